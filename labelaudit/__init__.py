@@ -1,0 +1,1 @@
+"""Check ROUGE and LLM-judge labels against people."""

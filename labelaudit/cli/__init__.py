@@ -1,0 +1,53 @@
+"""The `labelaudit` command. Each module here parses arguments, calls one function and prints."""
+
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from labelaudit.cli import (
+    annotate,
+    dashboard,
+    experiments,
+    importing,
+    inspecting,
+    labelling,
+    reporting,
+    running,
+    sampling,
+)
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        from backends.errors import BackendError
+        from study.errors import UserError
+        from study.terminal import command
+
+        with command(UserError, BackendError):
+            return super().invoke(ctx)
+
+
+app = typer.Typer(
+    cls=_Commands,
+    help="Check ROUGE and LLM-judge labels against people, with honest population estimates.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for _area in (
+    importing,
+    running,
+    labelling,
+    sampling,
+    reporting,
+    dashboard,
+    experiments,
+    inspecting,
+):
+    app.add_typer(_area.app)
+app.add_typer(annotate.app, name="annotate")
+
+
+def main() -> None:
+    app(prog_name="labelaudit")

@@ -1,0 +1,126 @@
+"""A study's systems and their answers."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from study.database import Database, check_same_settings, to_json
+from study.errors import UserError
+from study.records import Answer, Question, System, word_count
+
+ANSWER_COLUMNS = "a.id, a.system, a.dataset, a.question_id, a.in_frame, a.question, a.refs, a.text"
+"""What `answer_from_row` needs, from the table `answer` as `a`."""
+
+
+def answer_from_row(row: Sequence[Any]) -> Answer:
+    id_, system, dataset, question_id, in_frame, question, references, text = row
+    asked = Question(question_id, question, tuple(json.loads(references)), dataset)
+    return Answer(id_, asked, text, system, bool(in_frame))
+
+
+class Answers:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add_system(self, system: System) -> None:
+        """Add a system, or check that the stored one of that name is the same."""
+        with self._database.transaction():
+            stored = self.systems().get(system.name)
+            if stored is None:
+                row = asdict(system) | {"settings": to_json(system.settings)}
+                self._database.write(
+                    "INSERT INTO system VALUES (?, ?, ?, ?, ?, ?, ?)", [tuple(row.values())]
+                )
+                return
+        fix = "Give this one another name with --system."
+        check_same_settings("system", system.name, _flat(stored), _flat(system), fix)
+
+    def systems(self) -> dict[str, System]:
+        rows = self._database.execute("SELECT * FROM system ORDER BY rowid")
+        return {
+            name: System(name, model, shots, style, variant_of, experiment, json.loads(settings))
+            for name, model, shots, style, variant_of, experiment, settings in rows
+        }
+
+    def add(self, answers: Sequence[Answer]) -> int:
+        """Add a batch and return how many were new. An id never changes its content."""
+        with self._database.transaction():
+            self._database.write(
+                "INSERT OR IGNORE INTO system (name, settings) VALUES (?, '{}')",
+                [(name,) for name in dict.fromkeys(answer.system for answer in answers)],
+            )
+            added = self._database.write(
+                "INSERT INTO answer VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+                "ON CONFLICT (id) DO NOTHING",
+                map(_row, answers),
+            )
+            if added < len(answers):
+                stored = self.get(answer.id for answer in answers)
+                for answer in answers:
+                    if stored[answer.id] != answer:
+                        raise UserError(
+                            f"The study already holds another answer with the id '{answer.id}'. "
+                            "Give the new one an id of its own, or start another study."
+                        )
+        return added
+
+    def set_in_frame(self, systems: Iterable[str]) -> None:
+        """Let these systems' answers be sampled."""
+        self._database.write(
+            "UPDATE answer SET in_frame = 1 WHERE system = ? AND NOT in_frame",
+            [(system,) for system in systems],
+        )
+
+    def get(self, ids: Iterable[str]) -> dict[str, Answer]:
+        """The answers among `ids` that exist."""
+        rows = self._database.execute(
+            f"SELECT {ANSWER_COLUMNS} FROM answer a WHERE id IN (SELECT value FROM json_each(?))",
+            (json.dumps(list(ids)),),
+        )
+        return {row[0]: answer_from_row(row) for row in rows}
+
+    def each(self, system: str | None = None) -> Iterator[Answer]:
+        rows = self._database.execute(
+            f"SELECT {ANSWER_COLUMNS} FROM answer a WHERE ?1 IS NULL OR system = ?1 ORDER BY key",
+            (system,),
+        )
+        return map(answer_from_row, rows)
+
+    def ids(self, system: str | None = None) -> list[str]:
+        rows = self._database.execute(
+            "SELECT id FROM answer WHERE ?1 IS NULL OR system = ?1 ORDER BY key", (system,)
+        )
+        return [id_ for (id_,) in rows]
+
+    def count(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM answer"))
+
+    def table(self) -> pd.DataFrame:
+        """Every answer with its texts; `references` is a JSON list."""
+        return self._database.table(
+            'SELECT id, question, refs AS "references", text AS answer, system, dataset, '
+            "question_id FROM answer ORDER BY key"
+        )
+
+
+def _flat(system: System) -> dict[str, Any]:
+    fields = asdict(system)
+    return dict(fields.pop("settings")) | fields
+
+
+def _row(answer: Answer) -> tuple[Any, ...]:
+    question = answer.question
+    return (
+        answer.id,
+        answer.system,
+        question.dataset,
+        question.id,
+        answer.in_frame,
+        word_count(answer.text),
+        question.text,
+        to_json(question.references),
+        answer.text,
+    )

@@ -1,0 +1,152 @@
+"""The SQLite connection: transactions, migrations and the queries that every record shares."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from study.errors import BusyError, UserError
+from study.records import Settings
+
+MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+BUSY_SECONDS = 60.0
+_ROWS_PER_FETCH = 100_000
+
+ANSWER_KEY = "(SELECT key FROM answer WHERE id = ?)"
+"""Turns an answer's id into its key. An unknown id gives NULL, which no table accepts."""
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, sort_keys=True)
+
+
+def check_same_settings(what: str, name: str, stored: Settings, wanted: Settings, fix: str) -> None:
+    """Refuse to reuse a name for other settings."""
+    wanted = json.loads(to_json(wanted))
+    changes = [
+        f"{key} is {stored.get(key)!r:.80}, not {wanted.get(key)!r:.80}"
+        for key in sorted({*stored, *wanted})
+        if stored.get(key) != wanted.get(key)
+    ]
+    if changes:
+        raise UserError(
+            f"The study already has a {what} '{name}' with other settings: "
+            f"{'; '.join(changes)}. {fix}"
+        )
+
+
+class Database:
+    """One connection, brought up to this release's format when it opens."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._depth = 0
+        try:
+            self._connection = sqlite3.connect(file, timeout=BUSY_SECONDS, isolation_level=None)
+            self._migrate()
+            # FULL makes a commit survive a power cut: labels cannot be recomputed.
+            for pragma in ("foreign_keys = ON", "synchronous = FULL", "cache_size = -262144"):
+                self.execute(f"PRAGMA {pragma}")
+        except sqlite3.DatabaseError as error:
+            raise UserError(
+                f"{file} cannot be opened as a study ({error}). "
+                "Check that its folder is writable, or restore the file from a copy."
+            ) from error
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> sqlite3.Cursor:
+        return self._connection.execute(sql, parameters)
+
+    def write(self, sql: str, rows: Iterable[Sequence[Any]]) -> int:
+        """Run `sql` for each row, all or nothing, and return how many rows changed."""
+        with self.transaction():
+            return self._connection.executemany(sql, rows).rowcount
+
+    def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
+        """The first column of the first row, or None."""
+        row = self.execute(sql, parameters).fetchone()
+        return None if row is None else row[0]
+
+    def table(self, sql: str, parameters: Sequence[Any] = ()) -> pd.DataFrame:
+        cursor = self.execute(sql, parameters)
+        columns = [column[0] for column in cursor.description]
+        chunks = [
+            pd.DataFrame.from_records(rows, columns=columns)
+            for rows in iter(lambda: cursor.fetchmany(_ROWS_PER_FETCH), [])
+        ]
+        return pd.concat(chunks, ignore_index=True) if chunks else pd.DataFrame(columns=columns)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Commit everything inside, or nothing. An inner transaction is a savepoint."""
+        outermost = self._depth == 0
+        changes = self._connection.total_changes
+        self._begin("BEGIN IMMEDIATE" if outermost else "SAVEPOINT inner")
+        self._depth += 1
+        try:
+            yield
+            if outermost and self._connection.total_changes != changes:
+                self.execute("UPDATE study SET revision = revision + 1")
+            self.execute("COMMIT" if outermost else "RELEASE inner")
+        except BaseException:
+            # SQLite has already rolled back after some errors, a full disk among them.
+            if self._connection.in_transaction:
+                self.execute("ROLLBACK" if outermost else "ROLLBACK TO inner")
+                if not outermost:
+                    self.execute("RELEASE inner")
+            raise
+        finally:
+            self._depth -= 1
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Let several reads see one state of the study while other commands write."""
+        self.execute("SAVEPOINT snapshot")
+        try:
+            yield
+        finally:
+            self.execute("RELEASE snapshot")
+
+    def _begin(self, sql: str) -> None:
+        try:
+            self.execute(sql)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            raise BusyError(
+                f"The study in {self._file.parent} is busy: another command is writing to it. "
+                "Run this again when that one has finished."
+            ) from error
+
+    def _migrate(self) -> None:
+        version = self.value("PRAGMA user_version")
+        if version > len(MIGRATIONS):
+            raise UserError(
+                f"{self._file} has study format {version}, and this labelaudit reads up to "
+                f"{len(MIGRATIONS)}. Upgrade labelaudit to open it."
+            )
+        if version == len(MIGRATIONS):
+            return
+        self.execute("PRAGMA journal_mode = WAL")
+        with self.transaction():
+            # Read again under the write lock: another command may have migrated meanwhile.
+            for migration in MIGRATIONS[self.value("PRAGMA user_version") :]:
+                for statement in _statements(migration.read_text(encoding="utf-8")):
+                    self.execute(statement)
+            self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def _statements(script: str) -> Iterator[str]:
+    """Split a script, because `executescript` would commit the open transaction."""
+    pending = ""
+    for line in script.splitlines(keepends=True):
+        pending += line
+        if sqlite3.complete_statement(pending):
+            yield pending
+            pending = ""

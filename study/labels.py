@@ -1,0 +1,102 @@
+"""A study's annotators and their append-only labels."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from study.database import ANSWER_KEY, Database, to_json
+from study.errors import UserError
+from study.records import Annotator, Label
+
+_EVENTS = (
+    "SELECT a.id, l.annotator, l.label, p.source, p.role, l.skipped, l.note, l.seconds, l.origin, "
+    "l.arrived_at FROM {} l JOIN answer a ON a.key = l.answer "
+    "JOIN annotator p ON p.name = l.annotator"
+)
+
+
+class Labels:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add_annotator(self, annotator: Annotator) -> None:
+        """Add an annotator, or check that the stored one has the same source and role."""
+        self._database.write(
+            "INSERT OR IGNORE INTO annotator VALUES (?, ?, ?)",
+            [(annotator.name, annotator.source, annotator.role)],
+        )
+        stored = self.annotators()[annotator.name]
+        if stored != annotator:
+            raise UserError(
+                f"'{stored.name}' is a {stored.source} {stored.role} in this study, and cannot "
+                f"become a {annotator.source} {annotator.role}. Use another name."
+            )
+
+    def annotators(self) -> dict[str, Annotator]:
+        """By name, oldest first."""
+        rows = self._database.execute("SELECT name, source, role FROM annotator ORDER BY rowid")
+        return {row[0]: Annotator(*row) for row in rows}
+
+    def add(self, labels: Iterable[Label]) -> int:
+        """Append the events that say something new, and return how many did.
+
+        An event is not new if its origin was read before, or if it repeats the current state.
+        """
+        with self._database.transaction():
+            return sum(self._append(label) for label in labels)
+
+    def current(self) -> pd.DataFrame:
+        """Each annotator's latest label or skip per answer.
+
+        Columns: `id, annotator, label, source, role, skipped, note, seconds, origin, arrived_at`.
+        """
+        return self._database.table(
+            _EVENTS.format("latest_label") + " WHERE l.label IS NOT NULL OR l.skipped "
+            "ORDER BY l.answer, p.rowid"
+        )
+
+    def history(self) -> pd.DataFrame:
+        """Every event in order of arrival, with the columns of `current`."""
+        return self._database.table(_EVENTS.format("label") + " ORDER BY l.event")
+
+    def count(self) -> int:
+        """How many events the study holds."""
+        return int(self._database.value("SELECT count(*) FROM label"))
+
+    def set_aside(self, origin: str, reason: str, content: Any) -> bool:
+        """Keep an annotation that cannot count as a label. Returns whether it was new."""
+        return bool(
+            self._database.write(
+                "INSERT OR IGNORE INTO set_aside (origin, reason, content) VALUES (?, ?, ?)",
+                [(origin, reason, to_json(content))],
+            )
+        )
+
+    def aside(self) -> pd.DataFrame:
+        """`origin, reason, content, arrived_at` of what was set aside."""
+        return self._database.table("SELECT * FROM set_aside ORDER BY rowid")
+
+    def _append(self, label: Label) -> bool:
+        execute = self._database.execute
+        whose = (label.answer_id, label.annotator)
+        if label.origin is not None:
+            receipt = (
+                f"INSERT INTO label_receipt VALUES ({ANSWER_KEY}, ?, ?) ON CONFLICT DO NOTHING"
+            )
+            if not execute(receipt, (*whose, label.origin)).rowcount:
+                return False
+        state = (label.label, label.skipped, label.note)
+        latest = execute(
+            f"SELECT label, skipped, note FROM label WHERE answer = {ANSWER_KEY} AND annotator = ? "
+            "ORDER BY event DESC LIMIT 1",
+            whose,
+        ).fetchone()
+        if state == (latest or (None, False, None)):
+            return False
+        execute(
+            "INSERT INTO label (answer, annotator, label, skipped, note, seconds, origin) "
+            f"VALUES ({ANSWER_KEY}, ?, ?, ?, ?, ?, ?)",
+            (*whose, *state, label.seconds, label.origin),
+        )
+        return True

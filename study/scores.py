@@ -1,0 +1,46 @@
+"""A study's detectors and their scores."""
+
+import json
+from collections.abc import Iterable
+
+import pandas as pd
+
+from study.database import ANSWER_KEY, Database, check_same_settings, to_json
+from study.records import Score, Settings
+
+
+class Scores:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add_detector(self, name: str, settings: Settings) -> None:
+        """Add a detector, or check that the stored one of that name has the same settings."""
+        self._database.write(
+            "INSERT OR IGNORE INTO detector (name, settings) VALUES (?, ?)",
+            [(name, to_json(settings))],
+        )
+        fix = "Use the stored settings, or give this one another name."
+        check_same_settings("detector", name, self.detectors()[name], settings, fix)
+
+    def detectors(self) -> dict[str, Settings]:
+        """Each detector's settings, oldest first."""
+        rows = self._database.execute("SELECT name, settings FROM detector ORDER BY key")
+        return {name: json.loads(settings) for name, settings in rows}
+
+    def add(self, detector: str, scores: Iterable[Score]) -> int:
+        """Store scores and return how many changed. Only a missing score is ever replaced."""
+        key = self._database.value("SELECT key FROM detector WHERE name = ?", (detector,))
+        return self._database.write(
+            f"INSERT INTO score VALUES (?, {ANSWER_KEY}, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+            "value = excluded.value, reason = excluded.reason "
+            "WHERE value IS NULL AND excluded.value IS NOT NULL",
+            ((key, each.answer_id, each.draw, each.value, each.reason) for each in scores),
+        )
+
+    def table(self) -> pd.DataFrame:
+        """`id, detector, score` of the answers."""
+        return self._database.table(
+            "SELECT a.id, d.name AS detector, s.value AS score FROM score s "
+            "JOIN detector d ON d.key = s.detector JOIN answer a ON a.key = s.answer "
+            "WHERE s.draw = 0 ORDER BY s.detector, s.answer"
+        )

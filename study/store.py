@@ -1,0 +1,114 @@
+"""A study: one folder, one SQLite file, and a part for each kind of record."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from study.answers import Answers
+from study.database import Database
+from study.errors import BusyError, UserError
+from study.generations import Generations
+from study.labels import Labels
+from study.notes import Notes
+from study.sample import Sample
+from study.scores import Scores
+from study.verdicts import Verdicts
+
+FILE_NAME = "study.sqlite"
+
+
+class Study:
+    """Open one with `Study.open`, as a context manager."""
+
+    def __init__(self, folder: Path, made: list[Path]) -> None:
+        self.folder = folder
+        self._made = made
+        self._database = Database(folder / FILE_NAME)
+        self.uid: str = self._database.value("SELECT uid FROM study")
+        self.answers = Answers(self._database)
+        self.generations = Generations(self._database)
+        self.verdicts = Verdicts(self._database)
+        self.scores = Scores(self._database)
+        self.sample = Sample(self._database)
+        self.labels = Labels(self._database)
+        self.notes = Notes(self._database)
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str], *, create: bool = False) -> Self:
+        """With `create`, a missing study is made, and removed again if it is left by an error
+        before it holds an answer."""
+        folder = Path(path)
+        file = folder / FILE_NAME
+        if file.is_file():
+            return cls(folder, made=[])
+        if folder.is_file():
+            raise UserError(f"{folder} is a file, and a study is a folder. Name the study first.")
+        if not create:
+            raise UserError(
+                f"There is no study in {folder}. Check the path, or make one with "
+                f"`labelaudit import {folder} FILE` or `labelaudit run {folder} ...`."
+            )
+        made = [each for each in (file, *file.parents) if not each.exists()]
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(
+                f"Cannot make the folder {folder}: {error.strerror}. Choose another path."
+            ) from error
+        return cls(folder, made)
+
+    @property
+    def revision(self) -> int:
+        """Grows with every commit that changes the study."""
+        return int(self._database.value("SELECT revision FROM study"))
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return self._database.transaction()
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        return self._database.snapshot()
+
+    @contextmanager
+    def lock(self, stage: str) -> Iterator[None]:
+        """Keep a second command out of `stage`. The lock ends with its process."""
+        lock = FileLock(self.folder / f".{stage}.lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise BusyError(
+                f"The study in {self.folder} is busy: another command is running '{stage}'. "
+                "Run this again when that one has finished."
+            ) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        # A busy study is in use by another command, whoever made it.
+        failed = error is not None and not isinstance(error, BusyError)
+        abandoned = failed and self._made and not self.answers.count()
+        self.close()
+        if abandoned:
+            file, *folders = self._made
+            for each in (file, *self.folder.glob(".*.lock")):
+                each.unlink(missing_ok=True)
+            for folder in folders:
+                with suppress(OSError):
+                    folder.rmdir()
