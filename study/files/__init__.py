@@ -1,0 +1,58 @@
+"""The one reader for people's files: questions, answers, verdicts, scores and labels.
+
+    table = read_table(path)
+    columns = recognise_columns(table, ["id", "label"], required=["id", "label"])
+    vocabulary = Vocabulary(parse_map(["yes=correct,no=incorrect"]))
+    for row in table.rows():
+        answer_id = table.read(row, columns["id"], as_name)
+        label = table.read(row, columns["label"], vocabulary)
+
+Cells stay as typed: a number is the text of its digits, in every format and at any depth.
+"""
+
+from study.files.cells import (
+    Cell,
+    CellError,
+    as_name,
+    as_references,
+    as_text,
+    is_blank,
+    shown,
+)
+from study.files.columns import (
+    USUAL_NAMES,
+    find_column,
+    parse_columns,
+    recognise_columns,
+    require_columns,
+)
+from study.files.json_records import record_table
+from study.files.numbers import NumberColumn
+from study.files.reading import frame_table, read_table
+from study.files.table import Row, Table, column_key, listed
+from study.files.words import Vocabulary, parse_map
+
+__all__ = [
+    "USUAL_NAMES",
+    "Cell",
+    "CellError",
+    "NumberColumn",
+    "Row",
+    "Table",
+    "Vocabulary",
+    "as_name",
+    "as_references",
+    "as_text",
+    "column_key",
+    "find_column",
+    "frame_table",
+    "is_blank",
+    "listed",
+    "parse_columns",
+    "parse_map",
+    "read_table",
+    "recognise_columns",
+    "record_table",
+    "require_columns",
+    "shown",
+]

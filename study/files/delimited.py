@@ -1,0 +1,78 @@
+"""Reads CSV and TSV, whichever separator the header shows."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from study.errors import UserError
+from study.files import limits
+from study.files.grid import Lines, find_header, first_rows, grid_table
+from study.files.streams import BLOCK, open_text
+from study.files.table import Table
+
+_SEPARATORS = ",\t;|"
+
+
+def read_delimited(path: Path, encoding: str, expected: Collection[str]) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.MAX_FIELD_CHARACTERS))
+    with open_text(path, encoding, newline="") as stream:
+        start = stream.read(BLOCK)
+    dialect = _dialect(start, expected)
+    # Whatever gave the file Windows line ends did the same to the breaks inside its texts.
+    newline = None if "\r" in start.partition("\n")[0] else ""
+    lines = partial(_lines, path, encoding, newline, dialect)
+    if dialect["delimiter"] == "\t" and not _parses(lines()):
+        # TSV is often written with no quoting at all; then a quote is a letter like any other.
+        dialect["quoting"] = csv.QUOTE_NONE
+    return grid_table(path.name, lines, expected)
+
+
+def _dialect(start: str, expected: Collection[str]) -> dict[str, Any]:
+    headers = {}
+    for separator in _SEPARATORS:
+        reader = csv.reader(io.StringIO(start, newline=None), delimiter=separator)
+        if header := find_header(first_rows(enumerate(reader, 1)), expected):
+            headers[separator] = header
+    if not headers:
+        return {"delimiter": ","}
+    separator = max(headers, key=lambda s: (headers[s].known, -headers[s].number, headers[s].width))
+    padded = all(cell.startswith(" ") for cell in headers[separator].cells[1:])
+    return {"delimiter": separator, "skipinitialspace": padded}
+
+
+def _parses(lines: Lines) -> bool:
+    try:
+        for _ in lines:
+            pass
+    except UserError:
+        return False
+    return True
+
+
+def _lines(path: Path, encoding: str, newline: str | None, dialect: dict[str, Any]) -> Lines:
+    number = 0
+    with open_text(path, encoding, newline) as stream:
+        # Strict, because otherwise a quote that is never closed swallows the rows after it.
+        reader = csv.reader(_bounded(stream, path.name), strict=True, **dialect)
+        try:
+            for number, cells in enumerate(reader, 1):
+                yield number, cells
+        except csv.Error as error:
+            problem = (
+                f"a field is longer than the limit of {limits.MAX_FIELD_CHARACTERS:,} characters, "
+                "or a quote is never closed. Shorten the field, or close the quote."
+                if "field limit" in str(error)
+                else "a double quote is out of place or never closed. Put quotes around the whole "
+                'field, and write a quote inside it twice ("").'
+            )
+            raise UserError(f"{path.name}, row {number + 1}: {problem}") from None
+
+
+def _bounded(stream: IO[str], name: str) -> Iterator[str]:
+    for line in iter(partial(stream.readline, limits.MAX_RECORD_CHARACTERS), ""):
+        if len(line) == limits.MAX_RECORD_CHARACTERS:
+            raise limits.record_too_long(f"A line of {name}")
+        yield line

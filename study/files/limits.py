@@ -1,0 +1,31 @@
+"""Sizes beyond which a file is refused, set far above real use."""
+
+from study.errors import UserError
+
+MAX_FILE_BYTES = 16 * 2**30  # after decompression
+MAX_RECORD_CHARACTERS = 256 * 2**20  # one line, or one JSON value: parsed whole, so held in memory
+MAX_FIELD_CHARACTERS = 1_000_000
+MAX_COLUMNS = 10_000
+MAX_NESTING = 100
+
+
+def check_file_size(name: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise UserError(
+            f"{name} holds more than the limit of {MAX_FILE_BYTES // 2**30} GiB. "
+            "Split it, and import the parts one after another."
+        )
+
+
+def record_too_long(where: str) -> UserError:
+    return UserError(
+        f"{where} runs past the limit of {MAX_RECORD_CHARACTERS:,} characters for one record. "
+        "Save the data with one answer a line, as JSONL or CSV."
+    )
+
+
+def nested_too_deeply(where: str) -> UserError:
+    return UserError(
+        f"{where} is nested more deeply than the limit of {MAX_NESTING} levels. "
+        "Save the data as flat records."
+    )

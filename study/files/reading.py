@@ -1,0 +1,131 @@
+"""`read_table`: tells a file's format by its content, and hands it to that format's reader."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from study.errors import UserError
+from study.files import limits
+from study.files.cells import Cell, as_cell
+from study.files.columns import USUAL_NAMES
+from study.files.delimited import read_delimited
+from study.files.json_records import read_json, record_table
+from study.files.streams import BLOCK, choose_encoding, open_bytes, open_text
+from study.files.table import Row, Table, column_key
+from study.files.workbook import read_workbook
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an .xls or password-protected workbook",
+    b"%PDF": "a PDF",
+    b"\x80\x04\x95": "a Python pickle",
+    b"\x80\x05\x95": "a Python pickle",
+    b"SQLite format": "an SQLite database",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
+    b"\xfd7zXZ": "compressed with xz",
+    b"version https://git-lfs": "a Git LFS pointer, not the data",
+}
+
+
+def read_table(
+    path: Path | str,
+    *,
+    expect: Iterable[str] = (),
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Table:
+    """Open a CSV, TSV, JSON, JSONL, Parquet or .xlsx file, gzipped or not.
+
+    The header is the row with the most of the usual column names and of those in `expect`.
+    """
+    path = Path(path)
+    expected = {column_key(n) for names in (expect, *USUAL_NAMES.values()) for n in names} - {""}
+    with explained(path):
+        table = _open_table(path, expected, encoding, sheet)
+
+    def rows() -> Iterator[Row]:
+        with explained(path):
+            yield from table.rows()
+
+    return replace(table, rows=rows)
+
+
+def frame_table(frame: "pd.DataFrame") -> Table:
+    """A DataFrame as a table. A named index counts as a column."""
+    if any(frame.index.names):
+        frame = frame.reset_index(allow_duplicates=False)
+    header = [str(column) for column in frame.columns]
+    if len(set(header)) < len(header):
+        raise UserError("The DataFrame has two columns of one name. Rename or drop one.")
+    cells = frame.astype(object).where(frame.notna(), None)
+
+    def records() -> Iterator[tuple[int, dict[str, Cell]]]:
+        for number, values in enumerate(cells.itertuples(index=False, name=None), 1):
+            yield number, dict(zip(header, map(as_cell, values), strict=True))
+
+    return record_table("the DataFrame", records, "row")
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn what goes wrong in opening, unpacking or decoding `path` into a `UserError`."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise UserError(f"There is no file {path}. Check the path.") from None
+    except UnicodeError as error:
+        raise UserError(
+            f"{path.name} cannot be read in that encoding ({error}). Save it as UTF-8, or name "
+            "its encoding, for example --encoding cp1252."
+        ) from None
+    except (OSError, EOFError, SyntaxError, zlib.error, zipfile.BadZipFile) as error:
+        raise UserError(
+            f"{path} cannot be read ({error}). Check its permissions, and that it is complete."
+        ) from None
+
+
+def _open_table(path: Path, expected: set[str], encoding: str | None, sheet: str | None) -> Table:
+    limits.check_file_size(path.name, path.stat().st_size)
+    if not path.is_file():
+        kind = "a folder" if path.is_dir() else "a pipe or device, which can be read only once"
+        raise UserError(f"{path} is {kind}. Pass the path of a file.")
+    with open_bytes(path) as stream:
+        start = stream.read(64)
+    if start.startswith(b"PAR1"):
+        return record_table(path.name, lambda: enumerate(_parquet_records(path), 1), "row")
+    if start.startswith(b"PK\x03\x04"):
+        return read_workbook(path, sheet, expected)
+    for signature, kind in _OTHER_FORMATS.items():
+        if start.startswith(signature):
+            raise UserError(
+                f"{path.name} is {kind}. Save the table as CSV, TSV, JSON, JSONL, Parquet or .xlsx."
+            )
+    encoding = choose_encoding(path, encoding)
+    with open_text(path, encoding) as text:
+        opening = text.read(BLOCK)
+    named_json = {".json", ".jsonl", ".ndjson"} & set(Path(path.name.lower()).suffixes[-2:])
+    if named_json or re.match(r'\s*(\[\s*)*\{\s*"', opening):
+        return read_json(path, encoding, expected)
+    return read_delimited(path, encoding, expected)
+
+
+def _parquet_records(path: Path) -> Iterator[Cell]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with open_bytes(path) as stream:
+            file = pq.ParquetFile(stream)
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            limits.check_file_size(path.name, sum(group.total_byte_size for group in groups))
+            for batch in file.iter_batches(batch_size=2_000):
+                yield from map(as_cell, batch.to_pylist())
+    except pa.ArrowException as error:
+        raise OSError(str(error)) from None

@@ -1,0 +1,76 @@
+"""A table as read from any format: a header, and numbered rows that can be walked repeatedly."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from study.errors import UserError
+from study.files.cells import Cell, CellError, shown
+
+T = TypeVar("T")
+
+
+def column_key(name: str) -> str:
+    """A name without case, spaces and punctuation: `Gold answers` is `goldanswers`."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+class Row(NamedTuple):
+    """Cells by column name. `number` is the row that an editor or spreadsheet shows."""
+
+    number: int
+    cells: dict[str, Cell]
+
+    def get(self, column: str | None) -> Cell:
+        """The cell, or None where the row has none. `doc.question` looks inside the cell `doc`."""
+        if column is None:
+            return None
+        if column in self.cells:
+            return self.cells[column]
+        cell: Cell = self.cells
+        for part in column.split("."):
+            cell = cell.get(part) if isinstance(cell, dict) else None
+        return cell
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    header: list[str]
+    rows: Callable[[], Iterator[Row]]  # each call streams the file from its start
+    unit: str = "row"  # what `Row.number` counts: row, line or record
+    nested: list[str] = field(default_factory=list)  # dotted names of the keys inside objects
+    preamble: list[list[str]] = field(default_factory=list)  # title rows above the header
+    outer: dict[str, Cell] = field(default_factory=dict)  # the JSON keys around the records
+
+    def where(self, row: Row, column: str | None = None) -> str:
+        place = f"{self.name}, {self.unit} {row.number}"
+        return place if column is None else f"{place}, column {column!r}"
+
+    def read(self, row: Row, column: str | None, parse: Callable[[Cell], T]) -> T:
+        """Parse one cell. A `CellError` becomes a `UserError` that names the row and column."""
+        try:
+            return parse(row.get(column))
+        except CellError as error:
+            raise UserError(f"{self.where(row, column)}: {error}") from None
+
+    def column(self, name: str) -> str:
+        """The column that the user means by `name`, whatever its case and spacing."""
+        columns = [*self.header, *self.nested]
+        if name in columns:
+            return name
+        found = [column for column in columns if column_key(column) == column_key(name)]
+        if len(found) != 1:
+            problem = "several columns like" if found else "no column"
+            raise UserError(
+                f"{self.name} has {problem} {name!r}. Choose among: {listed(found or columns)}."
+            )
+        return found[0]
+
+
+def listed(names: Iterable[str], most: int = 30) -> str:
+    names = list(names)
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(shown(name) for name in names[:most]) + more

@@ -1,0 +1,98 @@
+"""Reads the sheet of an .xlsx workbook that holds the table."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from study.errors import UserError
+from study.files import limits
+from study.files.cells import as_cell
+from study.files.grid import Lines, find_header, first_rows, grid_table
+from study.files.streams import open_bytes
+from study.files.table import Table, listed
+
+
+def read_workbook(path: Path, sheet: str | None, expected: Collection[str]) -> Table:
+    with open_bytes(path) as stream, zipfile.ZipFile(stream) as archive:
+        limits.check_file_size(path.name, sum(member.file_size for member in archive.infolist()))
+        if "xl/workbook.xml" not in archive.namelist():
+            raise UserError(
+                f"{path.name} is a zip archive but no .xlsx workbook. "
+                "Unpack it, or save the table as .xlsx or CSV."
+            )
+    with _open(path, computed=False) as book:
+        titles = {page.title: page.sheet_state == "visible" for page in book.worksheets}
+    if sheet is None:
+        sheet = _choose_sheet(path, [title for title in titles if titles[title]], expected)
+    elif sheet not in titles:
+        raise UserError(f"{path.name} has no sheet {sheet!r}. Choose among: {listed(titles)}.")
+    return grid_table(path.name, partial(_lines, path, sheet), expected)
+
+
+def _choose_sheet(path: Path, titles: list[str], expected: Collection[str]) -> str:
+    if len(titles) == 1:
+        return titles[0]
+    headers = {title: find_header(first_rows(_lines(path, title)), expected) for title in titles}
+    known = {title: header.known if header else -1 for title, header in headers.items()}
+    best = [title for title in titles if known[title] == max(known.values())]
+    if len(best) != 1:
+        raise UserError(
+            f"{path.name} has several sheets that could be the table: {listed(best)}. "
+            "Choose one with --sheet NAME."
+        )
+    return best[0]
+
+
+@contextmanager
+def _open(path: Path, computed: bool) -> Iterator[Any]:
+    import openpyxl
+
+    with open_bytes(path) as stream:
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are of no use here
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=computed)
+        with closing(book):
+            yield book
+
+
+def _cells(path: Path, sheet: str, computed: bool) -> Iterator[tuple[int, Any]]:
+    with _open(path, computed) as book:
+        book[sheet].reset_dimensions()  # some writers state a size that leaves rows out
+        yield from enumerate(book[sheet].iter_rows(), 1)
+
+
+def _lines(path: Path, sheet: str) -> Lines:
+    results = _cells(path, sheet, computed=True)  # not opened unless a formula turns up
+    width = 0
+    for number, cells in _cells(path, sheet, computed=False):
+        if any(cell.data_type == "f" for cell in cells):
+            computed = next(row for at, row in results if at == number)
+            # pandas saves the answer "=1+1" as a formula with no result: keep what was typed.
+            cells = [
+                typed if result.value is None and result.data_type != "str" else result
+                for typed, result in zip(cells, computed, strict=True)
+            ]
+        texts = [_text(cell) for cell in cells]
+        width = max(width, len(texts))
+        yield number, texts + [""] * (width - len(texts))
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value.replace("_x000D_", "")
+    if isinstance(value, bool):
+        return str(value).upper()
+    zeros = re.fullmatch(r"(0+)(?:\.(0+))?", cell.number_format or "")
+    if zeros and isinstance(value, int | float):
+        # 007 and 3.10 are stored as 7 and 3.1, with a format that shows them as typed.
+        displayed = f"{value:0{len(zeros[0])}.{len(zeros[2] or '')}f}"
+        if float(displayed) == value:
+            return displayed
+    return str(as_cell(value))
