@@ -1,0 +1,1 @@
+"""Local models, the OpenAI-compatible client and entailment. Import each module by its name."""

@@ -1,0 +1,112 @@
+"""Asks a natural-language-inference model whether one text entails another."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backends.errors import BackendError
+from backends.loading import is_out_of_memory, load_model, release_memory
+
+DEFAULT_ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-small"
+CLASSES = ("entailment", "neutral", "contradiction")
+ENTAILMENT, NEUTRAL, CONTRADICTION = range(3)
+
+
+class Entailment:
+    """A three-class NLI model, loaded on creation."""
+
+    def __init__(
+        self,
+        model: str = DEFAULT_ENTAILMENT_MODEL,
+        *,
+        revision: str | None = None,
+        device: str | None = None,
+    ) -> None:
+        # Always float32: DeBERTa overflows in half precision, and a near tie decides a cluster.
+        self._loaded = load_model(
+            model,
+            "AutoModelForSequenceClassification",
+            revision=revision,
+            device=device,
+            dtype="float32",
+        )
+        from backends.deberta import trim_deberta
+        from backends.linear import pack_linear_layers
+
+        self.name = model
+        self.revision = self._loaded.revision
+        config = self._loaded.model.config
+        self._columns = _class_columns(model, config.id2label)
+        self._max_tokens = min(
+            self._loaded.tokenizer.model_max_length,
+            getattr(config, "max_position_embeddings", 512),
+        )
+        self._batch_tokens = 512 if self._loaded.device.type == "cpu" else 16_384
+        trim_deberta(self._loaded.model)
+        pack_linear_layers(self._loaded.model)
+
+    def probabilities(self, pairs: Sequence[tuple[str, str]]) -> NDArray[np.float64]:
+        """Return a row per (premise, hypothesis): entailment, neutral, contradiction.
+
+        A pair longer than the model's context loses the end of its longer text.
+        """
+        distinct = list(dict.fromkeys(pairs))
+        result = np.empty((len(distinct), len(CLASSES)))
+        if not distinct:
+            return result
+        premises, hypotheses = map(list, zip(*distinct, strict=True))
+        encoded = self._loaded.tokenizer(
+            premises,
+            hypotheses,
+            truncation=True,
+            max_length=self._max_tokens,
+            split_special_tokens=True,
+        )
+        lengths = [len(ids) for ids in encoded["input_ids"]]
+        # Longest first: batches hold little padding, and too large a batch shows at once.
+        waiting = sorted(range(len(distinct)), key=lambda row: -lengths[row])
+        while waiting:
+            rows = self._next_batch(waiting, lengths)
+            try:
+                result[rows] = self._classify({k: [v[r] for r in rows] for k, v in encoded.items()})
+            except (RuntimeError, MemoryError) as error:
+                if len(rows) == 1 or not is_out_of_memory(error):
+                    raise
+                self._batch_tokens = len(rows) // 2 * lengths[rows[0]]
+                release_memory()
+                continue
+            waiting = waiting[len(rows) :]
+        row_of = {pair: row for row, pair in enumerate(distinct)}
+        return result[[row_of[pair] for pair in pairs]]
+
+    def _next_batch(self, waiting: list[int], lengths: list[int]) -> list[int]:
+        longest = lengths[waiting[0]]
+        rows = waiting[: max(1, self._batch_tokens // longest)]
+        if self._loaded.device.type != "cpu":
+            return rows
+        # A CPU pays for padding in full, and gains little from more than a few rows.
+        return [row for n, row in enumerate(rows) if n < 4 or lengths[row] >= 0.9 * longest]
+
+    def _classify(self, encoded: dict[str, Any]) -> NDArray[np.float32]:
+        import torch
+
+        batch = self._loaded.tokenizer.pad(encoded, return_tensors="pt").to(self._loaded.device)
+        with torch.inference_mode():
+            logits = self._loaded.model(**batch).logits
+        probabilities: NDArray[np.float32] = logits.softmax(-1)[:, self._columns].cpu().numpy()
+        return probabilities
+
+
+def _class_columns(model: str, id2label: dict[int, str]) -> list[int]:
+    """Find each class by name: every model numbers them differently."""
+    index_of = {label.lower(): int(index) for index, label in id2label.items()}
+    if set(index_of) != set(CLASSES):
+        raise BackendError(
+            f"{model} is not an entailment model: its classes are {', '.join(index_of)}, not "
+            f"{', '.join(CLASSES)}. Use an MNLI model, such as {DEFAULT_ENTAILMENT_MODEL}."
+        )
+    return [index_of[name] for name in CLASSES]

@@ -1,0 +1,197 @@
+"""Loads Hugging Face models on a fitting device, and explains why one cannot be loaded."""
+
+from __future__ import annotations
+
+import gc
+import hashlib
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from backends.errors import BackendError, require
+
+if TYPE_CHECKING:
+    import torch
+
+DTYPES = ("float32", "bfloat16", "float16")
+_WEIGHT_SUFFIXES = {".safetensors", ".bin"}
+_FINGERPRINT_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    """A model in evaluation mode, its tokenizer, and what a study records about them."""
+
+    name: str
+    revision: str
+    model: Any
+    tokenizer: Any
+    device: torch.device
+    dtype: torch.dtype
+
+
+def choose_device(device: str | None = None) -> torch.device:
+    """Return the named device, or else CUDA, MPS or the CPU, whichever is there first."""
+    require("torch", extra="local")
+    import torch
+
+    if device in (None, "auto"):
+        if torch.cuda.is_available():
+            return torch.device("cuda")
+        return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    try:
+        chosen = torch.device(str(device))
+        torch.zeros(1, device=chosen).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise BackendError(
+            f"The device {device!r} is not available here. "
+            "Use cpu, cuda, cuda:N or mps, or leave the choice to labelaudit."
+        ) from error
+    return chosen
+
+
+def choose_dtype(device: torch.device, dtype: str | None = None) -> torch.dtype:
+    """Return the named dtype, or else the one that suits the device."""
+    import torch
+
+    if dtype not in (None, "auto"):
+        if dtype not in DTYPES:
+            raise BackendError(f"Unknown dtype {dtype!r}. Use one of: {', '.join(DTYPES)}.")
+        named: torch.dtype = getattr(torch, dtype)
+        return named
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    # Many checkpoints ask for bfloat16, which most CPUs emulate several times more slowly.
+    return torch.bfloat16 if device.type == "mps" else torch.float32
+
+
+def model_revision(name: str, revision: str | None = None) -> str:
+    """Identify a model's weights without loading them, and fail if there is no such model.
+
+    A hub model gives its commit, and a folder a fingerprint of its files.
+    """
+    if Path(name).is_dir():
+        return _fingerprint(Path(name))
+    if name.startswith((".", "/", "~")) or Path(name).is_absolute():
+        raise BackendError(f"There is no model folder at {name}. Check the path.")
+    require("transformers", extra="local")
+    from huggingface_hub import hf_hub_download
+
+    with _explained(name):
+        return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+
+
+def load_model(
+    name: str,
+    auto_class: str,
+    *,
+    revision: str | None = None,
+    device: str | None = None,
+    dtype: str | None = None,
+) -> LoadedModel:
+    """Load a hub model or a folder with a transformers class such as ``AutoModelForSeq2SeqLM``."""
+    require("torch", extra="local")
+    require("transformers", extra="local")
+    found = model_revision(name, revision)
+    chosen_device = choose_device(device)
+    chosen_dtype = choose_dtype(chosen_device, dtype)
+    import transformers
+
+    transformers.utils.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    pinned = None if Path(name).is_dir() else revision
+    with _explained(name):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=pinned)
+        model = getattr(transformers, auto_class).from_pretrained(
+            name, revision=pinned, dtype=chosen_dtype, trust_remote_code=False
+        )
+    try:
+        model = model.to(chosen_device)
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        raise BackendError(
+            f"The model {name} does not fit in the memory of {chosen_device}. "
+            "Use a smaller model, or the device cpu."
+        ) from error
+    model.eval().requires_grad_(False)
+    return LoadedModel(name, found, model, tokenizer, chosen_device, chosen_dtype)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Tell whether an error means that memory ran out; each device says so in its own way."""
+    text = str(error).lower()
+    return isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text
+
+
+def release_memory() -> None:
+    """Give back the memory of models and tensors that nothing refers to any longer."""
+    gc.collect()
+    if loaded_torch := sys.modules.get("torch"):
+        if loaded_torch.cuda.is_initialized():
+            loaded_torch.cuda.empty_cache()
+        if loaded_torch.backends.mps.is_available():
+            loaded_torch.mps.empty_cache()
+
+
+def _fingerprint(folder: Path) -> str:
+    if not (folder / "config.json").is_file():
+        raise BackendError(
+            f"The folder {folder} holds no model: it has no config.json. "
+            "Give a folder written by save_pretrained, or a Hugging Face model id."
+        )
+    digest = hashlib.sha256((folder / "config.json").read_bytes())
+    # Hashing gigabytes at every start is too slow; training changes every part of a file.
+    for path in sorted(path for path in folder.iterdir() if path.suffix in _WEIGHT_SUFFIXES):
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            for offset in range(0, size, max(_FINGERPRINT_BYTES, size // 64)):
+                file.seek(offset)
+                digest.update(file.read(_FINGERPRINT_BYTES))
+    return f"folder-{digest.hexdigest()[:16]}"
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    from huggingface_hub.errors import HfHubHTTPError
+
+    try:
+        yield
+    except (OSError, ValueError, HfHubHTTPError) as error:
+        raise BackendError(explain_hub_error(name, "model", error)) from error
+
+
+def explain_hub_error(name: str, kind: str, error: BaseException) -> str:
+    """Word the cause of a failed download of a ``model`` or ``dataset``, and its fix."""
+    from huggingface_hub import errors
+
+    causes = [error]
+    while causes[-1].__cause__ is not None:
+        causes.append(causes[-1].__cause__)
+
+    def caused_by(*classes: type[BaseException]) -> bool:
+        return any(isinstance(cause, classes) for cause in causes)
+
+    if caused_by(errors.GatedRepoError):
+        return (
+            f"The {kind} {name} is gated. Accept its terms on its Hugging Face page, "
+            "then log in with `hf auth login` or set HF_TOKEN."
+        )
+    if caused_by(errors.RevisionNotFoundError):
+        return f"The {kind} {name} has no such revision. Give a branch, tag or commit that it has."
+    if caused_by(errors.HfHubHTTPError, errors.HFValidationError):
+        return (
+            f"Unknown {kind} {name!r}: it is not on disk, and the Hugging Face hub does not serve "
+            "it. Check the spelling (owner/name); if it is private or gated, log in with "
+            "`hf auth login` or set HF_TOKEN."
+        )
+    if caused_by(errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled):
+        return (
+            f"The {kind} {name} is not in the local cache, and the Hugging Face hub cannot be "
+            "reached. Check the name and the connection, or give a path on disk."
+        )
+    reason = str(error).strip().partition("\n")[0]
+    return f"The {kind} {name} cannot be loaded: {reason} Check that it suits this task."
