@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from study.records import GRADES
+from study.records import GRADES, SOURCES, Source
 
 Refusals = Literal["hallucination", "not-hallucination", "exclude"]
 REFUSAL_POLICIES: tuple[Refusals, ...] = get_args(Refusals)
@@ -61,3 +61,9 @@ def resolve(labels: pd.DataFrame, refusals: Refusals = "hallucination") -> pd.Da
             "adjudicated": ruling >= 0,
         }
     )
+
+
+def preferred_source(labels: pd.DataFrame) -> Source | None:
+    """The source that estimates use unless told otherwise: people if any have labelled."""
+    present = set(labels["source"])
+    return next((source for source in SOURCES if source in present), None)

@@ -10,6 +10,7 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from study.answers import Answers
+from study.columns import Columns
 from study.database import Database
 from study.errors import BusyError, UserError
 from study.generations import Generations
@@ -37,6 +38,7 @@ class Study:
         self.sample = Sample(self._database)
         self.labels = Labels(self._database)
         self.notes = Notes(self._database)
+        self.columns = Columns(self._database)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], *, create: bool = False) -> Self:

@@ -1,0 +1,1 @@
+"""Estimates, tables, the report and the dashboard."""

@@ -1,0 +1,61 @@
+"""The alternative annotator test (Calderon, Reichart and Dror, 2025)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr
+from statsmodels.stats.multitest import multipletests
+
+from analysis.estimators.estimate import Codes
+
+FEWEST_ANNOTATORS = 3
+FEWEST_ITEMS = 30
+_FALSE_DISCOVERY_RATE = 0.05
+
+
+@dataclass(frozen=True)
+class AltTest:
+    """Each field has one entry per annotator who was tested."""
+
+    annotators: list[int]
+    items: list[int]
+    advantage: list[float]
+    """The share of items on which the judge matches the others at least as well."""
+    p_values: list[float]
+    rejected: list[bool]
+
+    @property
+    def winning_rate(self) -> float:
+        return float(np.mean(self.rejected))
+
+    @property
+    def passes(self) -> bool:
+        return self.winning_rate >= 0.5
+
+
+def alt_test(votes: Codes, judge: Codes, epsilon: float) -> AltTest | None:
+    """May `judge` replace an annotator? None unless three annotators have 30 items each.
+
+    `votes` is items x annotators, from a simple random sample; negative codes are missing.
+    """
+    shared = (judge >= 0) & ((votes >= 0).sum(axis=1) >= 2)
+    annotators, items, advantage, p_values = [], [], [], []
+    for annotator in range(votes.shape[1]):
+        usable = shared & (votes[:, annotator] >= 0)
+        count = int(usable.sum())
+        if count < FEWEST_ITEMS:
+            continue
+        others = np.delete(votes[usable], annotator, axis=1)
+        person = (others == votes[usable, annotator][:, None]).sum(axis=1)
+        machine = (others == judge[usable][:, None]).sum(axis=1)
+        lead = np.sign(person - machine)
+        error = lead.std(ddof=1) / np.sqrt(count)
+        gap = lead.mean() - epsilon
+        p_values.append(float(stdtr(count - 1, gap / error) if error else gap >= 0))
+        annotators.append(annotator)
+        items.append(count)
+        advantage.append(float((machine >= person).mean()))
+    if len(annotators) < FEWEST_ANNOTATORS:
+        return None
+    rejected = multipletests(p_values, _FALSE_DISCOVERY_RATE, method="fdr_by")[0]
+    return AltTest(annotators, items, advantage, p_values, rejected.tolist())

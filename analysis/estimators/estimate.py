@@ -1,0 +1,53 @@
+"""A figure with its interval, and how posterior draws become one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from math import isnan, nan
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Codes = NDArray[np.int8]
+Mask = NDArray[np.bool_]
+
+LEVEL = 0.95
+TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """NaN stands for a part that does not exist."""
+
+    value: float = nan
+    low: float = nan
+    high: float = nan
+
+    @classmethod
+    def exact(cls, value: float) -> "Estimate":
+        return cls(value, value, value)
+
+    @classmethod
+    def from_draws(
+        cls, value: float, draws: Floats, margin: float, limits: tuple[float, float]
+    ) -> "Estimate":
+        """The central interval of `draws`, extended to `value`, widened by `margin`, clipped."""
+        ordered = np.sort(draws[~np.isnan(draws)])
+        if not len(ordered):
+            return cls(value)
+        last = len(ordered) - 1
+        low, high = np.interp(np.multiply(TAILS, last), np.arange(last + 1), ordered).tolist()
+        if not isnan(value):
+            low, high = min(low, value), max(high, value)
+        return cls(value, max(low - margin, limits[0]), min(high + margin, limits[1]))
+
+    def spanning(self, others: Iterable["Estimate"]) -> "Estimate":
+        """This value, with an interval that also holds the others' intervals."""
+        ends = [end for each in (self, *others) for end in (each.low, each.high) if not isnan(end)]
+        return replace(self, low=min(ends), high=max(ends)) if ends else self
+
+
+def ratio(top: Floats | float, bottom: Floats | float) -> Floats:
+    """`top / bottom`, and NaN where `bottom` is zero but for rounding."""
+    return np.asarray(top / np.where(np.abs(bottom) > 1e-12, bottom, nan))
