@@ -1,14 +1,39 @@
 """A study's labelers and their verdicts."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from study.answers import ANSWER_COLUMNS, answer_from_row
 from study.database import ANSWER_KEY, Database, check_same_settings, to_json
 from study.errors import UserError
-from study.records import Answer, Labeler, Verdict
+from study.records import Answer, Grade, Labeler, Verdict
+
+_IN_SCOPE = (
+    "(?1 IS NULL OR a.system IN (SELECT value FROM json_each(?1))) "
+    "AND (NOT ?2 OR a.key IN (SELECT answer FROM sampled))"
+)
+_ANSWER_ITSELF = "(SELECT 0 AS draw, NULL AS text) g"
+_ITS_DRAWS = "generation g ON g.answer = a.key AND g.draw > 0"
+_HAS_VERDICT = (
+    "EXISTS (SELECT 1 FROM verdict WHERE labeler = (SELECT key FROM labeler WHERE name = ?3) "
+    "AND answer = a.key AND draw = g.draw AND verdict IS NOT NULL)"
+)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What to label: the answers of some or all systems, or with `draws` their draws instead."""
+
+    only_sample: bool = False
+    systems: Collection[str] | None = None
+    draws: bool = False
+
+
+EVERY_ANSWER = Scope()
 
 
 class Verdicts:
@@ -22,9 +47,7 @@ class Verdicts:
             "VALUES (?, ?, ?, (SELECT count(*) FROM label))",
             [(labeler.name, labeler.kind, to_json(labeler.settings))],
         )
-        stored = self.labelers()[labeler.name].settings
-        fix = "Give this one another name with --name."
-        check_same_settings("labeler", labeler.name, stored, labeler.settings, fix)
+        self.check(labeler)
 
     def labelers(self) -> dict[str, Labeler]:
         """By name, oldest first."""
@@ -35,6 +58,17 @@ class Verdicts:
             name: Labeler(name, kind, json.loads(settings), before)
             for name, kind, settings, before in rows
         }
+
+    def labeler(self, name: str) -> Labeler:
+        """The stored labeler of that name, which must exist."""
+        self._key(name)
+        return self.labelers()[name]
+
+    def check(self, labeler: Labeler) -> None:
+        """Refuse a labeler whose name is taken by one with other settings."""
+        if stored := self.labelers().get(labeler.name):
+            fix = "Give this one another name with --name."
+            check_same_settings("labeler", labeler.name, stored.settings, labeler.settings, fix)
 
     def add(self, labeler: str, verdicts: Iterable[Verdict]) -> int:
         """Store verdicts and return how many changed. Only "no verdict" is ever replaced."""
@@ -61,17 +95,58 @@ class Verdicts:
             ),
         )
 
-    def pending(self, labeler: str, *, batch: int = 1000) -> Iterator[list[Answer]]:
-        """Batches of the answers without a verdict. The caller may write between batches."""
-        key, after = self._key(labeler), 0
-        while rows := self._database.execute(
-            f"SELECT a.key, {ANSWER_COLUMNS} FROM answer a WHERE a.key > ? AND NOT EXISTS "
-            "(SELECT 1 FROM verdict WHERE labeler = ? AND answer = a.key AND draw = 0 "
-            "AND verdict IS NOT NULL) ORDER BY a.key LIMIT ?",
-            (after, key, batch),
-        ).fetchall():
-            after = rows[-1][0]
-            yield [answer_from_row(row[1:]) for row in rows]
+    def pending(
+        self, labeler: str, scope: Scope = EVERY_ANSWER, *, batch: int = 1000
+    ) -> Iterator[list[tuple[Answer, int, str]]]:
+        """Batches of (answer, draw, text) without a verdict. The caller may write between them.
+
+        The labeler need not be stored yet.
+        """
+        after = (0, 0)
+        while rows := self._select(
+            f"a.key, g.draw, coalesce(g.text, a.text), {ANSWER_COLUMNS}",
+            labeler,
+            scope,
+            f"AND a.key >= {after[0]} AND (a.key, g.draw) > {after} AND NOT {_HAS_VERDICT} "
+            f"ORDER BY a.key{', g.draw' if scope.draws else ''} LIMIT {batch:d}",
+        ):
+            after = rows[-1][:2]
+            yield [(answer_from_row(row[3:]), row[1], row[2]) for row in rows]
+
+    def coverage(self, labeler: str, scope: Scope = EVERY_ANSWER) -> tuple[int, int]:
+        """How many texts in the scope have a verdict, and how many there are."""
+        [(done, total)] = self._select(f"total({_HAS_VERDICT}), count(*)", labeler, scope)
+        return int(done), total
+
+    def tally(self, labeler: str, scope: Scope = EVERY_ANSWER) -> list[tuple[str, str, int]]:
+        """(verdict, reason, count) over the scope, commonest first; one of the two is empty."""
+        return self._select(
+            "coalesce(v.verdict, ''), iif(v.verdict IS NULL, coalesce(v.reason, ''), ''), count(*)",
+            labeler,
+            scope,
+            "GROUP BY 1, 2 ORDER BY 3 DESC",
+            join="CROSS JOIN verdict v ON v.answer = a.key AND v.draw = g.draw "
+            "AND v.labeler = (SELECT key FROM labeler WHERE name = ?3)",
+        )
+
+    def by_request(self, labeler: str, request: str) -> Verdict | None:
+        """The verdict that an identical request got, if one did."""
+        row = self._database.execute(
+            "SELECT a.id, verdict, score, reason, prompt, reply, request, draw FROM verdict v "
+            "JOIN labeler l ON l.key = v.labeler JOIN answer a ON a.key = v.answer "
+            "WHERE l.name = ? AND request = ? AND verdict IS NOT NULL LIMIT 1",
+            (labeler, request),
+        ).fetchone()
+        return None if row is None else Verdict(*row)
+
+    def of(self, labeler: str, ids: Iterable[str]) -> dict[tuple[str, int], Grade | None]:
+        """Verdicts by (id, draw), for those of these answers and their draws that were asked."""
+        rows = self._database.execute(
+            "SELECT a.id, v.draw, v.verdict FROM answer a CROSS JOIN verdict v ON v.labeler = ? "
+            "AND v.answer = a.key WHERE a.id IN (SELECT value FROM json_each(?))",
+            (self._key(labeler), json.dumps(list(ids))),
+        )
+        return {(id_, draw): verdict for id_, draw, verdict in rows}
 
     def table(self, *, details: bool = False) -> pd.DataFrame:
         """`id, labeler, verdict, score` of the answers; `details` adds `reason` and `reply`."""
@@ -81,6 +156,23 @@ class Verdicts:
             "JOIN labeler l ON l.key = v.labeler JOIN answer a ON a.key = v.answer "
             "WHERE v.draw = 0 ORDER BY v.labeler, v.answer"
         )
+
+    def draws_table(self) -> pd.DataFrame:
+        """`id, draw, labeler, verdict, score` of the draws."""
+        return self._database.table(
+            "SELECT a.id, v.draw, l.name AS labeler, v.verdict, v.score FROM verdict v "
+            "JOIN labeler l ON l.key = v.labeler JOIN answer a ON a.key = v.answer "
+            "WHERE v.draw > 0 ORDER BY v.labeler, v.answer, v.draw"
+        )
+
+    def _select(
+        self, columns: str, labeler: str, scope: Scope, rest: str = "", join: str = ""
+    ) -> list[Any]:
+        """Query the scope's texts, each an answer `a` with its `g.draw`."""
+        texts = _ITS_DRAWS if scope.draws else _ANSWER_ITSELF
+        systems = None if scope.systems is None else json.dumps(list(scope.systems))
+        sql = f"SELECT {columns} FROM answer a CROSS JOIN {texts} {join} WHERE {_IN_SCOPE} {rest}"
+        return self._database.execute(sql, (systems, scope.only_sample, labeler)).fetchall()
 
     def _key(self, labeler: str) -> int:
         key = self._database.value("SELECT key FROM labeler WHERE name = ?", (labeler,))

@@ -1,5 +1,115 @@
-"""Commands."""
+"""The command that adds a labeler's verdicts."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from labelaudit.cli.console import StudyPath, next_step
+
 app = typer.Typer()
+
+
+class Only(StrEnum):
+    SAMPLE = "sample"
+
+
+def _llm(text: str, *flags: str, **limits: Any) -> Any:
+    return typer.Option(*flags, help=text, rich_help_panel="For openai:MODEL", **limits)
+
+
+def _other(text: str, *flags: str) -> Any:
+    return typer.Option(*flags, help=text, rich_help_panel="For the other labelers")
+
+
+@app.command()
+def label(
+    path: StudyPath,
+    spec: Annotated[
+        str,
+        typer.Option(
+            "--with",
+            metavar="LABELER",
+            help="local, openai:MODEL, rouge, bleu, bertscore, summac, unieval, exact-match, "
+            "token-f1, containment, or panel:NAME,NAME,NAME.",
+        ),
+    ],
+    name: Annotated[
+        str | None, typer.Option(help="Its name in the study. Other settings need another name.")
+    ] = None,
+    only: Annotated[Only | None, typer.Option(help="Label only the sampled answers.")] = None,
+    system: Annotated[
+        list[str] | None, typer.Option(help="Label only this system's answers; repeatable.")
+    ] = None,
+    draws: Annotated[bool, typer.Option("--draws", help="Label one system's draws too.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Count requests and tokens, and ask nothing.")
+    ] = False,
+    base_url: Annotated[str | None, _llm("The server; else OPENAI_BASE_URL, else OpenAI.")] = None,
+    api_key_env: Annotated[
+        str | None, _llm("The variable that holds the key; OPENAI_API_KEY by default.")
+    ] = None,
+    prompt: Annotated[
+        Path | None, _llm("A text file with {question}, {references} and {answer}.")
+    ] = None,
+    structured: Annotated[
+        bool | None,
+        _llm("Send a JSON schema; on unless --prompt is given.", "--structured/--no-structured"),
+    ] = None,
+    temperature: Annotated[float | None, _llm("0 by default.")] = None,
+    max_tokens: Annotated[int | None, _llm("The longest reply; 1024 by default.", min=1)] = None,
+    concurrency: Annotated[int | None, _llm("Requests at once; 8 by default.", min=1)] = None,
+    rpm: Annotated[float | None, _llm("The most requests a minute.")] = None,
+    timeout: Annotated[float | None, _llm("Seconds to wait for a reply; 120 by default.")] = None,
+    retries: Annotated[int | None, _llm("Retries of a request; 5 by default.", min=0)] = None,
+    threshold: Annotated[float | None, _other("A score below this is incorrect.")] = None,
+    stemmer: Annotated[
+        bool | None, _other("ROUGE: stem words; on by default.", "--stemmer/--no-stemmer")
+    ] = None,
+    strict: Annotated[
+        bool | None, _other("ROUGE: drop non-Latin scripts, as rouge-score does.", "--strict")
+    ] = None,
+    layer: Annotated[int | None, _other("BERTScore: the encoder's layer.")] = None,
+    device: Annotated[str | None, _other("For a local model: cpu, cuda, cuda:N or mps.")] = None,
+) -> None:
+    """Add a labeler's verdicts. A rerun does only what is missing."""
+    from judge import make_labeler, read_prompt
+    from pipeline.labelling import label_study, labelling_cost
+    from study import Study
+    from study.terminal import printable
+
+    with Study.open(path) as study:
+        labeler = make_labeler(
+            spec,
+            name=name,
+            study=study,
+            base_url=base_url,
+            api_key_env=api_key_env,
+            prompt=read_prompt(prompt) if prompt else None,
+            structured=structured,
+            temperature=temperature,
+            max_tokens=max_tokens,
+            concurrency=concurrency,
+            rpm=rpm,
+            timeout=timeout,
+            retries=retries,
+            threshold=threshold,
+            stemmer=stemmer,
+            strict=strict,
+            layer=layer,
+            device=device,
+        )
+        run = labelling_cost if dry_run else label_study
+        result = run(
+            study, labeler, only_sample=only is not None, systems=system or None, draws=draws
+        )
+        sampled = study.sample.design() is not None
+    typer.echo(printable(str(result)))
+    if dry_run:
+        typer.echo("Next: the same command without --dry-run", err=True)
+    elif sampled or draws:
+        next_step("report", path)
+    else:
+        judge = ("--judge", labeler.name) if labeler.kind == "judge" else ()
+        next_step("sample", path, "--n", 200, *judge)

@@ -1,0 +1,323 @@
+"""A client for OpenAI-compatible chat servers that is fit for long runs."""
+
+import json
+import logging
+import os
+import random
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urlsplit
+
+from backends.chat import Choice, Reply, Request, Token, read_reply, request_body
+from backends.endpoint_faults import Fault, retry_after
+from backends.errors import BackendError
+
+if TYPE_CHECKING:
+    import openai
+
+__all__ = ["Choice", "Endpoint", "Reply", "Request", "Token"]
+
+log = logging.getLogger("labelaudit")
+Key = TypeVar("Key")
+
+OPENAI_URL = "https://api.openai.com/v1"
+LONGEST_WAIT = 120.0
+"""A server that asks for a longer pause, in seconds, ends the run."""
+FAILURES_IN_A_ROW = 20
+"""So many failed requests with no success between them end the run."""
+HEAD_START = 0.25
+"""Seconds for which the first request runs alone: a rejection is quick, and then comes once."""
+
+
+class Endpoint:
+    """One model at one server.
+
+    A request that fails by itself gives a `Reply` with its `error`. What dooms every request (a
+    bad key, a spent quota, an unknown model, a server that stays down) raises `BackendError`.
+
+    `rejected` names the parameters that the server refused, which are no longer sent, and
+    `ignored` those that it accepted without effect. A caller that cannot do without one, as
+    generation cannot without `temperature`, must look there.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        key_variable: str = "OPENAI_API_KEY",
+        concurrency: int = 8,
+        requests_per_minute: float | None = None,
+        timeout: float = 120.0,
+        retries: int = 5,
+        first_backoff: float = 0.5,
+    ) -> None:
+        if concurrency < 1 or retries < 0 or timeout <= 0:
+            raise BackendError(
+                "Concurrency and the timeout must be above 0, and retries 0 or more."
+            )
+        if requests_per_minute is not None and not requests_per_minute > 0:
+            raise BackendError(f"The rate limit must be above 0; got {requests_per_minute}.")
+        self.model = model
+        self._base_url = base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+        self.host, self.address = _public_parts(self._base_url)
+        self.rejected: set[str] = set()
+        self.ignored: set[str] = set()
+        self._key_variable = key_variable
+        self._key = os.environ.get(key_variable, "").strip()
+        self._concurrency = concurrency
+        self._spacing = 60 / requests_per_minute if requests_per_minute else 0.0
+        self._timeout, self._retries, self._first_backoff = timeout, retries, first_backoff
+        self._client: openai.OpenAI | None = None
+        self._lock = threading.Lock()
+        self._next_start = 0.0
+        self._failures = 0
+        self._answered = False
+
+    def complete(self, request: Request) -> Reply:
+        """Ask one request and wait for its reply."""
+        [[(_, reply)]] = self.complete_many([(None, request)])
+        return reply
+
+    def complete_many(
+        self, requests: Iterable[tuple[Key, Request]]
+    ) -> Iterator[list[tuple[Key, Reply]]]:
+        """Ask keyed requests concurrently, and yield the replies in groups as they arrive.
+
+        `requests` is read lazily, in the caller's thread. Replies that were in flight when an
+        error ends the run are yielded before it is raised, since they are paid for.
+        """
+        client = self._connect()
+        waiting = iter(requests)
+        arrived: SimpleQueue[tuple[Key, Reply | Exception | None]] = SimpleQueue()
+        stop = threading.Event()
+
+        def work(key: Key, request: Request) -> None:
+            try:
+                arrived.put((key, self._all_choices(client, request, stop)))
+            except Exception as error:
+                stop.set()
+                arrived.put((key, error))
+
+        def start(count: int) -> int:
+            jobs = [] if stop.is_set() else list(islice(waiting, count))
+            for job in jobs:
+                # Daemons, so that Ctrl-C does not wait for a slow server.
+                threading.Thread(target=work, args=job, daemon=True).start()
+            return len(jobs)
+
+        ready: list[tuple[Key, Reply]] = []
+        errors: list[Exception] = []
+        try:
+            patience = None if self._answered else HEAD_START
+            in_flight = start(self._concurrency if self._answered else 1)
+            while in_flight:
+                outcomes = _drain(arrived, patience)
+                patience = None
+                in_flight -= len(outcomes)
+                in_flight += start(self._concurrency - in_flight)
+                ready += [(key, got) for key, got in outcomes if isinstance(got, Reply)]
+                errors += [got for _, got in outcomes if isinstance(got, Exception)]
+                # Failures are held back until the server has shown that it works at all.
+                if ready and self._answered:
+                    yield ready
+                    ready = []
+        finally:
+            stop.set()
+        if errors:
+            raise errors[0]
+        if ready:
+            raise self._stopped(str(ready[0][1].error), "Check the server, then run again.")
+
+    def close(self) -> None:
+        """Release the connections. A later request opens new ones."""
+        if self._client is not None:
+            self._client.close()
+            self._client = None
+
+    def _connect(self) -> "openai.OpenAI":
+        if not self._key and self.host == urlsplit(OPENAI_URL).hostname:
+            raise BackendError(
+                f"No API key: set {self._key_variable}, or name your own server with --base-url."
+            )
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise BackendError(
+                f"{self._key_variable} holds characters that no key has. Set it anew."
+            )
+        if self._client is None:
+            import openai
+
+            # The package's own retries would repeat a spent quota and pass by our rate limit.
+            self._client = openai.OpenAI(
+                api_key=self._key or "none",
+                base_url=self._base_url,
+                timeout=self._timeout,
+                max_retries=0,
+            )
+        return self._client
+
+    def _all_choices(
+        self, client: "openai.OpenAI", request: Request, stop: threading.Event
+    ) -> Reply | None:
+        """Ask again while the server gives fewer than `n` choices. None if the run stopped."""
+        total = Reply()
+        while (have := len(total.choices)) < request.n:
+            # The same seed again would return the same choice again.
+            seed = None if request.seed is None else request.seed + have
+            rest = replace(request, n=request.n - have, seed=seed)
+            reply = self._ask(client, rest, stop)
+            if reply is None or reply.error:
+                return reply
+            self._notice_ignored(rest, reply)
+            total = replace(
+                reply,
+                choices=(total.choices + reply.choices)[: request.n],
+                prompt_tokens=total.prompt_tokens + reply.prompt_tokens,
+                completion_tokens=total.completion_tokens + reply.completion_tokens,
+            )
+        return total
+
+    def _ask(
+        self, client: "openai.OpenAI", request: Request, stop: threading.Event
+    ) -> Reply | None:
+        attempt = 0
+        while self._wait_for_turn(stop):
+            body = request_body(self.model, request, self.rejected)
+            outcome = self._post(client, body)
+            if isinstance(outcome, Reply):
+                self._answered, self._failures = True, 0
+                return outcome
+            if parameter := outcome.rejected_parameter(body):
+                self._warn_once(self.rejected, parameter, "rejects")
+            elif outcome.about_the_text:
+                self._answered = True
+                return Reply(error=outcome.message)
+            else:
+                self._stop_if_hopeless(outcome, attempt)
+                if not outcome.transient or attempt == self._retries:
+                    return self._failed(outcome)
+                self._back_off(outcome, attempt, stop)
+                attempt += 1
+        return None
+
+    def _post(self, client: "openai.OpenAI", body: dict[str, Any]) -> Reply | Fault:
+        import openai
+
+        try:
+            # As plain JSON: the package's types take on trust what other servers send.
+            sent = client.post("/chat/completions", body=body, cast_to=object)
+        except openai.APIStatusError as error:
+            said = error.body.get("message") if isinstance(error.body, dict) else None
+            return Fault(
+                f"HTTP {error.status_code}: {self._quote(said or error.body or 'no message')}",
+                status=error.status_code,
+                code=f"{error.code} {error.type}",
+                param=error.param,
+                retry_after=retry_after(error.response.headers),
+            )
+        except openai.APITimeoutError:
+            return Fault(f"no reply within {self._timeout:g} seconds")
+        except openai.APIConnectionError as error:
+            return Fault(f"no connection: {self._quote(error.__cause__)}", unreachable=True)
+        except ValueError:
+            return Fault("the response is not JSON")
+        return read_reply(sent) or Fault(f"the response is no chat completion: {self._quote(sent)}")
+
+    def _quote(self, said: object) -> str:
+        """A server's words, cut short, without the key or anything that steers a terminal."""
+        text = str(said).replace(self._key, "[key]") if len(self._key) > 3 else str(said)
+        return "".join(c for c in " ".join(text.split())[:400] if c.isprintable())
+
+    def _wait_for_turn(self, stop: threading.Event) -> bool:
+        while not stop.is_set():
+            with self._lock:
+                now = time.monotonic()
+                wait = self._next_start - now
+                if wait <= 0:
+                    self._next_start = now + self._spacing
+                    return True
+            stop.wait(wait)
+        return False
+
+    def _back_off(self, fault: Fault, attempt: int, stop: threading.Event) -> None:
+        if fault.retry_after is not None:
+            # The server's wish holds for every request, not only for the one that heard it.
+            with self._lock:
+                self._next_start = max(self._next_start, time.monotonic() + fault.retry_after)
+        stop.wait(min(self._first_backoff * 2**attempt, 30) * random.uniform(0.75, 1))
+
+    def _stop_if_hopeless(self, fault: Fault, attempt: int) -> None:
+        fix = fault.fix(self.model, self._key_variable)
+        if fault.unreachable and not self._answered and attempt == min(2, self._retries):
+            fix = "Check --base-url, and that the server is running."
+        if fault.retry_after is not None and fault.retry_after > LONGEST_WAIT:
+            fix = fix or f"It asks for a pause of {fault.retry_after:.0f} s. Run again after that."
+        if fix:
+            raise self._stopped(fault.message, fix)
+
+    def _failed(self, fault: Fault) -> Reply:
+        with self._lock:
+            self._failures += 1
+        if self._failures >= FAILURES_IN_A_ROW:
+            fix = "If it is overloaded, lower --concurrency. Then run the command again."
+            raise self._stopped(f"{FAILURES_IN_A_ROW} failures in a row; {fault.message}", fix)
+        return Reply(error=fault.message)
+
+    def _stopped(self, cause: str, fix: str) -> BackendError:
+        return BackendError(f"The endpoint {self.address} failed ({cause}). {fix}")
+
+    def _notice_ignored(self, request: Request, reply: Reply) -> None:
+        first = reply.choices[0]
+        whole_text = first.text if first.finish_reason != "length" else None
+        missing = {
+            "n": len(reply.choices) < request.n,
+            "logprobs": request.logprobs and whole_text and not first.tokens,
+            "response_format": request.schema and whole_text and not _is_json(whole_text),
+        }
+        for parameter, is_missing in missing.items():
+            if is_missing and parameter not in self.rejected:
+                self._warn_once(self.ignored, parameter, "ignores")
+
+    def _warn_once(self, known: set[str], parameter: str, verb: str) -> None:
+        with self._lock:
+            if parameter in known:
+                return
+            known.add(parameter)
+        instead = {
+            "max_tokens": "sending max_completion_tokens",
+            "n": "asking for each choice by itself",
+            "response_format": "reading its replies as free text",
+            "temperature": "its own default applies, so replies may vary",
+        }.get(parameter, "going on without it")
+        log.warning("The endpoint %s %s: %s.", verb, parameter, instead)
+
+
+def _public_parts(base_url: str) -> tuple[str, str]:
+    """The URL's host, and the URL without a login or query, which may hold a key."""
+    try:
+        url = urlsplit(base_url)
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+            return url.hostname, f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+    except ValueError:
+        pass
+    raise BackendError("The base URL is not valid. Give one like http://localhost:8000/v1.")
+
+
+def _drain(queue: "SimpleQueue[Key]", patience: float | None) -> list[Key]:
+    try:
+        first = queue.get(timeout=patience)
+    except Empty:
+        return []
+    return [first, *(queue.get() for _ in range(queue.qsize()))]
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict | list)
+    except ValueError:
+        return False

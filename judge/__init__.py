@@ -1,0 +1,23 @@
+"""Every labeler behind one small protocol: cases in, verdicts out."""
+
+from judge.llm import LLMJudge, read_prompt
+from judge.protocol import Case, Labeler
+from judge.refusal import is_refusal
+from judge.registry import LABELERS, make_labeler
+from judge.rouge import rouge_l
+from judge.text import contains_reference, normalise, sentences, words
+
+__all__ = [
+    "LABELERS",
+    "Case",
+    "LLMJudge",
+    "Labeler",
+    "contains_reference",
+    "is_refusal",
+    "make_labeler",
+    "normalise",
+    "read_prompt",
+    "rouge_l",
+    "sentences",
+    "words",
+]

@@ -1,0 +1,87 @@
+"""What every labeler offers: cases in, verdicts out."""
+
+import hashlib
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+from study.errors import UserError
+from study.records import LabelerKind, Settings, Verdict
+
+
+class Case(NamedTuple):
+    """One text to label: an answer (draw 0) or one of its draws."""
+
+    answer_id: str
+    question: str
+    references: Sequence[str]
+    answer: str
+    draw: int = 0
+
+
+class Labeler(Protocol):
+    """`settings` holds all that decides a verdict, and nothing that only decides the pace."""
+
+    name: str
+    kind: LabelerKind
+    settings: Settings
+
+    def request(self, case: Case) -> str | None:
+        """A key that is equal for cases with the same work, or None if that work is cheap."""
+
+    def label(self, cases: Iterable[Case]) -> Iterator[list[Verdict]]:
+        """Yield verdicts in any order, in batches that are each worth storing at once."""
+
+
+def digest(*parts: object) -> str:
+    """A request key for some JSON values."""
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def batches(cases: Iterable[Case], size: int) -> Iterator[list[Case]]:
+    waiting = iter(cases)
+    return iter(lambda: list(islice(waiting, size)), [])
+
+
+@dataclass
+class Metric:
+    """A labeler that scores each case, and calls it `incorrect` below `settings["threshold"]`."""
+
+    name: str
+    settings: Settings
+    scores: Callable[[Sequence[Case]], Iterable[float]]
+    costly: bool = False
+    kind: LabelerKind = "metric"
+
+    def __post_init__(self) -> None:
+        check_threshold(self.settings["threshold"])
+
+    def request(self, case: Case) -> str | None:
+        return digest(case.question, case.references, case.answer) if self.costly else None
+
+    def label(self, cases: Iterable[Case]) -> Iterator[list[Verdict]]:
+        # A score of exactly 3/10 may come out of floating point as 0.29999999999999993.
+        least = self.settings["threshold"] - 1e-12
+        for batch in batches(cases, 32 if self.costly else 5000):
+            yield [
+                Verdict(
+                    case.answer_id,
+                    "correct" if score >= least else "incorrect",
+                    score,
+                    draw=case.draw,
+                )
+                if math.isfinite(score)
+                else Verdict(case.answer_id, None, reason="the score is undefined", draw=case.draw)
+                for case, score in zip(batch, self.scores(batch), strict=True)
+            ]
+
+
+def check_threshold(threshold: float) -> None:
+    if not -1 <= threshold <= 1:
+        raise UserError(
+            f"No score can reach or miss a threshold of {threshold:g}. "
+            "Give --threshold as a fraction of 1, such as 0.3."
+        )

@@ -1,0 +1,82 @@
+"""ROUGE-L F1, equal to rouge-score's on Latin-script text, and defined for every other script."""
+
+import string
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+
+import regex
+from rapidfuzz.distance import LCSseq
+
+from judge.protocol import Metric
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+# rouge-score splits a word at an accented Latin letter. That is the practice under audit.
+_OTHER_SCRIPT = r"[[\p{L}\p{Nd}]--[\p{Latin}\p{Common}\p{Inherited}]]"
+_HAS_OTHER_SCRIPT = regex.compile(f"(?V1){_OTHER_SCRIPT}")
+_TOKEN = regex.compile(
+    rf"(?V1)[a-z0-9]+|[{_UNSPACED}&&{_OTHER_SCRIPT}]\p{{M}}*"
+    rf"|(?:[{_OTHER_SCRIPT}--{_UNSPACED}]\p{{M}}*)+"
+)
+_KEPT = (string.ascii_lowercase + string.digits).encode()
+_OTHERS_TO_SPACES = bytes(byte if byte in _KEPT else ord(" ") for byte in range(256))
+_MOST_STEMS = 500_000
+
+
+class _Stems(dict[str, str]):
+    """Each word's Porter stem, worked out once: stemming is most of rouge-score's time."""
+
+    def __init__(self) -> None:
+        # rouge-score's own stemmer. It needs no data files, but takes a second to import.
+        from nltk.stem.porter import PorterStemmer
+
+        self._stem = PorterStemmer().stem
+
+    def __missing__(self, word: str) -> str:
+        if len(self) >= _MOST_STEMS:
+            self.clear()
+        # Every rule needs a suffix of letters, so numbers are their own stems.
+        has_rule = len(word) > 3 and "a" <= word[-1] <= "z"
+        stem = self[word] = self._stem(word) if has_rule else word
+        return stem
+
+
+_stems = cache(_Stems)
+
+
+def _tokens(text: str, stemmer: bool, strict: bool) -> list[str]:
+    text = text.lower()
+    if strict or text.isascii() or not _HAS_OTHER_SCRIPT.search(text):
+        found = text.encode("ascii", "replace").translate(_OTHERS_TO_SPACES).decode().split()
+    else:
+        found = [unicodedata.normalize("NFC", token) for token in _TOKEN.findall(text)]
+    return list(map(_stems().__getitem__, found)) if stemmer else found
+
+
+def rouge_l(
+    answer: str, references: Iterable[str], *, stemmer: bool = True, strict: bool = False
+) -> float:
+    """The best ROUGE-L F1 over the references. `strict` drops other scripts, as rouge-score does.
+
+    >>> rouge_l("It is in 서울", ["서울"]), rouge_l("서울", ["서울"], strict=True)
+    (0.4, 0.0)
+    """
+    said = _tokens(answer, stemmer, strict)
+    best = 0.0
+    for reference in references:
+        wanted = _tokens(reference, stemmer, strict)
+        if shared := LCSseq.similarity(wanted, said):
+            # In rouge-score's order of operations, so that the last bit is the same.
+            precision, recall = shared / len(said), shared / len(wanted)
+            best = max(best, 2 * precision * recall / (precision + recall))
+    return best
+
+
+def rouge(*, threshold: float = 0.3, stemmer: bool = True, strict: bool = False) -> Metric:
+    return Metric(
+        "rouge",
+        {"method": "rouge", "threshold": threshold, "stemmer": stemmer, "strict": strict},
+        lambda cases: [
+            rouge_l(case.answer, case.references, stemmer=stemmer, strict=strict) for case in cases
+        ],
+    )

@@ -1,0 +1,257 @@
+"""Give a study's answers a labeler's verdicts, doing only what is missing."""
+
+import logging
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+
+from judge import Case, Labeler, LLMJudge, make_labeler
+from judge.protocol import digest
+from study import Study, UserError, Verdict, records
+from study.progress import progress
+from study.records import GRADES, ROUGE
+from study.verdicts import Scope
+
+log = logging.getLogger("labelaudit")
+
+_BYTES_PER_TOKEN = 4
+_COPIES_PER_COMMIT = 1000
+_REASONS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Where a labeler stands on the texts that it was given, earlier runs included."""
+
+    labeler: str
+    total: int
+    new: int
+    verdicts: Mapping[str, int]
+    no_verdict: Mapping[str, int]
+    """Counts by reason, commonest first."""
+
+    def __str__(self) -> str:
+        counts = {**self.verdicts, **{f"no verdict: {k}": n for k, n in self.no_verdict.items()}}
+        given = sum(self.verdicts.values())
+        title = f"{self.labeler}: {given:,} verdicts of {self.total:,}, {self.new:,} of them new"
+        lines = [f"{count:>9,}  {what}" for what, count in counts.items()]
+        return "\n".join([title, *lines[: len(GRADES) + _REASONS_SHOWN]])
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What labelling would take. `prompt_tokens` is an estimate, for LLM judges only."""
+
+    texts: int
+    requests: int
+    prompt_tokens: int | None
+
+    def __str__(self) -> str:
+        tokens = (
+            "" if self.prompt_tokens is None else f", about {self.prompt_tokens:,} prompt tokens"
+        )
+        return f"Dry run: {self.texts:,} texts to label, {self.requests:,} requests{tokens}."
+
+
+def add_rouge(study: Study) -> int:
+    """Label new answers with `rouge`, by its stored settings if it has any. Returns how many."""
+    stored = study.verdicts.labelers().get(ROUGE)
+    options = dict(stored.settings) if stored else {"method": ROUGE}
+    if options.pop("method", None) != ROUGE:
+        raise UserError(
+            f"The study's labeler '{ROUGE}' holds imported verdicts, and the name is kept for "
+            "ROUGE itself. Rename that column, and import it into a new study."
+        )
+    return _label(study, make_labeler(ROUGE, **options), [Scope()])
+
+
+def label_study(
+    study: Study,
+    labeler: Labeler,
+    *,
+    only_sample: bool = False,
+    systems: Collection[str] | None = None,
+    draws: bool = False,
+) -> Labelled:
+    """Label the answers, and with `draws` their draws too, that have no verdict yet.
+
+    The labeler is stored with its first batch, so one that cannot start leaves no trace.
+    """
+    scopes = _scopes(study, only_sample, systems, draws)
+    slug = re.sub(r"\W", "-", labeler.name, flags=re.ASCII)[:40]
+    with study.lock(f"label-{slug}-{digest(labeler.name)[:4]}"):
+        new = _label(study, labeler, scopes)
+    verdicts, reasons = Counter[str](), Counter[str]()
+    for verdict, reason, count in chain(*(study.verdicts.tally(labeler.name, s) for s in scopes)):
+        (verdicts if verdict else reasons)[verdict or reason] += count
+    total = _coverage(study, labeler, scopes)[1]
+    if reasons:
+        log.warning(
+            "%s gave no verdict %s times; the commonest reason: %s. A rerun asks those again.",
+            labeler.name,
+            f"{reasons.total():,}",
+            reasons.most_common(1)[0][0],
+        )
+    if skipped := total - verdicts.total() - reasons.total():
+        log.warning(
+            "%s left out %s texts that a labeler it depends on has not been asked about.",
+            labeler.name,
+            f"{skipped:,}",
+        )
+    counts = {str(grade): verdicts[grade] for grade in GRADES}
+    return Labelled(labeler.name, total, new, counts, dict(reasons.most_common()))
+
+
+def labelling_cost(
+    study: Study,
+    labeler: Labeler,
+    *,
+    only_sample: bool = False,
+    systems: Collection[str] | None = None,
+    draws: bool = False,
+) -> Cost:
+    """What `label_study` would ask, without asking or storing anything."""
+    scopes = _scopes(study, only_sample, systems, draws)
+    study.verdicts.check(_record(labeler))
+    texts = requests = size = 0
+    seen: set[str] = set()
+    for case in _pending(study, labeler, scopes):
+        texts += 1
+        if key := labeler.request(case):
+            if key in seen or study.verdicts.by_request(labeler.name, key):
+                continue
+            seen.add(key)
+        requests += 1
+        if isinstance(labeler, LLMJudge):
+            size += len(labeler.prompt(case).encode())
+    tokens = math.ceil(size / _BYTES_PER_TOKEN) if isinstance(labeler, LLMJudge) else None
+    return Cost(texts, requests, tokens)
+
+
+def _scopes(
+    study: Study, only_sample: bool, systems: Collection[str] | None, draws: bool
+) -> list[Scope]:
+    known = study.answers.systems()
+    if not study.answers.count():
+        raise UserError("The study has no answers. Add some with `labelaudit import` or `run`.")
+    if unknown := sorted(set(systems or ()) - known.keys()):
+        raise UserError(f"The study has no system '{unknown[0]}'. It has: {', '.join(known)}.")
+    if only_sample and study.sample.design() is None:
+        raise UserError("The study has no sample yet. Draw one with `labelaudit sample` first.")
+    answers = Scope(only_sample, systems)
+    if not draws:
+        return [answers]
+    with_draws = [
+        system
+        for system in systems or known
+        if study.verdicts.coverage(ROUGE, Scope(only_sample, [system], draws=True))[1]
+    ]
+    if not with_draws:
+        raise UserError(
+            "These answers have no draws. Only `labelaudit generate` and `run` make them; "
+            "leave out --draws."
+        )
+    if not systems and len(with_draws) > 1:
+        raise UserError(
+            f"Several systems have draws: {', '.join(with_draws)}. Choose one with --system."
+        )
+    answers = replace(answers, systems=systems or with_draws)
+    return [answers, replace(answers, draws=True)]
+
+
+def _record(labeler: Labeler) -> records.Labeler:
+    return records.Labeler(labeler.name, labeler.kind, labeler.settings)
+
+
+def _coverage(study: Study, labeler: Labeler, scopes: list[Scope]) -> tuple[int, int]:
+    done, total = zip(*(study.verdicts.coverage(labeler.name, s) for s in scopes), strict=True)
+    return sum(done), sum(total)
+
+
+def _pending(study: Study, labeler: Labeler, scopes: list[Scope]) -> Iterator[Case]:
+    for scope in scopes:
+        for batch in study.verdicts.pending(labeler.name, scope):
+            for answer, draw, text in batch:
+                yield Case(answer.id, answer.question.text, answer.question.references, text, draw)
+
+
+def _label(study: Study, labeler: Labeler, scopes: list[Scope]) -> int:
+    study.verdicts.check(_record(labeler))
+    before, total = _coverage(study, labeler, scopes)
+    if before == total:
+        return 0
+    new = 0
+    with progress(f"Labelling with {labeler.name}", total - before) as advance:
+
+        def store(verdicts: list[Verdict]) -> None:
+            nonlocal new
+            if verdicts:
+                with study.transaction():
+                    study.verdicts.add_labeler(_record(labeler))
+                    study.verdicts.add(labeler.name, verdicts)
+                new += sum(each.verdict is not None for each in verdicts)
+                advance(len(verdicts))
+
+        asker = _AskOnce(labeler, partial(study.verdicts.by_request, labeler.name), store)
+        asker.run(_pending(study, labeler, scopes))
+    return new
+
+
+class _AskOnce:
+    """Hands a labeler one case of each identical request, and copies its verdict to the rest."""
+
+    def __init__(
+        self,
+        labeler: Labeler,
+        stored: Callable[[str], Verdict | None],
+        store: Callable[[list[Verdict]], None],
+    ) -> None:
+        self._labeler, self._stored, self._store = labeler, stored, store
+        self._keys: dict[tuple[str, int], str] = {}
+        self._waiting: dict[str, list[Case]] = {}
+        self._failed: dict[str, Verdict] = {}
+        self._ready: list[Verdict] = []
+
+    def run(self, cases: Iterable[Case]) -> None:
+        for batch in self._labeler.label(self._unasked(cases)):
+            for verdict in batch:
+                self._share(verdict)
+            self._flush()
+        self._flush()
+
+    def _unasked(self, cases: Iterable[Case]) -> Iterator[Case]:
+        for case in cases:
+            key = self._labeler.request(case)
+            if key is None:
+                yield case
+            elif key in self._waiting:
+                self._waiting[key].append(case)
+            elif known := self._failed.get(key) or self._stored(key):
+                self._copy(known, key, case)
+                if len(self._ready) >= _COPIES_PER_COMMIT:
+                    self._flush()
+            else:
+                self._keys[case.answer_id, case.draw] = key
+                self._waiting[key] = [case]
+                yield case
+
+    def _share(self, verdict: Verdict) -> None:
+        key = self._keys.pop((verdict.answer_id, verdict.draw), None)
+        if key is None:
+            self._ready.append(verdict)
+            return
+        if verdict.verdict is None:
+            self._failed[key] = verdict
+        for case in self._waiting.pop(key):
+            self._copy(verdict, key, case)
+
+    def _copy(self, verdict: Verdict, key: str, case: Case) -> None:
+        self._ready.append(replace(verdict, answer_id=case.answer_id, draw=case.draw, request=key))
+
+    def _flush(self) -> None:
+        ready, self._ready = self._ready, []
+        self._store(ready)
