@@ -9,7 +9,7 @@ import pandas as pd
 
 from study.database import Database, check_same_settings, to_json
 from study.errors import UserError
-from study.records import Answer, Question, System, word_count
+from study.records import Answer, Grade, Question, System, word_count
 
 ANSWER_COLUMNS = "a.id, a.system, a.dataset, a.question_id, a.in_frame, a.question, a.refs, a.text"
 """What `answer_from_row` needs, from the table `answer` as `a`."""
@@ -82,6 +82,14 @@ class Answers:
         )
         return {row[0]: answer_from_row(row) for row in rows}
 
+    def verdicts(self, labeler: str, ids: Iterable[str]) -> dict[str, Grade | None]:
+        """The labeler's verdicts on those among `ids` that it was asked about."""
+        return self._results("verdict", "verdict", "labeler", labeler, ids)
+
+    def scores(self, detector: str, ids: Iterable[str]) -> dict[str, float | None]:
+        """The detector's scores of those among `ids` that it has scored."""
+        return self._results("score", "value", "detector", detector, ids)
+
     def each(self, system: str | None = None) -> Iterator[Answer]:
         rows = self._database.execute(
             f"SELECT {ANSWER_COLUMNS} FROM answer a WHERE ?1 IS NULL OR system = ?1 ORDER BY key",
@@ -103,6 +111,19 @@ class Answers:
         return self._database.table(
             'SELECT id, question, refs AS "references", text AS answer, system, dataset, '
             "question_id FROM answer ORDER BY key"
+        )
+
+    def _results(
+        self, table: str, column: str, maker: str, name: str, ids: Iterable[str]
+    ) -> dict[str, Any]:
+        # CROSS JOIN fixes the order, so that the cost follows `ids` and not the study's size.
+        return dict(
+            self._database.execute(
+                f"SELECT a.id, r.{column} FROM json_each(?) wanted CROSS JOIN answer a "
+                f"CROSS JOIN {table} r WHERE a.id = wanted.value AND r.answer = a.key "
+                f"AND r.draw = 0 AND r.{maker} = (SELECT key FROM {maker} WHERE name = ?)",
+                (json.dumps(list(ids)), name),
+            )
         )
 
 

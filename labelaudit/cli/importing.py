@@ -1,5 +1,164 @@
-"""Commands."""
+"""`import` and `example`: the two ways to fill a study without running a model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from labelaudit.cli.console import StudyPath, next_step
+
+if TYPE_CHECKING:
+    from pipeline.importing import Imported
+
 app = typer.Typer()
+
+_COLUMNS = "COL,.."
+
+
+@app.command("import")
+def import_(
+    path: StudyPath,
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE",
+            help="CSV, TSV, JSON, JSONL, Parquet or .xlsx, gzipped or not; "
+            "or a log of lm-evaluation-harness or Inspect AI.",
+        ),
+    ],
+    verdicts: Annotated[
+        list[str] | None,
+        typer.Option(metavar=_COLUMNS, help="Columns of judges' verdicts. NAME=COL renames one."),
+    ] = None,
+    scores: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar=_COLUMNS, help="Detectors' columns: higher is more likely a hallucination."
+        ),
+    ] = None,
+    confidences: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar=_COLUMNS, help="Scores where higher is more likely correct; stored negated."
+        ),
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ROLE=COL",
+            help="The column for id, question, references, answer, system, dataset or "
+            "question_id. May be repeated.",
+        ),
+    ] = None,
+    mapping: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--map",
+            metavar="VALUE=MEANING,..",
+            help="What the verdicts' values mean, such as yes=correct,no=incorrect.",
+        ),
+    ] = None,
+    system: Annotated[str | None, typer.Option(help="The system that gave every answer.")] = None,
+    dataset: Annotated[str | None, typer.Option(help="The dataset of every question.")] = None,
+    id_prefix: Annotated[
+        str, typer.Option(help="Put before each id, to keep it apart from another file's.")
+    ] = "",
+    reference_separator: Annotated[
+        str | None, typer.Option(help="Split references on this text, such as '|'.")
+    ] = None,
+    answer_lists: Annotated[
+        Literal["join", "first"] | None,
+        typer.Option(help="Join an answer that is a list (the default), or take its first item."),
+    ] = None,
+    decimal: Annotated[
+        str | None, typer.Option(help="The decimal mark, where the scores leave it open.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="The file's encoding, such as cp1251 or shift_jis.")
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(help="The workbook's sheet.")] = None,
+    log_filter: Annotated[
+        str | None, typer.Option("--filter", help="Which filter of an lm-evaluation-harness log.")
+    ] = None,
+) -> None:
+    """Add your own answers, judges' verdicts and detector scores, and label with ROUGE."""
+    from pipeline.importing import ImportOptions, import_answers
+    from study import Study
+    from study.files import parse_columns, parse_map
+    from study.terminal import printable
+
+    options = ImportOptions(
+        verdicts=_split(verdicts),
+        scores=_split(scores),
+        confidences=_split(confidences),
+        columns=parse_columns(column or ()),
+        mapping=parse_map(mapping or ()),
+        system=system,
+        dataset=dataset,
+        id_prefix=id_prefix,
+        reference_separator=reference_separator,
+        answer_lists=answer_lists,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+        filter=log_filter,
+    )
+    with Study.open(path, create=True) as study:
+        imported = import_answers(study, file, options)
+        judged = any(each.kind == "judge" for each in study.verdicts.labelers().values())
+        sampled, count = study.sample.design() is not None, study.answers.count()
+    typer.echo(printable("\n".join(_describe(imported))))
+    if sampled:
+        next_step("report", path)
+    elif judged:
+        next_step("sample", path, "--n", min(200, count))
+    else:
+        next_step("label", path, "--with", "openai:MODEL")
+
+
+@app.command()
+def example(
+    name: Annotated[Literal["nq301"], typer.Argument(metavar="NAME", help="The example: nq301.")],
+    path: StudyPath,
+    source: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="DIR", help="Read the published files from this folder."),
+    ] = None,
+) -> None:
+    """Build a finished study from published human labels."""
+    from labelaudit.example import CREDIT, build_nq301
+
+    built = build_nq301(path, source)
+    typer.echo(
+        f"Built {name}: {built.answers:,} answers, {built.labels:,} published human labels, "
+        f"and a sample of {built.sampled}.\n{CREDIT}"
+    )
+    next_step("report", path)
+
+
+def _split(options: list[str] | None) -> list[str]:
+    return [item for option in options or () for item in option.split(",") if item.strip()]
+
+
+def _describe(imported: "Imported") -> list[str]:
+    from study.files import listed
+
+    layout = imported.layout
+    if layout.holds == "answers":
+        known = imported.rows - imported.new_answers
+        also = f"; {known:,} were in the study already" if known else ""
+        lines = [f"Imported {imported.new_answers:,} answers{also}."]
+    else:
+        lines = [f"Read {imported.rows:,} rows for answers in the study."]
+    lines += [f"  {role}: column {column!r}" for role, column in layout.columns.items()]
+    if "id" not in layout.columns:
+        lines.append("  id: made from each row's content")
+    for kind, results in (("labeler", imported.verdicts), ("detector", imported.scores)):
+        for name, counts in results.items():
+            values = ", ".join(f"{count:,} {value}" for value, count in sorted(counts.items()))
+            lines.append(f"  {kind} {name}: {values}")
+    if layout.holds == "answers":
+        lines.append("  computed: labeler rouge, detector len_words")
+    if imported.unused:
+        lines.append(f"Not used: {listed(imported.unused)}. --verdicts and --scores take columns.")
+    return lines

@@ -1,5 +1,6 @@
 """`read_table`: tells a file's format by its content, and hands it to that format's reader."""
 
+import os
 import re
 import zipfile
 import zlib
@@ -11,13 +12,13 @@ from typing import TYPE_CHECKING
 
 from study.errors import UserError
 from study.files import limits
+from study.files.archives import read_archive
 from study.files.cells import Cell, as_cell
 from study.files.columns import USUAL_NAMES
 from study.files.delimited import read_delimited
 from study.files.json_records import read_json, record_table
 from study.files.streams import BLOCK, choose_encoding, open_bytes, open_text
 from study.files.table import Row, Table, column_key
-from study.files.workbook import read_workbook
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +36,7 @@ _OTHER_FORMATS = {
 
 
 def read_table(
-    path: Path | str,
+    path: str | os.PathLike[str],
     *,
     expect: Iterable[str] = (),
     encoding: str | None = None,
@@ -101,7 +102,7 @@ def _open_table(path: Path, expected: set[str], encoding: str | None, sheet: str
     if start.startswith(b"PAR1"):
         return record_table(path.name, lambda: enumerate(_parquet_records(path), 1), "row")
     if start.startswith(b"PK\x03\x04"):
-        return read_workbook(path, sheet, expected)
+        return read_archive(path, sheet, expected)
     for signature, kind in _OTHER_FORMATS.items():
         if start.startswith(signature):
             raise UserError(

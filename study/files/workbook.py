@@ -2,7 +2,6 @@
 
 import re
 import warnings
-import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from study.errors import UserError
-from study.files import limits
 from study.files.cells import as_cell
 from study.files.grid import Lines, find_header, first_rows, grid_table
 from study.files.streams import open_bytes
@@ -18,13 +16,6 @@ from study.files.table import Table, listed
 
 
 def read_workbook(path: Path, sheet: str | None, expected: Collection[str]) -> Table:
-    with open_bytes(path) as stream, zipfile.ZipFile(stream) as archive:
-        limits.check_file_size(path.name, sum(member.file_size for member in archive.infolist()))
-        if "xl/workbook.xml" not in archive.namelist():
-            raise UserError(
-                f"{path.name} is a zip archive but no .xlsx workbook. "
-                "Unpack it, or save the table as .xlsx or CSV."
-            )
     with _open(path, computed=False) as book:
         titles = {page.title: page.sheet_state == "visible" for page in book.worksheets}
     if sheet is None:

@@ -1,0 +1,1 @@
+"""The stages that fill a study: importing, generation, detectors, labelling and experiments."""

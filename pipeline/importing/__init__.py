@@ -1,0 +1,8 @@
+"""Brings people's own questions, answers, verdicts and scores into a study."""
+
+from pipeline.importing.answers import question_id_for
+from pipeline.importing.options import ImportOptions
+from pipeline.importing.questions import read_questions
+from pipeline.importing.stage import Imported, import_answers
+
+__all__ = ["ImportOptions", "Imported", "import_answers", "question_id_for", "read_questions"]

@@ -1,0 +1,47 @@
+"""Reads a file of questions and their references, for a model to answer."""
+
+import logging
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+
+from pipeline.importing.answers import RowReader
+from pipeline.importing.layout import text_columns
+from pipeline.importing.options import ImportOptions
+from study import Question, UserError
+from study.files import read_table, require_columns
+
+_ROLES = ("id", "question", "references", "dataset", "question_id")
+
+
+def read_questions(
+    path: str | os.PathLike[str],
+    *,
+    columns: Mapping[str, str] | None = None,
+    dataset: str | None = None,
+    reference_separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> list[Question]:
+    """Questions in file order, with unique ids. A lone `answer` column holds the references."""
+    chosen = columns or {}
+    table = read_table(path, expect=chosen.values(), encoding=encoding, sheet=sheet)
+    found = text_columns(table, _ROLES, chosen)
+    require_columns(table, found, ("question", "references"))
+    if "question_id" in found:
+        found["id"] = found.pop("question_id")
+    options = ImportOptions(dataset=dataset, reference_separator=reference_separator)
+    reader = RowReader(table, found, options)
+    questions = []
+    for row in table.rows():
+        if "id" in found:
+            questions.append(reader.question(row, reader.given_id(row)))
+        else:
+            question = reader.question(row)
+            questions.append(replace(question, id=reader.numbered(question.id)))
+    if not questions:
+        raise UserError(f"{table.name} has a header but no questions. Add at least one row.")
+    reader.warn()
+    taken = ", ".join(f"{column!r} for {role}" for role, column in found.items())
+    logging.getLogger("labelaudit").info("%s: took %s.", table.name, taken)
+    return questions
