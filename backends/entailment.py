@@ -9,7 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backends.errors import BackendError
-from backends.loading import is_out_of_memory, load_model, release_memory
+from backends.loading import (
+    is_out_of_memory,
+    load_model,
+    model_revision,
+    read_config,
+    release_memory,
+)
 
 DEFAULT_ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-small"
 CLASSES = ("entailment", "neutral", "contradiction")
@@ -46,6 +52,8 @@ class Entailment:
             getattr(config, "max_position_embeddings", 512),
         )
         self._batch_tokens = 512 if self._loaded.device.type == "cpu" else 16_384
+        self.batch_size = 32 if self._loaded.device.type == "cpu" else 256
+        """How many questions' pairs it takes to fill the batches."""
         trim_deberta(self._loaded.model)
         pack_linear_layers(self._loaded.model)
 
@@ -83,6 +91,11 @@ class Entailment:
         row_of = {pair: row for row, pair in enumerate(distinct)}
         return result[[row_of[pair] for pair in pairs]]
 
+    def close(self) -> None:
+        """Give back the model's memory."""
+        del self._loaded
+        release_memory()
+
     def _next_batch(self, waiting: list[int], lengths: list[int]) -> list[int]:
         longest = lengths[waiting[0]]
         rows = waiting[: max(1, self._batch_tokens // longest)]
@@ -101,12 +114,19 @@ class Entailment:
         return probabilities
 
 
+def identify_entailment(model: str, revision: str | None = None) -> str:
+    """Check that a model exists and tells entailment, without loading it; return its revision."""
+    found = model_revision(model, revision)
+    _class_columns(model, read_config(model, revision).get("id2label") or {})
+    return found
+
+
 def _class_columns(model: str, id2label: dict[int, str]) -> list[int]:
     """Find each class by name: every model numbers them differently."""
     index_of = {label.lower(): int(index) for index, label in id2label.items()}
     if set(index_of) != set(CLASSES):
         raise BackendError(
-            f"{model} is not an entailment model: its classes are {', '.join(index_of)}, not "
+            f"{model} is not an entailment model: its classes are not "
             f"{', '.join(CLASSES)}. Use an MNLI model, such as {DEFAULT_ENTAILMENT_MODEL}."
         )
     return [index_of[name] for name in CLASSES]

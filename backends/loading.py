@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import hashlib
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -74,15 +75,14 @@ def model_revision(name: str, revision: str | None = None) -> str:
 
     A hub model gives its commit, and a folder a fingerprint of its files.
     """
-    if Path(name).is_dir():
-        return _fingerprint(Path(name))
-    if name.startswith((".", "/", "~")) or Path(name).is_absolute():
-        raise BackendError(f"There is no model folder at {name}. Check the path.")
-    require("transformers", extra="local")
-    from huggingface_hub import hf_hub_download
+    folder = _config_file(name, revision).parent
+    return _fingerprint(folder) if Path(name).is_dir() else folder.name
 
+
+def read_config(name: str, revision: str | None = None) -> dict[str, Any]:
+    """Return a model's config.json, without importing transformers."""
     with _explained(name):
-        return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+        return dict(json.loads(_config_file(name, revision).read_bytes()))
 
 
 def load_model(
@@ -101,7 +101,7 @@ def load_model(
     chosen_dtype = choose_dtype(chosen_device, dtype)
     import transformers
 
-    transformers.utils.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers.utils.logging.disable_progress_bar()
     pinned = None if Path(name).is_dir() else revision
     with _explained(name):
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=pinned)
@@ -137,12 +137,22 @@ def release_memory() -> None:
             loaded_torch.mps.empty_cache()
 
 
+def _config_file(name: str, revision: str | None) -> Path:
+    if Path(name).is_dir():
+        if not (Path(name) / "config.json").is_file():
+            raise BackendError(
+                f"The folder {name} holds no model: it has no config.json. "
+                "Give a folder written by save_pretrained, or a Hugging Face model id."
+            )
+        return Path(name) / "config.json"
+    if name.startswith((".", "~")) or Path(name).is_absolute():
+        raise BackendError(f"There is no model folder at {name}. Check the path.")
+    hub = require("huggingface_hub", extra="local")
+    with _explained(name):
+        return Path(hub.hf_hub_download(name, "config.json", revision=revision))
+
+
 def _fingerprint(folder: Path) -> str:
-    if not (folder / "config.json").is_file():
-        raise BackendError(
-            f"The folder {folder} holds no model: it has no config.json. "
-            "Give a folder written by save_pretrained, or a Hugging Face model id."
-        )
     digest = hashlib.sha256((folder / "config.json").read_bytes())
     # Hashing gigabytes at every start is too slow; training changes every part of a file.
     for path in sorted(path for path in folder.iterdir() if path.suffix in _WEIGHT_SUFFIXES):
@@ -156,17 +166,17 @@ def _fingerprint(folder: Path) -> str:
 
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
-    from huggingface_hub.errors import HfHubHTTPError
-
     try:
         yield
-    except (OSError, ValueError, HfHubHTTPError) as error:
+    except (BackendError, MemoryError):
+        raise
+    except Exception as error:  # The hub, tokenizers and safetensors share no class of errors.
         raise BackendError(explain_hub_error(name, "model", error)) from error
 
 
 def explain_hub_error(name: str, kind: str, error: BaseException) -> str:
     """Word the cause of a failed download of a ``model`` or ``dataset``, and its fix."""
-    from huggingface_hub import errors
+    errors = require("huggingface_hub.errors", extra="local")
 
     causes = [error]
     while causes[-1].__cause__ is not None:

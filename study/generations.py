@@ -51,6 +51,14 @@ class Generations:
             for draw, text, tokens, truncated, details, logprobs, token_gram, draw_gram in rows
         ]
 
+    def systems(self) -> list[str]:
+        """The systems that have generations, oldest first."""
+        rows = self._database.execute(
+            "SELECT a.system FROM generation g JOIN answer a ON a.key = g.answer "
+            "WHERE g.draw = 0 GROUP BY a.system ORDER BY min(a.key)"
+        )
+        return [system for (system,) in rows]
+
     def truncated(self) -> dict[str, int]:
         """Per system, how many answers the token limit cut off."""
         return dict(

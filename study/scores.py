@@ -37,6 +37,26 @@ class Scores:
             ((key, each.answer_id, each.draw, each.value, each.reason) for each in scores),
         )
 
+    def unscored(self, detector: str, system: str) -> set[str]:
+        """The system's generated answers that the detector has not been tried on."""
+        rows = self._database.execute(
+            "SELECT a.id FROM answer a JOIN generation g ON g.answer = a.key AND g.draw = 0 "
+            "WHERE a.system = ? AND NOT EXISTS (SELECT 1 FROM score s WHERE s.answer = a.key "
+            "AND s.draw = 0 AND s.detector = (SELECT key FROM detector WHERE name = ?))",
+            (system, detector),
+        )
+        return {id_ for (id_,) in rows}
+
+    def reasons(self, systems: Iterable[str]) -> list[tuple[str, str, int]]:
+        """`(detector, reason, count)` of these systems' answers whose score is missing."""
+        return self._database.execute(
+            "SELECT d.name, s.reason, count(*) FROM score s "
+            "JOIN detector d ON d.key = s.detector JOIN answer a ON a.key = s.answer "
+            "WHERE s.draw = 0 AND s.value IS NULL AND a.system IN (SELECT value FROM json_each(?)) "
+            "GROUP BY d.key, s.reason",
+            (to_json(list(systems)),),
+        ).fetchall()
+
     def table(self) -> pd.DataFrame:
         """`id, detector, score` of the answers."""
         return self._database.table(

@@ -1,0 +1,26 @@
+"""Generators: a local model or an endpoint behind one protocol, prompts in and generations out."""
+
+from backends.generation.choice import ENDPOINT_PREFIX, complete, identify, open_generator
+from backends.generation.records import (
+    Generation,
+    Generator,
+    Message,
+    Request,
+    Response,
+    Runtime,
+    Sampling,
+)
+
+__all__ = [
+    "ENDPOINT_PREFIX",
+    "Generation",
+    "Generator",
+    "Message",
+    "Request",
+    "Response",
+    "Runtime",
+    "Sampling",
+    "complete",
+    "identify",
+    "open_generator",
+]

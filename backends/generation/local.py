@@ -1,0 +1,188 @@
+"""Generates with a local model: on the tuned path while it proves right, else on the plain one."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+from backends.errors import BackendError
+from backends.generation.plain import PlainDecoder
+from backends.generation.records import Generation, Request, Response, Sampling, centred_gram
+from backends.generation.sampling import Reply, Trace
+from backends.generation.tokens import Vocabulary
+from backends.generation.tuned import TUNED_MODEL_TYPES, TunedDecoder
+from backends.linear import pack_linear_layers
+from backends.loading import LoadedModel, is_out_of_memory, release_memory
+
+logger = logging.getLogger("labelaudit")
+Result = TypeVar("Result")
+
+# A Gram matrix grows with the square of the length; past this limit only the answer's is kept.
+DRAW_GRAM_TOKENS = 64
+
+
+class LocalGenerator:
+    """A causal language model in this process."""
+
+    def __init__(
+        self, loaded: LoadedModel, *, batch_size: int | None = None, tuned: bool = True
+    ) -> None:
+        self.batch_size = batch_size or (16 if loaded.device.type == "cpu" else 64)
+        self._loaded = loaded
+        self._vocabulary = Vocabulary(loaded.tokenizer, loaded.model.generation_config.eos_token_id)
+        self._plain = PlainDecoder(loaded)
+        self._decoder: PlainDecoder | TunedDecoder = self._plain
+        self._checked = False
+        model_type = loaded.model.config.model_type
+        if tuned and model_type in TUNED_MODEL_TYPES:
+            pack_linear_layers(loaded.model)
+            self._decoder = TunedDecoder(loaded)
+        elif tuned:
+            self._fall_back(f"it does not serve the architecture {model_type}")
+
+    @property
+    def tuned(self) -> bool:
+        """Whether the tuned path is in use."""
+        return self._decoder is not self._plain
+
+    def generate(self, requests: Sequence[Request], sampling: Sampling) -> list[Response]:
+        """Return one response per request, in order."""
+        prompts = [self._prompt(request, sampling.max_tokens) for request in requests]
+
+        def respond(batch: slice) -> list[Response]:
+            replies = [
+                [Reply(r.key, n, sampling, self._vocabulary) for n in range(sampling.draws + 1)]
+                for r in requests[batch]
+            ]
+            traces = self._decoder.generate(prompts[batch], replies)
+            self._check(
+                [
+                    (prompt, reply.tokens, trace)
+                    for prompt, *group in zip(prompts[batch], replies, traces, strict=True)
+                    for reply, trace in zip(*group, strict=True)
+                ]
+            )
+            details = {
+                "path": "tuned" if self.tuned else "plain",
+                "device": self._loaded.device.type,
+                "dtype": str(self._loaded.dtype).removeprefix("torch."),
+            }
+            return [_response(*pair, details) for pair in zip(replies, traces, strict=True)]
+
+        return self._in_batches(respond, len(requests))
+
+    def measure(self, requests: Sequence[Request], texts: Sequence[str]) -> list[Generation]:
+        """Return each text as if it had been generated for its request (teacher forcing)."""
+        replies = [self._vocabulary.reply(text) for text in texts]
+        prompts = [self._prompt(r, len(reply)) for r, reply in zip(requests, replies, strict=True)]
+
+        def replay(batch: slice) -> list[Generation]:
+            traces = self._decoder.replay(prompts[batch], replies[batch])
+            self._check(list(zip(prompts[batch], replies[batch], traces, strict=True)))
+            return [
+                Generation(text, len(t.logprobs), False, t.logprobs, centred_gram(t.states))
+                for text, t in zip(texts[batch], traces, strict=True)
+            ]
+
+        return self._in_batches(replay, len(requests))
+
+    def close(self) -> None:
+        """Give back the model's memory."""
+        del self._loaded, self._plain, self._decoder
+        release_memory()
+
+    def _prompt(self, request: Request, reply_tokens: int) -> list[int]:
+        prompt = self._vocabulary.prompt(request.messages)
+        config = self._loaded.model.config.get_text_config()
+        context = getattr(config, "max_position_embeddings", None)
+        if context and len(prompt) + reply_tokens > context:
+            raise BackendError(
+                f"The question {request.key!r:.80} needs {len(prompt)} tokens for its prompt and "
+                f"{reply_tokens} for the answer, but {self._loaded.name} reads only {context}. "
+                "Shorten it, or lower the token limit."
+            )
+        return prompt
+
+    def _in_batches(self, work: Callable[[slice], list[Result]], count: int) -> list[Result]:
+        results: list[Result] = []
+        while len(results) < count:
+            size = min(self.batch_size, count - len(results))
+            try:
+                results += work(slice(len(results), len(results) + size))
+            except Exception as error:  # A device or a transformers release can fail in any way.
+                self._recover(error, size)
+            else:
+                continue
+            # Only now has the traceback let go of the failed batch's tensors.
+            release_memory()
+        return results
+
+    def _recover(self, error: Exception, size: int) -> None:
+        name, device = self._loaded.name, self._loaded.device
+        if is_out_of_memory(error):
+            if size == 1:
+                raise BackendError(
+                    f"{name} ran out of memory on {device} with a single question. "
+                    "Use fewer draws, a lower token limit or a smaller model."
+                ) from error
+            self.batch_size = size // 2
+            logger.warning("Out of memory: going on with batches of %d.", self.batch_size)
+            if self.tuned:
+                self._decoder = TunedDecoder(self._loaded)
+        elif self.tuned:
+            self._fall_back(str(error).partition("\n")[0] or type(error).__name__)
+        elif isinstance(error, FloatingPointError):
+            raise BackendError(
+                f"{name} gives logits that are not finite in {self._loaded.dtype} on {device}. "
+                "Use the dtype float32."
+            ) from error
+        else:
+            raise error
+
+    def _fall_back(self, reason: str) -> None:
+        logger.warning(
+            "The tuned path is off for %s on %s: %s. Using plain `generate`, which is slower.",
+            self._loaded.name,
+            self._loaded.device,
+            reason,
+        )
+        self._decoder = self._plain
+
+    def _check(self, batch: Sequence[tuple[list[int], list[int], Trace]]) -> None:
+        """Compare the first batch's shortest and longest sequence with a plain forward pass."""
+        if self._checked or not self.tuned:
+            return
+        written = sorted((row for row in batch if row[1]), key=lambda row: len(row[0] + row[1]))
+        exact = self._loaded.dtype == torch.float32
+        logprob_tolerance, state_tolerance = (2e-3, 1e-3) if exact else (0.5, 0.1)
+        for prompt, tokens, trace in written[:1] + written[1:][-1:]:
+            (plain,) = self._plain.replay([prompt], [tokens])
+            logprob_gap = np.abs(trace.logprobs - plain.logprobs).max()
+            state_gap = np.linalg.norm(trace.states - plain.states) / np.linalg.norm(plain.states)
+            if not (logprob_gap <= logprob_tolerance and state_gap <= state_tolerance):
+                raise ArithmeticError(
+                    f"it differs from a plain forward pass by {logprob_gap:.2g} in "
+                    f"log-probability and by {state_gap:.2g} of the hidden states"
+                )
+        self._checked = bool(written)
+
+
+def _response(
+    replies: Sequence[Reply], traces: Sequence[Trace], details: dict[str, str]
+) -> Response:
+    generations = [
+        Generation(
+            reply.text,
+            len(reply.tokens),
+            reply.truncated,
+            trace.logprobs,
+            centred_gram(trace.states)
+            if not draw or reply.max_tokens <= DRAW_GRAM_TOKENS
+            else None,
+        )
+        for draw, (reply, trace) in enumerate(zip(replies, traces, strict=True))
+    ]
+    last_states = np.concatenate([traces[0].states[:0], *(t.states[-1:] for t in traces[1:])])
+    return Response(generations, centred_gram(last_states), details)

@@ -1,0 +1,122 @@
+"""Generates through an OpenAI-compatible endpoint, keeping all that its replies tell."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from backends import chat
+from backends.endpoint import Endpoint
+from backends.errors import BackendError
+from backends.generation.records import Generation, Request, Response, Runtime, Sampling
+
+# llama.cpp and vLLM apply top-k, top-p, min-p or a penalty of their own unless told not to.
+_PLAIN_SAMPLING: dict[str, Any] = {
+    "top_p": 1.0,
+    "top_k": -1,
+    "min_p": 0.0,
+    "repetition_penalty": 1.0,
+    "chat_template_kwargs": {"enable_thinking": False},
+}
+_UNKNOWN_LOGPROB = -9999.0
+"""What OpenAI and vLLM send for a log-probability that they do not have."""
+
+
+class EndpointGenerator:
+    """Asks for each generation by itself, so that each has its own seed and token count."""
+
+    def __init__(self, model: str, runtime: Runtime) -> None:
+        self.batch_size = runtime.batch_size or runtime.concurrency
+        self._endpoint = Endpoint(
+            model,
+            base_url=runtime.base_url,
+            key_variable=runtime.key_variable,
+            concurrency=runtime.concurrency,
+        )
+
+    def generate(self, requests: Sequence[Request], sampling: Sampling) -> list[Response]:
+        """Return one response per request, in order; one failed draw fails its request."""
+        draws = range(sampling.draws + 1)
+        asked = (
+            ((n, draw), self._request(request, draw, sampling))
+            for n, request in enumerate(requests)
+            for draw in draws
+        )
+        replies: dict[tuple[int, int], chat.Reply] = {}
+        for group in self._endpoint.complete_many(asked):
+            replies.update(group)
+            if "temperature" in self._endpoint.rejected and {*map(sampling.temperature, draws)} != {
+                1
+            }:
+                raise BackendError(
+                    f"{self._endpoint.model} samples only at its own temperature of 1. "
+                    "Use another model, or accept that with --temperature 1."
+                )
+        return [
+            self._response([replies[n, draw] for draw in draws], sampling)
+            for n in range(len(requests))
+        ]
+
+    def measure(self, requests: Sequence[Request], texts: Sequence[str]) -> list[Generation]:
+        """Fail: a chat endpoint gives no probabilities for a text that it did not write."""
+        raise BackendError(
+            f"The endpoint's model {self._endpoint.model} cannot score a given text. "
+            "Use a system that was generated with a local model."
+        )
+
+    def close(self) -> None:
+        """Release the connections."""
+        self._endpoint.close()
+
+    def _request(self, request: Request, draw: int, sampling: Sampling) -> chat.Request:
+        return chat.Request(
+            request.messages,
+            temperature=sampling.temperature(draw),
+            max_tokens=sampling.max_tokens,
+            seed=sampling.seed_for(request.key, draw) % 2**31,
+            stop=["\n"] if sampling.single_line else None,
+            logprobs=True,
+            extra={} if self._endpoint.host == "api.openai.com" else _PLAIN_SAMPLING,
+        )
+
+    def _response(self, replies: Sequence[chat.Reply], sampling: Sampling) -> Response:
+        for reply in replies:
+            if reply.error:
+                return Response((), error=reply.error)
+            choice = reply.choices[0]
+            if choice.text is None or choice.finish_reason == "content_filter":
+                return Response((), error=f"no content (finish reason: {choice.finish_reason})")
+        details = {"endpoint": self._endpoint.address, "served": str(replies[0].model or "")}
+        return Response([_generation(reply, sampling) for reply in replies], details=details)
+
+
+def _generation(reply: chat.Reply, sampling: Sampling) -> Generation:
+    choice = reply.choices[0]
+    whole = (choice.text or "").strip()
+    text = whole.partition("\n")[0].strip() if sampling.single_line else whole
+    truncated = choice.finish_reason == "length" and text == whole
+    if not text:
+        return Generation("", 0, truncated, np.empty(0))
+    if not choice.tokens:
+        count = reply.completion_tokens if text == whole else 0
+        return Generation(text, count or None, truncated)
+    tokens = _first_line(choice.tokens) if sampling.single_line else list(choice.tokens)
+    # Some servers list the token that ended the reply, blank or spelt out; OpenAI does not.
+    last = tokens[-1].text
+    ended = last == "" or (last.startswith("<") and last.endswith(">") and not text.endswith(last))
+    if ended and not truncated:
+        tokens.pop()
+    logprobs = np.array([token.logprob for token in tokens])
+    known = bool(np.all(logprobs > _UNKNOWN_LOGPROB))
+    return Generation(text, len(tokens), truncated, logprobs if known else None)
+
+
+def _first_line(tokens: Sequence[chat.Token]) -> list[chat.Token]:
+    written = ""
+    for count, token in enumerate(tokens):
+        before = written
+        written = (written + token.text).lstrip()
+        if "\n" in written:
+            adds_text = written.partition("\n")[0].rstrip() != before.rstrip()
+            return list(tokens[: count + adds_text])
+    return list(tokens)

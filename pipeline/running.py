@@ -1,0 +1,140 @@
+"""Runs a grid through the stages: generate, then score, then label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+from backends.generation import ENDPOINT_PREFIX, Runtime
+from backends.loading import release_memory
+from judge import Labeler, make_labeler
+from pipeline.datasets import load_questions
+from pipeline.generation import Generated, generate_answers
+from pipeline.grid import Grid, ModelEntry, PromptEntry
+from pipeline.labelling import Labelled, add_rouge, label_study
+from pipeline.scoring import Scored, plan_scoring, score_answers
+from pipeline.systems import SystemSettings, system_settings
+from study import Study, UserError, records
+
+NO_JUDGE = "none"
+
+
+@dataclass(frozen=True)
+class Ran:
+    """What each stage did. `judged` is None without a judge."""
+
+    generated: Sequence[Generated]
+    scored: Scored
+    judged: Labelled | None
+
+
+def generate_grid(
+    study: Study, grid: Grid, *, name: str | None = None, runtime: Runtime | None = None
+) -> list[Generated]:
+    """Generate what the grid lacks. Every file and model is checked before the first answer."""
+    runtime = runtime or Runtime()
+    _check_base_url(grid, runtime, NO_JUDGE)
+    return _generate(study, grid, name, runtime)
+
+
+def run_grid(
+    study: Study, grid: Grid, *, name: str | None = None, runtime: Runtime | None = None
+) -> Ran:
+    """Generate, score and label what the grid lacks, with one model in memory at a time."""
+    runtime = runtime or Runtime()
+    _check_base_url(grid, runtime, grid.judge)
+    scoring = plan_scoring(study, grid.detectors, entailment_model=grid.entailment_model)
+    judge = _judge(study, grid, runtime)
+    generated = _generate(study, grid, name, runtime)
+    systems = list(dict.fromkeys(each.system for each in generated))
+    add_rouge(study)
+    scored = score_answers(study, scoring, systems=systems, runtime=runtime)
+    judged = None if judge is None else label_study(study, judge, systems=systems)
+    del judge
+    release_memory()
+    return Ran(generated, scored, judged)
+
+
+def _generate(study: Study, grid: Grid, name: str | None, runtime: Runtime) -> list[Generated]:
+    questions = [
+        question
+        for entry in grid.datasets
+        for question in load_questions(
+            entry.questions, dataset=entry.name, **entry.model_dump(exclude={"questions", "name"})
+        )
+    ]
+    systems = [
+        (_settings(study, grid, model, prompt), _runtime(model, runtime))
+        for model, prompt in product(grid.models, grid.prompts)
+    ]
+    if name is not None and len(systems) > 1:
+        raise UserError("--system names one system, and this makes several. Leave it out.")
+    return [
+        generate_answers(study, questions, settings, name=name, runtime=where)
+        for settings, where in systems
+    ]
+
+
+def _settings(study: Study, grid: Grid, model: ModelEntry, prompt: PromptEntry) -> SystemSettings:
+    examples = None
+    if prompt.examples is not None:
+        if not prompt.shots:
+            raise UserError("Examples were given, but no shots. Say how many, as in --shots 5.")
+        examples = [(each.text, each.references[0]) for each in load_questions(prompt.examples)]
+    return system_settings(
+        model.model,
+        revision=model.revision or _revision_in_use(study, model.model),
+        shots=prompt.shots,
+        examples=examples,
+        style=prompt.style,
+        instruction=prompt.instruction,
+        max_tokens=prompt.max_tokens,
+        draws=grid.draws,
+        temperature=grid.temperature,
+        seed=grid.seed,
+    )
+
+
+def _revision_in_use(study: Study, model: str) -> str | None:
+    """A study stays on the commit that it began with, even if the hub's model has moved on."""
+    used = (each for each in study.answers.systems().values() if each.model == model)
+    return next((each.settings.get("revision") for each in used), None)
+
+
+def _check_base_url(grid: Grid, runtime: Runtime, judge: str) -> None:
+    """A base URL that nothing would use means a forgotten prefix, not a wish to download."""
+    local = [entry for entry in grid.models if not entry.model.startswith(ENDPOINT_PREFIX)]
+    unused = runtime.base_url and local == grid.models and not judge.startswith(ENDPOINT_PREFIX)
+    for entry in local:
+        if entry.base_url or unused:
+            raise UserError(
+                f"A base URL was given, but {entry.model} would run on this machine. "
+                f"To use the server, write the model as {ENDPOINT_PREFIX}{entry.model}."
+            )
+
+
+def _runtime(model: ModelEntry, runtime: Runtime) -> Runtime:
+    return replace(
+        runtime,
+        base_url=model.base_url or runtime.base_url,
+        key_variable=model.api_key_env or runtime.key_variable,
+    )
+
+
+def _judge(study: Study, grid: Grid, runtime: Runtime) -> Labeler | None:
+    if grid.judge == NO_JUDGE:
+        return None
+    options = {"base_url": grid.judge_base_url, "api_key_env": grid.judge_api_key_env}
+    if grid.judge.startswith(ENDPOINT_PREFIX):
+        if grid.judge_base_url is None:
+            options["base_url"] = runtime.base_url
+            options["api_key_env"] = grid.judge_api_key_env or runtime.key_variable
+    elif any(options.values()):
+        raise UserError(
+            f"The judge {grid.judge} uses no server. Write the judge as {ENDPOINT_PREFIX}MODEL, "
+            "or leave out its base URL and key."
+        )
+    elif grid.judge.partition(":")[0] == "local" and not runtime.ray:
+        options["device"] = runtime.device
+    judge = make_labeler(grid.judge, name=None, study=study, **options)
+    study.verdicts.check(records.Labeler(judge.name, judge.kind, judge.settings))
+    return judge
