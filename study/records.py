@@ -23,6 +23,8 @@ DEFAULT_NAME = "default"
 """The system or dataset of answers that name none."""
 ROUGE = "rouge"
 """The labeler that every study has, and that the sample's cells are cut by."""
+EXPERIMENT_TOPIC = "experiment"
+"""The topic of the notes in which experiments keep what is not an answer."""
 
 
 def word_count(text: str) -> int:

@@ -26,7 +26,7 @@ class Sample:
             for table in ("sampled", "frame", "design"):
                 self._database.execute(f"DELETE FROM {table}")
             self._database.execute(
-                "INSERT INTO design VALUES (1, ?, 0)", (to_json(asdict(design)),)
+                "INSERT INTO design VALUES (1, ?, NULL)", (to_json(asdict(design)),)
             )
             self._database.write("INSERT INTO frame VALUES (?, ?, ?)", frame)
 
@@ -39,10 +39,16 @@ class Sample:
         )
 
     def unseal(self) -> None:
-        self._database.write("UPDATE design SET unsealed = 1 WHERE NOT unsealed", [()])
+        self._database.write(
+            "UPDATE design SET labelers_when_unsealed = (SELECT count(*) FROM labeler) "
+            "WHERE labelers_when_unsealed IS NULL",
+            [()],
+        )
 
-    def is_unsealed(self) -> bool:
-        return bool(self._database.value("SELECT unsealed FROM design"))
+    def labelers_when_unsealed(self) -> int | None:
+        """How many labelers were made while the holdout was sealed; None while it still is."""
+        count: int | None = self._database.value("SELECT labelers_when_unsealed FROM design")
+        return count
 
     def frame(self) -> pd.DataFrame:
         """`key, rank, cell` of every answer that could be drawn."""

@@ -31,19 +31,19 @@ def cohen(votes: Codes, weights: Floats, classes: int) -> dict[str, Floats]:
 
 def fleiss(votes: Codes, weights: Floats, classes: int) -> dict[str, Floats]:
     """Fleiss' (1971) kappa, for answers that all have the same number of votes."""
-    observed, shares = _pairs_and_shares(votes, weights, classes)
+    observed, shares = _pairs_and_shares(*_pairable(votes, weights, classes))
     return {"fleiss_kappa": _beyond_chance(observed, (shares**2).sum(axis=-1))}
 
 
 def all_raters(votes: Codes, weights: Floats, classes: int) -> dict[str, Floats]:
-    """Krippendorff's nominal alpha, Gwet's (2008) AC1 and raw agreement; two votes or more each."""
-    counts = _one_hot(votes, classes).sum(axis=1)
+    """Krippendorff's nominal alpha, Gwet's (2008) AC1 and raw agreement."""
+    counts, weights = _pairable(votes, weights, classes)
     cast = counts.sum(axis=1)
     values = weights @ counts
     total = values.sum(axis=-1)
     differing = weights @ ((cast**2 - (counts**2).sum(axis=1)) / (cast - 1))
     by_chance = total**2 - (values**2).sum(axis=-1)
-    observed, shares = _pairs_and_shares(votes, weights, classes)
+    observed, shares = _pairs_and_shares(counts, weights)
     return {
         "krippendorff_alpha": 1
         - ratio(ratio((total - 1) * differing, total**2), ratio(by_chance, total**2)),
@@ -60,6 +60,11 @@ def mean_cohen(pairs: list[tuple[int, int]]) -> Coefficients:
         return {"mean_cohen_kappa": np.mean(kappas, axis=0)}
 
     return coefficients
+
+
+def usual_votes(votes: Codes) -> int:
+    """The commonest number of votes on an answer, among those with two or more."""
+    return 2 + int(np.bincount((votes >= 0).sum(axis=1), minlength=3)[2:].argmax())
 
 
 def overlapping_pairs(votes: Codes) -> list[tuple[int, int]]:
@@ -79,8 +84,7 @@ def estimate_agreement(
 ) -> Result:
     """Population coefficients from the `votes` on each of `evidence.rows`."""
     rng = np.random.default_rng(seed)
-    usual = int(np.bincount((votes >= 0).sum(axis=1), minlength=1).argmax())
-    pseudo = _pseudo_patterns(votes.shape[1], max(usual, 2), classes, rng)
+    pseudo = _pseudo_patterns(votes.shape[1], usual_votes(votes), classes, rng)
     known, index = _distinct(np.concatenate([pseudo, np.maximum(votes, -1)]))
     is_pseudo = np.isin(np.arange(len(known)), index[: len(pseudo)])
     unanimous = (_one_hot(known, classes).sum(axis=1) > 0).sum(axis=1) == 1
@@ -123,9 +127,15 @@ def _one_hot(votes: Codes, classes: int) -> Floats:
     return np.asarray(votes[..., None] == np.arange(classes), dtype=np.float64)
 
 
-def _pairs_and_shares(votes: Codes, weights: Floats, classes: int) -> tuple[Floats, Floats]:
-    """The mean share of agreeing pairs of votes, and the mean share of each class."""
+def _pairable(votes: Codes, weights: Floats, classes: int) -> tuple[Floats, Floats]:
+    """Votes per class, and the weights, of the patterns that have two votes or more."""
     counts = _one_hot(votes, classes).sum(axis=1)
+    keep = counts.sum(axis=1) >= 2
+    return counts[keep], weights[..., keep]
+
+
+def _pairs_and_shares(counts: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The mean share of agreeing pairs of votes, and the mean share of each class."""
     cast = counts.sum(axis=1, keepdims=True)
     total = weights.sum(axis=-1, keepdims=True)
     agreeing = (counts * (counts - 1) / (cast * (cast - 1))).sum(axis=1)

@@ -1,7 +1,7 @@
 """Intervals by completion: draw each cell's unlabelled answers, and recompute the figure.
 
-A cell's rate is drawn from an even mixture of the two Beta distributions behind the
-Clopper-Pearson interval. Unlike a bootstrap, that keeps its width when all of a cell's labels agree.
+A cell's rate is drawn from an even mixture of the two Beta distributions behind the Clopper-Pearson
+interval. Unlike a bootstrap, that keeps its width when all of a cell's labels agree.
 """
 
 from collections.abc import Callable, Mapping

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import isnan, nan
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -48,6 +48,6 @@ class Estimate:
         return replace(self, low=min(ends), high=max(ends)) if ends else self
 
 
-def ratio(top: Floats | float, bottom: Floats | float) -> Floats:
+def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
     """`top / bottom`, and NaN where `bottom` is zero but for rounding."""
-    return np.asarray(top / np.where(np.abs(bottom) > 1e-12, bottom, nan))
+    return np.asarray(np.divide(top, np.where(np.abs(bottom) > 1e-12, bottom, nan)))

@@ -23,11 +23,19 @@ class Evidence:
     """Their consensus as grade codes; negative while an answer is open."""
     groups: Ints | None = None
     """Each answer's group, if the sample was also stratified by group."""
+    sample: Ints | None = None
+    """The whole sample, where that is more than `rows`."""
     small_cell: float = SMALL_CELL
+
+    @property
+    def sampled(self) -> Ints:
+        return self.rows if self.sample is None else self.sample
 
     def only(self, keep: Mask) -> "Evidence":
         """The same population with fewer answers looked at."""
-        return replace(self, rows=self.rows[keep], outcomes=self.outcomes[keep])
+        return replace(
+            self, rows=self.rows[keep], outcomes=self.outcomes[keep], sample=self.sampled
+        )
 
     def strata(self) -> Ints:
         """Each answer's stratum, or a negative number outside the population."""
@@ -81,15 +89,13 @@ class Tally:
         labelled = self.labelled + self.open
         counts = self.seen * self.labelled[:, None]
         counts[:, category] += self.open
-        efficiency = np.where(self.labelled > 0, ratio(self.effective, self.labelled * 1.0), 1.0)
+        efficiency = np.where(self.labelled > 0, ratio(self.effective, self.labelled), 1.0)
         return replace(
             self,
             labelled=labelled,
             effective=efficiency * labelled,
             open=0 * self.open,
-            shares=np.where(
-                labelled[:, None] > 0, ratio(counts, labelled[:, None] * 1.0), self.shares
-            ),
+            shares=np.where(labelled[:, None] > 0, ratio(counts, labelled[:, None]), self.shares),
         )
 
 
@@ -100,7 +106,7 @@ def tally(evidence: Evidence, parts: Ints, categories: Ints | None = None, width
     out. `categories` classifies `evidence.rows` into `width` classes; by default it is their
     outcomes. Groups are merged: each keeps its own weight, and `effective` pays for that.
     """
-    categories = evidence.outcomes if categories is None else categories
+    classes = evidence.outcomes if categories is None else categories
     # The last part gathers what is left out, since its labels still inform their cell's shares.
     rest = max(int(parts.max(initial=0)), 0) + 1
     shape = (len(Cell), rest + 1, evidence.width)
@@ -109,17 +115,17 @@ def tally(evidence: Evidence, parts: Ints, categories: Ints | None = None, width
     if evidence.groups is not None:
         piece += evidence.groups
     size = _count(piece[inside], shape)
-    looked, resolved = piece[evidence.rows], categories >= 0
-    counts = _count(looked[resolved] * width + categories[resolved], (*shape, width))
+    looked, resolved = piece[evidence.rows], classes >= 0
+    counts = _count(looked[resolved] * width + classes[resolved], (*shape, width))
     labelled = counts.sum(axis=3)
 
     cell_shares = _pooled(counts.sum(axis=1), size.sum(axis=1))
     cell_size = size.sum(axis=(1, 2))
     empty = labelled.sum(axis=(1, 2)) == 0
-    for cell in np.flatnonzero(empty & (cell_size > 0)):
-        side = ~empty & (np.arange(len(Cell)) % 2 == cell % 2)
-        if side.any() and cell_size[cell] < evidence.small_cell * cell_size.sum():
-            cell_shares[cell] = np.average(cell_shares[side], axis=0, weights=cell_size[side])
+    for h in np.flatnonzero(empty & (cell_size > 0)):
+        side = ~empty & (np.arange(len(Cell)) % 2 == h % 2)
+        if side.any() and cell_size[h] < evidence.small_cell * cell_size.sum():
+            cell_shares[h] = np.average(cell_shares[side], axis=0, weights=cell_size[side])
 
     cell, part = np.nonzero(size[:, :rest].sum(axis=2))
     size, counts, labelled = size[cell, part], counts[cell, part], labelled[cell, part]

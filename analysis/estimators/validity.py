@@ -43,15 +43,13 @@ class Estimator:
     def rate(self, among: Mask | None = None) -> Result:
         return self.figure(lambda totals, _: hallucination_rate(totals), [], among)
 
-    def validity(self, flags: Codes, among: Mask | None = None, *, anchored: bool = True) -> Result:
-        """Precision, recall, F1, accuracy and kappa. ROUGE needs no anchor: its cells are few."""
-        return self.figure(_validity, [flags], among, anchored=anchored)
+    def validity(self, flags: Codes, among: Mask | None = None) -> Result:
+        """Precision, recall, F1, accuracy and kappa."""
+        return self.figure(_validity, [flags], among, anchored=True)
 
-    def confusion(
-        self, flags: Codes, among: Mask | None = None, *, anchored: bool = True
-    ) -> Result:
+    def confusion(self, flags: Codes, among: Mask | None = None) -> Result:
         """True and false positives and negatives, as shares of the answers judged."""
-        return self.figure(_confusion, [flags], among, anchored=anchored)
+        return self.figure(_confusion, [flags], among, anchored=True)
 
     def comparison(self, flags: Codes, baseline: Codes, among: Mask | None = None) -> Result:
         """A labeler's metrics minus a baseline's, on the answers that both judged."""
@@ -59,15 +57,13 @@ class Estimator:
             _comparison, [flags, baseline], among, anchored=True, limits=difference_range
         )
 
-    def contrast(
-        self, first: Mask, second: Mask, flags: Codes | None = None, *, anchored: bool = True
-    ) -> Result:
+    def contrast(self, first: Mask, second: Mask, flags: Codes | None = None) -> Result:
         """One group's rate minus another's, or with `flags`, a labeler's metrics."""
         side = first.astype(np.int8)
         if flags is None:
             return self.figure(_rate_contrast, [side], first | second, limits=difference_range)
         return self.figure(
-            _validity_contrast, [flags, side], first | second, anchored, difference_range
+            _validity_contrast, [flags, side], first | second, True, difference_range
         )
 
     def figure(
@@ -176,11 +172,11 @@ def asked_only_about_sample(evidence: Evidence, flags: Codes) -> bool:
     for the sample alone looks like a labeler that failed on everything else.
     """
     judged = flags >= 0
-    if judged.all() or not len(evidence.rows):
+    if judged.all() or not len(evidence.sampled):
         return False
-    inside = judged[evidence.rows].mean()
+    inside = judged[evidence.sampled].mean()
     others = evidence.cells >= 0
-    others[evidence.rows] = False
+    others[evidence.sampled] = False
     return bool(others.any() and judged[others].mean() < inside / 2 and inside >= 0.1)
 
 

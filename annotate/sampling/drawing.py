@@ -175,7 +175,7 @@ def _require_design(study: Study) -> Design:
     design = study.sample.design()
     if design is None:
         raise UserError(
-            f"The study has no sample yet. Draw one with `labelaudit sample {study.folder} --n 200`."
+            f"The study has no sample. Draw one with `labelaudit sample {study.folder} --n 200`."
         )
     return design
 

@@ -90,7 +90,7 @@ CREATE TABLE score (
 CREATE TABLE design (
     one INTEGER PRIMARY KEY CHECK (one = 1),
     settings TEXT NOT NULL,
-    unsealed INTEGER NOT NULL DEFAULT 0
+    labelers_when_unsealed INTEGER
 );
 
 CREATE TABLE frame (

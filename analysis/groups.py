@@ -1,0 +1,61 @@
+"""The subgroups of a study: by system, by dataset and by answer length."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from analysis.estimators.estimate import Ints, Mask
+
+ALL = "all"
+_LENGTH_BANDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    name: str
+    members: Mask
+    """One entry per answer of the study; intersect it with the population."""
+    keys: dict[str, str] = field(default_factory=dict)
+    """`system`, `dataset` or `length`, for the group's rows."""
+
+
+def subgroups(answers: pd.DataFrame, population: Mask) -> list[Group]:
+    """The groups of each kind that divides the population, under names that differ."""
+    groups = [
+        *_by_column(answers, population, "system"),
+        *_by_column(answers, population, "dataset"),
+        *length_bands(answers["words"].to_numpy(), population),
+    ]
+    names = [ALL, *(group.name for group in groups)]
+    return [
+        group
+        if names.count(group.name) == 1
+        else replace(group, name=f"{next(iter(group.keys))} {group.name}")
+        for group in groups
+    ]
+
+
+def length_bands(words: Ints, population: Mask, bands: int = _LENGTH_BANDS) -> list[Group]:
+    """Bands of about equal size; none if the lengths allow only one."""
+    lengths = words[population]
+    if not len(lengths):
+        return []
+    cuts = np.quantile(lengths, np.arange(1, bands) / bands, method="lower")
+    band = np.searchsorted(np.unique(cuts), words)
+    groups = []
+    for number in np.unique(band[population]):
+        held = words[population & (band == number)]
+        span = "-".join(map(str, dict.fromkeys((held.min(), held.max()))))
+        name = "1 word" if span == "1" else f"{span} words"
+        groups.append(Group(name, band == number, {"length": name}))
+    return groups if len(groups) > 1 else []
+
+
+def _by_column(answers: pd.DataFrame, population: Mask, column: str) -> Iterator[Group]:
+    codes, names = pd.factorize(answers[column])
+    present = np.unique(codes[population])
+    if len(present) > 1:
+        for code in present:
+            yield Group(names[code], codes == code, {column: names[code]})

@@ -1,0 +1,111 @@
+"""The facts about a study that head a report, and the warnings that go with them."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from analysis.context import Context
+from analysis.tables.caveats import UNSTATED
+from analysis.tables.registry import STAMPS
+from analysis.tables.rows import count
+
+_OUT_OF_ORDER = 0.2
+
+
+def summary(context: Context) -> dict[str, Any]:
+    """Counts and settings, as plain JSON values."""
+    data, basis = context.data, context.basis
+    consensus = basis.consensus.loc[basis.rows]
+    return {
+        "answers": len(data.answers),
+        "population": int(basis.population.sum()),
+        "outside_frame": int((data.answers["in_frame"] & ~basis.population).sum()),
+        "systems": list(data.systems),
+        "datasets": data.answers["dataset"].unique().tolist(),
+        "labelers": list(data.labelers),
+        "judge": context.judge,
+        "detectors": list(data.detectors),
+        "design": None if data.design is None else asdict(data.design),
+        "sampled": len(data.sample),
+        "sealed": 0 if data.unsealed else int(data.sample["holdout"].sum()),
+        "basis": basis.kind,
+        "source": basis.source,
+        "annotators": basis.raters,
+        "tie_breakers": basis.tie_breakers,
+        "labels": int((basis.votes >= 0).sum()),
+        "labelled": len(basis.rows),
+        "open": int(consensus["consensus"].isna().sum()),
+        "adjudicated": int(consensus["adjudicated"].sum()),
+        "single_vote": int(((consensus["votes"] == 1) & ~consensus["adjudicated"]).sum()),
+        "truncated": sum(data.truncated.values()),
+        "refusals": context.options.refusals,
+        "group": context.whole.name,
+    }
+
+
+def warnings(context: Context) -> list[str]:
+    facts = summary(context)
+    return [*_about_labels(context, facts), *_about_answers(context, facts)]
+
+
+def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
+    data, basis = context.data, context.basis
+    if basis.kind == "none":
+        step = "annotate up STUDY" if data.design else "sample STUDY --n 200"
+        step = step if facts["answers"] else "import STUDY FILE"
+        whose = f"{context.options.source} " if context.options.source else ""
+        yield (
+            f"No {whose}labels yet, so agreement, the hallucination rate and the labelers' "
+            f"precision and recall are missing. Next: labelaudit {step}"
+        )
+    elif stamp := STAMPS.get(basis.source):
+        yield f"These figures rest on {stamp}."
+    for source, labels in data.labels["source"].value_counts().sort_index().items():
+        if source != basis.source:
+            yield f"{count(labels, f'{source} label')} left out, as sources never mix: see --source."
+    if basis.kind == "unstated":
+        yield f"Only unweighted figures: {UNSTATED}."
+    if basis.kind == "sample" and facts["labelled"] < facts["sampled"]:
+        yield f"Labelling is under way: {facts['labelled']:,} of {facts['sampled']:,} answers."
+        done = np.sort(data.sample["position"][data.sample["row"].isin(basis.rows)])
+        if np.mean(done >= len(done)) > _OUT_OF_ORDER:
+            yield (
+                "The labels so far do not follow the queue's random order. Unless the answers "
+                "were taken at random, the estimates are biased until the round ends."
+            )
+    outside = data.labels.loc[data.labels["source"] == basis.source, "row"].nunique() - len(
+        basis.rows
+    )
+    if outside and basis.census is None:
+        where = "sample" if data.design else "population"
+        yield f"Labels on {count(outside, 'answer')} outside the {where} are kept but not used."
+    if facts["open"]:
+        yield (
+            f"{count(facts['open'], 'answer')} open after ties or skips: intervals are widened "
+            "until they are settled (labelaudit annotate adjudicate STUDY)."
+        )
+    if facts["single_vote"]:
+        yield f"The consensus on {count(facts['single_vote'], 'answer')} rests on a single vote."
+    for name in basis.tie_breakers:
+        yield f"{name} only broke ties, and is left out of the mean and all-rater agreement."
+    if data.set_aside:
+        yield (
+            f"{count(data.set_aside, 'annotation')} set aside as unusable "
+            "(labelaudit export STUDY set-aside)."
+        )
+
+
+def _about_answers(context: Context, facts: dict[str, Any]) -> Iterator[str]:
+    if facts["outside_frame"]:
+        yield (
+            f"{count(facts['outside_frame'], 'answer')} added after the draw: outside the frame, "
+            "and not described by the estimates."
+        )
+    if facts["truncated"]:
+        yield f"The token limit cut off {count(facts['truncated'], 'answer')}."
+    for detector, undefined in context.data.undefined_scores.items():
+        if len(undefined):
+            reason = undefined["reason"].fillna("no value").mode()[0]
+            yield f"{detector} has no score for {count(len(undefined), 'answer')}: {reason}"

@@ -1,0 +1,1 @@
+"""The tables that the report, the dashboard and the API all show."""

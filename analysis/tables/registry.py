@@ -1,0 +1,52 @@
+"""Every table by name. A new table is one function and one line here."""
+
+from analysis.context import Context
+from analysis.tables import agreement, checks, design, detectors, experiments, validity
+from analysis.tables.rows import Entry, Table, Unavailable
+from study import UserError
+from study.records import Source
+
+TABLES: dict[str, Entry] = {
+    "population": Entry("Hallucination rate", validity.population),
+    "agreement": Entry("Agreement between annotators", agreement.agreement),
+    "validity": Entry("Labelers against the consensus", validity.validity),
+    "comparison": Entry("Paired differences between labelers", validity.comparison),
+    "confusion": Entry("Weighted confusion matrices", validity.confusion),
+    "system_comparison": Entry("Differences between systems", validity.system_comparison),
+    "refusal_policies": Entry("Figures under each refusal policy", validity.refusal_policies),
+    "classes": Entry("Shares of the three classes", checks.classes),
+    "uniform_arm": Entry("Cross-check on the uniform arm alone", checks.uniform_arm),
+    "disagreements": Entry("Who is right where ROUGE and the judge differ", checks.disagreements),
+    "thresholds": Entry("ROUGE at other thresholds", checks.thresholds),
+    "holdout": Entry("Late labelers on the holdout alone", checks.holdout),
+    "agreement_three_class": Entry("Agreement on three classes", agreement.agreement_three_class),
+    "annotators": Entry("Each annotator against the others", agreement.annotators),
+    "annotator_confusion": Entry("Confusion between annotators", agreement.annotator_confusion),
+    "alt_test": Entry("May a labeler replace an annotator?", agreement.alternative_annotator),
+    "labeler_agreement": Entry("Agreement between labelers", agreement.labeler_agreement, False),
+    "flags": Entry("Answers that each labeler flags", design.flags, False),
+    "cells": Entry("The sample's cells", design.cells, False),
+    **detectors.TABLES,
+    **experiments.TABLES,
+}
+
+STAMPS: dict[Source | None, str] = {
+    "model": "model-labelled, not human labels",
+    "simulated": "simulated labels, not human ones",
+}
+
+
+def build_table(context: Context, name: str) -> Table:
+    """A table's rows, or none and the reason. Rows built on labels that are not human say so."""
+    if name not in TABLES:
+        raise UserError(f"There is no table '{name}'. The tables: {', '.join(TABLES)}.")
+    entry = TABLES[name]
+    source = context.basis.source if entry.uses_labels and context.basis.kind != "none" else None
+    try:
+        rows = list(entry.build(context))
+    except Unavailable as why:
+        return Table(name, entry.title, [], missing=str(why))
+    if stamp := STAMPS.get(source):
+        for each in rows:
+            each |= {"source": source, "note": "; ".join(filter(None, (stamp, each["note"])))}
+    return Table(name, entry.title, rows, source)
