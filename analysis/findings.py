@@ -1,0 +1,114 @@
+"""What the tables show, in plain sentences that claim no more than their intervals allow."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from analysis.audit import Audit
+from analysis.tables.rows import Row, count
+from analysis.wording import figure, has_interval, listed, percent
+from study.records import ROUGE
+
+
+def findings(audit: Audit) -> list[str]:
+    study = audit.summary
+    if not study["population"]:
+        return ["The study has no answers yet."]
+    if study["basis"] == "none":
+        return list(_before_labels(audit))
+    if study["basis"] == "unstated":
+        return [
+            f"{count(study['labelled'], 'answer')} labelled, but how they were picked is not "
+            "stated. The unweighted figures describe those answers alone, not the population."
+        ]
+    return [*_rate(audit), *_labelers(audit), *_differences(audit), *_annotators(audit)]
+
+
+def whole_rows(audit: Audit, table: str, **keys: Any) -> list[Row]:
+    """A table's rows for the whole study, or the chosen group, that have these values."""
+    wanted = {"group": audit.summary["group"], **keys}.items()
+    return [r for r in audit.table(table).rows if all(r.get(key) == each for key, each in wanted)]
+
+
+def _share(row: Row) -> str:
+    bounds = f" [{percent(row['low'])}, {percent(row['high'])}]" if has_interval(row) else ""
+    return percent(row["estimate"]) + bounds
+
+
+def _before_labels(audit: Audit) -> Iterator[str]:
+    flagged = [row for row in whole_rows(audit, "flags") if row["estimate"] is not None]
+    if flagged:
+        shares = listed(f"{row['labeler']} {percent(row['estimate'])}" for row in flagged)
+        yield f"The share of answers flagged as hallucinations: {shares}."
+    judge = audit.context.judge
+    for row in whole_rows(audit, "labeler_agreement", metric="raw_agreement"):
+        if row["raters"] == [ROUGE, judge] and row["estimate"] is not None:
+            yield f"{ROUGE} and {judge} disagree on {percent(1 - row['estimate'])} of the answers."
+    yield "Whether a labeler can be trusted is unknown until annotators label a sample."
+
+
+def _rate(audit: Audit) -> Iterator[str]:
+    for row in whole_rows(audit, "population"):
+        if row["estimate"] is None:
+            yield f"No hallucination rate yet: {row['note']}."
+            continue
+        # Under `exclude` the refusals leave the population, so its size is not the denominator.
+        excluded = audit.summary["refusals"] == "exclude"
+        answers = "attempted answers" if excluded else count(row["answers"], "answer")
+        lead = "An estimated " if has_interval(row) else ""
+        yield f"{lead}{_share(row)} of the {answers} are hallucinations."
+
+
+def _labelers(audit: Audit) -> Iterator[str]:
+    for name in dict.fromkeys(filter(None, (audit.context.judge, ROUGE))):
+        rows = whole_rows(audit, "validity", labeler=name)
+        known = {row["metric"]: row for row in rows if row["estimate"] is not None}
+        if "accuracy" not in known:
+            continue
+        sentence = f"{name} matches the consensus on {_share(known['accuracy'])} of answers"
+        sentence += f", kappa {figure(known['kappa'])}." if "kappa" in known else "."
+        if "precision" in known and "recall" in known:
+            sentence += (
+                f" Of its flags, {_share(known['precision'])} are right; it finds "
+                f"{_share(known['recall'])} of the hallucinations."
+            )
+        if audit.context.data.labelers[name].labels_before:
+            sentence += " It was made after labels arrived, and may be tuned to them."
+        yield sentence
+
+
+def _differences(audit: Audit) -> Iterator[str]:
+    for baseline in dict.fromkeys(filter(None, (ROUGE, audit.context.judge))):
+        rows = whole_rows(audit, "comparison", metric="kappa", baseline=baseline)
+        sides: dict[str, list[str]] = {"above": [], "below": [], "level": []}
+        for row in rows:
+            if None not in (row["estimate"], row["low"], row["high"]):
+                side = "above" if row["low"] > 0 else "below" if row["high"] < 0 else "level"
+                sign = "+" * (row["estimate"] > 0)
+                sides[side].append(f"{row['labeler']} {sign}{figure(row)}")
+        claims = {
+            "above": f"higher than {baseline} in kappa",
+            "below": f"lower than {baseline} in kappa",
+            "level": f"not shown to differ from {baseline} in kappa",
+        }
+        if said := [
+            f"{claims[side][0].upper()}{claims[side][1:]}: {', '.join(names)}."
+            for side, names in sides.items()
+            if names
+        ]:
+            yield " ".join(said)
+
+
+def _annotators(audit: Audit) -> Iterator[str]:
+    for metric, name in (("mean_cohen_kappa", "mean Cohen's"), ("cohen_kappa", "Cohen's")):
+        rows = whole_rows(audit, "agreement", metric=metric, tie_breaker=None)
+        if len(rows) == 1 and rows[0]["estimate"] is not None:
+            yield f"The annotators agree with each other at a {name} kappa of {figure(rows[0])}."
+            break
+    tested = whole_rows(audit, "alt_test", metric="winning_rate")
+    for passes, claim in ((True, "fit"), (False, "not shown fit")):
+        if names := [row["labeler"] for row in tested if row["passes"] is passes]:
+            yield (
+                f"By the alt-test (epsilon {tested[0]['epsilon']:g}), "
+                f"{listed(names)} {'is' if len(names) == 1 else 'are'} {claim} to replace an "
+                "annotator."
+            )

@@ -1,0 +1,134 @@
+"""A methods paragraph for a paper: the design, counts, seed, models and versions."""
+
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from analysis import wording
+from analysis.audit import Audit
+from analysis.groups import ALL
+from analysis.tables.rows import count
+from analysis.wording import listed
+from study import Labeler
+from study.records import DEFAULT_NAME, ROUGE, Settings
+
+_STATED = ("model", "revision", "threshold", "temperature", "seed", "members")
+_ANNOTATORS = {
+    "human": "human annotator",
+    "model": "model annotator",
+    "simulated": "simulated annotator",
+}
+
+
+def methods(audit: Audit) -> str:
+    parts = (_answers(audit), _sample(audit), _labels(audit), _estimates(audit))
+    libraries = listed(f"{name} {version(name)}" for name in ("rouge-score", "numpy", "scipy"))
+    software = f"The analysis used labelaudit {version('labelaudit')}, with {libraries}."
+    return " ".join([*(sentence for part in parts for sentence in part), software])
+
+
+def _with(name: str, settings: Settings) -> str:
+    stated = [
+        f"{key} {value:g}" if isinstance(value, float) else f"{key} {wording.plain(value)}"
+        for key in _STATED
+        if (value := settings.get(key)) is not None
+    ]
+    return f"{name} ({', '.join(stated)})" if stated else name
+
+
+def _labeler(labeler: Labeler) -> str:
+    settings = labeler.settings
+    if settings.get("method") != ROUGE:
+        return _with(labeler.name, settings)
+    stemmer = "with" if settings.get("stemmer") else "without"
+    return (
+        f"{labeler.name} (ROUGE-L F1 {stemmer} stemming, the best over the references, flagging "
+        f"scores {'up to' if settings.get('strict') else 'below'} {settings.get('threshold')})"
+    )
+
+
+def _answers(audit: Audit) -> Iterator[str]:
+    data, study = audit.context.data, audit.summary
+    answers = data.answers[audit.context.basis.population]
+    datasets = [name for name in answers["dataset"].unique() if name != DEFAULT_NAME]
+    systems = [data.systems[name] for name in answers["system"].unique()]
+    named = [
+        _with(each.name, {"model": each.model, **each.settings})
+        for each in systems
+        if each.name != DEFAULT_NAME or each.model
+    ]
+    yield (
+        f"We audited the labels of {count(study['population'], 'answer')} to "
+        f"{count(answers['question_id'].nunique(), 'question')}"
+        + (f" from {listed(datasets)}" if datasets else "")
+        + (f", given by {listed(named)}." if named else ".")
+    )
+    if data.labelers:
+        yield f"The answers were graded by {listed(map(_labeler, data.labelers.values()))}."
+    if study["group"] != ALL:
+        yield f"The figures are restricted to the group {study['group']}."
+
+
+def _sample(audit: Audit) -> Iterator[str]:
+    design, sample = audit.context.data.design, audit.context.data.sample
+    if design is None:
+        return
+    size = count(len(sample), "answer")
+    cells = f"the verdicts of ROUGE and {design.judge}" if design.judge else "ROUGE's verdict"
+    if design.drawn == "two-arm":
+        uniform = int((sample["arm"] == "uniform").sum())
+        yield (
+            f"We drew {size} with seed {design.seed}: {uniform:,} uniformly at random, and "
+            f"{len(sample) - uniform:,} at random within cells defined by {cells}"
+            + (", favouring their disagreements" if design.judge else "")
+            + (f", with a floor for each {design.by}." if design.by else ".")
+        )
+    else:
+        how = "uniformly" if design.drawn == "uniform" else f"within cells defined by {cells}"
+        yield f"The sample of {size} was drawn outside labelaudit, stated to be at random {how}."
+    if held := int(sample["holdout"].sum()):
+        yield f"Of these, {held:,} were set apart as a holdout."
+
+
+def _labels(audit: Audit) -> Iterator[str]:
+    study = audit.summary
+    if study["basis"] == "none":
+        yield "No answer has been labelled yet."
+        return
+    who = count(len(study["annotators"]), _ANNOTATORS[study["source"]])
+    breakers = len(study["tie_breakers"])
+    yield (
+        f"In all, {who}{f' ({breakers} of whom only broke ties)' * bool(breakers)} gave "
+        f"{count(study['labels'], 'label')} (correct, incorrect or refuse) to "
+        f"{count(study['labelled'], 'answer')}."
+    )
+    if study["source"] != "human":
+        yield "These are not human labels."
+    exceptions = [
+        f"{count(study[key], 'answer')} {what}"
+        for key, what in (
+            ("adjudicated", "went to an adjudicator"),
+            ("single_vote", "had a single vote"),
+            ("open", "stayed unresolved"),
+        )
+        if study[key]
+    ]
+    yield (
+        "The consensus is the strict majority of the votes cast"
+        + (f"; {listed(exceptions)}." if exceptions else ".")
+    )
+    yield f"Incorrect answers are hallucinations, and refusals {wording.REFUSALS[study['refusals']]}."
+
+
+def _estimates(audit: Audit) -> Iterator[str]:
+    basis = audit.summary["basis"]
+    if basis == "sample":
+        yield (
+            "Estimates weight each labelled answer by its cell's size over the cell's number of "
+            "labels. The 95% intervals are quantiles of seeded draws that complete each cell's "
+            "unlabelled answers; they describe these answers and their consensus labels, not new "
+            "questions or annotators' errors."
+        )
+    elif basis == "census":
+        yield "Every answer was labelled, so the rate and the labelers' figures are a census."
+    elif basis == "unstated":
+        yield "How these answers were picked is not stated, so all figures are unweighted."

@@ -1,0 +1,61 @@
+"""What a report for reading holds, in order, whatever its format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from analysis import wording
+from analysis.audit import Audit
+from analysis.findings import findings
+from analysis.groups import ALL
+from analysis.methods import methods
+from analysis.render.grid import Grid
+from analysis.render.headline import brief_grid, full_grid, headline_names
+from analysis.tables.registry import STAMPS
+from analysis.tables.rows import count
+
+TITLE = "Label audit"
+
+
+@dataclass(frozen=True)
+class Document:
+    facts: str
+    stamp: str | None
+    findings: list[str]
+    warnings: list[str]
+    grids: list[Grid]
+    scope: str | None
+    methods: str
+
+    @classmethod
+    def of(cls, audit: Audit, tables: Sequence[str] | None) -> "Document":
+        """The named tables in full, or the headline ones in brief."""
+        if tables is None:
+            grids = [brief_grid(audit, name) for name in headline_names(audit)]
+        else:
+            grids = [full_grid(audit.table(name)) for name in tables]
+        return cls(
+            facts=facts(audit),
+            stamp=stamp(audit),
+            findings=findings(audit),
+            warnings=audit.warnings,
+            grids=grids,
+            scope=None if audit.summary["basis"] == "none" else wording.SCOPE,
+            methods=methods(audit),
+        )
+
+
+def stamp(audit: Audit) -> str | None:
+    """What the labels are, if they are not people's."""
+    return None if audit.summary["basis"] == "none" else STAMPS.get(audit.summary["source"])
+
+
+def facts(audit: Audit) -> str:
+    study = audit.summary
+    parts = [count(study["population"], "answer")]
+    if study["sampled"]:
+        parts.append(f"{study['sampled']:,} sampled")
+    if study["basis"] != "none":
+        who = count(len(study["annotators"]), f"{study['source']} annotator")
+        parts.append(f"{study['labelled']:,} labelled by {who}")
+    parts.append(f"refusals {wording.REFUSALS[study['refusals']]}")
+    return ", ".join(parts) + ("" if study["group"] == ALL else f"; group {study['group']} only")

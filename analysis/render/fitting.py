@@ -1,0 +1,69 @@
+"""Fit a grid into a width, for the formats that cannot scroll."""
+
+from dataclasses import replace
+
+from rich.cells import cell_len
+
+from analysis.render.grid import Cell, Grid, Line
+
+GAP = 2
+
+
+def flat(cell: Cell) -> str:
+    """
+    >>> flat(Cell("0.664", "[0.596, 0.727]", ["*", "a", "b"]))
+    '0.664* [0.596, 0.727] (a,b)'
+    """
+    letters = ",".join(mark for mark in cell.marks if mark != "*")
+    star = "*" * ("*" in cell.marks)
+    return " ".join(filter(None, (cell.text + star, cell.interval, letters and f"({letters})")))
+
+
+def widths(grid: Grid) -> list[int]:
+    """A side line's name is indented, and a long heading may break between its words."""
+    sizes = [max(map(cell_len, title.split()), default=0) for title in grid.header]
+    for line in grid.lines:
+        for at, cell in enumerate(line.cells):
+            indent = line.minor and at < grid.keys and bool(cell.text)
+            sizes[at] = max(sizes[at], cell_len(flat(cell)) + indent)
+    return sizes
+
+
+def span(sizes: list[int]) -> int:
+    return sum(sizes) + GAP * (len(sizes) - 1)
+
+
+def fit(grid: Grid, width: int) -> list[Grid]:
+    """The grid as it is; or with intervals under their figures; or cut into blocks of columns."""
+    if span(widths(grid)) > width:
+        grid = _stacked(grid)
+    sizes = widths(grid)
+    keys = list(range(grid.keys))
+    blocks: list[list[int]] = [[]]
+    for column in range(grid.keys, len(sizes)):
+        if blocks[-1] and span([sizes[at] for at in (*keys, *blocks[-1], column)]) > width:
+            blocks.append([])
+        blocks[-1].append(column)
+    return [_columns(grid, keys + block) for block in blocks]
+
+
+def _stacked(grid: Grid) -> Grid:
+    lines = []
+    for line in grid.lines:
+        lines.append(Line([replace(cell, interval="") for cell in line.cells], line.minor))
+        if any(cell.interval for cell in line.cells):
+            lines.append(Line([Cell(cell.interval) for cell in line.cells], minor=True))
+    return replace(grid, lines=lines)
+
+
+def _columns(grid: Grid, columns: list[int]) -> Grid:
+    lines = [Line([line.cells[at] for at in columns], line.minor) for line in grid.lines]
+    return replace(
+        grid,
+        header=[grid.header[at] for at in columns],
+        lines=[
+            line
+            for line in lines
+            if not line.minor or any(cell.text for cell in line.cells[grid.keys :])
+        ],
+    )

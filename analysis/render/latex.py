@@ -1,0 +1,142 @@
+"""The report as a LaTeX document whose booktabs tables can be pasted into a paper."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from analysis.render.document import TITLE, Document
+from analysis.render.fitting import fit
+from analysis.render.grid import Cell, Grid, Line
+
+_COLUMNS = 104
+_LINES_A_PAGE = 44
+_PREAMBLE = r"""\documentclass{article}
+\usepackage[margin=2cm]{geometry}
+\usepackage{booktabs}
+\setlength{\parindent}{0pt}
+\setlength{\tabcolsep}{4pt}
+\begin{document}"""
+_SPECIAL = {
+    **{char: "\\" + char for char in "&%$#_{}"},
+    **{char: f"{{{char}}}" for char in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\texttt{\char18}",
+    "\N{EN DASH}": "--",
+    "\N{EM DASH}": "---",
+    "\N{LATIN SMALL LETTER SHARP S}": r"\ss{}",
+    "\N{LATIN SMALL LETTER O WITH STROKE}": r"\o{}",
+    "\N{LATIN SMALL LETTER L WITH STROKE}": r"\l{}",
+}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+_MINUS = re.compile(r"(?<![\w.-])-(?=\d)")
+
+
+def escape(text: str) -> str:
+    r"""ASCII that any engine sets. A letter outside the standard fonts shows as its code point.
+
+    >>> print(escape("50% of a_b, \u00e9, \u4e2d"))
+    50\% of a\_b, \'{e}, {[}U+4E2D{]}
+    """
+    return "".join(map(_character, " ".join(text.split()).replace("--", "-\0-")))
+
+
+def _character(char: str) -> str:
+    if char == "\0":
+        return "{}"
+    if char in _SPECIAL or " " <= char <= "~":
+        return _SPECIAL.get(char, char)
+    base, *accents = unicodedata.normalize("NFD", char)
+    if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
+        return f"\\{_ACCENTS[accents[0]]}{{{base}}}"
+    return f"{{[}}U+{ord(char):04X}{{]}}"
+
+
+def latex(document: Document) -> str:
+    blocks = [_PREAMBLE, rf"\section*{{{TITLE}}}", escape(document.facts) + "."]
+    if document.stamp:
+        blocks.append(rf"\textbf{{These figures rest on {document.stamp}.}}")
+    for title, items in (("Findings", document.findings), ("Warnings", document.warnings)):
+        if items:
+            entries = "".join(f"\\item {escape(item)}\n" for item in items)
+            blocks.append(
+                f"\\subsection*{{{title}}}\n\\begin{{itemize}}\n{entries}\\end{{itemize}}"
+            )
+    blocks += [r"\subsection*{Methods}", escape(document.methods)]
+    blocks += [escape(document.scope)] if document.scope else []
+    absent = [grid for grid in document.grids if not grid.lines]
+    blocks += [rf"\emph{{{escape(grid.title)}.}} {escape(grid.notes[0][1])}" for grid in absent]
+    floats = [each for grid in document.grids if grid.lines for each in _floats(grid)]
+    for number, each in enumerate(floats, 1):
+        # LaTeX holds only so many floats that it has not placed yet.
+        blocks += [each, *[r"\clearpage"] * (number % 12 == 0)]
+    return "\n\n".join([*blocks, r"\end{document}"]) + "\n"
+
+
+def _floats(grid: Grid) -> Iterator[str]:
+    """A float cannot break across pages, so a long or wide table becomes several."""
+    parts = [(block, lines) for block in fit(grid, _COLUMNS) for lines in _pages(block.lines)]
+    for number, (block, lines) in enumerate(parts):
+        caption = escape(grid.title) + (f" ({grid.stamp})" if grid.stamp else "")
+        used = {"", *(mark for line in lines for cell in line.cells for mark in cell.marks)}
+        notes = [_marks([mark]) + escape(note) for mark, note in grid.notes if mark in used]
+        if any(cell.interval for line in grid.lines for cell in line.cells):
+            notes.append(r"Brackets hold 95\% intervals")
+        yield "\n".join(
+            [
+                r"\begin{table}[htbp]",
+                r"\centering\footnotesize",
+                rf"\caption{{{caption}{', continued' * bool(number)}.}}",
+                *[rf"\label{{tab:{grid.name.replace('_', '-')}}}"] * (not number),
+                r"\smallskip",
+                rf"\begin{{tabular}}{{{'l' * len(block.header)}}}",
+                r"\toprule",
+                " & ".join(map(_heading, block.header)) + r" \\",
+                r"\midrule",
+                *(_line(line, grid.keys) for line in lines),
+                r"\bottomrule",
+                r"\end{tabular}",
+                *[rf"\par\smallskip\parbox{{0.9\linewidth}}{{\centering {'. '.join(notes)}.}}"]
+                * bool(notes),
+                r"\end{table}",
+            ]
+        )
+
+
+def _pages(lines: list[Line]) -> Iterator[list[Line]]:
+    page: list[Line] = []
+    for line in lines:
+        if len(page) >= _LINES_A_PAGE and not line.minor:
+            yield page
+            page = []
+        page.append(line)
+    yield page
+
+
+def _heading(title: str) -> str:
+    words = [escape(word) for word in title.split()]
+    if len(title) <= 14 or len(words) == 1:
+        return " ".join(words)
+    half = len(words) // 2
+    return rf"\shortstack[l]{{{' '.join(words[:half])}\\{' '.join(words[half:])}}}"
+
+
+def _line(line: Line, keys: int) -> str:
+    texts = [_cell(cell, figure=at >= keys) for at, cell in enumerate(line.cells)]
+    if line.minor and keys and texts[keys - 1]:
+        texts[keys - 1] = rf"\quad\emph{{{texts[keys - 1]}}}"
+    return " & ".join(texts) + r" \\"
+
+
+def _cell(cell: Cell, *, figure: bool) -> str:
+    text = f"{escape(cell.text)}{_marks(cell.marks)} {escape(cell.interval)}".strip()
+    return _MINUS.sub("$-$", text) if figure else text
+
+
+def _marks(marks: list[str]) -> str:
+    return rf"\textsuperscript{{{','.join(marks)}}}" if any(marks) else ""

@@ -1,0 +1,55 @@
+"""The report for programs: JSON, and one long CSV table."""
+
+import csv
+import io
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from analysis.audit import Audit
+from analysis.findings import findings
+from analysis.methods import methods
+from study.terminal import printable
+
+_FIRST = ("table", "metric", "estimate", "low", "high", "group")
+_LAST = ("source", "note")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def as_json(audit: Audit, names: Sequence[str]) -> str:
+    tables = [audit.table(name) for name in names]
+    report = {
+        "study": audit.summary,
+        "warnings": audit.warnings,
+        "tables": {table.name: table.rows for table in tables},
+        "unavailable": {
+            table.name: table.missing or "no figure applies" for table in tables if not table.rows
+        },
+        "findings": findings(audit),
+        "methods": methods(audit),
+    }
+    return json.dumps(report, indent=2, allow_nan=False) + "\n"
+
+
+def as_csv(audit: Audit, names: Sequence[str]) -> str:
+    tables = [audit.table(name) for name in names]
+    rows = [
+        {"table": table.name, "source": table.source, **row}
+        for table in tables
+        for row in table.rows
+    ]
+    keys = dict.fromkeys(key for row in rows for key in row if key not in (*_FIRST, *_LAST))
+    out = io.StringIO()
+    writer = csv.DictWriter(out, [*_FIRST, *keys, *_LAST], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({key: spreadsheet_cell(value) for key, value in row.items()} for row in rows)
+    return out.getvalue()
+
+
+def spreadsheet_cell(value: Any) -> Any:
+    """Lists as JSON, and an apostrophe before any text that a spreadsheet would run."""
+    if isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False)
+    if not isinstance(value, str):
+        return value
+    return "'" * value.lstrip(" ").startswith(_FORMULA_STARTS) + printable(value)

@@ -1,0 +1,86 @@
+"""`python -m analysis.report STUDY`, which is also the command `labelaudit report`.
+
+The CLI mounts this command, so nothing heavy is imported until it runs.
+"""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+
+def _choice(text: str, **more: Any) -> Any:
+    return typer.Option(help=text, rich_help_panel="What the figures rest on", **more)
+
+
+def report(
+    path: Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")],
+    format: Annotated[
+        Literal["text", "markdown", "latex", "csv", "json", "html"],
+        typer.Option(help="How to print it."),
+    ] = "text",
+    tables: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAMES", help="Tables in full, separated by commas; or all; or default."
+        ),
+    ] = None,
+    methods: Annotated[
+        bool, typer.Option("--methods", help="Add the methods paragraph to the text format.")
+    ] = False,
+    require: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TEST",
+            help="Exit 1 unless the whole interval passes, as in 'gpt4.kappa>=0.6'; repeatable.",
+        ),
+    ] = None,
+    refusals: Annotated[
+        Literal["hallucination", "correct", "exclude"], _choice("How a refusal counts.")
+    ] = "hallucination",
+    source: Annotated[
+        Literal["human", "model", "simulated"] | None,
+        _choice("Whose labels count; by default people's, if there are any."),
+    ] = None,
+    group: Annotated[
+        str, _choice("Only this system, dataset or length band.", metavar="NAME")
+    ] = "all",
+    epsilon: Annotated[
+        float, _choice("The alt-test's allowance: 0.2 for experts, 0.1 for a crowd.")
+    ] = 0.15,
+) -> None:
+    """Print the findings and tables: agreement, and each labeler against the annotators."""
+    from analysis.audit import Audit
+    from analysis.context import Options
+    from analysis.render import render
+    from analysis.requirements import check
+    from study.terminal import printable
+
+    audit = Audit.open(path, Options(refusals, source, group, epsilon))
+    outcomes = [check(audit, expression) for expression in require or []]
+    # As bytes, so that neither the locale nor the platform's line ending changes them.
+    typer.echo(render(audit, format, tables, methods=methods).encode(), nl=False)
+    if format == "csv":
+        for warning in audit.warnings:
+            typer.echo(f"Warning: {printable(warning)}", err=True)
+    for outcome in outcomes:
+        typer.echo(printable(outcome.message), err=True)
+    if not all(outcome.met for outcome in outcomes):
+        raise typer.Exit(1)
+    if not outcomes and audit.summary["basis"] != "none":
+        typer.echo(f"Next: labelaudit dashboard {shlex.quote(str(path))}", err=True)
+
+
+def main() -> None:
+    from study import UserError
+    from study.terminal import command
+
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.command()(report)
+    with command(UserError):
+        app(prog_name="python -m analysis.report")
+
+
+if __name__ == "__main__":
+    main()
