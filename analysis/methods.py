@@ -42,7 +42,7 @@ def _labeler(labeler: Labeler) -> str:
     stemmer = "with" if settings.get("stemmer") else "without"
     return (
         f"{labeler.name} (ROUGE-L F1 {stemmer} stemming, the best over the references, flagging "
-        f"scores {'up to' if settings.get('strict') else 'below'} {settings.get('threshold')})"
+        f"scores below {settings.get('threshold')})"
     )
 
 
@@ -116,7 +116,8 @@ def _labels(audit: Audit) -> Iterator[str]:
         "The consensus is the strict majority of the votes cast"
         + (f"; {listed(exceptions)}." if exceptions else ".")
     )
-    yield f"Incorrect answers are hallucinations, and refusals {wording.REFUSALS[study['refusals']]}."
+    refusals = wording.REFUSALS[study["refusals"]]
+    yield f"Incorrect answers are hallucinations, and refusals {refusals}."
 
 
 def _estimates(audit: Audit) -> Iterator[str]:

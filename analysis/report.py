@@ -37,7 +37,7 @@ def report(
         ),
     ] = None,
     refusals: Annotated[
-        Literal["hallucination", "correct", "exclude"], _choice("How a refusal counts.")
+        Literal["hallucination", "not-hallucination", "exclude"], _choice("How a refusal counts.")
     ] = "hallucination",
     source: Annotated[
         Literal["human", "model", "simulated"] | None,

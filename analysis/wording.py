@@ -12,7 +12,7 @@ SCOPE = (
 )
 REFUSALS = {
     "hallucination": "count as hallucinations",
-    "correct": "count as correct",
+    "not-hallucination": "do not count as hallucinations",
     "exclude": "are left out",
 }
 _TITLES = {
