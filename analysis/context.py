@@ -8,6 +8,7 @@ import numpy as np
 from analysis.basis import Basis
 from analysis.data import StudyData
 from analysis.estimators import Estimator, Evidence
+from analysis.estimators.abstention import Reward
 from analysis.estimators.estimate import Codes
 from analysis.groups import ALL, Group, subgroups
 from study import UserError
@@ -26,6 +27,8 @@ class Options:
     """The name of a subgroup to which every table is restricted."""
     epsilon: float = 0.15
     """The alt-test's allowance: 0.2 for experts, 0.15 for skilled annotators, 0.1 for a crowd."""
+    rewards: tuple[str, ...] = ()
+    """Reward rules to score besides the usual ones, each as `CORRECT,ABSTAINED,WRONG` points."""
 
     def __post_init__(self) -> None:
         if self.refusals not in REFUSAL_POLICIES:
@@ -35,6 +38,14 @@ class Options:
             raise UserError(f"--source takes one of {', '.join(SOURCES)}, not '{self.source}'.")
         if not 0 <= self.epsilon < 1:
             raise UserError(f"--epsilon takes a number from 0 to below 1, not {self.epsilon}.")
+        for rule in self.rewards:
+            try:
+                Reward.parse(rule)
+            except ValueError:
+                raise UserError(
+                    "--reward takes the points for a correct answer, an abstention and a wrong "
+                    f"answer, not all equal, as in 1,0,-3; not '{rule}'."
+                ) from None
 
 
 @dataclass(frozen=True)

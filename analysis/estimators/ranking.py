@@ -1,0 +1,189 @@
+"""How well scores rank hallucinations above the rest: AUROC, PR-AUC and correlations.
+
+Scores come as `dense_ranks`, so that one sort serves every labeler. An answer that a figure leaves
+out has the weight zero.
+"""
+
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+from scipy.optimize import brentq
+
+from analysis.estimators.estimate import Estimate, Floats, Ints, Mask
+from analysis.estimators.linearised import Linear, UndefinedError, Units, effective_count, mean
+from analysis.estimators.unweighted import Z, wilson
+
+CHANCE = 0.5
+_FEW = 30
+"""With fewer answers than this in a class, or in error, influences alone understate the doubt."""
+
+
+def dense_ranks(scores: Floats | Ints) -> Ints:
+    """Number the distinct scores from 0 upwards.
+
+    >>> dense_ranks(np.array([0.7, 0.1, 0.7, 2.0])).tolist()
+    [1, 0, 1, 2]
+    """
+    return np.asarray(np.unique(scores, return_inverse=True)[1], dtype=np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Answers with a score, a class and a weight."""
+
+    ranks: Ints
+    positive: Mask
+    weights: Floats
+
+    def auroc(self) -> Linear:
+        """The weighted Mann-Whitney statistic, with ties as one half."""
+        totals = self._totals()
+        negative, positive = totals.T
+        beaten = (np.cumsum(negative) - negative / 2) / negative.sum()
+        beating = 1 - (np.cumsum(positive) - positive / 2) / positive.sum()
+        value = float(positive @ beaten / positive.sum())
+        slopes = (np.column_stack([beating, beaten]) - value) / totals.sum(axis=0)
+        return self._linear(value, slopes)
+
+    def pr_auc(self) -> Linear:
+        """Average precision: a step at each distinct score, with no interpolation."""
+        totals = self._totals()[::-1]
+        flagged = np.maximum(np.cumsum(totals.sum(axis=1)), np.finfo(float).tiny)
+        precision = np.cumsum(totals[:, 1]) / flagged
+        positives = totals[:, 1].sum()
+        recall_step = totals[:, 1] / positives
+        value = float(recall_step @ precision)
+        # An answer is flagged at its own score and at every lower one, and moves each precision.
+        pull = (recall_step / flagged)[::-1]
+        precision = precision[::-1]
+        of_negative = -np.cumsum(pull * precision)
+        of_positive = of_negative + np.cumsum(pull) + (precision - value) / positives
+        return self._linear(value, np.column_stack([of_negative, of_positive]))
+
+    def auroc_within(self, blocks: Ints) -> Linear:
+        """AUROC over the pairs of answers that share a block, such as a question or a length."""
+        levels = int(self.ranks.max(initial=0)) + 1
+        keys, ranks = np.unique(blocks * levels + self.ranks, return_inverse=True)
+        inner = Ranking(ranks, self.positive, self.weights)
+        self._totals()
+        totals, block = inner._by_rank(), dense_ranks(keys // levels)
+        of_block = np.column_stack([np.bincount(block, column) for column in totals.T])
+        pairs = float(of_block[:, 0] @ of_block[:, 1])
+        if not pairs:
+            raise UndefinedError("no hallucination has another answer to be compared with")
+        before = np.cumsum(of_block, axis=0) - of_block
+        below, held = np.cumsum(totals, axis=0) - totals / 2 - before[block], of_block[block]
+        value = float(totals[:, 1] @ below[:, 0] / pairs)
+        concordant = np.column_stack([held[:, 1] - below[:, 1], below[:, 0]])
+        return inner._linear(value, (concordant - value * held[:, ::-1]) / pairs)
+
+    def prevalence(self) -> Linear:
+        """The share of hallucinations, which is the PR-AUC of a score that knows nothing."""
+        return mean(self.positive.astype(np.float64), self.weights)
+
+    def auroc_interval(self, units: Units, figure: Linear) -> Estimate:
+        """On the logit scale; where little is known, it also spans Newcombe's (2006) interval."""
+        found, counts = units.logit_interval(figure), self._effective_counts()
+        misranked = min(found.value, 1 - found.value) * min(counts)
+        if min(counts) >= _FEW and misranked >= 3:
+            return found
+        return found.spanning([_newcombe(found.value, *counts)])
+
+    def pr_auc_interval(self, units: Units, figure: Linear) -> Estimate:
+        """On the logit scale; where little is known, it also spans a binomial interval."""
+        found, (negatives, positives) = units.logit_interval(figure), self._effective_counts()
+        if min(negatives, positives) >= _FEW and (1 - found.value) * positives >= 3:
+            return found
+        return found.spanning([wilson(found.value * positives, positives)])
+
+    def _effective_counts(self) -> tuple[float, float]:
+        of_positives = self.weights * self.positive
+        return effective_count(self.weights - of_positives), effective_count(of_positives)
+
+    def _by_rank(self) -> Floats:
+        size = 2 * (int(self.ranks.max(initial=0)) + 1)
+        totals = np.bincount(2 * self.ranks + self.positive, self.weights, size)
+        return np.asarray(totals, dtype=np.float64).reshape(-1, 2)
+
+    def _totals(self) -> Floats:
+        """Weights as distinct scores x (negative, positive), if they allow a ranking."""
+        totals = self._by_rank()
+        negatives, positives = totals[:, 0].any(), totals[:, 1].any()
+        if not (negatives or positives):
+            raise UndefinedError("no answer has both a score and a class")
+        if not (negatives and positives):
+            which = "every" if positives else "no"
+            raise UndefinedError(f"one class only, as {which} answer is a hallucination")
+        if np.count_nonzero(totals[:, 0] + totals[:, 1]) == 1:
+            raise UndefinedError("the score is constant")
+        return totals
+
+    def _linear(self, value: float, slopes: Floats) -> Linear:
+        return Linear(value, self.weights * slopes.ravel()[2 * self.ranks + self.positive])
+
+
+def changes(
+    first: Linear, second: Linear, chances: tuple[Linear | float, Linear | float] = (CHANCE, CHANCE)
+) -> dict[str, tuple[Linear, Linear]]:
+    """The three ways to state a change from `first` to `second`, each as (top, bottom)."""
+    margin = first - chances[0]
+    return {
+        "relative_to_first": (second - first, first),
+        "relative_to_second": (second - first, second),
+        "margin_lost": (margin - (second - chances[1]), margin),
+    }
+
+
+def pearson(first: Floats, second: Floats, weights: Floats) -> Linear:
+    return _correlation(first, second, weights)[0]
+
+
+def spearman(first: Ints, second: Ints, weights: Floats) -> Linear:
+    """Spearman's rho of two sets of dense ranks, with ties at their mean rank."""
+    grades = [_below(ranks, weights) for ranks in (first, second)]
+    plain, slopes = _correlation(grades[0], grades[1], weights)
+    # An answer also moves the rank of every answer above it.
+    moved = sum(-_below(ranks, each) for ranks, each in zip((first, second), slopes, strict=True))
+    return Linear(plain.value, plain.influence + weights * moved)
+
+
+def _below(ranks: Ints, weights: Floats) -> Floats:
+    totals = np.bincount(ranks, weights)
+    return np.asarray((np.cumsum(totals) - totals / 2)[ranks], dtype=np.float64)
+
+
+def _correlation(first: Floats, second: Floats, weights: Floats) -> tuple[Linear, list[Floats]]:
+    """Pearson's r, and its derivatives by each of the two values of each answer."""
+    used = weights > 0
+    if not used.any():
+        raise UndefinedError("no answer has both values")
+    shares, scaled, deviations = weights / weights.sum(), [], []
+    for values in (first, second):
+        kept = values[used]
+        if kept.min() == kept.max():
+            raise UndefinedError("one of the two is constant")
+        centred = np.where(used, values, 0.0) / (size := float(np.abs(kept).max()))
+        centred -= shares @ centred
+        deviation = sqrt(shares @ centred**2)
+        scaled.append(centred / deviation)
+        deviations.append(deviation * size)
+    a, b = scaled
+    value = float(shares @ (a * b))
+    slopes = [shares * (b - value * a) / deviations[0], shares * (a - value * b) / deviations[1]]
+    return Linear(value, shares * (a * b - value * (a**2 + b**2) / 2)), slopes
+
+
+def _newcombe(value: float, negatives: float, positives: float) -> Estimate:
+    """The AUROCs within 1.96 of their own standard errors of `value` (Newcombe's method 5)."""
+    others = (negatives + positives) / 2 - 1
+
+    def excess(at: float) -> float:
+        shape = 1 + others * ((1 - at) / (2 - at) + at / (1 + at))
+        return (value - at) ** 2 - Z**2 * at * (1 - at) * shape / (negatives * positives)
+
+    inside = min(max(value, 1e-9), 1 - 1e-9)
+    low, high = (
+        float(brentq(excess, inside, end)) if excess(end) > 1e-15 else end for end in (0.0, 1.0)
+    )
+    return Estimate(value, low, high)

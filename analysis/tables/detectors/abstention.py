@@ -1,0 +1,215 @@
+"""Guessing and abstaining: each system's three rates, and its score when errors cost something."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
+from math import isnan
+
+import numpy as np
+
+from analysis.context import Context
+from analysis.estimators import Estimate
+from analysis.estimators.abstention import Reward, rates
+from analysis.estimators.completion import Totals
+from analysis.estimators.estimate import Floats, Mask
+from analysis.estimators.linearised import Linear, effective_count, mean, of_shares
+from analysis.groups import Group
+from analysis.tables.caveats import reported
+from analysis.tables.detectors.evaluation import detector_scopes
+from analysis.tables.detectors.groups import systems
+from analysis.tables.detectors.views import CONSENSUS, Scope, Scopes, View
+from analysis.tables.rows import Row, Unavailable, row
+from study.consensus import CORRECT, INCORRECT, NOT_ASKED, REFUSE
+from study.records import GRADES
+
+RATES = ("accuracy", "error_rate", "abstention_rate", "accuracy_attempted", "f_score")
+USUAL_REWARDS = (Reward(), *map(Reward.at_target, (0.5, 0.75, 0.9)), Reward(1, 0.5, -1))
+_MOST_SYSTEMS_IN_PAIRS = 12
+_CURVE_POINTS = 20
+
+UnitFigures = Callable[[Floats], Mapping[str, Floats]]
+"""From class totals (.. x grade codes) to figures between 0 and 1."""
+
+
+def abstention(context: Context) -> Iterator[Row]:
+    for scope, labeler in _systems_and_judges(context):
+        for metric, (estimate, notes) in class_figures(scope, labeler, RATES, rates).items():
+            yield row(metric, estimate, scope.group, notes, labeler=labeler)
+
+
+def abstention_scores(context: Context) -> Iterator[Row]:
+    """The mean points per question under each reward rule."""
+    rewards = {str(r): r for r in (*USUAL_REWARDS, *map(Reward.parse, context.options.rewards))}
+
+    def scaled(totals: Floats) -> dict[str, Floats]:
+        found = rates(totals)
+        return {
+            name: (each.score(found["accuracy"], found["error_rate"]) - min(each.points))
+            / np.ptp(each.points)
+            for name, each in rewards.items()
+        }
+
+    for scope, labeler in _systems_and_judges(context):
+        for name, (share, notes) in class_figures(scope, labeler, list(rewards), scaled).items():
+            least, most = min(rewards[name].points), max(rewards[name].points)
+            ends = (least + (most - least) * end for end in (share.value, share.low, share.high))
+            yield row("score", Estimate(*ends), scope.group, notes, labeler=labeler, reward=name)
+
+
+def abstention_crossings(context: Context) -> Iterator[Row]:
+    """The cost of a wrong answer, beside +1 and 0, at which two systems swap places."""
+    scopes, labelers = _judges(context)
+    groups = systems(context)
+    if len(groups) < 2:
+        raise Unavailable("needs two systems or more")
+    pairs = list(combinations(groups, 2))
+    for baseline, group in pairs[
+        : len(groups) - 1 if len(groups) > _MOST_SYSTEMS_IN_PAIRS else None
+    ]:
+        scope = scopes.of(Group(group.name, baseline.members | group.members, group.keys))
+        for labeler in labelers:
+            yield _crossing_row(scope.view(labeler), group, baseline)
+
+
+def refusals(context: Context) -> Iterator[Row]:
+    """How many of each system's answers are refusals; from a sample, that is an estimate."""
+    for scope, labeler in _systems_and_judges(context):
+        grades = scope.shared.grades[labeler][scope.rows]
+        seen, graded = int((grades == REFUSE).sum()), int((grades >= 0).sum())
+        estimate, notes = class_figures(scope, labeler, RATES, rates)["abstention_rate"]
+        size = len(scope.rows)
+        if scope.shared.follows_sample(labeler) and graded < size:
+            estimate = Estimate(estimate.value * size, estimate.low * size, estimate.high * size)
+        elif graded:
+            estimate = Estimate.exact(seen)
+        keys = {"labeler": labeler, "answers": size, "graded": graded, "seen": seen}
+        yield row("refusals", estimate, scope.group, notes, **keys)
+
+
+def risk_coverage(context: Context) -> Iterator[Row]:
+    """The error rate among the answers given, had the system abstained above each threshold."""
+    detector_scopes(context)
+    scopes = Scopes(context, three_classes=True)
+    labelers = [name for name in (context.judge, CONSENSUS) if name in scopes.grades]
+    for group in systems(context):
+        scope = scopes.of(group)
+        for detector in scope.detectors:
+            scores = context.data.scores[detector][scope.rows]
+            scores, notes = scores[~np.isnan(scores)], scope.unscored(detector)
+            steps = np.arange(1, _CURVE_POINTS + 1) / _CURVE_POINTS
+            cuts = (
+                np.unique(np.quantile(scores, steps, method="inverted_cdf")) if len(scores) else []
+            )
+            for labeler in labelers or scopes.labelers[:1]:
+                view = scope.view(labeler, detectors=[detector])
+                own = context.data.scores[detector][view.rows]
+                scored = view.joint * ~np.isnan(own)
+                given = scored * (view.grades[labeler] != REFUSE)
+                for cut in cuts:
+                    known = scored.any() and not view.withheld
+                    coverage = given @ (own <= cut) / scored.sum() if known else None
+                    keys = {"labeler": labeler, "threshold": cut, "coverage": coverage}
+                    figure = partial(_risk, detector, cut)
+                    yield from view.table(["risk"], figure, notes, detector=detector, **keys)
+
+
+def class_figures(
+    scope: Scope, labeler: str, metrics: Sequence[str], figures: UnitFigures
+) -> dict[str, tuple[Estimate, list[str]]]:
+    """Figures of a labeler's three classes in a scope that keeps them, each with its notes."""
+    context, view = scope.context, scope.view(labeler)
+    grades = scope.shared.grades[labeler]
+    if scope.shared.follows_sample(labeler) and context.basis.kind != "census":
+        rows = np.flatnonzero((grades > NOT_ASKED) & _in_sample(context, labeler))
+        evidence = replace(context.basis.evidence, rows=rows, outcomes=grades[rows])
+        result = context.estimator(evidence).figure(partial(_of_totals, figures), [], scope.members)
+        found = {metric: reported(context, result, metric) for metric in metrics}
+        if labeler != CONSENSUS:
+            found = {name: (each, notes + view.notes[:1]) for name, (each, notes) in found.items()}
+    else:
+        found = view.measure(metrics, partial(_shares, figures))
+    if labeler != CONSENSUS and not (grades == REFUSE).any():
+        why = f"{labeler} called no answer a refusal, and may count refusals as wrong"
+        found = {name: (each, [*notes, why]) for name, (each, notes) in found.items()}
+    return found
+
+
+def _judges(context: Context) -> tuple[Scopes, list[str]]:
+    scopes = Scopes(context, three_classes=True)
+    labelers = [name for name in scopes.labelers if name in (*context.judges, CONSENSUS)]
+    if not labelers:
+        raise Unavailable("needs labels, or a judge: `labelaudit label STUDY --with local`")
+    return scopes, labelers
+
+
+def _systems_and_judges(context: Context) -> Iterator[tuple[Scope, str]]:
+    scopes, labelers = _judges(context)
+    for group in systems(context):
+        scope = scopes.of(group)
+        yield from ((scope, labeler) for labeler in labelers)
+
+
+def _in_sample(context: Context, labeler: str) -> Mask:
+    evidence = context.basis.evidence
+    inside = np.zeros(len(evidence.cells), dtype=bool)
+    inside[evidence.rows if labeler == CONSENSUS else evidence.sampled] = True
+    return inside
+
+
+def _of_totals(figures: UnitFigures, totals: Totals, _: Sequence[Mask]) -> dict[str, Floats]:
+    return dict(figures(np.stack([getattr(totals, g).sum(axis=-1) for g in GRADES], axis=-1)))
+
+
+def _shares(figures: UnitFigures, view: View) -> dict[str, Estimate]:
+    grades = np.maximum(view.grades[view.labelers[0]], 0).astype(np.int64)
+    found = of_shares(figures, grades, view.joint, len(GRADES))
+    trials = {"accuracy_attempted": effective_count(view.joint * (grades != REFUSE))}
+    return {
+        name: view.units.share_interval(each, trials.get(name, effective_count(view.joint)))
+        for name, each in found.items()
+    }
+
+
+def _leads(group: Group, view: View) -> tuple[Linear, Linear]:
+    """A system's accuracy and error rate, less those of the view's other system."""
+    grades, side = view.grades[view.labelers[0]], group.members[view.rows]
+    accuracy, errors = (
+        mean(1.0 * (grades == code), view.joint * side)
+        - mean(1.0 * (grades == code), view.joint * ~side)
+        for code in (CORRECT, INCORRECT)
+    )
+    return accuracy, errors
+
+
+def _crossing_row(view: View, group: Group, baseline: Group) -> Row:
+    def figure(view: View) -> dict[str, Estimate]:
+        accuracy, errors = _leads(group, view)
+        return {
+            "penalty": view.units.ratio_interval(accuracy, errors),
+            "accuracy": Estimate(round(accuracy.value, 12)),
+            "errors": Estimate(round(errors.value, 12)),
+        }
+
+    found = view.measure(("penalty", "accuracy", "errors"), figure)
+    (penalty, notes), accuracy, errors = (
+        found["penalty"],
+        *(found[k][0].value for k in ("accuracy", "errors")),
+    )
+    below = above = None
+    if not isnan(accuracy):
+        if accuracy or errors:
+            below = group.name if (accuracy or -errors) > 0 else baseline.name
+            above = group.name if (-errors or accuracy) > 0 else baseline.name
+        if below == above:
+            why = f"{above} is ahead at every penalty" if above else "they tie at every penalty"
+            penalty, notes = Estimate(), [f"no crossing: {why}", *view.notes]
+    keys = {"baseline": baseline.name, "ahead_below": below, "ahead_above": above}
+    return row("penalty", penalty, group, notes, labeler=view.labelers[0], **keys)
+
+
+def _risk(detector: str, threshold: float, view: View) -> dict[str, Estimate]:
+    grades, scores = view.grades[view.labelers[0]], view.scope.context.data.scores[detector]
+    given = view.joint * ((scores[view.rows] <= threshold) & (grades != REFUSE))
+    risk = mean(1.0 * (grades == INCORRECT), given)
+    return {"risk": view.units.share_interval(risk, effective_count(given))}

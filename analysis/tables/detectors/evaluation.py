@@ -1,0 +1,253 @@
+"""The re-evaluation: each detector under each labeler, and what a change of labeler does to it."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import combinations
+from math import nan
+
+import numpy as np
+from scipy.stats import kendalltau, rankdata, spearmanr
+
+from analysis.context import Context
+from analysis.estimators import Estimate, Evidence
+from analysis.estimators.linearised import Linear, UndefinedError
+from analysis.estimators.ranking import CHANCE, Ranking, changes, dense_ranks
+from analysis.groups import Group
+from analysis.tables.detectors.groups import by_system, by_system_and_dataset, systems
+from analysis.tables.detectors.views import CONSENSUS, Scope, Scopes, View
+from analysis.tables.rows import Row, Unavailable, row
+from study.consensus import CORRECT, INCORRECT, REFUSAL_POLICIES, REFUSE
+from study.records import ROUGE
+
+MEASURES = ("auroc", "pr_auc")
+CHANGES = ("difference", "relative_to_first", "relative_to_second", "margin_lost")
+
+
+def detector_scopes(context: Context) -> Scopes:
+    """The shared part of a table that needs scores and something to hold them against."""
+    if not context.data.detectors:
+        raise Unavailable("no scores yet: `labelaudit score STUDY`, or `import` with --scores")
+    scopes = Scopes(context)
+    if not scopes.labelers:
+        raise Unavailable("no verdicts yet: `labelaudit label STUDY --with rouge`")
+    return scopes
+
+
+def detectors(context: Context) -> Iterator[Row]:
+    scopes = detector_scopes(context)
+    for group in by_system_and_dataset(context):
+        yield from _detector_rows(scopes.of(group))
+
+
+def detector_refusals(context: Context) -> Iterator[Row]:
+    """The same figures under each way of counting refusals."""
+    three = Scopes(context, three_classes=True)
+    if not any((each[context.basis.population] == REFUSE).any() for each in three.grades.values()):
+        raise Unavailable("no verdict or label is a refusal, so the three policies agree")
+    for refusals in REFUSAL_POLICIES:
+        scopes = detector_scopes(context.under(refusals))
+        for group in by_system(context):
+            yield from (each | {"refusals": refusals} for each in _detector_rows(scopes.of(group)))
+
+
+def detector_changes(context: Context) -> Iterator[Row]:
+    """From `baseline` (the first labeler) to `labeler` (the second), on the same answers."""
+    scopes = detector_scopes(context)
+    pairs = _labeler_pairs(scopes)
+    for group in by_system_and_dataset(context):
+        scope = scopes.of(group)
+        for detector in scope.detectors:
+            for first, second in pairs:
+                view = scope.view(first, second, detectors=[detector])
+                keys = {"detector": detector, "labeler": second, "baseline": first}
+                for measure in MEASURES:
+                    figure = partial(_change, measure, detector)
+                    notes = scope.unscored(detector)
+                    yield from view.table(CHANGES, figure, notes, measure=measure, **keys)
+
+
+def detector_ranks(context: Context) -> Iterator[Row]:
+    """Places by AUROC, 1 being the best. The interval holds the places that are not ruled out."""
+    scopes = _with_rivals(context, 2)
+    for group in by_system_and_dataset(context):
+        scope = scopes.of(group)
+        for labeler in scopes.labelers:
+            view = scope.view(labeler, detectors=scope.detectors)
+            ranked = list(_aurocs(view, scope.detectors))
+            places = view.measure(ranked, partial(_places, ranked))
+            for detector in scope.detectors:
+                place, notes = places.get(detector, (Estimate(), ["undefined: it has no AUROC"]))
+                notes = [*notes, *scope.unscored(detector)]
+                yield row("rank", place, group, notes, detector=detector, labeler=labeler)
+
+
+def rank_correlation(context: Context) -> Iterator[Row]:
+    """How alike two labelers order the detectors."""
+    scopes = _with_rivals(context, 3)
+    pairs = _labeler_pairs(scopes)
+    for group in by_system_and_dataset(context):
+        scope = scopes.of(group)
+        views = {name: scope.view(name, detectors=scope.detectors) for name in scopes.labelers}
+        found = {name: _values(view) for name, view in views.items()}
+        for first, second in pairs:
+            (a, of_a), (b, of_b) = found[first], found[second]
+            both = np.array([(a[name], b[name]) for name in a if name in b]).reshape(-1, 2)
+            defined = len(both) >= 3 and bool(np.ptp(both, axis=0).all())
+            notes = ["describes these detectors as they stand, so it has no interval"]
+            if not defined:
+                notes = of_a + of_b or ["undefined: needs three detectors whose AUROCs differ"]
+            for metric, statistic in (("spearman", spearmanr), ("kendall", kendalltau)):
+                value = Estimate(statistic(*both.T).statistic if defined else nan)
+                keys = {"labeler": second, "baseline": first, "detectors": len(both)}
+                yield row(metric, value, group, notes, **keys)
+
+
+def detector_shots(context: Context) -> Iterator[Row]:
+    """A model's few-shot system beside its zero-shot one, on the questions that both answered."""
+    scopes, known = detector_scopes(context), context.data.systems
+    kinds = {g: (known[g.name].model, known[g.name].style) for g in systems(context)}
+    pairs = [
+        (zero, few)
+        for zero in kinds
+        for few in kinds
+        if known[zero.name].shots == 0 and known[few.name].shots and kinds[zero] == kinds[few]
+    ]
+    if not pairs:
+        raise Unavailable("needs one model run with --shots 0 and with examples")
+    for zero, few in pairs:
+        shared = np.intersect1d(*(scopes.questions[each.members] for each in (zero, few)))
+        members = (zero.members | few.members) & np.isin(scopes.questions, shared)
+        scope = scopes.of(Group(few.name, members, few.keys))
+        for detector in scope.detectors:
+            for labeler in scopes.labelers:
+                yield from scope.view(labeler, detectors=[detector]).table(
+                    ("auroc_zero_shot", "auroc_few_shot", "difference"),
+                    partial(_shots, detector, few),
+                    scope.unscored(detector),
+                    detector=detector,
+                    labeler=labeler,
+                    baseline=zero.name,
+                    shots=known[few.name].shots,
+                )
+
+
+def _detector_rows(scope: Scope) -> Iterator[Row]:
+    basis = scope.context.basis
+    for detector in scope.detectors:
+        for labeler in scope.shared.labelers:
+            view = scope.view(labeler, detectors=[detector])
+            ranking = view.ranking(labeler, detector)
+            used = ranking.weights > 0
+            for each in view.table(
+                MEASURES,
+                partial(_both_measures, detector),
+                scope.unscored(detector),
+                detector=detector,
+                labeler=labeler,
+                answers=used.sum(),
+                hallucinations=(used & ranking.positive).sum(),
+            ):
+                beside = {"unweighted": basis.evidence, "census": basis.census}
+                for key, evidence in beside.items() if labeler == CONSENSUS else ():
+                    if evidence is not None:
+                        each[key] = _plain(scope, detector, each["metric"], evidence)
+                yield each | {"note": each.pop("note")}
+
+
+def _both_measures(detector: str, view: View) -> dict[str, Estimate]:
+    ranking = view.ranking(view.labelers[0], detector)
+    return {
+        "auroc": ranking.auroc_interval(view.units, ranking.auroc()),
+        "pr_auc": ranking.pr_auc_interval(view.units, ranking.pr_auc()),
+    }
+
+
+def _plain(scope: Scope, detector: str, measure: str, evidence: Evidence) -> float | None:
+    """A measure on the labelled answers as they are, without weights."""
+    scores, outcomes = scope.context.data.scores[detector][evidence.rows], evidence.outcomes
+    keep = (
+        scope.members[evidence.rows] & ~np.isnan(scores) & np.isin(outcomes, (CORRECT, INCORRECT))
+    )
+    ranking = Ranking(dense_ranks(scores[keep]), outcomes[keep] == INCORRECT, np.ones(keep.sum()))
+    try:
+        return round(_measure(ranking, measure).value, 12)
+    except UndefinedError:
+        return None
+
+
+def _measure(ranking: Ranking, measure: str) -> Linear:
+    return ranking.auroc() if measure == "auroc" else ranking.pr_auc()
+
+
+def _change(measure: str, detector: str, view: View) -> dict[str, Estimate]:
+    a, b = (view.ranking(labeler, detector) for labeler in view.labelers)
+    first, second = _measure(a, measure), _measure(b, measure)
+    chances = (CHANCE, CHANCE) if measure == "auroc" else (a.prevalence(), b.prevalence())
+    ratios = changes(first, second, chances)
+    found = {name: view.units.ratio_interval(*parts) for name, parts in ratios.items()}
+    if ratios["margin_lost"][1].value <= 0:
+        found["margin_lost"] = Estimate()
+    return {"difference": view.units.interval(second - first, (-1, 1)), **found}
+
+
+def _labeler_pairs(scopes: Scopes) -> list[tuple[str, str]]:
+    """ROUGE to every other labeler, and the primary judge to the consensus."""
+    pairs = [
+        (first, second)
+        for first, second in combinations(scopes.labelers, 2)
+        if first == ROUGE or (first, second) == (scopes.context.judge, CONSENSUS)
+    ]
+    if not pairs:
+        raise Unavailable("needs a second labeler: `labelaudit label STUDY --with local`")
+    return pairs
+
+
+def _with_rivals(context: Context, least: int) -> Scopes:
+    scopes = detector_scopes(context)
+    if len(context.data.detectors) < least:
+        raise Unavailable(f"needs {least} detectors or more")
+    return scopes
+
+
+def _aurocs(view: View, names: Sequence[str]) -> dict[str, Linear]:
+    """The AUROCs that exist."""
+    found = {}
+    for name in names:
+        try:
+            found[name] = view.ranking(view.labelers[0], name).auroc()
+        except UndefinedError:
+            continue
+    return found
+
+
+def _values(view: View) -> tuple[dict[str, float], list[str]]:
+    if view.withheld:
+        return {}, [view.withheld]
+    return {name: each.value for name, each in _aurocs(view, view.scope.detectors).items()}, []
+
+
+def _places(names: Sequence[str], view: View) -> dict[str, Estimate]:
+    found = {name: view.ranking(view.labelers[0], name).auroc() for name in names}
+    above, below = dict.fromkeys(names, 0), dict.fromkeys(names, 0)
+    for a, b in combinations(names, 2):
+        lead = view.units.interval(found[a] - found[b], tests=len(names) - 1)
+        if lead.low > 1e-12 or lead.high < -1e-12:
+            winner, loser = (a, b) if lead.value > 0 else (b, a)
+            above[loser] += 1
+            below[winner] += 1
+    places = rankdata([-round(each.value, 12) for each in found.values()])
+    return {
+        name: Estimate(float(place), 1.0 + above[name], float(len(names) - below[name]))
+        for name, place in zip(names, places, strict=True)
+    }
+
+
+def _shots(detector: str, few: Group, view: View) -> dict[str, Estimate]:
+    both, side = view.ranking(view.labelers[0], detector), few.members[view.rows]
+    a, b = (Ranking(both.ranks, both.positive, both.weights * each) for each in (~side, side))
+    zero_shot, few_shot = a.auroc(), b.auroc()
+    return {
+        "auroc_zero_shot": a.auroc_interval(view.units, zero_shot),
+        "auroc_few_shot": b.auroc_interval(view.units, few_shot),
+        "difference": view.units.interval(few_shot - zero_shot, (-1, 1)),
+    }

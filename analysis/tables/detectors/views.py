@@ -1,0 +1,303 @@
+"""A group's answers as some labelers see them: classes, weights and what a row must say of them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isnan
+
+import numpy as np
+import pandas as pd
+
+from analysis.context import Context
+from analysis.estimators import Estimate, Evidence
+from analysis.estimators.estimate import Codes, Floats, Ints, Mask
+from analysis.estimators.linearised import UndefinedError, Units
+from analysis.estimators.ranking import Ranking, dense_ranks
+from analysis.estimators.validity import asked_only_about_sample
+from analysis.groups import Group
+from analysis.tables.caveats import FEW_LABELS, THIN, UNSTATED
+from analysis.tables.rows import Row, count, row
+from study.cells import Cell
+from study.consensus import CORRECT, INCORRECT, NOT_ASKED, REFUSE, apply_policy
+
+CONSENSUS = "consensus"
+Figure = Callable[["View"], Mapping[str, Estimate]]
+
+
+class Scopes:
+    """What the groups of one table share. With `three_classes`, refusals stay as a class."""
+
+    def __init__(self, context: Context, *, three_classes: bool = False) -> None:
+        self.context = context.under("exclude") if three_classes else context
+        self.three_classes = three_classes
+        self._follows: dict[tuple[str, bool], bool] = {}
+
+    def of(self, group: Group) -> "Scope":
+        return Scope(self, group)
+
+    @property
+    def labelers(self) -> list[str]:
+        """Every labeler, and then the consensus once there are labels."""
+        return list(self.grades)
+
+    @cached_property
+    def grades(self) -> dict[str, Codes]:
+        """Per labeler and answer, the grade under the refusal policy."""
+        context = self.context
+        grades = {
+            name: apply_policy(context.data.verdicts[name], context.options.refusals)
+            for name in context.data.labelers
+        }
+        if context.basis.kind != "none":
+            grades[CONSENSUS] = np.full(len(context.data.answers), NOT_ASKED, dtype=np.int8)
+            grades[CONSENSUS][context.basis.rows] = context.basis.evidence.outcomes
+        return grades
+
+    @cached_property
+    def questions(self) -> Ints:
+        answers = self.context.data.answers
+        ids, datasets = (pd.factorize(answers[name])[0] for name in ("question_id", "dataset"))
+        return np.asarray(datasets * len(answers) + ids, dtype=np.int64)
+
+    def follows_sample(self, name: str, *, detector: bool = False) -> bool:
+        """Whether a labeler's or detector's values exist for the sample alone."""
+        if (name, detector) not in self._follows:
+            data, basis = self.context.data, self.context.basis
+            values = -np.isnan(data.scores[name]).astype(np.int8) if detector else self.grades[name]
+            self._follows[name, detector] = (name == CONSENSUS and not detector) or (
+                basis.kind != "census" and asked_only_about_sample(basis.evidence, values)
+            )
+        return self._follows[name, detector]
+
+
+class Scope:
+    """One group's share of the population."""
+
+    def __init__(self, shared: Scopes, group: Group) -> None:
+        self.shared, self.context, self.group = shared, shared.context, group
+        self.members: Mask = group.members & self.context.basis.population
+        self.rows: Ints = np.flatnonzero(self.members)
+        self.questions: Ints = pd.factorize(shared.questions[self.rows])[0]
+        self._ranks: dict[str, Ints] = {}
+        self._views: dict[object, View] = {}
+
+    @cached_property
+    def detectors(self) -> list[str]:
+        """Those that were run on any of these answers."""
+        data = self.context.data
+        return [
+            name
+            for name, scores in data.scores.items()
+            if not np.isnan(scores[self.rows]).all()
+            or self.members[data.undefined_scores[name]["row"].to_numpy(dtype=np.int64)].any()
+        ]
+
+    def ranks(self, detector: str) -> Ints:
+        if detector not in self._ranks:
+            self._ranks[detector] = dense_ranks(self.context.data.scores[detector][self.rows])
+        return self._ranks[detector]
+
+    def view(self, *labelers: str, detectors: Sequence[str] = ()) -> "View":
+        """The answers that all these labelers graded, for figures of these detectors."""
+        weighted = any(self.shared.follows_sample(name, detector=True) for name in detectors)
+        if (labelers, weighted) not in self._views:
+            self._views[labelers, weighted] = View(self, labelers, weighted)
+        return self._views[labelers, weighted]
+
+    def unscored(self, detector: str) -> list[str]:
+        """The note on the answers that have no score."""
+        data = self.context.data
+        missing = int(np.isnan(data.scores[detector][self.rows]).sum())
+        if not missing:
+            return []
+        undefined = data.undefined_scores[detector]
+        reasons = undefined["reason"][self.members[undefined["row"].to_numpy(dtype=np.int64)]]
+        why = "".join(f" ({reason})" for reason in reasons.dropna().mode()[:1])
+        return [f"leaves out {count(missing, 'answer')} with no score from {detector}{why}"]
+
+
+@dataclass(frozen=True)
+class _Sampled:
+    """The sampled answers that a view rests on, and how many answers each stands for."""
+
+    evidence: Evidence
+    weights: Floats
+    notes: list[str]
+    withheld: str | None
+
+
+class View:
+    """Units are the group's answers, where a labeler saw all, followed by the sampled ones."""
+
+    def __init__(
+        self,
+        scope: Scope,
+        labelers: Sequence[str],
+        weighted: bool = False,
+        settled: frozenset[int] | None = None,
+    ) -> None:
+        """`settled` takes open answers in these cells as hallucinations, the others as correct."""
+        self.scope, self.labelers, self._weighted = scope, labelers, weighted
+        shared, context = scope.shared, scope.context
+        self._on_sample = [name for name in labelers if weighted or shared.follows_sample(name)]
+        grades = {name: shared.grades[name] for name in labelers}
+        if settled is not None:
+            grades[CONSENSUS] = grades[CONSENSUS].copy()
+            cells = context.basis.evidence.cells[self._open]
+            grades[CONSENSUS][self._open] = np.where(
+                np.isin(cells, list(settled)), INCORRECT, CORRECT
+            )
+        everyone = len(self._on_sample) < len(labelers) or not labelers
+        whole = np.arange(len(scope.rows) if everyone else 0)
+        self.places, self.units = whole, Units(scope.questions[whole])
+        self.joint = np.ones(len(whole))
+        """The weights of a figure that needs all the labelers' grades of each answer."""
+        self._sampled = self._sample(grades) if self._on_sample else None
+        if self._sampled is not None:
+            evidence = self._sampled.evidence
+            inside, strata = scope.members[evidence.rows], evidence.strata()
+            self.places = np.concatenate(
+                [whole, np.searchsorted(scope.rows, evidence.rows[inside])]
+            )
+            sizes = np.bincount(strata[strata >= 0])
+            taken = np.bincount(strata[evidence.rows], minlength=len(sizes))
+            questions = pd.factorize(scope.questions[self.places])[0]
+            self.units = Units(questions, strata[evidence.rows[inside]], taken, sizes)
+            self.joint = np.concatenate([0 * self.joint, self._sampled.weights[inside]])
+        self.rows: Ints = scope.rows[self.places]
+        self.grades = {name: each[self.rows] for name, each in grades.items()}
+        usable = {name: self._usable(each) for name, each in self.grades.items()}
+        self.joint *= np.all(list(usable.values()), axis=0)
+        full = [usable[name] for name in labelers if name not in self._on_sample]
+        known = (np.arange(len(self.rows)) < len(whole)) * np.all(full, axis=0) * 1.0
+        if self._on_sample and context.options.refusals == "exclude" and not shared.three_classes:
+            known = self.joint  # Only the sample shows which answers leave the population.
+        self.weights = {n: self.joint if n in self._on_sample else known for n in labelers}
+        self._corners: dict[frozenset[int], View] = {}
+
+    def ranking(self, labeler: str, detector: str, *also_scored: str) -> Ranking:
+        """A detector's scores against a labeler's classes."""
+        weights, scores = self.weights[labeler], self.scope.context.data.scores
+        for name in (detector, *also_scored):
+            weights = weights * ~np.isnan(scores[name][self.rows])
+        ranks = self.scope.ranks(detector)[self.places]
+        if 2 * len(ranks) < len(self.scope.rows):
+            ranks = dense_ranks(ranks)
+        return Ranking(ranks, self.grades[labeler] == INCORRECT, weights)
+
+    def measure(
+        self, metrics: Sequence[str], figure: Figure
+    ) -> dict[str, tuple[Estimate, list[str]]]:
+        """A figure as the report may show it, with each metric's notes."""
+        if self.withheld:
+            return {metric: (Estimate(), [self.withheld]) for metric in metrics}
+        try:
+            found = dict(figure(self))
+        except UndefinedError as why:
+            return {metric: (Estimate(), [f"undefined: {why}", *self.notes]) for metric in metrics}
+        if len(self._open):
+            found = self._widened(figure, found)
+        return {metric: (found[metric], [*gaps(found[metric]), *self.notes]) for metric in metrics}
+
+    def table(
+        self, metrics: Sequence[str], figure: Figure, notes: Sequence[str] = (), **keys: object
+    ) -> Iterator[Row]:
+        """The rows of a figure."""
+        for metric, (estimate, own) in self.measure(metrics, figure).items():
+            yield row(metric, estimate, self.scope.group, [*own, *notes], **keys)
+
+    @property
+    def withheld(self) -> str | None:
+        """Why these labels do not speak for the population yet."""
+        return None if self._sampled is None else self._sampled.withheld
+
+    @cached_property
+    def notes(self) -> list[str]:
+        scope, notes = self.scope, []
+        for name in self.labelers:
+            grades = scope.shared.grades[name][scope.rows]
+            if name != CONSENSUS and scope.shared.follows_sample(name):
+                notes.append(f"{name} was asked only about the sample, which is weighted")
+            elif name != CONSENSUS and (missing := int((grades < 0).sum())):
+                notes.append(f"leaves out {count(missing, 'answer')} with no verdict from {name}")
+            refused = 0 if scope.shared.three_classes else int((grades == REFUSE).sum())
+            if refused:
+                notes.append(f"leaves out {count(refused, 'refusal')} by {name}")
+        if self._sampled is not None:
+            notes += self._sampled.notes
+            notes += [THIN] * bool(np.count_nonzero(self.joint) < FEW_LABELS)
+        if opened := int(scope.members[self._open].sum()):
+            notes.append(
+                "complete-case figure, with the interval widened for "
+                f"{count(opened, 'open answer')} (ties or skips)"
+            )
+        return notes
+
+    @cached_property
+    def _open(self) -> Ints:
+        if CONSENSUS not in self.labelers:
+            return np.zeros(0, dtype=np.int64)
+        evidence = self.scope.context.basis.evidence
+        return evidence.rows[evidence.outcomes < 0]
+
+    def _usable(self, grades: Codes) -> Mask:
+        return (grades >= 0) & ((grades != REFUSE) | self.scope.shared.three_classes)
+
+    def _sample(self, grades: Mapping[str, Codes]) -> _Sampled:
+        basis = self.scope.context.basis
+        rows = basis.rows if CONSENSUS in grades else np.sort(basis.evidence.sampled)
+        for name in self._on_sample:
+            rows = rows[grades[name][rows] > (-1 if name == CONSENSUS else NOT_ASKED)]
+        evidence = replace(basis.evidence, rows=rows, outcomes=grades[self._on_sample[0]][rows])
+        sampled = _weigh(evidence)
+        return replace(sampled, withheld=UNSTATED) if basis.kind == "unstated" else sampled
+
+    def _widened(self, figure: Figure, found: dict[str, Estimate]) -> dict[str, Estimate]:
+        """Span the figure with each cell's open answers all correct or all hallucinations."""
+        tried: dict[frozenset[int], Mapping[str, Estimate]] = {}
+
+        def at(cells: frozenset[int]) -> Mapping[str, Estimate]:
+            if cells not in self._corners:
+                self._corners[cells] = View(self.scope, self.labelers, self._weighted, cells)
+            if cells not in tried:
+                try:
+                    tried[cells] = figure(self._corners[cells])
+                except UndefinedError:
+                    tried[cells] = found
+            return tried[cells]
+
+        opened = self._open[self.scope.members[self._open]]
+        cells = frozenset(self.scope.context.basis.evidence.cells[opened].tolist())
+        widened = dict(found)
+        for metric, estimate in found.items() if cells else ():
+            base = at(frozenset())[metric].value
+            rising = frozenset(h for h in cells if at(frozenset({h}))[metric].value > base)
+            corners = [estimate, at(rising)[metric], at(cells - rising)[metric]]
+            bounded = not any(isnan(each.low) for each in corners)
+            widened[metric] = estimate.spanning(corners) if bounded else Estimate(estimate.value)
+        return widened
+
+
+def gaps(estimate: Estimate) -> list[str]:
+    """The note on an estimate that lacks a part."""
+    if isnan(estimate.value):
+        return ["undefined: there is nothing to divide by"]
+    return ["no interval: these answers cannot bound it"] * isnan(estimate.low)
+
+
+def _weigh(evidence: Evidence) -> _Sampled:
+    """Design weights, raised to stand also for strata and small cells that have no label."""
+    weights, own = evidence.weights(), evidence.cells[evidence.rows]
+    sizes = np.bincount(evidence.cells[evidence.cells >= 0], minlength=len(Cell))
+    reached = np.bincount(own, weights, len(Cell))
+    notes = []
+    if ((reached > 0) & (reached < sizes - 0.5)).any():
+        notes.append("part of a cell has no label, and the rest of that cell stands in")
+    weights = weights * sizes[own] / reached[own]
+    for code in np.flatnonzero((sizes > 0) & (reached == 0)):
+        side, title = own % 2 == code % 2, Cell(code).title
+        if not side.any() or sizes[code] >= evidence.small_cell * sizes.sum():
+            return _Sampled(evidence, weights, [], f"withheld while the cell {title} has no label")
+        weights[side] *= 1 + sizes[code] / weights[side].sum()
+        notes.append(f"the cell {title} has no label, and its ROUGE side stands in")
+    return _Sampled(evidence, weights, notes, None)
