@@ -78,6 +78,14 @@ class Ranking:
         concordant = np.column_stack([held[:, 1] - below[:, 1], below[:, 0]])
         return inner._linear(value, (concordant - value * held[:, ::-1]) / pairs)
 
+    def in_mixed_block(self, blocks: Ints) -> Mask:
+        """The answers whose block holds both classes, on which `auroc_within` rests."""
+        of_positives = self.weights * self.positive
+        held = (
+            np.bincount(blocks, each) > 0 for each in (of_positives, self.weights - of_positives)
+        )
+        return np.asarray(np.logical_and(*held)[blocks] & (self.weights > 0))
+
     def prevalence(self) -> Linear:
         """The share of hallucinations, which is the PR-AUC of a score that knows nothing."""
         return mean(self.positive.astype(np.float64), self.weights)

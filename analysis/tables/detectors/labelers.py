@@ -1,0 +1,149 @@
+"""The labelers themselves: how length sways them, and how well metrics do as labelers."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from analysis.context import Context
+from analysis.estimators import METRICS, Confusion, Estimate
+from analysis.estimators.completion import Totals, unit_range
+from analysis.estimators.estimate import Floats, Mask, ratio
+from analysis.estimators.linearised import UndefinedError, effective_count, mean, of_shares
+from analysis.estimators.ranking import Ranking, dense_ranks
+from analysis.groups import Group, length_bands
+from analysis.tables.caveats import labeler_notes, reported, require_labels
+from analysis.tables.detectors.groups import by_system
+from analysis.tables.detectors.length import correlations
+from analysis.tables.detectors.views import CONSENSUS, Scopes, View
+from analysis.tables.rows import Row, Unavailable, row
+from study.consensus import INCORRECT, REFUSE
+from study.records import GRADES, ROUGE
+
+_ROUGE_BANDS = 10
+
+
+def rouge_by_length(context: Context) -> Iterator[Row]:
+    """ROUGE's correlation with length, and its mean and flagged share in each length band."""
+    if ROUGE not in context.flags:
+        raise Unavailable("needs the labeler rouge: `labelaudit label STUDY --with rouge`")
+    scopes, scores = Scopes(context), context.data.verdict_scores[ROUGE]
+    words = context.data.answers["words"].to_numpy()
+    for group in by_system(context):
+        scope = scopes.of(group)
+        figure = partial(correlations, scores, words, dense_ranks(words[scope.rows]))
+        yield from scope.view(ROUGE).table(("pearson", "spearman"), figure, labeler=ROUGE)
+    for band in _bands(context, _ROUGE_BANDS):
+        view = scopes.of(band).view(ROUGE)
+        keys = {"labeler": ROUGE, "answers": len(view.scope.rows)}
+        yield from view.table(("mean_score", "flag_rate"), _rouge_in_band, (), **keys)
+
+
+def length_by_label(context: Context) -> Iterator[Row]:
+    """The mean number of words in the answers of each class."""
+    scopes = Scopes(context, three_classes=True)
+    if not scopes.labelers:
+        raise Unavailable("no verdicts yet: `labelaudit label STUDY --with rouge`")
+    used = {
+        name: [code for code in range(len(GRADES)) if code != REFUSE or (grades == code).any()]
+        for name, grades in scopes.grades.items()
+    }
+    for group in by_system(context):
+        scope = scopes.of(group)
+        for labeler, codes in used.items():
+            for code in codes:
+                figure = partial(_mean_words, code)
+                keys = {"labeler": labeler, "label": GRADES[code]}
+                yield from scope.view(labeler).table(["mean_words"], figure, (), **keys)
+
+
+def errors_by_length(context: Context) -> Iterator[Row]:
+    """Each labeler's errors against the consensus, in thirds of the answers by length."""
+    require_labels(context, weighted=True)
+    for group in (context.whole, *_bands(context, 3)):
+        for labeler, flags in context.flags.items():
+            result = context.estimator().figure(_errors, [flags], group.members, anchored=True)
+            for metric in result.estimates:
+                estimate, notes = reported(context, result, metric)
+                if np.isnan(estimate.value) and not result.tally.withheld:
+                    notes = ["undefined: no labelled answer is of that class"]
+                notes += labeler_notes(context, labeler, group, result)
+                yield row(metric, estimate, group, notes, labeler=labeler)
+
+
+def metric_labelers(context: Context) -> Iterator[Row]:
+    """Each metric against the primary judge and against the consensus."""
+    scopes, group = Scopes(context), context.whole
+    metrics = [name for name, each in context.data.labelers.items() if each.kind == "metric"]
+    standards = [name for name in (context.judge, CONSENSUS) if name in scopes.grades]
+    if not metrics or not standards:
+        raise Unavailable("needs a metric such as rouge, and labels or a judge")
+    scope = scopes.of(group)
+    for labeler in metrics:
+        for standard in (name for name in standards if name != labeler):
+            view, keys = scope.view(labeler, standard), {"labeler": labeler, "against": standard}
+            yield from view.table(["auroc"], _metric_auroc, (), **keys)
+            if standard != CONSENSUS:
+                yield from view.table(METRICS, _agreement, (), **keys)
+                continue
+            result = context.estimator().validity(context.flags[labeler], group.members)
+            for metric in METRICS:
+                estimate, notes = reported(context, result, metric)
+                notes += labeler_notes(context, labeler, group, result)
+                yield row(metric, estimate, group, notes, **keys)
+
+
+def _bands(context: Context, bands: int) -> list[Group]:
+    members, words = context.whole.members, context.data.answers["words"].to_numpy()
+    found = length_bands(words, members & context.basis.population, bands)
+    return [Group(band.name, band.members & members, band.keys) for band in found]
+
+
+def _rouge_in_band(view: View) -> dict[str, Estimate]:
+    scores = view.scope.context.data.verdict_scores[ROUGE][view.rows]
+    flags, trials = 1.0 * (view.grades[ROUGE] == INCORRECT), effective_count(view.joint)
+    score = mean(np.nan_to_num(scores), view.joint * ~np.isnan(scores))
+    return {
+        "mean_score": view.units.interval(score, (0, 1)),
+        "flag_rate": view.units.share_interval(mean(flags, view.joint), trials),
+    }
+
+
+def _mean_words(code: int, view: View) -> dict[str, Estimate]:
+    words = view.scope.context.data.answers["words"].to_numpy()[view.rows]
+    weights = view.joint * (view.grades[view.labelers[0]] == code)
+    found = view.units.interval(mean(1.0 * words, weights), (0, np.inf))
+    return {"mean_words": found if np.count_nonzero(weights) > 1 else Estimate(found.value)}
+
+
+def _errors(totals: Totals, sides: Sequence[Mask]) -> dict[str, Floats]:
+    tp, fp, fn, tn = Confusion.of_totals(totals, sides[0])
+    return {
+        "error_rate": ratio(fp + fn, tp + fp + fn + tn),
+        "false_positive_rate": ratio(fp, fp + tn),
+        "false_negative_rate": ratio(fn, fn + tp),
+    }
+
+
+def _metric_auroc(view: View) -> dict[str, Estimate]:
+    metric, standard = view.labelers
+    scores = view.scope.context.data.verdict_scores[metric][view.rows]
+    if np.isnan(scores).all():
+        raise UndefinedError(f"{metric} has no scores")
+    # A labeler's score rises with correctness, so it ranks hallucinations from the bottom.
+    weights = view.joint * ~np.isnan(scores)
+    ranking = Ranking(dense_ranks(-scores), view.grades[standard] == INCORRECT, weights)
+    return {"auroc": ranking.auroc_interval(view.units, ranking.auroc())}
+
+
+def _agreement(view: View) -> dict[str, Estimate]:
+    passed, correct = (view.grades[name] != INCORRECT for name in view.labelers)
+    classes = 2 * passed + correct
+    found = of_shares(lambda shares: Confusion(*shares.T).metrics(), classes, view.joint, 4)
+    among = {"precision": ~passed, "recall": ~correct, "f1": ~(passed & correct)}
+    return {
+        name: view.units.interval(each, unit_range(name))
+        if name == "kappa"
+        else view.units.share_interval(each, effective_count(view.joint * among.get(name, True)))
+        for name, each in found.items()
+    }

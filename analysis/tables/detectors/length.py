@@ -1,0 +1,216 @@
+"""Does a detector know more than the answer's length, and more than the question's difficulty?"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from analysis.context import Context
+from analysis.estimators import Estimate
+from analysis.estimators.estimate import Floats, Ints
+from analysis.estimators.linearised import UndefinedError, Units
+from analysis.estimators.ranking import CHANCE, Ranking, dense_ranks, pearson, spearman
+from analysis.groups import Group, length_bands
+from analysis.tables.detectors.evaluation import detector_scopes
+from analysis.tables.detectors.groups import by_system, by_system_and_dataset
+from analysis.tables.detectors.views import Scope, View, gaps
+from analysis.tables.rows import Row, Unavailable, count, row
+from study.consensus import INCORRECT, REFUSE, apply_policy
+
+TOKENS = "len"
+BASELINES = (TOKENS, "mean_len", "std_len", "len_words")
+_BANDS = 10
+"""Within thirds, length alone would still rank the answers well."""
+_WITHIN = ("auroc", "auroc_within", "difference")
+
+
+def length_baseline(context: Context) -> Iterator[Row]:
+    """Each detector's AUROC less that of the best length baseline, on the same answers."""
+    scopes = detector_scopes(context)
+    if not any(name in context.data.detectors for name in BASELINES):
+        raise Unavailable("needs a length baseline: `labelaudit score STUDY --detectors len`")
+    if all(name in BASELINES for name in context.data.detectors):
+        raise Unavailable("needs a detector that is not a length")
+    for group in by_system_and_dataset(context):
+        scope = scopes.of(group)
+        for labeler in scopes.labelers:
+            best, backwards = _best_baseline(scope, labeler)
+            for detector in (name for name in scope.detectors if name not in BASELINES):
+                lead, notes = Estimate(), ["undefined: no length baseline has an AUROC here"]
+                view = scope.view(labeler, detectors=[detector])
+                if best is not None:
+                    figure = partial(_lead, detector, best, backwards)
+                    [(lead, notes)] = view.measure(["difference"], figure).values()
+                    notes += [*scope.unscored(detector), *scope.unscored(best)]
+                    notes += [f"{best} is reversed, as shorter answers are worse"] * backwards
+                keys = {"detector": detector, "labeler": labeler, "baseline": best}
+                beats = None if np.isnan(lead.low) else lead.low > 1e-12
+                yield row("difference", lead, group, notes, **keys, beats_length=beats)
+
+
+def length_correlation(context: Context) -> Iterator[Row]:
+    scopes = detector_scopes(context)
+    for group in by_system_and_dataset(context):
+        scope = scopes.of(group)
+        lengths, unit = _lengths(scope)
+        ranks = dense_ranks(lengths[scope.rows])
+        for detector in scope.detectors:
+            figure = partial(correlations, context.data.scores[detector], lengths, ranks)
+            yield from scope.view().table(
+                ("pearson", "spearman"),
+                figure,
+                scope.unscored(detector),
+                detector=detector,
+                unit=unit,
+            )
+
+
+def within_length(context: Context) -> Iterator[Row]:
+    """AUROC over all pairs, beside that over the pairs of answers in one length band."""
+    scopes = detector_scopes(context)
+    for group in by_system_and_dataset(context):
+        scope = scopes.of(group)
+        bands = _bands(scope)
+        blocks = np.zeros(len(scope.members), dtype=np.int64)
+        for number, band in enumerate(bands):
+            blocks[band.members] = number
+        for detector in scope.detectors:
+            for labeler in scopes.labelers:
+                yield from scope.view(labeler, detectors=[detector]).table(
+                    _WITHIN,
+                    partial(_within_bands, detector, blocks),
+                    scope.unscored(detector),
+                    detector=detector,
+                    labeler=labeler,
+                    bands=max(len(bands), 1),
+                )
+
+
+def length_band_aurocs(context: Context) -> Iterator[Row]:
+    """AUROC in each length band on its own."""
+    scopes = detector_scopes(context)
+    bands = _bands(scopes.of(context.whole))
+    if not bands:
+        raise Unavailable("the answers' lengths allow only one band")
+    for band in bands:
+        scope = scopes.of(band)
+        for detector in scope.detectors:
+            for labeler in scopes.labelers:
+                view, notes = scope.view(labeler, detectors=[detector]), scope.unscored(detector)
+                keys = {"detector": detector, "labeler": labeler}
+                yield from view.table(["auroc"], partial(auroc, detector), notes, **keys)
+
+
+def within_question(context: Context) -> Iterator[Row]:
+    """AUROC over all labelled draws, beside that over the pairs of draws for one question."""
+    data, found = context.data, False
+    for labeler, verdicts in data.draw_verdicts.items():
+        for detector, scores in data.draw_scores.items() if len(verdicts) else ():
+            if not len(scores):
+                continue
+            draws = verdicts.merge(scores, on=["row", "draw"])
+            for group in by_system(context):
+                inside = (group.members & context.basis.population)[draws["row"]]
+                if inside.any():
+                    found = True
+                    keys = {"detector": detector, "labeler": labeler}
+                    yield from _draw_rows(context, draws[inside], group, keys)
+    if not found:
+        raise Unavailable("needs labelled draws: `labelaudit label STUDY --with local --draws`")
+
+
+def auroc(detector: str, view: View) -> dict[str, Estimate]:
+    ranking = view.ranking(view.labelers[0], detector)
+    return {"auroc": ranking.auroc_interval(view.units, ranking.auroc())}
+
+
+def correlations(values: Floats, lengths: Ints, ranks: Ints, view: View) -> dict[str, Estimate]:
+    """Between per-answer values and lengths; `ranks` are those of the group's lengths."""
+    own = values[view.rows]
+    weights = view.joint * ~np.isnan(own)
+    found = {
+        "pearson": pearson(own, 1.0 * lengths[view.rows], weights),
+        "spearman": spearman(dense_ranks(own), ranks[view.places], weights),
+    }
+    return {name: view.units.fisher_interval(each) for name, each in found.items()}
+
+
+def _lengths(scope: Scope) -> tuple[Ints, str]:
+    """In tokens, which is the length that detectors see, if every answer has that count."""
+    data = scope.context.data
+    counted = TOKENS in data.scores and data.detectors[TOKENS].get("definition") == TOKENS
+    if counted and not np.isnan(data.scores[TOKENS][scope.rows]).any():
+        return np.nan_to_num(data.scores[TOKENS]).astype(np.int64), "tokens"
+    return data.answers["words"].to_numpy(), "words"
+
+
+def _bands(scope: Scope) -> list[Group]:
+    lengths, unit = _lengths(scope)
+    bands = length_bands(lengths, scope.members, _BANDS)
+    names = [band.name.replace("word", unit.removesuffix("s")) for band in bands]
+    return [
+        Group(name, band.members & scope.members, {"length": name})
+        for name, band in zip(names, bands, strict=True)
+    ]
+
+
+def _best_baseline(scope: Scope, labeler: str) -> tuple[str | None, bool]:
+    """The length that is furthest from chance, among those that the most answers have."""
+    view, found = scope.view(labeler), []
+    for name in (name for name in scope.detectors if name in BASELINES):
+        ranking = view.ranking(labeler, name)
+        try:
+            margin = ranking.auroc().value - CHANCE
+        except UndefinedError:
+            continue
+        found.append(((np.count_nonzero(ranking.weights), abs(margin)), name, margin < 0))
+    return max(found, key=lambda each: each[0])[1:] if found else (None, False)
+
+
+def _lead(detector: str, baseline: str, backwards: bool, view: View) -> dict[str, Estimate]:
+    [labeler] = view.labelers
+    own = view.ranking(labeler, detector, baseline).auroc()
+    length = view.ranking(labeler, baseline, detector).auroc()
+    length = length * -1.0 + 1.0 if backwards else length
+    return {"difference": view.units.interval(own - length, (-1, 1))}
+
+
+def _within_bands(detector: str, blocks: Ints, view: View) -> dict[str, Estimate]:
+    return _within(view.ranking(view.labelers[0], detector), blocks[view.rows], view.units)
+
+
+def _within(ranking: Ranking, blocks: Ints, units: Units) -> dict[str, Estimate]:
+    overall = ranking.auroc()
+    within = ranking.auroc_within(blocks)
+    compared = replace(ranking, weights=ranking.weights * ranking.in_mixed_block(blocks))
+    return {
+        "auroc": ranking.auroc_interval(units, overall),
+        "auroc_within": compared.auroc_interval(units, within),
+        "difference": units.interval(within - overall, (-1, 1)),
+    }
+
+
+def _draw_rows(
+    context: Context, draws: pd.DataFrame, group: Group, keys: Mapping[str, str]
+) -> Iterator[Row]:
+    grades = apply_policy(draws["code"].to_numpy(dtype=np.int8), context.options.refusals)
+    scores = draws["score"].to_numpy(dtype=np.float64, na_value=np.nan)
+    usable = (grades >= 0) & (grades != REFUSE) & ~np.isnan(scores)
+    ranking = Ranking(dense_ranks(scores), grades == INCORRECT, 1.0 * usable)
+    # Two systems' draws for one question differ in difficulty too, so only one answer's are paired.
+    blocks, rows = pd.factorize(draws["row"])
+    asked = context.data.answers.iloc[rows].groupby(["dataset", "question_id"]).ngroup()
+    left_out = int((~usable).sum())
+    notes = [f"leaves out {count(left_out, 'draw')} with no score or class"] * bool(left_out)
+    mixed = len(np.unique(blocks[ranking.in_mixed_block(blocks)]))
+    try:
+        found = _within(ranking, blocks, Units(asked.to_numpy()[blocks]))
+        why = {metric: gaps(each) for metric, each in found.items()}
+    except UndefinedError as error:
+        found = dict.fromkeys(_WITHIN, Estimate())
+        why = {metric: [f"undefined: {error}"] for metric in found}
+    for metric, estimate in found.items():
+        counts = {"draws": usable.sum(), "mixed_questions": mixed}
+        yield row(metric, estimate, group, why[metric] + notes, **keys, **counts)
