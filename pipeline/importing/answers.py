@@ -21,7 +21,7 @@ _NULLS = "null for an answer, taken as an empty answer"
 
 def question_id_for(text: str) -> str:
     """The id of a question that came without one. Every system's answer to it shares the id."""
-    return "q" + _digest(text.strip())
+    return "q" + _digest(" ".join(text.split()))
 
 
 def _digest(*texts: str) -> str:

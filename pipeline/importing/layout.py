@@ -24,7 +24,7 @@ _LONG_ROLES: dict[Holds, tuple[str, ...]] = {
     "scores": ("id", "detector", "score"),
 }
 # These often hold a whole prompt, so they count only where no column is plainly the question.
-_PROMPT_NAMES = ("input", "inputs", "prompt", "instruction")
+_PROMPT_NAMES = ("input", "inputs", "prompt", "instruction", "origin_prompt")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from study.errors import UserError
 from study.files import limits
-from study.files.cells import JSON
+from study.files.cells import JSON, depth_exceeded
 from study.files.json_records import record_table
 from study.files.streams import open_bytes
 from study.files.table import Table
@@ -29,7 +29,7 @@ _INSPECT_HEADERS = ("header.json", "_journal/start.json")
 
 def read_archive(path: Path, sheet: str | None, expected: Collection[str]) -> Table:
     with _open(path) as archive:
-        limits.check_file_size(path.name, sum(member.file_size for member in archive.infolist()))
+        limits.check_file_size(path, sum(member.file_size for member in archive.infolist()))
         names = archive.namelist()
         header = next((_member(path, archive, n) for n in _INSPECT_HEADERS if n in names), None)
     if "xl/workbook.xml" in names:
@@ -64,8 +64,11 @@ def _member(path: Path, archive: zipfile.ZipFile, name: str) -> Any:
     if archive.getinfo(name).file_size > limits.MAX_RECORD_CHARACTERS:
         raise limits.record_too_long(where)
     try:
-        return JSON.decode(archive.read(name).decode())
+        value = JSON.decode(archive.read(name).decode())
     except RecursionError:
         raise limits.nested_too_deeply(where) from None
     except ValueError as error:
         raise UserError(f"{where} is not valid JSON ({error}). Write the log again.") from None
+    if depth_exceeded(value):
+        raise limits.nested_too_deeply(where)
+    return value

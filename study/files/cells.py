@@ -16,12 +16,19 @@ from study.files import limits
 # Numbers are held as the text that was typed, so that 3.10 and 007 survive.
 Cell: TypeAlias = "str | bool | list[Any] | dict[str, Any] | None"
 
-JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+JSON = json.JSONDecoder(
+    parse_int=str,
+    parse_float=str,
+    parse_constant={"Infinity": "inf", "-Infinity": "-inf"}.get,
+    strict=False,
+)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LIST = re.compile(
     r"""\[\s*(["'\u201c\u2018{\[]|\]$|-?\d[\d.]*\s*[,\]]|np\.str_)|\(\s*["'].*["'],?\s*\)$""", re.S
 )
+_OBJECT = re.compile(r"""\{\s*["']\w+["']\s*:""")
+_NUMPY_ARRAY = re.compile(r"array\((\[[^\]]{0,9999}\])(?:,\s*dtype=\w+)?\)")
 # Where data sets keep the accepted answers inside an object: SQuAD, TriviaQA, AmbigQA.
 _REFERENCE_KEYS = ("text", "value", "answer", "aliases")
 
@@ -58,7 +65,8 @@ def as_text(cell: Cell) -> str:
     if not isinstance(cell, str):
         if isinstance(cell, list | dict):
             raise CellError(
-                f"expected one text, found {shown(cell)}. Choose another column with --column."
+                f"expected one text, found {shown(cell)}. Choose another column with "
+                "--column ROLE=COLUMN, or a key inside this one with --column ROLE=COLUMN.KEY."
             )
         return "" if cell is None else str(cell).lower()
     if len(cell) > limits.MAX_FIELD_CHARACTERS:
@@ -83,6 +91,8 @@ def as_references(cell: Cell, separator: str | None = None) -> tuple[str, ...]:
         text = as_name(cell)
         if _LIST.match(text):
             cell = _parse_list(text)
+        elif _OBJECT.match(text):
+            cell = _parse_object(text)
         else:
             cell = [part.strip() for part in text.split(separator)] if separator else [text]
     return tuple(text for text in _texts(cell) if text.strip())
@@ -111,6 +121,15 @@ def _parse_list(text: str) -> Cell:
     if text.count("[") > limits.MAX_NESTING and depth_exceeded(parsed):
         raise CellError(f"the list is nested more than {limits.MAX_NESTING} deep. Flatten it.")
     return parsed
+
+
+def _parse_object(text: str) -> Cell:
+    """An object that holds references, as pandas writes it to CSV. Any other is just a text."""
+    try:
+        parsed = as_cell(ast.literal_eval(_NUMPY_ARRAY.sub(r"\1", text)))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return text
+    return parsed if _texts(parsed) else text
 
 
 def _parse_python_list(text: str) -> Cell:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
@@ -24,9 +25,12 @@ def read_delimited(path: Path, encoding: str, expected: Collection[str]) -> Tabl
     # Whatever gave the file Windows line ends did the same to the breaks inside its texts.
     newline = None if "\r" in start.partition("\n")[0] else ""
     lines = partial(_lines, path, encoding, newline, dialect)
-    if dialect["delimiter"] == "\t" and not _parses(lines()):
-        # TSV is often written with no quoting at all; then a quote is a letter like any other.
-        dialect["quoting"] = csv.QUOTE_NONE
+    plain_lines = partial(_lines, path, encoding, newline, dialect | {"quoting": csv.QUOTE_NONE})
+    if dialect["delimiter"] == "\t" and _is_unquoted(lines(), plain_lines()):
+        logging.getLogger("labelaudit").warning(
+            f"The double quotes in {path.name} do not enclose its fields, so all are kept as text."
+        )
+        lines = plain_lines
     return grid_table(path.name, lines, expected)
 
 
@@ -43,13 +47,14 @@ def _dialect(start: str, expected: Collection[str]) -> dict[str, Any]:
     return {"delimiter": separator, "skipinitialspace": padded}
 
 
-def _parses(lines: Lines) -> bool:
+def _is_unquoted(lines: Lines, plain_lines: Lines) -> bool:
+    """TSV is often written with no quoting at all; then a quote is a letter like any other."""
     try:
-        for _ in lines:
-            pass
+        joined = any("\n" in cell and "\t" in cell for _, cells in lines for cell in cells)
     except UserError:
-        return False
-    return True
+        return True
+    # Two stray quotes can pair up and join the rows between them.
+    return joined and len({len(cells) for _, cells in plain_lines if cells}) == 1
 
 
 def _lines(path: Path, encoding: str, newline: str | None, dialect: dict[str, Any]) -> Lines:

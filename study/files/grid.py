@@ -46,9 +46,14 @@ def grid_table(name: str, lines: Callable[[], Lines], expected: Collection[str])
         raise UserError(f"{name} is empty. Check that it was saved or exported in full.")
     names = _column_names(name, header.cells, expected)
     named = max(index for index, cell in enumerate(header.cells, 1) if cell.strip())
-    _check_short_rows(name, [line for line in top if line[0] > header.number], named)
+    body = [line for line in top if line[0] > header.number]
+    if body and all(len(cells) < named for _, cells in body):
+        problem = _short(name, *body[0], named)
+        raise UserError(f"{problem}. Add the missing separator, or correct the header.")
+    warned = False
 
     def rows() -> Iterator[Row]:
+        nonlocal warned
         for number, cells in lines():
             # Files joined with `cat` repeat their header.
             if number <= header.number or cells == header.cells or not "".join(cells).strip():
@@ -58,6 +63,12 @@ def grid_table(name: str, lines: Callable[[], Lines], expected: Collection[str])
                     f"{name}, row {number} has {len(cells)} fields, but the header has "
                     f"{len(names)}; the last is {shown(cells[-1])}. Put double quotes around a "
                     "text that holds the separator, or give the column a name."
+                )
+            # Editors drop empty cells at a row's end, but a lost separator looks just the same.
+            if len(cells) < named and not warned:
+                warned = True
+                logging.getLogger("labelaudit").warning(
+                    f"{_short(name, number, cells, named)}. Such rows' last cells count as missing."
                 )
             yield Row(number, dict(zip(names, cells, strict=False)))
 
@@ -80,12 +91,5 @@ def _column_names(name: str, cells: list[str], expected: Collection[str]) -> lis
     return list(names)
 
 
-def _check_short_rows(name: str, body: list[tuple[int, list[str]]], width: int) -> None:
-    """Editors drop empty cells at a row's end, but a missing separator looks just the same."""
-    short = [(number, len(cells)) for number, cells in body if len(cells) < width]
-    if not short:
-        return
-    problem = f"{name}, row {short[0][0]} has {short[0][1]} fields, but the header has {width}"
-    if len(short) == len(body):
-        raise UserError(f"{problem}. Add the missing separator, or correct the header.")
-    logging.getLogger("labelaudit").warning("%s. Its last cells are taken as missing.", problem)
+def _short(name: str, number: int, cells: list[str], width: int) -> str:
+    return f"{name}, row {number} has {len(cells)} fields, but the header has {width}"

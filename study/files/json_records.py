@@ -85,9 +85,8 @@ def _unwrap(
             return [{key: document[key].get(i) for key in document} for i in values[0]], {}
         if known(values[0]) and all(value.keys() & values[0].keys() for value in values):
             return [{"id": key, **record} for key, record in document.items()], {}
-    if known(document) > 1 and all(isinstance(value, list) for value in values):
-        if len({len(value) for value in values}) > 1:
-            raise UserError(f"The lists in {name} differ in length. Give each one item per answer.")
+    lengths = {len(value) if isinstance(value, list) else None for value in values}
+    if known(document) > 1 and len(lengths) == 1 and None not in lengths:  # {column: [cell, ..]}
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)], {}
     lists = {
         key: known(value[0])

@@ -1,18 +1,28 @@
 """Sizes beyond which a file is refused, set far above real use."""
 
+from pathlib import Path
+
 from study.errors import UserError
 
 MAX_FILE_BYTES = 16 * 2**30  # after decompression
+MAX_EXPANSION = 500  # times the compressed size, once past the size below
+_FREELY_EXPANDED_BYTES = 64 * 2**20
 MAX_RECORD_CHARACTERS = 256 * 2**20  # one line, or one JSON value: parsed whole, so held in memory
 MAX_FIELD_CHARACTERS = 1_000_000
 MAX_COLUMNS = 10_000
 MAX_NESTING = 100
 
 
-def check_file_size(name: str, size: int) -> None:
+def check_file_size(path: Path, size: int) -> None:
+    """`size` is how many bytes the file holds once unpacked, as far as is known."""
+    if size > max(_FREELY_EXPANDED_BYTES, MAX_EXPANSION * path.stat().st_size):
+        raise UserError(
+            f"{path.name} unpacks to more than the limit of {MAX_EXPANSION} times its size. "
+            "If it does hold a table, unpack it yourself or save it as CSV."
+        )
     if size > MAX_FILE_BYTES:
         raise UserError(
-            f"{name} holds more than the limit of {MAX_FILE_BYTES // 2**30} GiB. "
+            f"{path.name} holds more than the limit of {MAX_FILE_BYTES // 2**30} GiB. "
             "Split it, and import the parts one after another."
         )
 

@@ -17,7 +17,7 @@ from study.files.cells import Cell, as_cell
 from study.files.columns import USUAL_NAMES
 from study.files.delimited import read_delimited
 from study.files.json_records import read_json, record_table
-from study.files.streams import BLOCK, choose_encoding, open_bytes, open_text
+from study.files.streams import BLOCK, check_unpacked_size, choose_encoding, open_bytes, open_text
 from study.files.table import Row, Table, column_key
 
 if TYPE_CHECKING:
@@ -93,10 +93,10 @@ def explained(path: Path) -> Iterator[None]:
 
 
 def _open_table(path: Path, expected: set[str], encoding: str | None, sheet: str | None) -> Table:
-    limits.check_file_size(path.name, path.stat().st_size)
-    if not path.is_file():
+    if path.exists() and not path.is_file():
         kind = "a folder" if path.is_dir() else "a pipe or device, which can be read only once"
         raise UserError(f"{path} is {kind}. Pass the path of a file.")
+    check_unpacked_size(path)
     with open_bytes(path) as stream:
         start = stream.read(64)
     if start.startswith(b"PAR1"):
@@ -125,7 +125,7 @@ def _parquet_records(path: Path) -> Iterator[Cell]:
         with open_bytes(path) as stream:
             file = pq.ParquetFile(stream)
             groups = map(file.metadata.row_group, range(file.num_row_groups))
-            limits.check_file_size(path.name, sum(group.total_byte_size for group in groups))
+            limits.check_file_size(path, sum(group.total_byte_size for group in groups))
             for batch in file.iter_batches(batch_size=2_000):
                 yield from map(as_cell, batch.to_pylist())
     except pa.ArrowException as error:

@@ -6,7 +6,6 @@ import io
 import logging
 import re
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
@@ -16,14 +15,12 @@ from study.errors import UserError
 from study.files import limits
 
 BLOCK = 2**20
-# Single-byte code pages cannot be told apart from a few accented words, so only one is on offer.
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp949"]
+_RUN = re.compile(rb"[\x80-\xff]{4,}|(?<![A-Za-z\x80-\xff])[\x80-\xff]{2}(?![A-Za-z\x80-\xff])")
+_SURELY_UTF8 = 5  # bytes; fewer may be valid UTF-8 by chance
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    with path.open("rb") as stream:
-        gzipped = stream.read(2) == b"\x1f\x8b"
-    return cast("IO[bytes]", gzip.open(path)) if gzipped else path.open("rb")
+    return cast("IO[bytes]", gzip.open(path)) if _is_gzipped(path) else path.open("rb")
 
 
 def open_text(path: Path, encoding: str, newline: str | None = None) -> IO[str]:
@@ -44,36 +41,66 @@ def choose_encoding(path: Path, stated: str | None) -> str:
             ) from None
         return stated
     decoder = codecs.getincrementaldecoder("utf-8")()
+    line, extra_bytes = 1, 0  # of the characters that took more than one
     for number, block in enumerate(_blocks(path)):
         if number == 0 and block.count(0) > len(block) // 20:
-            return _detect(path, block)
+            return _detect(path, block[:4096], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"])
         try:
-            decoder.decode(block)
-        except UnicodeDecodeError:
-            return _detect(path, block)
+            extra_bytes += len(block) - len(decoder.decode(block))
+        except UnicodeDecodeError as error:
+            before = block[: error.start]
+            if extra_bytes + len(before) - len(before.decode(errors="ignore")) < _SURELY_UTF8:
+                return _code_page(path, block)
+            line += before.count(b"\n")
+            raise UserError(
+                f"{path.name} starts as UTF-8, but line {line} is in another encoding. "
+                "Retype that line, or save the whole file as UTF-8."
+            ) from None
+        line += block.count(b"\n")
     return "utf-8"
+
+
+def check_unpacked_size(path: Path) -> None:
+    limits.check_file_size(path, path.stat().st_size)
+    if _is_gzipped(path):
+        size = 0
+        for block in _blocks(path):
+            size += len(block)
+            limits.check_file_size(path, size)
+
+
+def _is_gzipped(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(2) == b"\x1f\x8b"
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
     with open_bytes(path) as stream:
-        for block in iter(partial(stream.read, BLOCK), b""):
-            limits.check_file_size(path.name, stream.tell())
-            yield block
+        # To the end of a line, so that no character is cut in two.
+        while block := stream.read(BLOCK):
+            yield block + stream.readline(BLOCK)
 
 
-def _detect(path: Path, block: bytes) -> str:
-    match = charset_normalizer.from_bytes(block, cp_isolation=_ENCODINGS).best()
+def _code_page(path: Path, block: bytes) -> str:
+    # The library samples its input, and in a mostly English file would miss the lines that matter.
+    lines = b"\n".join(line for line in block.splitlines() if not line.isascii())
+    # Left to choose, it takes an apostrophe for Korean and Russian for accents. Western text has
+    # its high bytes singly or among Latin letters, and other scripts have them in runs.
+    in_runs = 2 * len(b"".join(_RUN.findall(lines))) > len(re.findall(rb"[\x80-\xff]", lines))
+    encoding = _detect(path, lines, ["cp949" if in_runs else "cp1252"])
+    words = re.findall(r"\w{0,20}[^\x00-\x7f]\w{0,20}", block.decode(encoding, "ignore"))
+    logging.getLogger("labelaudit").warning(
+        f"Reading {path.name} as {encoding}, which gives {' '.join(words[:3])!r}. "
+        "If that is garbled, pass --encoding."
+    )
+    return encoding
+
+
+def _detect(path: Path, sample: bytes, candidates: list[str]) -> str:
+    match = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=2).best()
     if match is None:
         raise UserError(
             f"{path.name} is not UTF-8 text, and its encoding is unclear. Save it as UTF-8, or "
             "name the encoding, for example --encoding cp1252."
-        )
-    word = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", str(match))
-    if word and not match.encoding.startswith("utf"):
-        logging.getLogger("labelaudit").warning(
-            "Reading %s as %s, which gives %r. If that is garbled, pass --encoding.",
-            path.name,
-            match.encoding,
-            word.group(),
         )
     return match.encoding

@@ -1,0 +1,118 @@
+"""The NQ301 example against the cleaned tables, and the demo's bundled questions."""
+
+import json
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib.resources import files
+
+import pandas as pd
+import pytest
+
+from labelaudit import example
+from pipeline.importing import read_questions
+from study import Study
+
+
+def published(data_dir, name):
+    return pd.read_csv(data_dir / "nq301" / name, dtype=str, keep_default_na=False)
+
+
+@pytest.fixture(scope="module")
+def original(data_dir):
+    return data_dir / "nq301" / "original"
+
+
+@pytest.fixture(scope="module")
+def built(cli, original, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example") / "study"
+    cli("example", "nq301", folder, "--from", original)
+    with Study.open(folder) as study:
+        yield study
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Publish a folder on loopback, in place of the pinned address."""
+    servers = []
+
+    def start(folder):
+        handler = partial(SimpleHTTPRequestHandler, directory=folder)
+        servers.append(server := ThreadingHTTPServer(("127.0.0.1", 0), handler))
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(example, "PUBLISHED_AT", f"http://127.0.0.1:{server.server_port}")
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+def test_answers_and_verdicts_equal_the_cleaned_table(built, data_dir):
+    clean = published(data_dir, "answers.csv")
+    verdicts = built.verdicts.table().pivot(index="id", columns="labeler", values="verdict")
+    stored = built.answers.table().join(verdicts.fillna(""), on="id")
+    assert stored[clean.columns].to_numpy().tolist() == clean.to_numpy().tolist()
+
+
+def test_labels_equal_the_cleaned_table(built, data_dir):
+    clean = published(data_dir, "labels.csv")
+    assert built.labels.current()[clean.columns].to_numpy().tolist() == clean.to_numpy().tolist()
+
+
+def test_the_third_annotator_breaks_ties(built):
+    annotators = built.labels.annotators().values()
+    assert [each.role for each in annotators] == ["annotator", "annotator", "tie-breaker"]
+    assert {each.source for each in annotators} == {"human"}
+
+
+def test_the_sample_has_200_answers_and_no_labeler_saw_a_label(built):
+    assert (len(built.sample.table()), built.sample.design().judge) == (200, "gpt4")
+    assert {each.labels_before for each in built.verdicts.labelers().values()} == {0}
+
+
+def test_building_again_changes_nothing_and_gives_credit(cli, built, original):
+    before = built.revision
+    said = cli("example", "nq301", built.folder, "--from", original).stdout
+    assert built.revision == before
+    assert "Kamalloo" in said
+
+
+def test_a_download_gives_the_same_study(cli, built, original, serve, tmp_path):
+    serve(original)
+    cli("example", "nq301", tmp_path / "study")
+    with Study.open(tmp_path / "study") as study:
+        assert study.sample.table().equals(built.sample.table())
+        assert study.labels.count() == built.labels.count()
+
+
+def test_a_failed_download_names_the_way_round(cli, serve, tmp_path):
+    serve(tmp_path)
+    assert "--from DIR" in cli("example", "nq301", tmp_path / "study", status=2).stderr
+    assert not (tmp_path / "study").exists()
+
+
+def test_an_altered_file_is_refused(cli, original, tmp_path):
+    copy = shutil.copytree(original, tmp_path / "copy", copy_function=shutil.copyfile)
+    file = copy / "NQ301_human.tsv"
+    file.write_bytes(file.read_bytes().replace(b"Yes", b"No", 1))
+    said = cli("example", "nq301", tmp_path / "study", "--from", copy, status=2).stderr
+    assert "NQ301_human.tsv is not the published file" in said
+
+
+def test_the_example_keeps_out_of_another_study(cli, tmp_path):
+    (file := tmp_path / "own.csv").write_text("question,references,answer\nQ,a,b\n")
+    cli("import", tmp_path / "study", file)
+    said = cli("example", "nq301", tmp_path / "study", "--from", tmp_path, status=2).stderr
+    assert "already holds a study" in said
+
+
+def test_the_bundled_questions_are_distinct_and_read_without_their_aliases():
+    file = files("labelaudit") / "data" / "questions.jsonl"
+    records = [json.loads(line) for line in file.read_bytes().splitlines()]
+    questions = read_questions(file)
+    assert len({each.text for each in questions}) == 200
+    assert [list(each.references) for each in questions] == [r["references"] for r in records]
+    assert not any({*record["aliases"]} & {*record["references"]} for record in records)

@@ -1,0 +1,104 @@
+"""Logs in the shapes that lm-evaluation-harness 0.4 and Inspect AI 0.3 write."""
+
+import json
+
+import pytest
+
+from pipeline.importing import ImportOptions, import_answers
+from study import Answer, Question, UserError
+from study.files.archives import zipfile
+
+HARNESS_SAMPLE = {
+    "doc_id": 0,
+    "doc": {"question": "who wrote Emma", "answer": ["Jane Austen", "Austen"]},
+    "target": "['Jane Austen', 'Austen']",
+    "arguments": {"gen_args_0": {"arg_0": "Q: who wrote Emma?\nA:", "arg_1": {"until": ["\n"]}}},
+    "resps": [[" Austen"]],
+    "filtered_resps": ["Austen"],
+    "filter": "remove_whitespace",
+    "metrics": ["exact_match"],
+    "exact_match": 1.0,
+}
+
+
+def inspect_sample(id_, content, grade, **more):
+    message = {"role": "assistant", "content": content}
+    return {
+        "id": id_,
+        "epoch": 1,
+        "input": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Legs?"}],
+        "target": "8",
+        "output": {"choices": [{"message": message}]},
+        "scores": {"graded": {"value": grade}},
+    } | more
+
+
+INSPECT_HEADER = {"version": 2, "eval": {"task": "legs", "model": "lab/m"}}
+INSPECT_SAMPLES = [
+    inspect_sample(
+        1, [{"type": "reasoning", "reasoning": "Hm"}, {"type": "text", "text": "8"}], "C"
+    ),
+    inspect_sample(1, "attachment://f0", "I", epoch=2, attachments={"f0": "six"}),
+    inspect_sample(2, "", "I", error={"message": "timed out"}),
+]
+
+
+@pytest.fixture
+def harness_log(tmp_path):
+    def write(*samples):
+        file = tmp_path / "samples_nq_open_2025-01-31T09-15-02.123456.jsonl"
+        file.write_text("".join(json.dumps(sample) + "\n" for sample in samples))
+        return file
+
+    return write
+
+
+def test_a_harness_log_gives_the_answer_that_was_graded(study, harness_log):
+    options = ImportOptions(system="m", verdicts=["exact_match"], mapping={"1": "correct"})
+    imported = import_answers(study, harness_log(HARNESS_SAMPLE), options)
+    question = Question("nq_open/0", "who wrote Emma", ("Jane Austen", "Austen"), "nq_open")
+    assert list(study.answers.each()) == [Answer("m/nq_open/0", question, "Austen", "m")]
+    assert imported.verdicts == {"exact_match": {"correct": 1}}
+
+
+def test_a_harness_task_without_a_question_field_gives_its_prompt(study, harness_log):
+    import_answers(study, harness_log(HARNESS_SAMPLE | {"doc": {"text": "Emma"}}))
+    assert next(study.answers.each()).question.text == "Q: who wrote Emma?\nA:"
+
+
+def test_a_harness_log_with_two_filters_needs_a_choice(study, harness_log):
+    file = harness_log(HARNESS_SAMPLE, HARNESS_SAMPLE | {"filter": "up", "filtered_resps": ["A"]})
+    with pytest.raises(UserError, match="--filter remove_whitespace"):
+        import_answers(study, file)
+    import_answers(study, file, ImportOptions(filter="up"))
+    assert [answer.text for answer in study.answers.each()] == ["A"]
+
+
+def test_likelihoods_are_not_taken_for_answers(study, harness_log):
+    choices = {"resps": [[["-2.5", "False"]], [["-0.2", "True"]]]}
+    with pytest.raises(UserError, match="generate_until"):
+        import_answers(study, harness_log(HARNESS_SAMPLE | choices))
+
+
+@pytest.mark.parametrize("compression", [None, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD])
+def test_an_inspect_log_gives_an_answer_for_each_finished_epoch(
+    study, tmp_path, caplog, compression
+):
+    file = tmp_path / "log"
+    if compression is None:
+        file.write_text(json.dumps(INSPECT_HEADER | {"samples": INSPECT_SAMPLES}))
+    else:
+        with zipfile.ZipFile(file, "w", compression) as archive:
+            archive.writestr("header.json", json.dumps(INSPECT_HEADER))
+            for each in INSPECT_SAMPLES:
+                name = f"samples/{each['id']}_epoch_{each['epoch']}.json"
+                archive.writestr(name, json.dumps(each))
+    import_answers(study, file, ImportOptions(verdicts=["graded"]))
+    question = Question("legs/1", "Legs?", ("8",), "legs")
+    ids = ["lab/m/legs/1", "lab/m/legs/1/2"]
+    assert list(study.answers.each()) == [
+        Answer(ids[0], question, "8", "lab/m"),
+        Answer(ids[1], question, "six", "lab/m"),
+    ]
+    assert study.answers.verdicts("graded", ids) == {ids[0]: "correct", ids[1]: "incorrect"}
+    assert "left out 1 samples" in caplog.text
