@@ -7,7 +7,7 @@ import pandas as pd
 
 from study.database import ANSWER_KEY, Database, to_json
 from study.errors import UserError
-from study.records import Annotator, Label
+from study.records import Annotator, Label, Role
 
 _EVENTS = (
     "SELECT a.id, l.annotator, l.label, p.source, p.role, l.skipped, l.note, l.seconds, l.origin, "
@@ -32,6 +32,12 @@ class Labels:
                 f"'{stored.name}' is a {stored.source} {stored.role} in this study, and cannot "
                 f"become a {annotator.source} {annotator.role}. Use another name."
             )
+
+    def set_role(self, name: str, role: Role) -> None:
+        """Correct a stored annotator's role. Unlike the source, it may be stated late."""
+        self._database.write(
+            "UPDATE annotator SET role = ?1 WHERE name = ?2 AND role != ?1", [(role, name)]
+        )
 
     def annotators(self) -> dict[str, Annotator]:
         """By name, oldest first."""

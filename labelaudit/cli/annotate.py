@@ -1,5 +1,190 @@
-"""Commands."""
+"""`annotate`: run a round in Label Studio. Team and file commands are mounted from beside."""
+
+import json
+import logging
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-app = typer.Typer()
+from labelaudit.cli import annotate_files, annotate_team
+from labelaudit.cli.annotate_shared import (
+    Annotators,
+    Guidelines,
+    PullFirst,
+    opened,
+    say,
+    show_logins,
+    show_pulled,
+    split,
+)
+from labelaudit.cli.console import StudyPath, next_step
+
+if TYPE_CHECKING:
+    from annotate import Login, Progress
+
+app = typer.Typer(
+    help="Collect people's labels: in Label Studio, on sheets or from files.", no_args_is_help=True
+)
+app.add_typer(annotate_files.app)
+app.add_typer(annotate_team.app)
+
+
+@app.command()
+def up(
+    path: StudyPath,
+    annotators: Annotators = None,
+    host: Annotated[
+        str | None, typer.Option(help="Listen here instead of on 127.0.0.1; 0.0.0.0 is everywhere.")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="By default the last one, or any free one.")
+    ] = None,
+    public_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="The address that annotators open.")
+    ] = None,
+    guidelines: Guidelines = None,
+) -> None:
+    """Start Label Studio, push the sample, and print each annotator's login and link."""
+    import annotate
+
+    with opened(path) as study:
+        logins = annotate.up(
+            study,
+            split(annotators),
+            host=host,
+            port=port,
+            public_url=public_url,
+            guidelines=guidelines,
+        )
+        _show_round(path, logins, sampled=study.sample.design() is not None)
+
+
+@app.command()
+def connect(
+    path: StudyPath,
+    url: Annotated[str, typer.Option(help="Your Label Studio's address.")],
+    token: Annotated[
+        str,
+        typer.Option(
+            envvar="LABEL_STUDIO_API_KEY",
+            prompt=True,
+            hide_input=True,
+            help="A personal access token or a legacy token. Asked for if not given.",
+        ),
+    ],
+    annotators: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=EMAIL,..", help="Who labels, by their accounts there."),
+    ] = None,
+    guidelines: Guidelines = None,
+) -> None:
+    """Use your own Label Studio instead of the managed one, and push the sample to it."""
+    import annotate
+
+    with opened(path) as study:
+        logins = annotate.connect(study, url, token, split(annotators), guidelines=guidelines)
+        _show_round(path, logins, sampled=study.sample.design() is not None)
+
+
+@app.command()
+def push(path: StudyPath, guidelines: Guidelines = None) -> None:
+    """Give each annotator's project the sampled answers that it lacks."""
+    import annotate
+
+    with opened(path) as study:
+        for each in annotate.push(study, guidelines=guidelines):
+            say(f"{each.name}: {each.added:,} added, {each.outstanding:,} to label at {each.link}")
+    next_step("annotate", "status", path)
+
+
+@app.command()
+def pull(path: StudyPath) -> None:
+    """Store new labels, edits, skips and retractions in the study."""
+    import annotate
+
+    with opened(path) as study:
+        show_pulled(annotate.pull(study))
+    next_step("report", path)
+
+
+@app.command()
+def status(
+    path: StudyPath,
+    pull: PullFirst = True,
+    format: Annotated[Literal["text", "json"], typer.Option(help="How to print.")] = "text",
+) -> None:
+    """Show each annotator's progress and pace."""
+    import annotate
+
+    with opened(path) as study:
+        if pull:
+            annotate.pull_if_possible(study)
+        rows = annotate.progress(study)
+    if format == "json":
+        typer.echo(json.dumps([asdict(row) for row in rows], indent=2))
+    elif rows:
+        _show_progress(rows)
+    else:
+        say("This study has no annotators yet.")
+    if not rows:
+        next_step("annotate", "up", path)
+    elif any(row.left for row in rows):
+        next_step("report", path)
+    else:
+        next_step("annotate", "adjudicate", path)
+
+
+@app.command()
+def down(path: StudyPath, pull: PullFirst = True) -> None:
+    """Pull, then stop the Label Studio that `up` started."""
+    import annotate
+
+    with opened(path) as study:
+        was_running = annotate.has_server(study)
+        show_pulled(annotate.down(study, pull=pull))
+        if was_running:
+            own = annotate.has_server(study)
+            say("Your own Label Studio is left running." if own else "Label Studio has stopped.")
+    next_step("report", path)
+
+
+@app.command()
+def disconnect(path: StudyPath, pull: PullFirst = True) -> None:
+    """Pull, then forget your own Label Studio and its token."""
+    import annotate
+
+    with opened(path) as study:
+        show_pulled(annotate.disconnect(study, pull=pull))
+    next_step("report", path)
+
+
+def _show_round(path: Path, logins: list["Login"], *, sampled: bool) -> None:
+    show_logins(logins)
+    if sampled:
+        next_step("annotate", "status", path)
+    else:
+        logging.getLogger("labelaudit").info(
+            "There is no sample yet, so the queues are empty. Draw one, then run `annotate push`."
+        )
+        next_step("sample", path, "--n", 200)
+
+
+def _show_progress(rows: list["Progress"]) -> None:
+    lines = [("annotator", "done", "skipped", "left", "median s", "time left", "")]
+    for row in rows:
+        remarks = [
+            *{row.source} - {"human"},
+            *{row.role} - {"annotator"},
+            *([] if row.active else ["off the team"]),
+            *(["implausibly fast"] if row.too_fast else []),
+        ]
+        median = "-" if row.median_seconds is None else f"{row.median_seconds:.1f}"
+        left = "-" if row.seconds_left is None else f"{math.ceil(row.seconds_left / 60):,} min"
+        counts = (f"{row.done:,}", f"{row.skipped:,}", f"{row.left:,}")
+        lines.append((row.annotator, *counts, median, left, ", ".join(remarks)))
+    width = max(len(line[0]) for line in lines)
+    for name, *figures, remark in lines:
+        say(f"{name:<{width}}{''.join(f'{cell:>11}' for cell in figures)}  {remark}".rstrip())

@@ -1,0 +1,53 @@
+"""The annotation round: Label Studio, sheets and label files. `annotate.sampling` draws the sample.
+
+up(study)                  # three logins
+pull(study)                # as often as you like
+progress(study)            # needs no server
+down(study)
+"""
+
+from annotate.importing import Imported, import_labels
+from annotate.label_files import Layout
+from annotate.pace import Progress, progress
+from annotate.pulling import Pulled, pull, pull_if_possible
+from annotate.pushing import Login, push
+from annotate.replaying import Replayed, replay
+from annotate.server.access import has_server
+from annotate.serving import connect, disconnect, down, up
+from annotate.sheets import Sheet, write_sheets
+from annotate.staffing import (
+    Referral,
+    add_annotator,
+    adjudicate,
+    remove_annotator,
+    replace_annotator,
+    reset_password,
+)
+
+__all__ = [
+    "Imported",
+    "Layout",
+    "Login",
+    "Progress",
+    "Pulled",
+    "Referral",
+    "Replayed",
+    "Sheet",
+    "add_annotator",
+    "adjudicate",
+    "connect",
+    "disconnect",
+    "down",
+    "has_server",
+    "import_labels",
+    "progress",
+    "pull",
+    "pull_if_possible",
+    "push",
+    "remove_annotator",
+    "replace_annotator",
+    "replay",
+    "reset_password",
+    "up",
+    "write_sheets",
+]

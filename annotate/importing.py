@@ -1,0 +1,244 @@
+"""Store the labels in people's files, all or nothing."""
+
+import hashlib
+import json
+import logging
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from annotate import annotations, team
+from annotate.annotations import Unusable
+from annotate.label_files import Entry, Layout, read_entries
+from annotate.projects import account_owners
+from annotate.screen import answers_by_item, task_data
+from study import Annotator, Label, Study, UserError, files
+from study.records import ROLES, SOURCES, Role, Source
+
+log = logging.getLogger("labelaudit")
+T = TypeVar("T", bound=str)
+
+
+@dataclass(frozen=True)
+class LabelFile:
+    """A file's latest label per answer and annotator, and what it says about the annotators."""
+
+    name: str
+    labels: list[Label]
+    sources: dict[str, Source]
+    roles: dict[str, Role]
+    unusable: list[Unusable]
+
+
+@dataclass(frozen=True)
+class Imported:
+    """Of the `read` labels and skips, `added` were news to the study."""
+
+    read: int
+    added: int
+    set_aside: int
+    annotators: list[Annotator]
+
+
+def import_labels(
+    study: Study,
+    paths: Path | Sequence[Path],
+    *,
+    source: Source | None = None,
+    roles: Mapping[str, Role] | None = None,
+    layout: Layout | None = None,
+    drawn: Literal["uniform", "stratified"] | None = None,
+    judge: str | None = None,
+    again: bool = False,
+) -> Imported:
+    """Store the labels in `paths`. They are human unless `source` or the file says otherwise.
+
+    `drawn` declares the labelled answers a random sample. A file that was imported before changes
+    nothing, unless `again` lets it override later edits.
+    """
+    if judge and not drawn:
+        raise UserError("--judge names the judge of a stratified sample. Add --drawn stratified.")
+    paths = [Path(paths)] if isinstance(paths, str | Path) else paths
+    read = [read_label_file(study, path, layout or Layout(), source) for path in paths]
+    roles = checked_roles(roles, (label for file in read for label in file.labels))
+    annotators: dict[str, Annotator] = {}
+    added = aside = 0
+    with study.transaction():
+        for file in read:
+            for name in dict.fromkeys(label.annotator for label in file.labels):
+                role = roles.get(name) or file.roles.get(name)
+                annotators[name] = _register(study, name, file.sources.get(name, "human"), role)
+            added += _add(study, file, again)
+            aside += annotations.keep_aside(study, file.name, file.unusable)
+        if drawn:
+            from annotate.sampling import declare_sample
+
+            declare_sample(study, drawn, judge=judge)
+    return Imported(sum(len(file.labels) for file in read), added, aside, [*annotators.values()])
+
+
+def checked_roles(roles: Mapping[str, Role] | None, labels: Iterable[Label]) -> dict[str, Role]:
+    names = dict.fromkeys(label.annotator for label in labels)
+    for name in roles or {}:
+        if name not in names:
+            raise UserError(
+                f"'{name}' is given a role but has no labels here. Choose among: "
+                f"{files.listed(names)}."
+            )
+    return dict(roles or {})
+
+
+def read_label_file(study: Study, path: Path, layout: Layout, source: Source | None) -> LabelFile:
+    entries = read_entries(study, path, layout)
+    if not entries:
+        raise UserError(f"{path.name} holds no labels. Check that it was saved after labelling.")
+    opaque, plain = answers_by_item(study), set(study.answers.ids())
+    entries = _named(study, entries, layout, opaque)
+    expected = task_data(study, {opaque[e.item] for e in entries if e.item in opaque})
+    latest: dict[tuple[str, str], Entry] = {}
+    unusable, first_problem = [], ""
+    for entry in entries:
+        answer_id = opaque.get(entry.item, entry.item)
+        problem = entry.reading.problem
+        if answer_id not in plain:
+            problem = annotations.UNKNOWN_ANSWER
+        elif entry.item in opaque and not _same_text(entry.shown, expected[answer_id]):
+            problem = annotations.CHANGED_TEXT
+        if problem:
+            content = {"annotator": entry.annotator, "id": entry.item, "row": entry.content}
+            unusable.append(Unusable(_digest(content), problem, content))
+            first_problem = first_problem or f"{entry.where} ({entry.item!r}) is a label {problem}"
+        else:
+            key = (answer_id, entry.annotator)
+            latest[key] = _later(latest[key], entry) if key in latest else entry
+    if not latest:
+        raise UserError(
+            f"No label in {path.name} can be used: {first_problem}. Check that the file belongs to "
+            "this study; --column id=COLUMN names the ids, and --map explains other choices."
+        )
+    labels = [Label(*key, *astuple(entry.reading)[:4]) for key, entry in latest.items()]
+    # By meaning, not by bytes: saving a file again changes nothing, and a corrected --map does.
+    origin = _digest(sorted([x.answer_id, x.annotator, str(x.label), x.note or ""] for x in labels))
+    return LabelFile(
+        path.name,
+        [replace(label, origin=origin) for label in labels],
+        _stated(((e, e.source) for e in latest.values()), "source", SOURCES, source),
+        _stated(((e, e.role) for e in latest.values()), "role", ROLES, None),
+        unusable,
+    )
+
+
+def _named(
+    study: Study, entries: list[Entry], layout: Layout, opaque: Mapping[str, str]
+) -> list[Entry]:
+    """The entries under the annotators' names in the study."""
+    names = dict.fromkeys(entry.annotator for entry in entries if entry.annotator)
+    if layout.annotator and len(names) > 1:
+        raise UserError(
+            f"--annotator gives all labels to one person, but the file has those of "
+            f"{files.listed(names)}. Name each with --rename OLD=NEW."
+        )
+    if unknown := [name for name in layout.rename if name not in names]:
+        log.warning("--rename: the file has no labels by %s.", files.listed(unknown))
+    owners, members, named = account_owners(study), team.members(study), []
+    for entry in entries:
+        name = layout.annotator or layout.rename.get(entry.annotator)
+        # An export of one of our own projects must not give its annotator a second vote.
+        if not name and entry.item in opaque and entry.annotator not in members:
+            name = owners.get(entry.annotator)
+        name = name or entry.annotator
+        if not name:
+            raise UserError(f"{entry.where} has a label but no annotator. Fill in who gave it.")
+        stand_in = members[name].source if name in members and entry.item in opaque else ""
+        named.append(replace(entry, annotator=name, source=entry.source or stand_in))
+    return named
+
+
+def _later(first: Entry, second: Entry) -> Entry:
+    if first.time and second.time:
+        return first if first.time > second.time else second
+    if first.reading.label != second.reading.label:
+        raise UserError(
+            f"{first.where} and {second.where} give {first.item!r} two different labels by "
+            f"'{first.annotator}'. Delete the one that no longer holds."
+        )
+    return first
+
+
+def _stated(
+    cells: Iterable[tuple[Entry, str]], what: str, allowed: Sequence[T], flag: T | None
+) -> dict[str, T]:
+    """Each annotator's source or role, where the file or the flag gives one."""
+    stated: dict[str, T] = {}
+    for entry, cell in cells:
+        value = next((each for each in allowed if each == cell), None)
+        if cell and value is None:
+            raise UserError(
+                f"{entry.where}: {cell!r} is not a {what}. Write one of {', '.join(allowed)}, or "
+                "rename the column if it means something else."
+            )
+        if (value := value or flag) is None:
+            continue
+        if value != stated.setdefault(entry.annotator, flag or value):
+            raise UserError(
+                f"{entry.where} gives '{entry.annotator}' the {what} {value}, but it is also given "
+                f"as {stated[entry.annotator]}. An annotator has one {what}: correct the other."
+            )
+    return stated
+
+
+def _register(study: Study, name: str, source: Source, role: Role | None) -> Annotator:
+    member = team.members(study).get(name)
+    if member and (source, role or member.role) != (member.source, member.role):
+        raise UserError(
+            f"'{name}' is a {member.source} {member.role} on this study's team. Import these "
+            f"labels under another name, with --rename {name}=NAME."
+        )
+    known = study.labels.annotators().get(name) or member
+    if role:
+        study.labels.set_role(name, role)
+    annotator = Annotator(name, source, role or (known.role if known else "annotator"))
+    study.labels.add_annotator(annotator)
+    return annotator
+
+
+def _add(study: Study, file: LabelFile, again: bool) -> int:
+    def standing() -> dict[tuple[str, str], str]:
+        rows = study.labels.current().fillna({"label": "skip"})
+        return dict(
+            zip(zip(rows["id"], rows["annotator"], strict=True), rows["label"], strict=True)
+        )
+
+    def differing(state: Mapping[tuple[str, str], str]) -> list[tuple[str, str]]:
+        given = {(x.answer_id, x.annotator): x.label or "skip" for x in file.labels}
+        return [key for key, label in given.items() if state.get(key) != label]
+
+    before = standing()
+    added = study.labels.add(replace(x, origin=None) if again else x for x in file.labels)
+    stale = differing(standing())
+    if changed := sum(key in before for key in set(differing(before)).difference(stale)):
+        log.warning("%s changes %d earlier labels. The history keeps both.", file.name, changed)
+    if stale:
+        log.warning(
+            "%s was imported before, and %d of its labels have been changed since. The later ones "
+            "stand; --again brings back the file's.",
+            *(file.name, len(stale)),
+        )
+    return added
+
+
+def _same_text(shown: Mapping[str, object], expected: Mapping[str, str]) -> bool:
+    """Loosely, since spreadsheets cut long texts and garble whatever is not ASCII."""
+
+    def gist(text: object) -> str:
+        plain = unicodedata.normalize("NFC", str(text or ""))
+        return re.sub(r"[^A-Za-z0-9]", "", plain)[:1000]
+
+    return all(gist(text) == gist(expected[name]) for name, text in shown.items())
+
+
+def _digest(content: object) -> str:
+    return "file " + hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]

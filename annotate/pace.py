@@ -1,0 +1,82 @@
+"""How far each annotator has come, and how fast, from the study alone."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from annotate import team
+from annotate.team import Queues
+from study import Study
+from study.records import Role, Source, word_count
+
+# Nobody reads a question and its answer and decides in less than this.
+MIN_SECONDS = 2.0
+MAX_WORDS_PER_SECOND = 15
+MIN_TIMED = 5
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`done`, `skipped` and `left` add up to `total`, the length of this annotator's queue.
+
+    `too_fast` says that most of their timed labels came quicker than anyone can read.
+    """
+
+    annotator: str
+    source: Source
+    role: Role
+    active: bool
+    total: int
+    done: int
+    skipped: int
+    left: int
+    median_seconds: float | None
+    seconds_left: float | None
+    too_fast: bool
+
+
+def progress(study: Study) -> list[Progress]:
+    """One row for each member of the team and each annotator whose labels were imported."""
+    queues, members = Queues(study), team.members(study)
+    annotators = {name: member.annotator for name, member in members.items()}
+    rows = []
+    for name, annotator in (annotators | study.labels.annotators()).items():
+        theirs = queues.labels[queues.labels["annotator"] == name]
+        member = members.get(name)
+        if member and member.active:
+            queue = set(queues.assigned(member))
+            theirs = theirs[theirs["id"].isin(queue)]
+            total = len(queue)
+        else:
+            total = len(theirs)
+        given = theirs[theirs["label"].notna()]
+        timed = given[given["seconds"].notna()]
+        median = float(timed["seconds"].median()) if len(timed) else None
+        left = total - len(theirs)
+        rows.append(
+            Progress(
+                annotator=name,
+                source=annotator.source,
+                role=annotator.role,
+                active=member is None or member.active,
+                total=total,
+                done=len(given),
+                skipped=len(theirs) - len(given),
+                left=left,
+                median_seconds=median,
+                seconds_left=None if median is None else median * left,
+                too_fast=_is_too_fast(study, timed),
+            )
+        )
+    return rows
+
+
+def _is_too_fast(study: Study, timed: pd.DataFrame) -> bool:
+    if len(timed) < MIN_TIMED:
+        return False
+    needed = {
+        answer.id: word_count(f"{answer.question.text} {answer.text}") / MAX_WORDS_PER_SECOND
+        for answer in study.answers.get(timed["id"]).values()
+    }
+    hasty = timed["seconds"] < timed["id"].map(needed).clip(lower=MIN_SECONDS)
+    return bool(hasty.mean() > 0.5)

@@ -1,0 +1,89 @@
+"""Each member's project on the server, and how the study recognises it."""
+
+import hashlib
+import logging
+from dataclasses import dataclass
+
+from annotate.screen import label_config
+from annotate.server.client import Account, Json, ServerError
+from annotate.team import Member
+from study import Study
+
+_TOPIC = "annotate.projects"
+_SETTINGS = {
+    "description": "Your labelling queue. Press Label All Tasks, and leave the settings alone.",
+    "sampling": "Sequential sampling",
+    "skip_queue": "REQUEUE_FOR_ME",
+    "enable_empty_annotation": False,
+    "show_collab_predictions": False,
+}
+
+
+@dataclass(frozen=True)
+class Project:
+    member: Member
+    account: Account
+    details: Json
+
+    @property
+    def id(self) -> int:
+        return int(self.details["id"])
+
+    @property
+    def key(self) -> str:
+        """Tells this project from one with the same number on a server that was made anew."""
+        return hashlib.sha256(f"{self.id} {self.details['created_at']}".encode()).hexdigest()[:12]
+
+    @property
+    def path(self) -> str:
+        return f"/projects/{self.id}/data?labeling=1"
+
+
+def find_project(study: Study, member: Member, account: Account) -> Project | None:
+    known = study.notes.get(_TOPIC, member.name)
+    details = known and account.client.project(known["id"])
+    if details and Project(member, account, details).key == known["key"]:
+        return _remembered(study, Project(member, account, details))
+    # A crash can come between making a project and recording it.
+    titled = account.client.projects_titled(_title(study, member))
+    return _remembered(study, Project(member, account, titled[-1])) if titled else None
+
+
+def create_project(study: Study, member: Member, account: Account) -> Project:
+    settings = {**_SETTINGS, "title": _title(study, member), "label_config": label_config(study)}
+    return _remembered(study, Project(member, account, account.client.create_project(settings)))
+
+
+def had_project(study: Study, member: Member) -> bool:
+    return study.notes.get(_TOPIC, member.name) is not None
+
+
+def account_owners(study: Study) -> dict[str, str]:
+    """Members' names by their account's number, which is all that an export gives."""
+    known = study.notes.all(_TOPIC)
+    return {str(project["user"]): name for name, project in known.items() if project["user"]}
+
+
+def restore_settings(study: Study, project: Project) -> None:
+    """Bring in new guidelines, and undo anyone's changes to the form or the queue's order."""
+    wanted = {**_SETTINGS, "label_config": label_config(study).strip()}
+    changed = {name: value for name, value in wanted.items() if project.details.get(name) != value}
+    if not changed:
+        return
+    try:
+        project.account.client.update_project(project.id, changed)
+    except ServerError as error:
+        logging.getLogger("labelaudit").warning(
+            "The settings of %s's project could not be updated. %s", project.member.name, error
+        )
+
+
+def _remembered(study: Study, project: Project) -> Project:
+    fields = {"id": project.id, "key": project.key, "user": project.account.user}
+    study.notes.put(_TOPIC, project.member.name, fields)
+    return project
+
+
+def _title(study: Study, member: Member) -> str:
+    """At most 50 characters, which is Label Studio's limit."""
+    return f"{member.name[:30]} labelaudit {study.uid[:8]}"

@@ -1,0 +1,151 @@
+"""Make each member's project hold their outstanding answers, once each, in the shared order."""
+
+import logging
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from annotate import screen, team
+from annotate.projects import Project, create_project, find_project, restore_settings
+from annotate.pulling import Task, read_for, read_tasks, store
+from annotate.server.access import LOCK, Server, open_server
+from annotate.server.client import Client, Json
+from annotate.team import Member, Queues
+from study import Study, UserError
+
+log = logging.getLogger("labelaudit")
+
+BATCH = 5_000
+SETTLE_SECONDS = 30
+"""How long an import whose reply never came is given to commit, before it is sent again."""
+_IN_FLIGHT = "annotate.importing"
+
+
+@dataclass(frozen=True)
+class Login:
+    """How one annotator gets in. `added` counts the tasks that this push gave them."""
+
+    name: str
+    email: str
+    password: str | None = field(repr=False)
+    link: str
+    added: int
+    outstanding: int
+
+
+def push(study: Study, *, guidelines: Path | None = None) -> list[Login]:
+    """Bring every annotator's project up to date. Repeating it changes nothing."""
+    team.require_sample(study)
+    text = screen.read_guidelines(guidelines)
+    with study.lock(LOCK), open_server(study) as server:
+        if not team.people(study):
+            raise UserError(
+                "This study has no annotators. Add one with "
+                f"`labelaudit annotate add {study.folder} NAME`."
+            )
+        screen.set_guidelines(study, text)
+        return push_to(study, server, team.people(study))
+
+
+def push_to(study: Study, server: Server, members: Iterable[Member]) -> list[Login]:
+    """As `push`, for some members and a caller that holds the lock."""
+    logins = []
+    for member in members:
+        account = server.account(member)
+        if account.user is None:
+            log.warning(
+                "%s has no account on %s yet. Send them its invitation link, from the "
+                "Organization page.",
+                *(account.email, server.address.link),
+            )
+        tasks: list[Task] = []
+        if project := find_project(study, member, account):
+            restore_settings(study, project)
+            tasks = _settled_tasks(study, project)
+            store(study, project, tasks)  # What is outstanding depends on the newest labels.
+        else:
+            project = create_project(study, member, account)
+        added, outstanding = _reconcile(study, project, tasks)
+        link = server.address.link + project.path
+        logins.append(Login(member.name, account.email, account.password, link, added, outstanding))
+    return logins
+
+
+def _reconcile(study: Study, project: Project, tasks: list[Task]) -> tuple[int, int]:
+    client, name = project.account.client, project.member.name
+    queues = Queues(study)
+    outstanding = queues.outstanding(project.member)
+    assigned = set(queues.assigned(project.member))
+    kept = _remove_surplus(project, tasks, assigned, set(outstanding))
+    present = {task.answer_id for task in kept if _is_workable(project, task)}
+    missing = [answer_id for answer_id in outstanding if answer_id not in present]
+    data = screen.task_data(study, missing)
+    for start in range(0, len(missing), BATCH):
+        study.notes.put(_IN_FLIGHT, name, time.time())
+        client.import_tasks(project.id, [data[each] for each in missing[start : start + BATCH]])
+    study.notes.remove(_IN_FLIGHT, name)
+    expected = len(kept) + len(missing)
+    if missing and (client.project(project.id) or {}).get("task_number") != expected:
+        tasks = read_tasks(study, project)
+        store(study, project, tasks)
+        kept = _remove_surplus(project, tasks, assigned, set(outstanding))
+        if lost := set(missing) - {task.answer_id for task in kept}:
+            raise UserError(
+                f"Label Studio accepted {len(missing)} tasks for {name} but lacks {len(lost)} of "
+                f"them. Run `labelaudit annotate push {study.folder}` again to send those."
+            )
+    return len(missing), len(outstanding)
+
+
+def _settled_tasks(study: Study, project: Project) -> list[Task]:
+    """The project's tasks, once any import that an earlier push left in flight has landed."""
+    sent = study.notes.get(_IN_FLIGHT, project.member.name)
+    tasks = read_tasks(study, project)
+    if sent is not None:
+        wanted = set(Queues(study).outstanding(project.member))
+        while wanted - {t.answer_id for t in tasks} and 0 <= time.time() - sent < SETTLE_SECONDS:
+            time.sleep(1)
+            tasks = read_tasks(study, project)
+    return tasks
+
+
+def _remove_surplus(
+    project: Project, tasks: list[Task], assigned: set[str], outstanding: set[str]
+) -> list[Task]:
+    """Delete duplicates, tasks that left the queue and spoilt ones, and return the others.
+
+    A task with annotations goes only if all of them were set aside, where the study keeps them.
+    """
+    worked_on = {t.answer_id for t in tasks if t.annotations and _is_workable(project, t)}
+    kept, seen = [], set(worked_on)
+    for task in tasks:
+        if task.answer_id is None:
+            surplus = False
+        elif not _is_workable(project, task):
+            surplus = task.answer_id in outstanding
+        else:
+            unwanted = task.answer_id in seen or task.answer_id not in assigned
+            surplus = unwanted and not task.annotations
+            seen.add(task.answer_id)
+        if not (surplus and _delete(project.account.client, task)):
+            kept.append(task)
+    return kept
+
+
+def _is_workable(project: Project, task: Task) -> bool:
+    """False if its text was changed, or only unusable annotations keep it out of the queue."""
+    readings = [read_for(project, task, annotation) for annotation in task.annotations]
+    return task.intact and not (readings and all(reading.problem for reading in readings))
+
+
+def _delete(client: Client, task: Task) -> bool:
+    """Delete a task, unless someone has worked on it since we read it."""
+
+    def versions(annotations: list[Json]) -> set[tuple[int, str]]:
+        return {(annotation["id"], annotation["updated_at"]) for annotation in annotations}
+
+    if versions(client.task(task.id)["annotations"]) != versions(task.annotations):
+        return False
+    client.delete_task(task.id)
+    return True

@@ -1,0 +1,1 @@
+"""The Label Studio server of a study: the one that we manage, or the user's own."""

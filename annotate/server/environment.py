@@ -1,0 +1,135 @@
+"""Label Studio's own Python environment: installed once, cached, and shared by all studies."""
+
+import logging
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+from uv import find_uv_bin
+
+from study import UserError
+
+VERSION = "1.23.2"
+DATABASE = "label_studio.sqlite3"
+CACHE_VARIABLE = "LABELAUDIT_CACHE"
+
+_SCRIPT = Path(__file__).parent / "inside" / "labelaudit_serve.py"
+# Label Studio also reads bare names such as HOST and DEBUG, and has no use for our API keys.
+_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "TEMP", "SYSTEMROOT", "USERPROFILE")
+_SETTINGS = {
+    "DISABLE_SIGNUP_WITHOUT_LINK": "true",
+    "CORS_ALLOW_ALL_ORIGINS": "false",
+    "COLLECT_ANALYTICS": "false",
+    "LATEST_VERSION_CHECK": "false",
+    "SENTRY_DSN": "",
+    "FRONTEND_SENTRY_DSN": "",
+    "FEATURE_FLAGS_OFFLINE": "true",
+    "CONVERTER_DOWNLOAD_RESOURCES": "false",
+    "SSRF_PROTECTION_ENABLED": "true",
+}
+
+log = logging.getLogger("labelaudit")
+
+
+@dataclass(frozen=True)
+class Environment:
+    """An installed Label Studio, with an empty migrated database for new studies to copy."""
+
+    folder: Path
+
+    @property
+    def python(self) -> Path:
+        return self.folder / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+    def command(self, action: str, data: Path, *arguments: str) -> list[str]:
+        return [str(self.python), str(_SCRIPT), action, str(data), *arguments]
+
+    def prepare(self, data: Path) -> None:
+        """Give a study's data folder a database that this version can serve."""
+        data.mkdir(mode=0o700, exist_ok=True)
+        stamp = data / "version"
+        if not (data / DATABASE).exists():
+            for journal in data.glob(f"{DATABASE}-*"):
+                journal.unlink()
+            shutil.copyfile(self.folder / DATABASE, data / "copying")
+            (data / "copying").replace(data / DATABASE)
+        elif not stamp.exists() or stamp.read_text() != VERSION:
+            self.migrate(data)
+        stamp.write_text(VERSION)
+
+    def migrate(self, data: Path) -> None:
+        _run(self.command("migrate", data), "set up its database", variables(data))
+
+
+def variables(data: Path, key: str = "", cookie: str = "", **settings: str) -> dict[str, str]:
+    """The whole process environment of a server that keeps its files in `data`."""
+    chosen = {**_SETTINGS, "BASE_DATA_DIR": str(data), **settings}
+    return {
+        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        **{f"LABEL_STUDIO_{name}": value for name, value in chosen.items()},
+        **{f"XDG_{kind}_HOME": str(data) for kind in ("CONFIG", "DATA", "CACHE")},
+        "DJANGO_SETTINGS_MODULE": "labelaudit_settings",
+        "LABELAUDIT_CONTROL_KEY": key,
+        "LABELAUDIT_COOKIE": f"session-{cookie}",
+        "LOG_LEVEL": "WARNING",
+        "PYTHONUNBUFFERED": "1",
+    }
+
+
+def install() -> Environment:
+    """Return the cached environment, installing it first if need be."""
+    cache = Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("labelaudit"))
+    environment = Environment(cache.expanduser().resolve() / f"label-studio-{VERSION}")
+    template = environment.folder / DATABASE
+    try:
+        environment.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(environment.folder / "install.lock"):
+            # The template is written last, so an interrupted install never passes for whole.
+            if not (template.exists() and environment.python.exists()):
+                template.unlink(missing_ok=True)
+                _build(environment)
+    except OSError as error:
+        raise UserError(
+            f"Label Studio could not be installed in {environment.folder}: {error}. "
+            f"Set {CACHE_VARIABLE} to a writable folder with 2 GB free."
+        ) from None
+    return environment
+
+
+def _build(environment: Environment) -> None:
+    log.info("Installing Label Studio %s. This happens once and takes a few minutes.", VERSION)
+    uv = find_uv_bin()
+    # System certificates, because an institution's proxy is unknown to uv's bundled ones.
+    outer = {"UV_NATIVE_TLS": "1", **os.environ}
+    venv = str(environment.folder / "venv")
+    _run(
+        [uv, "venv", "--no-project", "--clear", "--python", sys.executable, venv],
+        "be installed",
+        outer,
+    )
+    package = f"label-studio=={VERSION}"
+    _run(
+        [uv, "pip", "install", "--python", str(environment.python), package], "be installed", outer
+    )
+    log.info("Preparing Label Studio's database.")
+    with tempfile.TemporaryDirectory(dir=environment.folder) as scratch:
+        # Only the database is kept. It has no users, and each study makes its own signing key.
+        environment.migrate(Path(scratch))
+        (Path(scratch) / DATABASE).replace(environment.folder / DATABASE)
+
+
+def _run(command: list[str], goal: str, env: dict[str, str]) -> None:
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    if done.returncode:
+        cause = "\n".join(done.stderr.strip().splitlines()[-8:])
+        raise UserError(
+            f"Label Studio {VERSION} could not {goal}:\n{cause}\n"
+            "Check the disk space and the connection to PyPI (UV_DEFAULT_INDEX names a mirror), "
+            "then run the command again. `labelaudit annotate sheets` needs no server."
+        )

@@ -1,0 +1,87 @@
+"""What Label Studio's API lacks: accounts that can log in, and a clean close before stopping.
+
+Runs in the server's environment. Every route needs the study's control key.
+"""
+
+import hmac
+import json
+import os
+import threading
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+http = import_module("django.http")
+db = import_module("django.db")
+
+
+class Control:
+    """Django middleware that answers `/labelaudit/...` ahead of Label Studio."""
+
+    def __init__(self, get_response: Callable[[Any], Any]) -> None:
+        self._get_response = get_response
+        self._key = os.environ["LABELAUDIT_CONTROL_KEY"].encode()
+        self._changed = threading.Condition()
+        self._writes = 0
+        self._closed = False
+
+    def __call__(self, request: Any) -> Any:
+        if request.path_info.startswith("/heidi-tips"):  # The stock view fetches from GitHub.
+            return http.HttpResponseNotFound()
+        if request.path_info.startswith("/labelaudit/"):
+            return self._control(request)
+        if request.method in ("GET", "HEAD"):
+            return self._get_response(request)
+        return self._write(request)
+
+    def _write(self, request: Any) -> Any:
+        with self._changed:
+            if self._closed:
+                return http.JsonResponse({"detail": "The server is stopping."}, status=503)
+            self._writes += 1
+        try:
+            return self._get_response(request)
+        finally:
+            with self._changed:
+                self._writes -= 1
+                self._changed.notify_all()
+
+    def _control(self, request: Any) -> Any:
+        if not hmac.compare_digest(request.headers.get("X-Control-Key", "").encode(), self._key):
+            return http.HttpResponseForbidden()
+        body = json.loads(request.body)
+        if request.path_info == "/labelaudit/account":
+            return http.JsonResponse(_account(**body))
+        if request.path_info == "/labelaudit/state":
+            with self._changed:
+                self._closed = body["closed"]
+                if self._closed:
+                    self._changed.wait_for(lambda: not self._writes, timeout=60)
+            return http.JsonResponse(body)
+        return http.HttpResponseNotFound()
+
+
+def _account(email: str, password: str, reset: bool) -> dict[str, Any]:
+    """Find or make a user with an organisation of their own, and give their current token."""
+    users = import_module("users.models").User.objects
+    organizations = import_module("organizations.models").Organization
+    tokens = import_module("rest_framework.authtoken.models").Token.objects
+    with db.transaction.atomic():
+        user = users.filter(email=email).first()
+        if user is None:
+            user = users.create_user(email=email, password=password, username=email.split("@")[0])
+            user.allow_newsletters = False
+            user.active_organization = organizations.create_organization(
+                created_by=user, title="labelaudit", legacy_api_tokens_enabled=True
+            )
+            user.save()
+        elif reset:
+            user.set_password(password)
+            user.save()
+            user.reset_token()
+        # The user can switch these tokens off on the organisation page, which would stop pulls.
+        allowed = user.active_organization.jwt
+        if not allowed.legacy_api_tokens_enabled:
+            allowed.legacy_api_tokens_enabled = True
+            allowed.save()
+        return {"id": user.id, "token": tokens.get_or_create(user=user)[0].key}

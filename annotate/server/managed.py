@@ -1,0 +1,168 @@
+"""The Label Studio that we run for a study, with its data in the study's folder."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+
+from annotate.server import environment, process
+from annotate.server.address import (
+    EVERYWHERE,
+    Address,
+    checked_url,
+    load_address,
+    save_address,
+)
+from annotate.server.client import Account, Client, Json, ServerError, connection
+from annotate.server.credentials import Credentials, random_secret
+from annotate.team import Member
+from study import Study, UserError
+
+log = logging.getLogger("labelaudit")
+
+
+def data_folder(study: Study) -> Path:
+    return study.folder.resolve() / "label-studio"
+
+
+def is_running(study: Study) -> bool:
+    return process.find(data_folder(study)) is not None
+
+
+def why_not_running(study: Study) -> str:
+    """Say so, and tell a crash from an orderly stop."""
+    pid_file = data_folder(study) / process.PID_FILE
+    if pid_file.exists():
+        return (
+            f"The pid file {pid_file} is stale: that process is gone, or is not this study's "
+            "Label Studio, which has stopped without `down`."
+        )
+    return "This study's Label Studio is not running."
+
+
+class ManagedServer:
+    """Gives each member an account and an organisation of their own."""
+
+    def __init__(self, study: Study, address: Address) -> None:
+        self.address = address
+        self.http = connection(address.url, local=True)
+        self._credentials = Credentials(study.folder)
+        self._exports = data_folder(study) / "export"
+        self._fix = (
+            f"Start it with `labelaudit annotate up {study.folder}`, which keeps every label. "
+            f"Its log is {data_folder(study) / process.LOG_FILE}."
+        )
+
+    def account(self, member: Member, *, reset: bool = False) -> Account:
+        """The member's account, made if need be. `reset` ends their password and sessions."""
+        email = f"{member.slug}@{'replay.' if member.replayed else ''}labelaudit.local"
+        password = None if reset else self._credentials.get(email)
+        body = {"email": email, "password": password or random_secret(), "reset": not password}
+        user = self._control("account", body)
+        if not password:
+            self._credentials.put(email, str(body["password"]))
+        client = Client(self.http, user["token"], self._fix)
+        return Account(client, user["id"], email, str(body["password"]))
+
+    def answers(self) -> bool:
+        try:
+            self._control("state", {"closed": False})
+        except ServerError:
+            return False
+        return True
+
+    @contextmanager
+    def closed_to_writes(self) -> Iterator[None]:
+        """Refuse new labels, so that a last pull sees every one that was acknowledged."""
+        self._control("state", {"closed": True})
+        try:
+            yield
+        except BaseException:
+            self.answers()
+            raise
+
+    def close(self) -> None:
+        self.http.close()
+        # The server keeps a copy of every export, and each pull makes one per project.
+        for copy in self._exports.glob("project-*.json"):
+            with suppress(OSError):
+                copy.unlink()
+
+    def _control(self, route: str, body: Json) -> Json:
+        headers = {"X-Control-Key": self._credentials.get("control") or ""}
+        try:
+            reply = self.http.post(f"labelaudit/{route}", json=body, headers=headers, timeout=90)
+            if reply.is_success:
+                return dict(reply.json())
+            cause = f"status {reply.status_code}"
+        except (httpx.HTTPError, ValueError) as error:
+            cause = str(error) or type(error).__name__
+        raise ServerError(f"Cannot reach Label Studio at {self.address.url}: {cause}. {self._fix}")
+
+
+def start(study: Study, host: str | None, port: int | None, public_url: str | None) -> None:
+    """Have the server running. Whatever is None stays as it last was."""
+    data, before = data_folder(study), load_address(study) or Address()
+    if public_url:
+        public_url = checked_url(public_url, "--public-url")
+    host = host or before.host
+    spare = process.free_port(host)  # Also rejects a wrong host before anything is stopped.
+    address = Address(
+        host,
+        port or before.port or spare,
+        before.public_url if public_url is None else public_url,
+    )
+    credentials, running = Credentials(study.folder), is_running(study)
+    if not (running and address.port == before.port):
+        _require_free(study, address)
+    if address.is_exposed:
+        log.warning(
+            "%s is not encrypted, so passwords cross the network in the clear. Put it behind "
+            "TLS, as docs/annotating.md shows.",
+            address.link,
+        )
+    with closing(ManagedServer(study, address)) as server:
+        whole = credentials.get("control") and (data / environment.DATABASE).exists()
+        if running and address == before and whole:
+            process.wait_until_ready(data, server.answers, lambda: is_running(study))
+            return
+        installed = environment.install()
+        if not running and (data / process.PID_FILE).exists():
+            log.warning("%s Starting it again, with the labels it holds.", why_not_running(study))
+        process.stop(data)
+        installed.prepare(data)
+        key = random_secret(40)
+        credentials.put("control", key)
+        log.info("Starting Label Studio at %s.", address.link)
+        # Saved first: if this command is killed, `down` must still find the server.
+        save_address(study, address)
+        process.start(
+            installed.command("serve", data, address.host, str(address.port)),
+            environment.variables(data, key, str(address.port), **_reachable_as(address)),
+            data,
+            server.answers,
+        )
+
+
+def _require_free(study: Study, address: Address) -> None:
+    if not process.is_free(address.host, address.port):
+        raise UserError(
+            f"Port {address.port} is busy: another program is listening on it. Stop that program, "
+            f"or choose another port with `labelaudit annotate up {study.folder} --port N`."
+        )
+
+
+def _reachable_as(address: Address) -> dict[str, str]:
+    link = urlsplit(address.link)
+    names = {"localhost", *(urlsplit(url).hostname or "" for url in (address.url, address.link))}
+    if address.host in EVERYWHERE and not address.public_url:
+        names = {"*"}
+    return {
+        "ALLOWED_HOSTS": ",".join(f"[{name}]" if ":" in name else name for name in sorted(names)),
+        "HOST": address.public_url,
+        "CSRF_TRUSTED_ORIGINS": f"{link.scheme}://{link.netloc}",
+        "SESSION_COOKIE_SECURE": "1" if link.scheme == "https" else "0",
+    }

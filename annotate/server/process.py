@@ -1,0 +1,99 @@
+"""Start, find and stop the server process of one study, and never any other."""
+
+import contextlib
+import errno
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+
+from study import UserError
+
+PID_FILE = "server.pid"
+LOG_FILE = "server.log"
+_START_SECONDS = 600
+
+
+def find(data: Path) -> psutil.Process | None:
+    """The running server of this data folder. A pid proves nothing: the system reuses them."""
+    try:
+        process = psutil.Process(int((data / PID_FILE).read_text()))
+        return process if process.cmdline()[2:4] == ["serve", str(data)] else None
+    except (OSError, ValueError, psutil.Error):
+        return None
+
+
+def is_free(host: str, port: int) -> bool:
+    return _probe(host, port) is not None
+
+
+def free_port(host: str) -> int:
+    """Any unused port. The system picks it, so two studies starting at once do not collide."""
+    return _probe(host, 0) or 0
+
+
+def _probe(host: str, port: int) -> int | None:
+    """The port that listening gave, or None if it is busy."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        with socket.create_server((host, port), family=family) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            return None
+        raise UserError(
+            f"Cannot listen on {host}: {error.strerror}. Give --host an address of this machine "
+            "(0.0.0.0 for all of them) and --port a number from 1024 to 65535."
+        ) from None
+
+
+def start(command: list[str], env: dict[str, str], data: Path, ready: Callable[[], bool]) -> None:
+    """Start a server that outlives this command, and wait until it answers."""
+    with (data / LOG_FILE).open("ab") as log:
+        child = subprocess.Popen(
+            command,
+            env=env,
+            cwd=data,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    (data / PID_FILE).write_text(str(child.pid))
+    # Reaps the child if it ends while we still run, as under the dashboard.
+    threading.Thread(target=child.wait, daemon=True).start()
+    try:
+        wait_until_ready(data, ready, lambda: child.returncode is None)
+    except BaseException:
+        child.kill()
+        (data / PID_FILE).unlink(missing_ok=True)
+        raise
+
+
+def wait_until_ready(data: Path, ready: Callable[[], bool], alive: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while not ready():
+        if not alive() or time.monotonic() > deadline:
+            lines = (data / LOG_FILE).read_text(errors="replace").strip().splitlines()
+            raise UserError(
+                f"Label Studio did not start. Its log ends with: {lines[-1] if lines else 'none'}"
+                f"\nRead {data / LOG_FILE}, fix the cause and run `labelaudit annotate up` again."
+            )
+        time.sleep(0.2)
+
+
+def stop(data: Path) -> None:
+    if process := find(data):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.terminate()
+            deadline = time.monotonic() + 20
+            # Not `wait`: a child of another live process stays a zombie, which `find` sees through.
+            while find(data) and time.monotonic() < deadline:
+                time.sleep(0.1)
+            if find(data):
+                process.kill()
+    (data / PID_FILE).unlink(missing_ok=True)

@@ -1,0 +1,87 @@
+"""Blind spreadsheets, one per annotator, for a round without a server."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from annotate import screen, team
+from annotate.server.access import LOCK
+from annotate.team import Queues
+from study import Study, UserError
+
+_WIDTHS = {
+    "item_id": 18,
+    "question": 45,
+    "references": 35,
+    "answer": 60,
+    "label": 12,
+    "note": 30,
+    "annotator": 14,
+}
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    annotator: str
+    path: Path
+    answers: int
+
+
+def write_sheets(
+    study: Study,
+    folder: Path | None = None,
+    annotators: Sequence[str] | None = None,
+    *,
+    format: Literal["xlsx", "csv"] = "xlsx",
+    guidelines: Path | None = None,
+) -> list[Sheet]:
+    """Write what each of `annotators`, or of the whole team, has yet to label."""
+    team.require_sample(study)
+    folder = folder or study.folder / "sheets"
+    own = screen.read_guidelines(guidelines)
+    with study.lock(LOCK), study.transaction():
+        known = {member.name: member for member in team.people(study)}
+        new = None if annotators is None else [n for n in annotators if n not in known]
+        joining = team.recruits(study, new)
+        team.save(study, *joining)
+        screen.set_guidelines(study, own)
+        asked = {*(annotators or known), *(member.name for member in joining)}
+        queues = Queues(study)
+        work = {
+            folder / f"{member.slug}.{format}": (member.name, ids)
+            for member in team.people(study)
+            if member.name in asked and (ids := queues.outstanding(member))
+        }
+        if taken := next((path for path in work if path.exists()), None):
+            raise UserError(
+                f"{taken} exists already and may hold labels, so it is not overwritten. Import it "
+                "and move it away, or write to another folder with --out."
+            )
+        try:
+            for path, (name, ids) in work.items():
+                _write(study, path, name, ids)
+        except OSError as error:
+            raise UserError(
+                f"Cannot write sheets in {folder}: {error.strerror}. Choose a folder with --out."
+            ) from None
+    return [Sheet(name, path, len(ids)) for path, (name, ids) in work.items()]
+
+
+def _write(study: Study, path: Path, name: str, ids: list[str]) -> None:
+    data = screen.task_data(study, ids)
+    rows = [[*data[answer_id].values(), "", "", name] for answer_id in ids]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".xlsx":
+        from annotate.workbook import write_workbook
+
+        write_workbook(path, _WIDTHS, rows, screen.guidelines(study))
+        return
+    (path.parent / "guidelines.txt").write_text(screen.guidelines(study), "utf-8")
+    # The byte order mark makes Excel read UTF-8, and the apostrophe keeps a formula text.
+    with path.open("w", newline="", encoding="utf-8-sig") as file:
+        safe = ([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
+        csv.writer(file).writerows([list(_WIDTHS), *safe])

@@ -1,0 +1,134 @@
+"""Who labels in this study, and which answers each of them is asked for."""
+
+import hashlib
+import re
+import string
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+from study import Annotator, Study, UserError
+from study.records import Role, Source
+
+_TOPIC = "annotate.team"
+_NAME = re.compile(r"\w([\w .'-]{0,28}\w)?")
+_EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
+
+
+@dataclass(frozen=True)
+class Member:
+    """Someone with a queue. They become one of the study's annotators with their first label.
+
+    `email` names their account on the user's own server. Their queue is `answers`, or the whole
+    sample if that is None, less what the people in `replaces` have labelled.
+    """
+
+    name: str
+    source: Source = "human"
+    role: Role = "annotator"
+    email: str | None = None
+    active: bool = True
+    replayed: bool = False
+    replaces: Sequence[str] = ()
+    answers: Sequence[str] | None = None
+
+    @property
+    def annotator(self) -> Annotator:
+        return Annotator(self.name, self.source, self.role)
+
+    @property
+    def slug(self) -> str:
+        """The name as it can stand in an address or a file name, and still be theirs alone."""
+        plain = "-".join(re.findall(r"[a-z0-9]+", self.name.lower()))[:30]
+        if plain == self.name.lower() and not self.replayed:
+            return plain
+        return f"{plain or 'annotator'}.{hashlib.sha256(self.name.encode()).hexdigest()[:6]}"
+
+
+def members(study: Study) -> dict[str, Member]:
+    return {name: Member(**fields) for name, fields in study.notes.all(_TOPIC).items()}
+
+
+def people(study: Study) -> list[Member]:
+    """The members who are at work now, and are no stand-ins."""
+    return [member for member in members(study).values() if member.active and not member.replayed]
+
+
+def person(study: Study, name: str) -> Member:
+    found = {member.name: member for member in people(study)}
+    if name not in found:
+        raise UserError(
+            f"'{name}' is not on this study's team, which is: {', '.join(found) or 'nobody yet'}. "
+            "Check the spelling, or add them with `labelaudit annotate add`."
+        )
+    return found[name]
+
+
+def save(study: Study, *changed: Member) -> None:
+    with study.transaction():
+        for member in changed:
+            study.notes.put(_TOPIC, member.name, asdict(member))
+
+
+def recruit(study: Study, entry: str, role: Role = "annotator") -> Member:
+    """The member for `NAME`, `NAME=EMAIL` or `EMAIL`, checked but not yet saved."""
+    name, _, email = (part.strip() for part in entry.partition("="))
+    if "@" in name and not email:
+        name, email = name.partition("@")[0], name
+    if not _NAME.fullmatch(name) or (email and not _EMAIL.fullmatch(email)):
+        raise UserError(
+            f"{entry!r} cannot name an annotator. Write NAME or NAME=EMAIL, with a name of up to "
+            "30 letters, digits, spaces, dots and hyphens."
+        )
+    team = members(study)
+    member = team.get(name) or Member(name, role=role)
+    stored = study.labels.annotators().get(name, member.annotator)
+    twin = next((other for other in team if other != name and other.lower() == name.lower()), None)
+    if twin or member.replayed or stored != Annotator(name, "human", role):
+        raise UserError(
+            f"This study already has a {stored.source} {stored.role} called '{twin or name}'"
+            f"{', whose labels were replayed' if member.replayed else ''}. Use another name."
+        )
+    return replace(member, email=email.lower() or member.email, active=True)
+
+
+def recruits(study: Study, entries: Sequence[str] | None) -> list[Member]:
+    """The named annotators. Without names, three for a study that has never had a team."""
+    if entries is None:
+        entries = [] if any(not m.replayed for m in members(study).values()) else ["3"]
+    if len(entries) == 1 and entries[0].isdecimal():
+        count = int(entries[0])
+        if not 1 <= count <= len(string.ascii_lowercase):
+            raise UserError(f"Cannot make up {count} names. Ask for 1 to 26, or list the names.")
+        entries = [f"annotator-{letter}" for letter in string.ascii_lowercase[:count]]
+    chosen = [recruit(study, entry) for entry in entries]
+    if len({member.name.lower() for member in chosen}) < len(chosen):
+        raise UserError("Two annotators have the same name. Give each their own, as NAME=EMAIL.")
+    return chosen
+
+
+class Queues:
+    """Every member's answers in the shared order, as the study stands now."""
+
+    def __init__(self, study: Study) -> None:
+        self.order: list[str] = study.sample.table()["id"].tolist()
+        self.labels = study.labels.current()
+        given = self.labels[self.labels["label"].notna()]
+        self._labelled = {name: set(rows["id"]) for name, rows in given.groupby("annotator")}
+
+    def assigned(self, member: Member) -> list[str]:
+        covered = set().union(*(self._labelled.get(name, ()) for name in member.replaces))
+        wanted = set(self.order if member.answers is None else member.answers) - covered
+        return [answer_id for answer_id in self.order if answer_id in wanted]
+
+    def outstanding(self, member: Member) -> list[str]:
+        """What they have not labelled. A skipped answer is offered again."""
+        done = self._labelled.get(member.name, set())
+        return [answer_id for answer_id in self.assigned(member) if answer_id not in done]
+
+
+def require_sample(study: Study) -> None:
+    if study.sample.design() is None:
+        raise UserError(
+            "This study has no sample to label yet. Draw one with "
+            f"`labelaudit sample {study.folder} --n 200`."
+        )

@@ -1,0 +1,106 @@
+"""The `annotate` commands that change who labels."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from labelaudit.cli.annotate_shared import opened, say, show_logins
+from labelaudit.cli.console import StudyPath, next_step
+
+if TYPE_CHECKING:
+    from annotate import Login
+
+app = typer.Typer()
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="Someone on the team.")]
+Newcomer = Annotated[
+    str, typer.Argument(metavar="NEW", help="A name; on your own Label Studio, NAME=EMAIL.")
+]
+
+
+@app.command()
+def add(path: StudyPath, new: Newcomer) -> None:
+    """Add an annotator, who gets the whole sample."""
+    import annotate
+
+    with opened(path) as study:
+        _welcome(path, annotate.add_annotator(study, new))
+
+
+@app.command()
+def replace(
+    path: StudyPath,
+    name: Name,
+    new: Newcomer,
+    from_start: Annotated[
+        bool, typer.Option("--from-start", help="Give NEW the whole queue, not only the rest.")
+    ] = False,
+) -> None:
+    """Hand what one annotator has not labelled to another. The labels given so far still count."""
+    import annotate
+
+    with opened(path) as study:
+        _welcome(path, annotate.replace_annotator(study, name, new, from_start=from_start))
+
+
+@app.command()
+def remove(path: StudyPath, name: Name) -> None:
+    """Take an annotator off the team. The labels that they gave still count."""
+    import annotate
+
+    with opened(path) as study:
+        annotate.remove_annotator(study, name)
+    say(f"{name} is off the team.")
+    next_step("annotate", "status", path)
+
+
+@app.command()
+def reset_password(path: StudyPath, name: Name) -> None:
+    """Give an annotator a new password, and log them out."""
+    import annotate
+
+    with opened(path) as study:
+        _welcome(path, annotate.reset_password(study, name))
+
+
+@app.command()
+def adjudicate(
+    path: StudyPath,
+    adjudicator: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who rules. By default, 'adjudicator'.")
+    ] = None,
+    disagreements: Annotated[
+        bool, typer.Option("--disagreements", help="Send every disagreement, not only ties.")
+    ] = False,
+    wait: Annotated[
+        bool, typer.Option(help="Hold back answers that an annotator has yet to see.")
+    ] = True,
+    refusals: Annotated[
+        Literal["hallucination", "not-hallucination", "exclude"],
+        typer.Option(help="The refusal policy under which votes are counted."),
+    ] = "hallucination",
+) -> None:
+    """Send the answers without a majority to an adjudicator, whose ruling is the consensus."""
+    import annotate
+
+    with opened(path) as study:
+        referral = annotate.adjudicate(
+            study, adjudicator, disagreements=disagreements, wait=wait, refusals=refusals
+        )
+    say(f"Sent {referral.sent:,} new answers to the adjudicator.")
+    if referral.waiting:
+        say(f"{referral.waiting:,} more wait for an annotator's label; --no-wait sends them now.")
+    if referral.sent or referral.logins:
+        _welcome(path, referral.logins)
+    else:
+        next_step("report", path)
+
+
+def _welcome(path: Path, logins: list["Login"]) -> None:
+    show_logins(logins)
+    if not logins:
+        say(
+            "No server is running. `annotate up` gives them a login, and `annotate sheets` a sheet."
+        )
+    next_step("annotate", "status" if logins else "up", path)
