@@ -102,11 +102,17 @@ def load_model(
     import transformers
 
     transformers.utils.logging.disable_progress_bar()
-    pinned = None if Path(name).is_dir() else revision
+    source = {"revision": None if Path(name).is_dir() else revision, "trust_remote_code": False}
     with _explained(name):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=pinned)
-        model = getattr(transformers, auto_class).from_pretrained(
-            name, revision=pinned, dtype=chosen_dtype, trust_remote_code=False
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
+        model, report = getattr(transformers, auto_class).from_pretrained(
+            name, dtype=chosen_dtype, output_loading_info=True, **source
+        )
+    # transformers fills these with random numbers and goes on. No bare encoder uses its pooler.
+    if lacking := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise BackendError(
+            f"The model {name} has no weights for {lacking[0]}, so its output would be random. "
+            "Use a model that was trained for this task."
         )
     try:
         model = model.to(chosen_device)

@@ -45,11 +45,13 @@ def generate_answers(
     experiment: str | None = None,
     in_frame: bool = True,
     runtime: Runtime | None = None,
+    generator: backend.Generator | None = None,
 ) -> Generated:
     """Generate and store a system's missing answers.
 
     A question is asked as its `text` stands, so a variant passes the same question with a
-    rewritten text, or with a context put before it.
+    rewritten text, or with a context put before it. `generator` is the settings' model, for a
+    caller that has opened it already.
     """
     runtime = runtime or Runtime()
     if runtime.ray and settings.model.startswith(ENDPOINT_PREFIX):
@@ -61,7 +63,8 @@ def generate_answers(
         questions = _without_examples(questions, settings)
         missing = _missing(study, name, questions)
         load = partial(backend.open_generator, settings.model, settings.revision, runtime)
-        batches = in_batches(load, partial(_respond, settings), missing, runtime.ray)
+        work = partial(_respond, settings)
+        batches = in_batches(load, work, missing, ray=runtime.ray, loaded=generator)
         served = _served_model(study, name)
         failed: Counter[str] = Counter()
         with progress(f"Generating {name}", len(missing)) as advance, closing(batches):

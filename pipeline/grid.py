@@ -98,8 +98,8 @@ def read_grid(path: Path) -> Grid:
 def grid_from_flags(flags: Mapping[str, Any]) -> Grid:
     """Make the grid that a command's flags describe; None and empty lists count as not given.
 
-    Beside `config`, the flags that define questions or systems are refused, and `limit` and the
-    choices of detectors and judge take the file's place.
+    Beside `config`, a flag that names questions, a model or a prompt is refused. Any other, such as
+    `limit` or `judge`, takes the place of the file's value.
     """
     given = {key: value for key, value in flags.items() if value not in (None, (), [])}
 

@@ -86,8 +86,12 @@ def score_answers(
     *,
     systems: Sequence[str] | None = None,
     runtime: Runtime | None = None,
+    entailment: Entailment | None = None,
 ) -> Scored:
-    """Add the missing scores of these systems; by default every detector's, of all systems."""
+    """Add the missing scores of these systems; by default every detector's, of all systems.
+
+    `entailment` is the plan's entailment model, for a caller that has loaded it already.
+    """
     runtime = runtime or Runtime()
     systems = generated_systems(study, systems)
     scoring = scoring or plan_scoring(study)
@@ -102,7 +106,7 @@ def score_answers(
                 ids = quick_ids[start : start + _ANSWERS_PER_COMMIT]
                 _store(study, quick, dict.fromkeys(ids, ()))
                 advance(len(ids))
-        _score_clusters(study, slow, slow_ids, scoring.entailment, runtime)
+        _score_clusters(study, slow, slow_ids, scoring.entailment, runtime, entailment)
     names = tuple(scorer.name for scorer in scorers)
     missing = [row for row in study.scores.reasons(systems) if row[0] in names]
     return Scored(len({*quick_ids, *slow_ids}), names, missing)
@@ -166,7 +170,12 @@ def _unscored(study: Study, scorers: Sequence[_Scorer], systems: Sequence[str]) 
 
 
 def _score_clusters(
-    study: Study, scorers: Sequence[_Scorer], ids: list[str], entailment: Settings, runtime: Runtime
+    study: Study,
+    scorers: Sequence[_Scorer],
+    ids: list[str],
+    entailment: Settings,
+    runtime: Runtime,
+    loaded: Entailment | None,
 ) -> None:
     def statements() -> Iterator[tuple[str, list[str]]]:
         for id_ in ids:
@@ -184,7 +193,9 @@ def _score_clusters(
     load = partial(Entailment, model, revision=revision, device=runtime.device)
     with (
         progress("Clustering draws", len(ids)) as advance,
-        closing(in_batches(load, _cluster, statements(), runtime.ray)) as batches,
+        closing(
+            in_batches(load, _cluster, statements(), ray=runtime.ray, loaded=loaded)
+        ) as batches,
     ):
         for batch in batches:
             _store(study, scorers, {id_: clusters for (id_, _), clusters in batch})

@@ -1,11 +1,11 @@
 """Runs one model's work over batches, in this process or on a Ray cluster."""
 
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from itertools import chain, islice
 from typing import Any, Protocol, TypeVar
 
-from backends.errors import require
+from pipeline.cluster import Pool, connected
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,23 +27,27 @@ Work = Callable[[Any, Sequence[Item]], Sequence[Result]]
 
 
 def in_batches(
-    load: Callable[[], Model], work: Work[Item, Result], items: Iterable[Item], ray: str | None
+    load: Callable[[], Model],
+    work: Work[Item, Result],
+    items: Iterable[Item],
+    *,
+    ray: str | None = None,
+    loaded: Model | None = None,
 ) -> Generator[list[tuple[Item, Result]], None, None]:
     """Yield the items with their results, a batch at a time and in order.
 
-    The model is loaded only if there is an item, and is gone when the iteration ends or is closed.
+    Unless the caller has it `loaded` already, the model is loaded only if there is an item, and
+    is gone when the iteration ends or is closed.
     """
     waiting = iter(items)
     first = list(islice(waiting, 1))
     if not first:
         return
     waiting = chain(first, waiting)
-    if ray is not None:
-        require("ray", extra="ray")
-        from pipeline.cluster import on_cluster
-
-        yield from on_cluster(ray, load, work, waiting)
+    if ray is not None and loaded is None:
+        with connected(ray) as cluster, closing(Pool(cluster, load, work)) as pool:
+            yield from pool.run(waiting)
         return
-    with closing(load()) as model:
+    with closing(load()) if loaded is None else nullcontext(loaded) as model:
         while batch := list(islice(waiting, model.batch_size)):
             yield list(zip(batch, work(model, batch), strict=True))

@@ -1,0 +1,54 @@
+"""Peak memory of `labelaudit run` with every detector, at 50 and at 500 questions.
+
+The default models are tiny, with random weights. That keeps the run short, and it is the harder
+case: a real model's weights would dwarf whatever grows with the number of questions.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from benchmarks.workload import default_questions
+from tests.support.tiny_models import save_entailment, save_generator
+
+
+def peak_megabytes(arguments: list[object]) -> float:
+    command = [sys.executable, "-m", "labelaudit", "run", *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=sys.stderr)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit("The run failed; its error is above.")
+    return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def main() -> None:
+    flags = argparse.ArgumentParser(description=__doc__)
+    flags.add_argument("--questions", default=default_questions())
+    flags.add_argument("--counts", type=int, nargs=2, default=[50, 500])
+    flags.add_argument("--model", help="a real generator")
+    flags.add_argument("--entailment-model", help="a real entailment model")
+    options = flags.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        # A child's peak starts from its parent's size, so torch must stay out of this process.
+        with ProcessPoolExecutor(1) as builder:
+            model = options.model or builder.submit(save_generator, folder / "model").result()
+            entailment = (
+                options.entailment_model or builder.submit(save_entailment, folder / "nli").result()
+            )
+        shared = ["--questions", options.questions, "--model", model, "--judge", "none"]
+        shared += ["--entailment-model", entailment, "--device", "cpu"]
+        peaks = [peak_megabytes([folder / f"{n}", *shared, "--limit", n]) for n in options.counts]
+    print(f"{'questions':>9}{'peak MB':>9}")
+    for count, peak in zip(options.counts, peaks, strict=True):
+        print(f"{count:>9}{peak:>9.0f}")
+    few, many = options.counts
+    print(f"Peak memory at {many} questions over that at {few}: {peaks[1] / peaks[0]:.2f}")
+
+
+if __name__ == "__main__":
+    main()

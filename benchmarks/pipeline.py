@@ -1,0 +1,143 @@
+"""Generation and scoring together against lm-polygraph, at its best of several batch sizes.
+
+Both sides compute Perplexity, LN-Entropy, Semantic Entropy and EigenScore with the same models,
+and both leave the question out of the entailment input, as lm-polygraph must. Our time includes
+writing the study. Loading and a warm-up are not timed on either side.
+"""
+
+import importlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from platformdirs import user_cache_path
+
+if TYPE_CHECKING:
+    from argparse import Namespace
+
+    from benchmarks.workload import Contender
+    from pipeline.systems import SystemSettings
+    from study import Question
+
+PEER_VERSION = "0.7.0"
+DETECTORS = ("perplexity", "ln_entropy", "semantic_entropy", "eigenscore")
+
+
+def peer_python() -> Path:
+    """Install lm-polygraph once, beside the same torch and transformers as ours."""
+    folder = user_cache_path("labelaudit") / f"lm-polygraph-{PEER_VERSION}"
+    python = folder / ("Scripts" if os.name == "nt" else "bin") / "python"
+    if not (folder / "installed").exists():
+        same = [f"{name}=={version(name).partition('+')[0]}" for name in ("torch", "transformers")]
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        for wanted in (same[:1], [*same, f"lm-polygraph=={PEER_VERSION}"]):
+            subprocess.run([python, "-m", "pip", "install", *wanted], check=True, stdout=sys.stderr)
+        (folder / "installed").touch()
+    return python
+
+
+def start_peer(options: "Namespace") -> "subprocess.Popen[str]":
+    script = Path(__file__).with_name("polygraph_peer.py")
+    # -P keeps this folder's modules from shadowing the peer's own.
+    command = [
+        peer_python(),
+        "-P",
+        script,
+        options.model,
+        options.entailment_model,
+        options.threads,
+    ]
+    return subprocess.Popen(
+        list(map(str, command)),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env={**os.environ, "HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"},
+    )
+
+
+def ask_peer(
+    peer: "subprocess.Popen[str]",
+    settings: "SystemSettings",
+    questions: list["Question"],
+    size: int,
+) -> dict[str, Any]:
+    assert peer.stdin is not None
+    assert peer.stdout is not None
+    chats = [settings.request(question).messages for question in questions]
+    job = {"chats": chats, "batch_size": size, "max_tokens": settings.sampling.max_tokens}
+    print(json.dumps(job), file=peer.stdin, flush=True)
+    result: dict[str, Any] = json.loads(peer.stdout.readline() or "{}")
+    if result.pop("scores", 0) != len(DETECTORS) * len(questions):
+        raise SystemExit("lm-polygraph did not score every question; its error is above.")
+    return result
+
+
+class OurSide:
+    """The real stages on a fresh study, with the models kept from one round to the next."""
+
+    def __init__(self, options: "Namespace") -> None:
+        from backends.entailment import Entailment
+        from backends.generation import Runtime, open_generator
+
+        self._generator = open_generator(options.model, runtime=Runtime(device="cpu"))
+        self._entailment = Entailment(options.entailment_model, device="cpu")
+
+    def run(
+        self, settings: "SystemSettings", questions: list["Question"], *clocks: "Contender"
+    ) -> None:
+        from pipeline.generation import generate_answers
+        from pipeline.scoring import plan_scoring, score_answers
+        from study import Study
+
+        with tempfile.TemporaryDirectory() as folder, Study.open(folder, create=True) as study:
+            model = self._entailment.name
+            scoring = plan_scoring(study, DETECTORS, entailment_model=model, with_question=False)
+            total, generating, scoring_clock = clocks
+            with total.timing(len(questions)):
+                with generating.timing(len(questions)):
+                    generate_answers(study, questions, settings, generator=self._generator)
+                with scoring_clock.timing(len(questions)):
+                    score_answers(study, scoring, entailment=self._entailment)
+
+
+def main() -> None:
+    from backends.entailment import DEFAULT_ENTAILMENT_MODEL
+    from benchmarks.workload import Contender, parser, prepare, print_table
+    from pipeline.prompts import Prompt
+
+    flags = parser(__doc__, count=8)
+    flags.add_argument("--entailment-model", default=DEFAULT_ENTAILMENT_MODEL)
+    flags.add_argument("--peer-batches", type=int, nargs="+", default=[4, 8], metavar="SIZE")
+    options = flags.parse_args()
+    settings, warm_up, questions = prepare(options)
+    names = ("labelaudit", "  generating", "  scoring")
+    ours, theirs = [Contender(name) for name in names], []
+    our_side = OurSide(options)
+    brief = settings.with_sampling(max_tokens=2)
+    our_side.run(brief, warm_up, *(Contender(name) for name in names))
+    with start_peer(options) as peer:
+        ask_peer(peer, replace(brief, prompt=Prompt("")), warm_up[:1], 1)
+        for size in options.peer_batches:
+            our_side.run(settings, questions, *ours)
+            timed = ask_peer(peer, settings, questions, size)
+            name = f"lm-polygraph {PEER_VERSION}, batches of {size}"
+            theirs.append(Contender(name, len(questions), **timed))
+    print_table([*theirs, *ours])
+    best = min(each.pace for each in theirs)
+    print(f"Speed-up over lm-polygraph at its best batch size: {best / ours[0].pace:.1f}")
+
+
+if __name__ == "__main__":
+    main()
+elif __name__ == "pipeline":
+    # A script in this folder finds this file before the package of the same name: hand over.
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+    del sys.modules["pipeline"]
+    importlib.import_module("pipeline")

@@ -1,0 +1,79 @@
+"""Generation through an endpoint: a real llama.cpp server, and scripted ones for their quirks."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from backends.errors import BackendError
+from backends.generation import Request, Runtime, Sampling, open_generator
+from pipeline.prompts import Prompt
+from tests.support.llama_server import MODEL, SOURCE, llama_server
+from tests.support.scripted_endpoint import fails, says, scripted_endpoint
+
+REQUEST = Request("q", Prompt("Answer briefly.").messages("What is the capital of France?"))
+
+
+def ask(url, sampling, model="m"):
+    with closing(open_generator(f"openai:{model}", runtime=Runtime(base_url=url))) as generator:
+        return generator.generate([REQUEST], sampling)[0]
+
+
+def test_a_real_server_gives_the_local_models_tokens_and_raw_log_probabilities():
+    with llama_server() as url:
+        answer, *draws = ask(url, Sampling(max_tokens=12, draws=3), MODEL).generations
+    with closing(open_generator(SOURCE, runtime=Runtime(device="cpu", tuned=False))) as local:
+        [expected] = local.measure([REQUEST], [answer.text])
+    assert "Paris" in answer.text
+    assert answer.token_count == expected.token_count
+    # The server computes in half precision. After temperature 0.1 these would all be near 0.
+    np.testing.assert_allclose(answer.logprobs, expected.logprobs, atol=0.05)
+    assert answer.logprobs.min() < -0.1
+    assert len({draw.text for draw in draws}) > 1
+
+
+def test_each_generation_has_its_own_seed_and_the_servers_filters_are_off():
+    with scripted_endpoint(lambda _: says("Paris")) as server:
+        ask(server.url, Sampling(draws=2))
+    assert sorted(body["temperature"] for body in server.requests) == [0.1, 1.0, 1.0]
+    assert len({body["seed"] for body in server.requests}) == 3
+    assert {(b["top_k"], b["top_p"], b["min_p"]) for b in server.requests} == {(-1, 1, 0)}
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens", "finish", "expected"),
+    [
+        ("Paris", ["Par", "is"], "stop", ("Paris", 2, False)),
+        ("Paris", ["Par", "is", ""], "stop", ("Paris", 2, False)),
+        ("Paris", ["Par", "is", "<|im_end|>"], "stop", ("Paris", 2, False)),
+        ("a <b>", ["a ", "<b>"], "stop", ("a <b>", 2, False)),
+        ("Paris.\nMore", ["Paris", ".\n", "More"], "length", ("Paris.", 2, False)),
+        ("\nParis\nMore", ["\n", "Paris", "\n", "More"], "stop", ("Paris", 2, False)),
+        ("Par", ["Par"], "length", ("Par", 1, True)),
+        ("", ["<|im_end|>"], "stop", ("", 0, False)),
+    ],
+)
+def test_only_the_answers_own_tokens_count(text, tokens, finish, expected):
+    logprobs = [{"token": token, "logprob": -1.0 - n} for n, token in enumerate(tokens)]
+    with scripted_endpoint(lambda _: says(text, finish_reason=finish, logprobs=logprobs)) as server:
+        [got] = ask(server.url, Sampling(draws=0)).generations
+    assert (got.text, got.token_count, got.truncated) == expected
+    assert list(got.logprobs) == [-1.0 - n for n in range(got.token_count)]
+
+
+def test_a_placeholder_for_a_log_probability_is_not_taken_as_one():
+    reply = says("x", logprobs=[{"token": "x", "logprob": -9999.0}])
+    with scripted_endpoint(lambda _: reply) as server:
+        [got] = ask(server.url, Sampling(draws=0)).generations
+    assert (got.token_count, got.logprobs) == (1, None)
+
+
+def test_a_server_that_refuses_the_temperature_is_used_only_at_its_own():
+    def script(body):
+        refusal = fails(400, "Unsupported value: 'temperature'", param="temperature")
+        return refusal if "temperature" in body else says("Paris")
+
+    with scripted_endpoint(script) as server:
+        with pytest.raises(BackendError, match="--temperature 1"):
+            ask(server.url, Sampling(draws=1))
+        assert len(ask(server.url, Sampling(draws=1, answer_temperature=1)).generations) == 2
