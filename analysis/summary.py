@@ -64,7 +64,7 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
         yield f"These figures rest on {stamp}."
     for source, labels in data.labels["source"].value_counts().sort_index().items():
         if source != basis.source:
-            yield f"{count(labels, f'{source} label')} left out, as sources never mix: see --source."
+            yield f"{count(labels, f'{source} label')} left out: sources never mix (--source)."
     if basis.kind == "unstated":
         yield f"Only unweighted figures: {UNSTATED}."
     if basis.kind == "sample" and facts["labelled"] < facts["sampled"]:

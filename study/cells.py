@@ -25,6 +25,9 @@ class Cell(IntEnum):
 
 DISAGREEMENTS = (Cell.ROUGE_ONLY, Cell.JUDGE_ONLY)
 NO_VERDICT = (Cell.ROUGE_PASSES_NO_VERDICT, Cell.ROUGE_FLAGS_NO_VERDICT)
+# Per cell: 1 flagged, 0 passed, -1 no verdict.
+FLAGGED_BY_ROUGE = np.array([0, 1, 0, 1, 0, 1, 0, 1], dtype=np.int8)
+FLAGGED_BY_JUDGE = np.array([0, 0, 1, 1, -1, -1, -1, -1], dtype=np.int8)
 
 
 def assign_cells(rouge: NDArray[np.int8], judge: NDArray[np.int8] | None) -> NDArray[np.int64]:

@@ -6,6 +6,7 @@ interval. Unlike a bootstrap, that keeps its width when all of a cell's labels a
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def difference_range(metric: str) -> tuple[float, float]:
 def complete(
     tally: Tally,
     statistic: Statistic,
-    rng: np.random.Generator,
+    seed: int,
     *,
     three_classes: bool = False,
     anchor: Mask | None = None,
@@ -65,7 +66,9 @@ def complete(
         return Estimate.from_draws(values[name], drawn, margin, limits(name))
 
     def draw(counts: Tally) -> Floats:
-        return _draw(counts, rng, three_classes, anchor, draws)
+        cells = np.column_stack([counts.size, counts.labelled, counts.effective, counts.seen])
+        flags = None if anchor is None else tuple(anchor.tolist())
+        return _draw(tuple(map(tuple, cells.tolist())), three_classes, flags, draws, seed)
 
     results = {name: interval(name, each) for name, each in statistic(_totals(draw(tally))).items()}
     if tally.open.any():
@@ -90,24 +93,35 @@ def _directions(none: Floats, every: Floats, statistic: Statistic) -> dict[str, 
     return {name: up[name] > down[name] for name in up}
 
 
+@lru_cache(maxsize=2)
 def _draw(
-    tally: Tally, rng: np.random.Generator, three_classes: bool, anchor: Mask | None, draws: int
+    cells: tuple[tuple[float, ...], ...],
+    three_classes: bool,
+    anchor: tuple[bool, ...] | None,
+    draws: int,
+    seed: int,
 ) -> Floats:
-    """Population totals, as draws x sub-cells x classes."""
-    shape = (draws, len(tally.size))
-    seen = tally.seen * tally.effective[:, None]
-    left: Ints = np.broadcast_to(tally.size - tally.labelled, shape)
-    added = np.zeros((*shape, 3))
+    """Population totals, as draws x sub-cells x classes.
+
+    The arguments are tuples for the cache: a labeler's metrics and differences share their draws.
+    """
+    rng = np.random.default_rng(seed)
+    size, labelled, effective, *shares = np.array(cells).T
+    seen, shape = np.multiply(shares, effective), (draws, len(size))
+    left = np.broadcast_to((size - labelled).astype(np.int64), shape)
+    added = np.zeros((3, *shape))
     if three_classes:
-        others = seen[:, CORRECT] + seen[:, INCORRECT]
-        refusals = _successes(rng, seen[:, REFUSE], others, left, rng.random(shape) < 0.5)
-        added[..., REFUSE], left = refusals, left - refusals
+        others = seen[CORRECT] + seen[INCORRECT]
+        refusals = _successes(rng, seen[REFUSE], others, left, rng.random(shape) < 0.5)
+        added[REFUSE], left = refusals, left - refusals
     coin = rng.random(shape) < 0.5
     if anchor is not None:
         coin[: int(draws * _ANCHORED_SHARE)] = anchor
-    added[..., INCORRECT] = _successes(rng, seen[:, INCORRECT], seen[:, CORRECT], left, coin)
-    added[..., CORRECT] = left - added[..., INCORRECT]
-    return added + tally.seen * tally.labelled[:, None]
+    added[INCORRECT] = _successes(rng, seen[INCORRECT], seen[CORRECT], left, coin)
+    added[CORRECT] = left - added[INCORRECT]
+    totals: Floats = np.moveaxis(added + np.multiply(shares, labelled)[:, None], 0, -1)
+    totals.flags.writeable = False
+    return totals
 
 
 def _successes(rng: np.random.Generator, yes: Floats, no: Floats, left: Ints, coin: Mask) -> Ints:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from math import isnan, nan
+from math import ceil, floor, isnan, nan
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,11 +33,12 @@ class Estimate:
         cls, value: float, draws: Floats, margin: float, limits: tuple[float, float]
     ) -> "Estimate":
         """The central interval of `draws`, extended to `value`, widened by `margin`, clipped."""
-        ordered = np.sort(draws[~np.isnan(draws)])
-        if not len(ordered):
+        ordered = np.sort(draws)
+        # Undefined draws sort last. Each end is the draw at or just beyond its quantile.
+        last = int(ordered.searchsorted(nan)) - 1
+        if last < 0:
             return cls(value)
-        last = len(ordered) - 1
-        low, high = np.interp(np.multiply(TAILS, last), np.arange(last + 1), ordered).tolist()
+        low, high = float(ordered[floor(TAILS[0] * last)]), float(ordered[ceil(TAILS[1] * last)])
         if not isnan(value):
             low, high = min(low, value), max(high, value)
         return cls(value, max(low - margin, limits[0]), min(high + margin, limits[1]))

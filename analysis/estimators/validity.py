@@ -15,6 +15,7 @@ from analysis.estimators.completion import Limits, Totals, difference_range, uni
 from analysis.estimators.estimate import Codes, Estimate, Floats, Ints, Mask
 from analysis.estimators.metrics import Confusion, difference, hallucination_rate
 from analysis.estimators.tally import Evidence, Tally, tally
+from study.cells import FLAGGED_BY_ROUGE
 from study.consensus import CORRECT, INCORRECT, NOT_ASKED, REFUSE
 
 # From totals, and each named labeler's or group's value per sub-cell, to the metrics.
@@ -78,12 +79,11 @@ class Estimator:
 
         With `anchored`, the first column is the labeler whose metrics these are.
         """
-        rng = np.random.default_rng(self.seed)
         parts = np.zeros(len(self.evidence.cells), dtype=np.int64)
         if among is not None:
             parts[~among] = -1
         if any(asked_only_about_sample(self.evidence, column) for column in columns):
-            return self._from_patterns(figure, columns, parts, limits, rng)
+            return self._from_patterns(figure, columns, parts, limits)
         for bit, column in enumerate(columns):
             parts = np.where((parts < 0) | (column < 0), -1, parts | (column > 0) << bit)
         counts = tally(self.evidence, parts)
@@ -91,9 +91,9 @@ class Estimator:
         estimates = completion.complete(
             counts,
             lambda totals: figure(totals, sides),
-            rng,
+            self.seed,
             three_classes=self.three_classes,
-            anchor=sides[0] if anchored else None,
+            anchor=anchor_for(counts, sides[0]) if anchored else None,
             limits=limits,
             draws=self.draws,
         )
@@ -105,7 +105,6 @@ class Estimator:
         columns: Sequence[Codes],
         parts: Ints,
         limits: Limits,
-        rng: np.random.Generator,
     ) -> Result:
         """Where a column is known on the sample alone, its flags are estimated with the labels."""
         hidden = [b for b, c in enumerate(columns) if asked_only_about_sample(self.evidence, c)]
@@ -141,7 +140,7 @@ class Estimator:
             estimates = patterns.complete_patterns(
                 counts,
                 statistic,
-                rng,
+                np.random.default_rng(self.seed),
                 unanimous=possible & agrees,
                 split=split,
                 limits=limits,
@@ -178,6 +177,11 @@ def asked_only_about_sample(evidence: Evidence, flags: Codes) -> bool:
     others = evidence.cells >= 0
     others[evidence.sampled] = False
     return bool(others.any() and judged[others].mean() < inside / 2 and inside >= 0.1)
+
+
+def anchor_for(counts: Tally, flags: Mask) -> Mask | None:
+    """A labeler's anchor. ROUGE needs none, because it never splits a cell."""
+    return None if np.array_equal(flags, FLAGGED_BY_ROUGE[counts.cell]) else flags
 
 
 def _bits(parts: Ints, count: int) -> list[Mask]:

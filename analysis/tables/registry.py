@@ -1,7 +1,7 @@
 """Every table by name. A new table is one function and one line here."""
 
 from analysis.context import Context
-from analysis.tables import agreement, checks, design, detectors, experiments, validity
+from analysis.tables import agreement, checks, design, detectors, experiments, planning, validity
 from analysis.tables.rows import Entry, Table, Unavailable
 from study import UserError
 from study.records import Source
@@ -26,6 +26,7 @@ TABLES: dict[str, Entry] = {
     "labeler_agreement": Entry("Agreement between labelers", agreement.labeler_agreement, False),
     "flags": Entry("Answers that each labeler flags", design.flags, False),
     "cells": Entry("The sample's cells", design.cells, False),
+    "plan": Entry("Expected interval widths by budget", planning.plan),
     **detectors.TABLES,
     **experiments.TABLES,
 }
@@ -37,7 +38,7 @@ STAMPS: dict[Source | None, str] = {
 
 
 def build_table(context: Context, name: str) -> Table:
-    """A table's rows, or none and the reason. Rows built on labels that are not human say so."""
+    """A table's rows, or none and the reason."""
     if name not in TABLES:
         raise UserError(f"There is no table '{name}'. The tables: {', '.join(TABLES)}.")
     entry = TABLES[name]
@@ -46,7 +47,12 @@ def build_table(context: Context, name: str) -> Table:
         rows = list(entry.build(context))
     except Unavailable as why:
         return Table(name, entry.title, [], missing=str(why))
-    if stamp := STAMPS.get(source):
-        for each in rows:
-            each |= {"source": source, "note": "; ".join(filter(None, (stamp, each["note"])))}
-    return Table(name, entry.title, rows, source)
+    return stamped(Table(name, entry.title, rows, source))
+
+
+def stamped(table: Table) -> Table:
+    """Rows that are built on labels that are not human say so."""
+    if stamp := STAMPS.get(table.source):
+        for each in table.rows:
+            each |= {"source": table.source, "note": "; ".join(filter(None, (stamp, each["note"])))}
+    return table

@@ -1,6 +1,7 @@
 """The two-arm design as pure functions: which answers of a shuffled population get labelled."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,12 +62,22 @@ def allocate(strata: Strata, uniform: Ints, held: Ints, n: int, disagreement_sha
     while left and (below := counts < floor).any():
         counts[np.where(below, counts, n).argmin()] += 1
         left -= 1
-    for _ in range(left):
-        competing = counts < size
-        if counts[disagrees].sum() < wanted and (competing & disagrees).any():
-            competing &= disagrees
-        counts[np.where(competing, need / np.sqrt(counts * (counts + 1)), -1).argmax()] += 1
+    short = min(max(ceil(round(wanted - counts[disagrees].sum(), 9)), 0), left)
+    counts += _give(short, need, counts, np.where(disagrees, size, counts))
+    counts += _give(n - int(counts.sum()), need, counts, size)
     return counts
+
+
+def _give(labels: int, need: NDArray[np.float64], counts: Ints, most: Ints) -> Ints:
+    """Hand out labels one by one, each where it lowers the variance most.
+
+    A stratum's claim falls with each label that it gets, so the largest can be taken at once.
+    """
+    room = np.minimum(most - counts, labels)
+    claimant = np.repeat(np.arange(len(room)), room)
+    held = counts[claimant] + np.arange(len(claimant)) - (np.cumsum(room) - room)[claimant]
+    claims = need[claimant] / np.sqrt(held * (held + 1))
+    return np.bincount(claimant[np.argsort(-claims, kind="stable")[:labels]], minlength=len(room))
 
 
 def select(

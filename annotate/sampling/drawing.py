@@ -27,7 +27,7 @@ def draw_sample(
     disagreement_share: float = 0.5,
     holdout: float = 0.0,
 ) -> pd.DataFrame:
-    """Draw both arms, freeze the frame, and return `describe_sample`."""
+    """Draw both arms, freeze the frame, and describe each stratum."""
     check_settings(seed=seed, disagreement_share=disagreement_share, holdout=holdout)
     with study.transaction():
         judge = primary_judge(study, judge)
@@ -47,7 +47,7 @@ def draw_sample(
 
 
 def top_up_sample(study: Study, add: int) -> pd.DataFrame:
-    """Add `add` answers from the frozen frame, and return `describe_sample`."""
+    """Add `add` answers from the frozen frame, and describe each stratum."""
     with study.transaction():
         design = _require_design(study)
         frame, order = frozen_frame(study, design)
@@ -89,10 +89,13 @@ def declare_sample(
         return _describe(study, frame)
 
 
-def describe_sample(study: Study) -> pd.DataFrame:
-    """Per stratum: `cell`, any group, `answers, uniform, stratified, drawn, weight`."""
-    with study.snapshot():
-        return _describe(study, frozen_frame(study, _require_design(study))[0])
+def unseal_holdout(study: Study) -> int:
+    """Open the holdout for good, and return its size."""
+    size = int(study.sample.table()["holdout"].sum())
+    if not size:
+        raise UserError("The study's sample has no holdout. One is sealed by `sample --holdout`.")
+    study.sample.unseal()
+    return size
 
 
 def check_settings(*, seed: int, disagreement_share: float, holdout: float = 0.0) -> None:
@@ -185,6 +188,7 @@ def _rouge(study: Study) -> dict[str, object]:
 
 
 def _describe(study: Study, frame: Frame) -> pd.DataFrame:
+    """Per stratum: `cell`, any group, `answers, uniform, stratified, drawn, weight`."""
     arm = frame.answers["key"].map(study.sample.table().set_index("key")["arm"])
     members = pd.DataFrame({"cell": frame.cells, "answers": 1})
     members[["uniform", "stratified"]] = np.column_stack([arm == "uniform", arm == "stratified"])

@@ -1,5 +1,61 @@
-"""Commands."""
+"""`status` and `export`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
+from labelaudit.cli.console import StudyPath, next_step
+
 app = typer.Typer()
+
+TableName = Literal["answers", "verdicts", "scores", "sample", "labels", "history", "set-aside"]
+
+
+@app.command()
+def status(
+    path: StudyPath, form: Annotated[Literal["text", "json"], typer.Option("--format")] = "text"
+) -> None:
+    """Show where the study stands."""
+    from analysis.status import study_status
+    from study import Study
+    from study.terminal import printable
+
+    with Study.open(path) as study:
+        state = study_status(study)
+    if form == "json":
+        typer.echo(json.dumps({"study": state.facts}, indent=2))
+    else:
+        width = max(len(stage) for stage, _ in state.lines)
+        for stage, text in state.lines:
+            typer.echo(printable(f"{stage:{width}}  {text}"))
+    next_step(*state.next_command)
+
+
+@app.command()
+def export(
+    path: StudyPath,
+    table: Annotated[TableName, typer.Argument(metavar="TABLE")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .csv, .jsonl, .parquet or .xlsx file.")
+    ] = None,
+    history: Annotated[
+        bool, typer.Option("--history", help="With labels: every edit, skip and retraction too.")
+    ] = False,
+    without_sealed: Annotated[
+        bool, typer.Option("--without-sealed", help="Leave out the labels of a sealed holdout.")
+    ] = False,
+) -> None:
+    """Write answers, verdicts, scores, sample, labels, history or set-aside, by default as CSV."""
+    from study import Study
+    from study.exporting import as_csv, export_table, save_table
+
+    name = "history" if history and table == "labels" else table
+    with Study.open(path) as study:
+        rows = export_table(study, name, sealed=not without_sealed)
+    if output is None:
+        typer.echo(as_csv(rows), nl=False)
+    else:
+        save_table(rows, output)
+        typer.echo(f"Wrote {len(rows):,} rows to {output}.", err=True)

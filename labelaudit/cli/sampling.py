@@ -1,5 +1,133 @@
-"""Commands."""
+"""`plan`, `sample` and `simulate`."""
+
+from typing import Annotated, Any, Literal
 
 import typer
 
+from labelaudit.cli.console import StudyPath, next_step
+
 app = typer.Typer()
+
+Judge = Annotated[
+    str | None,
+    typer.Option(
+        help="The labeler that cuts the cells with ROUGE, or 'none'. Default: the first judge."
+    ),
+]
+By = Annotated[Literal["system", "dataset"] | None, typer.Option(help="Also stratify by this.")]
+Share = Annotated[
+    float | None,
+    typer.Option(help="The least share of disagreements in the stratified arm. Default: 0.5."),
+]
+Format = Annotated[Literal["text", "json"], typer.Option("--format")]
+Metric = Literal["hallucination_rate", "precision", "recall", "f1", "accuracy", "kappa"]
+
+
+@app.command()
+def plan(
+    path: StudyPath,
+    n: Annotated[
+        list[int] | None, typer.Option("--n", help="A budget to show; may be repeated.")
+    ] = None,
+    width: Annotated[
+        float | None, typer.Option(min=0, help="Find the budget for an interval this wide.")
+    ] = None,
+    metric: Annotated[Metric, typer.Option(help="The figure that --width is for.")] = "precision",
+    annotators: Annotated[int, typer.Option(min=1)] = 3,
+    seconds: Annotated[
+        float | None, typer.Option(min=0, help="Per label. Default: the median so far, or 20.")
+    ] = None,
+    judge: Judge = None,
+    by: By = None,
+    disagreement_share: Share = None,
+    form: Format = "text",
+) -> None:
+    """Show the expected interval widths and annotator hours for a range of budgets."""
+    from analysis.designing import plan_study
+
+    planned = plan_study(
+        path,
+        budgets=n or (),
+        width=width,
+        metric=metric,
+        annotators=annotators,
+        seconds=seconds,
+        **_given(judge=judge, by=by, disagreement_share=disagreement_share),
+    )
+    typer.echo(planned.json() if form == "json" else planned.text)
+    if planned.next_flags:
+        next_step("sample", path, *planned.next_flags)
+
+
+@app.command()
+def sample(
+    path: StudyPath,
+    n: Annotated[int | None, typer.Option("--n", help="Answers to label. Default: 200.")] = None,
+    add: Annotated[int | None, typer.Option(help="Top up the sample by this many.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
+    judge: Judge = None,
+    by: By = None,
+    disagreement_share: Share = None,
+    holdout: Annotated[
+        float | None, typer.Option(help="Seal this share of each cell, such as 0.3.")
+    ] = None,
+    unseal: Annotated[bool, typer.Option("--unseal", help="Open the holdout for good.")] = False,
+) -> None:
+    """Draw the uniform and the stratified arm, and print each cell's size and draws."""
+    from annotate.sampling import draw_sample, top_up_sample, unseal_holdout
+    from study import Study, UserError
+    from study.terminal import columns
+
+    settings = _given(
+        n=n, seed=seed, judge=judge, by=by, disagreement_share=disagreement_share, holdout=holdout
+    )
+    if (add is not None) + unseal + bool(settings) > 1:
+        raise UserError(
+            "--add and --unseal work on the sample as it was drawn. Give either one by itself."
+        )
+    with Study.open(path) as study:
+        if unseal:
+            typer.echo(f"Unsealed {unseal_holdout(study):,} answers.")
+            return next_step("dashboard", path)
+        if add is None:
+            cells = draw_sample(study, settings.pop("n", 200), **settings)
+        else:
+            cells = top_up_sample(study, add)
+    typer.echo(columns(cells, weight="{:.2f}"))
+    typer.echo(f"Sampled {cells['drawn'].sum():,} of {cells['answers'].sum():,} answers.")
+    return next_step("annotate", "up", path)
+
+
+@app.command()
+def simulate(
+    path: StudyPath,
+    n: Annotated[int, typer.Option("--n", help="The budget of each sample.")] = 200,
+    draws: Annotated[int, typer.Option(min=1, help="How many samples to draw.")] = 2000,
+    seed: int = 0,
+    judge: Judge = None,
+    by: By = None,
+    disagreement_share: Share = None,
+    add: Annotated[int, typer.Option(min=0, help="Top up each sample by this many.")] = 0,
+    only_sample: Annotated[
+        list[str] | None, typer.Option(help="Treat this labeler as asked only about the sample.")
+    ] = None,
+    refusals: Literal["hallucination", "not-hallucination", "exclude"] = "hallucination",
+    source: Literal["human", "model", "simulated"] | None = None,
+    group: Annotated[str, typer.Option(help="Use one system or dataset alone.")] = "all",
+    form: Format = "text",
+) -> None:
+    """On a fully labelled study, measure each design's bias, RMSE, coverage and width."""
+    from analysis.context import Options
+    from analysis.designing import simulate_study
+    from analysis.estimators.simulation import Scenario
+
+    share = _given(disagreement_share=disagreement_share)
+    scenario = Scenario(n, add, only_sample=tuple(only_sample or ()), **share)
+    options = Options(refusals, source, group)
+    result = simulate_study(path, scenario, options, draws=draws, seed=seed, judge=judge, by=by)
+    typer.echo(result.json() if form == "json" else result.text)
+    next_step("plan", path)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

@@ -1,0 +1,135 @@
+"""What `plan` and `simulate` print."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from analysis.audit import Audit
+from analysis.context import Context, Options
+from analysis.data import StudyData
+from analysis.estimators import RATE
+from analysis.estimators.simulation import Scenario
+from analysis.simulating import labelled_population, simulation_tables
+from analysis.summary import summary
+from analysis.tables.planning import Plan
+from analysis.tables.registry import STAMPS, stamped
+from analysis.tables.rows import Table, Unavailable, count
+from annotate.sampling.drawing import check_settings
+from annotate.sampling.frame import primary_judge
+from study import Design, Study, UserError
+from study.terminal import columns
+
+
+@dataclass(frozen=True)
+class Outcome:
+    study: dict[str, Any]
+    tables: list[Table]
+    text: str
+    next_flags: tuple[object, ...] = ()
+    """The flags of the `sample` command that a plan leads to."""
+
+    def json(self) -> str:
+        warnings = sorted({STAMPS[each.source] for each in self.tables if each.source in STAMPS})
+        tables = {table.name: table.rows for table in self.tables}
+        document = {"study": self.study, "warnings": warnings, "tables": tables}
+        return json.dumps(document, indent=2, allow_nan=False)
+
+
+def plan_study(
+    path: str | os.PathLike[str],
+    *,
+    budgets: Sequence[int] = (),
+    width: float | None = None,
+    metric: str = "precision",
+    annotators: int = 3,
+    seconds: float | None = None,
+    **settings: Any,
+) -> Outcome:
+    """`settings` are fields of the `Design` to plan for, until a sample has fixed them."""
+    with Study.open(path) as study:
+        context = Context(StudyData.read(study))
+        if settings and context.data.design:
+            raise UserError(
+                "The study's sample has fixed the judge, --by and --disagreement-share. "
+                "Leave them out to plan a top-up."
+            )
+        judge = (
+            context.judge if context.data.design else primary_judge(study, settings.get("judge"))
+        )
+    design = replace(Design(**settings), judge=judge)
+    check_settings(seed=0, disagreement_share=design.disagreement_share)
+    plan = Plan(context, design, annotators, seconds)
+    try:
+        needed = None if width is None else plan.budget_for(width, metric)
+        rows = list(plan.rows([*budgets, *([needed] if needed else [])]))
+    except Unavailable as why:
+        raise UserError(f"A plan {why}.") from None
+    table = stamped(Table("plan", "Plan", rows, context.basis.source if plan.uses_labels else None))
+
+    frame = pd.DataFrame(rows)
+    frame = frame[frame["metric"].isin([RATE, "precision", "kappa", metric])]
+    frame["figure"] = (frame["labeler"] + " " + frame["metric"]).fillna("rate")
+    wide = frame.pivot(index=["budget", "hours"], columns="figure", values="estimate")
+    lines = [
+        _heading(f"The {plan.grounds}", table),
+        columns(wide[frame["figure"].unique()].reset_index(), hours="{:.1f}"),
+        f"Hours of work left, for {count(annotators, 'annotator')} together at "
+        f"{plan.seconds_per_label:.0f} seconds a label.",
+    ]
+    if needed:
+        lines.append(f"A width of {width} for {metric} takes a sample of {needed:,}.")
+    held = len(context.data.sample)
+    budget = needed or (budgets[0] if budgets else min(max(200, 2 * held), rows[-1]["budget"]))
+    flags = [part for name, value in settings.items() for part in (_flag(name), value)]
+    step = ("--add", budget - held) if held else ("--n", budget, *flags)
+    facts = summary(context) | {"budget_for_width": needed}
+    return Outcome(facts, [table], "\n".join(lines), step if budget > held else ())
+
+
+def simulate_study(
+    path: str | os.PathLike[str],
+    scenario: Scenario,
+    options: Options | None = None,
+    *,
+    draws: int = 2000,
+    seed: int = 0,
+    judge: str | None = None,
+    by: str | None = None,
+) -> Outcome:
+    with Study.open(path) as study:
+        audit = Audit(StudyData.read(study), options)
+        design = audit.context.data.design
+        judge = primary_judge(study, judge or (design.judge if design else None))
+    population = labelled_population(audit.context, judge, by)
+    tables = simulation_tables(audit.context, population, scenario, draws, seed)
+    shown = [
+        "design",
+        "labeler",
+        "baseline",
+        "metric",
+        "truth",
+        "bias",
+        "rmse",
+        "coverage",
+        "width",
+    ]
+    parts = []
+    for table in filter(lambda each: each.rows, tables):
+        frame = pd.DataFrame(table.rows).filter(shown).fillna({"labeler": ""})
+        parts.append(f"{_heading(table.title, table)}\n{columns(frame, coverage='{:.1%}')}")
+    if any(each["truth"] is None for table in tables for each in table.rows):
+        parts.append("A dash marks a figure that is undefined in this population.")
+    facts = audit.summary | {"judge": judge, "n": scenario.n + scenario.add, "draws": draws}
+    return Outcome(facts, tables, "\n\n".join(parts))
+
+
+def _heading(title: str, table: Table) -> str:
+    return title + (f" ({STAMPS[table.source]})" if table.source in STAMPS else "")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,74 @@
+"""Where a study stands, and what usually comes next."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from analysis.audit import Audit
+from analysis.data import StudyData
+from analysis.tables.rows import count
+from annotate import has_server
+from study import Study
+from study.consensus import NONE
+from study.records import ROUGE
+
+
+@dataclass(frozen=True)
+class Status:
+    facts: dict[str, Any]
+    lines: list[tuple[str, str]]
+    """Each stage and its state."""
+    next_command: tuple[object, ...]
+
+
+def study_status(study: Study) -> Status:
+    audit = Audit(StudyData.read(study))
+    data, facts = audit.context.data, audit.summary
+    total = facts["answers"]
+    answers = f"{total:,} from {count(len(data.systems), 'system')}"
+    if total > facts["population"]:
+        answers += f"; {total - facts['population']:,} outside the frame"
+    lines = [("answers", answers)]
+    for name, codes in data.verdicts.items():
+        failed = int((codes == NONE).sum())
+        state = f"{(codes >= 0).sum():,} of {total:,}" + f"; {failed:,} failed" * bool(failed)
+        lines.append((f"labeler {name}", state))
+    for name, scores in data.scores.items():
+        lines.append((f"detector {name}", f"{(~np.isnan(scores)).sum():,} of {total:,}"))
+    lines.append(("sample", _sample_state(data, facts)))
+    given = data.labels["label"].notna().groupby(data.labels["annotator"]).sum()
+    for name, each in data.annotators.items():
+        lines.append(
+            (f"{each.role} {name}", f"{count(given.get(name, 0), 'label')} ({each.source})")
+        )
+    labelled = f"{count(facts['labelled'], 'answer')}, {facts['open']:,} open"
+    lines.append(("labelled", labelled if facts["labelled"] else "none yet"))
+    return Status(facts, lines, _next_command(study, data, facts))
+
+
+def _sample_state(data: StudyData, facts: dict[str, Any]) -> str:
+    if data.design is None:
+        return "not drawn"
+    design = data.design
+    parts = [
+        f"{facts['sampled']:,} of {facts['population']:,}",
+        design.drawn,
+        f"seed {design.seed}",
+    ]
+    parts += [f"judge {design.judge}"] * bool(design.judge)
+    parts += [f"{facts['sealed']:,} sealed"] * bool(facts["sealed"])
+    return ", ".join(parts)
+
+
+def _next_command(study: Study, data: StudyData, facts: dict[str, Any]) -> tuple[object, ...]:
+    path = study.folder
+    if not facts["answers"]:
+        return "import", path, "FILE"
+    if ROUGE not in data.verdicts or (data.verdicts[ROUGE] < 0).any():
+        return "label", path, "--with", ROUGE
+    if data.design is None and facts["basis"] != "census":
+        return "sample", path, "--n", min(200, facts["population"])
+    if facts["labelled"] < facts["sampled"]:
+        return "annotate", "pull" if has_server(study) else "up", path
+    return ("annotate", "adjudicate", path) if facts["open"] else ("report", path)

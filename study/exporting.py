@@ -1,0 +1,91 @@
+"""A study's records as tables, and those tables as files."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from study.errors import UserError
+from study.store import Study
+
+_log = logging.getLogger("labelaudit")
+
+
+def _labels(study: Study) -> pd.DataFrame:
+    current = study.labels.current()
+    return current.loc[current["label"].notna(), ["id", "annotator", "label", "source", "role"]]
+
+
+def _history(study: Study) -> pd.DataFrame:
+    history = study.labels.history()
+    event = history["skipped"].astype(bool).map({True: "skip", False: "retraction"})
+    return history.drop(columns="skipped").assign(
+        event=event.where(history["label"].isna(), "label")
+    )
+
+
+TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {
+    "answers": lambda study: study.answers.table(),
+    "verdicts": lambda study: study.verdicts.table(),
+    "scores": lambda study: study.scores.table(),
+    "sample": lambda study: study.sample.table().drop(columns="key"),
+    "labels": _labels,
+    "history": _history,
+    "set-aside": lambda study: study.labels.aside(),
+}
+
+
+def export_table(study: Study, name: str, *, sealed: bool = True) -> pd.DataFrame:
+    """One of `TABLES`. Without `sealed`, the labels of a sealed holdout are left out."""
+    if name not in TABLES:
+        raise UserError(f"There is no table '{name}' to export. The tables: {', '.join(TABLES)}.")
+    with study.snapshot():
+        table = TABLES[name](study)
+        if name not in ("labels", "history") or study.sample.labelers_when_unsealed() is not None:
+            return table
+        sample = study.sample.table()
+    in_holdout = table["id"].isin(sample.loc[sample["holdout"], "id"])
+    if sealed and in_holdout.any():
+        _log.warning("This holds the sealed labels. To revise a judge, use --without-sealed.")
+    return table if sealed else table[~in_holdout]
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """Every text exactly as it is stored, in UTF-8."""
+    texts = (table[name].dropna().astype(str) for name in table.select_dtypes(exclude="number"))
+    if any(text.str.match(r"[=+@]|-[^\d]").any() for text in texts):
+        _log.warning(
+            "A spreadsheet would run some of this text as formulas. Use --output FILE.xlsx."
+        )
+    # RFC 4180's line ending also makes the writer quote a text that holds a lone carriage return.
+    return str(table.to_csv(index=False, lineterminator="\r\n")).encode()
+
+
+def save_table(table: pd.DataFrame, file: Path) -> None:
+    """Write a table in the format of the file's ending."""
+    writers: dict[str, Callable[[], object]] = {
+        ".csv": lambda: file.write_bytes(as_csv(table)),
+        ".jsonl": lambda: table.to_json(
+            file, orient="records", lines=True, force_ascii=False, double_precision=15
+        ),
+        ".parquet": lambda: table.to_parquet(file, index=False),
+        ".xlsx": lambda: _save_workbook(table, file),
+    }
+    if file.suffix.lower() not in writers:
+        raise UserError(f"Cannot tell the format of {file}. End it in one of {', '.join(writers)}.")
+    try:
+        writers[file.suffix.lower()]()
+    except OSError as error:
+        raise UserError(f"Cannot write {file}: {error}. Choose another path.") from error
+
+
+def _save_workbook(table: pd.DataFrame, file: Path) -> None:
+    longest = max(
+        (table[name].dropna().astype(str).str.len().max() for name in table if table[name].count()),
+        default=0,
+    )
+    if len(table) >= 2**20 or longest > 32_767:
+        raise UserError("This table is too large for a spreadsheet. Use .csv or .parquet.")
+    options = {"strings_to_formulas": False, "strings_to_urls": False}
+    table.to_excel(file, index=False, engine="xlsxwriter", engine_kwargs={"options": options})
