@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from backends.encoder import Encoder
 from backends.entailment import CONTRADICTION, ENTAILMENT, Entailment
@@ -95,7 +94,7 @@ def unieval(
             for (reference, _), some in zip(pairs, claims, strict=True)
             for claim in some
         ]
-        chances = expit(yes_no().log_odds(prompts))
+        chances = 1 / (1 + np.exp(-yes_no().log_odds(prompts)))
         ends = np.cumsum([len(some) for some in claims])
         return [float(part.mean()) for part in np.split(chances, ends[:-1])]
 

@@ -25,6 +25,7 @@ _COURTESY = re.compile(
     r"|^(?:i (?:would )?(?:recommend|suggest)|you (?:can|could|may|might|should)|is there anything)"
     r"|\blet me know\b|^(?:the )?answer(?: is)?$"
 )
+_QUOTED_TITLE = re.compile(r'(?<=\w) ["\u201c][^"\u201d]*["\u201d]')
 _TURN = re.compile(
     r"[;:\u2014]| - |,? (?:but|although|though)\b|\bhowever\b"
     r"|, (?=maybe|perhaps|probably|possibly|i think|i believe|it)"
@@ -39,7 +40,7 @@ def is_refusal(answer: str) -> bool:
     """
     clauses = [
         stripped
-        for sentence in sentences(answer.replace("\u2019", "'"))
+        for sentence in sentences(_QUOTED_TITLE.sub(" title", answer).replace("\u2019", "'"))
         for clause in _TURN.split(sentence.lower())
         if (stripped := clause.strip(" \t.,!?*_\"'()\u2026"))
     ]

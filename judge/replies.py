@@ -1,8 +1,10 @@
 """Read a verdict, and how sure it is, from what an LLM judge replied."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from backends.chat import Token
 from study.records import GRADES, Grade
@@ -20,10 +22,10 @@ _END = (
     r"| (?:because|since|as)\b)"
 )
 _FIELD = r"(?:verdict|grade|label|judge?ment|decision|conclusion|result|evaluation|final answer)"
-_DECLARED = re.compile(rf"\b{_FIELD}(?: is)?\s*[:=]?\s*{_WORD}{_END}")
+_DECLARED = re.compile(rf"\b{_FIELD}(?: is)?\s*[-:=\u2013\u2014]?\s*{_WORD}{_END}")
 _SUBJECT = r"(?:it|this|that|(?<!reference )(?<!gold )answer|response|candidate|prediction)"
 _STATED = re.compile(
-    r"(?:(?:^|[.!\n])[ \t-]*(?:(?:so|therefore|thus|hence|answer|yes|no)[,:]? )?"
+    r"(?:(?:^|[.!\n]|:(?= ?\w+\.?$))[ \t-]*(?:(?:so|therefore|thus|hence|answer|yes|no)[,:]? )?"
     rf"|\b{_SUBJECT}(?: {_SURELY}(?:is|was)|s) ?"
     r"|\b(?:grade|mark|label)(?:ed|led|d)?(?: it| this)? as "
     rf"){_WORD}(?:{_END}|(?=:(?! *(?:no|false)\b)))"
@@ -41,6 +43,9 @@ def read_verdict(reply: str) -> Grade | None:
     True
     """
     text = _UNFINISHED_THOUGHT.sub("", _UP_TO_END_OF_THOUGHT.sub("", reply.lower()))
+    with suppress(ValueError, TypeError, KeyError, RecursionError):
+        # In a JSON reply the field decides, whatever a reason beside it says.
+        text = str(json.loads(text.strip().strip("`").removeprefix("json"))["verdict"])
     text = _MARKUP.sub("", re.sub(r"</\w+>|\}", "\n", text).replace("<verdict>", "verdict:"))
     text = re.sub(r"[^\S\n]+", " ", text.replace("_", " ")).strip()
     declared = list(_DECLARED.finditer(text))
@@ -88,4 +93,6 @@ def chance_of_correct(verdict: Grade, tokens: Sequence[Token]) -> float | None:
         for grade in GRADES:
             if start and grade.startswith(start):
                 mass[grade] += math.exp(min(logprob, 0))
-    return mass["correct"] / sum(mass.values()) if token.alternatives and mass[verdict] else None
+    # A schema can force a verdict on a model that would mostly have said something else.
+    total = sum(mass.values())
+    return mass["correct"] / total if token.alternatives and total >= 0.5 else None

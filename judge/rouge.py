@@ -44,13 +44,11 @@ class _Stems(dict[str, str]):
 _stems = cache(_Stems)
 
 
-def _tokens(text: str, stemmer: bool, strict: bool) -> list[str]:
+def _tokens(text: str, strict: bool) -> list[str]:
     text = text.lower()
     if strict or text.isascii() or not _HAS_OTHER_SCRIPT.search(text):
-        found = text.encode("ascii", "replace").translate(_OTHERS_TO_SPACES).decode().split()
-    else:
-        found = [unicodedata.normalize("NFC", token) for token in _TOKEN.findall(text)]
-    return list(map(_stems().__getitem__, found)) if stemmer else found
+        return text.encode("ascii", "replace").translate(_OTHERS_TO_SPACES).decode().split()
+    return [unicodedata.normalize("NFC", token) for token in _TOKEN.findall(text)]
 
 
 def rouge_l(
@@ -61,11 +59,15 @@ def rouge_l(
     >>> rouge_l("It is in 서울", ["서울"]), rouge_l("서울", ["서울"], strict=True)
     (0.4, 0.0)
     """
-    said = _tokens(answer, stemmer, strict)
+    stem = _stems().__getitem__ if stemmer else str
+    said = _tokens(answer, strict)
+    each_wanted = [list(map(stem, _tokens(reference, strict))) for reference in references]
+    # Stemming keeps a word's first letter, so most of a long answer cannot match and needs none.
+    initials = {token[0] for wanted in each_wanted for token in wanted}
+    candidates = [stem(token) for token in said if token[0] in initials]
     best = 0.0
-    for reference in references:
-        wanted = _tokens(reference, stemmer, strict)
-        if shared := LCSseq.similarity(wanted, said):
+    for wanted in each_wanted:
+        if shared := LCSseq.similarity(wanted, candidates):
             # In rouge-score's order of operations, so that the last bit is the same.
             precision, recall = shared / len(said), shared / len(wanted)
             best = max(best, 2 * precision * recall / (precision + recall))

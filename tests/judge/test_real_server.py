@@ -1,0 +1,54 @@
+"""The client and the LLM judge against llama.cpp's server."""
+
+import pytest
+
+from backends.endpoint import Endpoint, Request
+from backends.errors import BackendError
+from judge import Case, make_labeler
+from study import GRADES
+from tests.support.llama_server import MODEL, llama_server
+
+FRANCE = [{"role": "user", "content": "What is the capital of France?"}]
+
+
+@pytest.fixture(scope="module")
+def url():
+    with llama_server(slots=1, api_key="the-right-key") as served:
+        yield served
+
+
+@pytest.fixture(autouse=True)
+def _key(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "the-right-key")
+
+
+def test_a_completion_comes_with_its_log_probabilities(url):
+    request = Request(FRANCE, temperature=0, max_tokens=12, logprobs=True)
+    [choice] = Endpoint(MODEL, base_url=url).complete(request).choices
+    assert "Paris" in choice.text
+    assert "".join(token.text for token in choice.tokens) == choice.text
+    assert all(token.logprob <= 0 for token in choice.tokens)
+
+
+def test_more_choices_than_slots_are_asked_one_by_one(url):
+    endpoint = Endpoint(MODEL, base_url=url)
+    assert len(endpoint.complete(Request(FRANCE, n=3, seed=0, max_tokens=2)).choices) == 3
+    assert endpoint.rejected == {"n"}
+
+
+def test_the_schema_makes_even_a_tiny_model_give_a_verdict(url):
+    judge = make_labeler(f"openai:{MODEL}", base_url=url)
+    cases = [
+        Case("short", "What is the capital of France?", ["Paris"], "Paris"),
+        Case("too long", "What is the capital of France?", ["Paris"], "Paris " * 2000),
+    ]
+    verdicts = {each.answer_id: each for batch in judge.label(cases) for each in batch}
+    assert verdicts["short"].verdict in GRADES
+    assert verdicts["too long"].verdict is None
+    assert "context size" in verdicts["too long"].reason
+
+
+def test_a_wrong_key_stops_the_run(url, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "another-key")
+    with pytest.raises(BackendError, match="Set OPENAI_API_KEY"):
+        Endpoint(MODEL, base_url=url).complete(Request(FRANCE))
