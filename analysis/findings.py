@@ -5,7 +5,7 @@ from typing import Any
 
 from analysis.audit import Audit
 from analysis.tables.rows import Row, count
-from analysis.wording import figure, has_interval, listed, percent
+from analysis.wording import figure, has_interval, listed, percent, sentence
 from study.records import ROUGE
 
 
@@ -27,6 +27,12 @@ def whole_rows(audit: Audit, table: str, **keys: Any) -> list[Row]:
     """A table's rows for the whole study, or the chosen group, that have these values."""
     wanted = {"group": audit.summary["group"], **keys}.items()
     return [r for r in audit.table(table).rows if all(r.get(key) == each for key, each in wanted)]
+
+
+def annotators_kappa(audit: Audit) -> list[Row]:
+    """The one row for all annotators, if any: the mean of the pairs, or the only pair."""
+    pairs = whole_rows(audit, "agreement", metric="cohen_kappa", tie_breaker=None)
+    return whole_rows(audit, "agreement", metric="mean_cohen_kappa") or pairs * (len(pairs) == 1)
 
 
 def _share(row: Row) -> str:
@@ -64,16 +70,16 @@ def _labelers(audit: Audit) -> Iterator[str]:
         known = {row["metric"]: row for row in rows if row["estimate"] is not None}
         if "accuracy" not in known:
             continue
-        sentence = f"{name} matches the consensus on {_share(known['accuracy'])} of answers"
-        sentence += f", kappa {figure(known['kappa'])}." if "kappa" in known else "."
+        said = f"{name} matches the consensus on {_share(known['accuracy'])} of answers"
+        said += f", kappa {figure(known['kappa'])}." if "kappa" in known else "."
         if "precision" in known and "recall" in known:
-            sentence += (
+            said += (
                 f" Of its flags, {_share(known['precision'])} are right; it finds "
                 f"{_share(known['recall'])} of the hallucinations."
             )
         if audit.context.data.labelers[name].labels_before:
-            sentence += " It was made after labels arrived, and may be tuned to them."
-        yield sentence
+            said += " It was made after labels arrived, and may be tuned to them."
+        yield said
 
 
 def _differences(audit: Audit) -> Iterator[str]:
@@ -91,7 +97,7 @@ def _differences(audit: Audit) -> Iterator[str]:
             "level": f"not shown to differ from {baseline} in kappa",
         }
         if said := [
-            f"{claims[side][0].upper()}{claims[side][1:]}: {', '.join(names)}."
+            sentence(f"{claims[side]}: {', '.join(names)}.")
             for side, names in sides.items()
             if names
         ]:
@@ -99,11 +105,10 @@ def _differences(audit: Audit) -> Iterator[str]:
 
 
 def _annotators(audit: Audit) -> Iterator[str]:
-    for metric, name in (("mean_cohen_kappa", "mean Cohen's"), ("cohen_kappa", "Cohen's")):
-        rows = whole_rows(audit, "agreement", metric=metric, tie_breaker=None)
-        if len(rows) == 1 and rows[0]["estimate"] is not None:
-            yield f"The annotators agree with each other at a {name} kappa of {figure(rows[0])}."
-            break
+    for row in annotators_kappa(audit):
+        if row["estimate"] is not None:
+            name = "Cohen's" if row["metric"] == "cohen_kappa" else "mean Cohen's"
+            yield f"The annotators agree with each other at a {name} kappa of {figure(row)}."
     tested = whole_rows(audit, "alt_test", metric="winning_rate")
     for passes, claim in ((True, "fit"), (False, "not shown fit")):
         if names := [row["labeler"] for row in tested if row["passes"] is passes]:

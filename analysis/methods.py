@@ -28,7 +28,7 @@ def methods(audit: Audit) -> str:
 
 def _with(name: str, settings: Settings) -> str:
     stated = [
-        f"{key} {value:g}" if isinstance(value, float) else f"{key} {wording.plain(value)}"
+        f"{key} {listed(value) if isinstance(value, list) else value}"
         for key in _STATED
         if (value := settings.get(key)) is not None
     ]

@@ -49,6 +49,13 @@ def report(
     epsilon: Annotated[
         float, _choice("The alt-test's allowance: 0.2 for experts, 0.1 for a crowd.")
     ] = 0.15,
+    reward: Annotated[
+        list[str] | None,
+        _choice(
+            "A further rule for abstention_scores, such as 1,0,-2; repeatable.",
+            metavar="CORRECT,ABSTAINED,WRONG",
+        ),
+    ] = None,
 ) -> None:
     """Print the findings and tables: agreement, and each labeler against the annotators."""
     from analysis.audit import Audit
@@ -57,7 +64,7 @@ def report(
     from analysis.requirements import check
     from study.terminal import printable
 
-    audit = Audit.open(path, Options(refusals, source, group, epsilon))
+    audit = Audit.open(path, Options(refusals, source, group, epsilon, tuple(reward or ())))
     outcomes = [check(audit, expression) for expression in require or []]
     # As bytes, so that neither the locale nor the platform's line ending changes them.
     typer.echo(render(audit, format, tables, methods=methods).encode(), nl=False)

@@ -40,19 +40,33 @@ def title(key: str) -> str:
     words = key.replace("pr_auc", "PR-AUC").replace("_", " ")
     for acronym in ("auroc", "rouge", "rmse"):
         words = words.replace(acronym, acronym.upper())
-    return _TITLES.get(key, words[:1].upper() + words[1:])
+    return _TITLES.get(key, sentence(words))
 
 
-def number(value: float | None) -> str:
+def sentence(words: str) -> str:
+    return words[:1].upper() + words[1:]
+
+
+def number(value: float | None, decimals: int = 3) -> str:
     """
-    >>> number(0.66444), number(1490), number(-0.0001), number(None), number(123.456)
-    ('0.664', '1,490', '-0.000', 'n/a', '123.5')
+    >>> number(0.66444), number(1490), number(None), number(1234.56, 1)
+    ('0.664', '1,490', 'n/a', '1,234.6')
     """
     if value is None:
         return MISSING
-    if isinstance(value, int):
-        return f"{value:,}"
-    return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.3f}"
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.{decimals}f}"
+
+
+def decimals_for(values: Iterable[Any]) -> int:
+    """Three for shares and coefficients, fewer for a column of counts or ranks.
+
+    >>> decimals_for([0.0, 1.0]), decimals_for([1.0, 4.0, None]), decimals_for([0.5, 47.25])
+    (3, 0, 1)
+    """
+    sizes = [abs(value) for value in values if isinstance(value, int | float)]
+    if max(sizes, default=0) > 1 and all(size == int(size) for size in sizes):
+        return 0
+    return 1 if max(sizes, default=0) >= 20 else 3
 
 
 def percent(value: float) -> str:
@@ -64,23 +78,26 @@ def has_interval(row: Row) -> bool:
     return row["low"] is not None and row["high"] is not None and row["low"] != row["high"]
 
 
-def interval(row: Row) -> str:
-    return f"[{number(row['low'])}, {number(row['high'])}]" if has_interval(row) else ""
+def interval(row: Row, decimals: int = 3) -> str:
+    low, high = (number(row[end], decimals) for end in ("low", "high"))
+    return f"[{low}, {high}]" if has_interval(row) else ""
 
 
 def figure(row: Row) -> str:
     return f"{number(row['estimate'])} {interval(row)}".strip()
 
 
-def plain(value: Any) -> str:
+def plain(value: Any, decimals: int | None = None) -> str:
     """Any value of a row. A key that does not apply to the row is blank."""
     match value:
         case None:
             return ""
         case bool():
             return "yes" if value else "no"
+        case float() if decimals is None:
+            return f"{value:g}"
         case int() | float():
-            return number(value)
+            return number(value, decimals or 0)
         case list() | tuple():
             return ", ".join(map(plain, value))
         case dict():

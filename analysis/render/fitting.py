@@ -23,7 +23,7 @@ def widths(grid: Grid) -> list[int]:
     """A side line's name is indented, and a long heading may break between its words."""
     sizes = [max(map(cell_len, title.split()), default=0) for title in grid.header]
     for line in grid.lines:
-        for at, cell in enumerate(line.cells):
+        for at, cell in enumerate([] if line.heading else line.cells):
             indent = line.minor and at < grid.keys and bool(cell.text)
             sizes[at] = max(sizes[at], cell_len(flat(cell)) + indent)
     return sizes
@@ -34,9 +34,11 @@ def span(sizes: list[int]) -> int:
 
 
 def fit(grid: Grid, width: int) -> list[Grid]:
-    """The grid as it is; or with intervals under their figures; or cut into blocks of columns."""
-    if span(widths(grid)) > width:
-        grid = _stacked(grid)
+    """While it is too wide: put intervals under their figures, turn the outer keys into
+    headings, and cut it into blocks of columns."""
+    for narrow in (_stacked, _headed):
+        if span(widths(grid)) > width:
+            grid = narrow(grid)
     sizes = widths(grid)
     keys = list(range(grid.keys))
     blocks: list[list[int]] = [[]]
@@ -56,14 +58,29 @@ def _stacked(grid: Grid) -> Grid:
     return replace(grid, lines=lines)
 
 
+def _headed(grid: Grid) -> Grid:
+    outer = grid.keys - 1
+    if outer < 1:
+        return grid
+    lines, names = [], [""] * outer
+    for line in grid.lines:
+        if any(cell.text for cell in line.cells[:outer]):
+            names = [cell.text or name for cell, name in zip(line.cells, names, strict=False)]
+            said = zip(grid.header, names, strict=False)
+            heading = Cell("; ".join(f"{title}: {name}" for title, name in said))
+            lines.append(Line([heading, *(Cell() for _ in line.cells[grid.keys :])], heading=True))
+        lines.append(replace(line, cells=line.cells[outer:]))
+    return replace(grid, header=grid.header[outer:], keys=1, lines=lines)
+
+
 def _columns(grid: Grid, columns: list[int]) -> Grid:
-    lines = [Line([line.cells[at] for at in columns], line.minor) for line in grid.lines]
+    lines = [replace(line, cells=[line.cells[at] for at in columns]) for line in grid.lines]
     return replace(
         grid,
         header=[grid.header[at] for at in columns],
         lines=[
             line
             for line in lines
-            if not line.minor or any(cell.text for cell in line.cells[grid.keys :])
+            if line.heading or any(cell.text for cell in line.cells[grid.keys :])
         ],
     )

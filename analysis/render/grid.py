@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from string import ascii_lowercase
 
 from analysis import wording
 from analysis.groups import ALL
 from analysis.tables.registry import STAMPS
 from analysis.tables.rows import Row, Table
+from study.records import DEFAULT_NAME
 
 _FIGURE = ("metric", "estimate", "low", "high", "note", "source", "unbiased")
 _BESIDE = ("unweighted", "census")
@@ -30,6 +32,8 @@ class Line:
     cells: list[Cell]
     minor: bool = False
     """Whether it holds side figures, such as the unweighted ones, of the line above."""
+    heading: bool = False
+    """Whether its first cell, which may be of any length, names the lines below."""
 
 
 @dataclass
@@ -57,6 +61,9 @@ def lay_out(table: Table, across: str | None = "metric", hide: Sequence[str] = (
     names, sides = _sort_keys(rows)
     constant = [key for key in names if key != across and len(_values(rows, key)) == 1]
     constant = [key for key in constant if key != "metric" or across is not None]
+    if not {*names} - {*constant, across}:
+        # With nothing else to name the one line, a constant key still does.
+        constant = [key for key in constant if key not in ("labeler", "detector")]
     names = [key for key in names if key not in constant]
     if across is not None:
         down = [key for key in names if key != across]
@@ -68,7 +75,9 @@ def lay_out(table: Table, across: str | None = "metric", hide: Sequence[str] = (
     settings = [
         f"{wording.title(key)}: {_text(key, rows[0].get(key))}"
         for key in constant
-        if rows[0].get(key) is not None and (key, rows[0][key]) != ("group", ALL)
+        if rows[0].get(key) is not None
+        and (key, rows[0][key]) not in (("group", ALL), ("group", DEFAULT_NAME))
+        and (key != "metric" or _text(key, rows[0][key]) not in table.title)
     ]
     grid.notes += [("", "; ".join(settings))] if settings else []
     _footnote(grid, placed)
@@ -81,7 +90,7 @@ def _shown(row: Row, hide: Sequence[str]) -> Row:
 
 
 def _text(key: str, value: object) -> str:
-    if key == "metric":
+    if key in ("metric", "measure"):
         return wording.title(str(value))
     return wording.plain(value)
 
@@ -118,6 +127,8 @@ def _sort_keys(rows: list[Row]) -> tuple[list[str], list[str]]:
     sides = [key for key in keys if key not in names]
     if all(row.get("unweighted", row["estimate"]) == row["estimate"] for row in rows):
         sides = [key for key in sides if key != "unweighted"]
+    # The key that changes least often from row to row is the outermost.
+    names.sort(key=lambda key: sum(a.get(key) != b.get(key) for a, b in pairwise(rows)))
     return [*names, "metric"], sides
 
 
@@ -145,10 +156,17 @@ def _fill(
         *((_text(across, column) or "All") if across else "Estimate" for column in columns),
         *map(wording.title, right),
     ]
+    decimals = {
+        same[0]["metric"]: wording.decimals_for(
+            row[key] for row in same for key in ("estimate", "low", "high")
+        )
+        for same in _lines(rows, ["metric"])
+    }
+    side_decimals = {key: wording.decimals_for(row.get(key) for row in rows) for key in right}
     placed: _Placed = []
     above: tuple[str, ...] = ()
     for group in groups:
-        heads = [_text(key, group[0].get(key)) for key in names] or [""] * grid.keys
+        heads = [_text(key, group[0].get(key)) or "-" for key in names] or [""] * grid.keys
         here = _identity(group[0], names)
         # A name that repeats the line above is left out, except for the last, which marks go on.
         line = Line(
@@ -161,10 +179,12 @@ def _fill(
         by_column = {repr(row.get(across) if across else None): row for row in group}
         found = [by_column.get(repr(column)) for column in columns]
         for row in found:
-            cell = Cell(wording.number(row["estimate"]), wording.interval(row)) if row else Cell()
+            cell = _figure(row, decimals[row["metric"]]) if row else Cell()
             line.cells.append(cell)
             placed += [(row, cell, line)] if row else []
-        line.cells += [Cell(next(iter(_given(group, key)), "")) for key in right]
+        for key in right:
+            value = next((row[key] for row in group if row.get(key) is not None), None)
+            line.cells.append(Cell(wording.plain(value, side_decimals[key])))
         grid.lines.append(line)
         for keys in minors:
             if any(_given(group, key) for key in keys):
@@ -172,15 +192,19 @@ def _fill(
     return placed
 
 
+def _figure(row: Row, decimals: int) -> Cell:
+    return Cell(wording.number(row["estimate"], decimals), wording.interval(row, decimals))
+
+
 def _given(rows: list[Row], key: str) -> set[str]:
-    return {wording.plain(row[key]) for row in rows if row.get(key) is not None}
+    return {repr(row[key]) for row in rows if row.get(key) is not None}
 
 
 def _minor_line(keys: list[str], found: list[Row | None], before: int, after: int) -> Line:
     def side(row: Row | None) -> str:
         if row is None or not any(key in row for key in keys):
             return ""
-        return " / ".join(wording.plain(row.get(key)) or wording.MISSING for key in keys)
+        return " / ".join(wording.plain(row.get(key), 3) or wording.MISSING for key in keys)
 
     head = " / ".join(key.replace("_", " ") for key in keys)
     texts = [*[""] * (before - 1), head, *map(side, found), *[""] * after]

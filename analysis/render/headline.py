@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from analysis.audit import Audit
 from analysis.render.grid import Grid, lay_out
-from analysis.tables.registry import TABLES
 from analysis.tables.rows import Table
 
 _WITH_LABELS = ("agreement", "population", "validity")
@@ -15,7 +14,7 @@ _MOST_RATERS_NAMED = 3
 
 def headline_names(audit: Audit) -> list[str]:
     names = _BEFORE_LABELS if audit.summary["basis"] == "none" else _WITH_LABELS
-    return [*names, *["detectors"] * bool(audit.summary["detectors"] and "detectors" in TABLES)]
+    return [*names, *["detectors"] * bool(audit.summary["detectors"])]
 
 
 def whole_study(audit: Audit, name: str) -> Table:

@@ -111,9 +111,9 @@ def _floats(grid: Grid) -> Iterator[str]:
 def _pages(lines: list[Line]) -> Iterator[list[Line]]:
     page: list[Line] = []
     for line in lines:
-        if len(page) >= _LINES_A_PAGE and not line.minor:
+        if len(page) >= _LINES_A_PAGE and not line.minor and not page[-1].heading:
             yield page
-            page = []
+            page = [] if line.heading else [each for each in page if each.heading][-1:]
         page.append(line)
     yield page
 
@@ -127,6 +127,9 @@ def _heading(title: str) -> str:
 
 
 def _line(line: Line, keys: int) -> str:
+    if line.heading:
+        heading = rf"\textbf{{{escape(line.cells[0].text)}}}"
+        return rf"\multicolumn{{{len(line.cells)}}}{{l}}{{{heading}}} \\"
     texts = [_cell(cell, figure=at >= keys) for at, cell in enumerate(line.cells)]
     if line.minor and keys and texts[keys - 1]:
         texts[keys - 1] = rf"\quad\emph{{{texts[keys - 1]}}}"

@@ -1,5 +1,6 @@
 """The report for a terminal, at 100 columns whatever the terminal's width."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,6 +14,7 @@ from analysis.render.grid import Grid, Line
 from study.terminal import printable
 
 WIDTH = 100
+_INTERVAL = re.compile(r" \[[-\d.%]+, [-\d.%]+\]")
 
 
 def text(document: Document, *, methods: bool = False) -> str:
@@ -56,6 +58,9 @@ def _block(grid: Grid) -> Iterator[str]:
     yield join(["-" * size for size in sizes])
     for line in grid.lines:
         texts = [flat(cell) for cell in line.cells]
+        if line.heading:
+            yield from _wrap(f"[{texts[0]}]")
+            continue
         if line.minor and grid.keys and texts[grid.keys - 1]:
             texts[grid.keys - 1] = " " + texts[grid.keys - 1]
         yield join(texts)
@@ -74,10 +79,12 @@ def _safe(grid: Grid) -> Grid:
 
 
 def _wrap(words: str, lead: str = "") -> list[str]:
-    return textwrap.wrap(
-        _one_line(words),
+    # A no-break space keeps an interval on one line.
+    lines = textwrap.wrap(
+        _INTERVAL.sub(lambda match: match[0].replace(" ", "\xa0"), _one_line(words)),
         WIDTH,
         initial_indent=lead,
         subsequent_indent=" " * len(lead),
         break_on_hyphens=False,
     )
+    return [line.replace("\xa0", " ") for line in lines]

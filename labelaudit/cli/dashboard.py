@@ -1,5 +1,27 @@
-"""Commands."""
+"""The command that serves the dashboard."""
+
+import os
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 app = typer.Typer()
+
+
+@app.command()
+def dashboard(
+    path: Annotated[
+        Path | None,
+        typer.Argument(metavar="[STUDY]", help="The study's folder; else choose in the browser."),
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="By default the first free one from 8501.")
+    ] = None,
+) -> None:
+    """Explore a study in the browser, on this machine only. Ctrl-C stops it."""
+    from analysis.dashboard.launch import command_line
+
+    words = command_line(path, port)
+    # Becoming Streamlit leaves no child behind when this process is ended.
+    os.execv(words[0], words)

@@ -1,0 +1,56 @@
+"""What a penalty for errors does to each system, and what abstaining would buy."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import altair as alt
+
+from analysis.charts.curves import banded
+from analysis.charts.style import FAINT, GREY, INK, PALETTE_REST, Chart, colour, marks
+from analysis.estimators.abstention import Reward
+from analysis.tables.rows import Row
+
+
+def penalty_lines(rates: Sequence[Row], scores: Sequence[Row], at: float, most: float) -> Chart:
+    """Each system's score from no penalty to `most`, with `scores` marked at the penalty `at`."""
+    known = {(row["group"], row["metric"]): row["estimate"] for row in rates}
+    systems = list(dict.fromkeys(row["group"] for row in scores if row["estimate"] is not None))
+    ends = [
+        {
+            "group": name,
+            "penalty": penalty,
+            "estimate": Reward(wrong=-penalty).score(
+                known[name, "accuracy"], known[name, "error_rate"]
+            ),
+        }
+        for name in systems
+        for penalty in (0.0, most)
+    ]
+    chosen = [row | {"penalty": at} for row in scores if row["group"] in systems]
+    bounds = [row | {"estimate": row["low"]} for row in chosen if row["low"] is not None]
+    # The labelers' own colours are left to them.
+    hue = colour("group", systems, dict(zip(systems, cycle((*PALETTE_REST, INK, "#44AA99")))))
+    x = alt.X("penalty:Q", title="Points lost for a wrong answer", axis=alt.Axis(tickCount=9))
+    y = alt.Y("estimate:Q", title="Mean points per question", axis=alt.Axis(tickCount=6))
+    tips = [alt.Tooltip("group:N", title="system"), alt.Tooltip("figure:N")]
+    return alt.layer(
+        marks([{"estimate": 0}]).mark_rule(color=GREY).encode(y=y),
+        marks([{"penalty": at}]).mark_rule(color=FAINT, strokeDash=[4, 4]).encode(x=x),
+        marks(ends).mark_line(strokeWidth=2).encode(x=x, y=y, color=hue),
+        marks(bounds).mark_rule(strokeWidth=2).encode(x=x, y=y, y2="high:Q", color=hue),
+        marks(chosen).mark_circle(size=80, opacity=1).encode(x=x, y=y, color=hue, tooltip=tips),
+    ).properties(height=280)
+
+
+def risk_curves(rows: Sequence[Row], detector: str, hue: str) -> Chart | None:
+    """One detector's curve with its interval, over the others' in grey."""
+    rows = [row for row in rows if None not in (row["estimate"], row["coverage"])]
+    if not rows:
+        return None
+    x = alt.X("coverage:Q", title="Share of questions answered", axis=alt.Axis(format="%"))
+    y = alt.Y("estimate:Q", title="Errors among the answers given", axis=alt.Axis(format="%"))
+    others = marks([row for row in rows if row["detector"] != detector]).mark_line(color=FAINT)
+    return alt.layer(
+        others.encode(x=x, y=y, detail="detector:N", tooltip=["detector:N"]),
+        *banded([row for row in rows if row["detector"] == detector], x, y, hue),
+    ).properties(height=280)

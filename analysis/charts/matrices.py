@@ -1,0 +1,40 @@
+"""A square of figures, shaded by size: confusion and pairwise agreement."""
+
+from collections.abc import Sequence
+
+import altair as alt
+
+from analysis.charts.style import INK, Chart, marks
+from analysis.tables.rows import Row
+
+
+def matrix(
+    cells: Sequence[Row],
+    down: tuple[str | None, Sequence[str]],
+    across: tuple[str | None, Sequence[str]],
+    hue: str = "#52606d",
+) -> Chart:
+    """Cells have `down`, `across`, `shade` from 0 to 1, `text`, and a smaller `detail`.
+
+    `down` and `across` give each axis its title and its order.
+    """
+    bare = {"ticks": False, "domain": False, "labelPadding": 6}
+    base = marks(cells).encode(
+        x=alt.X(
+            "across:N",
+            scale=alt.Scale(domain=list(across[1])),
+            axis=alt.Axis(title=across[0], orient="top", labelAngle=0, **bare),
+        ),
+        y=alt.Y(
+            "down:N", scale=alt.Scale(domain=list(down[1])), axis=alt.Axis(title=down[0], **bare)
+        ),
+    )
+    shade = alt.Opacity(
+        "shade:Q", legend=None, scale=alt.Scale(domain=[0, 1], range=[0.05, 0.55], clamp=True)
+    )
+    lift = 7 * any(cell["detail"] for cell in cells)
+    return alt.layer(
+        base.mark_rect(color=hue, stroke="white", strokeWidth=3).encode(opacity=shade),
+        base.mark_text(fontSize=15, fontWeight="bold", color=INK, dy=-lift).encode(text="text:N"),
+        base.mark_text(fontSize=11, color=INK, dy=11).encode(text="detail:N"),
+    ).properties(height=56 * len(down[1]))

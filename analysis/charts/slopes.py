@@ -1,0 +1,69 @@
+"""Each detector's AUROC under one labeler after another."""
+
+from collections.abc import Sequence
+
+import altair as alt
+
+from analysis.charts.style import FAINT, GREY, INK, Chart, Colours, colour, marks
+from analysis.tables.rows import Row
+
+_LINE_HEIGHT = 15
+_LENGTH, _OTHER = "length baseline", "detector"
+
+
+def slopes(rows: Sequence[Row], colours: Colours, baselines: Sequence[str]) -> Chart | None:
+    """`baselines` names the detectors that only measure length; their lines are dashed."""
+    rows = [
+        row | {"kind": _LENGTH if row["detector"] in baselines else _OTHER}
+        for row in rows
+        if row["estimate"] is not None
+    ]
+    if not rows:
+        return None
+    labelers = list(dict.fromkeys(row["labeler"] for row in rows))
+    last = {row["detector"]: row for row in rows}
+    height = max(240, 30 * len(last))
+    values = [0.5, *(row["estimate"] for row in rows)]
+    low, high = min(values) - 0.03, max(values) + 0.03
+    x = alt.X(
+        "labeler:N",
+        scale=alt.Scale(type="point", domain=labelers, padding=0.15),
+        axis=alt.Axis(title="Who labels the answers", labelAngle=0, grid=True),
+    )
+    y = alt.Y(
+        "estimate:Q",
+        scale=alt.Scale(domain=[low, high], nice=False),
+        axis=alt.Axis(title="AUROC (0.5 is chance)", tickCount=6),
+    )
+    dashes = alt.StrokeDash(
+        "kind:N", title=None, scale=alt.Scale(domain=[_OTHER, _LENGTH], range=[[1, 0], [5, 4]])
+    )
+    tips = [alt.Tooltip(f"{key}:N") for key in ("detector", "labeler", "figure")]
+    names = _spread(list(last.values()), (high - low) * _LINE_HEIGHT / height, high)
+    return alt.layer(
+        marks([{"estimate": 0.5}]).mark_rule(color=FAINT, strokeWidth=2).encode(y=y),
+        marks(rows)
+        .mark_line(color=GREY, strokeWidth=1.3)
+        .encode(x=x, y=y, detail="detector:N", strokeDash=dashes),
+        marks(rows)
+        .mark_circle(size=80, opacity=1)
+        .encode(x=x, y=y, color=colour("labeler", labelers, colours, legend=False), tooltip=tips),
+        marks([name | {"labeler": labelers[-1]} for name in names])
+        .mark_text(align="left", dx=12, fontSize=12, color=INK, limit=200)
+        .encode(x=x, y=y, text="detector:N"),
+    ).properties(height=height)
+
+
+def _spread(ends: list[Row], gap: float, top: float) -> list[Row]:
+    """The lines' names at their ends, moved just enough not to overlap."""
+    ends = sorted(ends, key=lambda row: row["estimate"])
+    places: list[float] = []
+    for row in ends:
+        places.append(max(row["estimate"], places[-1] + gap) if places else row["estimate"])
+    for at in reversed(range(len(places))):
+        places[at] = top = min(places[at], top)
+        top -= gap
+    return [
+        {"detector": row["detector"], "estimate": place}
+        for row, place in zip(ends, places, strict=True)
+    ]

@@ -1,0 +1,95 @@
+"""The blocks that pages are made of. Streamlit reads most text as Markdown, so it is escaped."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import streamlit as st
+
+from analysis import wording
+from analysis.charts import Chart, finish
+from analysis.dashboard.session import Session
+from analysis.render.grid import Grid
+from analysis.render.headline import brief_grid, full_grid
+from analysis.render.html import grid_html
+from analysis.render.markdown import escape
+from analysis.tables.registry import STAMPS, TABLES
+from analysis.tables.rows import Row
+
+_COMMAND = re.compile(r"`([^`\n]+)`")
+_MOST_LINES = 600
+
+
+def prose(text: str) -> str:
+    """Text as Markdown in which only `commands` are markup."""
+    parts = _COMMAND.split(text)
+    return " ".join(f"`{part}`" if at % 2 else escape(part) for at, part in enumerate(parts))
+
+
+def section(title: str, caption: str | None = None) -> None:
+    st.subheader(escape(title), anchor=False)
+    if caption:
+        st.caption(prose(caption))
+
+
+def available(session: Session, name: str) -> bool:
+    """Whether a table has rows. If not, the page says what is missing."""
+    table = session.audit.table(name)
+    if not table.rows:
+        st.info(prose(f"Not available: {table.missing or 'no figure applies'}"))
+    return bool(table.rows)
+
+
+def grid(laid_out: Grid) -> None:
+    st.html(grid_html(replace(laid_out, lines=laid_out.lines[:_MOST_LINES])))
+    if len(laid_out.lines) > _MOST_LINES:
+        st.caption(f"Cut short. `labelaudit report STUDY --tables {laid_out.name}` prints it all.")
+
+
+def table(session: Session, name: str, rows: list[Row] | None = None) -> None:
+    """A table in full, or these rows of it."""
+    found = session.audit.table(name)
+    grid(full_grid(found if rows is None else replace(found, rows=rows)))
+
+
+def brief(session: Session, name: str) -> None:
+    grid(brief_grid(session.audit, name))
+
+
+def chart(session: Session, name: str, drawn: Chart | None) -> None:
+    """A chart of the table `name`, stamped as that table is."""
+    if drawn is not None:
+        # With `fit-x`, a chart's height is that of its plot, whatever its legend takes.
+        drawn = drawn.properties(autosize={"type": "fit-x", "contains": "padding"})
+        stamp = STAMPS.get(session.audit.table(name).source)
+        st.altair_chart(finish(drawn, stamp), theme=None, width="stretch")
+
+
+def choose(label: str, choices: Iterable[str], first: str | None = None, key: str = "") -> str:
+    """A choice among users' names, asked only if there is more than one."""
+    names = list(dict.fromkeys(choices))
+    if len(names) == 1:
+        return names[0]
+    at = names.index(first) if first in names else 0
+    return str(st.selectbox(label, names, at, key=f"{label} {key} {names}", width=280))
+
+
+def choose_metric(metrics: Sequence[str], first: str, key: str) -> str:
+    at = metrics.index(first)
+    return str(st.radio("Metric", metrics, at, wording.title, key=key, horizontal=True))
+
+
+def more(session: Session, names: Iterable[str]) -> None:
+    """Further tables, each computed only when it is picked."""
+    section("More tables")
+    name = st.selectbox(
+        "More tables",
+        list(names),
+        index=None,
+        format_func=lambda name: TABLES[name].title,
+        placeholder="Choose a table",
+        label_visibility="collapsed",
+        width=460,
+    )
+    if name and available(session, name):
+        table(session, name)

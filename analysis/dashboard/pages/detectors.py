@@ -1,0 +1,36 @@
+"""Does a detector's rank depend on who labels the answers, and does it beat length?"""
+
+import streamlit as st
+
+from analysis.charts import slopes
+from analysis.dashboard import blocks
+from analysis.dashboard.pages.abstention import OWN_TABLES
+from analysis.dashboard.session import Session
+from analysis.tables import detectors, experiments
+from analysis.tables.detectors.length import BASELINES
+
+
+def show(session: Session) -> None:
+    if blocks.available(session, "detectors"):
+        blocks.section(
+            "AUROC under each labeler",
+            "Lines that cross are detectors whose order depends on the labeler. The table has "
+            "the intervals.",
+        )
+        rows = session.audit.table("detectors").rows
+        group = blocks.choose("System or dataset", (row["group"] for row in rows))
+        rows = session.rows("detectors", group=group, metric="auroc")
+        drawn = slopes(rows, session.colours, BASELINES)
+        blocks.chart(session, "detectors", drawn)
+        blocks.table(session, "detectors", rows)
+        blocks.section("Does it beat length?")
+        if blocks.available(session, "length_baseline"):
+            blocks.table(session, "length_baseline", session.rows("length_baseline", group=group))
+    done = [name for name in experiments.TABLES if session.audit.table(name).rows]
+    for name in done:
+        blocks.section(experiments.TABLES[name].title)
+        blocks.table(session, name)
+    if not done:
+        blocks.section("Experiments")
+        st.caption("None has been run. `labelaudit experiment --help` lists them.")
+    blocks.more(session, [name for name in detectors.TABLES if name not in OWN_TABLES])

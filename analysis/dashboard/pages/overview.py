@@ -1,0 +1,65 @@
+"""Can the judge be trusted? The findings, the estimates, and how far the study has come."""
+
+import streamlit as st
+
+from analysis import wording
+from analysis.charts.headline import chart_of
+from analysis.dashboard import blocks
+from analysis.dashboard.session import Session
+from analysis.findings import annotators_kappa, findings
+from analysis.methods import methods
+from analysis.render.document import stamp
+from analysis.render.markdown import escape
+from analysis.tables.registry import TABLES
+from study.records import ROUGE
+
+
+def show(session: Session) -> None:
+    audit = session.audit
+    labelled = audit.summary["basis"] != "none"
+    _cards(session)
+    st.markdown("\n".join(f"- {escape(finding)}" for finding in findings(audit)))
+    stamped = stamp(audit)
+    if warnings := [each for each in audit.warnings if not (stamped and stamped in each)]:
+        st.warning("\n".join(f"- {blocks.prose(warning)}" for warning in warnings))
+    name = "validity" if labelled else "flags"
+    blocks.section(TABLES[name].title, wording.SCOPE if labelled else None)
+    if blocks.available(session, name):
+        blocks.chart(session, name, chart_of(audit, name))
+        blocks.brief(session, name)
+    _progress(session)
+    blocks.more(session, TABLES)
+    with st.expander("A methods paragraph for a paper"):
+        st.code(methods(audit), language=None, wrap_lines=True)
+
+
+def _cards(session: Session) -> None:
+    cards = [
+        (f"Kappa of {name}", row)
+        for name in dict.fromkeys((session.audit.context.judge, ROUGE))
+        for row in session.rows("validity", labeler=name, metric="kappa")
+    ]
+    cards += [("Kappa between annotators", row) for row in annotators_kappa(session.audit)]
+    cards += [("Hallucination rate", row) for row in session.rows("population")]
+    cards = [(title, row) for title, row in cards if row["estimate"] is not None]
+    for column, (title, row) in zip(st.columns(4) if cards else [], cards, strict=False):
+        bounds = f"95%: {wording.interval(row)}" if wording.has_interval(row) else "exact"
+        column.metric(
+            escape(title),
+            wording.number(row["estimate"]),
+            bounds,
+            delta_color="off",
+            delta_arrow="off",
+            border=True,
+        )
+
+
+def _progress(session: Session) -> None:
+    study = session.audit.summary
+    if not study["sampled"]:
+        return
+    blocks.section("Progress")
+    bars = [("Sampled answers with a label", study["labelled"], study["sampled"])]
+    bars += [(p.annotator, p.total - p.left, p.total) for p in session.progress if p.total]
+    for name, done, total in bars:
+        st.progress(done / total, escape(f"{name}: {done:,} of {total:,}"), width=460)

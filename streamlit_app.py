@@ -1,0 +1,7 @@
+"""The dashboard: `streamlit run streamlit_app.py -- STUDY`."""
+
+import sys
+
+from analysis.dashboard.app import main
+
+main(sys.argv[1:])
