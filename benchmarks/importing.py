@@ -72,6 +72,7 @@ def main() -> None:
     print(f"{'answers':>10} {'seconds':>8} {'CPU seconds':>12} {'peak MB':>8}")
     for size, each in ((count, small), (10 * count, large)):
         print(f"{size:>10,} {each.wall:>8.1f} {each.cpu:>12.1f} {each.megabytes:>8.0f}")
+    print(f"CPU time for ten times the answers, as a multiple: {large.cpu / small.cpu:.1f}")
     print(f"Time for ten times the answers, as a multiple: {large.wall / small.wall:.1f}")
 
 

@@ -10,6 +10,7 @@ from study.files.cells import Cell, CellError, as_text, shown
 from study.files.table import Table
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\u2013", "\u2014"}
+_ORDINARY = re.compile(r"-?[0-9]{1,99}(\.([0-9]{1,2}|[0-9]{4,99}))?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # 1,234: one and a bit, or over a thousand
 _NUMBER = {
     mark: re.compile(
@@ -28,6 +29,8 @@ class NumberColumn:
         self._table, self._column, self._stated = table, column, decimal
 
     def __call__(self, cell: Cell) -> float | None:
+        if self._stated != "," and isinstance(cell, str) and _ORDINARY.fullmatch(cell):
+            return float(cell)
         text = _plain(cell)
         if text in _MISSING:
             return None

@@ -44,10 +44,15 @@ def _open(path: Path, computed: bool) -> Iterator[Any]:
     import openpyxl
 
     with open_bytes(path) as stream:
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are of no use here
-            book = openpyxl.load_workbook(stream, read_only=True, data_only=computed)
-        with closing(book):
-            yield book
+        try:
+            with warnings.catch_warnings(action="ignore"):  # about styles, which are of no use here
+                book = openpyxl.load_workbook(stream, read_only=True, data_only=computed)
+            with closing(book):
+                yield book
+        except (LookupError, TypeError, ValueError) as error:  # how openpyxl meets a damaged part
+            raise UserError(
+                f"{path.name} is a damaged workbook ({error}). Save it again, or as CSV."
+            ) from None
 
 
 def _cells(path: Path, sheet: str, computed: bool) -> Iterator[tuple[int, Any]]:

@@ -192,6 +192,7 @@ REFUSED = {
     "cut gzip": (gzip.compress(FORMS["csv"].encode())[:-20], "complete"),
     "cut parquet": (FORMS["parquet"][:-20], "complete"),
     "cut workbook": (FORMS["xlsx"][:-200], "complete"),
+    "damaged workbook": (FORMS["xlsx"].replace(b"Content_Types", b"Content_Typos"), "damaged"),
     "xls": (b"\xd0\xcf\x11\xe0" + bytes(99), "Save the table as"),
     "long field": ("id,answer\n1," + "x" * 3_000_000, "row 2.*limit of 1,000,000"),
     "wide": ("id," * 20_000 + "\n", "limit of 10,000 columns"),
