@@ -2,9 +2,9 @@
 
     python benchmarks/widths.py [--draws 1000]
 
-Both peers read the same uniform samples, and PPI++ uses GPT-4's verdicts as its predictions. Neither
-corrects for the finite population, so a third peer does. The last word is how many times as many
-labels uniform sampling needs for the two-arm design's width on ROUGE's precision.
+Both peers read the same uniform samples, and PPI++ uses GPT-4's verdicts as its predictions.
+Neither corrects for the finite population, so a third peer does. The last word is how many times as
+many labels uniform sampling needs for the two-arm design's width on ROUGE's precision.
 """
 
 import argparse

@@ -80,8 +80,8 @@ def disagreements(context: Context) -> Iterator[Row]:
 def thresholds(context: Context) -> Iterator[Row]:
     """ROUGE's validity if it flagged scores below each threshold from 0 to 1."""
     require_labels(context, weighted=True)
-    if ROUGE not in context.flags:
-        raise Unavailable("needs the labeler rouge: `labelaudit label STUDY --with rouge`")
+    if np.isnan(context.data.verdict_scores.get(ROUGE, np.nan)).all():
+        raise Unavailable("needs ROUGE's scores: `labelaudit label STUDY --with rouge`")
     scores, group = context.data.verdict_scores[ROUGE], context.whole
     current = context.data.labelers[ROUGE].settings.get("threshold", 0.3)
     rows = []

@@ -8,6 +8,7 @@ from typer.core import TyperGroup
 from labelaudit.cli import (
     annotate,
     dashboard,
+    demo,
     experiments,
     importing,
     inspecting,
@@ -36,6 +37,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for _area in (
+    demo,
     importing,
     running,
     labelling,

@@ -1,0 +1,59 @@
+"""A study's tables as DataFrames."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from analysis.audit import Audit
+from analysis.context import Options
+from analysis.render import render
+from analysis.tables.registry import TABLES
+
+_NUMBERS = ["estimate", "low", "high"]
+
+
+class Tables(Mapping[str, pd.DataFrame]):
+    """The report's tables by name, each computed when it is first read.
+
+    A table that the study cannot give yet is empty, and its `attrs["missing"]` says why.
+    """
+
+    def __init__(self, audit: Audit) -> None:
+        self._audit = audit
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in TABLES:
+            raise KeyError(f"no table {name!r}; the tables are {', '.join(TABLES)}")
+        table = self._audit.table(name)
+        frame = pd.DataFrame(
+            table.rows or {key: [] for key in ("metric", *_NUMBERS, "group", "note")}
+        )
+        frame = frame.astype(dict.fromkeys(_NUMBERS, float))
+        frame.attrs = {"title": table.title, "source": table.source, "missing": table.missing}
+        return frame
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(TABLES)
+
+    def __len__(self) -> int:
+        return len(TABLES)
+
+    @property
+    def study(self) -> dict[str, Any]:
+        """The counts and settings that the JSON report has under `study`."""
+        return self._audit.summary
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._audit.warnings
+
+    def report(self, format: str = "text", tables: str | list[str] | None = None) -> str:
+        """What `labelaudit report --format FORMAT --tables TABLES` prints."""
+        return render(self._audit, format, tables)
+
+
+def tables(study: str | os.PathLike[str], **options: Any) -> Tables:
+    """Read a study. `options` are the report's: `refusals`, `source`, `group` and the rest."""
+    return Tables(Audit.open(study, Options(**options)))

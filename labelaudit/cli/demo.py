@@ -1,0 +1,31 @@
+"""`demo`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+_AFTERWORD = """
+The labels above are simulated. To explore this study in the dashboard:
+  labelaudit dashboard {path}
+To audit your own judge, with real people as annotators:
+  labelaudit import studies/mine answers.csv --verdicts my_judge
+  labelaudit sample studies/mine --n 200
+  labelaudit annotate up studies/mine
+In a clone, `source .venv/bin/activate` puts labelaudit on your path."""
+
+
+@app.command()
+def demo(
+    path: Annotated[Path, typer.Argument(metavar="[STUDY]")] = Path("studies/demo"),
+    limit: Annotated[int | None, typer.Option(min=1, help="Ask only so many questions.")] = None,
+    model: Annotated[str | None, typer.Option(help="Answer with another model.")] = None,
+) -> None:
+    """Run the whole chain on bundled questions, small local models and simulated annotators."""
+    from labelaudit.demo import MODEL, run_demo
+
+    typer.echo(run_demo(path, limit=limit, model=model or MODEL), nl=False)
+    typer.echo(_AFTERWORD.format(path=shlex.quote(str(path))), err=True)

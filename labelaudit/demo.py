@@ -1,0 +1,79 @@
+"""The whole chain on bundled questions, small local models and simulated annotators."""
+
+import json
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import annotate
+from analysis.audit import Audit
+from analysis.render import render
+from annotate.sampling import draw_sample
+from judge import contains_reference, is_refusal
+from pipeline.grid import DatasetEntry, Grid, ModelEntry, PromptEntry
+from pipeline.running import run_grid
+from study import Grade, Label, Study, UserError
+
+QUESTIONS = Path(__file__).parent / "data" / "questions.jsonl"
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+ANNOTATORS = ("simulated1", "simulated2", "simulated3")
+SLIP_RATE = 0.05
+_DATASET = "general-knowledge"
+_DRAWS = 5
+_SAMPLED_SHARE = 0.6
+
+_log = logging.getLogger("labelaudit")
+
+
+def run_demo(path: str | os.PathLike[str], *, limit: int | None = None, model: str = MODEL) -> str:
+    """Build the demo's study, or go on with it, and return its report."""
+    grid = Grid(
+        models=[ModelEntry(model=model)],
+        datasets=[DatasetEntry(questions=str(QUESTIONS), name=_DATASET, limit=limit)],
+        prompts=[PromptEntry(shots=5)],
+        draws=_DRAWS,
+    )
+    with Study.open(path, create=True) as study:
+        if any(answer.question.dataset != _DATASET for answer in study.answers.each()):
+            raise UserError(f"{path} holds a study of your own. Name a new folder for the demo.")
+        _log.info("[1/4] Answering with %s, then scoring and judging the answers.", model)
+        run_grid(study, grid)
+        if study.sample.design() is None:
+            answers = study.answers.count()
+            n = min(answers, max(round(_SAMPLED_SHARE * answers), 12))
+            _log.info("[2/4] Sampling %d of the %d answers.", n, answers)
+            draw_sample(study, n)
+        _log.info(
+            "[3/4] Labelling in Label Studio. The three annotators are simulated: each accepts "
+            "the references and their aliases, and slips on %d%% of the answers.",
+            100 * SLIP_RATE,
+        )
+        was_running = annotate.has_server(study)
+        try:
+            annotate.up(study, [])
+            annotate.replay(study, simulated_labels(study), source="simulated")
+            annotate.pull(study)
+        finally:
+            if not was_running:
+                annotate.down(study, pull=False)
+    _log.info("[4/4] Reporting.")
+    return render(Audit.open(path))
+
+
+def simulated_labels(study: Study, slip_rate: float = SLIP_RATE) -> Iterator[Label]:
+    """Each simulated annotator's label for each sampled answer."""
+    lines = QUESTIONS.read_text(encoding="utf-8").splitlines()
+    aliases = {each["question"]: each["aliases"] for each in map(json.loads, lines)}
+    ids = study.sample.table()["id"]
+    answers, rng = study.answers.get(ids), np.random.default_rng(0)
+    for answer in map(answers.__getitem__, ids):
+        accepted = (*answer.question.references, *aliases[answer.question.text])
+        truth: Grade = "refuse" if is_refusal(answer.text) else "incorrect"
+        if contains_reference(answer.text, accepted):
+            truth = "correct"
+        slip: Grade = "incorrect" if truth == "correct" else "correct"
+        for name in ANNOTATORS:
+            yield Label(answer.id, name, slip if rng.random() < slip_rate else truth)
