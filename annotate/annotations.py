@@ -86,7 +86,7 @@ def keep_aside(study: Study, where: str, unusable: Iterable[Unusable]) -> int:
     )
     for reason, count in new.items():
         logging.getLogger("labelaudit").warning(
-            "%s: set aside %d %s %s. `labelaudit annotate aside %s` shows them.",
+            "%s: set aside %d %s %s. `labelaudit export %s set-aside` shows them.",
             *(where, count, "label" if count == 1 else "labels", reason, study.folder),
         )
     return new.total()

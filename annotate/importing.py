@@ -13,7 +13,7 @@ from typing import Literal, TypeVar
 from annotate import annotations, team
 from annotate.annotations import Unusable
 from annotate.label_files import Entry, Layout, read_entries
-from annotate.projects import account_owners
+from annotate.projects import account_owners, had_project
 from annotate.screen import answers_by_item, task_data
 from study import Annotator, Label, Study, UserError, files
 from study.records import ROLES, SOURCES, Role, Source
@@ -148,11 +148,17 @@ def _named(
         name = layout.annotator or layout.rename.get(entry.annotator)
         # An export of one of our own projects must not give its annotator a second vote.
         if not name and entry.item in opaque and entry.annotator not in members:
-            name = owners.get(entry.annotator)
+            name, *others = owners.get(entry.annotator, [""])
+            if others:
+                raise UserError(
+                    f"{entry.where}: account {entry.annotator} is that of both '{name}' and "
+                    f"'{others[0]}'. Say whose project this was with --annotator NAME."
+                )
         name = name or entry.annotator
         if not name:
             raise UserError(f"{entry.where} has a label but no annotator. Fill in who gave it.")
-        stand_in = members[name].source if name in members and entry.item in opaque else ""
+        member = members.get(name)
+        stand_in = member.source if member and member.replayed and entry.item in opaque else ""
         named.append(replace(entry, annotator=name, source=entry.source or stand_in))
     return named
 
@@ -191,13 +197,17 @@ def _stated(
 
 
 def _register(study: Study, name: str, source: Source, role: Role | None) -> Annotator:
-    member = team.members(study).get(name)
+    member, stored = team.members(study).get(name), study.labels.annotators().get(name)
+    if member and source != "human" and not (stored or had_project(study, member)):
+        # Their sheet was filled in by a stand-in, so this name is no person's from now on.
+        member = replace(member, source=source, replayed=True)
+        team.save(study, member)
     if member and (source, role or member.role) != (member.source, member.role):
         raise UserError(
             f"'{name}' is a {member.source} {member.role} on this study's team. Import these "
             f"labels under another name, with --rename {name}=NAME."
         )
-    known = study.labels.annotators().get(name) or member
+    known = stored or member
     if role:
         study.labels.set_role(name, role)
     annotator = Annotator(name, source, role or (known.role if known else "annotator"))
@@ -213,7 +223,7 @@ def _add(study: Study, file: LabelFile, again: bool) -> int:
         )
 
     def differing(state: Mapping[tuple[str, str], str]) -> list[tuple[str, str]]:
-        given = {(x.answer_id, x.annotator): x.label or "skip" for x in file.labels}
+        given = {(x.answer_id, x.annotator): "skip" if x.skipped else x.label for x in file.labels}
         return [key for key, label in given.items() if state.get(key) != label]
 
     before = standing()

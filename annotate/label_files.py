@@ -18,6 +18,7 @@ log = logging.getLogger("labelaudit")
 
 _EXTRAS = {
     "role": ["role"],
+    "event": ["event"],
     "note": ["note", "notes", "comment", "comments"],
     "seconds": ["seconds", "lead_time"],
     "time": ["updated_at", "arrived_at", "timestamp"],
@@ -112,7 +113,8 @@ def _annotator_columns(
     usual = [name for names in files.USUAL_NAMES.values() for name in names]
     other = set(map(column_key, [*columns.values(), *usual, *study.verdicts.labelers()]))
     candidates = [column for column in table.header if column_key(column) not in other]
-    holding, errors = set(), []
+    holding: set[str] = set()
+    errors: list[str] = []
     for row in table.rows():
         for column in candidates:
             try:
@@ -145,14 +147,14 @@ def _entry(
         parts = cell if isinstance(cell, list) else [cell]
         return "\n".join(as_name(part) for part in parts if not isinstance(part, list | dict))
 
-    if not text("label") and not isinstance(row.get(columns["label"]), dict):
-        return None
     note, seconds = text("note") or None, annotations.as_seconds(text("seconds"))
     try:
-        label = table.read(row, columns["label"], vocabulary)
-        if label is None:
+        if label := table.read(row, columns["label"], vocabulary):
+            reading = Reading(label, False, note, seconds)
+        elif text("event") in ("skip", "retraction"):  # As in an exported history.
+            reading = Reading(None, text("event") == "skip", note, seconds)
+        else:
             return None
-        reading = Reading(label, False, note, seconds)
     except UserError:
         if text("label").lower() in ("skip", "skipped"):
             reading = Reading(None, True, note, seconds)

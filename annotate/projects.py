@@ -58,10 +58,12 @@ def had_project(study: Study, member: Member) -> bool:
     return study.notes.get(_TOPIC, member.name) is not None
 
 
-def account_owners(study: Study) -> dict[str, str]:
+def account_owners(study: Study) -> dict[str, list[str]]:
     """Members' names by their account's number, which is all that an export gives."""
-    known = study.notes.all(_TOPIC)
-    return {str(project["user"]): name for name, project in known.items() if project["user"]}
+    owners: dict[str, list[str]] = {}
+    for name, project in study.notes.all(_TOPIC).items():
+        owners.setdefault(str(project["user"]), []).append(name)
+    return owners
 
 
 def restore_settings(study: Study, project: Project) -> None:

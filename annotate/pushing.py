@@ -135,6 +135,8 @@ def _remove_surplus(
 
 def _is_workable(project: Project, task: Task) -> bool:
     """False if its text was changed, or only unusable annotations keep it out of the queue."""
+    if project.account.user is None:  # Likely a mistyped email, and mending it saves the labels.
+        return task.intact
     readings = [read_for(project, task, annotation) for annotation in task.annotations]
     return task.intact and not (readings and all(reading.problem for reading in readings))
 

@@ -101,6 +101,7 @@ def _stand_in(
 ) -> Member:
     """The member who submits `name`'s labels: never a person, nor anyone of another source."""
     members, stored = team.members(study), study.labels.annotators()
+    role = role or (members[name].role if name in members else None)
     for candidate in (name, f"{name}-{source}", f"{name}-{source}-replayed"):
         member = members.get(candidate) or Member(candidate, source, replayed=True)
         known = stored.get(candidate, member.annotator)

@@ -32,7 +32,7 @@ _FORM = """\
     <Choice value="incorrect" hotkey="2" hint="Wrong, or too vague to use"/>
     <Choice value="refuse" hotkey="3" hint="It declines, and offers no answer"/>
   </Choices>
-  <TextArea name="note" toName="answer" placeholder="Note (optional)" rows="1"
+  <TextArea name="note" toName="answer" placeholder="Note (optional), then Enter" rows="1"
             maxSubmissions="1" editable="true"/>
   <View className="guidelines">
     <Header value="Guidelines" size="5"/>

@@ -1,6 +1,7 @@
 """The Label Studio that we run for a study, with its data in the study's folder."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -87,9 +88,11 @@ class ManagedServer:
     def close(self) -> None:
         self.http.close()
         # The server keeps a copy of every export, and each pull makes one per project.
+        # A young copy may belong to an export that is still under way.
         for copy in self._exports.glob("project-*.json"):
             with suppress(OSError):
-                copy.unlink()
+                if time.time() - copy.stat().st_mtime > 600:
+                    copy.unlink()
 
     def _control(self, route: str, body: Json) -> Json:
         headers = {"X-Control-Key": self._credentials.get("control") or ""}

@@ -1,6 +1,5 @@
 """The `annotate` commands that read or write files of labels."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -142,15 +141,6 @@ def sheets(
     else:
         say("Nobody has anything left to label.")
         next_step("report", path)
-
-
-@app.command()
-def aside(path: StudyPath) -> None:
-    """Print the labels that were set aside, as JSON lines, each with its reason."""
-    with opened(path) as study:
-        for row in study.labels.aside().itertuples():
-            kept = {"reason": row.reason, "arrived_at": row.arrived_at}
-            typer.echo(json.dumps(kept | json.loads(row.content)))
 
 
 def _pairs(options: list[str] | None, flag: str, form: str) -> dict[str, str]:

@@ -1,0 +1,124 @@
+"""Time push and pull for three annotators against Label Studio's bare import and export calls.
+
+Every task carries a label when it is pulled. The bare side gets its projects for free, and neither
+parses its exports nor stores them.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+import annotate
+from annotate import screen, team
+from annotate.sampling import draw_sample
+from annotate.server.access import open_server
+from study import Answer, Labeler, Question, Study, Verdict
+
+STEPS = ("bare import", "push", "bare export", "pull")
+RESULT = [
+    {
+        "from_name": "label",
+        "to_name": "answer",
+        "type": "choices",
+        "value": {"choices": ["correct"]},
+    }
+]
+
+
+def fill(study: Study, count: int) -> None:
+    text = "The answer is number {}, as most accounts of the matter have it."
+    answers = [
+        Answer(f"a{n}", Question(f"q{n}", f"What is number {n}?", (str(n),)), text.format(n))
+        for n in range(count)
+    ]
+    study.answers.add(answers)
+    study.verdicts.add_labeler(Labeler("rouge", "metric"))
+    study.verdicts.add("rouge", [Verdict(answer.id, "correct") for answer in answers])
+    draw_sample(study, count)
+
+
+def log_in(study: Study, member: team.Member) -> httpx.Client:
+    """A plain HTTP client for the member's account, which shares no code with ours."""
+    with open_server(study) as server:
+        account, url = server.account(member), server.address.url
+    limits = httpx.Limits(max_keepalive_connections=0)
+    http = httpx.Client(base_url=url, timeout=600, trust_env=False, limits=limits)
+    http.post("/user/login/", data={"email": account.email, "password": account.password})
+    return http
+
+
+def post(http: httpx.Client, path: str, body: object) -> Any:
+    return http.post(f"/api/{path}", json=body).raise_for_status().json()
+
+
+def one_round(study: Study, number: int) -> dict[str, float]:
+    seconds = {}
+
+    @contextmanager
+    def timed(step: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        seconds[step] = time.perf_counter() - start
+
+    members = [team.Member(f"{letter}{number}") for letter in "abc"]
+    team.save(study, *members)
+    clients = [log_in(study, member) for member in members]
+    tasks = [{"data": data} for data in screen.task_data(study, study.answers.ids()).values()]
+    settings = {"title": "bare", "label_config": screen.label_config(study)}
+    bare = [post(http, "projects/", settings)["id"] for http in clients]
+    with timed("bare import"):
+        for http, project in zip(clients, bare, strict=True):
+            post(http, f"projects/{project}/import", tasks)
+    with timed("push"):
+        logins = annotate.push(study)
+
+    ours = [login.link.split("/")[-2] for login in logins]
+    for http, project in zip(clients, ours, strict=True):
+        # Labelled tasks replace the pushed ones: a request per label would take many minutes.
+        user = http.get("/api/current-user/whoami").json()["id"]
+        labelled = {"annotations": [{"result": RESULT, "completed_by": user, "lead_time": 5}]}
+        http.delete(f"/api/projects/{project}/tasks/").raise_for_status()
+        post(http, f"projects/{project}/import", [task | labelled for task in tasks])
+    query = {"exportType": "JSON", "download_all_tasks": "true", "download_resources": "false"}
+    with timed("bare export"):
+        for http, project in zip(clients, ours, strict=True):
+            http.get(f"/api/projects/{project}/export", params=query).raise_for_status()
+    with timed("pull"):
+        pulled = annotate.pull(study)
+
+    if not sum(login.added for login in logins) == pulled.new == 3 * len(tasks):
+        raise SystemExit(f"Expected {3 * len(tasks)} labels, got {pulled}.")
+    for member in members:
+        study.notes.remove("annotate.team", member.name)
+    return seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--answers", type=int, default=2_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, Study.open(Path(scratch), create=True) as study:
+        fill(study, options.answers)
+        annotate.up(study, [])
+        try:
+            rounds = [one_round(study, number) for number in range(options.rounds)]
+        finally:
+            annotate.down(study, pull=False)
+    median = {step: statistics.median(each[step] for each in rounds) for step in STEPS}
+    print(f"{options.answers:,} answers x 3 annotators, median of {options.rounds} rounds")
+    for step in STEPS:
+        print(f"{step:<12}{median[step]:7.2f} s")
+    ratio = (median["push"] + median["pull"]) / (median["bare import"] + median["bare export"])
+    print(f"push and pull, as a multiple of the bare calls: {ratio:.2f}")
+
+
+if __name__ == "__main__":
+    main()

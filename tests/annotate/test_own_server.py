@@ -1,0 +1,100 @@
+"""A study on a Label Studio that labelaudit does not manage, played by the session's server."""
+
+import socket
+
+import pytest
+
+import annotate
+from tests.support.label_studio import Visitor, fill, labels_of
+
+TEAM = "ada=ada@example.org,bob@example.org"
+
+
+@pytest.fixture(scope="module")
+def lab(server):
+    """The owner, and two colleagues who joined the owner's organisation by invitation."""
+    owner = Visitor.of(server[2])
+    invitation = owner.call("GET", "invite")["token"]
+    colleagues = [
+        Visitor(owner.url, f"{name}@example.org", "a long password 7", invitation=invitation)
+        for name in ("ada", "bob")
+    ]
+    assert all(colleague.logged_in for colleague in colleagues)
+    return owner, *colleagues
+
+
+@pytest.mark.parametrize("kind", ["legacy", "personal"])
+def test_a_round_runs_with_either_kind_of_token(study, lab, cli, kind):
+    owner, ada, bob = lab
+    token = owner.token() if kind == "legacy" else owner.call("POST", "token/")["token"]
+    ids, folder = fill(study), study.folder
+    output = cli(
+        "annotate", "connect", folder, "--url", owner.url, "--token", token, "--annotators", TEAM
+    ).output
+    for visitor, login in zip((ada, bob), annotate.push(study), strict=True):
+        visitor.project = int(login.link.split("/")[-2])
+    ada.label(ada.tasks()[0], "correct")
+    bob.label(bob.tasks()[0], "refuse")
+    bob.label(ada.tasks()[1], "incorrect")
+
+    output += cli("annotate", "down", folder).output
+    assert labels_of(study) == {("ada", ids[0]): "correct", ("bob", ids[0]): "refuse"}
+    assert study.labels.aside()["reason"].tolist() == ["made by another account"]
+    assert len(ada.tasks()) == len(ids), "down must leave the user's own server running"
+    assert token not in output
+    cli("annotate", "disconnect", folder)
+    assert not any(token.encode() in file.read_bytes() for file in folder.iterdir())
+
+
+# The second is a well-formed refresh token that this server never signed.
+FORGED = (
+    "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9."
+    "eyJ0b2tlbl90eXBlIjoicmVmcmVzaCIsImV4cCI6ODAwMDAwMDAwMH0.c2lnbmF0dXJl"
+)
+
+
+@pytest.mark.parametrize("token", ["0123456789abcdef" * 2, FORGED, "two\nlines"])
+def test_a_wrong_token_is_explained_and_not_shown(study, server, cli, token):
+    words = ("--url", server[1].url, "--token", token, "--annotators", TEAM)
+    error = cli("annotate", "connect", study.folder, *words, status=2).output
+    assert "token" in error
+    assert "Account & Settings" in error
+    assert token not in error
+    assert "session" not in error.replace(str(study.folder), "")
+    assert not annotate.has_server(study)
+
+
+def test_an_unreachable_server_is_explained(study, cli):
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))  # Bound but not listening, so it refuses.
+        url = f"http://127.0.0.1:{ours.getsockname()[1]}"
+        error = cli("annotate", "connect", study.folder, "--url", url, "--token", "t", status=2)
+    assert f"Cannot reach Label Studio at {url}" in error.output
+    assert "Check that it is running" in error.output
+
+
+def test_a_login_in_the_url_is_refused_and_not_shown(study, server, cli):
+    url = server[1].url.replace("//", "//me:hunter2@")
+    error = cli("annotate", "connect", study.folder, "--url", url, "--token", "t", status=2).output
+    assert "no login" in error
+    assert "hunter2" not in error
+
+
+@pytest.mark.parametrize(
+    ("team", "cause"), [("ada", "ada=EMAIL"), ("a=x@example.org,b=x@example.org", "their own")]
+)
+def test_each_annotator_needs_an_account_of_their_own(study, lab, cli, team, cause):
+    words = ("--url", lab[0].url, "--token", lab[0].token(), "--annotators", team)
+    assert cause in cli("annotate", "connect", study.folder, *words, status=2).output
+
+
+def test_mending_a_mistyped_email_recovers_the_labels(study, lab):
+    owner, ada, _ = lab
+    ids = fill(study)
+    (login,) = annotate.connect(study, owner.url, owner.token(), ["ada=aad@example.org"])
+    ada.project = int(login.link.split("/")[-2])
+    ada.label(ada.tasks()[0], "correct")
+    annotate.push(study)
+    assert labels_of(study) == {}
+    annotate.add_annotator(study, "ada=ada@example.org")
+    assert labels_of(study) == {("ada", ids[0]): "correct"}

@@ -1,0 +1,80 @@
+"""Small studies, and a visitor who uses a real Label Studio with nothing but a printed login."""
+
+import re
+
+import httpx
+
+from annotate.sampling import draw_sample
+from study import Answer, Labeler, Question, Verdict
+
+SYSTEM = "secret-system"
+JUDGE = "secret-judge"
+
+
+def fill(study, count=12, sample=8, texts=()):
+    """Add answers whose ids, system and judge must stay hidden, and return the sampled ids."""
+    texts = [*texts, *(f"reply {number}" for number in range(len(texts), count))]
+    answers = [
+        Answer(
+            f"{n}-{SYSTEM}", Question(f"q{n}", f"query {n}?", (f"ref {n}", "alias")), text, SYSTEM
+        )
+        for n, text in enumerate(texts)
+    ]
+    study.answers.add(answers)
+    for labeler, step in ((Labeler("rouge", "metric"), 1), (Labeler(JUDGE), 2)):
+        study.verdicts.add_labeler(labeler)
+        grades = [("correct", "incorrect")[n // step % 2] for n in range(count)]
+        verdicts = [Verdict(a.id, g, 0.731) for a, g in zip(answers, grades, strict=True)]
+        study.verdicts.add(labeler.name, verdicts)
+    if sample:
+        draw_sample(study, sample)
+    return study.sample.table()["id"].tolist()
+
+
+def labels_of(study):
+    """{(annotator, answer id): label or "skip"} as the study stands."""
+    current = study.labels.current().fillna({"label": "skip"})
+    return {(row.annotator, row.id): row.label for row in current.itertuples()}
+
+
+def choice(*values):
+    value = {"choices": list(values)}
+    return [{"from_name": "label", "to_name": "answer", "type": "choices", "value": value}]
+
+
+class Visitor:
+    """Logs in by the form and calls the API with that session, as the browser does."""
+
+    def __init__(self, link, email, password, *, invitation=None):
+        self.url, project = re.fullmatch(r"(.*?)(?:/projects/(\d+)/.*)?", link).groups()
+        self.project = project and int(project)
+        limits = httpx.Limits(max_keepalive_connections=0)
+        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False, limits=limits)
+        form = {"email": email, "password": password, "how_find_us": "Other"}
+        page = "/user/login/" if invitation is None else f"/user/signup/?token={invitation}"
+        self.http.get(page)
+        form["csrfmiddlewaretoken"] = self.http.cookies.get("csrftoken", "")
+        self.logged_in = self.http.post(page, data=form).is_redirect
+
+    @classmethod
+    def of(cls, login):
+        return cls(login.link, login.email, login.password)
+
+    def call(self, method, path, **options):
+        response = self.http.request(method, f"/api/{path}", **options).raise_for_status()
+        return response.json() if response.content else None
+
+    def tasks(self):
+        query = {"exportType": "JSON", "download_all_tasks": "true"}
+        tasks = self.call("GET", f"projects/{self.project}/export", params=query)
+        return sorted(tasks, key=lambda task: task["id"])
+
+    def label(self, task, *values, **fields):
+        body = {"result": choice(*values) if values else [], **fields}
+        return self.call("POST", f"tasks/{task['id']}/annotations/", json=body)["id"]
+
+    def edit(self, annotation, value):
+        self.call("PATCH", f"annotations/{annotation}/", json={"result": choice(value)})
+
+    def token(self):
+        return self.call("GET", "current-user/token")["token"]
