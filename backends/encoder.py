@@ -31,7 +31,8 @@ class Encoder:
         for first in range(0, len(distinct), _BATCH):
             some = distinct[first : first + _BATCH]
             batch = self._loaded.tokenizer(
-                some,
+                # As in bert-score: RoBERTa has other tokens for a word with no space before it.
+                [f" {text}" for text in some],
                 padding=True,
                 truncation=True,
                 max_length=_MOST_TOKENS,

@@ -1,5 +1,6 @@
 """Asks a T5-style model yes-or-no questions, and reads its odds without generating."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,12 +12,18 @@ from backends.loading import load_model
 _MOST_TOKENS = 512
 
 
+def _concerns_the_user(record: logging.LogRecord) -> bool:
+    # Flan-T5's config claims tied weights that it does not have, and transformers copes.
+    return "will NOT tie them" not in record.getMessage()
+
+
 class YesNo:
     """A sequence-to-sequence model, loaded on creation. `words` are its yes and its no."""
 
     def __init__(
         self, model: str, *, words: tuple[str, str] = ("yes", "no"), device: str | None = None
     ) -> None:
+        logging.getLogger("transformers.modeling_utils").addFilter(_concerns_the_user)
         # Always float32: T5 overflows in half precision.
         self._loaded = load_model(model, "AutoModelForSeq2SeqLM", device=device, dtype="float32")
         encode = self._loaded.tokenizer.encode

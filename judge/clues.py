@@ -1,6 +1,7 @@
 """What the words alone say about whether an answer matches a reference."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -30,8 +31,6 @@ class Clues(NamedTuple):
     """The share of the answer's words that the reference has."""
     shortened: float
     """Whether the answer says nothing that the reference does not, as a shortened name does."""
-    complete: float
-    """Whether the answer has all of the reference's words, in any order."""
     head: float
     """Whether it has the reference's last word, which is often the surname or the main noun."""
     number: float
@@ -41,15 +40,21 @@ class Clues(NamedTuple):
 
 
 def states(question: str, answer: str, reference: str) -> bool:
-    """Whether the answer holds the reference, and neither denies it nor only echoes the question."""
+    """Whether the answer holds the reference, and neither denies it nor copies the question."""
     said, wanted = terms(answer), terms(reference)
     if not wanted or (_starts(terms(question), wanted) and said != wanted):
         return False
-    starts = _starts(said, wanted)
-    return any(start == 0 or said[start - 1] not in _DENIALS for start in starts)
+    return bool(_starts(said, wanted)) and not denies(answer, reference)
 
 
-def _starts(text: list[str], part: list[str]) -> list[int]:
+def denies(answer: str, reference: str) -> bool:
+    """Whether the answer holds the reference only after a "not"."""
+    said, wanted = terms(answer), terms(reference)
+    starts = _starts(said, wanted) if wanted else []
+    return bool(starts) and all(start and said[start - 1] in _DENIALS for start in starts)
+
+
+def _starts(text: Sequence[str], part: Sequence[str]) -> list[int]:
     return [i for i, term in enumerate(text) if term == part[0] and text[i : i + len(part)] == part]
 
 
@@ -64,23 +69,25 @@ def clues(question: str, answer: str, reference: str) -> Clues:
     said, wanted = _telling(all_said, asked), _telling(all_wanted, asked)
     has = [_among(term, all_said) for term in wanted] or [0.0]
     backed = [_among(term, all_wanted) for term in said] or [0.0]
+    if asked.issuperset(wanted):
+        # Where the question offers a choice, a right and a wrong answer use the same words.
+        has, backed = [share / 3 for share in has], [share / 3 for share in backed]
     return Clues(
         recall=sum(has) / len(has),
         precision=sum(backed) / len(backed),
         shortened=float(min(backed) == 1),
-        complete=float(min(has) == 1),
         head=has[-1],
         number=float(any(is_number(term) and term in all_said for term in wanted)),
         sharp=float(_WANTS_A_NAME_OR_NUMBER.search(question) is not None),
     )
 
 
-def _telling(found: list[str], asked: set[str]) -> list[str]:
+def _telling(found: Sequence[str], asked: set[str]) -> Sequence[str]:
     content = [term for term in found if term not in _FILLERS] or found
     return [term for term in content if term not in asked] or content
 
 
-def _among(term: str, others: list[str]) -> float:
+def _among(term: str, others: Sequence[str]) -> float:
     """1 for the same word or its plural, a half for a likeness: Austria is like Australia."""
     joined = map("".join, pairwise(others))
     if any(other in (term, f"{term}s", f"{term}es") or f"{other}s" == term for other in others):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import lru_cache
 
 from judge.text import words
 
@@ -43,11 +44,12 @@ _DECADE = re.compile(r"\b(\d{3})0['\u2019]?s\b")
 _SPAN = re.compile(r"(\d{1,18}(?:\.\d+)?)\s?(?:[-\u2013]|to|and)\s?(\d{1,18}(?:\.\d+)?)")
 
 
-def terms(text: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def terms(text: str) -> tuple[str, ...]:
     """The text's words, with each number and month in one spelling.
 
     >>> terms("twenty-one on Sept. 3rd, 1648-51: 1.50 million")
-    ['21', 'on', 'september', '3', '1648', '1651', '1500000']
+    ('21', 'on', 'september', '3', '1648', '1651', '1500000')
     """
     text = _REGNAL_ONE.sub("1", _FOOTNOTE.sub("", text))
     text = _ISO_DATE.sub(lambda m: f"{_MONTHS.split()[int(m[2]) - 1]} {m[3]} {m[1]}", text)
@@ -68,7 +70,7 @@ def terms(text: str) -> list[str]:
         else:
             found.append(_MONTH_OF.get(word, word))
         previous = word
-    return [term if isinstance(term, str) else f"{term.normalize():f}" for term in found]
+    return tuple(term if isinstance(term, str) else f"{term.normalize():f}" for term in found)
 
 
 def _room_after(word: str) -> int:

@@ -10,7 +10,7 @@ from backends.chat import Token
 from study.records import GRADES, Grade
 
 _THINKING = r"(?:think|thinking|reasoning)"
-_UP_TO_END_OF_THOUGHT = re.compile(rf".*</{_THINKING}>", re.DOTALL)
+_UP_TO_END_OF_THOUGHT = re.compile(rf"\A.*</{_THINKING}>", re.DOTALL)
 _UNFINISHED_THOUGHT = re.compile(rf"<{_THINKING}>.*", re.DOTALL)
 _MARKUP = re.compile(r"\\boxed|\\text|[*`\"'#{}\[\]$\u201c\u201d\u2018\u2019\u2705\u274c]|</?\w+>")
 
@@ -22,7 +22,9 @@ _END = (
     r"| (?:because|since|as)\b)"
 )
 _FIELD = r"(?:verdict|grade|label|judge?ment|decision|conclusion|result|evaluation|final answer)"
-_DECLARED = re.compile(rf"\b{_FIELD}(?: is)?\s*[-:=\u2013\u2014]?\s*{_WORD}{_END}")
+_DECLARED = re.compile(
+    rf"(?<!says )(?<!said )\b{_FIELD}(?: is)?\s*[-:=\u2013\u2014]?\s*{_WORD}{_END}"
+)
 _SUBJECT = r"(?:it|this|that|(?<!reference )(?<!gold )answer|response|candidate|prediction)"
 _STATED = re.compile(
     r"(?:(?:^|[.!\n]|:(?= ?\w+\.?$))[ \t-]*(?:(?:so|therefore|thus|hence|answer|yes|no)[,:]? )?"
@@ -50,9 +52,12 @@ def read_verdict(reply: str) -> Grade | None:
     text = re.sub(r"[^\S\n]+", " ", text.replace("_", " ")).strip()
     declared = list(_DECLARED.finditer(text))
     stated = [found for found in _STATED.finditer(text) if not _in_doubt(text, found)]
-    # A closing statement overrides what came before, which may be a quotation or a first thought.
+    # A closing statement overrides a first thought, but only a bare word overrides "Verdict:".
     if stated and not text[stated[-1].end() :].strip(" .!\n"):
-        return _grade(stated[-1]["word"])
+        closing = _grade(stated[-1]["word"])
+        alone = text.rpartition("\n")[2].strip(" .!") == stated[-1]["word"]
+        contested = declared and _grade(declared[-1]["word"]) != closing
+        return None if contested and not alone else closing
     if declared:
         return _grade(declared[-1]["word"])
     grades = {_grade(found["word"]) for found in stated}
