@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -57,8 +58,9 @@ def read_annotation(annotation: dict[str, Any], grade: Callable[[Cell], Grade | 
 
 
 def user_of(account: object) -> str:
-    """An account's number, which some exports wrap in an object."""
-    return str((account.get("id") if isinstance(account, dict) else account) or "")
+    """An account's number, which some exports wrap in an object and pandas saves as 5.0."""
+    number = str((account.get("id") if isinstance(account, dict) else account) or "")
+    return re.sub(r"^(\d+)\.0$", r"\1", number)
 
 
 def as_seconds(value: Any) -> float | None:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import re
+import shlex
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
@@ -160,7 +161,20 @@ def _named(
         member = members.get(name)
         stand_in = member.source if member and member.replayed and entry.item in opaque else ""
         named.append(replace(entry, annotator=name, source=entry.source or stand_in))
+    _refuse_lookalikes([*members, *study.labels.annotators()], (e.annotator for e in named))
     return named
+
+
+def _refuse_lookalikes(known: Sequence[str], names: Iterable[str]) -> None:
+    """One person under two spellings would have two votes."""
+    spellings = {files.column_key(name) or name: name for name in known}
+    for name in dict.fromkeys(names):
+        other = spellings.setdefault(files.column_key(name) or name, name)
+        if other != name and name not in known:
+            raise UserError(
+                f"'{name}' and '{other}' look like one annotator. If they are, add --rename "
+                f"{shlex.quote(f'{name}={other}')}; if not, use --rename to tell them apart."
+            )
 
 
 def _later(first: Entry, second: Entry) -> Entry:

@@ -82,7 +82,7 @@ def read_entries(study: Study, path: Path, layout: Layout) -> list[Entry]:
         )
     entries = []
     for row in table.rows():
-        name = table.read(row, columns.get("annotator"), as_name)
+        name = annotations.user_of(table.read(row, columns.get("annotator"), as_name))
         if entry := _entry(table, row, columns, name, vocabulary):
             entries.append(entry)
     return entries

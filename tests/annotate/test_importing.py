@@ -45,7 +45,7 @@ def load(study, cli, tmp_path):
             ("--annotators", "ada,bob", "--map", "1=correct,0=incorrect,2=refuse"),
         ),
         (
-            LONG.replace("id,annotator", "key,who").replace("bob", "7"),
+            LONG.replace("id,annotator", "key,who").replace("bob", "7.0"),
             ("--column", "id=key", "--column", "annotator=who", "--rename", "7=bob"),
         ),
         (
@@ -101,6 +101,7 @@ def test_a_label_for_an_unknown_answer_is_kept_aside(study, load):
         (LONG + f"{B},bob,yes\n", (), "--map"),
         (LONG + f"{B},bob,corect\n", (), "row 5"),
         (LONG + f"{A},ada,refuse\n", (), "two different labels"),
+        (LONG + f"{B},BOB,correct\n", (), "--rename BOB=bob"),
         (LONG + f"{B},,correct\n", (), "no annotator"),
         (f"id,label\n{A},correct\n", (), "--annotator NAME"),
         (f"id,ada\n{A},yes\n", (), "--map"),
