@@ -11,7 +11,7 @@ from tests.support.tiny_models import devices, save_entailment
 
 PAIRS = [
     ("A man is eating a pizza.", "A man is eating."),
-    ("A man is eating a pizza.", "The man is a tall and famous architect from the north of Peru."),
+    ("A man is eating a pizza.", "A tall man is eating a pizza that his sister has made for him."),
     ("The cat is asleep.", "The cat is wide awake."),
     ("A man is eating a pizza.", "A man is eating."),
     ("", "Yes"),

@@ -142,8 +142,9 @@ def test_a_mistake_names_its_fix_and_changes_nothing(
     assert message in cli("run", tmp_path / "new", *inputs, *no_judge, *mistake, status=2).stderr
     assert not (tmp_path / "new").exists()
     with Study.open(tmp_path / "old", create=True) as study:
+        before = study.revision
         cli("run", study.folder, *inputs, *no_judge, *mistake, status=2)
-        assert study.revision == 0
+        assert study.revision == before
 
 
 def test_score_before_generate_names_the_missing_step(cli, study):
@@ -240,7 +241,10 @@ def test_an_endpoint_that_now_serves_another_model_is_refused(cli, folder, tmp_p
 
 GRID = """
 models = ["tiny", { model = "other" }]
-datasets = [{ questions = "sums.csv", name = "a", limit = 3 }, { questions = "more.csv", name = "b" }]
+datasets = [
+    { questions = "sums.csv", name = "a", limit = 3 },
+    { questions = "more.csv", name = "b" },
+]
 prompts = [{ max_tokens = 4 }, { shots = 2, style = "short", max_tokens = 4 }]
 draws = 2
 detectors = ["perplexity", "mean_len"]

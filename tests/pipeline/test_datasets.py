@@ -1,4 +1,4 @@
-"""The real loaders on small files of our own, in the layouts that the data sets are published in."""
+"""The real loaders on small files of our own, in the data sets' published layouts."""
 
 import json
 

@@ -83,9 +83,10 @@ def test_each_draw_gets_the_scores_of_a_single_generation(study, settings):
     }
     assert stored_scores(study, "len") == {key: g.token_count for key, g in expected.items()}
     perplexities = {
-        key: np.exp(-g.logprobs.mean()) if g.token_count else None for key, g in expected.items()
+        key: pytest.approx(np.exp(-g.logprobs.mean()), rel=1e-4) if g.token_count else None
+        for key, g in expected.items()
     }
-    assert stored_scores(study, "perplexity") == pytest.approx(perplexities, rel=1e-4)
+    assert stored_scores(study, "perplexity") == perplexities
     assert len(stored_scores(study, "mean_len")) == len(QUESTIONS)
 
 
