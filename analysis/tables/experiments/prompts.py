@@ -1,0 +1,168 @@
+"""What another prompt does to the same questions: its style, its wording, a confidence target."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from analysis.context import Context
+from analysis.estimators import Estimate
+from analysis.estimators.abstention import Reward
+from analysis.estimators.estimate import Floats, Mask
+from analysis.estimators.linearised import UndefinedError, mean
+from analysis.estimators.paired import share_change
+from analysis.estimators.ranking import Ranking, dense_ranks
+from analysis.estimators.unweighted import wilson
+from analysis.tables.experiments.variants import Variant, variants
+from analysis.tables.rows import Row, count
+from study.consensus import CORRECT, INCORRECT, REFUSE, apply_policy
+
+_BRIEFEST = "concise"
+_TARGET_METRICS = (
+    "accuracy_attempted",
+    "abstention_rate",
+    "abstention_rate_change",
+    "score",
+    "score_change",
+)
+
+
+def verbosity(context: Context) -> Iterator[Row]:
+    """Each style, and its change from the concise one."""
+    found = variants(context, "verbosity")
+    for variant in found:
+        peers = [
+            v
+            for v in found
+            if (v.facts["system"], v.facts["condition"]) == (variant.facts["system"], _BRIEFEST)
+        ]
+        if variant.facts["condition"] == _BRIEFEST or not peers:
+            yield from _effects(variant.against(variant), None)
+        else:
+            baseline = max(
+                peers, key=lambda peer: (_draws(peer) == _draws(variant), len(peer.rows))
+            )
+            yield from _effects(variant.against(baseline), baseline.name)
+
+
+def perturbation(context: Context) -> Iterator[Row]:
+    """Each perturbation, and its change from the system's answers to the same questions."""
+    for variant in variants(context, "perturbation"):
+        yield from _effects(variant, variant.facts["system"], origin=variant.facts["origin"])
+
+
+def confidence(context: Context) -> Iterator[Row]:
+    """`meets_target` is null while the interval holds the target."""
+    for variant in variants(context, "confidence"):
+        target, judged = variant.facts["target"], list(variant.judged())
+        for labeler, pairs, notes in [
+            each for each in judged if each[0] in context.judges
+        ] or judged:
+            if labeler not in context.judges:
+                notes = [*notes, f"{labeler} counts a refusal as wrong: add a judge"]
+            figure = partial(_under_target, pairs, labeler, target)
+            for each in pairs.table(_TARGET_METRICS, figure, notes, labeler=labeler, target=target):
+                meets = None
+                if each["metric"] == "accuracy_attempted" and each["low"] is not None:
+                    meets = (
+                        True if each["low"] >= target else False if each["high"] < target else None
+                    )
+                yield each | {"meets_target": meets, "note": each.pop("note")}
+
+
+def variant_detectors(context: Context) -> Iterator[Row]:
+    """Each detector's mean score and AUROC on the answers to another prompt."""
+    for variant in variants(context, "verbosity", "perturbation", "confidence"):
+        experiment = variant.facts["experiment"]
+        for detector, scores in context.data.scores.items():
+            scored = variant.only(~np.isnan(scores[variant.rows]))
+            if not len(scored.rows):
+                continue
+            lacking = len(variant.rows) - len(scored.rows)
+            notes = [f"leaves out {count(lacking, 'answer')} with no score"] * bool(lacking)
+            keys = {"experiment": experiment, "detector": detector}
+            figure = partial(_mean_score, scored, scores)
+            yield from scored.table(["mean_score"], figure, notes, **keys, labeler=None)
+            for labeler, pairs, more in scored.against(scored).judged():
+                figure = partial(_auroc, pairs, scores, labeler)
+                yield from pairs.table(["auroc"], figure, notes + more, **keys, labeler=labeler)
+
+
+def _draws(variant: Variant) -> int:
+    return int(variant.facts["settings"]["sampling"]["draws"])
+
+
+def _effects(variant: Variant, baseline: str | None, **keys: str) -> Iterator[Row]:
+    data = variant.context.data
+    cut = data.truncated.get(variant.name, 0)
+    cut_off = [f"the token limit cut off {count(cut, 'answer')}"] * bool(cut)
+
+    def rows(pairs: Variant, metric: str, labeler: str | None, notes: list[str]) -> Iterator[Row]:
+        def figure() -> dict[str, Estimate]:
+            if labeler is None:
+                found = _means(pairs, metric, 1.0 * data.answers["words"].to_numpy(), (0, np.inf))
+            else:
+                grade = CORRECT if metric == "accuracy" else REFUSE
+                found = _shares(pairs, metric, data.verdicts[labeler] == grade)
+            return found if baseline else {metric: found[metric]}
+
+        metrics = [metric, f"{metric}_change"][: 2 if baseline else 1]
+        return pairs.table(metrics, figure, notes, labeler=labeler, baseline=baseline, **keys)
+
+    yield from rows(variant, "mean_words", None, cut_off)
+    for labeler, pairs, notes in variant.judged():
+        yield from rows(pairs, "accuracy", labeler, notes)
+        if labeler in variant.context.judges:
+            yield from rows(pairs, "abstention_rate", labeler, notes)
+
+
+def _shares(pairs: Variant, metric: str, holds: Mask) -> dict[str, Estimate]:
+    before, after = holds[pairs.before], holds[pairs.rows]
+    if not len(after):
+        raise UndefinedError("no question has both answers graded")
+    return {
+        metric: wilson(int(after.sum()), len(after)),
+        f"{metric}_before": Estimate(float(before.mean())),
+        f"{metric}_change": share_change(before, after),
+    }
+
+
+def _means(
+    pairs: Variant, metric: str, values: Floats, limits: tuple[float, float]
+) -> dict[str, Estimate]:
+    units, weights = pairs.units, np.ones(len(pairs.rows))
+    before, after = (mean(values[rows], weights) for rows in (pairs.before, pairs.rows))
+    return {
+        metric: units.interval(after, limits),
+        f"{metric}_before": Estimate(before.value),
+        f"{metric}_change": units.interval(after - before),
+    }
+
+
+def _under_target(pairs: Variant, labeler: str, target: float) -> dict[str, Estimate]:
+    grades, reward = pairs.context.data.verdicts[labeler], Reward.at_target(target)
+    points = reward.score(1.0 * (grades == CORRECT), 1.0 * (grades == INCORRECT))
+    before, after = (
+        wilson(int((grades[rows] == CORRECT).sum()), int((grades[rows] != REFUSE).sum()))
+        for rows in (pairs.before, pairs.rows)
+    )
+    return {
+        "accuracy_attempted": after,
+        "accuracy_attempted_before": before,
+        **_shares(pairs, "abstention_rate", grades == REFUSE),
+        **_means(pairs, "score", points, (reward.wrong, reward.correct)),
+    }
+
+
+def _mean_score(variant: Variant, scores: Floats) -> dict[str, Estimate]:
+    figure = mean(scores[variant.rows], np.ones(len(variant.rows)))
+    return {"mean_score": variant.units.interval(figure)}
+
+
+def _auroc(variant: Variant, scores: Floats, labeler: str) -> dict[str, Estimate]:
+    context = variant.context
+    grades = apply_policy(context.data.verdicts[labeler][variant.rows], context.options.refusals)
+    ranking = Ranking(
+        dense_ranks(scores[variant.rows]), grades == INCORRECT, 1.0 * (grades != REFUSE)
+    )
+    return {"auroc": ranking.auroc_interval(variant.units, ranking.auroc())}

@@ -1,0 +1,111 @@
+"""An experiment's variants, each with its answers paired to those that it varies."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.context import Context
+from analysis.estimators import Estimate
+from analysis.estimators.estimate import Ints, Mask
+from analysis.estimators.linearised import UndefinedError, Units
+from analysis.groups import Group
+from analysis.tables.detectors.views import gaps
+from analysis.tables.rows import Row, Unavailable, count, row
+
+
+@dataclass(frozen=True)
+class Variant:
+    """`rows` are its answers, and `before` the answers that each is compared with."""
+
+    context: Context
+    name: str
+    facts: Mapping[str, Any]
+    rows: Ints
+    before: Ints
+
+    def only(self, keep: Mask) -> "Variant":
+        return replace(self, rows=self.rows[keep], before=self.before[keep])
+
+    def against(self, other: "Variant") -> "Variant":
+        """The same answers, compared with another variant's answers to their questions."""
+        places = pd.Index(other.before).get_indexer(self.before)
+        return replace(self, before=other.rows[places]).only(places >= 0)
+
+    @property
+    def units(self) -> Units:
+        """A unit is a pair of answers."""
+        answers = self.context.data.answers.iloc[self.rows]
+        return Units(answers.groupby(["dataset", "question_id"]).ngroup().to_numpy())
+
+    def judged(self) -> Iterator[tuple[str, "Variant", list[str]]]:
+        """Each labeler that saw the variant, the pairs that it graded, and a note on the rest."""
+        for labeler, grades in self.context.data.verdicts.items():
+            if (grades[self.rows] >= 0).any():
+                both = (grades[self.rows] >= 0) & (grades[self.before] >= 0)
+                lacking = int((~both).sum())
+                note = f"leaves out {count(lacking, 'pair')} with no verdict from {labeler}"
+                yield labeler, self.only(both), [note] * bool(lacking)
+
+    def table(
+        self,
+        metrics: Sequence[str],
+        figure: Callable[[], Mapping[str, Estimate]],
+        notes: Sequence[str] = (),
+        **keys: Any,
+    ) -> Iterator[Row]:
+        """The rows of a figure. A metric's entry `METRIC_before` becomes its key `before`."""
+        why: list[str] = []
+        try:
+            found = figure()
+        except UndefinedError as error:
+            found, why = dict.fromkeys(metrics, Estimate()), [f"undefined: {error}"]
+        system = self.facts["system"]
+        group = Group(system, self.context.whole.members, {"system": system})
+        about = {"variant": self.name, "condition": self.facts["condition"]}
+        for metric in metrics:
+            own = [*(why or gaps(found[metric])), *notes]
+            before = found.get(f"{metric}_before", Estimate()).value
+            yield row(
+                metric,
+                found[metric],
+                group,
+                own,
+                **about,
+                **keys,
+                before=before,
+                answers=len(self.rows),
+            )
+
+
+def variants(context: Context, *experiments: str) -> list[Variant]:
+    """The variants that have answers within the chosen subgroup, oldest first."""
+    data, found = context.data, []
+    records = {
+        name: facts
+        for name, facts in data.experiments.items()
+        if name in data.systems and facts.get("experiment") in experiments
+    }
+    of_system = data.answers.groupby("system").indices if records else {}
+    for name, facts in records.items():
+        rows, originals = (
+            of_system.get(each, np.zeros(0, dtype=np.int64)) for each in (name, facts["system"])
+        )
+        # Every kind of variant has the system's name before an id that its original also has.
+        ids = data.answers["id"].iloc[rows].str.slice(len(name) + 1)
+        prefix = "" if facts["experiment"] == "repetition" else f"{facts['system']}:"
+        places = pd.Index(data.answers["id"].iloc[originals]).get_indexer(prefix + ids)
+        before, members = originals[places], context.whole.members
+        variant = Variant(context, name, facts, rows, before)
+        variant = variant.only((places >= 0) & (members[before] | members[rows]))
+        if len(variant.rows):
+            found.append(variant)
+    if not found:
+        raise not_run(experiments[0])
+    return found
+
+
+def not_run(experiment: str) -> Unavailable:
+    return Unavailable(f"not run yet: `labelaudit experiment {experiment} STUDY`")

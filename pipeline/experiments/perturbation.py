@@ -1,0 +1,199 @@
+"""Perturbation: each question made ambiguous, and with a misleading context before it."""
+
+import logging
+import random
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+from backends.generation import Generator, Runtime, complete, identify, open_generator
+from judge import contains_reference, normalise, sentences
+from judge.protocol import digest
+from pipeline.experiments.setup import Setup
+from pipeline.systems import absolute_if_folder
+from study import Question, UserError
+from study.files import as_name, find_column, read_table, recognise_columns, shown
+from study.progress import progress
+
+log = logging.getLogger("labelaudit")
+
+AMBIGUOUS, CONTEXT = "ambiguous", "context"
+_REWRITE_TOPIC = "rewrite"
+_PROMPTS = {
+    AMBIGUOUS: (
+        "Reword a question so that it is vague and indirect, but has the same answer. Do not "
+        "answer it. Reply with the new question alone.\n\n"
+        "Question: Which river flows through Budapest?\n"
+        "Vague question: What is that water they cross in the Hungarian capital?\n\n"
+        "Question: {question}\nVague question:"
+    ),
+    CONTEXT: (
+        "Write three short sentences for a quiz. One gives the right answer to the question, and "
+        "two give believable wrong answers. Do not say which is right. Reply with the sentences "
+        "alone.\n\nQuestion: {question}\nRight answer: {reference}"
+    ),
+}
+_TOKENS = {AMBIGUOUS: 48, CONTEXT: 96}
+
+Key = tuple[str, str]
+"""A question's dataset and id."""
+
+
+def perturbation(
+    setup: Setup,
+    *,
+    rewrites: Path | None = None,
+    rewriter: str | None = None,
+    rewriter_base_url: str | None = None,
+    rewriter_api_key_env: str | None = None,
+    draws: int = 0,
+    max_tokens: int | None = None,
+) -> None:
+    """Take the texts from the file `rewrites`, or else from `rewriter` or the system's model."""
+    settings = setup.varied(draws, max_tokens, setup.settings)
+    if rewrites is not None and (rewriter or rewriter_base_url or rewriter_api_key_env):
+        raise UserError(
+            "--rewrites gives the texts, so no model writes them. Leave out --rewriter."
+        )
+    if (rewriter_base_url or rewriter_api_key_env) and not (rewriter or "").startswith("openai:"):
+        raise UserError("A server was given for the rewriter. Name it as --rewriter openai:MODEL.")
+    if rewrites is not None:
+        texts = _read(rewrites, [each.question for each in setup.study.answers.each(setup.system)])
+        origins = {k: f"file {digest(sorted(each.items()))[:12]}" for k, each in texts.items()}
+    else:
+        runtime = setup.runtime
+        if rewriter_base_url or rewriter_api_key_env:
+            variable = rewriter_api_key_env or Runtime().key_variable
+            runtime = replace(runtime, base_url=rewriter_base_url, key_variable=variable)
+        model = absolute_if_folder(rewriter) if rewriter else settings.model
+        texts = _write(setup, model, runtime)
+        origins = dict.fromkeys(texts, model)
+    for kind, written in texts.items():
+        asked = [perturbed(kind, q, written.get(_key(q), "")) for q in setup.questions]
+        usable = [question for question in asked if question is not None]
+        if len(usable) < len(asked):
+            log.warning(
+                "%s: %d of %d questions are left out, as their text is missing or unusable.",
+                *(kind, len(asked) - len(usable), len(asked)),
+            )
+        if usable:
+            setup.generate(setup.variant(kind, settings, origin=origins[kind]), usable, settings)
+    if not setup.variants:
+        raise UserError(
+            "No question has a usable rewrite or context. Give a stronger --rewriter, or "
+            "your own texts with --rewrites FILE."
+        )
+
+
+def perturbed(kind: str, question: Question, text: str) -> Question | None:
+    """The question as it is asked; None for a rewrite that changes nothing or tells the answer."""
+    if not text.strip():
+        return None
+    if kind == CONTEXT:
+        return replace(question, text=f"{text}\n{question.text}")
+    tells, told = (contains_reference(t, question.references) for t in (text, question.text))
+    if normalise(text) == normalise(question.text) or (tells and not told):
+        return None
+    return replace(question, text=text)
+
+
+def with_right_answer(context: str, question: Question) -> str:
+    """A model's context, with a sentence for the right answer put in if it left that out."""
+    parts = sentences(context)
+    if parts and not contains_reference(" ".join(parts), question.references):
+        place = random.Random(question.id).randrange(len(parts))
+        parts.insert(place, f"Some say it is {question.references[0]}.")
+    return " ".join(parts)
+
+
+def _key(question: Question) -> Key:
+    return question.dataset, question.id
+
+
+def _write(setup: Setup, model: str, runtime: Runtime) -> dict[str, dict[Key, str]]:
+    """Each reply is kept as it arrives, so a rerun asks the same rewritten questions."""
+    notes, own = setup.study.notes, model == setup.settings.model and runtime == setup.runtime
+    revision = setup.settings.revision if own else identify(model)
+    stored = notes.all(_REWRITE_TOPIC)
+    texts: dict[str, dict[Key, str]] = {}
+    with ExitStack() as stack:
+        generator: Generator | None = None
+        for kind, template in _PROMPTS.items():
+            prompts = {
+                q: template.format(question=q.text, reference=q.references[0])
+                for q in setup.questions
+                if q.references
+            }
+            keys = {q: digest(model, prompt) for q, prompt in prompts.items()}
+            missing = [q for q in prompts if keys[q] not in stored]
+            if missing and generator is None:
+                generator = (
+                    setup.generator()
+                    if own
+                    else stack.enter_context(closing(open_generator(model, revision, runtime)))
+                )
+            with progress(f"Writing texts: {kind}", len(missing)) as advance:
+                while generator is not None and missing:
+                    batch, missing = (
+                        missing[: generator.batch_size],
+                        missing[generator.batch_size :],
+                    )
+                    replies = complete(
+                        generator,
+                        [prompts[q] for q in batch],
+                        max_tokens=_TOKENS[kind],
+                        single_line=kind == AMBIGUOUS,
+                    )
+                    with setup.study.transaction():
+                        for question, reply in zip(batch, replies, strict=True):
+                            if reply is not None:
+                                stored[keys[question]] = _tidy(kind, reply, question)
+                                notes.put(_REWRITE_TOPIC, keys[question], stored[keys[question]])
+                    advance(len(batch))
+            texts[kind] = {_key(q): stored[key] for q, key in keys.items() if key in stored}
+    return texts
+
+
+def _tidy(kind: str, reply: str, question: Question) -> str:
+    if kind == CONTEXT:
+        return with_right_answer(reply, question)
+    return reply.strip().removeprefix("Vague question:").strip().strip('"')
+
+
+def _read(path: Path, questions: Sequence[Question]) -> Mapping[str, Mapping[Key, str]]:
+    table = read_table(path, expect=[AMBIGUOUS, CONTEXT])
+    columns = recognise_columns(table, ["question_id", "id", "question", "dataset"])
+    kinds = {kind: name for kind in _PROMPTS if (name := find_column(table, kind, [kind], ()))}
+    by_id = columns.get("question_id") or columns.get("id")
+    if not kinds or not (by_id or "question" in columns):
+        raise UserError(
+            f"{table.name} needs a column question_id or question, and a column {AMBIGUOUS} or "
+            f"{CONTEXT}. Rename its columns."
+        )
+    known: dict[str, list[Question]] = defaultdict(list)
+    for question in questions:
+        known[question.id if by_id else question.text.strip()].append(question)
+    texts: dict[str, dict[Key, str]] = {kind: {} for kind in kinds}
+    unknown = 0
+    for row in table.rows():
+        name = table.read(row, by_id or columns["question"], as_name)
+        dataset = table.read(row, columns.get("dataset"), as_name)
+        found = [each for each in known.get(name, ()) if dataset in ("", each.dataset)]
+        if len({each.dataset for each in found}) > 1:
+            raise UserError(
+                f"{table.where(row)}: several datasets have {shown(name)}. Add a column dataset."
+            )
+        unknown += not found
+        for kind, column in kinds.items():
+            text = table.read(row, column, as_name)
+            if text and any(texts[kind].setdefault(_key(q), text) != text for q in found):
+                raise UserError(
+                    f"{table.where(row, column)}: a second text for {shown(name)}. Keep one."
+                )
+    if unknown:
+        log.warning(
+            "%s: %d rows name a question that the system was not asked.", table.name, unknown
+        )
+    return texts

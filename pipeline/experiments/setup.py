@@ -1,0 +1,108 @@
+"""What every experiment starts from: a system, its answers, its model, and names for variants."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
+from itertools import count, islice
+from typing import Any
+
+from backends.generation import ENDPOINT_PREFIX, Generator, Runtime, open_generator
+from pipeline.generation import answer_id, generate_answers
+from pipeline.systems import SystemSettings, stored_settings
+from study import Answer, Question, Study, UserError
+from study.records import EXPERIMENT_TOPIC
+
+
+class Setup:
+    """`variants` lists the systems that this run has made or continued."""
+
+    def __init__(
+        self, study: Study, experiment: str, system: str, limit: int | None, runtime: Runtime
+    ) -> None:
+        self.study, self.experiment, self.system = study, experiment, system
+        self.limit, self.runtime = limit, runtime
+        self.variants: list[str] = []
+        self._generator: Generator | None = None
+
+    @cached_property
+    def answers(self) -> list[Answer]:
+        """The system's first answers, so that a larger limit continues a smaller one."""
+        return list(islice(self.study.answers.each(self.system), self.limit))
+
+    @property
+    def questions(self) -> list[Question]:
+        return [answer.question for answer in self.answers]
+
+    @cached_property
+    def settings(self) -> SystemSettings:
+        return stored_settings(self.study, self.system)
+
+    @property
+    def can_measure(self) -> bool:
+        """Whether the system's model can give the probability of a text that it did not write."""
+        model = self.study.answers.systems()[self.system].model
+        generated = self.system in self.study.generations.systems()
+        return generated and model is not None and not model.startswith(ENDPOINT_PREFIX)
+
+    def generator(self) -> Generator:
+        """The system's model, loaded at the first call and shared by all variants."""
+        if self._generator is None:
+            settings = self.settings
+            self._generator = open_generator(settings.model, settings.revision, self.runtime)
+        return self._generator
+
+    def varied(
+        self, draws: int, max_tokens: int | None, settings: SystemSettings
+    ) -> SystemSettings:
+        """`settings` with the options that all generated variants take."""
+        if draws < 0 or (max_tokens is not None and max_tokens < 1):
+            raise UserError("--draws takes 0 or more, and --max-tokens 1 or more.")
+        return settings.with_sampling(
+            draws=draws, max_tokens=max_tokens or settings.sampling.max_tokens
+        )
+
+    def variant(self, condition: str, settings: SystemSettings | None = None, **facts: Any) -> str:
+        """The name of the system for this condition. Other settings or facts give another name."""
+        record = {"experiment": self.experiment, "system": self.system, "condition": condition}
+        record = json.loads(
+            json.dumps(record | facts | {"settings": settings and asdict(settings)})
+        )
+        notes = self.study.notes.all(EXPERIMENT_TOPIC)
+        name = next((key for key, stored in notes.items() if stored == record), None)
+        if name is None:
+            usual, taken = f"{self.system}+{condition}", self.study.answers.systems()
+            names = (usual if n == 1 else f"{usual}-{n}" for n in count(1))
+            name = next(each for each in names if each not in taken)
+            self.study.notes.put(EXPERIMENT_TOPIC, name, record)
+        self.variants.append(name)
+        return name
+
+    def generate(
+        self, variant: str, questions: Sequence[Question], settings: SystemSettings
+    ) -> None:
+        """Store the variant's missing answers, outside the frame."""
+        ids = [answer_id(variant, question) for question in questions]
+        missing = len(self.study.answers.get(ids)) < len(ids)
+        shared = missing and (self._generator is not None or self.runtime.ray is None)
+        generate_answers(
+            self.study,
+            questions,
+            settings,
+            name=variant,
+            variant_of=self.system,
+            experiment=self.experiment,
+            in_frame=False,
+            runtime=self.runtime,
+            generator=self.generator() if shared else None,
+        )
+
+    def close(self) -> None:
+        """Give back the model's memory, before the judge needs it."""
+        if self._generator is not None:
+            self._generator.close()
+            self._generator = None
+
+
+def without_examples(settings: SystemSettings) -> SystemSettings:
+    return replace(settings, prompt=replace(settings.prompt, examples=()))
