@@ -1,5 +1,6 @@
 """A chat request and its reply, and their form on an OpenAI-compatible wire."""
 
+import json
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
@@ -121,3 +122,22 @@ def _read_tokens(logprobs: Any) -> tuple[Token, ...] | None:
         )
     except (KeyError, TypeError, ValueError):
         return None
+
+
+def unmet_parameters(request: Request, reply: Reply) -> list[str]:
+    """The parameters that a reply shows no sign of."""
+    first = reply.choices[0]
+    whole_text = first.text if first.finish_reason != "length" else None
+    unmet = {
+        "n": len(reply.choices) < request.n,
+        "logprobs": request.logprobs and whole_text and not first.tokens,
+        "response_format": request.schema and whole_text and not _is_json(whole_text),
+    }
+    return [parameter for parameter, is_unmet in unmet.items() if is_unmet]
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict | list)
+    except ValueError:
+        return False

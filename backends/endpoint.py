@@ -1,6 +1,5 @@
 """A client for OpenAI-compatible chat servers that is fit for long runs."""
 
-import json
 import logging
 import os
 import random
@@ -13,7 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
-from backends.chat import Choice, Reply, Request, Token, read_reply, request_body
+from backends.chat import Choice, Reply, Request, Token, read_reply, request_body, unmet_parameters
 from backends.endpoint_faults import Fault, retry_after
 from backends.errors import BackendError
 
@@ -30,6 +29,7 @@ LONGEST_WAIT = 120.0
 """A server that asks for a longer pause, in seconds, ends the run."""
 FAILURES_IN_A_ROW = 20
 """So many failed requests with no success between them end the run."""
+ROUNDS_AHEAD = 3
 HEAD_START = 0.25
 """Seconds for which the first request runs alone: a rejection is quick, and then comes once."""
 
@@ -94,33 +94,42 @@ class Endpoint:
         """
         client = self._connect()
         waiting = iter(requests)
+        queued: SimpleQueue[tuple[Key, Request] | None] = SimpleQueue()
         arrived: SimpleQueue[tuple[Key, Reply | Exception | None]] = SimpleQueue()
         stop = threading.Event()
+        workers = 0
 
-        def work(key: Key, request: Request) -> None:
-            try:
-                arrived.put((key, self._all_choices(client, request, stop)))
-            except Exception as error:
-                stop.set()
-                arrived.put((key, error))
+        def work() -> None:
+            for key, request in iter(queued.get, None):
+                try:
+                    arrived.put((key, self._all_choices(client, request, stop)))
+                except Exception as error:
+                    stop.set()
+                    arrived.put((key, error))
 
         def start(count: int) -> int:
+            nonlocal workers
             jobs = [] if stop.is_set() else list(islice(waiting, count))
             for job in jobs:
-                # Daemons, so that Ctrl-C does not wait for a slow server.
-                threading.Thread(target=work, args=job, daemon=True).start()
+                queued.put(job)
+                if workers < self._concurrency:
+                    workers += 1
+                    # Daemons, so that Ctrl-C does not wait for a slow server.
+                    threading.Thread(target=work, daemon=True).start()
             return len(jobs)
 
         ready: list[tuple[Key, Reply]] = []
         errors: list[Exception] = []
+        # Requests queue behind those in flight, so the server stays busy while the caller stores.
+        window = ROUNDS_AHEAD * self._concurrency
         try:
             patience = None if self._answered else HEAD_START
-            in_flight = start(self._concurrency if self._answered else 1)
-            while in_flight:
+            unfinished = start(window if self._answered else 1)
+            while unfinished:
                 outcomes = _drain(arrived, patience)
                 patience = None
-                in_flight -= len(outcomes)
-                in_flight += start(self._concurrency - in_flight)
+                unfinished -= len(outcomes)
+                unfinished += start(window - unfinished)
                 ready += [(key, got) for key, got in outcomes if isinstance(got, Reply)]
                 errors += [got for _, got in outcomes if isinstance(got, Exception)]
                 # Failures are held back until the server has shown that it works at all.
@@ -129,6 +138,8 @@ class Endpoint:
                     ready = []
         finally:
             stop.set()
+            for _ in range(workers):
+                queued.put(None)
         if errors:
             raise errors[0]
         if ready:
@@ -173,7 +184,9 @@ class Endpoint:
             reply = self._ask(client, rest, stop)
             if reply is None or reply.error:
                 return reply
-            self._notice_ignored(rest, reply)
+            for parameter in unmet_parameters(rest, reply):
+                if parameter not in self.rejected:
+                    self._warn_once(self.ignored, parameter, "ignores")
             total = replace(
                 reply,
                 choices=(total.choices + reply.choices)[: request.n],
@@ -271,18 +284,6 @@ class Endpoint:
     def _stopped(self, cause: str, fix: str) -> BackendError:
         return BackendError(f"The endpoint {self.address} failed ({cause}). {fix}")
 
-    def _notice_ignored(self, request: Request, reply: Reply) -> None:
-        first = reply.choices[0]
-        whole_text = first.text if first.finish_reason != "length" else None
-        missing = {
-            "n": len(reply.choices) < request.n,
-            "logprobs": request.logprobs and whole_text and not first.tokens,
-            "response_format": request.schema and whole_text and not _is_json(whole_text),
-        }
-        for parameter, is_missing in missing.items():
-            if is_missing and parameter not in self.rejected:
-                self._warn_once(self.ignored, parameter, "ignores")
-
     def _warn_once(self, known: set[str], parameter: str, verb: str) -> None:
         with self._lock:
             if parameter in known:
@@ -314,10 +315,3 @@ def _drain(queue: "SimpleQueue[Key]", patience: float | None) -> list[Key]:
     except Empty:
         return []
     return [first, *(queue.get() for _ in range(queue.qsize()))]
-
-
-def _is_json(text: str) -> bool:
-    try:
-        return isinstance(json.loads(text), dict | list)
-    except ValueError:
-        return False

@@ -30,7 +30,7 @@ class YesNo:
         self._words = [encode(word, add_special_tokens=False)[0] for word in words]
         if self._words[0] == self._words[1]:
             raise BackendError(f"{model} has no tokens for yes and no. Use a Flan-T5 model.")
-        self._batch = 8 if self._loaded.device.type == "cpu" else 64
+        self._batch_tokens = 512 if self._loaded.device.type == "cpu" else 8192
 
     def log_odds(self, prompts: Sequence[Sequence[str]]) -> NDArray[np.float64]:
         """log P(yes) - log P(no) for the first token of the reply to each prompt.
@@ -42,9 +42,11 @@ class YesNo:
         model, tokenizer = self._loaded.model, self._loaded.tokenizer
         encoded = [self._encode(parts) for parts in prompts]
         odds = np.empty(len(prompts))
-        by_length = sorted(range(len(prompts)), key=lambda row: len(encoded[row]))
-        for first in range(0, len(prompts), self._batch):
-            rows = by_length[first : first + self._batch]
+        # Longest first, and by tokens, so that one long prompt does not pad many short ones.
+        waiting = sorted(range(len(prompts)), key=lambda row: -len(encoded[row]))
+        while waiting:
+            count = max(1, self._batch_tokens // len(encoded[waiting[0]]))
+            rows, waiting = waiting[:count], waiting[count:]
             batch = tokenizer.pad(
                 {"input_ids": [encoded[row] for row in rows]}, return_tensors="pt"
             ).to(self._loaded.device)

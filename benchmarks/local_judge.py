@@ -86,10 +86,8 @@ def measure(title: str, examples: list[Example], odds: KeptOdds) -> float:
     _, question = np.unique([case.question for case in cases], return_inverse=True)
     counts = np.zeros((len(columns), question.max() + 1, 4))
     for table, verdicts in zip(counts, columns, strict=True):
-        pairs = zip(examples, verdicts, strict=True)
-        np.add.at(
-            table, (question, [2 * e.accepted + (v.verdict == "correct") for e, v in pairs]), 1
-        )
+        for row, example, verdict in zip(question, examples, verdicts, strict=True):
+            table[row, 2 * example.accepted + (verdict.verdict == "correct")] += 1
     rouge, containment, local = kappa(counts.sum(1))
     # Answers to one question are alike, so the interval resamples questions.
     resampled = np.random.default_rng(0).choice(counts[-1], (RESAMPLES, len(counts[-1])))

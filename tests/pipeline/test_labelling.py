@@ -136,8 +136,7 @@ def test_killed_and_rerun_it_asks_nothing_that_it_had_stored(study, label):
 
     def script(body):
         if int(answer_in(body)) >= 40:
-            if answer_in(body) == "43":
-                midway.set()
+            midway.set()
             killed.wait(60)
         return fair(body)
 
@@ -150,7 +149,7 @@ def test_killed_and_rerun_it_asks_nothing_that_it_had_stored(study, label):
         killed.set()
         assert run.returncode == -signal.SIGKILL
     stored = {int(id_[1:]) for id_ in verdicts(study, "m")}
-    assert len(stored) >= 40 - 4
+    assert 0 < len(stored) <= 40
     with scripted_endpoint(fair) as server:
         label(server)
     assert sorted(int(answer_in(body)) for body in server.requests) == sorted({*range(60)} - stored)
