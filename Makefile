@@ -12,7 +12,7 @@ $(INSTALLED): requirements.lock pyproject.toml
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("labelaudit needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --no-compile --constraint requirements.lock uv torch
-	$(BIN)/uv pip install --system-certs --python $(BIN)/python --no-deps --requirement requirements.lock --editable .
+	$(BIN)/uv pip install --system-certs --python $(BIN)/python --compile-bytecode --no-deps --requirement requirements.lock --editable .
 	touch $@
 
 demo: install

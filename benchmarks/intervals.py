@@ -1,11 +1,12 @@
 """Coverage and bias of the two-arm design on fully labelled public data.
 
-    python benchmarks/intervals.py [--draws 4000] [--only TEXT]
+    python benchmarks/intervals.py [--draws 4000] [--only PATTERN]
 
 The last word is the worst coverage of any 95% interval.
 """
 
 import argparse
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -109,11 +110,11 @@ def cases() -> Iterator[Case]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=4000)
-    parser.add_argument("--only", default="", help="run the cases whose name holds this")
+    parser.add_argument("--only", default="", help="run the cases whose name matches this pattern")
     arguments = parser.parse_args()
     rows = []
     for name, run in cases():
-        if arguments.only not in name:
+        if not re.search(arguments.only, name):
             continue
         results = run(arguments.draws)
         worst = min(results, key=lambda figure: results[figure].coverage)

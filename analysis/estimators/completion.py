@@ -6,7 +6,6 @@ interval. Unlike a bootstrap, that keeps its width when all of a cell's labels a
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -66,9 +65,7 @@ def complete(
         return Estimate.from_draws(values[name], drawn, margin, limits(name))
 
     def draw(counts: Tally) -> Floats:
-        cells = np.column_stack([counts.size, counts.labelled, counts.effective, counts.seen])
-        flags = None if anchor is None else tuple(anchor.tolist())
-        return _draw(tuple(map(tuple, cells.tolist())), three_classes, flags, draws, seed)
+        return _draw(counts, three_classes, anchor, draws, seed)
 
     results = {name: interval(name, each) for name, each in statistic(_totals(draw(tally))).items()}
     if tally.open.any():
@@ -93,22 +90,11 @@ def _directions(none: Floats, every: Floats, statistic: Statistic) -> dict[str, 
     return {name: up[name] > down[name] for name in up}
 
 
-@lru_cache(maxsize=2)
-def _draw(
-    cells: tuple[tuple[float, ...], ...],
-    three_classes: bool,
-    anchor: tuple[bool, ...] | None,
-    draws: int,
-    seed: int,
-) -> Floats:
-    """Population totals, as draws x sub-cells x classes.
-
-    The arguments are tuples for the cache: a labeler's metrics and differences share their draws.
-    """
+def _draw(tally: Tally, three_classes: bool, anchor: Mask | None, draws: int, seed: int) -> Floats:
+    """Population totals, as draws x sub-cells x classes."""
     rng = np.random.default_rng(seed)
-    size, labelled, effective, *shares = np.array(cells).T
-    seen, shape = np.multiply(shares, effective), (draws, len(size))
-    left = np.broadcast_to((size - labelled).astype(np.int64), shape)
+    shares, shape = tally.seen.T, (draws, len(tally.size))
+    seen, left = shares * tally.effective, tally.size - tally.labelled
     added = np.zeros((3, *shape))
     if three_classes:
         others = seen[CORRECT] + seen[INCORRECT]
@@ -119,9 +105,8 @@ def _draw(
         coin[: int(draws * _ANCHORED_SHARE)] = anchor
     added[INCORRECT] = _successes(rng, seen[INCORRECT], seen[CORRECT], left, coin)
     added[CORRECT] = left - added[INCORRECT]
-    totals: Floats = np.moveaxis(added + np.multiply(shares, labelled)[:, None], 0, -1)
-    totals.flags.writeable = False
-    return totals
+    added += (shares * tally.labelled)[:, None]
+    return added.transpose(1, 2, 0)
 
 
 def _successes(rng: np.random.Generator, yes: Floats, no: Floats, left: Ints, coin: Mask) -> Ints:

@@ -1,14 +1,15 @@
 """Repeated sampling from a fully labelled population, with the sampler and estimators in use."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import nan
 
 import numpy as np
 
-from analysis.estimators.estimate import Codes, Estimate, Ints
-from analysis.estimators.metrics import RATE
+from analysis.estimators.completion import Totals, difference_range, unit_range
+from analysis.estimators.estimate import Codes, Estimate, Floats, Ints, Mask
+from analysis.estimators.metrics import RATE, Confusion, difference, hallucination_rate
 from analysis.estimators.tally import Evidence
 from analysis.estimators.unweighted import plain_confusion, plain_metrics, plain_rate
 from analysis.estimators.validity import Estimator
@@ -20,6 +21,7 @@ from study.records import ROUGE
 INTERVAL_DRAWS = 1_000
 _DISAGREEMENT_DESIGN_SHARE = 0.75
 _ROUNDING = 1e-12
+_GAIN = "gain in "
 
 Figure = tuple[str | None, str | None, str]
 """Labeler, baseline and metric."""
@@ -139,19 +141,35 @@ DESIGNS = {"two-arm": _two_arm, "uniform": _uniform, "disagreement": _disagreeme
 
 
 def _weighted(population: Population, rows: Ints, hidden: tuple[str, ...], seed: int) -> Figures:
+    """The report's figures. Those that share their sub-cells are computed from one set of draws."""
     evidence = Evidence(population.cells, rows, population.outcomes[rows], population.groups)
     estimator = Estimator(evidence, seed, population.three_classes, INTERVAL_DRAWS)
-    yield (None, None, RATE), estimator.rate().estimates[RATE]
+    rouge = population.flags[ROUGE]
+    for metric, estimate in estimator.figure(_rate_and_validity, [rouge]).estimates.items():
+        yield (None if metric == RATE else ROUGE, None, metric), estimate
     for labeler, flags in population.flags.items():
+        if labeler == ROUGE:
+            continue
         if labeler in hidden:
             flags = np.full_like(flags, NOT_ASKED)
             flags[rows] = population.flags[labeler][rows]
-        for metric, estimate in estimator.validity(flags).estimates.items():
-            yield (labeler, None, metric), estimate
-        if labeler != ROUGE:
-            result = estimator.comparison(flags, population.flags[ROUGE])
-            for metric, estimate in result.estimates.items():
-                yield (labeler, ROUGE, metric), estimate
+        result = estimator.figure(_validity_and_gain, [flags, rouge], None, True, _limits)
+        for name, estimate in result.estimates.items():
+            metric = name.removeprefix(_GAIN)
+            yield (labeler, None if name == metric else ROUGE, metric), estimate
+
+
+def _rate_and_validity(totals: Totals, sides: Sequence[Mask]) -> dict[str, Floats]:
+    return hallucination_rate(totals) | Confusion.of_totals(totals, sides[0]).metrics()
+
+
+def _validity_and_gain(totals: Totals, sides: Sequence[Mask]) -> dict[str, Floats]:
+    own, rouge = (Confusion.of_totals(totals, flags).metrics() for flags in sides)
+    return own | {_GAIN + metric: each for metric, each in difference(own, rouge).items()}
+
+
+def _limits(name: str) -> tuple[float, float]:
+    return difference_range(name) if name.startswith(_GAIN) else unit_range(name)
 
 
 def _unweighted(population: Population, rows: Ints) -> Figures:

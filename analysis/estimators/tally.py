@@ -1,6 +1,7 @@
 """Counts per cell: all that the estimators need to know about a population and its labels."""
 
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
@@ -136,7 +137,7 @@ def tally(evidence: Evidence, parts: Ints, categories: Ints | None = None, width
         part=part,
         size=size.sum(axis=1),
         labelled=labelled.sum(axis=1),
-        effective=np.nan_to_num(ratio(reached.sum(axis=1) ** 2, variance)),
+        effective=reached.sum(axis=1) ** 2 / np.where(variance > 0, variance, 1),
         open=_count(looked[~resolved], shape)[cell, part].sum(axis=1),
         shares=np.where(labelled.any(axis=1)[:, None], _pooled(counts, size), cell_shares[cell]),
         borrowed=((size > 0) & (labelled == 0)).any(axis=1) & ~empty[cell],
@@ -145,7 +146,7 @@ def tally(evidence: Evidence, parts: Ints, categories: Ints | None = None, width
 
 
 def _count(codes: Ints, shape: tuple[int, ...]) -> Ints:
-    return np.bincount(codes, minlength=int(np.prod(shape))).reshape(shape)
+    return np.bincount(codes, minlength=prod(shape)).reshape(shape)
 
 
 def _pooled(counts: Ints, size: Ints) -> Floats:

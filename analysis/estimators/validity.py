@@ -170,9 +170,9 @@ def asked_only_about_sample(evidence: Evidence, flags: Codes) -> bool:
     This reads the verdicts and not the command line, because an imported column that was filled in
     for the sample alone looks like a labeler that failed on everything else.
     """
-    judged = flags >= 0
-    if judged.all() or not len(evidence.sampled):
+    if not len(evidence.sampled) or flags.min() >= 0:
         return False
+    judged = flags >= 0
     inside = judged[evidence.sampled].mean()
     others = evidence.cells >= 0
     others[evidence.sampled] = False

@@ -21,6 +21,8 @@ from labelaudit.cli import (
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
+        if "--help" in ctx.args:
+            return super().invoke(ctx)
         from backends.errors import BackendError
         from study.errors import UserError
         from study.terminal import command

@@ -1,0 +1,25 @@
+from tests.support.populations import add_labels, only, population
+
+
+def test_status_names_the_next_step_at_each_stage(cli, study):
+    def next_step():
+        return cli("status", study.folder).stderr.split(str(study.folder))[0].strip()
+
+    assert next_step() == "Next: labelaudit import"
+    truth = population(study)
+    assert next_step() == "Next: labelaudit sample"
+    cli("sample", study.folder, "--n", 40)
+    assert next_step() == "Next: labelaudit annotate up"
+    ids = study.sample.table()["id"]
+    add_labels(study, x=only(truth, ids), y=only("c" * 600, ids))
+    assert next_step() == "Next: labelaudit annotate adjudicate"
+    add_labels(study, z=only(truth, ids))
+    assert next_step() == "Next: labelaudit report"
+    assert "40 of 600" in cli("status", study.folder).stdout
+
+
+def test_simulate_and_plan_name_what_they_lack(cli, study):
+    assert "labelaudit import" in cli("plan", study.folder, status=2).stderr
+    add_labels(study, x=population(study)[:100])
+    assert "500 of 600" in cli("simulate", study.folder, status=2).stderr
+    assert "assumed rates" in cli("plan", study.folder).stdout

@@ -1,0 +1,100 @@
+import io
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import labelaudit
+from annotate.sampling import draw_sample
+from tests.support.populations import GRADE, add_labels, noisy, only, population
+
+
+def python(code, cwd):
+    return subprocess.run([sys.executable, "-c", code], cwd=cwd, capture_output=True, text=True)
+
+
+@pytest.fixture
+def frame(study):
+    truth = population(study, systems="aab" * 200)
+    letters = {"rouge": noisy(truth, 0.25, 1), "judge": noisy(truth, 0.1, 2), "truth": truth}
+    columns = {name: [GRADE[x] for x in each] for name, each in letters.items()}
+    return pd.DataFrame(columns | {"system": list("aab" * 200)}, index=range(1600, 1000, -1))
+
+
+def test_the_api_gives_the_rows_of_the_json_report(cli, study):
+    add_labels(study, x=population(study))
+    printed = cli("report", study.folder, "--format", "json", "--tables", "validity").stdout
+    tables = labelaudit.tables(study.folder)
+    expected = pd.DataFrame(json.loads(printed)["tables"]["validity"])
+    pd.testing.assert_frame_equal(tables["validity"], expected)
+    assert tables["agreement"].empty
+    assert "two annotators" in tables["agreement"].attrs["missing"]
+
+
+@pytest.mark.parametrize("by", [None, "system"])
+def test_a_frame_gives_the_same_sample_and_figures_as_a_study(study, frame, by):
+    sampled = labelaudit.sample(frame, 100, judge="judge", by=by)
+    sampled["x"] = sampled["truth"].where(sampled["arm"].notna())
+    reread = pd.read_csv(io.StringIO(sampled.to_csv())).sample(frac=1, random_state=0)
+    draw_sample(study, 100, by=by)
+    add_labels(study, x=only([x[0] for x in frame["truth"]], study.sample.table()["id"]))
+    ours, theirs = (
+        tables["validity"].query("group == 'all'")
+        for tables in (
+            labelaudit.estimate(reread, "x", judges="judge"),
+            labelaudit.tables(study.folder),
+        )
+    )
+    assert ours["estimate"].tolist() == pytest.approx(theirs["estimate"].tolist())
+    assert ours["low"].tolist() == pytest.approx(theirs["low"].tolist(), abs=0.005)
+
+
+def test_the_sampled_rows_alone_are_not_mistaken_for_a_census(frame):
+    sampled = labelaudit.sample(frame, 100, judge="judge").dropna(subset="arm")
+    with pytest.raises(labelaudit.UserError, match="the unsampled ones too"):
+        labelaudit.estimate(sampled, "truth")
+
+
+def test_booleans_need_a_mapping(frame):
+    frame["wrong"] = frame["truth"] == "incorrect"
+    with pytest.raises(labelaudit.UserError, match="could mean"):
+        labelaudit.estimate(frame, "wrong")
+    tables = labelaudit.estimate(frame, "wrong", mapping={"True": "incorrect", "False": "correct"})
+    assert tables["population"]["estimate"][0] == pytest.approx(frame["wrong"].mean())
+
+
+def test_rouge_is_computed_from_the_texts_where_the_frame_has_none():
+    frame = pd.DataFrame(
+        {
+            "question": "Capital?",
+            "references": [["Paris"]] * 3,
+            "answer": ["Paris", "Lyon", "paris"],
+        }
+    )
+    assert labelaudit.sample(frame, 3)["cell"].tolist() == [
+        "rouge-passes",
+        "rouge-flags",
+        "rouge-passes",
+    ]
+
+
+def test_a_users_own_module_that_hides_ours_is_named(tmp_path):
+    (tmp_path / "analysis.py").write_text("")
+    assert (
+        "analysis.py hides labelaudit's own package" in python("import labelaudit", tmp_path).stderr
+    )
+
+
+def test_a_folder_named_study_hides_nothing(tmp_path):
+    (tmp_path / "study").mkdir()
+    assert python("import labelaudit, study; study.Study", tmp_path).returncode == 0
+
+
+def test_help_imports_neither_torch_nor_pandas(tmp_path):
+    code = (
+        "import sys; from labelaudit.cli import app; app(['--help'], standalone_mode=False);"
+        "print({'torch', 'pandas', 'numpy'} & set(sys.modules))"
+    )
+    assert python(code, tmp_path).stdout.splitlines()[-1] == "set()"
