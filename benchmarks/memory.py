@@ -9,11 +9,11 @@ import os
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.workload import default_questions
-from tests.support.tiny_models import save_entailment, save_generator
+
+TINY_MODELS = Path(__file__).resolve().parents[1] / "tests" / "support" / "tiny_models.py"
 
 
 def peak_megabytes(arguments: list[object]) -> float:
@@ -35,11 +35,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         # A child's peak starts from its parent's size, so torch must stay out of this process.
-        with ProcessPoolExecutor(1) as builder:
-            model = options.model or builder.submit(save_generator, folder / "model").result()
-            entailment = (
-                options.entailment_model or builder.submit(save_entailment, folder / "nli").result()
-            )
+        subprocess.run([sys.executable, TINY_MODELS, folder], check=True)
+        model = options.model or folder / "generator"
+        entailment = options.entailment_model or folder / "entailment"
         shared = ["--questions", options.questions, "--model", model, "--judge", "none"]
         shared += ["--entailment-model", entailment, "--device", "cpu"]
         peaks = [peak_megabytes([folder / f"{n}", *shared, "--limit", n]) for n in options.counts]

@@ -4,13 +4,12 @@ import json
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from study import Study
-from tests.support.ray_cluster import isolated
+from tests.support import ray_cluster
 from tests.support.tiny_models import save_entailment, save_generator
 
 
@@ -35,11 +34,11 @@ def contents(path):
 def test_two_nodes_with_one_killed_give_the_study_of_a_local_run(cli, flags, tmp_path):
     # A short path: Ray puts its sockets under it.
     with tempfile.TemporaryDirectory() as scratch:
-        script = (sys.executable, "-m", "tests.support.ray_cluster", scratch)
-        command = isolated(*script, tmp_path / "cluster", *flags, "--batch-size", 1)
+        script = (sys.executable, "-P", ray_cluster.__file__, scratch)
+        command = ray_cluster.isolated(*script, tmp_path / "cluster", *flags, "--batch-size", 1)
         if command is None:
             pytest.skip("Ray runs only in a network namespace; `unshare --net` or `ip` fails here")
-        ran = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
+        ran = subprocess.run(command, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     assert "Lost the Ray worker on second" in ran.stderr
     cli("run", tmp_path / "local", *flags)

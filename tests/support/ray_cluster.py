@@ -1,6 +1,6 @@
 """Runs `labelaudit run --ray` on two real nodes, and kills one while it holds a batch.
 
-As `python -m tests.support.ray_cluster FOLDER ARGUMENTS..`, and only inside a network namespace
+As a script, with a scratch folder and the arguments of `run`, and only inside a network namespace
 that has nothing but loopback: see `isolated`.
 """
 

@@ -1,5 +1,6 @@
 """Tiny models with random weights, saved as folders that load like any Hugging Face model."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -120,3 +121,8 @@ def _save(folder: Path, model: Any, tokenizer: Any) -> str:
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
+
+
+if __name__ == "__main__":
+    save_generator(Path(sys.argv[1], "generator"))
+    save_entailment(Path(sys.argv[1], "entailment"))

@@ -11,7 +11,12 @@ from pipeline.prompts import Prompt
 from tests.support.llama_server import MODEL, SOURCE, llama_server
 from tests.support.scripted_endpoint import fails, says, scripted_endpoint
 
-REQUEST = Request("q", Prompt("Answer briefly.").messages("What is the capital of France?"))
+REQUEST = Request(
+    "q",
+    Prompt("Answer briefly.", (("Invent a name for a cat.", "Tom"),)).messages(
+        "Invent a name for a dog."
+    ),
+)
 
 
 def ask(url, sampling, model="m"):
@@ -21,10 +26,10 @@ def ask(url, sampling, model="m"):
 
 def test_a_real_server_gives_the_local_models_tokens_and_raw_log_probabilities():
     with llama_server() as url:
-        answer, *draws = ask(url, Sampling(max_tokens=12, draws=3), MODEL).generations
+        answer, *draws = ask(url, Sampling(max_tokens=24, draws=2), MODEL).generations
     with closing(open_generator(SOURCE, runtime=Runtime(device="cpu", tuned=False))) as local:
         [expected] = local.measure([REQUEST], [answer.text])
-    assert "Paris" in answer.text
+    assert not answer.truncated
     assert answer.token_count == expected.token_count
     # The server computes in half precision. After temperature 0.1 these would all be near 0.
     np.testing.assert_allclose(answer.logprobs, expected.logprobs, atol=0.05)
