@@ -5,7 +5,7 @@ from typing import Any
 
 from analysis.audit import Audit
 from analysis.tables.rows import Row, count
-from analysis.wording import figure, has_interval, listed, percent, sentence
+from analysis.wording import figure, has_interval, listed, percent
 from study.records import ROUGE
 
 
@@ -84,24 +84,19 @@ def _labelers(audit: Audit) -> Iterator[str]:
 
 def _differences(audit: Audit) -> Iterator[str]:
     for baseline in dict.fromkeys(filter(None, (ROUGE, audit.context.judge))):
-        rows = whole_rows(audit, "comparison", metric="kappa", baseline=baseline)
-        sides: dict[str, list[str]] = {"above": [], "below": [], "level": []}
-        for row in rows:
+        # Each claim, for one labeler and for several.
+        better = ("matches", "match", f"the consensus better than {baseline}")
+        worse = ("matches", "match", f"the consensus less well than {baseline}")
+        level = ("is", "are", f"not shown to differ from {baseline}")
+        claims: dict[tuple[str, str, str], list[Row]] = {better: [], worse: [], level: []}
+        for row in whole_rows(audit, "comparison", metric="kappa", baseline=baseline):
             if None not in (row["estimate"], row["low"], row["high"]):
-                side = "above" if row["low"] > 0 else "below" if row["high"] < 0 else "level"
-                sign = "+" * (row["estimate"] > 0)
-                sides[side].append(f"{row['labeler']} {sign}{figure(row)}")
-        claims = {
-            "above": f"higher than {baseline} in kappa",
-            "below": f"lower than {baseline} in kappa",
-            "level": f"not shown to differ from {baseline} in kappa",
-        }
-        if said := [
-            sentence(f"{claims[side]}: {', '.join(names)}.")
-            for side, names in sides.items()
-            if names
-        ]:
-            yield " ".join(said)
+                claims[better if row["low"] > 0 else worse if row["high"] < 0 else level] += [row]
+        for (one, several, claim), rows in claims.items():
+            if rows:
+                names = listed(row["labeler"] for row in rows)
+                gaps = listed("+" * (row["estimate"] > 0) + figure(row) for row in rows)
+                yield f"{names} {one if len(rows) == 1 else several} {claim}: kappa {gaps}."
 
 
 def _annotators(audit: Audit) -> Iterator[str]:

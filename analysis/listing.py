@@ -99,9 +99,9 @@ class Marks:
 
 SELECTIONS: dict[str, Callable[[Marks], Mask]] = {
     "All": lambda marks: np.ones_like(marks.noted),
-    "Labeler against every annotator": Marks.against_everyone,
-    "Labeler against the consensus": lambda marks: marks.against(marks.consensus),
-    "Labeler against ROUGE": lambda marks: marks.against(marks.rouge),
+    "Against every annotator": Marks.against_everyone,
+    "Against the consensus": lambda marks: marks.against(marks.consensus),
+    "Against ROUGE": lambda marks: marks.against(marks.rouge),
     "Annotators split": Marks.split,
     "Labelled": lambda marks: marks.consensus != NOT_ASKED,
     "Open": lambda marks: marks.consensus == NONE,

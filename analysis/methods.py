@@ -133,3 +133,8 @@ def _estimates(audit: Audit) -> Iterator[str]:
         yield "Every answer was labelled, so the rate and the labelers' figures are a census."
     elif basis == "unstated":
         yield "How these answers were picked is not stated, so all figures are unweighted."
+    if detectors := audit.summary["detectors"]:
+        yield (
+            f"We scored the answers with {listed(detectors)}; intervals for AUROC are linearised, "
+            "and treat the questions as a sample."
+        )

@@ -1,5 +1,6 @@
 """How metrics, keys and numbers read, the same in every format and on every page."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,9 +8,11 @@ from analysis.tables.rows import Row
 
 MISSING = "n/a"
 SCOPE = (
-    "Intervals are 95%. They describe these answers and their consensus labels, and cover "
-    "neither new questions nor annotators' errors."
+    "Intervals are 95%. For the rate, agreement and labelers they describe these answers and their "
+    "consensus labels, and cover neither new questions nor annotators' errors."
 )
+INTERVAL = re.compile(r"\[[-\d.%]+, [-\d.%]+\]")
+"""An interval within a sentence."""
 REFUSALS = {
     "hallucination": "count as hallucinations",
     "not-hallucination": "do not count as hallucinations",

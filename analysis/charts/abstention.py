@@ -1,18 +1,20 @@
 """What a penalty for errors does to each system, and what abstaining would buy."""
 
+import math
 from collections.abc import Sequence
 from itertools import cycle
 
 import altair as alt
 
 from analysis.charts.curves import banded
-from analysis.charts.style import FAINT, GREY, INK, PALETTE_REST, Chart, colour, marks
+from analysis.charts.style import FAINT, GREY, INK, PALETTE_REST, Chart, colour, layered, marks
 from analysis.estimators.abstention import Reward
 from analysis.tables.rows import Row
 
 
-def penalty_lines(rates: Sequence[Row], scores: Sequence[Row], at: float, most: float) -> Chart:
-    """Each system's score from no penalty to `most`, with `scores` marked at the penalty `at`."""
+def penalty_lines(rates: Sequence[Row], scores: Sequence[Row], at: float) -> Chart:
+    """Each system's score as the penalty grows, with `scores` marked at the penalty `at`."""
+    most = max(3.0, math.ceil(at) + 1.0)
     known = {(row["group"], row["metric"]): row["estimate"] for row in rates}
     systems = list(dict.fromkeys(row["group"] for row in scores if row["estimate"] is not None))
     ends = [
@@ -33,7 +35,7 @@ def penalty_lines(rates: Sequence[Row], scores: Sequence[Row], at: float, most: 
     x = alt.X("penalty:Q", title="Points lost for a wrong answer", axis=alt.Axis(tickCount=9))
     y = alt.Y("estimate:Q", title="Mean points per question", axis=alt.Axis(tickCount=6))
     tips = [alt.Tooltip("group:N", title="system"), alt.Tooltip("figure:N")]
-    return alt.layer(
+    return layered(
         marks([{"estimate": 0}]).mark_rule(color=GREY).encode(y=y),
         marks([{"penalty": at}]).mark_rule(color=FAINT, strokeDash=[4, 4]).encode(x=x),
         marks(ends).mark_line(strokeWidth=2).encode(x=x, y=y, color=hue),
@@ -47,10 +49,12 @@ def risk_curves(rows: Sequence[Row], detector: str, hue: str) -> Chart | None:
     rows = [row for row in rows if None not in (row["estimate"], row["coverage"])]
     if not rows:
         return None
-    x = alt.X("coverage:Q", title="Share of questions answered", axis=alt.Axis(format="%"))
+    x = alt.X(
+        "coverage:Q", title="Share of questions answered", axis=alt.Axis(format="%", tickCount=8)
+    )
     y = alt.Y("estimate:Q", title="Errors among the answers given", axis=alt.Axis(format="%"))
     others = marks([row for row in rows if row["detector"] != detector]).mark_line(color=FAINT)
-    return alt.layer(
+    return layered(
         others.encode(x=x, y=y, detail="detector:N", tooltip=["detector:N"]),
         *banded([row for row in rows if row["detector"] == detector], x, y, hue),
     ).properties(height=280)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import altair as alt
 
-from analysis.charts.style import GREY, INK, Chart, Colours, colour, marks
+from analysis.charts.style import GREY, INK, Chart, Colours, colour, layered, marks
 from analysis.tables.rows import Row
 
 
@@ -24,9 +24,14 @@ def threshold_curve(rows: Sequence[Row], hue: str, title: str) -> Chart | None:
     if not rows:
         return None
     x = alt.X("threshold:Q", title="Scores below this threshold are flagged")
-    y = alt.Y("estimate:Q", title=title, axis=alt.Axis(tickCount=6))
+    y = alt.Y(
+        "estimate:Q",
+        title=title,
+        axis=alt.Axis(tickCount=6),
+        scale=alt.Scale(nice=False, padding=8),
+    )
     now = marks([{"threshold": row["threshold"]} for row in rows if row["current"]]).encode(x=x)
-    return alt.layer(
+    return layered(
         *banded(rows, x, y, hue),
         now.mark_rule(color=GREY, strokeDash=[4, 4]),
         now.mark_text(text="in use", color=INK, align="left", dx=5, y=8),

@@ -16,7 +16,7 @@ Colours = dict[str, str]
 INK, GREY, FAINT = "#1f2933", "#616e7c", "#c3cad2"
 # Okabe and Ito's colour-blind-safe set without its yellow, then three of Tol's muted set.
 PALETTE = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-PALETTE_REST = ("#332288", "#882255", "#999933")
+PALETTE_REST = ("#332288", "#999933", "#882255")
 _FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
 
 
@@ -37,6 +37,11 @@ def marks(rows: Sequence[Row]) -> alt.Chart:
     """A chart of these rows, each with its `figure` in words for a tooltip."""
     values = [row | {"figure": wording.figure(row)} if "low" in row else row for row in rows]
     return alt.Chart({"values": values})
+
+
+def layered(*layers: Chart) -> Chart:
+    """The layers that have anything to draw, the first at the bottom."""
+    return alt.layer(*(layer for layer in layers if layer.data["values"]))
 
 
 def finish(chart: Chart, stamp: str | None = None) -> Chart:

@@ -21,6 +21,7 @@ _CSS = """
 [data-testid="stMain"] h1 { font-size: 2rem; padding: 0; }
 [data-testid="stMain"] h3 { font-size: 1.25rem; padding: 1.2rem 0 0.2rem; }
 [data-testid="stCaptionContainer"] { opacity: 1; color: #616e7c; }
+.st-key-details [data-testid="stCaptionContainer"] { margin-bottom: -1.9rem; }
 .st-key-page label { padding: 0.2rem 0; }
 .st-key-page label p { font-size: 1rem; }
 """

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 import streamlit as st
 
@@ -24,6 +26,17 @@ def prose(text: str) -> str:
     """Text as Markdown in which only `commands` are markup."""
     parts = _COMMAND.split(text)
     return " ".join(f"`{part}`" if at % 2 else escape(part) for at, part in enumerate(parts))
+
+
+def sentences(items: Iterable[str]) -> None:
+    """A list of findings, with their intervals in grey so that the claims stand out."""
+    lines = []
+    for item in items:
+        bounds = [f":gray[{escape(each)}]" for each in wording.INTERVAL.findall(item)]
+        words = map(escape, wording.INTERVAL.split(item))
+        line = " ".join(chain(*zip(words, [*bounds, ""], strict=True)))
+        lines.append("- " + re.sub(r"(?<=\]) (?=[.,])", "", line))
+    st.markdown("\n".join(lines))
 
 
 def section(title: str, caption: str | None = None) -> None:
@@ -56,13 +69,13 @@ def brief(session: Session, name: str) -> None:
     grid(brief_grid(session.audit, name))
 
 
-def chart(session: Session, name: str, drawn: Chart | None) -> None:
+def chart(session: Session, name: str, drawn: Chart | None, width: int | None = None) -> None:
     """A chart of the table `name`, stamped as that table is."""
     if drawn is not None:
         # With `fit-x`, a chart's height is that of its plot, whatever its legend takes.
         drawn = drawn.properties(autosize={"type": "fit-x", "contains": "padding"})
         stamp = STAMPS.get(session.audit.table(name).source)
-        st.altair_chart(finish(drawn, stamp), theme=None, width="stretch")
+        st.altair_chart(finish(drawn, stamp), theme=None, width=width or "stretch")
 
 
 def choose(label: str, choices: Iterable[str], first: str | None = None, key: str = "") -> str:
@@ -76,7 +89,8 @@ def choose(label: str, choices: Iterable[str], first: str | None = None, key: st
 
 def choose_metric(metrics: Sequence[str], first: str, key: str) -> str:
     at = metrics.index(first)
-    return str(st.radio("Metric", metrics, at, wording.title, key=key, horizontal=True))
+    bare: dict[str, Any] = {"horizontal": True, "label_visibility": "collapsed"}
+    return str(st.radio("Metric", metrics, at, wording.title, key=key, **bare))
 
 
 def more(session: Session, names: Iterable[str]) -> None:

@@ -40,7 +40,7 @@ def actions(session: Session) -> None:
         on_click=_pull,
         args=(Path(session.folder),),
         disabled=not served,
-        help=None if served else "This study has no Label Studio: `labelaudit annotate up STUDY`",
+        help=None if served else "Label Studio is not running: `labelaudit annotate up STUDY`",
         width="stretch",
         key="pull",
     )

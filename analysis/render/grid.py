@@ -62,8 +62,8 @@ def lay_out(table: Table, across: str | None = "metric", hide: Sequence[str] = (
     constant = [key for key in names if key != across and len(_values(rows, key)) == 1]
     constant = [key for key in constant if key != "metric" or across is not None]
     if not {*names} - {*constant, across}:
-        # With nothing else to name the one line, a constant key still does.
-        constant = [key for key in constant if key not in ("labeler", "detector")]
+        # With nothing else to name the one line, the constant keys do.
+        constant = [key for key in constant if key == "metric" or _goes_unsaid(rows[0], key)]
     names = [key for key in names if key not in constant]
     if across is not None:
         down = [key for key in names if key != across]
@@ -72,16 +72,22 @@ def lay_out(table: Table, across: str | None = "metric", hide: Sequence[str] = (
             return lay_out(table, None, hide)
         names = down
     placed = _fill(grid, rows, names, sides, across)
+    if "group" in names:
+        kinds = (key for key in _GROUP_KEYS if all(r.get(key) == r["group"] for r in table.rows))
+        grid.header[names.index("group")] = wording.title(next(kinds, "group"))
     settings = [
         f"{wording.title(key)}: {_text(key, rows[0].get(key))}"
         for key in constant
-        if rows[0].get(key) is not None
-        and (key, rows[0][key]) not in (("group", ALL), ("group", DEFAULT_NAME))
+        if not _goes_unsaid(rows[0], key)
         and (key != "metric" or _text(key, rows[0][key]) not in table.title)
     ]
     grid.notes += [("", "; ".join(settings))] if settings else []
     _footnote(grid, placed)
     return grid
+
+
+def _goes_unsaid(row: Row, key: str) -> bool:
+    return key == "group" and row[key] in (ALL, DEFAULT_NAME)
 
 
 def _shown(row: Row, hide: Sequence[str]) -> Row:

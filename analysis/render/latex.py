@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import pairwise
 
 from analysis.render.document import TITLE, Document
 from analysis.render.fitting import fit
 from analysis.render.grid import Cell, Grid, Line
 
 _COLUMNS = 104
-_LINES_A_PAGE = 44
+_LINES_A_PAGE = 40
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
 \usepackage{booktabs}
@@ -51,9 +52,10 @@ def _character(char: str) -> str:
         return "{}"
     if char in _SPECIAL or " " <= char <= "~":
         return _SPECIAL.get(char, char)
-    base, *accents = unicodedata.normalize("NFD", char)
-    if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
-        return f"\\{_ACCENTS[accents[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFD", char)
+    base, accent = parts[0], parts[1:]
+    if base.isascii() and base.isalpha() and accent in _ACCENTS:
+        return f"\\{_ACCENTS[accent]}{{{base}}}"
     return f"{{[}}U+{ord(char):04X}{{]}}"
 
 
@@ -98,7 +100,7 @@ def _floats(grid: Grid) -> Iterator[str]:
                 r"\toprule",
                 " & ".join(map(_heading, block.header)) + r" \\",
                 r"\midrule",
-                *(_line(line, grid.keys) for line in lines),
+                *_body(lines, block.keys),
                 r"\bottomrule",
                 r"\end{tabular}",
                 *[rf"\par\smallskip\parbox{{0.9\linewidth}}{{\centering {'. '.join(notes)}.}}"]
@@ -124,6 +126,14 @@ def _heading(title: str) -> str:
         return " ".join(words)
     half = len(words) // 2
     return rf"\shortstack[l]{{{' '.join(words[:half])}\\{' '.join(words[half:])}}}"
+
+
+def _body(lines: list[Line], keys: int) -> Iterator[str]:
+    spaced = any(line.minor for line in lines)
+    for above, line in pairwise([None, *lines]):
+        if spaced and above and not (line.minor or above.heading):
+            yield r"\addlinespace[2pt]"
+        yield _line(line, keys)
 
 
 def _line(line: Line, keys: int) -> str:

@@ -1,6 +1,5 @@
 """The report for a terminal, at 100 columns whatever the terminal's width."""
 
-import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,10 +10,10 @@ from rich.cells import cell_len
 from analysis.render.document import TITLE, Document
 from analysis.render.fitting import GAP, fit, flat, span, widths
 from analysis.render.grid import Grid, Line
+from analysis.wording import INTERVAL
 from study.terminal import printable
 
 WIDTH = 100
-_INTERVAL = re.compile(r" \[[-\d.%]+, [-\d.%]+\]")
 
 
 def text(document: Document, *, methods: bool = False) -> str:
@@ -81,7 +80,7 @@ def _safe(grid: Grid) -> Grid:
 def _wrap(words: str, lead: str = "") -> list[str]:
     # A no-break space keeps an interval on one line.
     lines = textwrap.wrap(
-        _INTERVAL.sub(lambda match: match[0].replace(" ", "\xa0"), _one_line(words)),
+        INTERVAL.sub(lambda match: match[0].replace(" ", "\xa0"), _one_line(words)),
         WIDTH,
         initial_indent=lead,
         subsequent_indent=" " * len(lead),

@@ -42,7 +42,7 @@ def _penalty(session: Session, labeler: str) -> None:
     ]
     rates = [row for row in session.audit.table("abstention").rows if row["labeler"] == labeler]
     if any(row["estimate"] is not None for row in scores):
-        blocks.chart(session, "abstention", penalty_lines(rates, scores, penalty, _MOST_PENALTY))
+        blocks.chart(session, "abstention", penalty_lines(rates, scores, penalty))
     blocks.table(session, "abstention_scores", scores)
     crossings = session.audit.table("abstention_crossings").rows
     if crossings := [row for row in crossings if row["labeler"] == labeler]:

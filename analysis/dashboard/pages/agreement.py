@@ -1,12 +1,12 @@
 """Do the annotators agree with each other, and may a labeler stand in for one?"""
 
-import pandas as pd
 import streamlit as st
 
 from analysis import wording
 from analysis.charts import matrix
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
+from analysis.render.grid import Cell, Grid, Line
 from analysis.tables.rows import Row
 from study.records import GRADES
 
@@ -48,7 +48,9 @@ def _kappas(session: Session, table: str) -> None:
         for row in rows
     ]
     down, across = (list(dict.fromkeys(cell[key] for cell in cells)) for key in ("down", "across"))
-    blocks.chart(session, table, matrix(cells, (None, down), (None, across)))
+    blocks.chart(
+        session, table, matrix(cells, (None, down), (None, across)), 110 + 190 * len(across)
+    )
     for note in dict.fromkeys(row["note"] for row in rows if row["estimate"] is None):
         st.caption(blocks.prose(f"{wording.MISSING}: {note}"))
 
@@ -116,7 +118,8 @@ def _pace(session: Session) -> None:
         for each in session.progress
         for seconds in [each.median_seconds]
     ]
-    st.dataframe(pd.DataFrame(rows), hide_index=True)
+    lines = [Line([Cell(wording.plain(value)) for value in row.values()]) for row in rows]
+    blocks.grid(Grid("pace", "Pace", header=list(rows[0]), keys=1, lines=lines))
     for each in session.progress:
         if each.too_fast and each.source == "human":
             st.warning(blocks.prose(f"{each.annotator} labels faster than anyone can read."))

@@ -10,23 +10,28 @@ from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.estimators.estimate import Mask
 from analysis.listing import SELECTIONS, Marks, search
+from analysis.render.markdown import escape
 from analysis.render.records import spreadsheet_cell
 from analysis.tables.rows import count
 from study.consensus import NONE
 from study.records import GRADES
 
 _PAGE = 500
-_TEXTS = ("question", "references", "answer")
+# Streamlit wraps text only in rows taller than 64 pixels.
+_ROW_HEIGHT = 66
+_TEXTS = {"question": 260, "references": 190, "answer": 220}
 
 
 def show(session: Session) -> None:
     context = session.audit.context
     keep = context.whole.members & ~_hidden(session)
-    selection = st.pills("Show", list(SELECTIONS), default="All", key="selection") or "All"
     with st.container(horizontal=True):
         words = st.text_input("Search", placeholder="Questions, answers, notes and replies")
         labelers = session.audit.summary["labelers"]
         labeler = blocks.choose("Labeler", labelers, context.judge) if labelers else None
+    selection = st.pills("Show", list(SELECTIONS), default="All", key="selection") or "All"
+    if selection.startswith("Against") and labeler:
+        st.caption(escape(f"Where {labeler} goes {selection[0].lower()}{selection[1:]}."))
     marks = Marks.of(context, labeler)
     keep &= SELECTIONS[selection](marks)
     rows = np.flatnonzero(keep)
@@ -35,9 +40,10 @@ def show(session: Session) -> None:
     if not len(rows):
         st.info("No answer matches.")
         return
-    found = _arrange(session, rows, marks)
+    found = _arrange(session, rows, marks, labeler)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.markdown(f"**{count(len(rows), 'answer')}.** Tick a row to read it in full below.")
+        st.space("stretch")
         pages = -(-len(rows) // _PAGE)
         page = st.number_input(f"Page of {pages:,}", 1, pages, width=130) if pages > 1 else 1
         csv = partial(_csv, found)
@@ -46,7 +52,9 @@ def show(session: Session) -> None:
     picked = st.dataframe(
         shown,
         hide_index=True,
-        column_config={name: st.column_config.TextColumn(width=190) for name in _TEXTS},
+        column_config={name: st.column_config.TextColumn(width=w) for name, w in _TEXTS.items()},
+        row_height=_ROW_HEIGHT,
+        height=min(len(shown), 6) * _ROW_HEIGHT + 38,
         on_select="rerun",
         selection_mode="single-row",
         # A new key drops a selection that was made in another list.
@@ -76,7 +84,7 @@ def _hidden(session: Session) -> Mask:
     return hidden
 
 
-def _arrange(session: Session, rows: np.ndarray, marks: Marks) -> pd.DataFrame:
+def _arrange(session: Session, rows: np.ndarray, marks: Marks, labeler: str | None) -> pd.DataFrame:
     """Those rows with their consensus: texts first, then verdicts and labels, then the rest."""
     listing, source = session.listing, session.audit.summary["source"]
     found = listing.iloc[rows]
@@ -84,6 +92,7 @@ def _arrange(session: Session, rows: np.ndarray, marks: Marks) -> pd.DataFrame:
         kind: [name for name in listing.columns if name.startswith(f"{kind}: ")]
         for kind in ("verdict", "label", "note", "reply")
     }
+    kinds["verdict"].sort(key=lambda name: name != f"verdict: {labeler}")
     agreed = []
     if source:
         agreed = ["consensus" if source == "human" else f"consensus ({source})"]
@@ -94,7 +103,7 @@ def _arrange(session: Session, rows: np.ndarray, marks: Marks) -> pd.DataFrame:
 
 
 def _details(answer: pd.Series) -> None:
-    with st.container(border=True):
+    with st.container(border=True, key="details"):
         left, right = st.columns([3, 2], gap="large")
         for name in _TEXTS:
             left.caption(name.capitalize())

@@ -23,7 +23,9 @@ def show(session: Session) -> None:
         drawn = slopes(rows, session.colours, BASELINES)
         blocks.chart(session, "detectors", drawn)
         blocks.table(session, "detectors", rows)
-        blocks.section("Does it beat length?")
+        blocks.section(
+            "Does it beat length?", "A detector's AUROC minus the best length baseline's."
+        )
         if blocks.available(session, "length_baseline"):
             blocks.table(session, "length_baseline", session.rows("length_baseline", group=group))
     done = [name for name in experiments.TABLES if session.audit.table(name).rows]

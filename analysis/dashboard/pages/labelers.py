@@ -53,7 +53,7 @@ def _confusion(session: Session) -> None:
             columns = st.columns(across, gap="large")
         cells = [
             {
-                "down": _PLACES[row["metric"]][0],
+                "down": f"{name} {_PLACES[row['metric']][0]}",
                 "across": _PLACES[row["metric"]][1],
                 "shade": 2 * (row[share] or 0),
                 "text": wording.MISSING if row[share] is None else wording.percent(row[share]),
@@ -62,7 +62,10 @@ def _confusion(session: Session) -> None:
             for row in session.rows("confusion", labeler=name)
         ]
         drawn = matrix(
-            cells, (name, ["flags", "passes"]), ("consensus", ["hallucination", "none"]), hue
+            cells,
+            (None, [f"{name} flags", f"{name} passes"]),
+            ("consensus", ["hallucination", "none"]),
+            hue,
         )
         with columns[at % across]:
             blocks.chart(session, "confusion", drawn)

@@ -1,5 +1,7 @@
 """Can the judge be trusted? The findings, the estimates, and how far the study has come."""
 
+from itertools import cycle
+
 import streamlit as st
 
 from analysis import wording
@@ -17,8 +19,10 @@ from study.records import ROUGE
 def show(session: Session) -> None:
     audit = session.audit
     labelled = audit.summary["basis"] != "none"
+    with st.spinner("Estimating"):
+        found = findings(audit)
     _cards(session)
-    st.markdown("\n".join(f"- {escape(finding)}" for finding in findings(audit)))
+    blocks.sentences(found)
     stamped = stamp(audit)
     if warnings := [each for each in audit.warnings if not (stamped and stamped in each)]:
         st.warning("\n".join(f"- {blocks.prose(warning)}" for warning in warnings))
@@ -59,7 +63,8 @@ def _progress(session: Session) -> None:
     if not study["sampled"]:
         return
     blocks.section("Progress")
-    bars = [("Sampled answers with a label", study["labelled"], study["sampled"])]
+    bars = [("The sample", study["labelled"], study["sampled"])]
     bars += [(p.annotator, p.total - p.left, p.total) for p in session.progress if p.total]
-    for name, done, total in bars:
-        st.progress(done / total, escape(f"{name}: {done:,} of {total:,}"), width=460)
+    columns = st.columns(4, gap="medium")
+    for column, (name, done, total) in zip(cycle(columns), bars):
+        column.progress(done / total, escape(f"{name}: {done:,} of {total:,}"))

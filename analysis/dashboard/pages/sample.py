@@ -1,5 +1,7 @@
 """How the sample was drawn, and what more labels would buy."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from analysis import wording
@@ -8,12 +10,13 @@ from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.estimators import METRICS, RATE
 from analysis.groups import ALL
+from analysis.render.grid import lay_out
 
 
 def show(session: Session) -> None:
     blocks.section(
         "Cells, arms and weights",
-        "A cell holds the answers on which ROUGE and the judge said the same pair of things. Its "
+        "A cell is named for who flags its answers: neither, ROUGE only, the judge only, both. Its "
         "weight is how many of its answers each sampled one stands for. Uniform and stratified "
         "count what each arm drew.",
     )
@@ -30,6 +33,8 @@ def show(session: Session) -> None:
         rows = whole.rows("plan", metric=metric)
         title = f"Interval width: {wording.title(metric)}"
         blocks.chart(whole, "plan", budget_curves(rows, session.colours, title))
-        blocks.table(whole, "plan", rows)
-        st.caption("`labelaudit sample STUDY --n N` draws a sample, or tops one up to N.")
+        widths = replace(whole.audit.table("plan"), rows=rows)
+        blocks.grid(lay_out(widths, "metric" if metric == RATE else "labeler"))
+        step = "--add N` adds N answers" if whole.audit.summary["sampled"] else "--n N` draws N"
+        st.caption(f"`labelaudit sample STUDY {step}.")
     blocks.more(session, ["uniform_arm", "plan"])
