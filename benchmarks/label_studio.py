@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+import psutil
 
 import annotate
 from annotate import screen, team
 from annotate.sampling import draw_sample
+from annotate.server import managed, process
 from annotate.server.access import open_server
 from study import Answer, Labeler, Question, Study, Verdict
 
@@ -50,7 +52,9 @@ def log_in(study: Study, member: team.Member) -> httpx.Client:
         account, url = server.account(member), server.address.url
     limits = httpx.Limits(max_keepalive_connections=0)
     http = httpx.Client(base_url=url, timeout=600, trust_env=False, limits=limits)
-    http.post("/user/login/", data={"email": account.email, "password": account.password})
+    form = {"email": account.email, "password": account.password}
+    form["csrfmiddlewaretoken"] = http.get("/user/login/").cookies["csrftoken"]
+    http.post("/user/login/", data=form)
     return http
 
 
@@ -58,14 +62,19 @@ def post(http: httpx.Client, path: str, body: object) -> Any:
     return http.post(f"/api/{path}", json=body).raise_for_status().json()
 
 
-def one_round(study: Study, number: int) -> dict[str, float]:
+def one_round(study: Study, number: int) -> dict[str, tuple[float, float]]:
+    """Each step's seconds: on the clock, and of processor time here and in the server."""
     seconds = {}
+    server = psutil.Process(int((managed.data_folder(study) / process.PID_FILE).read_text()))
+
+    def processor() -> float:
+        return time.process_time() + sum(server.cpu_times()[:2])
 
     @contextmanager
     def timed(step: str) -> Iterator[None]:
-        start = time.perf_counter()
+        start, used = time.perf_counter(), processor()
         yield
-        seconds[step] = time.perf_counter() - start
+        seconds[step] = (time.perf_counter() - start, processor() - used)
 
     members = [team.Member(f"{letter}{number}") for letter in "abc"]
     team.save(study, *members)
@@ -112,10 +121,13 @@ def main() -> None:
             rounds = [one_round(study, number) for number in range(options.rounds)]
         finally:
             annotate.down(study, pull=False)
-    median = {step: statistics.median(each[step] for each in rounds) for step in STEPS}
+    median, cpu = (
+        {step: statistics.median(each[step][kind] for each in rounds) for step in STEPS}
+        for kind in (0, 1)
+    )
     print(f"{options.answers:,} answers x 3 annotators, median of {options.rounds} rounds")
     for step in STEPS:
-        print(f"{step:<12}{median[step]:7.2f} s")
+        print(f"{step:<12}{median[step]:7.2f} s{cpu[step]:9.2f} s of processor time")
     ratio = (median["push"] + median["pull"]) / (median["bare import"] + median["bare export"])
     print(f"push and pull, as a multiple of the bare calls: {ratio:.2f}")
 

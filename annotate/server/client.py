@@ -15,7 +15,7 @@ import httpx
 from study import UserError
 
 Json = dict[str, Any]
-TIMEOUT = httpx.Timeout(300, connect=10)
+TIMEOUT = httpx.Timeout(600, connect=10)
 
 
 class ServerError(UserError):

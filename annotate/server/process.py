@@ -16,6 +16,7 @@ from study import UserError
 PID_FILE = "server.pid"
 LOG_FILE = "server.log"
 _START_SECONDS = 600
+_STOP_SECONDS = 20
 
 
 def find(data: Path) -> psutil.Process | None:
@@ -90,10 +91,17 @@ def stop(data: Path) -> None:
     if process := find(data):
         with contextlib.suppress(psutil.NoSuchProcess):
             process.terminate()
-            deadline = time.monotonic() + 20
-            # Not `wait`: a child of another live process stays a zombie, which `find` sees through.
-            while find(data) and time.monotonic() < deadline:
-                time.sleep(0.1)
-            if find(data):
+            if not _ends(process):
                 process.kill()
+                _ends(process)
     (data / PID_FILE).unlink(missing_ok=True)
+
+
+def _ends(process: psutil.Process) -> bool:
+    """Wait until it has let go of its port. Another program's child lingers as a zombie."""
+    deadline = time.monotonic() + _STOP_SECONDS
+    while time.monotonic() < deadline:
+        if process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1:
+            return True
+        time.sleep(0.05)
+    return False

@@ -19,7 +19,7 @@ from annotate.server.access import open_server
 from annotate.server.address import Address
 from annotate.server.credentials import FILE, Credentials
 from study import GRADES, UserError
-from tests.support.label_studio import Visitor, fill, labels_of
+from tests.support.label_studio import Proxy, Visitor, fill, labels_of
 
 
 def server_process(study):
@@ -92,12 +92,13 @@ def test_a_second_study_runs_beside_the_first_and_outlives_its_servers_deletion(
         assert not running.is_running() or running.status() == psutil.STATUS_ZOMBIE
         assert annotate.pull(served).new == 1
 
-        # Made anew, and this time for a team that reaches it under another name.
+        # Made anew, and this time for a team that reaches it through a TLS proxy.
         shutil.rmtree(managed.data_folder(study))
-        public = second.url.replace("127.0.0.1", "localhost")
+        public = "https://labels.example.org"
         (login,) = annotate.up(study, public_url=public)
         assert login.link.startswith(public)
-        again = Visitor.of(login)
+        again = Visitor(login.link, login.email, login.password, proxy=Proxy(second.url))
+        assert all(cookie.secure for cookie in again.http.cookies.jar)
         assert len(again.tasks()) == len(ids) - 2
         again.label(again.tasks()[0], "correct")
         assert again.http.get("/user/login/", headers={"Host": "other.example"}).status_code == 400

@@ -42,14 +42,31 @@ def choice(*values):
     return [{"from_name": "label", "to_name": "answer", "type": "choices", "value": value}]
 
 
+class Proxy(httpx.HTTPTransport):
+    """Stands where a TLS proxy would: sends every request to `upstream`, with its Host kept."""
+
+    def __init__(self, upstream):
+        super().__init__()
+        self.upstream = upstream
+
+    def handle_request(self, request):
+        origin = f"https://{request.url.host}"
+        headers = {**request.headers, "origin": origin, "x-forwarded-proto": "https"}
+        url = self.upstream + request.url.raw_path.decode()
+        forwarded = httpx.Request(request.method, url, headers=headers, content=request.read())
+        return super().handle_request(forwarded)
+
+
 class Visitor:
     """Logs in by the form and calls the API with that session, as the browser does."""
 
-    def __init__(self, link, email, password, *, invitation=None):
+    def __init__(self, link, email, password, *, invitation=None, proxy=None):
         self.url, project = re.fullmatch(r"(.*?)(?:/projects/(\d+)/.*)?", link).groups()
         self.project = project and int(project)
         limits = httpx.Limits(max_keepalive_connections=0)
-        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False, limits=limits)
+        self.http = httpx.Client(
+            base_url=self.url, timeout=120, trust_env=False, limits=limits, transport=proxy
+        )
         form = {"email": email, "password": password, "how_find_us": "Other"}
         page = "/user/login/" if invitation is None else f"/user/signup/?token={invitation}"
         self.http.get(page)
