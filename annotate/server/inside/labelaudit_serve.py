@@ -4,7 +4,6 @@
 printed link, and it checks for migrations at each start. This serves the same application.
 """
 
-import gc
 import sys
 import sysconfig
 from importlib import import_module
@@ -20,7 +19,6 @@ def main(command: str, _data_folder: str, host: str = "", port: str = "") -> Non
         import_module("django.db").connections.close_all()
         return
     import_module("core.urls")  # Otherwise the first visitor waits for it.
-    gc.freeze()  # Otherwise each large export has the collector walk all loaded code many times.
     server = import_module("django.core.servers.basehttp")
     server.WSGIServer.request_queue_size = 128
     server.run(host, int(port), application, ipv6=":" in host, threading=True)
