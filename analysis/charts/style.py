@@ -17,7 +17,24 @@ INK, GREY, FAINT = "#1f2933", "#616e7c", "#c3cad2"
 # Okabe and Ito's colour-blind-safe set without its yellow, then three of Tol's muted set.
 PALETTE = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 PALETTE_REST = ("#332288", "#999933", "#882255")
-_FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
+_STAMP = {"color": "#9a3412", "fontSize": 11, "fontWeight": "normal", "anchor": "end"}
+_LABELS = {"labelFontSize": 12, "labelColor": INK, "labelLimit": 220}
+_STYLE = {
+    "font": "Liberation Sans, Arial, Helvetica, sans-serif",
+    "background": "white",
+    "view": {"stroke": None},
+    "legend": {"orient": "top", **_LABELS},
+    "axis": {
+        **_LABELS,
+        "titleFontSize": 12,
+        "titleFontWeight": "normal",
+        "titleColor": GREY,
+        "titlePadding": 8,
+        "gridColor": "#e9ecef",
+        "domainColor": FAINT,
+        "tickColor": FAINT,
+    },
+}
 
 
 def labeler_colours(labelers: Iterable[str]) -> Colours:
@@ -44,34 +61,17 @@ def layered(*layers: Chart) -> Chart:
     return alt.layer(*(layer for layer in layers if layer.data["values"]))
 
 
-def finish(chart: Chart, stamp: str | None = None) -> Chart:
-    """Apply the house style. The stamp is drawn in, so that it stays with a saved picture."""
-    if stamp:
-        title = alt.Title(stamp.capitalize(), color="#9a3412", fontSize=11, fontWeight="normal")
-        chart = chart.properties(title=title)
-    return (
-        chart.configure(font=_FONT, background="white")
-        .configure_view(stroke=None)
-        .configure_title(anchor="end")
-        .configure_axis(
-            labelFontSize=12,
-            labelColor=INK,
-            labelLimit=220,
-            titleFontSize=12,
-            titleFontWeight="normal",
-            titleColor=GREY,
-            titlePadding=8,
-            gridColor="#e9ecef",
-            domainColor=FAINT,
-            tickColor=FAINT,
-        )
-        .configure_legend(orient="top", labelFontSize=12, labelColor=INK, labelLimit=220)
-    )
+def specification(chart: Chart, stamp: str | None = None) -> dict[str, Any]:
+    """Vega-Lite in the house style. The stamp is drawn in, so a saved picture keeps it."""
+    title = {"text": stamp.capitalize(), **_STAMP} if stamp else None
+    # Validating costs more than drawing; the tests draw every chart.
+    spec: dict[str, Any] = chart.to_dict(validate=False) | {"config": _STYLE}
+    return spec | {"title": title} if title else spec
 
 
 def svg(chart: Chart, stamp: str | None = None, width: int = 680) -> str:
     """A chart drawn in this process, with no browser and no network."""
     import vl_convert
 
-    spec = finish(chart.properties(width=width), stamp).to_dict()
+    spec = specification(chart, stamp) | {"width": width}
     return str(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))

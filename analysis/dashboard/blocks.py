@@ -9,7 +9,7 @@ from typing import Any
 import streamlit as st
 
 from analysis import wording
-from analysis.charts import Chart, finish
+from analysis.charts import Chart, specification
 from analysis.dashboard.session import Session
 from analysis.render.grid import Grid
 from analysis.render.headline import brief_grid, full_grid
@@ -73,9 +73,10 @@ def chart(session: Session, name: str, drawn: Chart | None, width: int | None = 
     """A chart of the table `name`, stamped as that table is."""
     if drawn is not None:
         # With `fit-x`, a chart's height is that of its plot, whatever its legend takes.
-        drawn = drawn.properties(autosize={"type": "fit-x", "contains": "padding"})
+        fitted = {"autosize": {"type": "fit-x", "contains": "padding"}}
         stamp = STAMPS.get(session.audit.table(name).source)
-        st.altair_chart(finish(drawn, stamp), theme=None, width=width or "stretch")
+        spec = specification(drawn, stamp) | fitted
+        st.vega_lite_chart(spec=spec, theme=None, width=width or "stretch")
 
 
 def choose(label: str, choices: Iterable[str], first: str | None = None, key: str = "") -> str:

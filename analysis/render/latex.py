@@ -1,6 +1,7 @@
 """The report as a LaTeX document whose booktabs tables can be pasted into a paper."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
@@ -9,7 +10,8 @@ from analysis.render.document import TITLE, Document
 from analysis.render.fitting import fit
 from analysis.render.grid import Cell, Grid, Line
 
-_COLUMNS = 104
+_COLUMNS = 100
+_HEADING_COLUMNS = 80
 _LINES_A_PAGE = 40
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
@@ -138,8 +140,10 @@ def _body(lines: list[Line], keys: int) -> Iterator[str]:
 
 def _line(line: Line, keys: int) -> str:
     if line.heading:
-        heading = rf"\textbf{{{escape(line.cells[0].text)}}}"
-        return rf"\multicolumn{{{len(line.cells)}}}{{l}}{{{heading}}} \\"
+        return "\n".join(
+            rf"\multicolumn{{{len(line.cells)}}}{{l}}{{\textbf{{{escape(part)}}}}} \\"
+            for part in textwrap.wrap(line.cells[0].text, _HEADING_COLUMNS)
+        )
     texts = [_cell(cell, figure=at >= keys) for at, cell in enumerate(line.cells)]
     if line.minor and keys and texts[keys - 1]:
         texts[keys - 1] = rf"\quad\emph{{{texts[keys - 1]}}}"

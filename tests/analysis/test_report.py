@@ -1,0 +1,160 @@
+"""The report command, its findings and `--require`."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from analysis.audit import Audit
+from analysis.findings import findings
+from analysis.methods import methods
+from analysis.requirements import check
+from study import UserError
+
+
+def module(*words, **environment):
+    command = [sys.executable, "-m", "analysis.report", *map(str, words)]
+    return subprocess.run(command, capture_output=True, env=os.environ | environment)
+
+
+@pytest.fixture(scope="module")
+def example(nq301_example):
+    return Audit.open(nq301_example)
+
+
+@pytest.fixture(scope="module")
+def finished(stages):
+    return Audit.open(stages["finished"])
+
+
+def kappa(audit, table="validity", **keys):
+    wanted = {"group": "all", "metric": "kappa", **keys}.items()
+    return next(row for row in audit.table(table).rows if wanted <= row.items())
+
+
+def test_the_default_is_about_a_screen_and_has_the_published_census(cli, nq301_example):
+    report = cli("report", nq301_example).stdout
+    lines = report.splitlines()
+    assert len(lines) <= 64
+    assert max(map(len, lines)) <= 100
+    places = [
+        report.index(title) for title in ("Findings", "Agreement between", "Labelers against")
+    ]
+    assert places == sorted(places)
+    # ROUGE's precision, recall, F1, accuracy and kappa on all 1,490 published labels.
+    rouge = next(line for line in lines if "unweighted / census" in line).split()
+    assert rouge[5::3] == ["0.671", "0.822", "0.739", "0.737", "0.479"]
+
+
+def test_before_labels_it_shows_what_it_can_and_says_what_is_missing(cli, stages):
+    report = cli("report", stages["sampled"]).stdout
+    for words in ("No labels yet", "each labeler flags", "between labelers", "cells", "AUROC"):
+        assert words in report
+
+
+def test_the_same_study_gives_the_same_bytes_elsewhere(cli, stages, tmp_path):
+    copy = shutil.copytree(stages["finished"], tmp_path / "copy")
+    flags = ["--format", "html", "--tables", "default"]
+    elsewhere = module(copy, *flags, COLUMNS="40", PYTHONHASHSEED="7", LC_ALL="C", TZ="Asia/Tokyo")
+    assert elsewhere.stdout == cli("report", stages["finished"], *flags).stdout_bytes
+
+
+def test_the_module_reports_a_mistake_as_the_command_does(cli, tmp_path):
+    done = module(tmp_path / "absent")
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert done.stderr.decode() == cli("report", tmp_path / "absent", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "fix"),
+    [
+        (["--tables", "validty"], "validity"),
+        (["--tables", ""], "validity"),
+        (["--group", "nobody"], "careful"),
+        (["--epsilon", "2"], "--epsilon"),
+        (["--reward", "1,0"], "--reward"),
+        (["--format", "pdf"], "latex"),
+        (["--require", "judge.kappa"], "FIGURE>=NUMBER"),
+        (["--require", "gpt9.kappa>=0.5"], "rouge, judge"),
+    ],
+)
+def test_a_mistake_exits_2_with_the_fix_and_no_report(cli, stages, flags, fix):
+    result = cli("report", stages["finished"], *flags, status=2)
+    assert fix in result.stderr
+    assert result.stdout == ""
+
+
+def test_the_readers_choices_reach_the_figures(cli, stages):
+    flags = ["--format", "json", "--tables", "population", "--group", "careful"]
+    report = cli("report", stages["census"], *flags, "--refusals", "not-hallucination")
+    [row] = json.loads(report.stdout)["tables"]["population"]
+    votes = sum((votes == 1) * 1 for votes in stages.votes.values())
+    assert row["estimate"] == pytest.approx((votes[1::2] >= 2).mean())
+    assert "No model labels" in cli("report", stages["census"], "--source", "model").stdout
+
+
+def test_require_sets_the_exit_status_and_still_prints_the_report(cli, stages):
+    flags = ["--tables", "population", "--require", "judge.kappa>=0.1"]
+    assert "Met: judge.kappa" in cli("report", stages["finished"], *flags).stderr
+    failed = cli("report", stages["finished"], *flags, "--require", "rouge.f1>=0.99", status=1)
+    assert "Not met: rouge.f1" in failed.stderr
+    assert "Findings" in failed.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("judge.kappa", {"labeler": "judge"}),
+        ("judge-rouge.kappa", {"table": "comparison", "labeler": "judge"}),
+        ("hallucination_rate", {"table": "population", "metric": "hallucination_rate"}),
+        ("fleiss_kappa", {"table": "agreement", "metric": "fleiss_kappa"}),
+    ],
+)
+def test_require_tests_the_bound_and_not_the_estimate(finished, name, keys):
+    row = kappa(finished, **keys)
+    tests = (f">={row['low']}", f"<={row['high']}", f">={row['estimate']}", f"<={row['estimate']}")
+    assert [check(finished, name + test).met for test in tests] == [True, True, False, False]
+
+
+@pytest.mark.parametrize("stage", ["sampled", "started", "unstated"])
+def test_require_fails_on_a_figure_that_does_not_exist(stages, stage):
+    outcome = check(Audit.open(stages[stage]), "judge.kappa>=-1")
+    assert not outcome.met
+    assert "no such figure" in outcome.message
+
+
+@pytest.mark.parametrize("expression", ["judge.kappa>=nan", "judge.kappa==1", ">=1", "judge.x>=1"])
+def test_require_refuses_what_it_cannot_read(finished, expression):
+    with pytest.raises(UserError, match="--require"):
+        check(finished, expression)
+
+
+def test_findings_name_a_winner_only_where_the_interval_leaves_out_zero(example):
+    assert kappa(example, "comparison", labeler="gpt4", baseline="rouge")["low"] > 0
+    level = kappa(example, "comparison", labeler="davinci", baseline="gpt4")
+    assert level["low"] < 0 < level["estimate"]
+    said = "\n".join(findings(example))
+    assert "gpt4, davinci and bem match the consensus better than rouge" in said
+    assert "not shown to differ from gpt4" in said
+    assert "better than gpt4" not in said
+
+
+def test_findings_give_no_population_figure_for_labels_picked_somehow(stages):
+    [finding] = findings(Audit.open(stages["unstated"]))
+    assert "not the population" in finding
+
+
+def test_methods_state_the_design_counts_seed_models_and_versions(finished):
+    paragraph = methods(finished)
+    for fact in (
+        "240 answers to 120 questions",
+        "80 answers with seed 0: 40 uniformly",
+        "3 human annotators gave 240 labels",
+        "model some-model",
+        "below 0.3",
+        "rouge-score 0.",
+    ):
+        assert fact in paragraph
