@@ -30,7 +30,7 @@ QUIET_RAY = {
 """Ray reads these when it is imported."""
 
 _BATCHES_AHEAD_PER_WORKER = 3
-_SECONDS_BETWEEN_LOOKS = 10
+_SECONDS_BETWEEN_LOOKS = 30
 
 
 class _Host:
@@ -167,7 +167,7 @@ def connected(address: str) -> Iterator[Any]:
     except (ConnectionError, RuntimeError, ValueError) as error:
         raise BackendError(
             f"Cannot join the Ray cluster at {address}: {str(error).partition(chr(10))[0]} "
-            "Run this command on one of its nodes, with the same Ray and Python versions."
+            "Run this command on one of its nodes, with its token, Ray and Python."
         ) from error
     try:
         yield ray

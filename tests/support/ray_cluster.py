@@ -5,6 +5,7 @@ that has nothing but loopback: see `isolated`.
 """
 
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -18,7 +19,9 @@ import psutil
 from labelaudit.cli import app
 from pipeline.cluster import QUIET_RAY, Pool
 
-ADDRESS = "127.0.0.1:6379"
+# Given 127.0.0.1, a node would look for its outward address. Any other loopback address it keeps.
+HOSTS = {"head": "127.0.0.2", "second": "127.0.0.3"}
+ADDRESS = f"{HOSTS['head']}:6379"
 
 
 def isolated(*command):
@@ -36,8 +39,12 @@ def start_node(folder, name, *flags):
     # Without this file the head asks three clouds' metadata services, even with usage stats off.
     (folder / "ray_bootstrap_config.yaml").write_text("{}\n")
     environment = {**os.environ, **QUIET_RAY, "HOME": str(folder), "HF_HUB_OFFLINE": "1"}
+    environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "1"  # Else a second node refuses to join.
     command = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--num-cpus=1"]
     command += ["--object-store-memory=100000000", f"--node-name={name}", *flags]
+    command += [f"--node-ip-address={HOSTS[name]}"]
+    # A node gives up if its agents are slow to start, so nothing needless competes with them.
+    command += ["--no-monitor", "--include-log-monitor=false"]
     log = folder / f"{name}.log"
     with log.open("w") as output:
         node = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
@@ -82,6 +89,7 @@ def main(folder, *arguments):
     assert addresses <= {"127.0.0.1", "::1"}, "Ray runs only where there is nothing but loopback"
     folder = Path(folder)
     os.environ |= {"RAY_TMPDIR": str(folder), "OMP_NUM_THREADS": "1"}
+    os.environ |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
     with ExitStack() as nodes:
         flags = ("--head", "--port=6379", "--include-dashboard=false", "--disable-usage-stats")
         nodes.callback(kill_node, start_node(folder, "head", *flags))
