@@ -133,7 +133,11 @@ def _explain(problem: Mapping[str, Any]) -> str:
         return f"{place} is missing."
     if problem["type"] != "extra_forbidden":
         return f"{place}: {problem['msg']}."
-    tables = {"models": ModelEntry, "datasets": DatasetEntry, "prompts": PromptEntry}
+    tables: dict[str, type[_Table]] = {
+        "models": ModelEntry,
+        "datasets": DatasetEntry,
+        "prompts": PromptEntry,
+    }
     known = tables.get(problem["loc"][0], Grid).model_fields
     close = difflib.get_close_matches(problem["loc"][-1], known, n=1)
     return f"{place} is not a key here" + (f"; did you mean `{close[0]}`?" if close else ".")

@@ -42,7 +42,7 @@ def _eigenvalues(gram: NDArray[np.float64]) -> NDArray[np.float64]:
     if not np.isfinite(gram).all():
         raise UndefinedError("the hidden states are not finite")
     # Rounding leaves the zero eigenvalues of repeated rows slightly negative.
-    return np.maximum(np.linalg.eigvalsh(gram), 0.0)
+    return np.linalg.eigvalsh(gram).clip(min=0.0).astype(np.float64)
 
 
 def _mean_log(eigenvalues: NDArray[np.float64]) -> float:
