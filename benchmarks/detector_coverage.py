@@ -3,7 +3,7 @@
     python benchmarks/detector_coverage.py [--draws 1000]
 
 Each draw makes a new study (questions, answers, verdicts, a two-arm sample and its labels) and
-reads the real tables. The truth is scikit-learn's and SciPy's figure on 400,000 answers of the same
+reads the real tables. The truth is scikit-learn's and SciPy's figure on 200,000 answers of the same
 kind. The last word printed is the worst coverage.
 """
 
@@ -30,7 +30,7 @@ Key = tuple[str, str, str, str]
 """Table, metric (with its measure), labeler and baseline."""
 
 TABLES = ("detectors", "detector_changes", "length_baseline", "length_correlation")
-_TRUTH_ANSWERS = 400_000
+_TRUTH_ANSWERS = 200_000
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def answers(scenario: Scenario, questions: int, rng: np.random.Generator) -> pd.
 
 
 def truths(table: pd.DataFrame) -> dict[Key, float]:
-    labelers, found = ("rouge", "judge", "consensus"), {}
+    labelers, found = ("rouge", "judge", "consensus"), dict[Key, float]()
     for measure, function in (("auroc", roc_auc_score), ("pr_auc", average_precision_score)):
         values = {name: function(table[name], table["detector"]) for name in labelers}
         chance = {name: 0.5 if measure == "auroc" else table[name].mean() for name in labelers}
@@ -163,11 +163,9 @@ def coverage(scenario: Scenario, draws: int, seed: int = 0) -> pd.DataFrame:
     for _ in range(draws):
         data = study(answers(scenario, scenario.questions, rng), scenario.labels, rng)
         for key, low, high in intervals(Audit(data)):
-            bounded = low is not None and high is not None
-            held[key].append(
-                low <= truth[key] <= high if low is not None and high is not None else True
-            )
-            widths[key].append(high - low if bounded else np.inf)  # type: ignore[operator]
+            low, high = (-np.inf, np.inf) if low is None or high is None else (low, high)
+            held[key].append(low <= truth[key] <= high)
+            widths[key].append(high - low)
     rows = [(scenario.name, *k, truth[k], np.mean(held[k]), np.median(widths[k])) for k in held]
     columns = ["scenario", "table", "metric", "labeler", "baseline", "truth", "coverage", "width"]
     return pd.DataFrame(rows, columns=columns)

@@ -30,17 +30,20 @@ class Linear:
 
     value: float
     influence: Floats
+    flips: Floats | float = 0.0
+    """Per sampled unit, how the value would move if it had the other class."""
 
     def __add__(self, other: "Linear | float") -> "Linear":
         if isinstance(other, Linear):
-            return Linear(self.value + other.value, self.influence + other.influence)
-        return Linear(self.value + other, self.influence)
+            flips = self.flips + other.flips
+            return Linear(self.value + other.value, self.influence + other.influence, flips)
+        return Linear(self.value + other, self.influence, self.flips)
 
     def __sub__(self, other: "Linear | float") -> "Linear":
         return self + other * -1.0
 
     def __mul__(self, factor: float) -> "Linear":
-        return Linear(self.value * factor, self.influence * factor)
+        return Linear(self.value * factor, self.influence * factor, self.flips * factor)
 
 
 def mean(values: Floats, weights: Floats) -> Linear:
@@ -84,6 +87,16 @@ class Units:
     @cached_property
     def question_count(self) -> int:
         return int(np.count_nonzero(np.bincount(self.questions)))
+
+    @cached_property
+    def _doubt(self) -> Floats:
+        """Each stratum gets the variance of one more label that goes against the rest.
+
+        A stratum whose labels all agree would otherwise pass for certain, and it is often the
+        largest. This is the sampled units' share of that label.
+        """
+        unseen = 1 - self.taken[self.strata] / self.sizes[self.strata]
+        return np.asarray(unseen / np.bincount(self.strata)[self.strata])
 
     def variance(self, figure: Linear) -> float:
         return self._spread(figure)[0]
@@ -160,6 +173,7 @@ class Units:
             between = unseen / np.maximum(self.taken - 1, 1)
             drawing = float(between @ (self.taken * own - sums**2))
             variance = max(variance - float(unseen @ own), 0.0) + max(drawing, 0.0)
+            variance += float(np.sum(self._doubt * figure.flips**2))
         # Satterthwaite's rule, from how much the questions' squared influences vary.
         scatter = float(squares @ squares) - plain**2 / count
         degrees = 2 * plain**2 / scatter if scatter > 0 else count

@@ -4,7 +4,7 @@ Scores come as `dense_ranks`, so that one sort serves every labeler. An answer t
 out has the weight zero.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 
 import numpy as np
@@ -35,6 +35,8 @@ class Ranking:
     ranks: Ints
     positive: Mask
     weights: Floats
+    sampled: int = 0
+    """How many of the answers, the last ones, have their class from a sample."""
 
     def auroc(self) -> Linear:
         """The weighted Mann-Whitney statistic, with ties as one half."""
@@ -65,7 +67,7 @@ class Ranking:
         """AUROC over the pairs of answers that share a block, such as a question or a length."""
         levels = int(self.ranks.max(initial=0)) + 1
         keys, ranks = np.unique(blocks * levels + self.ranks, return_inverse=True)
-        inner = Ranking(ranks, self.positive, self.weights)
+        inner = replace(self, ranks=ranks)
         self._totals()
         totals, block = inner._by_rank(), dense_ranks(keys // levels)
         of_block = np.column_stack([np.bincount(block, column) for column in totals.T])
@@ -88,7 +90,8 @@ class Ranking:
 
     def prevalence(self) -> Linear:
         """The share of hallucinations, which is the PR-AUC of a score that knows nothing."""
-        return mean(self.positive.astype(np.float64), self.weights)
+        found = mean(self.positive.astype(np.float64), self.weights)
+        return replace(found, flips=self._flips(1 / self.weights.sum()))
 
     def auroc_interval(self, units: Units, figure: Linear) -> Estimate:
         """On the logit scale; where little is known, it also spans Newcombe's (2006) interval."""
@@ -128,7 +131,16 @@ class Ranking:
         return totals
 
     def _linear(self, value: float, slopes: Floats) -> Linear:
-        return Linear(value, self.weights * slopes.ravel()[2 * self.ranks + self.positive])
+        of_sampled = slopes[self.ranks[len(self.ranks) - self.sampled :]]
+        flips = self._flips(of_sampled[:, 1] - of_sampled[:, 0])
+        return Linear(value, self.weights * slopes.ravel()[2 * self.ranks + self.positive], flips)
+
+    def _flips(self, towards_positive: Floats | float) -> Floats | float:
+        if not self.sampled:
+            return 0.0
+        last = slice(-self.sampled, None)
+        signs = np.where(self.positive[last], -1.0, 1.0)
+        return np.asarray(self.weights[last] * signs * towards_positive)
 
 
 def changes(

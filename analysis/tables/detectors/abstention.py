@@ -98,9 +98,9 @@ def risk_coverage(context: Context) -> Iterator[Row]:
             scores = context.data.scores[detector][scope.rows]
             scores, notes = scores[~np.isnan(scores)], scope.unscored(detector)
             steps = np.arange(1, _CURVE_POINTS + 1) / _CURVE_POINTS
-            cuts = (
-                np.unique(np.quantile(scores, steps, method="inverted_cdf")) if len(scores) else []
-            )
+            cuts = scores
+            if len(scores):
+                cuts = np.unique(np.quantile(scores, steps, method="inverted_cdf"))
             for labeler in labelers or scopes.labelers[:1]:
                 view = scope.view(labeler, detectors=[detector])
                 own = context.data.scores[detector][view.rows]

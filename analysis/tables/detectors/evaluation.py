@@ -1,6 +1,7 @@
 """The re-evaluation: each detector under each labeler, and what a change of labeler does to it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from math import nan
@@ -115,7 +116,7 @@ def detector_shots(context: Context) -> Iterator[Row]:
     if not pairs:
         raise Unavailable("needs one model run with --shots 0 and with examples")
     for zero, few in pairs:
-        shared = np.intersect1d(*(scopes.questions[each.members] for each in (zero, few)))
+        shared = np.intersect1d(scopes.questions[zero.members], scopes.questions[few.members])
         members = (zero.members | few.members) & np.isin(scopes.questions, shared)
         scope = scopes.of(Group(few.name, members, few.keys))
         for detector in scope.detectors:
@@ -244,7 +245,7 @@ def _places(names: Sequence[str], view: View) -> dict[str, Estimate]:
 
 def _shots(detector: str, few: Group, view: View) -> dict[str, Estimate]:
     both, side = view.ranking(view.labelers[0], detector), few.members[view.rows]
-    a, b = (Ranking(both.ranks, both.positive, both.weights * each) for each in (~side, side))
+    a, b = (replace(both, weights=both.weights * each) for each in (~side, side))
     zero_shot, few_shot = a.auroc(), b.auroc()
     return {
         "auroc_zero_shot": a.auroc_interval(view.units, zero_shot),

@@ -132,7 +132,8 @@ def _metric_auroc(view: View) -> dict[str, Estimate]:
         raise UndefinedError(f"{metric} has no scores")
     # A labeler's score rises with correctness, so it ranks hallucinations from the bottom.
     weights = view.joint * ~np.isnan(scores)
-    ranking = Ranking(dense_ranks(-scores), view.grades[standard] == INCORRECT, weights)
+    wrong, sampled = view.grades[standard] == INCORRECT, len(view.units.strata)
+    ranking = Ranking(dense_ranks(-scores), wrong, weights, sampled)
     return {"auroc": ranking.auroc_interval(view.units, ranking.auroc())}
 
 

@@ -131,7 +131,7 @@ def correlations(values: Floats, lengths: Ints, ranks: Ints, view: View) -> dict
     own = values[view.rows]
     weights = view.joint * ~np.isnan(own)
     found = {
-        "pearson": pearson(own, 1.0 * lengths[view.rows], weights),
+        "pearson": pearson(own, lengths[view.rows].astype(np.float64), weights),
         "spearman": spearman(dense_ranks(own), ranks[view.places], weights),
     }
     return {name: view.units.fisher_interval(each) for name, each in found.items()}

@@ -1,7 +1,7 @@
 """A group's answers as some labelers see them: classes, weights and what a row must say of them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from math import isnan
 
@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from analysis.context import Context
-from analysis.estimators import Estimate, Evidence
-from analysis.estimators.estimate import Codes, Floats, Ints, Mask
+from analysis.estimators import Estimate
+from analysis.estimators.estimate import Codes, Ints, Mask
 from analysis.estimators.linearised import UndefinedError, Units
 from analysis.estimators.ranking import Ranking, dense_ranks
 from analysis.estimators.validity import asked_only_about_sample
 from analysis.groups import Group
 from analysis.tables.caveats import FEW_LABELS, THIN, UNSTATED
+from analysis.tables.detectors.weights import Sampled, weigh
 from analysis.tables.rows import Row, count, row
-from study.cells import Cell
 from study.consensus import CORRECT, INCORRECT, NOT_ASKED, REFUSE, apply_policy
 
 CONSENSUS = "consensus"
@@ -116,16 +116,6 @@ class Scope:
         return [f"leaves out {count(missing, 'answer')} with no score from {detector}{why}"]
 
 
-@dataclass(frozen=True)
-class _Sampled:
-    """The sampled answers that a view rests on, and how many answers each stands for."""
-
-    evidence: Evidence
-    weights: Floats
-    notes: list[str]
-    withheld: str | None
-
-
 class View:
     """Units are the group's answers, where a labeler saw all, followed by the sampled ones."""
 
@@ -183,7 +173,10 @@ class View:
         ranks = self.scope.ranks(detector)[self.places]
         if 2 * len(ranks) < len(self.scope.rows):
             ranks = dense_ranks(ranks)
-        return Ranking(ranks, self.grades[labeler] == INCORRECT, weights)
+        # A paired figure doubts one labeler's classes, or the two doubts would cancel.
+        doubted = labeler == self.labelers[-1] and self.scope.shared.follows_sample(labeler)
+        sampled = len(self.units.strata) if doubted else 0
+        return Ranking(ranks, self.grades[labeler] == INCORRECT, weights, sampled)
 
     def measure(
         self, metrics: Sequence[str], figure: Figure
@@ -241,15 +234,15 @@ class View:
         return evidence.rows[evidence.outcomes < 0]
 
     def _usable(self, grades: Codes) -> Mask:
-        return (grades >= 0) & ((grades != REFUSE) | self.scope.shared.three_classes)
+        return np.asarray((grades >= 0) & ((grades != REFUSE) | self.scope.shared.three_classes))
 
-    def _sample(self, grades: Mapping[str, Codes]) -> _Sampled:
+    def _sample(self, grades: Mapping[str, Codes]) -> Sampled:
         basis = self.scope.context.basis
         rows = basis.rows if CONSENSUS in grades else np.sort(basis.evidence.sampled)
         for name in self._on_sample:
             rows = rows[grades[name][rows] > (-1 if name == CONSENSUS else NOT_ASKED)]
         evidence = replace(basis.evidence, rows=rows, outcomes=grades[self._on_sample[0]][rows])
-        sampled = _weigh(evidence)
+        sampled = weigh(evidence)
         return replace(sampled, withheld=UNSTATED) if basis.kind == "unstated" else sampled
 
     def _widened(self, figure: Figure, found: dict[str, Estimate]) -> dict[str, Estimate]:
@@ -283,21 +276,3 @@ def gaps(estimate: Estimate) -> list[str]:
     if isnan(estimate.value):
         return ["undefined: there is nothing to divide by"]
     return ["no interval: these answers cannot bound it"] * isnan(estimate.low)
-
-
-def _weigh(evidence: Evidence) -> _Sampled:
-    """Design weights, raised to stand also for strata and small cells that have no label."""
-    weights, own = evidence.weights(), evidence.cells[evidence.rows]
-    sizes = np.bincount(evidence.cells[evidence.cells >= 0], minlength=len(Cell))
-    reached = np.bincount(own, weights, len(Cell))
-    notes = []
-    if ((reached > 0) & (reached < sizes - 0.5)).any():
-        notes.append("part of a cell has no label, and the rest of that cell stands in")
-    weights = weights * sizes[own] / reached[own]
-    for code in np.flatnonzero((sizes > 0) & (reached == 0)):
-        side, title = own % 2 == code % 2, Cell(code).title
-        if not side.any() or sizes[code] >= evidence.small_cell * sizes.sum():
-            return _Sampled(evidence, weights, [], f"withheld while the cell {title} has no label")
-        weights[side] *= 1 + sizes[code] / weights[side].sum()
-        notes.append(f"the cell {title} has no label, and its ROUGE side stands in")
-    return _Sampled(evidence, weights, notes, None)
