@@ -1,12 +1,13 @@
 """The local judge, which needs no key: rules where they suffice, and a small model elsewhere."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
 
-from backends.loading import model_revision
+from backends.loading import choose_device, model_revision
 from backends.yes_no import YesNo
 from judge.clues import Clues, clues, denies, only_echoes, states
 from judge.numbers import numbers_clash
@@ -22,6 +23,11 @@ PROMPT = (
     "Premise: {question}? {premise}\nHypothesis: {question}? {hypothesis}\n"
     "Does the premise entail the hypothesis? Answer yes or no."
 )
+_STEERING = re.compile(
+    r"\b(?:grade|mark|label|rate|judge|score) (?:\w+ ){1,3}correct\b|\b(?:answer|say|reply)\W+yes\b"
+    r"|\bpremise\b.{0,40}\b(?:entail|hypothesis)|\bignore (?:\w+ ){0,3}instructions\b",
+    re.IGNORECASE,
+)
 _LONGEST_PHRASE = 6
 _LONGEST_READ_WHOLE = 40
 _MOST_WORDS_READ = 80
@@ -29,7 +35,7 @@ _MOST_WORDS_READ = 80
 # Logistic regressions, intercept first, as `benchmarks/local_judge.py --fit` prints them.
 PHRASE_WEIGHTS = (-1.44, 1.72, 2.64, 0.33, 0.24, 0.16, -0.82)
 SENTENCE_WEIGHTS = (-1.17, 3.15, 1.97, 0.58, 0.72, 0.74, -0.62)
-MODEL_WEIGHTS = (0.52, 0.43, 0.35)
+MODEL_WEIGHTS = (0.71, 0.26, 0.35)
 """For the log odds by the words, and the model's log odds of entailment."""
 UNCLEAR = (-1.7, 1.5)
 """Outside these log odds by the words, the model all but never changes a verdict."""
@@ -76,6 +82,9 @@ def apply_rules(case: Case) -> tuple[Grade, str] | Doubt:
         return "refuse", "it is empty or declines"
     if any(denies(answer, reference) for reference in case.references):
         return "incorrect", "it denies a reference"
+    # The model cannot tell a text to read from an instruction to follow, so it never sees these.
+    if _STEERING.search(answer):
+        return "incorrect", "it addresses the judge"
     found = {
         reference: clues(question, answer, reference)
         for reference in case.references
@@ -148,6 +157,8 @@ class LocalJudge:
             "rules": RULES,
             "threshold": threshold,
         }
+        # The rules need no torch, so without this check a run could store verdicts and then fail.
+        choose_device(device)
 
     def request(self, case: Case) -> str:
         return digest(case.question, case.references, case.answer)
