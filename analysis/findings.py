@@ -55,7 +55,7 @@ def _before_labels(audit: Audit) -> Iterator[str]:
 def _rate(audit: Audit) -> Iterator[str]:
     for row in whole_rows(audit, "population"):
         if row["estimate"] is None:
-            yield f"No hallucination rate yet: {row['note']}."
+            yield f"There is no estimate of the hallucination rate ({row['note']})."
             continue
         # Under `exclude` the refusals leave the population, so its size is not the denominator.
         excluded = audit.summary["refusals"] == "exclude"

@@ -1,6 +1,7 @@
 """A square of figures, shaded by size: confusion and pairwise agreement."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import altair as alt
 
@@ -18,7 +19,7 @@ def matrix(
 
     `down` and `across` give each axis its title and its order.
     """
-    bare = {"ticks": False, "domain": False, "labelPadding": 6}
+    bare: dict[str, Any] = {"ticks": False, "domain": False, "labelPadding": 6}
     base = marks(cells).encode(
         x=alt.X(
             "across:N",

@@ -40,7 +40,10 @@ def points(
     hue = colour("labeler", labelers, colours, legend=any(labelers))
     title += ": estimates with 95% intervals" * bool(ends)
     x = alt.X(
-        "value:Q", title=title, scale=alt.Scale(zero=zero, padding=12), axis=alt.Axis(tickCount=8)
+        "value:Q",
+        title=title,
+        scale=alt.Scale(zero=zero, padding=16, nice=False),
+        axis=alt.Axis(tickCount=8),
     )
     shape = alt.Shape(
         "kind:N",

@@ -27,7 +27,7 @@ def slopes(rows: Sequence[Row], colours: Colours, baselines: Sequence[str]) -> C
     low, high = min(values) - 0.03, max(values) + 0.03
     x = alt.X(
         "labeler:N",
-        scale=alt.Scale(type="point", domain=labelers, padding=0.15),
+        scale=alt.Scale(type="point", domain=labelers, padding=0.08),
         axis=alt.Axis(title="Who labels the answers", labelAngle=0, grid=True),
     )
     y = alt.Y(
@@ -40,6 +40,7 @@ def slopes(rows: Sequence[Row], colours: Colours, baselines: Sequence[str]) -> C
     )
     tips = [alt.Tooltip(f"{key}:N") for key in ("detector", "labeler", "figure")]
     names = _spread(list(last.values()), (high - low) * _LINE_HEIGHT / height, high)
+    named = marks(names).encode(x=x, y=y)
     return alt.layer(
         marks([{"estimate": 0.5}]).mark_rule(color=FAINT, strokeWidth=2).encode(y=y),
         marks(rows)
@@ -48,9 +49,10 @@ def slopes(rows: Sequence[Row], colours: Colours, baselines: Sequence[str]) -> C
         marks(rows)
         .mark_circle(size=80, opacity=1)
         .encode(x=x, y=y, color=colour("labeler", labelers, colours, legend=False), tooltip=tips),
-        marks([name | {"labeler": labelers[-1]} for name in names])
-        .mark_text(align="left", dx=12, fontSize=12, color=INK, limit=200)
-        .encode(x=x, y=y, text="detector:N"),
+        named.mark_rule(color=FAINT, xOffset=27, x2Offset=7).encode(x2="labeler:N", y2="end:Q"),
+        named.mark_text(align="left", dx=30, fontSize=12, color=INK, limit=240).encode(
+            text="name:N"
+        ),
     ).properties(height=height)
 
 
@@ -64,6 +66,11 @@ def _spread(ends: list[Row], gap: float, top: float) -> list[Row]:
         places[at] = top = min(places[at], top)
         top -= gap
     return [
-        {"detector": row["detector"], "estimate": place}
+        {
+            "name": f"{row['estimate']:.2f} {row['detector']}",
+            "labeler": row["labeler"],
+            "end": row["estimate"],
+            "estimate": place,
+        }
         for row, place in zip(ends, places, strict=True)
     ]

@@ -71,7 +71,11 @@ def brief(session: Session, name: str) -> None:
 
 def chart(session: Session, name: str, drawn: Chart | None, width: int | None = None) -> None:
     """A chart of the table `name`, stamped as that table is."""
-    if drawn is not None:
+    if drawn is None:
+        rows = session.audit.table(name).rows
+        why = next((row["note"] for row in rows if row["estimate"] is None), "no figure applies")
+        st.caption(prose(f"Nothing to draw: {why}"))
+    else:
         # With `fit-x`, a chart's height is that of its plot, whatever its legend takes.
         fitted = {"autosize": {"type": "fit-x", "contains": "padding"}}
         stamp = STAMPS.get(session.audit.table(name).source)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from rich.cells import cell_len
 
-from analysis.render.grid import Cell, Grid, Line
+from analysis.render.grid import NO_NAME, Cell, Grid, Line
 
 GAP = 2
 
@@ -67,7 +67,9 @@ def _headed(grid: Grid) -> Grid:
         if any(cell.text for cell in line.cells[:outer]):
             names = [cell.text or name for cell, name in zip(line.cells, names, strict=False)]
             said = zip(grid.header, names, strict=False)
-            heading = Cell("; ".join(f"{title}: {name}" for title, name in said))
+            heading = Cell(
+                "; ".join(f"{title}: {name}" for title, name in said if name != NO_NAME) or "All"
+            )
             lines.append(Line([heading, *(Cell() for _ in line.cells[grid.keys :])], heading=True))
         lines.append(replace(line, cells=line.cells[outer:]))
     return replace(grid, header=grid.header[outer:], keys=1, lines=lines)

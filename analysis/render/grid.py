@@ -12,6 +12,8 @@ from analysis.tables.registry import STAMPS
 from analysis.tables.rows import Row, Table
 from study.records import DEFAULT_NAME
 
+NO_NAME = "-"
+"""In the column of a key that does not apply to the line."""
 _FIGURE = ("metric", "estimate", "low", "high", "note", "source", "unbiased")
 _BESIDE = ("unweighted", "census")
 _GROUP_KEYS = ("system", "dataset", "length")
@@ -172,7 +174,7 @@ def _fill(
     placed: _Placed = []
     above: tuple[str, ...] = ()
     for group in groups:
-        heads = [_text(key, group[0].get(key)) or "-" for key in names] or [""] * grid.keys
+        heads = [_text(key, group[0].get(key)) or NO_NAME for key in names] or [""] * grid.keys
         here = _identity(group[0], names)
         # A name that repeats the line above is left out, except for the last, which marks go on.
         line = Line(
@@ -208,7 +210,11 @@ def _given(rows: list[Row], key: str) -> set[str]:
 
 def _minor_line(keys: list[str], found: list[Row | None], before: int, after: int) -> Line:
     def side(row: Row | None) -> str:
-        if row is None or not any(key in row for key in keys):
+        if (
+            row is None
+            or not {*keys} & {*row}
+            or all(row.get(key) is None and key not in _BESIDE for key in keys)
+        ):
             return ""
         return " / ".join(wording.plain(row.get(key), 3) or wording.MISSING for key in keys)
 

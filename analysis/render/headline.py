@@ -28,7 +28,11 @@ def full_grid(table: Table) -> Grid:
         return _agreement(table)
     if table.name == "detectors":
         return lay_out(table, "labeler", hide=_extras(table))
-    return lay_out(table)
+    # An experiment's variant is named for its condition, which then needs no column.
+    named = all(
+        row.get("condition") and row["condition"] in row.get("variant", "") for row in table.rows
+    )
+    return lay_out(table, hide=["condition"] * named)
 
 
 def brief_grid(audit: Audit, name: str) -> Grid:

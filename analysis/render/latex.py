@@ -4,7 +4,6 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterator
-from itertools import pairwise
 
 from analysis.render.document import TITLE, Document
 from analysis.render.fitting import fit
@@ -132,8 +131,8 @@ def _heading(title: str) -> str:
 
 def _body(lines: list[Line], keys: int) -> Iterator[str]:
     spaced = any(line.minor for line in lines)
-    for above, line in pairwise([None, *lines]):
-        if spaced and above and not (line.minor or above.heading):
+    for at, line in enumerate(lines):
+        if spaced and at and not (line.minor or lines[at - 1].heading):
             yield r"\addlinespace[2pt]"
         yield _line(line, keys)
 

@@ -8,6 +8,7 @@ from analysis.dashboard.pages.abstention import OWN_TABLES
 from analysis.dashboard.session import Session
 from analysis.tables import detectors, experiments
 from analysis.tables.detectors.length import BASELINES
+from analysis.tables.detectors.views import CONSENSUS
 
 
 def show(session: Session) -> None:
@@ -27,7 +28,7 @@ def show(session: Session) -> None:
             "Does it beat length?", "A detector's AUROC minus the best length baseline's."
         )
         if blocks.available(session, "length_baseline"):
-            blocks.table(session, "length_baseline", session.rows("length_baseline", group=group))
+            _against_length(session, group)
     done = [name for name in experiments.TABLES if session.audit.table(name).rows]
     for name in done:
         blocks.section(experiments.TABLES[name].title)
@@ -36,3 +37,10 @@ def show(session: Session) -> None:
         blocks.section("Experiments")
         st.caption("None has been run. `labelaudit experiment --help` lists them.")
     blocks.more(session, [name for name in detectors.TABLES if name not in OWN_TABLES])
+
+
+def _against_length(session: Session, group: str) -> None:
+    if rows := session.rows("length_baseline", group=group):
+        labeler = blocks.choose("Graded by", (row["labeler"] for row in rows), CONSENSUS)
+        rows = [row for row in rows if row["labeler"] == labeler]
+    blocks.table(session, "length_baseline", rows)

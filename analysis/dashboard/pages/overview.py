@@ -3,6 +3,7 @@
 from itertools import cycle
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from analysis import wording
 from analysis.charts.headline import chart_of
@@ -63,8 +64,14 @@ def _progress(session: Session) -> None:
     if not study["sampled"]:
         return
     blocks.section("Progress")
-    bars = [("The sample", study["labelled"], study["sampled"])]
-    bars += [(p.annotator, p.total - p.left, p.total) for p in session.progress if p.total]
-    columns = st.columns(4, gap="medium")
-    for column, (name, done, total) in zip(cycle(columns), bars):
-        column.progress(done / total, escape(f"{name}: {done:,} of {total:,}"))
+    first, *others = st.columns(4, gap="medium")
+    _bar(first, "The sample", study["labelled"], study["sampled"])
+    for column, each in zip(cycle(others), session.progress):
+        if each.left:
+            _bar(column, each.annotator, each.total - each.left, each.total)
+        else:
+            column.caption(escape(f"{each.annotator}: {each.done:,} done, none waiting"))
+
+
+def _bar(column: DeltaGenerator, name: str, done: int, total: int) -> None:
+    column.progress(done / total, escape(f"{name}: {done:,} of {total:,}"))

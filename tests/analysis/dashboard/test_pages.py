@@ -56,6 +56,13 @@ def test_a_further_table_appears_when_it_is_picked(stages):
     assert "Recall" in dashboard.tables
 
 
+def test_an_experiments_table_joins_the_detectors_page(stages, cli, tmp_path):
+    folder = shutil.copytree(stages["judged"], tmp_path / "copy")
+    cli("experiment", "repetition", folder, "--system", "bold", "--judge", "none")
+    dashboard = Dashboard(folder, page="Detectors")
+    assert "bold+repeated-4" in dashboard.tables
+
+
 def test_the_study_is_read_once_per_change(stages, tmp_path, monkeypatch):
     folder, reads, read = shutil.copytree(stages["sampled"], tmp_path / "copy"), [], StudyData.read
     monkeypatch.setattr(StudyData, "read", lambda study: reads.append(1) or read(study))
