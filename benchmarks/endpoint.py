@@ -5,14 +5,24 @@ import logging
 import runpy
 import tempfile
 import time
+from multiprocessing import Pipe, Process
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 from judge import make_labeler
 from pipeline.labelling import label_study
 from study import Answer, Question, Study
 
-# tests/ is not installed, so its server is loaded by path.
-SCRIPTED = runpy.run_path(str(Path(__file__).parents[1] / "tests/support/scripted_endpoint.py"))
+
+def serve(pipe: Connection, latency: float) -> None:
+    """In a process of its own, as a real server is, so that it does not share the client's GIL."""
+    # tests/ is not installed, so its server is loaded by path.
+    scripted = runpy.run_path(str(Path(__file__).parents[1] / "tests/support/scripted_endpoint.py"))
+    reply = scripted["says"]('{"verdict": "correct"}')
+    with scripted["scripted_endpoint"](lambda _: reply, latency) as server:
+        pipe.send(server.url)
+        pipe.recv()
+        pipe.send((server.times[0], server.most_at_once))
 
 
 def main() -> None:
@@ -23,23 +33,23 @@ def main() -> None:
     options = parser.parse_args()
     logging.getLogger("labelaudit").setLevel(logging.ERROR)
 
-    reply = SCRIPTED["says"]('{"verdict": "correct"}')
+    pipe, servers_end = Pipe()
+    Process(target=serve, args=(servers_end, options.latency), daemon=True).start()
     question = Question("q", "Which number?", ("1",))
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Study.open(folder, create=True) as study,
-        SCRIPTED["scripted_endpoint"](lambda _: reply, options.latency) as server,
-    ):
+    with tempfile.TemporaryDirectory() as folder, Study.open(folder, create=True) as study:
         study.answers.add([Answer(str(n), question, str(n)) for n in range(options.answers)])
-        judge = make_labeler("openai:m", base_url=server.url, concurrency=options.concurrency)
+        judge = make_labeler("openai:m", base_url=pipe.recv(), concurrency=options.concurrency)
         stored = label_study(study, judge).new
-        seconds = time.monotonic() - server.times[0]
+        end = time.monotonic()
+    pipe.send("done")
+    start, most_at_once = pipe.recv()
+    seconds = end - start
 
     possible = options.concurrency / options.latency
     print(f"{stored:,} verdicts in {seconds:.1f} s, from the first request to the last commit")
     print(f"{'':<12}{'requests/s':>11}{'at once':>9}")
     print(f"{'possible':<12}{possible:>11.1f}{options.concurrency:>9}")
-    print(f"{'labelaudit':<12}{stored / seconds:>11.1f}{server.most_at_once:>9}")
+    print(f"{'labelaudit':<12}{stored / seconds:>11.1f}{most_at_once:>9}")
     print(f"Share of the possible rate: {stored / seconds / possible:.3f}")
 
 
