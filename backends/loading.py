@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import hashlib
 import json
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -96,6 +97,10 @@ def load_model(
     """Load a hub model or a folder with a transformers class such as ``AutoModelForSeq2SeqLM``."""
     require("torch", extra="local")
     require("transformers", extra="local")
+    # On a CPU, torch keeps a compiled kernel for each of the last 1,024 tensor shapes. Nearly
+    # every batch has a new shape, so a long run would grow by hundreds of megabytes.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "32")
     found = model_revision(name, revision)
     chosen_device = choose_device(device)
     chosen_dtype = choose_dtype(chosen_device, dtype)
