@@ -25,6 +25,11 @@ def served(study, folder):
             yield url, psutil.Process(server.pid)
         finally:
             server.terminate()
+            # Streamlit prints as it stops, and does not stop if its pipe is closed first.
+            try:
+                server.communicate(timeout=60)
+            finally:
+                server.kill()
 
 
 def go_to(page, name):
