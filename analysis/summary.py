@@ -54,6 +54,7 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
     data, basis = context.data, context.basis
     if basis.kind == "none":
         step = "annotate up STUDY" if data.design else "sample STUDY --n 200"
+        step = step if data.labelers else "label STUDY --with rouge"
         step = step if facts["answers"] else "import STUDY FILE"
         whose = f"{context.options.source} " if context.options.source else ""
         yield (

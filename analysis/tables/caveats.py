@@ -99,5 +99,5 @@ def _labels_behind(result: Result, metric: str) -> float:
 
 
 def _cells(result: Result, which: Mask) -> str:
-    titles = [Cell(code).title for code in np.unique(result.tally.cell[which])]
-    return f"the cell {titles[0]}" if len(titles) == 1 else f"each of {', '.join(titles)}"
+    titles = [f"'{Cell(code).title}'" for code in np.unique(result.tally.cell[which])]
+    return f"the cell {titles[0]}" if len(titles) == 1 else f"each of the cells {', '.join(titles)}"

@@ -74,6 +74,7 @@ def sample(
     unseal: Annotated[bool, typer.Option("--unseal", help="Open the holdout for good.")] = False,
 ) -> None:
     """Draw the uniform and the stratified arm, and print each cell's size and draws."""
+    from annotate import pull_if_possible
     from annotate.sampling import draw_sample, top_up_sample, unseal_holdout
     from study import Study, UserError
     from study.terminal import columns
@@ -90,6 +91,8 @@ def sample(
             typer.echo(f"Unsealed {unseal_holdout(study):,} answers.")
             return next_step("dashboard", path)
         if add is None:
+            # Labels that still lie on the server must stop a redraw too.
+            pull_if_possible(study)
             cells = draw_sample(study, settings.pop("n", 200), **settings)
         else:
             cells = top_up_sample(study, add)
