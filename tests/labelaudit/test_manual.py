@@ -1,0 +1,91 @@
+"""The manual's commands and code, run as they are written."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+import labelaudit
+from analysis.tables.registry import TABLES
+from labelaudit.cli import app
+from tests.support.scripted_endpoint import says, scripted_endpoint
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def commands(page):
+    return [shlex.split(line)[1:] for block in blocks(page, "sh") for line in block.splitlines()]
+
+
+@pytest.fixture
+def desk(data_dir, tmp_path, monkeypatch):
+    """A working folder that holds the files which the manual speaks of."""
+    for name in ("answers.csv", "labels.csv"):
+        shutil.copy(data_dir / "nq301" / name, tmp_path)
+    (tmp_path / "prompt.txt").write_text("{question} {references} {answer} correct or incorrect?")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def test_the_walk_through_for_auditing_a_judge(cli, desk, monkeypatch):
+    with scripted_endpoint(lambda _: says("incorrect")) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        try:
+            for words in commands("audit-your-judge.md"):
+                # The dashboard serves until it is stopped, and has a browser test of its own.
+                cli(*words, *["--help"] * (words[0] == "dashboard"))
+        finally:
+            cli("annotate", "down", "mine", "--no-pull")
+    tables = labelaudit.tables("mine")
+    assert tables.study["sampled"] == 300
+    assert set(tables["holdout"]["labeler"]) == {"revised"}
+
+
+def test_the_walk_through_for_the_papers_pipeline(cli, desk, data_dir):
+    smaller = {
+        "nq-open": data_dir / "nq-open/NQ-open.dev.jsonl",
+        "HuggingFaceTB/SmolLM2-360M-Instruct": "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "300": 3,
+        "200": 3,
+    }
+    for words in commands("paper-pipeline.md"):
+        cli(*(smaller.get(word, word) for word in words))
+    tables = labelaudit.tables("paper")
+    assert {"semantic_entropy", "len"} <= set(tables["detectors"]["detector"])
+    assert not tables["experiment_repetition"].empty
+    assert len(list(desk.glob("paper/sheets/*.xlsx"))) == 3
+
+
+def test_the_api_pages_code(cli, desk, data_dir, capsys):
+    cli("example", "nq301", "studies/nq301", "--from", data_dir / "nq301/original")
+    for code in blocks("api.md", "python"):
+        exec(code, {})
+    printed = capsys.readouterr().out
+    assert "precision" in printed
+    assert "hallucination_rate" in printed
+
+
+def test_every_command_and_table_is_in_the_manual():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    reference = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    assert [name for name in get_command(app).commands if f"| `{name} " not in reference] == []
+    assert [name for name in TABLES if f"`{name}`" not in manual] == []
+
+
+def test_every_link_between_pages_leads_to_a_file():
+    links = [
+        page.parent / target
+        for page in PAGES
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    ]
+    assert links
+    assert [link for link in links if not link.exists()] == []
