@@ -49,7 +49,7 @@ def eleven_calls(
 
 
 def main() -> None:
-    flags = parser(__doc__, count=4)
+    flags = parser(__doc__, count=8)
     flags.add_argument("--rounds", type=int, default=2, help="how often the sides alternate")
     options = flags.parse_args()
     settings, warm_up, questions = prepare(options)
