@@ -60,7 +60,7 @@ def main() -> None:
         estimates = [method(*inside, np.flatnonzero(sample)) for sample in samples]
         return Performance.of(float(truth[among].mean()), estimates)
 
-    rows = []
+    rows: list[tuple[str, str, float, float, int | None]] = []
     for title, among, result in (
         ("ROUGE's precision", rouge > 0, ours[ROUGE, None, "precision"]),
         ("hallucination rate", rouge >= 0, ours[None, None, RATE]),

@@ -15,7 +15,7 @@ from analysis.estimators.completion import Limits, Totals, difference_range, uni
 from analysis.estimators.estimate import Codes, Estimate, Floats, Ints, Mask
 from analysis.estimators.metrics import Confusion, difference, hallucination_rate
 from analysis.estimators.tally import Evidence, Tally, tally
-from study.cells import FLAGGED_BY_ROUGE
+from study.cells import FLAGGED_BY_ROUGE, Cell
 from study.consensus import CORRECT, INCORRECT, NOT_ASKED, REFUSE
 
 # From totals, and each named labeler's or group's value per sub-cell, to the metrics.
@@ -172,11 +172,15 @@ def asked_only_about_sample(evidence: Evidence, flags: Codes) -> bool:
     """
     if not len(evidence.sampled) or flags.min() >= 0:
         return False
-    judged = flags >= 0
-    inside = judged[evidence.sampled].mean()
+    judged, sampled = flags >= 0, evidence.sampled
     others = evidence.cells >= 0
-    others[evidence.sampled] = False
-    return bool(others.any() and judged[others].mean() < inside / 2 and inside >= 0.1)
+    others[sampled] = False
+    # Cell by cell, since the design itself favours the answers that the primary judge got to.
+    cells = evidence.cells[sampled]
+    drawn = np.bincount(cells, minlength=len(Cell))
+    share = np.bincount(cells, judged[sampled], len(Cell)) / np.maximum(drawn, 1)
+    expected = share[evidence.cells[others]].sum()
+    return bool(judged[others].sum() < expected / 2 and judged[sampled].mean() >= 0.1)
 
 
 def anchor_for(counts: Tally, flags: Mask) -> Mask | None:

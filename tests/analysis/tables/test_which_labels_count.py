@@ -128,6 +128,16 @@ def test_a_labeler_that_judged_only_the_sample_is_weighted_to_the_population(stu
     assert "only about the sample" in got["note"]
 
 
+def test_a_primary_judge_that_stopped_early_is_scored_on_what_it_judged(study):
+    truth = noisy("c" * 2000, 0.4, 0)
+    add_answers(study, noisy(truth, 0.25, 1), judge=noisy(truth, 0.1, 2)[:200])
+    draw_sample(study, 120)
+    add_labels(study, x=only(truth, study.sample.table()["id"]))
+    got = figure(study, "validity", "accuracy", labeler="judge")
+    assert got["low"] < 0.9 < got["high"]
+    assert got["note"] == "leaves out 1,800 answers that judge was not asked about"
+
+
 def test_the_holdout_exposes_a_labeler_that_memorised_the_open_labels(study):
     truth, sample = sampled(study, 200, holdout=0.4)
     add_labels(study, x=only(truth, sample["id"]))
