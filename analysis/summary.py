@@ -18,6 +18,7 @@ def summary(context: Context) -> dict[str, Any]:
     """Counts and settings, as plain JSON values."""
     data, basis = context.data, context.basis
     consensus = basis.consensus.loc[basis.rows]
+    framed = data.answers.loc[data.answers["in_frame"], "system"].unique()
     return {
         "answers": len(data.answers),
         "population": int(basis.population.sum()),
@@ -39,7 +40,7 @@ def summary(context: Context) -> dict[str, Any]:
         "open": int(consensus["consensus"].isna().sum()),
         "adjudicated": int(consensus["adjudicated"].sum()),
         "single_vote": int(((consensus["votes"] == 1) & ~consensus["adjudicated"]).sum()),
-        "truncated": sum(data.truncated.values()),
+        "truncated": sum(data.truncated.get(name, 0) for name in framed),
         "refusals": context.options.refusals,
         "group": context.whole.name,
     }
@@ -106,7 +107,9 @@ def _about_answers(context: Context, facts: dict[str, Any]) -> Iterator[str]:
         )
     if facts["truncated"]:
         yield f"The token limit cut off {count(facts['truncated'], 'answer')}."
-    for detector, undefined in context.data.undefined_scores.items():
+    in_frame = context.data.answers["in_frame"].to_numpy()
+    for detector, every in context.data.undefined_scores.items():
+        undefined = every[in_frame[every["row"].to_numpy(dtype=np.int64)]]
         if len(undefined):
             reason = undefined["reason"].fillna("no value").mode()[0]
             yield f"{detector} has no score for {count(len(undefined), 'answer')}: {reason}"

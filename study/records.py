@@ -23,6 +23,8 @@ DEFAULT_NAME = "default"
 """The system or dataset of answers that name none."""
 ROUGE = "rouge"
 """The labeler that every study has, and that the sample's cells are cut by."""
+CONSENSUS = "consensus"
+"""The name under which the annotators stand among the labelers in a table."""
 EXPERIMENT_TOPIC = "experiment"
 """The topic of the notes in which experiments keep what is not an answer."""
 

@@ -10,7 +10,7 @@ import pandas as pd
 from study.answers import ANSWER_COLUMNS, answer_from_row
 from study.database import ANSWER_KEY, Database, check_same_settings, to_json
 from study.errors import UserError
-from study.records import Answer, Grade, Labeler, Verdict
+from study.records import CONSENSUS, Answer, Grade, Labeler, Verdict
 
 _IN_SCOPE = (
     "(?1 IS NULL OR a.system IN (SELECT value FROM json_each(?1))) "
@@ -42,12 +42,13 @@ class Verdicts:
 
     def add_labeler(self, labeler: Labeler) -> None:
         """Add a labeler, or check that the stored one of that name has the same settings."""
-        self._database.write(
-            "INSERT OR IGNORE INTO labeler (name, kind, settings, labels_before) "
-            "VALUES (?, ?, ?, (SELECT count(*) FROM label))",
-            [(labeler.name, labeler.kind, to_json(labeler.settings))],
-        )
-        self.check(labeler)
+        with self._database.transaction():
+            self.check(labeler)
+            self._database.write(
+                "INSERT OR IGNORE INTO labeler (name, kind, settings, labels_before) "
+                "VALUES (?, ?, ?, (SELECT count(*) FROM label))",
+                [(labeler.name, labeler.kind, to_json(labeler.settings))],
+            )
 
     def labelers(self) -> dict[str, Labeler]:
         """By name, oldest first."""
@@ -66,6 +67,12 @@ class Verdicts:
 
     def check(self, labeler: Labeler) -> None:
         """Refuse a labeler whose name is taken by one with other settings."""
+        if labeler.name == CONSENSUS:
+            raise UserError(
+                f"A labeler cannot be called '{CONSENSUS}', which names the annotators' majority. "
+                "People's labels go in with `labelaudit annotate import`; a judge takes another "
+                f"name with --name, or --verdicts NAME={CONSENSUS}."
+            )
         if stored := self.labelers().get(labeler.name):
             fix = "Give this one another name with --name."
             check_same_settings("labeler", labeler.name, stored.settings, labeler.settings, fix)

@@ -131,6 +131,12 @@ def test_other_settings_never_overwrite_a_labeler(study):
         study.verdicts.add_labeler(Labeler("rouge", "metric", {"threshold": 0.5}))
 
 
+def test_no_labeler_can_pose_as_the_consensus(study):
+    with pytest.raises(UserError, match="annotators' majority"):
+        study.verdicts.add_labeler(Labeler("consensus"))
+    assert not study.verdicts.labelers()
+
+
 def test_only_a_missing_verdict_is_ever_replaced(study):
     add_answers(study, "cc", judge="i-")
     study.verdicts.add("judge", [Verdict("a0", "correct"), Verdict("a1", "correct")])

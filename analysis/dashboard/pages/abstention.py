@@ -7,7 +7,7 @@ from analysis.charts.style import INK
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.estimators.abstention import Reward
-from analysis.tables.detectors.views import CONSENSUS
+from study.records import CONSENSUS
 
 OWN_TABLES = ("abstention", "abstention_scores", "abstention_crossings", "refusals")
 _MOST_PENALTY = 9.0

@@ -8,7 +8,7 @@ from analysis.dashboard.pages.abstention import OWN_TABLES
 from analysis.dashboard.session import Session
 from analysis.tables import detectors, experiments
 from analysis.tables.detectors.length import BASELINES
-from analysis.tables.detectors.views import CONSENSUS
+from study.records import CONSENSUS
 
 
 def show(session: Session) -> None:

@@ -18,10 +18,10 @@ from analysis.groups import Group
 from analysis.tables.caveats import reported
 from analysis.tables.detectors.evaluation import detector_scopes
 from analysis.tables.detectors.groups import systems
-from analysis.tables.detectors.views import CONSENSUS, Scope, Scopes, View
+from analysis.tables.detectors.views import Scope, Scopes, View
 from analysis.tables.rows import Row, Unavailable, row
 from study.consensus import CORRECT, INCORRECT, NOT_ASKED, REFUSE
-from study.records import GRADES
+from study.records import CONSENSUS, GRADES
 
 RATES = ("accuracy", "error_rate", "abstention_rate", "accuracy_attempted", "f_score")
 USUAL_REWARDS = (Reward(), *map(Reward.at_target, (0.5, 0.75, 0.9)), Reward(1, 0.5, -1))
@@ -63,13 +63,19 @@ def abstention_crossings(context: Context) -> Iterator[Row]:
     groups = systems(context)
     if len(groups) < 2:
         raise Unavailable("needs two systems or more")
+    found = {
+        (scope.group.name, labeler): class_figures(scope, labeler, RATES, rates)
+        for scope, labeler in _systems_and_judges(context)
+    }
     pairs = list(combinations(groups, 2))
     for baseline, group in pairs[
         : len(groups) - 1 if len(groups) > _MOST_SYSTEMS_IN_PAIRS else None
     ]:
         scope = scopes.of(Group(group.name, baseline.members | group.members, group.keys))
         for labeler in labelers:
-            yield _crossing_row(scope.view(labeler), group, baseline)
+            ours, theirs = (found[each.name, labeler] for each in (group, baseline))
+            leads = [ours[metric][0].value - theirs[metric][0].value for metric in RATES[:2]]
+            yield _crossing_row(scope.view(labeler), group, baseline, leads)
 
 
 def refusals(context: Context) -> Iterator[Row]:
@@ -182,16 +188,23 @@ def _leads(group: Group, view: View) -> tuple[Linear, Linear]:
     return accuracy, errors
 
 
-def _crossing_row(view: View, group: Group, baseline: Group) -> Row:
+def _crossing_row(whole: View, group: Group, baseline: Group, leads: Sequence[float]) -> Row:
+    """`leads` come from the `abstention` table, so that the crossing is where its lines meet."""
+
     def figure(view: View) -> dict[str, Estimate]:
-        accuracy, errors = _leads(group, view)
+        accuracy, errors = (
+            replace(each, value=lead + (each.value - plain.value))
+            for each, plain, lead in zip(
+                _leads(group, view), _leads(group, whole), leads, strict=True
+            )
+        )
         return {
             "penalty": view.units.ratio_interval(accuracy, errors),
             "accuracy": Estimate(round(accuracy.value, 12)),
             "errors": Estimate(round(errors.value, 12)),
         }
 
-    found = view.measure(("penalty", "accuracy", "errors"), figure)
+    found = whole.measure(("penalty", "accuracy", "errors"), figure)
     (penalty, notes), accuracy, errors = (
         found["penalty"],
         *(found[k][0].value for k in ("accuracy", "errors")),
@@ -203,9 +216,9 @@ def _crossing_row(view: View, group: Group, baseline: Group) -> Row:
             above = group.name if (-errors or accuracy) > 0 else baseline.name
         if below == above:
             why = f"{above} is ahead at every penalty" if above else "they tie at every penalty"
-            penalty, notes = Estimate(), [f"no crossing: {why}", *view.notes]
+            penalty, notes = Estimate(), [f"no crossing: {why}", *whole.notes]
     keys = {"baseline": baseline.name, "ahead_below": below, "ahead_above": above}
-    return row("penalty", penalty, group, notes, labeler=view.labelers[0], **keys)
+    return row("penalty", penalty, group, notes, labeler=whole.labelers[0], **keys)
 
 
 def _risk(detector: str, threshold: float, view: View) -> dict[str, Estimate]:

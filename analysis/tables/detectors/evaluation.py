@@ -15,10 +15,10 @@ from analysis.estimators.linearised import Linear, UndefinedError
 from analysis.estimators.ranking import CHANCE, Ranking, changes, dense_ranks
 from analysis.groups import Group
 from analysis.tables.detectors.groups import by_system, by_system_and_dataset, systems
-from analysis.tables.detectors.views import CONSENSUS, Scope, Scopes, View
+from analysis.tables.detectors.views import Scope, Scopes, View
 from analysis.tables.rows import Row, Unavailable, row
 from study.consensus import CORRECT, INCORRECT, REFUSAL_POLICIES, REFUSE
-from study.records import ROUGE
+from study.records import CONSENSUS, ROUGE
 
 MEASURES = ("auroc", "pr_auc")
 CHANGES = ("difference", "relative_to_first", "relative_to_second", "margin_lost")

@@ -15,10 +15,10 @@ from analysis.groups import Group, length_bands
 from analysis.tables.caveats import labeler_notes, reported, require_labels
 from analysis.tables.detectors.groups import by_system
 from analysis.tables.detectors.length import correlations
-from analysis.tables.detectors.views import CONSENSUS, Scopes, View
+from analysis.tables.detectors.views import Scopes, View
 from analysis.tables.rows import Row, Unavailable, row
 from study.consensus import INCORRECT, REFUSE
-from study.records import GRADES, ROUGE
+from study.records import CONSENSUS, GRADES, ROUGE
 
 _ROUGE_BANDS = 10
 

@@ -19,8 +19,8 @@ from analysis.tables.caveats import FEW_LABELS, THIN, UNSTATED
 from analysis.tables.detectors.weights import Sampled, weigh
 from analysis.tables.rows import Row, count, row
 from study.consensus import CORRECT, INCORRECT, NOT_ASKED, REFUSE, apply_policy
+from study.records import CONSENSUS
 
-CONSENSUS = "consensus"
 Figure = Callable[["View"], Mapping[str, Estimate]]
 
 

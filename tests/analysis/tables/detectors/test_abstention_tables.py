@@ -4,6 +4,7 @@ import pytest
 from analysis.context import Options
 from annotate.sampling import draw_sample
 from study import UserError
+from tests.support import populations
 from tests.support.scored_study import audit, fill, label, one, sampled
 
 CAREFUL, GUESSER = np.repeat([0, 1, 2], [22, 26, 52]), np.repeat([0, 1, 2], [24, 75, 1])
@@ -83,3 +84,27 @@ def test_the_risk_coverage_curve_counts_the_answers_kept(study):
         kept = CAREFUL[: int(row["threshold"]) + 1]
         assert row["coverage"] == pytest.approx((kept != 2).sum() / 100)
         assert row["estimate"] == pytest.approx((kept == 1).sum() / (kept != 2).sum())
+
+
+def test_a_crossing_from_a_sample_is_where_the_estimated_scores_meet(study):
+    truth = "ccriirrrrr" * 40 + "ccciiiiiii" * 40
+    rouge = populations.noisy(truth.replace("r", "i"), 0.2, seed=1)
+    populations.add_answers(
+        study, rouge, "a" * 400 + "b" * 400, judge=populations.noisy(truth, 0.1, 2)
+    )
+    draw_sample(study, 300)
+    populations.add_labels(study, x=populations.only(truth, study.sample.table()["id"]))
+    accuracy, errors = (
+        np.diff(
+            [
+                populations.figure(study, "abstention", metric, system, labeler="consensus")[
+                    "estimate"
+                ]
+                for system in "ab"
+            ]
+        )
+        for metric in ("accuracy", "error_rate")
+    )
+    found = one(audit(study).table("abstention_crossings"), labeler="consensus")
+    assert found["estimate"] == pytest.approx((accuracy / errors).item())
+    assert found["low"] < 0.1 / 0.5 < found["high"]
