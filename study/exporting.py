@@ -28,6 +28,7 @@ def _history(study: Study) -> pd.DataFrame:
 TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {
     "answers": lambda study: study.answers.table(),
     "verdicts": lambda study: study.verdicts.table(),
+    "draw-verdicts": lambda study: study.verdicts.draws_table(),
     "scores": lambda study: study.scores.table(),
     "sample": lambda study: study.sample.table().drop(columns="key"),
     "labels": _labels,

@@ -10,7 +10,9 @@ from labelaudit.cli.console import StudyPath, next_step
 
 app = typer.Typer()
 
-TableName = Literal["answers", "verdicts", "scores", "sample", "labels", "history", "set-aside"]
+TableName = Literal[
+    "answers", "verdicts", "draw-verdicts", "scores", "sample", "labels", "history", "set-aside"
+]
 
 
 @app.command()
@@ -47,7 +49,7 @@ def export(
         bool, typer.Option("--without-sealed", help="Leave out the labels of a sealed holdout.")
     ] = False,
 ) -> None:
-    """Write answers, verdicts, scores, sample, labels, history or set-aside, by default as CSV."""
+    """Write answers, verdicts, scores, sample, labels or other records, by default as CSV."""
     from study import Study
     from study.exporting import as_csv, export_table, save_table
 

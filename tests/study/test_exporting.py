@@ -6,6 +6,7 @@ import pytest
 
 from annotate.sampling import draw_sample
 from study import Answer, Question, Study
+from study.exporting import TABLES
 from tests.support.populations import add_answers, add_labels, only, population
 
 AWKWARD = ["=1+1", "007", "", "NA", 'a "b", c\nd', "서울", "https://example.org"]
@@ -70,6 +71,6 @@ def test_sealed_labels_can_be_left_out_until_they_are_unsealed(cli, study):
     assert len(rows(cli("export", study.folder, "labels", "--without-sealed"))) == 50
 
 
-@pytest.mark.parametrize("table", ["answers", "verdicts", "scores", "sample", "labels", "history"])
+@pytest.mark.parametrize("table", sorted(set(TABLES) - {"set-aside"}))
 def test_an_empty_study_exports_a_header(cli, study, table):
     assert cli("export", study.folder, table).stdout.startswith("id,")
