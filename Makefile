@@ -18,8 +18,9 @@ $(INSTALLED): requirements.lock pyproject.toml
 demo: install
 	$(BIN)/labelaudit demo
 
+# One thread a worker: torch's threads spin while they wait for each other.
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
