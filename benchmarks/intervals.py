@@ -91,6 +91,11 @@ def cases() -> Iterator[Case]:
     primary = replace(late, cells=assign_cells(nq.flags[ROUGE], accurate))
     yield case("98% accurate later labeler", late, usual)
     yield case("98% accurate primary judge", primary, usual)
+    sharp = slipping(nq.outcomes, 0.02, np.random.default_rng(1))
+    both = Population(
+        assign_cells(sharp, accurate), nq.outcomes, {ROUGE: sharp, "accurate": accurate}
+    )
+    yield case("98% accurate ROUGE and judge", both, usual)
     hidden = replace(nq, flags=rouge | {"davinci": nq.flags["davinci"], "accurate": accurate})
     yield case(
         "Asked only about the sample", hidden, Scenario(200, only_sample=("davinci", "accurate"))

@@ -10,7 +10,6 @@ from analysis.estimators.completion import Totals, complete
 from analysis.estimators.estimate import Codes, Estimate, Floats, Ints
 from analysis.estimators.metrics import Confusion, hallucination_rate
 from analysis.estimators.tally import Tally
-from analysis.estimators.validity import anchor_for
 from annotate.sampling import Strata
 from annotate.sampling.allocation import allocate
 
@@ -53,9 +52,7 @@ class Forecast:
         }
         for name, flags in self.flags.items():
             statistic = partial(_metrics, flags[cells])
-            estimates[name] = complete(
-                tally, statistic, 0, anchor=anchor_for(tally, flags[cells] > 0)
-            )
+            estimates[name] = complete(tally, statistic, 0, anchor=flags[cells] > 0)
         return {
             (labeler, metric): each.high - each.low
             for labeler, by_metric in estimates.items()

@@ -9,7 +9,7 @@ import numpy as np
 
 from analysis.estimators.completion import Totals, difference_range, unit_range
 from analysis.estimators.estimate import Codes, Estimate, Floats, Ints, Mask
-from analysis.estimators.metrics import RATE, Confusion, difference, hallucination_rate
+from analysis.estimators.metrics import RATE, Confusion, difference
 from analysis.estimators.tally import Evidence
 from analysis.estimators.unweighted import plain_confusion, plain_metrics, plain_rate
 from analysis.estimators.validity import Estimator
@@ -141,12 +141,13 @@ DESIGNS = {"two-arm": _two_arm, "uniform": _uniform, "disagreement": _disagreeme
 
 
 def _weighted(population: Population, rows: Ints, hidden: tuple[str, ...], seed: int) -> Figures:
-    """The report's figures. Those that share their sub-cells are computed from one set of draws."""
+    """The report's figures. A labeler's metrics and differences share one set of draws."""
     evidence = Evidence(population.cells, rows, population.outcomes[rows], population.groups)
     estimator = Estimator(evidence, seed, population.three_classes, INTERVAL_DRAWS)
     rouge = population.flags[ROUGE]
-    for metric, estimate in estimator.figure(_rate_and_validity, [rouge]).estimates.items():
-        yield (None if metric == RATE else ROUGE, None, metric), estimate
+    yield (None, None, RATE), estimator.rate().estimates[RATE]
+    for metric, estimate in estimator.validity(rouge).estimates.items():
+        yield (ROUGE, None, metric), estimate
     for labeler, flags in population.flags.items():
         if labeler == ROUGE:
             continue
@@ -157,10 +158,6 @@ def _weighted(population: Population, rows: Ints, hidden: tuple[str, ...], seed:
         for name, estimate in result.estimates.items():
             metric = name.removeprefix(_GAIN)
             yield (labeler, None if name == metric else ROUGE, metric), estimate
-
-
-def _rate_and_validity(totals: Totals, sides: Sequence[Mask]) -> dict[str, Floats]:
-    return hallucination_rate(totals) | Confusion.of_totals(totals, sides[0]).metrics()
 
 
 def _validity_and_gain(totals: Totals, sides: Sequence[Mask]) -> dict[str, Floats]:

@@ -15,7 +15,7 @@ from analysis.estimators.completion import Limits, Totals, difference_range, uni
 from analysis.estimators.estimate import Codes, Estimate, Floats, Ints, Mask
 from analysis.estimators.metrics import Confusion, difference, hallucination_rate
 from analysis.estimators.tally import Evidence, Tally, tally
-from study.cells import FLAGGED_BY_ROUGE, Cell
+from study.cells import Cell
 from study.consensus import CORRECT, INCORRECT, NOT_ASKED, REFUSE
 
 # From totals, and each named labeler's or group's value per sub-cell, to the metrics.
@@ -93,7 +93,7 @@ class Estimator:
             lambda totals: figure(totals, sides),
             self.seed,
             three_classes=self.three_classes,
-            anchor=anchor_for(counts, sides[0]) if anchored else None,
+            anchor=sides[0] if anchored else None,
             limits=limits,
             draws=self.draws,
         )
@@ -181,11 +181,6 @@ def asked_only_about_sample(evidence: Evidence, flags: Codes) -> bool:
     share = np.bincount(cells, judged[sampled], len(Cell)) / np.maximum(drawn, 1)
     expected = share[evidence.cells[others]].sum()
     return bool(judged[others].sum() < expected / 2 and judged[sampled].mean() >= 0.1)
-
-
-def anchor_for(counts: Tally, flags: Mask) -> Mask | None:
-    """A labeler's anchor. ROUGE needs none, because it never splits a cell."""
-    return None if np.array_equal(flags, FLAGGED_BY_ROUGE[counts.cell]) else flags
 
 
 def _bits(parts: Ints, count: int) -> list[Mask]:
