@@ -14,8 +14,7 @@ from pipeline.labelling import Labelled, add_rouge, label_study
 from pipeline.scoring import Scored, plan_scoring, score_answers
 from pipeline.systems import SystemSettings, system_settings
 from study import Study, UserError, records
-
-NO_JUDGE = "none"
+from study.records import NO_JUDGE
 
 
 @dataclass(frozen=True)

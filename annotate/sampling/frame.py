@@ -10,10 +10,7 @@ from annotate.sampling.allocation import Ints, Strata
 from study import Design, Study, UserError
 from study.cells import assign_cells
 from study.consensus import NOT_ASKED
-from study.records import ROUGE
-
-NO_JUDGE = "none"
-"""Given as the judge, this cuts the cells by ROUGE alone."""
+from study.records import NO_JUDGE, ROUGE
 
 _log = logging.getLogger("labelaudit")
 

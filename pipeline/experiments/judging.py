@@ -8,10 +8,10 @@ from typing import Any
 from backends.generation import Runtime
 from judge import LABELERS, Labeler, make_labeler
 from study import Study, UserError, records
+from study.records import NO_JUDGE
 
 log = logging.getLogger("labelaudit")
 
-NO_JUDGE = "none"
 _REPEATABLE = ("local", "openai")
 
 
