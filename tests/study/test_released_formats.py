@@ -1,49 +1,82 @@
-"""Studies that releases wrote must open, whole. Their labels are simulated."""
+"""Studies that releases wrote must open, whole, and go on. Their labels are simulated."""
 
+import functools
 import json
 import shutil
 from pathlib import Path
 
 import pytest
 
-import labelaudit
 from study import Study
 from study.database import MIGRATIONS
-from study.exporting import TABLES, export_table
+from tests.support.scripted_endpoint import says, scripted_endpoint
+from tests.support.stored import contents
 
-FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*"))
+FOLDER = Path(__file__).parents[1] / "fixtures"
+FIXTURES = sorted(FOLDER.glob("format-*"))
+"""Named `format-N`, or `format-N-WHAT` where a format has several."""
 
 
-def contents(folder):
-    """What a study holds, as columns of plain values."""
-    with Study.open(folder) as study:
-        tables = {name: export_table(study, name) for name in TABLES}
-        generations = [each for id_ in study.answers.ids() for each in study.generations.of(id_)]
-    figures = labelaudit.tables(folder)["validity"].query("group == 'all'")
-    tables["validity"] = figures[["labeler", "metric", "estimate"]]
-    found = {
-        name: {
-            column: json.loads(values.to_json(orient="values")) for column, values in table.items()
-        }
-        for name, table in tables.items()
-    }
-    found["generations"] = {
-        "text": [each.text for each in generations],
-        "logprob": [float(each.logprobs.sum()) for each in generations],
-        "gram": [
-            0 if each.token_gram is None else float(each.token_gram.trace()) for each in generations
-        ],
-    }
-    return found
+def stored(fixture, name):
+    return json.loads((fixture / name).read_text("utf-8"))
+
+
+ESTIMATED = [
+    pytest.param(file.parent, table, id=f"{file.parent.name}-{table}")
+    for file in sorted(FOLDER.glob("format-*/estimates.json"))
+    for table in stored(file.parent, file.name)
+]
+
+
+@pytest.fixture(scope="module")
+def reported(tmp_path_factory, cli):
+    @functools.cache
+    def tables(fixture):
+        folder = shutil.copytree(fixture, tmp_path_factory.mktemp("released") / "study")
+        report = cli("report", folder, "--tables", "all", "--format", "json")
+        return json.loads(report.stdout)["tables"]
+
+    return tables
 
 
 def test_every_format_has_a_fixture():
-    assert [each.name for each in FIXTURES] == [f"format-{n + 1}" for n in range(len(MIGRATIONS))]
+    formats = {int(each.name.split("-")[1]) for each in FIXTURES}
+    assert formats == set(range(1, len(MIGRATIONS) + 1))
 
 
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
 def test_a_released_study_opens_with_all_that_it_held(fixture, tmp_path):
     found = contents(shutil.copytree(fixture, tmp_path / "study"))
-    for name, columns in json.loads((fixture / "expected.json").read_text("utf-8")).items():
+    for name, columns in stored(fixture, "expected.json").items():
         for column, values in columns.items():
             assert found[name][column] == pytest.approx(values), (name, column)
+
+
+@pytest.mark.parametrize(("fixture", "table"), ESTIMATED)
+def test_a_released_study_gives_the_released_point_estimates(fixture, table, reported):
+    released = stored(fixture, "estimates.json")[table]
+    found = {
+        str([row.get(key) for key in released["keys"]]): row["estimate"]
+        for row in reported(fixture)[table]
+    }
+    expected = {str(row[:-1]): row[-1] for row in released["rows"]}
+    assert {key: found.get(key) for key in expected} == pytest.approx(expected, abs=1e-8)
+
+
+def test_a_released_judge_is_asked_only_about_answers_without_a_verdict(tmp_path, cli):
+    folder = shutil.copytree(FOLDER / "format-1-estimates", tmp_path / "study")
+
+    def verdicts():
+        with Study.open(folder) as study:
+            table = study.verdicts.table().query("labeler == 'first'")
+        return table.set_index("id")["verdict"]
+
+    before = verdicts()
+    with scripted_endpoint(lambda _body: says('{"verdict": "refuse"}')) as server:
+        judge = ("--with", "openai:scripted", "--name", "first", "--base-url", server.url)
+        cli("label", folder, *judge)
+    with Study.open(folder) as study:
+        lacking = study.answers.get(before.index[before.isna()]).values()
+    distinct = {(answer.question.text, answer.text) for answer in lacking}
+    assert len(server.requests) == len(distinct) == 5
+    assert verdicts().to_dict() == before.fillna("refuse").to_dict()

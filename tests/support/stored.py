@@ -1,0 +1,30 @@
+"""What a stored study holds and gives, in the form of a fixture's `expected.json`."""
+
+import json
+
+import labelaudit
+from study import Study
+from study.exporting import TABLES, export_table
+
+
+def contents(folder):
+    """What a study holds, as columns of plain values."""
+    with Study.open(folder) as study:
+        tables = {name: export_table(study, name) for name in TABLES}
+        generations = [each for id_ in study.answers.ids() for each in study.generations.of(id_)]
+    figures = labelaudit.tables(folder)["validity"].query("group == 'all'")
+    tables["validity"] = figures[["labeler", "metric", "estimate"]]
+    found = {
+        name: {
+            column: json.loads(values.to_json(orient="values")) for column, values in table.items()
+        }
+        for name, table in tables.items()
+    }
+    found["generations"] = {
+        "text": [each.text for each in generations],
+        "logprob": [float(each.logprobs.sum()) for each in generations],
+        "gram": [
+            0 if each.token_gram is None else float(each.token_gram.trace()) for each in generations
+        ],
+    }
+    return found
