@@ -8,7 +8,7 @@ from analysis import summary
 from analysis.context import Context, Options
 from analysis.data import StudyData
 from analysis.tables.registry import build_table
-from analysis.tables.rows import Table
+from analysis.tables.rows import Row, Table
 from study import Study
 
 
@@ -28,6 +28,11 @@ class Audit:
         if name not in self._tables:
             self._tables[name] = build_table(self.context, name)
         return self._tables[name]
+
+    def rows(self, table: str, **keys: Any) -> list[Row]:
+        """A table's rows with these values; for the study or chosen group unless `group` says."""
+        wanted = {"group": self.context.whole.name, **keys}.items()
+        return [r for r in self.table(table).rows if all(r.get(k) == each for k, each in wanted)]
 
     @cached_property
     def summary(self) -> dict[str, Any]:

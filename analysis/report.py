@@ -60,22 +60,22 @@ def report(
     """Print the findings and tables: agreement, and each labeler against the annotators."""
     from analysis.audit import Audit
     from analysis.context import Options
+    from analysis.gate import check
     from analysis.render import render
-    from analysis.requirements import check
     from study.terminal import printable
 
     audit = Audit.open(path, Options(refusals, source, group, epsilon, tuple(reward or ())))
-    outcomes = [check(audit, expression) for expression in require or []]
+    rulings = [check(audit, expression) for expression in require or []]
     # As bytes, so that neither the locale nor the platform's line ending changes them.
     typer.echo(render(audit, format, tables, methods=methods).encode(), nl=False)
     if format == "csv":
         for warning in audit.warnings:
             typer.echo(f"Warning: {printable(warning)}", err=True)
-    for outcome in outcomes:
-        typer.echo(printable(outcome.message), err=True)
-    if not all(outcome.met for outcome in outcomes):
+    for ruling in rulings:
+        typer.echo(printable(ruling.message), err=True)
+    if not all(ruling.met for ruling in rulings):
         raise typer.Exit(1)
-    if not outcomes and audit.summary["basis"] != "none":
+    if not rulings and audit.summary["basis"] != "none":
         typer.echo(f"Next: labelaudit dashboard {shlex.quote(str(path))}", err=True)
 
 

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from analysis.context import Context
-from analysis.tables.caveats import UNSTATED
+from analysis.phrases import UNSTATED, count
 from analysis.tables.registry import STAMPS
-from analysis.tables.rows import count
 
 _OUT_OF_ORDER = 0.2
 

@@ -18,7 +18,8 @@ import pandas as pd
 from analysis.estimators import RATE, Estimate, Evidence
 from analysis.estimators import agreement as coefficients
 from analysis.estimators.estimate import Codes
-from analysis.estimators.simulation import (
+from analysis.planning.simulating import labelled_population
+from analysis.planning.simulation import (
     INTERVAL_DRAWS,
     Figure,
     Performance,
@@ -27,7 +28,6 @@ from analysis.estimators.simulation import (
     draw_two_arms,
     simulate,
 )
-from analysis.simulating import labelled_population
 from annotate.sampling import Strata
 from benchmarks.labelled_data import evouna, nq301
 from study.cells import assign_cells

@@ -17,9 +17,9 @@ from ppi_py import ppi_mean_ci
 
 from analysis.estimators import RATE, Estimate
 from analysis.estimators.estimate import Floats, Ints
-from analysis.estimators.simulation import Performance, Scenario, simulate
 from analysis.estimators.unweighted import wilson
-from analysis.simulating import labelled_population
+from analysis.planning.simulating import labelled_population
+from analysis.planning.simulation import Performance, Scenario, simulate
 from benchmarks.labelled_data import nq301
 from study.records import ROUGE
 from study.terminal import columns

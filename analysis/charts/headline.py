@@ -4,7 +4,6 @@ from analysis.audit import Audit
 from analysis.charts.points import points
 from analysis.charts.slopes import slopes
 from analysis.charts.style import Chart, labeler_colours
-from analysis.findings import whole_rows
 from analysis.tables.detectors.length import BASELINES
 from study.records import ROUGE
 
@@ -13,12 +12,12 @@ def chart_of(audit: Audit, table: str) -> Chart | None:
     """The whole study's chart for a table, if it has one and there is something to draw."""
     colours = labeler_colours(audit.summary["labelers"])
     if table == "validity":
-        return points(whole_rows(audit, table), colours, "Against the annotators' consensus")
+        return points(audit.rows(table), colours, "Against the annotators' consensus")
     if table == "comparison":
-        rows = whole_rows(audit, table, baseline=ROUGE)
+        rows = audit.rows(table, baseline=ROUGE)
         return points(rows, colours, f"Labeler minus {ROUGE}, on the same answers", zero=True)
     if table == "flags":
-        return points(whole_rows(audit, table), colours, "Share of answers", zero=True)
+        return points(audit.rows(table), colours, "Share of answers", zero=True)
     if table == "detectors":
-        return slopes(whole_rows(audit, table, metric="auroc"), colours, BASELINES)
+        return slopes(audit.rows(table, metric="auroc"), colours, BASELINES)
     return None

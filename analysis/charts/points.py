@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import altair as alt
 
-from analysis import wording
 from analysis.charts.style import GREY, Chart, Colours, colour, layered, marks
+from analysis.prose import wording
 from analysis.tables.rows import Row
 
 _BESIDE = {"unweighted": "diamond", "census": "M0,-1.3V1.3"}

@@ -6,7 +6,7 @@ from typing import Any
 
 import altair as alt
 
-from analysis import wording
+from analysis.prose import wording
 from analysis.tables.rows import Row
 
 Chart = Any

@@ -8,9 +8,9 @@ from typing import Any
 
 import streamlit as st
 
-from analysis import wording
 from analysis.charts import Chart, specification
 from analysis.dashboard.session import Session
+from analysis.prose import wording
 from analysis.render.grid import Grid
 from analysis.render.headline import brief_grid, full_grid
 from analysis.render.html import grid_html

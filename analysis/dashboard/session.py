@@ -11,9 +11,8 @@ import annotate
 from analysis.audit import Audit
 from analysis.charts import Colours, labeler_colours
 from analysis.context import Options
+from analysis.dashboard.listing import read_listing
 from analysis.data import StudyData
-from analysis.findings import whole_rows
-from analysis.listing import read_listing
 from analysis.tables.rows import Row
 from study import Study
 
@@ -53,7 +52,7 @@ class Session:
 
     def rows(self, table: str, **keys: Any) -> list[Row]:
         """A table's rows with these values; for the chosen subgroup unless `group` is given."""
-        return whole_rows(self.audit, table, **keys)
+        return self.audit.rows(table, **keys)
 
     @property
     def _state(self) -> tuple[str, str, int]:

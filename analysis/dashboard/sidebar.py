@@ -6,10 +6,10 @@ from pathlib import Path
 import streamlit as st
 
 import annotate
-from analysis import wording
 from analysis.dashboard.blocks import prose
 from analysis.dashboard.session import Session
 from analysis.groups import ALL
+from analysis.prose import wording
 from analysis.render import render
 from study import Study, UserError
 from study.consensus import REFUSAL_POLICIES

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from analysis import wording
 from analysis.audit import Audit
-from analysis.findings import findings
 from analysis.groups import ALL
-from analysis.methods import methods
+from analysis.phrases import count
+from analysis.prose import wording
+from analysis.prose.findings import findings
+from analysis.prose.methods import methods
 from analysis.render.grid import Grid
 from analysis.render.headline import brief_grid, full_grid, headline_names
 from analysis.tables.registry import STAMPS
-from analysis.tables.rows import count
 
 TITLE = "Label audit"
 

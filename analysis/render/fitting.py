@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from rich.cells import cell_len
 
-from analysis.render.grid import NO_NAME, Cell, Grid, Line
+from analysis.render.grid import NO_NAME, Box, Grid, Line
 
 GAP = 2
 
 
-def flat(cell: Cell) -> str:
+def flat(cell: Box) -> str:
     """
-    >>> flat(Cell("0.664", "[0.596, 0.727]", ["*", "a", "b"]))
+    >>> flat(Box("0.664", "[0.596, 0.727]", ["*", "a", "b"]))
     '0.664* [0.596, 0.727] (a,b)'
     """
     letters = ",".join(mark for mark in cell.marks if mark != "*")
@@ -54,7 +54,7 @@ def _stacked(grid: Grid) -> Grid:
     for line in grid.lines:
         lines.append(Line([replace(cell, interval="") for cell in line.cells], line.minor))
         if any(cell.interval for cell in line.cells):
-            lines.append(Line([Cell(cell.interval) for cell in line.cells], minor=True))
+            lines.append(Line([Box(cell.interval) for cell in line.cells], minor=True))
     return replace(grid, lines=lines)
 
 
@@ -67,10 +67,10 @@ def _headed(grid: Grid) -> Grid:
         if any(cell.text for cell in line.cells[:outer]):
             names = [cell.text or name for cell, name in zip(line.cells, names, strict=False)]
             said = zip(grid.header, names, strict=False)
-            heading = Cell(
+            heading = Box(
                 "; ".join(f"{title}: {name}" for title, name in said if name != NO_NAME) or "All"
             )
-            lines.append(Line([heading, *(Cell() for _ in line.cells[grid.keys :])], heading=True))
+            lines.append(Line([heading, *(Box() for _ in line.cells[grid.keys :])], heading=True))
         lines.append(replace(line, cells=line.cells[outer:]))
     return replace(grid, header=grid.header[outer:], keys=1, lines=lines)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from string import ascii_lowercase
 
-from analysis import wording
 from analysis.groups import ALL
+from analysis.prose import wording
 from analysis.tables.registry import STAMPS
 from analysis.tables.rows import Row, Table
 from study.records import DEFAULT_NAME
@@ -22,7 +22,7 @@ _UNBIASED = "exactly unbiased under the design; the unmarked figures are consist
 
 
 @dataclass
-class Cell:
+class Box:
     text: str = ""
     interval: str = ""
     marks: list[str] = field(default_factory=list)
@@ -31,7 +31,7 @@ class Cell:
 
 @dataclass
 class Line:
-    cells: list[Cell]
+    cells: list[Box]
     minor: bool = False
     """Whether it holds side figures, such as the unweighted ones, of the line above."""
     heading: bool = False
@@ -140,7 +140,7 @@ def _sort_keys(rows: list[Row]) -> tuple[list[str], list[str]]:
     return [*names, "metric"], sides
 
 
-_Placed = list[tuple[Row, Cell, Line]]
+_Placed = list[tuple[Row, Box, Line]]
 
 
 def _fill(
@@ -179,7 +179,7 @@ def _fill(
         # A name that repeats the line above is left out, except for the last, which marks go on.
         line = Line(
             [
-                Cell("" if at < len(names) - 1 and here[: at + 1] == above[: at + 1] else head)
+                Box("" if at < len(names) - 1 and here[: at + 1] == above[: at + 1] else head)
                 for at, head in enumerate(heads)
             ]
         )
@@ -187,12 +187,12 @@ def _fill(
         by_column = {repr(row.get(across) if across else None): row for row in group}
         found = [by_column.get(repr(column)) for column in columns]
         for row in found:
-            cell = _figure(row, decimals[row["metric"]]) if row else Cell()
+            cell = _figure(row, decimals[row["metric"]]) if row else Box()
             line.cells.append(cell)
             placed += [(row, cell, line)] if row else []
         for key in right:
             value = next((row[key] for row in group if row.get(key) is not None), None)
-            line.cells.append(Cell(wording.plain(value, side_decimals[key])))
+            line.cells.append(Box(wording.plain(value, side_decimals[key])))
         grid.lines.append(line)
         for keys in minors:
             if any(_given(group, key) for key in keys):
@@ -200,8 +200,8 @@ def _fill(
     return placed
 
 
-def _figure(row: Row, decimals: int) -> Cell:
-    return Cell(wording.number(row["estimate"], decimals), wording.interval(row, decimals))
+def _figure(row: Row, decimals: int) -> Box:
+    return Box(wording.number(row["estimate"], decimals), wording.interval(row, decimals))
 
 
 def _given(rows: list[Row], key: str) -> set[str]:
@@ -220,7 +220,7 @@ def _minor_line(keys: list[str], found: list[Row | None], before: int, after: in
 
     head = " / ".join(key.replace("_", " ") for key in keys)
     texts = [*[""] * (before - 1), head, *map(side, found), *[""] * after]
-    return Line([Cell(text) for text in texts], minor=True)
+    return Line([Box(text) for text in texts], minor=True)
 
 
 def _footnote(grid: Grid, placed: _Placed) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from analysis.render.document import TITLE, Document
 from analysis.render.fitting import fit
-from analysis.render.grid import Cell, Grid, Line
+from analysis.render.grid import Box, Grid, Line
 
 _COLUMNS = 100
 _HEADING_COLUMNS = 80
@@ -149,7 +149,7 @@ def _line(line: Line, keys: int) -> str:
     return " & ".join(texts) + r" \\"
 
 
-def _cell(cell: Cell, *, figure: bool) -> str:
+def _cell(cell: Box, *, figure: bool) -> str:
     text = f"{escape(cell.text)}{_marks(cell.marks)} {escape(cell.interval)}".strip()
     return _MINUS.sub("$-$", text) if figure else text
 

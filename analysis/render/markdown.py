@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from analysis.render.document import TITLE, Document
-from analysis.render.grid import Cell, Grid
+from analysis.render.grid import Box, Grid
 from study.terminal import printable
 
 # Markup, and what GitHub and Streamlit would turn into a link, a formula or an emoji.
@@ -50,7 +50,7 @@ def _table(grid: Grid) -> Iterator[str]:
         )
 
 
-def _cell(cell: Cell, minor: bool) -> str:
+def _cell(cell: Box, minor: bool) -> str:
     text = escape(cell.text).replace("\\-", "-", cell.text.startswith("-"))
     if minor and text:
         return f"*{text}*"

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from analysis.audit import Audit
-from analysis.findings import findings
-from analysis.methods import methods
+from analysis.prose.findings import findings
+from analysis.prose.methods import methods
 from study.terminal import printable
 
 _FIRST = ("table", "metric", "estimate", "low", "high", "group")

@@ -7,10 +7,10 @@ from itertools import zip_longest
 
 from rich.cells import cell_len
 
+from analysis.prose.wording import INTERVAL
 from analysis.render.document import TITLE, Document
 from analysis.render.fitting import GAP, fit, flat, span, widths
 from analysis.render.grid import Grid, Line
-from analysis.wording import INTERVAL
 from study.terminal import printable
 
 WIDTH = 100

@@ -13,7 +13,8 @@ from analysis.estimators import agreement as coefficients
 from analysis.estimators.alt_test import FEWEST_ANNOTATORS, FEWEST_ITEMS, alt_test
 from analysis.estimators.estimate import Codes, Mask
 from analysis.estimators.validity import asked_only_about_sample
-from analysis.tables.caveats import FEW_LABELS, THIN, UNSTATED, require_labels, tally_notes
+from analysis.phrases import FEW_LABELS, THIN, UNSTATED
+from analysis.tables.caveats import require_labels, tally_notes
 from analysis.tables.rows import Row, Unavailable, row
 from study.consensus import NONE, REFUSE
 from study.records import GRADES

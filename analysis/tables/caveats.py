@@ -9,16 +9,11 @@ from analysis.context import Context
 from analysis.estimators import Estimate, Result
 from analysis.estimators.estimate import Mask
 from analysis.groups import Group
-from analysis.tables.rows import Unavailable, count
+from analysis.phrases import FEW_LABELS, THIN, UNSTATED, count
+from analysis.tables.rows import Unavailable
 from study.cells import Cell
 from study.consensus import INCORRECT, NONE, NOT_ASKED
 
-FEW_LABELS = 10
-THIN = f"rests on under {FEW_LABELS} labels"
-UNSTATED = (
-    "no population figure until you state how the labelled answers were picked, with "
-    "`labelaudit annotate import STUDY FILE --drawn uniform` or `--drawn stratified`"
-)
 _UNDEFINED = {
     "precision": "undefined: no answer is flagged",
     "recall": "undefined: no answer is a hallucination",

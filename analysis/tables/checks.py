@@ -11,7 +11,8 @@ from analysis.estimators import RATE, Confusion
 from analysis.estimators.completion import Totals
 from analysis.estimators.estimate import Floats, Mask, ratio
 from analysis.estimators.unweighted import plain_confusion, plain_metrics, plain_rate
-from analysis.tables.caveats import FEW_LABELS, THIN, maybe_tuned, reported, require_labels
+from analysis.phrases import FEW_LABELS, THIN
+from analysis.tables.caveats import maybe_tuned, reported, require_labels
 from analysis.tables.rows import Row, Unavailable, row
 from analysis.tables.validity import comparison_rows, validity_rows
 from study.cells import Cell

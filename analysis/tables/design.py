@@ -7,8 +7,9 @@ import numpy as np
 from analysis.context import Context
 from analysis.estimators import Estimate
 from analysis.estimators.validity import asked_only_about_sample
+from analysis.phrases import count
 from analysis.tables.caveats import unjudged
-from analysis.tables.rows import Row, Unavailable, count, row
+from analysis.tables.rows import Row, Unavailable, row
 from study.cells import Cell
 
 

@@ -10,9 +10,10 @@ import pandas as pd
 
 from analysis.context import Context
 from analysis.estimators import RATE, Estimate
-from analysis.estimators.forecast import Figure, Forecast, expected_rates
 from analysis.groups import ALL, Group
-from analysis.tables.rows import Row, Unavailable, count, row
+from analysis.phrases import count
+from analysis.planning.forecast import Figure, Forecast, expected_rates
+from analysis.tables.rows import Row, Unavailable, row
 from annotate.sampling import Strata
 from annotate.sampling.drawing import check_budget
 from study import Design, UserError

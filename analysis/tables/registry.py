@@ -2,31 +2,39 @@
 
 from analysis.context import Context
 from analysis.tables import agreement, checks, design, detectors, experiments, planning, validity
-from analysis.tables.rows import Entry, Table, Unavailable
+from analysis.tables.rows import Declaration, Table, Unavailable
 from study import UserError
 from study.records import Source
 
-TABLES: dict[str, Entry] = {
-    "population": Entry("Hallucination rate", validity.population),
-    "agreement": Entry("Agreement between annotators", agreement.agreement),
-    "validity": Entry("Labelers against the consensus", validity.validity),
-    "comparison": Entry("Paired differences between labelers", validity.comparison),
-    "confusion": Entry("Weighted confusion matrices", validity.confusion),
-    "system_comparison": Entry("Differences between systems", validity.system_comparison),
-    "refusal_policies": Entry("Figures under each refusal policy", validity.refusal_policies),
-    "classes": Entry("Shares of the three classes", checks.classes),
-    "uniform_arm": Entry("Cross-check on the uniform arm alone", checks.uniform_arm),
-    "disagreements": Entry("Who is right where ROUGE and the judge differ", checks.disagreements),
-    "thresholds": Entry("ROUGE at other thresholds", checks.thresholds),
-    "holdout": Entry("Late labelers on the holdout alone", checks.holdout),
-    "agreement_three_class": Entry("Agreement on three classes", agreement.agreement_three_class),
-    "annotators": Entry("Each annotator against the others", agreement.annotators),
-    "annotator_confusion": Entry("Confusion between annotators", agreement.annotator_confusion),
-    "alt_test": Entry("May a labeler replace an annotator?", agreement.alternative_annotator),
-    "labeler_agreement": Entry("Agreement between labelers", agreement.labeler_agreement, False),
-    "flags": Entry("Answers that each labeler flags", design.flags, False),
-    "cells": Entry("The sample's cells", design.cells, False),
-    "plan": Entry("Expected interval widths by budget", planning.plan),
+TABLES: dict[str, Declaration] = {
+    "population": Declaration("Hallucination rate", validity.population),
+    "agreement": Declaration("Agreement between annotators", agreement.agreement),
+    "validity": Declaration("Labelers against the consensus", validity.validity),
+    "comparison": Declaration("Paired differences between labelers", validity.comparison),
+    "confusion": Declaration("Weighted confusion matrices", validity.confusion),
+    "system_comparison": Declaration("Differences between systems", validity.system_comparison),
+    "refusal_policies": Declaration("Figures under each refusal policy", validity.refusal_policies),
+    "classes": Declaration("Shares of the three classes", checks.classes),
+    "uniform_arm": Declaration("Cross-check on the uniform arm alone", checks.uniform_arm),
+    "disagreements": Declaration(
+        "Who is right where ROUGE and the judge differ", checks.disagreements
+    ),
+    "thresholds": Declaration("ROUGE at other thresholds", checks.thresholds),
+    "holdout": Declaration("Late labelers on the holdout alone", checks.holdout),
+    "agreement_three_class": Declaration(
+        "Agreement on three classes", agreement.agreement_three_class
+    ),
+    "annotators": Declaration("Each annotator against the others", agreement.annotators),
+    "annotator_confusion": Declaration(
+        "Confusion between annotators", agreement.annotator_confusion
+    ),
+    "alt_test": Declaration("May a labeler replace an annotator?", agreement.alternative_annotator),
+    "labeler_agreement": Declaration(
+        "Agreement between labelers", agreement.labeler_agreement, False
+    ),
+    "flags": Declaration("Answers that each labeler flags", design.flags, False),
+    "cells": Declaration("The sample's cells", design.cells, False),
+    "plan": Declaration("Expected interval widths by budget", planning.plan),
     **detectors.TABLES,
     **experiments.TABLES,
 }

@@ -1,6 +1,6 @@
 """The shape that every table shares."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import isnan
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from analysis.context import Context
 from analysis.estimators import Estimate
 from analysis.groups import Group
+from analysis.views import Measure, View
 from study.records import Source
 
 Row = dict[str, Any]
@@ -31,7 +32,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Declaration:
     """A table's line in the registry."""
 
     title: str
@@ -56,12 +57,12 @@ def row(
     return {key: _plain(value) for key, value in fields.items()}
 
 
-def count(number: int, noun: str) -> str:
-    """
-    >>> count(1, "answer"), count(1490, "answer")
-    ('1 answer', '1,490 answers')
-    """
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def view_rows(
+    view: View, metrics: Sequence[str], figure: Measure, notes: Sequence[str] = (), **keys: Any
+) -> Iterator[Row]:
+    """The rows of a figure of a view."""
+    for metric, (estimate, own) in view.measure(metrics, figure).items():
+        yield row(metric, estimate, view.subset.group, [*own, *notes], **keys)
 
 
 def _plain(value: Any) -> Any:

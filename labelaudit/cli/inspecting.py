@@ -20,7 +20,7 @@ def status(
     path: StudyPath, form: Annotated[Literal["text", "json"], typer.Option("--format")] = "text"
 ) -> None:
     """Show where the study stands."""
-    from analysis.status import study_status
+    from labelaudit.status import study_status
     from study import Study
     from study.terminal import printable
 

@@ -43,7 +43,7 @@ def plan(
     form: Format = "text",
 ) -> None:
     """Show the expected interval widths and annotator hours for a range of budgets."""
-    from analysis.designing import plan_study
+    from analysis.planning.commands import plan_study
 
     planned = plan_study(
         path,
@@ -121,8 +121,8 @@ def simulate(
 ) -> None:
     """On a fully labelled study, measure each design's bias, RMSE, coverage and width."""
     from analysis.context import Options
-    from analysis.designing import simulate_study
-    from analysis.estimators.simulation import Scenario
+    from analysis.planning.commands import simulate_study
+    from analysis.planning.simulation import Scenario
 
     share = _given(disagreement_share=disagreement_share)
     scenario = Scenario(n, add, only_sample=tuple(only_sample or ()), **share)

@@ -9,9 +9,9 @@ import sys
 import pytest
 
 from analysis.audit import Audit
-from analysis.findings import findings
-from analysis.methods import methods
-from analysis.requirements import check
+from analysis.gate import check
+from analysis.prose.findings import findings
+from analysis.prose.methods import methods
 from study import UserError
 
 

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from analysis import wording
 from analysis.charts import matrix
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
-from analysis.render.grid import Cell, Grid, Line
+from analysis.prose import wording
+from analysis.render.grid import Box, Grid, Line
 from analysis.tables.rows import Row
 from study.records import GRADES
 
@@ -118,7 +118,7 @@ def _pace(session: Session) -> None:
         for each in session.progress
         for seconds in [each.median_seconds]
     ]
-    lines = [Line([Cell(wording.plain(value)) for value in row.values()]) for row in rows]
+    lines = [Line([Box(wording.plain(value)) for value in row.values()]) for row in rows]
     blocks.grid(Grid("pace", "Pace", header=list(rows[0]), keys=1, lines=lines))
     for each in session.progress:
         if each.too_fast and each.source == "human":

@@ -7,12 +7,12 @@ import pandas as pd
 import streamlit as st
 
 from analysis.dashboard import blocks
+from analysis.dashboard.listing import SELECTIONS, Marks, search
 from analysis.dashboard.session import Session
 from analysis.estimators.estimate import Mask
-from analysis.listing import SELECTIONS, Marks, search
+from analysis.phrases import count
 from analysis.render.markdown import escape
 from analysis.render.records import spreadsheet_cell
-from analysis.tables.rows import count
 from study.consensus import NONE
 from study.records import GRADES
 

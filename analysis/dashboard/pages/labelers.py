@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from analysis import wording
 from analysis.charts import matrix, points, threshold_curve
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.estimators import METRICS
-from analysis.tables.rows import count
+from analysis.phrases import count
+from analysis.prose import wording
 from study.records import ROUGE
 
 _PLACES = {

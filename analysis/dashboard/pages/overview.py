@@ -5,12 +5,12 @@ from itertools import cycle
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from analysis import wording
 from analysis.charts.headline import chart_of
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
-from analysis.findings import annotators_kappa, findings
-from analysis.methods import methods
+from analysis.prose import wording
+from analysis.prose.findings import annotators_kappa, findings
+from analysis.prose.methods import methods
 from analysis.render.document import stamp
 from analysis.render.markdown import escape
 from analysis.tables.registry import TABLES

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import streamlit as st
 
-from analysis import wording
 from analysis.charts import budget_curves
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.estimators import METRICS, RATE
 from analysis.groups import ALL
+from analysis.prose import wording
 from analysis.render.grid import lay_out
 
 

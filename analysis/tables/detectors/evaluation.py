@@ -14,9 +14,9 @@ from analysis.estimators import Estimate, Evidence
 from analysis.estimators.linearised import Linear, UndefinedError
 from analysis.estimators.ranking import CHANCE, Ranking, changes, dense_ranks
 from analysis.groups import Group
-from analysis.tables.detectors.groups import by_system, by_system_and_dataset, systems
-from analysis.tables.detectors.views import Scope, Scopes, View
-from analysis.tables.rows import Row, Unavailable, row
+from analysis.tables.groups import by_system, by_system_and_dataset, systems
+from analysis.tables.rows import Row, Unavailable, row, view_rows
+from analysis.views import Grading, Subset, View
 from study.consensus import CORRECT, INCORRECT, REFUSAL_POLICIES, REFUSE
 from study.records import CONSENSUS, ROUGE
 
@@ -24,71 +24,71 @@ MEASURES = ("auroc", "pr_auc")
 CHANGES = ("difference", "relative_to_first", "relative_to_second", "margin_lost")
 
 
-def detector_scopes(context: Context) -> Scopes:
+def detector_scopes(context: Context) -> Grading:
     """The shared part of a table that needs scores and something to hold them against."""
     if not context.data.detectors:
         raise Unavailable("no scores yet: `labelaudit score STUDY`, or `import` with --scores")
-    scopes = Scopes(context)
-    if not scopes.labelers:
+    grading = Grading(context)
+    if not grading.labelers:
         raise Unavailable("no verdicts yet: `labelaudit label STUDY --with rouge`")
-    return scopes
+    return grading
 
 
 def detectors(context: Context) -> Iterator[Row]:
-    scopes = detector_scopes(context)
+    grading = detector_scopes(context)
     for group in by_system_and_dataset(context):
-        yield from _detector_rows(scopes.of(group))
+        yield from _detector_rows(grading.of(group))
 
 
 def detector_refusals(context: Context) -> Iterator[Row]:
     """The same figures under each way of counting refusals."""
-    three = Scopes(context, three_classes=True)
+    three = Grading(context, three_classes=True)
     if not any((each[context.basis.population] == REFUSE).any() for each in three.grades.values()):
         raise Unavailable("no verdict or label is a refusal, so the three policies agree")
     for refusals in REFUSAL_POLICIES:
-        scopes = detector_scopes(context.under(refusals))
+        grading = detector_scopes(context.under(refusals))
         for group in by_system(context):
-            yield from (each | {"refusals": refusals} for each in _detector_rows(scopes.of(group)))
+            yield from (each | {"refusals": refusals} for each in _detector_rows(grading.of(group)))
 
 
 def detector_changes(context: Context) -> Iterator[Row]:
     """From `baseline` (the first labeler) to `labeler` (the second), on the same answers."""
-    scopes = detector_scopes(context)
-    pairs = _labeler_pairs(scopes)
+    grading = detector_scopes(context)
+    pairs = _labeler_pairs(grading)
     for group in by_system_and_dataset(context):
-        scope = scopes.of(group)
-        for detector in scope.detectors:
+        subset = grading.of(group)
+        for detector in subset.detectors:
             for first, second in pairs:
-                view = scope.view(first, second, detectors=[detector])
+                view = subset.view(first, second, detectors=[detector])
                 keys = {"detector": detector, "labeler": second, "baseline": first}
                 for measure in MEASURES:
                     figure = partial(_change, measure, detector)
-                    notes = scope.unscored(detector)
-                    yield from view.table(CHANGES, figure, notes, measure=measure, **keys)
+                    notes = subset.unscored(detector)
+                    yield from view_rows(view, CHANGES, figure, notes, measure=measure, **keys)
 
 
 def detector_ranks(context: Context) -> Iterator[Row]:
     """Places by AUROC, 1 being the best. The interval holds the places that are not ruled out."""
-    scopes = _with_rivals(context, 2)
+    grading = _with_rivals(context, 2)
     for group in by_system_and_dataset(context):
-        scope = scopes.of(group)
-        for labeler in scopes.labelers:
-            view = scope.view(labeler, detectors=scope.detectors)
-            ranked = list(_aurocs(view, scope.detectors))
+        subset = grading.of(group)
+        for labeler in grading.labelers:
+            view = subset.view(labeler, detectors=subset.detectors)
+            ranked = list(_aurocs(view, subset.detectors))
             places = view.measure(ranked, partial(_places, ranked))
-            for detector in scope.detectors:
+            for detector in subset.detectors:
                 place, notes = places.get(detector, (Estimate(), ["undefined: it has no AUROC"]))
-                notes = [*notes, *scope.unscored(detector)]
+                notes = [*notes, *subset.unscored(detector)]
                 yield row("rank", place, group, notes, detector=detector, labeler=labeler)
 
 
 def rank_correlation(context: Context) -> Iterator[Row]:
     """How alike two labelers order the detectors."""
-    scopes = _with_rivals(context, 3)
-    pairs = _labeler_pairs(scopes)
+    grading = _with_rivals(context, 3)
+    pairs = _labeler_pairs(grading)
     for group in by_system_and_dataset(context):
-        scope = scopes.of(group)
-        views = {name: scope.view(name, detectors=scope.detectors) for name in scopes.labelers}
+        subset = grading.of(group)
+        views = {name: subset.view(name, detectors=subset.detectors) for name in grading.labelers}
         found = {name: _values(view) for name, view in views.items()}
         for first, second in pairs:
             (a, of_a), (b, of_b) = found[first], found[second]
@@ -105,7 +105,7 @@ def rank_correlation(context: Context) -> Iterator[Row]:
 
 def detector_shots(context: Context) -> Iterator[Row]:
     """A model's few-shot system beside its zero-shot one, on the questions that both answered."""
-    scopes, known = detector_scopes(context), context.data.systems
+    grading, known = detector_scopes(context), context.data.systems
     kinds = {g: (known[g.name].model, known[g.name].style) for g in systems(context)}
     pairs = [
         (zero, few)
@@ -116,15 +116,16 @@ def detector_shots(context: Context) -> Iterator[Row]:
     if not pairs:
         raise Unavailable("needs one model run with --shots 0 and with examples")
     for zero, few in pairs:
-        shared = np.intersect1d(scopes.questions[zero.members], scopes.questions[few.members])
-        members = (zero.members | few.members) & np.isin(scopes.questions, shared)
-        scope = scopes.of(Group(few.name, members, few.keys))
-        for detector in scope.detectors:
-            for labeler in scopes.labelers:
-                yield from scope.view(labeler, detectors=[detector]).table(
+        shared = np.intersect1d(grading.questions[zero.members], grading.questions[few.members])
+        members = (zero.members | few.members) & np.isin(grading.questions, shared)
+        subset = grading.of(Group(few.name, members, few.keys))
+        for detector in subset.detectors:
+            for labeler in grading.labelers:
+                yield from view_rows(
+                    subset.view(labeler, detectors=[detector]),
                     ("auroc_zero_shot", "auroc_few_shot", "difference"),
                     partial(_shots, detector, few),
-                    scope.unscored(detector),
+                    subset.unscored(detector),
                     detector=detector,
                     labeler=labeler,
                     baseline=zero.name,
@@ -132,17 +133,18 @@ def detector_shots(context: Context) -> Iterator[Row]:
                 )
 
 
-def _detector_rows(scope: Scope) -> Iterator[Row]:
-    basis = scope.context.basis
-    for detector in scope.detectors:
-        for labeler in scope.shared.labelers:
-            view = scope.view(labeler, detectors=[detector])
+def _detector_rows(subset: Subset) -> Iterator[Row]:
+    basis = subset.context.basis
+    for detector in subset.detectors:
+        for labeler in subset.grading.labelers:
+            view = subset.view(labeler, detectors=[detector])
             ranking = view.ranking(labeler, detector)
             used = ranking.weights > 0
-            for each in view.table(
+            for each in view_rows(
+                view,
                 MEASURES,
                 partial(_both_measures, detector),
-                scope.unscored(detector),
+                subset.unscored(detector),
                 detector=detector,
                 labeler=labeler,
                 answers=used.sum(),
@@ -151,7 +153,7 @@ def _detector_rows(scope: Scope) -> Iterator[Row]:
                 beside = {"unweighted": basis.evidence, "census": basis.census}
                 for key, evidence in beside.items() if labeler == CONSENSUS else ():
                     if evidence is not None:
-                        each[key] = _plain(scope, detector, each["metric"], evidence)
+                        each[key] = _plain(subset, detector, each["metric"], evidence)
                 yield each | {"note": each.pop("note")}
 
 
@@ -163,11 +165,11 @@ def _both_measures(detector: str, view: View) -> dict[str, Estimate]:
     }
 
 
-def _plain(scope: Scope, detector: str, measure: str, evidence: Evidence) -> float | None:
+def _plain(subset: Subset, detector: str, measure: str, evidence: Evidence) -> float | None:
     """A measure on the labelled answers as they are, without weights."""
-    scores, outcomes = scope.context.data.scores[detector][evidence.rows], evidence.outcomes
+    scores, outcomes = subset.context.data.scores[detector][evidence.rows], evidence.outcomes
     keep = (
-        scope.members[evidence.rows] & ~np.isnan(scores) & np.isin(outcomes, (CORRECT, INCORRECT))
+        subset.members[evidence.rows] & ~np.isnan(scores) & np.isin(outcomes, (CORRECT, INCORRECT))
     )
     ranking = Ranking(dense_ranks(scores[keep]), outcomes[keep] == INCORRECT, np.ones(keep.sum()))
     try:
@@ -191,23 +193,23 @@ def _change(measure: str, detector: str, view: View) -> dict[str, Estimate]:
     return {"difference": view.units.interval(second - first, (-1, 1)), **found}
 
 
-def _labeler_pairs(scopes: Scopes) -> list[tuple[str, str]]:
+def _labeler_pairs(grading: Grading) -> list[tuple[str, str]]:
     """ROUGE to every other labeler, and the primary judge to the consensus."""
     pairs = [
         (first, second)
-        for first, second in combinations(scopes.labelers, 2)
-        if first == ROUGE or (first, second) == (scopes.context.judge, CONSENSUS)
+        for first, second in combinations(grading.labelers, 2)
+        if first == ROUGE or (first, second) == (grading.context.judge, CONSENSUS)
     ]
     if not pairs:
         raise Unavailable("needs a second labeler: `labelaudit label STUDY --with local`")
     return pairs
 
 
-def _with_rivals(context: Context, least: int) -> Scopes:
-    scopes = detector_scopes(context)
+def _with_rivals(context: Context, least: int) -> Grading:
+    grading = detector_scopes(context)
     if len(context.data.detectors) < least:
         raise Unavailable(f"needs {least} detectors or more")
-    return scopes
+    return grading
 
 
 def _aurocs(view: View, names: Sequence[str]) -> dict[str, Linear]:
@@ -224,7 +226,7 @@ def _aurocs(view: View, names: Sequence[str]) -> dict[str, Linear]:
 def _values(view: View) -> tuple[dict[str, float], list[str]]:
     if view.withheld:
         return {}, [view.withheld]
-    return {name: each.value for name, each in _aurocs(view, view.scope.detectors).items()}, []
+    return {name: each.value for name, each in _aurocs(view, view.subset.detectors).items()}, []
 
 
 def _places(names: Sequence[str], view: View) -> dict[str, Estimate]:

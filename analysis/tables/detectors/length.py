@@ -13,10 +13,11 @@ from analysis.estimators.estimate import Floats, Ints
 from analysis.estimators.linearised import UndefinedError, Units
 from analysis.estimators.ranking import CHANCE, Ranking, dense_ranks, pearson, spearman
 from analysis.groups import Group, length_bands
+from analysis.phrases import count
 from analysis.tables.detectors.evaluation import detector_scopes
-from analysis.tables.detectors.groups import by_system, by_system_and_dataset
-from analysis.tables.detectors.views import Scope, View, gaps
-from analysis.tables.rows import Row, Unavailable, count, row
+from analysis.tables.groups import by_system, by_system_and_dataset
+from analysis.tables.rows import Row, Unavailable, row, view_rows
+from analysis.views import Subset, View, gaps
 from study.consensus import INCORRECT, REFUSE, apply_policy
 
 TOKENS = "len"
@@ -28,22 +29,22 @@ _WITHIN = ("auroc", "auroc_within", "difference")
 
 def length_baseline(context: Context) -> Iterator[Row]:
     """Each detector's AUROC less that of the best length baseline, on the same answers."""
-    scopes = detector_scopes(context)
+    grading = detector_scopes(context)
     if not any(name in context.data.detectors for name in BASELINES):
         raise Unavailable("needs a length baseline: `labelaudit score STUDY --detectors len`")
     if all(name in BASELINES for name in context.data.detectors):
         raise Unavailable("needs a detector that is not a length")
     for group in by_system_and_dataset(context):
-        scope = scopes.of(group)
-        for labeler in scopes.labelers:
-            best, backwards = _best_baseline(scope, labeler)
-            for detector in (name for name in scope.detectors if name not in BASELINES):
+        subset = grading.of(group)
+        for labeler in grading.labelers:
+            best, backwards = _best_baseline(subset, labeler)
+            for detector in (name for name in subset.detectors if name not in BASELINES):
                 lead, notes = Estimate(), ["undefined: no length baseline has an AUROC here"]
-                view = scope.view(labeler, detectors=[detector])
+                view = subset.view(labeler, detectors=[detector])
                 if best is not None:
                     figure = partial(_lead, detector, best, backwards)
                     [(lead, notes)] = view.measure(["difference"], figure).values()
-                    notes += [*scope.unscored(detector), *scope.unscored(best)]
+                    notes += [*subset.unscored(detector), *subset.unscored(best)]
                     notes += [f"{best} is reversed, as shorter answers are worse"] * backwards
                 keys = {"detector": detector, "labeler": labeler, "baseline": best}
                 beats = None if np.isnan(lead.low) else lead.low > 1e-12
@@ -51,17 +52,18 @@ def length_baseline(context: Context) -> Iterator[Row]:
 
 
 def length_correlation(context: Context) -> Iterator[Row]:
-    scopes = detector_scopes(context)
+    grading = detector_scopes(context)
     for group in by_system_and_dataset(context):
-        scope = scopes.of(group)
-        lengths, unit = _lengths(scope)
-        ranks = dense_ranks(lengths[scope.rows])
-        for detector in scope.detectors:
+        subset = grading.of(group)
+        lengths, unit = _lengths(subset)
+        ranks = dense_ranks(lengths[subset.rows])
+        for detector in subset.detectors:
             figure = partial(correlations, context.data.scores[detector], lengths, ranks)
-            yield from scope.view().table(
+            yield from view_rows(
+                subset.view(),
                 ("pearson", "spearman"),
                 figure,
-                scope.unscored(detector),
+                subset.unscored(detector),
                 detector=detector,
                 unit=unit,
             )
@@ -69,19 +71,20 @@ def length_correlation(context: Context) -> Iterator[Row]:
 
 def within_length(context: Context) -> Iterator[Row]:
     """AUROC over all pairs, beside that over the pairs of answers in one length band."""
-    scopes = detector_scopes(context)
+    grading = detector_scopes(context)
     for group in by_system_and_dataset(context):
-        scope = scopes.of(group)
-        bands = _bands(scope)
-        blocks = np.zeros(len(scope.members), dtype=np.int64)
+        subset = grading.of(group)
+        bands = _bands(subset)
+        blocks = np.zeros(len(subset.members), dtype=np.int64)
         for number, band in enumerate(bands):
             blocks[band.members] = number
-        for detector in scope.detectors:
-            for labeler in scopes.labelers:
-                yield from scope.view(labeler, detectors=[detector]).table(
+        for detector in subset.detectors:
+            for labeler in grading.labelers:
+                yield from view_rows(
+                    subset.view(labeler, detectors=[detector]),
                     _WITHIN,
                     partial(_within_bands, detector, blocks),
-                    scope.unscored(detector),
+                    subset.unscored(detector),
                     detector=detector,
                     labeler=labeler,
                     bands=max(len(bands), 1),
@@ -90,17 +93,17 @@ def within_length(context: Context) -> Iterator[Row]:
 
 def length_band_aurocs(context: Context) -> Iterator[Row]:
     """AUROC in each length band on its own."""
-    scopes = detector_scopes(context)
-    bands = _bands(scopes.of(context.whole))
+    grading = detector_scopes(context)
+    bands = _bands(grading.of(context.whole))
     if not bands:
         raise Unavailable("the answers' lengths allow only one band")
     for band in bands:
-        scope = scopes.of(band)
-        for detector in scope.detectors:
-            for labeler in scopes.labelers:
-                view, notes = scope.view(labeler, detectors=[detector]), scope.unscored(detector)
+        subset = grading.of(band)
+        for detector in subset.detectors:
+            for labeler in grading.labelers:
+                view, notes = subset.view(labeler, detectors=[detector]), subset.unscored(detector)
                 keys = {"detector": detector, "labeler": labeler}
-                yield from view.table(["auroc"], partial(auroc, detector), notes, **keys)
+                yield from view_rows(view, ["auroc"], partial(auroc, detector), notes, **keys)
 
 
 def within_question(context: Context) -> Iterator[Row]:
@@ -137,29 +140,29 @@ def correlations(values: Floats, lengths: Ints, ranks: Ints, view: View) -> dict
     return {name: view.units.fisher_interval(each) for name, each in found.items()}
 
 
-def _lengths(scope: Scope) -> tuple[Ints, str]:
+def _lengths(subset: Subset) -> tuple[Ints, str]:
     """In tokens, which is the length that detectors see, if every answer has that count."""
-    data = scope.context.data
+    data = subset.context.data
     counted = TOKENS in data.scores and data.detectors[TOKENS].get("definition") == TOKENS
-    if counted and not np.isnan(data.scores[TOKENS][scope.rows]).any():
+    if counted and not np.isnan(data.scores[TOKENS][subset.rows]).any():
         return np.nan_to_num(data.scores[TOKENS]).astype(np.int64), "tokens"
     return data.answers["words"].to_numpy(), "words"
 
 
-def _bands(scope: Scope) -> list[Group]:
-    lengths, unit = _lengths(scope)
-    bands = length_bands(lengths, scope.members, _BANDS)
+def _bands(subset: Subset) -> list[Group]:
+    lengths, unit = _lengths(subset)
+    bands = length_bands(lengths, subset.members, _BANDS)
     names = [band.name.replace("word", unit.removesuffix("s")) for band in bands]
     return [
-        Group(name, band.members & scope.members, {"length": name})
+        Group(name, band.members & subset.members, {"length": name})
         for name, band in zip(names, bands, strict=True)
     ]
 
 
-def _best_baseline(scope: Scope, labeler: str) -> tuple[str | None, bool]:
+def _best_baseline(subset: Subset, labeler: str) -> tuple[str | None, bool]:
     """The length that is furthest from chance, among those that the most answers have."""
-    view, found = scope.view(labeler), []
-    for name in (name for name in scope.detectors if name in BASELINES):
+    view, found = subset.view(labeler), []
+    for name in (name for name in subset.detectors if name in BASELINES):
         ranking = view.ranking(labeler, name)
         try:
             margin = ranking.auroc().value - CHANCE

@@ -13,8 +13,9 @@ from analysis.estimators.linearised import UndefinedError, mean
 from analysis.estimators.paired import share_change
 from analysis.estimators.ranking import Ranking, dense_ranks
 from analysis.estimators.unweighted import wilson
+from analysis.phrases import count
 from analysis.tables.experiments.variants import Variant, variants
-from analysis.tables.rows import Row, count
+from analysis.tables.rows import Row
 from study.consensus import CORRECT, INCORRECT, REFUSE, apply_policy
 
 _BRIEFEST = "concise"

@@ -10,8 +10,9 @@ from analysis.estimators import Estimate
 from analysis.estimators.estimate import Floats, Ints, Mask
 from analysis.estimators.linearised import Units, mean
 from analysis.estimators.ranking import Ranking, dense_ranks
+from analysis.phrases import count
 from analysis.tables.experiments.variants import Variant, variants
-from analysis.tables.rows import Row, count
+from analysis.tables.rows import Row
 from study.consensus import INCORRECT, REFUSE, apply_policy
 
 

@@ -13,9 +13,9 @@ from analysis.estimators.is_it_valid import is_it_valid
 from analysis.estimators.linearised import Units, mean
 from analysis.estimators.unweighted import wilson
 from analysis.groups import Group
-from analysis.tables.detectors.views import gaps
 from analysis.tables.experiments.variants import not_run
 from analysis.tables.rows import Row, row
+from analysis.views import gaps
 from study.consensus import INCORRECT, encode
 
 _LIMITS = {"miscalibration": (0.0, 1.0), "bound": (-2.0, 2.0)}

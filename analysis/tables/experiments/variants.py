@@ -12,8 +12,9 @@ from analysis.estimators import Estimate
 from analysis.estimators.estimate import Ints, Mask
 from analysis.estimators.linearised import UndefinedError, Units
 from analysis.groups import Group
-from analysis.tables.detectors.views import gaps
-from analysis.tables.rows import Row, Unavailable, count, row
+from analysis.phrases import count
+from analysis.tables.rows import Row, Unavailable, row
+from analysis.views import gaps
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from statsmodels.stats.inter_rater import cohens_kappa
 from statsmodels.stats.proportion import proportion_confint
 
 from analysis.estimators import METRICS, RATE, Confusion, Estimator, Evidence
-from analysis.estimators.simulation import Population, Scenario, draw_two_arms, simulate
 from analysis.estimators.tally import tally
 from analysis.estimators.unweighted import plain_metrics, wilson
+from analysis.planning.simulation import Population, Scenario, draw_two_arms, simulate
 from annotate.sampling import Strata, select
 from study.cells import assign_cells
 

@@ -1,11 +1,11 @@
 """What the tables show, in plain sentences that claim no more than their intervals allow."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from analysis.audit import Audit
-from analysis.tables.rows import Row, count
-from analysis.wording import figure, has_interval, listed, percent
+from analysis.phrases import count
+from analysis.prose.wording import figure, has_interval, listed, percent
+from analysis.tables.rows import Row
 from study.records import ROUGE
 
 
@@ -23,16 +23,10 @@ def findings(audit: Audit) -> list[str]:
     return [*_rate(audit), *_labelers(audit), *_differences(audit), *_annotators(audit)]
 
 
-def whole_rows(audit: Audit, table: str, **keys: Any) -> list[Row]:
-    """A table's rows for the whole study, or the chosen group, that have these values."""
-    wanted = {"group": audit.summary["group"], **keys}.items()
-    return [r for r in audit.table(table).rows if all(r.get(key) == each for key, each in wanted)]
-
-
 def annotators_kappa(audit: Audit) -> list[Row]:
     """The one row for all annotators, if any: the mean of the pairs, or the only pair."""
-    pairs = whole_rows(audit, "agreement", metric="cohen_kappa", tie_breaker=None)
-    return whole_rows(audit, "agreement", metric="mean_cohen_kappa") or pairs * (len(pairs) == 1)
+    pairs = audit.rows("agreement", metric="cohen_kappa", tie_breaker=None)
+    return audit.rows("agreement", metric="mean_cohen_kappa") or pairs * (len(pairs) == 1)
 
 
 def _share(row: Row) -> str:
@@ -41,19 +35,19 @@ def _share(row: Row) -> str:
 
 
 def _before_labels(audit: Audit) -> Iterator[str]:
-    flagged = [row for row in whole_rows(audit, "flags") if row["estimate"] is not None]
+    flagged = [row for row in audit.rows("flags") if row["estimate"] is not None]
     if flagged:
         shares = listed(f"{row['labeler']} {percent(row['estimate'])}" for row in flagged)
         yield f"The share of answers flagged as hallucinations: {shares}."
     judge = audit.context.judge
-    for row in whole_rows(audit, "labeler_agreement", metric="raw_agreement"):
+    for row in audit.rows("labeler_agreement", metric="raw_agreement"):
         if row["raters"] == [ROUGE, judge] and row["estimate"] is not None:
             yield f"{ROUGE} and {judge} disagree on {percent(1 - row['estimate'])} of the answers."
     yield "Whether a labeler can be trusted is unknown until annotators label a sample."
 
 
 def _rate(audit: Audit) -> Iterator[str]:
-    for row in whole_rows(audit, "population"):
+    for row in audit.rows("population"):
         if row["estimate"] is None:
             yield f"There is no estimate of the hallucination rate ({row['note']})."
             continue
@@ -66,7 +60,7 @@ def _rate(audit: Audit) -> Iterator[str]:
 
 def _labelers(audit: Audit) -> Iterator[str]:
     for name in dict.fromkeys(filter(None, (audit.context.judge, ROUGE))):
-        rows = whole_rows(audit, "validity", labeler=name)
+        rows = audit.rows("validity", labeler=name)
         known = {row["metric"]: row for row in rows if row["estimate"] is not None}
         if "accuracy" not in known:
             continue
@@ -89,7 +83,7 @@ def _differences(audit: Audit) -> Iterator[str]:
         worse = ("matches", "match", f"the consensus less well than {baseline}")
         level = ("is", "are", f"not shown to differ from {baseline}")
         claims: dict[tuple[str, str, str], list[Row]] = {better: [], worse: [], level: []}
-        for row in whole_rows(audit, "comparison", metric="kappa", baseline=baseline):
+        for row in audit.rows("comparison", metric="kappa", baseline=baseline):
             if None not in (row["estimate"], row["low"], row["high"]):
                 claims[better if row["low"] > 0 else worse if row["high"] < 0 else level] += [row]
         for (one, several, claim), rows in claims.items():
@@ -104,7 +98,7 @@ def _annotators(audit: Audit) -> Iterator[str]:
         if row["estimate"] is not None:
             name = "Cohen's" if row["metric"] == "cohen_kappa" else "mean Cohen's"
             yield f"The annotators agree with each other at a {name} kappa of {figure(row)}."
-    tested = whole_rows(audit, "alt_test", metric="winning_rate")
+    tested = audit.rows("alt_test", metric="winning_rate")
     for passes, claim in ((True, "fit"), (False, "not shown fit")):
         if names := [row["labeler"] for row in tested if row["passes"] is passes]:
             yield (

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from analysis import wording
 from analysis.audit import Audit
 from analysis.groups import ALL
-from analysis.tables.rows import count
-from analysis.wording import listed
+from analysis.phrases import count
+from analysis.prose import wording
+from analysis.prose.wording import listed
 from study import Labeler
 from study.records import DEFAULT_NAME, ROUGE, Settings
 

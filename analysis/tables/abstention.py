@@ -17,9 +17,9 @@ from analysis.estimators.linearised import Linear, effective_count, mean, of_sha
 from analysis.groups import Group
 from analysis.tables.caveats import reported
 from analysis.tables.detectors.evaluation import detector_scopes
-from analysis.tables.detectors.groups import systems
-from analysis.tables.detectors.views import Scope, Scopes, View
-from analysis.tables.rows import Row, Unavailable, row
+from analysis.tables.groups import systems
+from analysis.tables.rows import Row, Unavailable, row, view_rows
+from analysis.views import Grading, Subset, View
 from study.consensus import CORRECT, INCORRECT, NOT_ASKED, REFUSE
 from study.records import CONSENSUS, GRADES
 
@@ -33,9 +33,9 @@ UnitFigures = Callable[[Floats], Mapping[str, Floats]]
 
 
 def abstention(context: Context) -> Iterator[Row]:
-    for scope, labeler in _systems_and_judges(context):
-        for metric, (estimate, notes) in class_figures(scope, labeler, RATES, rates).items():
-            yield row(metric, estimate, scope.group, notes, labeler=labeler)
+    for subset, labeler in _systems_and_judges(context):
+        for metric, (estimate, notes) in class_figures(subset, labeler, RATES, rates).items():
+            yield row(metric, estimate, subset.group, notes, labeler=labeler)
 
 
 def abstention_scores(context: Context) -> Iterator[Row]:
@@ -50,65 +50,65 @@ def abstention_scores(context: Context) -> Iterator[Row]:
             for name, each in rewards.items()
         }
 
-    for scope, labeler in _systems_and_judges(context):
-        for name, (share, notes) in class_figures(scope, labeler, list(rewards), scaled).items():
+    for subset, labeler in _systems_and_judges(context):
+        for name, (share, notes) in class_figures(subset, labeler, list(rewards), scaled).items():
             least, most = min(rewards[name].points), max(rewards[name].points)
             ends = (least + (most - least) * end for end in (share.value, share.low, share.high))
-            yield row("score", Estimate(*ends), scope.group, notes, labeler=labeler, reward=name)
+            yield row("score", Estimate(*ends), subset.group, notes, labeler=labeler, reward=name)
 
 
 def abstention_crossings(context: Context) -> Iterator[Row]:
     """The cost of a wrong answer, beside +1 and 0, at which two systems swap places."""
-    scopes, labelers = _judges(context)
+    grading, labelers = _judges(context)
     groups = systems(context)
     if len(groups) < 2:
         raise Unavailable("needs two systems or more")
     found = {
-        (scope.group.name, labeler): class_figures(scope, labeler, RATES, rates)
-        for scope, labeler in _systems_and_judges(context)
+        (subset.group.name, labeler): class_figures(subset, labeler, RATES, rates)
+        for subset, labeler in _systems_and_judges(context)
     }
     pairs = list(combinations(groups, 2))
     for baseline, group in pairs[
         : len(groups) - 1 if len(groups) > _MOST_SYSTEMS_IN_PAIRS else None
     ]:
-        scope = scopes.of(Group(group.name, baseline.members | group.members, group.keys))
+        subset = grading.of(Group(group.name, baseline.members | group.members, group.keys))
         for labeler in labelers:
             ours, theirs = (found[each.name, labeler] for each in (group, baseline))
             leads = [ours[metric][0].value - theirs[metric][0].value for metric in RATES[:2]]
-            yield _crossing_row(scope.view(labeler), group, baseline, leads)
+            yield _crossing_row(subset.view(labeler), group, baseline, leads)
 
 
 def refusals(context: Context) -> Iterator[Row]:
     """How many of each system's answers are refusals; from a sample, that is an estimate."""
-    for scope, labeler in _systems_and_judges(context):
-        grades = scope.shared.grades[labeler][scope.rows]
+    for subset, labeler in _systems_and_judges(context):
+        grades = subset.grading.grades[labeler][subset.rows]
         seen, graded = int((grades == REFUSE).sum()), int((grades >= 0).sum())
-        estimate, notes = class_figures(scope, labeler, RATES, rates)["abstention_rate"]
-        size = len(scope.rows)
-        if scope.shared.follows_sample(labeler) and graded < size:
+        estimate, notes = class_figures(subset, labeler, RATES, rates)["abstention_rate"]
+        size = len(subset.rows)
+        if subset.grading.follows_sample(labeler) and graded < size:
             estimate = Estimate(estimate.value * size, estimate.low * size, estimate.high * size)
         elif graded:
             estimate = Estimate.exact(seen)
         keys = {"labeler": labeler, "answers": size, "graded": graded, "seen": seen}
-        yield row("refusals", estimate, scope.group, notes, **keys)
+        yield row("refusals", estimate, subset.group, notes, **keys)
 
 
 def risk_coverage(context: Context) -> Iterator[Row]:
     """The error rate among the answers given, had the system abstained above each threshold."""
     detector_scopes(context)
-    scopes = Scopes(context, three_classes=True)
-    labelers = [name for name in (context.judge, CONSENSUS) if name in scopes.grades]
+    grading = Grading(context, three_classes=True)
+    labelers = [name for name in (context.judge, CONSENSUS) if name in grading.grades]
     for group in systems(context):
-        scope = scopes.of(group)
-        for detector in scope.detectors:
-            scores = context.data.scores[detector][scope.rows]
-            scores, notes = scores[~np.isnan(scores)], scope.unscored(detector)
+        subset = grading.of(group)
+        for detector in subset.detectors:
+            scores = context.data.scores[detector][subset.rows]
+            scores, notes = scores[~np.isnan(scores)], subset.unscored(detector)
             steps = np.arange(1, _CURVE_POINTS + 1) / _CURVE_POINTS
             cuts = scores
             if len(scores):
                 cuts = np.unique(np.quantile(scores, steps, method="inverted_cdf"))
-            for labeler in labelers or scopes.labelers[:1]:
-                view = scope.view(labeler, detectors=[detector])
+            for labeler in labelers or grading.labelers[:1]:
+                view = subset.view(labeler, detectors=[detector])
                 own = context.data.scores[detector][view.rows]
                 scored = view.joint * ~np.isnan(own)
                 given = scored * (view.grades[labeler] != REFUSE)
@@ -117,19 +117,21 @@ def risk_coverage(context: Context) -> Iterator[Row]:
                     coverage = given @ (own <= cut) / scored.sum() if known else None
                     keys = {"labeler": labeler, "threshold": cut, "coverage": coverage}
                     figure = partial(_risk, detector, cut)
-                    yield from view.table(["risk"], figure, notes, detector=detector, **keys)
+                    yield from view_rows(view, ["risk"], figure, notes, detector=detector, **keys)
 
 
 def class_figures(
-    scope: Scope, labeler: str, metrics: Sequence[str], figures: UnitFigures
+    subset: Subset, labeler: str, metrics: Sequence[str], figures: UnitFigures
 ) -> dict[str, tuple[Estimate, list[str]]]:
-    """Figures of a labeler's three classes in a scope that keeps them, each with its notes."""
-    context, view = scope.context, scope.view(labeler)
-    grades = scope.shared.grades[labeler]
-    if scope.shared.follows_sample(labeler) and context.basis.kind != "census":
+    """Figures of a labeler's three classes in a subset that keeps them, each with its notes."""
+    context, view = subset.context, subset.view(labeler)
+    grades = subset.grading.grades[labeler]
+    if subset.grading.follows_sample(labeler) and context.basis.kind != "census":
         rows = np.flatnonzero((grades > NOT_ASKED) & _in_sample(context, labeler))
         evidence = replace(context.basis.evidence, rows=rows, outcomes=grades[rows])
-        result = context.estimator(evidence).figure(partial(_of_totals, figures), [], scope.members)
+        result = context.estimator(evidence).figure(
+            partial(_of_totals, figures), [], subset.members
+        )
         found = {metric: reported(context, result, metric) for metric in metrics}
         if labeler != CONSENSUS:
             found = {name: (each, notes + view.notes[:1]) for name, (each, notes) in found.items()}
@@ -141,19 +143,19 @@ def class_figures(
     return found
 
 
-def _judges(context: Context) -> tuple[Scopes, list[str]]:
-    scopes = Scopes(context, three_classes=True)
-    labelers = [name for name in scopes.labelers if name in (*context.judges, CONSENSUS)]
+def _judges(context: Context) -> tuple[Grading, list[str]]:
+    grading = Grading(context, three_classes=True)
+    labelers = [name for name in grading.labelers if name in (*context.judges, CONSENSUS)]
     if not labelers:
         raise Unavailable("needs labels, or a judge: `labelaudit label STUDY --with local`")
-    return scopes, labelers
+    return grading, labelers
 
 
-def _systems_and_judges(context: Context) -> Iterator[tuple[Scope, str]]:
-    scopes, labelers = _judges(context)
+def _systems_and_judges(context: Context) -> Iterator[tuple[Subset, str]]:
+    grading, labelers = _judges(context)
     for group in systems(context):
-        scope = scopes.of(group)
-        yield from ((scope, labeler) for labeler in labelers)
+        subset = grading.of(group)
+        yield from ((subset, labeler) for labeler in labelers)
 
 
 def _in_sample(context: Context, labeler: str) -> Mask:
@@ -222,7 +224,7 @@ def _crossing_row(whole: View, group: Group, baseline: Group, leads: Sequence[fl
 
 
 def _risk(detector: str, threshold: float, view: View) -> dict[str, Estimate]:
-    grades, scores = view.grades[view.labelers[0]], view.scope.context.data.scores[detector]
+    grades, scores = view.grades[view.labelers[0]], view.subset.context.data.scores[detector]
     given = view.joint * ((scores[view.rows] <= threshold) & (grades != REFUSE))
     risk = mean(1.0 * (grades == INCORRECT), given)
     return {"risk": view.units.share_interval(risk, effective_count(given))}

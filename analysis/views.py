@@ -1,6 +1,6 @@
 """A group's answers as some labelers see them: classes, weights and what a row must say of them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import isnan
@@ -15,16 +15,15 @@ from analysis.estimators.linearised import UndefinedError, Units
 from analysis.estimators.ranking import Ranking, dense_ranks
 from analysis.estimators.validity import asked_only_about_sample
 from analysis.groups import Group
-from analysis.tables.caveats import FEW_LABELS, THIN, UNSTATED
-from analysis.tables.detectors.weights import Sampled, weigh
-from analysis.tables.rows import Row, count, row
+from analysis.phrases import FEW_LABELS, THIN, UNSTATED, count
+from analysis.weights import Sampled, weigh
 from study.consensus import CORRECT, INCORRECT, NOT_ASKED, REFUSE, apply_policy
 from study.records import CONSENSUS
 
-Figure = Callable[["View"], Mapping[str, Estimate]]
+Measure = Callable[["View"], Mapping[str, Estimate]]
 
 
-class Scopes:
+class Grading:
     """What the groups of one table share. With `three_classes`, refusals stay as a class."""
 
     def __init__(self, context: Context, *, three_classes: bool = False) -> None:
@@ -32,8 +31,8 @@ class Scopes:
         self.three_classes = three_classes
         self._follows: dict[tuple[str, bool], bool] = {}
 
-    def of(self, group: Group) -> "Scope":
-        return Scope(self, group)
+    def of(self, group: Group) -> "Subset":
+        return Subset(self, group)
 
     @property
     def labelers(self) -> list[str]:
@@ -70,14 +69,14 @@ class Scopes:
         return self._follows[name, detector]
 
 
-class Scope:
+class Subset:
     """One group's share of the population."""
 
-    def __init__(self, shared: Scopes, group: Group) -> None:
-        self.shared, self.context, self.group = shared, shared.context, group
+    def __init__(self, grading: Grading, group: Group) -> None:
+        self.grading, self.context, self.group = grading, grading.context, group
         self.members: Mask = group.members & self.context.basis.population
         self.rows: Ints = np.flatnonzero(self.members)
-        self.questions: Ints = pd.factorize(shared.questions[self.rows])[0]
+        self.questions: Ints = pd.factorize(grading.questions[self.rows])[0]
         self._ranks: dict[str, Ints] = {}
         self._views: dict[object, View] = {}
 
@@ -99,7 +98,7 @@ class Scope:
 
     def view(self, *labelers: str, detectors: Sequence[str] = ()) -> "View":
         """The answers that all these labelers graded, for figures of these detectors."""
-        weighted = any(self.shared.follows_sample(name, detector=True) for name in detectors)
+        weighted = any(self.grading.follows_sample(name, detector=True) for name in detectors)
         if (labelers, weighted) not in self._views:
             self._views[labelers, weighted] = View(self, labelers, weighted)
         return self._views[labelers, weighted]
@@ -121,16 +120,16 @@ class View:
 
     def __init__(
         self,
-        scope: Scope,
+        subset: Subset,
         labelers: Sequence[str],
         weighted: bool = False,
         settled: frozenset[int] | None = None,
     ) -> None:
         """`settled` takes open answers in these cells as hallucinations, the others as correct."""
-        self.scope, self.labelers, self._weighted = scope, labelers, weighted
-        shared, context = scope.shared, scope.context
-        self._on_sample = [name for name in labelers if weighted or shared.follows_sample(name)]
-        grades = {name: shared.grades[name] for name in labelers}
+        self.subset, self.labelers, self._weighted = subset, labelers, weighted
+        grading, context = subset.grading, subset.context
+        self._on_sample = [name for name in labelers if weighted or grading.follows_sample(name)]
+        grades = {name: grading.grades[name] for name in labelers}
         if settled is not None:
             grades[CONSENSUS] = grades[CONSENSUS].copy()
             cells = context.basis.evidence.cells[self._open]
@@ -138,48 +137,48 @@ class View:
                 np.isin(cells, list(settled)), INCORRECT, CORRECT
             )
         everyone = len(self._on_sample) < len(labelers) or not labelers
-        whole = np.arange(len(scope.rows) if everyone else 0)
-        self.places, self.units = whole, Units(scope.questions[whole])
+        whole = np.arange(len(subset.rows) if everyone else 0)
+        self.places, self.units = whole, Units(subset.questions[whole])
         self.joint = np.ones(len(whole))
         """The weights of a figure that needs all the labelers' grades of each answer."""
         self._sampled = self._sample(grades) if self._on_sample else None
         if self._sampled is not None:
             evidence = self._sampled.evidence
-            inside, strata = scope.members[evidence.rows], evidence.strata()
+            inside, strata = subset.members[evidence.rows], evidence.strata()
             self.places = np.concatenate(
-                [whole, np.searchsorted(scope.rows, evidence.rows[inside])]
+                [whole, np.searchsorted(subset.rows, evidence.rows[inside])]
             )
             sizes = np.bincount(strata[strata >= 0])
             taken = np.bincount(strata[evidence.rows], minlength=len(sizes))
-            questions = pd.factorize(scope.questions[self.places])[0]
+            questions = pd.factorize(subset.questions[self.places])[0]
             self.units = Units(questions, strata[evidence.rows[inside]], taken, sizes)
             self.joint = np.concatenate([0 * self.joint, self._sampled.weights[inside]])
-        self.rows: Ints = scope.rows[self.places]
+        self.rows: Ints = subset.rows[self.places]
         self.grades = {name: each[self.rows] for name, each in grades.items()}
         usable = {name: self._usable(each) for name, each in self.grades.items()}
         self.joint *= np.all(list(usable.values()), axis=0)
         full = [usable[name] for name in labelers if name not in self._on_sample]
         known = (np.arange(len(self.rows)) < len(whole)) * np.all(full, axis=0) * 1.0
-        if self._on_sample and context.options.refusals == "exclude" and not shared.three_classes:
+        if self._on_sample and context.options.refusals == "exclude" and not grading.three_classes:
             known = self.joint  # Only the sample shows which answers leave the population.
         self.weights = {n: self.joint if n in self._on_sample else known for n in labelers}
         self._corners: dict[frozenset[int], View] = {}
 
     def ranking(self, labeler: str, detector: str, *also_scored: str) -> Ranking:
         """A detector's scores against a labeler's classes."""
-        weights, scores = self.weights[labeler], self.scope.context.data.scores
+        weights, scores = self.weights[labeler], self.subset.context.data.scores
         for name in (detector, *also_scored):
             weights = weights * ~np.isnan(scores[name][self.rows])
-        ranks = self.scope.ranks(detector)[self.places]
-        if 2 * len(ranks) < len(self.scope.rows):
+        ranks = self.subset.ranks(detector)[self.places]
+        if 2 * len(ranks) < len(self.subset.rows):
             ranks = dense_ranks(ranks)
         # A paired figure doubts one labeler's classes, or the two doubts would cancel.
-        doubted = labeler == self.labelers[-1] and self.scope.shared.follows_sample(labeler)
+        doubted = labeler == self.labelers[-1] and self.subset.grading.follows_sample(labeler)
         sampled = len(self.units.strata) if doubted else 0
         return Ranking(ranks, self.grades[labeler] == INCORRECT, weights, sampled)
 
     def measure(
-        self, metrics: Sequence[str], figure: Figure
+        self, metrics: Sequence[str], figure: Measure
     ) -> dict[str, tuple[Estimate, list[str]]]:
         """A figure as the report may show it, with each metric's notes."""
         if self.withheld:
@@ -192,13 +191,6 @@ class View:
             found = self._widened(figure, found)
         return {metric: (found[metric], [*gaps(found[metric]), *self.notes]) for metric in metrics}
 
-    def table(
-        self, metrics: Sequence[str], figure: Figure, notes: Sequence[str] = (), **keys: object
-    ) -> Iterator[Row]:
-        """The rows of a figure."""
-        for metric, (estimate, own) in self.measure(metrics, figure).items():
-            yield row(metric, estimate, self.scope.group, [*own, *notes], **keys)
-
     @property
     def withheld(self) -> str | None:
         """Why these labels do not speak for the population yet."""
@@ -206,20 +198,20 @@ class View:
 
     @cached_property
     def notes(self) -> list[str]:
-        scope, notes = self.scope, []
+        subset, notes = self.subset, []
         for name in self.labelers:
-            grades = scope.shared.grades[name][scope.rows]
-            if name != CONSENSUS and scope.shared.follows_sample(name):
+            grades = subset.grading.grades[name][subset.rows]
+            if name != CONSENSUS and subset.grading.follows_sample(name):
                 notes.append(f"{name} was asked only about the sample, which is weighted")
             elif name != CONSENSUS and (missing := int((grades < 0).sum())):
                 notes.append(f"leaves out {count(missing, 'answer')} with no verdict from {name}")
-            refused = 0 if scope.shared.three_classes else int((grades == REFUSE).sum())
+            refused = 0 if subset.grading.three_classes else int((grades == REFUSE).sum())
             if refused:
                 notes.append(f"leaves out {count(refused, 'refusal')} by {name}")
         if self._sampled is not None:
             notes += self._sampled.notes
             notes += [THIN] * bool(np.count_nonzero(self.joint) < FEW_LABELS)
-        if opened := int(scope.members[self._open].sum()):
+        if opened := int(subset.members[self._open].sum()):
             notes.append(
                 "complete-case figure, with the interval widened for "
                 f"{count(opened, 'open answer')} (ties or skips)"
@@ -230,14 +222,14 @@ class View:
     def _open(self) -> Ints:
         if CONSENSUS not in self.labelers:
             return np.zeros(0, dtype=np.int64)
-        evidence = self.scope.context.basis.evidence
+        evidence = self.subset.context.basis.evidence
         return evidence.rows[evidence.outcomes < 0]
 
     def _usable(self, grades: Codes) -> Mask:
-        return np.asarray((grades >= 0) & ((grades != REFUSE) | self.scope.shared.three_classes))
+        return np.asarray((grades >= 0) & ((grades != REFUSE) | self.subset.grading.three_classes))
 
     def _sample(self, grades: Mapping[str, Codes]) -> Sampled:
-        basis = self.scope.context.basis
+        basis = self.subset.context.basis
         rows = basis.rows if CONSENSUS in grades else np.sort(basis.evidence.sampled)
         for name in self._on_sample:
             rows = rows[grades[name][rows] > (-1 if name == CONSENSUS else NOT_ASKED)]
@@ -245,13 +237,13 @@ class View:
         sampled = weigh(evidence)
         return replace(sampled, withheld=UNSTATED) if basis.kind == "unstated" else sampled
 
-    def _widened(self, figure: Figure, found: dict[str, Estimate]) -> dict[str, Estimate]:
+    def _widened(self, figure: Measure, found: dict[str, Estimate]) -> dict[str, Estimate]:
         """Span the figure with each cell's open answers all correct or all hallucinations."""
         tried: dict[frozenset[int], Mapping[str, Estimate]] = {}
 
         def at(cells: frozenset[int]) -> Mapping[str, Estimate]:
             if cells not in self._corners:
-                self._corners[cells] = View(self.scope, self.labelers, self._weighted, cells)
+                self._corners[cells] = View(self.subset, self.labelers, self._weighted, cells)
             if cells not in tried:
                 try:
                     tried[cells] = figure(self._corners[cells])
@@ -259,8 +251,8 @@ class View:
                     tried[cells] = found
             return tried[cells]
 
-        opened = self._open[self.scope.members[self._open]]
-        cells = frozenset(self.scope.context.basis.evidence.cells[opened].tolist())
+        opened = self._open[self.subset.members[self._open]]
+        cells = frozenset(self.subset.context.basis.evidence.cells[opened].tolist())
         widened = dict(found)
         for metric, estimate in found.items() if cells else ():
             base = at(frozenset())[metric].value

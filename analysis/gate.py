@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from analysis.audit import Audit
 from analysis.estimators import METRICS, RATE
-from analysis.findings import whole_rows
 from analysis.tables.registry import STAMPS
 from analysis.tables.rows import Row
 from study import UserError
@@ -25,12 +24,12 @@ _AGREEMENT = (
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Ruling:
     met: bool
     message: str
 
 
-def check(audit: Audit, expression: str) -> Outcome:
+def check(audit: Audit, expression: str) -> Ruling:
     """Test the low bound for `>=` and the high one for `<=`. A missing figure does not pass."""
     parsed = _FORM.fullmatch(expression)
     if not parsed:
@@ -44,11 +43,11 @@ def check(audit: Audit, expression: str) -> Outcome:
     absent = [row for row in rows if row["estimate"] is None or row[side] is None]
     if absent or not rows:
         why = absent[0]["note"] if absent else audit.table(table).missing
-        return Outcome(False, f"Not met: {expression}: no such figure ({why or 'not computed'}).")
+        return Ruling(False, f"Not met: {expression}: no such figure ({why or 'not computed'}).")
     bound = (min if side == "low" else max)(row[side] for row in rows)
     met = _TESTS[sign](bound, float(bar))
     stamp = STAMPS.get(audit.table(table).source)
-    return Outcome(
+    return Ruling(
         met,
         f"{'Met' if met else 'Not met'}: {expression}: the interval's {side} bound is {bound:.4f}"
         + (f" ({stamp})." if stamp else "."),
@@ -59,17 +58,17 @@ def _find(audit: Audit, name: str) -> tuple[str, list[Row]]:
     subject, _, metric = name.rpartition(".")
     labelers = audit.summary["labelers"]
     if metric == RATE and subject in ("", "population"):
-        return "population", whole_rows(audit, "population")
+        return "population", audit.rows("population")
     if metric in METRICS:
         if subject in labelers:
-            return "validity", whole_rows(audit, "validity", labeler=subject, metric=metric)
+            return "validity", audit.rows("validity", labeler=subject, metric=metric)
         for labeler in labelers:
             for baseline in (ROUGE, audit.context.judge):
                 if subject == f"{labeler}-{baseline}" and labeler not in (ROUGE, baseline):
                     keys = {"labeler": labeler, "baseline": baseline, "metric": metric}
-                    return "comparison", whole_rows(audit, "comparison", **keys)
+                    return "comparison", audit.rows("comparison", **keys)
     if metric in _AGREEMENT and subject in ("", "agreement"):
-        return "agreement", whole_rows(audit, "agreement", metric=metric, tie_breaker=None)
+        return "agreement", audit.rows("agreement", metric=metric, tie_breaker=None)
     raise UserError(
         f"--require knows no figure '{name}'. It takes LABELER.METRIC, LABELER-rouge.METRIC, "
         f"{RATE}, or one of {', '.join(_AGREEMENT)}. Labelers: {', '.join(labelers) or 'none'}. "

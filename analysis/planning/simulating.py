@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.context import Context
-from analysis.estimators.simulation import DESIGNS, Performance, Population, Scenario, simulate
+from analysis.phrases import count
+from analysis.planning.simulation import DESIGNS, Performance, Population, Scenario, simulate
 from analysis.tables.registry import stamped
-from analysis.tables.rows import Row, Table, count, row
+from analysis.tables.rows import Row, Table, row
 from annotate.sampling import Strata
 from annotate.sampling.drawing import check_budget, check_settings
 from study import UserError

@@ -12,12 +12,13 @@ from analysis.audit import Audit
 from analysis.context import Context, Options
 from analysis.data import StudyData
 from analysis.estimators import RATE
-from analysis.estimators.simulation import Scenario
-from analysis.simulating import labelled_population, simulation_tables
+from analysis.phrases import count
+from analysis.planning.simulating import labelled_population, simulation_tables
+from analysis.planning.simulation import Scenario
 from analysis.summary import summary
 from analysis.tables.planning import Plan
 from analysis.tables.registry import STAMPS, stamped
-from analysis.tables.rows import Table, Unavailable, count
+from analysis.tables.rows import Table, Unavailable
 from annotate.sampling.drawing import check_settings
 from annotate.sampling.frame import primary_judge
 from study import Design, Study, UserError
@@ -25,7 +26,7 @@ from study.terminal import columns
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Printout:
     study: dict[str, Any]
     tables: list[Table]
     text: str
@@ -48,7 +49,7 @@ def plan_study(
     annotators: int = 3,
     seconds: float | None = None,
     **settings: Any,
-) -> Outcome:
+) -> Printout:
     """`settings` are fields of the `Design` to plan for, until a sample has fixed them."""
     with Study.open(path) as study:
         context = Context(StudyData.read(study))
@@ -87,7 +88,7 @@ def plan_study(
     flags = [part for name, value in settings.items() for part in (_flag(name), value)]
     step = ("--add", budget - held) if held else ("--n", budget, *flags)
     facts = summary(context) | {"budget_for_width": needed}
-    return Outcome(facts, [table], "\n".join(lines), step if budget > held else ())
+    return Printout(facts, [table], "\n".join(lines), step if budget > held else ())
 
 
 def simulate_study(
@@ -99,7 +100,7 @@ def simulate_study(
     seed: int = 0,
     judge: str | None = None,
     by: str | None = None,
-) -> Outcome:
+) -> Printout:
     with Study.open(path) as study:
         audit = Audit(StudyData.read(study), options)
         design = audit.context.data.design
@@ -124,7 +125,7 @@ def simulate_study(
     if any(each["truth"] is None for table in tables for each in table.rows):
         parts.append("A dash marks a figure that is undefined in this population.")
     facts = audit.summary | {"judge": judge, "n": scenario.n + scenario.add, "draws": draws}
-    return Outcome(facts, tables, "\n\n".join(parts))
+    return Printout(facts, tables, "\n\n".join(parts))
 
 
 def _heading(title: str, table: Table) -> str:

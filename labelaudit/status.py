@@ -7,7 +7,7 @@ import numpy as np
 
 from analysis.audit import Audit
 from analysis.data import StudyData
-from analysis.tables.rows import count
+from analysis.phrases import count
 from annotate import has_server
 from study import Study
 from study.consensus import NONE

@@ -13,10 +13,10 @@ from analysis.estimators.linearised import UndefinedError, effective_count, mean
 from analysis.estimators.ranking import Ranking, dense_ranks
 from analysis.groups import Group, length_bands
 from analysis.tables.caveats import labeler_notes, reported, require_labels
-from analysis.tables.detectors.groups import by_system
 from analysis.tables.detectors.length import correlations
-from analysis.tables.detectors.views import Scopes, View
-from analysis.tables.rows import Row, Unavailable, row
+from analysis.tables.groups import by_system
+from analysis.tables.rows import Row, Unavailable, row, view_rows
+from analysis.views import Grading, View
 from study.consensus import INCORRECT, REFUSE
 from study.records import CONSENSUS, GRADES, ROUGE
 
@@ -27,34 +27,34 @@ def rouge_by_length(context: Context) -> Iterator[Row]:
     """ROUGE's correlation with length, and its mean and flagged share in each length band."""
     if ROUGE not in context.flags:
         raise Unavailable("needs the labeler rouge: `labelaudit label STUDY --with rouge`")
-    scopes, scores = Scopes(context), context.data.verdict_scores[ROUGE]
+    grading, scores = Grading(context), context.data.verdict_scores[ROUGE]
     words = context.data.answers["words"].to_numpy()
     for group in by_system(context):
-        scope = scopes.of(group)
-        figure = partial(correlations, scores, words, dense_ranks(words[scope.rows]))
-        yield from scope.view(ROUGE).table(("pearson", "spearman"), figure, labeler=ROUGE)
+        subset = grading.of(group)
+        figure = partial(correlations, scores, words, dense_ranks(words[subset.rows]))
+        yield from view_rows(subset.view(ROUGE), ("pearson", "spearman"), figure, labeler=ROUGE)
     for band in _bands(context, _ROUGE_BANDS):
-        view = scopes.of(band).view(ROUGE)
-        keys = {"labeler": ROUGE, "answers": len(view.scope.rows)}
-        yield from view.table(("mean_score", "flag_rate"), _rouge_in_band, (), **keys)
+        view = grading.of(band).view(ROUGE)
+        keys = {"labeler": ROUGE, "answers": len(view.subset.rows)}
+        yield from view_rows(view, ("mean_score", "flag_rate"), _rouge_in_band, (), **keys)
 
 
 def length_by_label(context: Context) -> Iterator[Row]:
     """The mean number of words in the answers of each class."""
-    scopes = Scopes(context, three_classes=True)
-    if not scopes.labelers:
+    grading = Grading(context, three_classes=True)
+    if not grading.labelers:
         raise Unavailable("no verdicts yet: `labelaudit label STUDY --with rouge`")
     used = {
         name: [code for code in range(len(GRADES)) if code != REFUSE or (grades == code).any()]
-        for name, grades in scopes.grades.items()
+        for name, grades in grading.grades.items()
     }
     for group in by_system(context):
-        scope = scopes.of(group)
+        subset = grading.of(group)
         for labeler, codes in used.items():
             for code in codes:
                 figure = partial(_mean_words, code)
                 keys = {"labeler": labeler, "label": GRADES[code]}
-                yield from scope.view(labeler).table(["mean_words"], figure, (), **keys)
+                yield from view_rows(subset.view(labeler), ["mean_words"], figure, (), **keys)
 
 
 def errors_by_length(context: Context) -> Iterator[Row]:
@@ -73,18 +73,18 @@ def errors_by_length(context: Context) -> Iterator[Row]:
 
 def metric_labelers(context: Context) -> Iterator[Row]:
     """Each metric against the primary judge and against the consensus."""
-    scopes, group = Scopes(context), context.whole
+    grading, group = Grading(context), context.whole
     metrics = [name for name, each in context.data.labelers.items() if each.kind == "metric"]
-    standards = [name for name in (context.judge, CONSENSUS) if name in scopes.grades]
+    standards = [name for name in (context.judge, CONSENSUS) if name in grading.grades]
     if not metrics or not standards:
         raise Unavailable("needs a metric such as rouge, and labels or a judge")
-    scope = scopes.of(group)
+    subset = grading.of(group)
     for labeler in metrics:
         for standard in (name for name in standards if name != labeler):
-            view, keys = scope.view(labeler, standard), {"labeler": labeler, "against": standard}
-            yield from view.table(["auroc"], _metric_auroc, (), **keys)
+            view, keys = subset.view(labeler, standard), {"labeler": labeler, "against": standard}
+            yield from view_rows(view, ["auroc"], _metric_auroc, (), **keys)
             if standard != CONSENSUS:
-                yield from view.table(METRICS, _agreement, (), **keys)
+                yield from view_rows(view, METRICS, _agreement, (), **keys)
                 continue
             result = context.estimator().validity(context.flags[labeler], group.members)
             for metric in METRICS:
@@ -100,7 +100,7 @@ def _bands(context: Context, bands: int) -> list[Group]:
 
 
 def _rouge_in_band(view: View) -> dict[str, Estimate]:
-    scores = view.scope.context.data.verdict_scores[ROUGE][view.rows]
+    scores = view.subset.context.data.verdict_scores[ROUGE][view.rows]
     flags, trials = 1.0 * (view.grades[ROUGE] == INCORRECT), effective_count(view.joint)
     score = mean(np.nan_to_num(scores), view.joint * ~np.isnan(scores))
     return {
@@ -110,7 +110,7 @@ def _rouge_in_band(view: View) -> dict[str, Estimate]:
 
 
 def _mean_words(code: int, view: View) -> dict[str, Estimate]:
-    words = view.scope.context.data.answers["words"].to_numpy()[view.rows]
+    words = view.subset.context.data.answers["words"].to_numpy()[view.rows]
     weights = view.joint * (view.grades[view.labelers[0]] == code)
     found = view.units.interval(mean(1.0 * words, weights), (0, np.inf))
     return {"mean_words": found if np.count_nonzero(weights) > 1 else Estimate(found.value)}
@@ -127,7 +127,7 @@ def _errors(totals: Totals, sides: Sequence[Mask]) -> dict[str, Floats]:
 
 def _metric_auroc(view: View) -> dict[str, Estimate]:
     metric, standard = view.labelers
-    scores = view.scope.context.data.verdict_scores[metric][view.rows]
+    scores = view.subset.context.data.verdict_scores[metric][view.rows]
     if np.isnan(scores).all():
         raise UndefinedError(f"{metric} has no scores")
     # A labeler's score rises with correctness, so it ranks hallucinations from the bottom.

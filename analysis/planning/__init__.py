@@ -1,0 +1,1 @@
+"""`plan` and `simulate`: what a design would give, before anyone labels."""

@@ -1,0 +1,1 @@
+"""Sentences about a study: its findings, its methods, and how figures read."""
