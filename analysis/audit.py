@@ -8,7 +8,8 @@ from analysis import summary
 from analysis.context import Context, Options
 from analysis.data import StudyData
 from analysis.tables.registry import build_table
-from analysis.tables.rows import Row, Table
+from analysis.tables.rows import Row
+from analysis.tables.table import Table
 from study import Study
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from analysis.audit import Audit
 from analysis.estimators import METRICS, RATE
-from analysis.tables.registry import STAMPS
-from analysis.tables.rows import Row
+from analysis.tables.rows import Row, joined
 from study import UserError
 from study.records import ROUGE
 
@@ -42,11 +41,11 @@ def check(audit: Audit, expression: str) -> Ruling:
     side = "low" if sign.startswith(">") else "high"
     absent = [row for row in rows if row["estimate"] is None or row[side] is None]
     if absent or not rows:
-        why = absent[0]["note"] if absent else audit.table(table).missing
+        why = joined(absent[0]["notes"]) if absent else audit.table(table).missing
         return Ruling(False, f"Not met: {expression}: no such figure ({why or 'not computed'}).")
     bound = (min if side == "low" else max)(row[side] for row in rows)
     met = _TESTS[sign](bound, float(bar))
-    stamp = STAMPS.get(audit.table(table).source)
+    stamp = audit.table(table).stamp
     return Ruling(
         met,
         f"{'Met' if met else 'Not met'}: {expression}: the interval's {side} bound is {bound:.4f}"

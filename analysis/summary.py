@@ -8,7 +8,7 @@ import numpy as np
 
 from analysis.context import Context
 from analysis.phrases import UNSTATED, count
-from analysis.tables.registry import STAMPS
+from analysis.tables.table import STAMPS
 
 _OUT_OF_ORDER = 0.2
 

@@ -28,7 +28,8 @@ class Tables(Mapping[str, pd.DataFrame]):
             raise KeyError(f"no table {name!r}; the tables are {', '.join(TABLES)}")
         table = self._audit.table(name)
         frame = pd.DataFrame(
-            table.rows or {key: [] for key in ("metric", *_NUMBERS, "group", "note")}
+            table.records()
+            or {key: [] for key in ("metric", *_NUMBERS, "group", "describes", "note")}
         )
         frame = frame.astype(dict.fromkeys(_NUMBERS, float))
         frame.attrs = {"title": table.title, "source": table.source, "missing": table.missing}

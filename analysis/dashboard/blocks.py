@@ -15,8 +15,8 @@ from analysis.render.grid import Grid
 from analysis.render.headline import brief_grid, full_grid
 from analysis.render.html import grid_html
 from analysis.render.markdown import escape
-from analysis.tables.registry import STAMPS, TABLES
-from analysis.tables.rows import Row
+from analysis.tables.registry import TABLES
+from analysis.tables.rows import Row, joined
 
 _COMMAND = re.compile(r"`([^`\n]+)`")
 _MOST_LINES = 600
@@ -73,12 +73,14 @@ def chart(session: Session, name: str, drawn: Chart | None, width: int | None = 
     """A chart of the table `name`, stamped as that table is."""
     if drawn is None:
         rows = session.audit.table(name).rows
-        why = next((row["note"] for row in rows if row["estimate"] is None), "no figure applies")
+        why = next(
+            (joined(row["notes"]) for row in rows if row["estimate"] is None), "no figure applies"
+        )
         st.caption(prose(f"Nothing to draw: {why}"))
     else:
         # With `fit-x`, a chart's height is that of its plot, whatever its legend takes.
         fitted = {"autosize": {"type": "fit-x", "contains": "padding"}}
-        stamp = STAMPS.get(session.audit.table(name).source)
+        stamp = session.audit.table(name).stamp
         spec = specification(drawn, stamp) | fitted
         st.vega_lite_chart(spec=spec, theme=None, width=width or "stretch")
 

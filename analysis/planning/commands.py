@@ -16,9 +16,9 @@ from analysis.phrases import count
 from analysis.planning.simulating import labelled_population, simulation_tables
 from analysis.planning.simulation import Scenario
 from analysis.summary import summary
+from analysis.tables.needs import Unavailable
 from analysis.tables.planning import Plan
-from analysis.tables.registry import STAMPS, stamped
-from analysis.tables.rows import Table, Unavailable
+from analysis.tables.table import Table
 from annotate.sampling.drawing import check_settings
 from annotate.sampling.frame import primary_judge
 from study import Design, Study, UserError
@@ -34,8 +34,8 @@ class Printout:
     """The flags of the `sample` command that a plan leads to."""
 
     def json(self) -> str:
-        warnings = sorted({STAMPS[each.source] for each in self.tables if each.source in STAMPS})
-        tables = {table.name: table.rows for table in self.tables}
+        warnings = sorted({each.stamp for each in self.tables if each.stamp})
+        tables = {table.name: table.records() for table in self.tables}
         document = {"study": self.study, "warnings": warnings, "tables": tables}
         return json.dumps(document, indent=2, allow_nan=False)
 
@@ -69,7 +69,7 @@ def plan_study(
         rows = list(plan.rows([*budgets, *([needed] if needed else [])]))
     except Unavailable as why:
         raise UserError(f"A plan {why}.") from None
-    table = stamped(Table("plan", "Plan", rows, context.basis.source if plan.uses_labels else None))
+    table = Table("plan", "Plan", rows, context.basis.source if plan.uses_labels else None)
 
     frame = pd.DataFrame(rows)
     frame = frame[frame["metric"].isin([RATE, "precision", "kappa", metric])]
@@ -129,7 +129,7 @@ def simulate_study(
 
 
 def _heading(title: str, table: Table) -> str:
-    return title + (f" ({STAMPS[table.source]})" if table.source in STAMPS else "")
+    return f"{title} ({table.stamp})" if table.stamp else title
 
 
 def _flag(name: str) -> str:

@@ -9,8 +9,8 @@ import pandas as pd
 from analysis.context import Context
 from analysis.phrases import count
 from analysis.planning.simulation import DESIGNS, Performance, Population, Scenario, simulate
-from analysis.tables.registry import stamped
-from analysis.tables.rows import Row, Table, row
+from analysis.tables.rows import Row, row
+from analysis.tables.table import Table
 from annotate.sampling import Strata
 from annotate.sampling.drawing import check_budget, check_settings
 from study import UserError
@@ -75,8 +75,8 @@ def simulation_tables(
     title = f"{draws:,} samples of {scenario.n + scenario.add:,} from {len(population.cells):,}"
     source = context.basis.source
     return [
-        stamped(Table("simulation", title, figures, source)),
-        stamped(Table("simulation_comparison", "Paired differences", differences, source)),
+        Table("simulation", title, figures, source),
+        Table("simulation_comparison", "Paired differences", differences, source),
     ]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from analysis.audit import Audit
 from analysis.phrases import count
 from analysis.prose.wording import figure, has_interval, listed, percent
-from analysis.tables.rows import Row
+from analysis.tables.rows import Row, joined
 from study.records import ROUGE
 
 
@@ -49,7 +49,7 @@ def _before_labels(audit: Audit) -> Iterator[str]:
 def _rate(audit: Audit) -> Iterator[str]:
     for row in audit.rows("population"):
         if row["estimate"] is None:
-            yield f"There is no estimate of the hallucination rate ({row['note']})."
+            yield f"There is no estimate of the hallucination rate ({joined(row['notes'])})."
             continue
         # Under `exclude` the refusals leave the population, so its size is not the denominator.
         excluded = audit.summary["refusals"] == "exclude"

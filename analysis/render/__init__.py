@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 from analysis.audit import Audit
 from analysis.render.document import Document
-from analysis.render.headline import headline_names
 from analysis.render.latex import latex
 from analysis.render.markdown import markdown
 from analysis.render.records import as_csv, as_json
 from analysis.render.text import text
-from analysis.tables.registry import TABLES
+from analysis.tables.registry import TABLES, headline_names
 from study import UserError
 
 __all__ = ["FORMATS", "render"]
@@ -47,7 +46,7 @@ def render(
 
 def _names(audit: Audit, tables: str | Sequence[str]) -> list[str]:
     asked = [name.strip() for name in (tables.split(",") if isinstance(tables, str) else tables)]
-    sets = {"all": list(TABLES), "default": headline_names(audit)}
+    sets = {"all": list(TABLES), "default": headline_names(audit.context)}
     for name in asked or [""]:
         if name not in TABLES and name not in sets:
             raise UserError(

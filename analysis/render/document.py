@@ -10,8 +10,9 @@ from analysis.prose import wording
 from analysis.prose.findings import findings
 from analysis.prose.methods import methods
 from analysis.render.grid import Grid
-from analysis.render.headline import brief_grid, full_grid, headline_names
-from analysis.tables.registry import STAMPS
+from analysis.render.headline import brief_grid, full_grid
+from analysis.tables.registry import headline_names
+from analysis.tables.table import STAMPS
 
 TITLE = "Label audit"
 
@@ -30,7 +31,7 @@ class Document:
     def of(cls, audit: Audit, tables: Sequence[str] | None) -> "Document":
         """The named tables in full, or the headline ones in brief."""
         if tables is None:
-            grids = [brief_grid(audit, name) for name in headline_names(audit)]
+            grids = [brief_grid(audit, name) for name in headline_names(audit.context)]
         else:
             grids = [full_grid(audit.table(name)) for name in tables]
         return cls(

@@ -8,13 +8,13 @@ from string import ascii_lowercase
 
 from analysis.groups import ALL
 from analysis.prose import wording
-from analysis.tables.registry import STAMPS
-from analysis.tables.rows import Row, Table
+from analysis.tables.rows import Row
+from analysis.tables.table import STAMPS, Table
 from study.records import DEFAULT_NAME
 
 NO_NAME = "-"
 """In the column of a key that does not apply to the line."""
-_FIGURE = ("metric", "estimate", "low", "high", "note", "source", "unbiased")
+_FIGURE = ("metric", "estimate", "low", "high", "notes", "describes", "source", "unbiased")
 _BESIDE = ("unweighted", "census")
 _GROUP_KEYS = ("system", "dataset", "length")
 _MOST_ACROSS = 8
@@ -227,7 +227,7 @@ def _footnote(grid: Grid, placed: _Placed) -> None:
     """Say each note once, and mark the line where it holds for all of the line's figures."""
     where = defaultdict(list)
     for at, (row, _, _) in enumerate(placed):
-        for part in (row["note"] or "").split("; "):
+        for part in row["notes"]:
             if part and part != grid.stamp:
                 where[part].append(at)
     together = defaultdict(list)

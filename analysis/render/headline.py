@@ -4,17 +4,10 @@ from dataclasses import replace
 
 from analysis.audit import Audit
 from analysis.render.grid import Grid, lay_out
-from analysis.tables.rows import Table
+from analysis.tables.table import Table
 
-_WITH_LABELS = ("agreement", "population", "validity")
-_BEFORE_LABELS = ("flags", "labeler_agreement", "cells")
 _COUNTS = ("judged", "failed", "labels", "answers")
 _MOST_RATERS_NAMED = 3
-
-
-def headline_names(audit: Audit) -> list[str]:
-    names = _BEFORE_LABELS if audit.summary["basis"] == "none" else _WITH_LABELS
-    return [*names, *["detectors"] * bool(audit.summary["detectors"])]
 
 
 def whole_study(audit: Audit, name: str) -> Table:
@@ -64,5 +57,5 @@ def _agreement(table: Table) -> Grid:
 
 
 def _extras(table: Table) -> list[str]:
-    kept = ("metric", "estimate", "low", "high", "group", "note", "detector", "labeler")
+    kept = ("metric", "estimate", "low", "high", "group", "notes", "detector", "labeler")
     return [key for row in table.rows for key in row if key not in kept]

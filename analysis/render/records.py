@@ -12,7 +12,7 @@ from analysis.prose.methods import methods
 from study.terminal import printable
 
 _FIRST = ("table", "metric", "estimate", "low", "high", "group")
-_LAST = ("source", "note")
+_LAST = ("describes", "source", "note")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -21,7 +21,7 @@ def as_json(audit: Audit, names: Sequence[str]) -> str:
     report = {
         "study": audit.summary,
         "warnings": audit.warnings,
-        "tables": {table.name: table.rows for table in tables},
+        "tables": {table.name: table.records() for table in tables},
         "unavailable": {
             table.name: table.missing or "no figure applies" for table in tables if not table.rows
         },
@@ -36,7 +36,7 @@ def as_csv(audit: Audit, names: Sequence[str]) -> str:
     rows = [
         {"table": table.name, "source": table.source, **row}
         for table in tables
-        for row in table.rows
+        for row in table.records()
     ]
     keys = dict.fromkeys(key for row in rows for key in row if key not in (*_FIRST, *_LAST))
     out = io.StringIO()

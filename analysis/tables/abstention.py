@@ -15,10 +15,12 @@ from analysis.estimators.completion import Totals
 from analysis.estimators.estimate import Floats, Mask
 from analysis.estimators.linearised import Linear, effective_count, mean, of_shares
 from analysis.groups import Group
+from analysis.tables import needs
 from analysis.tables.caveats import reported
-from analysis.tables.detectors.evaluation import detector_scopes
 from analysis.tables.groups import systems
-from analysis.tables.rows import Row, Unavailable, row, view_rows
+from analysis.tables.needs import Unavailable
+from analysis.tables.rows import Describes, Row, row, view_rows
+from analysis.tables.table import declare
 from analysis.views import Grading, Subset, View
 from study.consensus import CORRECT, INCORRECT, NOT_ASKED, REFUSE
 from study.records import CONSENSUS, GRADES
@@ -32,12 +34,20 @@ UnitFigures = Callable[[Floats], Mapping[str, Floats]]
 """From class totals (.. x grade codes) to figures between 0 and 1."""
 
 
+@declare("Right, wrong and abstained", keys=["labeler"], needs=[needs.JUDGE_OR_LABELS])
 def abstention(context: Context) -> Iterator[Row]:
     for subset, labeler in _systems_and_judges(context):
+        describes = _describes(subset, labeler)
         for metric, (estimate, notes) in class_figures(subset, labeler, RATES, rates).items():
-            yield row(metric, estimate, subset.group, notes, labeler=labeler)
+            yield row(metric, estimate, subset.group, notes, describes, labeler=labeler)
 
 
+@declare(
+    "Scores under each reward rule",
+    keys=("labeler", "reward"),
+    across="reward",
+    needs=[needs.JUDGE_OR_LABELS],
+)
 def abstention_scores(context: Context) -> Iterator[Row]:
     """The mean points per question under each reward rule."""
     rewards = {str(r): r for r in (*USUAL_REWARDS, *map(Reward.parse, context.options.rewards))}
@@ -54,9 +64,20 @@ def abstention_scores(context: Context) -> Iterator[Row]:
         for name, (share, notes) in class_figures(subset, labeler, list(rewards), scaled).items():
             least, most = min(rewards[name].points), max(rewards[name].points)
             ends = (least + (most - least) * end for end in (share.value, share.low, share.high))
-            yield row("score", Estimate(*ends), subset.group, notes, labeler=labeler, reward=name)
+            keys: Row = {
+                "labeler": labeler,
+                "reward": name,
+                "describes": _describes(subset, labeler),
+            }
+            yield row("score", Estimate(*ends), subset.group, notes, **keys)
 
 
+@declare(
+    "Penalties at which systems swap",
+    keys=("baseline", "group", "labeler"),
+    columns=("ahead_below", "ahead_above"),
+    needs=[needs.JUDGE_OR_LABELS],
+)
 def abstention_crossings(context: Context) -> Iterator[Row]:
     """The cost of a wrong answer, beside +1 and 0, at which two systems swap places."""
     grading, labelers = _judges(context)
@@ -78,24 +99,35 @@ def abstention_crossings(context: Context) -> Iterator[Row]:
             yield _crossing_row(subset.view(labeler), group, baseline, leads)
 
 
+@declare(
+    "Refusals per system",
+    keys=["labeler"],
+    columns=("answers", "graded", "seen"),
+    needs=[needs.JUDGE_OR_LABELS],
+)
 def refusals(context: Context) -> Iterator[Row]:
     """How many of each system's answers are refusals; from a sample, that is an estimate."""
     for subset, labeler in _systems_and_judges(context):
         grades = subset.grading.grades[labeler][subset.rows]
         seen, graded = int((grades == REFUSE).sum()), int((grades >= 0).sum())
         estimate, notes = class_figures(subset, labeler, RATES, rates)["abstention_rate"]
-        size = len(subset.rows)
+        size, describes = len(subset.rows), _describes(subset, labeler)
         if subset.grading.follows_sample(labeler) and graded < size:
             estimate = Estimate(estimate.value * size, estimate.low * size, estimate.high * size)
         elif graded:
-            estimate = Estimate.exact(seen)
+            estimate, describes = Estimate.exact(seen), "answers"
         keys = {"labeler": labeler, "answers": size, "graded": graded, "seen": seen}
-        yield row("refusals", estimate, subset.group, notes, **keys)
+        yield row("refusals", estimate, subset.group, notes, describes, **keys)
 
 
+@declare(
+    "Risk and coverage of abstaining",
+    keys=("detector", "labeler", "threshold"),
+    columns=["coverage"],
+    needs=[needs.GRADED_SCORES],
+)
 def risk_coverage(context: Context) -> Iterator[Row]:
     """The error rate among the answers given, had the system abstained above each threshold."""
-    detector_scopes(context)
     grading = Grading(context, three_classes=True)
     labelers = [name for name in (context.judge, CONSENSUS) if name in grading.grades]
     for group in systems(context):
@@ -126,7 +158,7 @@ def class_figures(
     """Figures of a labeler's three classes in a subset that keeps them, each with its notes."""
     context, view = subset.context, subset.view(labeler)
     grades = subset.grading.grades[labeler]
-    if subset.grading.follows_sample(labeler) and context.basis.kind != "census":
+    if _describes(subset, labeler) == "answers":
         rows = np.flatnonzero((grades > NOT_ASKED) & _in_sample(context, labeler))
         evidence = replace(context.basis.evidence, rows=rows, outcomes=grades[rows])
         result = context.estimator(evidence).figure(
@@ -143,11 +175,15 @@ def class_figures(
     return found
 
 
+def _describes(subset: Subset, labeler: str) -> Describes:
+    """Grades of a sample speak for these answers; those of every answer, for other questions."""
+    sampled = subset.grading.follows_sample(labeler) and subset.context.basis.kind != "census"
+    return "answers" if sampled else "questions"
+
+
 def _judges(context: Context) -> tuple[Grading, list[str]]:
     grading = Grading(context, three_classes=True)
     labelers = [name for name in grading.labelers if name in (*context.judges, CONSENSUS)]
-    if not labelers:
-        raise Unavailable("needs labels, or a judge: `labelaudit label STUDY --with local`")
     return grading, labelers
 
 
@@ -220,7 +256,7 @@ def _crossing_row(whole: View, group: Group, baseline: Group, leads: Sequence[fl
             why = f"{above} is ahead at every penalty" if above else "they tie at every penalty"
             penalty, notes = Estimate(), [f"no crossing: {why}", *whole.notes]
     keys = {"baseline": baseline.name, "ahead_below": below, "ahead_above": above}
-    return row("penalty", penalty, group, notes, labeler=whole.labelers[0], **keys)
+    return row("penalty", penalty, group, notes, "questions", labeler=whole.labelers[0], **keys)
 
 
 def _risk(detector: str, threshold: float, view: View) -> dict[str, Estimate]:
@@ -228,3 +264,12 @@ def _risk(detector: str, threshold: float, view: View) -> dict[str, Estimate]:
     given = view.joint * ((scores[view.rows] <= threshold) & (grades != REFUSE))
     risk = mean(1.0 * (grades == INCORRECT), given)
     return {"risk": view.units.share_interval(risk, effective_count(given))}
+
+
+TABLES = {
+    "refusals": refusals,
+    "abstention": abstention,
+    "abstention_scores": abstention_scores,
+    "abstention_crossings": abstention_crossings,
+    "risk_coverage": risk_coverage,
+}

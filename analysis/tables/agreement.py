@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations, product
 from math import isnan
 
@@ -14,8 +15,11 @@ from analysis.estimators.alt_test import FEWEST_ANNOTATORS, FEWEST_ITEMS, alt_te
 from analysis.estimators.estimate import Codes, Mask
 from analysis.estimators.validity import asked_only_about_sample
 from analysis.phrases import FEW_LABELS, THIN, UNSTATED
-from analysis.tables.caveats import require_labels, tally_notes
-from analysis.tables.rows import Row, Unavailable, row
+from analysis.tables import needs
+from analysis.tables.caveats import tally_notes
+from analysis.tables.needs import Unavailable
+from analysis.tables.rows import Row, row
+from analysis.tables.table import Table, declare
 from study.consensus import NONE, REFUSE
 from study.records import GRADES
 
@@ -37,10 +41,7 @@ class _Panel:
 
     @classmethod
     def of_annotators(cls, context: Context, classes: int = 2) -> "_Panel":
-        require_labels(context)
         basis = context.basis
-        if len(basis.raters) < 2:
-            raise Unavailable("agreement needs labels from two annotators or more")
         evidence, votes = basis.evidence, basis.votes
         if classes == 2:
             votes = context.flag(votes)
@@ -102,14 +103,42 @@ class _Panel:
         [joint] = self.rows(coefficients.mean_cohen(pairs))
         values = [each["estimate"] for each in pair_rows]
         if None in values or joint["estimate"] is None:
-            notes = [each["note"] for each in (joint, *pair_rows) if each["estimate"] is None]
-            return joint | {"estimate": None, "note": notes[0]}
+            notes = [each["notes"] for each in (joint, *pair_rows) if each["estimate"] is None]
+            return joint | {"estimate": None, "notes": notes[0]}
         mean = round(float(np.mean(values)), 12)
         low, high = min(joint["low"], mean), max(joint["high"], mean)
         return joint | {"estimate": mean, "low": low, "high": high}
 
 
-def agreement(context: Context, classes: int = 2) -> Iterator[Row]:
+def _in_brief(table: Table) -> Table:
+    """Without the tie-breakers, and with raw agreement for all annotators together only."""
+    rows = [each for each in table.rows if not each.get("tie_breaker")]
+    most = max((len(each["raters"]) for each in rows), default=0)
+    rows = [r for r in rows if r["metric"] != "raw_agreement" or len(r["raters"]) == most]
+    return replace(table, rows=rows or table.rows)
+
+
+_among_annotators = partial(
+    declare,
+    keys=["raters"],
+    across=None,
+    columns=("unweighted", "labels"),
+    unprinted=["tie_breaker"],
+    needs=[needs.ANNOTATORS],
+)
+
+
+@_among_annotators("Agreement between annotators", brief=_in_brief)
+def agreement(context: Context) -> Iterator[Row]:
+    return _agreement_rows(context, classes=2)
+
+
+@_among_annotators("Agreement on three classes")
+def agreement_three_class(context: Context) -> Iterator[Row]:
+    return _agreement_rows(context, classes=len(GRADES))
+
+
+def _agreement_rows(context: Context, classes: int) -> Iterator[Row]:
     everyone = _Panel.of_annotators(context, classes)
     tie_breakers = context.basis.tie_breakers
     panel = everyone.among([name for name in everyone.names if name not in tie_breakers])
@@ -138,10 +167,12 @@ def agreement(context: Context, classes: int = 2) -> Iterator[Row]:
     yield from panel.rows(coefficients.all_raters)
 
 
-def agreement_three_class(context: Context) -> Iterator[Row]:
-    return agreement(context, classes=len(GRADES))
-
-
+@declare(
+    "Each annotator against the others",
+    keys=["annotator"],
+    columns=("unweighted", "labels"),
+    needs=[needs.ANNOTATORS],
+)
 def annotators(context: Context) -> Iterator[Row]:
     """Each annotator against the others: the mean of their pairwise kappas."""
     everyone = _Panel.of_annotators(context)
@@ -160,6 +191,12 @@ def annotators(context: Context) -> Iterator[Row]:
             yield mean | {"annotator": name, "labels": int(panel.cast[:, place].sum())}
 
 
+@declare(
+    "Confusion between annotators",
+    keys=("raters", "first", "second"),
+    across="second",
+    needs=[needs.ANNOTATORS],
+)
 def annotator_confusion(context: Context) -> Iterator[Row]:
     """Per pair of annotators, how many answers got each pair of labels."""
     panel, group = _Panel.of_annotators(context, len(GRADES)), context.whole
@@ -171,10 +208,15 @@ def annotator_confusion(context: Context) -> Iterator[Row]:
             yield row("answers", answers, group, raters=raters, first=first, second=second)
 
 
+@declare(
+    "Agreement between labelers",
+    keys=["raters"],
+    columns=("unweighted", "labels"),
+    needs=[needs.SECOND_LABELER],
+    uses_labels=False,
+)
 def labeler_agreement(context: Context) -> Iterator[Row]:
     """Labeler against labeler. It needs no labels, and is exact where both judged everything."""
-    if len(context.flags) < 2:
-        raise Unavailable("needs a second labeler: `labelaudit label STUDY --with local`")
     basis = context.basis
     for names in combinations(context.flags, 2):
         flags = np.column_stack([context.flags[name] for name in names])
@@ -188,9 +230,15 @@ def labeler_agreement(context: Context) -> Iterator[Row]:
         yield from panel.rows(coefficients.cohen)
 
 
+@declare(
+    "May a labeler replace an annotator?",
+    keys=("epsilon", "labeler", "annotator"),
+    across=None,
+    columns=("passes", "p_value", "labels"),
+    needs=[needs.WEIGHTED_LABELS, needs.ANNOTATORS],
+)
 def alternative_annotator(context: Context) -> Iterator[Row]:
     """The alt-test, on the uniform arm or a census."""
-    require_labels(context, weighted=True)
     everyone, sample, group = _Panel.of_annotators(context), context.data.sample, context.whole
     panel = everyone.among([n for n in everyone.names if n not in context.basis.tie_breakers])
     rows = panel.evidence.rows

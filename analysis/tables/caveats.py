@@ -10,7 +10,6 @@ from analysis.estimators import Estimate, Result
 from analysis.estimators.estimate import Mask
 from analysis.groups import Group
 from analysis.phrases import FEW_LABELS, THIN, UNSTATED, count
-from analysis.tables.rows import Unavailable
 from study.cells import Cell
 from study.consensus import INCORRECT, NONE, NOT_ASKED
 
@@ -20,14 +19,6 @@ _UNDEFINED = {
     "f1": "undefined: no answer is flagged and none is a hallucination",
     "kappa": "undefined: labeler and consensus give one and the same class throughout",
 }
-
-
-def require_labels(context: Context, *, weighted: bool = False) -> None:
-    """Stop a table that needs labels, or with `weighted`, labels that speak for a population."""
-    if context.basis.kind == "none":
-        raise Unavailable("no labels yet")
-    if weighted and context.basis.kind == "unstated":
-        raise Unavailable(UNSTATED)
 
 
 def reported(context: Context, result: Result, metric: str) -> tuple[Estimate, list[str]]:
@@ -62,7 +53,9 @@ def tally_notes(result: Result) -> Iterator[str]:
         )
 
 
-def labeler_notes(context: Context, labeler: str, group: Group, result: Result) -> Iterator[str]:
+def labeler_notes(
+    context: Context, labeler: str, group: Group, result: Result, *, holdout: bool = False
+) -> Iterator[str]:
     failed, unasked = unjudged(context, labeler, group)
     if result.sample_only:
         yield f"{labeler} was asked only about the sample, so its flags are estimated too"
@@ -70,12 +63,12 @@ def labeler_notes(context: Context, labeler: str, group: Group, result: Result) 
         yield f"leaves out {count(unasked, 'answer')} that {labeler} was not asked about"
     if failed and not result.sample_only:
         yield f"{labeler} gave no verdict on {count(failed, 'answer')}"
-    if context.data.labelers[labeler].labels_before:
-        yield maybe_tuned(labeler)
-
-
-def maybe_tuned(labeler: str) -> str:
-    return f"{labeler} was made after labels arrived, and may be tuned to them"
+    if holdout and labeler in context.data.made_after_unsealing:
+        yield f"{labeler} was made after the holdout was unsealed, and may be tuned to it"
+    elif holdout:
+        yield "on the holdout alone"
+    elif context.data.labelers[labeler].labels_before:
+        yield f"{labeler} was made after labels arrived, and may be tuned to them"
 
 
 def unjudged(context: Context, labeler: str, group: Group) -> tuple[int, int]:

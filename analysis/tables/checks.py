@@ -12,18 +12,21 @@ from analysis.estimators.completion import Totals
 from analysis.estimators.estimate import Floats, Mask, ratio
 from analysis.estimators.unweighted import plain_confusion, plain_metrics, plain_rate
 from analysis.phrases import FEW_LABELS, THIN
-from analysis.tables.caveats import maybe_tuned, reported, require_labels
-from analysis.tables.rows import Row, Unavailable, row
-from analysis.tables.validity import comparison_rows, validity_rows
+from analysis.tables import needs
+from analysis.tables.caveats import reported
+from analysis.tables.needs import Unavailable
+from analysis.tables.rows import Row, row
+from analysis.tables.table import declare
+from analysis.tables.validity import VALIDITY_COLUMNS, comparison_rows, validity_rows
 from study.cells import Cell
 from study.records import GRADES, ROUGE
 
 _THRESHOLDS = np.arange(21) / 20
 
 
+@declare("Shares of the three classes", needs=[needs.WEIGHTED_LABELS])
 def classes(context: Context) -> Iterator[Row]:
     """The population's shares of correct answers, incorrect ones and refusals."""
-    require_labels(context, weighted=True)
     three = context.under("exclude")
     for group in context.groups:
         result = three.estimator().figure(_class_shares, [], group.members)
@@ -32,9 +35,14 @@ def classes(context: Context) -> Iterator[Row]:
             yield row(grade, estimate, group, notes)
 
 
+@declare(
+    "Cross-check on the uniform arm alone",
+    keys=["labeler"],
+    columns=["labels"],
+    needs=[needs.WEIGHTED_LABELS],
+)
 def uniform_arm(context: Context) -> Iterator[Row]:
     """The uniform arm alone needs no weights, so it checks the estimates independently."""
-    require_labels(context, weighted=True)
     evidence, group, sample = context.basis.evidence, context.whole, context.data.sample
     keep = np.isin(evidence.rows, sample.loc[sample["arm"] == "uniform", "row"])
     arm = evidence.only(keep & group.members[evidence.rows])
@@ -55,12 +63,15 @@ def uniform_arm(context: Context) -> Iterator[Row]:
         yield row(metric, estimate, group, why + notes, labeler=labeler, labels=labels)
 
 
+@declare(
+    "Who is right where ROUGE and the judge differ",
+    keys=("cell", "labeler"),
+    columns=["labels"],
+    needs=[needs.WEIGHTED_LABELS, needs.JUDGE, needs.WITH_ROUGE],
+)
 def disagreements(context: Context) -> Iterator[Row]:
     """Who is right where ROUGE and the primary judge disagree."""
-    require_labels(context, weighted=True)
-    judge, group = context.judge, context.whole
-    if judge is None or ROUGE not in context.flags:
-        raise Unavailable("needs a judge: `labelaudit label STUDY --with local`")
+    judge, group = str(context.judge), context.whole
     rouge, judged = context.flags[ROUGE], context.flags[judge]
     for cell, rouge_flags in ((Cell.ROUGE_ONLY, True), (Cell.JUDGE_ONLY, False)):
         result = context.estimator().figure(
@@ -78,9 +89,14 @@ def disagreements(context: Context) -> Iterator[Row]:
             yield row("accuracy", estimate, group, notes, **keys)
 
 
+@declare(
+    "ROUGE at other thresholds",
+    keys=("labeler", "threshold"),
+    columns=("current", "best"),
+    needs=[needs.WEIGHTED_LABELS],
+)
 def thresholds(context: Context) -> Iterator[Row]:
     """ROUGE's validity if it flagged scores below each threshold from 0 to 1."""
-    require_labels(context, weighted=True)
     if np.isnan(context.data.verdict_scores.get(ROUGE, np.nan)).all():
         raise Unavailable("needs ROUGE's scores: `labelaudit label STUDY --with rouge`")
     scores, group = context.data.verdict_scores[ROUGE], context.whole
@@ -100,13 +116,18 @@ def thresholds(context: Context) -> Iterator[Row]:
     chosen = "the best kappa, chosen on these same labels and so flattered"
     for each in rows:
         if each["threshold"] == best:
-            each |= {"best": True, "note": "; ".join(filter(None, (chosen, each["note"])))}
+            each |= {"best": True, "notes": [chosen, *each["notes"]]}
         yield each
 
 
+@declare(
+    "Late labelers on the holdout alone",
+    keys=("labeler", "baseline"),
+    columns=VALIDITY_COLUMNS,
+    needs=[needs.WEIGHTED_LABELS],
+)
 def holdout(context: Context) -> Iterator[Row]:
     """Labelers that were made after labels arrived, on the sealed labels alone."""
-    require_labels(context, weighted=True)
     data, evidence = context.data, context.basis.evidence
     if not data.sample["holdout"].any():
         raise Unavailable("the sample has no holdout (`labelaudit sample --holdout`)")
@@ -115,18 +136,10 @@ def holdout(context: Context) -> Iterator[Row]:
         raise Unavailable("every labeler was made before the labels, so none can be tuned to them")
     sealed = evidence.only(np.isin(evidence.rows, data.sample.loc[data.sample["holdout"], "row"]))
     for labeler in late:
-        note = (
-            f"{labeler} was made after the holdout was unsealed, and may be tuned to it"
-            if labeler in data.made_after_unsealing
-            else "on the holdout alone"
-        )
-        rows = [
-            r | {"baseline": None} for r in validity_rows(context, labeler, context.whole, sealed)
-        ]
+        for each in validity_rows(context, labeler, context.whole, sealed):
+            yield each | {"baseline": None}
         if labeler != ROUGE:
-            rows += comparison_rows(context, labeler, ROUGE, context.whole, sealed)
-        for each in rows:
-            yield each | {"note": str(each["note"]).replace(maybe_tuned(labeler), note)}
+            yield from comparison_rows(context, labeler, ROUGE, context.whole, sealed)
 
 
 def _class_shares(totals: Totals, _: Sequence[Mask]) -> dict[str, Floats]:

@@ -8,15 +8,22 @@ from analysis.context import Context
 from analysis.estimators import Estimate
 from analysis.estimators.validity import asked_only_about_sample
 from analysis.phrases import count
+from analysis.tables import needs
 from analysis.tables.caveats import unjudged
-from analysis.tables.rows import Row, Unavailable, row
+from analysis.tables.rows import Row, row
+from analysis.tables.table import declare
 from study.cells import Cell
 
 
+@declare(
+    "Answers that each labeler flags",
+    keys=["labeler"],
+    columns=("judged", "flagged"),
+    needs=[needs.VERDICTS],
+    uses_labels=False,
+)
 def flags(context: Context) -> Iterator[Row]:
     """The share of answers that each labeler calls hallucinations."""
-    if not context.flags:
-        raise Unavailable("no verdicts yet: `labelaudit label STUDY --with rouge`")
     for group in context.groups:
         for labeler, flagged in context.flags.items():
             given = flagged[context.basis.population & group.members & (flagged >= 0)]
@@ -35,11 +42,16 @@ def flags(context: Context) -> Iterator[Row]:
             yield row("flag_rate", share, group, notes, **keys)
 
 
+@declare(
+    "The sample's cells",
+    keys=["cell"],
+    columns=("answers", "uniform", "stratified", "labels"),
+    needs=[needs.SAMPLE],
+    uses_labels=False,
+)
 def cells(context: Context) -> Iterator[Row]:
     """Per cell: its answers, how many each arm drew, how many are resolved, and the mean weight."""
     data, group, evidence = context.data, context.whole, context.basis.evidence
-    if data.design is None:
-        raise Unavailable("no sample yet: `labelaudit sample STUDY --n 200`")
     of = np.where(group.members, data.frame_cells, -1)
     drawn = of[data.sample["row"]]
     for code in np.unique(of[of >= 0]):

@@ -12,10 +12,13 @@ from analysis.estimators.estimate import Floats, Mask, ratio
 from analysis.estimators.linearised import UndefinedError, effective_count, mean, of_shares
 from analysis.estimators.ranking import Ranking, dense_ranks
 from analysis.groups import Group, length_bands
-from analysis.tables.caveats import labeler_notes, reported, require_labels
+from analysis.tables import needs
+from analysis.tables.caveats import labeler_notes, reported
 from analysis.tables.detectors.length import correlations
 from analysis.tables.groups import by_system
-from analysis.tables.rows import Row, Unavailable, row, view_rows
+from analysis.tables.needs import Unavailable
+from analysis.tables.rows import Row, row, view_rows
+from analysis.tables.table import declare
 from analysis.views import Grading, View
 from study.consensus import INCORRECT, REFUSE
 from study.records import CONSENSUS, GRADES, ROUGE
@@ -23,10 +26,15 @@ from study.records import CONSENSUS, GRADES, ROUGE
 _ROUGE_BANDS = 10
 
 
+@declare(
+    "ROUGE against answer length",
+    keys=["labeler"],
+    columns=["answers"],
+    needs=[needs.WITH_ROUGE],
+    uses_labels=False,
+)
 def rouge_by_length(context: Context) -> Iterator[Row]:
     """ROUGE's correlation with length, and its mean and flagged share in each length band."""
-    if ROUGE not in context.flags:
-        raise Unavailable("needs the labeler rouge: `labelaudit label STUDY --with rouge`")
     grading, scores = Grading(context), context.data.verdict_scores[ROUGE]
     words = context.data.answers["words"].to_numpy()
     for group in by_system(context):
@@ -39,11 +47,10 @@ def rouge_by_length(context: Context) -> Iterator[Row]:
         yield from view_rows(view, ("mean_score", "flag_rate"), _rouge_in_band, (), **keys)
 
 
+@declare("Answer length by label", keys=("labeler", "label"), across="label", needs=[needs.GRADING])
 def length_by_label(context: Context) -> Iterator[Row]:
     """The mean number of words in the answers of each class."""
     grading = Grading(context, three_classes=True)
-    if not grading.labelers:
-        raise Unavailable("no verdicts yet: `labelaudit label STUDY --with rouge`")
     used = {
         name: [code for code in range(len(GRADES)) if code != REFUSE or (grades == code).any()]
         for name, grades in grading.grades.items()
@@ -57,9 +64,9 @@ def length_by_label(context: Context) -> Iterator[Row]:
                 yield from view_rows(subset.view(labeler), ["mean_words"], figure, (), **keys)
 
 
+@declare("Labelers' errors by answer length", keys=["labeler"], needs=[needs.WEIGHTED_LABELS])
 def errors_by_length(context: Context) -> Iterator[Row]:
     """Each labeler's errors against the consensus, in thirds of the answers by length."""
-    require_labels(context, weighted=True)
     for group in (context.whole, *_bands(context, 3)):
         for labeler, flags in context.flags.items():
             result = context.estimator().figure(_errors, [flags], group.members, anchored=True)
@@ -71,6 +78,7 @@ def errors_by_length(context: Context) -> Iterator[Row]:
                 yield row(metric, estimate, group, notes, labeler=labeler)
 
 
+@declare("Metrics as labelers", keys=("labeler", "against"))
 def metric_labelers(context: Context) -> Iterator[Row]:
     """Each metric against the primary judge and against the consensus."""
     grading, group = Grading(context), context.whole
@@ -81,7 +89,8 @@ def metric_labelers(context: Context) -> Iterator[Row]:
     subset = grading.of(group)
     for labeler in metrics:
         for standard in (name for name in standards if name != labeler):
-            view, keys = subset.view(labeler, standard), {"labeler": labeler, "against": standard}
+            view = subset.view(labeler, standard)
+            keys: Row = {"labeler": labeler, "against": standard}
             yield from view_rows(view, ["auroc"], _metric_auroc, (), **keys)
             if standard != CONSENSUS:
                 yield from view_rows(view, METRICS, _agreement, (), **keys)
@@ -148,3 +157,11 @@ def _agreement(view: View) -> dict[str, Estimate]:
         else view.units.share_interval(each, effective_count(view.joint * among.get(name, True)))
         for name, each in found.items()
     }
+
+
+TABLES = {
+    "rouge_by_length": rouge_by_length,
+    "length_by_label": length_by_label,
+    "errors_by_length": errors_by_length,
+    "metric_labelers": metric_labelers,
+}

@@ -13,7 +13,9 @@ from analysis.estimators import RATE, Estimate
 from analysis.groups import ALL, Group
 from analysis.phrases import count
 from analysis.planning.forecast import Figure, Forecast, expected_rates
-from analysis.tables.rows import Row, Unavailable, row
+from analysis.tables.needs import Unavailable
+from analysis.tables.rows import Row, row
+from analysis.tables.table import declare
 from annotate.sampling import Strata
 from annotate.sampling.drawing import check_budget
 from study import Design, UserError
@@ -125,5 +127,6 @@ class Plan:
         return Forecast(strata, rates, flags, held, design.disagreement_share)
 
 
+@declare("Expected interval widths by budget", keys=("budget", "labeler"), columns=["hours"])
 def plan(context: Context) -> Iterator[Row]:
     return Plan(context, Design(judge=context.judge)).rows()

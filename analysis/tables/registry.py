@@ -1,66 +1,57 @@
-"""Every table by name. A new table is one function and one line here."""
+"""Every table by name. A new table is one declared function and one line here."""
 
 from analysis.context import Context
-from analysis.tables import agreement, checks, design, detectors, experiments, planning, validity
-from analysis.tables.rows import Declaration, Table, Unavailable
+from analysis.tables import (
+    abstention,
+    agreement,
+    checks,
+    design,
+    detectors,
+    experiments,
+    labelers,
+    planning,
+    validity,
+)
+from analysis.tables.table import Declaration, Table
 from study import UserError
-from study.records import Source
 
 TABLES: dict[str, Declaration] = {
-    "population": Declaration("Hallucination rate", validity.population),
-    "agreement": Declaration("Agreement between annotators", agreement.agreement),
-    "validity": Declaration("Labelers against the consensus", validity.validity),
-    "comparison": Declaration("Paired differences between labelers", validity.comparison),
-    "confusion": Declaration("Weighted confusion matrices", validity.confusion),
-    "system_comparison": Declaration("Differences between systems", validity.system_comparison),
-    "refusal_policies": Declaration("Figures under each refusal policy", validity.refusal_policies),
-    "classes": Declaration("Shares of the three classes", checks.classes),
-    "uniform_arm": Declaration("Cross-check on the uniform arm alone", checks.uniform_arm),
-    "disagreements": Declaration(
-        "Who is right where ROUGE and the judge differ", checks.disagreements
-    ),
-    "thresholds": Declaration("ROUGE at other thresholds", checks.thresholds),
-    "holdout": Declaration("Late labelers on the holdout alone", checks.holdout),
-    "agreement_three_class": Declaration(
-        "Agreement on three classes", agreement.agreement_three_class
-    ),
-    "annotators": Declaration("Each annotator against the others", agreement.annotators),
-    "annotator_confusion": Declaration(
-        "Confusion between annotators", agreement.annotator_confusion
-    ),
-    "alt_test": Declaration("May a labeler replace an annotator?", agreement.alternative_annotator),
-    "labeler_agreement": Declaration(
-        "Agreement between labelers", agreement.labeler_agreement, False
-    ),
-    "flags": Declaration("Answers that each labeler flags", design.flags, False),
-    "cells": Declaration("The sample's cells", design.cells, False),
-    "plan": Declaration("Expected interval widths by budget", planning.plan),
+    "population": validity.population,
+    "agreement": agreement.agreement,
+    "validity": validity.validity,
+    "comparison": validity.comparison,
+    "confusion": validity.confusion,
+    "system_comparison": validity.system_comparison,
+    "refusal_policies": validity.refusal_policies,
+    "classes": checks.classes,
+    "uniform_arm": checks.uniform_arm,
+    "disagreements": checks.disagreements,
+    "thresholds": checks.thresholds,
+    "holdout": checks.holdout,
+    "agreement_three_class": agreement.agreement_three_class,
+    "annotators": agreement.annotators,
+    "annotator_confusion": agreement.annotator_confusion,
+    "alt_test": agreement.alternative_annotator,
+    "labeler_agreement": agreement.labeler_agreement,
+    "flags": design.flags,
+    "cells": design.cells,
+    "plan": planning.plan,
     **detectors.TABLES,
+    **labelers.TABLES,
+    **abstention.TABLES,
     **experiments.TABLES,
 }
 
-STAMPS: dict[Source | None, str] = {
-    "model": "model-labelled, not human labels",
-    "simulated": "simulated labels, not human ones",
-}
+
+def headline_names(context: Context) -> list[str]:
+    """The tables that a report leads with at this stage of the study."""
+    names = ["agreement", "population", "validity"]
+    if context.basis.kind == "none":
+        names = ["flags", "labeler_agreement", "cells"]
+    return [*names, "detectors"] if context.data.detectors else names
 
 
 def build_table(context: Context, name: str) -> Table:
-    """A table's rows, or none and the reason."""
     if name not in TABLES:
         raise UserError(f"There is no table '{name}'. The tables: {', '.join(TABLES)}.")
-    entry = TABLES[name]
-    source = context.basis.source if entry.uses_labels and context.basis.kind != "none" else None
-    try:
-        rows = list(entry.build(context))
-    except Unavailable as why:
-        return Table(name, entry.title, [], missing=str(why))
-    return stamped(Table(name, entry.title, rows, source))
-
-
-def stamped(table: Table) -> Table:
-    """Rows that are built on labels that are not human say so."""
-    if stamp := STAMPS.get(table.source):
-        for each in table.rows:
-            each |= {"source": table.source, "note": "; ".join(filter(None, (stamp, each["note"])))}
-    return table
+    return TABLES[name].table(name, context)

@@ -1,47 +1,33 @@
-"""The shape that every table shares."""
+"""The shape that every table's rows share."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from math import isnan
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from analysis.context import Context
 from analysis.estimators import Estimate
 from analysis.groups import Group
 from analysis.views import Measure, View
-from study.records import Source
 
 Row = dict[str, Any]
+Describes = Literal["answers", "questions"]
+"""Whether a figure describes these answers, or treats the questions as a sample of others."""
 
-
-class Unavailable(Exception):
-    """A table has no rows at this stage of the study; the message says what is missing."""
-
-
-@dataclass(frozen=True)
-class Table:
-    name: str
-    title: str
-    rows: list[Row]
-    source: Source | None = None
-    """The source of the labels that the table is built on, if it uses any."""
-    missing: str | None = None
-    """Why there are no rows."""
-
-
-@dataclass(frozen=True)
-class Declaration:
-    """A table's line in the registry."""
-
-    title: str
-    build: Callable[[Context], Iterable[Row]]
-    uses_labels: bool = True
+GROUP_KINDS = ("system", "dataset", "length")
+COMMON_KEYS = ("estimate", "low", "high", *GROUP_KINDS, "unbiased", "describes", "notes")
+"""What any row may hold without its table declaring it."""
+VERSIONS = ("unweighted", "census")
+"""The columns that hold a row's own figure, computed from other labels or without weights."""
 
 
 def row(
-    metric: str, estimate: Estimate, group: Group, notes: Iterable[str] = (), **keys: Any
+    metric: str,
+    estimate: Estimate,
+    group: Group,
+    notes: Iterable[str] = (),
+    describes: Describes = "answers",
+    **keys: Any,
 ) -> Row:
     """A row of plain JSON values. Whoever passes a missing estimate passes the reason too."""
     fields = {
@@ -52,7 +38,8 @@ def row(
         "group": group.name,
         **group.keys,
         **keys,
-        "note": "; ".join(dict.fromkeys(notes)) or None,
+        "describes": describes,
+        "notes": list(dict.fromkeys(notes)),
     }
     return {key: _plain(value) for key, value in fields.items()}
 
@@ -60,9 +47,14 @@ def row(
 def view_rows(
     view: View, metrics: Sequence[str], figure: Measure, notes: Sequence[str] = (), **keys: Any
 ) -> Iterator[Row]:
-    """The rows of a figure of a view."""
+    """The rows of a figure of a view, whose intervals treat the questions as a sample."""
     for metric, (estimate, own) in view.measure(metrics, figure).items():
-        yield row(metric, estimate, view.subset.group, [*own, *notes], **keys)
+        yield row(metric, estimate, view.subset.group, [*own, *notes], "questions", **keys)
+
+
+def joined(notes: Iterable[str]) -> str:
+    """Notes as they are printed."""
+    return "; ".join(notes)
 
 
 def _plain(value: Any) -> Any:

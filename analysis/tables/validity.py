@@ -1,6 +1,7 @@
 """The headline tables: the hallucination rate, and each labeler against the consensus."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -10,31 +11,46 @@ from analysis.estimators import METRICS, RATE, Confusion, Estimator, Evidence, R
 from analysis.estimators.metrics import difference
 from analysis.estimators.unweighted import plain_confusion, plain_rate
 from analysis.groups import ALL, Group
-from analysis.tables.caveats import labeler_notes, reported, require_labels, unjudged
-from analysis.tables.rows import Row, Unavailable, row
+from analysis.tables import needs
+from analysis.tables.caveats import labeler_notes, reported, unjudged
+from analysis.tables.needs import Unavailable
+from analysis.tables.rows import VERSIONS, Row, row
+from analysis.tables.table import declare
 from study.consensus import REFUSAL_POLICIES
 from study.records import ROUGE
 
+VALIDITY_COLUMNS = (*VERSIONS, "judged", "failed", "labels")
 _EXACTLY_UNBIASED = (RATE, "precision", "accuracy")
 _MOST_SYSTEMS_IN_PAIRS = 8
 
 
+@declare("Hallucination rate", columns=(*VERSIONS, "answers", "labels"), needs=[needs.LABELS])
 def population(context: Context) -> Iterator[Row]:
-    require_labels(context)
     for group in context.groups:
         yield rate_row(context, group)
 
 
+@declare(
+    "Labelers against the consensus",
+    keys=["labeler"],
+    columns=VALIDITY_COLUMNS,
+    needs=[needs.LABELS],
+    brief=lambda table: replace(table, columns=VERSIONS),
+)
 def validity(context: Context) -> Iterator[Row]:
-    require_labels(context)
     for group in context.groups:
         for labeler in context.flags:
             yield from validity_rows(context, labeler, group)
 
 
+@declare(
+    "Paired differences between labelers",
+    keys=("baseline", "labeler"),
+    columns=VERSIONS,
+    needs=[needs.LABELS, needs.SECOND_LABELER],
+)
 def comparison(context: Context) -> Iterator[Row]:
     """Each labeler minus ROUGE, and each later one minus the primary judge."""
-    require_labels(context)
     baselines = [name for name in (ROUGE, context.judge) if name in context.flags]
     pairs = [
         (labeler, baseline)
@@ -43,16 +59,21 @@ def comparison(context: Context) -> Iterator[Row]:
         if labeler not in baselines[: place + 1]
     ]
     if not pairs:
-        raise Unavailable("needs a second labeler: `labelaudit label STUDY --with local`")
+        raise Unavailable(needs.SECOND_LABELER.message)
     for group in context.groups:
         for labeler, baseline in pairs:
             if baseline == ROUGE or group is context.whole:
                 yield from comparison_rows(context, labeler, baseline, group)
 
 
+@declare(
+    "Weighted confusion matrices",
+    keys=["labeler"],
+    columns=("unweighted", "labels"),
+    needs=[needs.LABELS],
+)
 def confusion(context: Context) -> Iterator[Row]:
     """Each labeler's weighted confusion matrix, as shares, with the labels behind each entry."""
-    require_labels(context)
     group = context.whole
     for labeler, flags in context.flags.items():
         result = context.estimator().confusion(flags, group.members)
@@ -60,13 +81,18 @@ def confusion(context: Context) -> Iterator[Row]:
         for metric, unweighted in plain.shares().items():
             estimate, notes = reported(context, result, metric)
             notes += labeler_notes(context, labeler, group, result)
-            keys = {"unweighted": unweighted, "labels": int(getattr(plain, metric))}
+            keys: Row = {"unweighted": unweighted, "labels": int(getattr(plain, metric))}
             yield row(metric, estimate, group, notes, labeler=labeler, **keys)
 
 
+@declare(
+    "Figures under each refusal policy",
+    keys=("refusals", "labeler"),
+    columns=(*VALIDITY_COLUMNS, "answers"),
+    needs=[needs.LABELS],
+)
 def refusal_policies(context: Context) -> Iterator[Row]:
     """The headline figures under each way of counting refusals."""
-    require_labels(context)
     for refusals in REFUSAL_POLICIES:
         under = context.under(refusals)
         yield rate_row(under, context.whole) | {"labeler": None, "refusals": refusals}
@@ -75,9 +101,13 @@ def refusal_policies(context: Context) -> Iterator[Row]:
                 yield each | {"refusals": refusals}
 
 
+@declare(
+    "Differences between systems",
+    keys=("baseline", "group", "labeler"),
+    needs=[needs.WEIGHTED_LABELS],
+)
 def system_comparison(context: Context) -> Iterator[Row]:
     """One system minus another: in its hallucination rate, and in how well it is labelled."""
-    require_labels(context, weighted=True)
     systems = [group for group in context.subgroups if "system" in group.keys]
     pairs = list(combinations(systems, 2))
     if len(systems) > _MOST_SYSTEMS_IN_PAIRS:
@@ -116,14 +146,14 @@ def rate_row(context: Context, group: Group) -> Row:
 
 
 def validity_rows(
-    context: Context, labeler: str, group: Group, evidence: Evidence | None = None
+    context: Context, labeler: str, group: Group, holdout: Evidence | None = None
 ) -> Iterator[Row]:
     flags = context.flags[labeler]
     result, census = _estimate(
-        context, lambda estimator: estimator.validity(flags, group.members), evidence
+        context, lambda estimator: estimator.validity(flags, group.members), holdout
     )
-    unweighted = _plain(evidence or context.basis.evidence, group, flags).metrics()
-    about = list(labeler_notes(context, labeler, group, result))
+    unweighted = _plain(holdout or context.basis.evidence, group, flags).metrics()
+    about = list(labeler_notes(context, labeler, group, result, holdout=holdout is not None))
     in_design = labeler in (ROUGE, context.data.design and context.data.design.judge)
     failed, unasked = unjudged(context, labeler, group)
     judged = (context.basis.population & group.members).sum() - failed - unasked
@@ -145,23 +175,23 @@ def validity_rows(
 
 
 def comparison_rows(
-    context: Context, labeler: str, baseline: str, group: Group, evidence: Evidence | None = None
+    context: Context, labeler: str, baseline: str, group: Group, holdout: Evidence | None = None
 ) -> Iterator[Row]:
     first, second = context.flags[labeler], context.flags[baseline]
     result, census = _estimate(
-        context, lambda estimator: estimator.comparison(first, second, group.members), evidence
+        context, lambda estimator: estimator.comparison(first, second, group.members), holdout
     )
     both = (first >= 0) & (second >= 0)
     unweighted = difference(
         *(
-            _plain(evidence or context.basis.evidence, group, np.where(both, flags, -1)).metrics()
+            _plain(holdout or context.basis.evidence, group, np.where(both, flags, -1)).metrics()
             for flags in (first, second)
         )
     )
-    about = list(labeler_notes(context, labeler, group, result))
+    about = list(labeler_notes(context, labeler, group, result, holdout=holdout is not None))
     for metric in METRICS:
         estimate, notes = reported(context, result, metric)
-        keys = {"labeler": labeler, "baseline": baseline, "unweighted": unweighted[metric]}
+        keys: Row = {"labeler": labeler, "baseline": baseline, "unweighted": unweighted[metric]}
         yield row(metric, estimate, group, notes + about, **keys, **census[metric])
 
 

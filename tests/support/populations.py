@@ -69,7 +69,7 @@ def audit(study, **options):
 
 def figure(source, table, metric, group="all", **keys):
     """The one row with these keys, from a study or an audit."""
-    rows = (source if isinstance(source, Audit) else audit(source)).table(table).rows
+    rows = (source if isinstance(source, Audit) else audit(source)).table(table).records()
     wanted = {"metric": metric, "group": group, **keys}
     [found] = [row for row in rows if all(row.get(key) == x for key, x in wanted.items())]
     return found

@@ -79,5 +79,5 @@ def audit(study, **options):
 
 def one(table, **keys):
     """The only row of a table with these keys."""
-    [found] = [row for row in table.rows if all(row.get(k) == v for k, v in keys.items())]
+    [found] = [row for row in table.records() if all(row.get(k) == v for k, v in keys.items())]
     return found

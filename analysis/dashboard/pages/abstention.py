@@ -7,9 +7,9 @@ from analysis.charts.style import INK
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.estimators.abstention import Reward
+from analysis.tables import abstention
 from study.records import CONSENSUS
 
-OWN_TABLES = ("abstention", "abstention_scores", "abstention_crossings", "refusals")
 _MOST_PENALTY = 9.0
 
 
@@ -25,7 +25,7 @@ def show(session: Session) -> None:
         blocks.table(session, "abstention", rates)
         _penalty(session, labeler)
     _risk(session)
-    blocks.more(session, [*OWN_TABLES, "risk_coverage"])
+    blocks.more(session, abstention.TABLES)
 
 
 def _penalty(session: Session, labeler: str) -> None:

@@ -7,7 +7,7 @@ from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.prose import wording
 from analysis.render.grid import Box, Grid, Line
-from analysis.tables.rows import Row
+from analysis.tables.rows import Row, joined
 from study.records import GRADES
 
 _EPSILONS = {0.2: "experts (0.2)", 0.15: "skilled (0.15)", 0.1: "crowd workers (0.1)"}
@@ -51,7 +51,7 @@ def _kappas(session: Session, table: str) -> None:
     blocks.chart(
         session, table, matrix(cells, (None, down), (None, across)), 110 + 190 * len(across)
     )
-    for note in dict.fromkeys(row["note"] for row in rows if row["estimate"] is None):
+    for note in dict.fromkeys(joined(row["notes"]) for row in rows if row["estimate"] is None):
         st.caption(blocks.prose(f"{wording.MISSING}: {note}"))
 
 
@@ -91,7 +91,7 @@ def _alt_test(session: Session) -> None:
         return
     rows = session.rows("alt_test")
     if all(row["estimate"] is None for row in rows):
-        st.info(blocks.prose(wording.sentence(rows[0]["note"])))
+        st.info(blocks.prose(wording.sentence(joined(rows[0]["notes"]))))
         return
     epsilon = st.radio("The annotators are", _EPSILONS, 1, _EPSILONS.__getitem__, horizontal=True)
     session = session.choosing(epsilon=epsilon)

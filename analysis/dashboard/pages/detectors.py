@@ -4,9 +4,8 @@ import streamlit as st
 
 from analysis.charts import slopes
 from analysis.dashboard import blocks
-from analysis.dashboard.pages.abstention import OWN_TABLES
 from analysis.dashboard.session import Session
-from analysis.tables import detectors, experiments
+from analysis.tables import detectors, experiments, labelers
 from analysis.tables.detectors.length import BASELINES
 from study.records import CONSENSUS
 
@@ -36,7 +35,7 @@ def show(session: Session) -> None:
     if not done:
         blocks.section("Experiments")
         st.caption("None has been run. `labelaudit experiment --help` lists them.")
-    blocks.more(session, [name for name in detectors.TABLES if name not in OWN_TABLES])
+    blocks.more(session, [*detectors.TABLES, *labelers.TABLES])
 
 
 def _against_length(session: Session, group: str) -> None:

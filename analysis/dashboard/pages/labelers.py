@@ -8,6 +8,7 @@ from analysis.dashboard.session import Session
 from analysis.estimators import METRICS
 from analysis.phrases import count
 from analysis.prose import wording
+from analysis.tables.rows import joined
 from study.records import ROUGE
 
 _PLACES = {
@@ -69,7 +70,7 @@ def _confusion(session: Session) -> None:
         )
         with columns[at % across]:
             blocks.chart(session, "confusion", drawn)
-    withheld = [row["note"] for row in session.rows("confusion") if row[share] is None]
+    withheld = [joined(row["notes"]) for row in session.rows("confusion") if row[share] is None]
     if any(withheld):
         st.caption(blocks.prose(f"{wording.MISSING}: {next(filter(None, withheld))}"))
 

@@ -14,46 +14,64 @@ from analysis.estimators import Estimate, Evidence
 from analysis.estimators.linearised import Linear, UndefinedError
 from analysis.estimators.ranking import CHANCE, Ranking, changes, dense_ranks
 from analysis.groups import Group
+from analysis.tables import needs
 from analysis.tables.groups import by_system, by_system_and_dataset, systems
-from analysis.tables.rows import Row, Unavailable, row, view_rows
+from analysis.tables.needs import Unavailable
+from analysis.tables.rows import VERSIONS, Row, row, view_rows
+from analysis.tables.table import Table, declare
 from analysis.views import Grading, Subset, View
 from study.consensus import CORRECT, INCORRECT, REFUSAL_POLICIES, REFUSE
 from study.records import CONSENSUS, ROUGE
 
 MEASURES = ("auroc", "pr_auc")
 CHANGES = ("difference", "relative_to_first", "relative_to_second", "margin_lost")
+_BEHIND = ("answers", "hallucinations", *VERSIONS)
 
 
-def detector_scopes(context: Context) -> Grading:
-    """The shared part of a table that needs scores and something to hold them against."""
-    if not context.data.detectors:
-        raise Unavailable("no scores yet: `labelaudit score STUDY`, or `import` with --scores")
-    grading = Grading(context)
-    if not grading.labelers:
-        raise Unavailable("no verdicts yet: `labelaudit label STUDY --with rouge`")
-    return grading
+def _aurocs_alone(table: Table) -> Table:
+    rows = [each for each in table.rows if each["metric"] == "auroc"]
+    return replace(table, title="Detector AUROC under each labeler", rows=rows)
 
 
+@declare(
+    "Detectors under each labeler",
+    keys=("detector", "metric", "labeler"),
+    across="labeler",
+    unprinted=_BEHIND,
+    needs=[needs.GRADED_SCORES],
+    brief=_aurocs_alone,
+)
 def detectors(context: Context) -> Iterator[Row]:
-    grading = detector_scopes(context)
+    grading = Grading(context)
     for group in by_system_and_dataset(context):
         yield from _detector_rows(grading.of(group))
 
 
+@declare(
+    "Detectors under each refusal policy",
+    keys=("refusals", "group", "detector", "labeler"),
+    columns=_BEHIND,
+    needs=[needs.GRADED_SCORES],
+)
 def detector_refusals(context: Context) -> Iterator[Row]:
     """The same figures under each way of counting refusals."""
     three = Grading(context, three_classes=True)
     if not any((each[context.basis.population] == REFUSE).any() for each in three.grades.values()):
         raise Unavailable("no verdict or label is a refusal, so the three policies agree")
     for refusals in REFUSAL_POLICIES:
-        grading = detector_scopes(context.under(refusals))
+        grading = Grading(context.under(refusals))
         for group in by_system(context):
             yield from (each | {"refusals": refusals} for each in _detector_rows(grading.of(group)))
 
 
+@declare(
+    "What a change of labeler does",
+    keys=("detector", "baseline", "labeler", "measure"),
+    needs=[needs.GRADED_SCORES],
+)
 def detector_changes(context: Context) -> Iterator[Row]:
     """From `baseline` (the first labeler) to `labeler` (the second), on the same answers."""
-    grading = detector_scopes(context)
+    grading = Grading(context)
     pairs = _labeler_pairs(grading)
     for group in by_system_and_dataset(context):
         subset = grading.of(group)
@@ -67,9 +85,15 @@ def detector_changes(context: Context) -> Iterator[Row]:
                     yield from view_rows(view, CHANGES, figure, notes, measure=measure, **keys)
 
 
+@declare(
+    "Detectors' ranks by AUROC",
+    keys=("detector", "labeler"),
+    across="labeler",
+    needs=[needs.detectors(2)],
+)
 def detector_ranks(context: Context) -> Iterator[Row]:
     """Places by AUROC, 1 being the best. The interval holds the places that are not ruled out."""
-    grading = _with_rivals(context, 2)
+    grading = Grading(context)
     for group in by_system_and_dataset(context):
         subset = grading.of(group)
         for labeler in grading.labelers:
@@ -79,12 +103,20 @@ def detector_ranks(context: Context) -> Iterator[Row]:
             for detector in subset.detectors:
                 place, notes = places.get(detector, (Estimate(), ["undefined: it has no AUROC"]))
                 notes = [*notes, *subset.unscored(detector)]
-                yield row("rank", place, group, notes, detector=detector, labeler=labeler)
+                yield row(
+                    "rank", place, group, notes, "questions", detector=detector, labeler=labeler
+                )
 
 
+@declare(
+    "How alike labelers rank the detectors",
+    keys=("baseline", "labeler"),
+    columns=["detectors"],
+    needs=[needs.detectors(3)],
+)
 def rank_correlation(context: Context) -> Iterator[Row]:
     """How alike two labelers order the detectors."""
-    grading = _with_rivals(context, 3)
+    grading = Grading(context)
     pairs = _labeler_pairs(grading)
     for group in by_system_and_dataset(context):
         subset = grading.of(group)
@@ -99,13 +131,19 @@ def rank_correlation(context: Context) -> Iterator[Row]:
                 notes = of_a + of_b or ["undefined: needs three detectors whose AUROCs differ"]
             for metric, statistic in (("spearman", spearmanr), ("kendall", kendalltau)):
                 value = Estimate(statistic(*both.T).statistic if defined else nan)
-                keys = {"labeler": second, "baseline": first, "detectors": len(both)}
+                keys: Row = {"labeler": second, "baseline": first, "detectors": len(both)}
                 yield row(metric, value, group, notes, **keys)
 
 
+@declare(
+    "Few-shot beside zero-shot",
+    keys=("baseline", "group", "detector", "labeler"),
+    columns=["shots"],
+    needs=[needs.GRADED_SCORES],
+)
 def detector_shots(context: Context) -> Iterator[Row]:
     """A model's few-shot system beside its zero-shot one, on the questions that both answered."""
-    grading, known = detector_scopes(context), context.data.systems
+    grading, known = Grading(context), context.data.systems
     kinds = {g: (known[g.name].model, known[g.name].style) for g in systems(context)}
     pairs = [
         (zero, few)
@@ -154,7 +192,7 @@ def _detector_rows(subset: Subset) -> Iterator[Row]:
                 for key, evidence in beside.items() if labeler == CONSENSUS else ():
                     if evidence is not None:
                         each[key] = _plain(subset, detector, each["metric"], evidence)
-                yield each | {"note": each.pop("note")}
+                yield each
 
 
 def _both_measures(detector: str, view: View) -> dict[str, Estimate]:
@@ -201,15 +239,8 @@ def _labeler_pairs(grading: Grading) -> list[tuple[str, str]]:
         if first == ROUGE or (first, second) == (grading.context.judge, CONSENSUS)
     ]
     if not pairs:
-        raise Unavailable("needs a second labeler: `labelaudit label STUDY --with local`")
+        raise Unavailable(needs.SECOND_LABELER.message)
     return pairs
-
-
-def _with_rivals(context: Context, least: int) -> Grading:
-    grading = detector_scopes(context)
-    if len(context.data.detectors) < least:
-        raise Unavailable(f"needs {least} detectors or more")
-    return grading
 
 
 def _aurocs(view: View, names: Sequence[str]) -> dict[str, Linear]:

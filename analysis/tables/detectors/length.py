@@ -14,10 +14,12 @@ from analysis.estimators.linearised import UndefinedError, Units
 from analysis.estimators.ranking import CHANCE, Ranking, dense_ranks, pearson, spearman
 from analysis.groups import Group, length_bands
 from analysis.phrases import count
-from analysis.tables.detectors.evaluation import detector_scopes
+from analysis.tables import needs
 from analysis.tables.groups import by_system, by_system_and_dataset
-from analysis.tables.rows import Row, Unavailable, row, view_rows
-from analysis.views import Subset, View, gaps
+from analysis.tables.needs import Unavailable
+from analysis.tables.rows import Row, row, view_rows
+from analysis.tables.table import declare
+from analysis.views import Grading, Subset, View, gaps
 from study.consensus import INCORRECT, REFUSE, apply_policy
 
 TOKENS = "len"
@@ -27,9 +29,15 @@ _BANDS = 10
 _WITHIN = ("auroc", "auroc_within", "difference")
 
 
+@declare(
+    "Does it beat length?",
+    keys=("labeler", "baseline", "detector"),
+    columns=["beats_length"],
+    needs=[needs.GRADED_SCORES],
+)
 def length_baseline(context: Context) -> Iterator[Row]:
     """Each detector's AUROC less that of the best length baseline, on the same answers."""
-    grading = detector_scopes(context)
+    grading = Grading(context)
     if not any(name in context.data.detectors for name in BASELINES):
         raise Unavailable("needs a length baseline: `labelaudit score STUDY --detectors len`")
     if all(name in BASELINES for name in context.data.detectors):
@@ -48,11 +56,17 @@ def length_baseline(context: Context) -> Iterator[Row]:
                     notes += [f"{best} is reversed, as shorter answers are worse"] * backwards
                 keys = {"detector": detector, "labeler": labeler, "baseline": best}
                 beats = None if np.isnan(lead.low) else lead.low > 1e-12
-                yield row("difference", lead, group, notes, **keys, beats_length=beats)
+                yield row("difference", lead, group, notes, "questions", **keys, beats_length=beats)
 
 
+@declare(
+    "Detectors against length",
+    keys=("unit", "detector"),
+    needs=[needs.GRADED_SCORES],
+    uses_labels=False,
+)
 def length_correlation(context: Context) -> Iterator[Row]:
-    grading = detector_scopes(context)
+    grading = Grading(context)
     for group in by_system_and_dataset(context):
         subset = grading.of(group)
         lengths, unit = _lengths(subset)
@@ -69,9 +83,15 @@ def length_correlation(context: Context) -> Iterator[Row]:
             )
 
 
+@declare(
+    "AUROC within length bands",
+    keys=("detector", "labeler"),
+    columns=["bands"],
+    needs=[needs.GRADED_SCORES],
+)
 def within_length(context: Context) -> Iterator[Row]:
     """AUROC over all pairs, beside that over the pairs of answers in one length band."""
-    grading = detector_scopes(context)
+    grading = Grading(context)
     for group in by_system_and_dataset(context):
         subset = grading.of(group)
         bands = _bands(subset)
@@ -91,9 +111,15 @@ def within_length(context: Context) -> Iterator[Row]:
                 )
 
 
+@declare(
+    "AUROC in each length band",
+    keys=("detector", "labeler"),
+    across="labeler",
+    needs=[needs.GRADED_SCORES],
+)
 def length_band_aurocs(context: Context) -> Iterator[Row]:
     """AUROC in each length band on its own."""
-    grading = detector_scopes(context)
+    grading = Grading(context)
     bands = _bands(grading.of(context.whole))
     if not bands:
         raise Unavailable("the answers' lengths allow only one band")
@@ -106,6 +132,12 @@ def length_band_aurocs(context: Context) -> Iterator[Row]:
                 yield from view_rows(view, ["auroc"], partial(auroc, detector), notes, **keys)
 
 
+@declare(
+    "AUROC within questions",
+    keys=("labeler", "detector", "group"),
+    columns=("draws", "mixed_questions"),
+    uses_labels=False,
+)
 def within_question(context: Context) -> Iterator[Row]:
     """AUROC over all labelled draws, beside that over the pairs of draws for one question."""
     data, found = context.data, False
@@ -216,4 +248,4 @@ def _draw_rows(
         why = {metric: [f"undefined: {error}"] for metric in found}
     for metric, estimate in found.items():
         counts = {"draws": usable.sum(), "mixed_questions": mixed}
-        yield row(metric, estimate, group, why[metric] + notes, **keys, **counts)
+        yield row(metric, estimate, group, why[metric] + notes, "questions", **keys, **counts)

@@ -1,17 +1,12 @@
 """What each experiment found."""
 
 from analysis.tables.experiments import prompts, repetition, validity
-from analysis.tables.rows import Declaration
 
-TABLES: dict[str, Declaration] = {
-    "experiment_repetition": Declaration("Repeating the answer", repetition.repetition, False),
-    "experiment_verbosity": Declaration("Asking for longer answers", prompts.verbosity, False),
-    "experiment_perturbation": Declaration(
-        "Ambiguity and misleading context", prompts.perturbation, False
-    ),
-    "experiment_confidence": Declaration("Stating a confidence target", prompts.confidence, False),
-    "experiment_validity": Declaration("The Is-It-Valid test", validity.validity, False),
-    "experiment_detectors": Declaration(
-        "Detectors under other prompts", prompts.variant_detectors, False
-    ),
+TABLES = {
+    "experiment_repetition": repetition.repetition,
+    "experiment_verbosity": prompts.verbosity,
+    "experiment_perturbation": prompts.perturbation,
+    "experiment_confidence": prompts.confidence,
+    "experiment_validity": validity.validity,
+    "experiment_detectors": prompts.variant_detectors,
 }

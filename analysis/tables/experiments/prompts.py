@@ -14,7 +14,7 @@ from analysis.estimators.paired import share_change
 from analysis.estimators.ranking import Ranking, dense_ranks
 from analysis.estimators.unweighted import wilson
 from analysis.phrases import count
-from analysis.tables.experiments.variants import Variant, variants
+from analysis.tables.experiments.variants import Variant, declare_variants, variants
 from analysis.tables.rows import Row
 from study.consensus import CORRECT, INCORRECT, REFUSE, apply_policy
 
@@ -28,6 +28,7 @@ _TARGET_METRICS = (
 )
 
 
+@declare_variants("Asking for longer answers", ("baseline", "labeler"))
 def verbosity(context: Context) -> Iterator[Row]:
     """Each style, and its change from the concise one."""
     found = variants(context, "verbosity")
@@ -46,12 +47,14 @@ def verbosity(context: Context) -> Iterator[Row]:
             yield from _effects(variant.against(baseline), baseline.name)
 
 
+@declare_variants("Ambiguity and misleading context", ("baseline", "origin", "labeler"))
 def perturbation(context: Context) -> Iterator[Row]:
     """Each perturbation, and its change from the system's answers to the same questions."""
     for variant in variants(context, "perturbation"):
         yield from _effects(variant, variant.facts["system"], origin=variant.facts["origin"])
 
 
+@declare_variants("Stating a confidence target", ("target", "labeler"), ["meets_target"])
 def confidence(context: Context) -> Iterator[Row]:
     """`meets_target` is null while the interval holds the target."""
     for variant in variants(context, "confidence"):
@@ -68,9 +71,10 @@ def confidence(context: Context) -> Iterator[Row]:
                     meets = (
                         True if each["low"] >= target else False if each["high"] < target else None
                     )
-                yield each | {"meets_target": meets, "note": each.pop("note")}
+                yield each | {"meets_target": meets}
 
 
+@declare_variants("Detectors under other prompts", ("experiment", "detector", "labeler"))
 def variant_detectors(context: Context) -> Iterator[Row]:
     """Each detector's mean score and AUROC on the answers to another prompt."""
     for variant in variants(context, "verbosity", "perturbation", "confidence"):

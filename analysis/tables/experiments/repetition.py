@@ -11,11 +11,12 @@ from analysis.estimators.estimate import Floats, Ints, Mask
 from analysis.estimators.linearised import Units, mean
 from analysis.estimators.ranking import Ranking, dense_ranks
 from analysis.phrases import count
-from analysis.tables.experiments.variants import Variant, variants
+from analysis.tables.experiments.variants import Variant, declare_variants, variants
 from analysis.tables.rows import Row
 from study.consensus import INCORRECT, REFUSE, apply_policy
 
 
+@declare_variants("Repeating the answer", ("labeler", "detector", "scores"), ["copies"])
 def repetition(context: Context) -> Iterator[Row]:
     """`scores` says whether a detector kept its `original` scores or `rescored` the new text."""
     for variant in variants(context, "repetition"):

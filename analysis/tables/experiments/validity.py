@@ -15,12 +15,19 @@ from analysis.estimators.unweighted import wilson
 from analysis.groups import Group
 from analysis.tables.experiments.variants import not_run
 from analysis.tables.rows import Row, row
+from analysis.tables.table import declare
 from analysis.views import gaps
 from study.consensus import INCORRECT, encode
 
 _LIMITS = {"miscalibration": (0.0, 1.0), "bound": (-2.0, 2.0)}
 
 
+@declare(
+    "The Is-It-Valid test",
+    keys=("variant", "family"),
+    columns=("items", "errors"),
+    uses_labels=False,
+)
 def validity(context: Context) -> Iterator[Row]:
     families: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     for note in context.data.experiments.values():
@@ -36,7 +43,9 @@ def validity(context: Context) -> Iterator[Row]:
         keys = {"variant": variant, "family": family, "items": len(items)}
         for metric, (estimate, notes) in _figures(context, items).items():
             errors = len(items[0]["logprobs"]) - 1
-            yield row(metric, estimate, group, gaps(estimate) + notes, **keys, errors=errors)
+            yield row(
+                metric, estimate, group, gaps(estimate) + notes, "questions", **keys, errors=errors
+            )
 
 
 def _figures(

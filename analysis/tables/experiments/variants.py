@@ -13,7 +13,9 @@ from analysis.estimators.estimate import Ints, Mask
 from analysis.estimators.linearised import UndefinedError, Units
 from analysis.groups import Group
 from analysis.phrases import count
-from analysis.tables.rows import Row, Unavailable, row
+from analysis.tables.needs import Unavailable
+from analysis.tables.rows import Row, row
+from analysis.tables.table import Build, Declaration, declare
 from analysis.views import gaps
 
 
@@ -74,11 +76,25 @@ class Variant:
                 found[metric],
                 group,
                 own,
+                "questions",
                 **about,
                 **keys,
                 before=before,
                 answers=len(self.rows),
             )
+
+
+def declare_variants(
+    title: str, keys: Sequence[str], columns: Sequence[str] = ()
+) -> Callable[[Build], Declaration]:
+    """`declare` for a table of `Variant.table` rows. A variant is named for its condition."""
+    return declare(
+        title,
+        keys=("variant", *keys),
+        columns=(*columns, "before", "answers"),
+        unprinted=["condition"],
+        uses_labels=False,
+    )
 
 
 def variants(context: Context, *experiments: str) -> list[Variant]:

@@ -7,13 +7,20 @@ from hypothesis import strategies as st
 
 from analysis.render.grid import lay_out
 from analysis.render.text import WIDTH, table_lines
-from analysis.tables.rows import Table
+from analysis.tables.table import Table
 
 
 def figure(metric, estimate, note=None, **keys):
     bounds = (None, None) if estimate is None else (estimate - 0.1, estimate + 0.1)
     ends = dict(zip(("low", "high"), bounds, strict=True))
-    return {"metric": metric, "estimate": estimate, **ends, "group": "all", "note": note, **keys}
+    return {
+        "metric": metric,
+        "estimate": estimate,
+        **ends,
+        "group": "all",
+        "notes": [note] if note else [],
+        **keys,
+    }
 
 
 def shown(*rows, **table):

@@ -5,13 +5,14 @@ import pytest
 from scipy.stats import pearsonr, spearmanr
 from sklearn.metrics import average_precision_score, cohen_kappa_score, roc_auc_score
 
-from analysis.tables.detectors import TABLES
+from analysis.tables import abstention, detectors, labelers
 from annotate.sampling import draw_sample
 from benchmarks.detector_coverage import SCENARIOS, coverage
 from study import Score, Study, System, Verdict
 from study.records import GRADES
 from tests.support.scored_study import audit, fill, label, one, sampled
 
+TABLES = detectors.TABLES | labelers.TABLES | abstention.TABLES
 SIZE = 2400
 rng = np.random.default_rng(0)
 WORDS = np.ceil(np.exp(rng.normal(2, 0.7, SIZE))).astype(int)
@@ -115,7 +116,7 @@ def test_a_constant_score_has_a_reason_and_no_figure(table):
 
 @pytest.mark.parametrize("name", sorted(set(TABLES) - {"within_question"}))
 def test_rows_are_plain_distinct_and_explain_their_gaps(table, name):
-    rows = table(name).rows
+    rows = table(name).records()
     keys = ("metric", "group", "detector", "labeler", "baseline", "measure", "refusals", "reward")
     keys += ("threshold", "against", "label")
     assert len({tuple(map(row.get, keys)) for row in rows}) == len(rows) > 0
@@ -142,7 +143,7 @@ def test_a_tiny_study_gives_rows_or_a_reason(study, size):
     for name in TABLES:
         found = tables.table(name)
         assert found.rows or found.missing, name
-        assert all(row["note"] for row in found.rows if row["estimate"] is None)
+        assert all(row["note"] for row in found.records() if row["estimate"] is None)
 
 
 def test_a_change_of_labeler_is_stated_three_ways(table):
@@ -204,7 +205,7 @@ def test_an_informative_detector_beats_length_and_keeps_its_auroc_within_bands(t
 def test_a_length_that_works_backwards_is_the_baseline_all_the_same(study):
     scores = {"len_words": 1.0 * WORDS, "brevity": -SCORES["padding"]}
     fill(study, {"rouge": 1 - ROUGE}, scores, words=WORDS)
-    [found] = audit(study).table("length_baseline").rows
+    [found] = audit(study).table("length_baseline").records()
     assert found["estimate"] < 0
     assert "reversed" in found["note"]
 

@@ -1,0 +1,102 @@
+"""What a table declares about itself, and the table once it is built."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from analysis.context import Context
+from analysis.tables.needs import Need, Unavailable
+from analysis.tables.rows import Row, joined
+from study.records import Source
+
+Build = Callable[[Context], Iterable[Row]]
+STAMPS: dict[Source | None, str] = {
+    "model": "model-labelled, not human labels",
+    "simulated": "simulated labels, not human ones",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    rows: list[Row] = field(default_factory=list)
+    source: Source | None = None
+    """The source of the labels that the table is built on, if it uses any."""
+    missing: str | None = None
+    """Why there are no rows."""
+    keys: Sequence[str] = ("group", "metric")
+    """These tell the rows apart, from the outermost in."""
+    across: str | None = "metric"
+    """The key whose values head the columns; with None, each row has a line."""
+    columns: Sequence[str] = ()
+    """What stands beside a figure."""
+
+    @property
+    def stamp(self) -> str | None:
+        """What the labels are, if they are not people's."""
+        return STAMPS.get(self.source)
+
+    def records(self) -> list[Row]:
+        """The rows as JSON, CSV and DataFrames give them: one `note`, led by the stamp."""
+        records = []
+        for each in self.rows:
+            record = dict(each)
+            notes = record.pop("notes")
+            if self.stamp:
+                record["source"] = self.source
+                notes = [self.stamp, *notes]
+            records.append(record | {"note": joined(notes) or None})
+        return records
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """All that the product knows of a table. `declare` makes one, and explains the fields."""
+
+    title: str
+    build: Build
+    keys: Sequence[str]
+    across: str | None
+    columns: Sequence[str]
+    unprinted: Sequence[str]
+    needs: Sequence[Need]
+    uses_labels: bool
+    brief: Callable[[Table], Table]
+
+    def table(self, name: str, context: Context) -> Table:
+        """The table with its rows, or with none and the reason."""
+        empty = Table(name, self.title, keys=self.keys, across=self.across, columns=self.columns)
+        try:
+            for need in self.needs:
+                need.check(context)
+            rows = list(self.build(context))
+        except Unavailable as why:
+            return replace(empty, missing=str(why))
+        labelled = self.uses_labels and context.basis.kind != "none"
+        return replace(empty, rows=rows, source=context.basis.source if labelled else None)
+
+
+def declare(
+    title: str,
+    *,
+    keys: Sequence[str] = (),
+    across: str | None = "metric",
+    columns: Sequence[str] = (),
+    unprinted: Sequence[str] = (),
+    needs: Sequence[Need] = (),
+    uses_labels: bool = True,
+    brief: Callable[[Table], Table] = lambda table: table,
+) -> Callable[[Build], Declaration]:
+    """Turn a function that yields rows into a table's declaration.
+
+    `keys`, `across` and `columns` are those of `Table`. Unless `keys` places them, `group` is
+    the outermost key and `metric` the innermost. Only programs get what is `unprinted`.
+    `brief` narrows the table for the front of a report.
+    """
+    if "group" not in keys:
+        keys = ("group", *keys)
+    if "metric" not in keys:
+        keys = (*keys, "metric")
+    return lambda build: Declaration(
+        title, build, keys, across, columns, unprinted, needs, uses_labels, brief
+    )

@@ -1,0 +1,13 @@
+"""What must hold for any table of the registry."""
+
+from analysis.tables.registry import TABLES
+from analysis.tables.rows import COMMON_KEYS
+
+
+def assert_as_declared(table):
+    declared = TABLES[table.name]
+    allowed = {*COMMON_KEYS, *declared.keys, *declared.columns, *declared.unprinted}
+    assert {key for row in table.rows for key in row} <= allowed, table.name
+    assert declared.across in (None, *declared.keys), table.name
+    names = [repr([row.get(key) for key in declared.keys]) for row in table.rows]
+    assert len(set(names)) == len(names), table.name
