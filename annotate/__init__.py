@@ -6,15 +6,14 @@ progress(study)            # needs no server
 down(study)
 """
 
-from annotate.importing import Imported, import_labels
-from annotate.label_files import Layout
-from annotate.pace import Progress, progress
-from annotate.pulling import Pulled, pull, pull_if_possible
-from annotate.pushing import Login, push
+from annotate.files.importing import Imported, import_labels
+from annotate.files.reading import Layout
+from annotate.files.sheets import Sheet, write_sheets
+from annotate.label_studio.pulling import Pulled, pull, pull_if_possible
+from annotate.label_studio.pushing import Login, push
 from annotate.replaying import Replayed, replay
 from annotate.server.access import has_server
 from annotate.serving import connect, disconnect, down, up
-from annotate.sheets import Sheet, write_sheets
 from annotate.staffing import (
     Referral,
     add_annotator,
@@ -23,6 +22,7 @@ from annotate.staffing import (
     replace_annotator,
     reset_password,
 )
+from annotate.team.pace import Progress, progress
 
 __all__ = [
     "Imported",

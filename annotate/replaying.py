@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from annotate import team
-from annotate.importing import checked_roles, read_label_file
-from annotate.label_files import Layout
-from annotate.projects import find_project
-from annotate.pulling import read_tasks
-from annotate.pushing import push_to
+from annotate.files.importing import checked_roles, read_label_file
+from annotate.files.reading import Layout
+from annotate.label_studio.projects import find_project
+from annotate.label_studio.pulling import read_tasks
+from annotate.label_studio.pushing import push_to
 from annotate.server.access import LOCK, open_server, uses_own_server
 from annotate.server.client import Account, Client, Json
 from annotate.team import Member

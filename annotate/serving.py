@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from annotate import screen, team
-from annotate.pulling import Pulled, pull_from
-from annotate.pushing import Login, push_to
+from annotate import team
+from annotate.label_studio import screen
+from annotate.label_studio.pulling import Pulled, pull_from
+from annotate.label_studio.pushing import Login, push_to
 from annotate.server import managed, process
 from annotate.server.access import LOCK, has_server, open_server, uses_own_server
 from annotate.server.address import Address, checked_url, save_address

@@ -4,15 +4,15 @@ import logging
 from dataclasses import dataclass, replace
 
 from annotate import team
-from annotate.projects import had_project
-from annotate.pulling import pull_from
-from annotate.pushing import Login, push_to
+from annotate.label_studio.projects import had_project
+from annotate.label_studio.pulling import pull_from
+from annotate.label_studio.pushing import Login, push_to
 from annotate.server.access import LOCK, has_server, open_server, uses_own_server
 from annotate.server.managed import ManagedServer
 from annotate.server.own import require_emails
-from annotate.team import Member, Queues
+from annotate.team import Member
 from study import Study, UserError
-from study.consensus import Refusals, preferred_source, resolve
+from study.consensus import Refusals
 
 log = logging.getLogger("labelaudit")
 
@@ -92,40 +92,12 @@ def adjudicate(
         if has_server(study):
             with open_server(study) as server:
                 pull_from(study, server)
-        ready, waiting = _contested(study, disagreements, wait, refusals)
+        ready, waiting = team.contested(study, disagreements, wait, refusals)
         earlier = list(member.answers or [])
         new = sorted(ready.difference(earlier))
         if not (new or earlier):
             return Referral(0, waiting, [])
         return Referral(len(new), waiting, _enrol(study, replace(member, answers=earlier + new)))
-
-
-def _contested(
-    study: Study, disagreements: bool, wait: bool, refusals: Refusals
-) -> tuple[set[str], int]:
-    queues = Queues(study)
-    if queues.labels.empty:
-        raise UserError(
-            "There is nothing to adjudicate, since nobody has labelled yet. Fetch labels with "
-            f"`labelaudit annotate pull {study.folder}` or `labelaudit annotate import`."
-        )
-    source = preferred_source(queues.labels)
-    labels = queues.labels[queues.labels["source"] == source]
-    if source != "human":
-        log.warning("These labels are %s, and only rulings of that source count with them.", source)
-    state = resolve(labels, refusals)
-    contested = state["consensus"].isna()
-    if disagreements:  # `exclude` keeps all three classes apart.
-        contested |= resolve(labels, "exclude")["split"]
-    ids = set(state.loc[contested & ~state["adjudicated"], "id"]) & set(queues.order)
-    unseen: set[str] = set()
-    voters = [member for member in team.people(study) if member.role == "annotator"]
-    # If none of them has begun, the labels came from files and there is no round to wait for.
-    if wait and labels["annotator"].isin([member.name for member in voters]).any():
-        for member in voters:
-            seen = labels.loc[labels["annotator"] == member.name, "id"]
-            unseen |= set(queues.assigned(member)).difference(seen)
-    return ids - unseen, len(ids & unseen)
 
 
 def _check_account(study: Study, member: Member) -> None:

@@ -17,7 +17,8 @@ import httpx
 import psutil
 
 import annotate
-from annotate import screen, team
+from annotate import team
+from annotate.label_studio import screen
 from annotate.sampling import draw_sample
 from annotate.server import managed, process
 from annotate.server.access import open_server

@@ -73,7 +73,7 @@ def _storable(text: str) -> str:
 def guidelines(study: Study) -> str:
     """The study's guidelines, in Markdown."""
     own = study.notes.get("annotate", "guidelines")
-    return str(own or resources.files("annotate").joinpath("guidelines.md").read_text("utf-8"))
+    return str(own or resources.files(__package__).joinpath("guidelines.md").read_text("utf-8"))
 
 
 def read_guidelines(path: Path | None) -> str | None:

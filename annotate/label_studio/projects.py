@@ -4,7 +4,7 @@ import hashlib
 import logging
 from dataclasses import dataclass
 
-from annotate.screen import label_config
+from annotate.label_studio.screen import label_config
 from annotate.server.client import Account, Json, ServerError
 from annotate.team import Member
 from study import Study

@@ -7,7 +7,7 @@ import json
 import pytest
 
 import annotate
-from annotate.screen import item_id, task_data
+from annotate.label_studio.screen import item_id, task_data
 from study import Annotator, Answer, Label, Question, Study
 from tests.support.label_studio import JUDGE, SYSTEM, choice, fill, labels_of
 

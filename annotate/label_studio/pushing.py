@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from annotate import screen, team
-from annotate.projects import Project, create_project, find_project, restore_settings
-from annotate.pulling import Task, read_for, read_tasks, store
+from annotate import team
+from annotate.label_studio import screen
+from annotate.label_studio.projects import Project, create_project, find_project, restore_settings
+from annotate.label_studio.pulling import Task, read_for, read_tasks, store
 from annotate.server.access import LOCK, Server, open_server
 from annotate.server.client import Client, Json
 from annotate.team import Member, Queues

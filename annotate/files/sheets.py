@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from annotate import screen, team
+from annotate import team
+from annotate.label_studio import screen
 from annotate.server.access import LOCK
 from annotate.team import Queues
 from study import Study, UserError
@@ -76,7 +77,7 @@ def _write(study: Study, path: Path, name: str, ids: list[str]) -> None:
     rows = [[*data[answer_id].values(), "", "", name] for answer_id in ids]
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix == ".xlsx":
-        from annotate.workbook import write_workbook
+        from annotate.files.workbook import write_workbook
 
         write_workbook(path, _WIDTHS, rows, screen.guidelines(study))
         return

@@ -8,9 +8,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from annotate import annotations
-from annotate.annotations import Reading
-from annotate.screen import answers_by_item
+from annotate.label_studio import annotations
+from annotate.label_studio.annotations import Reading
+from annotate.label_studio.screen import answers_by_item
 from study import Study, UserError, files
 from study.files import Cell, Row, Table, as_name, column_key
 

@@ -4,10 +4,11 @@ import logging
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
 
-from annotate import annotations, team
-from annotate.annotations import Reading, Unusable
-from annotate.projects import Project, find_project, had_project
-from annotate.screen import answers_by_item, task_data
+from annotate import team
+from annotate.label_studio import annotations
+from annotate.label_studio.annotations import Reading, Unusable
+from annotate.label_studio.projects import Project, find_project, had_project
+from annotate.label_studio.screen import answers_by_item, task_data
 from annotate.server.access import LOCK, Server, open_server
 from annotate.server.client import Json
 from study import Label, Study, UserError

@@ -11,11 +11,12 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from annotate import annotations, team
-from annotate.annotations import Unusable
-from annotate.label_files import Entry, Layout, read_entries
-from annotate.projects import account_owners, had_project
-from annotate.screen import answers_by_item, task_data
+from annotate import team
+from annotate.files.reading import Entry, Layout, read_entries
+from annotate.label_studio import annotations
+from annotate.label_studio.annotations import Unusable
+from annotate.label_studio.projects import account_owners, had_project
+from annotate.label_studio.screen import answers_by_item, task_data
 from study import Annotator, Label, Study, UserError, files
 from study.records import ROLES, SOURCES, Role, Source
 

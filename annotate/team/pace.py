@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from annotate import team
-from annotate.team import Queues
+from annotate.team.queues import Queues
+from annotate.team.roster import members
 from study import Study
 from study.records import Role, Source, word_count
 
@@ -37,12 +37,12 @@ class Progress:
 
 def progress(study: Study) -> list[Progress]:
     """One row for each member of the team and each annotator whose labels were imported."""
-    queues, members = Queues(study), team.members(study)
-    annotators = {name: member.annotator for name, member in members.items()}
+    queues, team = Queues(study), members(study)
+    annotators = {name: member.annotator for name, member in team.items()}
     rows = []
     for name, annotator in (annotators | study.labels.annotators()).items():
         theirs = queues.labels[queues.labels["annotator"] == name]
-        member = members.get(name)
+        member = team.get(name)
         if member and member.active:
             queue = set(queues.assigned(member))
             theirs = theirs[theirs["id"].isin(queue)]

@@ -1,0 +1,1 @@
+"""The round in files: blind sheets go out, and label files come in."""

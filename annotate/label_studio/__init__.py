@@ -1,0 +1,1 @@
+"""The round in Label Studio: the form, each member's project, push and pull."""
