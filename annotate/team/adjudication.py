@@ -2,8 +2,7 @@
 
 import logging
 
-from annotate.team.queues import Queues
-from annotate.team.roster import people
+from annotate.team.queues import Queues, awaited
 from study import Study, UserError
 from study.consensus import Refusals, preferred_source, resolve
 
@@ -25,15 +24,9 @@ def contested(
     if source != "human":
         log.warning("These labels are %s, and only rulings of that source count with them.", source)
     state = resolve(labels, refusals)
-    contested = state["consensus"].isna()
+    is_open = state["consensus"].isna()
     if disagreements:  # `exclude` keeps all three classes apart.
-        contested |= resolve(labels, "exclude")["split"]
-    ids = set(state.loc[contested & ~state["adjudicated"], "id"]) & set(queues.order)
-    unseen: set[str] = set()
-    voters = [member for member in people(study) if member.role == "annotator"]
-    # If none of them has begun, the labels came from files and there is no round to wait for.
-    if wait and labels["annotator"].isin([member.name for member in voters]).any():
-        for member in voters:
-            seen = labels.loc[labels["annotator"] == member.name, "id"]
-            unseen |= set(queues.assigned(member)).difference(seen)
+        is_open |= resolve(labels, "exclude")["split"]
+    ids = set(state.loc[is_open & ~state["adjudicated"], "id"]) & set(queues.order)
+    unseen = awaited(study, source) if wait else set()
     return ids - unseen, len(ids & unseen)

@@ -1,7 +1,8 @@
 """Which answers each member is asked for, and which are still to come."""
 
-from annotate.team.roster import Member
+from annotate.team.roster import Member, members
 from study import Study, UserError
+from study.records import Source
 
 
 class Queues:
@@ -22,6 +23,25 @@ class Queues:
         """What they have not labelled. A skipped answer is offered again."""
         done = self._labelled.get(member.name, set())
         return [answer_id for answer_id in self.assigned(member) if answer_id not in done]
+
+
+def awaited(study: Study, source: Source | None) -> set[str]:
+    """The sampled answers on which an annotator of that source still owes a label or a skip.
+
+    If nobody on the team has begun, the labels came from files and there is no round to wait for.
+    """
+    queues = Queues(study)
+    seen = {name: set(rows["id"]) for name, rows in queues.labels.groupby("annotator")}
+    voters = [m for m in members(study).values() if (m.source, m.role) == (source, "annotator")]
+    if not any(member.name in seen for member in voters):
+        return set()
+    return {
+        answer_id
+        for member in voters
+        if member.active
+        for answer_id in queues.assigned(member)
+        if answer_id not in seen.get(member.name, ())
+    }
 
 
 def require_sample(study: Study) -> None:
