@@ -1,0 +1,48 @@
+"""A round that a release began goes on, with no label lost. The labels are simulated.
+
+A fixture's `server.json` holds the rows of its server's database: the accounts, the projects and
+tasks as the release pushed them, and the annotations. Some of those were given after the last
+pull, and `pulled.json` says what the release made of them.
+"""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import annotate
+from annotate.server import environment, managed, process
+from study import Study
+
+ROUNDS = sorted((Path(__file__).parents[2] / "fixtures").glob("format-*/server.json"))
+
+
+def restore_server(study, tables):
+    data = managed.data_folder(study)
+    environment.install().prepare(data)
+    with closing(sqlite3.connect(data / environment.DATABASE)) as database, database:
+        for name, table in tables.items():
+            columns = ", ".join(f'"{column}"' for column in table["columns"])
+            marks = ", ".join("?" for _ in table["columns"])
+            database.executemany(f"INSERT INTO {name} ({columns}) VALUES ({marks})", table["rows"])
+    managed.start(study, None, process.free_port("127.0.0.1"), None)
+
+
+@pytest.mark.parametrize("server_file", ROUNDS, ids=lambda path: path.parent.name)
+def test_every_label_that_waited_on_a_released_server_is_pulled(server_file, tmp_path):
+    expected = json.loads(server_file.with_name("pulled.json").read_text("utf-8"))
+    with Study.open(shutil.copytree(server_file.parent, tmp_path / "study")) as study:
+        assert len(study.labels.current()) < len(expected["labels"])
+        try:
+            restore_server(study, json.loads(server_file.read_text("utf-8")))
+            assert annotate.pull(study) == annotate.Pulled(**expected["pulled"])
+            assert [login.added for login in annotate.push(study)] == [0, 0, 0]
+            assert annotate.pull(study) == annotate.Pulled()
+        finally:
+            annotate.down(study, pull=False)
+        labels = study.labels.current()[["id", "annotator", "label", "note"]]
+        assert json.loads(labels.to_json(orient="values")) == expected["labels"]
+        assert study.labels.aside().empty
