@@ -4,6 +4,7 @@ The CLI mounts this command, so nothing heavy is imported until it runs.
 """
 
 import shlex
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -61,8 +62,8 @@ def report(
     from analysis.audit import Audit
     from analysis.context import Options
     from analysis.gate import check
-    from analysis.render import render
-    from study.terminal import printable
+    from analysis.render.formats import render
+    from analysis.render.terminal import printable
 
     audit = Audit.open(path, Options(refusals, source, group, epsilon, tuple(reward or ())))
     rulings = [check(audit, expression) for expression in require or []]
@@ -80,13 +81,18 @@ def report(
 
 
 def main() -> None:
-    from study import UserError
-    from study.terminal import command
-
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-    app.command()(report)
-    with command(UserError):
-        app(prog_name="python -m analysis.report")
+
+    @app.command()
+    @wraps(report)
+    def run(**options: Any) -> None:
+        from analysis.render.terminal import command
+        from study import UserError
+
+        with command(UserError):
+            report(**options)
+
+    app(prog_name="python -m analysis.report")
 
 
 if __name__ == "__main__":

@@ -28,12 +28,12 @@ from analysis.planning.simulation import (
     draw_two_arms,
     simulate,
 )
+from analysis.render.terminal import columns
 from annotate.sampling import Strata
 from benchmarks.labelled_data import evouna, nq301
 from study.cells import assign_cells
 from study.consensus import INCORRECT, REFUSE
 from study.records import ROUGE
-from study.terminal import columns
 
 Case = tuple[str, "partial[dict[Figure, Performance]]"]
 

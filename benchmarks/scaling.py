@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from analysis.render.terminal import columns
 from study import Annotator, Answer, Label, Labeler, Question, Score, Study, Verdict
 from study.records import GRADES, ROUGE
-from study.terminal import columns
 
 _BATCH = 50_000
 

@@ -20,9 +20,9 @@ from analysis.estimators.estimate import Floats, Ints
 from analysis.estimators.unweighted import wilson
 from analysis.planning.simulating import labelled_population
 from analysis.planning.simulation import Performance, Scenario, simulate
+from analysis.render.terminal import columns
 from benchmarks.labelled_data import nq301
 from study.records import ROUGE
-from study.terminal import columns
 
 BUDGET = 200
 Method = Callable[[Floats, Floats, Ints], Estimate]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.audit import Audit
 from analysis.context import Options
-from analysis.render import render
+from analysis.render.formats import render
 from analysis.tables.registry import TABLES
 
 _NUMBERS = ["estimate", "low", "high"]

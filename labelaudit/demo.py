@@ -10,7 +10,7 @@ import numpy as np
 
 import annotate
 from analysis.audit import Audit
-from analysis.render import render
+from analysis.render.formats import render
 from annotate.sampling import draw_sample
 from judge import contains_reference, is_refusal
 from pipeline.grid import DatasetEntry, Grid, ModelEntry, PromptEntry

@@ -35,11 +35,14 @@ class Labelled:
     """Counts by reason, commonest first."""
 
     def __str__(self) -> str:
-        counts = {**self.verdicts, **{f"no verdict: {k}": n for k, n in self.no_verdict.items()}}
         given = sum(self.verdicts.values())
-        title = f"{self.labeler}: {given:,} verdicts of {self.total:,}, {self.new:,} of them new"
-        lines = [f"{count:>9,}  {what}" for what, count in counts.items()]
-        return "\n".join([title, *lines[: len(GRADES) + _REASONS_SHOWN]])
+        return f"{self.labeler}: {given:,} verdicts of {self.total:,}, {self.new:,} of them new"
+
+    @property
+    def counts(self) -> list[tuple[int, str]]:
+        """How many got each verdict, and how many got none for each of the commonest reasons."""
+        reasons = [(n, f"no verdict: {reason}") for reason, n in self.no_verdict.items()]
+        return [*((n, grade) for grade, n in self.verdicts.items()), *reasons[:_REASONS_SHOWN]]
 
 
 @dataclass(frozen=True)

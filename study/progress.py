@@ -1,37 +1,17 @@
-"""A progress bar on standard error, or plain lines when that is not a terminal."""
+"""How a stage tells whoever listens how far it has come."""
 
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 
-from rich.console import Console
-from rich.markup import escape
-from rich.progress import MofNCompleteColumn, Progress
+Advance = Callable[[int], None]
+Listener = Callable[[str, int | None], AbstractContextManager[Advance]]
 
-_SECONDS_BETWEEN_LINES = 15
+LISTENER: ContextVar[Listener] = ContextVar(
+    "listener", default=lambda *_: nullcontext(lambda _: None)
+)
 
 
-@contextmanager
-def progress(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """Yield `advance(count)`."""
-    console = Console(stderr=True)
-    with Progress(
-        *Progress.get_default_columns(),
-        MofNCompleteColumn(),
-        console=console,
-        transient=True,
-        redirect_stdout=False,
-        disable=not console.is_terminal,
-    ) as bar:
-        task = bar.add_task(escape(description), total=total)
-        last_line = time.monotonic()
-
-        def advance(count: int) -> None:
-            nonlocal last_line
-            bar.advance(task, count)
-            if not console.is_terminal and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-                last_line = time.monotonic()
-                of_total = "" if total is None else f" of {total:,}"
-                console.out(f"{description}: {int(bar.tasks[0].completed):,}{of_total}")
-
-        yield advance
+def progress(description: str, total: int | None) -> AbstractContextManager[Advance]:
+    """A context that yields `advance(count)`."""
+    return LISTENER.get()(description, total)

@@ -10,7 +10,7 @@ from analysis.dashboard.blocks import prose
 from analysis.dashboard.session import Session
 from analysis.groups import ALL
 from analysis.prose import wording
-from analysis.render import render
+from analysis.render.formats import render
 from study import Study, UserError
 from study.consensus import REFUSAL_POLICIES
 from study.records import SOURCES

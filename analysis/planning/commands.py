@@ -22,14 +22,14 @@ from analysis.tables.table import Table
 from annotate.sampling.drawing import check_settings
 from annotate.sampling.frame import primary_judge
 from study import Design, Study, UserError
-from study.terminal import columns
 
 
 @dataclass(frozen=True)
 class Printout:
     study: dict[str, Any]
     tables: list[Table]
-    text: str
+    parts: list[str | pd.DataFrame]
+    """Lines and tables, for a terminal."""
     next_flags: tuple[object, ...] = ()
     """The flags of the `sample` command that a plan leads to."""
 
@@ -77,7 +77,7 @@ def plan_study(
     wide = frame.pivot(index=["budget", "hours"], columns="figure", values="estimate")
     lines = [
         _heading(f"The {plan.grounds}", table),
-        columns(wide[frame["figure"].unique()].reset_index(), hours="{:.1f}"),
+        wide[frame["figure"].unique()].reset_index(),
         f"Hours of work left, for {count(annotators, 'annotator')} together at "
         f"{plan.seconds_per_label:.0f} seconds a label.",
     ]
@@ -88,7 +88,7 @@ def plan_study(
     flags = [part for name, value in settings.items() for part in (_flag(name), value)]
     step = ("--add", budget - held) if held else ("--n", budget, *flags)
     facts = summary(context) | {"budget_for_width": needed}
-    return Printout(facts, [table], "\n".join(lines), step if budget > held else ())
+    return Printout(facts, [table], lines, step if budget > held else ())
 
 
 def simulate_study(
@@ -118,14 +118,14 @@ def simulate_study(
         "coverage",
         "width",
     ]
-    parts = []
+    parts: list[str | pd.DataFrame] = []
     for table in filter(lambda each: each.rows, tables):
         frame = pd.DataFrame(table.rows).filter(shown).fillna({"labeler": ""})
-        parts.append(f"{_heading(table.title, table)}\n{columns(frame, coverage='{:.1%}')}")
+        parts += ["", _heading(table.title, table), frame]
     if any(each["truth"] is None for table in tables for each in table.rows):
-        parts.append("A dash marks a figure that is undefined in this population.")
+        parts += ["", "A dash marks a figure that is undefined in this population."]
     facts = audit.summary | {"judge": judge, "n": scenario.n + scenario.add, "draws": draws}
-    return Printout(facts, tables, "\n\n".join(parts))
+    return Printout(facts, tables, parts[1:])
 
 
 def _heading(title: str, table: Table) -> str:

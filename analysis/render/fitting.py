@@ -5,8 +5,7 @@ from dataclasses import replace
 from rich.cells import cell_len
 
 from analysis.render.grid import NO_NAME, Box, Grid, Line
-
-GAP = 2
+from analysis.render.terminal import GAP
 
 
 def flat(cell: Box) -> str:
@@ -19,14 +18,19 @@ def flat(cell: Box) -> str:
     return " ".join(filter(None, (cell.text + star, cell.interval, letters and f"({letters})")))
 
 
+def flat_line(line: Line, keys: int) -> list[str]:
+    """A side line's name is indented."""
+    texts = list(map(flat, line.cells))
+    if line.minor and keys and texts[keys - 1]:
+        texts[keys - 1] = " " + texts[keys - 1]
+    return texts
+
+
 def widths(grid: Grid) -> list[int]:
-    """A side line's name is indented, and a long heading may break between its words."""
-    sizes = [max(map(cell_len, title.split()), default=0) for title in grid.header]
-    for line in grid.lines:
-        for at, cell in enumerate([] if line.heading else line.cells):
-            indent = line.minor and at < grid.keys and bool(cell.text)
-            sizes[at] = max(sizes[at], cell_len(flat(cell)) + indent)
-    return sizes
+    """A long title may break between its words."""
+    longest = [max(title.split(), key=cell_len, default="") for title in grid.header]
+    rows = [flat_line(line, grid.keys) for line in grid.lines if not line.heading]
+    return [max(map(cell_len, column)) for column in zip(longest, *rows, strict=True)]
 
 
 def span(sizes: list[int]) -> int:

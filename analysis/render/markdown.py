@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from analysis.render.document import TITLE, Document
 from analysis.render.grid import Box, Grid
-from study.terminal import printable
+from analysis.render.terminal import printable
 
 # Markup, and what GitHub and Streamlit would turn into a link, a formula or an emoji.
 _ACTIVE = re.compile(r"[\\`*\[\]<>|&~$#@!]|(?<!\w)_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=>]")

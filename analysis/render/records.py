@@ -9,7 +9,7 @@ from typing import Any
 from analysis.audit import Audit
 from analysis.prose.findings import findings
 from analysis.prose.methods import methods
-from study.terminal import printable
+from analysis.render.terminal import printable
 
 _FIRST = ("table", "metric", "estimate", "low", "high", "group")
 _LAST = ("describes", "source", "note")

@@ -3,15 +3,15 @@
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from rich.cells import cell_len
 
 from analysis.prose.wording import INTERVAL
 from analysis.render.document import TITLE, Document
-from analysis.render.fitting import GAP, fit, flat, span, widths
+from analysis.render.fitting import fit, flat_line, span, widths
 from analysis.render.grid import Grid, Line
-from study.terminal import printable
+from analysis.render.terminal import aligned, printable
 
 WIDTH = 100
 
@@ -35,7 +35,8 @@ def table_lines(grid: Grid) -> Iterator[str]:
     yield from _wrap(grid.title + (f" ({grid.stamp})" if grid.stamp else ""))
     if grid.lines:
         for at, block in enumerate(fit(_safe(grid), WIDTH)):
-            yield from [""] * bool(at)
+            if at:
+                yield ""
             yield from _block(block)
     for letter, note in grid.notes:
         yield from _wrap(note, {"": "", "*": "* "}.get(letter, f"({letter}) "))
@@ -48,21 +49,13 @@ def _block(grid: Grid) -> Iterator[str]:
         if lacking > 0 and span(sizes) + lacking <= WIDTH:
             sizes[at] += lacking
 
-    def join(texts: list[str]) -> str:
-        padded = (t + " " * (size - cell_len(t)) for t, size in zip(texts, sizes, strict=True))
-        return (" " * GAP).join(padded).rstrip()
-
     titles = [textwrap.wrap(t, size or 1) for t, size in zip(grid.header, sizes, strict=True)]
-    yield from (join(list(texts)) for texts in zip_longest(*titles, fillvalue=""))
-    yield join(["-" * size for size in sizes])
+    head = [*zip_longest(*titles, fillvalue=""), ["-" * size for size in sizes]]
+    rows = [flat_line(line, grid.keys) for line in grid.lines if not line.heading]
+    printed = iter(aligned([*head, *rows]))
+    yield from islice(printed, len(head))
     for line in grid.lines:
-        texts = [flat(cell) for cell in line.cells]
-        if line.heading:
-            yield from _wrap(f"[{texts[0]}]")
-            continue
-        if line.minor and grid.keys and texts[grid.keys - 1]:
-            texts[grid.keys - 1] = " " + texts[grid.keys - 1]
-        yield join(texts)
+        yield from _wrap(f"[{line.cells[0].text}]") if line.heading else [next(printed)]
 
 
 def _one_line(words: str) -> str:

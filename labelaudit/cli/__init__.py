@@ -23,9 +23,9 @@ class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         if "--help" in ctx.args:
             return super().invoke(ctx)
+        from analysis.render.terminal import command
         from backends.errors import BackendError
         from study.errors import UserError
-        from study.terminal import command
 
         with command(UserError, BackendError):
             return super().invoke(ctx)

@@ -15,12 +15,11 @@ from labelaudit.cli.annotate_shared import (
     Guidelines,
     PullFirst,
     opened,
-    say,
     show_logins,
     show_pulled,
     split,
 )
-from labelaudit.cli.console import StudyPath, next_step
+from labelaudit.cli.console import StudyPath, next_step, say, say_table
 
 if TYPE_CHECKING:
     from annotate import Login, Progress
@@ -185,6 +184,4 @@ def _show_progress(rows: list["Progress"]) -> None:
         left = "-" if row.seconds_left is None else f"{math.ceil(row.seconds_left / 60):,} min"
         counts = (f"{row.done:,}", f"{row.skipped:,}", f"{row.left:,}")
         lines.append((row.annotator, *counts, median, left, ", ".join(remarks)))
-    width = max(len(line[0]) for line in lines)
-    for name, *figures, remark in lines:
-        say(f"{name:<{width}}{''.join(f'{cell:>11}' for cell in figures)}  {remark}".rstrip())
+    say_table(lines, right=range(1, 6))

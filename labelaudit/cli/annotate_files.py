@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from labelaudit.cli.annotate_shared import Annotators, Guidelines, opened, say, split
-from labelaudit.cli.console import StudyPath, next_step
+from labelaudit.cli.annotate_shared import Annotators, Guidelines, opened, split
+from labelaudit.cli.console import StudyPath, next_step, say
 
 if TYPE_CHECKING:
     from annotate import Layout

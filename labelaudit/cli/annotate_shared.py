@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from labelaudit.cli.console import say
+
 if TYPE_CHECKING:
     from annotate import Login, Pulled
     from study import Study
@@ -34,12 +36,6 @@ def split(options: list[str] | None) -> list[str] | None:
     return [
         name.strip() for each in options or () for name in each.split(",") if name.strip()
     ] or None
-
-
-def say(text: str) -> None:
-    from study.terminal import printable
-
-    typer.echo(printable(text))
 
 
 def show_logins(logins: list["Login"]) -> None:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from labelaudit.cli.annotate_shared import opened, say, show_logins
-from labelaudit.cli.console import StudyPath, next_step
+from labelaudit.cli.annotate_shared import opened, show_logins
+from labelaudit.cli.console import StudyPath, next_step, say
 
 if TYPE_CHECKING:
     from annotate import Login

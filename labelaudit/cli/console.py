@@ -1,12 +1,31 @@
-"""What every command shares: the STUDY argument and the closing hint."""
+"""What every command shares: the STUDY argument, printing, and the closing hint."""
 
 import shlex
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
+
+
+def say(text: str) -> None:
+    from analysis.render.terminal import printable
+
+    typer.echo(printable(text))
+
+
+def say_table(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> None:
+    from analysis.render.terminal import aligned
+
+    for line in aligned(rows, right):
+        typer.echo(line)
+
+
+def say_counts(counts: Iterable[tuple[int, str]]) -> None:
+    """Counts and what they count, indented under the line before."""
+    say_table([("", f"{count:,}", what) for count, what in counts], right=[1])
 
 
 def next_step(*words: object) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from labelaudit.cli.console import StudyPath, next_step
+from labelaudit.cli.console import StudyPath, next_step, say
 
 app = typer.Typer()
 Number = TypeVar("Number", int, float)
@@ -82,7 +82,6 @@ def experiment(
     from backends.generation import Runtime
     from pipeline.experiments import JudgeChoice, run_experiment
     from study import Study
-    from study.terminal import printable
 
     with Study.open(path) as study:
         ran = run_experiment(
@@ -105,7 +104,7 @@ def experiment(
             max_tokens=max_tokens,
         )
     for variant, (stored, new) in ran.variants.items():
-        typer.echo(printable(f"{variant}: {new:,} new answers, {stored - new:,} stored before"))
+        say(f"{variant}: {new:,} new answers, {stored - new:,} stored before")
     next_step("report", path, "--tables", f"experiment_{name}")
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from labelaudit.cli.console import StudyPath, next_step
+from labelaudit.cli.console import StudyPath, next_step, say
 
 if TYPE_CHECKING:
     from pipeline.importing import Imported
@@ -85,7 +85,6 @@ def import_(
     from pipeline.importing import ImportOptions, import_answers
     from study import Study
     from study.files import parse_columns, parse_map
-    from study.terminal import printable
 
     options = ImportOptions(
         verdicts=_split(verdicts),
@@ -107,7 +106,7 @@ def import_(
         imported = import_answers(study, file, options)
         judged = any(each.kind == "judge" for each in study.verdicts.labelers().values())
         sampled, count = study.sample.design() is not None, study.answers.count()
-    typer.echo(printable("\n".join(_describe(imported))))
+    say("\n".join(_describe(imported)))
     if sampled:
         next_step("report", path)
     elif judged:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from labelaudit.cli.console import StudyPath, next_step
+from labelaudit.cli.console import StudyPath, next_step, say_table
 
 app = typer.Typer()
 
@@ -22,16 +22,13 @@ def status(
     """Show where the study stands."""
     from labelaudit.status import study_status
     from study import Study
-    from study.terminal import printable
 
     with Study.open(path) as study:
         state = study_status(study)
     if form == "json":
         typer.echo(json.dumps({"study": state.facts}, indent=2))
     else:
-        width = max(len(stage) for stage, _ in state.lines)
-        for stage, text in state.lines:
-            typer.echo(printable(f"{stage:{width}}  {text}"))
+        say_table(state.lines)
     next_step(*state.next_command)
 
 

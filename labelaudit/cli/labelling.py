@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from labelaudit.cli.console import StudyPath, next_step
+from labelaudit.cli.console import StudyPath, next_step, say, say_counts
 
 app = typer.Typer()
 
@@ -75,9 +75,8 @@ def label(
 ) -> None:
     """Add a labeler's verdicts. A rerun does only what is missing."""
     from judge import make_labeler, read_prompt
-    from pipeline.labelling import label_study, labelling_cost
+    from pipeline.labelling import Labelled, label_study, labelling_cost
     from study import Study
-    from study.terminal import printable
 
     with Study.open(path) as study:
         labeler = make_labeler(
@@ -105,7 +104,9 @@ def label(
             study, labeler, only_sample=only is not None, systems=system or None, draws=draws
         )
         sampled = study.sample.design() is not None
-    typer.echo(printable(str(result)))
+    say(str(result))
+    if isinstance(result, Labelled):
+        say_counts(result.counts)
     if dry_run:
         typer.echo("Next: the same command without --dry-run", err=True)
     elif sampled or draws:

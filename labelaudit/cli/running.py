@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from labelaudit.cli.console import StudyPath, next_step
+from labelaudit.cli.console import StudyPath, next_step, say, say_counts
 
 if TYPE_CHECKING:
     from backends.generation import Runtime
@@ -118,7 +118,8 @@ def run(
     if ran.judged is None:
         next_step("label", path, "--with", "local")
         return
-    _print(str(ran.judged))
+    say(str(ran.judged))
+    say_counts(ran.judged.counts)
     next_step(*(("report", path) if sampled else ("sample", path, "--n", budget)))
 
 
@@ -211,22 +212,15 @@ def _runtime(params: Mapping[str, Any]) -> "Runtime":
     return Runtime(tuned=not params.get("plain"), **chosen)
 
 
-def _print(line: str) -> None:
-    from study.terminal import printable
-
-    typer.echo(printable(line))
-
-
 def _print_generated(systems: Sequence["Generated"]) -> None:
     for each in systems:
-        _print(f"{each.system}: {each.added:,} new answers, {each.already_stored:,} stored before")
+        say(f"{each.system}: {each.added:,} new answers, {each.already_stored:,} stored before")
+        counts = [(count, f"not answered: {reason}") for reason, count in each.failed.items()]
         if each.truncated:
-            _print(f"{each.truncated:>9,}  cut off by the token limit (--max-tokens)")
-        for reason, count in each.failed.items():
-            _print(f"{count:>9,}  not answered: {reason}")
+            counts.insert(0, (each.truncated, "cut off by the token limit (--max-tokens)"))
+        say_counts(counts)
 
 
 def _print_scored(scored: "Scored") -> None:
-    _print(f"{len(scored.detectors)} detectors: {scored.answers:,} answers newly scored")
-    for detector, reason, count in scored.missing:
-        _print(f"{count:>9,}  {detector} unavailable: {reason}")
+    say(f"{len(scored.detectors)} detectors: {scored.answers:,} answers newly scored")
+    say_counts((count, f"{name} unavailable: {reason}") for name, reason, count in scored.missing)

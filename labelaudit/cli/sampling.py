@@ -1,10 +1,13 @@
 """`plan`, `sample` and `simulate`."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from labelaudit.cli.console import StudyPath, next_step
+from labelaudit.cli.console import StudyPath, next_step, say
+
+if TYPE_CHECKING:
+    from analysis.planning.commands import Printout
 
 app = typer.Typer()
 
@@ -54,7 +57,7 @@ def plan(
         seconds=seconds,
         **_given(judge=judge, by=by, disagreement_share=disagreement_share),
     )
-    typer.echo(planned.json() if form == "json" else planned.text)
+    _show(planned, form)
     if planned.next_flags:
         next_step("sample", path, *planned.next_flags)
 
@@ -74,10 +77,10 @@ def sample(
     unseal: Annotated[bool, typer.Option("--unseal", help="Open the holdout for good.")] = False,
 ) -> None:
     """Draw the uniform and the stratified arm, and print each cell's size and draws."""
+    from analysis.render.terminal import columns
     from annotate import pull_if_possible
     from annotate.sampling import draw_sample, top_up_sample, unseal_holdout
     from study import Study, UserError
-    from study.terminal import columns
 
     settings = _given(
         n=n, seed=seed, judge=judge, by=by, disagreement_share=disagreement_share, holdout=holdout
@@ -128,8 +131,18 @@ def simulate(
     scenario = Scenario(n, add, only_sample=tuple(only_sample or ()), **share)
     options = Options(refusals, source, group)
     result = simulate_study(path, scenario, options, draws=draws, seed=seed, judge=judge, by=by)
-    typer.echo(result.json() if form == "json" else result.text)
+    _show(result, form)
     next_step("plan", path)
+
+
+def _show(printout: "Printout", form: str) -> None:
+    from analysis.render.terminal import columns
+
+    if form == "json":
+        typer.echo(printout.json())
+        return
+    for part in printout.parts:
+        say(part if isinstance(part, str) else columns(part, hours="{:.1f}", coverage="{:.1%}"))
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from analysis.audit import Audit
-from analysis.render import FORMATS, render
+from analysis.render.formats import FORMATS, render
 from analysis.render.markdown import escape
 from analysis.tables.registry import TABLES
 from study import Answer, Question
