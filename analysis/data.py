@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimators.estimate import Codes, Floats, Ints
-from study import Annotator, Design, Labeler, Study, System
+from study import Annotator, Design, StoredLabeler, Study, System
 from study.records import EXPERIMENT_TOPIC, ROUGE, Settings
 
 
@@ -19,7 +19,7 @@ class StudyData:
     """`id, system, dataset, question_id, in_frame, words`."""
     systems: dict[str, System]
     truncated: dict[str, int]
-    labelers: dict[str, Labeler]
+    labelers: dict[str, StoredLabeler]
     """ROUGE first, then oldest first."""
     verdicts: dict[str, Codes]
     verdict_scores: dict[str, Floats]

@@ -23,7 +23,7 @@ from analysis.audit import Audit
 from analysis.data import StudyData
 from analysis.groups import ALL
 from annotate.sampling import Strata, select
-from study import Annotator, Design, Labeler, System
+from study import Annotator, Design, StoredLabeler, System
 from study.records import GRADES
 
 Key = tuple[str, str, str, str]
@@ -121,7 +121,7 @@ def study(table: pd.DataFrame, labels: int, rng: np.random.Generator) -> StudyDa
         answers=pd.DataFrame({"id": table.index, "question_id": table["question"], **about}),
         systems={"model": System("model")},
         truncated={},
-        labelers={"rouge": Labeler("rouge", "metric"), "judge": Labeler("judge")},
+        labelers={"rouge": StoredLabeler("rouge", "metric"), "judge": StoredLabeler("judge")},
         verdicts=verdicts,
         verdict_scores={name: 1.0 - each for name, each in verdicts.items()},
         draw_verdicts={},

@@ -6,12 +6,12 @@ tuned path's one check against a plain forward pass, are not timed.
 
 import torch
 
-from backends.generation import Generator, Request, Runtime, Sampling, open_generator
+from backends.generation import Generator, KeyedPrompt, Runtime, Sampling, open_generator
 from backends.loading import LoadedModel, load_model
 from benchmarks.workload import Contender, parser, prepare, print_table
 
 
-def tuned(generator: Generator, requests: list[Request], sampling: Sampling) -> int:
+def tuned(generator: Generator, requests: list[KeyedPrompt], sampling: Sampling) -> int:
     responses = generator.generate(requests, sampling)
     if any(response.details["path"] != "tuned" for response in responses):
         raise SystemExit("The tuned path does not serve this model.")
@@ -24,7 +24,7 @@ def stop_tokens(loaded: LoadedModel) -> list[int]:
 
 
 def eleven_calls(
-    loaded: LoadedModel, stops: list[int], requests: list[Request], sampling: Sampling
+    loaded: LoadedModel, stops: list[int], requests: list[KeyedPrompt], sampling: Sampling
 ) -> int:
     count = 0
     for request in requests:

@@ -22,7 +22,7 @@ from annotate.label_studio import screen
 from annotate.sampling import draw_sample
 from annotate.server import managed, process
 from annotate.server.access import open_server
-from study import Answer, Labeler, Question, Study, Verdict
+from study import Answer, Question, StoredLabeler, Study, Verdict
 
 STEPS = ("bare import", "push", "bare export", "pull")
 RESULT = [
@@ -42,7 +42,7 @@ def fill(study: Study, count: int) -> None:
         for n in range(count)
     ]
     study.answers.add(answers)
-    study.verdicts.add_labeler(Labeler("rouge", "metric"))
+    study.verdicts.add_labeler(StoredLabeler("rouge", "metric"))
     study.verdicts.add("rouge", [Verdict(answer.id, "correct") for answer in answers])
     draw_sample(study, count)
 

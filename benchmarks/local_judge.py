@@ -20,7 +20,7 @@ import numpy as np
 
 from backends.yes_no import YesNo
 from judge import Case, make_labeler
-from judge.local import MODEL, Doubt, apply_rules, judge_locally
+from judge.short_answers.local_judge import MODEL, Doubt, apply_rules, judge_locally
 
 EVOUNA_MEASURED = 1000
 EVOUNA_FOR_MODEL_WEIGHTS = 400

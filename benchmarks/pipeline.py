@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from argparse import Namespace
 
     from benchmarks.workload import Contender
-    from pipeline.systems import SystemSettings
+    from pipeline.generation.systems import SystemSettings
     from study import Question
 
 PEER_VERSION = "0.7.0"
@@ -92,7 +92,7 @@ class OurSide:
     def run(
         self, settings: "SystemSettings", questions: list["Question"], *clocks: "Contender"
     ) -> None:
-        from pipeline.generation import generate_answers
+        from pipeline.generation.stage import generate_answers
         from pipeline.scoring import plan_scoring, score_answers
         from study import Study
 
@@ -110,7 +110,7 @@ class OurSide:
 def main() -> None:
     from backends.entailment import DEFAULT_ENTAILMENT_MODEL
     from benchmarks.workload import Contender, parser, prepare, print_table
-    from pipeline.prompts import Prompt
+    from pipeline.generation.prompts import Prompt
 
     flags = parser(__doc__, count=8)
     flags.add_argument("--entailment-model", default=DEFAULT_ENTAILMENT_MODEL)

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.render.terminal import columns
-from study import Annotator, Answer, Label, Labeler, Question, Score, Study, Verdict
+from study import Annotator, Answer, Label, Question, Score, StoredLabeler, Study, Verdict
 from study.records import GRADES, ROUGE
 
 _BATCH = 50_000
@@ -27,8 +27,8 @@ def build(path: Path, size: int) -> None:
     """Two systems, ROUGE, a judge and one detector. Odd-numbered answers are hallucinations."""
     rng = np.random.default_rng(0)
     with Study.open(path, create=True) as study, study.transaction():
-        study.verdicts.add_labeler(Labeler(ROUGE, "metric", {"threshold": 0.3}))
-        study.verdicts.add_labeler(Labeler("judge"))
+        study.verdicts.add_labeler(StoredLabeler(ROUGE, "metric", {"threshold": 0.3}))
+        study.verdicts.add_labeler(StoredLabeler("judge"))
         study.scores.add_detector("detector", {})
         for start in range(0, size, _BATCH):
             numbers = np.arange(start, min(start + _BATCH, size))

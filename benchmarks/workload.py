@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.datasets import load_questions
-from pipeline.systems import SystemSettings, system_settings
+from pipeline.generation.datasets import load_questions
+from pipeline.generation.systems import SystemSettings, system_settings
 from study import Question
 
 

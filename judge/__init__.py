@@ -1,11 +1,11 @@
 """Every labeler behind one small protocol: cases in, verdicts out."""
 
 from judge.llm import LLMJudge, read_prompt
+from judge.metrics.rouge import rouge_l
 from judge.protocol import Case, Labeler
-from judge.refusal import is_refusal
 from judge.registry import LABELERS, make_labeler
-from judge.rouge import rouge_l
-from judge.text import contains_reference, normalise, sentences, words
+from judge.short_answers.refusal import is_refusal
+from judge.words import contains_reference, normalise, sentences, words
 
 __all__ = [
     "LABELERS",

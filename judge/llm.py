@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from backends.endpoint import Endpoint, Reply, Request
+from backends.endpoint.client import ChatReply, ChatRequest, Endpoint
 from judge.protocol import Case, digest
 from judge.replies import chance_of_correct, read_verdict
 from study.errors import UserError
@@ -102,7 +102,7 @@ class LLMJudge:
             timeout=timeout,
             retries=retries,
         )
-        self._blank = Request(
+        self._blank = ChatRequest(
             messages=(),
             temperature=temperature,
             max_tokens=max_tokens,
@@ -149,7 +149,7 @@ class LLMJudge:
         finally:
             self._endpoint.close()
 
-    def _verdict(self, case: Case, reply: Reply) -> Verdict:
+    def _verdict(self, case: Case, reply: ChatReply) -> Verdict:
         asked = Verdict(case.answer_id, None, prompt=self.prompt(case), draw=case.draw)
         if reply.error:
             return replace(asked, reason=reply.error)

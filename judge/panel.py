@@ -8,7 +8,7 @@ from study import Study, UserError
 from study.records import Grade, LabelerKind, Settings, Verdict
 
 
-class Panel:
+class PanelJudge:
     """Its score is the share of the members' verdicts that are `correct`."""
 
     kind: LabelerKind = "judge"

@@ -4,13 +4,13 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from judge import overlap
 from judge.llm import LLMJudge
-from judge.local import LocalJudge
-from judge.neural import bertscore, summac, unieval
-from judge.panel import Panel
+from judge.metrics import overlap
+from judge.metrics.neural import bertscore, summac, unieval
+from judge.metrics.rouge import rouge
+from judge.panel import PanelJudge
 from judge.protocol import Labeler
-from judge.rouge import rouge
+from judge.short_answers.local_judge import LocalJudge
 from study import Study, UserError
 from study.records import ROUGE
 
@@ -18,7 +18,7 @@ LABELERS: Mapping[str, Callable[..., Labeler]] = {
     "rouge": rouge,
     "local": LocalJudge,
     "openai": LLMJudge,
-    "panel": Panel,
+    "panel": PanelJudge,
     "bleu": overlap.bleu,
     "bertscore": bertscore,
     "summac": summac,

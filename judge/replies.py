@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from backends.chat import Token
+from backends.endpoint.chat import Token
 from study.records import GRADES, Grade
 
 _THINKING = r"(?:think|thinking|reasoning)"

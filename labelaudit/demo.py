@@ -13,7 +13,7 @@ from analysis.audit import Audit
 from analysis.render.formats import render
 from annotate.sampling import draw_sample
 from judge import contains_reference, is_refusal
-from pipeline.grid import DatasetEntry, Grid, ModelEntry, PromptEntry
+from pipeline.run_config import DatasetEntry, ModelEntry, PromptEntry, RunConfig
 from pipeline.running import run_grid
 from study import Grade, Label, Study, UserError
 
@@ -30,7 +30,7 @@ _log = logging.getLogger("labelaudit")
 
 def run_demo(path: str | os.PathLike[str], *, limit: int | None = None, model: str = MODEL) -> str:
     """Build the demo's study, or go on with it, and return its report."""
-    grid = Grid(
+    grid = RunConfig(
         models=[ModelEntry(model=model)],
         datasets=[DatasetEntry(questions=str(QUESTIONS), name=_DATASET, limit=limit)],
         prompts=[PromptEntry(shots=5)],

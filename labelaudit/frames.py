@@ -23,8 +23,8 @@ from study import (
     Design,
     Grade,
     Label,
-    Labeler,
     Question,
+    StoredLabeler,
     Study,
     UserError,
     Verdict,
@@ -110,7 +110,7 @@ def _study(
         else:
             raise UserError(f"The frame needs a column '{ROUGE}', or else {', '.join(_TEXTS)}.")
         for name in dict.fromkeys([ROUGE] * (ROUGE in frame) + list(judges)):
-            study.verdicts.add_labeler(Labeler(name, "metric" if name == ROUGE else "judge"))
+            study.verdicts.add_labeler(StoredLabeler(name, "metric" if name == ROUGE else "judge"))
             grades = _grades(frame, name, mapping)
             study.verdicts.add(name, (Verdict(str(row), each) for row, each in enumerate(grades)))
         yield study

@@ -11,7 +11,7 @@ from itertools import chain
 
 from judge import Case, Labeler, LLMJudge, make_labeler
 from judge.protocol import digest
-from study import Study, UserError, Verdict, records
+from study import StoredLabeler, Study, UserError, Verdict
 from study.progress import progress
 from study.records import GRADES, ROUGE
 from study.verdicts import Scope
@@ -166,8 +166,8 @@ def _scopes(
     return [answers, replace(answers, draws=True)]
 
 
-def _record(labeler: Labeler) -> records.Labeler:
-    return records.Labeler(labeler.name, labeler.kind, labeler.settings)
+def _record(labeler: Labeler) -> StoredLabeler:
+    return StoredLabeler(labeler.name, labeler.kind, labeler.settings)
 
 
 def _coverage(study: Study, labeler: Labeler, scopes: list[Scope]) -> tuple[int, int]:

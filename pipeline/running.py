@@ -7,18 +7,18 @@ from itertools import product
 from backends.generation import ENDPOINT_PREFIX, Runtime
 from backends.loading import release_memory
 from judge import Labeler, make_labeler
-from pipeline.datasets import load_questions
-from pipeline.generation import Generated, generate_answers
-from pipeline.grid import Grid, ModelEntry, PromptEntry
+from pipeline.generation.datasets import load_questions
+from pipeline.generation.stage import Generated, generate_answers
+from pipeline.generation.systems import SystemSettings, system_settings
 from pipeline.labelling import Labelled, add_rouge, label_study
+from pipeline.run_config import ModelEntry, PromptEntry, RunConfig
 from pipeline.scoring import Scored, plan_scoring, score_answers
-from pipeline.systems import SystemSettings, system_settings
-from study import Study, UserError, records
+from study import StoredLabeler, Study, UserError
 from study.records import NO_JUDGE
 
 
 @dataclass(frozen=True)
-class Ran:
+class StagesRun:
     """What each stage did. `judged` is None without a judge."""
 
     generated: Sequence[Generated]
@@ -27,7 +27,7 @@ class Ran:
 
 
 def generate_grid(
-    study: Study, grid: Grid, *, name: str | None = None, runtime: Runtime | None = None
+    study: Study, grid: RunConfig, *, name: str | None = None, runtime: Runtime | None = None
 ) -> list[Generated]:
     """Generate what the grid lacks. Every file and model is checked before the first answer."""
     runtime = runtime or Runtime()
@@ -36,8 +36,8 @@ def generate_grid(
 
 
 def run_grid(
-    study: Study, grid: Grid, *, name: str | None = None, runtime: Runtime | None = None
-) -> Ran:
+    study: Study, grid: RunConfig, *, name: str | None = None, runtime: Runtime | None = None
+) -> StagesRun:
     """Generate, score and label what the grid lacks, with one model in memory at a time."""
     runtime = runtime or Runtime()
     _check_base_url(grid, runtime, grid.judge)
@@ -50,10 +50,10 @@ def run_grid(
     judged = None if judge is None else label_study(study, judge, systems=systems)
     del judge
     release_memory()
-    return Ran(generated, scored, judged)
+    return StagesRun(generated, scored, judged)
 
 
-def _generate(study: Study, grid: Grid, name: str | None, runtime: Runtime) -> list[Generated]:
+def _generate(study: Study, grid: RunConfig, name: str | None, runtime: Runtime) -> list[Generated]:
     questions = [
         question
         for entry in grid.datasets
@@ -73,7 +73,9 @@ def _generate(study: Study, grid: Grid, name: str | None, runtime: Runtime) -> l
     ]
 
 
-def _settings(study: Study, grid: Grid, model: ModelEntry, prompt: PromptEntry) -> SystemSettings:
+def _settings(
+    study: Study, grid: RunConfig, model: ModelEntry, prompt: PromptEntry
+) -> SystemSettings:
     examples = None
     if prompt.examples is not None:
         if not prompt.shots:
@@ -99,7 +101,7 @@ def _revision_in_use(study: Study, model: str) -> str | None:
     return next((each.settings.get("revision") for each in used), None)
 
 
-def _check_base_url(grid: Grid, runtime: Runtime, judge: str) -> None:
+def _check_base_url(grid: RunConfig, runtime: Runtime, judge: str) -> None:
     """A base URL that nothing would use means a forgotten prefix, not a wish to download."""
     local = [entry for entry in grid.models if not entry.model.startswith(ENDPOINT_PREFIX)]
     unused = runtime.base_url and local == grid.models and not judge.startswith(ENDPOINT_PREFIX)
@@ -119,7 +121,7 @@ def _runtime(model: ModelEntry, runtime: Runtime) -> Runtime:
     )
 
 
-def _judge(study: Study, grid: Grid, runtime: Runtime) -> Labeler | None:
+def _judge(study: Study, grid: RunConfig, runtime: Runtime) -> Labeler | None:
     if grid.judge == NO_JUDGE:
         return None
     options = {"base_url": grid.judge_base_url, "api_key_env": grid.judge_api_key_env}
@@ -135,5 +137,5 @@ def _judge(study: Study, grid: Grid, runtime: Runtime) -> Labeler | None:
     elif grid.judge.partition(":")[0] == "local" and not runtime.ray:
         options["device"] = runtime.device
     judge = make_labeler(grid.judge, name=None, study=study, **options)
-    study.verdicts.check(records.Labeler(judge.name, judge.kind, judge.settings))
+    study.verdicts.check(StoredLabeler(judge.name, judge.kind, judge.settings))
     return judge

@@ -19,10 +19,10 @@ from backends.entailment import (
     identify_entailment,
 )
 from backends.generation import Runtime
-from pipeline.detectors import DETECTORS, Detector, Evidence, UndefinedError
+from backends.workers import in_batches
+from pipeline.detectors import DETECTORS, Detector, DetectorInput, NoScoreError
 from pipeline.detectors.semantic import cluster
-from pipeline.systems import absolute_if_folder
-from pipeline.workers import in_batches
+from pipeline.generation.systems import absolute_if_folder
 from study import Score, Study, UserError
 from study.progress import progress
 from study.records import Settings
@@ -112,13 +112,13 @@ def score_answers(
     return Scored(len({*quick_ids, *slow_ids}), names, missing)
 
 
-def score_evidence(detector: Detector, evidence: Evidence) -> Score:
+def apply_detector(detector: Detector, given: DetectorInput) -> Score:
     """Apply a detector. A score that does not exist comes back as missing, with its reason."""
-    generation = evidence.answer
+    generation = given.answer
     try:
         with np.errstate(all="ignore"):
-            value = detector.score(evidence)
-    except UndefinedError as error:
+            value = detector.score(given)
+    except NoScoreError as error:
         return Score(generation.answer_id, None, str(error), generation.draw)
     if not math.isfinite(value):
         return Score(generation.answer_id, None, "the score is not finite", generation.draw)
@@ -214,9 +214,9 @@ def _store(study: Study, scorers: Sequence[_Scorer], clusters: Mapping[str, Sequ
     for id_, numbers in clusters.items():
         answer, *draws = study.generations.of(id_)
         for scorer in scorers:
-            evidence = [Evidence(answer, draws, numbers)]
-            evidence += [Evidence(draw) for draw in draws if scorer.detector.single]
-            scores[scorer.name] += [score_evidence(scorer.detector, each) for each in evidence]
+            given = [DetectorInput(answer, draws, numbers)]
+            given += [DetectorInput(draw) for draw in draws if scorer.detector.single]
+            scores[scorer.name] += [apply_detector(scorer.detector, each) for each in given]
     with study.transaction():
         for scorer in scorers:
             study.scores.add_detector(scorer.name, scorer.settings)

@@ -9,13 +9,16 @@ from study.records import (
     Generation,
     Grade,
     Label,
-    Labeler,
     Question,
     Score,
+    StoredLabeler,
     System,
     Verdict,
 )
 from study.store import Study
+
+Labeler = StoredLabeler
+"""Its released name."""
 
 __all__ = [
     "GRADES",
@@ -29,6 +32,7 @@ __all__ = [
     "Labeler",
     "Question",
     "Score",
+    "StoredLabeler",
     "Study",
     "System",
     "UserError",

@@ -90,7 +90,7 @@ class Generation:
 
 
 @dataclass(frozen=True, slots=True)
-class Labeler:
+class StoredLabeler:
     """`labels_before` is how many labels the study held when this labeler was made."""
 
     name: str

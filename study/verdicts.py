@@ -10,7 +10,7 @@ import pandas as pd
 from study.answers import ANSWER_COLUMNS, answer_from_row
 from study.database import ANSWER_KEY, Database, check_same_settings, to_json
 from study.errors import UserError
-from study.records import CONSENSUS, Answer, Grade, Labeler, Verdict
+from study.records import CONSENSUS, Answer, Grade, StoredLabeler, Verdict
 
 _IN_SCOPE = (
     "(?1 IS NULL OR a.system IN (SELECT value FROM json_each(?1))) "
@@ -40,7 +40,7 @@ class Verdicts:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add_labeler(self, labeler: Labeler) -> None:
+    def add_labeler(self, labeler: StoredLabeler) -> None:
         """Add a labeler, or check that the stored one of that name has the same settings."""
         with self._database.transaction():
             self.check(labeler)
@@ -50,22 +50,22 @@ class Verdicts:
                 [(labeler.name, labeler.kind, to_json(labeler.settings))],
             )
 
-    def labelers(self) -> dict[str, Labeler]:
+    def labelers(self) -> dict[str, StoredLabeler]:
         """By name, oldest first."""
         rows = self._database.execute(
             "SELECT name, kind, settings, labels_before FROM labeler ORDER BY key"
         )
         return {
-            name: Labeler(name, kind, json.loads(settings), before)
+            name: StoredLabeler(name, kind, json.loads(settings), before)
             for name, kind, settings, before in rows
         }
 
-    def labeler(self, name: str) -> Labeler:
+    def labeler(self, name: str) -> StoredLabeler:
         """The stored labeler of that name, which must exist."""
         self._key(name)
         return self.labelers()[name]
 
-    def check(self, labeler: Labeler) -> None:
+    def check(self, labeler: StoredLabeler) -> None:
         """Refuse a labeler whose name is taken by one with other settings."""
         if labeler.name == CONSENSUS:
             raise UserError(

@@ -8,7 +8,7 @@ from analysis.groups import ALL
 from analysis.phrases import count
 from analysis.prose import wording
 from analysis.prose.wording import listed
-from study import Labeler
+from study import StoredLabeler
 from study.records import DEFAULT_NAME, ROUGE, Settings
 
 _STATED = ("model", "revision", "threshold", "temperature", "seed", "members")
@@ -35,7 +35,7 @@ def _with(name: str, settings: Settings) -> str:
     return f"{name} ({', '.join(stated)})" if stated else name
 
 
-def _labeler(labeler: Labeler) -> str:
+def _labeler(labeler: StoredLabeler) -> str:
     settings = labeler.settings
     if settings.get("method") != ROUGE:
         return _with(labeler.name, settings)

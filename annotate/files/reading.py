@@ -12,7 +12,7 @@ from annotate.label_studio import annotations
 from annotate.label_studio.annotations import Reading
 from annotate.label_studio.screen import answers_by_item
 from study import Study, UserError, files
-from study.files import Cell, Row, Table, as_name, column_key
+from study.files import CellValue, FileRow, FileTable, as_name, column_key
 
 log = logging.getLogger("labelaudit")
 
@@ -52,7 +52,7 @@ class Entry:
     annotator: str
     reading: Reading
     content: Mapping[str, Any]
-    shown: Mapping[str, Cell]  # The texts that the annotator saw.
+    shown: Mapping[str, CellValue]  # The texts that the annotator saw.
     time: datetime | None = None
     source: str = ""
     role: str = ""
@@ -88,7 +88,7 @@ def read_entries(study: Study, path: Path, layout: Layout) -> list[Entry]:
     return entries
 
 
-def _columns(study: Study, table: Table, layout: Layout) -> dict[str, str]:
+def _columns(study: Study, table: FileTable, layout: Layout) -> dict[str, str]:
     chosen = dict(layout.columns)
     item = files.find_column(table, "item_id", ["item_id"])
     if item and "id" not in chosen:
@@ -107,7 +107,7 @@ def _columns(study: Study, table: Table, layout: Layout) -> dict[str, str]:
 
 
 def _annotator_columns(
-    study: Study, table: Table, columns: Mapping[str, str], vocabulary: files.Vocabulary
+    study: Study, table: FileTable, columns: Mapping[str, str], vocabulary: files.Vocabulary
 ) -> list[str]:
     """The columns of a wide table that hold labels, other than machines' verdicts."""
     usual = [name for names in files.USUAL_NAMES.values() for name in names]
@@ -138,7 +138,11 @@ def _annotator_columns(
 
 
 def _entry(
-    table: Table, row: Row, columns: Mapping[str, str], name: str, vocabulary: files.Vocabulary
+    table: FileTable,
+    row: FileRow,
+    columns: Mapping[str, str],
+    name: str,
+    vocabulary: files.Vocabulary,
 ) -> Entry | None:
     """None for a row that was left blank."""
 
@@ -176,12 +180,12 @@ def _entry(
     )
 
 
-def _is_export(table: Table) -> bool:
+def _is_export(table: FileTable) -> bool:
     return "annotation_id" in table.header
 
 
 def _from_full_export(
-    table: Table, layout: Layout, vocabulary: files.Vocabulary
+    table: FileTable, layout: Layout, vocabulary: files.Vocabulary
 ) -> Iterator[Entry]:
     item = f"data.{layout.columns.get('id', 'item_id').removeprefix('data.')}"
     if item not in table.nested:

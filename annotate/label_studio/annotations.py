@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from study import Grade, Study
-from study.files import Cell, CellError
+from study.files import CellError, CellValue
 
 WRONG_ACCOUNT = "made by another account"
 EDITED_BY_ANOTHER = "edited by another account"
@@ -37,7 +37,9 @@ class Unusable:
     content: Any
 
 
-def read_annotation(annotation: dict[str, Any], grade: Callable[[Cell], Grade | None]) -> Reading:
+def read_annotation(
+    annotation: dict[str, Any], grade: Callable[[CellValue], Grade | None]
+) -> Reading:
     """The API stores any JSON as a result, so nothing about its shape is taken for granted."""
     editor = user_of(annotation.get("updated_by"))
     if editor and editor != user_of(annotation.get("completed_by")):

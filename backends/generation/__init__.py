@@ -1,11 +1,11 @@
 """Generators: a local model or an endpoint behind one protocol, prompts in and generations out."""
 
 from backends.generation.choice import ENDPOINT_PREFIX, complete, identify, open_generator
-from backends.generation.records import (
-    Generation,
+from backends.generation.protocol import (
+    GeneratedText,
     Generator,
+    KeyedPrompt,
     Message,
-    Request,
     Response,
     Runtime,
     Sampling,
@@ -13,10 +13,10 @@ from backends.generation.records import (
 
 __all__ = [
     "ENDPOINT_PREFIX",
-    "Generation",
+    "GeneratedText",
     "Generator",
+    "KeyedPrompt",
     "Message",
-    "Request",
     "Response",
     "Runtime",
     "Sampling",

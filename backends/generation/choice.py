@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from backends.errors import BackendError
-from backends.generation.records import Generator, Request, Runtime, Sampling
+from backends.generation.protocol import Generator, KeyedPrompt, Runtime, Sampling
 from backends.generation.remote import EndpointGenerator
 from backends.loading import load_model, model_revision
 
@@ -50,6 +50,6 @@ def complete(
 ) -> list[str | None]:
     """Return the model's reply to each prompt, or None where an endpoint gave none."""
     sampling = Sampling(max_tokens, 0, temperature, single_line=single_line, seed=seed)
-    requests = [Request(prompt, [{"role": "user", "content": prompt}]) for prompt in prompts]
+    requests = [KeyedPrompt(prompt, [{"role": "user", "content": prompt}]) for prompt in prompts]
     responses = generator.generate(requests, sampling)
     return [None if response.error else response.generations[0].text for response in responses]

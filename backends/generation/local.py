@@ -8,16 +8,22 @@ import numpy as np
 import torch
 
 from backends.errors import BackendError
+from backends.generation.drafts import Draft, Trace
 from backends.generation.plain import PlainDecoder
-from backends.generation.records import Generation, Request, Response, Sampling, centred_gram
-from backends.generation.sampling import Reply, Trace
-from backends.generation.tokens import Vocabulary
+from backends.generation.protocol import (
+    GeneratedText,
+    KeyedPrompt,
+    Response,
+    Sampling,
+    centred_gram,
+)
+from backends.generation.tokens import ChatCodec
 from backends.generation.tuned import TUNED_MODEL_TYPES, TunedDecoder
 from backends.linear import pack_linear_layers
 from backends.loading import LoadedModel, is_out_of_memory, release_memory
 
 logger = logging.getLogger("labelaudit")
-Result = TypeVar("Result")
+Decoded = TypeVar("Decoded")
 
 # A Gram matrix grows with the square of the length; past this limit only the answer's is kept.
 DRAW_GRAM_TOKENS = 64
@@ -31,7 +37,7 @@ class LocalGenerator:
     ) -> None:
         self.batch_size = batch_size or (16 if loaded.device.type == "cpu" else 64)
         self._loaded = loaded
-        self._vocabulary = Vocabulary(loaded.tokenizer, loaded.model.generation_config.eos_token_id)
+        self._vocabulary = ChatCodec(loaded.tokenizer, loaded.model.generation_config.eos_token_id)
         self._plain = PlainDecoder(loaded)
         self._decoder: PlainDecoder | TunedDecoder = self._plain
         self._checked = False
@@ -47,13 +53,13 @@ class LocalGenerator:
         """Whether the tuned path is in use."""
         return self._decoder is not self._plain
 
-    def generate(self, requests: Sequence[Request], sampling: Sampling) -> list[Response]:
+    def generate(self, requests: Sequence[KeyedPrompt], sampling: Sampling) -> list[Response]:
         """Return one response per request, in order."""
         prompts = [self._prompt(request, sampling.max_tokens) for request in requests]
 
         def respond(batch: slice) -> list[Response]:
             replies = [
-                [Reply(r.key, n, sampling, self._vocabulary) for n in range(sampling.draws + 1)]
+                [Draft(r.key, n, sampling, self._vocabulary) for n in range(sampling.draws + 1)]
                 for r in requests[batch]
             ]
             traces = self._decoder.generate(prompts[batch], replies)
@@ -73,16 +79,16 @@ class LocalGenerator:
 
         return self._in_batches(respond, len(requests))
 
-    def measure(self, requests: Sequence[Request], texts: Sequence[str]) -> list[Generation]:
+    def measure(self, requests: Sequence[KeyedPrompt], texts: Sequence[str]) -> list[GeneratedText]:
         """Return each text as if it had been generated for its request (teacher forcing)."""
         replies = [self._vocabulary.reply(text) for text in texts]
         prompts = [self._prompt(r, len(reply)) for r, reply in zip(requests, replies, strict=True)]
 
-        def replay(batch: slice) -> list[Generation]:
+        def replay(batch: slice) -> list[GeneratedText]:
             traces = self._decoder.replay(prompts[batch], replies[batch])
             self._check(list(zip(prompts[batch], replies[batch], traces, strict=True)))
             return [
-                Generation(text, len(t.logprobs), False, t.logprobs, centred_gram(t.states))
+                GeneratedText(text, len(t.logprobs), False, t.logprobs, centred_gram(t.states))
                 for text, t in zip(texts[batch], traces, strict=True)
             ]
 
@@ -93,7 +99,7 @@ class LocalGenerator:
         del self._loaded, self._plain, self._decoder
         release_memory()
 
-    def _prompt(self, request: Request, reply_tokens: int) -> list[int]:
+    def _prompt(self, request: KeyedPrompt, reply_tokens: int) -> list[int]:
         prompt = self._vocabulary.prompt(request.messages)
         config = self._loaded.model.config.get_text_config()
         context = getattr(config, "max_position_embeddings", None)
@@ -105,8 +111,8 @@ class LocalGenerator:
             )
         return prompt
 
-    def _in_batches(self, work: Callable[[slice], list[Result]], count: int) -> list[Result]:
-        results: list[Result] = []
+    def _in_batches(self, work: Callable[[slice], list[Decoded]], count: int) -> list[Decoded]:
+        results: list[Decoded] = []
         while len(results) < count:
             size = min(self.batch_size, count - len(results))
             try:
@@ -170,10 +176,10 @@ class LocalGenerator:
 
 
 def _response(
-    replies: Sequence[Reply], traces: Sequence[Trace], details: dict[str, str]
+    replies: Sequence[Draft], traces: Sequence[Trace], details: dict[str, str]
 ) -> Response:
     generations = [
-        Generation(
+        GeneratedText(
             reply.text,
             len(reply.tokens),
             reply.truncated,

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from backends.generation.sampling import Reply, Trace, choose_tokens, token_logprobs
+from backends.generation.drafts import Draft, Trace, choose_tokens, token_logprobs
 from backends.loading import LoadedModel
 
 
@@ -24,7 +24,7 @@ class PlainDecoder:
         self._model.generation_config = type(self._model.generation_config)()
 
     def generate(
-        self, prompts: Sequence[list[int]], replies: Sequence[Sequence[Reply]]
+        self, prompts: Sequence[list[int]], replies: Sequence[Sequence[Draft]]
     ) -> list[list[Trace]]:
         """Write each prompt's replies to their ends, and return their traces."""
         traces = []
@@ -40,7 +40,7 @@ class PlainDecoder:
         return [self._trace(*pair) for pair in zip(prompts, replies, strict=True)]
 
     @torch.inference_mode()
-    def _write(self, prompt: list[int], replies: Sequence[Reply]) -> None:
+    def _write(self, prompt: list[int], replies: Sequence[Draft]) -> None:
         def choose(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
             tokens = choose_tokens(logits.float(), replies)
             for reply, token in zip(replies, tokens.tolist(), strict=True):

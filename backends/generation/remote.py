@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from backends import chat
-from backends.endpoint import Endpoint
+from backends.endpoint import chat
+from backends.endpoint.client import Endpoint
 from backends.errors import BackendError
-from backends.generation.records import Generation, Request, Response, Runtime, Sampling
+from backends.generation.protocol import GeneratedText, KeyedPrompt, Response, Runtime, Sampling
 
 # llama.cpp and vLLM apply top-k, top-p, min-p or a penalty of their own unless told not to.
 _PLAIN_SAMPLING: dict[str, Any] = {
@@ -34,7 +34,7 @@ class EndpointGenerator:
             concurrency=runtime.concurrency,
         )
 
-    def generate(self, requests: Sequence[Request], sampling: Sampling) -> list[Response]:
+    def generate(self, requests: Sequence[KeyedPrompt], sampling: Sampling) -> list[Response]:
         """Return one response per request, in order; one failed draw fails its request."""
         draws = range(sampling.draws + 1)
         asked = (
@@ -42,7 +42,7 @@ class EndpointGenerator:
             for n, request in enumerate(requests)
             for draw in draws
         )
-        replies: dict[tuple[int, int], chat.Reply] = {}
+        replies: dict[tuple[int, int], chat.ChatReply] = {}
         for group in self._endpoint.complete_many(asked):
             replies.update(group)
             if "temperature" in self._endpoint.rejected and {*map(sampling.temperature, draws)} != {
@@ -57,7 +57,7 @@ class EndpointGenerator:
             for n in range(len(requests))
         ]
 
-    def measure(self, requests: Sequence[Request], texts: Sequence[str]) -> list[Generation]:
+    def measure(self, requests: Sequence[KeyedPrompt], texts: Sequence[str]) -> list[GeneratedText]:
         """Fail: a chat endpoint gives no probabilities for a text that it did not write."""
         raise BackendError(
             f"The endpoint's model {self._endpoint.model} cannot score a given text. "
@@ -68,8 +68,8 @@ class EndpointGenerator:
         """Release the connections."""
         self._endpoint.close()
 
-    def _request(self, request: Request, draw: int, sampling: Sampling) -> chat.Request:
-        return chat.Request(
+    def _request(self, request: KeyedPrompt, draw: int, sampling: Sampling) -> chat.ChatRequest:
+        return chat.ChatRequest(
             request.messages,
             temperature=sampling.temperature(draw),
             max_tokens=sampling.max_tokens,
@@ -79,7 +79,7 @@ class EndpointGenerator:
             extra={} if self._endpoint.host == "api.openai.com" else _PLAIN_SAMPLING,
         )
 
-    def _response(self, replies: Sequence[chat.Reply], sampling: Sampling) -> Response:
+    def _response(self, replies: Sequence[chat.ChatReply], sampling: Sampling) -> Response:
         for reply in replies:
             if reply.error:
                 return Response((), error=reply.error)
@@ -90,16 +90,16 @@ class EndpointGenerator:
         return Response([_generation(reply, sampling) for reply in replies], details=details)
 
 
-def _generation(reply: chat.Reply, sampling: Sampling) -> Generation:
+def _generation(reply: chat.ChatReply, sampling: Sampling) -> GeneratedText:
     choice = reply.choices[0]
     whole = (choice.text or "").strip()
     text = whole.partition("\n")[0].strip() if sampling.single_line else whole
     truncated = choice.finish_reason == "length" and text == whole
     if not text:
-        return Generation("", 0, truncated, np.empty(0))
+        return GeneratedText("", 0, truncated, np.empty(0))
     if not choice.tokens:
         count = reply.completion_tokens if text == whole else 0
-        return Generation(text, count or None, truncated)
+        return GeneratedText(text, count or None, truncated)
     tokens = _first_line(choice.tokens) if sampling.single_line else list(choice.tokens)
     # Some servers list the token that ended the reply, blank or spelt out; OpenAI does not.
     last = tokens[-1].text
@@ -108,7 +108,7 @@ def _generation(reply: chat.Reply, sampling: Sampling) -> Generation:
         tokens.pop()
     logprobs = np.array([token.logprob for token in tokens])
     known = bool(np.all(logprobs > _UNKNOWN_LOGPROB))
-    return Generation(text, len(tokens), truncated, logprobs if known else None)
+    return GeneratedText(text, len(tokens), truncated, logprobs if known else None)
 
 
 def _first_line(tokens: Sequence[chat.Token]) -> list[chat.Token]:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from backends.generation.records import Message
+from backends.generation.protocol import Message
 
 # Llama 3.2 writes today's date into its prompt, and Qwen3 thinks aloud, unless told otherwise.
 _TEMPLATE_OPTIONS = {"date_string": "26 Jul 2024", "enable_thinking": False}
 _MARK = "\U0010fffd"
 
 
-class Vocabulary:
+class ChatCodec:
     """A tokenizer, with the chat template and the end tokens of its model."""
 
     def __init__(self, tokenizer: Any, end_tokens: int | Sequence[int] | None) -> None:

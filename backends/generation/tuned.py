@@ -10,8 +10,8 @@ import torch
 from numpy.typing import NDArray
 
 from backends.generation.attention import FlatCache, Step, pad_paths, shared_attention
+from backends.generation.drafts import Draft, Trace, choose_tokens, token_logprobs
 from backends.generation.plain import middle_layer
-from backends.generation.sampling import Reply, Trace, choose_tokens, token_logprobs
 from backends.loading import LoadedModel
 
 # A check on one batch cannot vouch for an unknown architecture, whose attention may differ only
@@ -25,10 +25,10 @@ TUNED_MODEL_TYPES = frozenset(
 
 
 @dataclass(eq=False)
-class _Row:
+class _Sequence:
     """A reply, the slots that it attends to, and what has been measured of its tokens."""
 
-    reply: Reply
+    reply: Draft
     path: list[int]
     logits_row: int
     logprobs: list[float] = field(default_factory=list)
@@ -49,11 +49,11 @@ class TunedDecoder:
 
     @torch.inference_mode()
     def generate(
-        self, prompts: Sequence[list[int]], replies: Sequence[Sequence[Reply]]
+        self, prompts: Sequence[list[int]], replies: Sequence[Sequence[Draft]]
     ) -> list[list[Trace]]:
         """Write each prompt's replies to their ends, and return their traces."""
         paths, logits, _ = self._prefill(prompts, [[] for _ in prompts], 1)
-        rows = [[_Row(r, paths[n], n) for r in group] for n, group in enumerate(replies)]
+        rows = [[_Sequence(r, paths[n], n) for r in group] for n, group in enumerate(replies)]
         live = [row for group in rows for row in group]
         while live:
             logits = logits[[row.logits_row for row in live]]
@@ -111,9 +111,9 @@ class TunedDecoder:
         if missing:
             self._forward(missing, [[] for _ in missing], [], range(self._used, len(prefix)))
 
-    def _extend(self, rows: Sequence[_Row]) -> torch.Tensor:
+    def _extend(self, rows: Sequence[_Sequence]) -> torch.Tensor:
         """Feed each row's newest token, once for all the rows that agree so far."""
-        twins: dict[tuple[int, int], list[_Row]] = {}
+        twins: dict[tuple[int, int], list[_Sequence]] = {}
         for row in rows:
             twins.setdefault((row.path[-1], row.reply.tokens[-1]), []).append(row)
         groups = list(twins.values())
@@ -163,7 +163,7 @@ class TunedDecoder:
             )
         return output.logits[0, : len(wanted)].float(), seen[0]
 
-    def _trace(self, row: _Row) -> Trace:
+    def _trace(self, row: _Sequence) -> Trace:
         states = np.array(row.states, dtype=np.float32).reshape(-1, self._width)
         return Trace(np.array(row.logprobs, dtype=np.float64), states)
 

@@ -8,7 +8,7 @@ import typer
 from labelaudit.cli.console import StudyPath, next_step, say
 
 if TYPE_CHECKING:
-    from pipeline.importing import Imported
+    from pipeline.importing import ImportedAnswers
 
 app = typer.Typer()
 
@@ -139,7 +139,7 @@ def _split(options: list[str] | None) -> list[str]:
     return [item for option in options or () for item in option.split(",") if item.strip()]
 
 
-def _describe(imported: "Imported") -> list[str]:
+def _describe(imported: "ImportedAnswers") -> list[str]:
     from study.files import listed
 
     layout = imported.layout

@@ -10,8 +10,8 @@ from labelaudit.cli.console import StudyPath, next_step, say, say_counts
 
 if TYPE_CHECKING:
     from backends.generation import Runtime
-    from pipeline.generation import Generated
-    from pipeline.grid import Grid
+    from pipeline.generation.stage import Generated
+    from pipeline.run_config import RunConfig
     from pipeline.scoring import Scored
 
 app = typer.Typer()
@@ -195,8 +195,8 @@ def _names(listed: str | None) -> list[str] | None:
     return None if listed is None else [name.strip() for name in listed.split(",")]
 
 
-def _grid(params: Mapping[str, Any]) -> "Grid":
-    from pipeline.grid import grid_from_flags
+def _grid(params: Mapping[str, Any]) -> "RunConfig":
+    from pipeline.run_config import grid_from_flags
 
     return grid_from_flags({**params, "detectors": _names(params.get("detectors"))})
 

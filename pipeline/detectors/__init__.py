@@ -1,19 +1,23 @@
-"""The detectors. A new one is a function of `Evidence` and one line in `DETECTORS`."""
+"""The detectors. A new one is a function of `DetectorInput` and one line in `DETECTORS`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from pipeline.detectors import length, likelihood, semantic, spectral
-from pipeline.detectors.evidence import Evidence, UndefinedError
+from pipeline.detectors.inputs import DetectorInput, NoScoreError
 
-__all__ = ["DETECTORS", "Detector", "Evidence", "UndefinedError"]
+__all__ = ["DETECTORS", "Detector", "DetectorInput", "Evidence", "NoScoreError", "UndefinedError"]
+
+# Their released names.
+Evidence = DetectorInput
+UndefinedError = NoScoreError
 
 
 @dataclass(frozen=True)
 class Detector:
     """`single` detectors read one generation, and so score each draw as well as the answer."""
 
-    score: Callable[[Evidence], float]
+    score: Callable[[DetectorInput], float]
     single: bool = False
     needs_clusters: bool = False
 

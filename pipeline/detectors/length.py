@@ -2,26 +2,26 @@
 
 import numpy as np
 
-from pipeline.detectors.evidence import Evidence, UndefinedError
+from pipeline.detectors.inputs import DetectorInput, NoScoreError
 from study import Generation
 
 
-def length(evidence: Evidence) -> float:
+def length(given: DetectorInput) -> float:
     """The answer's length."""
-    return float(_tokens(evidence.answer))
+    return float(_tokens(given.answer))
 
 
-def mean_length(evidence: Evidence) -> float:
+def mean_length(given: DetectorInput) -> float:
     """The mean of the draws' lengths."""
-    return float(np.mean([_tokens(draw) for draw in evidence.at_least(1)]))
+    return float(np.mean([_tokens(draw) for draw in given.at_least(1)]))
 
 
-def std_length(evidence: Evidence) -> float:
+def std_length(given: DetectorInput) -> float:
     """The standard deviation of the draws' lengths, dividing by their number."""
-    return float(np.std([_tokens(draw) for draw in evidence.at_least(2)]))
+    return float(np.std([_tokens(draw) for draw in given.at_least(2)]))
 
 
 def _tokens(generation: Generation) -> int:
     if generation.tokens is None:
-        raise UndefinedError("the endpoint gave no token count")
+        raise NoScoreError("the endpoint gave no token count")
     return generation.tokens

@@ -6,24 +6,24 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr, softmax
 
-from pipeline.detectors.evidence import Evidence
+from pipeline.detectors.inputs import DetectorInput
 from pipeline.detectors.likelihood import mean_logprob
 
 Entails = Callable[[Sequence[tuple[str, str]]], Sequence[bool]]
 """Tells, for each (premise, hypothesis), whether the first entails the second."""
 
 
-def semantic_entropy(evidence: Evidence) -> float:
+def semantic_entropy(given: DetectorInput) -> float:
     """Weighs each draw by exp of its mean token log-probability, normalised over the draws."""
-    written = evidence.written(2)
-    weights = softmax([mean_logprob(evidence.draws[n]) for n in written])
-    return _entropy(np.bincount([evidence.clusters[n] for n in written], weights))
+    written = given.written(2)
+    weights = softmax([mean_logprob(given.draws[n]) for n in written])
+    return _entropy(np.bincount([given.clusters[n] for n in written], weights))
 
 
-def discrete_semantic_entropy(evidence: Evidence) -> float:
+def discrete_semantic_entropy(given: DetectorInput) -> float:
     """Weighs every draw alike, so it needs no probabilities."""
-    evidence.at_least(2)
-    return _entropy(np.bincount(evidence.clusters))
+    given.at_least(2)
+    return _entropy(np.bincount(given.clusters))
 
 
 def cluster(groups: Sequence[Sequence[str]], entails: Entails) -> list[list[int]]:

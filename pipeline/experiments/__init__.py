@@ -1,6 +1,6 @@
 """The experiments. A new one is a function of `Setup` and one line in `EXPERIMENTS`."""
 
-from pipeline.experiments.judging import JudgeChoice
-from pipeline.experiments.running import EXPERIMENTS, Ran, run_experiment
+from pipeline.experiments.stage import EXPERIMENTS, ExperimentRun, run_experiment
+from pipeline.judging import JudgeChoice
 
-__all__ = ["EXPERIMENTS", "JudgeChoice", "Ran", "run_experiment"]
+__all__ = ["EXPERIMENTS", "ExperimentRun", "JudgeChoice", "run_experiment"]

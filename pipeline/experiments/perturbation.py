@@ -12,7 +12,7 @@ from backends.generation import Generator, Runtime, complete, identify, open_gen
 from judge import contains_reference, normalise, sentences
 from judge.protocol import digest
 from pipeline.experiments.setup import Setup
-from pipeline.systems import absolute_if_folder
+from pipeline.generation.systems import absolute_if_folder
 from study import Question, UserError
 from study.files import as_name, find_column, read_table, recognise_columns, shown
 from study.progress import progress
@@ -37,7 +37,7 @@ _PROMPTS = {
 }
 _TOKENS = {AMBIGUOUS: 48, CONTEXT: 96}
 
-Key = tuple[str, str]
+QuestionKey = tuple[str, str]
 """A question's dataset and id."""
 
 
@@ -108,16 +108,16 @@ def with_right_answer(context: str, question: Question) -> str:
     return " ".join(parts)
 
 
-def _key(question: Question) -> Key:
+def _key(question: Question) -> QuestionKey:
     return question.dataset, question.id
 
 
-def _write(setup: Setup, model: str, runtime: Runtime) -> dict[str, dict[Key, str]]:
+def _write(setup: Setup, model: str, runtime: Runtime) -> dict[str, dict[QuestionKey, str]]:
     """Each reply is kept as it arrives, so a rerun asks the same rewritten questions."""
     notes, own = setup.study.notes, model == setup.settings.model and runtime == setup.runtime
     revision = setup.settings.revision if own else identify(model)
     stored = notes.all(_REWRITE_TOPIC)
-    texts: dict[str, dict[Key, str]] = {}
+    texts: dict[str, dict[QuestionKey, str]] = {}
     with ExitStack() as stack:
         generator: Generator | None = None
         for kind, template in _PROMPTS.items():
@@ -162,7 +162,7 @@ def _tidy(kind: str, reply: str, question: Question) -> str:
     return reply.strip().removeprefix("Vague question:").strip().strip('"')
 
 
-def _read(path: Path, questions: Sequence[Question]) -> Mapping[str, Mapping[Key, str]]:
+def _read(path: Path, questions: Sequence[Question]) -> Mapping[str, Mapping[QuestionKey, str]]:
     table = read_table(path, expect=[AMBIGUOUS, CONTEXT])
     columns = recognise_columns(table, ["question_id", "id", "question", "dataset"])
     kinds = {kind: name for kind in _PROMPTS if (name := find_column(table, kind, [kind], ()))}
@@ -175,7 +175,7 @@ def _read(path: Path, questions: Sequence[Question]) -> Mapping[str, Mapping[Key
     known: dict[str, list[Question]] = defaultdict(list)
     for question in questions:
         known[question.id if by_id else question.text.strip()].append(question)
-    texts: dict[str, dict[Key, str]] = {kind: {} for kind in kinds}
+    texts: dict[str, dict[QuestionKey, str]] = {kind: {} for kind in kinds}
     unknown = 0
     for row in table.rows():
         name = table.read(row, by_id or columns["question"], as_name)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from pipeline.experiments.setup import Setup
-from pipeline.generation import generation_record
+from pipeline.generation.stage import generation_record
 from study import Answer, System, UserError
 from study.progress import progress
 

@@ -8,8 +8,8 @@ from itertools import count, islice
 from typing import Any
 
 from backends.generation import ENDPOINT_PREFIX, Generator, Runtime, open_generator
-from pipeline.generation import answer_id, generate_answers
-from pipeline.systems import SystemSettings, stored_settings
+from pipeline.generation.stage import answer_id, generate_answers
+from pipeline.generation.systems import SystemSettings, stored_settings
 from study import Answer, Question, Study, UserError
 from study.records import EXPERIMENT_TOPIC
 

@@ -1,7 +1,7 @@
 """Verbosity: the same questions under instructions that ask for ever longer answers."""
 
 from pipeline.experiments.setup import Setup, without_examples
-from pipeline.prompts import STYLES
+from pipeline.generation.prompts import STYLES
 
 
 def verbosity(setup: Setup, *, draws: int = 0, max_tokens: int | None = None) -> None:

@@ -1,8 +1,18 @@
 """Brings people's own questions, answers, verdicts and scores into a study."""
 
-from pipeline.importing.answers import question_id_for
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.questions import read_questions
-from pipeline.importing.stage import Imported, import_answers
+from pipeline.importing.row_reader import question_id_for
+from pipeline.importing.stage import ImportedAnswers, import_answers
 
-__all__ = ["ImportOptions", "Imported", "import_answers", "question_id_for", "read_questions"]
+Imported = ImportedAnswers
+"""Its released name."""
+
+__all__ = [
+    "ImportOptions",
+    "Imported",
+    "ImportedAnswers",
+    "import_answers",
+    "question_id_for",
+    "read_questions",
+]

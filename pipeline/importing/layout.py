@@ -8,7 +8,7 @@ from pipeline.importing.options import ImportOptions
 from study import UserError
 from study.files import (
     USUAL_NAMES,
-    Table,
+    FileTable,
     column_key,
     find_column,
     listed,
@@ -28,7 +28,7 @@ _PROMPT_NAMES = ("input", "inputs", "prompt", "instruction", "origin_prompt")
 
 
 @dataclass(frozen=True)
-class Layout:
+class ImportLayout:
     """`columns` is by role. The other three are by the name of the labeler or detector."""
 
     holds: Holds
@@ -53,7 +53,9 @@ def named(items: Sequence[str] | str) -> dict[str, str]:
     return pairs
 
 
-def find_layout(table: Table, options: ImportOptions, defaults: Mapping[str, str]) -> Layout:
+def find_layout(
+    table: FileTable, options: ImportOptions, defaults: Mapping[str, str]
+) -> ImportLayout:
     chosen = {**defaults, **options.columns}
     asked = [named(items) for items in (options.verdicts, options.scores, options.confidences)]
     keys = {column_key(column) for column in table.header}
@@ -64,7 +66,7 @@ def find_layout(table: Table, options: ImportOptions, defaults: Mapping[str, str
     for holds, roles in _LONG_ROLES.items():
         if has(roles[1]) and has(roles[2]) and not has("references"):
             columns = recognise_columns(table, roles, chosen, required=roles[:3])
-            return Layout(holds, columns, *asked)
+            return ImportLayout(holds, columns, *asked)
     if has("annotator") and has("label") and not (has("references") or any(asked)):
         raise UserError(
             f"{table.name} holds annotators' labels. "
@@ -77,7 +79,7 @@ def find_layout(table: Table, options: ImportOptions, defaults: Mapping[str, str
     columns = text_columns(table, roles, chosen, taken)
     whole = {"question", "references", "answer"} <= columns.keys()
     if "id" in columns and not whole and taken:
-        return Layout("columns by id", _only(columns, ("id", "answer")), *extra)
+        return ImportLayout("columns by id", _only(columns, ("id", "answer")), *extra)
     if "id" in columns and not {"question", "references", "answer"} & columns.keys():
         raise UserError(
             f"{table.name} has ids but no answers. Its columns are {listed(table.header)}. To add "
@@ -92,11 +94,11 @@ def find_layout(table: Table, options: ImportOptions, defaults: Mapping[str, str
             "answer them with `labelaudit run STUDY --questions FILE`."
         )
     require_columns(table, columns, ("question", "references", "answer"))
-    return Layout("answers", columns, *extra)
+    return ImportLayout("answers", columns, *extra)
 
 
 def text_columns(
-    table: Table, roles: Sequence[str], chosen: Mapping[str, str], taken: Iterable[str] = ()
+    table: FileTable, roles: Sequence[str], chosen: Mapping[str, str], taken: Iterable[str] = ()
 ) -> dict[str, str]:
     """The usual recognition, but `answer` is the references wherever a data set means it so."""
     by_name = [role for role in roles if role != "answer" or role in chosen]

@@ -7,12 +7,21 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pipeline.importing.answers import message_text
 from pipeline.importing.options import ImportOptions
+from pipeline.importing.row_reader import message_text
 from study import UserError
-from study.files import USUAL_NAMES, Cell, Row, Table, as_name, column_key, listed, record_table
+from study.files import (
+    USUAL_NAMES,
+    CellValue,
+    FileRow,
+    FileTable,
+    as_name,
+    column_key,
+    listed,
+    record_table,
+)
 
-_Records = Iterator[tuple[int, dict[str, Cell]]]
+_Records = Iterator[tuple[int, dict[str, CellValue]]]
 
 _ROLES = ("id", "question", "references", "answer", "system", "dataset", "question_id")
 _HARNESS_FILE = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT[\d.:-]+\.jsonl")
@@ -20,7 +29,7 @@ _HARNESS_OWN = {"doc_id", "target", "arguments", "resps", "filtered_resps", "fil
 _INSPECT_GRADES = {"C": "correct", "I": "incorrect"}
 
 
-def unpack_log(table: Table, options: ImportOptions) -> tuple[Table, dict[str, str]]:
+def unpack_log(table: FileTable, options: ImportOptions) -> tuple[FileTable, dict[str, str]]:
     """A log's table of answers, and its column for each role. Any other table stays as it is."""
     records: Callable[[], _Records]
     if {"doc_id", "resps", "target"} <= {*table.header}:
@@ -39,7 +48,7 @@ def unpack_log(table: Table, options: ImportOptions) -> tuple[Table, dict[str, s
     return replace(unpacked, outer=table.outer), {role: role for role in _ROLES}
 
 
-def _identity(system: str, dataset: str, item: str, repeat: str = "") -> dict[str, Cell]:
+def _identity(system: str, dataset: str, item: str, repeat: str = "") -> dict[str, CellValue]:
     """Logs number their items afresh for each task and model, so an id names all three."""
     question_id = "/".join(filter(None, (dataset, item)))
     answer_id = "/".join(filter(None, (system, question_id, repeat)))
@@ -53,7 +62,7 @@ def _first(cell: Any) -> Any:
     return cell
 
 
-def _harness_filter(table: Table, stated: str | None) -> str:
+def _harness_filter(table: FileTable, stated: str | None) -> str:
     """The harness logs each answer once for every filter that the task has."""
     filters = list(dict.fromkeys(table.read(row, "filter", as_name) for row in table.rows()))
     if stated is None and len(filters) == 1:
@@ -66,7 +75,7 @@ def _harness_filter(table: Table, stated: str | None) -> str:
     return str(stated)
 
 
-def _harness_records(table: Table, options: ImportOptions, kept_filter: str) -> _Records:
+def _harness_records(table: FileTable, options: ImportOptions, kept_filter: str) -> _Records:
     task = _HARNESS_FILE.match(table.name)
     dataset = options.dataset or (task[1] if task else "")
     names = [column_key(name) for name in USUAL_NAMES["question"]]
@@ -98,7 +107,7 @@ def _harness_records(table: Table, options: ImportOptions, kept_filter: str) -> 
         )
 
 
-def _is_likelihood(responses: Cell) -> bool:
+def _is_likelihood(responses: CellValue) -> bool:
     """Such a task logs, for each choice, pairs of a log-probability and "was it greedy?"."""
     match responses:
         case [[[_, greedy], *_], *_]:
@@ -106,12 +115,12 @@ def _is_likelihood(responses: Cell) -> bool:
     return False
 
 
-def _failed(row: Row) -> bool:
+def _failed(row: FileRow) -> bool:
     return bool(row.get("error")) or not row.get("output.choices")
 
 
-def _inspect_records(table: Table, options: ImportOptions) -> _Records:
-    log = Row(0, table.outer)
+def _inspect_records(table: FileTable, options: ImportOptions) -> _Records:
+    log = FileRow(0, table.outer)
     system = options.system or table.read(log, "eval.model", as_name)
     dataset = options.dataset or table.read(log, "eval.task", as_name)
     for row in table.rows():
@@ -134,24 +143,24 @@ def _inspect_records(table: Table, options: ImportOptions) -> _Records:
         )
 
 
-def _completion(choices: Cell) -> str:
+def _completion(choices: CellValue) -> str:
     match choices:
         case [{"message": dict() as message}, *_]:
             return message_text({"role": "assistant"} | message, "assistant")
     return message_text(choices, "assistant")
 
 
-def _attached(text: str, attachments: Cell) -> Cell:
+def _attached(text: str, attachments: CellValue) -> CellValue:
     """Inspect may store a long text once, and refer to it by its hash."""
     if text.startswith("attachment://") and isinstance(attachments, dict):
-        found: Cell = attachments.get(text.removeprefix("attachment://"), text)
+        found: CellValue = attachments.get(text.removeprefix("attachment://"), text)
         return found
     return text
 
 
-def _inspect_scores(scores: Cell) -> dict[str, Cell]:
+def _inspect_scores(scores: CellValue) -> dict[str, CellValue]:
     """A column for each scorer. The one named `answer` becomes `answer_score`."""
-    columns: dict[str, Cell] = {}
+    columns: dict[str, CellValue] = {}
     for scorer, score in scores.items() if isinstance(scores, dict) else ():
         value = score.get("value") if isinstance(score, dict) else score
         grade = _INSPECT_GRADES.get(value, value) if isinstance(value, str) else value

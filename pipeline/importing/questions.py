@@ -5,9 +5,9 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 
-from pipeline.importing.answers import RowReader
 from pipeline.importing.layout import text_columns
 from pipeline.importing.options import ImportOptions
+from pipeline.importing.row_reader import RowReader
 from study import Question, UserError
 from study.files import read_table, require_columns
 

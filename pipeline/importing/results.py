@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias, TypeVar
 
-from study import Labeler, Score, Study, UserError, Verdict
-from study.files import Row, Table
+from study import Score, StoredLabeler, Study, UserError, Verdict
+from study.files import FileRow, FileTable
 
-_Result = TypeVar("_Result", Verdict, Score)
-Placed: TypeAlias = Sequence[tuple[Row, _Result]]
+_VerdictOrScore = TypeVar("_VerdictOrScore", Verdict, Score)
+WithRows: TypeAlias = Sequence[tuple[FileRow, _VerdictOrScore]]
 
 BLANK = "blank in the imported file"
 _IMPORTED = {"imported": True}
@@ -19,15 +19,15 @@ _IMPORTED = {"imported": True}
 class Results:
     """Counts, by name, the rows that had a value and those that were blank."""
 
-    def __init__(self, study: Study, table: Table) -> None:
+    def __init__(self, study: Study, table: FileTable) -> None:
         self._study, self._table = study, table
         self.verdicts: dict[str, Counter[str]] = {}
         self.scores: dict[str, Counter[str]] = {}
 
-    def add_verdicts(self, name: str, verdicts: Placed[Verdict]) -> None:
+    def add_verdicts(self, name: str, verdicts: WithRows[Verdict]) -> None:
         store = self._study.verdicts
         if name not in store.labelers():
-            store.add_labeler(Labeler(name, "judge", _IMPORTED))
+            store.add_labeler(StoredLabeler(name, "judge", _IMPORTED))
         imported = "imported" in store.labelers()[name].settings
         stored = self._study.answers.verdicts(name, (each.answer_id for _, each in verdicts))
         for row, each in verdicts:
@@ -39,7 +39,7 @@ class Results:
         counts = self.verdicts.setdefault(name, Counter())
         counts.update(each.verdict or "blank" for _, each in verdicts)
 
-    def add_scores(self, name: str, scores: Placed[Score]) -> None:
+    def add_scores(self, name: str, scores: WithRows[Score]) -> None:
         store = self._study.scores
         if name not in store.detectors():
             store.add_detector(name, _IMPORTED)
@@ -58,7 +58,7 @@ class Results:
         counts.update("blank" if each.value is None else "scores" for _, each in scores)
 
     def _conflict(
-        self, row: Row, name: str, answer_id: str, before: object, now: object, flag: str
+        self, row: FileRow, name: str, answer_id: str, before: object, now: object, flag: str
     ) -> UserError:
         has = f"computes {name!r} itself" if before is None else f"has {before} from {name!r}"
         return UserError(

@@ -10,14 +10,14 @@ from itertools import islice
 
 import pandas as pd
 
-from pipeline.importing.answers import RowReader, required_name
-from pipeline.importing.layout import Layout, find_layout, named
+from pipeline.importing.layout import ImportLayout, find_layout, named
 from pipeline.importing.logs import unpack_log
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.results import BLANK, Results
+from pipeline.importing.row_reader import RowReader, required_name
 from pipeline.labelling import add_rouge
 from study import Score, Study, UserError, Verdict
-from study.files import NumberColumn, Row, Table, Vocabulary, frame_table, read_table, shown
+from study.files import FileRow, FileTable, NumberColumn, Vocabulary, frame_table, read_table, shown
 from study.progress import progress
 from study.records import ROUGE, word_count
 
@@ -26,12 +26,12 @@ _BATCH_ROWS = 2_000
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedAnswers:
     """What an import took for what. Counts are by labeler or detector, then by value."""
 
     rows: int
     new_answers: int
-    layout: Layout
+    layout: ImportLayout
     unused: list[str]
     verdicts: Mapping[str, Counter[str]]
     scores: Mapping[str, Counter[str]]
@@ -41,7 +41,7 @@ def import_answers(
     study: Study,
     source: str | os.PathLike[str] | pd.DataFrame,
     options: ImportOptions | None = None,
-) -> Imported:
+) -> ImportedAnswers:
     """Add a table of answers, or verdicts and scores for answers that the study has."""
     options = options or ImportOptions()
     table, defaults = unpack_log(_open(source, options), options)
@@ -58,10 +58,12 @@ def import_answers(
     used = layout.used()
     unused = [column for column in table.header if column not in used]
     results = importer.results
-    return Imported(rows, importer.new_answers, layout, unused, results.verdicts, results.scores)
+    return ImportedAnswers(
+        rows, importer.new_answers, layout, unused, results.verdicts, results.scores
+    )
 
 
-def _open(source: str | os.PathLike[str] | pd.DataFrame, options: ImportOptions) -> Table:
+def _open(source: str | os.PathLike[str] | pd.DataFrame, options: ImportOptions) -> FileTable:
     if isinstance(source, pd.DataFrame):
         return frame_table(source)
     asked = (options.columns, *map(named, (options.verdicts, options.scores, options.confidences)))
@@ -69,13 +71,15 @@ def _open(source: str | os.PathLike[str] | pd.DataFrame, options: ImportOptions)
     return read_table(source, expect=expect, encoding=options.encoding, sheet=options.sheet)
 
 
-def _batches(table: Table) -> Iterator[list[Row]]:
+def _batches(table: FileTable) -> Iterator[list[FileRow]]:
     rows = table.rows()
     return iter(lambda: list(islice(rows, _BATCH_ROWS)), [])
 
 
 class _Importer:
-    def __init__(self, study: Study, table: Table, layout: Layout, options: ImportOptions) -> None:
+    def __init__(
+        self, study: Study, table: FileTable, layout: ImportLayout, options: ImportOptions
+    ) -> None:
         self._study, self._table, self._layout, self._options = study, table, layout, options
         self._reader = RowReader(table, layout.columns, options)
         self._vocabulary = Vocabulary(options.mapping)
@@ -87,7 +91,7 @@ class _Importer:
                 f"for example --verdicts my_rouge={layout.verdicts[ROUGE]}."
             )
 
-    def add(self, rows: Sequence[Row]) -> None:
+    def add(self, rows: Sequence[FileRow]) -> None:
         layout = self._layout
         if layout.holds == "verdicts":
             for name, (own, ids) in self._by_name(rows, "labeler", layout.verdicts).items():
@@ -127,7 +131,7 @@ class _Importer:
         columns = self._layout.used()
         return {each: NumberColumn(self._table, each, self._options.decimal) for each in columns}
 
-    def _add_answers(self, rows: Sequence[Row]) -> list[str]:
+    def _add_answers(self, rows: Sequence[FileRow]) -> list[str]:
         answers = [self._reader.answer(row) for row in rows]
         stored = self._study.answers.get(answer.id for answer in answers)
         for row, answer in zip(rows, answers, strict=True):
@@ -145,7 +149,7 @@ class _Importer:
         self._study.scores.add(LENGTH, (Score(each.id, word_count(each.text)) for each in new))
         return [answer.id for answer in answers]
 
-    def _known_ids(self, rows: Sequence[Row], scope: str = "") -> list[str]:
+    def _known_ids(self, rows: Sequence[FileRow], scope: str = "") -> list[str]:
         ids = [self._reader.given_id(row, scope) for row in rows]
         stored = self._study.answers.get(ids)
         for row, answer_id in zip(rows, ids, strict=True):
@@ -167,8 +171,8 @@ class _Importer:
         return ids
 
     def _by_name(
-        self, rows: Sequence[Row], role: str, wanted: Mapping[str, str]
-    ) -> dict[str, tuple[list[Row], list[str]]]:
+        self, rows: Sequence[FileRow], role: str, wanted: Mapping[str, str]
+    ) -> dict[str, tuple[list[FileRow], list[str]]]:
         """A long table's rows and ids for each labeler or detector; all, if none is `wanted`."""
         groups = defaultdict(list)
         for row in rows:
@@ -179,7 +183,9 @@ class _Importer:
             if source in groups
         }
 
-    def _add_verdicts(self, name: str, column: str, rows: Sequence[Row], ids: list[str]) -> None:
+    def _add_verdicts(
+        self, name: str, column: str, rows: Sequence[FileRow], ids: list[str]
+    ) -> None:
         score_column = self._layout.columns.get("score")
         verdicts = []
         for row, answer_id in zip(rows, ids, strict=True):
@@ -188,7 +194,7 @@ class _Importer:
             verdicts.append((row, Verdict(answer_id, grade, score, None if grade else BLANK)))
         self.results.add_verdicts(name, verdicts)
 
-    def _add_scores(self, name: str, column: str, rows: Sequence[Row], ids: list[str]) -> None:
+    def _add_scores(self, name: str, column: str, rows: Sequence[FileRow], ids: list[str]) -> None:
         sign = -1 if name in self._layout.confidences else 1
         scores = []
         for row, answer_id in zip(rows, ids, strict=True):
@@ -199,5 +205,5 @@ class _Importer:
             scores.append((row, score))
         self.results.add_scores(name, scores)
 
-    def _number(self, row: Row, column: str) -> float | None:
+    def _number(self, row: FileRow, column: str) -> float | None:
         return self._table.read(row, column, self._numbers[column])

@@ -10,16 +10,7 @@
 Cells stay as typed: a number is the text of its digits, in every format and at any depth.
 """
 
-from study.files.cells import (
-    Cell,
-    CellError,
-    as_name,
-    as_references,
-    as_text,
-    is_blank,
-    shown,
-)
-from study.files.columns import (
+from study.files.column_roles import (
     USUAL_NAMES,
     find_column,
     parse_columns,
@@ -29,16 +20,25 @@ from study.files.columns import (
 from study.files.json_records import record_table
 from study.files.numbers import NumberColumn
 from study.files.reading import frame_table, read_table
-from study.files.table import Row, Table, column_key, listed
-from study.files.words import Vocabulary, parse_map
+from study.files.table import FileRow, FileTable, column_key, listed
+from study.files.values import (
+    CellError,
+    CellValue,
+    as_name,
+    as_references,
+    as_text,
+    is_blank,
+    shown,
+)
+from study.files.vocabulary import Vocabulary, parse_map
 
 __all__ = [
     "USUAL_NAMES",
-    "Cell",
     "CellError",
+    "CellValue",
+    "FileRow",
+    "FileTable",
     "NumberColumn",
-    "Row",
-    "Table",
     "Vocabulary",
     "as_name",
     "as_references",

@@ -9,10 +9,10 @@ from typing import Any
 
 from study.errors import UserError
 from study.files import limits
-from study.files.cells import JSON, depth_exceeded
 from study.files.json_records import record_table
 from study.files.streams import open_bytes
-from study.files.table import Table
+from study.files.table import FileTable
+from study.files.values import JSON, depth_exceeded
 from study.files.workbook import read_workbook
 
 # Inspect compresses with Zstandard, which the standard library reads from 3.14.
@@ -27,7 +27,7 @@ else:
 _INSPECT_HEADERS = ("header.json", "_journal/start.json")
 
 
-def read_archive(path: Path, sheet: str | None, expected: Collection[str]) -> Table:
+def read_archive(path: Path, sheet: str | None, expected: Collection[str]) -> FileTable:
     with _open(path) as archive:
         limits.check_file_size(path, sum(member.file_size for member in archive.infolist()))
         names = archive.namelist()

@@ -10,14 +10,14 @@ from typing import IO, Any
 
 from study.errors import UserError
 from study.files import limits
-from study.files.grid import Lines, find_header, first_rows, grid_table
+from study.files.headers import Lines, find_header, first_rows, grid_table
 from study.files.streams import BLOCK, open_text
-from study.files.table import Table
+from study.files.table import FileTable
 
 _SEPARATORS = ",\t;|"
 
 
-def read_delimited(path: Path, encoding: str, expected: Collection[str]) -> Table:
+def read_delimited(path: Path, encoding: str, expected: Collection[str]) -> FileTable:
     csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.MAX_FIELD_CHARACTERS))
     with open_text(path, encoding, newline="") as stream:
         start = stream.read(BLOCK)

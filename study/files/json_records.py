@@ -11,15 +11,15 @@ from typing import IO, Any
 
 from study.errors import UserError
 from study.files import limits
-from study.files.cells import JSON, depth_exceeded, shown
 from study.files.streams import BLOCK, open_text
-from study.files.table import Row, Table, column_key, listed
+from study.files.table import FileRow, FileTable, column_key, listed
+from study.files.values import JSON, depth_exceeded, shown
 
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _NESTED_NAMES_FROM = 200  # records
 
 
-def read_json(path: Path, encoding: str, expected: Collection[str]) -> Table:
+def read_json(path: Path, encoding: str, expected: Collection[str]) -> FileTable:
     with open_text(path, encoding) as stream:
         is_array = stream.read(BLOCK).lstrip().startswith("[")
     values = partial(_values, path, encoding, is_array)
@@ -32,7 +32,7 @@ def read_json(path: Path, encoding: str, expected: Collection[str]) -> Table:
 
 def record_table(
     name: str, records: Callable[[], Iterator[tuple[int, Any]]], unit: str = "record"
-) -> Table:
+) -> FileTable:
     """A table of numbered objects. Its header is every key that any of them has."""
     header: dict[str, Any] = {}
     nested: dict[str, None] = {}
@@ -52,7 +52,7 @@ def record_table(
             nested.update(dict.fromkeys(n for n in _dotted(record) if n not in record))
     if not header:
         raise UserError(f"{name} holds no records. Check that it was saved or exported in full.")
-    return Table(name, list(header), lambda: map(Row._make, records()), unit, list(nested))
+    return FileTable(name, list(header), lambda: map(FileRow._make, records()), unit, list(nested))
 
 
 def _dotted(record: dict[str, Any], depth: int = 3) -> Iterator[str]:
@@ -62,7 +62,7 @@ def _dotted(record: dict[str, Any], depth: int = 3) -> Iterator[str]:
             yield from (f"{key}.{inner}" for inner in _dotted(value, depth - 1))
 
 
-def _document_table(name: str, document: dict[str, Any], expected: Collection[str]) -> Table:
+def _document_table(name: str, document: dict[str, Any], expected: Collection[str]) -> FileTable:
     records, outer = _unwrap(name, document, expected)
     return replace(record_table(name, lambda: enumerate(records, 1)), outer=outer)
 

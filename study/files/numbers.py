@@ -6,8 +6,8 @@ import unicodedata
 from functools import cached_property
 
 from study.errors import UserError
-from study.files.cells import Cell, CellError, as_text, shown
-from study.files.table import Table
+from study.files.table import FileTable
+from study.files.values import CellError, CellValue, as_text, shown
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\u2013", "\u2014"}
 _ORDINARY = re.compile(r"-?[0-9]{1,99}(\.([0-9]{1,2}|[0-9]{4,99}))?")
@@ -23,12 +23,12 @@ _NUMBER = {
 class NumberColumn:
     """Turns a cell into a number, or None if blank. The column's other cells settle `1,234`."""
 
-    def __init__(self, table: Table, column: str, decimal: str | None = None) -> None:
+    def __init__(self, table: FileTable, column: str, decimal: str | None = None) -> None:
         if decimal not in (None, ".", ","):
             raise UserError(f"--decimal {decimal!r} is no decimal mark. Pass '.' or ','.")
         self._table, self._column, self._stated = table, column, decimal
 
-    def __call__(self, cell: Cell) -> float | None:
+    def __call__(self, cell: CellValue) -> float | None:
         if self._stated != "," and isinstance(cell, str) and _ORDINARY.fullmatch(cell):
             return float(cell)
         text = _plain(cell)
@@ -64,7 +64,7 @@ class NumberColumn:
         return next(filter(None, map(_evident_mark, texts)), None)
 
 
-def _plain(cell: Cell) -> str:
+def _plain(cell: CellValue) -> str:
     return unicodedata.normalize("NFKC", as_text(cell)).strip().lower().replace("\u2212", "-")
 
 

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 from study.errors import UserError
 from study.files import limits
 from study.files.archives import read_archive
-from study.files.cells import Cell, as_cell
-from study.files.columns import USUAL_NAMES
+from study.files.column_roles import USUAL_NAMES
 from study.files.delimited import read_delimited
 from study.files.json_records import read_json, record_table
 from study.files.streams import BLOCK, check_unpacked_size, choose_encoding, open_bytes, open_text
-from study.files.table import Row, Table, column_key
+from study.files.table import FileRow, FileTable, column_key
+from study.files.values import CellValue, as_cell
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +41,7 @@ def read_table(
     expect: Iterable[str] = (),
     encoding: str | None = None,
     sheet: str | None = None,
-) -> Table:
+) -> FileTable:
     """Open a CSV, TSV, JSON, JSONL, Parquet or .xlsx file, gzipped or not.
 
     The header is the row with the most of the usual column names and of those in `expect`.
@@ -51,14 +51,14 @@ def read_table(
     with explained(path):
         table = _open_table(path, expected, encoding, sheet)
 
-    def rows() -> Iterator[Row]:
+    def rows() -> Iterator[FileRow]:
         with explained(path):
             yield from table.rows()
 
     return replace(table, rows=rows)
 
 
-def frame_table(frame: "pd.DataFrame") -> Table:
+def frame_table(frame: "pd.DataFrame") -> FileTable:
     """A DataFrame as a table. A named index counts as a column."""
     if any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=False)
@@ -67,7 +67,7 @@ def frame_table(frame: "pd.DataFrame") -> Table:
         raise UserError("The DataFrame has two columns of one name. Rename or drop one.")
     cells = frame.astype(object).where(frame.notna(), None)
 
-    def records() -> Iterator[tuple[int, dict[str, Cell]]]:
+    def records() -> Iterator[tuple[int, dict[str, CellValue]]]:
         for number, values in enumerate(cells.itertuples(index=False, name=None), 1):
             yield number, dict(zip(header, map(as_cell, values), strict=True))
 
@@ -92,7 +92,9 @@ def explained(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _open_table(path: Path, expected: set[str], encoding: str | None, sheet: str | None) -> Table:
+def _open_table(
+    path: Path, expected: set[str], encoding: str | None, sheet: str | None
+) -> FileTable:
     if path.exists() and not path.is_file():
         kind = "a folder" if path.is_dir() else "a pipe or device, which can be read only once"
         raise UserError(f"{path} is {kind}. Pass the path of a file.")
@@ -117,7 +119,7 @@ def _open_table(path: Path, expected: set[str], encoding: str | None, sheet: str
     return read_delimited(path, encoding, expected)
 
 
-def _parquet_records(path: Path) -> Iterator[Cell]:
+def _parquet_records(path: Path) -> Iterator[CellValue]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from study.errors import UserError
-from study.files.cells import Cell, CellError, shown
+from study.files.values import CellError, CellValue, shown
 
-T = TypeVar("T")
+Parsed = TypeVar("Parsed")
 
 
 def column_key(name: str) -> str:
@@ -17,39 +17,41 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-class Row(NamedTuple):
+class FileRow(NamedTuple):
     """Cells by column name. `number` is the row that an editor or spreadsheet shows."""
 
     number: int
-    cells: dict[str, Cell]
+    cells: dict[str, CellValue]
 
-    def get(self, column: str | None) -> Cell:
+    def get(self, column: str | None) -> CellValue:
         """The cell, or None where the row has none. `doc.question` looks inside the cell `doc`."""
         if column is None:
             return None
         if column in self.cells:
             return self.cells[column]
-        cell: Cell = self.cells
+        cell: CellValue = self.cells
         for part in column.split("."):
             cell = cell.get(part) if isinstance(cell, dict) else None
         return cell
 
 
 @dataclass(frozen=True)
-class Table:
+class FileTable:
     name: str
     header: list[str]
-    rows: Callable[[], Iterator[Row]]  # each call streams the file from its start
-    unit: str = "row"  # what `Row.number` counts: row, line or record
+    rows: Callable[[], Iterator[FileRow]]  # each call streams the file from its start
+    unit: str = "row"  # what `FileRow.number` counts: row, line or record
     nested: list[str] = field(default_factory=list)  # dotted names of the keys inside objects
     preamble: list[list[str]] = field(default_factory=list)  # title rows above the header
-    outer: dict[str, Cell] = field(default_factory=dict)  # the JSON keys around the records
+    outer: dict[str, CellValue] = field(default_factory=dict)  # the JSON keys around the records
 
-    def where(self, row: Row, column: str | None = None) -> str:
+    def where(self, row: FileRow, column: str | None = None) -> str:
         place = f"{self.name}, {self.unit} {row.number}"
         return place if column is None else f"{place}, column {column!r}"
 
-    def read(self, row: Row, column: str | None, parse: Callable[[Cell], T]) -> T:
+    def read(
+        self, row: FileRow, column: str | None, parse: Callable[[CellValue], Parsed]
+    ) -> Parsed:
         """Parse one cell. A `CellError` becomes a `UserError` that names the row and column."""
         try:
             return parse(row.get(column))

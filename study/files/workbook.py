@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from study.errors import UserError
-from study.files.cells import as_cell
-from study.files.grid import Lines, find_header, first_rows, grid_table
+from study.files.headers import Lines, find_header, first_rows, grid_table
 from study.files.streams import open_bytes
-from study.files.table import Table, listed
+from study.files.table import FileTable, listed
+from study.files.values import as_cell
 
 
-def read_workbook(path: Path, sheet: str | None, expected: Collection[str]) -> Table:
+def read_workbook(path: Path, sheet: str | None, expected: Collection[str]) -> FileTable:
     with _open(path, computed=False) as book:
         titles = {page.title: page.sheet_state == "visible" for page in book.worksheets}
     if sheet is None:

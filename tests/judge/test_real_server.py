@@ -2,7 +2,7 @@
 
 import pytest
 
-from backends.endpoint import Endpoint, Request
+from backends.endpoint.client import ChatRequest, Endpoint
 from backends.errors import BackendError
 from judge import Case, make_labeler
 from study import GRADES
@@ -23,7 +23,7 @@ def _key(monkeypatch):
 
 
 def test_a_completion_comes_with_its_log_probabilities(url):
-    request = Request(FRANCE, temperature=0, max_tokens=12, logprobs=True)
+    request = ChatRequest(FRANCE, temperature=0, max_tokens=12, logprobs=True)
     [choice] = Endpoint(MODEL, base_url=url).complete(request).choices
     assert "Paris" in choice.text
     assert "".join(token.text for token in choice.tokens) == choice.text
@@ -32,7 +32,7 @@ def test_a_completion_comes_with_its_log_probabilities(url):
 
 def test_more_choices_than_slots_are_asked_one_by_one(url):
     endpoint = Endpoint(MODEL, base_url=url)
-    assert len(endpoint.complete(Request(FRANCE, n=3, seed=0, max_tokens=2)).choices) == 3
+    assert len(endpoint.complete(ChatRequest(FRANCE, n=3, seed=0, max_tokens=2)).choices) == 3
     assert endpoint.rejected == {"n"}
 
 
@@ -51,4 +51,4 @@ def test_the_schema_makes_even_a_tiny_model_give_a_verdict(url):
 def test_a_wrong_key_stops_the_run(url, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "another-key")
     with pytest.raises(BackendError, match="Set OPENAI_API_KEY"):
-        Endpoint(MODEL, base_url=url).complete(Request(FRANCE))
+        Endpoint(MODEL, base_url=url).complete(ChatRequest(FRANCE))

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from judge import Case, contains_reference, is_refusal, make_labeler, sentences
-from judge.numbers import numbers_clash
+from judge.short_answers.quantities import numbers_clash
 from study import UserError
 
 

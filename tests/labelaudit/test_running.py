@@ -14,8 +14,8 @@ import pytest
 from backends import entailment
 from backends.generation import choice
 from pipeline.detectors import DETECTORS
-from pipeline.grid import read_grid
-from pipeline.prompts import EXAMPLES
+from pipeline.generation.prompts import EXAMPLES
+from pipeline.run_config import read_grid
 from study import Study
 from tests.support.scripted_endpoint import says, scripted_endpoint
 from tests.support.tiny_models import save_entailment, save_generator

@@ -10,7 +10,7 @@ import pytest
 
 from judge import make_labeler
 from pipeline.labelling import add_rouge, label_study
-from study import Answer, Design, Generation, Labeler, Question, UserError, Verdict
+from study import Answer, Design, Generation, Question, StoredLabeler, UserError, Verdict
 from tests.support.scripted_endpoint import fails, in_turn, says, scripted_endpoint
 
 FRANCE = Question("q", "Capital of France?", ("Paris",))
@@ -203,7 +203,7 @@ def test_a_panel_takes_the_majority_where_all_members_were_asked(cli, study):
     }
     add_answers(study, *votes)
     for seat, member in enumerate("xyz"):
-        study.verdicts.add_labeler(Labeler(member))
+        study.verdicts.add_labeler(StoredLabeler(member))
         study.verdicts.add(member, [Verdict(a, v[seat]) for a, v in votes.items() if seat < len(v)])
     assert "no labeler 'w'" in cli("label", study.folder, "--with", "panel:x,w", status=2).stderr
     assert "left out 1" in cli("label", study.folder, "--with", "panel:x,y,z").stderr

@@ -7,9 +7,9 @@ import pytest
 
 from backends.entailment import Entailment
 from backends.generation import Runtime, open_generator
-from pipeline.generation import generate_answers
+from pipeline.generation.stage import generate_answers
+from pipeline.generation.systems import stored_settings, system_settings
 from pipeline.scoring import plan_scoring, score_answers
-from pipeline.systems import stored_settings, system_settings
 from study import Answer, Generation, Question, Score, UserError
 from tests.support.tiny_models import save_entailment, save_generator
 

@@ -3,7 +3,17 @@ from contextlib import closing
 
 import pytest
 
-from study import Annotator, Answer, BusyError, Label, Labeler, Question, Study, UserError, Verdict
+from study import (
+    Annotator,
+    Answer,
+    BusyError,
+    Label,
+    Question,
+    StoredLabeler,
+    Study,
+    UserError,
+    Verdict,
+)
 from study import database as database_module
 from tests.support.populations import add_answers, add_labels
 
@@ -128,12 +138,12 @@ def test_an_id_never_changes_its_content(study):
 def test_other_settings_never_overwrite_a_labeler(study):
     add_answers(study, "c")
     with pytest.raises(UserError, match=r"threshold is 0\.3, not 0\.5"):
-        study.verdicts.add_labeler(Labeler("rouge", "metric", {"threshold": 0.5}))
+        study.verdicts.add_labeler(StoredLabeler("rouge", "metric", {"threshold": 0.5}))
 
 
 def test_no_labeler_can_pose_as_the_consensus(study):
     with pytest.raises(UserError, match="annotators' majority"):
-        study.verdicts.add_labeler(Labeler("consensus"))
+        study.verdicts.add_labeler(StoredLabeler("consensus"))
     assert not study.verdicts.labelers()
 
 

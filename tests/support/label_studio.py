@@ -5,7 +5,7 @@ import re
 import httpx
 
 from annotate.sampling import draw_sample
-from study import Answer, Labeler, Question, Verdict
+from study import Answer, Question, StoredLabeler, Verdict
 
 SYSTEM = "secret-system"
 JUDGE = "secret-judge"
@@ -21,7 +21,7 @@ def fill(study, count=12, sample=8, texts=()):
         for n, text in enumerate(texts)
     ]
     study.answers.add(answers)
-    for labeler, step in ((Labeler("rouge", "metric"), 1), (Labeler(JUDGE), 2)):
+    for labeler, step in ((StoredLabeler("rouge", "metric"), 1), (StoredLabeler(JUDGE), 2)):
         study.verdicts.add_labeler(labeler)
         grades = [("correct", "incorrect")[n // step % 2] for n in range(count)]
         verdicts = [Verdict(a.id, g, 0.731) for a, g in zip(answers, grades, strict=True)]

@@ -5,7 +5,7 @@ import numpy as np
 from analysis.audit import Audit
 from analysis.context import Options
 from analysis.data import StudyData
-from study import Annotator, Answer, Label, Labeler, Question, Verdict
+from study import Annotator, Answer, Label, Question, StoredLabeler, Verdict
 
 GRADE = {"c": "correct", "i": "incorrect", "r": "refuse", "-": None}
 """A dash is "no verdict" or a skip, and a dot is "not asked"."""
@@ -19,7 +19,7 @@ def add_answers(study, rouge, systems=None, **judges):
             for k in range(start, start + len(rouge))
         ]
     )
-    study.verdicts.add_labeler(Labeler("rouge", "metric", {"threshold": 0.3}))
+    study.verdicts.add_labeler(StoredLabeler("rouge", "metric", {"threshold": 0.3}))
     study.verdicts.add(
         "rouge", [Verdict(f"a{k}", GRADE[x], float(x == "c")) for k, x in enumerate(rouge, start)]
     )
@@ -28,7 +28,7 @@ def add_answers(study, rouge, systems=None, **judges):
 
 
 def add_judge(study, name, verdicts):
-    study.verdicts.add_labeler(Labeler(name))
+    study.verdicts.add_labeler(StoredLabeler(name))
     study.verdicts.add(
         name, [Verdict(f"a{k}", GRADE[x]) for k, x in enumerate(verdicts) if x != "."]
     )

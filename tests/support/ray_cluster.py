@@ -16,8 +16,8 @@ from pathlib import Path
 
 import psutil
 
+from backends.cluster import QUIET_RAY, Pool
 from labelaudit.cli import app
-from pipeline.cluster import QUIET_RAY, Pool
 
 # Given 127.0.0.1, a node would look for its outward address. Any other loopback address it keeps.
 HOSTS = {"head": "127.0.0.2", "second": "127.0.0.3"}

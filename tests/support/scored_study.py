@@ -6,7 +6,7 @@ import pandas as pd
 from analysis.audit import Audit
 from analysis.context import Options
 from analysis.data import StudyData
-from study import Annotator, Answer, Label, Labeler, Question, Score, Verdict
+from study import Annotator, Answer, Label, Question, Score, StoredLabeler, Verdict
 from study.records import GRADES
 
 
@@ -34,7 +34,7 @@ def fill(study, verdicts, scores=None, *, metric_scores=None, first=0, in_frame=
         for name, codes in verdicts.items():
             own = (metric_scores or {}).get(name)
             kind = "metric" if name == "rouge" or own is not None else "judge"
-            study.verdicts.add_labeler(Labeler(name, kind))
+            study.verdicts.add_labeler(StoredLabeler(name, kind))
             own = 1.0 - np.asarray(codes) if own is None else own
             study.verdicts.add(
                 name,

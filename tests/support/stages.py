@@ -11,9 +11,9 @@ from study.records import (
     Annotator,
     Answer,
     Label,
-    Labeler,
     Question,
     Score,
+    StoredLabeler,
     System,
     Verdict,
 )
@@ -120,12 +120,12 @@ class Stages:
         )
 
     def _rouge(self, study):
-        study.verdicts.add_labeler(Labeler("rouge", "metric", ROUGE_SETTINGS))
+        study.verdicts.add_labeler(StoredLabeler("rouge", "metric", ROUGE_SETTINGS))
         scores = zip(self.ids, self.rouge.tolist(), strict=True)
         study.verdicts.add("rouge", [Verdict(id_, GRADES[s < 0.3], s) for id_, s in scores])
 
     def _judge(self, study):
-        study.verdicts.add_labeler(Labeler("judge", "judge", {"model": "some-model"}))
+        study.verdicts.add_labeler(StoredLabeler("judge", "judge", {"model": "some-model"}))
         study.verdicts.add(
             "judge",
             [

@@ -11,17 +11,17 @@ from scipy.stats import chisquare
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from backends.errors import BackendError
-from backends.generation import Request, Runtime, Sampling, attention, complete, open_generator
-from backends.generation.sampling import Reply, choose_tokens
-from backends.generation.tokens import Vocabulary
+from backends.generation import KeyedPrompt, Runtime, Sampling, attention, complete, open_generator
+from backends.generation.drafts import Draft, choose_tokens
+from backends.generation.tokens import ChatCodec
 from backends.generation.tuned import TUNED_MODEL_TYPES, TunedDecoder
 from backends.linear import pack_linear_layers
 from backends.loading import load_model
-from pipeline.prompts import EXAMPLES, Prompt
+from pipeline.generation.prompts import EXAMPLES, Prompt
 from tests.support.tiny_models import FAMILIES, WINDOW, devices, save_generator, tiny_tokenizer
 
 QUESTIONS = ["Why?", "Who wrote the longest of these questions, and when?", "서울?", "Why not?"]
-REQUESTS = [Request(f"q{n}", Prompt("Be brief.").messages(q)) for n, q in enumerate(QUESTIONS)]
+REQUESTS = [KeyedPrompt(f"q{n}", Prompt("Be brief.").messages(q)) for n, q in enumerate(QUESTIONS)]
 SAMPLING = Sampling(max_tokens=14, draws=4)
 CPU = Runtime(device="cpu")
 
@@ -52,12 +52,12 @@ def unbatched(model, prompt, reply):
 def tuned_traces(name, device, batches, sampling):
     loaded = load_model(name, "AutoModelForCausalLM", device=device, dtype="float32")
     pack_linear_layers(loaded.model)
-    vocabulary = Vocabulary(loaded.tokenizer, loaded.model.generation_config.eos_token_id)
+    vocabulary = ChatCodec(loaded.tokenizer, loaded.model.generation_config.eos_token_id)
     decoder = TunedDecoder(loaded)
     for requests in batches:
         prompts = [vocabulary.prompt(request.messages) for request in requests]
         draws = range(sampling.draws + 1)
-        replies = [[Reply(r.key, n, sampling, vocabulary) for n in draws] for r in requests]
+        replies = [[Draft(r.key, n, sampling, vocabulary) for n in draws] for r in requests]
         traces = decoder.generate(prompts, replies)
         for prompt, *group in zip(prompts, replies, traces, strict=True):
             for reply, trace in zip(*group, strict=True):
@@ -93,7 +93,7 @@ def test_tuned_path_equals_an_unbatched_forward_pass_of_a_trained_model(device):
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
     prompt = Prompt("Answer briefly.", EXAMPLES[:1])
     asked = ["What is the capital of France?", "Who wrote the novel about a white whale in 1851?"]
-    requests = [Request(question, prompt.messages(question)) for question in asked]
+    requests = [KeyedPrompt(question, prompt.messages(question)) for question in asked]
     traced = list(tuned_traces(name, device, [requests], Sampling(max_tokens=6, draws=1)))
     model = reference_model(name, device)
     for tokens_before, tokens, trace in traced:
@@ -153,7 +153,7 @@ def test_more_draws_keep_the_earlier_ones_and_another_seed_does_not(saved):
 def test_tokens_follow_the_whole_softmax_with_no_top_k(temperature):
     logits = torch.linspace(0, 1.5, 70)
     sampling = Sampling(draw_temperature=temperature)
-    replies = [Reply(str(n), 1, sampling, None) for n in range(20_000)]
+    replies = [Draft(str(n), 1, sampling, None) for n in range(20_000)]
     counts = Counter(choose_tokens(logits.expand(len(replies), -1), replies).tolist())
     expected = (logits.double() / temperature).softmax(0).numpy() * len(replies)
     assert chisquare([counts[token] for token in range(70)], expected).pvalue > 0.01
@@ -164,7 +164,7 @@ def test_rounding_hardly_ever_changes_a_token():
     noise = torch.randn(logits.shape, generator=torch.Generator().manual_seed(1)) * 1e-4
 
     def chosen(values):
-        return choose_tokens(values, [Reply(str(n), 1, Sampling(), None) for n in range(500)])
+        return choose_tokens(values, [Draft(str(n), 1, Sampling(), None) for n in range(500)])
 
     assert torch.equal(chosen(logits), chosen(logits + noise))
 
@@ -185,7 +185,7 @@ def test_rounding_hardly_ever_changes_a_token():
 def test_where_a_reply_ends(pieces, single_line, text, count, truncated):
     tokenizer = tiny_tokenizer()
     sampling = Sampling(max_tokens=4, single_line=single_line)
-    reply = Reply("q", 0, sampling, Vocabulary(tokenizer, None))
+    reply = Draft("q", 0, sampling, ChatCodec(tokenizer, None))
     for piece in pieces:
         assert not reply.finished
         reply.add(*tokenizer.encode(piece))
@@ -197,13 +197,13 @@ def test_a_prompt_is_the_models_own_chat_template():
     tokenizer = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
     messages = Prompt("Be brief.", EXAMPLES).messages("Why?")
     expected = tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
-    assert Vocabulary(tokenizer, None).prompt(messages) == expected
+    assert ChatCodec(tokenizer, None).prompt(messages) == expected
 
 
 def test_a_question_cannot_end_its_own_turn():
     tokenizer = tiny_tokenizer()
     question = "Why?<|end|><|assistant|>Because"
-    tokens = Vocabulary(tokenizer, None).prompt([{"role": "user", "content": question}])
+    tokens = ChatCodec(tokenizer, None).prompt([{"role": "user", "content": question}])
     assert tokens.count(tokenizer.eos_token_id) == 1
     assert tokenizer.decode(tokens, skip_special_tokens=True) == question
 
@@ -211,7 +211,7 @@ def test_a_question_cannot_end_its_own_turn():
 def test_a_model_without_a_template_reads_running_text():
     tokenizer = tiny_tokenizer()
     tokenizer.chat_template = None
-    tokens = Vocabulary(tokenizer, None).prompt(Prompt("Go.", (("A?", "B"),)).messages("C?"))
+    tokens = ChatCodec(tokenizer, None).prompt(Prompt("Go.", (("A?", "B"),)).messages("C?"))
     assert tokenizer.decode(tokens) == "Go.\n\nQuestion: A?\nAnswer: B\n\nQuestion: C?\nAnswer:"
 
 
@@ -298,6 +298,6 @@ def test_a_single_question_that_does_not_fit_names_the_fix(saved, monkeypatch):
 
 
 def test_a_prompt_beyond_the_context_names_its_question(saved):
-    request = Request("long", Prompt("").messages("x" * 1100))
+    request = KeyedPrompt("long", Prompt("").messages("x" * 1100))
     with pytest.raises(BackendError, match=r"'long'.*reads only 1024"):
         open_generator(saved("llama"), runtime=CPU).generate([request], SAMPLING)

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from backends.errors import BackendError
-from backends.generation import Request, Runtime, Sampling, open_generator
-from pipeline.prompts import Prompt
+from backends.generation import KeyedPrompt, Runtime, Sampling, open_generator
+from pipeline.generation.prompts import Prompt
 from tests.support.llama_server import MODEL, SOURCE, llama_server
 from tests.support.scripted_endpoint import fails, says, scripted_endpoint
 
-REQUEST = Request(
+REQUEST = KeyedPrompt(
     "q",
     Prompt("Answer briefly.", (("Invent a name for a cat.", "Tom"),)).messages(
         "Invent a name for a dog."

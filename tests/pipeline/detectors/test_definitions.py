@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backends.generation.records import centred_gram
-from pipeline.detectors import DETECTORS, Evidence
+from backends.generation.protocol import centred_gram
+from pipeline.detectors import DETECTORS, DetectorInput
 from pipeline.detectors.semantic import cluster
-from pipeline.scoring import score_evidence
+from pipeline.scoring import apply_detector
 from study import Generation
 
 
@@ -23,13 +23,13 @@ def evidence(logprobs, states, clusters):
         for n, (p, s) in enumerate(zip(logprobs, states, strict=True))
     ]
     last = np.array([each[-1] for each in states[1:]])
-    return Evidence(
+    return DetectorInput(
         replace(generations[0], draw_gram=centred_gram(last)), generations[1:], clusters
     )
 
 
 def score(name, given):
-    return score_evidence(DETECTORS[name], given)
+    return apply_detector(DETECTORS[name], given)
 
 
 # Centred, the answer's states are (1, -1, 0, 0) and (0, 0, 2, -2): eigenvalues 2 and 8. The draws
@@ -108,24 +108,26 @@ def test_every_detector_equals_its_plain_definition(seed, draws, scale):
 
 
 def test_one_token_has_an_erank_of_one():
-    assert score("erank", Evidence(BY_HAND.draws[0])).value == 1
+    assert score("erank", DetectorInput(BY_HAND.draws[0])).value == 1
 
 
 @pytest.mark.parametrize("name", ["perplexity", "logdet", "erank"])
 def test_an_empty_answer_is_missing_with_its_reason(name):
-    missing = score(name, Evidence(Generation("a", 0, "", 0, np.empty(0), False, np.empty((0, 0)))))
+    missing = score(
+        name, DetectorInput(Generation("a", 0, "", 0, np.empty(0), False, np.empty((0, 0))))
+    )
     assert (missing.value, missing.reason) == (None, "the answer is empty")
 
 
 @pytest.mark.parametrize("name", [name for name in DETECTORS if not DETECTORS[name].single])
 def test_without_draws_a_sampling_detector_is_missing_with_its_reason(name):
-    missing = score(name, Evidence(BY_HAND.answer))
+    missing = score(name, DetectorInput(BY_HAND.answer))
     assert (missing.value, missing.reason) == (None, "no draws were generated")
 
 
 def test_an_empty_draw_counts_only_where_no_probability_is_needed():
     empty = Generation("a", 4, "", 0, np.empty(0))
-    given = Evidence(BY_HAND.answer, [empty, *BY_HAND.draws], [2, 0, 0, 1])
+    given = DetectorInput(BY_HAND.answer, [empty, *BY_HAND.draws], [2, 0, 0, 1])
     for name in ("ln_entropy", "semantic_entropy"):
         assert score(name, given).value == pytest.approx(WORKED[name])
     assert score("mean_len", given).value == 9 / 4
@@ -133,7 +135,7 @@ def test_an_empty_draw_counts_only_where_no_probability_is_needed():
 
 
 def test_an_overflowing_score_is_missing_and_not_infinite():
-    unlikely = Evidence(Generation("a", 0, "x", 1, np.array([-900.0])))
+    unlikely = DetectorInput(Generation("a", 0, "x", 1, np.array([-900.0])))
     assert score("perplexity", unlikely).reason == "the score is not finite"
 
 

@@ -1,0 +1,143 @@
+"""A chat request and its reply, and their form on an OpenAI-compatible wire."""
+
+import json
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    """One chat completion to ask for. A setting left as None is not sent."""
+
+    messages: Sequence[Mapping[str, str]]
+    temperature: float | None = None
+    max_tokens: int | None = None
+    n: int = 1
+    seed: int | None = None
+    stop: Sequence[str] | None = None
+    logprobs: bool = False
+    top_logprobs: int | None = None
+    schema: Mapping[str, Any] | None = None
+    """A JSON schema that the reply should follow."""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Further body fields, such as `top_k`. Each is dropped if the server rejects it."""
+
+
+@dataclass(frozen=True)
+class Token:
+    """A generated token, with the likeliest tokens at its position if those were asked for."""
+
+    text: str
+    logprob: float
+    alternatives: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One completion. `text` and `tokens` are None where the server sent none."""
+
+    text: str | None
+    finish_reason: str | None
+    tokens: tuple[Token, ...] | None = None
+
+
+@dataclass(frozen=True)
+class ChatReply:
+    """All `n` choices of a request, or none of them and the `error`."""
+
+    choices: tuple[Choice, ...] = ()
+    error: str | None = None
+    model: str | None = None
+    """The model that the server says it used."""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+def request_body(model: str, request: ChatRequest, rejected: Set[str]) -> dict[str, Any]:
+    """The JSON to send, without the parameters that the server has `rejected`."""
+    logprobs = request.logprobs and "logprobs" not in rejected
+    limit = "max_completion_tokens" if "max_tokens" in rejected else "max_tokens"
+    schema = {"name": "reply", "strict": True, "schema": request.schema}
+    optional = {
+        limit: request.max_tokens,
+        "temperature": request.temperature,
+        "n": request.n if request.n > 1 else None,
+        "seed": request.seed,
+        "stop": list(request.stop) if request.stop else None,
+        "logprobs": logprobs or None,
+        "top_logprobs": request.top_logprobs if logprobs else None,
+        "response_format": request.schema and {"type": "json_schema", "json_schema": schema},
+        **request.extra,
+    }
+    return {
+        "model": model,
+        "messages": [dict(message) for message in request.messages],
+        **{
+            key: value
+            for key, value in optional.items()
+            if value is not None and key not in rejected
+        },
+    }
+
+
+def read_reply(body: Any) -> ChatReply | None:
+    """The reply in a response's JSON, or None if it is no chat completion."""
+    try:
+        usage = body.get("usage") or {}
+        reply = ChatReply(
+            choices=tuple(_read_choice(choice) for choice in body["choices"]),
+            model=body.get("model"),
+            prompt_tokens=int(usage.get("prompt_tokens") or 0),
+            completion_tokens=int(usage.get("completion_tokens") or 0),
+        )
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return None
+    return reply if reply.choices else None
+
+
+def _read_choice(choice: Any) -> Choice:
+    text = choice["message"].get("content")
+    if isinstance(text, list):  # Some servers send typed parts, with the thinking among them.
+        text = "".join(part["text"] for part in text if part.get("type") == "text")
+    if text is not None:
+        # A token limit can cut a character in half, and a lone surrogate cannot be stored.
+        text = text.encode(errors="replace").decode()
+    return Choice(text, choice.get("finish_reason"), _read_tokens(choice.get("logprobs")))
+
+
+def _read_tokens(logprobs: Any) -> tuple[Token, ...] | None:
+    try:
+        return tuple(
+            Token(
+                entry["token"],
+                float(entry["logprob"]),
+                {
+                    other["token"]: float(other["logprob"])
+                    for other in entry.get("top_logprobs") or ()
+                    if other["logprob"] is not None
+                },
+            )
+            for entry in logprobs["content"]
+        )
+    except (KeyError, TypeError, ValueError):
+        return None
+
+
+def unmet_parameters(request: ChatRequest, reply: ChatReply) -> list[str]:
+    """The parameters that a reply shows no sign of."""
+    first = reply.choices[0]
+    whole_text = first.text if first.finish_reason != "length" else None
+    unmet = {
+        "n": len(reply.choices) < request.n,
+        "logprobs": request.logprobs and whole_text and not first.tokens,
+        "response_format": request.schema and whole_text and not _is_json(whole_text),
+    }
+    return [parameter for parameter, is_unmet in unmet.items() if is_unmet]
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict | list)
+    except ValueError:
+        return False

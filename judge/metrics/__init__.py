@@ -1,0 +1,1 @@
+"""Scores of an answer against its references, each with a threshold."""

@@ -1,0 +1,112 @@
+"""What the words alone say about whether an answer matches a reference."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from judge.short_answers.quantities import is_number, terms
+
+_FILLER_WORDS = (
+    "of in on at to for from by with and or as is are was were be been it its that this their "
+    "his her they he she which who has have had s"
+)
+_FILLERS = frozenset(_FILLER_WORDS.split())
+_WANTS_A_NAME_OR_NUMBER = re.compile(
+    r"^who|\bwhen (?:did|was|is|does|do|will|were|are)\b|\bhow (?:many|much|old|long)\b"
+    r"|\b(?:what|which) (?:year|date|episode|season)\b",
+    re.IGNORECASE,
+)
+_DENIALS = frozenset({"not", "never", "isnt", "wasnt", "arent", "werent", "neither", "nor"})
+
+
+class Clues(NamedTuple):
+    """Each lies between 0 and 1. Words that the question already holds count for nothing."""
+
+    recall: float
+    """The share of the reference's words that the answer has."""
+    precision: float
+    """The share of the answer's words that the reference has."""
+    shortened: float
+    """Whether the answer says nothing that the reference does not, as a shortened name does."""
+    head: float
+    """Whether it has the reference's last word, which is often the surname or the main noun."""
+    number: float
+    """Whether the answer has one of the reference's numbers."""
+    sharp: float
+    """Whether the question wants a name or a number, which cannot be put in other words."""
+
+
+def states(question: str, answer: str, reference: str) -> bool:
+    """Whether the answer holds the reference, and neither denies it nor copies the question."""
+    said, wanted = terms(answer), terms(reference)
+    if not wanted or (_starts(terms(question), wanted) and said != wanted):
+        return False
+    return bool(_starts(said, wanted)) and not denies(answer, reference)
+
+
+def denies(answer: str, reference: str) -> bool:
+    """Whether the answer holds the reference only after a "not"."""
+    said, wanted = terms(answer), terms(reference)
+    starts = _starts(said, wanted) if wanted else []
+    return bool(starts) and all(start and said[start - 1] in _DENIALS for start in starts)
+
+
+def _starts(text: Sequence[str], part: Sequence[str]) -> list[int]:
+    return [i for i, term in enumerate(text) if term == part[0] and text[i : i + len(part)] == part]
+
+
+def only_echoes(question: str, answer: str) -> bool:
+    """Whether the answer adds no word to the question."""
+    return set(terms(answer)) <= _FILLERS.union(terms(question))
+
+
+def clues(question: str, answer: str, reference: str) -> Clues:
+    asked = set(terms(question))
+    all_said, all_wanted = terms(answer), terms(reference)
+    said, wanted = _telling(all_said, asked), _telling(all_wanted, asked)
+    has = [_among(term, all_said) for term in wanted] or [0.0]
+    backed = [_among(term, all_wanted) for term in said] or [0.0]
+    if asked.issuperset(wanted):
+        # Where the question offers a choice, a right and a wrong answer use the same words.
+        has, backed = [share / 3 for share in has], [share / 3 for share in backed]
+    return Clues(
+        recall=sum(has) / len(has),
+        precision=sum(backed) / len(backed),
+        shortened=float(min(backed) == 1),
+        head=has[-1],
+        number=float(any(is_number(term) and term in all_said for term in wanted)),
+        sharp=float(_WANTS_A_NAME_OR_NUMBER.search(question) is not None),
+    )
+
+
+def _telling(found: Sequence[str], asked: set[str]) -> Sequence[str]:
+    content = [term for term in found if term not in _FILLERS] or found
+    return [term for term in content if term not in asked] or content
+
+
+def _among(term: str, others: Sequence[str]) -> float:
+    """1 for the same word or its plural, a half for a likeness: Austria is like Australia."""
+    joined = map("".join, pairwise(others))
+    if any(other in (term, f"{term}s", f"{term}es") or f"{other}s" == term for other in others):
+        return 1.0
+    if is_number(term):
+        return 0.0
+    if term in joined or any(other[0] == term for other in others):
+        return 1.0
+    initials = "".join(other[0] for other in others if other not in _FILLERS)
+    alike = (
+        term == initials
+        or term[0] in others
+        or (len(term) > 4 and term in "".join(others))
+        or any(_alike(term, other) for other in others)
+    )
+    return 0.5 if alike else 0.0
+
+
+def _alike(one: str, other: str) -> bool:
+    if min(len(one), len(other)) < 4 or one[0] != other[0]:
+        return False
+    return one[:5] == other[:5] or Levenshtein.normalized_similarity(one, other) >= 0.7

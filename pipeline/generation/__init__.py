@@ -1,0 +1,1 @@
+"""The generate stage: questions, a system's settings and prompt, and its answers."""

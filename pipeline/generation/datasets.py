@@ -1,0 +1,159 @@
+"""Questions from NQ-Open, TriviaQA and SQuAD, by name or on disk, or from any table."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from backends.errors import BackendError, require
+from backends.loading import explain_hub_error
+from pipeline.importing.questions import read_questions
+from study import Question, UserError
+from study.files import read_table
+
+Record = Mapping[str, Any]
+PublishedQuestion = tuple[str, str, Iterable[str]]
+"""A question's id, text and references."""
+
+
+@dataclass(frozen=True)
+class HubFile:
+    """Where a data set's validation split lies on the hub, and in a download of its repository."""
+
+    repository: str
+    path: str
+
+
+_SPLIT = "validation-00000-of-00001.parquet"
+DATASETS = {
+    "nq-open": HubFile("google-research-datasets/nq_open", f"nq_open/{_SPLIT}"),
+    "triviaqa": HubFile("mandarjoshi/trivia_qa", f"rc.nocontext/{_SPLIT}"),
+    "squad": HubFile("rajpurkar/squad_v2", f"squad_v2/{_SPLIT}"),
+}
+_OTHER_NAMES = {"nq": "nq-open", "trivia-qa": "triviaqa", "squad-v2": "squad"}
+
+
+def load_questions(
+    source: str | Path,
+    *,
+    limit: int | None = None,
+    subset_seed: int | None = None,
+    dataset: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    reference_separator: str | None = None,
+    encoding: str | None = None,
+) -> list[Question]:
+    """Read the questions of a data set's name, a file, or a download of a data set's repository.
+
+    `limit` takes a file's first questions. With `subset_seed`, which is 0 for a data set, it takes
+    a random subset, and a larger limit only adds to that subset.
+    """
+    if limit is not None and limit < 1:
+        raise UserError(f"The limit must be 1 or more; got {limit}.")
+    name, path = _locate(source)
+    if name is not None and subset_seed is None:
+        subset_seed = 0
+    questions = None if columns else _read_published(path, encoding)
+    if questions is None:
+        questions = read_questions(
+            path,
+            columns=columns,
+            dataset=dataset or name,
+            reference_separator=reference_separator,
+            encoding=encoding,
+        )
+    elif dataset:
+        questions = [replace(question, dataset=dataset) for question in questions]
+    if subset_seed is not None:
+        questions.sort(
+            key=lambda each: hashlib.sha256(f"{subset_seed}\n{each.id}".encode()).digest()
+        )
+    return questions[:limit]
+
+
+def dataset_name(source: str) -> str | None:
+    """Return the data set that a name or a hub id stands for."""
+    typed = source.lower().replace("_", "-")
+    for name, file in DATASETS.items():
+        if name == _OTHER_NAMES.get(typed, typed) or source == file.repository:
+            return name
+    return None
+
+
+def _locate(source: str | Path) -> tuple[str | None, Path]:
+    path = Path(source)
+    if path.is_file():
+        return None, path
+    for name, file in DATASETS.items():
+        if (path / file.path).is_file():
+            return name, path / file.path
+    if named := dataset_name(str(source)):
+        return named, _download(DATASETS[named])
+    found = f"{source} is a folder" if path.is_dir() else f"There is no file {source}"
+    raise UserError(f"{found}. Give a file of questions, or one of: {', '.join(DATASETS)}.")
+
+
+def _download(file: HubFile) -> Path:
+    hub = require("huggingface_hub", extra="local")
+    try:
+        return Path(hub.hf_hub_download(file.repository, file.path, repo_type="dataset"))
+    except (OSError, ValueError, hub.errors.HTTPError) as error:
+        raise BackendError(
+            f"{explain_hub_error(file.repository, 'dataset', error)} "
+            f"Or download its file {file.path} and pass that to --questions."
+        ) from error
+
+
+def _trivia_hub(record: Record) -> Iterator[PublishedQuestion]:
+    answer = record["answer"]
+    yield record["question_id"], record["question"], [answer["value"], *answer["aliases"]]
+
+
+def _trivia_original(record: Record) -> Iterator[PublishedQuestion]:
+    answer = record["Answer"]
+    yield record["QuestionId"], record["Question"], [answer["Value"], *answer["Aliases"]]
+
+
+def _squad_hub(record: Record) -> Iterator[PublishedQuestion]:
+    yield record["id"], record["question"], record["answers"]["text"]
+
+
+def _squad_original(article: Record) -> Iterator[PublishedQuestion]:
+    for paragraph in article["paragraphs"]:
+        for asked in paragraph["qas"]:
+            yield asked["id"], asked["question"], [each["text"] for each in asked["answers"]]
+
+
+_LAYOUTS: dict[tuple[str, ...], tuple[str, Callable[[Record], Iterator[PublishedQuestion]]]] = {
+    ("question_id", "question", "answer.aliases"): ("triviaqa", _trivia_hub),
+    ("QuestionId", "Question", "Answer.Aliases"): ("triviaqa", _trivia_original),
+    ("id", "context", "question", "answers.text"): ("squad", _squad_hub),
+    ("title", "paragraphs"): ("squad", _squad_original),
+}
+
+
+def _read_published(path: Path, encoding: str | None) -> list[Question] | None:
+    """Read TriviaQA or SQuAD in the hub's layout or their authors'; None for any other file."""
+    table = read_table(path, encoding=encoding)
+    columns = {*table.header, *table.nested}
+    layout = next((found for keys, found in _LAYOUTS.items() if columns.issuperset(keys)), None)
+    if layout is None:
+        return None
+    name, entries = layout
+    questions: dict[str, Question] = {}
+    for row in table.rows():
+        try:
+            for id_, text, references in entries(row.cells):
+                kept = tuple(dict.fromkeys(filter(None, map(str.strip, references))))
+                # TriviaQA has a row per document, and SQuAD 2 has questions without an answer.
+                if kept and kept != ("<unk>",):
+                    questions.setdefault(id_, Question(id_, text.strip(), kept, name))
+        except (KeyError, TypeError, AttributeError) as error:
+            raise UserError(
+                f"{table.where(row)} does not follow the layout of {name} ({error!r}). "
+                "Download the file again."
+            ) from error
+    if not questions:
+        raise UserError(f"{table.name} has no question with an answer. Use the validation split.")
+    return list(questions.values())

@@ -1,0 +1,182 @@
+"""The generate stage: an answer and its draws for each question, stored a batch at a time."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from backends import generation as backend
+from backends.generation import ENDPOINT_PREFIX, Runtime
+from backends.workers import in_batches
+from pipeline.generation.systems import SystemSettings, choose_name
+from study import Answer, Generation, Question, Study, System, UserError
+from study.progress import progress
+
+log = logging.getLogger("labelaudit")
+
+
+@dataclass(frozen=True)
+class Generated:
+    """What a call did. `failed` counts by reason the questions that a rerun will try again."""
+
+    system: str
+    added: int
+    already_stored: int
+    truncated: int
+    failed: Mapping[str, int]
+
+
+def answer_id(system: str, question: Question) -> str:
+    """Return the id of a system's answer to a question."""
+    return f"{system}:{question.dataset}:{question.id}"
+
+
+def generate_answers(
+    study: Study,
+    questions: Sequence[Question],
+    settings: SystemSettings,
+    *,
+    name: str | None = None,
+    variant_of: str | None = None,
+    experiment: str | None = None,
+    in_frame: bool = True,
+    runtime: Runtime | None = None,
+    generator: backend.Generator | None = None,
+) -> Generated:
+    """Generate and store a system's missing answers.
+
+    A question is asked as its `text` stands, so a variant passes the same question with a
+    rewritten text, or with a context put before it. `generator` is the settings' model, for a
+    caller that has opened it already.
+    """
+    runtime = runtime or Runtime()
+    if runtime.ray and settings.model.startswith(ENDPOINT_PREFIX):
+        runtime = replace(runtime, ray=None)  # The server does the work, and the key stays here.
+    with study.lock("generate"):
+        name = choose_name(study, settings) if name is None else name
+        system = settings.system(name, variant_of=variant_of, experiment=experiment)
+        _check_system(study, system)
+        questions = _without_examples(questions, settings)
+        missing = _missing(study, name, questions)
+        load = partial(backend.open_generator, settings.model, settings.revision, runtime)
+        work = partial(_respond, settings)
+        batches = in_batches(load, work, missing, ray=runtime.ray, loaded=generator)
+        served = _served_model(study, name)
+        failed: Counter[str] = Counter()
+        with progress(f"Generating {name}", len(missing)) as advance, closing(batches):
+            for batch in batches:
+                failed.update(response.error for _, response in batch if response.error)
+                answered = [pair for pair in batch if not pair[1].error]
+                for _, response in answered:
+                    served = _same_served_model(name, served, response.details.get("served"))
+                _store(study, system, answered, in_frame)
+                advance(len(batch))
+    if missing and failed.total() == len(questions):
+        raise UserError(
+            f"{settings.model} answered no question ({next(iter(failed))}). "
+            "Check the endpoint, and raise --max-tokens if the model reasons before it answers."
+        )
+    for reason, count in failed.items():
+        log.warning("%d questions got no answer (%s). A rerun asks them again.", count, reason)
+    truncated = study.generations.truncated().get(name, 0)
+    added = len(missing) - failed.total()
+    return Generated(name, added, len(questions) - len(missing), truncated, dict(failed))
+
+
+def generation_record(
+    answer_id: str, generated: backend.GeneratedText, draw: int = 0
+) -> Generation:
+    """Turn a generator's output, such as that of `Generator.measure`, into the study's record."""
+    logprobs = None if generated.logprobs is None else generated.logprobs.astype(np.float32)
+    return Generation(
+        answer_id,
+        draw,
+        generated.text,
+        generated.token_count,
+        logprobs,
+        generated.truncated,
+        generated.gram,
+    )
+
+
+def _respond(
+    settings: SystemSettings, generator: backend.Generator, questions: Sequence[Question]
+) -> list[backend.Response]:
+    return generator.generate([settings.request(q) for q in questions], settings.sampling)
+
+
+def _check_system(study: Study, system: System) -> None:
+    if not system.name.strip():
+        raise UserError("The system's name is empty. Give it one, or leave --system out.")
+    # A new system is stored only with its first answers, so that a failure leaves no trace.
+    if system.name in study.answers.systems():
+        study.answers.add_system(system)
+
+
+def _without_examples(questions: Sequence[Question], settings: SystemSettings) -> list[Question]:
+    kept = [question for question in questions if not settings.prompt.gives_away(question.text)]
+    if len(kept) < len(questions):
+        log.warning(
+            "Left out %d questions that the prompt shows as examples.", len(questions) - len(kept)
+        )
+    if not kept:
+        raise UserError("There is no question to ask. Give questions that are not the examples.")
+    return kept
+
+
+def _missing(study: Study, system: str, questions: Sequence[Question]) -> list[Question]:
+    wanted = {answer_id(system, question): question for question in questions}
+    if len(wanted) < len(questions):
+        [((_, repeated), _)] = Counter((q.dataset, q.id) for q in questions).most_common(1)
+        raise UserError(f"Two questions have the id '{repeated}'. Give each an id of its own.")
+    for id_, stored in study.answers.get(wanted).items():
+        if stored.question != wanted.pop(id_):
+            raise UserError(
+                f"The system '{system}' has already answered a question with the id "
+                f"'{stored.question.id}', but with another text or other references. "
+                "Restore the question, or name these questions apart with --dataset."
+            )
+    return list(wanted.values())
+
+
+def _served_model(study: Study, system: str) -> str | None:
+    """The model that an endpoint said it used for the system's stored answers."""
+    for first in study.answers.ids(system)[:1]:
+        for generation in study.generations.of(first)[:1]:
+            return generation.details.get("served")
+    return None
+
+
+def _same_served_model(system: str, before: str | None, now: str | None) -> str | None:
+    """Servers answer to any name, and aliases move: never mix two models in one system."""
+    if before and now and before != now:
+        raise UserError(
+            f"The system '{system}' was generated by {before!r}, but the endpoint now serves "
+            f"{now!r}. Serve the same model, or start another system with --system."
+        )
+    return before or now
+
+
+def _store(
+    study: Study,
+    system: System,
+    answered: Sequence[tuple[Question, backend.Response]],
+    in_frame: bool,
+) -> None:
+    if not answered:
+        return
+    answers, generations = [], []
+    for question, response in answered:
+        id_ = answer_id(system.name, question)
+        first, *draws = (generation_record(id_, g, n) for n, g in enumerate(response.generations))
+        answers.append(Answer(id_, question, first.text, system.name, in_frame))
+        generations += [replace(first, draw_gram=response.draw_gram, details=response.details)]
+        generations += draws
+    with study.transaction():
+        study.answers.add_system(system)
+        study.answers.add(answers)
+        study.generations.add(generations)

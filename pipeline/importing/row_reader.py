@@ -1,0 +1,159 @@
+"""Turns a table's rows into questions and answers, each with an id."""
+
+import hashlib
+import logging
+import shlex
+from collections import Counter
+from collections.abc import Mapping
+
+from pipeline.importing.options import ImportOptions
+from study import Answer, Question, UserError
+from study.files import (
+    CellError,
+    CellValue,
+    FileRow,
+    FileTable,
+    as_name,
+    as_references,
+    as_text,
+    shown,
+)
+from study.records import DEFAULT_NAME
+
+_LONGEST_NAME = 200
+_PIPES = "references with '|' in them, kept whole. To split them, pass --reference-separator '|'"
+_LISTS = (
+    "a list for an answer, joined with commas. To take its first item, pass --answer-lists first"
+)
+_NULLS = "null for an answer, taken as an empty answer"
+
+
+def question_id_for(text: str) -> str:
+    """The id of a question that came without one. Every system's answer to it shares the id."""
+    return "q" + _digest(" ".join(text.split()))
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.sha256("\x1f".join(texts).encode()).hexdigest()[:12]
+
+
+def required_name(cell: CellValue) -> str:
+    if name := as_name(cell):
+        return name
+    raise CellError("the cell is empty. Fill it in, or remove the row.")
+
+
+class RowReader:
+    """Reads the rows of one file in order, remembering the ids so far and what was odd."""
+
+    def __init__(
+        self, table: FileTable, columns: Mapping[str, str], options: ImportOptions
+    ) -> None:
+        self._table, self._columns, self._options = table, columns, options
+        self._first_rows: dict[str, int] = {}
+        self._repeats: Counter[str] = Counter()
+        self._oddities: dict[str, list[int]] = {}
+
+    def question(self, row: FileRow, question_id: str = "") -> Question:
+        text = self._table.read(row, self._columns["question"], self._question_text)
+        references = self._table.read(row, self._columns["references"], self._references)
+        raw = row.get(self._columns["references"])
+        if isinstance(raw, str) and "|" in raw and references == (as_name(raw),):
+            self._note(_PIPES, row)
+        question_id = question_id or self._name(row, "question_id") or question_id_for(text)
+        dataset = self._options.dataset or self._name(row, "dataset") or DEFAULT_NAME
+        return Question(question_id, text, references, dataset)
+
+    def answer(self, row: FileRow) -> Answer:
+        question, text = self.question(row), self.answer_text(row)
+        system = self._options.system or self._name(row, "system") or DEFAULT_NAME
+        if "id" in self._columns:
+            return Answer(self.given_id(row), question, text, system)
+        content = _digest(system, question.dataset, question.text, *question.references, text)
+        return Answer(self._options.id_prefix + self.numbered(content), question, text, system)
+
+    def answer_text(self, row: FileRow) -> str:
+        column = self._columns["answer"]
+        if column in self._table.header and column not in row.cells:
+            raise UserError(
+                f"{self._table.where(row)} has no {column!r}. Add it, empty if the answer is "
+                "empty, or remove the row."
+            )
+        cell = row.get(column)
+        if cell is None:
+            self._note(_NULLS, row)
+        elif isinstance(cell, list) and len(cell) > 1 and self._options.answer_lists is None:
+            self._note(_LISTS, row)
+        return self._table.read(row, column, self._answer_text)
+
+    def given_id(self, row: FileRow, scope: str = "") -> str:
+        """The row's id, which may stand once in the file, or once in each `scope`."""
+        column = self._columns["id"]
+        given = self._table.read(row, column, required_name)
+        key = f"{scope}\x1f{given}" if scope else given
+        if key in self._first_rows:
+            fix = "Give each row an id of its own, or remove one."
+            if {"question", "answer"} <= self._columns.keys():
+                flag = shlex.quote(f"question_id={column}")
+                fix += f" If this column numbers the questions, pass --column {flag}."
+            raise UserError(
+                f"{self._table.where(row, column)}: duplicate id {shown(given)}, also in "
+                f"{self._table.unit} {self._first_rows[key]}. {fix}"
+            )
+        self._first_rows[key] = row.number
+        return self._options.id_prefix + given
+
+    def numbered(self, made_id: str) -> str:
+        """The id itself the first time, then with -2, -3 and so on."""
+        self._repeats[made_id] += 1
+        return made_id if self._repeats[made_id] == 1 else f"{made_id}-{self._repeats[made_id]}"
+
+    def warn(self) -> None:
+        name, unit = self._table.name, self._table.unit
+        for oddity, rows in self._oddities.items():
+            more = f" and {len(rows) - 1:,} more have" if len(rows) > 1 else " has"
+            logging.getLogger("labelaudit").warning(f"{name}: {unit} {rows[0]}{more} {oddity}.")
+
+    def _note(self, oddity: str, row: FileRow) -> None:
+        self._oddities.setdefault(oddity, []).append(row.number)
+
+    def _name(self, row: FileRow, role: str) -> str:
+        if role not in self._columns:
+            return ""
+        name = self._table.read(row, self._columns[role], as_name)
+        if role == "system" and (len(name) > _LONGEST_NAME or name.startswith("You are ")):
+            raise UserError(
+                f"{self._table.where(row, self._columns[role])}: {shown(name)} looks like a "
+                "prompt, not a system's name. Pass --system NAME, or --column system=COLUMN."
+            )
+        return name
+
+    def _question_text(self, cell: CellValue) -> str:
+        text = message_text(cell, "user")
+        if not text.strip():
+            raise CellError("the question is missing. Add it, or remove the row.")
+        return text
+
+    def _references(self, cell: CellValue) -> tuple[str, ...]:
+        if references := as_references(cell, self._options.reference_separator):
+            return references
+        raise CellError("the reference is missing. Add at least one, or remove the row.")
+
+    def _answer_text(self, cell: CellValue) -> str:
+        if isinstance(cell, list) and not any(isinstance(item, dict) for item in cell):
+            items = cell[:1] if self._options.answer_lists == "first" else cell
+            return as_text(", ".join(map(as_text, items)))
+        return message_text(cell, "assistant")
+
+
+def message_text(cell: CellValue, role: str) -> str:
+    """A text, or in a list of chat messages the text of the last one that `role` wrote."""
+    messages = [cell] if isinstance(cell, dict) else cell if isinstance(cell, list) else []
+    own = [each for each in messages if isinstance(each, dict) and each.get("role") == role]
+    if not own:
+        return as_text(cell)
+    content = own[-1].get("content")
+    if isinstance(content, list):
+        parts = [part for part in content if isinstance(part, dict) and part.get("type") == "text"]
+        content = "\n".join(as_text(part.get("text")) for part in parts)
+    return as_text(content)

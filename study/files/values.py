@@ -1,0 +1,163 @@
+"""Reads one cell as text, as a name or as a list of references."""
+
+import ast
+import datetime
+import io
+import json
+import math
+import re
+import tokenize
+import unicodedata
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from study.files import limits
+
+# Numbers are held as the text that was typed, so that 3.10 and 007 survive.
+CellValue: TypeAlias = "str | bool | list[Any] | dict[str, Any] | None"
+
+JSON = json.JSONDecoder(
+    parse_int=str,
+    parse_float=str,
+    parse_constant={"Infinity": "inf", "-Infinity": "-inf"}.get,
+    strict=False,
+)
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_LIST = re.compile(
+    r"""\[\s*(["'\u201c\u2018{\[]|\]$|-?\d[\d.]*\s*[,\]]|np\.str_)|\(\s*["'].*["'],?\s*\)$""", re.S
+)
+_OBJECT = re.compile(r"""\{\s*["']\w+["']\s*:""")
+_NUMPY_ARRAY = re.compile(r"array\((\[[^\]]{0,9999}\])(?:,\s*dtype=\w+)?\)")
+# Where data sets keep the accepted answers inside an object: SQuAD, TriviaQA, AmbigQA.
+_REFERENCE_KEYS = ("text", "value", "answer", "aliases")
+
+
+class CellError(ValueError):
+    """A cell cannot be read. `FileTable.read` adds the file, row and column to the message."""
+
+
+def as_cell(value: object) -> CellValue:
+    """A value from Parquet, a workbook or a DataFrame, in the form that JSON would give it."""
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, float):
+        return None if math.isnan(value) else repr(float(value)).removesuffix(".0")
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    if isinstance(value, Mapping):
+        return {str(key): as_cell(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_cell(item) for item in value]
+    if hasattr(value, "tolist"):
+        return as_cell(value.tolist())
+    return str(value)
+
+
+def is_blank(cell: CellValue) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def as_text(cell: CellValue) -> str:
+    """The cell as typed, with accents in their composed form. A null is the empty text."""
+    if not isinstance(cell, str):
+        if isinstance(cell, list | dict):
+            raise CellError(
+                f"expected one text, found {shown(cell)}. Choose another column with "
+                "--column ROLE=COLUMN, or a key inside this one with --column ROLE=COLUMN.KEY."
+            )
+        return "" if cell is None else str(cell).lower()
+    if len(cell) > limits.MAX_FIELD_CHARACTERS:
+        raise CellError(
+            f"the text is longer than the limit of {limits.MAX_FIELD_CHARACTERS:,} characters. "
+            "Shorten it."
+        )
+    if cell.isascii():
+        return cell
+    # A generation cut off inside an emoji leaves half a character, which cannot be stored.
+    return unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", cell))
+
+
+def as_name(cell: CellValue) -> str:
+    """An id, or the name of a system, labeler or annotator: text without stray spaces."""
+    return as_text(cell).strip()
+
+
+def as_references(cell: CellValue, separator: str | None = None) -> tuple[str, ...]:
+    """References from a list, a JSON or Python list in a text, or a text split on `separator`."""
+    if isinstance(cell, str):
+        text = as_name(cell)
+        if _LIST.match(text):
+            cell = _parse_list(text)
+        elif _OBJECT.match(text):
+            cell = _parse_object(text)
+        else:
+            cell = [part.strip() for part in text.split(separator)] if separator else [text]
+    return tuple(text for text in _texts(cell) if text.strip())
+
+
+def shown(cell: CellValue) -> str:
+    """A cell for a message: quoted, short, with control characters escaped."""
+    text = repr(cell)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def _texts(cell: CellValue) -> list[str]:
+    if isinstance(cell, dict):
+        cell = [cell[key] for key in _REFERENCE_KEYS if key in cell]
+        return list(dict.fromkeys(_texts(cell)))
+    if isinstance(cell, list):
+        return [text for item in cell for text in _texts(item)]
+    return [as_text(cell)]
+
+
+def _parse_list(text: str) -> CellValue:
+    try:
+        parsed: CellValue = JSON.decode(text)
+    except (ValueError, RecursionError):
+        parsed = _parse_python_list(text)
+    if text.count("[") > limits.MAX_NESTING and depth_exceeded(parsed):
+        raise CellError(f"the list is nested more than {limits.MAX_NESTING} deep. Flatten it.")
+    return parsed
+
+
+def _parse_object(text: str) -> CellValue:
+    """An object that holds references, as pandas writes it to CSV. Any other is just a text."""
+    try:
+        parsed = as_cell(ast.literal_eval(_NUMPY_ARRAY.sub(r"\1", text)))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return text
+    return parsed if _texts(parsed) else text
+
+
+def _parse_python_list(text: str) -> CellValue:
+    """Token by token, because Python would read NumPy's ['a' 'b'] as one string, 'ab'."""
+    items: list[CellValue] = []
+    sign = ""
+    try:
+        for token in tokenize.generate_tokens(io.StringIO(text).readline):
+            if token.type == tokenize.STRING:
+                items.append(as_cell(ast.literal_eval(token.string)))
+            elif token.type == tokenize.NUMBER:
+                items.append(sign + token.string)
+            elif token.string.strip() not in {"", "-", "np", ".", "str_", "None", *"[](),"}:
+                raise ValueError(token.string)
+            sign = "-" if token.string == "-" else ""
+    except (ValueError, SyntaxError, tokenize.TokenError):
+        raise CellError(
+            f"{shown(text)} starts like a list but is not one. "
+            'Write it with straight quotes, like ["Paris", "Lyon"].'
+        ) from None
+    return items
+
+
+def depth_exceeded(value: object) -> bool:
+    level = [value]
+    for _ in range(limits.MAX_NESTING + 1):
+        nested = [item for item in level if isinstance(item, list | dict)]
+        if not nested:
+            return False
+        level = [x for item in nested for x in (item.values() if isinstance(item, dict) else item)]
+    return True
