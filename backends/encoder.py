@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from backends.errors import BackendError
 from backends.loading import load_model
+from backends.workers import batches
 
 _BATCH = 16
 _MOST_TOKENS = 512
@@ -27,9 +28,7 @@ class Encoder:
         import torch
 
         found = {}
-        distinct = sorted(dict.fromkeys(texts), key=len)
-        for first in range(0, len(distinct), _BATCH):
-            some = distinct[first : first + _BATCH]
+        for some in batches(sorted(dict.fromkeys(texts), key=len), _BATCH):
             batch = self._loaded.tokenizer(
                 # As in bert-score: RoBERTa has other tokens for a word with no space before it.
                 [f" {text}" for text in some],

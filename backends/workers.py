@@ -1,6 +1,6 @@
 """Runs one model's work over batches, in this process or on a Ray cluster."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from itertools import chain, islice
 from typing import Any, Protocol
@@ -21,6 +21,12 @@ class BatchModel(Protocol):
 
 Work = Callable[[Any, Sequence[Job]], Sequence[JobResult]]
 """Takes the model and a batch, and returns a result per item."""
+
+
+def batches(items: Iterable[Job], size: int) -> Iterator[list[Job]]:
+    """The items in lists of `size`, read only as each list is asked for."""
+    waiting = iter(items)
+    return iter(lambda: list(islice(waiting, size)), [])
 
 
 def in_batches(
@@ -46,5 +52,5 @@ def in_batches(
             yield from pool.run(waiting)
         return
     with closing(load()) if loaded is None else nullcontext(loaded) as model:
-        while batch := list(islice(waiting, model.batch_size)):
+        for batch in batches(waiting, model.batch_size):
             yield list(zip(batch, work(model, batch), strict=True))

@@ -6,7 +6,8 @@ tuned path's one check against a plain forward pass, are not timed.
 
 import torch
 
-from backends.generation import Generator, KeyedPrompt, Runtime, Sampling, open_generator
+from backends.generation.choice import open_generator
+from backends.generation.protocol import Generator, KeyedPrompt, Runtime, Sampling
 from backends.loading import LoadedModel, load_model
 from benchmarks.workload import Contender, parser, prepare, print_table
 

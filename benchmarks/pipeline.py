@@ -84,7 +84,8 @@ class OurSide:
 
     def __init__(self, options: "Namespace") -> None:
         from backends.entailment import Entailment
-        from backends.generation import Runtime, open_generator
+        from backends.generation.choice import open_generator
+        from backends.generation.protocol import Runtime
 
         self._generator = open_generator(options.model, runtime=Runtime(device="cpu"))
         self._entailment = Entailment(options.entailment_model, device="cpu")

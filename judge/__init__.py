@@ -1,7 +1,8 @@
 """Every labeler behind one small protocol: cases in, verdicts out."""
 
-from judge.llm import LLMJudge, read_prompt
+from judge.llm import LLMJudge
 from judge.metrics.rouge import rouge_l
+from judge.prompt import read_prompt
 from judge.protocol import Case, Labeler
 from judge.registry import LABELERS, make_labeler
 from judge.short_answers.refusal import is_refusal

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from judge.protocol import Case, batches
+from backends.workers import batches
+from judge.protocol import Case
 from study import Study, UserError
 from study.records import Grade, LabelerKind, Settings, Verdict
 

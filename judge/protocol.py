@@ -5,9 +5,9 @@ import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple, Protocol
 
+from backends.workers import batches
 from study.errors import UserError
 from study.records import LabelerKind, Settings, Verdict
 
@@ -39,11 +39,6 @@ class Labeler(Protocol):
 def digest(*parts: object) -> str:
     """A request key for some JSON values."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
-
-
-def batches(cases: Iterable[Case], size: int) -> Iterator[list[Case]]:
-    waiting = iter(cases)
-    return iter(lambda: list(islice(waiting, size)), [])
 
 
 @dataclass

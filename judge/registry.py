@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from judge.llm import LLMJudge
 from judge.metrics import overlap
@@ -14,20 +15,53 @@ from judge.short_answers.local_judge import LocalJudge
 from study import Study, UserError
 from study.records import ROUGE
 
-LABELERS: Mapping[str, Callable[..., Labeler]] = {
-    "rouge": rouge,
-    "local": LocalJudge,
-    "openai": LLMJudge,
-    "panel": PanelJudge,
-    "bleu": overlap.bleu,
-    "bertscore": bertscore,
-    "summac": summac,
-    "unieval": unieval,
-    "exact-match": overlap.exact_match,
-    "token-f1": overlap.token_f1,
-    "containment": overlap.containment,
+Need = Literal["references", "local model", "endpoint", "study"]
+
+
+@dataclass(frozen=True)
+class LabelerMethod:
+    """A way to label. `make` takes the text after the colon, and its options as keywords.
+
+    `argument` names that text where it must be given. A local model may always be named there.
+    """
+
+    make: Callable[..., Labeler]
+    needs: tuple[Need, ...]
+    argument: str = ""
+
+    @property
+    def options(self) -> set[str]:
+        return set(inspect.signature(self.make).parameters)
+
+
+METHODS: Mapping[str, LabelerMethod] = {
+    "rouge": LabelerMethod(rouge, ("references",)),
+    "local": LabelerMethod(LocalJudge, ("references", "local model")),
+    "openai": LabelerMethod(LLMJudge, ("endpoint",), ":MODEL"),
+    "panel": LabelerMethod(PanelJudge, ("study",), ":MEMBERS"),
+    "bleu": LabelerMethod(overlap.bleu, ("references",)),
+    "bertscore": LabelerMethod(bertscore, ("references", "local model")),
+    "summac": LabelerMethod(summac, ("references", "local model")),
+    "unieval": LabelerMethod(unieval, ("references", "local model")),
+    "exact-match": LabelerMethod(overlap.exact_match, ("references",)),
+    "token-f1": LabelerMethod(overlap.token_f1, ("references",)),
+    "containment": LabelerMethod(overlap.containment, ("references",)),
 }
-"""A maker's positional parameter is the text after the colon; its keywords are its options."""
+LABELERS: Mapping[str, Callable[..., Labeler]] = {key: each.make for key, each in METHODS.items()}
+
+
+def find_method(spec: str) -> tuple[str, LabelerMethod, str]:
+    """The name of the method that a user typed, the method, and the text after the colon."""
+    key, _, argument = spec.strip().partition(":")
+    key = key.lower().replace("_", "-")
+    if key not in METHODS:
+        known = ", ".join(name + each.argument for name, each in METHODS.items())
+        raise UserError(f"Unknown labeler {spec!r}. Choose one of: {known}.")
+    method = METHODS[key]
+    if bool(argument) != bool(method.argument) and "local model" not in method.needs:
+        usage = key + method.argument
+        raise UserError(f"The labeler {spec!r} is not complete as typed. Write {usage}.")
+    return key, method, argument
 
 
 def make_labeler(
@@ -38,34 +72,20 @@ def make_labeler(
     An option given as None keeps its default. Only a panel needs the `study`. No weights are
     loaded and no endpoint is asked until there is something to label.
     """
-    method, _, argument = spec.strip().partition(":")
-    method = method.lower().replace("_", "-")
-    if method not in LABELERS:
-        known = ", ".join(map(_usage, LABELERS))
-        raise UserError(f"Unknown labeler {spec!r}. Choose one of: {known}.")
-    parameters = inspect.signature(LABELERS[method]).parameters
-    first = next(iter(parameters.values()))
-    takes_argument = first.kind is not first.KEYWORD_ONLY
-    if (argument and not takes_argument) or (not argument and first.default is first.empty):
-        raise UserError(f"The labeler {spec!r} is not complete as typed. Write {_usage(method)}.")
-    given = {key: value for key, value in options.items() if value is not None}
-    if unknown := sorted(given.keys() - parameters.keys()):
+    key, method, argument = find_method(spec)
+    given = {option: value for option, value in options.items() if value is not None}
+    if unknown := sorted(given.keys() - method.options):
         flag = "--" + unknown[0].replace("_", "-")
-        raise UserError(f"{flag} does not apply to the labeler {method}. Leave it out.")
-    if "study" in parameters:
+        raise UserError(f"{flag} does not apply to the labeler {key}. Leave it out.")
+    if "study" in method.needs:
         if study is None:
             raise UserError("A panel reads its members' verdicts from a study. Pass study=.")
         given["study"] = study
-    labeler = LABELERS[method](*([argument] if argument else []), **given)
+    labeler = method.make(argument, **given) if argument else method.make(**given)
     if name is not None:
         labeler.name = name.strip()
     if not labeler.name or not labeler.name.isprintable() or "," in labeler.name:
         raise UserError(f"{labeler.name!r} cannot name a labeler. Give a --name without commas.")
-    if labeler.name == ROUGE and method != ROUGE:
+    if labeler.name == ROUGE and key != ROUGE:
         raise UserError(f"The name '{ROUGE}' is kept for ROUGE. Give another --name.")
     return labeler
-
-
-def _usage(method: str) -> str:
-    first = next(iter(inspect.signature(LABELERS[method]).parameters.values()))
-    return f"{method}:{first.name.upper()}" if first.default is first.empty else method

@@ -12,6 +12,7 @@ import annotate
 from analysis.audit import Audit
 from analysis.render.formats import render
 from annotate.sampling import draw_sample
+from backends.generation.protocol import Runtime
 from judge import contains_reference, is_refusal
 from pipeline.run_config import DatasetEntry, ModelEntry, PromptEntry, RunConfig
 from pipeline.running import run_grid
@@ -40,7 +41,7 @@ def run_demo(path: str | os.PathLike[str], *, limit: int | None = None, model: s
         if any(answer.question.dataset != _DATASET for answer in study.answers.each()):
             raise UserError(f"{path} holds a study of your own. Name a new folder for the demo.")
         _log.info("[1/4] Answering with %s, then scoring and judging the answers.", model)
-        run_grid(study, grid)
+        run_grid(study, grid, Runtime())
         if study.sample.design() is None:
             answers = study.answers.count()
             n = min(answers, max(round(_SAMPLED_SHARE * answers), 12))

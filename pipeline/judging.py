@@ -1,73 +1,70 @@
-"""The judge that labels an experiment's variants: by default, the one that the study has."""
+"""The judge that `run` and the experiments label their answers with."""
 
 import logging
-from dataclasses import dataclass
-from inspect import signature
+from dataclasses import asdict
 from typing import Any
 
-from backends.generation import Runtime
-from judge import LABELERS, Labeler, make_labeler
+from backends.endpoint.options import EndpointOptions
+from backends.generation.protocol import Runtime
+from judge import Labeler, make_labeler
+from judge.registry import METHODS, find_method
 from study import StoredLabeler, Study, UserError
 from study.records import NO_JUDGE
 
 log = logging.getLogger("labelaudit")
 
-_REPEATABLE = ("local", "openai")
+CHOICES = "Give --judge local, openai:MODEL or none."
 
 
-@dataclass(frozen=True)
-class JudgeChoice:
-    """`judge` is a stored judge's name, `local`, `openai:MODEL` or `none`."""
+def make_judge(
+    study: Study, name: str, runtime: Runtime, base_url: str | None, api_key_env: str | None
+) -> Labeler | None:
+    """Make a stored judge again, or what `make_labeler` takes, or none. Nothing is asked yet.
 
-    judge: str | None = None
-    base_url: str | None = None
-    api_key_env: str | None = None
-
-
-def choose_judge(study: Study, choice: JudgeChoice, runtime: Runtime) -> Labeler | None:
-    """Make the judge, and check that it is the stored one of its name. Nothing is asked yet."""
-    if choice.judge == NO_JUDGE:
+    Without a `base_url` of its own, the judge shares the generator's server and key.
+    """
+    if name == NO_JUDGE:
         return None
-    stored, name = study.verdicts.labelers(), choice.judge or _usual_judge(study)
-    options: dict[str, Any] = {}
-    spec = name
-    if name in stored:
-        settings = stored[name].settings
-        if settings.get("method") not in _REPEATABLE:
-            raise UserError(
-                f"The labeler '{name}' cannot judge new answers. "
-                "Give --judge local, openai:MODEL or none."
-            )
-        keywords = signature(LABELERS[settings["method"]]).parameters.keys() - {"model"}
-        options = {key: value for key, value in settings.items() if key in keywords}
-        spec = f"{settings['method']}:{settings['model']}"
-    if spec.startswith("openai:"):
-        own_server = choice.base_url is not None
-        options["base_url"] = choice.base_url or runtime.base_url
-        options["api_key_env"] = choice.api_key_env or (
-            None if own_server else runtime.key_variable
+    stored = study.verdicts.labelers().get(name)
+    spec, options = _recipe(stored) if stored and stored.kind == "judge" else (name, {})
+    _, method, _ = find_method(spec)
+    if "endpoint" in method.needs:
+        endpoint = EndpointOptions() if base_url else runtime.endpoint
+        options |= asdict(endpoint.given(base_url=base_url, api_key_env=api_key_env))
+    elif base_url or api_key_env:
+        raise UserError(
+            f"The judge {name} uses no server. Write the judge as openai:MODEL, "
+            "or leave out its base URL and key."
         )
-    elif choice.base_url or choice.api_key_env:
-        raise UserError(f"The judge {name} uses no server. Leave out its base URL and key.")
-    elif spec.partition(":")[0] == "local":
+    elif "local model" in method.needs and not runtime.ray:
         options["device"] = runtime.device
-    judge = make_labeler(spec, name=name if name in stored else None, study=study, **options)
-    if judge.kind != "judge":
-        raise UserError(f"{name} is a metric. Give --judge local, openai:MODEL or none.")
-    if name in stored and (host := stored[name].settings.get("host")) != judge.settings.get("host"):
+    judge = make_labeler(spec, study=study, **options)
+    if stored and (host := stored.settings.get("host")) != judge.settings.get("host"):
         raise UserError(f"The judge '{name}' is served at {host}. Give its --judge-base-url.")
     study.verdicts.check(StoredLabeler(judge.name, judge.kind, judge.settings))
     return judge
 
 
-def _usual_judge(study: Study) -> str:
+def usual_judge(study: Study) -> str:
+    """Among the judges that can be asked again, the sample's or else the default one."""
+    usable = {name: each for name, each in study.verdicts.labelers().items() if _repeatable(each)}
     design = study.sample.design()
-    judges = {
-        name: each for name, each in study.verdicts.labelers().items() if each.kind == "judge"
-    }
-    usable = [name for name, each in judges.items() if each.settings.get("method") in _REPEATABLE]
     if design and design.judge in usable:
         return str(design.judge)
     if not usable:
         log.info("The study has no judge that can be asked again, so the local one is used.")
-    return usable[0] if usable else "local"
+    return next(iter(usable), "local")
+
+
+def _repeatable(stored: StoredLabeler) -> bool:
+    method = METHODS.get(stored.settings.get("method", ""))
+    return stored.kind == "judge" and method is not None and "study" not in method.needs
+
+
+def _recipe(stored: StoredLabeler) -> tuple[str, dict[str, Any]]:
+    """What makes a stored judge again: its spec and its options."""
+    if not _repeatable(stored):
+        raise UserError(f"The labeler '{stored.name}' cannot judge new answers. {CHOICES}")
+    method, model = stored.settings["method"], stored.settings["model"]
+    kept = stored.settings.keys() & METHODS[method].options - {"model"}
+    return f"{method}:{model}", {"name": stored.name} | {key: stored.settings[key] for key in kept}

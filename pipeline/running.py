@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from backends.generation import ENDPOINT_PREFIX, Runtime
+from backends.endpoint.options import ENDPOINT_PREFIX
+from backends.generation.protocol import Runtime
 from backends.loading import release_memory
-from judge import Labeler, make_labeler
 from pipeline.generation.datasets import load_questions
 from pipeline.generation.stage import Generated, generate_answers
 from pipeline.generation.systems import SystemSettings, system_settings
+from pipeline.judging import make_judge
 from pipeline.labelling import Labelled, add_rouge, label_study
 from pipeline.run_config import ModelEntry, PromptEntry, RunConfig
 from pipeline.scoring import Scored, plan_scoring, score_answers
-from study import StoredLabeler, Study, UserError
+from study import Study, UserError
 from study.records import NO_JUDGE
 
 
@@ -27,22 +28,18 @@ class StagesRun:
 
 
 def generate_grid(
-    study: Study, grid: RunConfig, *, name: str | None = None, runtime: Runtime | None = None
+    study: Study, grid: RunConfig, runtime: Runtime, name: str | None = None
 ) -> list[Generated]:
     """Generate what the grid lacks. Every file and model is checked before the first answer."""
-    runtime = runtime or Runtime()
     _check_base_url(grid, runtime, NO_JUDGE)
     return _generate(study, grid, name, runtime)
 
 
-def run_grid(
-    study: Study, grid: RunConfig, *, name: str | None = None, runtime: Runtime | None = None
-) -> StagesRun:
+def run_grid(study: Study, grid: RunConfig, runtime: Runtime, name: str | None = None) -> StagesRun:
     """Generate, score and label what the grid lacks, with one model in memory at a time."""
-    runtime = runtime or Runtime()
     _check_base_url(grid, runtime, grid.judge)
     scoring = plan_scoring(study, grid.detectors, entailment_model=grid.entailment_model)
-    judge = _judge(study, grid, runtime)
+    judge = make_judge(study, grid.judge, runtime, grid.judge_base_url, grid.judge_api_key_env)
     generated = _generate(study, grid, name, runtime)
     systems = list(dict.fromkeys(each.system for each in generated))
     add_rouge(study)
@@ -104,9 +101,9 @@ def _revision_in_use(study: Study, model: str) -> str | None:
 def _check_base_url(grid: RunConfig, runtime: Runtime, judge: str) -> None:
     """A base URL that nothing would use means a forgotten prefix, not a wish to download."""
     local = [entry for entry in grid.models if not entry.model.startswith(ENDPOINT_PREFIX)]
-    unused = runtime.base_url and local == grid.models and not judge.startswith(ENDPOINT_PREFIX)
+    served = local != grid.models or judge.startswith(ENDPOINT_PREFIX)
     for entry in local:
-        if entry.base_url or unused:
+        if entry.base_url or (runtime.endpoint.base_url and not served):
             raise UserError(
                 f"A base URL was given, but {entry.model} would run on this machine. "
                 f"To use the server, write the model as {ENDPOINT_PREFIX}{entry.model}."
@@ -114,28 +111,5 @@ def _check_base_url(grid: RunConfig, runtime: Runtime, judge: str) -> None:
 
 
 def _runtime(model: ModelEntry, runtime: Runtime) -> Runtime:
-    return replace(
-        runtime,
-        base_url=model.base_url or runtime.base_url,
-        key_variable=model.api_key_env or runtime.key_variable,
-    )
-
-
-def _judge(study: Study, grid: RunConfig, runtime: Runtime) -> Labeler | None:
-    if grid.judge == NO_JUDGE:
-        return None
-    options = {"base_url": grid.judge_base_url, "api_key_env": grid.judge_api_key_env}
-    if grid.judge.startswith(ENDPOINT_PREFIX):
-        if grid.judge_base_url is None:
-            options["base_url"] = runtime.base_url
-            options["api_key_env"] = grid.judge_api_key_env or runtime.key_variable
-    elif any(options.values()):
-        raise UserError(
-            f"The judge {grid.judge} uses no server. Write the judge as {ENDPOINT_PREFIX}MODEL, "
-            "or leave out its base URL and key."
-        )
-    elif grid.judge.partition(":")[0] == "local" and not runtime.ray:
-        options["device"] = runtime.device
-    judge = make_labeler(grid.judge, name=None, study=study, **options)
-    study.verdicts.check(StoredLabeler(judge.name, judge.kind, judge.settings))
-    return judge
+    endpoint = runtime.endpoint.given(base_url=model.base_url, api_key_env=model.api_key_env)
+    return replace(runtime, endpoint=endpoint)

@@ -18,8 +18,8 @@ from backends.entailment import (
     Entailment,
     identify_entailment,
 )
-from backends.generation import Runtime
-from backends.workers import in_batches
+from backends.generation.protocol import Runtime
+from backends.workers import batches, in_batches
 from pipeline.detectors import DETECTORS, Detector, DetectorInput, NoScoreError
 from pipeline.detectors.semantic import cluster
 from pipeline.generation.systems import absolute_if_folder
@@ -102,8 +102,7 @@ def score_answers(
         slow = [scorer for scorer in scorers if scorer.detector.needs_clusters]
         quick_ids, slow_ids = (_unscored(study, group, systems) for group in (quick, slow))
         with progress("Scoring", len(quick_ids)) as advance:
-            for start in range(0, len(quick_ids), _ANSWERS_PER_COMMIT):
-                ids = quick_ids[start : start + _ANSWERS_PER_COMMIT]
+            for ids in batches(quick_ids, _ANSWERS_PER_COMMIT):
                 _store(study, quick, dict.fromkeys(ids, ()))
                 advance(len(ids))
         _score_clusters(study, slow, slow_ids, scoring.entailment, runtime, entailment)
@@ -191,13 +190,9 @@ def _score_clusters(
         return
     model, revision = entailment["entailment_model"], entailment["revision"]
     load = partial(Entailment, model, revision=revision, device=runtime.device)
-    with (
-        progress("Clustering draws", len(ids)) as advance,
-        closing(
-            in_batches(load, _cluster, statements(), ray=runtime.ray, loaded=loaded)
-        ) as batches,
-    ):
-        for batch in batches:
+    clustered = in_batches(load, _cluster, statements(), ray=runtime.ray, loaded=loaded)
+    with progress("Clustering draws", len(ids)) as advance, closing(clustered):
+        for batch in clustered:
             _store(study, scorers, {id_: clusters for (id_, _), clusters in batch})
             advance(len(batch))
 

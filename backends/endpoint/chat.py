@@ -13,7 +13,6 @@ class ChatRequest:
     messages: Sequence[Mapping[str, str]]
     temperature: float | None = None
     max_tokens: int | None = None
-    n: int = 1
     seed: int | None = None
     stop: Sequence[str] | None = None
     logprobs: bool = False
@@ -34,24 +33,16 @@ class Token:
 
 
 @dataclass(frozen=True)
-class Choice:
-    """One completion. `text` and `tokens` are None where the server sent none."""
-
-    text: str | None
-    finish_reason: str | None
-    tokens: tuple[Token, ...] | None = None
-
-
-@dataclass(frozen=True)
 class ChatReply:
-    """All `n` choices of a request, or none of them and the `error`."""
+    """A completion, or only the `error`. `text` and `tokens` are None if the server sent none."""
 
-    choices: tuple[Choice, ...] = ()
-    error: str | None = None
+    text: str | None = None
+    finish_reason: str | None = None
+    tokens: tuple[Token, ...] | None = None
+    completion_tokens: int = 0
     model: str | None = None
     """The model that the server says it used."""
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
+    error: str | None = None
 
 
 def request_body(model: str, request: ChatRequest, rejected: Set[str]) -> dict[str, Any]:
@@ -62,7 +53,6 @@ def request_body(model: str, request: ChatRequest, rejected: Set[str]) -> dict[s
     optional = {
         limit: request.max_tokens,
         "temperature": request.temperature,
-        "n": request.n if request.n > 1 else None,
         "seed": request.seed,
         "stop": list(request.stop) if request.stop else None,
         "logprobs": logprobs or None,
@@ -84,26 +74,23 @@ def request_body(model: str, request: ChatRequest, rejected: Set[str]) -> dict[s
 def read_reply(body: Any) -> ChatReply | None:
     """The reply in a response's JSON, or None if it is no chat completion."""
     try:
-        usage = body.get("usage") or {}
-        reply = ChatReply(
-            choices=tuple(_read_choice(choice) for choice in body["choices"]),
-            model=body.get("model"),
-            prompt_tokens=int(usage.get("prompt_tokens") or 0),
-            completion_tokens=int(usage.get("completion_tokens") or 0),
+        choice = body["choices"][0]
+        return ChatReply(
+            _read_text(choice["message"].get("content")),
+            choice.get("finish_reason"),
+            _read_tokens(choice.get("logprobs")),
+            int((body.get("usage") or {}).get("completion_tokens") or 0),
+            body.get("model"),
         )
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         return None
-    return reply if reply.choices else None
 
 
-def _read_choice(choice: Any) -> Choice:
-    text = choice["message"].get("content")
-    if isinstance(text, list):  # Some servers send typed parts, with the thinking among them.
-        text = "".join(part["text"] for part in text if part.get("type") == "text")
-    if text is not None:
-        # A token limit can cut a character in half, and a lone surrogate cannot be stored.
-        text = text.encode(errors="replace").decode()
-    return Choice(text, choice.get("finish_reason"), _read_tokens(choice.get("logprobs")))
+def _read_text(content: Any) -> str | None:
+    if isinstance(content, list):  # Some servers send typed parts, with the thinking among them.
+        content = "".join(part["text"] for part in content if part.get("type") == "text")
+    # A token limit can cut a character in half, and a lone surrogate cannot be stored.
+    return None if content is None else content.encode(errors="replace").decode()
 
 
 def _read_tokens(logprobs: Any) -> tuple[Token, ...] | None:
@@ -126,11 +113,9 @@ def _read_tokens(logprobs: Any) -> tuple[Token, ...] | None:
 
 def unmet_parameters(request: ChatRequest, reply: ChatReply) -> list[str]:
     """The parameters that a reply shows no sign of."""
-    first = reply.choices[0]
-    whole_text = first.text if first.finish_reason != "length" else None
+    whole_text = reply.text if reply.finish_reason != "length" else None
     unmet = {
-        "n": len(reply.choices) < request.n,
-        "logprobs": request.logprobs and whole_text and not first.tokens,
+        "logprobs": request.logprobs and whole_text and not reply.tokens,
         "response_format": request.schema and whole_text and not _is_json(whole_text),
     }
     return [parameter for parameter, is_unmet in unmet.items() if is_unmet]

@@ -6,7 +6,6 @@ import random
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,19 +14,16 @@ from urllib.parse import urlsplit
 from backends.endpoint.chat import (
     ChatReply,
     ChatRequest,
-    Choice,
-    Token,
     read_reply,
     request_body,
     unmet_parameters,
 )
 from backends.endpoint.faults import Fault, retry_after
+from backends.endpoint.options import EndpointOptions
 from backends.errors import BackendError
 
 if TYPE_CHECKING:
     import openai
-
-__all__ = ["ChatReply", "ChatRequest", "Choice", "Endpoint", "Token"]
 
 log = logging.getLogger("labelaudit")
 Ticket = TypeVar("Ticket")
@@ -53,44 +49,25 @@ class Endpoint:
     generation cannot without `temperature`, must look there.
     """
 
-    def __init__(
-        self,
-        model: str,
-        *,
-        base_url: str | None = None,
-        key_variable: str = "OPENAI_API_KEY",
-        concurrency: int = 8,
-        requests_per_minute: float | None = None,
-        timeout: float = 120.0,
-        retries: int = 5,
-        first_backoff: float = 0.5,
-    ) -> None:
-        if concurrency < 1 or retries < 0 or timeout <= 0:
-            raise BackendError(
-                "Concurrency and the timeout must be above 0, and retries 0 or more."
-            )
-        if requests_per_minute is not None and not requests_per_minute > 0:
-            raise BackendError(f"The rate limit must be above 0; got {requests_per_minute}.")
-        self.model = model
-        self._base_url = base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+    def __init__(self, model: str, options: EndpointOptions, first_backoff: float = 0.5) -> None:
+        self.model, self._options, self._first_backoff = model, options, first_backoff
+        self._base_url = options.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
         self.host, self.address = _public_parts(self._base_url)
         self.rejected: set[str] = set()
         self.ignored: set[str] = set()
-        self._key_variable = key_variable
-        self._key = os.environ.get(key_variable, "").strip()
-        self._concurrency = concurrency
-        self._spacing = 60 / requests_per_minute if requests_per_minute else 0.0
-        self._timeout, self._retries, self._first_backoff = timeout, retries, first_backoff
+        self._key = os.environ.get(options.api_key_env, "").strip()
+        self._spacing = 60 / options.rpm if options.rpm else 0.0
         self._client: openai.OpenAI | None = None
         self._lock = threading.Lock()
         self._next_start = 0.0
         self._failures = 0
         self._answered = False
 
-    def complete(self, request: ChatRequest) -> ChatReply:
-        """Ask one request and wait for its reply."""
-        [[(_, reply)]] = self.complete_many([(None, request)])
-        return reply
+    def dropped(self) -> list[str]:
+        """The settings that the server refused, so that replies were made without them."""
+        # The token limit has two names, and is lost only when the second is refused too.
+        with self._lock:
+            return sorted(self.rejected - {"max_tokens"})
 
     def complete_many(
         self, requests: Iterable[tuple[Ticket, ChatRequest]]
@@ -110,7 +87,7 @@ class Endpoint:
         def work() -> None:
             for key, request in iter(queued.get, None):
                 try:
-                    arrived.put((key, self._all_choices(client, request, stop)))
+                    arrived.put((key, self._ask(client, request, stop)))
                 except Exception as error:
                     stop.set()
                     arrived.put((key, error))
@@ -120,7 +97,7 @@ class Endpoint:
             jobs = [] if stop.is_set() else list(islice(waiting, count))
             for job in jobs:
                 queued.put(job)
-                if workers < self._concurrency:
+                if workers < self._options.concurrency:
                     workers += 1
                     # Daemons, so that Ctrl-C does not wait for a slow server.
                     threading.Thread(target=work, daemon=True).start()
@@ -129,7 +106,7 @@ class Endpoint:
         ready: list[tuple[Ticket, ChatReply]] = []
         errors: list[Exception] = []
         # Requests queue behind those in flight, so the server stays busy while the caller stores.
-        window = ROUNDS_AHEAD * self._concurrency
+        window = ROUNDS_AHEAD * self._options.concurrency
         try:
             patience = None if self._answered else HEAD_START
             unfinished = start(window if self._answered else 1)
@@ -160,14 +137,13 @@ class Endpoint:
             self._client = None
 
     def _connect(self) -> "openai.OpenAI":
+        variable = self._options.api_key_env
         if not self._key and self.host == urlsplit(OPENAI_URL).hostname:
             raise BackendError(
-                f"No API key: set {self._key_variable}, or name your own server with --base-url."
+                f"No API key: set {variable}, or name your own server with --base-url."
             )
         if not (self._key.isascii() and self._key.isprintable()):
-            raise BackendError(
-                f"{self._key_variable} holds characters that no key has. Set it anew."
-            )
+            raise BackendError(f"{variable} holds characters that no key has. Set it anew.")
         if self._client is None:
             import openai
 
@@ -175,43 +151,24 @@ class Endpoint:
             self._client = openai.OpenAI(
                 api_key=self._key or "none",
                 base_url=self._base_url,
-                timeout=self._timeout,
+                timeout=self._options.timeout,
                 max_retries=0,
             )
         return self._client
 
-    def _all_choices(
-        self, client: "openai.OpenAI", request: ChatRequest, stop: threading.Event
-    ) -> ChatReply | None:
-        """Ask again while the server gives fewer than `n` choices. None if the run stopped."""
-        total = ChatReply()
-        while (have := len(total.choices)) < request.n:
-            # The same seed again would return the same choice again.
-            seed = None if request.seed is None else request.seed + have
-            rest = replace(request, n=request.n - have, seed=seed)
-            reply = self._ask(client, rest, stop)
-            if reply is None or reply.error:
-                return reply
-            for parameter in unmet_parameters(rest, reply):
-                if parameter not in self.rejected:
-                    self._warn_once(self.ignored, parameter, "ignores")
-            total = replace(
-                reply,
-                choices=(total.choices + reply.choices)[: request.n],
-                prompt_tokens=total.prompt_tokens + reply.prompt_tokens,
-                completion_tokens=total.completion_tokens + reply.completion_tokens,
-            )
-        return total
-
     def _ask(
         self, client: "openai.OpenAI", request: ChatRequest, stop: threading.Event
     ) -> ChatReply | None:
+        """None if the run stopped first."""
         attempt = 0
         while self._wait_for_turn(stop):
             body = request_body(self.model, request, self.rejected)
             outcome = self._post(client, body)
             if isinstance(outcome, ChatReply):
                 self._answered, self._failures = True, 0
+                for unmet in unmet_parameters(request, outcome):
+                    if unmet not in self.rejected:
+                        self._warn_once(self.ignored, unmet, "ignores")
                 return outcome
             if parameter := outcome.rejected_parameter(body):
                 self._warn_once(self.rejected, parameter, "rejects")
@@ -220,7 +177,7 @@ class Endpoint:
                 return ChatReply(error=outcome.message)
             else:
                 self._stop_if_hopeless(outcome, attempt)
-                if not outcome.transient or attempt == self._retries:
+                if not outcome.transient or attempt == self._options.retries:
                     return self._failed(outcome)
                 self._back_off(outcome, attempt, stop)
                 attempt += 1
@@ -242,7 +199,7 @@ class Endpoint:
                 retry_after=retry_after(error.response.headers),
             )
         except openai.APITimeoutError:
-            return Fault(f"no reply within {self._timeout:g} seconds")
+            return Fault(f"no reply within {self._options.timeout:g} seconds")
         except openai.APIConnectionError as error:
             return Fault(f"no connection: {self._quote(error.__cause__)}", unreachable=True)
         except ValueError:
@@ -273,8 +230,8 @@ class Endpoint:
         stop.wait(min(self._first_backoff * 2**attempt, 30) * random.uniform(0.75, 1))
 
     def _stop_if_hopeless(self, fault: Fault, attempt: int) -> None:
-        fix = fault.fix(self.model, self._key_variable)
-        if fault.unreachable and not self._answered and attempt == min(2, self._retries):
+        fix = fault.fix(self.model, self._options.api_key_env)
+        if fault.unreachable and not self._answered and attempt == min(2, self._options.retries):
             fix = "Check --base-url, and that the server is running."
         if fault.retry_after is not None and fault.retry_after > LONGEST_WAIT:
             fix = fix or f"It asks for a pause of {fault.retry_after:.0f} s. Run again after that."
@@ -299,7 +256,6 @@ class Endpoint:
             known.add(parameter)
         instead = {
             "max_tokens": "sending max_completion_tokens",
-            "n": "asking for each choice by itself",
             "response_format": "reading its replies as free text",
             "temperature": "its own default applies, so replies may vary",
         }.get(parameter, "going on without it")

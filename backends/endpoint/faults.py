@@ -27,7 +27,6 @@ _ABOUT_THE_TEXT = re.compile(
 _ALSO_CALLED = {
     "response_format": r"json.schema|structured.output|json.mode|guided.decoding|grammar",
     "logprobs": r"log.?prob",
-    "n": r"n_cmpl|multiple (choices|candidates|completions)",
 }
 
 

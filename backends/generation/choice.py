@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
+from backends.endpoint.options import ENDPOINT_PREFIX
 from backends.errors import BackendError
 from backends.generation.protocol import Generator, KeyedPrompt, Runtime, Sampling
 from backends.generation.remote import EndpointGenerator
 from backends.loading import load_model, model_revision
-
-ENDPOINT_PREFIX = "openai:"
 
 
 def identify(model: str, revision: str | None = None) -> str | None:
@@ -40,16 +39,10 @@ def open_generator(
 
 
 def complete(
-    generator: Generator,
-    prompts: Sequence[str],
-    *,
-    max_tokens: int = 128,
-    temperature: float = 0.0,
-    single_line: bool = False,
-    seed: int = 0,
+    generator: Generator, prompts: Sequence[str], *, max_tokens: int, single_line: bool = False
 ) -> list[str | None]:
-    """Return the model's reply to each prompt, or None where an endpoint gave none."""
-    sampling = Sampling(max_tokens, 0, temperature, single_line=single_line, seed=seed)
+    """Return the model's likeliest reply to each prompt, or None where an endpoint gave none."""
+    sampling = Sampling(max_tokens, draws=0, answer_temperature=0.0, single_line=single_line)
     requests = [KeyedPrompt(prompt, [{"role": "user", "content": prompt}]) for prompt in prompts]
     responses = generator.generate(requests, sampling)
     return [None if response.error else response.generations[0].text for response in responses]

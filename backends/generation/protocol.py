@@ -8,6 +8,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from backends.endpoint.options import EndpointOptions
+
 Message = Mapping[str, str]
 """One turn of a chat, with the keys ``role`` and ``content``."""
 
@@ -93,9 +95,7 @@ class Runtime:
     dtype: str | None = None
     batch_size: int | None = None
     tuned: bool = True
-    base_url: str | None = None
-    key_variable: str = "OPENAI_API_KEY"
-    concurrency: int = 8
+    endpoint: EndpointOptions = field(default_factory=EndpointOptions)
     ray: str | None = None
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from backends.endpoint import chat
+from backends.endpoint.chat import ChatReply, ChatRequest, Token
 from backends.endpoint.client import Endpoint
 from backends.errors import BackendError
 from backends.generation.protocol import GeneratedText, KeyedPrompt, Response, Runtime, Sampling
@@ -26,28 +26,22 @@ class EndpointGenerator:
     """Asks for each generation by itself, so that each has its own seed and token count."""
 
     def __init__(self, model: str, runtime: Runtime) -> None:
-        self.batch_size = runtime.batch_size or runtime.concurrency
-        self._endpoint = Endpoint(
-            model,
-            base_url=runtime.base_url,
-            key_variable=runtime.key_variable,
-            concurrency=runtime.concurrency,
-        )
+        self.batch_size = runtime.batch_size or runtime.endpoint.concurrency
+        self._endpoint = Endpoint(model, runtime.endpoint)
 
     def generate(self, requests: Sequence[KeyedPrompt], sampling: Sampling) -> list[Response]:
         """Return one response per request, in order; one failed draw fails its request."""
         draws = range(sampling.draws + 1)
+        temperatures = set(map(sampling.temperature, draws))
         asked = (
             ((n, draw), self._request(request, draw, sampling))
             for n, request in enumerate(requests)
             for draw in draws
         )
-        replies: dict[tuple[int, int], chat.ChatReply] = {}
+        replies: dict[tuple[int, int], ChatReply] = {}
         for group in self._endpoint.complete_many(asked):
             replies.update(group)
-            if "temperature" in self._endpoint.rejected and {*map(sampling.temperature, draws)} != {
-                1
-            }:
+            if "temperature" in self._endpoint.rejected and temperatures != {1}:
                 raise BackendError(
                     f"{self._endpoint.model} samples only at its own temperature of 1. "
                     "Use another model, or accept that with --temperature 1."
@@ -68,8 +62,8 @@ class EndpointGenerator:
         """Release the connections."""
         self._endpoint.close()
 
-    def _request(self, request: KeyedPrompt, draw: int, sampling: Sampling) -> chat.ChatRequest:
-        return chat.ChatRequest(
+    def _request(self, request: KeyedPrompt, draw: int, sampling: Sampling) -> ChatRequest:
+        return ChatRequest(
             request.messages,
             temperature=sampling.temperature(draw),
             max_tokens=sampling.max_tokens,
@@ -79,28 +73,26 @@ class EndpointGenerator:
             extra={} if self._endpoint.host == "api.openai.com" else _PLAIN_SAMPLING,
         )
 
-    def _response(self, replies: Sequence[chat.ChatReply], sampling: Sampling) -> Response:
+    def _response(self, replies: Sequence[ChatReply], sampling: Sampling) -> Response:
         for reply in replies:
             if reply.error:
                 return Response((), error=reply.error)
-            choice = reply.choices[0]
-            if choice.text is None or choice.finish_reason == "content_filter":
-                return Response((), error=f"no content (finish reason: {choice.finish_reason})")
+            if reply.text is None or reply.finish_reason == "content_filter":
+                return Response((), error=f"no content (finish reason: {reply.finish_reason})")
         details = {"endpoint": self._endpoint.address, "served": str(replies[0].model or "")}
         return Response([_generation(reply, sampling) for reply in replies], details=details)
 
 
-def _generation(reply: chat.ChatReply, sampling: Sampling) -> GeneratedText:
-    choice = reply.choices[0]
-    whole = (choice.text or "").strip()
+def _generation(reply: ChatReply, sampling: Sampling) -> GeneratedText:
+    whole = (reply.text or "").strip()
     text = whole.partition("\n")[0].strip() if sampling.single_line else whole
-    truncated = choice.finish_reason == "length" and text == whole
+    truncated = reply.finish_reason == "length" and text == whole
     if not text:
         return GeneratedText("", 0, truncated, np.empty(0))
-    if not choice.tokens:
+    if not reply.tokens:
         count = reply.completion_tokens if text == whole else 0
         return GeneratedText(text, count or None, truncated)
-    tokens = _first_line(choice.tokens) if sampling.single_line else list(choice.tokens)
+    tokens = _first_line(reply.tokens) if sampling.single_line else list(reply.tokens)
     # Some servers list the token that ended the reply, blank or spelt out; OpenAI does not.
     last = tokens[-1].text
     ended = last == "" or (last.startswith("<") and last.endswith(">") and not text.endswith(last))
@@ -111,7 +103,7 @@ def _generation(reply: chat.ChatReply, sampling: Sampling) -> GeneratedText:
     return GeneratedText(text, len(tokens), truncated, logprobs if known else None)
 
 
-def _first_line(tokens: Sequence[chat.Token]) -> list[chat.Token]:
+def _first_line(tokens: Sequence[Token]) -> list[Token]:
     written = ""
     for count, token in enumerate(tokens):
         before = written

@@ -8,8 +8,9 @@ from functools import cache
 from statistics import fmean
 
 from backends.loading import choose_device, model_revision
+from backends.workers import batches
 from backends.yes_no import YesNo
-from judge.protocol import Case, batches, check_threshold, digest
+from judge.protocol import Case, check_threshold, digest
 from judge.short_answers.clues import Clues, clues, denies, only_echoes, states
 from judge.short_answers.quantities import numbers_clash
 from judge.short_answers.refusal import is_refusal

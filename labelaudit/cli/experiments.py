@@ -1,29 +1,28 @@
 """The `experiment` command."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
 
+from labelaudit.cli import model_options
 from labelaudit.cli.console import StudyPath, next_step, say
+from labelaudit.cli.model_options import in_panel, runtime_from
 
 app = typer.Typer()
 Number = TypeVar("Number", int, float)
 
-
-def _for(experiments: str, text: str, metavar: str | None = None) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(
-        help=text, metavar=metavar, rich_help_panel=experiments, show_default=False
-    )
-    return option
-
-
-_ASKING, _MACHINE = "verbosity, perturbation and confidence", "Judge and machine"
+_rewriting = partial(in_panel, "perturbation")
+_asking = partial(in_panel, "verbosity, perturbation and confidence")
+_COMMAND_FLAGS = ("path", "base_url", "api_key_env", "device", "dtype", "batch_size")
+"""Every other flag is the experiment's."""
 
 
 @app.command()
 def experiment(
+    context: typer.Context,
     name: Annotated[
         str,
         typer.Argument(
@@ -41,69 +40,41 @@ def experiment(
     in_frame: Annotated[
         bool, typer.Option("--in-frame", help="Let the variants be sampled for annotators.")
     ] = False,
-    copies: Annotated[str | None, _for("repetition", "Copies to append; 1,2,4.", "N,..")] = None,
-    rewrites: Annotated[
-        Path | None, _for("perturbation", "Read rewrites and contexts from here.", "FILE")
-    ] = None,
+    copies: Annotated[str | None, in_panel("repetition", "Copies to append; 1,2,4.")] = None,
+    rewrites: Annotated[Path | None, _rewriting("A file of rewrites and contexts.")] = None,
     rewriter: Annotated[
-        str | None, _for("perturbation", "Who writes them; else the system's model.", "MODEL")
+        str | None, _rewriting("The model to write them; else the system's.")
     ] = None,
-    rewriter_base_url: Annotated[str | None, _for("perturbation", "Its server.", "URL")] = None,
-    rewriter_api_key_env: Annotated[str | None, _for("perturbation", "Its key's variable.")] = None,
-    targets: Annotated[str | None, _for("confidence", "The targets; 0.5,0.75,0.9.", "T,..")] = None,
-    errors: Annotated[int | None, _for("validity", "Wrong responses an item; 9.")] = None,
-    seed: Annotated[int | None, _for("validity", "Seeds the items; 0.")] = None,
-    draws: Annotated[
-        int | None, _for(_ASKING, "Draws, for the detectors that need them; 0.")
-    ] = None,
-    max_tokens: Annotated[int | None, _for(_ASKING, "Another token limit.")] = None,
+    rewriter_base_url: Annotated[str | None, _rewriting("Its server.", metavar="URL")] = None,
+    rewriter_api_key_env: Annotated[str | None, _rewriting("Its key's variable.")] = None,
+    targets: Annotated[str | None, in_panel("confidence", "The targets; 0.5,0.75,0.9.")] = None,
+    errors: Annotated[int | None, in_panel("validity", "Wrong responses an item; 9.")] = None,
+    seed: Annotated[int | None, in_panel("validity", "Seeds the items; 0.")] = None,
+    draws: Annotated[int | None, _asking("Draws, for the detectors that need them; 0.")] = None,
+    max_tokens: Annotated[int | None, _asking("Another token limit.")] = None,
     judge: Annotated[
-        str | None, _for(_MACHINE, "local, openai:MODEL, a stored judge or none; else the study's.")
+        str | None,
+        typer.Option(help="local, openai:MODEL, a stored judge or none; else the study's."),
     ] = None,
-    judge_base_url: Annotated[
-        str | None, _for(_MACHINE, "Its server; else --base-url.", "URL")
-    ] = None,
-    judge_api_key_env: Annotated[str | None, _for(_MACHINE, "Its key's variable.")] = None,
-    base_url: Annotated[
-        str | None, _for(_MACHINE, "The server of the system's model.", "URL")
-    ] = None,
-    api_key_env: Annotated[str, _for(_MACHINE, "Its key's variable.")] = "OPENAI_API_KEY",
-    device: Annotated[
-        str | None, _for(_MACHINE, "cpu, cuda, cuda:N or mps; else the best there.")
-    ] = None,
-    dtype: Annotated[
-        str | None, _for(_MACHINE, "float32, bfloat16 or float16; else by device.")
-    ] = None,
-    batch_size: Annotated[
-        int | None, typer.Option(help="Questions a batch.", min=1, rich_help_panel=_MACHINE)
-    ] = None,
+    judge_base_url: model_options.JudgeBaseUrlOption = None,
+    judge_api_key_env: model_options.JudgeKeyVariableOption = None,
+    base_url: model_options.BaseUrlOption = None,
+    api_key_env: model_options.KeyVariableOption = "OPENAI_API_KEY",
+    device: model_options.DeviceOption = None,
+    dtype: model_options.DtypeOption = None,
+    batch_size: model_options.BatchSizeOption = None,
 ) -> None:
     """Vary a system's answers or prompt, and add the experiment's table to the report."""
-    from backends.generation import Runtime
-    from pipeline.experiments import JudgeChoice, run_experiment
+    from pipeline.experiments.stage import run_experiment
     from study import Study
 
+    flags = {key: value for key, value in context.params.items() if key not in _COMMAND_FLAGS}
+    flags["copies"] = _numbers("--copies", copies, int)
+    flags["targets"] = _numbers("--targets", targets, float)
+    flags["rewrites"] = rewrites
     with Study.open(path) as study:
-        ran = run_experiment(
-            study,
-            name,
-            system=system,
-            limit=limit,
-            judge=JudgeChoice(judge, judge_base_url, judge_api_key_env),
-            in_frame=in_frame,
-            runtime=Runtime(device, dtype, batch_size, base_url=base_url, key_variable=api_key_env),
-            copies=_numbers("--copies", copies, int),
-            rewrites=rewrites,
-            rewriter=rewriter,
-            rewriter_base_url=rewriter_base_url,
-            rewriter_api_key_env=rewriter_api_key_env,
-            targets=_numbers("--targets", targets, float),
-            errors=errors,
-            seed=seed,
-            draws=draws,
-            max_tokens=max_tokens,
-        )
-    for variant, (stored, new) in ran.variants.items():
+        variants = run_experiment(study, runtime=runtime_from(context.params), **flags)
+    for variant, (stored, new) in variants.items():
         say(f"{variant}: {new:,} new answers, {stored - new:,} stored before")
     next_step("report", path, "--tables", f"experiment_{name}")
 

@@ -1,30 +1,25 @@
 """The command that adds a labeler's verdicts."""
 
-from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import typer
 
 from labelaudit.cli.console import StudyPath, next_step, say, say_counts
+from labelaudit.cli.model_options import in_panel
 
 app = typer.Typer()
 
-
-class Only(StrEnum):
-    SAMPLE = "sample"
-
-
-def _llm(text: str, *flags: str, **limits: Any) -> Any:
-    return typer.Option(*flags, help=text, rich_help_panel="For openai:MODEL", **limits)
-
-
-def _other(text: str, *flags: str) -> Any:
-    return typer.Option(*flags, help=text, rich_help_panel="For the other labelers")
+_llm = partial(in_panel, "For openai:MODEL")
+_other = partial(in_panel, "For the other labelers")
+_COMMAND_FLAGS = ("path", "only", "system", "draws", "dry_run")
+"""Every other flag is the labeler's."""
 
 
 @app.command()
 def label(
+    context: typer.Context,
     path: StudyPath,
     spec: Annotated[
         str,
@@ -38,7 +33,9 @@ def label(
     name: Annotated[
         str | None, typer.Option(help="Its name in the study. Other settings need another name.")
     ] = None,
-    only: Annotated[Only | None, typer.Option(help="Label only the sampled answers.")] = None,
+    only: Annotated[
+        Literal["sample"] | None, typer.Option(help="Label only the sampled answers.")
+    ] = None,
     system: Annotated[
         list[str] | None, typer.Option(help="Label only this system's answers; repeatable.")
     ] = None,
@@ -79,26 +76,9 @@ def label(
     from study import Study
 
     with Study.open(path) as study:
-        labeler = make_labeler(
-            spec,
-            name=name,
-            study=study,
-            base_url=base_url,
-            api_key_env=api_key_env,
-            prompt=read_prompt(prompt) if prompt else None,
-            structured=structured,
-            temperature=temperature,
-            max_tokens=max_tokens,
-            concurrency=concurrency,
-            rpm=rpm,
-            timeout=timeout,
-            retries=retries,
-            threshold=threshold,
-            stemmer=stemmer,
-            strict=strict,
-            layer=layer,
-            device=device,
-        )
+        flags = {key: value for key, value in context.params.items() if key not in _COMMAND_FLAGS}
+        flags["prompt"] = read_prompt(prompt) if prompt else None
+        labeler = make_labeler(study=study, **flags)
         run = labelling_cost if dry_run else label_study
         result = run(
             study, labeler, only_sample=only is not None, systems=system or None, draws=draws

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from backends.generation import KeyedPrompt
+from backends.generation.protocol import KeyedPrompt
 from judge import contains_reference, is_refusal
 from pipeline.experiments.setup import Setup
 from pipeline.experiments.validity_items import (

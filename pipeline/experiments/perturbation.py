@@ -6,9 +6,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from backends.generation import Generator, Runtime, complete, identify, open_generator
+from backends.endpoint.options import EndpointOptions
+from backends.generation.choice import complete, identify, open_generator
+from backends.generation.protocol import Generator, Runtime
+from backends.workers import batches
 from judge import contains_reference, normalise, sentences
 from judge.protocol import digest
 from pipeline.experiments.setup import Setup
@@ -65,8 +69,10 @@ def perturbation(
     else:
         runtime = setup.runtime
         if rewriter_base_url or rewriter_api_key_env:
-            variable = rewriter_api_key_env or Runtime().key_variable
-            runtime = replace(runtime, base_url=rewriter_base_url, key_variable=variable)
+            own = EndpointOptions().given(
+                base_url=rewriter_base_url, api_key_env=rewriter_api_key_env
+            )
+            runtime = replace(runtime, endpoint=own)
         model = absolute_if_folder(rewriter) if rewriter else settings.model
         texts = _write(setup, model, runtime)
         origins = dict.fromkeys(texts, model)
@@ -119,7 +125,13 @@ def _write(setup: Setup, model: str, runtime: Runtime) -> dict[str, dict[Questio
     stored = notes.all(_REWRITE_TOPIC)
     texts: dict[str, dict[QuestionKey, str]] = {}
     with ExitStack() as stack:
-        generator: Generator | None = None
+
+        @cache
+        def generator() -> Generator:
+            if own:
+                return setup.generator()
+            return stack.enter_context(closing(open_generator(model, revision, runtime)))
+
         for kind, template in _PROMPTS.items():
             prompts = {
                 q: template.format(question=q.text, reference=q.references[0])
@@ -128,23 +140,12 @@ def _write(setup: Setup, model: str, runtime: Runtime) -> dict[str, dict[Questio
             }
             keys = {q: digest(model, prompt) for q, prompt in prompts.items()}
             missing = [q for q in prompts if keys[q] not in stored]
-            if missing and generator is None:
-                generator = (
-                    setup.generator()
-                    if own
-                    else stack.enter_context(closing(open_generator(model, revision, runtime)))
-                )
+            size = generator().batch_size if missing else 1
             with progress(f"Writing texts: {kind}", len(missing)) as advance:
-                while generator is not None and missing:
-                    batch, missing = (
-                        missing[: generator.batch_size],
-                        missing[generator.batch_size :],
-                    )
+                for batch in batches(missing, size):
+                    asked = [prompts[q] for q in batch]
                     replies = complete(
-                        generator,
-                        [prompts[q] for q in batch],
-                        max_tokens=_TOKENS[kind],
-                        single_line=kind == AMBIGUOUS,
+                        generator(), asked, max_tokens=_TOKENS[kind], single_line=kind == AMBIGUOUS
                     )
                     with setup.study.transaction():
                         for question, reply in zip(batch, replies, strict=True):

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 
+from backends.workers import batches
 from pipeline.experiments.setup import Setup
 from pipeline.generation.stage import generation_record
 from study import Answer, System, UserError
@@ -26,8 +27,7 @@ def repetition(setup: Setup, *, copies: Sequence[int] = (1, 2, 4)) -> None:
         stored = set(setup.study.answers.ids(name))
         missing = [each for each in setup.answers if f"{name}:{each.id}" not in stored]
         with progress(f"Writing {name}", len(missing)) as advance:
-            for start in range(0, len(missing), _ANSWERS_PER_COMMIT):
-                batch = missing[start : start + _ANSWERS_PER_COMMIT]
+            for batch in batches(missing, _ANSWERS_PER_COMMIT):
                 _store(setup, name, number, batch, rescoring)
                 advance(len(batch))
 

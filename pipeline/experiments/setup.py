@@ -7,7 +7,9 @@ from functools import cached_property
 from itertools import count, islice
 from typing import Any
 
-from backends.generation import ENDPOINT_PREFIX, Generator, Runtime, open_generator
+from backends.endpoint.options import ENDPOINT_PREFIX
+from backends.generation.choice import open_generator
+from backends.generation.protocol import Generator, Runtime
 from pipeline.generation.stage import answer_id, generate_answers
 from pipeline.generation.systems import SystemSettings, stored_settings
 from study import Answer, Question, Study, UserError

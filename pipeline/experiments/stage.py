@@ -3,10 +3,9 @@
 import inspect
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import dataclass
 from typing import Any
 
-from backends.generation import Runtime
+from backends.generation.protocol import Runtime
 from pipeline.detectors import DETECTORS
 from pipeline.experiments.confidence import confidence
 from pipeline.experiments.is_it_valid import validity
@@ -14,7 +13,7 @@ from pipeline.experiments.perturbation import perturbation
 from pipeline.experiments.repetition import repetition
 from pipeline.experiments.setup import Setup
 from pipeline.experiments.verbosity import verbosity
-from pipeline.judging import JudgeChoice, choose_judge
+from pipeline.judging import CHOICES, make_judge, usual_judge
 from pipeline.labelling import add_rouge, label_study
 from pipeline.scoring import plan_scoring, score_answers
 from study import Study, UserError
@@ -29,26 +28,23 @@ EXPERIMENTS: Mapping[str, Callable[..., None]] = {
 """An experiment's keyword parameters are its options."""
 
 
-@dataclass(frozen=True)
-class ExperimentRun:
-    system: str
-    variants: Mapping[str, tuple[int, int]]
-    """Per variant, how many answers it has and how many of them are new."""
-    judge: str | None
-
-
 def run_experiment(
     study: Study,
     name: str,
+    runtime: Runtime,
     *,
     system: str | None = None,
     limit: int | None = None,
-    judge: JudgeChoice | None = None,
     in_frame: bool = False,
-    runtime: Runtime | None = None,
+    judge: str | None = None,
+    judge_base_url: str | None = None,
+    judge_api_key_env: str | None = None,
     **options: Any,
-) -> ExperimentRun:
-    """Run an experiment on one system. An option given as None keeps its default."""
+) -> dict[str, tuple[int, int]]:
+    """Run an experiment on one system. An option given as None keeps its default.
+
+    Returns, per variant, how many answers it has and how many of them are new.
+    """
     if name not in EXPERIMENTS:
         raise UserError(f"Unknown experiment {name!r}. Choose one of: {', '.join(EXPERIMENTS)}.")
     given = {key: value for key, value in options.items() if value is not None}
@@ -62,8 +58,10 @@ def run_experiment(
             "The sample is drawn and its frame is frozen, so variants cannot join it. "
             "Leave out --in-frame."
         )
-    runtime, system = runtime or Runtime(), _base_system(study, system)
-    labeler = choose_judge(study, judge or JudgeChoice(), runtime)
+    system, judge = _base_system(study, system), judge or usual_judge(study)
+    labeler = make_judge(study, judge, runtime, judge_base_url, judge_api_key_env)
+    if labeler is not None and labeler.kind != "judge":
+        raise UserError(f"{judge} is a metric, so it cannot judge new answers. {CHOICES}")
     with study.lock("experiment"):
         before = {each: len(study.answers.ids(each)) for each in study.answers.systems()}
         with closing(Setup(study, name, system, limit, runtime)) as setup:
@@ -76,8 +74,7 @@ def run_experiment(
         if labeler is not None:
             label_study(study, labeler, systems=[system, *variants])
     sizes = {each: len(study.answers.ids(each)) for each in variants}
-    counts = {each: (size, size - before.get(each, 0)) for each, size in sizes.items()}
-    return ExperimentRun(system, counts, None if labeler is None else labeler.name)
+    return {each: (size, size - before.get(each, 0)) for each, size in sizes.items()}
 
 
 def _base_system(study: Study, wanted: str | None) -> str:

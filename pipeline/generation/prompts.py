@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from backends.generation import Message
+from backends.generation.protocol import Message
 from study import UserError
 
 

@@ -9,8 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from backends import generation as backend
-from backends.generation import ENDPOINT_PREFIX, Runtime
+from backends.endpoint.options import ENDPOINT_PREFIX
+from backends.generation.choice import open_generator
+from backends.generation.protocol import GeneratedText, Generator, Response, Runtime
 from backends.workers import in_batches
 from pipeline.generation.systems import SystemSettings, choose_name
 from study import Answer, Generation, Question, Study, System, UserError
@@ -45,7 +46,7 @@ def generate_answers(
     experiment: str | None = None,
     in_frame: bool = True,
     runtime: Runtime | None = None,
-    generator: backend.Generator | None = None,
+    generator: Generator | None = None,
 ) -> Generated:
     """Generate and store a system's missing answers.
 
@@ -62,7 +63,7 @@ def generate_answers(
         _check_system(study, system)
         questions = _without_examples(questions, settings)
         missing = _missing(study, name, questions)
-        load = partial(backend.open_generator, settings.model, settings.revision, runtime)
+        load = partial(open_generator, settings.model, settings.revision, runtime)
         work = partial(_respond, settings)
         batches = in_batches(load, work, missing, ray=runtime.ray, loaded=generator)
         served = _served_model(study, name)
@@ -87,9 +88,7 @@ def generate_answers(
     return Generated(name, added, len(questions) - len(missing), truncated, dict(failed))
 
 
-def generation_record(
-    answer_id: str, generated: backend.GeneratedText, draw: int = 0
-) -> Generation:
+def generation_record(answer_id: str, generated: GeneratedText, draw: int = 0) -> Generation:
     """Turn a generator's output, such as that of `Generator.measure`, into the study's record."""
     logprobs = None if generated.logprobs is None else generated.logprobs.astype(np.float32)
     return Generation(
@@ -104,8 +103,8 @@ def generation_record(
 
 
 def _respond(
-    settings: SystemSettings, generator: backend.Generator, questions: Sequence[Question]
-) -> list[backend.Response]:
+    settings: SystemSettings, generator: Generator, questions: Sequence[Question]
+) -> list[Response]:
     return generator.generate([settings.request(q) for q in questions], settings.sampling)
 
 
@@ -164,7 +163,7 @@ def _same_served_model(system: str, before: str | None, now: str | None) -> str 
 def _store(
     study: Study,
     system: System,
-    answered: Sequence[tuple[Question, backend.Response]],
+    answered: Sequence[tuple[Question, Response]],
     in_frame: bool,
 ) -> None:
     if not answered:

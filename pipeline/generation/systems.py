@@ -8,7 +8,9 @@ from math import inf
 from pathlib import Path
 from typing import Any, Self
 
-from backends.generation import ENDPOINT_PREFIX, KeyedPrompt, Sampling, identify
+from backends.endpoint.options import ENDPOINT_PREFIX
+from backends.generation.choice import identify
+from backends.generation.protocol import KeyedPrompt, Sampling
 from pipeline.generation.prompts import DEFAULT_STYLE, Prompt, Shot, find_style, first_examples
 from study import Question, Study, System, UserError
 

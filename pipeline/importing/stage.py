@@ -3,13 +3,13 @@
 import logging
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 import pandas as pd
 
+from backends.workers import batches
 from pipeline.importing.layout import ImportLayout, find_layout, named
 from pipeline.importing.logs import unpack_log
 from pipeline.importing.options import ImportOptions
@@ -50,7 +50,7 @@ def import_answers(
     rows = 0
     with study.lock("import"), study.transaction():
         with progress(f"Importing {table.name}", None) as advance:
-            for batch in _batches(table):
+            for batch in batches(table.rows(), _BATCH_ROWS):
                 importer.add(batch)
                 rows += len(batch)
                 advance(len(batch))
@@ -69,11 +69,6 @@ def _open(source: str | os.PathLike[str] | pd.DataFrame, options: ImportOptions)
     asked = (options.columns, *map(named, (options.verdicts, options.scores, options.confidences)))
     expect = [column for part in asked for column in part.values()]
     return read_table(source, expect=expect, encoding=options.encoding, sheet=options.sheet)
-
-
-def _batches(table: FileTable) -> Iterator[list[FileRow]]:
-    rows = table.rows()
-    return iter(lambda: list(islice(rows, _BATCH_ROWS)), [])
 
 
 class _Importer:

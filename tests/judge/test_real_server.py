@@ -2,11 +2,14 @@
 
 import pytest
 
-from backends.endpoint.client import ChatRequest, Endpoint
+from backends.endpoint.chat import ChatRequest
+from backends.endpoint.client import Endpoint
+from backends.endpoint.options import EndpointOptions
 from backends.errors import BackendError
 from judge import Case, make_labeler
 from study import GRADES
 from tests.support.llama_server import MODEL, llama_server
+from tests.support.scripted_endpoint import ask_once
 
 FRANCE = [{"role": "user", "content": "What is the capital of France?"}]
 
@@ -24,16 +27,10 @@ def _key(monkeypatch):
 
 def test_a_completion_comes_with_its_log_probabilities(url):
     request = ChatRequest(FRANCE, temperature=0, max_tokens=12, logprobs=True)
-    [choice] = Endpoint(MODEL, base_url=url).complete(request).choices
-    assert "Paris" in choice.text
-    assert "".join(token.text for token in choice.tokens) == choice.text
-    assert all(token.logprob <= 0 for token in choice.tokens)
-
-
-def test_more_choices_than_slots_are_asked_one_by_one(url):
-    endpoint = Endpoint(MODEL, base_url=url)
-    assert len(endpoint.complete(ChatRequest(FRANCE, n=3, seed=0, max_tokens=2)).choices) == 3
-    assert endpoint.rejected == {"n"}
+    reply = ask_once(Endpoint(MODEL, EndpointOptions(url)), request)
+    assert "Paris" in reply.text
+    assert "".join(token.text for token in reply.tokens) == reply.text
+    assert all(token.logprob <= 0 for token in reply.tokens)
 
 
 def test_the_schema_makes_even_a_tiny_model_give_a_verdict(url):
@@ -51,4 +48,4 @@ def test_the_schema_makes_even_a_tiny_model_give_a_verdict(url):
 def test_a_wrong_key_stops_the_run(url, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "another-key")
     with pytest.raises(BackendError, match="Set OPENAI_API_KEY"):
-        Endpoint(MODEL, base_url=url).complete(ChatRequest(FRANCE))
+        ask_once(Endpoint(MODEL, EndpointOptions(url)), ChatRequest(FRANCE))

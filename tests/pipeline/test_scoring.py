@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from backends.entailment import Entailment
-from backends.generation import Runtime, open_generator
+from backends.generation.choice import open_generator
+from backends.generation.protocol import Runtime
 from pipeline.generation.stage import generate_answers
 from pipeline.generation.systems import stored_settings, system_settings
 from pipeline.scoring import plan_scoring, score_answers

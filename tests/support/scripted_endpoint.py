@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from backends.endpoint.chat import ChatReply, ChatRequest
+from backends.endpoint.client import Endpoint
+
 
 @dataclass(frozen=True)
 class Response:
@@ -113,3 +116,9 @@ def scripted_endpoint(script: Script, latency: float = 0.0) -> Iterator[Scripted
             yield server
         finally:
             server.shutdown()
+
+
+def ask_once(endpoint: Endpoint, request: ChatRequest) -> ChatReply:
+    """Ask one request and wait for its reply."""
+    [[(_, reply)]] = endpoint.complete_many([(None, request)])
+    return reply

@@ -7,10 +7,19 @@ from email.utils import formatdate
 
 import pytest
 
-from backends.endpoint.client import FAILURES_IN_A_ROW, ChatRequest, Endpoint
+from backends.endpoint.chat import ChatRequest
+from backends.endpoint.client import FAILURES_IN_A_ROW, Endpoint
 from backends.endpoint.faults import retry_after
+from backends.endpoint.options import EndpointOptions
 from backends.errors import BackendError
-from tests.support.scripted_endpoint import Response, fails, in_turn, says, scripted_endpoint
+from tests.support.scripted_endpoint import (
+    Response,
+    ask_once,
+    fails,
+    in_turn,
+    says,
+    scripted_endpoint,
+)
 
 HELLO = [{"role": "user", "content": "Hello"}]
 EVERYTHING = ChatRequest(
@@ -27,7 +36,7 @@ EVERYTHING = ChatRequest(
 
 
 def connect(server, **options):
-    return Endpoint("m", base_url=server.url, **{"first_backoff": 0.001, **options})
+    return Endpoint("m", EndpointOptions(server.url, **options), first_backoff=0.001)
 
 
 def ask_many(endpoint, count, request=EVERYTHING):
@@ -39,7 +48,7 @@ def test_the_body_uses_only_the_openai_packages_own_parameters():
     from openai.types.chat.completion_create_params import CompletionCreateParamsBase
 
     with scripted_endpoint(in_turn(says("{}"))) as server:
-        connect(server).complete(EVERYTHING)
+        ask_once(connect(server), EVERYTHING)
     [body] = server.requests
     assert body.keys() - CompletionCreateParamsBase.__annotations__.keys() == {"top_k"}
     assert (body["temperature"], body["top_k"], body["logprobs"]) == (0, 0, True)
@@ -63,7 +72,7 @@ def test_a_rejected_parameter_is_adapted_once(parameter, rejection, caplog):
     with scripted_endpoint(lambda body: rejection if parameter in body else says("{}")) as server:
         endpoint = connect(server, concurrency=1)
         replies = ask_many(endpoint, 3)
-    assert [reply.choices[0].text for reply in replies.values()] == ["{}"] * 3
+    assert [reply.text for reply in replies.values()] == ["{}"] * 3
     assert len(server.requests) == 4
     assert endpoint.rejected == {parameter}
     assert caplog.text.count(f"rejects {parameter}") == 1
@@ -85,17 +94,10 @@ def test_a_prompt_that_is_too_long_fails_alone_and_adapts_nothing():
 def test_ignored_parameters_are_noticed(caplog):
     with scripted_endpoint(in_turn(says("plain words"))) as server:
         endpoint = connect(server)
-        reply = endpoint.complete(ChatRequest(HELLO, n=2, logprobs=True, schema={"type": "object"}))
-    assert endpoint.ignored == {"n", "logprobs", "response_format"}
-    assert reply.choices[0].tokens is None
-    assert caplog.text.count("ignores") == 3
-
-
-def test_missing_choices_are_asked_for_with_fresh_seeds():
-    with scripted_endpoint(lambda body: says(str(body["seed"]))) as server:
-        reply = connect(server).complete(ChatRequest(HELLO, n=3, seed=7))
-    assert [choice.text for choice in reply.choices] == ["7", "8", "9"]
-    assert reply.prompt_tokens == 30
+        reply = ask_once(endpoint, ChatRequest(HELLO, logprobs=True, schema={"type": "object"}))
+    assert endpoint.ignored == {"logprobs", "response_format"}
+    assert reply.tokens is None
+    assert caplog.text.count("ignores") == 2
 
 
 @pytest.mark.parametrize(
@@ -112,7 +114,7 @@ def test_missing_choices_are_asked_for_with_fresh_seeds():
 )
 def test_a_passing_fault_is_retried(fault):
     with scripted_endpoint(in_turn(fault, fault, says("fine"))) as server:
-        assert connect(server).complete(ChatRequest(HELLO)).choices[0].text == "fine"
+        assert ask_once(connect(server), ChatRequest(HELLO)).text == "fine"
     assert len(server.requests) == 3
 
 
@@ -128,12 +130,12 @@ def test_a_silent_server_times_out():
         scripted_endpoint(in_turn(says("late")), latency=2) as server,
         pytest.raises(BackendError, match=r"no reply within 0\.05 seconds"),
     ):
-        connect(server, timeout=0.05, retries=0).complete(ChatRequest(HELLO))
+        ask_once(connect(server, timeout=0.05, retries=0), ChatRequest(HELLO))
 
 
 def test_retry_after_is_honoured():
     with scripted_endpoint(in_turn(fails(429, retry_after="0.4"), says("fine"))) as server:
-        connect(server).complete(ChatRequest(HELLO))
+        ask_once(connect(server), ChatRequest(HELLO))
     assert server.times[1] - server.times[0] >= 0.4
 
 
@@ -182,7 +184,7 @@ def test_replies_in_flight_arrive_before_the_error_that_ends_the_run():
 
     with scripted_endpoint(script) as server:
         groups = connect(server).complete_many((n, ChatRequest(HELLO, seed=n)) for n in range(2))
-        assert next(groups)[0][1].choices[0].text == "paid for"
+        assert next(groups)[0][1].text == "paid for"
         with pytest.raises(BackendError, match="quota"):
             next(groups)
 
@@ -192,7 +194,7 @@ def test_a_closed_port_is_named():
         unserved.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unserved.getsockname()[1]}/v1"
         with pytest.raises(BackendError, match="server is running"):
-            Endpoint("m", base_url=url, first_backoff=0.001).complete(ChatRequest(HELLO))
+            ask_once(Endpoint("m", EndpointOptions(url), first_backoff=0.001), ChatRequest(HELLO))
 
 
 def test_concurrency_is_reached_and_never_passed():
@@ -210,7 +212,7 @@ def test_concurrency_is_reached_and_never_passed():
 def test_the_rate_limit_spaces_requests():
     with scripted_endpoint(in_turn(says("{}"))) as server:
         start = time.monotonic()
-        ask_many(connect(server, requests_per_minute=600), 6)
+        ask_many(connect(server, rpm=600), 6)
     assert max(server.times) - start >= 0.5
 
 
@@ -220,18 +222,18 @@ def test_the_key_is_sent_but_never_shown(monkeypatch):
         scripted_endpoint(in_turn(fails(401, "sk-secret-123 is wrong \x1b[2J"))) as server,
         pytest.raises(BackendError, match="MY_KEY") as raised,
     ):
-        connect(server, key_variable="MY_KEY").complete(ChatRequest(HELLO))
+        ask_once(connect(server, api_key_env="MY_KEY"), ChatRequest(HELLO))
     assert server.authorization == "Bearer sk-secret-123"
     assert "secret" not in str(raised.value)
     assert "\x1b" not in str(raised.value)
 
 
 def test_a_login_in_the_url_is_not_shown():
-    endpoint = Endpoint("m", base_url="http://me:secret@127.0.0.1:8000/v1?key=secret")
+    endpoint = Endpoint("m", EndpointOptions("http://me:secret@127.0.0.1:8000/v1?key=secret"))
     assert endpoint.address == "http://127.0.0.1:8000/v1"
 
 
 @pytest.mark.parametrize("url", ["localhost:8000", "http://", "http://127.0.0.1:port/v1"])
 def test_a_malformed_url_is_refused(url):
     with pytest.raises(BackendError, match="base URL"):
-        Endpoint("m", base_url=url)
+        Endpoint("m", EndpointOptions(url))

@@ -11,8 +11,10 @@ from scipy.stats import chisquare
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from backends.errors import BackendError
-from backends.generation import KeyedPrompt, Runtime, Sampling, attention, complete, open_generator
+from backends.generation import attention
+from backends.generation.choice import complete, open_generator
 from backends.generation.drafts import Draft, choose_tokens
+from backends.generation.protocol import KeyedPrompt, Runtime, Sampling
 from backends.generation.tokens import ChatCodec
 from backends.generation.tuned import TUNED_MODEL_TYPES, TunedDecoder
 from backends.linear import pack_linear_layers

@@ -5,8 +5,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from backends.endpoint.options import EndpointOptions
 from backends.errors import BackendError
-from backends.generation import KeyedPrompt, Runtime, Sampling, open_generator
+from backends.generation.choice import open_generator
+from backends.generation.protocol import KeyedPrompt, Runtime, Sampling
 from pipeline.generation.prompts import Prompt
 from tests.support.llama_server import MODEL, SOURCE, llama_server
 from tests.support.scripted_endpoint import fails, says, scripted_endpoint
@@ -20,7 +22,8 @@ REQUEST = KeyedPrompt(
 
 
 def ask(url, sampling, model="m"):
-    with closing(open_generator(f"openai:{model}", runtime=Runtime(base_url=url))) as generator:
+    runtime = Runtime(endpoint=EndpointOptions(url))
+    with closing(open_generator(f"openai:{model}", runtime=runtime)) as generator:
         return generator.generate([REQUEST], sampling)[0]
 
 
