@@ -2,11 +2,11 @@
 
 from judge.llm import LLMJudge
 from judge.metrics.rouge import rouge_l
+from judge.normalising import contains_reference, normalise, sentences, words
 from judge.prompt import read_prompt
 from judge.protocol import Case, Labeler
 from judge.registry import LABELERS, make_labeler
 from judge.short_answers.refusal import is_refusal
-from judge.words import contains_reference, normalise, sentences, words
 
 __all__ = [
     "LABELERS",

@@ -10,8 +10,8 @@ from backends.encoder import Encoder
 from backends.entailment import CONTRADICTION, ENTAILMENT, Entailment
 from backends.loading import model_revision
 from backends.yes_no import YesNo
+from judge.normalising import sentences
 from judge.protocol import Case, Metric
-from judge.words import sentences
 from study.errors import UserError
 
 Pair = tuple[str, str]

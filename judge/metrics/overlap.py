@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from judge.normalising import contains_reference, words
 from judge.protocol import Metric
-from judge.words import contains_reference, words
 
 
 def exact_match(*, threshold: float = 1.0) -> Metric:

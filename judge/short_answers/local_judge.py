@@ -10,11 +10,11 @@ from statistics import fmean
 from backends.loading import choose_device, model_revision
 from backends.workers import batches
 from backends.yes_no import YesNo
+from judge.normalising import sentences, words
 from judge.protocol import Case, check_threshold, digest
 from judge.short_answers.clues import Clues, clues, denies, only_echoes, states
 from judge.short_answers.quantities import numbers_clash
 from judge.short_answers.refusal import is_refusal
-from judge.words import sentences, words
 from study.records import Grade, LabelerKind, Settings, Verdict
 
 MODEL = "google/flan-t5-base"

@@ -2,7 +2,7 @@
 
 import re
 
-from judge.words import sentences
+from judge.normalising import sentences
 
 _I = r"\bi(?:'m| am|'ve| have| was)?(?: \w+ly| just| still)?"
 _DECLINES = re.compile(
