@@ -1,13 +1,14 @@
 """A study's tables, each computed once: the one source for the report, dashboard and API."""
 
 import os
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from analysis import summary
 from analysis.context import Context, Options
 from analysis.data import StudyData
-from analysis.tables.registry import build_table
+from analysis.tables.registry import TABLES, build_table
 from analysis.tables.rows import Row
 from analysis.tables.table import Table
 from study import Study
@@ -34,6 +35,10 @@ class Audit:
         """A table's rows with these values; for the study or chosen group unless `group` says."""
         wanted = {"group": self.context.whole.name, **keys}.items()
         return [r for r in self.table(table).rows if all(r.get(k) == each for k, each in wanted)]
+
+    def brief(self, name: str) -> Table:
+        """A table without its subgroups, narrowed as it declares."""
+        return TABLES[name].brief(replace(self.table(name), rows=self.rows(name)))
 
     @cached_property
     def summary(self) -> dict[str, Any]:

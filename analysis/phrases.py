@@ -8,6 +8,11 @@ UNSTATED = (
 )
 
 
+def leaves_out(number: int, noun: str, lacking: str) -> list[str]:
+    """The note on what a figure leaves out for lack of something, if it leaves out anything."""
+    return [f"leaves out {count(number, noun)} with no {lacking}"] if number else []
+
+
 def count(number: int, noun: str) -> str:
     """
     >>> count(1, "answer"), count(1490, "answer")

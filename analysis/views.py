@@ -210,7 +210,8 @@ class View:
                 notes.append(f"leaves out {count(refused, 'refusal')} by {name}")
         if self._sampled is not None:
             notes += self._sampled.notes
-            notes += [THIN] * bool(np.count_nonzero(self.joint) < FEW_LABELS)
+            if np.count_nonzero(self.joint) < FEW_LABELS:
+                notes.append(THIN)
         if opened := int(subset.members[self._open].sum()):
             notes.append(
                 "complete-case figure, with the interval widened for "
@@ -267,4 +268,4 @@ def gaps(estimate: Estimate) -> list[str]:
     """The note on an estimate that lacks a part."""
     if isnan(estimate.value):
         return ["undefined: there is nothing to divide by"]
-    return ["no interval: these answers cannot bound it"] * isnan(estimate.low)
+    return ["no interval: these answers cannot bound it"] if isnan(estimate.low) else []

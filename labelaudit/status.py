@@ -32,8 +32,8 @@ def study_status(study: Study) -> Status:
     lines = [("answers", answers)]
     for name, codes in data.verdicts.items():
         failed = int((codes == NONE).sum())
-        state = f"{(codes >= 0).sum():,} of {total:,}" + f"; {failed:,} failed" * bool(failed)
-        lines.append((f"labeler {name}", state))
+        state = f"{(codes >= 0).sum():,} of {total:,}"
+        lines.append((f"labeler {name}", f"{state}; {failed:,} failed" if failed else state))
     for name, scores in data.scores.items():
         lines.append((f"detector {name}", f"{(~np.isnan(scores)).sum():,} of {total:,}"))
     lines.append(("sample", _sample_state(data, facts)))
@@ -56,8 +56,10 @@ def _sample_state(data: StudyData, facts: dict[str, Any]) -> str:
         design.drawn,
         f"seed {design.seed}",
     ]
-    parts += [f"judge {design.judge}"] * bool(design.judge)
-    parts += [f"{facts['sealed']:,} sealed"] * bool(facts["sealed"])
+    if design.judge:
+        parts.append(f"judge {design.judge}")
+    if facts["sealed"]:
+        parts.append(f"{facts['sealed']:,} sealed")
     return ", ".join(parts)
 
 

@@ -33,7 +33,7 @@ def matrix(
     shade = alt.Opacity(
         "shade:Q", legend=None, scale=alt.Scale(domain=[0, 1], range=[0.05, 0.55], clamp=True)
     )
-    lift = 7 * any(cell["detail"] for cell in cells)
+    lift = 7 if any(cell["detail"] for cell in cells) else 0
     return alt.layer(
         base.mark_rect(color=hue, stroke="white", strokeWidth=3).encode(opacity=shade),
         base.mark_text(fontSize=15, fontWeight="bold", color=INK, dy=-lift).encode(text="text:N"),

@@ -38,10 +38,9 @@ def points(
         "yOffset": alt.YOffset("labeler:N", scale=alt.Scale(domain=labelers)),
     }
     hue = colour("labeler", labelers, colours, legend=any(labelers))
-    title += ": estimates with 95% intervals" * bool(ends)
     x = alt.X(
         "value:Q",
-        title=title,
+        title=f"{title}: estimates with 95% intervals" if ends else title,
         scale=alt.Scale(zero=zero, padding=16, nice=False),
         axis=alt.Axis(tickCount=8),
     )
@@ -54,7 +53,7 @@ def points(
     tips = ["labeler:N", "kind:N", alt.Tooltip("value:Q", format=".3f")]
     shared = {"x": x, "color": hue, **placed}
     return layered(
-        marks([{"value": 0}] * zero).mark_rule(color=GREY).encode(x=x),
+        marks([{"value": 0}] if zero else []).mark_rule(color=GREY).encode(x=x),
         marks(ends).mark_rule(strokeWidth=2).encode(x2="high:Q", **shared),
         marks(estimates)
         .mark_circle(size=80, opacity=1)

@@ -8,11 +8,10 @@ from typing import Any
 
 import streamlit as st
 
-from analysis.charts import Chart, specification
+from analysis.charts.style import Chart, specification
 from analysis.dashboard.session import Session
 from analysis.prose import wording
-from analysis.render.grid import Grid
-from analysis.render.headline import brief_grid, full_grid
+from analysis.render.grid import Grid, lay_out
 from analysis.render.html import grid_html
 from analysis.render.markdown import escape
 from analysis.tables.registry import TABLES
@@ -49,7 +48,7 @@ def available(session: Session, name: str) -> bool:
     """Whether a table has rows. If not, the page says what is missing."""
     table = session.audit.table(name)
     if not table.rows:
-        st.info(prose(f"Not available: {table.missing or 'no figure applies'}"))
+        st.info(prose(f"Not available: {table.why_empty}"))
     return bool(table.rows)
 
 
@@ -62,11 +61,11 @@ def grid(laid_out: Grid) -> None:
 def table(session: Session, name: str, rows: list[Row] | None = None) -> None:
     """A table in full, or these rows of it."""
     found = session.audit.table(name)
-    grid(full_grid(found if rows is None else replace(found, rows=rows)))
+    grid(lay_out(found if rows is None else replace(found, rows=rows)))
 
 
 def brief(session: Session, name: str) -> None:
-    grid(brief_grid(session.audit, name))
+    grid(lay_out(session.audit.brief(name)))
 
 
 def chart(session: Session, name: str, drawn: Chart | None, width: int | None = None) -> None:
@@ -92,6 +91,14 @@ def choose(label: str, choices: Iterable[str], first: str | None = None, key: st
         return names[0]
     at = names.index(first) if first in names else 0
     return str(st.selectbox(label, names, at, key=f"{label} {key} {names}", width=280))
+
+
+def narrow(rows: list[Row], key: str, label: str, first: str | None = None) -> list[Row]:
+    """The rows that have the reader's choice among the values of `key`."""
+    if not rows:
+        return []
+    chosen = choose(label, (row[key] for row in rows), first, key=rows[0]["metric"])
+    return [row for row in rows if row[key] == chosen]
 
 
 def choose_metric(metrics: Sequence[str], first: str, key: str) -> str:

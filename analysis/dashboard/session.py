@@ -9,7 +9,7 @@ import streamlit as st
 
 import annotate
 from analysis.audit import Audit
-from analysis.charts import Colours, labeler_colours
+from analysis.charts.style import Colours, labeler_colours
 from analysis.context import Options
 from analysis.dashboard.listing import read_listing
 from analysis.data import StudyData

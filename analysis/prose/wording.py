@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from analysis.tables.rows import Row
+from analysis.tables.rows import Describes, Row
 
 MISSING = "n/a"
 SCOPE = (
-    "Intervals are 95%. For the rate, agreement and labelers they describe these answers and their "
-    "consensus labels, and cover neither new questions nor annotators' errors."
+    "Intervals are 95%. Those of the findings describe these answers and their consensus labels, "
+    "and cover neither new questions nor annotators' errors."
 )
+DESCRIBES: dict[Describes, str] = {
+    "answers": "95% intervals describe these answers, not new questions",
+    "questions": "95% intervals treat the questions as a sample of others like them",
+}
 INTERVAL = re.compile(r"\[[-\d.%]+, [-\d.%]+\]")
 """An interval within a sentence."""
 REFUSALS = {
@@ -102,10 +106,21 @@ def plain(value: Any, decimals: int | None = None) -> str:
         case int() | float():
             return number(value, decimals or 0)
         case list() | tuple():
-            return ", ".join(map(plain, value))
+            return ", ".join(plain(each, decimals) for each in value)
         case dict():
             return ", ".join(f"{key} {plain(each)}" for key, each in value.items())
     return str(value)
+
+
+def named(key: str, value: Any) -> str:
+    """The value of a key that names a figure.
+
+    >>> named("metric", "f1"), named("labeler", "f1"), named("raters", ["a", "b", "c"])
+    ('F1', 'f1', 'all 3')
+    """
+    if key in ("metric", "measure"):
+        return title(value)
+    return f"all {len(value)}" if key == "raters" and len(value) > 2 else plain(value)
 
 
 def listed(names: Iterable[str]) -> str:

@@ -9,8 +9,7 @@ from analysis.phrases import count
 from analysis.prose import wording
 from analysis.prose.findings import findings
 from analysis.prose.methods import methods
-from analysis.render.grid import Grid
-from analysis.render.headline import brief_grid, full_grid
+from analysis.render.grid import Grid, lay_out
 from analysis.tables.registry import headline_names
 from analysis.tables.table import STAMPS
 
@@ -28,18 +27,18 @@ class Document:
     methods: str
 
     @classmethod
-    def of(cls, audit: Audit, tables: Sequence[str] | None) -> "Document":
+    def of(cls, audit: Audit, tables: Sequence[str] | None, *, long: bool = False) -> "Document":
         """The named tables in full, or the headline ones in brief."""
         if tables is None:
-            grids = [brief_grid(audit, name) for name in headline_names(audit.context)]
+            shown = map(audit.brief, headline_names(audit.context, long=long))
         else:
-            grids = [full_grid(audit.table(name)) for name in tables]
+            shown = map(audit.table, tables)
         return cls(
             facts=facts(audit),
             stamp=stamp(audit),
             findings=findings(audit),
             warnings=audit.warnings,
-            grids=grids,
+            grids=list(map(lay_out, shown)),
             scope=None if audit.summary["basis"] == "none" else wording.SCOPE,
             methods=methods(audit),
         )

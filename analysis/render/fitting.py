@@ -8,19 +8,22 @@ from analysis.render.grid import NO_NAME, Box, Grid, Line
 from analysis.render.terminal import GAP
 
 
-def flat(cell: Box) -> str:
-    """
+def flat(box: Box, escape: str = "") -> str:
+    """A box on one line. `escape` goes before the signs of its marks.
+
     >>> flat(Box("0.664", "[0.596, 0.727]", ["*", "a", "b"]))
     '0.664* [0.596, 0.727] (a,b)'
     """
-    letters = ",".join(mark for mark in cell.marks if mark != "*")
-    star = "*" * ("*" in cell.marks)
-    return " ".join(filter(None, (cell.text + star, cell.interval, letters and f"({letters})")))
+    letters = ",".join(mark for mark in box.marks if mark != "*")
+    star = f"{escape}*" if "*" in box.marks else ""
+    return " ".join(
+        filter(None, (box.text + star, box.interval, letters and f"{escape}({letters})"))
+    )
 
 
 def flat_line(line: Line, keys: int) -> list[str]:
     """A side line's name is indented."""
-    texts = list(map(flat, line.cells))
+    texts = list(map(flat, line.boxes))
     if line.minor and keys and texts[keys - 1]:
         texts[keys - 1] = " " + texts[keys - 1]
     return texts
@@ -56,9 +59,9 @@ def fit(grid: Grid, width: int) -> list[Grid]:
 def _stacked(grid: Grid) -> Grid:
     lines = []
     for line in grid.lines:
-        lines.append(Line([replace(cell, interval="") for cell in line.cells], line.minor))
-        if any(cell.interval for cell in line.cells):
-            lines.append(Line([Box(cell.interval) for cell in line.cells], minor=True))
+        lines.append(Line([replace(box, interval="") for box in line.boxes], line.minor))
+        if any(box.interval for box in line.boxes):
+            lines.append(Line([Box(box.interval) for box in line.boxes], minor=True))
     return replace(grid, lines=lines)
 
 
@@ -68,25 +71,25 @@ def _headed(grid: Grid) -> Grid:
         return grid
     lines, names = [], [""] * outer
     for line in grid.lines:
-        if any(cell.text for cell in line.cells[:outer]):
-            names = [cell.text or name for cell, name in zip(line.cells, names, strict=False)]
+        if any(box.text for box in line.boxes[:outer]):
+            names = [box.text or name for box, name in zip(line.boxes, names, strict=False)]
             said = zip(grid.header, names, strict=False)
             heading = Box(
                 "; ".join(f"{title}: {name}" for title, name in said if name != NO_NAME) or "All"
             )
-            lines.append(Line([heading, *(Box() for _ in line.cells[grid.keys :])], heading=True))
-        lines.append(replace(line, cells=line.cells[outer:]))
+            lines.append(Line([heading, *(Box() for _ in line.boxes[grid.keys :])], heading=True))
+        lines.append(replace(line, boxes=line.boxes[outer:]))
     return replace(grid, header=grid.header[outer:], keys=1, lines=lines)
 
 
 def _columns(grid: Grid, columns: list[int]) -> Grid:
-    lines = [replace(line, cells=[line.cells[at] for at in columns]) for line in grid.lines]
+    lines = [replace(line, boxes=[line.boxes[at] for at in columns]) for line in grid.lines]
     return replace(
         grid,
         header=[grid.header[at] for at in columns],
         lines=[
             line
             for line in lines
-            if line.heading or any(cell.text for cell in line.cells[grid.keys :])
+            if line.heading or any(box.text for box in line.boxes[grid.keys :])
         ],
     )

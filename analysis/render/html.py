@@ -1,16 +1,14 @@
 """The report as one HTML file with its charts drawn in: no script, and nothing to fetch."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analysis.audit import Audit
-from analysis.charts import svg
 from analysis.charts.headline import chart_of
+from analysis.charts.style import svg
 from analysis.render.document import TITLE, Document
-from analysis.render.grid import Grid
-from analysis.render.headline import brief_grid, full_grid
+from analysis.render.grid import Grid, lay_out
 from analysis.tables.registry import TABLES
 
 _TEMPLATES = Environment(
@@ -24,14 +22,8 @@ _TEMPLATES = Environment(
 
 def html(audit: Audit, tables: Sequence[str] | None) -> str:
     """The named tables; or the headline ones, with every table folded away below."""
-    document, appendix = Document.of(audit, tables), []
-    if tables is None:
-        appendix = [full_grid(audit.table(name)) for name in TABLES]
-        grids = list(document.grids)
-        if audit.table("comparison").rows:
-            after = [grid.name for grid in grids].index("validity") + 1
-            grids.insert(after, brief_grid(audit, "comparison"))
-        document = replace(document, grids=grids)
+    document = Document.of(audit, tables, long=True)
+    appendix = [] if tables else [lay_out(audit.table(name)) for name in TABLES]
     charts = {
         grid.name: svg(chart, grid.stamp)
         for grid in document.grids

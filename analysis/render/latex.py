@@ -71,13 +71,16 @@ def latex(document: Document) -> str:
                 f"\\subsection*{{{title}}}\n\\begin{{itemize}}\n{entries}\\end{{itemize}}"
             )
     blocks += [r"\subsection*{Methods}", escape(document.methods)]
-    blocks += [escape(document.scope)] if document.scope else []
+    if document.scope:
+        blocks.append(escape(document.scope))
     absent = [grid for grid in document.grids if not grid.lines]
     blocks += [rf"\emph{{{escape(grid.title)}.}} {escape(grid.notes[0][1])}" for grid in absent]
     floats = [each for grid in document.grids if grid.lines for each in _floats(grid)]
     for number, each in enumerate(floats, 1):
+        blocks.append(each)
         # LaTeX holds only so many floats that it has not placed yet.
-        blocks += [each, *[r"\clearpage"] * (number % 12 == 0)]
+        if number % 12 == 0:
+            blocks.append(r"\clearpage")
     return "\n\n".join([*blocks, r"\end{document}"]) + "\n"
 
 
@@ -85,30 +88,22 @@ def _floats(grid: Grid) -> Iterator[str]:
     """A float cannot break across pages, so a long or wide table becomes several."""
     parts = [(block, lines) for block in fit(grid, _COLUMNS) for lines in _pages(block.lines)]
     for number, (block, lines) in enumerate(parts):
-        caption = escape(grid.title) + (f" ({grid.stamp})" if grid.stamp else "")
-        used = {"", *(mark for line in lines for cell in line.cells for mark in cell.marks)}
-        notes = [_marks([mark]) + escape(note) for mark, note in grid.notes if mark in used]
-        if any(cell.interval for line in grid.lines for cell in line.cells):
-            notes.append(r"Brackets hold 95\% intervals")
-        yield "\n".join(
-            [
-                r"\begin{table}[htbp]",
-                r"\centering\footnotesize",
-                rf"\caption{{{caption}{', continued' * bool(number)}.}}",
-                *[rf"\label{{tab:{grid.name.replace('_', '-')}}}"] * (not number),
-                r"\smallskip",
-                rf"\begin{{tabular}}{{{'l' * len(block.header)}}}",
-                r"\toprule",
-                " & ".join(map(_heading, block.header)) + r" \\",
-                r"\midrule",
-                *_body(lines, block.keys),
-                r"\bottomrule",
-                r"\end{tabular}",
-                *[rf"\par\smallskip\parbox{{0.9\linewidth}}{{\centering {'. '.join(notes)}.}}"]
-                * bool(notes),
-                r"\end{table}",
-            ]
-        )
+        yield "\n".join(_float(block, lines, continued=number > 0))
+
+
+def _float(grid: Grid, lines: list[Line], *, continued: bool) -> Iterator[str]:
+    yield r"\begin{table}[htbp]"
+    yield r"\centering\footnotesize"
+    yield rf"\caption{{{escape(grid.caption)}{', continued' if continued else ''}.}}"
+    if not continued:
+        yield rf"\label{{tab:{grid.name.replace('_', '-')}}}"
+    yield from (r"\smallskip", rf"\begin{{tabular}}{{{'l' * len(grid.header)}}}", r"\toprule")
+    yield " & ".join(map(_heading, grid.header)) + r" \\"
+    yield from (r"\midrule", *_body(lines, grid.keys), r"\bottomrule", r"\end{tabular}")
+    used = {"", *(mark for line in lines for box in line.boxes for mark in box.marks)}
+    if notes := [_marks([mark]) + escape(note) for mark, note in grid.notes if mark in used]:
+        yield rf"\par\smallskip\parbox{{0.9\linewidth}}{{\centering {'. '.join(notes)}.}}"
+    yield r"\end{table}"
 
 
 def _pages(lines: list[Line]) -> Iterator[list[Line]]:
@@ -140,17 +135,17 @@ def _body(lines: list[Line], keys: int) -> Iterator[str]:
 def _line(line: Line, keys: int) -> str:
     if line.heading:
         return "\n".join(
-            rf"\multicolumn{{{len(line.cells)}}}{{l}}{{\textbf{{{escape(part)}}}}} \\"
-            for part in textwrap.wrap(line.cells[0].text, _HEADING_COLUMNS)
+            rf"\multicolumn{{{len(line.boxes)}}}{{l}}{{\textbf{{{escape(part)}}}}} \\"
+            for part in textwrap.wrap(line.boxes[0].text, _HEADING_COLUMNS)
         )
-    texts = [_cell(cell, figure=at >= keys) for at, cell in enumerate(line.cells)]
+    texts = [_box(box, figure=at >= keys) for at, box in enumerate(line.boxes)]
     if line.minor and keys and texts[keys - 1]:
         texts[keys - 1] = rf"\quad\emph{{{texts[keys - 1]}}}"
     return " & ".join(texts) + r" \\"
 
 
-def _cell(cell: Box, *, figure: bool) -> str:
-    text = f"{escape(cell.text)}{_marks(cell.marks)} {escape(cell.interval)}".strip()
+def _box(box: Box, *, figure: bool) -> str:
+    text = f"{escape(box.text)}{_marks(box.marks)} {escape(box.interval)}".strip()
     return _MINUS.sub("$-$", text) if figure else text
 
 

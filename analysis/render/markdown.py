@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from analysis.render.document import TITLE, Document
+from analysis.render.fitting import flat
 from analysis.render.grid import Box, Grid
 from analysis.render.terminal import printable
 
@@ -30,17 +32,18 @@ def markdown(document: Document) -> str:
             blocks += [f"## {title}", "\n".join(f"- {escape(item)}" for item in items)]
     for grid in document.grids:
         blocks += _table(grid)
-    blocks += [document.scope] if document.scope else []
+    if document.scope:
+        blocks.append(document.scope)
     return "\n\n".join([*blocks, "## Methods", escape(document.methods)]) + "\n"
 
 
 def _table(grid: Grid) -> Iterator[str]:
-    yield f"## {escape(grid.title)}" + (f" ({grid.stamp})" if grid.stamp else "")
+    yield f"## {escape(grid.caption)}"
     if grid.lines:
         lines = [
             list(map(escape, grid.header)),
             ["---"] * len(grid.header),
-            *([_cell(cell, line.minor) for cell in line.cells] for line in grid.lines),
+            *([_box(box, line.minor) for box in line.boxes] for line in grid.lines),
         ]
         yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
     if grid.notes:
@@ -50,10 +53,8 @@ def _table(grid: Grid) -> Iterator[str]:
         )
 
 
-def _cell(cell: Box, minor: bool) -> str:
-    text = escape(cell.text).replace("\\-", "-", cell.text.startswith("-"))
+def _box(box: Box, minor: bool) -> str:
+    text = re.sub(r"^\\-", "-", escape(box.text))
     if minor and text:
         return f"*{text}*"
-    letters = ",".join(mark for mark in cell.marks if mark != "*")
-    parts = (text + "\\*" * ("*" in cell.marks), cell.interval, letters and f"\\({letters})")
-    return " ".join(filter(None, parts))
+    return flat(replace(box, text=text), escape="\\")

@@ -22,9 +22,7 @@ def as_json(audit: Audit, names: Sequence[str]) -> str:
         "study": audit.summary,
         "warnings": audit.warnings,
         "tables": {table.name: table.records() for table in tables},
-        "unavailable": {
-            table.name: table.missing or "no figure applies" for table in tables if not table.rows
-        },
+        "unavailable": {table.name: table.why_empty for table in tables if not table.rows},
         "findings": findings(audit),
         "methods": methods(audit),
     }

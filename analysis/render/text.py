@@ -32,7 +32,7 @@ def text(document: Document, *, methods: bool = False) -> str:
 
 
 def table_lines(grid: Grid) -> Iterator[str]:
-    yield from _wrap(grid.title + (f" ({grid.stamp})" if grid.stamp else ""))
+    yield from _wrap(grid.caption)
     if grid.lines:
         for at, block in enumerate(fit(_safe(grid), WIDTH)):
             if at:
@@ -55,7 +55,7 @@ def _block(grid: Grid) -> Iterator[str]:
     printed = iter(aligned([*head, *rows]))
     yield from islice(printed, len(head))
     for line in grid.lines:
-        yield from _wrap(f"[{line.cells[0].text}]") if line.heading else [next(printed)]
+        yield from _wrap(f"[{line.boxes[0].text}]") if line.heading else [next(printed)]
 
 
 def _one_line(words: str) -> str:
@@ -64,7 +64,7 @@ def _one_line(words: str) -> str:
 
 def _safe(grid: Grid) -> Grid:
     lines = [
-        Line([replace(cell, text=_one_line(cell.text)) for cell in line.cells], line.minor)
+        Line([replace(box, text=_one_line(box.text)) for box in line.boxes], line.minor)
         for line in grid.lines
     ]
     return replace(grid, header=list(map(_one_line, grid.header)), lines=lines)

@@ -12,6 +12,7 @@ from analysis.tables import (
     planning,
     validity,
 )
+from analysis.tables.needs import SECOND_LABELER
 from analysis.tables.table import Declaration, Table
 from study import UserError
 
@@ -43,9 +44,11 @@ TABLES: dict[str, Declaration] = {
 }
 
 
-def headline_names(context: Context) -> list[str]:
-    """The tables that a report leads with at this stage of the study."""
+def headline_names(context: Context, *, long: bool = False) -> list[str]:
+    """The tables that a report leads with at this stage of the study; `long` where it has room."""
     names = ["agreement", "population", "validity"]
+    if long and SECOND_LABELER.met(context):
+        names.append("comparison")
     if context.basis.kind == "none":
         names = ["flags", "labeler_agreement", "cells"]
     return [*names, "detectors"] if context.data.detectors else names

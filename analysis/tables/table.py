@@ -36,6 +36,10 @@ class Table:
         """What the labels are, if they are not people's."""
         return STAMPS.get(self.source)
 
+    @property
+    def why_empty(self) -> str:
+        return self.missing or "no figure applies"
+
     def records(self) -> list[Row]:
         """The rows as JSON, CSV and DataFrames give them: one `note`, led by the stamp."""
         records = []

@@ -2,12 +2,13 @@
 
 import streamlit as st
 
-from analysis.charts import penalty_lines, risk_curves
+from analysis.charts.abstention import penalty_lines, risk_curves
 from analysis.charts.style import INK
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.estimators.abstention import Reward
 from analysis.tables import abstention
+from analysis.tables.rows import Row
 from study.records import CONSENSUS
 
 _MOST_PENALTY = 9.0
@@ -15,20 +16,20 @@ _MOST_PENALTY = 9.0
 
 def show(session: Session) -> None:
     if blocks.available(session, "abstention"):
-        rows = session.audit.table("abstention").rows
-        labeler = blocks.choose("Graded by", (row["labeler"] for row in rows), CONSENSUS)
-        rates = [row for row in rows if row["labeler"] == labeler]
+        rates = blocks.narrow(
+            session.audit.table("abstention").rows, "labeler", "Graded by", CONSENSUS
+        )
         blocks.section(
             "Right, wrong and abstained",
             "Here a refusal is a class of its own, whatever the refusal policy.",
         )
         blocks.table(session, "abstention", rates)
-        _penalty(session, labeler)
+        _penalty(session, rates, rates[0]["labeler"])
     _risk(session)
     blocks.more(session, abstention.TABLES)
 
 
-def _penalty(session: Session, labeler: str) -> None:
+def _penalty(session: Session, rates: list[Row], labeler: str) -> None:
     blocks.section(
         "Scores against the penalty",
         "A correct answer earns 1 and an abstention 0. With no penalty, guessing always pays.",
@@ -40,7 +41,6 @@ def _penalty(session: Session, labeler: str) -> None:
         for row in session.choosing(rewards=(rule,)).audit.table("abstention_scores").rows
         if (row["labeler"], row["reward"]) == (labeler, rule)
     ]
-    rates = [row for row in session.audit.table("abstention").rows if row["labeler"] == labeler]
     if any(row["estimate"] is not None for row in scores):
         blocks.chart(session, "abstention", penalty_lines(rates, scores, penalty))
     blocks.table(session, "abstention_scores", scores)
@@ -60,12 +60,10 @@ def _risk(session: Session) -> None:
         return
     rows = session.audit.table("risk_coverage").rows
     with st.container(horizontal=True):
-        system = blocks.choose("System", (row["group"] for row in rows))
-        rows = [row for row in rows if row["group"] == system]
-        labeler = blocks.choose("Graded by", (row["labeler"] for row in rows), CONSENSUS, "risk")
-        rows = [row for row in rows if row["labeler"] == labeler]
+        rows = blocks.narrow(rows, "group", "System")
+        rows = blocks.narrow(rows, "labeler", "Graded by", CONSENSUS)
         detector = blocks.choose("Detector", (row["detector"] for row in rows))
-    drawn = risk_curves(rows, detector, session.colours.get(labeler, INK))
+    drawn = risk_curves(rows, detector, session.colours.get(rows[0]["labeler"], INK))
     blocks.chart(session, "risk_coverage", drawn)
     with st.expander(blocks.prose(f"The figures for {detector}"), expanded=drawn is None):
         blocks.table(session, "risk_coverage", [r for r in rows if r["detector"] == detector])

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from analysis.charts import matrix
+from analysis.charts.matrices import matrix
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.prose import wording
@@ -22,7 +22,7 @@ def show(session: Session) -> None:
         with right:
             blocks.section("Confusion between annotators", "Counts of the labelled answers.")
             _confusion(session)
-        blocks.section("All coefficients", wording.SCOPE)
+        blocks.section("All coefficients")
         blocks.brief(session, "agreement")
         _alt_test(session)
     _pace(session)
@@ -104,22 +104,14 @@ def _pace(session: Session) -> None:
     if not session.progress:
         return
     blocks.section("Pace")
-    rows = [
-        {
-            "Annotator": each.annotator,
-            "Source": each.source,
-            "Role": each.role,
-            "Done": each.done,
-            "Skipped": each.skipped,
-            "Left": each.left,
-            "Median seconds": "not timed" if seconds is None else f"{seconds:.1f}",
-            "Minutes left": "" if each.seconds_left is None else f"{each.seconds_left / 60:.0f}",
-        }
-        for each in session.progress
-        for seconds in [each.median_seconds]
-    ]
-    lines = [Line([Box(wording.plain(value)) for value in row.values()]) for row in rows]
-    blocks.grid(Grid("pace", "Pace", header=list(rows[0]), keys=1, lines=lines))
+    header = ["Annotator", "Source", "Role", "Done", "Skipped", "Left"]
+    pace = Grid("pace", "Pace", header=[*header, "Median seconds", "Minutes left"], keys=1)
+    for each in session.progress:
+        median = "not timed" if each.median_seconds is None else f"{each.median_seconds:.1f}"
+        minutes = "" if each.seconds_left is None else f"{each.seconds_left / 60:.0f}"
+        values = (each.annotator, each.source, each.role, each.done, each.skipped, each.left)
+        pace.lines.append(Line([Box(wording.plain(v)) for v in (*values, median, minutes)]))
+    blocks.grid(pace)
     for each in session.progress:
         if each.too_fast and each.source == "human":
             st.warning(blocks.prose(f"{each.annotator} labels faster than anyone can read."))

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from analysis.charts import slopes
+from analysis.charts.slopes import slopes
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.tables import detectors, experiments, labelers
@@ -27,7 +27,9 @@ def show(session: Session) -> None:
             "Does it beat length?", "A detector's AUROC minus the best length baseline's."
         )
         if blocks.available(session, "length_baseline"):
-            _against_length(session, group)
+            rows = session.rows("length_baseline", group=group)
+            rows = blocks.narrow(rows, "labeler", "Graded by", CONSENSUS)
+            blocks.table(session, "length_baseline", rows)
     done = [name for name in experiments.TABLES if session.audit.table(name).rows]
     for name in done:
         blocks.section(experiments.TABLES[name].title)
@@ -36,10 +38,3 @@ def show(session: Session) -> None:
         blocks.section("Experiments")
         st.caption("None has been run. `labelaudit experiment --help` lists them.")
     blocks.more(session, [*detectors.TABLES, *labelers.TABLES])
-
-
-def _against_length(session: Session, group: str) -> None:
-    if rows := session.rows("length_baseline", group=group):
-        labeler = blocks.choose("Graded by", (row["labeler"] for row in rows), CONSENSUS)
-        rows = [row for row in rows if row["labeler"] == labeler]
-    blocks.table(session, "length_baseline", rows)

@@ -2,7 +2,9 @@
 
 import streamlit as st
 
-from analysis.charts import matrix, points, threshold_curve
+from analysis.charts.curves import threshold_curve
+from analysis.charts.matrices import matrix
+from analysis.charts.points import points
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.estimators import METRICS
@@ -81,9 +83,8 @@ def _differences(session: Session) -> None:
     )
     if not blocks.available(session, "comparison"):
         return
-    baseline = blocks.choose("Baseline", (row["baseline"] for row in session.rows("comparison")))
-    rows = session.rows("comparison", baseline=baseline)
-    title = f"Labeler minus {baseline}, on the same answers"
+    rows = blocks.narrow(session.rows("comparison"), "baseline", "Baseline")
+    title = f"Labeler minus {rows[0]['baseline']}, on the same answers"
     blocks.chart(session, "comparison", points(rows, session.colours, title, zero=True))
     with st.expander("The figures"):
         blocks.table(session, "comparison", rows)

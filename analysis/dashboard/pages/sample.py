@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from analysis.charts import budget_curves
+from analysis.charts.curves import budget_curves
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.estimators import METRICS, RATE
@@ -33,8 +33,8 @@ def show(session: Session) -> None:
         rows = whole.rows("plan", metric=metric)
         title = f"Interval width: {wording.title(metric)}"
         blocks.chart(whole, "plan", budget_curves(rows, session.colours, title))
-        widths = replace(whole.audit.table("plan"), rows=rows)
-        blocks.grid(lay_out(widths, "metric" if metric == RATE else "labeler"))
+        across = "metric" if metric == RATE else "labeler"
+        blocks.grid(lay_out(replace(whole.audit.table("plan"), rows=rows, across=across)))
         step = "--add N` adds N answers" if whole.audit.summary["sampled"] else "--n N` draws N"
         st.caption(f"`labelaudit sample STUDY {step}.")
     blocks.more(session, ["uniform_arm", "plan"])

@@ -1,9 +1,9 @@
 """The re-evaluation: each detector under each labeler, and what a change of labeler does to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from math import nan
 
 import numpy as np
@@ -44,7 +44,7 @@ def _aurocs_alone(table: Table) -> Table:
 def detectors(context: Context) -> Iterator[Row]:
     grading = Grading(context)
     for group in by_system_and_dataset(context):
-        yield from _detector_rows(grading.of(group))
+        yield from _measure_rows(grading.of(group))
 
 
 @declare(
@@ -61,7 +61,7 @@ def detector_refusals(context: Context) -> Iterator[Row]:
     for refusals in REFUSAL_POLICIES:
         grading = Grading(context.under(refusals))
         for group in by_system(context):
-            yield from (each | {"refusals": refusals} for each in _detector_rows(grading.of(group)))
+            yield from (each | {"refusals": refusals} for each in _measure_rows(grading.of(group)))
 
 
 @declare(
@@ -157,42 +157,35 @@ def detector_shots(context: Context) -> Iterator[Row]:
         shared = np.intersect1d(grading.questions[zero.members], grading.questions[few.members])
         members = (zero.members | few.members) & np.isin(grading.questions, shared)
         subset = grading.of(Group(few.name, members, few.keys))
-        for detector in subset.detectors:
-            for labeler in grading.labelers:
-                yield from view_rows(
-                    subset.view(labeler, detectors=[detector]),
-                    ("auroc_zero_shot", "auroc_few_shot", "difference"),
-                    partial(_shots, detector, few),
-                    subset.unscored(detector),
-                    detector=detector,
-                    labeler=labeler,
-                    baseline=zero.name,
-                    shots=known[few.name].shots,
-                )
+        keys = {"baseline": zero.name, "shots": known[few.name].shots}
+        metrics = ("auroc_zero_shot", "auroc_few_shot", "difference")
+        yield from detector_rows(subset, metrics, partial(_shots, few), **keys)
 
 
-def _detector_rows(subset: Subset) -> Iterator[Row]:
+def detector_rows(
+    subset: Subset,
+    metrics: Sequence[str],
+    figure: Callable[[str, View], dict[str, Estimate]],
+    **keys: object,
+) -> Iterator[Row]:
+    """The rows of `figure(detector, view)`, for each detector under each labeler."""
+    for detector, labeler in product(subset.detectors, subset.grading.labelers):
+        view, notes = subset.view(labeler, detectors=[detector]), subset.unscored(detector)
+        named = {"detector": detector, "labeler": labeler, **keys}
+        yield from view_rows(view, metrics, partial(figure, detector), notes, **named)
+
+
+def _measure_rows(subset: Subset) -> Iterator[Row]:
     basis = subset.context.basis
-    for detector in subset.detectors:
-        for labeler in subset.grading.labelers:
-            view = subset.view(labeler, detectors=[detector])
-            ranking = view.ranking(labeler, detector)
-            used = ranking.weights > 0
-            for each in view_rows(
-                view,
-                MEASURES,
-                partial(_both_measures, detector),
-                subset.unscored(detector),
-                detector=detector,
-                labeler=labeler,
-                answers=used.sum(),
-                hallucinations=(used & ranking.positive).sum(),
-            ):
-                beside = {"unweighted": basis.evidence, "census": basis.census}
-                for key, evidence in beside.items() if labeler == CONSENSUS else ():
-                    if evidence is not None:
-                        each[key] = _plain(subset, detector, each["metric"], evidence)
-                yield each
+    for each in detector_rows(subset, MEASURES, _both_measures):
+        detector, labeler = each["detector"], each["labeler"]
+        ranking = subset.view(labeler, detectors=[detector]).ranking(labeler, detector)
+        used = ranking.weights > 0
+        each |= {"answers": int(used.sum()), "hallucinations": int(ranking.positive[used].sum())}
+        for key, evidence in zip(VERSIONS, (basis.evidence, basis.census), strict=True):
+            if labeler == CONSENSUS and evidence is not None:
+                each[key] = _plain(subset, detector, each["metric"], evidence)
+        yield each
 
 
 def _both_measures(detector: str, view: View) -> dict[str, Estimate]:
@@ -276,7 +269,7 @@ def _places(names: Sequence[str], view: View) -> dict[str, Estimate]:
     }
 
 
-def _shots(detector: str, few: Group, view: View) -> dict[str, Estimate]:
+def _shots(few: Group, detector: str, view: View) -> dict[str, Estimate]:
     both, side = view.ranking(view.labelers[0], detector), few.members[view.rows]
     a, b = (replace(both, weights=both.weights * each) for each in (~side, side))
     zero_shot, few_shot = a.auroc(), b.auroc()

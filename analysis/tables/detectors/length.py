@@ -13,8 +13,9 @@ from analysis.estimators.estimate import Floats, Ints
 from analysis.estimators.linearised import UndefinedError, Units
 from analysis.estimators.ranking import CHANCE, Ranking, dense_ranks, pearson, spearman
 from analysis.groups import Group, length_bands
-from analysis.phrases import count
+from analysis.phrases import leaves_out
 from analysis.tables import needs
+from analysis.tables.detectors.evaluation import detector_rows
 from analysis.tables.groups import by_system, by_system_and_dataset
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Row, row, view_rows
@@ -53,7 +54,8 @@ def length_baseline(context: Context) -> Iterator[Row]:
                     figure = partial(_lead, detector, best, backwards)
                     [(lead, notes)] = view.measure(["difference"], figure).values()
                     notes += [*subset.unscored(detector), *subset.unscored(best)]
-                    notes += [f"{best} is reversed, as shorter answers are worse"] * backwards
+                    if backwards:
+                        notes.append(f"{best} is reversed, as shorter answers are worse")
                 keys = {"detector": detector, "labeler": labeler, "baseline": best}
                 beats = None if np.isnan(lead.low) else lead.low > 1e-12
                 yield row("difference", lead, group, notes, "questions", **keys, beats_length=beats)
@@ -73,14 +75,8 @@ def length_correlation(context: Context) -> Iterator[Row]:
         ranks = dense_ranks(lengths[subset.rows])
         for detector in subset.detectors:
             figure = partial(correlations, context.data.scores[detector], lengths, ranks)
-            yield from view_rows(
-                subset.view(),
-                ("pearson", "spearman"),
-                figure,
-                subset.unscored(detector),
-                detector=detector,
-                unit=unit,
-            )
+            notes, keys = subset.unscored(detector), {"detector": detector, "unit": unit}
+            yield from view_rows(subset.view(), ("pearson", "spearman"), figure, notes, **keys)
 
 
 @declare(
@@ -98,17 +94,8 @@ def within_length(context: Context) -> Iterator[Row]:
         blocks = np.zeros(len(subset.members), dtype=np.int64)
         for number, band in enumerate(bands):
             blocks[band.members] = number
-        for detector in subset.detectors:
-            for labeler in grading.labelers:
-                yield from view_rows(
-                    subset.view(labeler, detectors=[detector]),
-                    _WITHIN,
-                    partial(_within_bands, detector, blocks),
-                    subset.unscored(detector),
-                    detector=detector,
-                    labeler=labeler,
-                    bands=max(len(bands), 1),
-                )
+        figure = partial(_within_bands, blocks)
+        yield from detector_rows(subset, _WITHIN, figure, bands=max(len(bands), 1))
 
 
 @declare(
@@ -124,12 +111,7 @@ def length_band_aurocs(context: Context) -> Iterator[Row]:
     if not bands:
         raise Unavailable("the answers' lengths allow only one band")
     for band in bands:
-        subset = grading.of(band)
-        for detector in subset.detectors:
-            for labeler in grading.labelers:
-                view, notes = subset.view(labeler, detectors=[detector]), subset.unscored(detector)
-                keys = {"detector": detector, "labeler": labeler}
-                yield from view_rows(view, ["auroc"], partial(auroc, detector), notes, **keys)
+        yield from detector_rows(grading.of(band), ["auroc"], _auroc)
 
 
 @declare(
@@ -156,7 +138,7 @@ def within_question(context: Context) -> Iterator[Row]:
         raise Unavailable("needs labelled draws: `labelaudit label STUDY --with local --draws`")
 
 
-def auroc(detector: str, view: View) -> dict[str, Estimate]:
+def _auroc(detector: str, view: View) -> dict[str, Estimate]:
     ranking = view.ranking(view.labelers[0], detector)
     return {"auroc": ranking.auroc_interval(view.units, ranking.auroc())}
 
@@ -212,7 +194,7 @@ def _lead(detector: str, baseline: str, backwards: bool, view: View) -> dict[str
     return {"difference": view.units.interval(own - length, (-1, 1))}
 
 
-def _within_bands(detector: str, blocks: Ints, view: View) -> dict[str, Estimate]:
+def _within_bands(blocks: Ints, detector: str, view: View) -> dict[str, Estimate]:
     return _within(view.ranking(view.labelers[0], detector), blocks[view.rows], view.units)
 
 
@@ -237,8 +219,7 @@ def _draw_rows(
     # Two systems' draws for one question differ in difficulty too, so only one answer's are paired.
     blocks, rows = pd.factorize(draws["row"])
     asked = context.data.answers.iloc[rows].groupby(["dataset", "question_id"]).ngroup()
-    left_out = int((~usable).sum())
-    notes = [f"leaves out {count(left_out, 'draw')} with no score or class"] * bool(left_out)
+    notes = leaves_out((~usable).sum(), "draw", "score or class")
     mixed = len(np.unique(blocks[ranking.in_mixed_block(blocks)]))
     try:
         found = _within(ranking, blocks, Units(asked.to_numpy()[blocks]))

@@ -13,7 +13,7 @@ from analysis.estimators.linearised import UndefinedError, mean
 from analysis.estimators.paired import share_change
 from analysis.estimators.ranking import Ranking, dense_ranks
 from analysis.estimators.unweighted import wilson
-from analysis.phrases import count
+from analysis.phrases import count, leaves_out
 from analysis.tables.experiments.variants import Variant, declare_variants, variants
 from analysis.tables.rows import Row
 from study.consensus import CORRECT, INCORRECT, REFUSE, apply_policy
@@ -32,12 +32,9 @@ _TARGET_METRICS = (
 def verbosity(context: Context) -> Iterator[Row]:
     """Each style, and its change from the concise one."""
     found = variants(context, "verbosity")
+    briefest = [each for each in found if each.facts["condition"] == _BRIEFEST]
     for variant in found:
-        peers = [
-            v
-            for v in found
-            if (v.facts["system"], v.facts["condition"]) == (variant.facts["system"], _BRIEFEST)
-        ]
+        peers = [each for each in briefest if each.facts["system"] == variant.facts["system"]]
         if variant.facts["condition"] == _BRIEFEST or not peers:
             yield from _effects(variant.against(variant), None)
         else:
@@ -59,19 +56,13 @@ def confidence(context: Context) -> Iterator[Row]:
     """`meets_target` is null while the interval holds the target."""
     for variant in variants(context, "confidence"):
         target, judged = variant.facts["target"], list(variant.judged())
-        for labeler, pairs, notes in [
-            each for each in judged if each[0] in context.judges
-        ] or judged:
+        by_judges = [each for each in judged if each[0] in context.judges]
+        for labeler, pairs, notes in by_judges or judged:
             if labeler not in context.judges:
                 notes = [*notes, f"{labeler} counts a refusal as wrong: add a judge"]
             figure = partial(_under_target, pairs, labeler, target)
             for each in pairs.table(_TARGET_METRICS, figure, notes, labeler=labeler, target=target):
-                meets = None
-                if each["metric"] == "accuracy_attempted" and each["low"] is not None:
-                    meets = (
-                        True if each["low"] >= target else False if each["high"] < target else None
-                    )
-                yield each | {"meets_target": meets}
+                yield each | {"meets_target": _meets(each, target)}
 
 
 @declare_variants("Detectors under other prompts", ("experiment", "detector", "labeler"))
@@ -83,14 +74,19 @@ def variant_detectors(context: Context) -> Iterator[Row]:
             scored = variant.only(~np.isnan(scores[variant.rows]))
             if not len(scored.rows):
                 continue
-            lacking = len(variant.rows) - len(scored.rows)
-            notes = [f"leaves out {count(lacking, 'answer')} with no score"] * bool(lacking)
+            notes = leaves_out(len(variant.rows) - len(scored.rows), "answer", "score")
             keys = {"experiment": experiment, "detector": detector}
             figure = partial(_mean_score, scored, scores)
             yield from scored.table(["mean_score"], figure, notes, **keys, labeler=None)
             for labeler, pairs, more in scored.against(scored).judged():
                 figure = partial(_auroc, pairs, scores, labeler)
                 yield from pairs.table(["auroc"], figure, notes + more, **keys, labeler=labeler)
+
+
+def _meets(figure: Row, target: float) -> bool | None:
+    if figure["metric"] != "accuracy_attempted" or figure["low"] is None:
+        return None
+    return None if figure["low"] < target <= figure["high"] else figure["low"] >= target
 
 
 def _draws(variant: Variant) -> int:
@@ -100,7 +96,7 @@ def _draws(variant: Variant) -> int:
 def _effects(variant: Variant, baseline: str | None, **keys: str) -> Iterator[Row]:
     data = variant.context.data
     cut = data.truncated.get(variant.name, 0)
-    cut_off = [f"the token limit cut off {count(cut, 'answer')}"] * bool(cut)
+    cut_off = [f"the token limit cut off {count(cut, 'answer')}"] if cut else []
 
     def rows(pairs: Variant, metric: str, labeler: str | None, notes: list[str]) -> Iterator[Row]:
         def figure() -> dict[str, Estimate]:

@@ -10,7 +10,7 @@ from analysis.estimators import Estimate
 from analysis.estimators.estimate import Floats, Ints, Mask
 from analysis.estimators.linearised import Units, mean
 from analysis.estimators.ranking import Ranking, dense_ranks
-from analysis.phrases import count
+from analysis.phrases import leaves_out
 from analysis.tables.experiments.variants import Variant, declare_variants, variants
 from analysis.tables.rows import Row
 from study.consensus import INCORRECT, REFUSE, apply_policy
@@ -31,16 +31,12 @@ def repetition(context: Context) -> Iterator[Row]:
             for detector, scores in context.data.scores.items():
                 for kind, rows in (("original", pairs.before), ("rescored", pairs.rows)):
                     scored = ~np.isnan(scores[pairs.before] + scores[rows])
-                    if scored.any():
-                        lacking = int((~scored).sum())
-                        note = [f"leaves out {count(lacking, 'answer')} with no score"] * bool(
-                            lacking
-                        )
-                        figure = partial(_aurocs, pairs, units, scores, rows, wrong, 1.0 * scored)
-                        more = {"detector": detector, "scores": kind}
-                        yield from pairs.table(
-                            ("auroc", "auroc_change"), figure, notes + note, **keys, **more
-                        )
+                    if not scored.any():
+                        continue
+                    said = notes + leaves_out((~scored).sum(), "answer", "score")
+                    figure = partial(_aurocs, pairs, units, scores, rows, wrong, 1.0 * scored)
+                    more = {"detector": detector, "scores": kind}
+                    yield from pairs.table(("auroc", "auroc_change"), figure, said, **keys, **more)
 
 
 def _labels(before: Mask, after: Mask, units: Units) -> dict[str, Estimate]:

@@ -12,7 +12,7 @@ from analysis.estimators import Estimate
 from analysis.estimators.estimate import Ints, Mask
 from analysis.estimators.linearised import UndefinedError, Units
 from analysis.groups import Group
-from analysis.phrases import count
+from analysis.phrases import leaves_out
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Row, row
 from analysis.tables.table import Build, Declaration, declare
@@ -48,9 +48,8 @@ class Variant:
         for labeler, grades in self.context.data.verdicts.items():
             if (grades[self.rows] >= 0).any():
                 both = (grades[self.rows] >= 0) & (grades[self.before] >= 0)
-                lacking = int((~both).sum())
-                note = f"leaves out {count(lacking, 'pair')} with no verdict from {labeler}"
-                yield labeler, self.only(both), [note] * bool(lacking)
+                notes = leaves_out((~both).sum(), "pair", f"verdict from {labeler}")
+                yield labeler, self.only(both), notes
 
     def table(
         self,
@@ -67,21 +66,12 @@ class Variant:
             found, why = dict.fromkeys(metrics, Estimate()), [f"undefined: {error}"]
         system = self.facts["system"]
         group = Group(system, self.context.whole.members, {"system": system})
-        about = {"variant": self.name, "condition": self.facts["condition"]}
+        keys = {"variant": self.name, "condition": self.facts["condition"], **keys}
         for metric in metrics:
             own = [*(why or gaps(found[metric])), *notes]
             before = found.get(f"{metric}_before", Estimate()).value
-            yield row(
-                metric,
-                found[metric],
-                group,
-                own,
-                "questions",
-                **about,
-                **keys,
-                before=before,
-                answers=len(self.rows),
-            )
+            beside: Row = {"before": before, "answers": len(self.rows)}
+            yield row(metric, found[metric], group, own, "questions", **keys, **beside)
 
 
 def declare_variants(
@@ -91,6 +81,7 @@ def declare_variants(
     return declare(
         title,
         keys=("variant", *keys),
+        across=None,
         columns=(*columns, "before", "answers"),
         unprinted=["condition"],
         uses_labels=False,
