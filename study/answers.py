@@ -84,11 +84,11 @@ class Answers:
 
     def verdicts(self, labeler: str, ids: Iterable[str]) -> dict[str, Grade | None]:
         """The labeler's verdicts on those among `ids` that it was asked about."""
-        return self._results("verdict", "verdict", "labeler", labeler, ids)
+        return self._results("verdict", labeler, ids)
 
     def scores(self, detector: str, ids: Iterable[str]) -> dict[str, float | None]:
         """The detector's scores of those among `ids` that it has scored."""
-        return self._results("score", "value", "detector", detector, ids)
+        return self._results("score", detector, ids)
 
     def each(self, system: str | None = None) -> Iterator[Answer]:
         rows = self._database.execute(
@@ -113,18 +113,24 @@ class Answers:
             "question_id FROM answer ORDER BY key"
         )
 
-    def _results(
-        self, table: str, column: str, maker: str, name: str, ids: Iterable[str]
-    ) -> dict[str, Any]:
-        # CROSS JOIN fixes the order, so that the cost follows `ids` and not the study's size.
-        return dict(
-            self._database.execute(
-                f"SELECT a.id, r.{column} FROM json_each(?) wanted CROSS JOIN answer a "
-                f"CROSS JOIN {table} r WHERE a.id = wanted.value AND r.answer = a.key "
-                f"AND r.draw = 0 AND r.{maker} = (SELECT key FROM {maker} WHERE name = ?)",
-                (json.dumps(list(ids)), name),
-            )
-        )
+    def _results(self, table: str, name: str, ids: Iterable[str]) -> dict[str, Any]:
+        found = results(self._database, table, name, ids)
+        return {id_: result for (id_, draw), result in found.items() if draw == 0}
+
+
+def results(
+    database: Database, table: str, name: str, ids: Iterable[str]
+) -> dict[tuple[str, int], Any]:
+    """A labeler's rows of the table `verdict`, or a detector's of `score`, by id and draw."""
+    column, maker = ("verdict", "labeler") if table == "verdict" else ("value", "detector")
+    # CROSS JOIN fixes the order, so that the cost follows `ids` and not the study's size.
+    rows = database.execute(
+        f"SELECT a.id, r.draw, r.{column} FROM json_each(?) wanted CROSS JOIN answer a "
+        f"CROSS JOIN {table} r WHERE a.id = wanted.value AND r.answer = a.key "
+        f"AND r.{maker} = (SELECT key FROM {maker} WHERE name = ?)",
+        (json.dumps(list(ids)), name),
+    )
+    return {(id_, draw): result for id_, draw, result in rows}
 
 
 def _flat(system: System) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from study.answers import ANSWER_COLUMNS, answer_from_row
+from study.answers import ANSWER_COLUMNS, answer_from_row, results
 from study.database import ANSWER_KEY, Database, check_same_settings, to_json
 from study.errors import UserError
 from study.records import CONSENSUS, Answer, Grade, StoredLabeler, Verdict
@@ -148,12 +148,7 @@ class Verdicts:
 
     def of(self, labeler: str, ids: Iterable[str]) -> dict[tuple[str, int], Grade | None]:
         """Verdicts by (id, draw), for those of these answers and their draws that were asked."""
-        rows = self._database.execute(
-            "SELECT a.id, v.draw, v.verdict FROM answer a CROSS JOIN verdict v ON v.labeler = ? "
-            "AND v.answer = a.key WHERE a.id IN (SELECT value FROM json_each(?))",
-            (self._key(labeler), json.dumps(list(ids))),
-        )
-        return {(id_, draw): verdict for id_, draw, verdict in rows}
+        return results(self._database, "verdict", self.labeler(labeler).name, ids)
 
     def table(self, *, details: bool = False) -> pd.DataFrame:
         """`id, labeler, verdict, score` of the answers; `details` adds `reason` and `reply`."""

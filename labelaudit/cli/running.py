@@ -87,7 +87,6 @@ def generate(
 def run(
     context: typer.Context,
     path: StudyPath,
-    system: str | None,
     detectors: DetectorsOption = None,
     entailment_model: EntailmentOption = None,
     judge: Annotated[str | None, _scoring("local (default), openai:MODEL or none.")] = None,
@@ -101,7 +100,7 @@ def run(
 
     grid = _grid(context.params)
     with Study.open(path, create=True) as study:
-        ran = run_grid(study, grid, runtime_from(context.params), system)
+        ran = run_grid(study, grid, runtime_from(context.params), context.params["system"])
         budget = min(200, study.answers.count())
         sampled = study.sample.design() is not None
     _print_generated(ran.generated)
@@ -115,7 +114,7 @@ def run(
 
 
 # Typer reads a command's options from its signature, and `run` has those of `generate` too.
-_options = {**signature(run).parameters, **signature(generate).parameters}
+_options = {**signature(generate).parameters, **signature(run).parameters}
 del _options["_"]
 run.__signature__ = Signature(list(_options.values()))  # type: ignore[attr-defined]
 app.command()(run)

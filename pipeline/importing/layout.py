@@ -18,7 +18,7 @@ from study.files import (
 
 Holds = Literal["answers", "columns by id", "verdicts", "scores"]
 
-_ANSWER_ROLES = ("id", "question", "references", "answer", "system", "dataset", "question_id")
+ANSWER_ROLES = ("id", "question", "references", "answer", "system", "dataset", "question_id")
 _LONG_ROLES: dict[Holds, tuple[str, ...]] = {
     "verdicts": ("id", "labeler", "verdict", "score"),
     "scores": ("id", "detector", "score"),
@@ -75,7 +75,7 @@ def find_layout(
     extra = [{name: table.column(column) for name, column in part.items()} for part in asked]
     taken = {column for part in extra for column in part.values()}
     stated = {"system": options.system, "dataset": options.dataset}
-    roles = tuple(role for role in _ANSWER_ROLES if stated.get(role) is None or role in chosen)
+    roles = tuple(role for role in ANSWER_ROLES if stated.get(role) is None or role in chosen)
     columns = text_columns(table, roles, chosen, taken)
     whole = {"question", "references", "answer"} <= columns.keys()
     if "id" in columns and not whole and taken:

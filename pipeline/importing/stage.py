@@ -11,10 +11,10 @@ import pandas as pd
 
 from backends.workers import batches
 from pipeline.importing.layout import ImportLayout, find_layout, named
-from pipeline.importing.logs import unpack_log
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.results import BLANK, Results
 from pipeline.importing.row_reader import RowReader, required_name
+from pipeline.importing.tools import unpack_log
 from pipeline.labelling import add_rouge
 from study import Score, Study, UserError, Verdict
 from study.files import FileRow, FileTable, NumberColumn, Vocabulary, frame_table, read_table, shown

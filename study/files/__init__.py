@@ -21,15 +21,7 @@ from study.files.json_records import record_table
 from study.files.numbers import NumberColumn
 from study.files.reading import frame_table, read_table
 from study.files.table import FileRow, FileTable, column_key, listed
-from study.files.values import (
-    CellError,
-    CellValue,
-    as_name,
-    as_references,
-    as_text,
-    is_blank,
-    shown,
-)
+from study.files.values import CellError, CellValue, as_name, as_references, as_text, shown
 from study.files.vocabulary import Vocabulary, parse_map
 
 __all__ = [
@@ -46,7 +38,6 @@ __all__ = [
     "column_key",
     "find_column",
     "frame_table",
-    "is_blank",
     "listed",
     "parse_columns",
     "parse_map",

@@ -56,10 +56,6 @@ def as_cell(value: object) -> CellValue:
     return str(value)
 
 
-def is_blank(cell: CellValue) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
-
-
 def as_text(cell: CellValue) -> str:
     """The cell as typed, with accents in their composed form. A null is the empty text."""
     if not isinstance(cell, str):
