@@ -70,6 +70,10 @@ class LLMJudge:
             "temperature": temperature,
         }
 
+    @property
+    def facts(self) -> Settings:
+        return {"dropped": self._endpoint.dropped()}
+
     def prompt(self, case: Case) -> str:
         return fill(self._template, case)
 

@@ -4,8 +4,8 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from backends.workers import batches
 from study.errors import UserError
@@ -36,6 +36,15 @@ class Labeler(Protocol):
         """Yield verdicts in any order, in batches that are each worth storing at once."""
 
 
+@runtime_checkable
+class Witness(Protocol):
+    """A labeler that can say what happened in its run, beyond its settings."""
+
+    @property
+    def facts(self) -> Settings:
+        """The settings that a server `dropped`, or the answers `checked` and `checked_with`."""
+
+
 def digest(*parts: object) -> str:
     """A request key for some JSON values."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
@@ -43,13 +52,18 @@ def digest(*parts: object) -> str:
 
 @dataclass
 class Metric:
-    """A labeler that scores each case, and calls it `incorrect` below `settings["threshold"]`."""
+    """A labeler that scores each case, and calls it `incorrect` below `settings["threshold"]`.
+
+    `check` is given each run's first batch with its scores, and returns the run's `facts`.
+    """
 
     name: str
     settings: Settings
     scores: Callable[[Sequence[Case]], Iterable[float]]
     costly: bool = False
     kind: LabelerKind = "metric"
+    check: Callable[[Sequence[Case], Sequence[float]], Settings] | None = None
+    facts: Settings = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         check_threshold(self.settings["threshold"])
@@ -58,20 +72,18 @@ class Metric:
         return digest(case.question, case.references, case.answer) if self.costly else None
 
     def label(self, cases: Iterable[Case]) -> Iterator[list[Verdict]]:
+        for number, batch in enumerate(batches(cases, 32 if self.costly else 5000)):
+            scores = list(self.scores(batch))
+            if self.check and number == 0:
+                self.facts = self.check(batch, scores)
+            yield [self._verdict(case, score) for case, score in zip(batch, scores, strict=True)]
+
+    def _verdict(self, case: Case, score: float) -> Verdict:
+        if not math.isfinite(score):
+            return Verdict(case.answer_id, None, reason="the score is undefined", draw=case.draw)
         # A score of exactly 3/10 may come out of floating point as 0.29999999999999993.
-        least = self.settings["threshold"] - 1e-12
-        for batch in batches(cases, 32 if self.costly else 5000):
-            yield [
-                Verdict(
-                    case.answer_id,
-                    "correct" if score >= least else "incorrect",
-                    score,
-                    draw=case.draw,
-                )
-                if math.isfinite(score)
-                else Verdict(case.answer_id, None, reason="the score is undefined", draw=case.draw)
-                for case, score in zip(batch, self.scores(batch), strict=True)
-            ]
+        passes = score >= self.settings["threshold"] - 1e-12
+        return Verdict(case.answer_id, "correct" if passes else "incorrect", score, draw=case.draw)
 
 
 def check_threshold(threshold: float) -> None:

@@ -10,7 +10,8 @@ from functools import partial
 from itertools import chain
 
 from judge import Case, Labeler, LLMJudge, make_labeler
-from judge.protocol import digest
+from judge.protocol import Witness, digest
+from pipeline.run_facts import RunFacts
 from study import StoredLabeler, Study, UserError, Verdict
 from study.progress import progress
 from study.records import GRADES, ROUGE
@@ -187,7 +188,7 @@ def _label(study: Study, labeler: Labeler, scopes: list[Scope]) -> int:
     before, total = _coverage(study, labeler, scopes)
     if before == total:
         return 0
-    new = 0
+    new, facts = 0, RunFacts(study, f"labeler {labeler.name}")
     with progress(f"Labelling with {labeler.name}", total - before) as advance:
 
         def store(verdicts: list[Verdict]) -> None:
@@ -196,6 +197,8 @@ def _label(study: Study, labeler: Labeler, scopes: list[Scope]) -> int:
                 with study.transaction():
                     study.verdicts.add_labeler(_record(labeler))
                     study.verdicts.add(labeler.name, verdicts)
+                    if isinstance(labeler, Witness):
+                        facts.keep(labeler.facts)
                 new += sum(each.verdict is not None for each in verdicts)
                 advance(len(verdicts))
 

@@ -29,6 +29,8 @@ CONSENSUS = "consensus"
 """The name under which the annotators stand among the labelers in a table."""
 EXPERIMENT_TOPIC = "experiment"
 """The topic of the notes in which experiments keep what is not an answer."""
+RUN_TOPIC = "run"
+"""The topic of the notes on what happened while a labeler or a system ran."""
 
 
 def word_count(text: str) -> int:

@@ -63,13 +63,15 @@ class Response:
     """A request's answer followed by its draws.
 
     ``draw_gram`` is the `centred_gram` of the last token's state of each draw that has a token.
-    ``details`` says what produced them. A request that failed has only its ``error``.
+    ``details`` says what produced them, and ``dropped`` which settings a server refused.
+    A request that failed has only its ``error``.
     """
 
     generations: Sequence[GeneratedText]
     draw_gram: NDArray[np.float64] | None = None
     details: Mapping[str, str] = field(default_factory=dict)
     error: str | None = None
+    dropped: Sequence[str] = ()
 
 
 class Generator(Protocol):

@@ -80,7 +80,8 @@ class EndpointGenerator:
             if reply.text is None or reply.finish_reason == "content_filter":
                 return Response((), error=f"no content (finish reason: {reply.finish_reason})")
         details = {"endpoint": self._endpoint.address, "served": str(replies[0].model or "")}
-        return Response([_generation(reply, sampling) for reply in replies], details=details)
+        generations = [_generation(reply, sampling) for reply in replies]
+        return Response(generations, details=details, dropped=self._endpoint.dropped())
 
 
 def _generation(reply: ChatReply, sampling: Sampling) -> GeneratedText:

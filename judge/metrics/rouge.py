@@ -1,14 +1,18 @@
 """ROUGE-L F1, equal to rouge-score's on Latin-script text, and defined for every other script."""
 
+import math
 import string
 import unicodedata
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from importlib.metadata import version
 
 import regex
 from rapidfuzz.distance import LCSseq
 
-from judge.protocol import Metric
+from judge.protocol import Case, Metric
+from study.errors import UserError
+from study.records import Settings
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # rouge-score splits a word at an accented Latin letter. That is the practice under audit.
@@ -21,6 +25,10 @@ _TOKEN = regex.compile(
 _KEPT = (string.ascii_lowercase + string.digits).encode()
 _OTHERS_TO_SPACES = bytes(byte if byte in _KEPT else ord(" ") for byte in range(256))
 _MOST_STEMS = 500_000
+# rouge-score's time grows with the square of the length, and every import waits for the check.
+_MOST_CHECKED = 200
+_LONGEST_CHECKED = 5_000
+_CHARACTERS_CHECKED = 100_000
 
 
 class _Stems(dict[str, str]):
@@ -81,4 +89,34 @@ def rouge(*, threshold: float = 0.3, stemmer: bool = True, strict: bool = False)
         lambda cases: [
             rouge_l(case.answer, case.references, stemmer=stemmer, strict=strict) for case in cases
         ],
+        check=partial(_check, stemmer=stemmer, strict=strict),
     )
+
+
+def _check(
+    cases: Sequence[Case], scores: Sequence[float], *, stemmer: bool, strict: bool
+) -> Settings:
+    """Have rouge-score score the first answers again, among those where it should agree."""
+    from rouge_score.rouge_scorer import RougeScorer
+    from rouge_score.tokenizers import DefaultTokenizer
+
+    # Left to make its own tokenizer, it logs that, and sets up the root logger to do so.
+    scorer = RougeScorer(["rougeL"], tokenizer=DefaultTokenizer(stemmer))
+    checked = characters = 0
+    for case, ours in zip(cases, scores, strict=True):
+        if checked == _MOST_CHECKED or characters > _CHARACTERS_CHECKED:
+            break
+        text = " ".join([case.answer, *case.references]).lower()
+        if len(text) > _LONGEST_CHECKED or (not strict and _HAS_OTHER_SCRIPT.search(text)):
+            continue
+        each = (scorer.score(one, case.answer)["rougeL"].fmeasure for one in case.references)
+        theirs = max(each, default=0.0)
+        if not math.isclose(ours, theirs):
+            raise UserError(
+                f"ROUGE-L of the answer {case.answer_id!r} is {ours:.6g} here, but {theirs:.6g} in "
+                "rouge-score. Install the versions in requirements.lock; if that does not help, "
+                "report the answer and its references as a bug."
+            )
+        checked += 1
+        characters += len(text)
+    return {"checked_with": f"rouge-score {version('rouge-score')}", "checked": checked}

@@ -14,6 +14,7 @@ from backends.generation.choice import open_generator
 from backends.generation.protocol import GeneratedText, Generator, Response, Runtime
 from backends.workers import in_batches
 from pipeline.generation.systems import SystemSettings, choose_name
+from pipeline.run_facts import RunFacts
 from study import Answer, Generation, Question, Study, System, UserError
 from study.progress import progress
 
@@ -179,3 +180,5 @@ def _store(
         study.answers.add_system(system)
         study.answers.add(answers)
         study.generations.add(generations)
+        dropped = {name for _, response in answered for name in response.dropped}
+        RunFacts(study, f"system {system.name}").keep({"dropped": dropped})

@@ -5,12 +5,15 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from importlib.metadata import version
 
 import pytest
 
 from judge import make_labeler
+from judge.metrics import rouge
 from pipeline.labelling import add_rouge, label_study
 from study import Answer, Design, Generation, Question, StoredLabeler, UserError, Verdict
+from study.records import RUN_TOPIC
 from tests.support.scripted_endpoint import fails, in_turn, says, scripted_endpoint
 
 FRANCE = Question("q", "Capital of France?", ("Paris",))
@@ -52,6 +55,44 @@ def test_rouge_extends_itself_with_its_stored_settings(study):
     add_answers(study, "It is Paris", "Paris")
     assert (add_rouge(study), add_rouge(study)) == (2, 0)
     assert verdicts(study, "rouge") == {"a0": "incorrect", "a1": "incorrect", "a2": "correct"}
+
+
+def test_each_run_of_rouge_adds_the_answers_that_rouge_score_checked(study):
+    add_answers(study, "It is Paris", "서울", "Paris " * 1000, "Pâris")
+    add_rouge(study)
+    facts = {"checked_with": f"rouge-score {version('rouge-score')}", "checked": 2}
+    assert study.notes.all(RUN_TOPIC) == {"labeler rouge": facts}
+    add_answers(study, *["Lyon"] * 5001)
+    add_rouge(study)
+    assert study.notes.get(RUN_TOPIC, "labeler rouge") == facts | {"checked": 202}
+
+
+def test_no_check_is_claimed_where_rouge_score_could_check_nothing(study):
+    add_answers(study, "서울")
+    add_rouge(study)
+    assert study.notes.all(RUN_TOPIC) == {}
+
+
+def test_a_score_that_rouge_score_contradicts_is_an_error_and_is_not_stored(study, monkeypatch):
+    add_answers(study, "It is Paris")
+    monkeypatch.setattr(rouge, "rouge_l", lambda *_, **__: 0.4)
+    with pytest.raises(UserError, match=r"'a0' is 0\.4 here, but 0\.5 in rouge-score"):
+        add_rouge(study)
+    assert not study.verdicts.labelers()
+
+
+def test_a_setting_that_the_server_refused_is_noted_and_blocks_no_rerun(study, label):
+    def fussy(body):
+        refused = body.keys() & {"temperature", "max_tokens"}
+        return fails(400, "Unsupported", param=min(refused)) if refused else fair(body)
+
+    for script, text in ((fussy, "Paris"), (fair, "Lyon")):
+        add_answers(study, text)
+        with scripted_endpoint(script) as server:
+            label(server)
+        assert study.notes.all(RUN_TOPIC) == {"labeler m": {"dropped": ["temperature"]}}
+    assert verdicts(study, "m") == {"a0": "correct", "a1": "incorrect"}
+    assert study.verdicts.labeler("m").settings["temperature"] == 0
 
 
 def test_rouge_is_undone_with_its_callers_transaction(study):
