@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from study.errors import UserError
+from study.files.formulas import TEXT_STAYS_TEXT, is_formula
 from study.store import Study
 
 _log = logging.getLogger("labelaudit")
@@ -55,7 +56,7 @@ def export_table(study: Study, name: str, *, sealed: bool = True) -> pd.DataFram
 def as_csv(table: pd.DataFrame) -> bytes:
     """Every text exactly as it is stored, in UTF-8."""
     texts = (table[name].dropna().astype(str) for name in table.select_dtypes(exclude="number"))
-    if any(text.str.match(r"[=+@]|-[^\d]").any() for text in texts):
+    if any(any(map(is_formula, text)) for text in texts):
         _log.warning(
             "A spreadsheet would run some of this text as formulas. Use --output FILE.xlsx."
         )
@@ -88,5 +89,5 @@ def _save_workbook(table: pd.DataFrame, file: Path) -> None:
     )
     if len(table) >= 2**20 or longest > 32_767:
         raise UserError("This table is too large for a spreadsheet. Use .csv or .parquet.")
-    options = {"strings_to_formulas": False, "strings_to_urls": False}
-    table.to_excel(file, index=False, engine="xlsxwriter", engine_kwargs={"options": options})
+    writing = {"options": TEXT_STAYS_TEXT}
+    table.to_excel(file, index=False, engine="xlsxwriter", engine_kwargs=writing)

@@ -10,10 +10,10 @@ from analysis.audit import Audit
 from analysis.prose.findings import findings
 from analysis.prose.methods import methods
 from analysis.render.terminal import printable
+from study.files.formulas import defused
 
 _FIRST = ("table", "metric", "estimate", "low", "high", "group")
 _LAST = ("describes", "source", "note")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def as_json(audit: Audit, names: Sequence[str]) -> str:
@@ -48,6 +48,4 @@ def spreadsheet_cell(value: Any) -> Any:
     """Lists as JSON, and an apostrophe before any text that a spreadsheet would run."""
     if isinstance(value, list | dict):
         value = json.dumps(value, ensure_ascii=False)
-    if not isinstance(value, str):
-        return value
-    return "'" * value.lstrip(" ").startswith(_FORMULA_STARTS) + printable(value)
+    return printable(defused(value)) if isinstance(value, str) else value

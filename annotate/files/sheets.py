@@ -1,17 +1,18 @@
 """Blind spreadsheets, one per annotator, for a round without a server."""
 
 import csv
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from annotate import team
+from annotate.files.workbook import write_workbook
 from annotate.label_studio import screen
 from annotate.server.access import LOCK
 from annotate.team import Queues
 from study import Study, UserError
+from study.files.formulas import defused
 
 _WIDTHS = {
     "item_id": 18,
@@ -22,7 +23,6 @@ _WIDTHS = {
     "note": 30,
     "annotator": 14,
 }
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 @dataclass(frozen=True)
@@ -77,12 +77,9 @@ def _write(study: Study, path: Path, name: str, ids: list[str]) -> None:
     rows = [[*data[answer_id].values(), "", "", name] for answer_id in ids]
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix == ".xlsx":
-        from annotate.files.workbook import write_workbook
-
         write_workbook(path, _WIDTHS, rows, screen.guidelines(study))
         return
     (path.parent / "guidelines.txt").write_text(screen.guidelines(study), "utf-8")
-    # The byte order mark makes Excel read UTF-8, and the apostrophe keeps a formula text.
+    # The byte order mark makes Excel read UTF-8.
     with path.open("w", newline="", encoding="utf-8-sig") as file:
-        safe = ([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
-        csv.writer(file).writerows([list(_WIDTHS), *safe])
+        csv.writer(file).writerows(map(defused, row) for row in [list(_WIDTHS), *rows])

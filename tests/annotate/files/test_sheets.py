@@ -49,6 +49,13 @@ def test_formulas_stay_text_in_a_workbook(study, ids):
     assert {cell.data_type for cell in cells} == {"s"}
 
 
+@pytest.mark.parametrize("text", ["{=1+1}", "<r>a & b</r>", "https://example.org", "_x0041_"])
+def test_what_a_workbook_could_take_for_its_own_markup_stays_text(study, text):
+    fill(study, count=8, texts=[text] * 8)
+    cell = openpyxl.load_workbook(annotate.write_sheets(study)[0].path)["labels"]["D2"]
+    assert (cell.value, cell.data_type, cell.hyperlink, cell.quotePrefix) == (text, "s", None, True)
+
+
 def test_formulas_stay_text_in_a_csv_sheet(study, ids):
     answers = {
         row["answer"] for row in csv_rows(annotate.write_sheets(study, format="csv")[0].path)
