@@ -70,7 +70,7 @@ def connect(
         if address.is_exposed:
             log.warning("%s is not encrypted, so the token travels in the clear.", address.url)
         with closing(OwnServer(address, token.strip())) as server:
-            server.client.whoami()
+            server.client.users()  # A wrong address or token fails here, with nothing changed.
         if not (joining or team.people(study)):
             raise UserError(
                 "Name the annotators by their accounts on that server, with "

@@ -42,11 +42,10 @@ class Project:
 def find_project(study: Study, member: Member, account: Account) -> Project | None:
     known = study.notes.get(_TOPIC, member.name)
     details = known and account.client.project(known["id"])
-    if details and Project(member, account, details).key == known["key"]:
-        return _remembered(study, Project(member, account, details))
-    # A crash can come between making a project and recording it.
-    titled = account.client.projects_titled(_title(study, member))
-    return _remembered(study, Project(member, account, titled[-1])) if titled else None
+    if not details or Project(member, account, details).key != known["key"]:
+        # A crash can come between making a project and recording it.
+        details = account.client.project_titled(_title(study, member))
+    return _remembered(study, Project(member, account, details)) if details else None
 
 
 def create_project(study: Study, member: Member, account: Account) -> Project:

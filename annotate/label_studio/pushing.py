@@ -148,7 +148,7 @@ def _delete(client: Client, task: Task) -> bool:
     def versions(annotations: list[Json]) -> set[tuple[int, str]]:
         return {(annotation["id"], annotation["updated_at"]) for annotation in annotations}
 
-    if versions(client.task(task.id)["annotations"]) != versions(task.annotations):
+    if versions(client.annotations(task.id)) != versions(task.annotations):
         return False
     client.delete_task(task.id)
     return True

@@ -1,12 +1,11 @@
-"""The few Label Studio API calls that a round needs, with failures turned into plain messages.
+"""The Label Studio API calls that a round needs, with failures turned into plain messages.
 
-The SDK takes seconds to import, so it is loaded only to exchange a personal access token.
-Nothing here retries: an import that seems to have failed can still commit.
+Replies are the server's own JSON, not the SDK's models: stored origins hold its very timestamps.
 """
 
-import functools
-import ssl
-from collections.abc import Callable, Mapping, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,18 +25,11 @@ class MissingError(ServerError):
     """The project, task or page does not exist."""
 
 
-@functools.cache
-def _certificates() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
-
-
 def connection(url: str, *, local: bool) -> httpx.Client:
     """A connection to `url`. One to our own server never goes through the environment's proxy."""
     # Without keep-alive: the server writes headers and body apart, which stalls a reused socket.
     limits = httpx.Limits(max_keepalive_connections=0 if local else None)
-    return httpx.Client(
-        base_url=url, timeout=TIMEOUT, trust_env=not local, verify=_certificates(), limits=limits
-    )
+    return httpx.Client(base_url=url, timeout=TIMEOUT, trust_env=not local, limits=limits)
 
 
 class Client:
@@ -48,81 +40,83 @@ class Client:
         self._token = token
         self._fix = fix
         self._url = str(http.base_url).rstrip("/")
-        self._exchange: Callable[[], dict[str, str]] | None = None
+        self._sdk: Any = None
 
-    def whoami(self) -> Json:
-        return dict(self._call("GET", "current-user/whoami"))
-
-    def users(self) -> list[Json]:
-        return list(self._call("GET", "users/"))
+    def users(self) -> dict[str, int]:
+        """Account numbers by email."""
+        with self._api() as api:
+            return {user.email.lower(): user.id for user in api.users.list()}
 
     def project(self, project: int) -> Json | None:
-        try:
-            return dict(self._call("GET", f"projects/{project}/"))
-        except MissingError:
-            return None
+        with suppress(MissingError), self._api() as api:
+            return dict(api.projects.with_raw_response.get(project).response.json())
+        return None
 
-    def projects_titled(self, title: str) -> list[Json]:
-        found = self._call("GET", "projects/", params={"title": title})["results"]
-        return [project for project in found if project["title"] == title]
+    def project_titled(self, title: str) -> Json | None:
+        with self._api() as api:
+            found = [
+                each.id for each in api.projects.list(title=title).items if each.title == title
+            ]
+        return self.project(found[-1]) if found else None
 
     def create_project(self, settings: Mapping[str, object]) -> Json:
-        return dict(self._call("POST", "projects/", json=settings))
+        with self._api() as api:
+            return dict(api.projects.with_raw_response.create(**settings).response.json())
 
     def update_project(self, project: int, settings: Mapping[str, object]) -> None:
-        self._call("PATCH", f"projects/{project}/", json=settings)
+        with self._api() as api:
+            api.projects.update(project, **settings)
 
     def import_tasks(self, project: int, tasks: Sequence[Mapping[str, str]]) -> None:
-        self._call("POST", f"projects/{project}/import", json=[{"data": task} for task in tasks])
+        with self._api() as api:
+            api.projects.import_tasks(project, request=[{"data": task} for task in tasks])
 
     def export(self, project: int) -> list[Json]:
-        query = {"exportType": "JSON", "download_all_tasks": "true", "download_resources": "false"}
-        return list(self._call("GET", f"projects/{project}/export", params=query))
+        with self._api() as api:
+            chunks = api.projects.exports.download_sync(
+                project, export_type="JSON", download_all_tasks=True, download_resources=False
+            )
+            return list(json.loads(b"".join(chunks)))
 
-    def task(self, task: int) -> Json:
-        return dict(self._call("GET", f"tasks/{task}/"))
+    def annotations(self, task: int) -> list[Json]:
+        with self._api() as api:
+            return list(api.tasks.with_raw_response.get(task).response.json()["annotations"])
 
     def delete_task(self, task: int) -> None:
-        self._call("DELETE", f"tasks/{task}/")
+        with self._api() as api:
+            api.tasks.delete(task)
 
     def annotate(self, task: int, annotation: Json) -> None:
-        self._call("POST", f"tasks/{task}/annotations/", json=annotation)
+        with self._api() as api:
+            api.annotations.create(task, **annotation)
 
-    def _call(self, method: str, path: str, **options: Any) -> Any:
-        # `from None` throughout: the original errors carry request headers and login cookies.
-        try:
-            response = self._http.request(method, f"api/{path}", headers=self._headers(), **options)
-        except httpx.HTTPError as error:
-            cause = str(error) or type(error).__name__
-            raise ServerError(
-                f"Cannot reach Label Studio at {self._url}: {cause}. {self._fix}"
-            ) from None
-        finally:
-            self._http.cookies.clear()  # Accounts share the connection, and must not share a login.
-        if response.status_code == httpx.codes.NO_CONTENT:
-            return None
-        if response.is_success and "json" in response.headers.get("content-type", ""):
-            return response.json()
-        raise self._refusal(response.status_code, f"{method} /api/{path}", _detail(response))
-
-    def _headers(self) -> dict[str, str]:
-        if "." not in self._token:  # A legacy token; a personal access token is a dotted JWT.
-            return {"Authorization": f"Token {self._token}"}
+    @contextmanager
+    def _api(self) -> Iterator[Any]:
         from label_studio_sdk import LabelStudio
         from label_studio_sdk.core.api_error import ApiError
 
+        # `from None` throughout: the original errors carry request headers and login cookies.
         try:
-            if self._exchange is None:
-                sdk = LabelStudio(base_url=self._url, api_key=self._token, httpx_client=self._http)
-                self._exchange = sdk.get_auth_headers
-            return self._exchange()
+            self._sdk = self._sdk or LabelStudio(
+                base_url=self._url,
+                api_key=self._token,
+                httpx_client=self._http,
+                timeout=TIMEOUT,
+                max_retries=0,  # An import that seems to have failed can still commit.
+            )
+            yield self._sdk
+        except httpx.HTTPError as error:
+            raise unreachable(self._url, error, self._fix) from None
         except ApiError as error:
-            detail = error.body.get("detail", "") if isinstance(error.body, dict) else ""
-            raise self._refusal(error.status_code or 401, "the token", str(detail)) from None
-        except ValueError:
-            raise self._refusal(httpx.codes.OK, "the token", "") from None
+            raise self._refusal(error.status_code or 401, error.body) from None
+        except ValueError:  # The reply is no JSON.
+            raise self._refusal(httpx.codes.OK, None) from None
+        finally:
+            self._http.cookies.clear()  # Accounts share the connection, and must not share a login.
 
-    def _refusal(self, status: int, request: str, detail: str) -> ServerError:
+    def _refusal(self, status: int, body: object) -> ServerError:
+        said = body if isinstance(body, dict) else {}
+        detail = str(said.get("validation_errors") or said.get("detail", ""))
         reason = f"{status} {detail.replace(self._token, '***')[:300]}".strip()
         if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
             return ServerError(
@@ -132,7 +126,12 @@ class Client:
         if status < httpx.codes.BAD_REQUEST:
             return ServerError(f"{self._url} does not answer like Label Studio. {self._fix}")
         kind = MissingError if status == httpx.codes.NOT_FOUND else ServerError
-        return kind(f"Label Studio at {self._url} answered {request} with {reason}. {self._fix}")
+        return kind(f"Label Studio at {self._url} answered with {reason}. {self._fix}")
+
+
+def unreachable(url: str, cause: object, fix: str) -> ServerError:
+    said = str(cause) or type(cause).__name__
+    return ServerError(f"Cannot reach Label Studio at {url}: {said}. {fix}")
 
 
 @dataclass(frozen=True)
@@ -146,11 +145,3 @@ class Account:
     user: int | None
     email: str
     password: str | None = field(default=None, repr=False)
-
-
-def _detail(response: httpx.Response) -> str:
-    try:
-        body = response.json()
-        return str(body.get("validation_errors") or body.get("detail", ""))
-    except (ValueError, AttributeError):
-        return response.reason_phrase

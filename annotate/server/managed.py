@@ -17,7 +17,7 @@ from annotate.server.address import (
     load_address,
     save_address,
 )
-from annotate.server.client import Account, Client, Json, ServerError, connection
+from annotate.server.client import Account, Client, Json, ServerError, connection, unreachable
 from annotate.server.credentials import Credentials, random_secret
 from annotate.team import Member
 from study import Study, UserError
@@ -100,10 +100,9 @@ class ManagedServer:
             reply = self.http.post(f"labelaudit/{route}", json=body, headers=headers, timeout=90)
             if reply.is_success:
                 return dict(reply.json())
-            cause = f"status {reply.status_code}"
         except (httpx.HTTPError, ValueError) as error:
-            cause = str(error) or type(error).__name__
-        raise ServerError(f"Cannot reach Label Studio at {self.address.url}: {cause}. {self._fix}")
+            raise unreachable(self.address.url, error, self._fix) from None
+        raise unreachable(self.address.url, f"status {reply.status_code}", self._fix)
 
 
 def start(study: Study, host: str | None, port: int | None, public_url: str | None) -> None:

@@ -34,7 +34,7 @@ class OwnServer:
 
     @cached_property
     def _users(self) -> dict[str, int]:
-        return {user["email"].lower(): user["id"] for user in self.client.users()}
+        return self.client.users()
 
 
 def require_emails(team: Iterable[Member]) -> None:
