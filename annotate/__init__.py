@@ -6,8 +6,8 @@ progress(study)            # needs no server
 down(study)
 """
 
-from annotate.files.importing import Imported, import_labels
-from annotate.files.reading import Layout
+from annotate.files.importing import ImportedLabels, import_labels
+from annotate.files.reading import LabelLayout
 from annotate.files.sheets import Sheet, write_sheets
 from annotate.label_studio.pulling import Pulled, pull, pull_if_possible
 from annotate.label_studio.pushing import Login, push
@@ -24,8 +24,14 @@ from annotate.staffing import (
 )
 from annotate.team.pace import Progress, progress
 
+# The names that release 0.1.0 gave them.
+Imported = ImportedLabels
+Layout = LabelLayout
+
 __all__ = [
     "Imported",
+    "ImportedLabels",
+    "LabelLayout",
     "Layout",
     "Login",
     "Progress",

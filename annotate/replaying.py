@@ -7,7 +7,7 @@ from pathlib import Path
 
 from annotate import team
 from annotate.files.importing import checked_roles, read_label_file
-from annotate.files.reading import Layout
+from annotate.files.reading import LabelLayout
 from annotate.label_studio.projects import find_project
 from annotate.label_studio.pulling import read_tasks
 from annotate.label_studio.pushing import push_to
@@ -37,7 +37,7 @@ def replay(
     *,
     source: Source | None = None,
     roles: Mapping[str, Role] | None = None,
-    layout: Layout | None = None,
+    layout: LabelLayout | None = None,
 ) -> Replayed:
     """Submit the labels of sampled answers, one at a time as a browser does. `pull` stores them.
 
@@ -50,7 +50,7 @@ def replay(
             "Store the labels directly with `labelaudit annotate import`."
         )
     if isinstance(labels, str | Path):
-        file = read_label_file(study, Path(labels), layout or Layout(), source)
+        file = read_label_file(study, Path(labels), layout or LabelLayout(), source)
         given, sources, stated = file.labels, file.sources, file.roles
         if file.unusable:
             first = file.unusable[0].reason

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from annotate import team
-from annotate.files.reading import Entry, Layout, read_entries
+from annotate.files.reading import LabelLayout, LabelRecord, read_records
 from annotate.label_studio import annotations
 from annotate.label_studio.annotations import Unusable
 from annotate.label_studio.projects import account_owners, had_project
@@ -36,7 +36,7 @@ class LabelFile:
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedLabels:
     """Of the `read` labels and skips, `added` were news to the study."""
 
     read: int
@@ -51,11 +51,11 @@ def import_labels(
     *,
     source: Source | None = None,
     roles: Mapping[str, Role] | None = None,
-    layout: Layout | None = None,
+    layout: LabelLayout | None = None,
     drawn: Literal["uniform", "stratified"] | None = None,
     judge: str | None = None,
     again: bool = False,
-) -> Imported:
+) -> ImportedLabels:
     """Store the labels in `paths`. They are human unless `source` or the file says otherwise.
 
     `drawn` declares the labelled answers a random sample. A file that was imported before changes
@@ -64,7 +64,7 @@ def import_labels(
     if judge and not drawn:
         raise UserError("--judge names the judge of a stratified sample. Add --drawn stratified.")
     paths = [Path(paths)] if isinstance(paths, str | Path) else paths
-    read = [read_label_file(study, path, layout or Layout(), source) for path in paths]
+    read = [read_label_file(study, path, layout or LabelLayout(), source) for path in paths]
     roles = checked_roles(roles, (label for file in read for label in file.labels))
     annotators: dict[str, Annotator] = {}
     added = aside = 0
@@ -79,12 +79,16 @@ def import_labels(
             from annotate.sampling import declare_sample
 
             declare_sample(study, drawn, judge=judge)
-    return Imported(sum(len(file.labels) for file in read), added, aside, [*annotators.values()])
+    return ImportedLabels(
+        sum(len(file.labels) for file in read), added, aside, [*annotators.values()]
+    )
 
 
 def checked_roles(roles: Mapping[str, Role] | None, labels: Iterable[Label]) -> dict[str, Role]:
     names = dict.fromkeys(label.annotator for label in labels)
-    for name in roles or {}:
+    for name, role in (roles or {}).items():
+        if role not in ROLES:
+            raise UserError(f"--role: {role!r} is not a role. Use one of {', '.join(ROLES)}.")
         if name not in names:
             raise UserError(
                 f"'{name}' is given a role but has no labels here. Choose among: "
@@ -93,51 +97,55 @@ def checked_roles(roles: Mapping[str, Role] | None, labels: Iterable[Label]) -> 
     return dict(roles or {})
 
 
-def read_label_file(study: Study, path: Path, layout: Layout, source: Source | None) -> LabelFile:
-    entries = read_entries(study, path, layout)
-    if not entries:
+def read_label_file(
+    study: Study, path: Path, layout: LabelLayout, source: Source | None
+) -> LabelFile:
+    records = read_records(study, path, layout)
+    if not records:
         raise UserError(f"{path.name} holds no labels. Check that it was saved after labelling.")
     opaque, plain = answers_by_item(study), set(study.answers.ids())
-    entries = _named(study, entries, layout, opaque)
-    expected = task_data(study, {opaque[e.item] for e in entries if e.item in opaque})
-    latest: dict[tuple[str, str], Entry] = {}
+    records = _named(study, records, layout, opaque)
+    expected = task_data(study, {opaque[r.item] for r in records if r.item in opaque})
+    latest: dict[tuple[str, str], LabelRecord] = {}
     unusable, first_problem = [], ""
-    for entry in entries:
-        answer_id = opaque.get(entry.item, entry.item)
-        problem = entry.reading.problem
+    for record in records:
+        answer_id = opaque.get(record.item, record.item)
+        problem = record.reading.problem
         if answer_id not in plain:
             problem = annotations.UNKNOWN_ANSWER
-        elif entry.item in opaque and not _same_text(entry.shown, expected[answer_id]):
+        elif record.item in opaque and not _same_text(record.shown, expected[answer_id]):
             problem = annotations.CHANGED_TEXT
         if problem:
-            content = {"annotator": entry.annotator, "id": entry.item, "row": entry.content}
+            content = {"annotator": record.annotator, "id": record.item, "row": record.content}
             unusable.append(Unusable(_digest(content), problem, content))
-            first_problem = first_problem or f"{entry.where} ({entry.item!r}) is a label {problem}"
+            first_problem = (
+                first_problem or f"{record.where} ({record.item!r}) is a label {problem}"
+            )
         else:
-            key = (answer_id, entry.annotator)
-            latest[key] = _later(latest[key], entry) if key in latest else entry
+            key = (answer_id, record.annotator)
+            latest[key] = _later(latest[key], record) if key in latest else record
     if not latest:
         raise UserError(
             f"No label in {path.name} can be used: {first_problem}. Check that the file belongs to "
             "this study; --column id=COLUMN names the ids, and --map explains other choices."
         )
-    labels = [Label(*key, *astuple(entry.reading)[:4]) for key, entry in latest.items()]
+    labels = [Label(*key, *astuple(record.reading)[:4]) for key, record in latest.items()]
     # By meaning, not by bytes: saving a file again changes nothing, and a corrected --map does.
     origin = _digest(sorted([x.answer_id, x.annotator, str(x.label), x.note or ""] for x in labels))
     return LabelFile(
         path.name,
         [replace(label, origin=origin) for label in labels],
-        _stated(((e, e.source) for e in latest.values()), "source", SOURCES, source),
-        _stated(((e, e.role) for e in latest.values()), "role", ROLES, None),
+        _stated(((r, r.source) for r in latest.values()), "source", SOURCES, source),
+        _stated(((r, r.role) for r in latest.values()), "role", ROLES, None),
         unusable,
     )
 
 
 def _named(
-    study: Study, entries: list[Entry], layout: Layout, opaque: Mapping[str, str]
-) -> list[Entry]:
-    """The entries under the annotators' names in the study."""
-    names = dict.fromkeys(entry.annotator for entry in entries if entry.annotator)
+    study: Study, records: list[LabelRecord], layout: LabelLayout, opaque: Mapping[str, str]
+) -> list[LabelRecord]:
+    """The records under the annotators' names in the study."""
+    names = dict.fromkeys(record.annotator for record in records if record.annotator)
     if layout.annotator and len(names) > 1:
         raise UserError(
             f"--annotator gives all labels to one person, but the file has those of "
@@ -146,23 +154,23 @@ def _named(
     if unknown := [name for name in layout.rename if name not in names]:
         log.warning("--rename: the file has no labels by %s.", files.listed(unknown))
     owners, members, named = account_owners(study), team.members(study), []
-    for entry in entries:
-        name = layout.annotator or layout.rename.get(entry.annotator)
+    for record in records:
+        name = layout.annotator or layout.rename.get(record.annotator)
         # An export of one of our own projects must not give its annotator a second vote.
-        if not name and entry.item in opaque and entry.annotator not in members:
-            name, *others = owners.get(entry.annotator, [""])
+        if not name and record.item in opaque and record.annotator not in members:
+            name, *others = owners.get(record.annotator, [""])
             if others:
                 raise UserError(
-                    f"{entry.where}: account {entry.annotator} is that of both '{name}' and "
+                    f"{record.where}: account {record.annotator} is that of both '{name}' and "
                     f"'{others[0]}'. Say whose project this was with --annotator NAME."
                 )
-        name = name or entry.annotator
+        name = name or record.annotator
         if not name:
-            raise UserError(f"{entry.where} has a label but no annotator. Fill in who gave it.")
+            raise UserError(f"{record.where} has a label but no annotator. Fill in who gave it.")
         member = members.get(name)
-        stand_in = member.source if member and member.replayed and entry.item in opaque else ""
-        named.append(replace(entry, annotator=name, source=entry.source or stand_in))
-    _refuse_lookalikes([*members, *study.labels.annotators()], (e.annotator for e in named))
+        stand_in = member.source if member and member.replayed and record.item in opaque else ""
+        named.append(replace(record, annotator=name, source=record.source or stand_in))
+    _refuse_lookalikes([*members, *study.labels.annotators()], (r.annotator for r in named))
     return named
 
 
@@ -178,7 +186,7 @@ def _refuse_lookalikes(known: Sequence[str], names: Iterable[str]) -> None:
             )
 
 
-def _later(first: Entry, second: Entry) -> Entry:
+def _later(first: LabelRecord, second: LabelRecord) -> LabelRecord:
     if first.time and second.time:
         return first if first.time > second.time else second
     if first.reading.label != second.reading.label:
@@ -190,23 +198,23 @@ def _later(first: Entry, second: Entry) -> Entry:
 
 
 def _stated(
-    cells: Iterable[tuple[Entry, str]], what: str, allowed: Sequence[T], flag: T | None
+    cells: Iterable[tuple[LabelRecord, str]], what: str, allowed: Sequence[T], flag: T | None
 ) -> dict[str, T]:
     """Each annotator's source or role, where the file or the flag gives one."""
     stated: dict[str, T] = {}
-    for entry, cell in cells:
+    for record, cell in cells:
         value = next((each for each in allowed if each == cell), None)
         if cell and value is None:
             raise UserError(
-                f"{entry.where}: {cell!r} is not a {what}. Write one of {', '.join(allowed)}, or "
+                f"{record.where}: {cell!r} is not a {what}. Write one of {', '.join(allowed)}, or "
                 "rename the column if it means something else."
             )
         if (value := value or flag) is None:
             continue
-        if value != stated.setdefault(entry.annotator, flag or value):
+        if value != (known := stated.setdefault(record.annotator, flag or value)):
             raise UserError(
-                f"{entry.where} gives '{entry.annotator}' the {what} {value}, but it is also given "
-                f"as {stated[entry.annotator]}. An annotator has one {what}: correct the other."
+                f"{record.where} gives '{record.annotator}' the {what} {value}, but it is also "
+                f"given as {known}. An annotator has one {what}: correct the other."
             )
     return stated
 

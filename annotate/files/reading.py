@@ -28,7 +28,7 @@ _DERIVED = re.compile(r"consensus|majority|final|gold|adjudicat|judge|verdict|ro
 
 
 @dataclass(frozen=True)
-class Layout:
+class LabelLayout:
     """What the user says about a file; the rest is recognised.
 
     `annotator` gave every label in it. `wide` are the columns that each hold one annotator's.
@@ -44,7 +44,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Entry:
+class LabelRecord:
     """One annotator's word on one item, with the file's own names for both."""
 
     where: str
@@ -58,7 +58,7 @@ class Entry:
     role: str = ""
 
 
-def read_entries(study: Study, path: Path, layout: Layout) -> list[Entry]:
+def read_records(study: Study, path: Path, layout: LabelLayout) -> list[LabelRecord]:
     expected = ["annotations", "annotation_id", *layout.wide, *layout.columns.values()]
     table = files.read_table(path, expect=expected, encoding=layout.encoding, sheet=layout.sheet)
     vocabulary = files.Vocabulary(layout.words)
@@ -69,10 +69,10 @@ def read_entries(study: Study, path: Path, layout: Layout) -> list[Entry]:
         stated = [table.column(name) for name in layout.wide]
         wide = stated or _annotator_columns(study, table, columns, vocabulary)
         return [
-            entry
+            record
             for row in table.rows()
             for column in wide
-            if (entry := _entry(table, row, columns | {"label": column}, column, vocabulary))
+            if (record := _record(table, row, columns | {"label": column}, column, vocabulary))
         ]
     files.require_columns(table, columns, ["label"])
     if "annotator" not in columns and not layout.annotator:
@@ -80,15 +80,15 @@ def read_entries(study: Study, path: Path, layout: Layout) -> list[Entry]:
             f"{table.name} does not say who gave its labels. Add --annotator NAME, or name the "
             "column with --column annotator=COLUMN."
         )
-    entries = []
+    records = []
     for row in table.rows():
         name = annotations.user_of(table.read(row, columns.get("annotator"), as_name))
-        if entry := _entry(table, row, columns, name, vocabulary):
-            entries.append(entry)
-    return entries
+        if record := _record(table, row, columns, name, vocabulary):
+            records.append(record)
+    return records
 
 
-def _columns(study: Study, table: FileTable, layout: Layout) -> dict[str, str]:
+def _columns(study: Study, table: FileTable, layout: LabelLayout) -> dict[str, str]:
     chosen = dict(layout.columns)
     item = files.find_column(table, "item_id", ["item_id"])
     if item and "id" not in chosen:
@@ -137,13 +137,13 @@ def _annotator_columns(
     return chosen
 
 
-def _entry(
+def _record(
     table: FileTable,
     row: FileRow,
     columns: Mapping[str, str],
     name: str,
     vocabulary: files.Vocabulary,
-) -> Entry | None:
+) -> LabelRecord | None:
     """None for a row that was left blank."""
 
     def text(role: str) -> str:
@@ -166,7 +166,7 @@ def _entry(
             reading = Reading(problem=annotations.UNKNOWN_CHOICE)
         else:
             raise
-    return Entry(
+    return LabelRecord(
         table.where(row),
         table.read(row, columns["id"], as_name),
         name,
@@ -185,8 +185,8 @@ def _is_export(table: FileTable) -> bool:
 
 
 def _from_full_export(
-    table: FileTable, layout: Layout, vocabulary: files.Vocabulary
-) -> Iterator[Entry]:
+    table: FileTable, layout: LabelLayout, vocabulary: files.Vocabulary
+) -> Iterator[LabelRecord]:
     item = f"data.{layout.columns.get('id', 'item_id').removeprefix('data.')}"
     if item not in table.nested:
         raise UserError(
@@ -201,7 +201,7 @@ def _from_full_export(
                 "Export the project again as JSON."
             )
         for annotation in given:
-            yield Entry(
+            yield LabelRecord(
                 table.where(row),
                 table.read(row, item, as_name),
                 annotations.user_of(annotation.get("completed_by")),

@@ -5,24 +5,21 @@ import logging
 import math
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from labelaudit.cli import annotate_files, annotate_team
-from labelaudit.cli.annotate_shared import (
-    Annotators,
-    Guidelines,
-    PullFirst,
-    opened,
-    show_logins,
-    show_pulled,
+from labelaudit.cli.console import StudyPath, next_step, opened, say, say_table
+from labelaudit.cli.options import (
+    AnnotatorsOption,
+    FormatOption,
+    GuidelinesOption,
     split,
 )
-from labelaudit.cli.console import StudyPath, next_step, say, say_table
 
 if TYPE_CHECKING:
-    from annotate import Login, Progress
+    from annotate import Login, Progress, Pulled
 
 app = typer.Typer(
     help="Collect people's labels: in Label Studio, on sheets or from files.", no_args_is_help=True
@@ -30,11 +27,13 @@ app = typer.Typer(
 app.add_typer(annotate_files.app)
 app.add_typer(annotate_team.app)
 
+PullOption = Annotated[bool, typer.Option("--pull/--no-pull", help="Pull new labels first.")]
+
 
 @app.command()
 def up(
     path: StudyPath,
-    annotators: Annotators = None,
+    annotators: AnnotatorsOption = None,
     host: Annotated[
         str | None, typer.Option(help="Listen here instead of on 127.0.0.1; 0.0.0.0 is everywhere.")
     ] = None,
@@ -44,19 +43,15 @@ def up(
     public_url: Annotated[
         str | None, typer.Option(metavar="URL", help="The address that annotators open.")
     ] = None,
-    guidelines: Guidelines = None,
+    guidelines: GuidelinesOption = None,
 ) -> None:
     """Start Label Studio, push the sample, and print each annotator's login and link."""
     import annotate
 
+    names = split(annotators) or None
     with opened(path) as study:
         logins = annotate.up(
-            study,
-            split(annotators),
-            host=host,
-            port=port,
-            public_url=public_url,
-            guidelines=guidelines,
+            study, names, host=host, port=port, public_url=public_url, guidelines=guidelines
         )
         _show_round(path, logins, sampled=study.sample.design() is not None)
 
@@ -78,7 +73,7 @@ def connect(
         list[str] | None,
         typer.Option(metavar="NAME=EMAIL,..", help="Who labels, by their accounts there."),
     ] = None,
-    guidelines: Guidelines = None,
+    guidelines: GuidelinesOption = None,
 ) -> None:
     """Use your own Label Studio instead of the managed one, and push the sample to it."""
     import annotate
@@ -89,7 +84,7 @@ def connect(
 
 
 @app.command()
-def push(path: StudyPath, guidelines: Guidelines = None) -> None:
+def push(path: StudyPath, guidelines: GuidelinesOption = None) -> None:
     """Give each annotator's project the sampled answers that it lacks."""
     import annotate
 
@@ -105,16 +100,12 @@ def pull(path: StudyPath) -> None:
     import annotate
 
     with opened(path) as study:
-        show_pulled(annotate.pull(study))
+        _show_pulled(annotate.pull(study))
     next_step("report", path)
 
 
 @app.command()
-def status(
-    path: StudyPath,
-    pull: PullFirst = True,
-    format: Annotated[Literal["text", "json"], typer.Option(help="How to print.")] = "text",
-) -> None:
+def status(path: StudyPath, pull: PullOption = True, format: FormatOption = "text") -> None:
     """Show each annotator's progress and pace."""
     import annotate
 
@@ -137,13 +128,13 @@ def status(
 
 
 @app.command()
-def down(path: StudyPath, pull: PullFirst = True) -> None:
+def down(path: StudyPath, pull: PullOption = True) -> None:
     """Pull, then stop the Label Studio that `up` started."""
     import annotate
 
     with opened(path) as study:
         was_running = annotate.has_server(study)
-        show_pulled(annotate.down(study, pull=pull))
+        _show_pulled(annotate.down(study, pull=pull))
         if was_running:
             own = annotate.has_server(study)
             say("Your own Label Studio is left running." if own else "Label Studio has stopped.")
@@ -151,17 +142,25 @@ def down(path: StudyPath, pull: PullFirst = True) -> None:
 
 
 @app.command()
-def disconnect(path: StudyPath, pull: PullFirst = True) -> None:
+def disconnect(path: StudyPath, pull: PullOption = True) -> None:
     """Pull, then forget your own Label Studio and its token."""
     import annotate
 
     with opened(path) as study:
-        show_pulled(annotate.disconnect(study, pull=pull))
+        _show_pulled(annotate.disconnect(study, pull=pull))
     next_step("report", path)
 
 
+def _show_pulled(pulled: "Pulled | None") -> None:
+    if pulled is not None:
+        say(
+            f"Pulled {pulled.new:,} new labels, {pulled.edited:,} edits, {pulled.skipped:,} skips "
+            f"and {pulled.retracted:,} retractions; {pulled.set_aside:,} set aside."
+        )
+
+
 def _show_round(path: Path, logins: list["Login"], *, sampled: bool) -> None:
-    show_logins(logins)
+    annotate_team.show_logins(logins)
     if sampled:
         next_step("annotate", "status", path)
     else:
@@ -174,12 +173,11 @@ def _show_round(path: Path, logins: list["Login"], *, sampled: bool) -> None:
 def _show_progress(rows: list["Progress"]) -> None:
     lines = [("annotator", "done", "skipped", "left", "median s", "time left", "")]
     for row in rows:
-        remarks = [
-            *{row.source} - {"human"},
-            *{row.role} - {"annotator"},
-            *([] if row.active else ["off the team"]),
-            *(["implausibly fast"] if row.too_fast else []),
-        ]
+        remarks = [word for word in (row.source, row.role) if word not in ("human", "annotator")]
+        if not row.active:
+            remarks.append("off the team")
+        if row.too_fast:
+            remarks.append("implausibly fast")
         median = "-" if row.median_seconds is None else f"{row.median_seconds:.1f}"
         left = "-" if row.seconds_left is None else f"{math.ceil(row.seconds_left / 60):,} min"
         counts = (f"{row.done:,}", f"{row.skipped:,}", f"{row.left:,}")

@@ -1,38 +1,44 @@
 """The `annotate` commands that read or write files of labels."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from labelaudit.cli.annotate_shared import Annotators, Guidelines, opened, split
-from labelaudit.cli.console import StudyPath, next_step, say
+from labelaudit.cli.console import StudyPath, next_step, opened, say
+from labelaudit.cli.options import (
+    AnnotatorsOption,
+    EncodingOption,
+    GuidelinesOption,
+    MapOption,
+    SheetOption,
+    split,
+)
 
 if TYPE_CHECKING:
-    from annotate import Layout
-    from study.records import Role
+    from annotate import LabelLayout
 
 app = typer.Typer()
 
 _FILE = "A long or wide label table, a returned sheet, or a Label Studio export."
-Source = Annotated[
+LabelSourceOption = Annotated[
     Literal["human", "model", "simulated"] | None, typer.Option(help="Who or what gave the labels.")
 ]
-Roles = Annotated[
+RolesOption = Annotated[
     list[str] | None,
     typer.Option("--role", metavar="NAME=ROLE,..", help="annotator, tie-breaker or adjudicator."),
 ]
-OneAnnotator = Annotated[
+AnnotatorOption = Annotated[
     str | None, typer.Option("--annotator", metavar="NAME", help="Who gave every label.")
 ]
-Wide = Annotated[
+WideOption = Annotated[
     list[str] | None,
     typer.Option("--annotators", metavar="COL,..", help="A wide table's column per annotator."),
 ]
-Rename = Annotated[
+RenameOption = Annotated[
     list[str] | None, typer.Option(metavar="OLD=NEW,..", help="Other names for annotators.")
 ]
-Columns = Annotated[
+LabelColumnsOption = Annotated[
     list[str] | None,
     typer.Option(
         "--column",
@@ -40,32 +46,26 @@ Columns = Annotated[
         help="The column for id, annotator, label, source, role, note, seconds or time.",
     ),
 ]
-Words = Annotated[
-    list[str] | None,
-    typer.Option("--map", metavar="VALUE=MEANING,..", help="Such as yes=correct,no=incorrect."),
-]
-SheetName = Annotated[str | None, typer.Option(help="The workbook's sheet.")]
-Encoding = Annotated[str | None, typer.Option(help="The file's encoding, such as cp1251.")]
 
 
 @app.command("import")
 def import_(
     path: StudyPath,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILE)],
-    source: Source = None,
-    roles: Roles = None,
+    source: LabelSourceOption = None,
+    roles: RolesOption = None,
     drawn: Annotated[
         Literal["uniform", "stratified"] | None,
         typer.Option(help="The labelled answers were picked at random: overall, or within cells."),
     ] = None,
     judge: Annotated[str | None, typer.Option(help="The judge that made those cells.")] = None,
-    annotator: OneAnnotator = None,
-    wide: Wide = None,
-    rename: Rename = None,
-    columns: Columns = None,
-    words: Words = None,
-    sheet: SheetName = None,
-    encoding: Encoding = None,
+    annotator: AnnotatorOption = None,
+    wide: WideOption = None,
+    rename: RenameOption = None,
+    columns: LabelColumnsOption = None,
+    words: MapOption = None,
+    sheet: SheetOption = None,
+    encoding: EncodingOption = None,
     again: Annotated[
         bool, typer.Option("--again", help="Let a file imported before override later edits.")
     ] = False,
@@ -78,7 +78,7 @@ def import_(
             study,
             files,
             source=source,
-            roles=_roles(roles),
+            roles=_pairs(roles, "--role", "NAME=ROLE"),
             layout=_layout(annotator, wide, rename, columns, words, sheet, encoding),
             drawn=drawn,
             judge=judge,
@@ -94,22 +94,24 @@ def import_(
 def replay(
     path: StudyPath,
     file: Annotated[Path, typer.Argument(metavar="FILE", help=_FILE)],
-    source: Source = None,
-    roles: Roles = None,
-    annotator: OneAnnotator = None,
-    wide: Wide = None,
-    rename: Rename = None,
-    columns: Columns = None,
-    words: Words = None,
-    sheet: SheetName = None,
-    encoding: Encoding = None,
+    source: LabelSourceOption = None,
+    roles: RolesOption = None,
+    annotator: AnnotatorOption = None,
+    wide: WideOption = None,
+    rename: RenameOption = None,
+    columns: LabelColumnsOption = None,
+    words: MapOption = None,
+    sheet: SheetOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Submit a file's labels through Label Studio, under accounts of their own. Needs a source."""
     import annotate
 
     layout = _layout(annotator, wide, rename, columns, words, sheet, encoding)
     with opened(path) as study:
-        done = annotate.replay(study, file, source=source, roles=_roles(roles), layout=layout)
+        done = annotate.replay(
+            study, file, source=source, roles=_pairs(roles, "--role", "NAME=ROLE"), layout=layout
+        )
     say(
         f"Submitted {done.submitted:,} labels as {', '.join(done.annotators)}; "
         f"{done.unchanged:,} were there already, and {done.outside:,} are outside the sample."
@@ -124,15 +126,15 @@ def sheets(
         Path | None, typer.Option(metavar="DIR", help="Where to write; STUDY/sheets by default.")
     ] = None,
     format: Annotated[Literal["xlsx", "csv"], typer.Option(help="The kind of file.")] = "xlsx",
-    annotators: Annotators = None,
-    guidelines: Guidelines = None,
+    annotators: AnnotatorsOption = None,
+    guidelines: GuidelinesOption = None,
 ) -> None:
     """Write one blind spreadsheet per annotator, of the answers that they have yet to label."""
     import annotate
 
     with opened(path) as study:
         written = annotate.write_sheets(
-            study, out, split(annotators), format=format, guidelines=guidelines
+            study, out, split(annotators) or None, format=format, guidelines=guidelines
         )
     for each in written:
         say(f"{each.annotator}: {each.answers:,} answers in {each.path}")
@@ -143,27 +145,16 @@ def sheets(
         next_step("report", path)
 
 
-def _pairs(options: list[str] | None, flag: str, form: str) -> dict[str, str]:
+def _pairs(options: list[str] | None, flag: str, form: str) -> dict[str, Any]:
     from study import UserError
 
     pairs = {}
-    for pair in split(options) or ():
+    for pair in split(options):
         key, _, value = (part.strip() for part in pair.rpartition("="))
         if not (key and value):
             raise UserError(f"{flag} {pair!r} is not of the form {form}. Write it so.")
         pairs[key] = value
     return pairs
-
-
-def _roles(options: list[str] | None) -> dict[str, "Role"]:
-    from study import UserError
-    from study.records import ROLES
-
-    known: dict[str, Role] = {role: role for role in ROLES}
-    stated = _pairs(options, "--role", "NAME=ROLE")
-    if unknown := [role for role in stated.values() if role not in known]:
-        raise UserError(f"--role: {unknown[0]!r} is not a role. Use one of {', '.join(ROLES)}.")
-    return {name: known[role] for name, role in stated.items()}
 
 
 def _layout(
@@ -174,13 +165,13 @@ def _layout(
     words: list[str] | None,
     sheet: str | None,
     encoding: str | None,
-) -> "Layout":
-    from annotate import Layout
+) -> "LabelLayout":
+    from annotate import LabelLayout
     from study.files import parse_columns, parse_map
 
-    return Layout(
+    return LabelLayout(
         annotator=annotator,
-        wide=split(wide) or (),
+        wide=split(wide),
         rename=_pairs(rename, "--rename", "OLD=NEW"),
         columns=parse_columns(columns or ()),
         words=parse_map(words or ()),

@@ -5,22 +5,21 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from labelaudit.cli.annotate_shared import opened, show_logins
-from labelaudit.cli.console import StudyPath, next_step, say
+from labelaudit.cli.console import StudyPath, next_step, opened, say
 
 if TYPE_CHECKING:
     from annotate import Login
 
 app = typer.Typer()
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="Someone on the team.")]
-Newcomer = Annotated[
+NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="Someone on the team.")]
+NewcomerArgument = Annotated[
     str, typer.Argument(metavar="NEW", help="A name; on your own Label Studio, NAME=EMAIL.")
 ]
 
 
 @app.command()
-def add(path: StudyPath, new: Newcomer) -> None:
+def add(path: StudyPath, new: NewcomerArgument) -> None:
     """Add an annotator, who gets the whole sample."""
     import annotate
 
@@ -31,8 +30,8 @@ def add(path: StudyPath, new: Newcomer) -> None:
 @app.command()
 def replace(
     path: StudyPath,
-    name: Name,
-    new: Newcomer,
+    name: NameArgument,
+    new: NewcomerArgument,
     from_start: Annotated[
         bool, typer.Option("--from-start", help="Give NEW the whole queue, not only the rest.")
     ] = False,
@@ -45,7 +44,7 @@ def replace(
 
 
 @app.command()
-def remove(path: StudyPath, name: Name) -> None:
+def remove(path: StudyPath, name: NameArgument) -> None:
     """Take an annotator off the team. The labels that they gave still count."""
     import annotate
 
@@ -56,7 +55,7 @@ def remove(path: StudyPath, name: Name) -> None:
 
 
 @app.command()
-def reset_password(path: StudyPath, name: Name) -> None:
+def reset_password(path: StudyPath, name: NameArgument) -> None:
     """Give an annotator a new password, and log them out."""
     import annotate
 
@@ -95,6 +94,15 @@ def adjudicate(
         _welcome(path, referral.logins)
     else:
         next_step("report", path)
+
+
+def show_logins(logins: list["Login"]) -> None:
+    for login in logins:
+        say(f"{login.name}: {login.outstanding:,} answers to label")
+        say(f"  link      {login.link}")
+        say(f"  email     {login.email}")
+        if login.password:
+            say(f"  password  {login.password}")
 
 
 def _welcome(path: Path, logins: list["Login"]) -> None:

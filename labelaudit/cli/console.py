@@ -3,11 +3,20 @@
 import shlex
 from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+if TYPE_CHECKING:
+    from study import Study
+
 StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
+
+
+def opened(path: Path) -> "Study":
+    from study import Study
+
+    return Study.open(path)
 
 
 def say(text: str) -> None:

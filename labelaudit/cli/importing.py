@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from labelaudit.cli.console import StudyPath, next_step, say
+from labelaudit.cli.options import EncodingOption, MapOption, SheetOption, split
 
 if TYPE_CHECKING:
     from pipeline.importing import ImportedAnswers
@@ -50,14 +51,7 @@ def import_(
             "question_id. May be repeated.",
         ),
     ] = None,
-    mapping: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--map",
-            metavar="VALUE=MEANING,..",
-            help="What the verdicts' values mean, such as yes=correct,no=incorrect.",
-        ),
-    ] = None,
+    mapping: MapOption = None,
     system: Annotated[str | None, typer.Option(help="The system that gave every answer.")] = None,
     dataset: Annotated[str | None, typer.Option(help="The dataset of every question.")] = None,
     id_prefix: Annotated[
@@ -73,10 +67,8 @@ def import_(
     decimal: Annotated[
         str | None, typer.Option(help="The decimal mark, where the scores leave it open.")
     ] = None,
-    encoding: Annotated[
-        str | None, typer.Option(help="The file's encoding, such as cp1251 or shift_jis.")
-    ] = None,
-    sheet: Annotated[str | None, typer.Option(help="The workbook's sheet.")] = None,
+    encoding: EncodingOption = None,
+    sheet: SheetOption = None,
     log_filter: Annotated[
         str | None, typer.Option("--filter", help="Which filter of an lm-evaluation-harness log.")
     ] = None,
@@ -87,9 +79,9 @@ def import_(
     from study.files import parse_columns, parse_map
 
     options = ImportOptions(
-        verdicts=_split(verdicts),
-        scores=_split(scores),
-        confidences=_split(confidences),
+        verdicts=split(verdicts),
+        scores=split(scores),
+        confidences=split(confidences),
         columns=parse_columns(column or ()),
         mapping=parse_map(mapping or ()),
         system=system,
@@ -133,10 +125,6 @@ def example(
         f"and a sample of {built.sampled}.\n{CREDIT}"
     )
     next_step("report", path)
-
-
-def _split(options: list[str] | None) -> list[str]:
-    return [item for option in options or () for item in option.split(",") if item.strip()]
 
 
 def _describe(imported: "ImportedAnswers") -> list[str]:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from labelaudit.cli.console import StudyPath, next_step, say_table
+from labelaudit.cli.options import FormatOption
 
 app = typer.Typer()
 
@@ -16,9 +17,7 @@ TableName = Literal[
 
 
 @app.command()
-def status(
-    path: StudyPath, form: Annotated[Literal["text", "json"], typer.Option("--format")] = "text"
-) -> None:
+def status(path: StudyPath, form: FormatOption = "text") -> None:
     """Show where the study stands."""
     from labelaudit.status import study_status
     from study import Study

@@ -8,6 +8,7 @@ from labelaudit.cli.console import StudyPath, next_step, say
 
 if TYPE_CHECKING:
     from analysis.planning.commands import Printout
+from labelaudit.cli.options import FormatOption
 
 app = typer.Typer()
 
@@ -22,7 +23,6 @@ Share = Annotated[
     float | None,
     typer.Option(help="The least share of disagreements in the stratified arm. Default: 0.5."),
 ]
-Format = Annotated[Literal["text", "json"], typer.Option("--format")]
 Metric = Literal["hallucination_rate", "precision", "recall", "f1", "accuracy", "kappa"]
 
 
@@ -43,7 +43,7 @@ def plan(
     judge: Judge = None,
     by: By = None,
     disagreement_share: Share = None,
-    form: Format = "text",
+    form: FormatOption = "text",
 ) -> None:
     """Show the expected interval widths and annotator hours for a range of budgets."""
     from analysis.planning.commands import plan_study
@@ -120,7 +120,7 @@ def simulate(
     refusals: Literal["hallucination", "not-hallucination", "exclude"] = "hallucination",
     source: Literal["human", "model", "simulated"] | None = None,
     group: Annotated[str, typer.Option(help="Use one system or dataset alone.")] = "all",
-    form: Format = "text",
+    form: FormatOption = "text",
 ) -> None:
     """On a fully labelled study, measure each design's bias, RMSE, coverage and width."""
     from analysis.context import Options
