@@ -7,6 +7,7 @@ from pathlib import Path
 
 from judge.protocol import Case
 from study.errors import UserError
+from study.files import read_text
 from study.records import GRADES
 
 # The texts come last, so that a server can reuse its work on the instructions.
@@ -39,16 +40,7 @@ _PLACEHOLDER = re.compile(r"\{(question|references|answer)\}")
 
 def read_prompt(path: Path) -> str:
     """A prompt file's text, the same whichever editor saved it."""
-    try:
-        data = path.read_bytes()
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except OSError as error:
-        raise UserError(
-            f"Cannot read the prompt {path}: {error.strerror}. Check the path."
-        ) from error
-    except UnicodeDecodeError as error:
-        raise UserError(f"The prompt {path} is not UTF-8 text. Save it as UTF-8.") from error
-    return text.replace("\r\n", "\n").strip()
+    return read_text(path).strip()
 
 
 def check_placeholders(template: str) -> None:

@@ -48,14 +48,20 @@ def read_table(
     """
     path = Path(path)
     expected = {column_key(n) for names in (expect, *USUAL_NAMES.values()) for n in names} - {""}
-    with explained(path):
+    with _explained(path):
         table = _open_table(path, expected, encoding, sheet)
 
     def rows() -> Iterator[FileRow]:
-        with explained(path):
+        with _explained(path):
             yield from table.rows()
 
     return replace(table, rows=rows)
+
+
+def read_text(path: Path) -> str:
+    """A text file's content, in any encoding that a table may have, with Unix line ends."""
+    with _explained(path), open_text(path, choose_encoding(path, None), newline="") as stream:
+        return stream.read().replace("\r\n", "\n")
 
 
 def frame_table(frame: "pd.DataFrame") -> FileTable:
@@ -75,7 +81,7 @@ def frame_table(frame: "pd.DataFrame") -> FileTable:
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def _explained(path: Path) -> Iterator[None]:
     """Turn what goes wrong in opening, unpacking or decoding `path` into a `UserError`."""
     try:
         yield

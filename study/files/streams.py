@@ -4,8 +4,7 @@ import codecs
 import gzip
 import io
 import logging
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, cast
 
@@ -15,8 +14,12 @@ from study.errors import UserError
 from study.files import limits
 
 BLOCK = 2**20
-_RUN = re.compile(rb"[\x80-\xff]{4,}|(?<![A-Za-z\x80-\xff])[\x80-\xff]{2}(?![A-Za-z\x80-\xff])")
 _SURELY_UTF8 = 5  # bytes; fewer may be valid UTF-8 by chance
+_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_WIDE = ("utf_16", "utf_16_le", "utf_16_be", "utf_32")
+# Of equally clean readings the first wins. CP949's extension also fits a Western apostrophe and
+# the letter after it, so only its core, EUC-KR, goes before Windows-1252.
+_CODE_PAGES = {"euc_kr": 1, "cp1252": 2, "cp949": 3}
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -43,8 +46,8 @@ def choose_encoding(path: Path, stated: str | None) -> str:
     decoder = codecs.getincrementaldecoder("utf-8")()
     line, extra_bytes = 1, 0  # of the characters that took more than one
     for number, block in enumerate(_blocks(path)):
-        if number == 0 and block.count(0) > len(block) // 20:
-            return _detect(path, block[:4096], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"])
+        if number == 0 and (block.startswith(_MARKS) or block.count(0) > len(block) // 20):
+            return _detect(path, block[:4096], _WIDE)
         try:
             extra_bytes += len(block) - len(decoder.decode(block))
         except UnicodeDecodeError as error:
@@ -84,23 +87,23 @@ def _blocks(path: Path) -> Iterator[bytes]:
 def _code_page(path: Path, block: bytes) -> str:
     # The library samples its input, and in a mostly English file would miss the lines that matter.
     lines = b"\n".join(line for line in block.splitlines() if not line.isascii())
-    # Left to choose, it takes an apostrophe for Korean and Russian for accents. Western text has
-    # its high bytes singly or among Latin letters, and other scripts have them in runs.
-    in_runs = 2 * len(b"".join(_RUN.findall(lines))) > len(re.findall(rb"[\x80-\xff]", lines))
-    encoding = _detect(path, lines, ["cp949" if in_runs else "cp1252"])
-    words = re.findall(r"\w{0,20}[^\x00-\x7f]\w{0,20}", block.decode(encoding, "ignore"))
+    encoding = _detect(path, lines, _CODE_PAGES).replace("euc_kr", "cp949")
+    text = lines.decode(encoding, "ignore")
+    first = next((at for at, letter in enumerate(text) if not letter.isascii()), 0)
+    example = text[max(first - 15, 0) : first + 25]
     logging.getLogger("labelaudit").warning(
-        f"Reading {path.name} as {encoding}, which gives {' '.join(words[:3])!r}. "
-        "If that is garbled, pass --encoding."
+        f"Reading {path.name} as {encoding}, which gives {example!r}. "
+        "If that is garbled, save it as UTF-8, or pass a table's --encoding."
     )
     return encoding
 
 
-def _detect(path: Path, sample: bytes, candidates: list[str]) -> str:
-    match = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=2).best()
-    if match is None:
+def _detect(path: Path, sample: bytes, candidates: Iterable[str]) -> str:
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=list(candidates), threshold=2)
+    mess = {name: match.chaos for match in matches for name in match.could_be_from_charset}
+    if not mess:
         raise UserError(
             f"{path.name} is not UTF-8 text, and its encoding is unclear. Save it as UTF-8, or "
             "name the encoding, for example --encoding cp1252."
         )
-    return match.encoding
+    return min(mess, key=lambda name: (mess[name], _CODE_PAGES.get(name, 0)))

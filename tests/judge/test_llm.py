@@ -147,7 +147,7 @@ def test_a_prompt_with_a_missing_or_unknown_placeholder_is_refused(prompt):
         make_labeler("openai:m", base_url="http://127.0.0.1/v1", prompt=prompt)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 def test_a_prompt_file_reads_the_same_from_any_editor(tmp_path, encoding):
     (tmp_path / "prompt.txt").write_bytes("Évalue\r\n{answer}\r\n".encode(encoding))
     assert read_prompt(tmp_path / "prompt.txt") == "Évalue\n{answer}"

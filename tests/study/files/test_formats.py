@@ -61,6 +61,7 @@ FORMS = {
     "bom": codecs.BOM_UTF8 + delimited(quoting=csv.QUOTE_ALL).encode(),
     "utf-16": delimited(delimiter="\t").encode("utf-16"),
     "utf-16 without a mark": delimited().encode("utf-16-le"),
+    "utf-16, big end first": delimited().encode("utf-16-be"),
     "cp1252": delimited().encode("cp1252"),
     "decomposed accents": delimited().replace("é", "e\u0301"),
     "title": "Results, run 3\nModel;gpt\n\n" + delimited(delimiter=";"),
