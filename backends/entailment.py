@@ -44,7 +44,6 @@ class Entailment:
         from backends.linear import pack_linear_layers
 
         self.name = model
-        self.revision = self._loaded.revision
         config = self._loaded.model.config
         self._columns = _class_columns(model, config.id2label)
         self._max_tokens = min(

@@ -4,7 +4,7 @@ import logging
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -15,7 +15,7 @@ from pipeline.run_facts import RunFacts
 from study import StoredLabeler, Study, UserError, Verdict
 from study.progress import progress
 from study.records import GRADES, ROUGE
-from study.verdicts import Scope
+from study.verdicts import EVERY_ANSWER, Scope
 
 log = logging.getLogger("labelaudit")
 
@@ -70,22 +70,15 @@ def add_rouge(study: Study) -> int:
             f"The study's labeler '{ROUGE}' holds imported verdicts, and the name is kept for "
             "ROUGE itself. Rename that column, and import it into a new study."
         )
-    return _label(study, make_labeler(ROUGE, **options), [Scope()])
+    return _label(study, make_labeler(ROUGE, **options), [EVERY_ANSWER])
 
 
-def label_study(
-    study: Study,
-    labeler: Labeler,
-    *,
-    only_sample: bool = False,
-    systems: Collection[str] | None = None,
-    draws: bool = False,
-) -> Labelled:
-    """Label the answers, and with `draws` their draws too, that have no verdict yet.
+def label_study(study: Study, labeler: Labeler, scope: Scope = EVERY_ANSWER) -> Labelled:
+    """Label the answers, and with `scope.draws` their draws too, that have no verdict yet.
 
     The labeler is stored with its first batch, so one that cannot start leaves no trace.
     """
-    scopes = _scopes(study, only_sample, systems, draws)
+    scopes = _scopes(study, scope)
     slug = re.sub(r"\W", "-", labeler.name, flags=re.ASCII)[:40]
     with study.lock(f"label-{slug}-{digest(labeler.name)[:4]}"):
         new = _label(study, labeler, scopes)
@@ -95,31 +88,21 @@ def label_study(
     total = _coverage(study, labeler, scopes)[1]
     if reasons:
         log.warning(
-            "%s gave no verdict %s times; the commonest reason: %s. A rerun asks those again.",
-            labeler.name,
-            f"{reasons.total():,}",
-            reasons.most_common(1)[0][0],
+            f"{labeler.name} gave no verdict {reasons.total():,} times; the commonest reason: "
+            f"{reasons.most_common(1)[0][0]}. A rerun asks those again."
         )
     if skipped := total - verdicts.total() - reasons.total():
         log.warning(
-            "%s left out %s texts that a labeler it depends on has not been asked about.",
-            labeler.name,
-            f"{skipped:,}",
+            f"{labeler.name} left out {skipped:,} texts that a labeler it depends on has not been "
+            "asked about."
         )
     counts = {str(grade): verdicts[grade] for grade in GRADES}
     return Labelled(labeler.name, total, new, counts, dict(reasons.most_common()))
 
 
-def labelling_cost(
-    study: Study,
-    labeler: Labeler,
-    *,
-    only_sample: bool = False,
-    systems: Collection[str] | None = None,
-    draws: bool = False,
-) -> Cost:
+def labelling_cost(study: Study, labeler: Labeler, scope: Scope = EVERY_ANSWER) -> Cost:
     """What `label_study` would ask, without asking or storing anything."""
-    scopes = _scopes(study, only_sample, systems, draws)
+    scopes = _scopes(study, scope)
     study.verdicts.check(_record(labeler))
     texts = requests = size = 0
     seen: set[str] = set()
@@ -136,23 +119,20 @@ def labelling_cost(
     return Cost(texts, requests, tokens)
 
 
-def _scopes(
-    study: Study, only_sample: bool, systems: Collection[str] | None, draws: bool
-) -> list[Scope]:
-    known = study.answers.systems()
+def _scopes(study: Study, scope: Scope) -> list[Scope]:
+    known, systems = study.answers.systems(), scope.systems
     if not study.answers.count():
         raise UserError("The study has no answers. Add some with `labelaudit import` or `run`.")
     if unknown := sorted(set(systems or ()) - known.keys()):
         raise UserError(f"The study has no system '{unknown[0]}'. It has: {', '.join(known)}.")
-    if only_sample and study.sample.design() is None:
+    if scope.only_sample and study.sample.design() is None:
         raise UserError("The study has no sample yet. Draw one with `labelaudit sample` first.")
-    answers = Scope(only_sample, systems)
-    if not draws:
-        return [answers]
+    if not scope.draws:
+        return [scope]
     with_draws = [
         system
         for system in systems or known
-        if study.verdicts.coverage(ROUGE, Scope(only_sample, [system], draws=True))[1]
+        if study.verdicts.coverage(ROUGE, replace(scope, systems=[system]))[1]
     ]
     if not with_draws:
         raise UserError(
@@ -163,8 +143,8 @@ def _scopes(
         raise UserError(
             f"Several systems have draws: {', '.join(with_draws)}. Choose one with --system."
         )
-    answers = replace(answers, systems=systems or with_draws)
-    return [answers, replace(answers, draws=True)]
+    draws = replace(scope, systems=systems or with_draws)
+    return [replace(draws, draws=False), draws]
 
 
 def _record(labeler: Labeler) -> StoredLabeler:
@@ -202,62 +182,51 @@ def _label(study: Study, labeler: Labeler, scopes: list[Scope]) -> int:
                 new += sum(each.verdict is not None for each in verdicts)
                 advance(len(verdicts))
 
-        asker = _AskOnce(labeler, partial(study.verdicts.by_request, labeler.name), store)
-        asker.run(_pending(study, labeler, scopes))
+        stored = partial(study.verdicts.by_request, labeler.name)
+        _ask_once(labeler, _pending(study, labeler, scopes), stored, store)
     return new
 
 
-class _AskOnce:
-    """Hands a labeler one case of each identical request, and copies its verdict to the rest."""
+def _ask_once(
+    labeler: Labeler,
+    cases: Iterable[Case],
+    stored: Callable[[str], Verdict | None],
+    store: Callable[[list[Verdict]], None],
+) -> None:
+    """Hand a labeler one case of each identical request, and copy its verdict to the rest."""
+    keys: dict[tuple[str, int], str] = {}
+    waiting: dict[str, list[Case]] = {}
+    failed: dict[str, Verdict] = {}
+    ready: list[Verdict] = []
 
-    def __init__(
-        self,
-        labeler: Labeler,
-        stored: Callable[[str], Verdict | None],
-        store: Callable[[list[Verdict]], None],
-    ) -> None:
-        self._labeler, self._stored, self._store = labeler, stored, store
-        self._keys: dict[tuple[str, int], str] = {}
-        self._waiting: dict[str, list[Case]] = {}
-        self._failed: dict[str, Verdict] = {}
-        self._ready: list[Verdict] = []
+    def copy(verdict: Verdict, key: str, case: Case) -> Verdict:
+        return replace(verdict, answer_id=case.answer_id, draw=case.draw, request=key)
 
-    def run(self, cases: Iterable[Case]) -> None:
-        for batch in self._labeler.label(self._unasked(cases)):
-            for verdict in batch:
-                self._share(verdict)
-            self._flush()
-        self._flush()
-
-    def _unasked(self, cases: Iterable[Case]) -> Iterator[Case]:
+    def unasked() -> Iterator[Case]:
         for case in cases:
-            key = self._labeler.request(case)
+            key = labeler.request(case)
             if key is None:
                 yield case
-            elif key in self._waiting:
-                self._waiting[key].append(case)
-            elif known := self._failed.get(key) or self._stored(key):
-                self._copy(known, key, case)
-                if len(self._ready) >= _COPIES_PER_COMMIT:
-                    self._flush()
+            elif key in waiting:
+                waiting[key].append(case)
+            elif known := failed.get(key) or stored(key):
+                ready.append(copy(known, key, case))
+                if len(ready) >= _COPIES_PER_COMMIT:
+                    store(ready)
+                    ready.clear()
             else:
-                self._keys[case.answer_id, case.draw] = key
-                self._waiting[key] = [case]
+                keys[case.answer_id, case.draw] = key
+                waiting[key] = [case]
                 yield case
 
-    def _share(self, verdict: Verdict) -> None:
-        key = self._keys.pop((verdict.answer_id, verdict.draw), None)
-        if key is None:
-            self._ready.append(verdict)
-            return
-        if verdict.verdict is None:
-            self._failed[key] = verdict
-        for case in self._waiting.pop(key):
-            self._copy(verdict, key, case)
-
-    def _copy(self, verdict: Verdict, key: str, case: Case) -> None:
-        self._ready.append(replace(verdict, answer_id=case.answer_id, draw=case.draw, request=key))
-
-    def _flush(self) -> None:
-        ready, self._ready = self._ready, []
-        self._store(ready)
+    for batch in labeler.label(unasked()):
+        for verdict in batch:
+            if key := keys.pop((verdict.answer_id, verdict.draw), None):
+                ready += [copy(verdict, key, case) for case in waiting.pop(key)]
+                if verdict.verdict is None:
+                    failed[key] = verdict
+            else:
+                ready.append(verdict)
+        store(ready)
+        ready.clear()
+    store(ready)

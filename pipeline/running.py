@@ -16,6 +16,7 @@ from pipeline.run_config import ModelEntry, PromptEntry, RunConfig
 from pipeline.scoring import Scored, plan_scoring, score_answers
 from study import Study, UserError
 from study.records import NO_JUDGE
+from study.verdicts import Scope
 
 
 @dataclass(frozen=True)
@@ -27,30 +28,25 @@ class StagesRun:
     judged: Labelled | None
 
 
-def generate_grid(
-    study: Study, grid: RunConfig, runtime: Runtime, name: str | None = None
-) -> list[Generated]:
-    """Generate what the grid lacks. Every file and model is checked before the first answer."""
-    _check_base_url(grid, runtime, NO_JUDGE)
-    return _generate(study, grid, name, runtime)
-
-
 def run_grid(study: Study, grid: RunConfig, runtime: Runtime, name: str | None = None) -> StagesRun:
     """Generate, score and label what the grid lacks, with one model in memory at a time."""
-    _check_base_url(grid, runtime, grid.judge)
     scoring = plan_scoring(study, grid.detectors, entailment_model=grid.entailment_model)
     judge = make_judge(study, grid.judge, runtime, grid.judge_base_url, grid.judge_api_key_env)
-    generated = _generate(study, grid, name, runtime)
+    generated = generate_grid(study, grid, runtime, name, grid.judge)
     systems = list(dict.fromkeys(each.system for each in generated))
     add_rouge(study)
     scored = score_answers(study, scoring, systems=systems, runtime=runtime)
-    judged = None if judge is None else label_study(study, judge, systems=systems)
+    judged = None if judge is None else label_study(study, judge, Scope(systems=systems))
     del judge
     release_memory()
     return StagesRun(generated, scored, judged)
 
 
-def _generate(study: Study, grid: RunConfig, name: str | None, runtime: Runtime) -> list[Generated]:
+def generate_grid(
+    study: Study, grid: RunConfig, runtime: Runtime, name: str | None = None, judge: str = NO_JUDGE
+) -> list[Generated]:
+    """Generate what the grid lacks. Every file and model is checked before the first answer."""
+    _check_base_url(grid, runtime, judge)
     questions = [
         question
         for entry in grid.datasets
@@ -81,11 +77,8 @@ def _settings(
     return system_settings(
         model.model,
         revision=model.revision or _revision_in_use(study, model.model),
-        shots=prompt.shots,
         examples=examples,
-        style=prompt.style,
-        instruction=prompt.instruction,
-        max_tokens=prompt.max_tokens,
+        **prompt.model_dump(exclude={"examples"}),
         draws=grid.draws,
         temperature=grid.temperature,
         seed=grid.seed,

@@ -74,15 +74,14 @@ def label(
     from judge import make_labeler, read_prompt
     from pipeline.labelling import Labelled, label_study, labelling_cost
     from study import Study
+    from study.verdicts import Scope
 
     with Study.open(path) as study:
         flags = {key: value for key, value in context.params.items() if key not in _COMMAND_FLAGS}
         flags["prompt"] = read_prompt(prompt) if prompt else None
         labeler = make_labeler(study=study, **flags)
         run = labelling_cost if dry_run else label_study
-        result = run(
-            study, labeler, only_sample=only is not None, systems=system or None, draws=draws
-        )
+        result = run(study, labeler, Scope(only is not None, system or None, draws))
         sampled = study.sample.design() is not None
     say(str(result))
     if isinstance(result, Labelled):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property
 from itertools import count, islice
 from typing import Any
@@ -86,7 +86,6 @@ class Setup:
         """Store the variant's missing answers, outside the frame."""
         ids = [answer_id(variant, question) for question in questions]
         missing = len(self.study.answers.get(ids)) < len(ids)
-        shared = missing and (self._generator is not None or self.runtime.ray is None)
         generate_answers(
             self.study,
             questions,
@@ -94,9 +93,8 @@ class Setup:
             name=variant,
             variant_of=self.system,
             experiment=self.experiment,
-            in_frame=False,
             runtime=self.runtime,
-            generator=self.generator() if shared else None,
+            generator=self.generator() if missing else None,
         )
 
     def close(self) -> None:
@@ -104,7 +102,3 @@ class Setup:
         if self._generator is not None:
             self._generator.close()
             self._generator = None
-
-
-def without_examples(settings: SystemSettings) -> SystemSettings:
-    return replace(settings, prompt=replace(settings.prompt, examples=()))

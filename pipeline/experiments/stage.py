@@ -17,6 +17,7 @@ from pipeline.judging import CHOICES, make_judge, usual_judge
 from pipeline.labelling import add_rouge, label_study
 from pipeline.scoring import plan_scoring, score_answers
 from study import Study, UserError
+from study.verdicts import Scope
 
 EXPERIMENTS: Mapping[str, Callable[..., None]] = {
     "repetition": repetition,
@@ -72,7 +73,7 @@ def run_experiment(
         add_rouge(study)
         _score(study, variants, runtime)
         if labeler is not None:
-            label_study(study, labeler, systems=[system, *variants])
+            label_study(study, labeler, Scope(systems=[system, *variants]))
     sizes = {each: len(study.answers.ids(each)) for each in variants}
     return {each: (size, size - before.get(each, 0)) for each, size in sizes.items()}
 

@@ -72,15 +72,6 @@ def load_questions(
     return questions[:limit]
 
 
-def dataset_name(source: str) -> str | None:
-    """Return the data set that a name or a hub id stands for."""
-    typed = source.lower().replace("_", "-")
-    for name, file in DATASETS.items():
-        if name == _OTHER_NAMES.get(typed, typed) or source == file.repository:
-            return name
-    return None
-
-
 def _locate(source: str | Path) -> tuple[str | None, Path]:
     path = Path(source)
     if path.is_file():
@@ -88,8 +79,10 @@ def _locate(source: str | Path) -> tuple[str | None, Path]:
     for name, file in DATASETS.items():
         if (path / file.path).is_file():
             return name, path / file.path
-    if named := dataset_name(str(source)):
-        return named, _download(DATASETS[named])
+    typed = str(source).lower().replace("_", "-")
+    for name, file in DATASETS.items():
+        if name == _OTHER_NAMES.get(typed, typed) or str(source) == file.repository:
+            return name, _download(file)
     found = f"{source} is a folder" if path.is_dir() else f"There is no file {source}"
     raise UserError(f"{found}. Give a file of questions, or one of: {', '.join(DATASETS)}.")
 

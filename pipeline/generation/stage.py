@@ -45,7 +45,6 @@ def generate_answers(
     name: str | None = None,
     variant_of: str | None = None,
     experiment: str | None = None,
-    in_frame: bool = True,
     runtime: Runtime | None = None,
     generator: Generator | None = None,
 ) -> Generated:
@@ -75,7 +74,7 @@ def generate_answers(
                 answered = [pair for pair in batch if not pair[1].error]
                 for _, response in answered:
                     served = _same_served_model(name, served, response.details.get("served"))
-                _store(study, system, answered, in_frame)
+                _store(study, system, answered)
                 advance(len(batch))
     if missing and failed.total() == len(questions):
         raise UserError(
@@ -145,10 +144,9 @@ def _missing(study: Study, system: str, questions: Sequence[Question]) -> list[Q
 
 def _served_model(study: Study, system: str) -> str | None:
     """The model that an endpoint said it used for the system's stored answers."""
-    for first in study.answers.ids(system)[:1]:
-        for generation in study.generations.of(first)[:1]:
-            return generation.details.get("served")
-    return None
+    ids = study.answers.ids(system)
+    generations = study.generations.of(ids[0]) if ids else []
+    return generations[0].details.get("served") if generations else None
 
 
 def _same_served_model(system: str, before: str | None, now: str | None) -> str | None:
@@ -161,15 +159,11 @@ def _same_served_model(system: str, before: str | None, now: str | None) -> str 
     return before or now
 
 
-def _store(
-    study: Study,
-    system: System,
-    answered: Sequence[tuple[Question, Response]],
-    in_frame: bool,
-) -> None:
+def _store(study: Study, system: System, answered: Sequence[tuple[Question, Response]]) -> None:
     if not answered:
         return
     answers, generations = [], []
+    in_frame = system.experiment is None
     for question, response in answered:
         id_ = answer_id(system.name, question)
         first, *draws = (generation_record(id_, g, n) for n, g in enumerate(response.generations))

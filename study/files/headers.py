@@ -72,8 +72,7 @@ def grid_table(name: str, lines: Callable[[], Lines], expected: Collection[str])
                 )
             yield FileRow(number, dict(zip(names, cells, strict=False)))
 
-    preamble = [cells for number, cells in top if number < header.number]
-    return FileTable(name, names[:named], rows, preamble=preamble)
+    return FileTable(name, names[:named], rows)
 
 
 def _column_names(name: str, cells: list[str], expected: Collection[str]) -> list[str]:

@@ -42,7 +42,6 @@ class FileTable:
     rows: Callable[[], Iterator[FileRow]]  # each call streams the file from its start
     unit: str = "row"  # what `FileRow.number` counts: row, line or record
     nested: list[str] = field(default_factory=list)  # dotted names of the keys inside objects
-    preamble: list[list[str]] = field(default_factory=list)  # title rows above the header
     outer: dict[str, CellValue] = field(default_factory=dict)  # the JSON keys around the records
 
     def where(self, row: FileRow, column: str | None = None) -> str:

@@ -59,9 +59,7 @@ def test_a_variant_keeps_question_ids_stays_out_of_the_frame_and_loads_no_entail
     base = generate_answers(study, QUESTIONS, settings).system
     rewritten = [replace(each, text=f"Some context. {each.text}") for each in QUESTIONS]
     variant = settings.with_instruction("Guess.").with_sampling(draws=0)
-    generate_answers(
-        study, rewritten, variant, name="v", variant_of=base, experiment="e", in_frame=False
-    )
+    generate_answers(study, rewritten, variant, name="v", variant_of=base, experiment="e")
     assert [(a.question, a.in_frame) for a in study.answers.each("v")] == [
         (q, False) for q in rewritten
     ]

@@ -161,7 +161,6 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
     (file := tmp_path / "a.csv").write_text('Title\n\nid,answer\n1,"a\nb"\n\n2,c\n')
     table = read_table(file)
     assert [row.number for row in table.rows()] == [4, 6]
-    assert table.preamble == [["Title"]]
 
 
 def test_a_frame_has_no_nan_and_keeps_its_named_index():
