@@ -15,7 +15,7 @@ from judge.short_answers.local_judge import LocalJudge
 from study import Study, UserError
 from study.records import ROUGE
 
-Need = Literal["references", "local model", "endpoint", "study"]
+LabelerNeed = Literal["references", "local model", "endpoint", "study"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class LabelerMethod:
     """
 
     make: Callable[..., Labeler]
-    needs: tuple[Need, ...]
+    needs: tuple[LabelerNeed, ...]
     argument: str = ""
 
     @property

@@ -82,19 +82,18 @@ def plan_scoring(
 
 def score_answers(
     study: Study,
-    scoring: Scoring | None = None,
+    scoring: Scoring,
     *,
     systems: Sequence[str] | None = None,
     runtime: Runtime | None = None,
     entailment: Entailment | None = None,
 ) -> Scored:
-    """Add the missing scores of these systems; by default every detector's, of all systems.
+    """Add the missing scores of these systems; by default, of all.
 
     `entailment` is the plan's entailment model, for a caller that has loaded it already.
     """
     runtime = runtime or Runtime()
     systems = generated_systems(study, systems)
-    scoring = scoring or plan_scoring(study)
     with study.lock("score"):
         stored = study.scores.detectors()
         scorers = [_Scorer.named(name, scoring, stored) for name in scoring.detectors]

@@ -26,7 +26,7 @@ def type_names(path):
                     yield name.lstrip("_")
 
 
-@pytest.mark.xfail(strict=False, reason="Figure, Ints and Metric still have two homes")
+@pytest.mark.xfail(strict=False, reason="Figure and Ints still have two homes")
 def test_no_type_name_is_defined_twice():
     homes = defaultdict(list)
     for package in PROJECT["tool"]["importlinter"]["root_packages"]:

@@ -23,7 +23,7 @@ Share = Annotated[
     float | None,
     typer.Option(help="The least share of disagreements in the stratified arm. Default: 0.5."),
 ]
-Metric = Literal["hallucination_rate", "precision", "recall", "f1", "accuracy", "kappa"]
+PlannedMetric = Literal["hallucination_rate", "precision", "recall", "f1", "accuracy", "kappa"]
 
 
 @app.command()
@@ -35,7 +35,9 @@ def plan(
     width: Annotated[
         float | None, typer.Option(min=0, help="Find the budget for an interval this wide.")
     ] = None,
-    metric: Annotated[Metric, typer.Option(help="The figure that --width is for.")] = "precision",
+    metric: Annotated[
+        PlannedMetric, typer.Option(help="The figure that --width is for.")
+    ] = "precision",
     annotators: Annotated[int, typer.Option(min=1)] = 3,
     seconds: Annotated[
         float | None, typer.Option(min=0, help="Per label. Default: the median so far, or 20.")

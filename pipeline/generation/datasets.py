@@ -40,29 +40,22 @@ def load_questions(
     limit: int | None = None,
     subset_seed: int | None = None,
     dataset: str | None = None,
-    columns: Mapping[str, str] | None = None,
-    reference_separator: str | None = None,
-    encoding: str | None = None,
+    **reading: Any,
 ) -> list[Question]:
     """Read the questions of a data set's name, a file, or a download of a data set's repository.
 
     `limit` takes a file's first questions. With `subset_seed`, which is 0 for a data set, it takes
-    a random subset, and a larger limit only adds to that subset.
+    a random subset, and a larger limit only adds to that subset. `reading` is passed on to
+    `read_questions`.
     """
     if limit is not None and limit < 1:
         raise UserError(f"The limit must be 1 or more; got {limit}.")
     name, path = _locate(source)
     if name is not None and subset_seed is None:
         subset_seed = 0
-    questions = None if columns else _read_published(path, encoding)
+    questions = None if reading.get("columns") else _read_published(path, reading.get("encoding"))
     if questions is None:
-        questions = read_questions(
-            path,
-            columns=columns,
-            dataset=dataset or name,
-            reference_separator=reference_separator,
-            encoding=encoding,
-        )
+        questions = read_questions(path, dataset=dataset or name, **reading)
     elif dataset:
         questions = [replace(question, dataset=dataset) for question in questions]
     if subset_seed is not None:

@@ -194,10 +194,10 @@ class _Importer:
         scores = []
         for row, answer_id in zip(rows, ids, strict=True):
             value = self._number(row, column)
-            score = (
-                Score(answer_id, None, BLANK) if value is None else Score(answer_id, sign * value)
-            )
-            scores.append((row, score))
+            if value is None:
+                scores.append((row, Score(answer_id, None, BLANK)))
+            else:
+                scores.append((row, Score(answer_id, sign * value)))
         self.results.add_scores(name, scores)
 
     def _number(self, row: FileRow, column: str) -> float | None:
