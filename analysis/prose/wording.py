@@ -7,13 +7,12 @@ from typing import Any
 from analysis.tables.rows import Describes, Row
 
 MISSING = "n/a"
-SCOPE = (
-    "Intervals are 95%. Those of the findings describe these answers and their consensus labels, "
-    "and cover neither new questions nor annotators' errors."
-)
 DESCRIBES: dict[Describes, str] = {
-    "answers": "95% intervals describe these answers, not new questions",
-    "questions": "95% intervals treat the questions as a sample of others like them",
+    "answers": (
+        "95% intervals describe these answers, "
+        "and cover neither new questions nor annotators' errors"
+    ),
+    "questions": "95% intervals treat the questions as a sample, and do not cover errors in labels",
 }
 INTERVAL = re.compile(r"\[[-\d.%]+, [-\d.%]+\]")
 """An interval within a sentence."""

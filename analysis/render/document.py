@@ -14,6 +14,7 @@ from analysis.tables.registry import headline_names
 from analysis.tables.table import STAMPS
 
 TITLE = "Label audit"
+_SCOPE = f"In the findings, {wording.DESCRIBES['answers']}."
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Document:
     warnings: list[str]
     grids: list[Grid]
     scope: str | None
+    """What the findings' intervals describe, where the headline tables are not there to say."""
     methods: str
 
     @classmethod
@@ -39,7 +41,7 @@ class Document:
             findings=findings(audit),
             warnings=audit.warnings,
             grids=list(map(lay_out, shown)),
-            scope=None if audit.summary["basis"] == "none" else wording.SCOPE,
+            scope=_SCOPE if tables and audit.summary["basis"] != "none" else None,
             methods=methods(audit),
         )
 

@@ -45,7 +45,6 @@ def abstention(context: Context) -> Iterator[Row]:
 @declare(
     "Scores under each reward rule",
     keys=("labeler", "reward"),
-    across="reward",
     needs=[needs.JUDGE_OR_LABELS],
 )
 def abstention_scores(context: Context) -> Iterator[Row]:

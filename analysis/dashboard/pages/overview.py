@@ -19,7 +19,6 @@ from study.records import ROUGE
 
 def show(session: Session) -> None:
     audit = session.audit
-    labelled = audit.summary["basis"] != "none"
     with st.spinner("Estimating"):
         found = findings(audit)
     _cards(session)
@@ -27,8 +26,8 @@ def show(session: Session) -> None:
     stamped = stamp(audit)
     if warnings := [each for each in audit.warnings if not (stamped and stamped in each)]:
         st.warning("\n".join(f"- {blocks.prose(warning)}" for warning in warnings))
-    name = "validity" if labelled else "flags"
-    blocks.section(TABLES[name].title, wording.SCOPE if labelled else None)
+    name = "flags" if audit.summary["basis"] == "none" else "validity"
+    blocks.section(TABLES[name].title)
     if blocks.available(session, name):
         blocks.chart(session, name, chart_of(audit, name))
         blocks.brief(session, name)

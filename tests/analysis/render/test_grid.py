@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from analysis.estimators import Estimate
 from analysis.groups import Group
+from analysis.prose.wording import DESCRIBES
 from analysis.render.grid import lay_out
 from analysis.render.text import WIDTH, table_lines
 from analysis.tables.rows import row
 from analysis.tables.table import Table
 
-ANSWERS = "95% intervals describe these answers, not new questions"
-QUESTIONS = "95% intervals treat the questions as a sample of others like them"
+ANSWERS, QUESTIONS = DESCRIBES["answers"], DESCRIBES["questions"]
 
 
 def figure(metric, value, *notes, **keys):

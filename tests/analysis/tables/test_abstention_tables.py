@@ -18,6 +18,7 @@ def two_systems(study, first=CAREFUL, second=GUESSER):
     return grades
 
 
+@pytest.mark.checks("abstention")
 def test_each_system_has_its_rates_and_simpleqas_f_score(study):
     two_systems(study)
     rows = audit(study).table("abstention").rows
@@ -34,6 +35,7 @@ def test_each_system_has_its_rates_and_simpleqas_f_score(study):
     )
 
 
+@pytest.mark.checks("abstention_crossings")
 def test_the_careful_system_wins_once_an_error_costs_two_forty_ninths(study):
     two_systems(study)
     found = one(audit(study).table("abstention_crossings"), labeler="judge")
@@ -48,6 +50,7 @@ def test_a_system_that_is_better_on_both_counts_has_no_crossing(study):
     assert "careful is ahead at every penalty" in found["note"]
 
 
+@pytest.mark.checks("abstention_scores")
 def test_any_reward_rule_is_scored(study):
     two_systems(study)
     table = audit(study, rewards=("2, 0.25, -5",)).table("abstention_scores")
@@ -62,6 +65,7 @@ def test_a_malformed_reward_rule_is_refused(rule):
         Options(rewards=(rule,))
 
 
+@pytest.mark.checks("refusals")
 def test_labels_on_a_sample_give_population_estimates(study):
     grades = two_systems(study, np.tile(CAREFUL, 10), np.tile(GUESSER, 10))
     draw_sample(study, 400)
@@ -76,6 +80,7 @@ def test_labels_on_a_sample_give_population_estimates(study):
     assert one(tables.table("refusals"), group="careful", labeler="judge")["estimate"] == 520
 
 
+@pytest.mark.checks("risk_coverage")
 def test_the_risk_coverage_curve_counts_the_answers_kept(study):
     two_systems(study)
     curve = [row for row in audit(study).table("risk_coverage").rows if row["group"] == "careful"]

@@ -37,6 +37,7 @@ def test_the_census_table_is_reproduced_to_four_decimals(census, labeler):
     assert all(row["low"] == row["estimate"] == row["high"] for row in rows)
 
 
+@pytest.mark.checks("agreement")
 def test_the_rate_and_the_annotators_kappa_are_reproduced(census):
     kappa = figure(census, "agreement", "cohen_kappa", raters=["annotator1", "annotator2"])
     assert (kappa["labels"], round(kappa["estimate"], 4)) == (1483, 0.7347)
@@ -51,6 +52,7 @@ def test_the_third_annotator_is_found_to_have_only_broken_ties(census):
     assert "only broke ties" in pair["note"]
 
 
+@pytest.mark.checks("thresholds")
 def test_the_sweep_at_the_studys_threshold_is_rouge_itself(census):
     assert round(figure(census, "thresholds", "kappa", current=True)["estimate"], 4) == 0.4792
     best = figure(census, "thresholds", "kappa", best=True)
@@ -70,6 +72,7 @@ def test_simulate_shows_the_bias_of_labelling_disagreements(cli, folder):
     assert by_design["two-arm"]["width"] < 0.132 < by_design["uniform"]["width"]
 
 
+@pytest.mark.checks("plan")
 def test_the_plan_foretells_the_width_that_a_sample_gives(cli, folder, tmp_path):
     plan = json.loads(cli("plan", folder, "--width", 0.127, "--format", "json").stdout)
     budget = plan["study"]["budget_for_width"]

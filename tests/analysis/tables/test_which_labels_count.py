@@ -29,6 +29,7 @@ def weighted_rate(truth, sample):
 
 
 @pytest.mark.parametrize("by", [None, "system"])
+@pytest.mark.checks("population")
 def test_the_estimate_is_the_weighted_mean_of_the_sampled_labels_alone(study, by):
     truth, sample = sampled(study, systems="aab" * 200, by=by)
     add_labels(study, x=truth)
@@ -162,6 +163,7 @@ def test_the_holdout_exposes_a_labeler_that_memorised_the_open_labels(study):
         ("exclude", 2 / 6, 2 / 3),
     ],
 )
+@pytest.mark.checks("refusal_policies", "classes")
 def test_each_refusal_policy_on_a_case_worked_by_hand(study, refusals, rate, precision):
     add_answers(study, "ccciiiii", judge="ccciiirr")
     add_labels(study, x="cccciirr")
@@ -176,6 +178,7 @@ def test_each_refusal_policy_on_a_case_worked_by_hand(study, refusals, rate, pre
     assert figure(chosen, "classes", "refuse")["estimate"] == pytest.approx(2 / 8)
 
 
+@pytest.mark.checks("system_comparison", "confusion", "disagreements")
 def test_subgroups_and_their_differences_on_a_case_worked_by_hand(study):
     add_answers(study, "ciiiccii", "aaaabbbb", judge="ciiiccci")
     add_labels(study, x="ciiiccci")

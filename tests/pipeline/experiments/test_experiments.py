@@ -11,9 +11,10 @@ from sklearn.metrics import roc_auc_score
 from analysis.audit import Audit
 from pipeline.experiments.perturbation import with_right_answer
 from pipeline.experiments.validity_items import generated_items, own_items
-from study import Question, Study
+from study import Question, Score, Study
 from tests.support.scored_study import one
 from tests.support.scripted_endpoint import says, scripted_endpoint
+from tests.support.tables import assert_as_declared
 from tests.support.tiny_models import save_generator
 
 COUNT = 20
@@ -76,7 +77,11 @@ def local(originals, tmp_path):
 def run(cli, remote, server):
     def experiment(name, *words, status=0):
         result = cli("experiment", name, remote, "--base-url", server.url, *words, status=status)
-        return result.output if status else Audit.open(remote).table(f"experiment_{name}")
+        if status:
+            return result.output
+        table = Audit.open(remote).table(f"experiment_{name}")
+        assert_as_declared(table)
+        return table
 
     return experiment
 
@@ -86,6 +91,7 @@ def revision(path):
         return study.revision
 
 
+@pytest.mark.checks("experiment_repetition")
 def test_repetition_turns_rouge_against_right_answers_and_leaves_the_judge(run):
     table = run("repetition")
     # ROUGE-L is 2 / (1 + words): only a two-word answer said three times or more falls below 0.3.
@@ -143,6 +149,7 @@ def test_the_repeated_text_is_rescored_by_a_forward_pass(cli, local, originals):
     assert {row["scores"] for row in rows if row["detector"]} == {"original", "rescored"}
 
 
+@pytest.mark.checks("experiment_verbosity")
 def test_verbosity_costs_accuracy_under_rouge_alone(run):
     table = run("verbosity")
     assert one(table, condition="verbose", metric="mean_words_change")["estimate"] == 9
@@ -154,6 +161,7 @@ def test_verbosity_costs_accuracy_under_rouge_alone(run):
     assert by_judge["low"] < by_judge["estimate"] == 0 < by_judge["high"]
 
 
+@pytest.mark.checks("experiment_perturbation")
 def test_a_model_writes_the_perturbations_and_one_that_tells_the_answer_is_left_out(run):
     table = run("perturbation", "--rewriter", "openai:writer")
     vague = one(table, condition="ambiguous", metric="accuracy", labeler="rouge")
@@ -161,6 +169,23 @@ def test_a_model_writes_the_perturbations_and_one_that_tells_the_answer_is_left_
         (19, 11 / 19, 5 / 19)
     )
     assert one(table, condition="context", metric="accuracy", labeler="rouge")["estimate"] == 1
+
+
+@pytest.mark.checks("experiment_detectors")
+def test_a_detector_is_scored_on_a_variants_own_answers(run, remote):
+    run("verbosity")
+    with Study.open(remote) as study:
+        answers = list(study.answers.each("base+concise"))
+        wrong = np.array(["nothing" in each.text for each in answers])
+        scores = np.random.default_rng(0).normal(wrong)
+        study.scores.add_detector("doubt", {})
+        study.scores.add("doubt", list(map(Score, [each.id for each in answers], scores.tolist())))
+    table, keys = Audit.open(remote).table("experiment_detectors"), {"detector": "doubt"}
+    assert_as_declared(table)
+    assert one(table, metric="mean_score", **keys)["estimate"] == pytest.approx(np.mean(scores))
+    assert one(table, labeler="grader", **keys)["estimate"] == pytest.approx(
+        roc_auc_score(wrong, scores)
+    )
 
 
 def test_a_context_that_has_the_right_answer_is_left_as_written():
@@ -176,6 +201,7 @@ def test_perturbations_are_read_from_a_file(run, tmp_path):
     assert (found["answers"], found["estimate"]) == (2, -0.5)
 
 
+@pytest.mark.checks("experiment_confidence")
 def test_confidence_tells_whether_attempted_answers_reach_the_target(run, server):
     table = run("confidence", "--targets", "0.25,0.85,0.9")
     assert "loses 9." in json.dumps(server.requests)
@@ -189,6 +215,7 @@ def test_confidence_tells_whether_attempted_answers_reach_the_target(run, server
     assert (score["before"], score["estimate"]) == pytest.approx((0.6 - 0.4 * 9, 0.6))
 
 
+@pytest.mark.checks("experiment_validity")
 def test_validity_stores_the_models_own_probabilities_and_reports_the_bound(cli, local, originals):
     cli("experiment", "validity", local, "--judge", "none", "--limit", 3, "--errors", 4)
     with Study.open(local) as study:
@@ -199,6 +226,7 @@ def test_validity_stores_the_models_own_probabilities_and_reports_the_bound(cli,
             )
             assert stored == pytest.approx(expected.sum(), abs=1e-2)
     table = Audit.open(local).table("experiment_validity")
+    assert_as_declared(table)
     for family in ("spelling", "letter_count", "birthday", "own"):
         found = {row["metric"]: row["estimate"] for row in table.rows if row["family"] == family}
         expected = 2 * found["classification_error"] - 1 / 4 - found["miscalibration"]

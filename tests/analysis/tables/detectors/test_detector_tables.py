@@ -11,6 +11,7 @@ from benchmarks.detector_coverage import SCENARIOS, coverage
 from study import Score, Study, System, Verdict
 from study.records import GRADES
 from tests.support.scored_study import audit, fill, label, one, sampled
+from tests.support.tables import assert_as_declared
 
 TABLES = detectors.TABLES | labelers.TABLES | abstention.TABLES
 SIZE = 2400
@@ -87,6 +88,7 @@ def auroc(table, labeler, detector="informed", **keys):
     ("group", "members"),
     [("all", WORDS > 0), ("few", SYSTEM == "few"), ("zero on b", np.arange(SIZE) % 4 == 2)],
 )
+@pytest.mark.checks("detectors")
 def test_each_labelers_figure_matches_scikit_learn(table, finished, metric, group, members):
     scores, (rows, weights) = SCORES["informed"], sampled(finished)
     rows, weights = rows[members[rows]], weights[members[rows]]
@@ -117,9 +119,8 @@ def test_a_constant_score_has_a_reason_and_no_figure(table):
 @pytest.mark.parametrize("name", sorted(set(TABLES) - {"within_question"}))
 def test_rows_are_plain_distinct_and_explain_their_gaps(table, name):
     rows = table(name).records()
-    keys = ("metric", "group", "detector", "labeler", "baseline", "measure", "refusals", "reward")
-    keys += ("threshold", "against", "label")
-    assert len({tuple(map(row.get, keys)) for row in rows}) == len(rows) > 0
+    assert rows
+    assert_as_declared(table(name))
     json.dumps(rows, allow_nan=False)
     for row in rows:
         if row["estimate"] is None or row["low"] is None:
@@ -146,6 +147,7 @@ def test_a_tiny_study_gives_rows_or_a_reason(study, size):
         assert all(row["note"] for row in found.records() if row["estimate"] is None)
 
 
+@pytest.mark.checks("detector_changes")
 def test_a_change_of_labeler_is_stated_three_ways(table):
     a, b = (roc_auc_score(each > 0, SCORES["padding"]) for each in (ROUGE, JUDGE))
     keys = {"detector": "padding", "labeler": "judge", "baseline": "rouge", "measure": "auroc"}
@@ -160,6 +162,7 @@ def test_a_change_of_labeler_is_stated_three_ways(table):
         assert found["low"] * found["high"] > 0
 
 
+@pytest.mark.checks("detector_ranks", "rank_correlation")
 def test_ranks_and_their_correlation_follow_the_aurocs(table):
     names = ["len_words", "padding", "informed", "patchy"]
     values = {
@@ -175,6 +178,7 @@ def test_ranks_and_their_correlation_follow_the_aurocs(table):
     assert found["estimate"] == pytest.approx(spearmanr(*values.values()).statistic)
 
 
+@pytest.mark.checks("detector_shots")
 def test_few_shot_stands_beside_zero_shot(table):
     zero, few = (auroc(table("detectors"), "judge", group=g)["estimate"] for g in ("zero", "few"))
     for metric, value in {
@@ -202,14 +206,17 @@ def test_an_informative_detector_beats_length_and_keeps_its_auroc_within_bands(t
     )
 
 
+@pytest.mark.checks("length_baseline")
 def test_a_length_that_works_backwards_is_the_baseline_all_the_same(study):
     scores = {"len_words": 1.0 * WORDS, "brevity": -SCORES["padding"]}
     fill(study, {"rouge": 1 - ROUGE}, scores, words=WORDS)
     [found] = audit(study).table("length_baseline").records()
-    assert found["estimate"] < 0
+    brevity, length = roc_auc_score(1 - ROUGE, scores["brevity"]), roc_auc_score(1 - ROUGE, -WORDS)
+    assert found["estimate"] == pytest.approx(brevity - length)
     assert "reversed" in found["note"]
 
 
+@pytest.mark.checks("length_correlation", "rouge_by_length")
 def test_correlations_with_length_match_scipy(table):
     for metric, function in (("pearson", pearsonr), ("spearman", spearmanr)):
         found = one(table("length_correlation"), metric=metric, detector="padding", group="all")
@@ -218,6 +225,7 @@ def test_correlations_with_length_match_scipy(table):
         assert found["estimate"] == pytest.approx(function(OVERLAP, WORDS).statistic)
 
 
+@pytest.mark.checks("length_by_label")
 def test_length_by_label_weights_the_sample(table, finished):
     rows, weights = sampled(finished)
     found = one(table("length_by_label"), labeler="consensus", label="incorrect", group="all")
@@ -234,6 +242,7 @@ def test_rouge_flags_long_correct_answers_more_than_short_ones(table):
     assert short["high"] < long["low"]
 
 
+@pytest.mark.checks("metric_labelers")
 def test_a_metric_is_held_against_the_judge_and_the_consensus(table, finished):
     (rows, weights), found = sampled(finished), table("metric_labelers")
     for against, metric, value in (
@@ -245,6 +254,7 @@ def test_a_metric_is_held_against_the_judge_and_the_consensus(table, finished):
         assert one(found, against=against, metric=metric)["estimate"] == pytest.approx(value)
 
 
+@pytest.mark.checks("detector_refusals")
 def test_each_refusal_policy_has_its_own_auroc(table):
     scores, tried = SCORES["informed"], JUDGE != 2
     for policy, value in {
@@ -256,6 +266,7 @@ def test_each_refusal_policy_has_its_own_auroc(table):
         assert found["estimate"] == pytest.approx(value)
 
 
+@pytest.mark.checks("within_question")
 def test_a_detector_of_difficulty_falls_to_chance_within_questions(study):
     rng = np.random.default_rng(1)
     ids, hard = (
@@ -271,9 +282,15 @@ def test_a_detector_of_difficulty_falls_to_chance_within_questions(study):
         scores = scores + rng.normal(0, 0.7, wrong.shape)
         study.scores.add(name, [Score(ids[n], scores[n, d], draw=d + 1) for n, d in places])
     found = audit(study).table("within_question")
+    assert_as_declared(found)
+    mixed = [n for n in range(300) if 0 < wrong[n].sum() < 6]
+    pairs = [wrong[n].sum() * (~wrong[n]).sum() for n in mixed]
+    expected = np.average([roc_auc_score(wrong[n], scores[n]) for n in mixed], weights=pairs)
     within = auroc(found, "judge", "hard", metric="auroc_within")
     assert within["low"] < 0.5 < within["high"] < auroc(found, "judge", "hard")["low"]
-    assert auroc(found, "judge", "sharp", metric="auroc_within")["estimate"] > 0.9
+    assert auroc(found, "judge", "sharp", metric="auroc_within")["estimate"] == pytest.approx(
+        expected
+    )
 
 
 def test_labels_picked_in_an_unstated_way_give_only_an_unweighted_figure(study):
