@@ -26,6 +26,7 @@ from study.records import CONSENSUS, ROUGE
 MEASURES = ("auroc", "pr_auc")
 CHANGES = ("difference", "relative_to_first", "relative_to_second", "margin_lost")
 _BEHIND = ("answers", "hallucinations", *VERSIONS)
+declare_scored = partial(declare, needs=[needs.GRADED_SCORES])
 
 
 def _aurocs_alone(table: Table) -> Table:
@@ -33,25 +34,22 @@ def _aurocs_alone(table: Table) -> Table:
     return replace(table, title="Detector AUROC under each labeler", rows=rows)
 
 
-@declare(
+@declare_scored(
     "Detectors under each labeler",
     keys=("detector", "metric", "labeler"),
     across="labeler",
     unprinted=_BEHIND,
-    needs=[needs.GRADED_SCORES],
     brief=_aurocs_alone,
 )
 def detectors(context: Context) -> Iterator[Row]:
-    grading = Grading(context)
-    for group in by_system_and_dataset(context):
-        yield from _measure_rows(grading.of(group))
+    for subset in subsets(context):
+        yield from _measure_rows(subset)
 
 
-@declare(
+@declare_scored(
     "Detectors under each refusal policy",
     keys=("refusals", "group", "detector", "labeler"),
     columns=_BEHIND,
-    needs=[needs.GRADED_SCORES],
 )
 def detector_refusals(context: Context) -> Iterator[Row]:
     """The same figures under each way of counting refusals."""
@@ -64,25 +62,18 @@ def detector_refusals(context: Context) -> Iterator[Row]:
             yield from (each | {"refusals": refusals} for each in _measure_rows(grading.of(group)))
 
 
-@declare(
-    "What a change of labeler does",
-    keys=("detector", "baseline", "labeler", "measure"),
-    needs=[needs.GRADED_SCORES],
+@declare_scored(
+    "What a change of labeler does", keys=("detector", "baseline", "labeler", "measure")
 )
 def detector_changes(context: Context) -> Iterator[Row]:
     """From `baseline` (the first labeler) to `labeler` (the second), on the same answers."""
-    grading = Grading(context)
-    pairs = _labeler_pairs(grading)
-    for group in by_system_and_dataset(context):
-        subset = grading.of(group)
-        for detector in subset.detectors:
-            for first, second in pairs:
-                view = subset.view(first, second, detectors=[detector])
-                keys = {"detector": detector, "labeler": second, "baseline": first}
-                for measure in MEASURES:
-                    figure = partial(_change, measure, detector)
-                    notes = subset.unscored(detector)
-                    yield from view_rows(view, CHANGES, figure, notes, measure=measure, **keys)
+    for subset in subsets(context):
+        for detector, (first, second) in product(subset.detectors, _labeler_pairs(subset.grading)):
+            view = subset.view(first, second, detectors=[detector])
+            keys = {"detector": detector, "labeler": second, "baseline": first}
+            for measure in MEASURES:
+                figure, notes = partial(_change, measure, detector), subset.unscored(detector)
+                yield from view_rows(view, CHANGES, figure, notes, measure=measure, **keys)
 
 
 @declare(
@@ -93,19 +84,16 @@ def detector_changes(context: Context) -> Iterator[Row]:
 )
 def detector_ranks(context: Context) -> Iterator[Row]:
     """Places by AUROC, 1 being the best. The interval holds the places that are not ruled out."""
-    grading = Grading(context)
-    for group in by_system_and_dataset(context):
-        subset = grading.of(group)
-        for labeler in grading.labelers:
+    for subset in subsets(context):
+        for labeler in subset.grading.labelers:
             view = subset.view(labeler, detectors=subset.detectors)
             ranked = list(_aurocs(view, subset.detectors))
             places = view.measure(ranked, partial(_places, ranked))
             for detector in subset.detectors:
                 place, notes = places.get(detector, (Estimate(), ["undefined: it has no AUROC"]))
                 notes = [*notes, *subset.unscored(detector)]
-                yield row(
-                    "rank", place, group, notes, "questions", detector=detector, labeler=labeler
-                )
+                keys = {"detector": detector, "labeler": labeler}
+                yield row("rank", place, subset.group, notes, "questions", **keys)
 
 
 @declare(
@@ -116,13 +104,9 @@ def detector_ranks(context: Context) -> Iterator[Row]:
 )
 def rank_correlation(context: Context) -> Iterator[Row]:
     """How alike two labelers order the detectors."""
-    grading = Grading(context)
-    pairs = _labeler_pairs(grading)
-    for group in by_system_and_dataset(context):
-        subset = grading.of(group)
-        views = {name: subset.view(name, detectors=subset.detectors) for name in grading.labelers}
-        found = {name: _values(view) for name, view in views.items()}
-        for first, second in pairs:
+    for subset in subsets(context):
+        found = {name: _values(subset, name) for name in subset.grading.labelers}
+        for first, second in _labeler_pairs(subset.grading):
             (a, of_a), (b, of_b) = found[first], found[second]
             both = np.array([(a[name], b[name]) for name in a if name in b]).reshape(-1, 2)
             defined = len(both) >= 3 and bool(np.ptp(both, axis=0).all())
@@ -132,14 +116,13 @@ def rank_correlation(context: Context) -> Iterator[Row]:
             for metric, statistic in (("spearman", spearmanr), ("kendall", kendalltau)):
                 value = Estimate(statistic(*both.T).statistic if defined else nan)
                 keys: Row = {"labeler": second, "baseline": first, "detectors": len(both)}
-                yield row(metric, value, group, notes, **keys)
+                yield row(metric, value, subset.group, notes, **keys)
 
 
-@declare(
+@declare_scored(
     "Few-shot beside zero-shot",
     keys=("baseline", "group", "detector", "labeler"),
     columns=["shots"],
-    needs=[needs.GRADED_SCORES],
 )
 def detector_shots(context: Context) -> Iterator[Row]:
     """A model's few-shot system beside its zero-shot one, on the questions that both answered."""
@@ -160,6 +143,10 @@ def detector_shots(context: Context) -> Iterator[Row]:
         keys = {"baseline": zero.name, "shots": known[few.name].shots}
         metrics = ("auroc_zero_shot", "auroc_few_shot", "difference")
         yield from detector_rows(subset, metrics, partial(_shots, few), **keys)
+
+
+def subsets(context: Context) -> Iterator[Subset]:
+    return map(Grading(context).of, by_system_and_dataset(context))
 
 
 def detector_rows(
@@ -247,10 +234,11 @@ def _aurocs(view: View, names: Sequence[str]) -> dict[str, Linear]:
     return found
 
 
-def _values(view: View) -> tuple[dict[str, float], list[str]]:
+def _values(subset: Subset, labeler: str) -> tuple[dict[str, float], list[str]]:
+    view = subset.view(labeler, detectors=subset.detectors)
     if view.withheld:
         return {}, [view.withheld]
-    return {name: each.value for name, each in _aurocs(view, view.subset.detectors).items()}, []
+    return {name: each.value for name, each in _aurocs(view, subset.detectors).items()}, []
 
 
 def _places(names: Sequence[str], view: View) -> dict[str, Estimate]:

@@ -15,9 +15,9 @@ from analysis.estimators.ranking import CHANCE, Ranking, dense_ranks, pearson, s
 from analysis.groups import Group, length_bands
 from analysis.phrases import leaves_out
 from analysis.tables import needs
-from analysis.tables.detectors.evaluation import detector_rows
-from analysis.tables.groups import by_system, by_system_and_dataset
-from analysis.tables.needs import Unavailable
+from analysis.tables.detectors.evaluation import declare_scored, detector_rows, subsets
+from analysis.tables.groups import by_system
+from analysis.tables.needs import Need, Unavailable
 from analysis.tables.rows import Row, row, view_rows
 from analysis.tables.table import declare
 from analysis.views import Grading, Subset, View, gaps
@@ -28,24 +28,26 @@ BASELINES = (TOKENS, "mean_len", "std_len", "len_words")
 _BANDS = 10
 """Within thirds, length alone would still rank the answers well."""
 _WITHIN = ("auroc", "auroc_within", "difference")
+_LENGTH = Need(
+    lambda context: context.data.detectors.keys() & BASELINES,
+    "needs a length baseline: `labelaudit score STUDY --detectors len`",
+)
+_RIVAL = Need(
+    lambda context: context.data.detectors.keys() - BASELINES,
+    "needs a detector that is not a length",
+)
 
 
 @declare(
     "Does it beat length?",
     keys=("labeler", "baseline", "detector"),
     columns=["beats_length"],
-    needs=[needs.GRADED_SCORES],
+    needs=[needs.GRADED_SCORES, _LENGTH, _RIVAL],
 )
 def length_baseline(context: Context) -> Iterator[Row]:
     """Each detector's AUROC less that of the best length baseline, on the same answers."""
-    grading = Grading(context)
-    if not any(name in context.data.detectors for name in BASELINES):
-        raise Unavailable("needs a length baseline: `labelaudit score STUDY --detectors len`")
-    if all(name in BASELINES for name in context.data.detectors):
-        raise Unavailable("needs a detector that is not a length")
-    for group in by_system_and_dataset(context):
-        subset = grading.of(group)
-        for labeler in grading.labelers:
+    for subset in subsets(context):
+        for labeler in subset.grading.labelers:
             best, backwards = _best_baseline(subset, labeler)
             for detector in (name for name in subset.detectors if name not in BASELINES):
                 lead, notes = Estimate(), ["undefined: no length baseline has an AUROC here"]
@@ -56,21 +58,14 @@ def length_baseline(context: Context) -> Iterator[Row]:
                     notes += [*subset.unscored(detector), *subset.unscored(best)]
                     if backwards:
                         notes.append(f"{best} is reversed, as shorter answers are worse")
-                keys = {"detector": detector, "labeler": labeler, "baseline": best}
-                beats = None if np.isnan(lead.low) else lead.low > 1e-12
-                yield row("difference", lead, group, notes, "questions", **keys, beats_length=beats)
+                keys: Row = {"detector": detector, "labeler": labeler, "baseline": best}
+                keys["beats_length"] = None if np.isnan(lead.low) else lead.low > 1e-12
+                yield row("difference", lead, subset.group, notes, "questions", **keys)
 
 
-@declare(
-    "Detectors against length",
-    keys=("unit", "detector"),
-    needs=[needs.GRADED_SCORES],
-    uses_labels=False,
-)
+@declare_scored("Detectors against length", keys=("unit", "detector"), uses_labels=False)
 def length_correlation(context: Context) -> Iterator[Row]:
-    grading = Grading(context)
-    for group in by_system_and_dataset(context):
-        subset = grading.of(group)
+    for subset in subsets(context):
         lengths, unit = _lengths(subset)
         ranks = dense_ranks(lengths[subset.rows])
         for detector in subset.detectors:
@@ -79,17 +74,10 @@ def length_correlation(context: Context) -> Iterator[Row]:
             yield from view_rows(subset.view(), ("pearson", "spearman"), figure, notes, **keys)
 
 
-@declare(
-    "AUROC within length bands",
-    keys=("detector", "labeler"),
-    columns=["bands"],
-    needs=[needs.GRADED_SCORES],
-)
+@declare_scored("AUROC within length bands", keys=("detector", "labeler"), columns=["bands"])
 def within_length(context: Context) -> Iterator[Row]:
     """AUROC over all pairs, beside that over the pairs of answers in one length band."""
-    grading = Grading(context)
-    for group in by_system_and_dataset(context):
-        subset = grading.of(group)
+    for subset in subsets(context):
         bands = _bands(subset)
         blocks = np.zeros(len(subset.members), dtype=np.int64)
         for number, band in enumerate(bands):
@@ -98,12 +86,7 @@ def within_length(context: Context) -> Iterator[Row]:
         yield from detector_rows(subset, _WITHIN, figure, bands=max(len(bands), 1))
 
 
-@declare(
-    "AUROC in each length band",
-    keys=("detector", "labeler"),
-    across="labeler",
-    needs=[needs.GRADED_SCORES],
-)
+@declare_scored("AUROC in each length band", keys=("detector", "labeler"), across="labeler")
 def length_band_aurocs(context: Context) -> Iterator[Row]:
     """AUROC in each length band on its own."""
     grading = Grading(context)
