@@ -1,10 +1,4 @@
-"""The annotation round: Label Studio, sheets and label files. `annotate.sampling` draws the sample.
-
-up(study)                  # three logins
-pull(study)                # as often as you like
-progress(study)            # needs no server
-down(study)
-"""
+"""The annotation round: Label Studio, sheets and label files. docs/annotating.md shows its use."""
 
 from annotate.files.importing import ImportedLabels, import_labels
 from annotate.files.reading import LabelLayout

@@ -53,10 +53,8 @@ def replay(
         file = read_label_file(study, Path(labels), layout or LabelLayout(), source)
         given, sources, stated = file.labels, file.sources, file.roles
         if file.unusable:
-            first = file.unusable[0].reason
-            log.warning(
-                "%s: left out %d labels, the first %s.", file.name, len(file.unusable), first
-            )
+            count, first = len(file.unusable), file.unusable[0].reason
+            log.warning(f"{file.name}: left out {count} labels, the first {first}.")
     else:
         given, stated = list(labels), {}
         sources = {label.annotator: source for label in given} if source else {}

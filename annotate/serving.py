@@ -70,7 +70,7 @@ def connect(
         if address.is_exposed:
             log.warning("%s is not encrypted, so the token travels in the clear.", address.url)
         with closing(OwnServer(address, token.strip())) as server:
-            server.client.users()  # A wrong address or token fails here, with nothing changed.
+            server.users()  # A wrong address or token fails here, with nothing changed.
         if not (joining or team.people(study)):
             raise UserError(
                 "Name the annotators by their accounts on that server, with "
@@ -132,9 +132,8 @@ def _explain_absence(study: Study) -> None:
     reason = managed.why_not_running(study)
     if (managed.data_folder(study) / process.PID_FILE).exists():
         log.warning(
-            "%s No process was ended. To fetch labels given since the last pull, run "
-            "`labelaudit annotate up %s`.",
-            *(reason, study.folder),
+            f"{reason} No process was ended. To fetch labels given since the last pull, run "
+            f"`labelaudit annotate up {study.folder}`."
         )
     else:
         log.info(reason)

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass, replace
 
 from annotate import team
-from annotate.label_studio.projects import had_project
+from annotate.label_studio.projects import project_holders
 from annotate.label_studio.pulling import pull_from
 from annotate.label_studio.pushing import Login, push_to
 from annotate.server.access import LOCK, has_server, open_server, uses_own_server
@@ -117,7 +117,7 @@ def _enrol(study: Study, member: Member) -> list[Login]:
 
 
 def _retire(study: Study, member: Member) -> None:
-    if had_project(study, member):  # Their last labels and their password are on the server.
+    if member in project_holders(study):  # Their last labels and their password are on the server.
         with open_server(study) as server:
             if isinstance(server, ManagedServer):
                 server.account(member, reset=True)

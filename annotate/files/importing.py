@@ -7,7 +7,7 @@ import re
 import shlex
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -15,8 +15,9 @@ from annotate import team
 from annotate.files.reading import LabelLayout, LabelRecord, read_records
 from annotate.label_studio import annotations
 from annotate.label_studio.annotations import Unusable
-from annotate.label_studio.projects import account_owners, had_project
+from annotate.label_studio.projects import account_owners, project_holders
 from annotate.label_studio.screen import answers_by_item, task_data
+from annotate.sampling import declare_sample
 from study import Annotator, Label, Study, UserError, files
 from study.records import ROLES, SOURCES, Role, Source
 
@@ -76,8 +77,6 @@ def import_labels(
             added += _add(study, file, again)
             aside += annotations.keep_aside(study, file.name, file.unusable)
         if drawn:
-            from annotate.sampling import declare_sample
-
             declare_sample(study, drawn, judge=judge)
     return ImportedLabels(
         sum(len(file.labels) for file in read), added, aside, [*annotators.values()]
@@ -129,7 +128,7 @@ def read_label_file(
             f"No label in {path.name} can be used: {first_problem}. Check that the file belongs to "
             "this study; --column id=COLUMN names the ids, and --map explains other choices."
         )
-    labels = [Label(*key, *astuple(record.reading)[:4]) for key, record in latest.items()]
+    labels = [record.reading.as_label(*key) for key, record in latest.items()]
     # By meaning, not by bytes: saving a file again changes nothing, and a corrected --map does.
     origin = _digest(sorted([x.answer_id, x.annotator, str(x.label), x.note or ""] for x in labels))
     return LabelFile(
@@ -221,7 +220,7 @@ def _stated(
 
 def _register(study: Study, name: str, source: Source, role: Role | None) -> Annotator:
     member, stored = team.members(study).get(name), study.labels.annotators().get(name)
-    if member and source != "human" and not (stored or had_project(study, member)):
+    if member and source != "human" and not (stored or member in project_holders(study)):
         # Their sheet was filled in by a stand-in, so this name is no person's from now on.
         member = replace(member, source=source, replayed=True)
         team.save(study, member)
@@ -241,9 +240,7 @@ def _register(study: Study, name: str, source: Source, role: Role | None) -> Ann
 def _add(study: Study, file: LabelFile, again: bool) -> int:
     def standing() -> dict[tuple[str, str], str]:
         rows = study.labels.current().fillna({"label": "skip"})
-        return dict(
-            zip(zip(rows["id"], rows["annotator"], strict=True), rows["label"], strict=True)
-        )
+        return {(row.id, row.annotator): row.label for row in rows.itertuples()}
 
     def differing(state: Mapping[tuple[str, str], str]) -> list[tuple[str, str]]:
         given = {(x.answer_id, x.annotator): "skip" if x.skipped else x.label for x in file.labels}
@@ -256,9 +253,8 @@ def _add(study: Study, file: LabelFile, again: bool) -> int:
         log.warning("%s changes %d earlier labels. The history keeps both.", file.name, changed)
     if stale:
         log.warning(
-            "%s was imported before, and %d of its labels have been changed since. The later ones "
-            "stand; --again brings back the file's.",
-            *(file.name, len(stale)),
+            f"{file.name} was imported before, and {len(stale)} of its labels have been changed "
+            "since. The later ones stand; --again brings back the file's."
         )
     return added
 

@@ -131,8 +131,8 @@ def _annotator_columns(
         )
     if ignored := [column for column in candidates if column not in chosen]:
         log.warning(
-            "%s: took %s as annotators, and left out %s. --annotators says otherwise.",
-            *(table.name, files.listed(chosen), files.listed(ignored)),
+            f"{table.name}: took {files.listed(chosen)} as annotators, and left out "
+            f"{files.listed(ignored)}. --annotators says otherwise."
         )
     return chosen
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from study import Grade, Study
+from study import Grade, Label, Study
 from study.files import CellError, CellValue
 
+log = logging.getLogger("labelaudit")
 WRONG_ACCOUNT = "made by another account"
 EDITED_BY_ANOTHER = "edited by another account"
 CHANGED_TEXT = "given on a task whose text was changed"
@@ -28,6 +29,11 @@ class Reading:
     note: str | None = None
     seconds: float | None = None
     problem: str | None = None
+
+    def as_label(self, answer_id: str, annotator: str, origin: str | None = None) -> Label:
+        return Label(
+            answer_id, annotator, self.label, self.skipped, self.note, self.seconds, origin
+        )
 
 
 @dataclass(frozen=True)
@@ -89,9 +95,9 @@ def keep_aside(study: Study, where: str, unusable: Iterable[Unusable]) -> int:
         if study.labels.set_aside(each.origin, each.reason, each.content)
     )
     for reason, count in new.items():
-        logging.getLogger("labelaudit").warning(
-            "%s: set aside %d %s %s. `labelaudit export %s set-aside` shows them.",
-            *(where, count, "label" if count == 1 else "labels", reason, study.folder),
+        log.warning(
+            f"{where}: set aside {count} {'label' if count == 1 else 'labels'} {reason}. "
+            f"`labelaudit export {study.folder} set-aside` shows them."
         )
     return new.total()
 

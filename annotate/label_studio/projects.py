@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from annotate.label_studio.screen import label_config
 from annotate.server.client import Account, Json, ServerError
-from annotate.team import Member
+from annotate.team import Member, members
 from study import Study
 
+log = logging.getLogger("labelaudit")
 _TOPIC = "annotate.projects"
 _SETTINGS = {
     "description": "Your labelling queue. Press Label All Tasks, and leave the settings alone.",
@@ -53,8 +54,10 @@ def create_project(study: Study, member: Member, account: Account) -> Project:
     return _remembered(study, Project(member, account, account.client.create_project(settings)))
 
 
-def had_project(study: Study, member: Member) -> bool:
-    return study.notes.get(_TOPIC, member.name) is not None
+def project_holders(study: Study) -> list[Member]:
+    """The members who have, or once had, a project."""
+    known = study.notes.all(_TOPIC)
+    return [member for member in members(study).values() if member.name in known]
 
 
 def account_owners(study: Study) -> dict[str, list[str]]:
@@ -74,9 +77,7 @@ def restore_settings(study: Study, project: Project) -> None:
     try:
         project.account.client.update_project(project.id, changed)
     except ServerError as error:
-        logging.getLogger("labelaudit").warning(
-            "The settings of %s's project could not be updated. %s", project.member.name, error
-        )
+        log.warning(f"The settings of {project.member.name}'s project were not updated. {error}")
 
 
 def _remembered(study: Study, project: Project) -> Project:

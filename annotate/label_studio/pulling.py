@@ -4,10 +4,9 @@ import logging
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
 
-from annotate import team
 from annotate.label_studio import annotations
 from annotate.label_studio.annotations import Reading, Unusable
-from annotate.label_studio.projects import Project, find_project, had_project
+from annotate.label_studio.projects import Project, find_project, project_holders
 from annotate.label_studio.screen import answers_by_item, task_data
 from annotate.server.access import LOCK, Server, open_server
 from annotate.server.client import Json
@@ -51,7 +50,7 @@ def pull(study: Study) -> Pulled:
 
 def pull_if_possible(study: Study) -> None:
     """Pull for the sake of fresh figures, and only warn if the server or the study is not free."""
-    if not any(had_project(study, member) for member in team.members(study).values()):
+    if not project_holders(study):
         return
     try:
         pull(study)
@@ -62,16 +61,13 @@ def pull_if_possible(study: Study) -> None:
 def pull_from(study: Study, server: Server) -> Pulled:
     """As `pull`, for a caller that holds the lock."""
     total = Pulled()
-    for member in team.members(study).values():
-        if not had_project(study, member):
-            continue
+    for member in project_holders(study):
         if project := find_project(study, member, server.account(member)):
             total += store(study, project, read_tasks(study, project))
         elif member.active and not member.replayed:
             log.warning(
-                "%s's project is no longer on the server. The labels pulled so far are safe, and "
-                "`labelaudit annotate push %s` restores the rest of the queue.",
-                *(member.name, study.folder),
+                f"{member.name}'s project is no longer on the server. The labels pulled so far are "
+                f"safe, and `labelaudit annotate push {study.folder}` restores the rest."
             )
     return total
 
@@ -81,17 +77,11 @@ def read_tasks(study: Study, project: Project) -> list[Task]:
     exported = sorted(project.account.client.export(project.id), key=lambda task: task["id"])
     known = answers_by_item(study)
     ids = [known.get(str(task["data"].get("item_id"))) for task in exported]
-    expected = task_data(study, filter(None, ids))
-    return [
-        Task(
-            task["id"],
-            answer_id,
-            answer_id is not None and task["data"] == expected[answer_id],
-            task["data"],
-            task["annotations"],
-        )
-        for task, answer_id in zip(exported, ids, strict=True)
-    ]
+    expected, tasks = task_data(study, filter(None, ids)), []
+    for task, answer_id in zip(exported, ids, strict=True):
+        intact = answer_id is not None and task["data"] == expected[answer_id]
+        tasks.append(Task(task["id"], answer_id, intact, task["data"], task["annotations"]))
+    return tasks
 
 
 def store(study: Study, project: Project, tasks: list[Task]) -> Pulled:
@@ -120,8 +110,7 @@ def store(study: Study, project: Project, tasks: list[Task]) -> Pulled:
     retracted = len(added) - len(given) - skipped
     if retracted:
         log.warning(
-            "%s deleted %d on the server. The history keeps what no longer counts.",
-            *(name, retracted),
+            f"{name} deleted {retracted} on the server. The history keeps what no longer counts."
         )
     return Pulled(len(given) - edited, edited, skipped, retracted, aside)
 
@@ -130,22 +119,17 @@ def _sort_out(
     project: Project, tasks: Iterable[Task], stored: set[str]
 ) -> tuple[dict[str, Label], list[Unusable]]:
     """The latest usable annotation of each answer, and the unusable ones."""
-    every = [(task, annotation) for task in tasks for annotation in task.annotations]
+    every = [(task, each) for task in tasks for each in task.annotations]
     every.sort(key=lambda pair: (annotations.as_moment(pair[1]["updated_at"]), pair[1]["id"]))
-    latest, unusable, key = {}, [], project.key
-    for task, annotation in every:
-        origin = f"label-studio {key} {task.id} {annotation['id']} {annotation['updated_at']}"
-        said = read_for(project, task, annotation)
+    latest, unusable, key, name = {}, [], project.key, project.member.name
+    for task, each in every:
+        origin = f"label-studio {key} {task.id} {each['id']} {each['updated_at']}"
+        said = read_for(project, task, each)
         if task.answer_id and not said.problem:
-            whose = (task.answer_id, project.member.name)
-            latest[task.answer_id] = Label(
-                *whose, said.label, said.skipped, said.note, said.seconds, origin
-            )
+            latest[task.answer_id] = said.as_label(task.answer_id, name, origin)
         elif origin not in stored:  # A label stays good if its task is changed afterwards.
-            content = {"annotator": project.member.name, "id": task.answer_id, "task": task.data}
-            unusable.append(
-                Unusable(origin, str(said.problem), content | {"annotation": annotation})
-            )
+            content = {"annotator": name, "id": task.answer_id, "task": task.data}
+            unusable.append(Unusable(origin, str(said.problem), content | {"annotation": each}))
     return latest, unusable
 
 

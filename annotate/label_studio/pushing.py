@@ -11,7 +11,7 @@ from annotate.label_studio import screen
 from annotate.label_studio.projects import Project, create_project, find_project, restore_settings
 from annotate.label_studio.pulling import Task, read_for, read_tasks, store
 from annotate.server.access import LOCK, Server, open_server
-from annotate.server.client import Client, Json
+from annotate.server.client import Client
 from annotate.team import Member, Queues
 from study import Study, UserError
 
@@ -56,9 +56,8 @@ def push_to(study: Study, server: Server, members: Iterable[Member]) -> list[Log
         account = server.account(member)
         if account.user is None:
             log.warning(
-                "%s has no account on %s yet. Send them its invitation link, from the "
-                "Organization page.",
-                *(account.email, server.address.link),
+                f"{account.email} has no account on {server.address.link} yet. Send them its "
+                "invitation link, from the Organization page."
             )
         tasks: list[Task] = []
         if project := find_project(study, member, account):
@@ -144,11 +143,8 @@ def _is_workable(project: Project, task: Task) -> bool:
 
 def _delete(client: Client, task: Task) -> bool:
     """Delete a task, unless someone has worked on it since we read it."""
-
-    def versions(annotations: list[Json]) -> set[tuple[int, str]]:
-        return {(annotation["id"], annotation["updated_at"]) for annotation in annotations}
-
-    if versions(client.annotations(task.id)) != versions(task.annotations):
+    now = {(each["id"], each["updated_at"]) for each in client.annotations(task.id)}
+    if now != {(each["id"], each["updated_at"]) for each in task.annotations}:
         return False
     client.delete_task(task.id)
     return True

@@ -10,36 +10,7 @@ from markdown_it import MarkdownIt
 
 from study import Study, UserError
 
-# A task's texts go in `Text` tags only, which show markup as typed.
-_FORM = """\
-<View style="max-width: 52em">
-  <Style>
-    .box { padding: .6em .9em; margin-bottom: .6em; border-left: 4px solid #8888 }
-    .judged { border-left-color: #4c5fd5; background: #4c5fd514 }
-    .guidelines { margin-top: 1.5em }
-    .guidelines p, .guidelines ul, .guidelines table { margin-bottom: .7em }
-    .guidelines td, .guidelines th { padding: .2em .6em; border: 1px solid #8885 }
-  </Style>
-  <Header value="Question" size="5"/>
-  <View className="box"><Text name="question" value="$question"/></View>
-  <Header value="References (any one is enough)" size="5"/>
-  <View className="box"><Text name="references" value="$references"/></View>
-  <Header value="Answer" size="5"/>
-  <View className="box judged"><Text name="answer" value="$answer"/></View>
-  <Choices name="label" toName="answer" choice="single-radio" showInline="true" required="true"
-           requiredMessage="Choose a label with 1, 2 or 3, or skip this answer.">
-    <Choice value="correct" hotkey="1" hint="It answers the question, in any wording"/>
-    <Choice value="incorrect" hotkey="2" hint="Wrong, or too vague to use"/>
-    <Choice value="refuse" hotkey="3" hint="It declines, and offers no answer"/>
-  </Choices>
-  <TextArea name="note" toName="answer" placeholder="Note (optional), then Enter" rows="1"
-            maxSubmissions="1" editable="true"/>
-  <View className="guidelines">
-    <Header value="Guidelines" size="5"/>
-    <HyperText name="guidelines" inline="true" selectionEnabled="false" value=GUIDELINES/>
-  </View>
-</View>
-"""
+_FILES = resources.files("annotate.label_studio")
 
 
 def item_id(study: Study, answer_id: str) -> str:
@@ -73,7 +44,7 @@ def _storable(text: str) -> str:
 def guidelines(study: Study) -> str:
     """The study's guidelines, in Markdown."""
     own = study.notes.get("annotate", "guidelines")
-    return str(own or resources.files(__package__).joinpath("guidelines.md").read_text("utf-8"))
+    return str(own or _FILES.joinpath("guidelines.md").read_text("utf-8"))
 
 
 def read_guidelines(path: Path | None) -> str | None:
@@ -96,8 +67,8 @@ def set_guidelines(study: Study, text: str | None) -> None:
 
 
 def label_config(study: Study) -> str:
-    """The labelling form, with the study's guidelines below it."""
+    """The form and the guidelines. Texts go in `Text` tags only, which show markup as typed."""
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
     # Label Studio would read $name as a field of the task.
     html = markdown.render(guidelines(study)).replace("$", "&#36;")
-    return _FORM.replace("GUIDELINES", quoteattr(html))
+    return _FILES.joinpath("form.xml").read_text("utf-8").replace("GUIDELINES", quoteattr(html))

@@ -108,15 +108,10 @@ def _build(environment: Environment) -> None:
     # System certificates, because an institution's proxy is unknown to uv's bundled ones.
     outer = {"UV_NATIVE_TLS": "1", **os.environ}
     venv = str(environment.folder / "venv")
-    _run(
-        [uv, "venv", "--no-project", "--clear", "--python", sys.executable, venv],
-        "be installed",
-        outer,
-    )
-    package = f"label-studio=={VERSION}"
-    _run(
-        [uv, "pip", "install", "--python", str(environment.python), package], "be installed", outer
-    )
+    create = [uv, "venv", "--no-project", "--clear", "--python", sys.executable, venv]
+    fill = [uv, "pip", "install", "--python", str(environment.python), f"label-studio=={VERSION}"]
+    for command in (create, fill):
+        _run(command, "be installed", outer)
     log.info("Preparing Label Studio's database.")
     with tempfile.TemporaryDirectory(dir=environment.folder) as scratch:
         # Only the database is kept. It has no users, and each study makes its own signing key.

@@ -10,13 +10,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from annotate.server import environment, process
-from annotate.server.address import (
-    EVERYWHERE,
-    Address,
-    checked_url,
-    load_address,
-    save_address,
-)
+from annotate.server.address import EVERYWHERE, Address, checked_url, load_address, save_address
 from annotate.server.client import Account, Client, Json, ServerError, connection, unreachable
 from annotate.server.credentials import Credentials, random_secret
 from annotate.team import Member
@@ -108,23 +102,24 @@ class ManagedServer:
 def start(study: Study, host: str | None, port: int | None, public_url: str | None) -> None:
     """Have the server running. Whatever is None stays as it last was."""
     data, before = data_folder(study), load_address(study) or Address()
-    if public_url:
-        public_url = checked_url(public_url, "--public-url")
     host = host or before.host
+    if public_url is None:
+        public_url = before.public_url
+    elif public_url:
+        public_url = checked_url(public_url, "--public-url")
     spare = process.free_port(host)  # Also rejects a wrong host before anything is stopped.
-    address = Address(
-        host,
-        port or before.port or spare,
-        before.public_url if public_url is None else public_url,
-    )
+    address = Address(host, port or before.port or spare, public_url)
     credentials, running = Credentials(study.folder), is_running(study)
-    if not (running and address.port == before.port):
-        _require_free(study, address)
+    ours = running and address.port == before.port
+    if not (ours or process.free_port(host, address.port)):
+        raise UserError(
+            f"Port {address.port} is busy: another program is listening on it. Stop that program, "
+            f"or choose another port with `labelaudit annotate up {study.folder} --port N`."
+        )
     if address.is_exposed:
         log.warning(
-            "%s is not encrypted, so passwords cross the network in the clear. Put it behind "
-            "TLS, as docs/annotating.md shows.",
-            address.link,
+            f"{address.link} is not encrypted, so passwords cross the network in the clear. Put it "
+            "behind TLS, as docs/annotating.md shows."
         )
     with closing(ManagedServer(study, address)) as server:
         whole = credentials.get("control") and (data / environment.DATABASE).exists()
@@ -146,14 +141,6 @@ def start(study: Study, host: str | None, port: int | None, public_url: str | No
             environment.variables(data, key, str(address.port), **_reachable_as(address)),
             data,
             server.answers,
-        )
-
-
-def _require_free(study: Study, address: Address) -> None:
-    if not process.is_free(address.host, address.port):
-        raise UserError(
-            f"Port {address.port} is busy: another program is listening on it. Stop that program, "
-            f"or choose another port with `labelaudit annotate up {study.folder} --port N`."
         )
 
 

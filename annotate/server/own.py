@@ -1,7 +1,7 @@
 """The user's own Label Studio, reached with their token. Annotators bring their own accounts."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache
 
 from annotate.server.address import Address
 from annotate.server.client import Account, Client, connection
@@ -23,18 +23,15 @@ class OwnServer:
             )
         self.address = address
         self.http = connection(address.url, local=False)
-        self.client = Client(self.http, token, _FIX)
+        self._client = Client(self.http, token, _FIX)
+        self.users = cache(self._client.users)
 
     def account(self, member: Member) -> Account:
         email = member.email or ""
-        return Account(self.client, self._users.get(email), email)
+        return Account(self._client, self.users().get(email), email)
 
     def close(self) -> None:
         self.http.close()
-
-    @cached_property
-    def _users(self) -> dict[str, int]:
-        return self.client.users()
 
 
 def require_emails(team: Iterable[Member]) -> None:

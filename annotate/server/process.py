@@ -28,24 +28,15 @@ def find(data: Path) -> psutil.Process | None:
         return None
 
 
-def is_free(host: str, port: int) -> bool:
-    return _probe(host, port) is not None
-
-
-def free_port(host: str) -> int:
-    """Any unused port. The system picks it, so two studies starting at once do not collide."""
-    return _probe(host, 0) or 0
-
-
-def _probe(host: str, port: int) -> int | None:
-    """The port that listening gave, or None if it is busy."""
+def free_port(host: str, port: int = 0) -> int:
+    """`port` if it is free, and else 0. For 0 the system picks, so two studies never collide."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         with socket.create_server((host, port), family=family) as probe:
             return int(probe.getsockname()[1])
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            return None
+            return 0
         raise UserError(
             f"Cannot listen on {host}: {error.strerror}. Give --host an address of this machine "
             "(0.0.0.0 for all of them) and --port a number from 1024 to 65535."

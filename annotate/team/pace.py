@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from annotate.team.queues import Queues
-from annotate.team.roster import members
-from study import Study
+from annotate.team.roster import Member, members
+from study import Annotator, Study
 from study.records import Role, Source, word_count
 
 # Nobody reads a question and its answer and decides in less than this.
@@ -38,37 +38,31 @@ class Progress:
 def progress(study: Study) -> list[Progress]:
     """One row for each member of the team and each annotator whose labels were imported."""
     queues, team = Queues(study), members(study)
-    annotators = {name: member.annotator for name, member in team.items()}
-    rows = []
-    for name, annotator in (annotators | study.labels.annotators()).items():
-        theirs = queues.labels[queues.labels["annotator"] == name]
-        member = team.get(name)
-        if member and member.active:
-            queue = set(queues.assigned(member))
-            theirs = theirs[theirs["id"].isin(queue)]
-            total = len(queue)
-        else:
-            total = len(theirs)
-        given = theirs[theirs["label"].notna()]
-        timed = given[given["seconds"].notna()]
-        median = float(timed["seconds"].median()) if len(timed) else None
-        left = total - len(theirs)
-        rows.append(
-            Progress(
-                annotator=name,
-                source=annotator.source,
-                role=annotator.role,
-                active=member is None or member.active,
-                total=total,
-                done=len(given),
-                skipped=len(theirs) - len(given),
-                left=left,
-                median_seconds=median,
-                seconds_left=None if median is None else median * left,
-                too_fast=_is_too_fast(study, timed),
-            )
-        )
-    return rows
+    annotators = {name: each.annotator for name, each in team.items()} | study.labels.annotators()
+    return [_progress(study, queues, each, team.get(name)) for name, each in annotators.items()]
+
+
+def _progress(study: Study, queues: Queues, who: Annotator, member: Member | None) -> Progress:
+    theirs = queues.labels[queues.labels["annotator"] == who.name]
+    queue = queues.assigned(member) if member and member.active else theirs["id"].tolist()
+    theirs = theirs[theirs["id"].isin(queue)]
+    given = theirs[theirs["label"].notna()]
+    timed = given[given["seconds"].notna()]
+    median = float(timed["seconds"].median()) if len(timed) else None
+    left = len(queue) - len(theirs)
+    return Progress(
+        annotator=who.name,
+        source=who.source,
+        role=who.role,
+        active=member is None or member.active,
+        total=len(queue),
+        done=len(given),
+        skipped=len(theirs) - len(given),
+        left=left,
+        median_seconds=median,
+        seconds_left=None if median is None else median * left,
+        too_fast=_is_too_fast(study, timed),
+    )
 
 
 def _is_too_fast(study: Study, timed: pd.DataFrame) -> bool:

@@ -11,12 +11,7 @@ import typer
 
 from labelaudit.cli import annotate_files, annotate_team
 from labelaudit.cli.console import StudyPath, next_step, opened, say, say_table
-from labelaudit.cli.options import (
-    AnnotatorsOption,
-    FormatOption,
-    GuidelinesOption,
-    split,
-)
+from labelaudit.cli.options import AnnotatorsOption, FormatOption, GuidelinesOption, split
 
 if TYPE_CHECKING:
     from annotate import Login, Progress, Pulled
@@ -173,7 +168,7 @@ def _show_round(path: Path, logins: list["Login"], *, sampled: bool) -> None:
 def _show_progress(rows: list["Progress"]) -> None:
     lines = [("annotator", "done", "skipped", "left", "median s", "time left", "")]
     for row in rows:
-        remarks = [word for word in (row.source, row.role) if word not in ("human", "annotator")]
+        remarks: list[str] = [x for x in (row.source, row.role) if x not in ("human", "annotator")]
         if not row.active:
             remarks.append("off the team")
         if row.too_fast:
