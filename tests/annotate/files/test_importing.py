@@ -160,6 +160,8 @@ def test_exported_labels_import_back(study, load, cli, tmp_path):
 
 def test_the_three_export_formats_agree(cli, data_dir, tmp_path):
     folder = data_dir / "label-studio-exports"
+    if not folder.is_dir():
+        pytest.skip("LABELAUDIT_DATA has no label-studio-exports (see CONTRIBUTING.md)")
     rows = csv.DictReader(io.StringIO((folder / "export.csv").read_text()))
     rows = sorted((row for row in rows if row["label"]), key=lambda row: row["updated_at"])
     expected = {(row["annotator"], row["item_id"]): row["label"] for row in rows}
