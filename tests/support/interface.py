@@ -136,7 +136,7 @@ def _parameters(function):
 def outputs(scratch):
     """The keys of every JSON output, and the columns of every export."""
     found, census = {}, _census(scratch / "census")
-    for name in ("format-1", "format-1-estimates"):
+    for name in ("format-1", "format-1-experiments", "format-1-estimates"):
         folder = shutil.copytree(FIXTURES / name, scratch / name)
         found |= _keys(f"report of {name}", "report", folder, "--tables", "all")
     found |= _keys("report of a census", "report", census, "--tables", "all")

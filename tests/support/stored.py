@@ -22,7 +22,9 @@ def contents(folder):
     }
     found["generations"] = {
         "text": [each.text for each in generations],
-        "logprob": [float(each.logprobs.sum()) for each in generations],
+        "logprob": [
+            0 if each.logprobs is None else float(each.logprobs.sum()) for each in generations
+        ],
         "gram": [
             0 if each.token_gram is None else float(each.token_gram.trace()) for each in generations
         ],
