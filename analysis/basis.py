@@ -1,6 +1,7 @@
 """Which labels count, and which population they speak for."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -10,13 +11,24 @@ import pandas as pd
 from analysis.data import StudyData
 from analysis.estimators import Evidence
 from analysis.estimators.estimate import Codes, Ints, Mask
-from analysis.estimators.tally import SMALL_CELL
-from study.cells import Cell
+from study import Design
 from study.consensus import NOT_ASKED, Refusals, encode, resolve
-from study.records import ROUGE, Source
+from study.design.cells import Cell, assign_flag_cells
+from study.design.frame import Frame
+from study.records import Source
 
 Kind = Literal["none", "sample", "census", "unstated"]
 """No labels that count; labels on a sample; on every answer; or on answers picked somehow."""
+
+
+def evidence_of(frame: Frame, rows: Ints, answers: int) -> Evidence:
+    """A frame's strata over a study of so many answers, with `rows` looked at."""
+    cells, groups = np.full(answers, -1), None
+    cells[frame.rows] = frame.cells
+    if frame.groups is not None:
+        groups = np.zeros(answers, dtype=np.int64)
+        groups[frame.rows] = frame.groups
+    return Evidence(cells, rows, groups, np.array([cell.side for cell in frame.design.cells]))
 
 
 @dataclass(frozen=True)
@@ -30,9 +42,29 @@ class Basis:
     @cached_property
     def population(self) -> Mask:
         """The frozen frame, or before a draw, the answers that a draw would freeze."""
-        if self.data.design is None:
-            return np.asarray(self.data.answers["in_frame"], dtype=bool)
-        return self.data.frame_cells >= 0
+        return self.drawn.cells >= 0
+
+    @property
+    def cells(self) -> Sequence[Cell]:
+        return (self.data.design or Design()).cells
+
+    @cached_property
+    def drawn(self) -> Evidence:
+        """The sample, labelled or not. Without one, the baseline alone cuts the population."""
+        data, rows = self.data, self.data.sample["row"].sort_values().to_numpy()
+        if data.frame is None:
+            baseline = data.verdicts.get(
+                Design().baseline or "", np.zeros(len(data.answers), np.int8)
+            )
+            cells = np.where(data.answers["in_frame"], assign_flag_cells(baseline, None), -1)
+            return Evidence(cells, rows, sides=np.array([cell.side for cell in self.cells]))
+        evidence = evidence_of(data.frame, rows, len(data.answers))
+        if data.frame.design.drawn == "uniform":
+            # A uniform draw may miss a cell by chance, and no later label will fill it.
+            evidence = replace(evidence, small_cell=1.0)
+        if data.frame.design.drawn != "two-arm":
+            evidence = replace(evidence, design_effect=evidence.clustering(data.questions))
+        return evidence
 
     @cached_property
     def labels(self) -> pd.DataFrame:
@@ -46,10 +78,17 @@ class Basis:
         return resolve(self.labels, self.refusals).set_index(self.labels["row"].unique())
 
     @cached_property
+    def outcomes(self) -> Codes:
+        """Each answer's consensus; NONE while it is open, and NOT_ASKED if nobody looked."""
+        codes = np.full(len(self.population), NOT_ASKED, dtype=np.int8)
+        codes[self.consensus.index.to_numpy(np.int64)] = encode(self.consensus["consensus"])
+        return codes
+
+    @cached_property
     def kind(self) -> Kind:
-        if not len(self.rows):
+        if not len(self.looked):
             return "none"
-        if self.data.design is not None:
+        if self.data.frame is not None:
             return "sample"
         return "census" if self.everything_labelled else "unstated"
 
@@ -58,60 +97,63 @@ class Basis:
         return len(self.consensus) == int(self.population.sum())
 
     @cached_property
-    def rows(self) -> Ints:
-        """The answers whose labels count: with a sample, only those in it."""
-        looked = np.sort(self.consensus.index.to_numpy(dtype=np.int64))
-        if self.data.design is None:
-            return looked
-        return np.intersect1d(looked, self.data.sample["row"])
+    def looked(self) -> Ints:
+        """The answers that anyone has looked at: with a sample, only those in it."""
+        looked = np.flatnonzero(self.outcomes != NOT_ASKED)
+        return looked if self.data.frame is None else np.intersect1d(looked, self.drawn.rows)
 
     @cached_property
     def evidence(self) -> Evidence:
-        design = self.data.design
-        if design is None:
-            return self._undesigned(self.rows)
-        by = design.by
-        return Evidence(
-            self.data.frame_cells,
-            self.rows,
-            self._outcomes(self.rows),
-            groups=None if by is None else pd.factorize(self.data.answers[by], sort=True)[0],
-            sample=self.data.sample["row"].to_numpy(),
-            # A uniform draw may miss a cell by chance, and no later label will fill it.
-            small_cell=1.0 if design.drawn == "uniform" else SMALL_CELL,
-        )
+        """The answers whose consensus counts, which are those with all their planned votes.
+
+        One that counted as soon as two votes agreed would be more often an easy one.
+        """
+        waiting = self.data.awaited.get(self.source or "human", self.looked[:0])
+        return replace(self.drawn, rows=np.setdiff1d(self.looked, waiting))
 
     @cached_property
     def census(self) -> Evidence | None:
         """The evidence of every label, where there is a sample and yet all are labelled."""
         if self.kind != "sample" or not self.everything_labelled:
             return None
-        return self._undesigned(np.flatnonzero(self.population))
+        return self.pooled(np.flatnonzero(self.population))
+
+    def pooled(self, rows: Ints) -> Evidence:
+        """The population as one cell, for answers that need no weights."""
+        cells = np.minimum(self.drawn.cells, 0)
+        return Evidence(cells, rows, design_effect=self.drawn.design_effect)
 
     @cached_property
     def raters(self) -> list[str]:
         """Those whose votes count, oldest first. An adjudicator rules and does not vote."""
-        return [name for name, votes in self._votes.items() if (votes[self.rows] >= 0).any()]
+        return [name for name, votes in self._votes.items() if (votes[self.looked] >= 0).any()]
 
-    @cached_property
-    def votes(self) -> Codes:
-        """Three-class codes, as `rows` x `raters`."""
-        columns = [self._votes[name][self.rows] for name in self.raters]
-        return np.array(columns, dtype=np.int8).reshape(len(columns), len(self.rows)).T
+    def votes(self, raters: Sequence[str], rows: Ints) -> Codes:
+        """Three-class codes, as rows x raters."""
+        columns = [self._votes[name][rows] for name in raters]
+        return np.array(columns, dtype=np.int8).reshape(len(raters), len(rows)).T
 
     @cached_property
     def tie_breakers(self) -> list[str]:
         """Raters who have that role, or whose labels show that they were called in for ties."""
-        if not self._votes:
-            return []
-        looked = self.consensus.index
-        votes = np.column_stack([column[looked] for column in self._votes.values()])
+        votes = self.votes(list(self._votes), self.consensus.index.to_numpy(np.int64))
         return [
             name
             for place, name in enumerate(self._votes)
             if name in self.raters
             and (self.data.annotators[name].role == "tie-breaker" or _breaks_ties(votes, place))
         ]
+
+    @cached_property
+    def provisional(self) -> int:
+        """How many consensus labels could be overturned by votes that other answers got."""
+        rows = self.evidence.rows
+        answered = self.votes(self.raters, rows) != NOT_ASKED
+        planned = answered[:, ~np.isin(self.raters, self.tie_breakers)].sum(axis=1).max(initial=0)
+        state = self.consensus.loc[rows]
+        weak = (2 * state["votes"] <= planned) | state["split"]
+        stands = state["consensus"].notna() & ~state["adjudicated"]
+        return int((weak & stands & (answered.sum(axis=1) < planned)).sum())
 
     @cached_property
     def _votes(self) -> dict[str, Codes]:
@@ -123,20 +165,12 @@ class Basis:
                 votes[name][given[name]["row"]] = encode(given[name]["label"])
         return votes
 
-    def _outcomes(self, rows: Ints) -> Codes:
-        return encode(self.consensus.loc[rows, "consensus"])
-
-    def _undesigned(self, rows: Ints) -> Evidence:
-        flagged = self.data.verdicts[ROUGE] > 0 if ROUGE in self.data.verdicts else False
-        cells = np.where(self.population, np.add(Cell.ROUGE_PASSES, flagged), -1)
-        return Evidence(cells, rows, self._outcomes(rows))
-
 
 def _breaks_ties(votes: Codes, rater: int) -> bool:
     """Whether a rater's answers are mostly, and far beyond chance, those that split the others."""
     others = np.delete(votes, rater, axis=1)
-    classes = sum((others == code).any(axis=1) * 1 for code in range(3))
-    split, agreed = classes > 1, (classes == 1) & ((others >= 0).sum(axis=1) > 1)
+    split = ((others >= 0) & (others != others.max(axis=1, initial=0, keepdims=True))).any(axis=1)
+    agreed = ~split & ((others >= 0).sum(axis=1) > 1)
     took = votes[:, rater] >= 0
     on_split, on_agreed = int(took[split].sum()), int(took[agreed].sum())
     return (

@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import nan
 
 import numpy as np
 
 from analysis.basis import Basis
 from analysis.data import StudyData
-from analysis.estimators import Estimator, Evidence
+from analysis.estimators import Column
 from analysis.estimators.abstention import Reward
-from analysis.estimators.estimate import Codes
+from analysis.estimators.estimate import Codes, Mask
 from analysis.groups import ALL, Group, subgroups
-from study import UserError
-from study.consensus import REFUSAL_POLICIES, Refusals, apply_policy, preferred_source
+from study import GRADES, Design, UserError
+from study.consensus import NOT_ASKED, REFUSAL_POLICIES, Refusals, apply_policy, preferred_source
+from study.design.frame import Frame
+from study.design.roles import default_judge
 from study.records import SOURCES, Source
 
 
@@ -60,14 +63,32 @@ class Context:
 
     @property
     def seed(self) -> int:
-        return self.data.design.seed if self.data.design else 0
+        return (self.data.design and self.data.design.seed) or 0
 
     @property
     def judge(self) -> str | None:
         """The primary judge: the sample's, or the one that a draw would take."""
-        if self.data.design and self.data.design.judge:
-            return self.data.design.judge
-        return next(iter(self.judges), None)
+        design = self.data.design
+        if design and design.judge in self.data.labelers:
+            return design.judge
+        return default_judge(self.data.labelers)
+
+    @property
+    def baseline(self) -> str | None:
+        """The labeler that the others are compared with."""
+        name = (self.data.design or Design()).baseline
+        return name if name in self.data.labelers else None
+
+    @property
+    def rivals(self) -> list[tuple[str, str]]:
+        """Each labeler with the baseline, and each further one with the primary judge."""
+        leaders = [name for name in (self.baseline, self.judge) if name in self.data.labelers]
+        return [
+            (labeler, leader)
+            for place, leader in enumerate(leaders)
+            for labeler in self.data.labelers
+            if leader and labeler not in leaders[: place + 1]
+        ]
 
     @property
     def judges(self) -> list[str]:
@@ -104,9 +125,51 @@ class Context:
         """`whole`, followed by the subgroups unless one was chosen."""
         return [self.whole, *(self.subgroups if self.options.group == ALL else [])]
 
-    def estimator(self, evidence: Evidence | None = None) -> Estimator:
-        three_classes = self.options.refusals == "exclude"
-        return Estimator(evidence or self.basis.evidence, self.seed, three_classes)
+    @cached_property
+    def classes(self) -> Column:
+        """The consensus, as places in GRADES."""
+        return Column(self.basis.outcomes, np.arange(len(GRADES), dtype=np.float64), revealed=True)
+
+    @cached_property
+    def truth(self) -> Column:
+        """The consensus as a flag. Under `exclude`, a refusal leaves the population."""
+        levels = [0.0, 1.0, nan] if self.options.refusals == "exclude" else [0.0, 1.0]
+        return replace(self.classes, levels=np.array(levels))
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        """Each labeler's flags, as the estimator takes them."""
+        return {name: self.column(name, Column.of_flags(f)) for name, f in self.flags.items()}
+
+    def column(self, labeler: str, values: Column) -> Column:
+        """A labeler's values. Those that follow the sample count on the sample alone."""
+        asked_for = self.data.asked_for.get(labeler, {None})
+        judged, drawn = values.codes >= 0, self.basis.drawn
+        if "sample" in asked_for:
+            follows = bool((values.codes[self.basis.population] == NOT_ASKED).any())
+        else:
+            follows = None in asked_for and drawn.follows_sample(judged)
+        return values.as_outcome(self._judged_batches(values)) if follows else values
+
+    def _judged_batches(self, values: Column) -> Mask:
+        """The sample, up to the first top-up that a labeler has not been through.
+
+        Batches weigh the cells differently, so part of one would tilt the weights.
+        """
+        sample, seen = self.data.sample, np.zeros(len(values.codes), dtype=bool)
+        for batch, rows in sample.groupby("batch")["row"]:
+            codes = values.codes[rows]
+            if batch > 1 and ((codes == NOT_ASKED).any() or (codes < 0).all()):
+                break
+            seen[rows] = True
+        return seen
+
+    def frame(self, design: Design) -> Frame:
+        """The sample's frame, or the one that a draw by `design` would freeze."""
+        answers = self.data.answers
+        return self.data.frame or Frame.cut(
+            design, answers[answers["in_frame"]], self.data.verdicts
+        )
 
     def under(self, refusals: Refusals) -> "Context":
         """The same study under another refusal policy."""

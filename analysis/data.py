@@ -1,14 +1,17 @@
 """Everything that the tables need, read from a study at one moment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from analysis.estimators.estimate import Codes, Floats, Ints
+from annotate.team import awaited
 from study import Annotator, Design, StoredLabeler, Study, System
-from study.records import EXPERIMENT_TOPIC, ROUGE, Settings
+from study.design.frame import Frame, no_sample
+from study.records import EXPERIMENT_TOPIC, ROUGE, RUN_TOPIC, AskedFor, Settings, Source
 
 
 @dataclass(frozen=True)
@@ -18,67 +21,76 @@ class StudyData:
     answers: pd.DataFrame
     """`id, system, dataset, question_id, in_frame, words`."""
     systems: dict[str, System]
-    truncated: dict[str, int]
     labelers: dict[str, StoredLabeler]
     """ROUGE first, then oldest first."""
     verdicts: dict[str, Codes]
     verdict_scores: dict[str, Floats]
-    draw_verdicts: dict[str, pd.DataFrame]
-    detectors: dict[str, Settings]
-    scores: dict[str, Floats]
-    undefined_scores: dict[str, pd.DataFrame]
-    draw_scores: dict[str, pd.DataFrame]
-    design: Design | None
-    frame_cells: Ints
-    """Each answer's frozen cell, or -1 outside the frame."""
-    frame_order: Ints
-    sample: pd.DataFrame
-    """`Sample.table` with `row`."""
-    unsealed: bool
-    made_after_unsealing: frozenset[str]
     annotators: dict[str, Annotator]
     labels: pd.DataFrame
     """`Labels.current` with `row`."""
-    set_aside: int
-    experiments: dict[str, Any]
-    """The notes that experiments keep."""
+    frame: Frame | None = None
+    sample: pd.DataFrame = field(default_factory=no_sample)
+    asked_for: dict[str, set[AskedFor | None]] = field(default_factory=dict)
+    awaited: dict[Source, Ints] = field(default_factory=dict)
+    """The rows on which the team still owes a vote."""
+    unsealed: bool = False
+    made_after_unsealing: frozenset[str] = frozenset()
+    set_aside: int = 0
+    truncated: dict[str, int] = field(default_factory=dict)
+    draw_verdicts: dict[str, pd.DataFrame] = field(default_factory=dict)
+    detectors: dict[str, Settings] = field(default_factory=dict)
+    scores: dict[str, Floats] = field(default_factory=dict)
+    undefined_scores: dict[str, pd.DataFrame] = field(default_factory=dict)
+    draw_scores: dict[str, pd.DataFrame] = field(default_factory=dict)
+    experiments: dict[str, Any] = field(default_factory=dict)
+    runs: dict[str, Any] = field(default_factory=dict)
+    """What happened while labelers and systems ran, beyond their settings."""
+
+    @property
+    def design(self) -> Design | None:
+        return None if self.frame is None else self.frame.design
+
+    @cached_property
+    def questions(self) -> Ints:
+        """A number for each answer's question."""
+        return np.asarray(self.answers.groupby(["dataset", "question_id"], sort=False).ngroup())
 
     @classmethod
     def read(cls, study: Study) -> "StudyData":
         with study.snapshot():
             columns = study.columns
-            answers = columns.answers()
+            answers, labels = columns.answers(), study.labels.current()
             labelers, detectors = study.verdicts.labelers(), study.scores.detectors()
             verdicts = {name: columns.verdicts(name) for name in labelers}
-            frame = study.sample.frame().astype(np.int64)
-            cells = np.full(len(answers), -1)
-            cells[frame["key"] - 1] = frame["cell"]
-            sample, labels = study.sample.table(), study.labels.current()
             while_sealed = study.sample.labelers_when_unsealed()
             return cls(
                 answers=answers,
                 systems=study.answers.systems(),
-                truncated=study.generations.truncated(),
                 labelers=dict(sorted(labelers.items(), key=lambda each: each[0] != ROUGE)),
                 verdicts={name: codes for name, (codes, _) in verdicts.items()},
                 verdict_scores={name: scores for name, (_, scores) in verdicts.items()},
+                annotators=study.labels.annotators(),
+                labels=labels.assign(row=_rows(answers["id"], labels["id"])),
+                frame=study.sample.frozen(),
+                sample=study.sample.drawn(),
+                asked_for={name: study.verdicts.asked_for(name) for name in labelers},
+                awaited={
+                    source: np.flatnonzero(answers["id"].isin(awaited(study, source)))
+                    for source in labels["source"].unique()
+                },
+                unsealed=while_sealed is not None,
+                made_after_unsealing=frozenset(
+                    [] if while_sealed is None else list(labelers)[while_sealed:]
+                ),
+                set_aside=len(study.labels.aside()),
+                truncated=study.generations.truncated(),
                 draw_verdicts={name: columns.draw_verdicts(name) for name in labelers},
                 detectors=detectors,
                 scores={name: columns.scores(name) for name in detectors},
                 undefined_scores={name: columns.undefined_scores(name) for name in detectors},
                 draw_scores={name: columns.draw_scores(name) for name in detectors},
-                design=study.sample.design(),
-                frame_cells=cells,
-                frame_order=frame["key"].to_numpy()[np.argsort(frame["rank"].to_numpy())] - 1,
-                sample=sample.assign(row=sample["key"].astype(np.int64) - 1),
-                unsealed=while_sealed is not None,
-                made_after_unsealing=frozenset(
-                    [] if while_sealed is None else list(labelers)[while_sealed:]
-                ),
-                annotators=study.labels.annotators(),
-                labels=labels.assign(row=_rows(answers["id"], labels["id"])),
-                set_aside=len(study.labels.aside()),
                 experiments=study.notes.all(EXPERIMENT_TOPIC),
+                runs=study.notes.all(RUN_TOPIC),
             )
 
 

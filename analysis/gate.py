@@ -8,7 +8,6 @@ from analysis.audit import Audit
 from analysis.estimators import METRICS, RATE
 from analysis.tables.rows import Row, joined
 from study import UserError
-from study.records import ROUGE
 
 _FORM = re.compile(r"\s*(.+?)\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*")
 _TESTS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
@@ -61,15 +60,14 @@ def _find(audit: Audit, name: str) -> tuple[str, list[Row]]:
     if metric in METRICS:
         if subject in labelers:
             return "validity", audit.rows("validity", labeler=subject, metric=metric)
-        for labeler in labelers:
-            for baseline in (ROUGE, audit.context.judge):
-                if subject == f"{labeler}-{baseline}" and labeler not in (ROUGE, baseline):
-                    keys = {"labeler": labeler, "baseline": baseline, "metric": metric}
-                    return "comparison", audit.rows("comparison", **keys)
+        for labeler, baseline in audit.context.rivals:
+            if subject == f"{labeler}-{baseline}":
+                keys = {"labeler": labeler, "baseline": baseline, "metric": metric}
+                return "comparison", audit.rows("comparison", **keys)
     if metric in _AGREEMENT and subject in ("", "agreement"):
         return "agreement", audit.rows("agreement", metric=metric, tie_breaker=None)
     raise UserError(
-        f"--require knows no figure '{name}'. It takes LABELER.METRIC, LABELER-rouge.METRIC, "
+        f"--require knows no figure '{name}'. It takes LABELER.METRIC, LABELER-BASELINE.METRIC, "
         f"{RATE}, or one of {', '.join(_AGREEMENT)}. Labelers: {', '.join(labelers) or 'none'}. "
         f"Metrics: {', '.join(METRICS)}."
     )

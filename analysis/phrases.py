@@ -1,5 +1,7 @@
 """The phrases that the notes of many figures share."""
 
+from collections.abc import Iterator, Sequence
+
 FEW_LABELS = 10
 THIN = f"rests on under {FEW_LABELS} labels"
 UNSTATED = (
@@ -19,3 +21,20 @@ def count(number: int, noun: str) -> str:
     ('1 answer', '1,490 answers')
     """
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def open_answers(number: int) -> str:
+    lot = count(number, "open answer")
+    return f"complete-case figure, with the interval widened for {lot} (ties or skips)"
+
+
+def stand_in_notes(empty: Sequence[str], *, withheld: bool, partly: bool) -> Iterator[str]:
+    """The notes on whole cells, and on parts of cells, that have no label."""
+    names = ", ".join(f"'{name}'" for name in empty)
+    cells = f"the cell {names}" if len(empty) == 1 else f"each of the cells {names}"
+    if withheld:
+        yield f"withheld while {cells} has no label"
+    elif empty:
+        yield f"{cells} has no label and takes the rate of its side"
+    if partly:
+        yield "part of a cell has no label and takes that cell's rate"

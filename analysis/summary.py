@@ -16,7 +16,7 @@ _OUT_OF_ORDER = 0.2
 def summary(context: Context) -> dict[str, Any]:
     """Counts and settings, as plain JSON values."""
     data, basis = context.data, context.basis
-    consensus = basis.consensus.loc[basis.rows]
+    consensus = basis.consensus.loc[basis.evidence.rows]
     framed = data.answers.loc[data.answers["in_frame"], "system"].unique()
     return {
         "answers": len(data.answers),
@@ -26,6 +26,7 @@ def summary(context: Context) -> dict[str, Any]:
         "datasets": data.answers["dataset"].unique().tolist(),
         "labelers": list(data.labelers),
         "judge": context.judge,
+        "baseline": context.baseline,
         "detectors": list(data.detectors),
         "design": None if data.design is None else asdict(data.design),
         "sampled": len(data.sample),
@@ -34,8 +35,10 @@ def summary(context: Context) -> dict[str, Any]:
         "source": basis.source,
         "annotators": basis.raters,
         "tie_breakers": basis.tie_breakers,
-        "labels": int((basis.votes >= 0).sum()),
-        "labelled": len(basis.rows),
+        "labels": int((basis.votes(basis.raters, basis.looked) >= 0).sum()),
+        "labelled": len(basis.looked),
+        "awaiting_votes": len(basis.looked) - len(basis.evidence.rows),
+        "provisional": basis.provisional,
         "open": int(consensus["consensus"].isna().sum()),
         "adjudicated": int(consensus["adjudicated"].sum()),
         "single_vote": int(((consensus["votes"] == 1) & ~consensus["adjudicated"]).sum()),
@@ -68,17 +71,16 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
             yield f"{count(labels, f'{source} label')} left out: sources never mix (--source)."
     if basis.kind == "unstated":
         yield f"Only unweighted figures: {UNSTATED}."
-    if basis.kind == "sample" and facts["labelled"] < facts["sampled"]:
-        yield f"Labelling is under way: {facts['labelled']:,} of {facts['sampled']:,} answers."
-        done = np.sort(data.sample["position"][data.sample["row"].isin(basis.rows)])
-        if np.mean(done >= len(done)) > _OUT_OF_ORDER:
-            yield (
-                "The labels so far do not follow the queue's random order. Unless the answers "
-                "were taken at random, the estimates are biased until the round ends."
-            )
-    outside = data.labels.loc[data.labels["source"] == basis.source, "row"].nunique() - len(
-        basis.rows
-    )
+    if basis.kind == "sample":
+        yield from _about_round(context, facts)
+    if facts["provisional"]:
+        yield (
+            f"{count(facts['provisional'], 'answer')} got fewer votes than others did, too few to "
+            "fix the majority. They count as they stand, which biases the figures, most where "
+            "failures are rare. Add the missing votes before you rely on them."
+        )
+    looked = data.labels.loc[data.labels["source"] == basis.source, "row"].nunique()
+    outside = looked - facts["labelled"]
     if outside and basis.census is None:
         where = "sample" if data.design else "population"
         yield f"Labels on {count(outside, 'answer')} outside the {where} are kept but not used."
@@ -95,6 +97,26 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
         yield (
             f"{count(data.set_aside, 'annotation')} set aside as unusable "
             "(labelaudit export STUDY set-aside)."
+        )
+
+
+def _about_round(context: Context, facts: dict[str, Any]) -> Iterator[str]:
+    counted = context.basis.evidence
+    if len(counted.rows) < facts["sampled"]:
+        said = f"Labelling is under way: {len(counted.rows):,} of {facts['sampled']:,} answers."
+        if facts["awaiting_votes"]:
+            said += f" Another {facts['awaiting_votes']:,} count once they have all their votes."
+        yield said
+        done = np.flatnonzero(context.data.sample["row"].isin(counted.rows))
+        if (done >= len(done)).sum() > _OUT_OF_ORDER * len(done):
+            yield (
+                "The labels so far do not follow the queue's random order. Unless the answers "
+                "were taken at random, the estimates are biased until the round ends."
+            )
+    if counted.design_effect > 1:
+        yield (
+            "The labelled answers share their questions far more than randomly picked ones would, "
+            f"so the intervals count {counted.design_effect:.1f} labels as one."
         )
 
 

@@ -1,23 +1,20 @@
 """A group's answers as some labelers see them: classes, weights and what a row must say of them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from math import isnan
 
 import numpy as np
 import pandas as pd
 
 from analysis.context import Context
-from analysis.estimators import Estimate
-from analysis.estimators.estimate import Codes, Ints, Mask
+from analysis.estimators import Estimate, Evidence
+from analysis.estimators.estimate import Codes, Floats, Ints, Mask
 from analysis.estimators.linearised import UndefinedError, Units
 from analysis.estimators.ranking import Ranking, dense_ranks
-from analysis.estimators.validity import asked_only_about_sample
 from analysis.groups import Group
-from analysis.phrases import FEW_LABELS, THIN, UNSTATED, count
-from analysis.weights import Sampled, weigh
-from study.consensus import CORRECT, INCORRECT, NOT_ASKED, REFUSE, apply_policy
+from analysis.phrases import FEW_LABELS, THIN, UNSTATED, count, open_answers, stand_in_notes
+from study.consensus import CORRECT, INCORRECT, NONE, NOT_ASKED, REFUSE, apply_policy
 from study.records import CONSENSUS
 
 Measure = Callable[["View"], Mapping[str, Estimate]]
@@ -29,7 +26,6 @@ class Grading:
     def __init__(self, context: Context, *, three_classes: bool = False) -> None:
         self.context = context.under("exclude") if three_classes else context
         self.three_classes = three_classes
-        self._follows: dict[tuple[str, bool], bool] = {}
 
     def of(self, group: Group) -> "Subset":
         return Subset(self, group)
@@ -48,25 +44,19 @@ class Grading:
             for name in context.data.labelers
         }
         if context.basis.kind != "none":
+            rows = context.basis.evidence.rows
             grades[CONSENSUS] = np.full(len(context.data.answers), NOT_ASKED, dtype=np.int8)
-            grades[CONSENSUS][context.basis.rows] = context.basis.evidence.outcomes
+            grades[CONSENSUS][rows] = context.basis.outcomes[rows]
         return grades
 
-    @cached_property
-    def questions(self) -> Ints:
-        answers = self.context.data.answers
-        ids, datasets = (pd.factorize(answers[name])[0] for name in ("question_id", "dataset"))
-        return np.asarray(datasets * len(answers) + ids, dtype=np.int64)
+    def follows_sample(self, labeler: str) -> bool:
+        """Whether a labeler's verdicts, or the consensus, count on the sample alone."""
+        return labeler == CONSENSUS or self.context.columns[labeler].revealed
 
-    def follows_sample(self, name: str, *, detector: bool = False) -> bool:
-        """Whether a labeler's or detector's values exist for the sample alone."""
-        if (name, detector) not in self._follows:
-            data, basis = self.context.data, self.context.basis
-            values = -np.isnan(data.scores[name]).astype(np.int8) if detector else self.grades[name]
-            self._follows[name, detector] = (name == CONSENSUS and not detector) or (
-                basis.kind != "census" and asked_only_about_sample(basis.evidence, values)
-            )
-        return self._follows[name, detector]
+    @cached_property
+    def sampled_detectors(self) -> set[str]:
+        drawn, scores = self.context.basis.drawn, self.context.data.scores
+        return {name for name, each in scores.items() if drawn.follows_sample(~np.isnan(each))}
 
 
 class Subset:
@@ -76,7 +66,7 @@ class Subset:
         self.grading, self.context, self.group = grading, grading.context, group
         self.members: Mask = group.members & self.context.basis.population
         self.rows: Ints = np.flatnonzero(self.members)
-        self.questions: Ints = pd.factorize(grading.questions[self.rows])[0]
+        self.questions: Ints = pd.factorize(self.context.data.questions[self.rows])[0]
         self._ranks: dict[str, Ints] = {}
         self._views: dict[object, View] = {}
 
@@ -98,7 +88,7 @@ class Subset:
 
     def view(self, *labelers: str, detectors: Sequence[str] = ()) -> "View":
         """The answers that all these labelers graded, for figures of these detectors."""
-        weighted = any(self.grading.follows_sample(name, detector=True) for name in detectors)
+        weighted = not self.grading.sampled_detectors.isdisjoint(detectors)
         if (labelers, weighted) not in self._views:
             self._views[labelers, weighted] = View(self, labelers, weighted)
         return self._views[labelers, weighted]
@@ -141,10 +131,13 @@ class View:
         self.places, self.units = whole, Units(subset.questions[whole])
         self.joint = np.ones(len(whole))
         """The weights of a figure that needs all the labelers' grades of each answer."""
-        self._sampled = self._sample(grades) if self._on_sample else None
-        if self._sampled is not None:
-            evidence = self._sampled.evidence
-            inside, strata = subset.members[evidence.rows], evidence.strata()
+        self.withheld: str | None = None
+        """Why these labels do not speak for the population yet."""
+        self._stand_ins: list[str] = []
+        if self._on_sample:
+            evidence = self._sample(grades)
+            weights = self._weigh(evidence)
+            inside, strata = subset.members[evidence.rows], evidence.strata
             self.places = np.concatenate(
                 [whole, np.searchsorted(subset.rows, evidence.rows[inside])]
             )
@@ -152,7 +145,7 @@ class View:
             taken = np.bincount(strata[evidence.rows], minlength=len(sizes))
             questions = pd.factorize(subset.questions[self.places])[0]
             self.units = Units(questions, strata[evidence.rows[inside]], taken, sizes)
-            self.joint = np.concatenate([0 * self.joint, self._sampled.weights[inside]])
+            self.joint = np.concatenate([0 * self.joint, weights[inside]])
         self.rows: Ints = subset.rows[self.places]
         self.grades = {name: each[self.rows] for name, each in grades.items()}
         usable = {name: self._usable(each) for name, each in self.grades.items()}
@@ -191,11 +184,6 @@ class View:
             found = self._widened(figure, found)
         return {metric: (found[metric], [*gaps(found[metric]), *self.notes]) for metric in metrics}
 
-    @property
-    def withheld(self) -> str | None:
-        """Why these labels do not speak for the population yet."""
-        return None if self._sampled is None else self._sampled.withheld
-
     @cached_property
     def notes(self) -> list[str]:
         subset, notes = self.subset, []
@@ -208,60 +196,71 @@ class View:
             refused = 0 if subset.grading.three_classes else int((grades == REFUSE).sum())
             if refused:
                 notes.append(f"leaves out {count(refused, 'refusal')} by {name}")
-        if self._sampled is not None:
-            notes += self._sampled.notes
-            if np.count_nonzero(self.joint) < FEW_LABELS:
-                notes.append(THIN)
+        notes += self._stand_ins
+        if self._on_sample and np.count_nonzero(self.joint) < FEW_LABELS:
+            notes.append(THIN)
         if opened := int(subset.members[self._open].sum()):
-            notes.append(
-                "complete-case figure, with the interval widened for "
-                f"{count(opened, 'open answer')} (ties or skips)"
-            )
+            notes.append(open_answers(opened))
         return notes
 
     @cached_property
     def _open(self) -> Ints:
         if CONSENSUS not in self.labelers:
             return np.zeros(0, dtype=np.int64)
-        evidence = self.subset.context.basis.evidence
-        return evidence.rows[evidence.outcomes < 0]
+        return np.flatnonzero(self.subset.grading.grades[CONSENSUS] == NONE)
 
     def _usable(self, grades: Codes) -> Mask:
         return np.asarray((grades >= 0) & ((grades != REFUSE) | self.subset.grading.three_classes))
 
-    def _sample(self, grades: Mapping[str, Codes]) -> Sampled:
-        basis = self.subset.context.basis
-        rows = basis.rows if CONSENSUS in grades else np.sort(basis.evidence.sampled)
+    def _sample(self, grades: Mapping[str, Codes]) -> Evidence:
+        context = self.subset.context
+        evidence = context.basis.evidence if CONSENSUS in grades else context.basis.drawn
         for name in self._on_sample:
-            rows = rows[grades[name][rows] > (-1 if name == CONSENSUS else NOT_ASKED)]
-        evidence = replace(basis.evidence, rows=rows, outcomes=grades[self._on_sample[0]][rows])
-        sampled = weigh(evidence)
-        return replace(sampled, withheld=UNSTATED) if basis.kind == "unstated" else sampled
+            if name == CONSENSUS:
+                evidence = evidence.only(grades[name][evidence.rows] >= 0)
+            elif context.columns[name].revealed:
+                evidence = evidence.only(context.columns[name].codes[evidence.rows] >= 0)
+        return evidence
+
+    def _weigh(self, evidence: Evidence) -> Floats:
+        """The sampled answers' weights, noting who stands in for whom."""
+        basis, weights = self.subset.context.basis, evidence.weights()
+        cells, strata = evidence.cells[evidence.rows], evidence.strata[evidence.rows]
+        empty = np.setdiff1d(np.flatnonzero(evidence.sizes), cells)
+        withheld = bool(np.isnan(weights).any()) or not len(weights)
+        partly = (np.isin(evidence.cells, cells) & ~np.isin(evidence.strata, strata)).any()
+        names = [basis.cells[cell].name for cell in empty]
+        self._stand_ins = list(stand_in_notes(names, withheld=withheld, partly=bool(partly)))
+        if basis.kind == "unstated":
+            self.withheld = UNSTATED
+        elif withheld:
+            self.withheld = self._stand_ins[0]
+        return np.nan_to_num(weights, nan=1.0)
 
     def _widened(self, figure: Measure, found: dict[str, Estimate]) -> dict[str, Estimate]:
-        """Span the figure with each cell's open answers all correct or all hallucinations."""
-        tried: dict[frozenset[int], Mapping[str, Estimate]] = {}
-
-        def at(cells: frozenset[int]) -> Mapping[str, Estimate]:
-            if cells not in self._corners:
-                self._corners[cells] = View(self.subset, self.labelers, self._weighted, cells)
-            if cells not in tried:
-                try:
-                    tried[cells] = figure(self._corners[cells])
-                except UndefinedError:
-                    tried[cells] = found
-            return tried[cells]
-
+        """The open answers of each cell are one lot: all correct, or all hallucinations."""
         opened = self._open[self.subset.members[self._open]]
-        cells = frozenset(self.subset.context.basis.evidence.cells[opened].tolist())
-        widened = dict(found)
-        for metric, estimate in found.items() if cells else ():
-            base = at(frozenset())[metric].value
-            rising = frozenset(h for h in cells if at(frozenset({h}))[metric].value > base)
-            corners = [estimate, at(rising)[metric], at(cells - rising)[metric]]
-            bounded = not any(isnan(each.low) for each in corners)
-            widened[metric] = estimate.spanning(corners) if bounded else Estimate(estimate.value)
-        return widened
+        cells = np.unique(self.subset.context.basis.evidence.cells[opened])
+
+        @cache
+        def at(failing: frozenset[int]) -> Mapping[str, Estimate]:
+            if failing not in self._corners:
+                self._corners[failing] = View(self.subset, self.labelers, self._weighted, failing)
+            try:
+                return figure(self._corners[failing])
+            except UndefinedError:
+                return found
+
+        def settled(metric: str, choices: Ints) -> Estimate:
+            return at(frozenset(cells[choices == 1].tolist()))[metric]
+
+        def widened(metric: str) -> Estimate:
+            alone = [settled(metric, each).value for each in np.eye(len(cells), dtype=np.int64)]
+            none = settled(metric, 0 * cells).value
+            values = np.array([[none, each] for each in alone])
+            return found[metric].widened(values, partial(settled, metric))
+
+        return {metric: widened(metric) for metric in found} if len(cells) else found
 
 
 def gaps(estimate: Estimate) -> list[str]:

@@ -59,7 +59,7 @@ def replay(
         given, stated = list(labels), {}
         sources = {label.annotator: source for label in given} if source else {}
     stated |= checked_roles(roles, given)
-    sampled = set(study.sample.table()["id"])
+    sampled = set(study.sample.drawn()["id"])
     wanted: dict[str, dict[str, Label]] = {}
     for label in given:
         if label.answer_id in sampled and (label.label or label.skipped):

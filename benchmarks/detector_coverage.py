@@ -22,8 +22,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from analysis.audit import Audit
 from analysis.data import StudyData
 from analysis.groups import ALL
-from annotate.sampling import Strata, select
 from study import Annotator, Design, StoredLabeler, System
+from study.design.frame import Frame, no_sample
 from study.records import GRADES
 
 Key = tuple[str, str, str, str]
@@ -105,40 +105,30 @@ def truths(table: pd.DataFrame) -> dict[Key, float]:
 
 def study(table: pd.DataFrame, labels: int, rng: np.random.Generator) -> StudyData:
     """The study that these answers would make, without a database."""
-    size, empty = len(table), pd.DataFrame(columns=["row", "reason", "draw", "code", "score"])
-    cells = (table["rouge"] + 2 * table["judge"]).to_numpy(dtype=np.int64)
-    order = rng.permutation(size)
-    sampled = select(Strata.cut(cells), order, labels)[0]
     scores = {
         "detector": table["detector"].to_numpy(),
         "len_words": 1.0 * table["words"].to_numpy(),
     }
     verdicts = {name: table[name].to_numpy(dtype=np.int8) for name in ("rouge", "judge")}
     about = {"system": "model", "dataset": "simulated", "in_frame": True, "words": table["words"]}
-    who = {"annotator": "truth", "source": "simulated", "role": "annotator"}
-    grades = np.take(GRADES, 1 * table["consensus"].to_numpy()[sampled])
+    answers = pd.DataFrame({"id": table.index, "question_id": table["question"], **about})
+    frame = Frame.cut(Design(seed=int(rng.integers(2**32)), judge="judge"), answers, verdicts)
+    sample = frame.draw(labels, no_sample())
+    rows, who = sample["row"], {"annotator": "truth", "source": "simulated", "role": "annotator"}
+    grades = np.take(GRADES, 1 * table["consensus"].to_numpy()[rows])
     return StudyData(
-        answers=pd.DataFrame({"id": table.index, "question_id": table["question"], **about}),
+        answers=answers,
         systems={"model": System("model")},
-        truncated={},
         labelers={"rouge": StoredLabeler("rouge", "metric"), "judge": StoredLabeler("judge")},
         verdicts=verdicts,
         verdict_scores={name: 1.0 - each for name, each in verdicts.items()},
-        draw_verdicts={},
+        annotators={"truth": Annotator("truth", "simulated")},
+        labels=pd.DataFrame({"id": rows, "row": rows, "label": grades, **who}),
+        frame=frame,
+        sample=sample,
         detectors={name: {} for name in scores},
         scores=scores,
-        undefined_scores=dict.fromkeys(scores, empty),
-        draw_scores={},
-        design=Design(judge="judge"),
-        frame_cells=cells,
-        frame_order=order,
-        sample=pd.DataFrame({"row": sampled}),
-        unsealed=False,
-        made_after_unsealing=frozenset(),
-        annotators={"truth": Annotator("truth", "simulated")},
-        labels=pd.DataFrame({"id": sampled, "row": sampled, "label": grades, **who}),
-        set_aside=0,
-        experiments={},
+        undefined_scores=dict.fromkeys(scores, pd.DataFrame(columns=["row", "reason"])),
     )
 
 

@@ -1,6 +1,6 @@
-"""Coverage and bias of the two-arm design on fully labelled public data.
+"""Coverage and bias of the two-arm design, on fully labelled public data and on hard cases.
 
-    python benchmarks/intervals.py [--draws 4000] [--only PATTERN]
+    python -m benchmarks.intervals [--draws 2000] [--only PATTERN]
 
 The last word is the worst coverage of any 95% interval.
 """
@@ -9,134 +9,171 @@ import argparse
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from analysis.estimators import RATE, Estimate, Evidence
-from analysis.estimators import agreement as coefficients
-from analysis.estimators.estimate import Codes
-from analysis.planning.simulating import labelled_population
-from analysis.planning.simulation import (
-    INTERVAL_DRAWS,
-    Figure,
-    Performance,
-    Population,
-    Scenario,
-    draw_two_arms,
-    simulate,
-)
+from analysis.context import Context
+from analysis.estimators import RATE, Column, Evidence
+from analysis.estimators.agreement import all_raters, cohen, fleiss, mean_cohen, vote_column
+from analysis.estimators.estimate import Codes, Floats, Ints
+from analysis.estimators.figures import Figures, contrasted, paired
+from analysis.estimators.validity import rate, validity
+from analysis.planning.simulating import estimands, labelled_population
+from analysis.planning.simulation import Estimand, Population, Scenario, Subject
 from analysis.render.terminal import columns
-from annotate.sampling import Strata
 from benchmarks.labelled_data import evouna, nq301
-from study.cells import assign_cells
-from study.consensus import INCORRECT, REFUSE
+from study import Design
+from study.design.cells import assign_flag_cells
+from study.design.strata import Strata
 from study.records import ROUGE
 
-Case = tuple[str, "partial[dict[Figure, Performance]]"]
+Wanted = dict[Subject, Estimand]
+USUAL = Scenario(200)
 
 
-def slipping(truth: Codes, rate: float, rng: np.random.Generator) -> Codes:
-    """A simulated labeler or annotator who errs on exactly `rate` of the answers."""
-    wrong = rng.permutation(len(truth)) < rate * len(truth)
-    return np.where(wrong, 1 - truth, truth).astype(np.int8)
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    population: Population
+    wanted: Wanted
+    scenario: Scenario = USUAL
+    design: str = "two-arm"
 
 
-def agreement(population: Population, votes: Codes, draws: int) -> dict[Figure, Performance]:
-    def figures(rows: np.ndarray, seed: int) -> Iterator[tuple[str, Estimate]]:
-        evidence = Evidence(population.cells, rows, population.outcomes[rows])
-        yield from coefficients.estimate_agreement(
-            evidence, votes[rows], every, 2, seed=seed, draws=INTERVAL_DRAWS
-        ).estimates.items()
-
-    def every(patterns: Codes, weights: np.ndarray, classes: int) -> dict[str, np.ndarray]:
-        mean = coefficients.mean_cohen(coefficients.overlapping_pairs(votes[:50]))
-        return coefficients.cohen(patterns[:, :2], weights, classes) | {
-            name: values
-            for each in (mean, coefficients.fleiss, coefficients.all_raters)
-            for name, values in each(patterns, weights, classes).items()
-        }
-
-    rng, strata = np.random.default_rng(0), Strata.cut(population.cells)
-    runs = [dict(figures(draw_two_arms(strata, Scenario(200), rng), seed)) for seed in range(draws)]
-    return {
-        (None, None, metric): Performance.of(truth.value, [run[metric] for run in runs])
-        for metric, truth in figures(np.arange(len(votes)), 0)
-    }
+def slipping(truth: Codes, share: float | Floats, rng: np.random.Generator) -> Codes:
+    """A simulated labeler or annotator who errs on about that share of the answers."""
+    return np.where(rng.random(len(truth)) < share, 1 - truth, truth).astype(np.int8)
 
 
-def cases() -> Iterator[Case]:
-    def case(name: str, population: Population, scenario: Scenario) -> Case:
-        return name, partial(simulate, population, scenario, "two-arm")
+def cut(baseline: Codes, judge: Codes) -> Population:
+    design, cells = Design(), assign_flag_cells(baseline, judge)
+    sides = np.array([cell.side for cell in design.cells])
+    return Population(Strata.cut(design.cells, cells), Evidence(cells, cells[:0], sides=sides))
 
-    short, long = nq301(), evouna()
-    nq = labelled_population(short, "gpt4")
-    populations = {"NQ301": nq} | {
-        f"EVOUNA {system}": labelled_population(
-            replace(long, options=replace(long.options, group=system)), "containment"
-        )
-        for system in long.data.systems
-    }
-    for name, population in populations.items():
-        for n in (100, 200, 400):
-            yield case(f"{name}, n = {n}", population, Scenario(n))
 
-    usual, rng = Scenario(200), np.random.default_rng(0)
-    yield case("EVOUNA, by system", labelled_population(long, "containment", "system"), usual)
-    rouge = {ROUGE: nq.flags[ROUGE]}
-    accurate = slipping(nq.outcomes, 0.02, rng)
-    late = replace(nq, flags=rouge | {"accurate": accurate})
-    primary = replace(late, cells=assign_cells(nq.flags[ROUGE], accurate))
-    yield case("98% accurate later labeler", late, usual)
-    yield case("98% accurate primary judge", primary, usual)
-    sharp = slipping(nq.outcomes, 0.02, np.random.default_rng(1))
-    both = Population(
-        assign_cells(sharp, accurate), nq.outcomes, {ROUGE: sharp, "accurate": accurate}
-    )
-    yield case("98% accurate ROUGE and judge", both, usual)
-    hidden = replace(nq, flags=rouge | {"davinci": nq.flags["davinci"], "accurate": accurate})
-    yield case(
-        "Asked only about the sample", hidden, Scenario(200, only_sample=("davinci", "accurate"))
-    )
-    judged = replace(nq, flags=rouge | {"gpt4": nq.flags["gpt4"]})
-    yield case("Top-up, 100 + 100", judged, Scenario(100, add=100))
+def figures(truth: Column, hidden: bool = False, **labelers: Codes) -> Wanted:
+    """The rate, each labeler's metrics, and each later one's minus the first's."""
+    (first, baseline), *others = ((n, Column.of_flags(flags)) for n, flags in labelers.items())
+    wanted: Wanted = {(): Estimand(rate, [truth]), (first,): Estimand(validity, [truth, baseline])}
+    for name, column in others:
+        own = [truth, column.as_outcome() if hidden else column]
+        wanted[name,] = Estimand(validity, own)
+        wanted[name, first] = Estimand(paired(validity), [*own, baseline])
+    return wanted
+
+
+def by_system(truth: Column, systems: Ints, flags: Codes, pairs: int) -> Wanted:
+    """Each system's figures, and the differences of the first few pairs."""
+    both, wanted = [truth, Column.of_flags(flags)], {}
+    for system in np.unique(systems):
+        wanted[f"system {system}",] = Estimand(rate, [truth], systems == system)
+        wanted[f"system {system}", "judge"] = Estimand(validity, both, systems == system)
+    for a, b in list(combinations(np.unique(systems), 2))[:pairs]:
+        side = Column.of_flags(np.select([systems == a, systems == b], [1, 0], -1))
+        wanted[f"{a} - {b}",] = Estimand(contrasted(rate), [truth, side])
+        wanted[f"{a} - {b}", "judge"] = Estimand(contrasted(validity), [*both, side])
+    return dict(wanted)
+
+
+def agreement(votes: Codes) -> Wanted:
+    def every(patterns: Floats) -> Figures:
+        pairs = dict.fromkeys(combinations(range(votes.shape[1]), 2), 1)
+        found = cohen(patterns[:, :2]) | mean_cohen(patterns, pairs)
+        return found | fleiss(patterns, 2) | all_raters(patterns, 2)
+
+    rows = np.flatnonzero((votes >= 0).all(axis=1))
+    return {(): Estimand(every, [vote_column(votes[rows], rows, len(votes), 2)])}
+
+
+def published(name: str, context: Context, judge: str, *budgets: int) -> Iterator[Trial]:
+    population = labelled_population(context, Design(judge=judge))
+    for n in budgets:
+        yield Trial(f"{name}, n = {n}", population, estimands(context), Scenario(n))
+
+
+def on_evouna() -> Iterator[Trial]:
+    whole = evouna()
+    for system in whole.data.systems:
+        context = replace(whole, options=replace(whole.options, group=system))
+        yield from published(f"EVOUNA {system}", context, "containment", 100, 200, 400)
+    systems = pd.factorize(whole.data.answers["system"])[0]
+    groups = by_system(whole.truth, systems, whole.flags["containment"], 3)
+    for by, suffix in ((None, ""), ("system", ", --by system")):
+        population = labelled_population(whole, Design(judge="containment", by=by))
+        yield Trial(f"All of EVOUNA{suffix}", population, estimands(whole))
+        yield Trial(f"EVOUNA's systems and their differences{suffix}", population, groups)
+
+
+def on_nq301() -> Iterator[Trial]:
+    context, rng = nq301(), np.random.default_rng(0)
+    yield from published("NQ301", context, "gpt4", 60, 100, 200, 400)
+    truth, labels = context.truth, context.basis.outcomes
+    rouge, gpt4, davinci = (context.flags[name] for name in (ROUGE, "gpt4", "davinci"))
+    usual, judged = cut(rouge, gpt4), partial(figures, rouge=rouge, gpt4=gpt4)
+    sharp, second = slipping(labels, 0.02, rng), slipping(labels, 0.02, rng)
+    with_sharp = figures(truth, rouge=rouge, sharp=sharp)
+    yield Trial("98% accurate later labeler", usual, with_sharp)
+    yield Trial("98% accurate primary judge", cut(rouge, sharp), with_sharp)
+    both = figures(truth, second=second, sharp=sharp)
+    yield Trial("98% accurate baseline and judge", cut(second, sharp), both)
+    hidden = figures(truth, hidden=True, rouge=rouge, davinci=davinci, sharp=sharp)
+    yield Trial("Asked only about the sample", usual, hidden)
+    yield Trial("Top-up, 100 + 100", usual, judged(truth), Scenario(100, add=100))
     # NQ301 has no refusals, so a fifth of its hallucinations are simulated as such.
-    refuses = (nq.outcomes == INCORRECT) & (rng.random(len(nq.outcomes)) < 0.2)
-    outcomes = np.where(refuses, REFUSE, nq.outcomes).astype(np.int8)
-    yield case("Refusals excluded", replace(judged, outcomes=outcomes, three_classes=True), usual)
-    yield "Agreement, NQ301's two", partial(agreement, nq, short.basis.votes[:, :2])
-    for slip in (0.0125, 0.1):
-        votes = np.column_stack([slipping(nq.outcomes, slip, rng) for _ in range(3)])
-        yield f"Agreement, three who slip {slip:.1%}", partial(agreement, nq, votes)
+    refusing = labels + (labels == 1) * (rng.random(len(labels)) < 0.2)
+    excluded = Column(refusing, np.array([0, 1, np.nan]), revealed=True)
+    yield Trial("Refusals excluded", usual, judged(excluded))
+    two = context.basis.votes(context.basis.raters[:2], np.arange(len(labels)))
+    yield Trial("Agreement, NQ301's two", usual, agreement(two))
+    for raters, slip in ((2, 0.0125), (3, 0.0125), (3, 0.1)):
+        votes = np.column_stack([slipping(labels, slip, rng) for _ in range(raters)])
+        yield Trial(f"Agreement, {raters} who slip on {slip:.1%}", usual, agreement(votes))
+
+
+def simulated() -> Iterator[Trial]:
+    rng, size = np.random.default_rng(0), 5000
+    systems = np.arange(size) % 5
+
+    def world(share: float | Floats, *errors: float) -> tuple[Column, list[Codes]]:
+        labels = (rng.random(size) < share).astype(np.int8)
+        labelers = [slipping(labels, error, rng) for error in errors]
+        return Column.of_flags(labels, revealed=True), labelers
+
+    truth, (rouge, judge) = world(0.05, 0.15, 0.04)
+    flipped = figures(truth, judge=judge, revised=slipping(judge, 0.03, rng))
+    yield Trial("5% failures, 3% of the judge's verdicts flipped", cut(rouge, judge), flipped)
+    plain = figures(truth, rouge=rouge, judge=judge)
+    yield Trial(
+        "5% failures, a uniform arm of 100", cut(rouge, judge), plain, Scenario(100), "uniform"
+    )
+    truth, (rouge, judge) = world(0.01, 0.05, 0.01)
+    yield Trial("1% failures", cut(rouge, judge), figures(truth, rouge=rouge, judge=judge))
+    truth, (rouge, judge) = world(np.where(systems == 0, 0.002, 0.3), 0.2, 0.08)
+    rates = {k: each for k, each in by_system(truth, systems, judge, 1).items() if len(k) == 1}
+    yield Trial("A system with 0.2% failures, among 30%", cut(rouge, judge), rates)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=4000)
+    parser.add_argument("--draws", type=int, default=2000)
     parser.add_argument("--only", default="", help="run the cases whose name matches this pattern")
-    arguments = parser.parse_args()
-    rows = []
-    for name, run in cases():
-        if not re.search(arguments.only, name):
+    arguments, rows = parser.parse_args(), []
+    for trial in (each for trials in (simulated, on_nq301, on_evouna) for each in trials()):
+        if not re.search(arguments.only, trial.name):
             continue
-        results = run(arguments.draws)
-        worst = min(results, key=lambda figure: results[figure].coverage)
-        row = {
-            "case": name,
-            "coverage": results[worst].coverage,
-            "worst figure": " - ".join(filter(None, worst[:2])) + f" {worst[2]}",
-        }
-        for title, figure in (
-            ("rate", (None, None, RATE)),
-            ("precision", (ROUGE, None, "precision")),
-        ):
-            if each := results.get(figure):
-                row |= {
-                    f"{title} bias/SE": each.bias / each.bias_error,
-                    f"{title} width": each.width,
-                }
+        results = trial.population.simulate(
+            trial.wanted, trial.scenario, trial.design, arguments.draws
+        )
+        (subject, metric), worst = min(results.items(), key=lambda each: each[1].coverage)
+        named = " ".join(filter(None, (*subject, metric)))
+        row = {"case": trial.name, "coverage": worst.coverage, "worst figure": named}
+        for key in (((None, None), RATE), ((ROUGE, None), "precision")):
+            if each := results.get(key):
+                row |= {f"{key[1]} bias/SE": each.bias / each.bias_error, key[1]: each.width}
         rows.append(row)
         print(columns(pd.DataFrame([row])).splitlines()[1], file=sys.stderr)
     table = pd.DataFrame(rows)

@@ -9,7 +9,6 @@ many labels uniform sampling needs for the two-arm design's width on ROUGE's pre
 
 import argparse
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,10 +17,11 @@ from ppi_py import ppi_mean_ci
 from analysis.estimators import RATE, Estimate
 from analysis.estimators.estimate import Floats, Ints
 from analysis.estimators.unweighted import wilson
-from analysis.planning.simulating import labelled_population
-from analysis.planning.simulation import Performance, Scenario, simulate
+from analysis.planning.simulating import estimands, labelled_population
+from analysis.planning.simulation import Performance, Scenario
 from analysis.render.terminal import columns
 from benchmarks.labelled_data import nq301
+from study import Design
 from study.records import ROUGE
 
 BUDGET = 200
@@ -47,12 +47,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=1000)
     draws = parser.parse_args().draws
-    population = labelled_population(nq301(), "gpt4")
-    truth, rouge = population.outcomes.astype(np.float64), population.flags[ROUGE]
-    judge = np.where(population.flags["gpt4"] < 0, rouge, population.flags["gpt4"]).astype(
-        np.float64
+    context = nq301()
+    truth, rouge, gpt4 = (
+        context.basis.outcomes.astype(np.float64),
+        context.flags[ROUGE],
+        context.flags["gpt4"],
     )
-    ours = simulate(replace(population, flags={ROUGE: rouge}), Scenario(BUDGET), "two-arm", draws)
+    judge = np.where(gpt4 < 0, rouge, gpt4).astype(np.float64)
+    population = labelled_population(context, Design(judge="gpt4"))
+    ours = population.simulate(estimands(context), Scenario(BUDGET), "two-arm", draws)
 
     def peer(method: Method, among: np.ndarray, n: int, repeats: int) -> Performance:
         rng, inside = np.random.default_rng(0), (truth[among], judge[among])
@@ -62,8 +65,8 @@ def main() -> None:
 
     rows: list[tuple[str, str, float, float, int | None]] = []
     for title, among, result in (
-        ("ROUGE's precision", rouge > 0, ours[ROUGE, None, "precision"]),
-        ("hallucination rate", rouge >= 0, ours[None, None, RATE]),
+        ("ROUGE's precision", rouge > 0, ours[(ROUGE, None), "precision"]),
+        ("hallucination rate", rouge >= 0, ours[(None, None), RATE]),
     ):
         rows.append((title, "two-arm", result.coverage, result.width, BUDGET))
         for name, method in (

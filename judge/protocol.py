@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from backends.workers import batches
 from study.errors import UserError
-from study.records import LabelerKind, Settings, Verdict
+from study.records import LabelerKind, Settings, Verdict, reaches
 
 
 class Case(NamedTuple):
@@ -81,8 +81,7 @@ class Metric:
     def _verdict(self, case: Case, score: float) -> Verdict:
         if not math.isfinite(score):
             return Verdict(case.answer_id, None, reason="the score is undefined", draw=case.draw)
-        # A score of exactly 3/10 may come out of floating point as 0.29999999999999993.
-        passes = score >= self.settings["threshold"] - 1e-12
+        passes = reaches(score, self.settings["threshold"])
         return Verdict(case.answer_id, "correct" if passes else "incorrect", score, draw=case.draw)
 
 

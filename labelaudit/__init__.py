@@ -12,10 +12,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from labelaudit.api import Tables, tables
+    from labelaudit.arrays import stratified_estimate, stratified_sample
     from labelaudit.frames import estimate, sample
     from study import UserError
 
-__all__ = ["Tables", "UserError", "estimate", "sample", "tables"]
+__all__ = [
+    "Tables",
+    "UserError",
+    "estimate",
+    "sample",
+    "stratified_estimate",
+    "stratified_sample",
+    "tables",
+]
 
 # Imported on first use, so that `labelaudit --help` does not wait for pandas.
 _HOMES = {
@@ -23,6 +32,8 @@ _HOMES = {
     "tables": "labelaudit.api",
     "estimate": "labelaudit.frames",
     "sample": "labelaudit.frames",
+    "stratified_estimate": "labelaudit.arrays",
+    "stratified_sample": "labelaudit.arrays",
     "UserError": "study",
 }
 

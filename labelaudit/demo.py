@@ -68,7 +68,7 @@ def simulated_labels(study: Study, slip_rate: float = SLIP_RATE) -> Iterator[Lab
     """Each simulated annotator's label for each sampled answer."""
     lines = QUESTIONS.read_text(encoding="utf-8").splitlines()
     aliases = {each["question"]: each["aliases"] for each in map(json.loads, lines)}
-    ids = study.sample.table()["id"]
+    ids = study.sample.drawn()["id"]
     answers, rng = study.answers.get(ids), np.random.default_rng(0)
     for answer in map(answers.__getitem__, ids):
         accepted = (*answer.question.references, *aliases[answer.question.text])

@@ -1,11 +1,9 @@
-"""Sampling from and estimating on a user's own DataFrame.
+"""Sampling from and estimating on a user's own DataFrame, by the code that serves a study."""
 
-The frame passes through a throwaway study, so that these figures and the report's cannot differ.
-"""
-
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -14,28 +12,19 @@ import pandas as pd
 from analysis.audit import Audit
 from analysis.context import Options
 from analysis.data import StudyData
-from annotate.sampling import declare_sample, draw_sample
+from judge import Case, make_labeler
 from labelaudit.api import Tables
-from pipeline.importing import import_answers
-from study import (
-    Annotator,
-    Answer,
-    Design,
-    Grade,
-    Label,
-    Question,
-    StoredLabeler,
-    Study,
-    UserError,
-    Verdict,
-)
-from study.cells import Cell
-from study.consensus import Refusals
+from pipeline.importing.stage import LENGTH, read_answers
+from study import Annotator, Design, StoredLabeler, System, UserError
+from study.consensus import Refusals, encode
+from study.design.frame import SAMPLE_COLUMNS, Frame, no_sample
+from study.design.roles import choose_judge
 from study.files import CellError, Vocabulary
-from study.records import DEFAULT_NAME, ROUGE, Source
+from study.records import DEFAULT_NAME, ROUGE, Source, word_count
 
 _TEXTS = ["question", "references", "answer"]
 _ADDED = ["cell", "arm", "weight", "position"]
+_SETTINGS = "sample_settings"
 _GROUPS = ("system", "dataset")
 
 
@@ -54,16 +43,22 @@ def sample(
     `frame` has one row per answer, and either ROUGE's verdicts in `rouge` or the columns
     `question`, `references` and `answer`. `judge` names a column of verdicts, and `mapping`
     explains other words for them, such as `{"True": "correct", "False": "incorrect"}`.
-    Label the sampled rows in the order of `position`, and give the whole frame to `estimate`.
+    Label the sampled rows in the order of `position`, and give the whole frame to `estimate`,
+    which reads the seed and the other settings from the column `sample_settings`.
     """
-    if taken := [name for name in _ADDED if name in frame]:
+    if taken := [name for name in (*_ADDED, _SETTINGS) if name in frame]:
         raise UserError(f"The frame already has the column '{taken[0]}'. Rename or drop it.")
-    with _study(frame, [judge] if judge else [], mapping) as study:
-        draw_sample(study, n, seed=seed, by=by, disagreement_share=disagreement_share)
-        cells, drawn = study.sample.frame()["cell"], study.sample.table()
-    added = drawn.set_index(drawn["key"] - 1).reindex(range(len(frame)))
-    added["cell"] = cells.map({cell.value: cell.title for cell in Cell})
-    return frame.assign(**{name: added[name].to_numpy() for name in _ADDED})
+    data = _read(frame, [judge] if judge else [], mapping)
+    judge = choose_judge(data.labelers, None, ROUGE)
+    design = Design(seed=seed, judge=judge, by=by, disagreement_share=disagreement_share)
+    population = Frame.cut(design, data.answers, data.verdicts)
+    population.strata.check_budget(n)
+    drawn = population.weighed(population.draw(n, no_sample()))
+    added = drawn.set_index("row").reindex(range(len(frame)))
+    added["cell"] = population.cell_names[population.cells]
+    settings = {key: getattr(design, key) for key in ("seed", "judge", "by", "disagreement_share")}
+    added[_SETTINGS] = json.dumps(settings, default=int)
+    return frame.assign(**{name: added[name].to_numpy() for name in (*_ADDED, _SETTINGS)})
 
 
 def estimate(
@@ -82,82 +77,109 @@ def estimate(
     of verdicts, the primary judge first. If `sample` did not pick the labelled rows, say how they
     were `drawn`; otherwise only unweighted figures are given, unless every row is labelled.
     """
-    options = Options(refusals, source)
-    judges = [judges] if isinstance(judges, str) else judges
-    with _study(frame, judges, mapping) as study:
-        for name in [labels] if isinstance(labels, str) else labels:
-            study.labels.add_annotator(Annotator(name, source))
-            grades = _grades(frame, name, mapping)
-            study.labels.add(Label(str(row), name, each) for row, each in enumerate(grades) if each)
-        if "arm" in frame and "cell" in frame:
-            _restore_sample(study, frame, judges)
+    options, names = Options(refusals, source), [labels] if isinstance(labels, str) else labels
+    data = _read(frame, [judges] if isinstance(judges, str) else judges, mapping)
+    votes = pd.DataFrame({name: _grades(frame, name, mapping) for name in names})
+    given = votes.stack().dropna().rename_axis(["row", "annotator"]).reset_index(name="label")
+    data = replace(
+        data,
+        annotators={name: Annotator(name, source) for name in names},
+        labels=given.assign(id=given["row"], source=source, role="annotator", seconds=np.nan),
+    )
+    design = Design(drawn or "two-arm", judge=choose_judge(data.labelers, None, ROUGE))
+    if "arm" in frame and "cell" in frame:
         if drawn:
-            declare_sample(study, drawn)
-        return Tables(Audit(StudyData.read(study), options))
+            raise UserError("`sample` picked these rows, so it is known how. Leave out `drawn`.")
+        data = _with_sample(data, frame.reset_index(drop=True), design)
+    elif drawn:
+        population = Frame.cut(design, data.answers, data.verdicts)
+        population, picked = population.declare(votes.notna().any(axis=1).to_numpy())
+        data = replace(data, frame=population, sample=picked)
+    return Tables(Audit(data, options))
 
 
-@contextmanager
-def _study(
+def _read(
     frame: pd.DataFrame, judges: Sequence[str], mapping: Mapping[str, str] | None
-) -> Iterator[Study]:
-    """A study in which the frame's row i is the answer with the id i."""
-    with tempfile.TemporaryDirectory() as folder, Study.open(folder, create=True) as study:
-        if ROUGE in frame:
-            study.answers.add(list(_bare_answers(frame)))
-        elif all(name in frame for name in _TEXTS):
-            texts = frame.filter([*_TEXTS, *_GROUPS, "question_id"])
-            import_answers(study, texts.assign(id=np.arange(len(frame)).astype(str)))
-        else:
-            raise UserError(f"The frame needs a column '{ROUGE}', or else {', '.join(_TEXTS)}.")
-        for name in dict.fromkeys([ROUGE] * (ROUGE in frame) + list(judges)):
-            study.verdicts.add_labeler(StoredLabeler(name, "metric" if name == ROUGE else "judge"))
-            grades = _grades(frame, name, mapping)
-            study.verdicts.add(name, (Verdict(str(row), each) for row, each in enumerate(grades)))
-        yield study
+) -> StudyData:
+    """The frame's answers and verdicts. Its row i is the answer with the id i."""
+
+    def column(name: str, blank: str) -> pd.Series:
+        values = pd.Series(frame[name].to_numpy() if name in frame else [None] * len(frame))
+        return values.map(str, na_action="ignore").fillna(blank)
+
+    asked = next((name for name in ("question_id", "question") if name in frame), "")
+    answers = pd.DataFrame({name: column(name, DEFAULT_NAME) for name in _GROUPS})
+    answers["id"], answers["in_frame"] = answers.index.astype(str), True
+    answers["question_id"] = column(asked, "").where(lambda ids: ids != "", answers["id"])
+    answers["words"] = column("answer", "").map(word_count).astype(np.int64)
+    data = StudyData(
+        answers=answers,
+        systems={name: System(name) for name in answers["system"].unique()},
+        labelers={ROUGE: StoredLabeler(ROUGE, "metric")},
+        verdicts={},
+        verdict_scores={},
+        annotators={},
+        labels=pd.DataFrame(),
+    )
+    if ROUGE not in frame:
+        data = _with_rouge(data, frame)
+    for name in dict.fromkeys([*(each for each in [ROUGE] if each in frame), *judges]):
+        data.labelers.setdefault(name, StoredLabeler(name))
+        data.verdicts[name] = encode(_grades(frame, name, mapping))
+        data.verdict_scores[name] = np.full(len(frame), np.nan)
+    return data
 
 
-def _bare_answers(frame: pd.DataFrame) -> Iterator[Answer]:
-    def column(name: str, blank: str) -> list[str]:
-        return [blank if pd.isna(x) else str(x) for x in frame.get(name, [None] * len(frame))]
+def _with_rouge(data: StudyData, frame: pd.DataFrame) -> StudyData:
+    """Read the texts as `import` does, and add ROUGE and the answers' lengths."""
+    if not all(name in frame for name in _TEXTS):
+        raise UserError(f"The frame needs a column '{ROUGE}', or else {', '.join(_TEXTS)}.")
+    answers = read_answers(frame[_TEXTS].assign(id=data.answers["id"].to_numpy()))
+    rouge = make_labeler(ROUGE)
+    cases = (Case(a.id, a.question.text, a.question.references, a.text) for a in answers)
+    verdicts = list(chain.from_iterable(rouge.label(cases)))
+    words = np.array([word_count(each.text) for each in answers])
+    return replace(
+        data,
+        answers=data.answers.assign(words=words),
+        labelers={ROUGE: StoredLabeler(ROUGE, rouge.kind, rouge.settings)},
+        verdicts={ROUGE: encode(pd.Series([each.verdict for each in verdicts]))},
+        verdict_scores={ROUGE: np.array([each.score for each in verdicts], dtype=np.float64)},
+        detectors={LENGTH: {}},
+        scores={LENGTH: words.astype(np.float64)},
+        undefined_scores={LENGTH: pd.DataFrame(columns=["row", "reason"])},
+        runs={f"labeler {ROUGE}": getattr(rouge, "facts", {})},
+    )
 
-    rows = zip(*(column(name, DEFAULT_NAME) for name in _GROUPS), column("answer", ""), strict=True)
-    for row, (system, dataset, text) in enumerate(rows):
-        yield Answer(str(row), Question(str(row), "", (), dataset), text, system)
 
-
-def _grades(
-    frame: pd.DataFrame, name: str, mapping: Mapping[str, str] | None
-) -> list[Grade | None]:
+def _grades(frame: pd.DataFrame, name: str, mapping: Mapping[str, str] | None) -> pd.Series:
     if name not in frame:
         raise UserError(f"The frame has no column '{name}'.")
-    vocabulary = Vocabulary(mapping)
+    vocabulary, cells = Vocabulary(mapping), frame[name].reset_index(drop=True).dropna().map(str)
     try:
-        return [None if pd.isna(cell) else vocabulary(str(cell)) for cell in frame[name]]
+        meanings = {cell: vocabulary(cell) for cell in cells.unique()}
     except CellError as error:
         raise UserError(f"Column '{name}': {error} In Python, --map is `mapping`.") from None
+    return cells.map(meanings).astype(object).reindex(range(len(frame)))
 
 
-def _restore_sample(study: Study, frame: pd.DataFrame, judges: Sequence[str]) -> None:
-    """Store the sample that the columns added by `sample` describe, after checking them."""
+def _with_sample(data: StudyData, frame: pd.DataFrame, design: Design) -> StudyData:
+    """Add the sample that the columns added by `sample` describe, after checking its weights."""
     if missing := [name for name in _ADDED if name not in frame]:
         raise UserError(f"The frame has lost the column '{missing[0]}', which `sample` added.")
-    frame = frame.reset_index(drop=True)
-    cells = frame["cell"].map({cell.title: cell.value for cell in Cell})
+    if _SETTINGS in frame:
+        designs = [Design(**json.loads(each)) for each in frame[_SETTINGS].dropna().unique()]
+    else:
+        designs = [replace(design, seed=None, by=by) for by in (None, *_GROUPS)]
+    cells = frame["cell"].map({cell.name: place for place, cell in enumerate(design.cells)})
     picked = frame[frame["position"].notna()].sort_values("position")
-
-    def weights_fit(by: str | None) -> bool:
-        strata = frame["position"].groupby([cells, frame[by]] if by else cells, dropna=False)
-        weights = strata.transform("size") / strata.transform("count")
-        return bool(np.allclose(weights[picked.index], picked["weight"], rtol=1e-6))
-
-    fitting = [by for by in (None, *_GROUPS) if (by is None or by in frame) and weights_fit(by)]
-    if not fitting or cells.isna().any():
-        raise UserError(
-            "The frame's rows do not match its weights. Give `estimate` every row that `sample` "
-            "returned, the unsampled ones too."
-        )
-    design = Design(judge=next(iter(judges), None), by=fitting[0])
-    study.sample.freeze(design, ((row + 1, row, cell) for row, cell in enumerate(cells.tolist())))
-    study.sample.put(
-        (row + 1, 1, arm, place, False) for place, (row, arm) in enumerate(picked["arm"].items())
+    drawn = pd.DataFrame({"row": picked.index, "arm": picked["arm"].to_numpy()})
+    drawn = drawn.assign(batch=1, holdout=False).astype(SAMPLE_COLUMNS)
+    for each in designs if cells.notna().all() else ():
+        population = Frame(each, data.answers, cells.to_numpy(np.int64), np.arange(len(frame)))
+        if np.allclose(population.weighed(drawn)["weight"], picked["weight"], rtol=1e-6):
+            return replace(data, frame=population, sample=drawn)
+    raise UserError(
+        "The frame's rows do not match its weights. Give `estimate` every row that `sample` "
+        "returned, the unsampled ones too."
     )

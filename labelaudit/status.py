@@ -71,6 +71,6 @@ def _next_command(study: Study, data: StudyData, facts: dict[str, Any]) -> tuple
         return "label", path, "--with", ROUGE
     if data.design is None and facts["basis"] != "census":
         return "sample", path, "--n", min(200, facts["population"])
-    if facts["labelled"] < facts["sampled"]:
+    if facts["labelled"] - facts["awaiting_votes"] < facts["sampled"]:
         return "annotate", "pull" if has_server(study) else "up", path
     return ("annotate", "adjudicate", path) if facts["open"] else ("report", path)

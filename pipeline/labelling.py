@@ -14,7 +14,7 @@ from judge.protocol import Witness, digest
 from pipeline.run_facts import RunFacts
 from study import StoredLabeler, Study, UserError, Verdict
 from study.progress import progress
-from study.records import GRADES, ROUGE
+from study.records import GRADES, ROUGE, AskedFor
 from study.verdicts import EVERY_ANSWER, Scope
 
 log = logging.getLogger("labelaudit")
@@ -169,6 +169,9 @@ def _label(study: Study, labeler: Labeler, scopes: list[Scope]) -> int:
     if before == total:
         return 0
     new, facts = 0, RunFacts(study, f"labeler {labeler.name}")
+    asked_for: AskedFor | None = "sample" if scopes[0].only_sample else "population"
+    if "members" in labeler.settings and asked_for == "population":
+        asked_for = None  # It goes as far as its members do, and they may have followed the sample.
     with progress(f"Labelling with {labeler.name}", total - before) as advance:
 
         def store(verdicts: list[Verdict]) -> None:
@@ -176,7 +179,7 @@ def _label(study: Study, labeler: Labeler, scopes: list[Scope]) -> int:
             if verdicts:
                 with study.transaction():
                     study.verdicts.add_labeler(_record(labeler))
-                    study.verdicts.add(labeler.name, verdicts)
+                    study.verdicts.add(labeler.name, verdicts, asked_for)
                     if isinstance(labeler, Witness):
                         facts.keep(labeler.facts)
                 new += sum(each.verdict is not None for each in verdicts)

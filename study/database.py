@@ -1,18 +1,19 @@
-"""The SQLite connection: transactions, migrations and the queries that every record shares."""
+"""The SQLite connection: transactions, and the queries that every record shares."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from study.errors import BusyError, UserError
+from study.formats import MIGRATIONS, migrate, stored_format
 from study.records import Settings
 
-MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 BUSY_SECONDS = 60.0
 _ROWS_PER_FETCH = 100_000
 
@@ -40,17 +41,20 @@ def check_same_settings(what: str, name: str, stored: Settings, wanted: Settings
 
 
 class Database:
-    """One connection, brought up to this release's format when it opens."""
+    """One connection. An older format is read through a migrated copy, until the first write."""
 
-    def __init__(self, file: Path) -> None:
-        self._file = file
-        self._depth = 0
+    def __init__(self, file: Path, *, create: bool = False) -> None:
+        self._file, self._depth, self._open = file, 0, ExitStack()
+        # With no log beside it, a file in a read-only folder opens only as an immutable one.
+        frozen = not (os.access(file.parent, os.W_OK) or Path(f"{file}-wal").exists())
         try:
-            self._connection = sqlite3.connect(file, timeout=BUSY_SECONDS, isolation_level=None)
-            self._migrate()
-            # FULL makes a commit survive a power cut: labels cannot be recomputed.
-            for pragma in ("foreign_keys = ON", "synchronous = FULL", "cache_size = -262144"):
-                self.execute(f"PRAGMA {pragma}")
+            self._stored = self._connect(f"{file.resolve().as_uri()}?immutable={frozen:d}")
+            version = stored_format(self._stored, file)
+            if not version and not create:
+                raise UserError(f"{file} is empty. Restore it from a copy, or import again.")
+            if not version:
+                migrate(self._stored)
+            self._use(self._migrated_copy() if 0 < version < len(MIGRATIONS) else self._stored)
         except sqlite3.DatabaseError as error:
             raise UserError(
                 f"{file} cannot be opened as a study ({error}). "
@@ -58,7 +62,7 @@ class Database:
             ) from error
 
     def close(self) -> None:
-        self._connection.close()
+        self._open.close()
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> sqlite3.Cursor:
         return self._connection.execute(sql, parameters)
@@ -86,8 +90,8 @@ class Database:
     def transaction(self) -> Iterator[None]:
         """Commit everything inside, or nothing. An inner transaction is a savepoint."""
         outermost = self._depth == 0
-        changes = self._connection.total_changes
         self._begin("BEGIN IMMEDIATE" if outermost else "SAVEPOINT inner")
+        changes = self._connection.total_changes
         self._depth += 1
         try:
             yield
@@ -115,38 +119,30 @@ class Database:
 
     def _begin(self, sql: str) -> None:
         try:
+            if self._connection is not self._stored:
+                migrate(self._stored, keep_copy_of=self._file)
+                self._use(self._stored)
             self.execute(sql)
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise
+                raise UserError(f"Cannot write to {self._file}: {error}.") from error
             raise BusyError(
                 f"The study in {self._file.parent} is busy: another command is writing to it. "
                 "Run this again when that one has finished."
             ) from error
 
-    def _migrate(self) -> None:
-        version = self.value("PRAGMA user_version")
-        if version > len(MIGRATIONS):
-            raise UserError(
-                f"{self._file} has study format {version}, and this labelaudit reads up to "
-                f"{len(MIGRATIONS)}. Upgrade labelaudit to open it."
-            )
-        if version == len(MIGRATIONS):
-            return
-        self.execute("PRAGMA journal_mode = WAL")
-        with self.transaction():
-            # Read again under the write lock: another command may have migrated meanwhile.
-            for migration in MIGRATIONS[self.value("PRAGMA user_version") :]:
-                for statement in _statements(migration.read_text(encoding="utf-8")):
-                    self.execute(statement)
-            self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    def _use(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        # FULL makes a commit survive a power cut: labels cannot be recomputed.
+        for pragma in ("foreign_keys = ON", "synchronous = FULL", "cache_size = -262144"):
+            self.execute(f"PRAGMA {pragma}")
 
+    def _migrated_copy(self) -> sqlite3.Connection:
+        copy = self._connect("")  # SQLite deletes a database with no name when it is closed.
+        self._stored.backup(copy)
+        migrate(copy)
+        return copy
 
-def _statements(script: str) -> Iterator[str]:
-    """Split a script, because `executescript` would commit the open transaction."""
-    pending = ""
-    for line in script.splitlines(keepends=True):
-        pending += line
-        if sqlite3.complete_statement(pending):
-            yield pending
-            pending = ""
+    def _connect(self, address: str) -> sqlite3.Connection:
+        connection = sqlite3.connect(address, BUSY_SECONDS, isolation_level=None, uri=True)
+        return self._open.enter_context(closing(connection))

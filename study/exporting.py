@@ -46,7 +46,7 @@ def export_table(study: Study, name: str, *, sealed: bool = True) -> pd.DataFram
         table = TABLES[name](study)
         if name not in ("labels", "history") or study.sample.labelers_when_unsealed() is not None:
             return table
-        sample = study.sample.table()
+        sample = study.sample.drawn()
     in_holdout = table["id"].isin(sample.loc[sample["holdout"], "id"])
     if sealed and in_holdout.any():
         _log.warning("This holds the sealed labels. To revise a judge, use --without-sealed.")

@@ -1,11 +1,14 @@
 """The records that stages add to a study and read from it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+
+from study.design.cells import Cell, flag_cells
+from study.errors import UserError
 
 Grade = Literal["correct", "incorrect", "refuse"]
 """The three values of a verdict or a label."""
@@ -13,6 +16,7 @@ Source = Literal["human", "model", "simulated"]
 Role = Literal["annotator", "tie-breaker", "adjudicator"]
 LabelerKind = Literal["judge", "metric"]
 Drawn = Literal["two-arm", "uniform", "stratified"]
+AskedFor = Literal["population", "sample"]
 Settings = Mapping[str, Any]
 
 GRADES: tuple[Grade, ...] = get_args(Grade)
@@ -22,7 +26,7 @@ ROLES: tuple[Role, ...] = get_args(Role)
 DEFAULT_NAME = "default"
 """The system or dataset of answers that name none."""
 ROUGE = "rouge"
-"""The labeler that every study has, and that the sample's cells are cut by."""
+"""The labeler that is a sample's baseline."""
 NO_JUDGE = "none"
 """Given where a command asks for a judge, this does without one."""
 CONSENSUS = "consensus"
@@ -36,6 +40,11 @@ RUN_TOPIC = "run"
 def word_count(text: str) -> int:
     """An answer's length where no tokenizer is at hand."""
     return len(text.split())
+
+
+def reaches(score: float | NDArray[np.float64], threshold: float) -> Any:
+    """Whether a score passes. Exactly 3/10 may come out of floating point as 0.2999999999999999."""
+    return score >= threshold - 1e-12
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,12 +142,31 @@ class Design:
     """How the sample was drawn. `drawn` is `two-arm` unless the user picked it elsewhere."""
 
     drawn: Drawn = "two-arm"
-    seed: int = 0
+    seed: int | None = 0
+    """None where it is no longer known."""
     judge: str | None = None
     by: str | None = None
     disagreement_share: float = 0.5
     holdout: float = 0.0
     rouge: Settings = field(default_factory=dict)
+    """The baseline's settings at the draw."""
+    baseline: str | None = ROUGE
+    cells: Sequence[Cell] = flag_cells(ROUGE)
+    """A frame names a cell by its place here. The default is what format 1 meant by its numbers."""
+
+    def __post_init__(self) -> None:
+        if self.seed is not None and self.seed < 0:
+            raise UserError(f"--seed takes a whole number from 0 up, not {self.seed}.")
+        if self.drawn not in get_args(Drawn):
+            raise UserError(f"--drawn takes uniform or stratified, not '{self.drawn}'.")
+        if not 0 <= self.disagreement_share <= 1:
+            raise UserError(f"--disagreement-share takes 0 to 1, not {self.disagreement_share}.")
+        if not 0 <= self.holdout < 1:
+            raise UserError(
+                f"--holdout takes a share from 0 to below 1, such as 0.3, not {self.holdout}."
+            )
+        if self.by not in (None, "system", "dataset"):
+            raise UserError(f"--by takes system or dataset, not '{self.by}'.")
 
 
 @dataclass(frozen=True, slots=True)

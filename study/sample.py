@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict
 
+import numpy as np
 import pandas as pd
 
-from study.cells import Cell
 from study.database import Database, to_json
+from study.design.cells import Cell
+from study.design.frame import SAMPLE_COLUMNS, Frame
 from study.records import Design
 
 
@@ -18,7 +20,12 @@ class Sample:
     def design(self) -> Design | None:
         """None until a sample is drawn."""
         settings = self._database.value("SELECT settings FROM design")
-        return None if settings is None else Design(**json.loads(settings))
+        if settings is None:
+            return None
+        fields = json.loads(settings)
+        if "cells" in fields:
+            fields["cells"] = tuple(Cell(**each) for each in fields["cells"])
+        return Design(**fields)
 
     def freeze(self, design: Design, frame: Iterable[tuple[int, int, int]]) -> None:
         """Replace any earlier sample by an empty one over `frame`: (answer key, rank, cell)."""
@@ -54,23 +61,31 @@ class Sample:
         """`key, rank, cell` of every answer that could be drawn."""
         return self._database.table("SELECT answer AS key, rank, cell FROM frame ORDER BY answer")
 
+    def frozen(self) -> Frame | None:
+        """The frame of the sample that was drawn."""
+        design = self.design()
+        if design is None:
+            return None
+        answers = self._database.table(
+            "SELECT f.answer - 1 AS row, f.rank, f.cell, a.system, a.dataset FROM frame f "
+            "JOIN answer a ON a.key = f.answer ORDER BY f.answer"
+        ).set_index("row")
+        cells, ranks = (answers.pop(name).to_numpy(dtype=np.int64) for name in ("cell", "rank"))
+        return Frame(design, answers, cells, np.argsort(ranks))
+
+    def drawn(self) -> pd.DataFrame:
+        """`id` and the `SAMPLE_COLUMNS` of the sampled answers, in queue order."""
+        return self._database.table(
+            "SELECT a.id, a.key - 1 AS row, s.arm, s.batch, s.holdout FROM sampled s "
+            "JOIN answer a ON a.key = s.answer ORDER BY s.position"
+        ).astype(SAMPLE_COLUMNS)
+
     def table(self) -> pd.DataFrame:
         """The sampled answers in queue order; empty without a sample.
 
         Columns: `id, arm, cell, weight, batch, position, holdout, key`.
         """
-        design = self.design()
-        by = design.by if design else None
-        group = {"system": "a.system", "dataset": "a.dataset", None: "''"}[by]
-        table = self._database.table(
-            f"WITH member AS (SELECT f.answer, f.cell, {group} AS grp FROM frame f "
-            "JOIN answer a ON a.key = f.answer), "
-            "size AS (SELECT cell, grp, count(*) AS size FROM member GROUP BY cell, grp) "
-            "SELECT a.id, s.arm, f.cell, "
-            "1.0 * z.size / count(*) OVER (PARTITION BY f.cell, z.grp) AS weight, "
-            "s.batch, s.position, s.holdout, a.key FROM sampled s "
-            "JOIN frame f ON f.answer = s.answer JOIN answer a ON a.key = s.answer "
-            f"JOIN size z ON z.cell = f.cell AND z.grp = {group} ORDER BY s.position"
-        )
-        titles = {cell.value: cell.title for cell in Cell}
-        return table.assign(cell=table["cell"].map(titles), holdout=table["holdout"].astype(bool))
+        frame, drawn = self.frozen(), self.drawn()
+        table = drawn if frame is None else frame.weighed(drawn)
+        names = ["id", "arm", "cell", "weight", "batch", "position", "holdout"]
+        return table.reindex(columns=names).assign(key=drawn["row"] + 1)

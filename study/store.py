@@ -26,10 +26,10 @@ FILE_NAME = "study.sqlite"
 class Study:
     """Open one with `Study.open`, as a context manager."""
 
-    def __init__(self, folder: Path, made: list[Path]) -> None:
+    def __init__(self, folder: Path, made: list[Path], create: bool = False) -> None:
         self.folder = folder
         self._made = made
-        self._database = Database(folder / FILE_NAME)
+        self._database = Database(folder / FILE_NAME, create=create)
         self.uid: str = self._database.value("SELECT uid FROM study")
         self.answers = Answers(self._database)
         self.generations = Generations(self._database)
@@ -47,7 +47,7 @@ class Study:
         folder = Path(path)
         file = folder / FILE_NAME
         if file.is_file():
-            return cls(folder, made=[])
+            return cls(folder, [], create)
         if folder.is_file():
             raise UserError(f"{folder} is a file, and a study is a folder. Name the study first.")
         if not create:
@@ -62,7 +62,7 @@ class Study:
             raise UserError(
                 f"Cannot make the folder {folder}: {error.strerror}. Choose another path."
             ) from error
-        return cls(folder, made)
+        return cls(folder, made, create)
 
     @property
     def revision(self) -> int:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import pandas as pd
@@ -10,8 +11,9 @@ import pandas as pd
 from study.answers import ANSWER_COLUMNS, answer_from_row, results
 from study.database import ANSWER_KEY, Database, check_same_settings, to_json
 from study.errors import UserError
-from study.records import CONSENSUS, Answer, Grade, StoredLabeler, Verdict
+from study.records import CONSENSUS, Answer, AskedFor, Grade, StoredLabeler, Verdict
 
+_RESULT = ("verdict", "score", "reason", "request", "prompt", "reply", "asked_for")
 _IN_SCOPE = (
     "(?1 IS NULL OR a.system IN (SELECT value FROM json_each(?1))) "
     "AND (NOT ?2 OR a.key IN (SELECT answer FROM sampled))"
@@ -77,29 +79,20 @@ class Verdicts:
             fix = "Give this one another name with --name."
             check_same_settings("labeler", labeler.name, stored.settings, labeler.settings, fix)
 
-    def add(self, labeler: str, verdicts: Iterable[Verdict]) -> int:
-        """Store verdicts and return how many changed. Only "no verdict" is ever replaced."""
-        key = self._key(labeler)
+    def add(
+        self, labeler: str, verdicts: Iterable[Verdict], asked_for: AskedFor | None = None
+    ) -> int:
+        """Store verdicts and return how many changed. Only "no verdict" is ever replaced.
+
+        `asked_for` says why they were asked for, where that is known.
+        """
+        key, fields = self._key(labeler), attrgetter("answer_id", "draw", *_RESULT[:-1])
         return self._database.write(
-            f"INSERT INTO verdict VALUES (?, {ANSWER_KEY}, ?, ?, ?, ?, ?, ?, ?) "
-            "ON CONFLICT DO UPDATE SET (verdict, score, reason, request, prompt, reply) = "
-            "(excluded.verdict, excluded.score, excluded.reason, excluded.request, "
-            "excluded.prompt, excluded.reply) WHERE verdict IS NULL "
+            f"INSERT INTO verdict (labeler, answer, draw, {', '.join(_RESULT)}) "
+            f"VALUES ({key}, {ANSWER_KEY}, ?{', ?' * len(_RESULT)}) ON CONFLICT DO UPDATE SET "
+            f"{', '.join(f'{name} = excluded.{name}' for name in _RESULT)} WHERE verdict IS NULL "
             "AND (excluded.verdict IS NOT NULL OR excluded.reason IS NOT reason)",
-            (
-                (
-                    key,
-                    v.answer_id,
-                    v.draw,
-                    v.verdict,
-                    v.score,
-                    v.reason,
-                    v.request,
-                    v.prompt,
-                    v.reply,
-                )
-                for v in verdicts
-            ),
+            ((*fields(each), asked_for) for each in verdicts),
         )
 
     def pending(
@@ -135,6 +128,14 @@ class Verdicts:
             join="CROSS JOIN verdict v ON v.answer = a.key AND v.draw = g.draw "
             "AND v.labeler = (SELECT key FROM labeler WHERE name = ?3)",
         )
+
+    def asked_for(self, labeler: str) -> set[AskedFor | None]:
+        """The reasons for which the labeler was asked about answers."""
+        rows = self._database.execute(
+            "SELECT DISTINCT asked_for FROM verdict WHERE labeler = ? AND draw = 0",
+            (self._key(labeler),),
+        )
+        return {reason for (reason,) in rows}
 
     def by_request(self, labeler: str, request: str) -> Verdict | None:
         """The verdict that an identical request got, if one did."""

@@ -72,8 +72,6 @@ class Marks:
             apply_policy(context.data.verdicts.get(name or "", nothing), refusals)
             for name in (labeler, ROUGE)
         )
-        consensus = nothing.copy()
-        consensus[basis.consensus.index.to_numpy(np.int64)] = encode(basis.consensus["consensus"])
         cast = basis.labels[basis.labels["role"] != "adjudicator"]
         columns, names = pd.factorize(cast["annotator"])
         votes = np.full((len(nothing), len(names)), NOT_ASKED, dtype=np.int8)
@@ -82,7 +80,7 @@ class Marks:
         )
         noted = np.zeros(len(nothing), dtype=bool)
         noted[basis.labels.loc[basis.labels["note"].notna(), "row"].to_numpy(np.int64)] = True
-        return cls(verdict, rouge, consensus, votes, noted)
+        return cls(verdict, rouge, basis.outcomes, votes, noted)
 
     def against(self, other: Codes) -> Mask:
         return np.asarray((self.verdict >= 0) & (other >= 0) & (self.verdict != other))

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from math import isfinite
 from typing import TypeVar
 
+import numpy as np
+
 from analysis.estimators.estimate import Floats, ratio
-from study.consensus import CORRECT, INCORRECT, REFUSE
 
 Rate = TypeVar("Rate", float, Floats)
 
@@ -53,12 +54,13 @@ class Reward:
 
 
 def rates(totals: Floats) -> dict[str, Floats]:
-    """The abstention metrics of totals or shares, given as .. x grade codes."""
-    correct, wrong, total = totals[..., CORRECT], totals[..., INCORRECT], totals.sum(axis=-1)
+    """The abstention metrics of totals or shares, given as .. x (right, wrong, abstained)."""
+    correct, wrong, abstained = np.moveaxis(totals, -1, 0)
+    total = correct + wrong + abstained
     return {
         "accuracy": ratio(correct, total),
         "error_rate": ratio(wrong, total),
-        "abstention_rate": ratio(totals[..., REFUSE], total),
+        "abstention_rate": ratio(abstained, total),
         "accuracy_attempted": ratio(correct, correct + wrong),
         # SimpleQA's harmonic mean of the two accuracies, in a form that holds where both are 0.
         "f_score": ratio(2 * correct, total + correct + wrong),

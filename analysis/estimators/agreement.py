@@ -1,146 +1,138 @@
-"""Agreement between raters, weighted to the population.
+"""Agreement between raters. Votes are kinds x raters, with NaN where a rater gave none."""
 
-Votes are an answers x raters matrix of class codes, negative where a rater gave none.
-"""
-
-from collections.abc import Callable
-from itertools import combinations, product
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from itertools import combinations, permutations, product
 
 import numpy as np
 
-from analysis.estimators import patterns
-from analysis.estimators.estimate import Codes, Floats, Ints, Mask, ratio
-from analysis.estimators.tally import Evidence, tally
-from analysis.estimators.validity import Result
+from analysis.estimators.estimate import Codes, Floats, Ints, ratio
+from analysis.estimators.evidence import UNSEEN, Column
+from analysis.estimators.figures import Figure, Figures, beyond_chance, kappa, mean, share
+from analysis.estimators.unweighted import fleiss_kappa, krippendorff_alpha
 
-Coefficients = Callable[[Codes, Floats, int], dict[str, Floats]]
-"""From patterns x raters votes, weights (.. x patterns) and the number of classes."""
-
-_MOST_PSEUDO_PATTERNS = 81
-
-
-def cohen(votes: Codes, weights: Floats, classes: int) -> dict[str, Floats]:
-    """Cohen's (1960) kappa and the raw agreement of two raters."""
-    first, second = (_one_hot(votes[:, rater], classes) for rater in (0, 1))
-    both = (votes >= 0).all(axis=1, keepdims=True)
-    total = weights @ both
-    observed = ratio(weights @ (first * second).sum(axis=1), total[..., 0])
-    shares = ratio(weights @ (first * both), total) * ratio(weights @ (second * both), total)
-    return {"cohen_kappa": _beyond_chance(observed, shares.sum(axis=-1)), "raw_agreement": observed}
+Pair = tuple[int, int]
+_MOST_PATTERNS = 81
+_MOST_PANELS = 12
 
 
-def fleiss(votes: Codes, weights: Floats, classes: int) -> dict[str, Floats]:
+def cohen(votes: Floats) -> Figures:
+    """Cohen's kappa and the raw agreement of two raters."""
+    first, second = votes.T
+    both = ~np.isnan(first + second)
+    return {"cohen_kappa": kappa(first, second), "raw_agreement": share(first == second, both)}
+
+
+def mean_cohen(votes: Floats, shared: Mapping[Pair, int]) -> Figures:
+    """The mean of the pairs' kappas that exist, each weighted by the answers that it shares."""
+    kappas = [kappa(votes[:, first], votes[:, second]) for first, second in shared]
+    sizes = np.array(list(shared.values()), dtype=np.float64)
+
+    def value(weights: Floats) -> Floats:
+        each = np.array([figure.value(weights) for figure in kappas])
+        return ratio(sizes @ np.nan_to_num(each), sizes @ ~np.isnan(each))
+
+    voted = np.any([figure.bases[0] for figure in kappas], axis=0)
+    return {"mean_cohen_kappa": Figure(value, (voted,), (-1.0, 1.0))}
+
+
+def fleiss(votes: Floats, classes: int) -> Figures:
     """Fleiss' (1971) kappa, for answers that all have the same number of votes."""
-    observed, shares = _pairs_and_shares(*_pairable(votes, weights, classes))
-    return {"fleiss_kappa": _beyond_chance(observed, (shares**2).sum(axis=-1))}
+    counts = _by_class(votes, classes)
+    observed, squares = _agreeing_pairs(counts), _squared_shares(counts)
+
+    def value(weights: Floats) -> Floats:
+        return beyond_chance(observed.value(weights), squares(weights))
+
+    library = partial(fleiss_kappa, counts)
+    return {"fleiss_kappa": Figure(value, observed.bases, (-1.0, 1.0), library)}
 
 
-def all_raters(votes: Codes, weights: Floats, classes: int) -> dict[str, Floats]:
-    """Krippendorff's nominal alpha, Gwet's (2008) AC1 and raw agreement."""
-    counts, weights = _pairable(votes, weights, classes)
-    cast = counts.sum(axis=1)
-    values = weights @ counts
-    total = values.sum(axis=-1)
-    differing = weights @ ((cast**2 - (counts**2).sum(axis=1)) / (cast - 1))
-    by_chance = total**2 - (values**2).sum(axis=-1)
-    observed, shares = _pairs_and_shares(counts, weights)
+def all_raters(votes: Floats, classes: int) -> Figures:
+    """Krippendorff's nominal alpha, Gwet's (2008) AC1, and the share of pairs that agree."""
+    counts = _by_class(votes, classes)
+    observed, squares, cast = _agreeing_pairs(counts), _squared_shares(counts), counts.sum(axis=1)
+    differing = (cast**2 - (counts**2).sum(axis=1)) / np.maximum(cast - 1, 1)
+
+    def alpha(weights: Floats) -> Floats:
+        values, total = weights @ counts, weights @ cast
+        by_chance = 1 - ratio((values**2).sum(axis=-1), total**2)
+        return 1 - ratio(ratio((total - 1) * (weights @ differing), total**2), by_chance)
+
+    def ac1(weights: Floats) -> Floats:
+        return beyond_chance(observed.value(weights), (1 - squares(weights)) / (classes - 1))
+
+    library = partial(krippendorff_alpha, counts)
     return {
-        "krippendorff_alpha": 1
-        - ratio(ratio((total - 1) * differing, total**2), ratio(by_chance, total**2)),
-        "gwet_ac1": _beyond_chance(observed, (shares * (1 - shares)).sum(axis=-1) / (classes - 1)),
+        "krippendorff_alpha": Figure(alpha, observed.bases, (-1.0, 1.0), library),
+        "gwet_ac1": Figure(ac1, observed.bases, (-1.0, 1.0)),
         "raw_agreement": observed,
     }
 
 
-def mean_cohen(pairs: list[tuple[int, int]]) -> Coefficients:
-    """The mean of Cohen's kappa over some pairs of raters."""
-
-    def coefficients(votes: Codes, weights: Floats, classes: int) -> dict[str, Floats]:
-        kappas = [cohen(votes[:, pair], weights, classes)["cohen_kappa"] for pair in pairs]
-        return {"mean_cohen_kappa": np.mean(kappas, axis=0)}
-
-    return coefficients
+def _by_class(votes: Floats, classes: int) -> Floats:
+    """Votes per kind and class; none where there are not two to compare."""
+    counts = (votes[..., None] == np.arange(classes)).sum(axis=1, dtype=np.float64)
+    return np.where(counts.sum(axis=1, keepdims=True) >= 2, counts, 0.0)
 
 
-def usual_votes(votes: Codes) -> int:
-    """The commonest number of votes on an answer, among those with two or more."""
-    return 2 + int(np.bincount((votes >= 0).sum(axis=1), minlength=3)[2:].argmax())
+def _agreeing_pairs(counts: Floats) -> Figure:
+    cast = counts.sum(axis=1)
+    return mean(ratio((counts * (counts - 1)).sum(axis=1), cast * (cast - 1)))
 
 
-def overlapping_pairs(votes: Codes) -> list[tuple[int, int]]:
+def _squared_shares(counts: Floats) -> Callable[[Floats], Floats]:
+    """The sum over classes of their squared mean share of an answer's votes."""
+    shares, counted = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), counts.any(axis=1)
+    return lambda weights: ratio(((weights @ shares) ** 2).sum(axis=-1), (weights @ counted) ** 2)
+
+
+def shared_answers(votes: Codes) -> dict[Pair, int]:
+    """How many answers each pair of raters both voted on, for the pairs that share any."""
     shared = (votes >= 0).T.astype(np.float64) @ (votes >= 0)
-    return [(a, b) for a, b in combinations(range(votes.shape[1]), 2) if shared[a, b]]
+    pairs = combinations(range(votes.shape[1]), 2)
+    return {pair: int(shared[pair]) for pair in pairs if shared[pair]}
 
 
-def estimate_agreement(
-    evidence: Evidence,
-    votes: Codes,
-    coefficients: Coefficients,
-    classes: int,
-    *,
-    among: Mask | None = None,
-    seed: int = 0,
-    draws: int = patterns.DRAWS,
-) -> Result:
-    """Population coefficients from the `votes` on each of `evidence.rows`."""
-    rng = np.random.default_rng(seed)
-    pseudo = _pseudo_patterns(votes.shape[1], usual_votes(votes), classes, rng)
-    known, index = _distinct(np.concatenate([pseudo, np.maximum(votes, -1)]))
-    is_pseudo = np.isin(np.arange(len(known)), index[: len(pseudo)])
-    unanimous = (_one_hot(known, classes).sum(axis=1) > 0).sum(axis=1) == 1
-    parts = np.zeros_like(evidence.cells) if among is None else among - 1
-    counts = tally(evidence, parts, index[len(pseudo) :], len(known))
-    estimates = patterns.complete_patterns(
-        counts,
-        lambda totals: coefficients(known, totals.sum(axis=1), classes),
-        rng,
-        unanimous=is_pseudo & unanimous,
-        split=is_pseudo & ~unanimous,
-        limits=lambda metric: (0.0 if metric == "raw_agreement" else -1.0, 1.0),
-        draws=draws,
-    )
-    return Result(estimates, counts)
+def vote_column(votes: Codes, rows: Ints, answers: int, classes: int) -> Column:
+    """The pattern of votes on each of `rows` as an outcome. A negative code is no vote."""
+    votes = np.maximum(votes, -1)
+    doubts = np.array(list(_doubting_patterns(votes, classes)), dtype=np.int8)
+    patterns, places = _distinct(np.concatenate([doubts, votes]))
+    codes = np.full(answers, UNSEEN)
+    codes[rows] = places[len(doubts) :]
+    levels = np.where(patterns < 0, np.nan, patterns)
+    return Column(codes, levels, revealed=True, corners=np.unique(places[: len(doubts)]))
+
+
+def _doubting_patterns(votes: Codes, classes: int) -> Iterator[Codes]:
+    """The ways in which the commonest panels might have voted."""
+    panels, places = _distinct((votes >= 0).astype(np.int8))
+    commonest = panels[np.argsort(-np.bincount(places), kind="stable")[:_MOST_PANELS]] > 0
+    for panel in commonest if len(votes) else np.ones((1, votes.shape[1]), dtype=bool):
+        for way in _ways_to_vote(int(panel.sum()), classes):
+            pattern = np.full(len(panel), -1, dtype=np.int8)
+            pattern[panel] = way
+            yield pattern
+
+
+def _ways_to_vote(voters: int, classes: int) -> Iterator[Ints]:
+    """All of them; or where there are too many, unanimity, one dissent and an even split."""
+    if classes**voters <= _MOST_PATTERNS:
+        yield from map(np.array, product(range(classes), repeat=voters))
+        return
+    seats = np.arange(voters)
+    for most, rest in permutations(range(classes), 2):
+        for dissent in (seats < 0, seats % 2 == 0, *np.eye(voters, dtype=bool)):
+            yield np.where(dissent, rest, most)
 
 
 def _distinct(votes: Codes) -> tuple[Codes, Ints]:
     """The distinct rows and each row's place among them, without sorting a million rows whole."""
-    index = np.zeros(len(votes), dtype=np.int64)
+    places, base = np.zeros(len(votes), dtype=np.int64), int(votes.max(initial=0)) + 2
     for column in votes.T:
-        codes = index * 4 + column + 1
-        index = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
-    known = np.empty((index.max() + 1, votes.shape[1]), dtype=np.int8)
-    known[index] = votes
-    return known, index
-
-
-def _pseudo_patterns(raters: int, cast: int, classes: int, rng: np.random.Generator) -> Codes:
-    """Patterns of `cast` votes: all of them, or where there are too many, a random choice."""
-    if cast == raters and classes**raters <= _MOST_PSEUDO_PATTERNS:
-        return np.array(list(product(range(classes), repeat=raters)), dtype=np.int8)
-    votes = rng.integers(classes, size=(_MOST_PSEUDO_PATTERNS, raters), dtype=np.int8)
-    votes[:classes] = np.arange(classes)[:, None]
-    votes[:, cast:] = -1
-    return np.asarray(rng.permuted(votes, axis=1))
-
-
-def _one_hot(votes: Codes, classes: int) -> Floats:
-    return np.asarray(votes[..., None] == np.arange(classes), dtype=np.float64)
-
-
-def _pairable(votes: Codes, weights: Floats, classes: int) -> tuple[Floats, Floats]:
-    """Votes per class, and the weights, of the patterns that have two votes or more."""
-    counts = _one_hot(votes, classes).sum(axis=1)
-    keep = counts.sum(axis=1) >= 2
-    return counts[keep], weights[..., keep]
-
-
-def _pairs_and_shares(counts: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The mean share of agreeing pairs of votes, and the mean share of each class."""
-    cast = counts.sum(axis=1, keepdims=True)
-    total = weights.sum(axis=-1, keepdims=True)
-    agreeing = (counts * (counts - 1) / (cast * (cast - 1))).sum(axis=1)
-    return ratio(weights @ agreeing, total[..., 0]), ratio(weights @ (counts / cast), total)
-
-
-def _beyond_chance(observed: Floats, chance: Floats) -> Floats:
-    return ratio(observed - chance, 1 - chance)
+        codes = places * base + column + 1
+        places = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+    distinct = np.empty((places.max(initial=-1) + 1, votes.shape[1]), dtype=np.int8)
+    distinct[places] = votes
+    return distinct, places

@@ -1,6 +1,6 @@
 """The alternative annotator test (Calderon, Reichart and Dror, 2025)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr
@@ -23,14 +23,19 @@ class AltTest:
     """The share of items on which the judge matches the others at least as well."""
     p_values: list[float]
     rejected: list[bool]
+    trivial: bool = False
+    """Whether a judge that always says the same passes too, as it may where one class is rare."""
 
     @property
     def winning_rate(self) -> float:
         return float(np.mean(self.rejected))
 
     @property
-    def passes(self) -> bool:
-        return self.winning_rate >= 0.5
+    def passes(self) -> bool | None:
+        """None where passing shows nothing."""
+        if self.winning_rate < 0.5:
+            return False
+        return None if self.trivial else True
 
 
 def alt_test(votes: Codes, judge: Codes, epsilon: float) -> AltTest | None:
@@ -38,6 +43,13 @@ def alt_test(votes: Codes, judge: Codes, epsilon: float) -> AltTest | None:
 
     `votes` is items x annotators, from a simple random sample; negative codes are missing.
     """
+    found = _test(votes, judge, epsilon)
+    classes = np.unique(votes[votes >= 0])
+    constants = (_test(votes, np.where(judge < 0, judge, each), epsilon) for each in classes)
+    return found and replace(found, trivial=any(each and each.passes for each in constants))
+
+
+def _test(votes: Codes, judge: Codes, epsilon: float) -> AltTest | None:
     shared = (judge >= 0) & ((votes >= 0).sum(axis=1) >= 2)
     annotators, items, advantage, p_values = [], [], [], []
     for annotator in range(votes.shape[1]):

@@ -1,8 +1,9 @@
-"""A figure with its interval, and how posterior draws become one."""
+"""A figure's value with its interval."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from math import ceil, floor, isnan, nan
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +15,7 @@ Mask = NDArray[np.bool_]
 
 LEVEL = 0.95
 TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
+Z = NormalDist().inv_cdf(TAILS[1])
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,22 @@ class Estimate:
         """This value, with an interval that also holds the others' intervals."""
         ends = [end for each in (self, *others) for end in (each.low, each.high) if not isnan(end)]
         return replace(self, low=min(ends), high=max(ends)) if ends else self
+
+    def widened(self, values: Floats, settled: Callable[[Ints], "Estimate"]) -> "Estimate":
+        """Allow for open answers, which are not missing at random.
+
+        They come in lots, and `values` (lots x choices) has the figure if one lot went one way.
+        The interval spans those of `settled` where every lot raises, and lowers, the figure most.
+        """
+        corners = [settled(pulls(values, sign).argmax(axis=1)) for sign in (1, -1)]
+        if isnan(self.value) or not any(isnan(each.low) for each in (self, *corners)):
+            return self.spanning(corners)
+        return Estimate(self.value)
+
+
+def pulls(values: Floats, sign: int) -> Floats:
+    """Values to maximise in one direction. Rounding lets equal ones tie, and NaN never wins."""
+    return np.asarray(np.fmax(np.round(sign * values, 12), -np.inf))
 
 
 def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:

@@ -13,8 +13,8 @@ from math import isnan, nan, sqrt, tanh
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
-from analysis.estimators.estimate import TAILS, Estimate, Floats, Ints
-from analysis.estimators.unweighted import Z, wilson
+from analysis.estimators.estimate import TAILS, Estimate, Floats, Ints, Z
+from analysis.estimators.unweighted import wilson
 
 _NEGLIGIBLE = 1e-12
 _FEWEST_DEGREES = 3.0

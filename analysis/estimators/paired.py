@@ -2,8 +2,7 @@
 
 from math import sqrt
 
-from analysis.estimators.estimate import Estimate, Mask
-from analysis.estimators.unweighted import Z
+from analysis.estimators.estimate import Estimate, Mask, Z
 
 
 def share_change(before: Mask, after: Mask) -> Estimate:

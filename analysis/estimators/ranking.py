@@ -10,9 +10,9 @@ from math import sqrt
 import numpy as np
 from scipy.optimize import brentq
 
-from analysis.estimators.estimate import Estimate, Floats, Ints, Mask
+from analysis.estimators.estimate import Estimate, Floats, Ints, Mask, Z
 from analysis.estimators.linearised import Linear, UndefinedError, Units, effective_count, mean
-from analysis.estimators.unweighted import Z, wilson
+from analysis.estimators.unweighted import wilson
 
 CHANCE = 0.5
 _FEW = 30

@@ -1,55 +1,47 @@
-"""The plain figures of a set of labels, with the intervals that suit a simple random sample."""
+"""Figures of counted answers, by the libraries that the field knows. They load on first use."""
 
-from math import nan, sqrt
+from math import nan
 
 import numpy as np
-from scipy.special import ndtri
 
-from analysis.estimators.estimate import TAILS, Codes, Estimate, Ints
-from analysis.estimators.metrics import Confusion
-from study.consensus import CORRECT, INCORRECT
-
-Z = float(ndtri(TAILS[1]))
+from analysis.estimators.estimate import LEVEL, Estimate, Floats
 
 
-def plain_confusion(flags: Codes, rows: Ints, outcomes: Codes) -> Confusion:
-    """Counts over the `rows` that have a verdict and a consensus that is not a refusal."""
-    usable = (flags[rows] >= 0) & ((outcomes == CORRECT) | (outcomes == INCORRECT))
-    return Confusion.of_answers(flags[rows][usable] > 0, outcomes[usable] == INCORRECT)
+def scikit_learn(
+    function: str, truth: Floats, said: Floats, counts: Floats, **how: object
+) -> float:
+    """A function of `sklearn.metrics`, on kinds of answer that occur `counts` times."""
+    from sklearn import metrics
+
+    keep = ~np.isnan(truth + said) & (counts > 0)
+    score = getattr(metrics, function)
+    return float(score(truth[keep], said[keep], sample_weight=counts[keep], **how))
 
 
-def plain_rate(outcomes: Codes) -> Estimate:
-    wrong = int((outcomes == INCORRECT).sum())
-    return wilson(wrong, wrong + int((outcomes == CORRECT).sum()))
+def fleiss_kappa(by_class: Floats, counts: Floats) -> float:
+    """From each kind's votes per class. All kinds that count have the same number of votes."""
+    from statsmodels.stats import inter_rater
+
+    return float(inter_rater.fleiss_kappa(_answers(by_class, counts)))
+
+
+def krippendorff_alpha(by_class: Floats, counts: Floats) -> float:
+    import krippendorff
+
+    table = _answers(by_class, counts)
+    return float(krippendorff.alpha(value_counts=table, level_of_measurement="nominal"))
 
 
 def wilson(successes: float, trials: float) -> Estimate:
-    """A proportion with Wilson's (1927) score interval."""
+    """A share of independent questions, with Wilson's (1927) score interval."""
+    from statsmodels.stats.proportion import proportion_confint
+
     if not trials:
-        return Estimate()
-    centre = (successes + Z**2 / 2) / (trials + Z**2)
-    half = Z * sqrt(successes * (trials - successes) / trials + Z**2 / 4) / (trials + Z**2)
-    return Estimate(successes / trials, max(centre - half, 0.0), min(centre + half, 1.0))
+        return Estimate(nan)
+    value, ends = successes / trials, proportion_confint(successes, trials, 1 - LEVEL, "wilson")
+    return Estimate(value, min(float(ends[0]), value), max(float(ends[1]), value))
 
 
-def plain_metrics(confusion: Confusion) -> dict[str, Estimate]:
-    """Wilson intervals, F1's through the Jaccard index, and a delta-method one for kappa."""
-    tp, fp, fn, tn = map(float, confusion)
-    jaccard = wilson(tp, tp + fp + fn)
-    return {
-        "precision": wilson(tp, tp + fp),
-        "recall": wilson(tp, tp + fn),
-        "f1": Estimate(*(2 * j / (1 + j) for j in (jaccard.value, jaccard.low, jaccard.high))),
-        "accuracy": wilson(tp + tn, tp + fp + fn + tn),
-        "kappa": _kappa(tp, fp, fn, tn),
-    }
-
-
-def _kappa(tp: float, fp: float, fn: float, tn: float) -> Estimate:
-    counts = np.array([tp, fp, fn, tn])
-    step = 1e-5
-    kappas = Confusion(*(counts + step * np.eye(5, 4, k=-1)).T).metrics()["kappa"]
-    value = float(kappas[0])
-    # Kappa does not change with the scale of the counts, so they can be treated as Poisson.
-    half = Z * sqrt(counts @ ((kappas[1:] - value) / step) ** 2) if counts.any() else nan
-    return Estimate(value, *np.clip([value - half, value + half], -1, 1).tolist())
+def _answers(by_class: Floats, counts: Floats) -> Floats:
+    times = np.rint(counts * by_class.any(axis=1)).astype(np.int64)
+    return np.repeat(by_class, times, axis=0)

@@ -16,12 +16,10 @@ from analysis.phrases import count
 from analysis.planning.simulating import labelled_population, simulation_tables
 from analysis.planning.simulation import Scenario
 from analysis.summary import summary
-from analysis.tables.needs import Unavailable
 from analysis.tables.planning import Plan
 from analysis.tables.table import Table
-from annotate.sampling.drawing import check_settings
-from annotate.sampling.frame import primary_judge
 from study import Design, Study, UserError
+from study.design.roles import choose_judge
 
 
 @dataclass(frozen=True)
@@ -53,23 +51,16 @@ def plan_study(
     """`settings` are fields of the `Design` to plan for, until a sample has fixed them."""
     with Study.open(path) as study:
         context = Context(StudyData.read(study))
-        if settings and context.data.design:
-            raise UserError(
-                "The study's sample has fixed the judge, --by and --disagreement-share. "
-                "Leave them out to plan a top-up."
-            )
-        judge = (
-            context.judge if context.data.design else primary_judge(study, settings.get("judge"))
+    if settings and context.data.design:
+        raise UserError(
+            "The study's sample has fixed the judge, --by and --disagreement-share. "
+            "Leave them out to plan a top-up."
         )
-    design = replace(Design(**settings), judge=judge)
-    check_settings(seed=0, disagreement_share=design.disagreement_share)
-    plan = Plan(context, design, annotators, seconds)
-    try:
-        needed = None if width is None else plan.budget_for(width, metric)
-        rows = list(plan.rows([*budgets, *([needed] if needed else [])]))
-    except Unavailable as why:
-        raise UserError(f"A plan {why}.") from None
-    table = Table("plan", "Plan", rows, context.basis.source if plan.uses_labels else None)
+    design = context.data.design or _design(context, **settings)
+    plan = Plan(context, context.frame(design), annotators, seconds)
+    needed = None if width is None else plan.budget_for(width, metric)
+    rows = list(plan.rows([*budgets, needed] if needed else budgets))
+    table = Table("plan", "Plan", rows, context.basis.source if len(plan.labelled) else None)
 
     frame = pd.DataFrame(rows)
     frame = frame[frame["metric"].isin([RATE, "precision", "kappa", metric])]
@@ -103,9 +94,10 @@ def simulate_study(
 ) -> Printout:
     with Study.open(path) as study:
         audit = Audit(StudyData.read(study), options)
-        design = audit.context.data.design
-        judge = primary_judge(study, judge or (design.judge if design else None))
-    population = labelled_population(audit.context, judge, by)
+    drawn, share = audit.context.data.design, scenario.disagreement_share
+    judge = judge or (drawn.judge if drawn else None)
+    design = _design(audit.context, seed=seed, judge=judge, by=by, disagreement_share=share)
+    population, judge = labelled_population(audit.context, design), design.judge
     tables = simulation_tables(audit.context, population, scenario, draws, seed)
     shown = [
         "design",
@@ -126,6 +118,11 @@ def simulate_study(
         parts += ["", "A dash marks a figure that is undefined in this population."]
     facts = audit.summary | {"judge": judge, "n": scenario.n + scenario.add, "draws": draws}
     return Printout(facts, tables, parts[1:])
+
+
+def _design(context: Context, **settings: Any) -> Design:
+    wanted = Design(**settings)
+    return replace(wanted, judge=choose_judge(context.data.labelers, wanted.judge, wanted.baseline))
 
 
 def _heading(title: str, table: Table) -> str:

@@ -1,40 +1,33 @@
-"""Repeated sampling from a fully labelled population, with the sampler and estimators in use."""
+"""Repeated sampling from a fully labelled population, with the sampler and estimator in use."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import nan
 
 import numpy as np
 
-from analysis.estimators.completion import Totals, difference_range, unit_range
-from analysis.estimators.estimate import Codes, Estimate, Floats, Ints, Mask
-from analysis.estimators.metrics import RATE, Confusion, difference
-from analysis.estimators.tally import Evidence
-from analysis.estimators.unweighted import plain_confusion, plain_metrics, plain_rate
-from analysis.estimators.validity import Estimator
-from annotate.sampling import Strata, select
-from study.cells import DISAGREEMENTS
-from study.consensus import NOT_ASKED
-from study.records import ROUGE
+from analysis.estimators import Column, Estimate, Evidence, infer
+from analysis.estimators.estimate import Floats, Ints, Mask
+from analysis.estimators.figures import Family
+from study.design.allocation import select
+from study.design.strata import Strata
 
 INTERVAL_DRAWS = 1_000
 _DISAGREEMENT_DESIGN_SHARE = 0.75
 _ROUNDING = 1e-12
-_GAIN = "gain in "
 
-Figure = tuple[str | None, str | None, str]
-"""Labeler, baseline and metric."""
-Figures = Iterator[tuple[Figure, Estimate]]
+Subject = tuple[str | None, ...]
+"""The names that tell one estimand from the others."""
 
 
 @dataclass(frozen=True)
-class Population:
-    cells: Ints
-    outcomes: Codes
-    flags: Mapping[str, Codes]
-    groups: Ints | None = None
-    three_classes: bool = False
+class Estimand:
+    """What `infer` is asked for. The columns hold every answer's true values."""
+
+    family: Family
+    columns: Sequence[Column]
+    among: Mask | None = None
 
 
 @dataclass(frozen=True)
@@ -82,28 +75,39 @@ class Performance:
         return self.mean.high - self.mean.low
 
 
-def simulate(
-    population: Population,
-    scenario: Scenario,
-    design: str,
-    draws: int,
-    seed: int = 0,
-    advance: Callable[[int], None] = lambda _: None,
-) -> dict[Figure, Performance]:
-    """How each figure of one of `DESIGNS` fares over `draws` samples."""
-    rng = np.random.default_rng(seed)
-    everything = np.arange(len(population.cells))
-    truths = dict(_weighted(population, everything, (), seed=0))
-    strata = Strata.cut(population.cells, population.groups)
-    results = defaultdict(list)
-    for _ in range(draws):
-        for figure, estimate in DESIGNS[design](population, scenario, strata, rng):
-            results[figure].append(estimate)
-        advance(1)
-    return {key: Performance.of(truths[key].value, each) for key, each in results.items()}
+@dataclass(frozen=True)
+class Population:
+    """`strata` cover the answers that are inside `evidence`'s cells, in their order."""
+
+    strata: Strata
+    evidence: Evidence
+
+    def simulate(
+        self,
+        estimands: Mapping[Subject, Estimand],
+        scenario: Scenario,
+        design: str,
+        draws: int,
+        seed: int = 0,
+        advance: Callable[[int], None] = lambda _: None,
+    ) -> dict[tuple[Subject, str], Performance]:
+        """How each metric of each estimand fares over `draws` samples by one of `DESIGNS`."""
+        rng, evidence = np.random.default_rng(seed), self.evidence
+        members = np.flatnonzero(evidence.cells >= 0)
+        truths = dict(_estimates(estimands, replace(evidence, rows=members), 0))
+        if design != "two-arm":
+            evidence = Evidence(np.minimum(evidence.cells, 0), members)
+            estimands = {key: _unweighted(each) for key, each in estimands.items()}
+        results = defaultdict(list)
+        for _ in range(draws):
+            drawn = replace(evidence, rows=members[DESIGNS[design](self.strata, scenario, rng)])
+            for figure, estimate in _estimates(estimands, drawn, int(rng.integers(2**32))):
+                results[figure].append(estimate)
+            advance(1)
+        return {key: Performance.of(truths[key].value, each) for key, each in results.items()}
 
 
-def draw_two_arms(strata: Strata, scenario: Scenario, rng: np.random.Generator) -> Ints:
+def _two_arm(strata: Strata, scenario: Scenario, rng: np.random.Generator) -> Ints:
     order, share = rng.permutation(len(strata.of)), scenario.disagreement_share
     rows, _ = select(strata, order, scenario.n, disagreement_share=share)
     if scenario.add:
@@ -112,71 +116,36 @@ def draw_two_arms(strata: Strata, scenario: Scenario, rng: np.random.Generator) 
     return rows
 
 
-def _two_arm(
-    population: Population, scenario: Scenario, strata: Strata, rng: np.random.Generator
-) -> Figures:
-    rows = draw_two_arms(strata, scenario, rng)
-    return _weighted(population, rows, scenario.only_sample, int(rng.integers(2**32)))
+def _uniform(strata: Strata, scenario: Scenario, rng: np.random.Generator) -> Ints:
+    return rng.choice(len(strata.of), scenario.n + scenario.add, replace=False)
 
 
-def _uniform(
-    population: Population, scenario: Scenario, _: Strata, rng: np.random.Generator
-) -> Figures:
-    rows = rng.choice(len(population.cells), scenario.n + scenario.add, replace=False)
-    return _unweighted(population, rows)
-
-
-def _disagreement(
-    population: Population, scenario: Scenario, _: Strata, rng: np.random.Generator
-) -> Figures:
+def _disagreement(strata: Strata, scenario: Scenario, rng: np.random.Generator) -> Ints:
     """The usual practice: mostly disagreements, analysed as if they were a random sample."""
-    n, disagrees = scenario.n + scenario.add, np.isin(population.cells, DISAGREEMENTS)
+    n, disagrees = scenario.n + scenario.add, strata.disagrees[strata.of]
     split, rest = np.flatnonzero(disagrees), np.flatnonzero(~disagrees)
     picked = max(min(round(_DISAGREEMENT_DESIGN_SHARE * n), len(split)), n - len(rest))
     rows = [rng.choice(split, picked, replace=False), rng.choice(rest, n - picked, replace=False)]
-    return _unweighted(population, np.concatenate(rows))
+    return np.concatenate(rows)
 
 
 DESIGNS = {"two-arm": _two_arm, "uniform": _uniform, "disagreement": _disagreement}
 
 
-def _weighted(population: Population, rows: Ints, hidden: tuple[str, ...], seed: int) -> Figures:
-    """The report's figures. A labeler's metrics and differences share one set of draws."""
-    evidence = Evidence(population.cells, rows, population.outcomes[rows], population.groups)
-    estimator = Estimator(evidence, seed, population.three_classes, INTERVAL_DRAWS)
-    rouge = population.flags[ROUGE]
-    yield (None, None, RATE), estimator.rate().estimates[RATE]
-    for metric, estimate in estimator.validity(rouge).estimates.items():
-        yield (ROUGE, None, metric), estimate
-    for labeler, flags in population.flags.items():
-        if labeler == ROUGE:
-            continue
-        if labeler in hidden:
-            flags = np.full_like(flags, NOT_ASKED)
-            flags[rows] = population.flags[labeler][rows]
-        result = estimator.figure(_validity_and_gain, [flags, rouge], None, True, _limits)
-        for name, estimate in result.estimates.items():
-            metric = name.removeprefix(_GAIN)
-            yield (labeler, None if name == metric else ROUGE, metric), estimate
+def _unweighted(estimand: Estimand) -> Estimand:
+    return replace(estimand, columns=[column.as_outcome() for column in estimand.columns])
 
 
-def _validity_and_gain(totals: Totals, sides: Sequence[Mask]) -> dict[str, Floats]:
-    own, rouge = (Confusion.of_totals(totals, flags).metrics() for flags in sides)
-    return own | {_GAIN + metric: each for metric, each in difference(own, rouge).items()}
+def _estimates(
+    estimands: Mapping[Subject, Estimand], evidence: Evidence, seed: int
+) -> Iterator[tuple[tuple[Subject, str], Estimate]]:
+    for key, each in estimands.items():
+        result = infer(
+            evidence, each.family, each.columns, each.among, seed=seed, draws=INTERVAL_DRAWS
+        )
+        yield from (((key, metric), result[metric]) for metric in result.figures)
 
 
-def _limits(name: str) -> tuple[float, float]:
-    return difference_range(name) if name.startswith(_GAIN) else unit_range(name)
-
-
-def _unweighted(population: Population, rows: Ints) -> Figures:
-    outcomes = population.outcomes[rows]
-    yield (None, None, RATE), plain_rate(outcomes)
-    for labeler, flags in population.flags.items():
-        for metric, estimate in plain_metrics(plain_confusion(flags, rows, outcomes)).items():
-            yield (labeler, None, metric), estimate
-
-
-def _mean(values: np.ndarray) -> float:
+def _mean(values: Floats) -> float:
     known = values[~np.isnan(values)]
     return float(known.mean()) if len(known) else nan

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 
 from analysis.audit import Audit
 from analysis.phrases import count
-from analysis.prose.wording import figure, has_interval, listed, percent
+from analysis.prose.wording import figure, has_interval, listed, number, percent
+from analysis.tables.caveats import RARE_CLASS, unjudged_in_sample
 from analysis.tables.rows import Row, joined
-from study.records import ROUGE
+
+_WORTH_SAYING = 0.01
+"""With fewer answers than this share unjudged, the tables' notes are enough."""
 
 
 def findings(audit: Audit) -> list[str]:
@@ -25,8 +28,10 @@ def findings(audit: Audit) -> list[str]:
 
 def annotators_kappa(audit: Audit) -> list[Row]:
     """The one row for all annotators, if any: the mean of the pairs, or the only pair."""
-    pairs = audit.rows("agreement", metric="cohen_kappa", tie_breaker=None)
-    return audit.rows("agreement", metric="mean_cohen_kappa") or pairs * (len(pairs) == 1)
+    pairs = [
+        r for r in audit.rows("agreement", metric="cohen_kappa", tie_breaker=None) if r["labels"]
+    ]
+    return audit.rows("agreement", metric="mean_cohen_kappa") or pairs[:1]
 
 
 def _share(row: Row) -> str:
@@ -34,50 +39,85 @@ def _share(row: Row) -> str:
     return percent(row["estimate"]) + bounds
 
 
+def _kappa(row: Row) -> str:
+    return figure(row) + "".join(f" ({n})" for n in row["notes"] if n.startswith(RARE_CLASS))
+
+
+def _never_wrong(row: Row) -> bool:
+    return bool(row["estimate"] == 1 and has_interval(row))
+
+
 def _before_labels(audit: Audit) -> Iterator[str]:
     flagged = [row for row in audit.rows("flags") if row["estimate"] is not None]
     if flagged:
         shares = listed(f"{row['labeler']} {percent(row['estimate'])}" for row in flagged)
         yield f"The share of answers flagged as hallucinations: {shares}."
-    judge = audit.context.judge
+    roles = [audit.context.baseline, audit.context.judge]
     for row in audit.rows("labeler_agreement", metric="raw_agreement"):
-        if row["raters"] == [ROUGE, judge] and row["estimate"] is not None:
-            yield f"{ROUGE} and {judge} disagree on {percent(1 - row['estimate'])} of the answers."
+        if {*row["raters"]} == {*roles} and row["estimate"] is not None:
+            share = percent(1 - row["estimate"])
+            yield f"{roles[0]} and {roles[1]} disagree on {share} of the answers."
     yield "Whether a labeler can be trusted is unknown until annotators label a sample."
 
 
 def _rate(audit: Audit) -> Iterator[str]:
     for row in audit.rows("population"):
-        if row["estimate"] is None:
-            yield f"There is no estimate of the hallucination rate ({joined(row['notes'])})."
-            continue
         # Under `exclude` the refusals leave the population, so its size is not the denominator.
         excluded = audit.summary["refusals"] == "exclude"
         answers = "attempted answers" if excluded else count(row["answers"], "answer")
-        lead = "An estimated " if has_interval(row) else ""
-        yield f"{lead}{_share(row)} of the {answers} are hallucinations."
+        if row["estimate"] is None:
+            yield f"There is no estimate of the hallucination rate ({joined(row['notes'])})."
+        elif row["estimate"] == 0 and has_interval(row):
+            most = percent(row["high"])
+            yield f"No hallucination was seen; at most {most} of the {answers} are hallucinations."
+        else:
+            lead = "An estimated " if has_interval(row) else ""
+            yield f"{lead}{_share(row)} of the {answers} are hallucinations."
 
 
 def _labelers(audit: Audit) -> Iterator[str]:
-    for name in dict.fromkeys(filter(None, (audit.context.judge, ROUGE))):
+    for name in dict.fromkeys(filter(None, (audit.context.judge, audit.context.baseline))):
         rows = audit.rows("validity", labeler=name)
         known = {row["metric"]: row for row in rows if row["estimate"] is not None}
-        if "accuracy" not in known:
-            continue
-        said = f"{name} matches the consensus on {_share(known['accuracy'])} of answers"
-        said += f", kappa {figure(known['kappa'])}." if "kappa" in known else "."
-        if "precision" in known and "recall" in known:
-            said += (
-                f" Of its flags, {_share(known['precision'])} are right; it finds "
-                f"{_share(known['recall'])} of the hallucinations."
-            )
-        if audit.context.data.labelers[name].labels_before:
-            said += " It was made after labels arrived, and may be tuned to them."
-        yield said
+        if "accuracy" in known:
+            yield " ".join(_about_labeler(audit, name, known))
+
+
+def _about_labeler(audit: Audit, name: str, known: dict[str, Row]) -> Iterator[str]:
+    precision, recall = known.get("precision"), known.get("recall")
+    least, answers = _WORTH_SAYING * known["accuracy"]["judged"], "answers"
+    rests = [row for row in audit.rows("unjudged", labeler=name) if row["answers"] >= least]
+    partial = bool(rests or unjudged_in_sample(audit.context, name, audit.context.whole))
+    if partial:
+        judged = count(known["accuracy"]["judged"], "answer")
+        answers = f"the {judged} that it judged" if rests else "answers like those that it judged"
+    said = f"{name} matches the consensus on {_share(known['accuracy'])} of {answers}"
+    if _never_wrong(known["accuracy"]):
+        low = percent(known["accuracy"]["low"])
+        yield f"No mistake by {name} was seen; it is right on at least {low} of {answers}."
+    else:
+        yield said + (f", kappa {_kappa(known['kappa'])}." if "kappa" in known else ".")
+    if precision and _never_wrong(precision):
+        yield f"No false flag was seen; precision is at least {percent(precision['low'])}."
+    elif precision:
+        yield f"Of its flags, {_share(precision)} are right."
+    among = " among those answers" if partial else ""
+    if recall and _never_wrong(recall):
+        yield f"No miss was seen; recall{among} is at least {percent(recall['low'])}."
+    elif recall:
+        yield f"It finds {_share(recall)} of the hallucinations{among}."
+    for rest in rests:
+        others = f"It has no verdict on {count(rest['answers'], 'answer')}"
+        if rest["estimate"] is None:
+            yield f"{others}, and too few of those are labelled to say how many are hallucinations."
+        else:
+            yield f"{others}, of which {_share(rest)} are hallucinations."
+    if audit.context.data.labelers[name].labels_before:
+        yield "It was made after labels arrived, and may be tuned to them."
 
 
 def _differences(audit: Audit) -> Iterator[str]:
-    for baseline in dict.fromkeys(filter(None, (ROUGE, audit.context.judge))):
+    for baseline in dict.fromkeys(baseline for _, baseline in audit.context.rivals):
         # Each claim, for one labeler and for several.
         better = ("matches", "match", f"the consensus better than {baseline}")
         worse = ("matches", "match", f"the consensus less well than {baseline}")
@@ -89,7 +129,7 @@ def _differences(audit: Audit) -> Iterator[str]:
         for (one, several, claim), rows in claims.items():
             if rows:
                 names = listed(row["labeler"] for row in rows)
-                gaps = listed("+" * (row["estimate"] > 0) + figure(row) for row in rows)
+                gaps = listed(("+" if row["estimate"] > 0 else "") + figure(row) for row in rows)
                 yield f"{names} {one if len(rows) == 1 else several} {claim}: kappa {gaps}."
 
 
@@ -97,8 +137,8 @@ def _annotators(audit: Audit) -> Iterator[str]:
     for row in annotators_kappa(audit):
         if row["estimate"] is not None:
             name = "Cohen's" if row["metric"] == "cohen_kappa" else "mean Cohen's"
-            yield f"The annotators agree with each other at a {name} kappa of {figure(row)}."
-    tested = audit.rows("alt_test", metric="winning_rate")
+            yield f"The annotators agree with each other at a {name} kappa of {_kappa(row)}."
+    tested = [r for r in audit.rows("alt_test", metric="winning_rate") if r["estimate"] is not None]
     for passes, claim in ((True, "fit"), (False, "not shown fit")):
         if names := [row["labeler"] for row in tested if row["passes"] is passes]:
             yield (
@@ -106,3 +146,9 @@ def _annotators(audit: Audit) -> Iterator[str]:
                 f"{listed(names)} {'is' if len(names) == 1 else 'are'} {claim} to replace an "
                 "annotator."
             )
+    if vacuous := [row for row in tested if row["passes"] is None]:
+        recalls = listed(f"{row['labeler']} {number(row['recall'])}" for row in vacuous)
+        yield (
+            "The alt-test gives no verdict, as a labeler that always says the same would pass it "
+            f"too. Go by recall: {recalls}."
+        )

@@ -21,28 +21,44 @@ _ANNOTATORS = {
 
 def methods(audit: Audit) -> str:
     parts = (_answers(audit), _sample(audit), _labels(audit), _estimates(audit))
-    libraries = listed(f"{name} {version(name)}" for name in ("rouge-score", "numpy", "scipy"))
+    libraries = listed(f"{name} {version(name)}" for name in _libraries(audit))
     software = f"The analysis used labelaudit {version('labelaudit')}, with {libraries}."
     return " ".join([*(sentence for part in parts for sentence in part), software])
 
 
-def _with(name: str, settings: Settings) -> str:
+def _libraries(audit: Audit) -> Iterator[str]:
+    """Those that computed this report's figures."""
+    yield "numpy"
+    if audit.summary["basis"] != "none":
+        yield "scikit-learn"
+    if len(audit.summary["annotators"]) > 1:
+        yield from ("statsmodels", "krippendorff")
+    if audit.summary["detectors"]:
+        yield "scipy"
+
+
+def _with(name: str, settings: Settings, run: Settings) -> str:
+    dropped = run.get("dropped", ())
     stated = [
         f"{key} {listed(value) if isinstance(value, list) else value}"
         for key in _STATED
-        if (value := settings.get(key)) is not None
+        if (value := settings.get(key)) is not None and key not in dropped
     ]
+    stated += [f"the server's own {key}, as it refused ours" for key in dropped if key in _STATED]
     return f"{name} ({', '.join(stated)})" if stated else name
 
 
-def _labeler(labeler: StoredLabeler) -> str:
+def _labeler(labeler: StoredLabeler, run: Settings) -> str:
     settings = labeler.settings
     if settings.get("method") != ROUGE:
-        return _with(labeler.name, settings)
+        return _with(labeler.name, settings, run)
     stemmer = "with" if settings.get("stemmer") else "without"
+    checked = ""
+    if run.get("checked"):
+        checked = f", checked against {run['checked_with']} on {count(run['checked'], 'answer')}"
     return (
         f"{labeler.name} (ROUGE-L F1 {stemmer} stemming, the best over the references, flagging "
-        f"scores below {settings.get('threshold')})"
+        f"scores below {settings.get('threshold')}; computed by labelaudit{checked})"
     )
 
 
@@ -52,7 +68,11 @@ def _answers(audit: Audit) -> Iterator[str]:
     datasets = [name for name in answers["dataset"].unique() if name != DEFAULT_NAME]
     systems = [data.systems[name] for name in answers["system"].unique()]
     named = [
-        _with(each.name, {"model": each.model, **each.settings})
+        _with(
+            each.name,
+            {"model": each.model, **each.settings},
+            data.runs.get(f"system {each.name}", {}),
+        )
         for each in systems
         if each.name != DEFAULT_NAME or each.model
     ]
@@ -63,7 +83,11 @@ def _answers(audit: Audit) -> Iterator[str]:
         + (f", given by {listed(named)}." if named else ".")
     )
     if data.labelers:
-        yield f"The answers were graded by {listed(map(_labeler, data.labelers.values()))}."
+        graders = (
+            _labeler(each, data.runs.get(f"labeler {name}", {}))
+            for name, each in data.labelers.items()
+        )
+        yield f"The answers were graded by {listed(graders)}."
     if study["group"] != ALL:
         yield f"The figures are restricted to the group {study['group']}."
 
@@ -73,11 +97,12 @@ def _sample(audit: Audit) -> Iterator[str]:
     if design is None:
         return
     size = count(len(sample), "answer")
-    cells = f"the verdicts of ROUGE and {design.judge}" if design.judge else "ROUGE's verdict"
+    cells = f"the verdicts of {listed(filter(None, (design.baseline, design.judge)))}"
+    seeded = "" if design.seed is None else f" with seed {design.seed}"
     if design.drawn == "two-arm":
         uniform = int((sample["arm"] == "uniform").sum())
         yield (
-            f"We drew {size} with seed {design.seed}: {uniform:,} uniformly at random, and "
+            f"We drew {size}{seeded}: {uniform:,} uniformly at random, and "
             f"{len(sample) - uniform:,} at random within cells defined by {cells}"
             + (", favouring their disagreements" if design.judge else "")
             + (f", with a floor for each {design.by}." if design.by else ".")
@@ -95,9 +120,10 @@ def _labels(audit: Audit) -> Iterator[str]:
         yield "No answer has been labelled yet."
         return
     who = count(len(study["annotators"]), _ANNOTATORS[study["source"]])
-    breakers = len(study["tie_breakers"])
+    if breakers := len(study["tie_breakers"]):
+        who += f" ({breakers} of whom only broke ties)"
     yield (
-        f"In all, {who}{f' ({breakers} of whom only broke ties)' * bool(breakers)} gave "
+        f"In all, {who} gave "
         f"{count(study['labels'], 'label')} (correct, incorrect or refuse) to "
         f"{count(study['labelled'], 'answer')}."
     )
@@ -108,6 +134,7 @@ def _labels(audit: Audit) -> Iterator[str]:
         for key, what in (
             ("adjudicated", "went to an adjudicator"),
             ("single_vote", "had a single vote"),
+            ("awaiting_votes", "still lacked a vote and did not count"),
             ("open", "stayed unresolved"),
         )
         if study[key]
@@ -126,8 +153,9 @@ def _estimates(audit: Audit) -> Iterator[str]:
         yield (
             "Estimates weight each labelled answer by its cell's size over the cell's number of "
             "labels. The 95% intervals are quantiles of seeded draws that complete each cell's "
-            "unlabelled answers; they describe these answers and their consensus labels, not new "
-            "questions or annotators' errors."
+            "unlabelled answers, after adding the one label that would most raise or lower the "
+            "figure; they describe these answers and their consensus labels, not new questions or "
+            "annotators' errors."
         )
     elif basis == "census":
         yield "Every answer was labelled, so the rate and the labelers' figures are a census."

@@ -11,18 +11,18 @@ import numpy as np
 from analysis.context import Context
 from analysis.estimators import Estimate
 from analysis.estimators.abstention import Reward, rates
-from analysis.estimators.completion import Totals
-from analysis.estimators.estimate import Floats, Mask
+from analysis.estimators.estimate import Floats
+from analysis.estimators.figures import Figure, Figures
 from analysis.estimators.linearised import Linear, effective_count, mean, of_shares
 from analysis.groups import Group
 from analysis.tables import needs
-from analysis.tables.caveats import reported
 from analysis.tables.groups import systems
+from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Describes, Row, row, view_rows
 from analysis.tables.table import declare
 from analysis.views import Grading, Subset, View
-from study.consensus import CORRECT, INCORRECT, NOT_ASKED, REFUSE
+from study.consensus import CORRECT, INCORRECT, REFUSE
 from study.records import CONSENSUS, GRADES
 
 RATES = ("accuracy", "error_rate", "abstention_rate", "accuracy_attempted", "f_score")
@@ -158,12 +158,14 @@ def class_figures(
     context, view = subset.context, subset.view(labeler)
     grades = subset.grading.grades[labeler]
     if _describes(subset, labeler) == "answers":
-        rows = np.flatnonzero((grades > NOT_ASKED) & _in_sample(context, labeler))
-        evidence = replace(context.basis.evidence, rows=rows, outcomes=grades[rows])
-        result = context.estimator(evidence).figure(
-            partial(_of_totals, figures), [], subset.members
-        )
-        found = {metric: reported(context, result, metric) for metric in metrics}
+        family = partial(_of_classes, figures)
+        inference = Inference(context, family, subset.group, truth=context.classes)
+        if labeler != CONSENSUS:
+            verdicts = context.column(
+                labeler, replace(context.classes, codes=grades, revealed=False)
+            )
+            inference = replace(inference, truth=verdicts, evidence=context.basis.drawn)
+        found = {metric: inference.reported(metric) for metric in metrics}
         if labeler != CONSENSUS:
             found = {name: (each, notes + view.notes[:1]) for name, (each, notes) in found.items()}
     else:
@@ -175,9 +177,8 @@ def class_figures(
 
 
 def _describes(subset: Subset, labeler: str) -> Describes:
-    """Grades of a sample speak for these answers; those of every answer, for other questions."""
-    sampled = subset.grading.follows_sample(labeler) and subset.context.basis.kind != "census"
-    return "answers" if sampled else "questions"
+    """Labels speak for these answers, as in `classes`; a judge of them all, for others too."""
+    return "answers" if subset.grading.follows_sample(labeler) else "questions"
 
 
 def _judges(context: Context) -> tuple[Grading, list[str]]:
@@ -193,15 +194,14 @@ def _systems_and_judges(context: Context) -> Iterator[tuple[Subset, str]]:
         yield from ((subset, labeler) for labeler in labelers)
 
 
-def _in_sample(context: Context, labeler: str) -> Mask:
-    evidence = context.basis.evidence
-    inside = np.zeros(len(evidence.cells), dtype=bool)
-    inside[evidence.rows if labeler == CONSENSUS else evidence.sampled] = True
-    return inside
+def _of_classes(figures: UnitFigures, classes: Floats) -> Figures:
+    one_hot = 1.0 * (classes[:, None] == np.arange(len(GRADES)))
 
+    def value(metric: str, weights: Floats) -> Floats:
+        return figures(weights @ one_hot)[metric]
 
-def _of_totals(figures: UnitFigures, totals: Totals, _: Sequence[Mask]) -> dict[str, Floats]:
-    return dict(figures(np.stack([getattr(totals, g).sum(axis=-1) for g in GRADES], axis=-1)))
+    graded = (~np.isnan(classes),)
+    return {name: Figure(partial(value, name), graded) for name in figures(np.ones(len(GRADES)))}
 
 
 def _shares(figures: UnitFigures, view: View) -> dict[str, Estimate]:

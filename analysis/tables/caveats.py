@@ -1,74 +1,103 @@
 """What a row says about the figure in it: why it is missing, or what it leans on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import isnan
 
 import numpy as np
 
 from analysis.context import Context
 from analysis.estimators import Estimate, Result
-from analysis.estimators.estimate import Mask
+from analysis.estimators.agreement import all_raters
+from analysis.estimators.estimate import Floats
+from analysis.estimators.figures import mean
 from analysis.groups import Group
-from analysis.phrases import FEW_LABELS, THIN, UNSTATED, count
-from study.cells import Cell
-from study.consensus import INCORRECT, NONE, NOT_ASKED
+from analysis.phrases import FEW_LABELS, THIN, UNSTATED, count, open_answers, stand_in_notes
+from study.consensus import NONE, NOT_ASKED
 
-_UNDEFINED = {
-    "precision": "undefined: no answer is flagged",
-    "recall": "undefined: no answer is a hallucination",
-    "f1": "undefined: no answer is flagged and none is a hallucination",
-    "kappa": "undefined: labeler and consensus give one and the same class throughout",
+RARE_CLASS = "one class is nearly absent"
+_ONE_LABEL = "everyone gave one and the same label"
+_COEFFICIENTS = ("kappa", "cohen_kappa", "mean_cohen_kappa", "fleiss_kappa", "krippendorff_alpha")
+_UNDEFINED = dict.fromkeys(_COEFFICIENTS, _ONE_LABEL) | {
+    "precision": "no answer is flagged",
+    "recall": "no answer is a hallucination",
+    "f1": "no answer is flagged and none is a hallucination",
+    "kappa": "labeler and consensus give one and the same class throughout",
+    "false_positive_rate": "every labelled answer is a hallucination",
+    "false_negative_rate": "no labelled answer is a hallucination",
 }
+_NEVER_SEEN = {"precision": "no false flag was seen", "recall": "no miss was seen"}
+_RARE, _FAR_APART = 0.1, 0.2
 
 
-def reported(context: Context, result: Result, metric: str) -> tuple[Estimate, list[str]]:
-    """A result's estimate as the report may show it, with its notes."""
-    if context.basis.kind == "unstated":
+def figure_notes(context: Context, result: Result, metric: str) -> tuple[Estimate, list[str]]:
+    """A result's estimate as the report may show it, and the notes that go with it."""
+    tally, figure = result.tally, result.figures[metric]
+    if context.basis.kind == "unstated" and tally.margin:
         return Estimate(), [UNSTATED]
-    estimate, tally = result.estimates[metric], result.tally
     if not len(tally.size):
-        return estimate, ["undefined: no answer has a verdict"]
-    notes = list(tally_notes(result))
-    if isnan(estimate.value) and not tally.withheld:
-        notes.insert(0, _UNDEFINED.get(metric, "undefined: every label is a refusal"))
-    labels = _labels_behind(result, metric)
-    if labels < FEW_LABELS and tally.margin:
+        return Estimate(), ["undefined: no answer has a verdict"]
+    estimate, notes = result[metric], []
+    if isnan(result.value(figure)) and not tally.withheld:
+        notes.append(f"undefined: {_UNDEFINED.get(metric, 'every label is a refusal')}")
+    elif result.is_borrowed(metric) and not tally.withheld:
+        notes.append("withheld, as most of it would be borrowed from other answers' labels")
+    empty = [context.basis.cells[cell].name for cell in np.unique(tally.cell[tally.empty])]
+    partly = bool(tally.borrowed[~tally.empty].any())
+    notes += stand_in_notes(empty, withheld=tally.withheld, partly=partly)
+    if len(tally.open_part):
+        notes.append(open_answers(len(tally.open_part)))
+    if result.labels_behind(metric) < FEW_LABELS and tally.margin:
         notes.append(THIN)
+    if metric in _NEVER_SEEN and figure.limits == (0, 1) and estimate.low < estimate.value == 1:
+        notes.append(f"{_NEVER_SEEN[metric]}, so go by the low bound")
+    if metric in _COEFFICIENTS and figure.limits == (-1, 1) and not isnan(estimate.value):
+        notes += _rare_class(result, estimate.value)
     return estimate, notes
 
 
-def tally_notes(result: Result) -> Iterator[str]:
-    tally = result.tally
-    unlabelled = np.isnan(tally.shares[:, 0])
-    if unlabelled.any():
-        yield f"withheld while {_cells(result, unlabelled)} has no label; the interval stands"
-    elif tally.empty.any():
-        yield f"{_cells(result, tally.empty)} has no label and takes its ROUGE side's rate"
-    if tally.borrowed.any():
-        yield "part of a cell has no label and takes that cell's rate"
-    if tally.open.any():
-        yield (
-            f"complete-case figure, with the interval widened for "
-            f"{count(tally.open.sum(), 'open answer')} (ties or skips)"
-        )
+def _rare_class(result: Result, coefficient: float) -> list[str]:
+    """Chance-corrected agreement says little where nearly all votes fall in one class."""
+    votes: Floats = np.column_stack(result.tally.values)
+    cast = np.sum(~np.isnan(votes), axis=1)
+    cast = np.where(cast > 1, cast, np.nan)
+    classes = max(int(np.nanmax(votes)) + 1, 2)
+    rest = 1 - max(result.value(mean((votes == k).sum(axis=1) / cast)) for k in range(classes))
+    if rest >= _RARE:
+        return []
+    ac1 = result.value(all_raters(votes, classes)["gwet_ac1"])
+    if ac1 - coefficient < _FAR_APART:
+        return []
+    return [
+        f"{RARE_CLASS} ({rest:.1%} of the votes), which keeps this coefficient low "
+        f"though they mostly agree: Gwet's AC1 is {ac1:.3f}"
+    ]
 
 
 def labeler_notes(
-    context: Context, labeler: str, group: Group, result: Result, *, holdout: bool = False
+    context: Context, labelers: Sequence[str], group: Group, sealed: bool = False
 ) -> Iterator[str]:
-    failed, unasked = unjudged(context, labeler, group)
-    if result.sample_only:
-        yield f"{labeler} was asked only about the sample, so its flags are estimated too"
-    elif unasked:
-        yield f"leaves out {count(unasked, 'answer')} that {labeler} was not asked about"
-    if failed and not result.sample_only:
-        yield f"{labeler} gave no verdict on {count(failed, 'answer')}"
-    if holdout and labeler in context.data.made_after_unsealing:
-        yield f"{labeler} was made after the holdout was unsealed, and may be tuned to it"
-    elif holdout:
-        yield "on the holdout alone"
-    elif context.data.labelers[labeler].labels_before:
-        yield f"{labeler} was made after labels arrived, and may be tuned to them"
+    """What a figure of these labelers leaves out, and whether the first may be tuned."""
+    for labeler in labelers:
+        failed, unasked = unjudged(context, labeler, group)
+        if context.columns[labeler].revealed:
+            yield f"{labeler} was asked only about the sample, so its flags are estimated too"
+            if missed := unjudged_in_sample(context, labeler, group):
+                yield (
+                    f"{labeler} has no verdict on {count(missed, 'sampled answer')}, so this "
+                    "describes only answers like those that it judged"
+                )
+            continue
+        if unasked:
+            yield f"leaves out {count(unasked, 'answer')} that {labeler} was not asked about"
+        if failed:
+            yield f"{labeler} gave no verdict on {count(failed, 'answer')}"
+    for labeler in labelers[:1]:
+        if sealed and labeler in context.data.made_after_unsealing:
+            yield f"{labeler} was made after the holdout was unsealed, and may be tuned to it"
+        elif sealed:
+            yield "on the holdout alone"
+        elif context.data.labelers[labeler].labels_before:
+            yield f"{labeler} was made after labels arrived, and may be tuned to them"
 
 
 def unjudged(context: Context, labeler: str, group: Group) -> tuple[int, int]:
@@ -77,15 +106,8 @@ def unjudged(context: Context, labeler: str, group: Group) -> tuple[int, int]:
     return int((flags == NONE).sum()), int((flags == NOT_ASKED).sum())
 
 
-def _labels_behind(result: Result, metric: str) -> float:
-    tally = result.tally
-    if metric == "precision" and not result.sample_only:
-        return float(tally.labelled[tally.part % 2 == 1].sum())
-    if metric == "recall" and not result.sample_only:
-        return round(float(tally.seen[:, INCORRECT] @ tally.labelled))
-    return float(tally.labelled.sum())
-
-
-def _cells(result: Result, which: Mask) -> str:
-    titles = [f"'{Cell(code).title}'" for code in np.unique(result.tally.cell[which])]
-    return f"the cell {titles[0]}" if len(titles) == 1 else f"each of the cells {', '.join(titles)}"
+def unjudged_in_sample(context: Context, labeler: str, group: Group) -> int:
+    """How many of the answers that a sample-only labeler's figures rest on lack its verdict."""
+    column = context.columns[labeler]
+    rows = np.flatnonzero(group.members & (column.codes >= 0))
+    return int(np.isnan(column.at(rows)).sum())

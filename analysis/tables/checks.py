@@ -1,25 +1,23 @@
 """Other views of the same labels: cross-checks, the holdout, and ROUGE at other thresholds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from math import isnan
 
 import numpy as np
 
 from analysis.context import Context
-from analysis.estimators import RATE, Confusion
-from analysis.estimators.completion import Totals
-from analysis.estimators.estimate import Floats, Mask, ratio
-from analysis.estimators.unweighted import plain_confusion, plain_metrics, plain_rate
-from analysis.phrases import FEW_LABELS, THIN
+from analysis.estimators import Column
+from analysis.estimators.estimate import Floats
+from analysis.estimators.figures import Figures, mean, shares, within
+from analysis.estimators.validity import rate, validity
 from analysis.tables import needs
-from analysis.tables.caveats import reported
+from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
 from analysis.tables.validity import VALIDITY_COLUMNS, comparison_rows, validity_rows
-from study.cells import Cell
-from study.records import GRADES, ROUGE
+from study.design.cells import flag_cells
+from study.records import GRADES, ROUGE, reaches
 
 _THRESHOLDS = np.arange(21) / 20
 
@@ -29,10 +27,8 @@ def classes(context: Context) -> Iterator[Row]:
     """The population's shares of correct answers, incorrect ones and refusals."""
     three = context.under("exclude")
     for group in context.groups:
-        result = three.estimator().figure(_class_shares, [], group.members)
-        for grade in GRADES:
-            estimate, notes = reported(three, result, grade)
-            yield row(grade, estimate, group, notes)
+        family = partial(shares, names=GRADES)
+        yield from Inference(three, family, group, truth=three.classes).rows()
 
 
 @declare(
@@ -43,50 +39,39 @@ def classes(context: Context) -> Iterator[Row]:
 )
 def uniform_arm(context: Context) -> Iterator[Row]:
     """The uniform arm alone needs no weights, so it checks the estimates independently."""
-    evidence, group, sample = context.basis.evidence, context.whole, context.data.sample
-    keep = np.isin(evidence.rows, sample.loc[sample["arm"] == "uniform", "row"])
-    arm = evidence.only(keep & group.members[evidence.rows])
-    if not len(arm.rows):
+    basis, group, sample = context.basis, context.whole, context.data.sample
+    rows = np.intersect1d(basis.evidence.rows, sample.loc[sample["arm"] == "uniform", "row"])
+    if not group.members[rows].any():
         raise Unavailable("needs labels on a uniform arm")
-    labels = int((arm.outcomes >= 0).sum())
-    notes = [THIN] * (labels < FEW_LABELS)
-    notes += ["leaves out the open answers"] * (labels < len(arm.rows))
-    figures = [(None, RATE, plain_rate(arm.outcomes))] + [
-        (labeler, metric, estimate)
-        for labeler, flags in context.flags.items()
-        for metric, estimate in plain_metrics(
-            plain_confusion(flags, arm.rows, arm.outcomes)
-        ).items()
-    ]
-    for labeler, metric, estimate in figures:
-        why = ["undefined on the uniform arm's labels"] * isnan(estimate.value)
-        yield row(metric, estimate, group, why + notes, labeler=labeler, labels=labels)
+    arm = partial(Inference, context, group=group, evidence=basis.pooled(rows))
+    yield from arm(rate).rows(["labels"], labeler=None)
+    for labeler, column in context.columns.items():
+        yield from arm(validity, more=[column.as_outcome()]).rows(["labels"], labeler=labeler)
 
 
 @declare(
-    "Who is right where ROUGE and the judge differ",
+    "Who is right where the baseline and the judge differ",
     keys=("cell", "labeler"),
     columns=["labels"],
-    needs=[needs.WEIGHTED_LABELS, needs.JUDGE, needs.WITH_ROUGE],
+    needs=[needs.WEIGHTED_LABELS, needs.JUDGE, needs.BASELINE],
 )
 def disagreements(context: Context) -> Iterator[Row]:
-    """Who is right where ROUGE and the primary judge disagree."""
-    judge, group = str(context.judge), context.whole
-    rouge, judged = context.flags[ROUGE], context.flags[judge]
-    for cell, rouge_flags in ((Cell.ROUGE_ONLY, True), (Cell.JUDGE_ONLY, False)):
-        result = context.estimator().figure(
-            partial(_who_is_right, rouge_flags), [judged, rouge], group.members
-        )
-        inside = (rouge == rouge_flags) & (judged == (not rouge_flags)) & group.members
-        labels = (context.basis.evidence.outcomes[inside[context.basis.rows]] >= 0).sum()
-        for labeler, side in ((ROUGE, "rouge"), (judge, "judge")):
-            estimate, notes = reported(context, result, side)
-            if not inside.any():
+    judge, baseline = str(context.judge), str(context.baseline)
+    for cell in (each for each in flag_cells(baseline) if each.disagrees):
+        family = partial(_who_is_right, cell.judge)
+        found = Inference(context, family, context.whole, (judge, baseline))
+        for labeler, side in ((baseline, "baseline"), (judge, "judge")):
+            estimate, notes = found.reported(side)
+            if not found.result.figures[side].bases[0].any():
                 notes = ["undefined: the cell is empty"]
-            elif labels < FEW_LABELS and result.tally.margin:
-                notes.append(THIN)
-            keys = {"cell": cell.title, "labeler": labeler, "labels": labels}
-            yield row("accuracy", estimate, group, notes, **keys)
+            keys: Row = {"cell": cell.name, "labeler": labeler}
+            labels = found.result.labels_behind(side)
+            yield row("accuracy", estimate, context.whole, notes, **keys, labels=labels)
+
+
+def _who_is_right(flag: int | None, truth: Floats, judge: Floats, baseline: Floats) -> Figures:
+    right = within(1 - abs(truth - judge), (judge == flag) & (baseline == 1 - judge))
+    return {"judge": mean(right), "baseline": mean(1 - right)}
 
 
 @declare(
@@ -98,19 +83,15 @@ def disagreements(context: Context) -> Iterator[Row]:
 def thresholds(context: Context) -> Iterator[Row]:
     """ROUGE's validity if it flagged scores below each threshold from 0 to 1."""
     if np.isnan(context.data.verdict_scores.get(ROUGE, np.nan)).all():
-        raise Unavailable("needs ROUGE's scores: `labelaudit label STUDY --with rouge`")
-    scores, group = context.data.verdict_scores[ROUGE], context.whole
+        raise Unavailable(f"needs ROUGE's scores: {needs.ADD_ROUGE}")
+    scores = context.data.verdict_scores[ROUGE]
     current = context.data.labelers[ROUGE].settings.get("threshold", 0.3)
-    rows = []
+    rows: list[Row] = []
     for threshold in sorted({*_THRESHOLDS.tolist(), current}):
-        flags = np.where(np.isnan(scores), -1, scores < threshold).astype(np.int8)
-        if threshold == current:
-            flags = context.flags[ROUGE]
-        result = context.estimator().validity(flags, group.members)
-        for metric in result.estimates:
-            estimate, notes = reported(context, result, metric)
-            keys = {"threshold": threshold, "current": threshold == current, "best": False}
-            rows.append(row(metric, estimate, group, notes, labeler=ROUGE, **keys))
+        flags = Column.of_flags(np.where(np.isnan(scores), -1, ~reaches(scores, threshold)))
+        found = Inference(context, validity, context.whole, more=[flags])
+        keys: Row = {"threshold": threshold, "current": threshold == current, "best": False}
+        rows += found.rows(labeler=ROUGE, **keys)
     kappas = [each for each in rows if each["metric"] == "kappa" and each["estimate"] is not None]
     best = max(kappas, key=lambda each: each["estimate"])["threshold"] if kappas else None
     chosen = "the best kappa, chosen on these same labels and so flattered"
@@ -128,7 +109,7 @@ def thresholds(context: Context) -> Iterator[Row]:
 )
 def holdout(context: Context) -> Iterator[Row]:
     """Labelers that were made after labels arrived, on the sealed labels alone."""
-    data, evidence = context.data, context.basis.evidence
+    data, evidence, group = context.data, context.basis.evidence, context.whole
     if not data.sample["holdout"].any():
         raise Unavailable("the sample has no holdout (`labelaudit sample --holdout`)")
     late = [name for name, each in data.labelers.items() if each.labels_before]
@@ -136,19 +117,7 @@ def holdout(context: Context) -> Iterator[Row]:
         raise Unavailable("every labeler was made before the labels, so none can be tuned to them")
     sealed = evidence.only(np.isin(evidence.rows, data.sample.loc[data.sample["holdout"], "row"]))
     for labeler in late:
-        for each in validity_rows(context, labeler, context.whole, sealed):
+        for each in validity_rows(context, labeler, group, sealed):
             yield each | {"baseline": None}
-        if labeler != ROUGE:
-            yield from comparison_rows(context, labeler, ROUGE, context.whole, sealed)
-
-
-def _class_shares(totals: Totals, _: Sequence[Mask]) -> dict[str, Floats]:
-    sums = {grade: getattr(totals, grade).sum(axis=-1) for grade in GRADES}
-    return {grade: ratio(each, sum(sums.values())) for grade, each in sums.items()}
-
-
-def _who_is_right(rouge_flags: bool, totals: Totals, sides: Sequence[Mask]) -> dict[str, Floats]:
-    by_judge, by_rouge = sides
-    cell = (by_rouge == rouge_flags) & (by_judge != rouge_flags)
-    share = Confusion.of_totals(totals, by_judge, cell).metrics()["accuracy"]
-    return {"judge": share, "rouge": 1 - share}
+        if context.baseline and labeler != context.baseline:
+            yield from comparison_rows(context, labeler, context.baseline, group, sealed)

@@ -6,13 +6,11 @@ import numpy as np
 
 from analysis.context import Context
 from analysis.estimators import Estimate
-from analysis.estimators.validity import asked_only_about_sample
+from analysis.groups import Group
 from analysis.phrases import count
 from analysis.tables import needs
-from analysis.tables.caveats import unjudged
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
-from study.cells import Cell
 
 
 @declare(
@@ -27,19 +25,20 @@ def flags(context: Context) -> Iterator[Row]:
     for group in context.groups:
         for labeler, flagged in context.flags.items():
             given = flagged[context.basis.population & group.members & (flagged >= 0)]
-            left_out = sum(unjudged(context, labeler, group))
-            share, notes = Estimate(), []
-            if not len(given):
-                notes = ["undefined: no answer has a verdict"]
-            elif asked_only_about_sample(context.basis.evidence, flagged):
-                notes = [f"{labeler} was asked only about the sample"]
-            else:
-                share = Estimate.exact(float(given.mean()))
-                notes = [f"{labeler} has no verdict on {count(left_out, 'answer')}"] * bool(
-                    left_out
-                )
-            keys = {"labeler": labeler, "judged": len(given), "flagged": given.sum()}
+            share, notes = flag_rate(context, labeler, group)
+            keys: Row = {"labeler": labeler, "judged": len(given), "flagged": given.sum()}
             yield row("flag_rate", share, group, notes, **keys)
+
+
+def flag_rate(context: Context, labeler: str, group: Group) -> tuple[Estimate, list[str]]:
+    flags = context.flags[labeler][context.basis.population & group.members]
+    left_out = int((flags < 0).sum())
+    if left_out == len(flags):
+        return Estimate(), ["undefined: no answer has a verdict"]
+    if context.columns[labeler].revealed:
+        return Estimate(), [f"{labeler} was asked only about the sample"]
+    notes = [f"{labeler} has no verdict on {count(left_out, 'answer')}"] if left_out else []
+    return Estimate.exact(float(flags[flags >= 0].mean())), notes
 
 
 @declare(
@@ -51,20 +50,19 @@ def flags(context: Context) -> Iterator[Row]:
 )
 def cells(context: Context) -> Iterator[Row]:
     """Per cell: its answers, how many each arm drew, how many are resolved, and the mean weight."""
-    data, group, evidence = context.data, context.whole, context.basis.evidence
-    of = np.where(group.members, data.frame_cells, -1)
-    drawn = of[data.sample["row"]]
+    basis, group, sample = context.basis, context.whole, context.data.sample
+    of = np.where(group.members, basis.drawn.cells, -1)
+    resolved = basis.evidence.rows[basis.outcomes[basis.evidence.rows] >= 0]
     for code in np.unique(of[of >= 0]):
-        arms = data.sample["arm"][drawn == code]
-        size = (of == code).sum()
+        arms, size = sample["arm"][of[sample["row"]] == code], (of == code).sum()
         yield row(
             "weight",
             Estimate.exact(size / len(arms)) if len(arms) else Estimate(),
             group,
             [] if len(arms) else ["undefined: none of these answers was drawn"],
-            cell=Cell(code).title,
+            cell=basis.cells[code].name,
             answers=size,
             uniform=(arms == "uniform").sum(),
             stratified=(arms == "stratified").sum(),
-            labels=((of[evidence.rows] == code) & (evidence.outcomes >= 0)).sum(),
+            labels=(of[resolved] == code).sum(),
         )

@@ -1,22 +1,23 @@
 """The labelers themselves: how length sways them, and how well metrics do as labelers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from analysis.context import Context
-from analysis.estimators import METRICS, Confusion, Estimate
-from analysis.estimators.completion import Totals, unit_range
-from analysis.estimators.estimate import Floats, Mask, ratio
-from analysis.estimators.linearised import UndefinedError, effective_count, mean, of_shares
+from analysis.estimators import Estimate
+from analysis.estimators.linearised import UndefinedError, mean
 from analysis.estimators.ranking import Ranking, dense_ranks
+from analysis.estimators.validity import errors, validity
 from analysis.groups import Group, length_bands
 from analysis.tables import needs
-from analysis.tables.caveats import labeler_notes, reported
+from analysis.tables.design import flag_rate
 from analysis.tables.detectors.length import correlations
 from analysis.tables.groups import by_system
+from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
+from analysis.tables.panel import Panel
 from analysis.tables.rows import Row, row, view_rows
 from analysis.tables.table import declare
 from analysis.views import Grading, View
@@ -43,8 +44,10 @@ def rouge_by_length(context: Context) -> Iterator[Row]:
         yield from view_rows(subset.view(ROUGE), ("pearson", "spearman"), figure, labeler=ROUGE)
     for band in _bands(context, _ROUGE_BANDS):
         view = grading.of(band).view(ROUGE)
-        keys = {"labeler": ROUGE, "answers": len(view.subset.rows)}
-        yield from view_rows(view, ("mean_score", "flag_rate"), _rouge_in_band, (), **keys)
+        keys: Row = {"labeler": ROUGE, "answers": len(view.subset.rows)}
+        yield from view_rows(view, ["mean_score"], _rouge_in_band, (), **keys)
+        share, notes = flag_rate(context, ROUGE, band)
+        yield row("flag_rate", share, band, notes, **keys)
 
 
 @declare("Answer length by label", keys=("labeler", "label"), across="label", needs=[needs.GRADING])
@@ -68,17 +71,11 @@ def length_by_label(context: Context) -> Iterator[Row]:
 def errors_by_length(context: Context) -> Iterator[Row]:
     """Each labeler's errors against the consensus, in thirds of the answers by length."""
     for group in (context.whole, *_bands(context, 3)):
-        for labeler, flags in context.flags.items():
-            result = context.estimator().figure(_errors, [flags], group.members, anchored=True)
-            for metric in result.estimates:
-                estimate, notes = reported(context, result, metric)
-                if np.isnan(estimate.value) and not result.tally.withheld:
-                    notes = ["undefined: no labelled answer is of that class"]
-                notes += labeler_notes(context, labeler, group, result)
-                yield row(metric, estimate, group, notes, labeler=labeler)
+        for labeler in context.flags:
+            yield from Inference(context, errors, group, [labeler]).rows(labeler=labeler)
 
 
-@declare("Metrics as labelers", keys=("labeler", "against"))
+@declare("Metrics as labelers", keys=("labeler", "against"), unprinted=("unweighted", "labels"))
 def metric_labelers(context: Context) -> Iterator[Row]:
     """Each metric against the primary judge and against the consensus."""
     grading, group = Grading(context), context.whole
@@ -92,14 +89,14 @@ def metric_labelers(context: Context) -> Iterator[Row]:
             view = subset.view(labeler, standard)
             keys: Row = {"labeler": labeler, "against": standard}
             yield from view_rows(view, ["auroc"], _metric_auroc, (), **keys)
-            if standard != CONSENSUS:
-                yield from view_rows(view, METRICS, _agreement, (), **keys)
+            if standard == CONSENSUS:
+                yield from Inference(context, validity, group, [labeler]).rows(**keys)
                 continue
-            result = context.estimator().validity(context.flags[labeler], group.members)
-            for metric in METRICS:
-                estimate, notes = reported(context, result, metric)
-                notes += labeler_notes(context, labeler, group, result)
-                yield row(metric, estimate, group, notes, **keys)
+            names = (labeler, standard)
+            refused = np.any([grading.grades[name] == REFUSE for name in names], axis=0)
+            panel = Panel.of_labelers(context, names, refused)
+            for each in panel.rows(lambda votes: validity(votes[:, 1], votes[:, 0]), **keys):
+                yield each | {"notes": list(dict.fromkeys([*each["notes"], *view.notes]))}
 
 
 def _bands(context: Context, bands: int) -> list[Group]:
@@ -110,12 +107,8 @@ def _bands(context: Context, bands: int) -> list[Group]:
 
 def _rouge_in_band(view: View) -> dict[str, Estimate]:
     scores = view.subset.context.data.verdict_scores[ROUGE][view.rows]
-    flags, trials = 1.0 * (view.grades[ROUGE] == INCORRECT), effective_count(view.joint)
     score = mean(np.nan_to_num(scores), view.joint * ~np.isnan(scores))
-    return {
-        "mean_score": view.units.interval(score, (0, 1)),
-        "flag_rate": view.units.share_interval(mean(flags, view.joint), trials),
-    }
+    return {"mean_score": view.units.interval(score, (0, 1))}
 
 
 def _mean_words(code: int, view: View) -> dict[str, Estimate]:
@@ -123,15 +116,6 @@ def _mean_words(code: int, view: View) -> dict[str, Estimate]:
     weights = view.joint * (view.grades[view.labelers[0]] == code)
     found = view.units.interval(mean(1.0 * words, weights), (0, np.inf))
     return {"mean_words": found if np.count_nonzero(weights) > 1 else Estimate(found.value)}
-
-
-def _errors(totals: Totals, sides: Sequence[Mask]) -> dict[str, Floats]:
-    tp, fp, fn, tn = Confusion.of_totals(totals, sides[0])
-    return {
-        "error_rate": ratio(fp + fn, tp + fp + fn + tn),
-        "false_positive_rate": ratio(fp, fp + tn),
-        "false_negative_rate": ratio(fn, fn + tp),
-    }
 
 
 def _metric_auroc(view: View) -> dict[str, Estimate]:
@@ -144,19 +128,6 @@ def _metric_auroc(view: View) -> dict[str, Estimate]:
     wrong, sampled = view.grades[standard] == INCORRECT, len(view.units.strata)
     ranking = Ranking(dense_ranks(-scores), wrong, weights, sampled)
     return {"auroc": ranking.auroc_interval(view.units, ranking.auroc())}
-
-
-def _agreement(view: View) -> dict[str, Estimate]:
-    passed, correct = (view.grades[name] != INCORRECT for name in view.labelers)
-    classes = 2 * passed + correct
-    found = of_shares(lambda shares: Confusion(*shares.T).metrics(), classes, view.joint, 4)
-    among = {"precision": ~passed, "recall": ~correct, "f1": ~(passed & correct)}
-    return {
-        name: view.units.interval(each, unit_range(name))
-        if name == "kappa"
-        else view.units.share_interval(each, effective_count(view.joint * among.get(name, True)))
-        for name, each in found.items()
-    }
 
 
 TABLES = {

@@ -44,6 +44,7 @@ VERDICTS = Need(lambda context: context.flags, f"no verdicts yet: {ADD_ROUGE}")
 GRADING = Need(lambda context: context.flags or LABELS.met(context), VERDICTS.message)
 """Verdicts or labels."""
 WITH_ROUGE = Need(lambda context: ROUGE in context.flags, f"needs the labeler rouge: {ADD_ROUGE}")
+BASELINE = Need(lambda context: context.baseline, f"needs a baseline: {ADD_ROUGE}")
 JUDGE = Need(lambda context: context.judge, f"needs a judge: {ADD_JUDGE}")
 JUDGE_OR_LABELS = Need(
     lambda context: context.judges or LABELS.met(context), f"needs labels, or a judge: {ADD_JUDGE}"

@@ -6,127 +6,160 @@ from functools import cached_property
 from math import isnan
 
 import numpy as np
-import pandas as pd
 
+from analysis.basis import evidence_of
 from analysis.context import Context
-from analysis.estimators import RATE, Estimate
+from analysis.estimators import Column, Estimate, Evidence
+from analysis.estimators.estimate import Floats, Ints
+from analysis.estimators.figures import Family
+from analysis.estimators.forecast import expected_widths
+from analysis.estimators.tally import Tally, tally
+from analysis.estimators.validity import rate, validity
 from analysis.groups import ALL, Group
 from analysis.phrases import count
-from analysis.planning.forecast import Figure, Forecast, expected_rates
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
-from annotate.sampling import Strata
-from annotate.sampling.drawing import check_budget
 from study import Design, UserError
-from study.cells import FLAGGED_BY_JUDGE, FLAGGED_BY_ROUGE, Cell, assign_cells
-from study.consensus import INCORRECT
-from study.records import ROUGE
+from study.design.allocation import allocate
+from study.design.frame import Frame
 
 _BUDGETS = (50, 100, 150, 200, 300, 400, 600, 800, 1200, 1600)
 _ASSUMED_SECONDS = 20.0
+_ASSUMED_RATES = {
+    (0, 0): 0.08,
+    (0, 1): 0.25,
+    (1, 0): 0.55,
+    (1, 1): 0.88,
+    (None, 0): 0.15,
+    (None, 1): 0.65,
+}
+"""The failure rate by the judge's and the baseline's flag, until labels say otherwise."""
+_PRIOR_LABELS = 2
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`design` applies until a sample is drawn; after that, the sample's own does."""
-
     context: Context
-    design: Design
+    frame: Frame
     annotators: int = 3
     seconds: float | None = None
     """Per label. By default the annotators' median so far, or failing that an assumed 20."""
 
     def rows(self, budgets: Sequence[int] = ()) -> Iterator[Row]:
         """Per budget and figure, the expected interval width as the row's `estimate`."""
-        held, size = len(self.context.data.sample), len(self._forecast.strata.of)
+        held, size = len(self.context.data.sample), len(self.frame.rows)
         for budget in budgets:
-            check_budget(self._forecast.strata, budget)
+            self.frame.strata.check_budget(budget)
             if budget < held:
                 raise UserError(f"The sample already has {held:,} answers; plan for that or more.")
-        usual = [n for n in (*_BUDGETS, 2 * held, 4 * held) if self._least <= n < size]
-        ends = [held] * (held >= self._least) + [size] * (size <= _BUDGETS[-1] or not usual)
+        usual = [n for n in (*_BUDGETS, held, 2 * held, 4 * held) if self._least <= n < size]
+        if size <= _BUDGETS[-1] or not usual:
+            usual.append(size)
         whole = Group(ALL, self.context.basis.population)
-        for budget in sorted(set(budgets or [*usual, *ends])):
-            for (labeler, metric), width in self._forecast.widths(budget).items():
-                notes = ["undefined: no answer is flagged"] * isnan(width)
+        for budget in sorted(set(budgets or usual)):
+            for (labeler, metric), width in self._widths(budget).items():
+                notes = ["undefined: no answer is flagged"] if isnan(width) else []
                 keys: Row = {"labeler": labeler, "budget": budget, "hours": self.hours(budget)}
                 yield row(metric, Estimate(width), whole, [*notes, self.grounds], **keys)
 
     def budget_for(self, width: float, metric: str) -> int:
-        """The budget that brings `metric`'s interval down to `width`, for ROUGE and the judge."""
-        figures: list[Figure] = [(name, metric) for name in self._forecast.flags]
-        return self._forecast.budget_for(
-            width, [(None, RATE)] if metric == RATE else figures, self._least
-        )
+        """The smallest budget that makes `metric`'s intervals that narrow, for both roles."""
+
+        def too_wide(n: int) -> bool:
+            return any(
+                each > width for (_, name), each in self._widths(n).items() if name == metric
+            )
+
+        size, low, high = len(self.frame.rows), self._least, self._least
+        while high < size and too_wide(high):
+            low, high = high + 1, min(2 * high, size)
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if too_wide(middle) else (low, middle)
+        return high
 
     def hours(self, budget: int) -> float:
         """All annotators' hours together, for the answers that are still unlabelled."""
-        left = budget - (len(self.context.basis.rows) if self.context.data.design else 0)
-        return left * self.annotators * self.seconds_per_label / 3600
+        done = len(self.context.basis.evidence.rows) if self.context.data.frame else 0
+        return (budget - done) * self.annotators * self.seconds_per_label / 3600
 
     @cached_property
     def seconds_per_label(self) -> float:
         timed = self.context.basis.labels["seconds"].dropna()
         return self.seconds or (float(timed.median()) if len(timed) else _ASSUMED_SECONDS)
 
-    @property
-    def uses_labels(self) -> bool:
-        return bool(self._labels[1].any())
-
     @cached_property
+    def labelled(self) -> Ints:
+        """The answers whose labels inform the plan; none where their selection is unknown."""
+        basis = self.context.basis
+        rows = basis.evidence.rows
+        return rows[(basis.outcomes[rows] >= 0) & (basis.kind != "unstated")]
+
+    @property
     def grounds(self) -> str:
-        labels = int(self._labels[1].sum())
+        labels = len(self.labelled)
         basis = f"the {count(labels, 'label')} so far" if labels else "assumed rates in each cell"
         return f"expected width of the 95% interval, from {basis}"
 
     @property
-    def _design(self) -> Design:
-        return self.context.data.design or self.design
-
-    @property
     def _least(self) -> int:
-        strata = self._forecast.strata
-        return max(min(2 * len(strata.size), len(strata.of)), len(self.context.data.sample))
+        return max(self.frame.strata.least_budget, len(self.context.data.sample))
+
+    def _widths(self, n: int) -> dict[tuple[str | None, str], float]:
+        """The widths if the uniform arm and the labels both came out exactly as expected."""
+        strata = self.frame.strata
+        held = strata.count(self.frame.places(self.context.data.sample))
+        uniform = np.diff(np.cumsum(strata.size) * (n // 2) // len(strata.of), prepend=0)
+        if np.maximum(uniform, held).sum() > n:
+            uniform = np.minimum(uniform, held)
+        labels = allocate(strata, uniform, held, n, self.frame.design.disagreement_share)
+        return {
+            (labeler, metric): width
+            for labeler, (family, counts) in self._figures.items()
+            for metric, width in expected_widths(
+                counts, family, self._shares, strata.cell, strata.size, labels
+            ).items()
+        }
 
     @cached_property
-    def _cells(self) -> np.ndarray:
-        data, population = self.context.data, self.context.basis.population
-        if data.design is not None:
-            return data.frame_cells
-        rouge = data.verdicts.get(ROUGE)
-        if rouge is None or not population.any() or (rouge[population] < 0).any():
-            raise Unavailable(
-                "needs answers that ROUGE has labelled: `labelaudit import STUDY FILE`"
-            )
-        judge = None if self._design.judge is None else data.verdicts[self._design.judge]
-        return np.where(population, assign_cells(rouge, judge), -1)
+    def _population(self) -> Evidence:
+        return evidence_of(self.frame, self.labelled[:0], len(self.context.data.answers))
 
     @cached_property
-    def _labels(self) -> tuple[np.ndarray, np.ndarray]:
-        """Hallucinations and resolved labels per cell; none where their selection is unknown."""
-        evidence = self.context.basis.evidence
-        usable = (evidence.outcomes >= 0) & (self.context.basis.kind != "unstated")
-        cells = self._cells[evidence.rows]
-        wrong = usable & (evidence.outcomes == INCORRECT)
-        return np.bincount(cells[wrong], minlength=len(Cell)), np.bincount(
-            cells[usable], minlength=len(Cell)
+    def _figures(self) -> dict[str | None, tuple[Family, Tally]]:
+        design, population = self.frame.design, self._population
+        truth = Column.of_flags(self.context.basis.outcomes, revealed=True)
+        figures: dict[str | None, tuple[Family, Tally]] = {None: (rate, tally(population, [truth]))}
+        for name in (n for n in self.context.flags if n in (design.baseline, design.judge)):
+            flags = Column.of_flags(self.context.flags[name])
+            figures[name] = validity, tally(population, [truth, flags])
+        return figures
+
+    @cached_property
+    def _shares(self) -> Floats:
+        """Each cell's rate so far, pulled a little toward the assumed one: none is 0 or 1."""
+        design, cells = self.frame.design, self._population.cells[self.labelled]
+        assumed = np.array(
+            [_ASSUMED_RATES[cell.judge, cell.baseline or 0] for cell in design.cells]
         )
-
-    @cached_property
-    def _forecast(self) -> Forecast:
-        data, design = self.context.data, self._design
-        members = np.flatnonzero(self._cells >= 0)
-        groups = None if design.by is None else pd.factorize(data.answers[design.by])[0][members]
-        strata = Strata.cut(self._cells[members], groups)
-        flags = {ROUGE: FLAGGED_BY_ROUGE} | (
-            {design.judge: FLAGGED_BY_JUDGE} if design.judge else {}
-        )
-        held = strata.count(np.searchsorted(members, data.sample["row"]))
-        rates = expected_rates(*self._labels)
-        return Forecast(strata, rates, flags, held, design.disagreement_share)
+        # Where the leading labeler seldom flags, failures are rare, and so are those it misses.
+        said = np.array([c.baseline if c.judge is None else c.judge for c in design.cells])
+        flagged = float(said[self.frame.cells].mean())
+        if 0 < flagged < 0.5:
+            assumed[said == 0] *= flagged / (1 - flagged)
+        failed = self.context.truth.at(self.labelled) == 1
+        failures, labels = (np.bincount(cells, x, len(assumed)) for x in (failed, None))
+        rates = (failures + _PRIOR_LABELS * assumed) / (labels + _PRIOR_LABELS)
+        return np.column_stack([1 - rates, rates])
 
 
 @declare("Expected interval widths by budget", keys=("budget", "labeler"), columns=["hours"])
 def plan(context: Context) -> Iterator[Row]:
-    return Plan(context, Design(judge=context.judge)).rows()
+    try:
+        frame = context.frame(Design(judge=context.judge))
+    except UserError:
+        raise Unavailable(
+            "needs answers that ROUGE has labelled: `labelaudit import STUDY FILE`"
+        ) from None
+    return Plan(context, frame).rows()

@@ -23,6 +23,7 @@ TABLES: dict[str, Declaration] = {
     "comparison": validity.comparison,
     "confusion": validity.confusion,
     "system_comparison": validity.system_comparison,
+    "unjudged": validity.unjudged_answers,
     "refusal_policies": validity.refusal_policies,
     "classes": checks.classes,
     "uniform_arm": checks.uniform_arm,

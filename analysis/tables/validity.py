@@ -1,33 +1,32 @@
 """The headline tables: the hallucination rate, and each labeler against the consensus."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from analysis.context import Context
-from analysis.estimators import METRICS, RATE, Confusion, Estimator, Evidence, Result
-from analysis.estimators.metrics import difference
-from analysis.estimators.unweighted import plain_confusion, plain_rate
-from analysis.groups import ALL, Group
+from analysis.estimators import Column, Evidence
+from analysis.estimators import validity as families
+from analysis.estimators.figures import contrasted, paired
+from analysis.groups import Group
 from analysis.tables import needs
-from analysis.tables.caveats import labeler_notes, reported, unjudged
+from analysis.tables.caveats import unjudged
+from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
-from analysis.tables.rows import VERSIONS, Row, row
+from analysis.tables.rows import VERSIONS, Row
 from analysis.tables.table import declare
 from study.consensus import REFUSAL_POLICIES
-from study.records import ROUGE
 
 VALIDITY_COLUMNS = (*VERSIONS, "judged", "failed", "labels")
-_EXACTLY_UNBIASED = (RATE, "precision", "accuracy")
 _MOST_SYSTEMS_IN_PAIRS = 8
 
 
 @declare("Hallucination rate", columns=(*VERSIONS, "answers", "labels"), needs=[needs.LABELS])
 def population(context: Context) -> Iterator[Row]:
     for group in context.groups:
-        yield rate_row(context, group)
+        yield from rate_rows(context, group)
 
 
 @declare(
@@ -50,19 +49,11 @@ def validity(context: Context) -> Iterator[Row]:
     needs=[needs.LABELS, needs.SECOND_LABELER],
 )
 def comparison(context: Context) -> Iterator[Row]:
-    """Each labeler minus ROUGE, and each later one minus the primary judge."""
-    baselines = [name for name in (ROUGE, context.judge) if name in context.flags]
-    pairs = [
-        (labeler, baseline)
-        for place, baseline in enumerate(baselines)
-        for labeler in context.flags
-        if labeler not in baselines[: place + 1]
-    ]
-    if not pairs:
+    if not context.rivals:
         raise Unavailable(needs.SECOND_LABELER.message)
     for group in context.groups:
-        for labeler, baseline in pairs:
-            if baseline == ROUGE or group is context.whole:
+        for labeler, baseline in context.rivals:
+            if baseline == context.baseline or group is context.whole:
                 yield from comparison_rows(context, labeler, baseline, group)
 
 
@@ -74,15 +65,31 @@ def comparison(context: Context) -> Iterator[Row]:
 )
 def confusion(context: Context) -> Iterator[Row]:
     """Each labeler's weighted confusion matrix, as shares, with the labels behind each entry."""
-    group = context.whole
-    for labeler, flags in context.flags.items():
-        result = context.estimator().confusion(flags, group.members)
-        plain = _plain(context.basis.evidence, group, flags)
-        for metric, unweighted in plain.shares().items():
-            estimate, notes = reported(context, result, metric)
-            notes += labeler_notes(context, labeler, group, result)
-            keys: Row = {"unweighted": unweighted, "labels": int(getattr(plain, metric))}
-            yield row(metric, estimate, group, notes, labeler=labeler, **keys)
+    for labeler in context.flags:
+        found = Inference(context, families.confusion, context.whole, [labeler])
+        for each in found.rows(["unweighted"], labeler=labeler):
+            labels = (each["unweighted"] or 0) * found.result.labels_behind(each["metric"])
+            yield each | {"labels": round(labels)}
+
+
+@declare(
+    "The answers that a labeler gave no verdict on",
+    keys=["labeler"],
+    columns=("answers", "labels"),
+    needs=[needs.WEIGHTED_LABELS],
+)
+def unjudged_answers(context: Context) -> Iterator[Row]:
+    """A labeler's figures leave these out, and they may be the hard ones."""
+    rests = {
+        name: (column.codes < 0) & context.whole.members
+        for name, column in context.columns.items()
+        if not column.revealed and any(unjudged(context, name, context.whole))
+    }
+    if not rests:
+        raise Unavailable("every labeler has a verdict on every answer that it was meant for")
+    for labeler, rest in rests.items():
+        found = Inference(context, families.rate, replace(context.whole, members=rest))
+        yield from found.rows(("answers", "labels"), labeler=labeler)
 
 
 @declare(
@@ -92,13 +99,12 @@ def confusion(context: Context) -> Iterator[Row]:
     needs=[needs.LABELS],
 )
 def refusal_policies(context: Context) -> Iterator[Row]:
-    """The headline figures under each way of counting refusals."""
     for refusals in REFUSAL_POLICIES:
         under = context.under(refusals)
-        yield rate_row(under, context.whole) | {"labeler": None, "refusals": refusals}
+        rows = [each | {"labeler": None} for each in rate_rows(under, context.whole)]
         for labeler in context.flags:
-            for each in validity_rows(under, labeler, context.whole):
-                yield each | {"refusals": refusals}
+            rows += validity_rows(under, labeler, context.whole)
+        yield from (each | {"refusals": refusals} for each in rows)
 
 
 @declare(
@@ -112,114 +118,42 @@ def system_comparison(context: Context) -> Iterator[Row]:
     pairs = list(combinations(systems, 2))
     if len(systems) > _MOST_SYSTEMS_IN_PAIRS:
         pairs = pairs[: len(systems) - 1]
-    whole, within = context.whole, context.whole.members
+    whole, inside = context.whole, context.whole.members
     if "system" in whole.keys:
         pairs = [(other, whole) for other in systems if other is not whole]
-        within = np.ones_like(within)
+        inside = np.ones_like(inside)
     if not pairs:
         raise Unavailable("needs two systems or more")
     for baseline, group in pairs:
-        members = (group.members & within, baseline.members & within)
-        for labeler in (None, *context.flags):
-            flags = None if labeler is None else context.flags[labeler]
-            result = context.estimator().contrast(*members, flags)
-            for metric in result.estimates:
-                estimate, notes = reported(context, result, metric)
-                yield row(metric, estimate, group, notes, labeler=labeler, baseline=baseline.name)
+        both = replace(group, members=(group.members | baseline.members) & inside)
+        side = [Column.of_flags(group.members)]
+        found = Inference(context, contrasted(families.rate), both, more=side)
+        yield from found.rows(labeler=None, baseline=baseline.name)
+        for labeler in context.flags:
+            found = Inference(context, contrasted(families.validity), both, [labeler], side)
+            yield from found.rows(labeler=labeler, baseline=baseline.name)
 
 
-def rate_row(context: Context, group: Group) -> Row:
-    evidence = context.basis.evidence
-    result, census = _estimate(context, lambda estimator: estimator.rate(group.members))
-    estimate, notes = reported(context, result, RATE)
-    return row(
-        RATE,
-        estimate,
-        group,
-        notes,
-        unweighted=plain_rate(evidence.outcomes[group.members[evidence.rows]]).value,
-        **census[RATE],
-        answers=result.tally.size.sum(),
-        labels=result.tally.labelled.sum(),
-        unbiased=_is_unbiased(context, result, group, RATE),
-    )
+def rate_rows(context: Context, group: Group) -> Iterator[Row]:
+    beside = (*VERSIONS, "answers", "labels", "unbiased")
+    return Inference(context, families.rate, group).rows(beside)
 
 
 def validity_rows(
     context: Context, labeler: str, group: Group, holdout: Evidence | None = None
 ) -> Iterator[Row]:
-    flags = context.flags[labeler]
-    result, census = _estimate(
-        context, lambda estimator: estimator.validity(flags, group.members), holdout
-    )
-    unweighted = _plain(holdout or context.basis.evidence, group, flags).metrics()
-    about = list(labeler_notes(context, labeler, group, result, holdout=holdout is not None))
-    in_design = labeler in (ROUGE, context.data.design and context.data.design.judge)
     failed, unasked = unjudged(context, labeler, group)
     judged = (context.basis.population & group.members).sum() - failed - unasked
-    for metric in METRICS:
-        estimate, notes = reported(context, result, metric)
-        yield row(
-            metric,
-            estimate,
-            group,
-            notes + about,
-            labeler=labeler,
-            unweighted=unweighted[metric],
-            **census[metric],
-            judged=judged,
-            failed=failed,
-            labels=result.tally.labelled.sum(),
-            unbiased=in_design and _is_unbiased(context, result, group, metric),
-        )
+    found = Inference(
+        context, families.validity, group, [labeler], (), holdout, sealed=bool(holdout)
+    )
+    beside = (*VERSIONS, "labels", "unbiased")
+    return found.rows(beside, labeler=labeler, judged=judged, failed=failed)
 
 
 def comparison_rows(
     context: Context, labeler: str, baseline: str, group: Group, holdout: Evidence | None = None
 ) -> Iterator[Row]:
-    first, second = context.flags[labeler], context.flags[baseline]
-    result, census = _estimate(
-        context, lambda estimator: estimator.comparison(first, second, group.members), holdout
-    )
-    both = (first >= 0) & (second >= 0)
-    unweighted = difference(
-        *(
-            _plain(holdout or context.basis.evidence, group, np.where(both, flags, -1)).metrics()
-            for flags in (first, second)
-        )
-    )
-    about = list(labeler_notes(context, labeler, group, result, holdout=holdout is not None))
-    for metric in METRICS:
-        estimate, notes = reported(context, result, metric)
-        keys: Row = {"labeler": labeler, "baseline": baseline, "unweighted": unweighted[metric]}
-        yield row(metric, estimate, group, notes + about, **keys, **census[metric])
-
-
-def _estimate(
-    context: Context, figure: Callable[[Estimator], Result], evidence: Evidence | None = None
-) -> tuple[Result, dict[str, Row]]:
-    """A figure, and per metric the key `census` where every answer is labelled besides."""
-    result = figure(context.estimator(evidence))
-    census = context.basis.census
-    if census is None or result.sample_only:
-        return result, {metric: {} for metric in result.estimates}
-    full = figure(context.estimator(census)).estimates
-    return result, {metric: {"census": each.value} for metric, each in full.items()}
-
-
-def _plain(evidence: Evidence, group: Group, flags: np.ndarray) -> Confusion:
-    inside = group.members[evidence.rows]
-    return plain_confusion(flags, evidence.rows[inside], evidence.outcomes[inside])
-
-
-def _is_unbiased(context: Context, result: Result, group: Group, metric: str) -> bool:
-    """Whether the figure is a fixed linear function of whole cells that all have a label."""
-    tally = result.tally
-    return bool(
-        metric in _EXACTLY_UNBIASED
-        and group.name == ALL
-        and context.basis.kind in ("sample", "census")
-        and context.options.refusals != "exclude"
-        and len(np.unique(tally.cell)) == len(tally.cell)
-        and not (result.sample_only or (tally.open | tally.empty | tally.borrowed).any())
-    )
+    family, names = paired(families.validity), (labeler, baseline)
+    found = Inference(context, family, group, names, (), holdout, sealed=bool(holdout))
+    return found.rows(VERSIONS, labeler=labeler, baseline=baseline)

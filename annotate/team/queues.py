@@ -9,7 +9,7 @@ class Queues:
     """Every member's answers in the shared order, as the study stands now."""
 
     def __init__(self, study: Study) -> None:
-        self.order: list[str] = study.sample.table()["id"].tolist()
+        self.order: list[str] = study.sample.drawn()["id"].tolist()
         self.labels = study.labels.current()
         given = self.labels[self.labels["label"].notna()]
         self._labelled = {name: set(rows["id"]) for name, rows in given.groupby("annotator")}

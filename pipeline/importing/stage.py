@@ -16,7 +16,7 @@ from pipeline.importing.results import BLANK, Results
 from pipeline.importing.row_reader import RowReader, required_name
 from pipeline.importing.tools import unpack_log
 from pipeline.labelling import add_rouge
-from study import Score, Study, UserError, Verdict
+from study import Answer, Score, Study, UserError, Verdict
 from study.files import FileRow, FileTable, NumberColumn, Vocabulary, frame_table, read_table, shown
 from study.progress import progress
 from study.records import ROUGE, word_count
@@ -61,6 +61,15 @@ def import_answers(
     return ImportedAnswers(
         rows, importer.new_answers, layout, unused, results.verdicts, results.scores
     )
+
+
+def read_answers(frame: pd.DataFrame) -> list[Answer]:
+    """A DataFrame's answers as an import would read them, without a study."""
+    table, options = frame_table(frame), ImportOptions()
+    reader = RowReader(table, find_layout(table, options, {}).columns, options)
+    answers = [reader.answer(row) for row in table.rows()]
+    reader.warn()
+    return answers
 
 
 def _open(source: str | os.PathLike[str] | pd.DataFrame, options: ImportOptions) -> FileTable:

@@ -155,6 +155,6 @@ def test_methods_state_the_design_counts_seed_models_and_versions(finished):
         "3 human annotators gave 240 labels",
         "model some-model",
         "below 0.3",
-        "rouge-score 0.",
+        "scikit-learn 1.",
     ):
         assert fact in paragraph

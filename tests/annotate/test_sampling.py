@@ -5,8 +5,11 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from annotate.sampling import Strata, declare_sample, draw_sample, select, top_up_sample
+from annotate.sampling import declare_sample, draw_sample, top_up_sample
 from study import UserError
+from study.design.allocation import select
+from study.design.cells import flag_cells
+from study.design.strata import Strata
 from tests.support.populations import add_answers, add_labels, only, population
 
 cell_sizes = st.lists(st.integers(0, 80), min_size=6, max_size=6)
@@ -33,7 +36,9 @@ def test_the_sample_is_the_one_that_the_written_steps_give(sizes, n, share, seed
     cells = np.repeat(np.arange(6), sizes)
     assume(n <= len(cells))
     order = np.random.default_rng(seed).permutation(len(cells))
-    rows, uniform = select(Strata.cut(cells), order, n, disagreement_share=share)
+    rows, uniform = select(
+        Strata.cut(flag_cells("rouge"), cells), order, n, disagreement_share=share
+    )
     assert set(rows) == one_label_at_a_time(cells, order, n, share)
     assert rows[uniform].tolist() == order[: n // 2].tolist()
 
@@ -42,7 +47,10 @@ def test_the_sample_is_the_one_that_the_written_steps_give(sizes, n, share, seed
 def test_a_top_up_by_group_keeps_its_answers_and_reaches_every_stratum(sizes, n, add, seed):
     cells, rng = np.repeat(np.arange(6), sizes), np.random.default_rng(seed)
     assume(n + add <= len(cells))
-    strata, order = Strata.cut(cells, rng.integers(3, size=len(cells))), rng.permutation(len(cells))
+    strata, order = (
+        Strata.cut(flag_cells("rouge"), cells, rng.integers(3, size=len(cells))),
+        rng.permutation(len(cells)),
+    )
     first, _ = select(strata, order, n)
     rows, uniform = select(strata, order, n + add, held=first)
     assert strata.count(first).min() >= 1

@@ -3,12 +3,14 @@
 import functools
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from study import Study
-from study.database import MIGRATIONS
+from study.formats import MIGRATIONS
 from tests.support.scripted_endpoint import says, scripted_endpoint
 from tests.support.stored import contents
 
@@ -19,6 +21,11 @@ FIXTURES = sorted(FOLDER.glob("format-*"))
 
 def stored(fixture, name):
     return json.loads((fixture / name).read_text("utf-8"))
+
+
+def version(file):
+    with closing(sqlite3.connect(file)) as connection:
+        return connection.execute("PRAGMA user_version").fetchone()[0]
 
 
 ESTIMATED = [
@@ -61,6 +68,27 @@ def test_a_released_study_gives_the_released_point_estimates(fixture, table, rep
     }
     expected = {str(row[:-1]): row[-1] for row in released["rows"]}
     assert {key: found.get(key) for key in expected} == pytest.approx(expected, abs=1e-8)
+
+
+def test_a_released_round_gives_no_estimate_while_a_third_vote_is_due(reported):
+    [rate, *_] = reported(FOLDER / "format-1-round")["population"]
+    assert (rate["estimate"], rate["labels"]) == (None, 0)
+
+
+def test_reading_leaves_an_old_study_as_it_is_and_writing_keeps_a_copy(tmp_path, cli):
+    folder = shutil.copytree(FOLDER / "format-1-estimates", tmp_path / "study")
+    before = contents(folder)
+    for command in ("status", "report", "plan"):
+        cli(command, folder)
+    assert (folder / "study.sqlite").read_bytes() == (
+        FOLDER / "format-1-estimates/study.sqlite"
+    ).read_bytes()
+    with Study.open(folder) as study:
+        study.notes.put("first", "write", 1)
+    assert contents(folder) == before
+    assert [version(each) for each in sorted(folder.glob("*.sqlite"))] == [1, len(MIGRATIONS)]
+    (folder / "study.format-1.sqlite").replace(folder / "study.sqlite")
+    assert contents(folder) == before
 
 
 def test_a_released_judge_is_asked_only_about_answers_without_a_verdict(tmp_path, cli):

@@ -13,8 +13,10 @@ from study import (
     Study,
     UserError,
     Verdict,
+    formats,
 )
 from study import database as database_module
+from study.formats import MIGRATIONS
 from tests.support.populations import add_answers, add_labels
 
 
@@ -114,12 +116,14 @@ def test_a_failed_migration_leaves_the_study_as_it_was(study, tmp_path, monkeypa
     add_answers(study, "ci")
     script = tmp_path / "9999.sql"
     script.write_text("CREATE TABLE later (x);\nINSERT INTO nowhere VALUES (1);\n")
-    monkeypatch.setattr(database_module, "MIGRATIONS", [*database_module.MIGRATIONS, script])
+    for module in (formats, database_module):
+        monkeypatch.setattr(module, "MIGRATIONS", [*MIGRATIONS, script])
     with pytest.raises(UserError):
         Study.open(study.folder)
     script.write_text("CREATE TABLE later (x);\n")
     with Study.open(study.folder) as migrated, raw(study) as connection:
         assert migrated.answers.count() == 2
+        migrated.notes.put("first", "write", 1)
         assert connection.execute("SELECT count(*) FROM later").fetchone() == (0,)
 
 
@@ -186,3 +190,16 @@ def test_reading_an_old_origin_again_does_not_undo_a_later_edit(study):
     first = Label("a0", "x", "correct", origin="monday.csv")
     assert study.labels.add([first, Label("a0", "x", "incorrect", origin="friday.csv"), first]) == 2
     assert study.labels.current()["label"].tolist() == ["incorrect"]
+
+
+def test_another_programs_database_and_an_empty_file_are_left_alone(tmp_path):
+    file = tmp_path / "study.sqlite"
+    file.touch()
+    with pytest.raises(UserError, match="is empty"):
+        Study.open(tmp_path)
+    with sqlite3.connect(file) as connection:
+        connection.execute("CREATE TABLE theirs (x)")
+    before = file.read_bytes()
+    with pytest.raises(UserError, match="another program's database"):
+        Study.open(tmp_path, create=True)
+    assert file.read_bytes() == before

@@ -21,7 +21,7 @@ from analysis.tables.rows import VERSIONS, Row, row, view_rows
 from analysis.tables.table import Table, declare
 from analysis.views import Grading, Subset, View
 from study.consensus import CORRECT, INCORRECT, REFUSAL_POLICIES, REFUSE
-from study.records import CONSENSUS, ROUGE
+from study.records import CONSENSUS
 
 MEASURES = ("auroc", "pr_auc")
 CHANGES = ("difference", "relative_to_first", "relative_to_second", "margin_lost")
@@ -137,8 +137,10 @@ def detector_shots(context: Context) -> Iterator[Row]:
     if not pairs:
         raise Unavailable("needs one model run with --shots 0 and with examples")
     for zero, few in pairs:
-        shared = np.intersect1d(grading.questions[zero.members], grading.questions[few.members])
-        members = (zero.members | few.members) & np.isin(grading.questions, shared)
+        shared = np.intersect1d(
+            context.data.questions[zero.members], context.data.questions[few.members]
+        )
+        members = (zero.members | few.members) & np.isin(context.data.questions, shared)
         subset = grading.of(Group(few.name, members, few.keys))
         keys = {"baseline": zero.name, "shots": known[few.name].shots}
         metrics = ("auroc_zero_shot", "auroc_few_shot", "difference")
@@ -185,7 +187,8 @@ def _both_measures(detector: str, view: View) -> dict[str, Estimate]:
 
 def _plain(subset: Subset, detector: str, measure: str, evidence: Evidence) -> float | None:
     """A measure on the labelled answers as they are, without weights."""
-    scores, outcomes = subset.context.data.scores[detector][evidence.rows], evidence.outcomes
+    scores = subset.context.data.scores[detector][evidence.rows]
+    outcomes = subset.context.basis.outcomes[evidence.rows]
     keep = (
         subset.members[evidence.rows] & ~np.isnan(scores) & np.isin(outcomes, (CORRECT, INCORRECT))
     )
@@ -212,11 +215,12 @@ def _change(measure: str, detector: str, view: View) -> dict[str, Estimate]:
 
 
 def _labeler_pairs(grading: Grading) -> list[tuple[str, str]]:
-    """ROUGE to every other labeler, and the primary judge to the consensus."""
+    """The baseline to every other labeler, and the primary judge to the consensus."""
     pairs = [
         (first, second)
         for first, second in combinations(grading.labelers, 2)
-        if first == ROUGE or (first, second) == (grading.context.judge, CONSENSUS)
+        if first == grading.context.baseline
+        or (first, second) == (grading.context.judge, CONSENSUS)
     ]
     if not pairs:
         raise Unavailable(needs.SECOND_LABELER.message)

@@ -7,8 +7,8 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-from analysis.estimators import Evidence
-from analysis.estimators.agreement import all_raters, cohen, estimate_agreement, fleiss
+from analysis.estimators import Evidence, infer
+from analysis.estimators.agreement import all_raters, cohen, fleiss, vote_column
 from analysis.estimators.alt_test import alt_test
 
 
@@ -16,6 +16,19 @@ def panel(seed, size=60, raters=3, slip=0.3):
     rng = np.random.default_rng(seed)
     truth, guess = rng.integers(3, size=(size, 1)), rng.integers(3, size=(size, raters))
     return np.where(rng.random((size, raters)) < slip, guess, truth).astype(np.int8)
+
+
+def value(figures, metric, weights):
+    return figures[metric].value(weights)
+
+
+def floats(votes):
+    return np.where(votes < 0, np.nan, votes)
+
+
+def kappa(evidence, votes):
+    column = vote_column(votes, evidence.rows, len(evidence.cells), 3)
+    return infer(evidence, cohen, [column])["cohen_kappa"]
 
 
 def alpha(votes):
@@ -26,27 +39,31 @@ def alpha(votes):
 def test_coefficients_match_the_libraries_on_data_replicated_by_its_weights(seed, most):
     votes, weights = panel(seed), np.random.default_rng(seed).integers(1, most + 1, size=60)
     copies = np.repeat(votes, weights, axis=0)
-    assert cohen(votes[:, :2], weights, 3)["cohen_kappa"] == pytest.approx(
+    assert value(cohen(floats(votes[:, :2])), "cohen_kappa", weights) == pytest.approx(
         cohen_kappa_score(*copies[:, :2].T)
     )
-    assert fleiss(votes, weights, 3)["fleiss_kappa"] == pytest.approx(
+    assert value(fleiss(floats(votes), 3), "fleiss_kappa", weights) == pytest.approx(
         fleiss_kappa(aggregate_raters(copies)[0])
     )
-    assert all_raters(votes, weights, 3)["krippendorff_alpha"] == pytest.approx(alpha(copies))
+    assert value(all_raters(floats(votes), 3), "krippendorff_alpha", weights) == pytest.approx(
+        alpha(copies)
+    )
 
 
 @given(st.integers(0, 999))
 def test_alpha_matches_the_library_with_missing_votes(seed):
     votes = panel(seed, raters=4)
     votes[np.random.default_rng(seed).random(votes.shape) < 0.35] = -1
-    assert all_raters(votes, np.ones(60), 3)["krippendorff_alpha"] == pytest.approx(alpha(votes))
+    assert value(all_raters(floats(votes), 3), "krippendorff_alpha", np.ones(60)) == pytest.approx(
+        alpha(votes)
+    )
 
 
 def test_ac1_of_a_skewed_table_worked_by_hand():
     # Agreement is 118/125, and the first class has 243 of the 250 votes.
     votes, weights = np.array([[0, 0], [0, 1], [1, 0]], dtype=np.int8), np.array([118.0, 5, 2])
     chance = 2 * (243 / 250) * (7 / 250)
-    assert all_raters(votes, weights, 2)["gwet_ac1"] == pytest.approx(
+    assert value(all_raters(floats(votes), 2), "gwet_ac1", weights) == pytest.approx(
         (118 / 125 - chance) / (1 - chance)
     )
 
@@ -54,16 +71,16 @@ def test_ac1_of_a_skewed_table_worked_by_hand():
 def test_the_population_kappa_weighs_each_cell_by_its_size():
     votes, cells = panel(0, raters=2), np.arange(60) % 2
     copies = np.repeat(np.arange(60), np.array([7, 2])[cells])
-    evidence = Evidence(cells[copies], np.searchsorted(copies, np.arange(60)), votes[:, 0])
-    got = estimate_agreement(evidence, votes, cohen, 3).estimates["cohen_kappa"]
+    evidence = Evidence(cells[copies], np.searchsorted(copies, np.arange(60)))
+    got = kappa(evidence, votes)
     assert got.value == pytest.approx(cohen_kappa_score(*votes[copies].T))
     assert got.low < got.value < got.high
 
 
 def test_raters_who_never_differed_still_get_an_open_interval():
     votes = panel(0, raters=2, slip=0)
-    evidence = Evidence(np.zeros(5000, dtype=int), np.arange(60), votes[:, 0])
-    got = estimate_agreement(evidence, votes, cohen, 3).estimates["cohen_kappa"]
+    evidence = Evidence(np.zeros(5000, dtype=int), np.arange(60))
+    got = kappa(evidence, votes)
     assert (got.value, got.high) == (1, 1)
     assert 0.85 < got.low < 0.97
 

@@ -79,7 +79,7 @@ def test_a_tiny_cell_without_a_label_takes_its_rouge_sides_rate(study):
     add_labels(study, x=only("c" * 200 + "i" * 100, study.sample.table()["id"]))
     rate = figure(study, "population", RATE)
     assert rate["estimate"] == pytest.approx(101 / 301)
-    assert "ROUGE side" in rate["note"]
+    assert "rate of its side" in rate["note"]
     assert not rate["unbiased"]
 
 

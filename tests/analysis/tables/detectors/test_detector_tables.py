@@ -309,7 +309,7 @@ def test_the_figure_is_withheld_while_a_cell_has_no_label(drawn):
     label(drawn, TRUTH, rows[(ROUGE[rows] == 0) | (JUDGE[rows] > 0)])
     found = auroc(audit(drawn).table("detectors"), "consensus")
     assert found["estimate"] is None
-    assert "rouge-only has no label" in found["note"]
+    assert "'rouge-only' has no label" in found["note"]
 
 
 def test_open_answers_widen_the_interval_to_hold_either_outcome(drawn):

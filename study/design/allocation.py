@@ -1,61 +1,28 @@
 """The two-arm design as pure functions: which answers of a shuffled population get labelled."""
 
-from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
 
-from study.cells import DISAGREEMENTS, NO_VERDICT, Cell
-
-Ints = NDArray[np.int64]
-
-# The standard deviation of a label that Neyman allocation assumes, so that it never reads labels.
-_SPREAD = np.full(len(Cell), 0.4)
-_SPREAD[[Cell.NEITHER, Cell.ROUGE_PASSES, Cell.ROUGE_PASSES_NO_VERDICT]] = 0.2
-_SPREAD[Cell.JUDGE_ONLY] = 0.5
+from study.design.strata import IntArray, Strata
 
 
-@dataclass(frozen=True)
-class Strata:
-    """The strata of a population: its cells, or with groups, each cell's part of each group."""
-
-    of: Ints
-    """Each answer's stratum."""
-    cell: Ints
-    size: Ints
-
-    @classmethod
-    def cut(cls, cells: Ints, groups: Ints | None = None) -> "Strata":
-        width = 1 if groups is None else int(groups.max()) + 1
-        codes, of, size = np.unique(
-            cells if groups is None else cells * width + groups,
-            return_inverse=True,
-            return_counts=True,
-        )
-        return cls(of, codes // width, size)
-
-    def count(self, rows: Ints) -> Ints:
-        return np.bincount(self.of[rows], minlength=len(self.size))
-
-    def allows(self, n: int) -> bool:
-        """Whether the stratified arm of a budget of `n` can reach every stratum."""
-        return n == len(self.of) or 2 * len(self.size) <= n <= len(self.of)
-
-
-def allocate(strata: Strata, uniform: Ints, held: Ints, n: int, disagreement_share: float) -> Ints:
+def allocate(
+    strata: Strata, uniform: IntArray, held: IntArray, n: int, disagreement_share: float
+) -> IntArray:
     """Labels per stratum for a budget of `n`.
 
     `uniform` counts the uniform arm's answers per stratum, and `held` those of earlier batches.
     """
     size = strata.size
     counts = np.maximum(uniform, held)
-    cell_floor = np.where(np.isin(strata.cell, NO_VERDICT), 1, max(1, n // 10))
+    cell_floor = np.array([cell.floor(n) for cell in strata.cells])[strata.cell]
     cell_size = np.bincount(strata.cell, weights=size).astype(np.int64)[strata.cell]
     floor = np.minimum(size, -(-cell_floor * size // cell_size))
-    disagrees = np.isin(strata.cell, DISAGREEMENTS)
+    disagrees = strata.disagrees
     wanted = uniform[disagrees].sum() + disagreement_share * (n - uniform.sum())
-    need = size * _SPREAD[strata.cell]
+    need = size * np.array([cell.spread for cell in strata.cells])[strata.cell]
 
     left = n - int(counts.sum())
     # Emptiest first, because a small top-up or many groups may not reach every floor.
@@ -68,7 +35,7 @@ def allocate(strata: Strata, uniform: Ints, held: Ints, n: int, disagreement_sha
     return counts
 
 
-def _give(labels: int, need: NDArray[np.float64], counts: Ints, most: Ints) -> Ints:
+def _give(labels: int, need: NDArray[np.float64], counts: IntArray, most: IntArray) -> IntArray:
     """Hand out labels one by one, each where it lowers the variance most.
 
     A stratum's claim falls with each label that it gets, so the largest can be taken at once.
@@ -82,21 +49,17 @@ def _give(labels: int, need: NDArray[np.float64], counts: Ints, most: Ints) -> I
 
 def select(
     strata: Strata,
-    order: Ints,
+    order: IntArray,
     n: int,
     *,
     disagreement_share: float = 0.5,
-    held: Ints | None = None,
+    held: IntArray | None = None,
     uniform: int | None = None,
-) -> tuple[Ints, NDArray[np.bool_]]:
+) -> tuple[IntArray, NDArray[np.bool_]]:
     """The `n` sampled answers, and whether each is in the uniform arm.
 
     `order` is the shuffled population, and its first `uniform` answers (by default half the
     budget) are the uniform arm. A top-up passes the answers sampled so far as `held`.
-
-    >>> strata = Strata.cut(np.array([0, 0, 0, 0, 0, 0, 1, 1]))
-    >>> select(strata, np.arange(8), 4)
-    (array([0, 1, 6, 7]), array([ True,  True, False, False]))
     """
     uniform = n // 2 if uniform is None else uniform
     before = strata.count(order[:0] if held is None else held)
@@ -109,7 +72,12 @@ def select(
 
 
 def seal(
-    strata: Strata, new: Ints, held: Ints, sealed: Ints, share: float, rng: np.random.Generator
+    strata: Strata,
+    new: IntArray,
+    held: IntArray,
+    sealed: IntArray,
+    share: float,
+    rng: np.random.Generator,
 ) -> NDArray[np.bool_]:
     """Which `new` answers join the holdout, so that it stays a random `share` of each stratum."""
     due = np.ceil(np.round(share * (strata.count(new) + strata.count(held)), 9))

@@ -1,0 +1,138 @@
+"""What an estimate rests on: a stratified population, its sample, and what is known of each."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.estimators.estimate import Floats, Ints, Mask, ratio
+
+OPEN, UNSEEN = -1, -2
+SMALL_CELL = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One value per answer, such as a labeler's flag, a consensus or a pattern of votes."""
+
+    codes: NDArray[np.signedinteger[Any]]
+    """Each answer's place in `levels`. A negative code leaves the answer out of the figure.
+
+    In a revealed column, OPEN is an answer that was looked at without result, and UNSEEN one that
+    was not looked at.
+    """
+    levels: Floats
+    """What figures are given for each code. NaN leaves the answer out of them."""
+    revealed: bool = False
+    """Whether values count on the sample alone, as part of the outcome. Others split the cells."""
+    corners: Ints | None = None
+    """The codes that a doubting label may have; by default, all."""
+
+    @classmethod
+    def of_flags(cls, flags: NDArray[Any], *, revealed: bool = False) -> "Column":
+        """From 1 for a flag, 0 for a pass, and a negative number for neither."""
+        return cls(flags.astype(np.int8), np.array([0.0, 1.0]), revealed)
+
+    def as_outcome(self, seen: Mask | bool = True) -> "Column":
+        """These values as revealed ones, on the answers `seen`. Having none is the last level."""
+        if self.revealed:
+            return self
+        codes = np.where(seen, np.where(self.codes < 0, len(self.levels), self.codes), UNSEEN)
+        corners = np.arange(len(self.levels)) if self.corners is None else self.corners
+        return Column(codes, np.append(self.levels, np.nan), True, corners)
+
+    def at(self, rows: Ints) -> Floats:
+        """These answers' values, with NaN for none."""
+        values: Floats = self.levels[np.maximum(self.codes[rows], 0)]
+        values[self.codes[rows] < 0] = np.nan
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A population, and the answers that were looked at."""
+
+    cells: Ints
+    """Each answer's cell, numbered from 0, or -1 outside the population."""
+    rows: Ints
+    """The answers looked at: within each stratum, a simple random sample."""
+    groups: Ints | None = None
+    """Each answer's group, if the sample was also stratified by group."""
+    sides: Ints | None = None
+    """Per cell, a number. A small cell with no label takes the shares of those with the same."""
+    small_cell: float = SMALL_CELL
+    """The share of the population below which a cell is small."""
+    design_effect: float = 1.0
+    """How many labels are worth one independent label."""
+
+    def only(self, keep: Mask) -> "Evidence":
+        """The same population with fewer answers looked at."""
+        return replace(self, rows=self.rows[keep])
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """The answers per cell."""
+        return np.bincount(self.cells + 1, minlength=2)[1:]
+
+    @cached_property
+    def width(self) -> int:
+        """The number of groups."""
+        return 1 if self.groups is None else int(self.groups.max()) + 1
+
+    @cached_property
+    def strata(self) -> Ints:
+        """Each answer's stratum, or a negative number outside the population."""
+        return self.cells if self.groups is None else self.cells * self.width + self.groups
+
+    def stand_ins(self, reached: Mask) -> Floats:
+        """Per cell, the mix of `reached` cells whose labels speak for it; NaN where none may."""
+        mix = np.diag(np.where(reached, 1.0, np.nan))
+        mix[~reached] = np.nan
+        if self.sides is not None:
+            sides = self.sides[: len(reached)]
+            for cell in np.flatnonzero(
+                ~reached & (self.sizes < self.small_cell * self.sizes.sum())
+            ):
+                weights = self.sizes * (reached & (sides == sides[cell]))
+                mix[cell] = ratio(weights, weights.sum())
+        return mix
+
+    def weights(self) -> Floats:
+        """How many answers each of `rows` stands for; NaN while a cell has nobody to stand in."""
+        cells, strata = self.cells[self.rows], self.strata[self.rows]
+        own = np.bincount(self.strata[self.strata >= 0])[strata] / np.bincount(strata)[strata]
+        reached = np.bincount(cells, own, len(self.sizes))
+        held = self.sizes > 0
+        spoken_for = self.sizes[held] @ self.stand_ins(reached > 0)[held]
+        return np.asarray(own * spoken_for[cells] / reached[cells])
+
+    def follows_sample(self, judged: Mask) -> bool:
+        """Whether `rows` are judged more fully than the rest of their strata, beyond chance.
+
+        This is the one-sided Cochran-Mantel-Haenszel test, at about the 1% level.
+        """
+        inside = self.cells >= 0
+        if judged[inside].all():
+            return False
+        size = np.bincount(self.strata[inside])
+        share = np.bincount(self.strata[inside], judged[inside]) / np.maximum(size, 1)
+        drawn = np.bincount(self.strata[self.rows], minlength=len(size))
+        variance = drawn * share * (1 - share) * (size - drawn) / np.maximum(size - 1, 1)
+        excess = judged[self.rows].sum() - drawn @ share
+        return bool(excess - 0.5 > 2.33 * np.sqrt(variance.sum()))
+
+    def clustering(self, clusters: Ints) -> float:
+        """The design effect if `rows` share clusters beyond chance, and 1 if they do not.
+
+        It takes the answers of a cluster to be alike, which is the worst case (Kish, 1965).
+        """
+        inside = self.cells >= 0
+        size = np.bincount(self.strata[inside])
+        drawn = np.bincount(self.strata[self.rows], minlength=len(size))
+        chances = (drawn / np.maximum(size, 1))[self.strata[inside]]
+        expected = ((np.bincount(clusters[inside], chances) ** 2).sum() - chances @ chances) / 2
+        taken = np.bincount(clusters[self.rows])
+        excess = taken @ (taken - 1) / 2 - expected
+        return 1 + 2 * excess / len(self.rows) if excess > 4 * np.sqrt(abs(expected)) + 2 else 1.0

@@ -1,0 +1,1 @@
+"""The sample's design, free of any store: its cells, strata, allocation and roles."""

@@ -1,0 +1,122 @@
+"""A frame: the answers that a sample is drawn from, with their cells and their shuffled order."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from study.design.allocation import seal, select
+from study.design.cells import assign_flag_cells
+from study.design.strata import IntArray, Strata
+from study.errors import UserError
+from study.records import Design
+
+SAMPLE_COLUMNS = {"row": np.int64, "arm": str, "batch": np.int64, "holdout": bool}
+"""A sample is a table of these, in queue order. `row` is the answer's place in the study."""
+
+
+def no_sample() -> pd.DataFrame:
+    return pd.DataFrame(columns=list(SAMPLE_COLUMNS)).astype(SAMPLE_COLUMNS)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    design: Design
+    answers: pd.DataFrame
+    """The answers' `system` and `dataset`. Its index holds their rows in the study, rising."""
+    cells: IntArray
+    order: IntArray
+    """Places in `answers`, shuffled."""
+
+    @classmethod
+    def cut(
+        cls, design: Design, answers: pd.DataFrame, verdicts: Mapping[str, NDArray[np.int8]]
+    ) -> "Frame":
+        """The frame that a draw made now would freeze. `verdicts` has one code a study's row."""
+        rows = answers.index.to_numpy()
+        if not len(rows):
+            raise UserError(
+                "The study has no answers yet. Add some with `labelaudit import STUDY FILE` or "
+                "`labelaudit run STUDY ...`."
+            )
+        baseline = verdicts.get(design.baseline or "", np.full(rows[-1] + 1, -1, np.int8))[rows]
+        if missing := (baseline < 0).sum():
+            raise UserError(
+                f"The cells need {design.baseline}, which has not labelled {missing:,} answers. "
+                f"Run `labelaudit label STUDY --with {design.baseline}` first."
+            )
+        judge = None if design.judge is None else verdicts[design.judge][rows]
+        order = np.random.default_rng(design.seed).permutation(len(rows))
+        return cls(design, answers, assign_flag_cells(baseline, judge), order)
+
+    @property
+    def rows(self) -> IntArray:
+        return np.asarray(self.answers.index, dtype=np.int64)
+
+    @cached_property
+    def groups(self) -> IntArray | None:
+        by = self.design.by
+        return None if by is None else pd.factorize(self.answers[by], sort=True)[0]
+
+    @cached_property
+    def strata(self) -> Strata:
+        return Strata.cut(self.design.cells, self.cells, self.groups)
+
+    def places(self, sample: pd.DataFrame) -> IntArray:
+        """Where a sample's answers stand in the frame."""
+        return np.asarray(np.searchsorted(self.rows, sample["row"]))
+
+    def draw(self, n: int, before: pd.DataFrame) -> pd.DataFrame:
+        """The sample of `n` that begins with the sample `before`."""
+        design, held = self.design, self.places(before)
+        places, uniform = select(
+            self.strata,
+            self.order,
+            n,
+            disagreement_share=design.disagreement_share,
+            held=held,
+            uniform=max(n // 2, int((before["arm"] == "uniform").sum())),
+        )
+        batch = int(before["batch"].to_numpy().max(initial=0)) + 1
+        rng = np.random.default_rng([design.seed or 0, batch])
+        new = rng.permutation(np.setdiff1d(places, held))
+        sealed = seal(self.strata, new, held, held[before["holdout"]], design.holdout, rng)
+        added = pd.DataFrame({"row": self.rows[new], "batch": batch, "holdout": sealed})
+        sample = pd.concat([before[list(added)], added], ignore_index=True)
+        in_uniform_arm = sample["row"].isin(self.rows[places[uniform]])
+        return sample.assign(arm=np.where(in_uniform_arm, "uniform", "stratified"))
+
+    def declare(self, picked: NDArray[np.bool_]) -> tuple["Frame", pd.DataFrame]:
+        """The sample of answers picked elsewhere, and a frame whose order begins with them.
+
+        A later top-up can then go on along that order as if labelaudit had drawn the first batch.
+        """
+        if self.design.drawn == "two-arm":
+            raise UserError("--drawn takes uniform or stratified, not 'two-arm'.")
+        if not picked.any():
+            raise UserError("--drawn describes labelled answers, and there are none.")
+        order = self.order.copy()
+        along = self.cells[order] if self.design.drawn == "stratified" else np.zeros_like(order)
+        for cell in np.unique(along):
+            members = order[along == cell]
+            order[along == cell] = members[np.argsort(~picked[members], kind="stable")]
+        sample = pd.DataFrame({"row": self.rows[order[picked[order]]]})
+        return replace(self, order=order), sample.assign(
+            arm=self.design.drawn, batch=1, holdout=False
+        )
+
+    def weighed(self, sample: pd.DataFrame) -> pd.DataFrame:
+        """The sample, with each answer's `cell` by name, `weight` and `position` in the queue."""
+        places = self.places(sample)
+        return sample.assign(
+            cell=self.cell_names[self.cells[places]],
+            weight=self.strata.weights(places),
+            position=np.arange(len(sample)),
+        )
+
+    @property
+    def cell_names(self) -> NDArray[np.object_]:
+        return np.array([cell.name for cell in self.design.cells], dtype=object)
