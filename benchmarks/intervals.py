@@ -68,7 +68,8 @@ def figures(truth: Column, hidden: bool = False, **labelers: Codes) -> Wanted:
 
 def by_system(truth: Column, systems: Ints, flags: Codes, pairs: int) -> Wanted:
     """Each system's figures, and the differences of the first few pairs."""
-    both, wanted = [truth, Column.of_flags(flags)], {}
+    both = [truth, Column.of_flags(flags)]
+    wanted: Wanted = {}
     for system in np.unique(systems):
         wanted[f"system {system}",] = Estimand(rate, [truth], systems == system)
         wanted[f"system {system}", "judge"] = Estimand(validity, both, systems == system)
@@ -76,7 +77,7 @@ def by_system(truth: Column, systems: Ints, flags: Codes, pairs: int) -> Wanted:
         side = Column.of_flags(np.select([systems == a, systems == b], [1, 0], -1))
         wanted[f"{a} - {b}",] = Estimand(contrasted(rate), [truth, side])
         wanted[f"{a} - {b}", "judge"] = Estimand(contrasted(validity), [*both, side])
-    return dict(wanted)
+    return wanted
 
 
 def agreement(votes: Codes) -> Wanted:
@@ -153,7 +154,9 @@ def simulated() -> Iterator[Trial]:
     truth, (rouge, judge) = world(0.01, 0.05, 0.01)
     yield Trial("1% failures", cut(rouge, judge), figures(truth, rouge=rouge, judge=judge))
     truth, (rouge, judge) = world(np.where(systems == 0, 0.002, 0.3), 0.2, 0.08)
-    rates = {k: each for k, each in by_system(truth, systems, judge, 1).items() if len(k) == 1}
+    rates: Wanted = {
+        k: each for k, each in by_system(truth, systems, judge, 1).items() if len(k) == 1
+    }
     yield Trial("A system with 0.2% failures, among 30%", cut(rouge, judge), rates)
 
 
