@@ -9,6 +9,7 @@ from backends.generation.protocol import Runtime
 from judge import Labeler, make_labeler
 from judge.registry import METHODS, find_method
 from study import StoredLabeler, Study, UserError
+from study.design.roles import default_judge
 from study.records import NO_JUDGE
 
 log = logging.getLogger("labelaudit")
@@ -53,7 +54,7 @@ def usual_judge(study: Study) -> str:
         return str(design.judge)
     if not usable:
         log.info("The study has no judge that can be asked again, so the local one is used.")
-    return next(iter(usable), "local")
+    return default_judge(usable) or "local"
 
 
 def _repeatable(stored: StoredLabeler) -> bool:

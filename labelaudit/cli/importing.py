@@ -76,6 +76,7 @@ def import_(
     """Add your own answers, judges' verdicts and detector scores, and label with ROUGE."""
     from pipeline.importing import ImportOptions, import_answers
     from study import Study
+    from study.design.roles import default_judge
     from study.files import parse_columns, parse_map
 
     options = ImportOptions(
@@ -96,7 +97,7 @@ def import_(
     )
     with Study.open(path, create=True) as study:
         imported = import_answers(study, file, options)
-        judged = any(each.kind == "judge" for each in study.verdicts.labelers().values())
+        judged = default_judge(study.verdicts.labelers()) is not None
         sampled, count = study.sample.design() is not None, study.answers.count()
     say("\n".join(_describe(imported)))
     if sampled:

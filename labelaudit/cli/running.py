@@ -134,13 +134,14 @@ def score(
     """Score the stored generations with the detectors. A rerun does only what is missing."""
     from pipeline.scoring import generated_systems, plan_scoring, score_answers
     from study import Study
+    from study.design.roles import default_judge
 
     with Study.open(path) as study:
         systems = generated_systems(study, system or None)
         scoring = plan_scoring(study, _names(detectors), entailment_model=entailment_model)
         runtime = runtime_from(context.params)
         scored = score_answers(study, scoring, systems=systems, runtime=runtime)
-        judged = any(each.kind == "judge" for each in study.verdicts.labelers().values())
+        judged = default_judge(study.verdicts.labelers()) is not None
     _print_scored(scored)
     next_step(*(("report", path) if judged else ("label", path, "--with", "local")))
 
