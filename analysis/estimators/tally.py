@@ -51,7 +51,7 @@ class Tally:
     @property
     def margin(self) -> float:
         """One answer's share, by which intervals are widened unless every answer is labelled."""
-        return 1 / self.size.sum() if (self.labelled < self.size).any() else 0.0
+        return 1 / int(self.size.sum()) if (self.labelled < self.size).any() else 0.0
 
     @cached_property
     def guess(self) -> Floats:
