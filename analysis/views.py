@@ -18,6 +18,7 @@ from study.consensus import CORRECT, INCORRECT, NONE, NOT_ASKED, REFUSE, apply_p
 from study.records import CONSENSUS
 
 Measure = Callable[["View"], Mapping[str, Estimate]]
+Noted = dict[str, tuple[Estimate, list[str]]]
 
 
 class Grading:
@@ -122,10 +123,8 @@ class View:
         grades = {name: grading.grades[name] for name in labelers}
         if settled is not None:
             grades[CONSENSUS] = grades[CONSENSUS].copy()
-            cells = context.basis.evidence.cells[self._open]
-            grades[CONSENSUS][self._open] = np.where(
-                np.isin(cells, list(settled)), INCORRECT, CORRECT
-            )
+            failing = np.isin(context.basis.evidence.cells[self._open], list(settled))
+            grades[CONSENSUS][self._open] = np.where(failing, INCORRECT, CORRECT)
         everyone = len(self._on_sample) < len(labelers) or not labelers
         whole = np.arange(len(subset.rows) if everyone else 0)
         self.places, self.units = whole, Units(subset.questions[whole])
@@ -138,9 +137,8 @@ class View:
             evidence = self._sample(grades)
             weights = self._weigh(evidence)
             inside, strata = subset.members[evidence.rows], evidence.strata
-            self.places = np.concatenate(
-                [whole, np.searchsorted(subset.rows, evidence.rows[inside])]
-            )
+            sampled = np.searchsorted(subset.rows, evidence.rows[inside])
+            self.places = np.concatenate([whole, sampled])
             sizes = np.bincount(strata[strata >= 0])
             taken = np.bincount(strata[evidence.rows], minlength=len(sizes))
             questions = pd.factorize(subset.questions[self.places])[0]
@@ -170,19 +168,12 @@ class View:
         sampled = len(self.units.strata) if doubted else 0
         return Ranking(ranks, self.grades[labeler] == INCORRECT, weights, sampled)
 
-    def measure(
-        self, metrics: Sequence[str], figure: Measure
-    ) -> dict[str, tuple[Estimate, list[str]]]:
+    def measure(self, metrics: Sequence[str], figure: Measure) -> Noted:
         """A figure as the report may show it, with each metric's notes."""
         if self.withheld:
             return {metric: (Estimate(), [self.withheld]) for metric in metrics}
-        try:
-            found = dict(figure(self))
-        except UndefinedError as why:
-            return {metric: (Estimate(), [f"undefined: {why}", *self.notes]) for metric in metrics}
-        if len(self._open):
-            found = self._widened(figure, found)
-        return {metric: (found[metric], [*gaps(found[metric]), *self.notes]) for metric in metrics}
+        found = attempt(metrics, partial(self._widened, figure))
+        return {metric: (found[metric][0], found[metric][1] + self.notes) for metric in metrics}
 
     @cached_property
     def notes(self) -> list[str]:
@@ -205,9 +196,8 @@ class View:
 
     @cached_property
     def _open(self) -> Ints:
-        if CONSENSUS not in self.labelers:
-            return np.zeros(0, dtype=np.int64)
-        return np.flatnonzero(self.subset.grading.grades[CONSENSUS] == NONE)
+        grades = self.subset.grading.grades
+        return np.flatnonzero(grades[CONSENSUS] == NONE if CONSENSUS in self.labelers else [])
 
     def _usable(self, grades: Codes) -> Mask:
         return np.asarray((grades >= 0) & ((grades != REFUSE) | self.subset.grading.three_classes))
@@ -237,9 +227,9 @@ class View:
             self.withheld = self._stand_ins[0]
         return np.nan_to_num(weights, nan=1.0)
 
-    def _widened(self, figure: Measure, found: dict[str, Estimate]) -> dict[str, Estimate]:
+    def _widened(self, figure: Measure) -> Mapping[str, Estimate]:
         """The open answers of each cell are one lot: all correct, or all hallucinations."""
-        opened = self._open[self.subset.members[self._open]]
+        found, opened = figure(self), self._open[self.subset.members[self._open]]
         cells = np.unique(self.subset.context.basis.evidence.cells[opened])
 
         @cache
@@ -261,6 +251,14 @@ class View:
             return found[metric].widened(values, partial(settled, metric))
 
         return {metric: widened(metric) for metric in found} if len(cells) else found
+
+
+def attempt(metrics: Sequence[str], figure: Callable[[], Mapping[str, Estimate]]) -> Noted:
+    """A figure's estimates with the notes on their gaps, or why it has none of `metrics`."""
+    try:
+        return {name: (each, gaps(each)) for name, each in figure().items()}
+    except UndefinedError as why:
+        return {metric: (Estimate(), [f"undefined: {why}"]) for metric in metrics}
 
 
 def gaps(estimate: Estimate) -> list[str]:

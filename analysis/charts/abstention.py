@@ -15,16 +15,11 @@ from analysis.tables.rows import Row
 def penalty_lines(rates: Sequence[Row], scores: Sequence[Row], at: float) -> Chart:
     """Each system's score as the penalty grows, with `scores` marked at the penalty `at`."""
     most = max(3.0, math.ceil(at) + 1.0)
-    known = {(row["group"], row["metric"]): row["estimate"] for row in rates}
     systems = list(dict.fromkeys(row["group"] for row in scores if row["estimate"] is not None))
+    rate = {(row["group"], row["metric"]): row["estimate"] for row in rates}
+    known = {name: (rate[name, "accuracy"], rate[name, "error_rate"]) for name in systems}
     ends = [
-        {
-            "group": name,
-            "penalty": penalty,
-            "estimate": Reward(wrong=-penalty).score(
-                known[name, "accuracy"], known[name, "error_rate"]
-            ),
-        }
+        {"group": name, "penalty": penalty, "estimate": Reward(wrong=-penalty).score(*known[name])}
         for name in systems
         for penalty in (0.0, most)
     ]
@@ -32,8 +27,8 @@ def penalty_lines(rates: Sequence[Row], scores: Sequence[Row], at: float) -> Cha
     bounds = [row | {"estimate": row["low"]} for row in chosen if row["low"] is not None]
     # The labelers' own colours are left to them.
     hue = colour("group", systems, dict(zip(systems, cycle((*PALETTE_REST, INK, "#44AA99")))))
-    x = alt.X("penalty:Q", title="Points lost for a wrong answer", axis=alt.Axis(tickCount=9))
-    y = alt.Y("estimate:Q", title="Mean points per question", axis=alt.Axis(tickCount=6))
+    x = alt.X("penalty:Q", title="Points lost for a wrong answer").axis(tickCount=9)
+    y = alt.Y("estimate:Q", title="Mean points per question").axis(tickCount=6)
     tips = [alt.Tooltip("group:N", title="system"), alt.Tooltip("figure:N")]
     return layered(
         marks([{"estimate": 0}]).mark_rule(color=GREY).encode(y=y),
@@ -49,10 +44,8 @@ def risk_curves(rows: Sequence[Row], detector: str, hue: str) -> Chart | None:
     rows = [row for row in rows if None not in (row["estimate"], row["coverage"])]
     if not rows:
         return None
-    x = alt.X(
-        "coverage:Q", title="Share of questions answered", axis=alt.Axis(format="%", tickCount=8)
-    )
-    y = alt.Y("estimate:Q", title="Errors among the answers given", axis=alt.Axis(format="%"))
+    x = alt.X("coverage:Q", title="Share of questions answered").axis(format="%", tickCount=8)
+    y = alt.Y("estimate:Q", title="Errors among the answers given").axis(format="%")
     others = marks([row for row in rows if row["detector"] != detector]).mark_line(color=FAINT)
     return layered(
         others.encode(x=x, y=y, detail="detector:N", tooltip=["detector:N"]),

@@ -24,12 +24,7 @@ def threshold_curve(rows: Sequence[Row], hue: str, title: str) -> Chart | None:
     if not rows:
         return None
     x = alt.X("threshold:Q", title="Scores below this threshold are flagged")
-    y = alt.Y(
-        "estimate:Q",
-        title=title,
-        axis=alt.Axis(tickCount=6),
-        scale=alt.Scale(nice=False, padding=8),
-    )
+    y = alt.Y("estimate:Q", title=title).axis(tickCount=6).scale(nice=False, padding=8)
     now = marks([{"threshold": row["threshold"]} for row in rows if row["current"]]).encode(x=x)
     return layered(
         *banded(rows, x, y, hue),
@@ -47,14 +42,8 @@ def budget_curves(rows: Sequence[Row], colours: Colours, title: str) -> Chart | 
     if not rows:
         return None
     tips = [alt.Tooltip(f"{key}:Q", format=".3~f") for key in ("budget", "estimate", "hours")]
-    return (
-        marks(rows)
-        .mark_line(point=True, strokeWidth=2)
-        .encode(
-            x=alt.X("budget:Q", title="Answers labelled", axis=alt.Axis(tickCount=8)),
-            y=alt.Y("estimate:Q", title=title, axis=alt.Axis(tickCount=6)),
-            color=colour("labeler", (row["labeler"] for row in rows), colours),
-            tooltip=tips,
-        )
-        .properties(height=260)
-    )
+    x = alt.X("budget:Q", title="Answers labelled").axis(tickCount=8)
+    y = alt.Y("estimate:Q", title=title).axis(tickCount=6)
+    hue = colour("labeler", (row["labeler"] for row in rows), colours)
+    lines = marks(rows).mark_line(point=True, strokeWidth=2)
+    return lines.encode(x=x, y=y, color=hue, tooltip=tips).properties(height=260)

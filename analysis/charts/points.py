@@ -29,36 +29,20 @@ def points(
         return None
     bands, labelers = (list(dict.fromkeys(row[key] for row in rows)) for key in ("band", "labeler"))
     kinds = {key: shape for key, shape in _BESIDE.items() if key in {s["kind"] for s in beside}}
-    placed = {
-        "y": alt.Y(
-            "band:N",
-            scale=alt.Scale(domain=bands, paddingInner=0.4, paddingOuter=0.2),
-            axis=alt.Axis(title=None, ticks=False, domain=False, labelPadding=10),
-        ),
-        "yOffset": alt.YOffset("labeler:N", scale=alt.Scale(domain=labelers)),
-    }
+    y = alt.Y("band:N").scale(domain=bands, paddingInner=0.4, paddingOuter=0.2)
+    y = y.axis(title=None, ticks=False, domain=False, labelPadding=10)
+    x = alt.X("value:Q", title=f"{title}: estimates with 95% intervals" if ends else title)
+    x = x.scale(zero=zero, padding=16, nice=False).axis(tickCount=8)
     hue = colour("labeler", labelers, colours, legend=any(labelers))
-    x = alt.X(
-        "value:Q",
-        title=f"{title}: estimates with 95% intervals" if ends else title,
-        scale=alt.Scale(zero=zero, padding=16, nice=False),
-        axis=alt.Axis(tickCount=8),
-    )
-    shape = alt.Shape(
-        "kind:N",
-        title=None,
-        scale=alt.Scale(domain=list(kinds), range=list(kinds.values())),
-        legend=alt.Legend(symbolStrokeColor=GREY, symbolOpacity=1),
-    )
+    shared = x, y, hue, alt.YOffset("labeler:N").scale(domain=labelers)
+    shape = alt.Shape("kind:N", title=None).scale(domain=list(kinds), range=list(kinds.values()))
+    shape = shape.legend(symbolStrokeColor=GREY, symbolOpacity=1)
     tips = ["labeler:N", "kind:N", alt.Tooltip("value:Q", format=".3f")]
-    shared = {"x": x, "color": hue, **placed}
+    dots = marks(estimates).mark_circle(size=80, opacity=1)
+    others = marks(beside).mark_point(size=70, strokeWidth=1.4, opacity=1)
     return layered(
         marks([{"value": 0}] if zero else []).mark_rule(color=GREY).encode(x=x),
-        marks(ends).mark_rule(strokeWidth=2).encode(x2="high:Q", **shared),
-        marks(estimates)
-        .mark_circle(size=80, opacity=1)
-        .encode(tooltip=["labeler:N", "figure:N"], **shared),
-        marks(beside)
-        .mark_point(size=70, strokeWidth=1.4, opacity=1)
-        .encode(shape=shape, tooltip=tips, **shared),
+        marks(ends).mark_rule(strokeWidth=2).encode(*shared, x2="high:Q"),
+        dots.encode(*shared, tooltip=["labeler:N", "figure:N"]),
+        others.encode(*shared, shape=shape, tooltip=tips),
     ).properties(height=len(bands) * (15 * len(labelers) + 18))

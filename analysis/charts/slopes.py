@@ -25,34 +25,23 @@ def slopes(rows: Sequence[Row], colours: Colours, baselines: Sequence[str]) -> C
     height = max(240, 30 * len(last))
     values = [0.5, *(row["estimate"] for row in rows)]
     low, high = min(values) - 0.03, max(values) + 0.03
-    x = alt.X(
-        "labeler:N",
-        scale=alt.Scale(type="point", domain=labelers, padding=0.08),
-        axis=alt.Axis(title="Who labels the answers", labelAngle=0, grid=True),
-    )
-    y = alt.Y(
-        "estimate:Q",
-        scale=alt.Scale(domain=[low, high], nice=False),
-        axis=alt.Axis(title="AUROC (0.5 is chance)", tickCount=6),
-    )
-    dashes = alt.StrokeDash(
-        "kind:N", title=None, scale=alt.Scale(domain=[_OTHER, _LENGTH], range=[[1, 0], [5, 4]])
-    )
+    x = alt.X("labeler:N").scale(type="point", domain=labelers, padding=0.08)
+    x = x.axis(title="Who labels the answers", labelAngle=0, grid=True)
+    y = alt.Y("estimate:Q").scale(domain=[low, high], nice=False)
+    y = y.axis(title="AUROC (0.5 is chance)", tickCount=6)
+    kinds = alt.Scale(domain=[_OTHER, _LENGTH], range=[[1, 0], [5, 4]])
+    dashes = alt.StrokeDash("kind:N", title=None, scale=kinds)
+    hue = colour("labeler", labelers, colours, legend=False)
     tips = [alt.Tooltip(f"{key}:N") for key in ("detector", "labeler", "figure")]
     names = _spread(list(last.values()), (high - low) * _LINE_HEIGHT / height, high)
-    named = marks(names).encode(x=x, y=y)
+    base, named = marks(rows).encode(x=x, y=y), marks(names).encode(x=x, y=y)
+    texts = named.mark_text(align="left", dx=30, fontSize=12, color=INK, limit=240)
     return alt.layer(
         marks([{"estimate": 0.5}]).mark_rule(color=FAINT, strokeWidth=2).encode(y=y),
-        marks(rows)
-        .mark_line(color=GREY, strokeWidth=1.3)
-        .encode(x=x, y=y, detail="detector:N", strokeDash=dashes),
-        marks(rows)
-        .mark_circle(size=80, opacity=1)
-        .encode(x=x, y=y, color=colour("labeler", labelers, colours, legend=False), tooltip=tips),
+        base.mark_line(color=GREY, strokeWidth=1.3).encode(detail="detector:N", strokeDash=dashes),
+        base.mark_circle(size=80, opacity=1).encode(color=hue, tooltip=tips),
         named.mark_rule(color=FAINT, xOffset=27, x2Offset=7).encode(x2="labeler:N", y2="end:Q"),
-        named.mark_text(align="left", dx=30, fontSize=12, color=INK, limit=240).encode(
-            text="name:N"
-        ),
+        texts.encode(text="name:N"),
     ).properties(height=height)
 
 

@@ -166,9 +166,8 @@ class Units:
         variance = plain * count / (count - 1)
         if len(self.strata):
             sampled = figure.influence[-len(self.strata) :]
-            sums, own = (
-                np.bincount(self.strata, x, len(self.taken)) for x in (sampled, sampled**2)
-            )
+            sums = np.bincount(self.strata, sampled, len(self.taken))
+            own = np.bincount(self.strata, sampled**2, len(self.taken))
             unseen = (1 - self.taken / np.maximum(self.sizes, 1)) * (self.taken > 1)
             between = unseen / np.maximum(self.taken - 1, 1)
             drawing = float(between @ (self.taken * own - sums**2))

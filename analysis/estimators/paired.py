@@ -15,6 +15,5 @@ def share_change(before: Mask, after: Mask) -> Estimate:
     gained, lost, size = int((after & ~before).sum()), int((before & ~after).sum()), len(before)
     up, down, value = (gained + 1) / (size + 2), (lost + 1) / (size + 2), (gained - lost) / size
     half = Z * sqrt((up + down - (up - down) ** 2) / (size + 2))
-    return Estimate(
-        value, max(min(up - down - half, value), -1.0), min(max(up - down + half, value), 1.0)
-    )
+    low, high = min(up - down - half, value), max(up - down + half, value)
+    return Estimate(value, max(low, -1.0), min(high, 1.0))

@@ -82,10 +82,7 @@ class Ranking:
 
     def in_mixed_block(self, blocks: Ints) -> Mask:
         """The answers whose block holds both classes, on which `auroc_within` rests."""
-        of_positives = self.weights * self.positive
-        held = (
-            np.bincount(blocks, each) > 0 for each in (of_positives, self.weights - of_positives)
-        )
+        held = (np.bincount(blocks, each) > 0 for each in self._class_weights())
         return np.asarray(np.logical_and(*held)[blocks] & (self.weights > 0))
 
     def prevalence(self) -> Linear:
@@ -93,24 +90,25 @@ class Ranking:
         found = mean(self.positive.astype(np.float64), self.weights)
         return replace(found, flips=self._flips(1 / self.weights.sum()))
 
-    def auroc_interval(self, units: Units, figure: Linear) -> Estimate:
+    def auroc_interval(self, units: Units, figure: Linear | None = None) -> Estimate:
         """On the logit scale; where little is known, it also spans Newcombe's (2006) interval."""
-        found, counts = units.logit_interval(figure), self._effective_counts()
+        found = units.logit_interval(figure or self.auroc())
+        counts = list(map(effective_count, self._class_weights()))
         misranked = min(found.value, 1 - found.value) * min(counts)
         if min(counts) >= _FEW and misranked >= 3:
             return found
         return found.spanning([_newcombe(found.value, *counts)])
 
-    def pr_auc_interval(self, units: Units, figure: Linear) -> Estimate:
+    def pr_auc_interval(self, units: Units) -> Estimate:
         """On the logit scale; where little is known, it also spans a binomial interval."""
-        found, (negatives, positives) = units.logit_interval(figure), self._effective_counts()
+        found = units.logit_interval(self.pr_auc())
+        negatives, positives = map(effective_count, self._class_weights())
         if min(negatives, positives) >= _FEW and (1 - found.value) * positives >= 3:
             return found
         return found.spanning([wilson(found.value * positives, positives)])
 
-    def _effective_counts(self) -> tuple[float, float]:
-        of_positives = self.weights * self.positive
-        return effective_count(self.weights - of_positives), effective_count(of_positives)
+    def _class_weights(self) -> tuple[Floats, Floats]:
+        return self.weights * ~self.positive, self.weights * self.positive
 
     def _by_rank(self) -> Floats:
         size = 2 * (int(self.ranks.max(initial=0)) + 1)

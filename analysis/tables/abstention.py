@@ -3,15 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
+from itertools import combinations, islice
 from math import isnan
 
 import numpy as np
 
 from analysis.context import Context
-from analysis.estimators import Estimate
 from analysis.estimators.abstention import Reward, rates
-from analysis.estimators.estimate import Floats
+from analysis.estimators.estimate import Estimate, Floats
 from analysis.estimators.figures import Figure, Figures
 from analysis.estimators.linearised import Linear, effective_count, mean, of_shares
 from analysis.groups import Group
@@ -21,12 +20,12 @@ from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Describes, Row, row, view_rows
 from analysis.tables.table import declare
-from analysis.views import Grading, Subset, View
+from analysis.views import Grading, Noted, Subset, View
 from study.consensus import CORRECT, INCORRECT, REFUSE
 from study.records import CONSENSUS, GRADES
 
-RATES = ("accuracy", "error_rate", "abstention_rate", "accuracy_attempted", "f_score")
 USUAL_REWARDS = (Reward(), *map(Reward.at_target, (0.5, 0.75, 0.9)), Reward(1, 0.5, -1))
+_RATES = ("accuracy", "error_rate")
 _MOST_SYSTEMS_IN_PAIRS = 12
 _CURVE_POINTS = 20
 
@@ -38,15 +37,11 @@ UnitFigures = Callable[[Floats], Mapping[str, Floats]]
 def abstention(context: Context) -> Iterator[Row]:
     for subset, labeler in _systems_and_judges(context):
         describes = _describes(subset, labeler)
-        for metric, (estimate, notes) in class_figures(subset, labeler, RATES, rates).items():
+        for metric, (estimate, notes) in class_figures(subset, labeler).items():
             yield row(metric, estimate, subset.group, notes, describes, labeler=labeler)
 
 
-@declare(
-    "Scores under each reward rule",
-    keys=("labeler", "reward"),
-    needs=[needs.JUDGE_OR_LABELS],
-)
+@declare("Scores under each reward rule", keys=("labeler", "reward"), needs=[needs.JUDGE_OR_LABELS])
 def abstention_scores(context: Context) -> Iterator[Row]:
     """The mean points per question under each reward rule."""
     rewards = {str(r): r for r in (*USUAL_REWARDS, *map(Reward.parse, context.options.rewards))}
@@ -60,15 +55,12 @@ def abstention_scores(context: Context) -> Iterator[Row]:
         }
 
     for subset, labeler in _systems_and_judges(context):
-        for name, (share, notes) in class_figures(subset, labeler, list(rewards), scaled).items():
+        describes = _describes(subset, labeler)
+        for name, (share, notes) in class_figures(subset, labeler, scaled).items():
             least, most = min(rewards[name].points), max(rewards[name].points)
             ends = (least + (most - least) * end for end in (share.value, share.low, share.high))
-            keys: Row = {
-                "labeler": labeler,
-                "reward": name,
-                "describes": _describes(subset, labeler),
-            }
-            yield row("score", Estimate(*ends), subset.group, notes, **keys)
+            keys = {"labeler": labeler, "reward": name}
+            yield row("score", Estimate(*ends), subset.group, notes, describes, **keys)
 
 
 @declare(
@@ -84,17 +76,15 @@ def abstention_crossings(context: Context) -> Iterator[Row]:
     if len(groups) < 2:
         raise Unavailable("needs two systems or more")
     found = {
-        (subset.group.name, labeler): class_figures(subset, labeler, RATES, rates)
+        (subset.group.name, labeler): class_figures(subset, labeler)
         for subset, labeler in _systems_and_judges(context)
     }
-    pairs = list(combinations(groups, 2))
-    for baseline, group in pairs[
-        : len(groups) - 1 if len(groups) > _MOST_SYSTEMS_IN_PAIRS else None
-    ]:
+    most = len(groups) - 1 if len(groups) > _MOST_SYSTEMS_IN_PAIRS else None
+    for baseline, group in islice(combinations(groups, 2), most):
         subset = grading.of(Group(group.name, baseline.members | group.members, group.keys))
         for labeler in labelers:
             ours, theirs = (found[each.name, labeler] for each in (group, baseline))
-            leads = [ours[metric][0].value - theirs[metric][0].value for metric in RATES[:2]]
+            leads = [ours[rate][0].value - theirs[rate][0].value for rate in _RATES]
             yield _crossing_row(subset.view(labeler), group, baseline, leads)
 
 
@@ -109,7 +99,7 @@ def refusals(context: Context) -> Iterator[Row]:
     for subset, labeler in _systems_and_judges(context):
         grades = subset.grading.grades[labeler][subset.rows]
         seen, graded = int((grades == REFUSE).sum()), int((grades >= 0).sum())
-        estimate, notes = class_figures(subset, labeler, RATES, rates)["abstention_rate"]
+        estimate, notes = class_figures(subset, labeler)["abstention_rate"]
         size, describes = len(subset.rows), _describes(subset, labeler)
         if subset.grading.follows_sample(labeler) and graded < size:
             estimate = Estimate(estimate.value * size, estimate.low * size, estimate.high * size)
@@ -129,8 +119,7 @@ def risk_coverage(context: Context) -> Iterator[Row]:
     """The error rate among the answers given, had the system abstained above each threshold."""
     grading = Grading(context, three_classes=True)
     labelers = [name for name in (context.judge, CONSENSUS) if name in grading.grades]
-    for group in systems(context):
-        subset = grading.of(group)
+    for subset in map(grading.of, systems(context)):
         for detector in subset.detectors:
             scores = context.data.scores[detector][subset.rows]
             scores, notes = scores[~np.isnan(scores)], subset.unscored(detector)
@@ -151,29 +140,24 @@ def risk_coverage(context: Context) -> Iterator[Row]:
                     yield from view_rows(view, ["risk"], figure, notes, detector=detector, **keys)
 
 
-def class_figures(
-    subset: Subset, labeler: str, metrics: Sequence[str], figures: UnitFigures
-) -> dict[str, tuple[Estimate, list[str]]]:
+def class_figures(subset: Subset, labeler: str, figures: UnitFigures = rates) -> Noted:
     """Figures of a labeler's three classes in a subset that keeps them, each with its notes."""
     context, view = subset.context, subset.view(labeler)
-    grades = subset.grading.grades[labeler]
+    grades, metrics = subset.grading.grades[labeler], list(figures(np.ones(len(GRADES))))
+    more = []
     if _describes(subset, labeler) == "answers":
         family = partial(_of_classes, figures)
         inference = Inference(context, family, subset.group, truth=context.classes)
         if labeler != CONSENSUS:
-            verdicts = context.column(
-                labeler, replace(context.classes, codes=grades, revealed=False)
-            )
-            inference = replace(inference, truth=verdicts, evidence=context.basis.drawn)
+            own = context.column(labeler, replace(context.classes, codes=grades, revealed=False))
+            inference = replace(inference, truth=own, evidence=context.basis.drawn)
+            more = view.notes[:1]
         found = {metric: inference.reported(metric) for metric in metrics}
-        if labeler != CONSENSUS:
-            found = {name: (each, notes + view.notes[:1]) for name, (each, notes) in found.items()}
     else:
         found = view.measure(metrics, partial(_shares, figures))
     if labeler != CONSENSUS and not (grades == REFUSE).any():
-        why = f"{labeler} called no answer a refusal, and may count refusals as wrong"
-        found = {name: (each, [*notes, why]) for name, (each, notes) in found.items()}
-    return found
+        more.append(f"{labeler} called no answer a refusal, and may count refusals as wrong")
+    return {name: (each, notes + more) for name, (each, notes) in found.items()}
 
 
 def _describes(subset: Subset, labeler: str) -> Describes:
@@ -183,14 +167,12 @@ def _describes(subset: Subset, labeler: str) -> Describes:
 
 def _judges(context: Context) -> tuple[Grading, list[str]]:
     grading = Grading(context, three_classes=True)
-    labelers = [name for name in grading.labelers if name in (*context.judges, CONSENSUS)]
-    return grading, labelers
+    return grading, [name for name in grading.labelers if name in (*context.judges, CONSENSUS)]
 
 
 def _systems_and_judges(context: Context) -> Iterator[tuple[Subset, str]]:
     grading, labelers = _judges(context)
-    for group in systems(context):
-        subset = grading.of(group)
+    for subset in map(grading.of, systems(context)):
         yield from ((subset, labeler) for labeler in labelers)
 
 
@@ -214,26 +196,20 @@ def _shares(figures: UnitFigures, view: View) -> dict[str, Estimate]:
     }
 
 
-def _leads(group: Group, view: View) -> tuple[Linear, Linear]:
+def _leads(group: Group, view: View) -> list[Linear]:
     """A system's accuracy and error rate, less those of the view's other system."""
     grades, side = view.grades[view.labelers[0]], group.members[view.rows]
-    accuracy, errors = (
-        mean(1.0 * (grades == code), view.joint * side)
-        - mean(1.0 * (grades == code), view.joint * ~side)
-        for code in (CORRECT, INCORRECT)
-    )
-    return accuracy, errors
+    classes = (1.0 * (grades == code) for code in (CORRECT, INCORRECT))
+    return [mean(each, view.joint * side) - mean(each, view.joint * ~side) for each in classes]
 
 
 def _crossing_row(whole: View, group: Group, baseline: Group, leads: Sequence[float]) -> Row:
     """`leads` come from the `abstention` table, so that the crossing is where its lines meet."""
 
     def figure(view: View) -> dict[str, Estimate]:
+        versions = zip(_leads(group, view), _leads(group, whole), leads, strict=True)
         accuracy, errors = (
-            replace(each, value=lead + (each.value - plain.value))
-            for each, plain, lead in zip(
-                _leads(group, view), _leads(group, whole), leads, strict=True
-            )
+            replace(each, value=lead + (each.value - plain.value)) for each, plain, lead in versions
         )
         return {
             "penalty": view.units.ratio_interval(accuracy, errors),
@@ -242,10 +218,8 @@ def _crossing_row(whole: View, group: Group, baseline: Group, leads: Sequence[fl
         }
 
     found = whole.measure(("penalty", "accuracy", "errors"), figure)
-    (penalty, notes), accuracy, errors = (
-        found["penalty"],
-        *(found[k][0].value for k in ("accuracy", "errors")),
-    )
+    penalty, notes = found["penalty"]
+    accuracy, errors = found["accuracy"][0].value, found["errors"][0].value
     below = above = None
     if not isnan(accuracy):
         if accuracy or errors:

@@ -38,8 +38,7 @@ def rouge_by_length(context: Context) -> Iterator[Row]:
     """ROUGE's correlation with length, and its mean and flagged share in each length band."""
     grading, scores = Grading(context), context.data.verdict_scores[ROUGE]
     words = context.data.answers["words"].to_numpy()
-    for group in by_system(context):
-        subset = grading.of(group)
+    for subset in map(grading.of, by_system(context)):
         figure = partial(correlations, scores, words, dense_ranks(words[subset.rows]))
         yield from view_rows(subset.view(ROUGE), ("pearson", "spearman"), figure, labeler=ROUGE)
     for band in _bands(context, _ROUGE_BANDS):
@@ -58,8 +57,7 @@ def length_by_label(context: Context) -> Iterator[Row]:
         name: [code for code in range(len(GRADES)) if code != REFUSE or (grades == code).any()]
         for name, grades in grading.grades.items()
     }
-    for group in by_system(context):
-        subset = grading.of(group)
+    for subset in map(grading.of, by_system(context)):
         for labeler, codes in used.items():
             for code in codes:
                 figure = partial(_mean_words, code)
@@ -127,7 +125,7 @@ def _metric_auroc(view: View) -> dict[str, Estimate]:
     weights = view.joint * ~np.isnan(scores)
     wrong, sampled = view.grades[standard] == INCORRECT, len(view.units.strata)
     ranking = Ranking(dense_ranks(-scores), wrong, weights, sampled)
-    return {"auroc": ranking.auroc_interval(view.units, ranking.auroc())}
+    return {"auroc": ranking.auroc_interval(view.units)}
 
 
 TABLES = {

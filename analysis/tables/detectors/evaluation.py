@@ -1,6 +1,7 @@
 """The re-evaluation: each detector under each labeler, and what a change of labeler does to it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import combinations, product
@@ -12,7 +13,8 @@ from scipy.stats import kendalltau, rankdata, spearmanr
 from analysis.context import Context
 from analysis.estimators import Estimate, Evidence
 from analysis.estimators.linearised import Linear, UndefinedError
-from analysis.estimators.ranking import CHANCE, Ranking, changes, dense_ranks
+from analysis.estimators.ranking import CHANCE, changes, dense_ranks
+from analysis.estimators.unweighted import scikit_learn
 from analysis.groups import Group
 from analysis.tables import needs
 from analysis.tables.groups import by_system, by_system_and_dataset, systems
@@ -24,6 +26,7 @@ from study.consensus import CORRECT, INCORRECT, REFUSAL_POLICIES, REFUSE
 from study.records import CONSENSUS
 
 MEASURES = ("auroc", "pr_auc")
+_IN_SCIKIT_LEARN = {"auroc": "roc_auc_score", "pr_auc": "average_precision_score"}
 CHANGES = ("difference", "relative_to_first", "relative_to_second", "margin_lost")
 _BEHIND = ("answers", "hallucinations", *VERSIONS)
 declare_scored = partial(declare, needs=[needs.GRADED_SCORES])
@@ -126,21 +129,18 @@ def rank_correlation(context: Context) -> Iterator[Row]:
 )
 def detector_shots(context: Context) -> Iterator[Row]:
     """A model's few-shot system beside its zero-shot one, on the questions that both answered."""
-    grading, known = Grading(context), context.data.systems
+    grading, known, questions = Grading(context), context.data.systems, context.data.questions
     kinds = {g: (known[g.name].model, known[g.name].style) for g in systems(context)}
     pairs = [
         (zero, few)
-        for zero in kinds
-        for few in kinds
+        for zero, few in product(kinds, kinds)
         if known[zero.name].shots == 0 and known[few.name].shots and kinds[zero] == kinds[few]
     ]
     if not pairs:
         raise Unavailable("needs one model run with --shots 0 and with examples")
     for zero, few in pairs:
-        shared = np.intersect1d(
-            context.data.questions[zero.members], context.data.questions[few.members]
-        )
-        members = (zero.members | few.members) & np.isin(context.data.questions, shared)
+        shared = np.intersect1d(questions[zero.members], questions[few.members])
+        members = (zero.members | few.members) & np.isin(questions, shared)
         subset = grading.of(Group(few.name, members, few.keys))
         keys = {"baseline": zero.name, "shots": known[few.name].shots}
         metrics = ("auroc_zero_shot", "auroc_few_shot", "difference")
@@ -166,7 +166,7 @@ def detector_rows(
 
 def _measure_rows(subset: Subset) -> Iterator[Row]:
     basis = subset.context.basis
-    for each in detector_rows(subset, MEASURES, _both_measures):
+    for each in detector_rows(subset, MEASURES, both_measures):
         detector, labeler = each["detector"], each["labeler"]
         ranking = subset.view(labeler, detectors=[detector]).ranking(labeler, detector)
         used = ranking.weights > 0
@@ -177,35 +177,25 @@ def _measure_rows(subset: Subset) -> Iterator[Row]:
         yield each
 
 
-def _both_measures(detector: str, view: View) -> dict[str, Estimate]:
-    ranking = view.ranking(view.labelers[0], detector)
-    return {
-        "auroc": ranking.auroc_interval(view.units, ranking.auroc()),
-        "pr_auc": ranking.pr_auc_interval(view.units, ranking.pr_auc()),
-    }
+def both_measures(detector: str, view: View) -> dict[str, Estimate]:
+    ranking, units = view.ranking(view.labelers[0], detector), view.units
+    return {"auroc": ranking.auroc_interval(units), "pr_auc": ranking.pr_auc_interval(units)}
 
 
 def _plain(subset: Subset, detector: str, measure: str, evidence: Evidence) -> float | None:
     """A measure on the labelled answers as they are, without weights."""
-    scores = subset.context.data.scores[detector][evidence.rows]
-    outcomes = subset.context.basis.outcomes[evidence.rows]
-    keep = (
-        subset.members[evidence.rows] & ~np.isnan(scores) & np.isin(outcomes, (CORRECT, INCORRECT))
-    )
-    ranking = Ranking(dense_ranks(scores[keep]), outcomes[keep] == INCORRECT, np.ones(keep.sum()))
-    try:
-        return round(_measure(ranking, measure).value, 12)
-    except UndefinedError:
+    scores, outcomes = subset.context.data.scores[detector], subset.context.basis.outcomes
+    usable = subset.members & ~np.isnan(scores) & np.isin(outcomes, (CORRECT, INCORRECT))
+    rows = evidence.rows[usable[evidence.rows]]
+    wrong, ranks = 1.0 * (outcomes[rows] == INCORRECT), dense_ranks(scores[rows]).astype(float)
+    if not ranks.any() or wrong.min() == wrong.max():
         return None
-
-
-def _measure(ranking: Ranking, measure: str) -> Linear:
-    return ranking.auroc() if measure == "auroc" else ranking.pr_auc()
+    return round(scikit_learn(_IN_SCIKIT_LEARN[measure], wrong, ranks, np.ones(len(rows))), 12)
 
 
 def _change(measure: str, detector: str, view: View) -> dict[str, Estimate]:
     a, b = (view.ranking(labeler, detector) for labeler in view.labelers)
-    first, second = _measure(a, measure), _measure(b, measure)
+    first, second = (a.auroc(), b.auroc()) if measure == "auroc" else (a.pr_auc(), b.pr_auc())
     chances = (CHANCE, CHANCE) if measure == "auroc" else (a.prevalence(), b.prevalence())
     ratios = changes(first, second, chances)
     found = {name: view.units.ratio_interval(*parts) for name, parts in ratios.items()}
@@ -216,12 +206,9 @@ def _change(measure: str, detector: str, view: View) -> dict[str, Estimate]:
 
 def _labeler_pairs(grading: Grading) -> list[tuple[str, str]]:
     """The baseline to every other labeler, and the primary judge to the consensus."""
-    pairs = [
-        (first, second)
-        for first, second in combinations(grading.labelers, 2)
-        if first == grading.context.baseline
-        or (first, second) == (grading.context.judge, CONSENSUS)
-    ]
+    baseline, judged = grading.context.baseline, (grading.context.judge, CONSENSUS)
+    every = combinations(grading.labelers, 2)
+    pairs = [pair for pair in every if pair[0] == baseline or pair == judged]
     if not pairs:
         raise Unavailable(needs.SECOND_LABELER.message)
     return pairs
@@ -231,10 +218,8 @@ def _aurocs(view: View, names: Sequence[str]) -> dict[str, Linear]:
     """The AUROCs that exist."""
     found = {}
     for name in names:
-        try:
+        with suppress(UndefinedError):
             found[name] = view.ranking(view.labelers[0], name).auroc()
-        except UndefinedError:
-            continue
     return found
 
 
@@ -264,9 +249,8 @@ def _places(names: Sequence[str], view: View) -> dict[str, Estimate]:
 def _shots(few: Group, detector: str, view: View) -> dict[str, Estimate]:
     both, side = view.ranking(view.labelers[0], detector), few.members[view.rows]
     a, b = (replace(both, weights=both.weights * each) for each in (~side, side))
-    zero_shot, few_shot = a.auroc(), b.auroc()
     return {
-        "auroc_zero_shot": a.auroc_interval(view.units, zero_shot),
-        "auroc_few_shot": b.auroc_interval(view.units, few_shot),
-        "difference": view.units.interval(few_shot - zero_shot, (-1, 1)),
+        "auroc_zero_shot": a.auroc_interval(view.units),
+        "auroc_few_shot": b.auroc_interval(view.units),
+        "difference": view.units.interval(b.auroc() - a.auroc(), (-1, 1)),
     }

@@ -1,6 +1,6 @@
 """Does a detector know more than the answer's length, and more than the question's difficulty?"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 
 from analysis.context import Context
-from analysis.estimators import Estimate
-from analysis.estimators.estimate import Floats, Ints
+from analysis.estimators.estimate import Estimate, Floats, Ints
 from analysis.estimators.linearised import UndefinedError, Units
 from analysis.estimators.ranking import CHANCE, Ranking, dense_ranks, pearson, spearman
 from analysis.groups import Group, length_bands
 from analysis.phrases import leaves_out
 from analysis.tables import needs
+from analysis.tables.detectors import evaluation
 from analysis.tables.detectors.evaluation import declare_scored, detector_rows, subsets
 from analysis.tables.groups import by_system
 from analysis.tables.needs import Need, Unavailable
 from analysis.tables.rows import Row, row, view_rows
 from analysis.tables.table import declare
-from analysis.views import Grading, Subset, View, gaps
+from analysis.views import Grading, Subset, View, attempt
 from study.consensus import INCORRECT, REFUSE, apply_policy
 
 TOKENS = "len"
@@ -94,7 +94,7 @@ def length_band_aurocs(context: Context) -> Iterator[Row]:
     if not bands:
         raise Unavailable("the answers' lengths allow only one band")
     for band in bands:
-        yield from detector_rows(grading.of(band), ["auroc"], _auroc)
+        yield from detector_rows(grading.of(band), ["auroc"], evaluation.both_measures)
 
 
 @declare(
@@ -107,8 +107,8 @@ def within_question(context: Context) -> Iterator[Row]:
     """AUROC over all labelled draws, beside that over the pairs of draws for one question."""
     data, found = context.data, False
     for labeler, verdicts in data.draw_verdicts.items():
-        for detector, scores in data.draw_scores.items() if len(verdicts) else ():
-            if not len(scores):
+        for detector, scores in data.draw_scores.items():
+            if verdicts.empty or scores.empty:
                 continue
             draws = verdicts.merge(scores, on=["row", "draw"])
             for group in by_system(context):
@@ -116,14 +116,9 @@ def within_question(context: Context) -> Iterator[Row]:
                 if inside.any():
                     found = True
                     keys = {"detector": detector, "labeler": labeler}
-                    yield from _draw_rows(context, draws[inside], group, keys)
+                    yield from _draw_rows(context, draws[inside], group, **keys)
     if not found:
         raise Unavailable("needs labelled draws: `labelaudit label STUDY --with local --draws`")
-
-
-def _auroc(detector: str, view: View) -> dict[str, Estimate]:
-    ranking = view.ranking(view.labelers[0], detector)
-    return {"auroc": ranking.auroc_interval(view.units, ranking.auroc())}
 
 
 def correlations(values: Floats, lengths: Ints, ranks: Ints, view: View) -> dict[str, Estimate]:
@@ -182,8 +177,7 @@ def _within_bands(blocks: Ints, detector: str, view: View) -> dict[str, Estimate
 
 
 def _within(ranking: Ranking, blocks: Ints, units: Units) -> dict[str, Estimate]:
-    overall = ranking.auroc()
-    within = ranking.auroc_within(blocks)
+    overall, within = ranking.auroc(), ranking.auroc_within(blocks)
     compared = replace(ranking, weights=ranking.weights * ranking.in_mixed_block(blocks))
     return {
         "auroc": ranking.auroc_interval(units, overall),
@@ -192,9 +186,7 @@ def _within(ranking: Ranking, blocks: Ints, units: Units) -> dict[str, Estimate]
     }
 
 
-def _draw_rows(
-    context: Context, draws: pd.DataFrame, group: Group, keys: Mapping[str, str]
-) -> Iterator[Row]:
+def _draw_rows(context: Context, draws: pd.DataFrame, group: Group, **keys: str) -> Iterator[Row]:
     grades = apply_policy(draws["code"].to_numpy(dtype=np.int8), context.options.refusals)
     scores = draws["score"].to_numpy(dtype=np.float64, na_value=np.nan)
     usable = (grades >= 0) & (grades != REFUSE) & ~np.isnan(scores)
@@ -204,12 +196,7 @@ def _draw_rows(
     asked = context.data.answers.iloc[rows].groupby(["dataset", "question_id"]).ngroup()
     notes = leaves_out((~usable).sum(), "draw", "score or class")
     mixed = len(np.unique(blocks[ranking.in_mixed_block(blocks)]))
-    try:
-        found = _within(ranking, blocks, Units(asked.to_numpy()[blocks]))
-        why = {metric: gaps(each) for metric, each in found.items()}
-    except UndefinedError as error:
-        found = dict.fromkeys(_WITHIN, Estimate())
-        why = {metric: [f"undefined: {error}"] for metric in found}
-    for metric, estimate in found.items():
-        counts = {"draws": usable.sum(), "mixed_questions": mixed}
-        yield row(metric, estimate, group, why[metric] + notes, "questions", **keys, **counts)
+    found = attempt(_WITHIN, partial(_within, ranking, blocks, Units(asked.to_numpy()[blocks])))
+    counts = {"draws": usable.sum(), "mixed_questions": mixed}
+    for metric, (estimate, why) in found.items():
+        yield row(metric, estimate, group, why + notes, "questions", **keys, **counts)

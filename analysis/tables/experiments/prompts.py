@@ -6,9 +6,8 @@ from functools import partial
 import numpy as np
 
 from analysis.context import Context
-from analysis.estimators import Estimate
 from analysis.estimators.abstention import Reward
-from analysis.estimators.estimate import Floats, Mask
+from analysis.estimators.estimate import Estimate, Floats, Mask
 from analysis.estimators.linearised import UndefinedError, mean
 from analysis.estimators.paired import share_change
 from analysis.estimators.ranking import Ranking, dense_ranks
@@ -38,9 +37,8 @@ def verbosity(context: Context) -> Iterator[Row]:
         if variant.facts["condition"] == _BRIEFEST or not peers:
             yield from _effects(variant.against(variant), None)
         else:
-            baseline = max(
-                peers, key=lambda peer: (_draws(peer) == _draws(variant), len(peer.rows))
-            )
+            draws = _draws(variant)
+            baseline = max(peers, key=lambda peer: (_draws(peer) == draws, len(peer.rows)))
             yield from _effects(variant.against(baseline), baseline.name)
 
 
@@ -163,7 +161,5 @@ def _mean_score(variant: Variant, scores: Floats) -> dict[str, Estimate]:
 def _auroc(variant: Variant, scores: Floats, labeler: str) -> dict[str, Estimate]:
     context = variant.context
     grades = apply_policy(context.data.verdicts[labeler][variant.rows], context.options.refusals)
-    ranking = Ranking(
-        dense_ranks(scores[variant.rows]), grades == INCORRECT, 1.0 * (grades != REFUSE)
-    )
-    return {"auroc": ranking.auroc_interval(variant.units, ranking.auroc())}
+    ranks, weights = dense_ranks(scores[variant.rows]), 1.0 * (grades != REFUSE)
+    return {"auroc": Ranking(ranks, grades == INCORRECT, weights).auroc_interval(variant.units)}

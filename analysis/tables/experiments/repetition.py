@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 
 from analysis.context import Context
-from analysis.estimators import Estimate
-from analysis.estimators.estimate import Floats, Ints, Mask
+from analysis.estimators.estimate import Estimate, Floats, Ints, Mask
 from analysis.estimators.linearised import Units, mean
 from analysis.estimators.ranking import Ranking, dense_ranks
 from analysis.phrases import leaves_out

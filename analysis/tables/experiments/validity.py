@@ -16,7 +16,7 @@ from analysis.groups import Group
 from analysis.tables.experiments.variants import not_run
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
-from analysis.views import gaps
+from analysis.views import Noted, gaps
 from study.consensus import INCORRECT, encode
 
 _LIMITS = {"miscalibration": (0.0, 1.0), "bound": (-2.0, 2.0)}
@@ -41,33 +41,22 @@ def validity(context: Context) -> Iterator[Row]:
     for (variant, family), items in shown.items():
         group = Group(systems[variant], context.whole.members, {"system": systems[variant]})
         keys = {"variant": variant, "family": family, "items": len(items)}
+        keys["errors"] = len(items[0]["logprobs"]) - 1
         for metric, (estimate, notes) in _figures(context, items).items():
-            errors = len(items[0]["logprobs"]) - 1
-            yield row(
-                metric, estimate, group, gaps(estimate) + notes, "questions", **keys, errors=errors
-            )
+            yield row(metric, estimate, group, gaps(estimate) + notes, "questions", **keys)
 
 
-def _figures(
-    context: Context, items: Sequence[dict[str, Any]]
-) -> dict[str, tuple[Estimate, list[str]]]:
-    size = len(items)
-    units, reduced = (
-        Units(np.arange(size)),
-        is_it_valid(np.array([each["logprobs"] for each in items])),
-    )
+def _figures(context: Context, items: Sequence[dict[str, Any]]) -> Noted:
+    size, units = len(items), Units(np.arange(len(items)))
+    reduced = is_it_valid(np.array([each["logprobs"] for each in items]))
     # The prompt saw the valid response and one error at random: the same half-and-half mixture.
     mistakes = (np.array([each["accepted"] for each in items]) != [True, False]).mean(axis=1)
-    asked = mean(mistakes, np.ones(size))
-    found: dict[str, tuple[Estimate, list[str]]] = {
-        name: (
-            units.interval(each, _LIMITS[name])
-            if name in _LIMITS
-            else units.share_interval(each, size),
-            [],
-        )
-        for name, each in (reduced | {"prompt_classification_error": asked}).items()
-    }
+    reduced["prompt_classification_error"] = mean(mistakes, np.ones(size))
+    found: Noted = {}
+    for name, each in reduced.items():
+        limits = _LIMITS.get(name)
+        estimate = units.interval(each, limits) if limits else units.share_interval(each, size)
+        found[name] = estimate, []
     if reduced["bound"].value <= 0:
         found["bound"][1].append("not above zero, so it says nothing here")
     return found | {"free_generation_error": _free_error(context, items)}

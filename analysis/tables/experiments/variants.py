@@ -8,15 +8,14 @@ import numpy as np
 import pandas as pd
 
 from analysis.context import Context
-from analysis.estimators import Estimate
-from analysis.estimators.estimate import Ints, Mask
-from analysis.estimators.linearised import UndefinedError, Units
+from analysis.estimators.estimate import Estimate, Ints, Mask
+from analysis.estimators.linearised import Units
 from analysis.groups import Group
 from analysis.phrases import leaves_out
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Row, row
 from analysis.tables.table import Build, Declaration, declare
-from analysis.views import gaps
+from analysis.views import attempt
 
 
 @dataclass(frozen=True)
@@ -59,19 +58,15 @@ class Variant:
         **keys: Any,
     ) -> Iterator[Row]:
         """The rows of a figure. A metric's entry `METRIC_before` becomes its key `before`."""
-        why: list[str] = []
-        try:
-            found = figure()
-        except UndefinedError as error:
-            found, why = dict.fromkeys(metrics, Estimate()), [f"undefined: {error}"]
+        found = attempt(metrics, figure)
         system = self.facts["system"]
         group = Group(system, self.context.whole.members, {"system": system})
         keys = {"variant": self.name, "condition": self.facts["condition"], **keys}
         for metric in metrics:
-            own = [*(why or gaps(found[metric])), *notes]
-            before = found.get(f"{metric}_before", Estimate()).value
-            beside: Row = {"before": before, "answers": len(self.rows)}
-            yield row(metric, found[metric], group, own, "questions", **keys, **beside)
+            estimate, own = found[metric]
+            before, _ = found.get(f"{metric}_before", (Estimate(), []))
+            beside: Row = {"before": before.value, "answers": len(self.rows)}
+            yield row(metric, estimate, group, [*own, *notes], "questions", **keys, **beside)
 
 
 def declare_variants(
@@ -91,13 +86,10 @@ def declare_variants(
 def variants(context: Context, *experiments: str) -> list[Variant]:
     """The variants that have answers within the chosen subgroup, oldest first."""
     data, found = context.data, []
-    records = {
-        name: facts
-        for name, facts in data.experiments.items()
-        if name in data.systems and facts.get("experiment") in experiments
-    }
-    of_system = data.answers.groupby("system").indices if records else {}
-    for name, facts in records.items():
+    of_system = data.answers.groupby("system").indices if data.experiments else {}
+    for name, facts in data.experiments.items():
+        if name not in data.systems or facts.get("experiment") not in experiments:
+            continue
         rows, originals = (
             of_system.get(each, np.zeros(0, dtype=np.int64)) for each in (name, facts["system"])
         )

@@ -86,7 +86,7 @@ def test_a_perfect_ranking_of_few_answers_keeps_a_wide_interval():
     ranking, units = Ranking(np.arange(12), np.arange(12) >= 6, np.ones(12)), Units(np.arange(12))
     for found in (
         ranking.auroc_interval(units, ranking.auroc()),
-        ranking.pr_auc_interval(units, ranking.pr_auc()),
+        ranking.pr_auc_interval(units),
     ):
         assert (found.value, found.high) == pytest.approx((1, 1))
         assert 0.5 < found.low < 0.8
