@@ -118,6 +118,20 @@ class Basis:
             return None
         return self.pooled(np.flatnonzero(self.population))
 
+    def uniform(self, rows: Ints) -> Ints:
+        """Those of `rows` that are in the uniform arm; without a sample, all of them.
+
+        A top-up moves answers of the stratified arm into it. Until `rows` hold the top-up's own
+        answers too, those would tilt it, so the arm ends where the top-up begins.
+        """
+        frame, sample = self.data.frame, self.data.sample
+        if frame is None:
+            return rows
+        arm = sample[sample["arm"] == "uniform"]
+        arm = arm.iloc[np.argsort(np.argsort(frame.order)[frame.places(arm)])]
+        unfinished = arm.loc[(arm["batch"] > 1) & ~arm["row"].isin(rows), "batch"].min()
+        return np.intersect1d(rows, arm.loc[~(arm["batch"] >= unfinished).cummax(), "row"])
+
     def pooled(self, rows: Ints) -> Evidence:
         """The population as one cell, for answers that need no weights."""
         cells = np.minimum(self.drawn.cells, 0)

@@ -67,11 +67,9 @@ class Context:
 
     @property
     def judge(self) -> str | None:
-        """The primary judge: the sample's, or the one that a draw would take."""
-        design = self.data.design
-        if design and design.judge in self.data.labelers:
-            return design.judge
-        return default_judge(self.data.labelers)
+        """The primary judge: the reader's, the sample's, or the one that a draw would take."""
+        named = self.data.judge or (self.data.design and self.data.design.judge)
+        return named if named in self.data.labelers else default_judge(self.data.labelers)
 
     @property
     def baseline(self) -> str | None:

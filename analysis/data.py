@@ -28,6 +28,8 @@ class StudyData:
     annotators: dict[str, Annotator]
     labels: pd.DataFrame
     """`Labels.current` with `row`."""
+    judge: str | None = None
+    """The primary judge, where the reader names one."""
     frame: Frame | None = None
     sample: pd.DataFrame = field(default_factory=no_sample)
     asked_for: dict[str, set[AskedFor | None]] = field(default_factory=dict)

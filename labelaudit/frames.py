@@ -46,7 +46,7 @@ def sample(
     Label the sampled rows in the order of `position`, and give the whole frame to `estimate`,
     which reads the seed and the other settings from the column `sample_settings`.
     """
-    if taken := [name for name in (*_ADDED, _SETTINGS) if name in frame]:
+    if taken := [name for name in _ADDED if name in frame]:
         raise UserError(f"The frame already has the column '{taken[0]}'. Rename or drop it.")
     data = _read(frame, [judge] if judge else [], mapping)
     judge = choose_judge(data.labelers, None, ROUGE)
@@ -57,7 +57,7 @@ def sample(
     added = drawn.set_index("row").reindex(range(len(frame)))
     added["cell"] = population.cell_names[population.cells]
     settings = {key: getattr(design, key) for key in ("seed", "judge", "by", "disagreement_share")}
-    added[_SETTINGS] = json.dumps(settings, default=int)
+    added[_SETTINGS] = json.dumps(settings, default=np.generic.item)
     return frame.assign(**{name: added[name].to_numpy() for name in (*_ADDED, _SETTINGS)})
 
 
@@ -83,10 +83,11 @@ def estimate(
     given = votes.stack().dropna().rename_axis(["row", "annotator"]).reset_index(name="label")
     data = replace(
         data,
+        judge=choose_judge(data.labelers, None, ROUGE),
         annotators={name: Annotator(name, source) for name in names},
         labels=given.assign(id=given["row"], source=source, role="annotator", seconds=np.nan),
     )
-    design = Design(drawn or "two-arm", judge=choose_judge(data.labelers, None, ROUGE))
+    design = Design(drawn or "two-arm", judge=data.judge)
     if "arm" in frame and "cell" in frame:
         if drawn:
             raise UserError("`sample` picked these rows, so it is known how. Leave out `drawn`.")
@@ -134,7 +135,7 @@ def _with_rouge(data: StudyData, frame: pd.DataFrame) -> StudyData:
     """Read the texts as `import` does, and add ROUGE and the answers' lengths."""
     if not all(name in frame for name in _TEXTS):
         raise UserError(f"The frame needs a column '{ROUGE}', or else {', '.join(_TEXTS)}.")
-    answers = read_answers(frame[_TEXTS].assign(id=data.answers["id"].to_numpy()))
+    answers = read_answers(frame[_TEXTS].reset_index(drop=True).assign(id=data.answers["id"]))
     rouge = make_labeler(ROUGE)
     cases = (Case(a.id, a.question.text, a.question.references, a.text) for a in answers)
     verdicts = list(chain.from_iterable(rouge.label(cases)))

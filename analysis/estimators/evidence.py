@@ -43,6 +43,10 @@ class Column:
         corners = np.arange(len(self.levels)) if self.corners is None else self.corners
         return Column(codes, np.append(self.levels, np.nan), True, corners)
 
+    def reached(self, rows: Ints) -> Ints:
+        """Those of `rows` that count: in a revealed column, the ones that were looked at."""
+        return rows[self.codes[rows] >= OPEN] if self.revealed else rows
+
     def at(self, rows: Ints) -> Floats:
         """These answers' values, with NaN for none."""
         values: Floats = self.levels[np.maximum(self.codes[rows], 0)]

@@ -92,7 +92,7 @@ def tally(evidence: Evidence, columns: Sequence[Column], among: Mask | None = No
     revealed = [column for column in columns if column.revealed]
     rows = evidence.rows
     for column in revealed:
-        rows = rows[column.codes[rows] >= OPEN]
+        rows = column.reached(rows)
     outcomes = _Outcomes(revealed, rows)
 
     # The last combination gathers what is left out, whose labels still inform their cell's shares.

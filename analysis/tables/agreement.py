@@ -134,11 +134,11 @@ def labeler_agreement(context: Context) -> Iterator[Row]:
 def alternative_annotator(context: Context) -> Iterator[Row]:
     """The alt-test, on the uniform arm or a census."""
     panel = Panel.of_annotators(context).without_tie_breakers()
-    rows, sample, group = panel.evidence.rows, context.data.sample, context.whole
-    keep = group.members[rows] & ~np.isin(rows, sample.loc[sample["arm"] != "uniform", "row"])
-    votes, epsilon = panel.votes[keep], context.options.epsilon
+    rows, group, epsilon = panel.evidence.rows, context.whole, context.options.epsilon
     for labeler, flags in context.flags.items():
-        test = alt_test(votes, flags[rows[keep]], epsilon)
+        arm = context.basis.uniform(context.columns[labeler].reached(rows))
+        keep = group.members[rows] & np.isin(rows, arm)
+        test = alt_test(panel.votes[keep], flags[rows[keep]], epsilon)
         keys: Row = {"labeler": labeler, "epsilon": epsilon}
         if test is None:
             why = (

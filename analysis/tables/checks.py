@@ -39,14 +39,15 @@ def classes(context: Context) -> Iterator[Row]:
 )
 def uniform_arm(context: Context) -> Iterator[Row]:
     """The uniform arm alone needs no weights, so it checks the estimates independently."""
-    basis, group, sample = context.basis, context.whole, context.data.sample
-    rows = np.intersect1d(basis.evidence.rows, sample.loc[sample["arm"] == "uniform", "row"])
-    if not group.members[rows].any():
+    basis, group, rows = context.basis, context.whole, context.basis.evidence.rows
+    arm = basis.pooled(basis.uniform(rows))
+    if basis.kind != "sample" or not group.members[arm.rows].any():
         raise Unavailable("needs labels on a uniform arm")
-    arm = partial(Inference, context, group=group, evidence=basis.pooled(rows))
-    yield from arm(rate).rows(["labels"], labeler=None)
+    yield from Inference(context, rate, group, evidence=arm).rows(["labels"], labeler=None)
     for labeler, column in context.columns.items():
-        yield from arm(validity, more=[column.as_outcome()]).rows(["labels"], labeler=labeler)
+        arm = basis.pooled(basis.uniform(column.reached(rows)))
+        found = Inference(context, validity, group, more=[column.as_outcome()], evidence=arm)
+        yield from found.rows(["labels"], labeler=labeler)
 
 
 @declare(

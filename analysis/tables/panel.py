@@ -99,18 +99,18 @@ class Panel:
     def mean_kappa(self, kappas: dict[Pair, Row], **keys: Any) -> Row:
         """The mean of the pairs' own rows, weighted by their answers, with a joint interval."""
         known = {pair: each for pair, each in kappas.items() if each["estimate"] is not None}
-        if len(known) <= 1:
-            [only, *_] = (known or kappas).values()
-            mean = {key: value for key, value in only.items() if key != "raters"}
-            mean |= {"metric": "mean_cohen_kappa", **keys}
-        else:
-            shared = {pair: each["labels"] for pair, each in known.items()}
-            [mean] = self.rows(partial(mean_cohen, shared=shared), **keys)
-        if len(known) > 1 and mean["estimate"] is not None:
-            values = [each["estimate"] for each in known.values()]
-            value = round(float(np.average(values, weights=list(shared.values()))), 12)
-            mean |= {"estimate": value, "low": min(mean["low"], value)}
-            mean |= {"high": max(mean["high"], value)}
-        if known:
-            mean["notes"] = mean["notes"] + leaves_out(len(kappas) - len(known), "pair", "kappa")
-        return mean
+        counted = known or {p: each for p, each in kappas.items() if each["unweighted"] is not None}
+        [first, *others] = (counted or kappas).values()
+        mean = {key: value for key, value in first.items() if key != "raters"}
+        if counted and others:
+            shared = {pair: each["labels"] for pair, each in counted.items()}
+            [mean] = self.rows(partial(mean_cohen, shared=shared))
+            if not known:
+                return mean | {"estimate": None, "notes": first["notes"], **keys}
+            if mean["estimate"] is not None:
+                values = [each["estimate"] for each in known.values()]
+                value = round(float(np.average(values, weights=list(shared.values()))), 12)
+                mean |= {"estimate": value, "low": min(mean["low"], value)}
+                mean |= {"high": max(mean["high"], value)}
+        left_out = leaves_out(len(kappas) - len(known), "pair", "kappa") if known else []
+        return mean | {"metric": "mean_cohen_kappa", "notes": mean["notes"] + left_out, **keys}

@@ -98,3 +98,13 @@ def test_help_imports_neither_torch_nor_pandas(tmp_path):
         "print({'torch', 'pandas', 'numpy'} & set(sys.modules))"
     )
     assert python(code, tmp_path).stdout.splitlines()[-1] == "set()"
+
+
+def test_a_frame_can_be_drawn_again_and_the_first_judge_named_is_the_primary_one():
+    words = ["correct", "incorrect"] * 20
+    frame = pd.DataFrame({"question": range(40), "references": "x", "answer": ["x", "y"] * 20})
+    frame = frame.assign(j=words, k=words).set_index("question", drop=False)
+    first = labelaudit.sample(frame, 10).drop(columns=["cell", "arm", "weight", "position"])
+    again = labelaudit.sample(first, 20, judge="j", seed=5)
+    study = labelaudit.estimate(again, [], judges=["k", "j"]).study
+    assert (study["judge"], study["design"]["judge"], study["design"]["seed"]) == ("k", "j", 5)

@@ -338,3 +338,34 @@ def test_a_figure_has_one_interval_in_every_table(study, n):
     assert ends("agreement", "cohen_kappa").expected == ends(
         "annotators", "mean_cohen_kappa", annotator="x"
     )
+
+
+def test_the_unweighted_mean_kappa_is_of_all_pairs_where_there_is_no_estimate(study):
+    truth = population(study)[:100]
+    votes = {"x": truth, "y": noisy(truth, 0.05, 3), "z": noisy(truth, 0.3, 4)}
+    add_labels(study, **votes)
+    kappas = [cohen_kappa_score([*votes[a]], [*votes[b]]) for a, b in ("xy", "xz", "yz")]
+    mean = figure(study, "agreement", "mean_cohen_kappa")
+    assert (mean["estimate"], mean["unweighted"]) == (None, pytest.approx(np.mean(kappas)))
+
+
+def test_a_top_up_joins_the_uniform_arm_only_once_it_is_labelled_and_judged(study):
+    truth = rare(study, 0.05)
+    label_study(study, Scripted(truth), Scope(only_sample=True))
+    add_labels(study, **dict.fromkeys("xyz", only(truth, queue(study))))
+
+    def sizes(labeler):
+        found = audit(study)
+        checked = figure(found, "uniform_arm", "accuracy", labeler=labeler)
+        tested = figure(found, "alt_test", "advantage_probability", labeler=labeler, annotator="x")
+        return checked["labels"], tested["labels"]
+
+    frame, first = study.sample.frozen(), study.sample.drawn()["row"]
+    unbroken = np.isin(frame.rows[frame.order], first).argmin()
+    top_up_sample(study, 1000)
+    assert sizes("judge") == (unbroken, unbroken)
+    wrong = [truth[row] == "i" for row in frame.rows[frame.order[:unbroken]]]
+    assert figure(study, "uniform_arm", RATE)["estimate"] == pytest.approx(np.mean(wrong))
+    add_labels(study, **dict.fromkeys("xyz", only(truth, queue(study))))
+    assert sizes("judge") == (600, 600)
+    assert sizes("cheap") == (unbroken, unbroken)
