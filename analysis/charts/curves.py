@@ -1,14 +1,17 @@
-"""Figures along a setting: ROUGE's threshold, and the label budget."""
+"""Figures along a setting: ROUGE's threshold, the label budget, a penalty and coverage."""
 
+import math
 from collections.abc import Sequence
+from itertools import cycle
 
 import altair as alt
 
-from analysis.charts.style import GREY, INK, Chart, Colours, colour, layered, marks
+from analysis.charts.style import FAINT, GREY, INK, SPARE, Chart, Colours, colour, layered, marks
+from analysis.estimators.abstention import Reward
 from analysis.tables.rows import Row
 
 
-def banded(rows: Sequence[Row], x: alt.X, y: alt.Y, hue: str) -> list[Chart]:
+def _banded(rows: Sequence[Row], x: alt.X, y: alt.Y, hue: str) -> list[Chart]:
     """A line of estimates over the band of their intervals."""
     bounds = [row | {"estimate": row["low"]} for row in rows if row["low"] is not None]
     tips = [alt.Tooltip(str(x.shorthand), format=".3~f"), alt.Tooltip("figure:N")]
@@ -27,7 +30,7 @@ def threshold_curve(rows: Sequence[Row], hue: str, title: str) -> Chart | None:
     y = alt.Y("estimate:Q", title=title).axis(tickCount=6).scale(nice=False, padding=8)
     now = marks([{"threshold": row["threshold"]} for row in rows if row["current"]]).encode(x=x)
     return layered(
-        *banded(rows, x, y, hue),
+        *_banded(rows, x, y, hue),
         now.mark_rule(color=GREY, strokeDash=[4, 4]),
         now.mark_text(text="in use", color=INK, align="left", dx=5, y=8),
     ).properties(height=260)
@@ -47,3 +50,44 @@ def budget_curves(rows: Sequence[Row], colours: Colours, title: str) -> Chart | 
     hue = colour("labeler", (row["labeler"] for row in rows), colours)
     lines = marks(rows).mark_line(point=True, strokeWidth=2)
     return lines.encode(x=x, y=y, color=hue, tooltip=tips).properties(height=260)
+
+
+def penalty_lines(rates: Sequence[Row], scores: Sequence[Row], at: float) -> Chart:
+    """Each system's score as the penalty grows, with `scores` marked at the penalty `at`."""
+    most = max(3.0, math.ceil(at) + 1.0)
+    systems = list(dict.fromkeys(row["group"] for row in scores if row["estimate"] is not None))
+    rate = {(row["group"], row["metric"]): row["estimate"] for row in rates}
+    known = {name: (rate[name, "accuracy"], rate[name, "error_rate"]) for name in systems}
+    ends = [
+        {"group": name, "penalty": penalty, "estimate": Reward(wrong=-penalty).score(*known[name])}
+        for name in systems
+        for penalty in (0.0, most)
+    ]
+    chosen = [row | {"penalty": at} for row in scores if row["group"] in systems]
+    bounds = [row | {"estimate": row["low"]} for row in chosen if row["low"] is not None]
+    # The labelers' own colours are left to them.
+    hue = colour("group", systems, dict(zip(systems, cycle((*SPARE, INK, "#44AA99")))))
+    x = alt.X("penalty:Q", title="Points lost for a wrong answer").axis(tickCount=9)
+    y = alt.Y("estimate:Q", title="Mean points per question").axis(tickCount=6)
+    tips = [alt.Tooltip("group:N", title="system"), alt.Tooltip("figure:N")]
+    return layered(
+        marks([{"estimate": 0}]).mark_rule(color=GREY).encode(y=y),
+        marks([{"penalty": at}]).mark_rule(color=FAINT, strokeDash=[4, 4]).encode(x=x),
+        marks(ends).mark_line(strokeWidth=2).encode(x=x, y=y, color=hue),
+        marks(bounds).mark_rule(strokeWidth=2).encode(x=x, y=y, y2="high:Q", color=hue),
+        marks(chosen).mark_circle(size=80, opacity=1).encode(x=x, y=y, color=hue, tooltip=tips),
+    ).properties(height=280)
+
+
+def risk_curves(rows: Sequence[Row], detector: str, hue: str) -> Chart | None:
+    """One detector's curve with its interval, over the others' in grey."""
+    rows = [row for row in rows if None not in (row["estimate"], row["coverage"])]
+    if not rows:
+        return None
+    x = alt.X("coverage:Q", title="Share of questions answered").axis(format="%", tickCount=8)
+    y = alt.Y("estimate:Q", title="Errors among the answers given").axis(format="%")
+    others = marks([row for row in rows if row["detector"] != detector]).mark_line(color=FAINT)
+    return layered(
+        others.encode(x=x, y=y, detail="detector:N", tooltip=["detector:N"]),
+        *_banded([row for row in rows if row["detector"] == detector], x, y, hue),
+    ).properties(height=280)

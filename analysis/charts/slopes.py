@@ -54,12 +54,8 @@ def _spread(ends: list[Row], gap: float, top: float) -> list[Row]:
     for at in reversed(range(len(places))):
         places[at] = top = min(places[at], top)
         top -= gap
+    names = (f"{row['estimate']:.2f} {row['detector']}" for row in ends)
     return [
-        {
-            "name": f"{row['estimate']:.2f} {row['detector']}",
-            "labeler": row["labeler"],
-            "end": row["estimate"],
-            "estimate": place,
-        }
-        for row, place in zip(ends, places, strict=True)
+        {"name": name, "labeler": row["labeler"], "end": row["estimate"], "estimate": place}
+        for row, name, place in zip(ends, names, places, strict=True)
     ]

@@ -16,7 +16,7 @@ Colours = dict[str, str]
 INK, GREY, FAINT = "#1f2933", "#616e7c", "#c3cad2"
 # Okabe and Ito's colour-blind-safe set without its yellow, then three of Tol's muted set.
 PALETTE = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-PALETTE_REST = ("#332288", "#999933", "#882255")
+SPARE = ("#332288", "#999933", "#882255")
 _STAMP = {"color": "#9a3412", "fontSize": 11, "fontWeight": "normal", "anchor": "end"}
 _LABELS = {"labelFontSize": 12, "labelColor": INK, "labelLimit": 220}
 _STYLE = {
@@ -39,7 +39,7 @@ _STYLE = {
 
 def labeler_colours(labelers: Iterable[str]) -> Colours:
     """By the study's order, so that a new labeler changes no other's colour."""
-    return dict(zip(labelers, cycle((*PALETTE, *PALETTE_REST))))
+    return dict(zip(labelers, cycle((*PALETTE, *SPARE))))
 
 
 def colour(field: str, names: Iterable[str], colours: Colours, *, legend: bool = True) -> alt.Color:

@@ -70,17 +70,14 @@ def brief(session: Session, name: str) -> None:
 
 def chart(session: Session, name: str, drawn: Chart | None, width: int | None = None) -> None:
     """A chart of the table `name`, stamped as that table is."""
+    found = session.audit.table(name)
     if drawn is None:
-        rows = session.audit.table(name).rows
-        why = next(
-            (joined(row["notes"]) for row in rows if row["estimate"] is None), "no figure applies"
-        )
-        st.caption(prose(f"Nothing to draw: {why}"))
+        reasons = (joined(row["notes"]) for row in found.rows if row["estimate"] is None)
+        st.caption(prose(f"Nothing to draw: {next(reasons, 'no figure applies')}"))
     else:
         # With `fit-x`, a chart's height is that of its plot, whatever its legend takes.
         fitted = {"autosize": {"type": "fit-x", "contains": "padding"}}
-        stamp = session.audit.table(name).stamp
-        spec = specification(drawn, stamp) | fitted
+        spec = specification(drawn, found.stamp) | fitted
         st.vega_lite_chart(spec=spec, theme=None, width=width or "stretch")
 
 

@@ -75,9 +75,8 @@ class Marks:
         cast = basis.labels[basis.labels["role"] != "adjudicator"]
         columns, names = pd.factorize(cast["annotator"])
         votes = np.full((len(nothing), len(names)), NOT_ASKED, dtype=np.int8)
-        votes[cast["row"].to_numpy(np.int64), columns] = apply_policy(
-            encode(cast["label"]), refusals
-        )
+        grades = apply_policy(encode(cast["label"]), refusals)
+        votes[cast["row"].to_numpy(np.int64), columns] = grades
         noted = np.zeros(len(nothing), dtype=bool)
         noted[basis.labels.loc[basis.labels["note"].notna(), "row"].to_numpy(np.int64)] = True
         return cls(verdict, rouge, basis.outcomes, votes, noted)

@@ -1,6 +1,7 @@
 """The open study as the pages see it, read and computed once per change of the study."""
 
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,9 @@ from analysis.dashboard.listing import read_listing
 from analysis.data import StudyData
 from analysis.tables.rows import Row
 from study import Study
+
+_BY_EVERY_FIELD: Any = {f"{__name__}.Session": repr}
+_BY_REVISION: Any = {f"{__name__}.Session": attrgetter("folder", "uid", "revision")}
 
 
 @dataclass(frozen=True)
@@ -35,16 +39,21 @@ class Session:
         return replace(self, options=replace(self.options, **options))
 
     @property
+    @st.cache_resource(max_entries=16, show_spinner=False, hash_funcs=_BY_EVERY_FIELD)
     def audit(self) -> Audit:
-        return _audit(*self._state, repr(self.options), self.options)
+        return Audit(self._data(), self.options)
 
     @property
+    @st.cache_resource(max_entries=2, show_spinner=False, hash_funcs=_BY_REVISION)
     def progress(self) -> list[annotate.Progress]:
-        return _progress(*self._state)
+        with Study.open(self.folder) as study:
+            return annotate.progress(study)
 
     @property
+    @st.cache_resource(max_entries=1, show_spinner="Reading the answers", hash_funcs=_BY_REVISION)
     def listing(self) -> pd.DataFrame:
-        return _listing(*self._state)
+        with Study.open(self.folder) as study:
+            return read_listing(study, len(self._data().answers))
 
     @property
     def colours(self) -> Colours:
@@ -54,29 +63,7 @@ class Session:
         """A table's rows with these values; for the chosen subgroup unless `group` is given."""
         return self.audit.rows(table, **keys)
 
-    @property
-    def _state(self) -> tuple[str, str, int]:
-        return self.folder, self.uid, self.revision
-
-
-@st.cache_resource(max_entries=2, show_spinner="Reading the study")
-def _data(folder: str, uid: str, revision: int) -> StudyData:
-    with Study.open(folder) as study:
-        return StudyData.read(study)
-
-
-@st.cache_resource(max_entries=16, show_spinner=False)
-def _audit(folder: str, uid: str, revision: int, choices: str, _options: Options) -> Audit:
-    return Audit(_data(folder, uid, revision), _options)
-
-
-@st.cache_resource(max_entries=2, show_spinner=False)
-def _progress(folder: str, uid: str, revision: int) -> list[annotate.Progress]:
-    with Study.open(folder) as study:
-        return annotate.progress(study)
-
-
-@st.cache_resource(max_entries=1, show_spinner="Reading the answers")
-def _listing(folder: str, uid: str, revision: int) -> pd.DataFrame:
-    with Study.open(folder) as study:
-        return read_listing(study, len(_data(folder, uid, revision).answers))
+    @st.cache_resource(max_entries=2, show_spinner="Reading the study", hash_funcs=_BY_REVISION)
+    def _data(self) -> StudyData:
+        with Study.open(self.folder) as study:
+            return StudyData.read(study)

@@ -1,7 +1,6 @@
 """The choices that hold for every page, and the buttons that pull labels and save the report."""
 
 from functools import partial
-from pathlib import Path
 
 import streamlit as st
 
@@ -9,7 +8,7 @@ import annotate
 from analysis.dashboard.blocks import prose
 from analysis.dashboard.session import Session
 from analysis.groups import ALL
-from analysis.prose import wording
+from analysis.prose.wording import REFUSALS
 from analysis.render.formats import render
 from study import Study, UserError
 from study.consensus import REFUSAL_POLICIES
@@ -19,12 +18,7 @@ from study.records import SOURCES
 def choices(session: Session) -> Session:
     """The session under the reader's refusal policy, subgroup and source of labels."""
     context = session.audit.context
-    refusals = st.selectbox(
-        "Refusals",
-        REFUSAL_POLICIES,
-        format_func=lambda policy: wording.REFUSALS[policy],
-        key="refusals",
-    )
+    refusals = st.selectbox("Refusals", REFUSAL_POLICIES, 0, REFUSALS.__getitem__, key="refusals")
     group = st.selectbox("Subgroup", [ALL, *(g.name for g in context.subgroups)], key="group")
     present = set(context.data.labels["source"].unique())
     sources = [source for source in SOURCES if source in present]
@@ -38,7 +32,7 @@ def actions(session: Session) -> None:
     st.button(
         "Pull new labels",
         on_click=_pull,
-        args=(Path(session.folder),),
+        args=(session.folder,),
         disabled=not served,
         help=None if served else "Label Studio is not running: `labelaudit annotate up STUDY`",
         width="stretch",
@@ -47,17 +41,13 @@ def actions(session: Session) -> None:
     if "pulled" in st.session_state:
         worked, message = st.session_state.pop("pulled")
         (st.success if worked else st.error)(prose(message))
+    report = partial(render, session.audit, "html")
     st.download_button(
-        "Save the report",
-        partial(render, session.audit, "html"),
-        "report.html",
-        "text/html",
-        on_click="ignore",
-        width="stretch",
+        "Save the report", report, "report.html", "text/html", on_click="ignore", width="stretch"
     )
 
 
-def _pull(folder: Path) -> None:
+def _pull(folder: str) -> None:
     """As a callback it runs before the page does, which then shows the new labels."""
     try:
         with Study.open(folder) as study:

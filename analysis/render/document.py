@@ -1,7 +1,6 @@
 """What a report for reading holds, in order, whatever its format."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from analysis.audit import Audit
 from analysis.groups import ALL
@@ -9,7 +8,7 @@ from analysis.phrases import count
 from analysis.prose import wording
 from analysis.prose.findings import findings
 from analysis.prose.methods import methods
-from analysis.render.grid import Grid, lay_out
+from analysis.render.grid import lay_out
 from analysis.tables.registry import headline_names
 from analysis.tables.table import STAMPS
 
@@ -17,33 +16,18 @@ TITLE = "Label audit"
 _SCOPE = f"In the findings, {wording.DESCRIBES['answers']}."
 
 
-@dataclass(frozen=True)
 class Document:
-    facts: str
-    stamp: str | None
-    findings: list[str]
-    warnings: list[str]
-    grids: list[Grid]
-    scope: str | None
-    """What the findings' intervals describe, where the headline tables are not there to say."""
-    methods: str
-
-    @classmethod
-    def of(cls, audit: Audit, tables: Sequence[str] | None, *, long: bool = False) -> "Document":
+    def __init__(self, audit: Audit, tables: Sequence[str] | None, *, long: bool = False) -> None:
         """The named tables in full, or the headline ones in brief."""
         if tables is None:
             shown = map(audit.brief, headline_names(audit.context, long=long))
         else:
             shown = map(audit.table, tables)
-        return cls(
-            facts=facts(audit),
-            stamp=stamp(audit),
-            findings=findings(audit),
-            warnings=audit.warnings,
-            grids=list(map(lay_out, shown)),
-            scope=_SCOPE if tables and audit.summary["basis"] != "none" else None,
-            methods=methods(audit),
-        )
+        self.facts, self.stamp, self.methods = facts(audit), stamp(audit), methods(audit)
+        self.findings, self.warnings = findings(audit), audit.warnings
+        self.grids = list(map(lay_out, shown))
+        self.scope = _SCOPE if tables and audit.summary["basis"] != "none" else None
+        """What the findings' intervals describe, where no headline table is there to say."""
 
 
 def stamp(audit: Audit) -> str | None:

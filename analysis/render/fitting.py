@@ -16,9 +16,8 @@ def flat(box: Box, escape: str = "") -> str:
     """
     letters = ",".join(mark for mark in box.marks if mark != "*")
     star = f"{escape}*" if "*" in box.marks else ""
-    return " ".join(
-        filter(None, (box.text + star, box.interval, letters and f"{escape}({letters})"))
-    )
+    parts = box.text + star, box.interval, letters and f"{escape}({letters})"
+    return " ".join(filter(None, parts))
 
 
 def flat_line(line: Line, keys: int) -> list[str]:
@@ -74,9 +73,8 @@ def _headed(grid: Grid) -> Grid:
         if any(box.text for box in line.boxes[:outer]):
             names = [box.text or name for box, name in zip(line.boxes, names, strict=False)]
             said = zip(grid.header, names, strict=False)
-            heading = Box(
-                "; ".join(f"{title}: {name}" for title, name in said if name != NO_NAME) or "All"
-            )
+            parts = [f"{title}: {name}" for title, name in said if name != NO_NAME]
+            heading = Box("; ".join(parts) or "All")
             lines.append(Line([heading, *(Box() for _ in line.boxes[grid.keys :])], heading=True))
         lines.append(replace(line, boxes=line.boxes[outer:]))
     return replace(grid, header=grid.header[outer:], keys=1, lines=lines)
@@ -84,12 +82,5 @@ def _headed(grid: Grid) -> Grid:
 
 def _columns(grid: Grid, columns: list[int]) -> Grid:
     lines = [replace(line, boxes=[line.boxes[at] for at in columns]) for line in grid.lines]
-    return replace(
-        grid,
-        header=[grid.header[at] for at in columns],
-        lines=[
-            line
-            for line in lines
-            if line.heading or any(box.text for box in line.boxes[grid.keys :])
-        ],
-    )
+    lines = [row for row in lines if row.heading or any(box.text for box in row.boxes[grid.keys :])]
+    return replace(grid, header=[grid.header[at] for at in columns], lines=lines)

@@ -36,7 +36,7 @@ def render(
         from analysis.render.html import html
 
         return html(audit, names)
-    document = Document.of(audit, names)
+    document = Document(audit, names)
     if format == "text":
         return text(document, methods=methods)
     return (markdown if format == "markdown" else latex)(document)

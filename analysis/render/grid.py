@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from string import ascii_lowercase
 
@@ -60,18 +60,13 @@ def lay_out(table: Table) -> Grid:
     """A key that is the same in every row is said once, below the table."""
     grid = Grid(table.name, table.title, table.stamp)
     if not table.rows:
-        grid.notes.append(("", f"Not available: {table.why_empty}"))
-        return grid
+        return replace(grid, notes=[("", f"Not available: {table.why_empty}")])
     first = table.rows[0]
     down = [key for key in table.keys if key != table.across and _given(table.rows, key)]
     said = [key for key in down if key != "group" or first[key] not in (ALL, DEFAULT_NAME)]
     names = [key for key in down if len(_split(table.rows, key)) > 1] or said
-    settings = [
-        f"{wording.title(key)}: {wording.named(key, first[key])}"
-        for key in said
-        if key not in names
-    ]
-    if settings:
+    if constant := [key for key in said if key not in names]:
+        settings = (f"{wording.title(key)}: {wording.named(key, first[key])}" for key in constant)
         grid.notes.append(("", joined(settings)))
     _footnote(grid, _fill(grid, table, names))
     return grid

@@ -22,13 +22,10 @@ _TEMPLATES = Environment(
 
 def html(audit: Audit, tables: Sequence[str] | None) -> str:
     """The named tables; or the headline ones, with every table folded away below."""
-    document = Document.of(audit, tables, long=True)
+    document = Document(audit, tables, long=True)
     appendix = [] if tables else [lay_out(audit.table(name)) for name in TABLES]
-    charts = {
-        grid.name: svg(chart, grid.stamp)
-        for grid in document.grids
-        if (chart := chart_of(audit, grid.name)) is not None
-    }
+    drawn = ((grid, chart_of(audit, grid.name)) for grid in document.grids)
+    charts = {grid.name: svg(chart, grid.stamp) for grid, chart in drawn if chart is not None}
     page = _TEMPLATES.get_template("report.html")
     return page.render(title=TITLE, document=document, charts=charts, appendix=appendix)
 

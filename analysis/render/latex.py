@@ -66,10 +66,9 @@ def latex(document: Document) -> str:
         blocks.append(rf"\textbf{{These figures rest on {document.stamp}.}}")
     for title, items in (("Findings", document.findings), ("Warnings", document.warnings)):
         if items:
-            entries = "".join(f"\\item {escape(item)}\n" for item in items)
-            blocks.append(
-                f"\\subsection*{{{title}}}\n\\begin{{itemize}}\n{entries}\\end{{itemize}}"
-            )
+            entries = [rf"\item {escape(item)}" for item in items]
+            start = rf"\subsection*{{{title}}}", r"\begin{itemize}"
+            blocks.append("\n".join([*start, *entries, r"\end{itemize}"]))
     blocks += [r"\subsection*{Methods}", escape(document.methods)]
     if document.scope:
         blocks.append(escape(document.scope))

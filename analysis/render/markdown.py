@@ -40,17 +40,13 @@ def markdown(document: Document) -> str:
 def _table(grid: Grid) -> Iterator[str]:
     yield f"## {escape(grid.caption)}"
     if grid.lines:
-        lines = [
-            list(map(escape, grid.header)),
-            ["---"] * len(grid.header),
-            *([_box(box, line.minor) for box in line.boxes] for line in grid.lines),
-        ]
+        body = ([_box(box, line.minor) for box in line.boxes] for line in grid.lines)
+        lines = [list(map(escape, grid.header)), ["---"] * len(grid.header), *body]
         yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
     if grid.notes:
         leads = {"": "", "*": "\\* "}
-        yield "\n".join(
-            f"- {leads.get(letter, f'({letter}) ')}{escape(note)}" for letter, note in grid.notes
-        )
+        notes = (leads.get(letter, f"({letter}) ") + escape(note) for letter, note in grid.notes)
+        yield "\n".join(f"- {note}" for note in notes)
 
 
 def _box(box: Box, minor: bool) -> str:

@@ -30,10 +30,9 @@ def as_json(audit: Audit, names: Sequence[str]) -> str:
 
 
 def as_csv(audit: Audit, names: Sequence[str]) -> str:
-    tables = [audit.table(name) for name in names]
     rows = [
         {"table": table.name, "source": table.source, **row}
-        for table in tables
+        for table in map(audit.table, names)
         for row in table.records()
     ]
     keys = dict.fromkeys(key for row in rows for key in row if key not in (*_FIRST, *_LAST))

@@ -66,7 +66,8 @@ def import_labels(
         raise UserError("--judge names the judge of a stratified sample. Add --drawn stratified.")
     paths = [Path(paths)] if isinstance(paths, str | Path) else paths
     read = [read_label_file(study, path, layout or LabelLayout(), source) for path in paths]
-    roles = checked_roles(roles, (label for file in read for label in file.labels))
+    labels = [label for file in read for label in file.labels]
+    roles = checked_roles(roles, labels)
     annotators: dict[str, Annotator] = {}
     added = aside = 0
     with study.transaction():
@@ -78,9 +79,7 @@ def import_labels(
             aside += annotations.keep_aside(study, file.name, file.unusable)
         if drawn:
             declare_sample(study, drawn, judge=judge)
-    return ImportedLabels(
-        sum(len(file.labels) for file in read), added, aside, [*annotators.values()]
-    )
+    return ImportedLabels(len(labels), added, aside, [*annotators.values()])
 
 
 def checked_roles(roles: Mapping[str, Role] | None, labels: Iterable[Label]) -> dict[str, Role]:
@@ -106,7 +105,7 @@ def read_label_file(
     records = _named(study, records, layout, opaque)
     expected = task_data(study, {opaque[r.item] for r in records if r.item in opaque})
     latest: dict[tuple[str, str], LabelRecord] = {}
-    unusable, first_problem = [], ""
+    unusable, problems = [], []
     for record in records:
         answer_id = opaque.get(record.item, record.item)
         problem = record.reading.problem
@@ -117,15 +116,13 @@ def read_label_file(
         if problem:
             content = {"annotator": record.annotator, "id": record.item, "row": record.content}
             unusable.append(Unusable(_digest(content), problem, content))
-            first_problem = (
-                first_problem or f"{record.where} ({record.item!r}) is a label {problem}"
-            )
+            problems.append(f"{record.where} ({record.item!r}) is a label {problem}")
         else:
             key = (answer_id, record.annotator)
             latest[key] = _later(latest[key], record) if key in latest else record
     if not latest:
         raise UserError(
-            f"No label in {path.name} can be used: {first_problem}. Check that the file belongs to "
+            f"No label in {path.name} can be used: {problems[0]}. Check that the file belongs to "
             "this study; --column id=COLUMN names the ids, and --map explains other choices."
         )
     labels = [record.reading.as_label(*key) for key, record in latest.items()]

@@ -68,12 +68,8 @@ def read_records(study: Study, path: Path, layout: LabelLayout) -> list[LabelRec
     if layout.wide or not (columns.keys() & {"label", "annotator"}):
         stated = [table.column(name) for name in layout.wide]
         wide = stated or _annotator_columns(study, table, columns, vocabulary)
-        return [
-            record
-            for row in table.rows()
-            for column in wide
-            if (record := _record(table, row, columns | {"label": column}, column, vocabulary))
-        ]
+        cells = ((row, columns | {"label": name}, name) for row in table.rows() for name in wide)
+        return [record for cell in cells if (record := _record(table, *cell, vocabulary))]
     files.require_columns(table, columns, ["label"])
     if "annotator" not in columns and not layout.annotator:
         raise UserError(

@@ -72,10 +72,9 @@ def restore_settings(study: Study, project: Project) -> None:
     """Bring in new guidelines, and undo anyone's changes to the form or the queue's order."""
     wanted = {**_SETTINGS, "label_config": label_config(study).strip()}
     changed = {name: value for name, value in wanted.items() if project.details.get(name) != value}
-    if not changed:
-        return
     try:
-        project.account.client.update_project(project.id, changed)
+        if changed:
+            project.account.client.update_project(project.id, changed)
     except ServerError as error:
         log.warning(f"The settings of {project.member.name}'s project were not updated. {error}")
 

@@ -54,9 +54,8 @@ class Client:
 
     def project_titled(self, title: str) -> Json | None:
         with self._api() as api:
-            found = [
-                each.id for each in api.projects.list(title=title).items if each.title == title
-            ]
+            alike = api.projects.list(title=title).items
+        found = [each.id for each in alike if each.title == title]
         return self.project(found[-1]) if found else None
 
     def create_project(self, settings: Mapping[str, object]) -> Json:

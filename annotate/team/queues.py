@@ -35,13 +35,8 @@ def awaited(study: Study, source: Source | None) -> set[str]:
     voters = [m for m in members(study).values() if (m.source, m.role) == (source, "annotator")]
     if not any(member.name in seen for member in voters):
         return set()
-    return {
-        answer_id
-        for member in voters
-        if member.active
-        for answer_id in queues.assigned(member)
-        if answer_id not in seen.get(member.name, ())
-    }
+    owed = (set(queues.assigned(m)).difference(seen.get(m.name, ())) for m in voters if m.active)
+    return set().union(*owed)
 
 
 def require_sample(study: Study) -> None:

@@ -169,12 +169,6 @@ def _layout(
     from annotate import LabelLayout
     from study.files import parse_columns, parse_map
 
-    return LabelLayout(
-        annotator=annotator,
-        wide=split(wide),
-        rename=_pairs(rename, "--rename", "OLD=NEW"),
-        columns=parse_columns(columns or ()),
-        words=parse_map(words or ()),
-        sheet=sheet,
-        encoding=encoding,
-    )
+    names = _pairs(rename, "--rename", "OLD=NEW")
+    roles, meanings = parse_columns(columns or ()), parse_map(words or ())
+    return LabelLayout(annotator, split(wide), names, roles, meanings, sheet, encoding)

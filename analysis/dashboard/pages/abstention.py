@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from analysis.charts.abstention import penalty_lines, risk_curves
+from analysis.charts.curves import penalty_lines, risk_curves
 from analysis.charts.style import INK
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
@@ -16,9 +16,8 @@ _MOST_PENALTY = 9.0
 
 def show(session: Session) -> None:
     if blocks.available(session, "abstention"):
-        rates = blocks.narrow(
-            session.audit.table("abstention").rows, "labeler", "Graded by", CONSENSUS
-        )
+        rows = session.audit.table("abstention").rows
+        rates = blocks.narrow(rows, "labeler", "Graded by", CONSENSUS)
         blocks.section(
             "Right, wrong and abstained",
             "Here a refusal is a class of its own, whatever the refusal policy.",
@@ -36,11 +35,8 @@ def _penalty(session: Session, rates: list[Row], labeler: str) -> None:
     )
     penalty = st.slider("Points lost for a wrong answer", 0.0, _MOST_PENALTY, 1.0, 0.05, width=460)
     rule = str(Reward(wrong=-penalty))
-    scores = [
-        row
-        for row in session.choosing(rewards=(rule,)).audit.table("abstention_scores").rows
-        if (row["labeler"], row["reward"]) == (labeler, rule)
-    ]
+    rows = session.choosing(rewards=(rule,)).audit.table("abstention_scores").rows
+    scores = [row for row in rows if (row["labeler"], row["reward"]) == (labeler, rule)]
     if any(row["estimate"] is not None for row in scores):
         blocks.chart(session, "abstention", penalty_lines(rates, scores, penalty))
     blocks.table(session, "abstention_scores", scores)

@@ -48,9 +48,8 @@ def _kappas(session: Session, table: str) -> None:
         for row in rows
     ]
     down, across = (list(dict.fromkeys(cell[key] for cell in cells)) for key in ("down", "across"))
-    blocks.chart(
-        session, table, matrix(cells, (None, down), (None, across)), 110 + 190 * len(across)
-    )
+    drawn = matrix(cells, (None, down), (None, across))
+    blocks.chart(session, table, drawn, width=110 + 190 * len(across))
     for note in dict.fromkeys(joined(row["notes"]) for row in rows if row["estimate"] is None):
         st.caption(blocks.prose(f"{wording.MISSING}: {note}"))
 
@@ -74,10 +73,9 @@ def _confusion(session: Session) -> None:
         }
         for row in rows
     ]
-    first, second = rows[0]["raters"]
+    down, across = ((rater, GRADES) for rater in rows[0]["raters"])
     with place:
-        drawn = matrix(cells, (first, GRADES), (second, GRADES))
-        blocks.chart(session, "annotator_confusion", drawn)
+        blocks.chart(session, "annotator_confusion", matrix(cells, down, across))
 
 
 def _alt_test(session: Session) -> None:

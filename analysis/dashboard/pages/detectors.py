@@ -20,8 +20,7 @@ def show(session: Session) -> None:
         rows = session.audit.table("detectors").rows
         group = blocks.choose("System or dataset", (row["group"] for row in rows))
         rows = session.rows("detectors", group=group, metric="auroc")
-        drawn = slopes(rows, session.colours, BASELINES)
-        blocks.chart(session, "detectors", drawn)
+        blocks.chart(session, "detectors", slopes(rows, session.colours, BASELINES))
         blocks.table(session, "detectors", rows)
         blocks.section(
             "Does it beat length?", "A detector's AUROC minus the best length baseline's."

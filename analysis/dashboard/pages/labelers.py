@@ -64,17 +64,13 @@ def _confusion(session: Session) -> None:
             }
             for row in session.rows("confusion", labeler=name)
         ]
-        drawn = matrix(
-            cells,
-            (None, [f"{name} flags", f"{name} passes"]),
-            ("consensus", ["hallucination", "none"]),
-            hue,
-        )
+        down = None, [f"{name} flags", f"{name} passes"]
+        drawn = matrix(cells, down, ("consensus", ["hallucination", "none"]), hue)
         with columns[at % across]:
             blocks.chart(session, "confusion", drawn)
     withheld = [joined(row["notes"]) for row in session.rows("confusion") if row[share] is None]
-    if any(withheld):
-        st.caption(blocks.prose(f"{wording.MISSING}: {next(filter(None, withheld))}"))
+    if why := next(filter(None, withheld), None):
+        st.caption(blocks.prose(f"{wording.MISSING}: {why}"))
 
 
 def _differences(session: Session) -> None:

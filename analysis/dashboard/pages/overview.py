@@ -48,14 +48,8 @@ def _cards(session: Session) -> None:
     cards = [(title, row) for title, row in cards if row["estimate"] is not None]
     for column, (title, row) in zip(st.columns(4) if cards else [], cards, strict=False):
         bounds = f"95%: {wording.interval(row)}" if wording.has_interval(row) else "exact"
-        column.metric(
-            escape(title),
-            wording.number(row["estimate"]),
-            bounds,
-            delta_color="off",
-            delta_arrow="off",
-            border=True,
-        )
+        name, value = escape(title), wording.number(row["estimate"])
+        column.metric(name, value, bounds, delta_color="off", delta_arrow="off", border=True)
 
 
 def _progress(session: Session) -> None:
