@@ -105,7 +105,10 @@ def _about_round(context: Context, facts: dict[str, Any]) -> Iterator[str]:
     if len(counted.rows) < facts["sampled"]:
         said = f"Labelling is under way: {len(counted.rows):,} of {facts['sampled']:,} answers."
         if facts["awaiting_votes"]:
-            said += f" Another {facts['awaiting_votes']:,} count once they have all their votes."
+            said += (
+                f" Another {facts['awaiting_votes']:,} count once they have all their votes. If "
+                "someone will not finish, see `labelaudit annotate replace` and `remove`."
+            )
         yield said
         done = np.flatnonzero(context.data.sample["row"].isin(counted.rows))
         if (done >= len(done)).sum() > _OUT_OF_ORDER * len(done):
