@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr
-from statsmodels.stats.multitest import multipletests
 
 from analysis.estimators.estimate import Codes
 
@@ -50,6 +49,8 @@ def alt_test(votes: Codes, judge: Codes, epsilon: float) -> AltTest | None:
 
 
 def _test(votes: Codes, judge: Codes, epsilon: float) -> AltTest | None:
+    from statsmodels.stats.multitest import multipletests
+
     shared = (judge >= 0) & ((votes >= 0).sum(axis=1) >= 2)
     annotators, items, advantage, p_values = [], [], [], []
     for annotator in range(votes.shape[1]):
