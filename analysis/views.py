@@ -68,8 +68,9 @@ class Subset:
         self.members: Mask = group.members & self.context.basis.population
         self.rows: Ints = np.flatnonzero(self.members)
         self.questions: Ints = pd.factorize(self.context.data.questions[self.rows])[0]
-        self._ranks: dict[str, Ints] = {}
-        self._views: dict[object, View] = {}
+        self.ranks = cache(lambda name: dense_ranks(self.context.data.scores[name][self.rows]))
+        """A detector's dense ranks among these answers."""
+        self._view = cache(partial(View, self))
 
     @cached_property
     def detectors(self) -> list[str]:
@@ -82,17 +83,9 @@ class Subset:
             or self.members[data.undefined_scores[name]["row"].to_numpy(dtype=np.int64)].any()
         ]
 
-    def ranks(self, detector: str) -> Ints:
-        if detector not in self._ranks:
-            self._ranks[detector] = dense_ranks(self.context.data.scores[detector][self.rows])
-        return self._ranks[detector]
-
     def view(self, *labelers: str, detectors: Sequence[str] = ()) -> "View":
         """The answers that all these labelers graded, for figures of these detectors."""
-        weighted = not self.grading.sampled_detectors.isdisjoint(detectors)
-        if (labelers, weighted) not in self._views:
-            self._views[labelers, weighted] = View(self, labelers, weighted)
-        return self._views[labelers, weighted]
+        return self._view(labelers, not self.grading.sampled_detectors.isdisjoint(detectors))
 
     def unscored(self, detector: str) -> list[str]:
         """The note on the answers that have no score."""
@@ -117,7 +110,7 @@ class View:
         settled: frozenset[int] | None = None,
     ) -> None:
         """`settled` takes open answers in these cells as hallucinations, the others as correct."""
-        self.subset, self.labelers, self._weighted = subset, labelers, weighted
+        self.subset, self.labelers = subset, labelers
         grading, context = subset.grading, subset.context
         self._on_sample = [name for name in labelers if weighted or grading.follows_sample(name)]
         grades = {name: grading.grades[name] for name in labelers}
@@ -153,7 +146,7 @@ class View:
         if self._on_sample and context.options.refusals == "exclude" and not grading.three_classes:
             known = self.joint  # Only the sample shows which answers leave the population.
         self.weights = {n: self.joint if n in self._on_sample else known for n in labelers}
-        self._corners: dict[frozenset[int], View] = {}
+        self._corner = cache(partial(View, subset, labelers, weighted))
 
     def ranking(self, labeler: str, detector: str, *also_scored: str) -> Ranking:
         """A detector's scores against a labeler's classes."""
@@ -234,10 +227,8 @@ class View:
 
         @cache
         def at(failing: frozenset[int]) -> Mapping[str, Estimate]:
-            if failing not in self._corners:
-                self._corners[failing] = View(self.subset, self.labelers, self._weighted, failing)
             try:
-                return figure(self._corners[failing])
+                return figure(self._corner(failing))
             except UndefinedError:
                 return found
 

@@ -37,11 +37,8 @@ def threshold_curve(rows: Sequence[Row], hue: str, title: str) -> Chart | None:
 
 
 def budget_curves(rows: Sequence[Row], colours: Colours, title: str) -> Chart | None:
-    rows = [
-        row | {"labeler": row["labeler"] or "hallucination rate"}
-        for row in rows
-        if row["estimate"] is not None
-    ]
+    rows = [row for row in rows if row["estimate"] is not None]
+    rows = [row | {"labeler": row["labeler"] or "hallucination rate"} for row in rows]
     if not rows:
         return None
     tips = [alt.Tooltip(f"{key}:Q", format=".3~f") for key in ("budget", "estimate", "hours")]

@@ -13,13 +13,10 @@ _LENGTH, _OTHER = "length baseline", "detector"
 
 def slopes(rows: Sequence[Row], colours: Colours, baselines: Sequence[str]) -> Chart | None:
     """`baselines` names the detectors that only measure length; their lines are dashed."""
-    rows = [
-        row | {"kind": _LENGTH if row["detector"] in baselines else _OTHER}
-        for row in rows
-        if row["estimate"] is not None
-    ]
+    rows = [row for row in rows if row["estimate"] is not None]
     if not rows:
         return None
+    rows = [row | {"kind": _LENGTH if row["detector"] in baselines else _OTHER} for row in rows]
     labelers = list(dict.fromkeys(row["labeler"] for row in rows))
     last = {row["detector"]: row for row in rows}
     height = max(240, 30 * len(last))

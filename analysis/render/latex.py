@@ -83,11 +83,10 @@ def latex(document: Document) -> str:
     return "\n\n".join([*blocks, r"\end{document}"]) + "\n"
 
 
-def _floats(grid: Grid) -> Iterator[str]:
+def _floats(grid: Grid) -> list[str]:
     """A float cannot break across pages, so a long or wide table becomes several."""
     parts = [(block, lines) for block in fit(grid, _COLUMNS) for lines in _pages(block.lines)]
-    for number, (block, lines) in enumerate(parts):
-        yield "\n".join(_float(block, lines, continued=number > 0))
+    return ["\n".join(_float(*part, continued=at > 0)) for at, part in enumerate(parts)]
 
 
 def _float(grid: Grid, lines: list[Line], *, continued: bool) -> Iterator[str]:

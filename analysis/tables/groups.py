@@ -18,10 +18,8 @@ def by_system_and_dataset(context: Context) -> list[Group]:
     kinds = ([group for group in groups if kind in group.keys] for kind in ("system", "dataset"))
     for system, dataset in product(*kinds):
         members, name = system.members & dataset.members, f"{system.name} on {dataset.name}"
-        size, *sizes = (
-            (each & population).sum() for each in (members, system.members, dataset.members)
-        )
-        if 0 < size < min(sizes) and name not in names:
+        smaller = min(population[system.members].sum(), population[dataset.members].sum())
+        if 0 < population[members].sum() < smaller and name not in names:
             groups.append(Group(name, members, system.keys | dataset.keys))
     return groups
 

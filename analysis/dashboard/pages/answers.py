@@ -108,11 +108,11 @@ def _details(answer: pd.Series) -> None:
         for name in _TEXTS:
             left.caption(name.capitalize())
             left.text(answer[name] or "(empty)")
-        for title, kinds in (
-            ("Verdicts", ("verdict: ",)),
-            ("Labels", ("label: ", "consensus")),
-            ("Notes", ("note: ",)),
-            ("Replies", ("reply: ",)),
+        for title, column, kinds in (
+            ("Verdicts", right, ("verdict: ",)),
+            ("Labels", right, ("label: ", "consensus")),
+            ("Notes", left, ("note: ",)),
+            ("Replies", left, ("reply: ",)),
         ):
             said = [
                 f"{name.removeprefix(kinds[0])}: {text}"
@@ -120,7 +120,6 @@ def _details(answer: pd.Series) -> None:
                 if name.startswith(kinds) and text
             ]
             if said:
-                column = left if title in ("Notes", "Replies") else right
                 column.caption(title)
                 column.text("\n".join(said))
 

@@ -105,10 +105,8 @@ def _subgroups(session: Session) -> None:
     )
     metric = blocks.choose_metric(METRICS, "accuracy", "subgroups")
     rows = [row for row in session.audit.table("validity").rows if row["metric"] == metric]
-    bare = [
-        row | {"unweighted": None, "census": None} if row["estimate"] is not None else row
-        for row in rows
-    ]
+    hidden = {"unweighted": None, "census": None}
+    bare = [row if row["estimate"] is None else row | hidden for row in rows]
     blocks.chart(session, "validity", points(bare, session.colours, wording.title(metric), "group"))
     with st.expander("The figures"):
         blocks.table(session, "validity", rows)

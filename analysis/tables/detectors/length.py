@@ -1,6 +1,7 @@
 """Does a detector know more than the answer's length, and more than the question's difficulty?"""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -144,11 +145,8 @@ def _lengths(subset: Subset) -> tuple[Ints, str]:
 def _bands(subset: Subset) -> list[Group]:
     lengths, unit = _lengths(subset)
     bands = length_bands(lengths, subset.members, _BANDS)
-    names = [band.name.replace("word", unit.removesuffix("s")) for band in bands]
-    return [
-        Group(name, band.members & subset.members, {"length": name})
-        for name, band in zip(names, bands, strict=True)
-    ]
+    named = {band.name.replace("word", unit.removesuffix("s")): band.members for band in bands}
+    return [Group(name, each & subset.members, {"length": name}) for name, each in named.items()]
 
 
 def _best_baseline(subset: Subset, labeler: str) -> tuple[str | None, bool]:
@@ -156,11 +154,9 @@ def _best_baseline(subset: Subset, labeler: str) -> tuple[str | None, bool]:
     view, found = subset.view(labeler), []
     for name in (name for name in subset.detectors if name in BASELINES):
         ranking = view.ranking(labeler, name)
-        try:
+        with suppress(UndefinedError):
             margin = ranking.auroc().value - CHANCE
-        except UndefinedError:
-            continue
-        found.append(((np.count_nonzero(ranking.weights), abs(margin)), name, margin < 0))
+            found.append(((np.count_nonzero(ranking.weights), abs(margin)), name, margin < 0))
     return max(found, key=lambda each: each[0])[1:] if found else (None, False)
 
 

@@ -85,14 +85,12 @@ def declare_variants(
 
 def variants(context: Context, *experiments: str) -> list[Variant]:
     """The variants that have answers within the chosen subgroup, oldest first."""
-    data, found = context.data, []
+    data, found, nobody = context.data, [], np.zeros(0, dtype=np.int64)
     of_system = data.answers.groupby("system").indices if data.experiments else {}
     for name, facts in data.experiments.items():
         if name not in data.systems or facts.get("experiment") not in experiments:
             continue
-        rows, originals = (
-            of_system.get(each, np.zeros(0, dtype=np.int64)) for each in (name, facts["system"])
-        )
+        rows, originals = of_system.get(name, nobody), of_system.get(facts["system"], nobody)
         # Every kind of variant has the system's name before an id that its original also has.
         ids = data.answers["id"].iloc[rows].str.slice(len(name) + 1)
         prefix = "" if facts["experiment"] == "repetition" else f"{facts['system']}:"
