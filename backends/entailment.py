@@ -47,8 +47,7 @@ class Entailment:
         config = self._loaded.model.config
         self._columns = _class_columns(model, config.id2label)
         self._max_tokens = min(
-            self._loaded.tokenizer.model_max_length,
-            getattr(config, "max_position_embeddings", 512),
+            self._loaded.tokenizer.model_max_length, getattr(config, "max_position_embeddings", 512)
         )
         self._batch_tokens = 512 if self._loaded.device.type == "cpu" else 16_384
         self.batch_size = 32 if self._loaded.device.type == "cpu" else 256

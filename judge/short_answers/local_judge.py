@@ -141,11 +141,7 @@ class LocalJudge:
     kind: LabelerKind = "judge"
 
     def __init__(
-        self,
-        model: str = MODEL,
-        *,
-        threshold: float = 0.5,
-        device: str | None = None,
+        self, model: str = MODEL, *, threshold: float = 0.5, device: str | None = None
     ) -> None:
         check_threshold(threshold)
         self._model = cache(lambda: YesNo(model, device=device))

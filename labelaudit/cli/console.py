@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
 
 
-def opened(path: Path) -> "Study":
+def opened(path: Path, *, create: bool = False) -> "Study":
     from study import Study
 
-    return Study.open(path)
+    return Study.open(path, create=create)
 
 
 def say(text: str) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from labelaudit.cli import model_options
-from labelaudit.cli.console import StudyPath, next_step, say
+from labelaudit.cli.console import StudyPath, next_step, opened, say
 from labelaudit.cli.model_options import in_panel, runtime_from
 
 app = typer.Typer()
@@ -66,13 +66,12 @@ def experiment(
 ) -> None:
     """Vary a system's answers or prompt, and add the experiment's table to the report."""
     from pipeline.experiments.stage import run_experiment
-    from study import Study
 
     flags = {key: value for key, value in context.params.items() if key not in _COMMAND_FLAGS}
     flags["copies"] = _numbers("--copies", copies, int)
     flags["targets"] = _numbers("--targets", targets, float)
     flags["rewrites"] = rewrites
-    with Study.open(path) as study:
+    with opened(path) as study:
         variants = run_experiment(study, runtime=runtime_from(context.params), **flags)
     for variant, (stored, new) in variants.items():
         say(f"{variant}: {new:,} new answers, {stored - new:,} stored before")

@@ -1,11 +1,12 @@
 """`import` and `example`: the two ways to fill a study without running a model."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from labelaudit.cli.console import StudyPath, next_step, say
+from labelaudit.cli.console import StudyPath, next_step, opened, say
 from labelaudit.cli.options import EncodingOption, MapOption, SheetOption, split
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_COLUMNS = "COL,.."
+_columns = partial(typer.Option, metavar="COL,..")
 
 
 @app.command("import")
@@ -28,20 +29,15 @@ def import_(
         ),
     ],
     verdicts: Annotated[
-        list[str] | None,
-        typer.Option(metavar=_COLUMNS, help="Columns of judges' verdicts. NAME=COL renames one."),
+        list[str] | None, _columns(help="Columns of judges' verdicts. NAME=COL renames one.")
     ] = None,
     scores: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar=_COLUMNS, help="Detectors' columns: higher is more likely a hallucination."
-        ),
+        _columns(help="Detectors' columns: higher is more likely a hallucination."),
     ] = None,
     confidences: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar=_COLUMNS, help="Scores where higher is more likely correct; stored negated."
-        ),
+        _columns(help="Scores where higher is more likely correct; stored negated."),
     ] = None,
     column: Annotated[
         list[str] | None,
@@ -75,7 +71,6 @@ def import_(
 ) -> None:
     """Add your own answers, judges' verdicts and detector scores, and label with ROUGE."""
     from pipeline.importing import ImportOptions, import_answers
-    from study import Study
     from study.design.roles import default_judge
     from study.files import parse_columns, parse_map
 
@@ -95,7 +90,7 @@ def import_(
         sheet=sheet,
         filter=log_filter,
     )
-    with Study.open(path, create=True) as study:
+    with opened(path, create=True) as study:
         imported = import_answers(study, file, options)
         judged = default_judge(study.verdicts.labelers()) is not None
         sampled, count = study.sample.design() is not None, study.answers.count()

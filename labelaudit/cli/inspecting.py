@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from labelaudit.cli.console import StudyPath, next_step, say_table
+from labelaudit.cli.console import StudyPath, next_step, opened, say_table
 from labelaudit.cli.options import FormatOption
 
 app = typer.Typer()
@@ -20,9 +20,8 @@ TableName = Literal[
 def status(path: StudyPath, form: FormatOption = "text") -> None:
     """Show where the study stands."""
     from labelaudit.status import study_status
-    from study import Study
 
-    with Study.open(path) as study:
+    with opened(path) as study:
         state = study_status(study)
     if form == "json":
         typer.echo(json.dumps({"study": state.facts}, indent=2))
@@ -46,11 +45,10 @@ def export(
     ] = False,
 ) -> None:
     """Write answers, verdicts, scores, sample, labels or other records, by default as CSV."""
-    from study import Study
     from study.exporting import as_csv, export_table, save_table
 
     name = "history" if history and table == "labels" else table
-    with Study.open(path) as study:
+    with opened(path) as study:
         rows = export_table(study, name, sealed=not without_sealed)
     if output is None:
         typer.echo(as_csv(rows), nl=False)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from labelaudit.cli.console import StudyPath, next_step, say, say_counts
+from labelaudit.cli.console import StudyPath, next_step, opened, say, say_counts
 from labelaudit.cli.model_options import in_panel
 
 app = typer.Typer()
@@ -73,10 +73,9 @@ def label(
     """Add a labeler's verdicts. A rerun does only what is missing."""
     from judge import make_labeler, read_prompt
     from pipeline.labelling import Labelled, label_study, labelling_cost
-    from study import Study
     from study.verdicts import Scope
 
-    with Study.open(path) as study:
+    with opened(path) as study:
         flags = {key: value for key, value in context.params.items() if key not in _COMMAND_FLAGS}
         flags["prompt"] = read_prompt(prompt) if prompt else None
         labeler = make_labeler(study=study, **flags)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from labelaudit.cli import model_options
-from labelaudit.cli.console import StudyPath, next_step, say, say_counts
+from labelaudit.cli.console import StudyPath, next_step, opened, say, say_counts
 from labelaudit.cli.model_options import in_panel, machine, runtime_from
 
 if TYPE_CHECKING:
@@ -74,10 +74,9 @@ def generate(
     """Generate an answer and its draws for each question. A rerun does only what is missing."""
     from pipeline.labelling import add_rouge
     from pipeline.running import generate_grid
-    from study import Study
 
     grid = _grid(context.params)
-    with Study.open(path, create=True) as study:
+    with opened(path, create=True) as study:
         generated = generate_grid(study, grid, runtime_from(context.params), system)
         add_rouge(study)
     _print_generated(generated)
@@ -96,10 +95,9 @@ def run(
 ) -> None:
     """Generate answers, score them with the detectors, and label them with ROUGE and a judge."""
     from pipeline.running import run_grid
-    from study import Study
 
     grid = _grid(context.params)
-    with Study.open(path, create=True) as study:
+    with opened(path, create=True) as study:
         ran = run_grid(study, grid, runtime_from(context.params), context.params["system"])
         budget = min(200, study.answers.count())
         sampled = study.sample.design() is not None
@@ -133,10 +131,9 @@ def score(
 ) -> None:
     """Score the stored generations with the detectors. A rerun does only what is missing."""
     from pipeline.scoring import generated_systems, plan_scoring, score_answers
-    from study import Study
     from study.design.roles import default_judge
 
-    with Study.open(path) as study:
+    with opened(path) as study:
         systems = generated_systems(study, system or None)
         scoring = plan_scoring(study, _names(detectors), entailment_model=entailment_model)
         runtime = runtime_from(context.params)

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from labelaudit.cli.console import StudyPath, next_step, say
+from labelaudit.cli.console import StudyPath, next_step, opened, say
+from labelaudit.cli.options import FormatOption
 
 if TYPE_CHECKING:
     from analysis.planning.commands import Printout
-from labelaudit.cli.options import FormatOption
 
 app = typer.Typer()
 
@@ -82,7 +82,7 @@ def sample(
     from analysis.render.terminal import columns
     from annotate import pull_if_possible
     from annotate.sampling import draw_sample, top_up_sample, unseal_holdout
-    from study import Study, UserError
+    from study import UserError
 
     settings = _given(
         n=n, seed=seed, judge=judge, by=by, disagreement_share=disagreement_share, holdout=holdout
@@ -91,7 +91,7 @@ def sample(
         raise UserError(
             "--add and --unseal work on the sample as it was drawn. Give either one by itself."
         )
-    with Study.open(path) as study:
+    with opened(path) as study:
         if unseal:
             typer.echo(f"Unsealed {unseal_holdout(study):,} answers.")
             return next_step("dashboard", path)
