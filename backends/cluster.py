@@ -138,11 +138,8 @@ class Pool(Generic[Job, JobResult]):
                 raise BackendError(f"On the Ray node {worker.node}: {error.cause}") from None
             raise
         except errors.RayError as error:
-            log.warning(
-                "Lost the Ray worker on %s (%s); the others take over its work.",
-                worker.node,
-                type(error).__name__,
-            )
+            lost = f"{worker.node} ({type(error).__name__})"
+            log.warning("Lost the Ray worker on %s; the others take over its work.", lost)
             self._workers.remove(worker)
             self._ray.kill(worker.actor)
             return

@@ -33,13 +33,8 @@ class Entailment:
         device: str | None = None,
     ) -> None:
         # Always float32: DeBERTa overflows in half precision, and a near tie decides a cluster.
-        self._loaded = load_model(
-            model,
-            "AutoModelForSequenceClassification",
-            revision=revision,
-            device=device,
-            dtype="float32",
-        )
+        head = "AutoModelForSequenceClassification"
+        self._loaded = load_model(model, head, revision=revision, device=device, dtype="float32")
         from backends.deberta import trim_deberta
         from backends.linear import pack_linear_layers
 

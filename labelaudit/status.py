@@ -39,9 +39,8 @@ def study_status(study: Study) -> Status:
     lines.append(("sample", _sample_state(data, facts)))
     given = data.labels["label"].notna().groupby(data.labels["annotator"]).sum()
     for name, each in data.annotators.items():
-        lines.append(
-            (f"{each.role} {name}", f"{count(given.get(name, 0), 'label')} ({each.source})")
-        )
+        labels = count(given.get(name, 0), "label")
+        lines.append((f"{each.role} {name}", f"{labels} ({each.source})"))
     labelled = f"{count(facts['labelled'], 'answer')}, {facts['open']:,} open"
     lines.append(("labelled", labelled if facts["labelled"] else "none yet"))
     return Status(facts, lines, _next_command(study, data, facts))
@@ -51,11 +50,8 @@ def _sample_state(data: StudyData, facts: dict[str, Any]) -> str:
     if data.design is None:
         return "not drawn"
     design = data.design
-    parts = [
-        f"{facts['sampled']:,} of {facts['population']:,}",
-        design.drawn,
-        f"seed {design.seed}",
-    ]
+    size = f"{facts['sampled']:,} of {facts['population']:,}"
+    parts = [size, design.drawn, f"seed {design.seed}"]
     if design.judge:
         parts.append(f"judge {design.judge}")
     if facts["sealed"]:

@@ -55,10 +55,9 @@ class Cost:
     prompt_tokens: int | None
 
     def __str__(self) -> str:
-        tokens = (
-            "" if self.prompt_tokens is None else f", about {self.prompt_tokens:,} prompt tokens"
-        )
-        return f"Dry run: {self.texts:,} texts to label, {self.requests:,} requests{tokens}."
+        tokens = self.prompt_tokens
+        about = "" if tokens is None else f", about {tokens:,} prompt tokens"
+        return f"Dry run: {self.texts:,} texts to label, {self.requests:,} requests{about}."
 
 
 def add_rouge(study: Study) -> int:

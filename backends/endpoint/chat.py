@@ -60,15 +60,8 @@ def request_body(model: str, request: ChatRequest, rejected: Set[str]) -> dict[s
         "response_format": request.schema and {"type": "json_schema", "json_schema": schema},
         **request.extra,
     }
-    return {
-        "model": model,
-        "messages": [dict(message) for message in request.messages],
-        **{
-            key: value
-            for key, value in optional.items()
-            if value is not None and key not in rejected
-        },
-    }
+    sent = {k: value for k, value in optional.items() if value is not None and k not in rejected}
+    return {"model": model, "messages": [dict(message) for message in request.messages], **sent}
 
 
 def read_reply(body: Any) -> ChatReply | None:
@@ -94,19 +87,13 @@ def _read_text(content: Any) -> str | None:
 
 
 def _read_tokens(logprobs: Any) -> tuple[Token, ...] | None:
+    def token(entry: Any) -> Token:
+        known = (each for each in entry.get("top_logprobs") or () if each["logprob"] is not None)
+        alternatives = {each["token"]: float(each["logprob"]) for each in known}
+        return Token(entry["token"], float(entry["logprob"]), alternatives)
+
     try:
-        return tuple(
-            Token(
-                entry["token"],
-                float(entry["logprob"]),
-                {
-                    other["token"]: float(other["logprob"])
-                    for other in entry.get("top_logprobs") or ()
-                    if other["logprob"] is not None
-                },
-            )
-            for entry in logprobs["content"]
-        )
+        return tuple(map(token, logprobs["content"]))
     except (KeyError, TypeError, ValueError):
         return None
 

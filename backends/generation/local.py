@@ -149,10 +149,8 @@ class LocalGenerator:
 
     def _fall_back(self, reason: str) -> None:
         logger.warning(
-            "The tuned path is off for %s on %s: %s. Using plain `generate`, which is slower.",
-            self._loaded.name,
-            self._loaded.device,
-            reason,
+            f"The tuned path is off for {self._loaded.name} on {self._loaded.device}: {reason}. "
+            "Using plain `generate`, which is slower."
         )
         self._decoder = self._plain
 
@@ -178,17 +176,12 @@ class LocalGenerator:
 def _response(
     replies: Sequence[Draft], traces: Sequence[Trace], details: dict[str, str]
 ) -> Response:
-    generations = [
-        GeneratedText(
-            reply.text,
-            len(reply.tokens),
-            reply.truncated,
-            trace.logprobs,
-            centred_gram(trace.states)
-            if not draw or reply.max_tokens <= DRAW_GRAM_TOKENS
-            else None,
+    generations = []
+    for draw, (reply, trace) in enumerate(zip(replies, traces, strict=True)):
+        keeps_gram = not draw or reply.max_tokens <= DRAW_GRAM_TOKENS
+        gram = centred_gram(trace.states) if keeps_gram else None
+        generations.append(
+            GeneratedText(reply.text, len(reply.tokens), reply.truncated, trace.logprobs, gram)
         )
-        for draw, (reply, trace) in enumerate(zip(replies, traces, strict=True))
-    ]
     last_states = np.concatenate([traces[0].states[:0], *(t.states[-1:] for t in traces[1:])])
     return Response(generations, centred_gram(last_states), details)

@@ -88,17 +88,11 @@ def generate_answers(
     return Generated(name, added, len(questions) - len(missing), truncated, dict(failed))
 
 
-def generation_record(answer_id: str, generated: GeneratedText, draw: int = 0) -> Generation:
+def generation_record(answer_id: str, made: GeneratedText, draw: int = 0) -> Generation:
     """Turn a generator's output, such as that of `Generator.measure`, into the study's record."""
-    logprobs = None if generated.logprobs is None else generated.logprobs.astype(np.float32)
+    logprobs = None if made.logprobs is None else made.logprobs.astype(np.float32)
     return Generation(
-        answer_id,
-        draw,
-        generated.text,
-        generated.token_count,
-        logprobs,
-        generated.truncated,
-        generated.gram,
+        answer_id, draw, made.text, made.token_count, logprobs, made.truncated, made.gram
     )
 
 
@@ -118,10 +112,8 @@ def _check_system(study: Study, system: System) -> None:
 
 def _without_examples(questions: Sequence[Question], settings: SystemSettings) -> list[Question]:
     kept = [question for question in questions if not settings.prompt.gives_away(question.text)]
-    if len(kept) < len(questions):
-        log.warning(
-            "Left out %d questions that the prompt shows as examples.", len(questions) - len(kept)
-        )
+    if left_out := len(questions) - len(kept):
+        log.warning("Left out %d questions that the prompt shows as examples.", left_out)
     if not kept:
         raise UserError("There is no question to ask. Give questions that are not the examples.")
     return kept

@@ -131,10 +131,8 @@ def choose_name(study: Study, settings: SystemSettings) -> str:
     stored, wanted = systems[usual], settings.system(usual)
     changed = [key for key, value in wanted.settings.items() if stored.settings.get(key) != value]
     log.warning(
-        "The system '%s' has other settings (%s), so these answers go to a new one, '%s'.",
-        usual,
-        ", ".join(changed) or "model",
-        name,
+        f"The system '{usual}' has other settings ({', '.join(changed) or 'model'}), "
+        f"so these answers go to a new one, '{name}'."
     )
     return name
 

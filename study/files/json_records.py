@@ -26,7 +26,8 @@ def read_json(path: Path, encoding: str, expected: Collection[str]) -> FileTable
     if not is_array:
         first = list(islice(values(), 2))
         if len(first) == 1 and isinstance(first[0][1], dict):
-            return _document_table(path.name, first[0][1], expected)
+            records, outer = _unwrap(path.name, first[0][1], expected)
+            return replace(record_table(path.name, lambda: enumerate(records, 1)), outer=outer)
     return record_table(path.name, values, "record" if is_array else "line")
 
 
@@ -60,11 +61,6 @@ def _dotted(record: dict[str, Any], depth: int = 3) -> Iterator[str]:
         yield key
         if isinstance(value, dict) and depth > 1:
             yield from (f"{key}.{inner}" for inner in _dotted(value, depth - 1))
-
-
-def _document_table(name: str, document: dict[str, Any], expected: Collection[str]) -> FileTable:
-    records, outer = _unwrap(name, document, expected)
-    return replace(record_table(name, lambda: enumerate(records, 1)), outer=outer)
 
 
 def _unwrap(
