@@ -10,12 +10,13 @@ import pandas as pd
 
 from analysis.data import StudyData
 from analysis.estimators import Evidence
-from analysis.estimators.estimate import Codes, Ints, Mask
+from analysis.estimators.estimate import Codes, Floats, Ints, Mask
 from study import Design
-from study.consensus import NOT_ASKED, Refusals, encode, resolve
+from study.consensus import NONE, NOT_ASKED, Refusals, resolve
 from study.design.cells import Cell, assign_flag_cells
 from study.design.frame import Frame
-from study.records import Source
+from study.records import ROUGE, Source
+from study.scales import Scale
 
 Kind = Literal["none", "sample", "census", "unstated"]
 """No labels that count; labels on a sample; on every answer; or on answers picked somehow."""
@@ -50,12 +51,11 @@ class Basis:
 
     @cached_property
     def drawn(self) -> Evidence:
-        """The sample, labelled or not. Without one, the baseline alone cuts the population."""
+        """The sample, labelled or not. Without one, ROUGE alone cuts the population."""
         data, rows = self.data, self.data.sample["row"].sort_values().to_numpy()
         if data.frame is None:
-            baseline = data.verdicts.get(
-                Design().baseline or "", np.zeros(len(data.answers), np.int8)
-            )
+            none = np.zeros(len(data.answers), np.int8)
+            baseline = data.verdicts.get(ROUGE, none) if data.task.is_qa else none
             cells = np.where(data.answers["in_frame"], assign_flag_cells(baseline, None), -1)
             return Evidence(cells, rows, sides=np.array([cell.side for cell in self.cells]))
         evidence = evidence_of(data.frame, rows, len(data.answers))
@@ -72,17 +72,38 @@ class Basis:
         labels = self.data.labels
         return labels[(labels["source"] == self.source) & self.population[labels["row"]]]
 
+    @property
+    def scale(self) -> Scale:
+        return self.data.task.criterion(self.data.criterion).scale
+
     @cached_property
     def consensus(self) -> pd.DataFrame:
         """`resolve` of those labels, indexed by row."""
-        return resolve(self.labels, self.refusals).set_index(self.labels["row"].unique())
+        found = resolve(self.labels, self.refusals, self.data.task)
+        return found.set_index(self.labels["row"].unique().astype(np.int64))
 
     @cached_property
     def outcomes(self) -> Codes:
-        """Each answer's consensus; NONE while it is open, and NOT_ASKED if nobody looked."""
+        """Each answer's consensus as a pass or a failure, or in `qa` as its class under the policy.
+
+        It is NONE while it is open or if nothing is flagged, and NOT_ASKED if nobody looked.
+        """
         codes = np.full(len(self.population), NOT_ASKED, dtype=np.int8)
-        codes[self.consensus.index.to_numpy(np.int64)] = encode(self.consensus["consensus"])
+        settled = self.consensus["position" if self.data.task.is_qa else "flag"]
+        codes[self.consensus.index] = settled.fillna(NONE)
         return codes
+
+    @cached_property
+    def positions(self) -> Floats:
+        """Each answer's consensus on the scale's own values, whatever the policy; NaN for none."""
+        found = (
+            resolve(self.labels, "exclude", self.data.task)
+            if self.data.task.is_qa
+            else self.consensus
+        )
+        positions = np.full(len(self.population), np.nan)
+        positions[self.consensus.index] = found["position"]
+        return positions
 
     @cached_property
     def kind(self) -> Kind:
@@ -140,17 +161,16 @@ class Basis:
     @cached_property
     def raters(self) -> list[str]:
         """Those whose votes count, oldest first. An adjudicator rules and does not vote."""
-        return [name for name, votes in self._votes.items() if (votes[self.looked] >= 0).any()]
+        return [name for name, cast in self._votes.reindex(self.looked).count().items() if cast]
 
-    def votes(self, raters: Sequence[str], rows: Ints) -> Codes:
-        """Three-class codes, as rows x raters."""
-        columns = [self._votes[name][rows] for name in raters]
-        return np.array(columns, dtype=np.int8).reshape(len(raters), len(rows)).T
+    def votes(self, raters: Sequence[str], rows: Ints) -> Floats:
+        """Positions on the scale as rows x raters, with NaN for no vote."""
+        return np.asarray(self._votes.reindex(index=rows, columns=raters), dtype=np.float64)
 
     @cached_property
     def tie_breakers(self) -> list[str]:
         """Raters who have that role, or whose labels show that they were called in for ties."""
-        votes = self.votes(list(self._votes), self.consensus.index.to_numpy(np.int64))
+        votes = self._votes.to_numpy()
         return [
             name
             for place, name in enumerate(self._votes)
@@ -161,31 +181,34 @@ class Basis:
     @cached_property
     def provisional(self) -> int:
         """How many consensus labels could be overturned by votes that other answers got."""
-        rows = self.evidence.rows
-        answered = self.votes(self.raters, rows) != NOT_ASKED
-        planned = answered[:, ~np.isin(self.raters, self.tie_breakers)].sum(axis=1).max(initial=0)
-        state = self.consensus.loc[rows]
+        voting = self.labels[self.labels["role"] != "adjudicator"]
+        state = self.consensus.loc[self.evidence.rows]
+        answered, regular = (
+            each["row"].value_counts().reindex(state.index, fill_value=0).to_numpy()
+            for each in (voting, voting[~voting["annotator"].isin(self.tie_breakers)])
+        )
+        planned = regular.max(initial=0)
         weak = (2 * state["votes"] <= planned) | state["split"]
         stands = state["consensus"].notna() & ~state["adjudicated"]
-        return int((weak & stands & (answered.sum(axis=1) < planned)).sum())
+        return int((weak & stands & (answered < planned)).sum())
 
     @cached_property
-    def _votes(self) -> dict[str, Codes]:
-        given = dict(iter(self.labels.groupby("annotator")))
-        votes = {}
-        for name, annotator in self.data.annotators.items():
-            if name in given and annotator.role != "adjudicator":
-                votes[name] = np.full(len(self.population), NOT_ASKED, dtype=np.int8)
-                votes[name][given[name]["row"]] = encode(given[name]["label"])
-        return votes
+    def _votes(self) -> pd.DataFrame:
+        """Rows x annotators, oldest first."""
+        cast = self.labels[self.labels["role"] != "adjudicator"]
+        cast = cast.assign(vote=self.scale.positions(cast["label"]))
+        votes = cast.pivot(index="row", columns="annotator", values="vote")
+        return votes[[name for name in self.data.annotators if name in votes]]
 
 
-def _breaks_ties(votes: Codes, rater: int) -> bool:
+def _breaks_ties(votes: Floats, rater: int) -> bool:
     """Whether a rater's answers are mostly, and far beyond chance, those that split the others."""
     others = np.delete(votes, rater, axis=1)
-    split = ((others >= 0) & (others != others.max(axis=1, initial=0, keepdims=True))).any(axis=1)
-    agreed = ~split & ((others >= 0).sum(axis=1) > 1)
-    took = votes[:, rater] >= 0
+    split = np.fmax.reduce(others, axis=1, initial=-np.inf) > np.fmin.reduce(
+        others, axis=1, initial=np.inf
+    )
+    agreed = ~split & ((~np.isnan(others)).sum(axis=1) > 1)
+    took = ~np.isnan(votes[:, rater])
     on_split, on_agreed = int(took[split].sum()), int(took[agreed].sum())
     return (
         on_split >= 3

@@ -1,5 +1,6 @@
 """A study's data under the reader's choices: what every table is built from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import nan
@@ -10,13 +11,25 @@ from analysis.basis import Basis
 from analysis.data import StudyData
 from analysis.estimators import Column
 from analysis.estimators.abstention import Reward
-from analysis.estimators.estimate import Codes, Mask
+from analysis.estimators.estimate import Codes, Floats, Mask
 from analysis.groups import ALL, Group, subgroups
-from study import GRADES, Design, UserError
-from study.consensus import NOT_ASKED, REFUSAL_POLICIES, Refusals, apply_policy, preferred_source
+from study import Design, UserError
+from study.consensus import (
+    CORRECT,
+    NONE,
+    NOT_ASKED,
+    REFUSAL_POLICIES,
+    REFUSE,
+    Refusals,
+    preferred_source,
+)
 from study.design.frame import Frame
-from study.design.roles import default_judge
+from study.design.roles import default_baseline, default_judge
 from study.records import SOURCES, Source
+from study.scales import Scale
+from study.task import Criterion
+
+_MOST_VALUES = 5
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,8 @@ class Options:
     """The alt-test's allowance: 0.2 for experts, 0.15 for skilled annotators, 0.1 for a crowd."""
     rewards: tuple[str, ...] = ()
     """Reward rules to score besides the usual ones, each as `CORRECT,ABSTAINED,WRONG` points."""
+    criterion: str | None = None
+    """One of the task's criteria; by default, all."""
 
     def __post_init__(self) -> None:
         if self.refusals not in REFUSAL_POLICIES:
@@ -51,10 +66,24 @@ class Options:
                 ) from None
 
 
+@dataclass(frozen=True, eq=False)
+class Lens:
+    """One reading of the consensus and of each labeler, as columns for the estimator."""
+
+    truth: Column
+    columns: Mapping[str, Column]
+
+
 @dataclass(frozen=True)
 class Context:
+    """One criterion of a study."""
+
     data: StudyData
     options: Options = field(default_factory=Options)
+
+    def __post_init__(self) -> None:
+        if not self.data.task.is_qa and self.options.refusals != Options().refusals:
+            raise UserError("--refusals is for the task qa. This task says itself what is flagged.")
 
     @cached_property
     def basis(self) -> Basis:
@@ -74,7 +103,9 @@ class Context:
     @property
     def baseline(self) -> str | None:
         """The labeler that the others are compared with."""
-        name = (self.data.design or Design()).baseline
+        data = self.data
+        usual = default_baseline(data.task, data.labelers, self.judge)
+        name = data.baseline or (data.design.baseline if data.design else usual)
         return name if name in self.data.labelers else None
 
     @property
@@ -92,18 +123,34 @@ class Context:
     def judges(self) -> list[str]:
         return [name for name, each in self.data.labelers.items() if each.kind == "judge"]
 
+    @property
+    def criterion(self) -> Criterion:
+        return self.data.task.criterion(self.data.criterion)
+
+    @property
+    def scale(self) -> Scale:
+        return self.criterion.scale
+
+    def flag(self, positions: Floats) -> Floats:
+        """1 for a failure and 0 for a pass. In `qa`, the policy may clear a `refuse`."""
+        if self.data.task.is_qa and self.options.refusals == "not-hallucination":
+            positions = np.where(positions == REFUSE, CORRECT, positions)
+        return self.scale.flags(positions)
+
     @cached_property
     def flags(self) -> dict[str, Codes]:
-        """Per labeler and answer: 1 for a hallucination, 0 for none, negative for no verdict."""
-        return {name: self.flag(self.data.verdicts[name]) for name in self.data.labelers}
-
-    def flag(self, grades: Codes) -> Codes:
-        """Grade codes as flags under the refusal policy. Under `exclude`, `refuse` is a flag."""
-        return np.minimum(apply_policy(grades, self.options.refusals), 1)
+        """Per labeler and answer: 1 for a failure, 0 for a pass, negative for neither."""
+        found = {}
+        for name, said in self.data.said.items():
+            flags = self.flag(said.positions)
+            found[name] = np.where(np.isnan(flags), said.codes.clip(max=NONE), flags).astype(
+                np.int8
+            )
+        return found
 
     @cached_property
     def subgroups(self) -> list[Group]:
-        return subgroups(self.data.answers, self.basis.population)
+        return subgroups(self.data.answers, self.basis.population, self.data.task)
 
     @cached_property
     def whole(self) -> Group:
@@ -124,39 +171,65 @@ class Context:
         return [self.whole, *(self.subgroups if self.options.group == ALL else [])]
 
     @cached_property
-    def classes(self) -> Column:
-        """The consensus, as places in GRADES."""
-        return Column(self.basis.outcomes, np.arange(len(GRADES), dtype=np.float64), revealed=True)
-
-    @cached_property
-    def truth(self) -> Column:
-        """The consensus as a flag. Under `exclude`, a refusal leaves the population."""
+    def flagged(self) -> Lens:
+        """Labels and verdicts as flags. Under `exclude`, a refusal leaves the population."""
         levels = [0.0, 1.0, nan] if self.options.refusals == "exclude" else [0.0, 1.0]
-        return replace(self.classes, levels=np.array(levels))
+        truth = Column(self.basis.outcomes, np.array(levels), revealed=True)
+        return self._lens(truth, {name: Column.of_flags(f) for name, f in self.flags.items()})
 
     @cached_property
-    def columns(self) -> dict[str, Column]:
-        """Each labeler's flags, as the estimator takes them."""
-        return {name: self.column(name, Column.of_flags(f)) for name, f in self.flags.items()}
+    def rounded(self) -> Lens:
+        """Labels and verdicts as the places of their classes, or of their nearest grades."""
+        places = np.arange(len(self.scale.options), dtype=np.float64)
+        nearest = self.scale.nearest(self.basis.positions)
+        codes = np.where(self.basis.outcomes == NOT_ASKED, NOT_ASKED, nearest)
+        columns = {name: Column(each, places) for name, each in self.data.verdicts.items()}
+        return self._lens(Column(codes, places, revealed=True), columns)
 
-    def column(self, labeler: str, values: Column) -> Column:
-        """A labeler's values. Those that follow the sample count on the sample alone."""
-        asked_for = self.data.asked_for.get(labeler, {None})
-        judged, drawn = values.codes >= 0, self.basis.drawn
-        if "sample" in asked_for:
-            follows = bool((values.codes[self.basis.population] == NOT_ASKED).any())
-        else:
-            follows = None in asked_for and drawn.follows_sample(judged)
-        return values.as_outcome(self._judged_batches(values)) if follows else values
+    @cached_property
+    def valued(self) -> Lens:
+        """Labels and verdicts on the scale's own values."""
+        if not self.scale.numeric:
+            return self.rounded
+        ends, columns = self.scale.steps[[0, -1]], {}
+        truth = Column.of_values(self.basis.positions, self.rounded.truth.codes, ends)
+        for name, said in self.data.said.items():
+            columns[name] = Column.of_values(said.positions, said.codes, ends)
+            # Splitting the cells by many values would leave too few labels in each part.
+            if len(columns[name].levels) > _MOST_VALUES and name not in self.sampled:
+                columns[name] = columns[name].as_outcome()
+        return self._lens(replace(truth, revealed=True), columns)
 
-    def _judged_batches(self, values: Column) -> Mask:
+    def _lens(self, truth: Column, columns: Mapping[str, Column]) -> Lens:
+        return Lens(truth, {name: self.as_known(name, each) for name, each in columns.items()})
+
+    def as_known(self, labeler: str, values: Column) -> Column:
+        """A labeler's values. Those that followed the sample count on the sample alone."""
+        return values.as_outcome(self.sampled[labeler]) if labeler in self.sampled else values
+
+    @cached_property
+    def sampled(self) -> dict[str, Mask]:
+        """The labelers that followed the sample, and the answers on which their verdicts count."""
+        found = {}
+        for name, said in self.data.said.items():
+            if "sample" in said.asked_for:
+                follows = bool((said.codes[self.basis.population] == NOT_ASKED).any())
+            else:
+                follows = None in said.asked_for and self.basis.drawn.follows_sample(
+                    said.codes >= 0
+                )
+            if follows:
+                found[name] = self._judged_batches(said.codes)
+        return found
+
+    def _judged_batches(self, verdicts: Codes) -> Mask:
         """The sample, up to the first top-up that a labeler has not been through.
 
         Batches weigh the cells differently, so part of one would tilt the weights.
         """
-        sample, seen = self.data.sample, np.zeros(len(values.codes), dtype=bool)
+        sample, seen = self.data.sample, np.zeros(len(verdicts), dtype=bool)
         for batch, rows in sample.groupby("batch")["row"]:
-            codes = values.codes[rows]
+            codes = verdicts[rows]
             if batch > 1 and ((codes == NOT_ASKED).any() or (codes < 0).all()):
                 break
             seen[rows] = True
@@ -164,10 +237,9 @@ class Context:
 
     def frame(self, design: Design) -> Frame:
         """The sample's frame, or the one that a draw by `design` would freeze."""
-        answers = self.data.answers
-        return self.data.frame or Frame.cut(
-            design, answers[answers["in_frame"]], self.data.verdicts
-        )
+        data = self.data
+        answers = data.answers[data.answers["in_frame"]]
+        return data.frame or Frame.cut(data.task, design, answers, data.said)
 
     def under(self, refusals: Refusals) -> "Context":
         """The same study under another refusal policy."""

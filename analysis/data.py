@@ -1,6 +1,7 @@
 """Everything that the tables need, read from a study at one moment."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +11,10 @@ import pandas as pd
 from analysis.estimators.estimate import Codes, Floats, Ints
 from annotate.team import awaited
 from study import Annotator, Design, StoredLabeler, Study, System
+from study.consensus import Said
 from study.design.frame import Frame, no_sample
-from study.records import EXPERIMENT_TOPIC, ROUGE, RUN_TOPIC, AskedFor, Settings, Source
+from study.records import EXPERIMENT_TOPIC, ROUGE, RUN_TOPIC, Settings, Source
+from study.task import QA, Task
 
 
 @dataclass(frozen=True)
@@ -22,17 +25,21 @@ class StudyData:
     """`id, system, dataset, question_id, in_frame, words`."""
     systems: dict[str, System]
     labelers: dict[str, StoredLabeler]
-    """ROUGE first, then oldest first."""
-    verdicts: dict[str, Codes]
-    verdict_scores: dict[str, Floats]
+    """Oldest first, but in `qa` ROUGE leads."""
+    said: dict[str, Said]
     annotators: dict[str, Annotator]
     labels: pd.DataFrame
     """`Labels.current` with `row`."""
     judge: str | None = None
-    """The primary judge, where the reader names one."""
+    baseline: str | None = None
+    """The two roles, where the reader names them."""
+    task: Task = QA
+    criterion: str | None = None
+    """The one that `labelers`, `said` and `labels` are about. None is the task's first."""
+    further: Sequence["StudyData"] = ()
+    """The same study on the task's other criteria."""
     frame: Frame | None = None
     sample: pd.DataFrame = field(default_factory=no_sample)
-    asked_for: dict[str, set[AskedFor | None]] = field(default_factory=dict)
     awaited: dict[Source, Ints] = field(default_factory=dict)
     """The rows on which the team still owes a vote."""
     unsealed: bool = False
@@ -53,6 +60,17 @@ class StudyData:
         return None if self.frame is None else self.frame.design
 
     @cached_property
+    def verdicts(self) -> dict[str, Codes]:
+        return {name: each.codes for name, each in self.said.items()}
+
+    @cached_property
+    def verdict_scores(self) -> dict[str, Floats]:
+        return {name: each.scores for name, each in self.said.items()}
+
+    def on(self, criterion: str | None) -> "StudyData":
+        return [self, *self.further][self.task.place(criterion)]
+
+    @cached_property
     def questions(self) -> Ints:
         """A number for each answer's question."""
         return np.asarray(self.answers.groupby(["dataset", "question_id"], sort=False).ngroup())
@@ -63,19 +81,17 @@ class StudyData:
             columns = study.columns
             answers, labels = columns.answers(), study.labels.current()
             labelers, detectors = study.verdicts.labelers(), study.scores.detectors()
-            verdicts = {name: columns.verdicts(name) for name in labelers}
             while_sealed = study.sample.labelers_when_unsealed()
-            return cls(
+            common = cls(
                 answers=answers,
                 systems=study.answers.systems(),
-                labelers=dict(sorted(labelers.items(), key=lambda each: each[0] != ROUGE)),
-                verdicts={name: codes for name, (codes, _) in verdicts.items()},
-                verdict_scores={name: scores for name, (_, scores) in verdicts.items()},
+                labelers={},
+                said={},
+                task=study.task,
                 annotators=study.labels.annotators(),
                 labels=labels.assign(row=_rows(answers["id"], labels["id"])),
                 frame=study.sample.frozen(),
                 sample=study.sample.drawn(),
-                asked_for={name: study.verdicts.asked_for(name) for name in labelers},
                 awaited={
                     source: np.flatnonzero(answers["id"].isin(awaited(study, source)))
                     for source in labels["source"].unique()
@@ -94,6 +110,16 @@ class StudyData:
                 experiments=study.notes.all(EXPERIMENT_TOPIC),
                 runs=study.notes.all(RUN_TOPIC),
             )
+            first, *further = (common._about(study, each.name) for each in common.task.criteria)
+        return replace(first, further=further)
+
+    def _about(self, study: Study, criterion: str) -> "StudyData":
+        labelers = study.verdicts.labelers(criterion)
+        if self.task.is_qa:
+            labelers = dict(sorted(labelers.items(), key=lambda each: each[0] != ROUGE))
+        said = {name: study.columns.said(name, criterion) for name in labelers}
+        labels = self.labels[self.labels["criterion"] == criterion]
+        return replace(self, criterion=criterion, labelers=labelers, said=said, labels=labels)
 
 
 def _rows(ids: pd.Series, wanted: pd.Series) -> Ints:

@@ -1,4 +1,4 @@
-"""The subgroups of a study: by system, by dataset and by answer length."""
+"""The subgroups of a study: by system, dataset, the task's own columns and answer length."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimators.estimate import Ints, Mask
+from study.task import Task
 
 ALL = "all"
 _LENGTH_BANDS = 3
@@ -18,16 +19,15 @@ class Group:
     members: Mask
     """One entry per answer of the study; intersect it with the population."""
     keys: dict[str, str] = field(default_factory=dict)
-    """`system`, `dataset` or `length`, for the group's rows."""
+    """The column that it is cut by, such as `system` or `length`, for the group's rows."""
 
 
-def subgroups(answers: pd.DataFrame, population: Mask) -> list[Group]:
+def subgroups(answers: pd.DataFrame, population: Mask, task: Task) -> list[Group]:
     """The groups of each kind that divides the population, under names that differ."""
-    groups = [
-        *_by_column(answers, population, "system"),
-        *_by_column(answers, population, "dataset"),
-        *length_bands(answers["words"].to_numpy(), population),
-    ]
+    columns = ("system", "dataset", *task.groups)
+    groups = [group for column in columns for group in _by_column(answers, population, column)]
+    if not task.paired:
+        groups += length_bands(answers["words"].to_numpy(), population)
     names = [ALL, *(group.name for group in groups)]
     return [
         group

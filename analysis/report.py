@@ -45,7 +45,7 @@ def report(
         _choice("Whose labels count; by default people's, if there are any."),
     ] = None,
     group: Annotated[
-        str, _choice("Only this system, dataset or length band.", metavar="NAME")
+        str, _choice("Only this system, dataset, length band or other group.", metavar="NAME")
     ] = "all",
     epsilon: Annotated[
         float, _choice("The alt-test's allowance: 0.2 for experts, 0.1 for a crowd.")
@@ -57,6 +57,9 @@ def report(
             metavar="CORRECT,ABSTAINED,WRONG",
         ),
     ] = None,
+    criterion: Annotated[
+        str | None, _choice("Only this criterion of the task.", metavar="NAME")
+    ] = None,
 ) -> None:
     """Print the findings and tables: agreement, and each labeler against the annotators."""
     from analysis.audit import Audit
@@ -65,7 +68,8 @@ def report(
     from analysis.render.formats import render
     from analysis.render.terminal import printable
 
-    audit = Audit.open(path, Options(refusals, source, group, epsilon, tuple(reward or ())))
+    options = Options(refusals, source, group, epsilon, tuple(reward or ()), criterion)
+    audit = Audit.open(path, options)
     rulings = [check(audit, expression) for expression in require or []]
     # As bytes, so that neither the locale nor the platform's line ending changes them.
     typer.echo(render(audit, format, tables, methods=methods).encode(), nl=False)

@@ -1,6 +1,6 @@
 """The facts about a study that head a report, and the warnings that go with them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -19,6 +19,9 @@ def summary(context: Context) -> dict[str, Any]:
     consensus = basis.consensus.loc[basis.evidence.rows]
     framed = data.answers.loc[data.answers["in_frame"], "system"].unique()
     return {
+        "task": data.task.name,
+        "criteria": [each.name for each in data.task.criteria],
+        "criterion": context.criterion.name,
         "answers": len(data.answers),
         "population": int(basis.population.sum()),
         "outside_frame": int((data.answers["in_frame"] & ~basis.population).sum()),
@@ -35,7 +38,7 @@ def summary(context: Context) -> dict[str, Any]:
         "source": basis.source,
         "annotators": basis.raters,
         "tie_breakers": basis.tie_breakers,
-        "labels": int((basis.votes(basis.raters, basis.looked) >= 0).sum()),
+        "labels": int((~np.isnan(basis.votes(basis.raters, basis.looked))).sum()),
         "labelled": len(basis.looked),
         "awaiting_votes": len(basis.looked) - len(basis.evidence.rows),
         "provisional": basis.provisional,
@@ -43,9 +46,20 @@ def summary(context: Context) -> dict[str, Any]:
         "adjudicated": int(consensus["adjudicated"].sum()),
         "single_vote": int(((consensus["votes"] == 1) & ~consensus["adjudicated"]).sum()),
         "truncated": sum(data.truncated.get(name, 0) for name in framed),
-        "refusals": context.options.refusals,
+        "refusals": context.options.refusals if data.task.is_qa else None,
         "group": context.whole.name,
     }
+
+
+def merged(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """The facts of several criteria as one. Labels add up; of answers, the most stand."""
+    labelled = next((each for each in parts if each["basis"] != "none"), parts[0])
+    facts = labelled | {"criterion": None, "labels": sum(each["labels"] for each in parts)}
+    for key in ("labelers", "annotators", "tie_breakers"):
+        facts[key] = list(dict.fromkeys(name for each in parts for name in each[key]))
+    for key in ("labelled", "open", "adjudicated", "single_vote", "awaiting_votes", "provisional"):
+        facts[key] = max(each[key] for each in parts)
+    return facts
 
 
 def warnings(context: Context) -> list[str]:
@@ -57,12 +71,13 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
     data, basis = context.data, context.basis
     if basis.kind == "none":
         step = "annotate up STUDY" if data.design else "sample STUDY --n 200"
-        step = step if data.labelers else "label STUDY --with rouge"
+        if not data.labelers:
+            step = f"label STUDY --with {'rouge' if data.task.is_qa else 'openai:MODEL'}"
         step = step if facts["answers"] else "import STUDY FILE"
         whose = f"{context.options.source} " if context.options.source else ""
         yield (
-            f"No {whose}labels yet, so agreement, the hallucination rate and the labelers' "
-            f"precision and recall are missing. Next: labelaudit {step}"
+            f"No {whose}labels yet, so agreement, the population's figures and the labelers' "
+            f"validity are missing. Next: labelaudit {step}"
         )
     elif stamp := STAMPS.get(basis.source):
         yield f"These figures rest on {stamp}."
@@ -76,7 +91,7 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
     if facts["provisional"]:
         yield (
             f"{count(facts['provisional'], 'answer')} got fewer votes than others did, too few to "
-            "fix the majority. They count as they stand, which biases the figures, most where "
+            "fix the consensus. They count as they stand, which biases the figures, most where "
             "failures are rare. Add the missing votes before you rely on them."
         )
     looked = data.labels.loc[data.labels["source"] == basis.source, "row"].nunique()
@@ -89,7 +104,7 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
             f"{count(facts['open'], 'answer')} open after ties or skips: intervals are widened "
             "until they are settled (labelaudit annotate adjudicate STUDY)."
         )
-    if facts["single_vote"]:
+    if facts["single_vote"] and (data.task.is_qa or len(basis.raters) > 1):
         yield f"The consensus on {count(facts['single_vote'], 'answer')} rests on a single vote."
     for name in basis.tie_breakers:
         yield f"{name} only broke ties, and is left out of the mean and all-rater agreement."

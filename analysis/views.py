@@ -38,12 +38,12 @@ class Grading:
 
     @cached_property
     def grades(self) -> dict[str, Codes]:
-        """Per labeler and answer, the grade under the refusal policy."""
+        """Per labeler and answer, a pass or a failure; in `qa`, the class under the policy."""
         context = self.context
-        grades = {
-            name: apply_policy(context.data.verdicts[name], context.options.refusals)
-            for name in context.data.labelers
-        }
+        grades = dict(context.flags)
+        if context.data.task.is_qa:
+            policy = context.options.refusals
+            grades = {n: apply_policy(codes, policy) for n, codes in context.data.verdicts.items()}
         if context.basis.kind != "none":
             rows = context.basis.evidence.rows
             grades[CONSENSUS] = np.full(len(context.data.answers), NOT_ASKED, dtype=np.int8)
@@ -52,7 +52,7 @@ class Grading:
 
     def follows_sample(self, labeler: str) -> bool:
         """Whether a labeler's verdicts, or the consensus, count on the sample alone."""
-        return labeler == CONSENSUS or self.context.columns[labeler].revealed
+        return labeler == CONSENSUS or labeler in self.context.sampled
 
     @cached_property
     def sampled_detectors(self) -> set[str]:
@@ -201,8 +201,8 @@ class View:
         for name in self._on_sample:
             if name == CONSENSUS:
                 evidence = evidence.only(grades[name][evidence.rows] >= 0)
-            elif context.columns[name].revealed:
-                evidence = evidence.only(context.columns[name].codes[evidence.rows] >= 0)
+            elif name in context.sampled:
+                evidence = evidence.only(context.sampled[name][evidence.rows])
         return evidence
 
     def _weigh(self, evidence: Evidence) -> Floats:

@@ -23,8 +23,10 @@ from analysis.audit import Audit
 from analysis.data import StudyData
 from analysis.groups import ALL
 from study import Annotator, Design, StoredLabeler, System
+from study.consensus import Said
 from study.design.frame import Frame, no_sample
 from study.records import GRADES
+from study.task import QA
 
 Key = tuple[str, str, str, str]
 """Table, metric (with its measure), labeler and baseline."""
@@ -110,9 +112,10 @@ def study(table: pd.DataFrame, labels: int, rng: np.random.Generator) -> StudyDa
         "len_words": 1.0 * table["words"].to_numpy(),
     }
     verdicts = {name: table[name].to_numpy(dtype=np.int8) for name in ("rouge", "judge")}
+    said = {name: Said(each, 1.0 * each, 1.0 - each) for name, each in verdicts.items()}
     about = {"system": "model", "dataset": "simulated", "in_frame": True, "words": table["words"]}
     answers = pd.DataFrame({"id": table.index, "question_id": table["question"], **about})
-    frame = Frame.cut(Design(seed=int(rng.integers(2**32)), judge="judge"), answers, verdicts)
+    frame = Frame.cut(QA, Design(seed=int(rng.integers(2**32)), judge="judge"), answers, said)
     sample = frame.draw(labels, no_sample())
     rows, who = sample["row"], {"annotator": "truth", "source": "simulated", "role": "annotator"}
     grades = np.take(GRADES, 1 * table["consensus"].to_numpy()[rows])
@@ -120,8 +123,7 @@ def study(table: pd.DataFrame, labels: int, rng: np.random.Generator) -> StudyDa
         answers=answers,
         systems={"model": System("model")},
         labelers={"rouge": StoredLabeler("rouge", "metric"), "judge": StoredLabeler("judge")},
-        verdicts=verdicts,
-        verdict_scores={name: 1.0 - each for name, each in verdicts.items()},
+        said=said,
         annotators={"truth": Annotator("truth", "simulated")},
         labels=pd.DataFrame({"id": rows, "row": rows, "label": grades, **who}),
         frame=frame,

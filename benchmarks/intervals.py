@@ -18,7 +18,7 @@ import pandas as pd
 
 from analysis.context import Context
 from analysis.estimators import RATE, Column, Evidence
-from analysis.estimators.agreement import all_raters, cohen, fleiss, mean_cohen, vote_column
+from analysis.estimators.agreement import all_raters, cohen, fleiss, mean_of_pairs, vote_column
 from analysis.estimators.estimate import Codes, Floats, Ints
 from analysis.estimators.figures import Figures, contrasted, paired
 from analysis.estimators.validity import rate, validity
@@ -80,14 +80,14 @@ def by_system(truth: Column, systems: Ints, flags: Codes, pairs: int) -> Wanted:
     return wanted
 
 
-def agreement(votes: Codes) -> Wanted:
+def agreement(votes: Floats) -> Wanted:
     def every(patterns: Floats) -> Figures:
         pairs = dict.fromkeys(combinations(range(votes.shape[1]), 2), 1)
-        found = cohen(patterns[:, :2]) | mean_cohen(patterns, pairs)
+        found = cohen(patterns[:, :2]) | mean_of_pairs(patterns, pairs)
         return found | fleiss(patterns, 2) | all_raters(patterns, 2)
 
-    rows = np.flatnonzero((votes >= 0).all(axis=1))
-    return {(): Estimand(every, [vote_column(votes[rows], rows, len(votes), 2)])}
+    rows = np.flatnonzero(~np.isnan(votes).any(axis=1))
+    return {(): Estimand(every, [vote_column(votes[rows], rows, len(votes), np.array([0.0, 1.0]))])}
 
 
 def published(name: str, context: Context, judge: str, *budgets: int) -> Iterator[Trial]:
@@ -102,7 +102,7 @@ def on_evouna() -> Iterator[Trial]:
         context = replace(whole, options=replace(whole.options, group=system))
         yield from published(f"EVOUNA {system}", context, "containment", 100, 200, 400)
     systems = pd.factorize(whole.data.answers["system"])[0]
-    groups = by_system(whole.truth, systems, whole.flags["containment"], 3)
+    groups = by_system(whole.flagged.truth, systems, whole.flags["containment"], 3)
     for by, suffix in ((None, ""), ("system", ", --by system")):
         population = labelled_population(whole, Design(judge="containment", by=by))
         yield Trial(f"All of EVOUNA{suffix}", population, estimands(whole))
@@ -112,7 +112,7 @@ def on_evouna() -> Iterator[Trial]:
 def on_nq301() -> Iterator[Trial]:
     context, rng = nq301(), np.random.default_rng(0)
     yield from published("NQ301", context, "gpt4", 60, 100, 200, 400)
-    truth, labels = context.truth, context.basis.outcomes
+    truth, labels = context.flagged.truth, context.basis.outcomes
     rouge, gpt4, davinci = (context.flags[name] for name in (ROUGE, "gpt4", "davinci"))
     usual, judged = cut(rouge, gpt4), partial(figures, rouge=rouge, gpt4=gpt4)
     sharp, second = slipping(labels, 0.02, rng), slipping(labels, 0.02, rng)
@@ -132,7 +132,11 @@ def on_nq301() -> Iterator[Trial]:
     yield Trial("Agreement, NQ301's two", usual, agreement(two))
     for raters, slip in ((2, 0.0125), (3, 0.0125), (3, 0.1)):
         votes = np.column_stack([slipping(labels, slip, rng) for _ in range(raters)])
-        yield Trial(f"Agreement, {raters} who slip on {slip:.1%}", usual, agreement(votes))
+        yield Trial(
+            f"Agreement, {raters} who slip on {slip:.1%}",
+            usual,
+            agreement(votes.astype(np.float64)),
+        )
 
 
 def simulated() -> Iterator[Trial]:
@@ -174,7 +178,10 @@ def main() -> None:
         (subject, metric), worst = min(results.items(), key=lambda each: each[1].coverage)
         named = " ".join(filter(None, (*subject, metric)))
         row = {"case": trial.name, "coverage": worst.coverage, "worst figure": named}
-        for key in (((None, None), RATE), ((ROUGE, None), "precision")):
+        for key in (
+            ((None, None, "population", None, "0"), RATE),
+            ((ROUGE, None, "validity", None), "precision"),
+        ):
             if each := results.get(key):
                 row |= {f"{key[1]} bias/SE": each.bias / each.bias_error, key[1]: each.width}
         rows.append(row)

@@ -65,8 +65,8 @@ def main() -> None:
 
     rows: list[tuple[str, str, float, float, int | None]] = []
     for title, among, result in (
-        ("ROUGE's precision", rouge > 0, ours[(ROUGE, None), "precision"]),
-        ("hallucination rate", rouge >= 0, ours[(None, None), RATE]),
+        ("ROUGE's precision", rouge > 0, ours[(ROUGE, None, "validity", None), "precision"]),
+        ("hallucination rate", rouge >= 0, ours[(None, None, "population", None, "0"), RATE]),
     ):
         rows.append((title, "two-arm", result.coverage, result.width, BUDGET))
         for name, method in (

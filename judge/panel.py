@@ -7,6 +7,7 @@ from backends.workers import batches
 from judge.protocol import Case
 from study import Study, UserError
 from study.records import Grade, LabelerKind, Settings, Verdict
+from study.scales import Value
 
 
 class PanelJudge:
@@ -40,7 +41,7 @@ class PanelJudge:
             ]
 
 
-def _vote(case: Case, verdicts: Sequence[Grade | None]) -> Verdict:
+def _vote(case: Case, verdicts: Sequence[Value | None]) -> Verdict:
     votes, half = Counter(verdicts), len(verdicts) / 2
     verdict: Grade
     if votes["correct"] > half:

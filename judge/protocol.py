@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from backends.workers import batches
 from study.errors import UserError
-from study.records import LabelerKind, Settings, Verdict, reaches
+from study.records import Cutoff, LabelerKind, Settings, Verdict
 
 
 class Case(NamedTuple):
@@ -81,7 +81,7 @@ class Metric:
     def _verdict(self, case: Case, score: float) -> Verdict:
         if not math.isfinite(score):
             return Verdict(case.answer_id, None, reason="the score is undefined", draw=case.draw)
-        passes = reaches(score, self.settings["threshold"])
+        passes = Cutoff(">=", self.settings["threshold"]).passes(score)
         return Verdict(case.answer_id, "correct" if passes else "incorrect", score, draw=case.draw)
 
 

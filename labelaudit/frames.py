@@ -16,11 +16,12 @@ from judge import Case, make_labeler
 from labelaudit.api import Tables
 from pipeline.importing.stage import LENGTH, read_answers
 from study import Annotator, Design, StoredLabeler, System, UserError
-from study.consensus import Refusals, encode
+from study.consensus import QA_SCALE, Refusals, Said
 from study.design.frame import SAMPLE_COLUMNS, Frame, no_sample
-from study.design.roles import choose_judge
+from study.design.roles import choose_design
 from study.files import CellError, Vocabulary
 from study.records import DEFAULT_NAME, ROUGE, Source, word_count
+from study.task import QA
 
 _TEXTS = ["question", "references", "answer"]
 _ADDED = ["cell", "arm", "weight", "position"]
@@ -49,9 +50,10 @@ def sample(
     if taken := [name for name in _ADDED if name in frame]:
         raise UserError(f"The frame already has the column '{taken[0]}'. Rename or drop it.")
     data = _read(frame, [judge] if judge else [], mapping)
-    judge = choose_judge(data.labelers, None, ROUGE)
-    design = Design(seed=seed, judge=judge, by=by, disagreement_share=disagreement_share)
-    population = Frame.cut(design, data.answers, data.verdicts)
+    design = choose_design(
+        QA, data.labelers, seed=seed, by=by, disagreement_share=disagreement_share
+    )
+    population = Frame.cut(QA, design, data.answers, data.said)
     population.strata.check_budget(n)
     drawn = population.weighed(population.draw(n, no_sample()))
     added = drawn.set_index("row").reindex(range(len(frame)))
@@ -83,7 +85,7 @@ def estimate(
     given = votes.stack().dropna().rename_axis(["row", "annotator"]).reset_index(name="label")
     data = replace(
         data,
-        judge=choose_judge(data.labelers, None, ROUGE),
+        judge=choose_design(QA, data.labelers).judge,
         annotators={name: Annotator(name, source) for name in names},
         labels=given.assign(id=given["row"], source=source, role="annotator", seconds=np.nan),
     )
@@ -93,7 +95,7 @@ def estimate(
             raise UserError("`sample` picked these rows, so it is known how. Leave out `drawn`.")
         data = _with_sample(data, frame.reset_index(drop=True), design)
     elif drawn:
-        population = Frame.cut(design, data.answers, data.verdicts)
+        population = Frame.cut(QA, design, data.answers, data.said)
         population, picked = population.declare(votes.notna().any(axis=1).to_numpy())
         data = replace(data, frame=population, sample=picked)
     return Tables(Audit(data, options))
@@ -117,8 +119,7 @@ def _read(
         answers=answers,
         systems={name: System(name) for name in answers["system"].unique()},
         labelers={ROUGE: StoredLabeler(ROUGE, "metric")},
-        verdicts={},
-        verdict_scores={},
+        said={},
         annotators={},
         labels=pd.DataFrame(),
     )
@@ -126,8 +127,7 @@ def _read(
         data = _with_rouge(data, frame)
     for name in dict.fromkeys([*(each for each in [ROUGE] if each in frame), *judges]):
         data.labelers.setdefault(name, StoredLabeler(name))
-        data.verdicts[name] = encode(_grades(frame, name, mapping))
-        data.verdict_scores[name] = np.full(len(frame), np.nan)
+        data.said[name] = Said.of(QA_SCALE, _grades(frame, name, mapping))
     return data
 
 
@@ -139,13 +139,15 @@ def _with_rouge(data: StudyData, frame: pd.DataFrame) -> StudyData:
     rouge = make_labeler(ROUGE)
     cases = (Case(a.id, a.question.text, a.question.references, a.text) for a in answers)
     verdicts = list(chain.from_iterable(rouge.label(cases)))
+    said = Said.of(QA_SCALE, pd.Series([each.verdict for each in verdicts]))
     words = np.array([word_count(each.text) for each in answers])
     return replace(
         data,
         answers=data.answers.assign(words=words),
         labelers={ROUGE: StoredLabeler(ROUGE, rouge.kind, rouge.settings)},
-        verdicts={ROUGE: encode(pd.Series([each.verdict for each in verdicts]))},
-        verdict_scores={ROUGE: np.array([each.score for each in verdicts], dtype=np.float64)},
+        said={
+            ROUGE: replace(said, scores=np.array([each.score for each in verdicts], dtype=float))
+        },
         detectors={LENGTH: {}},
         scores={LENGTH: words.astype(np.float64)},
         undefined_scores={LENGTH: pd.DataFrame(columns=["row", "reason"])},

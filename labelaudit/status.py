@@ -30,18 +30,27 @@ def study_status(study: Study) -> Status:
     if total > facts["population"]:
         answers += f"; {total - facts['population']:,} outside the frame"
     lines = [("answers", answers)]
-    for name, codes in data.verdicts.items():
-        failed = int((codes == NONE).sum())
-        state = f"{(codes >= 0).sum():,} of {total:,}"
-        lines.append((f"labeler {name}", f"{state}; {failed:,} failed" if failed else state))
+    if not data.task.is_qa:
+        asked = (f"{each.name} ({each.scale.described})" for each in data.task.criteria)
+        lines.insert(0, ("task", "; ".join(asked)))
+    for part in audit.parts:
+        on = f" on {part.summary['criterion']}" if data.further else ""
+        for name, codes in part.context.data.verdicts.items():
+            failed = int((codes == NONE).sum())
+            state = f"{(codes >= 0).sum():,} of {total:,}"
+            lines.append(
+                (f"labeler {name}{on}", f"{state}; {failed:,} failed" if failed else state)
+            )
     for name, scores in data.scores.items():
         lines.append((f"detector {name}", f"{(~np.isnan(scores)).sum():,} of {total:,}"))
     lines.append(("sample", _sample_state(data, facts)))
-    given = data.labels["label"].notna().groupby(data.labels["annotator"]).sum()
+    given = study.labels.current().groupby("annotator")["label"].count()
     for name, each in data.annotators.items():
         labels = count(given.get(name, 0), "label")
         lines.append((f"{each.role} {name}", f"{labels} ({each.source})"))
     labelled = f"{count(facts['labelled'], 'answer')}, {facts['open']:,} open"
+    if facts["awaiting_votes"]:
+        labelled += f", {facts['awaiting_votes']:,} waiting for a vote"
     lines.append(("labelled", labelled if facts["labelled"] else "none yet"))
     return Status(facts, lines, _next_command(study, data, facts))
 
@@ -63,7 +72,9 @@ def _next_command(study: Study, data: StudyData, facts: dict[str, Any]) -> tuple
     path = study.folder
     if not facts["answers"]:
         return "import", path, "FILE"
-    if ROUGE not in data.verdicts or (data.verdicts[ROUGE] < 0).any():
+    if not (data.task.is_qa or facts["labelers"]):
+        return "label", path, "--with", "openai:MODEL"
+    if data.task.is_qa and (ROUGE not in data.verdicts or (data.verdicts[ROUGE] < 0).any()):
         return "label", path, "--with", ROUGE
     if data.design is None and facts["basis"] != "census":
         return "sample", path, "--n", min(200, facts["population"])

@@ -83,7 +83,7 @@ def label_study(study: Study, labeler: Labeler, scope: Scope = EVERY_ANSWER) -> 
         new = _label(study, labeler, scopes)
     verdicts, reasons = Counter[str](), Counter[str]()
     for verdict, reason, count in chain(*(study.verdicts.tally(labeler.name, s) for s in scopes)):
-        (verdicts if verdict else reasons)[verdict or reason] += count
+        (verdicts if verdict else reasons)[str(verdict or reason)] += count
     total = _coverage(study, labeler, scopes)[1]
     if reasons:
         log.warning(

@@ -9,16 +9,23 @@ import pandas as pd
 
 from study.database import Database, check_same_settings, to_json
 from study.errors import UserError
-from study.records import Answer, Grade, Question, System, word_count
+from study.records import BLANK_GROUP, Answer, Question, System, word_count
+from study.scales import Value
+from study.task import Task
 
-ANSWER_COLUMNS = "a.id, a.system, a.dataset, a.question_id, a.in_frame, a.question, a.refs, a.text"
+ANSWER_COLUMNS = (
+    "a.id, a.system, a.dataset, a.question_id, a.in_frame, a.question, a.refs, a.text, "
+    "a.fields, a.groups"
+)
 """What `answer_from_row` needs, from the table `answer` as `a`."""
 
 
 def answer_from_row(row: Sequence[Any]) -> Answer:
-    id_, system, dataset, question_id, in_frame, question, references, text = row
+    id_, system, dataset, question_id, in_frame, question, references, text, *more = row
     asked = Question(question_id, question, tuple(json.loads(references)), dataset)
-    return Answer(id_, asked, text, system, bool(in_frame))
+    return Answer(
+        id_, asked, text, system, bool(in_frame), *(json.loads(x) if x else {} for x in more)
+    )
 
 
 class Answers:
@@ -53,8 +60,9 @@ class Answers:
                 [(name,) for name in dict.fromkeys(answer.system for answer in answers)],
             )
             added = self._database.write(
-                "INSERT INTO answer VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
-                "ON CONFLICT (id) DO NOTHING",
+                "INSERT INTO answer (id, system, dataset, question_id, in_frame, words, question, "
+                "refs, text, fields, groups, swapped) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+                f"random() & {self._database.task.paired:d}) ON CONFLICT (id) DO NOTHING",
                 map(_row, answers),
             )
             if added < len(answers):
@@ -82,13 +90,17 @@ class Answers:
         )
         return {row[0]: answer_from_row(row) for row in rows}
 
-    def verdicts(self, labeler: str, ids: Iterable[str]) -> dict[str, Grade | None]:
+    def verdicts(self, labeler: str, ids: Iterable[str]) -> dict[str, Value | None]:
         """The labeler's verdicts on those among `ids` that it was asked about."""
         return self._results("verdict", labeler, ids)
 
     def scores(self, detector: str, ids: Iterable[str]) -> dict[str, float | None]:
         """The detector's scores of those among `ids` that it has scored."""
         return self._results("score", detector, ids)
+
+    def swapped(self) -> set[str]:
+        """The ids of the pairs whose B the annotators see first. Chance decided it at import."""
+        return {id_ for (id_,) in self._database.execute("SELECT id FROM answer WHERE swapped")}
 
     def each(self, system: str | None = None) -> Iterator[Answer]:
         rows = self._database.execute(
@@ -107,11 +119,18 @@ class Answers:
         return int(self._database.value("SELECT count(*) FROM answer"))
 
     def table(self) -> pd.DataFrame:
-        """Every answer with its texts; `references` is a JSON list."""
-        return self._database.table(
+        """Every answer with the task's fields and groups. A list or a chat is given as JSON."""
+        task = self._database.task
+        table = self._database.table(
             'SELECT id, question, refs AS "references", text AS answer, system, dataset, '
-            "question_id FROM answer ORDER BY key"
+            "question_id, fields, groups FROM answer ORDER BY key"
         )
+        for column in ("fields", "groups"):
+            for name, values in _unpacked(table.pop(column)).items():
+                texts = values.dropna().map(lambda x: x if isinstance(x, str) else to_json(x))
+                table[name] = texts.combine_first(table[name]) if name in table else texts
+        names = ["id", *task.fields, "system", "dataset", "question_id", *task.groups]
+        return table.reindex(columns=names)
 
     def _results(self, table: str, name: str, ids: Iterable[str]) -> dict[str, Any]:
         found = results(self._database, table, name, ids)
@@ -119,18 +138,29 @@ class Answers:
 
 
 def results(
-    database: Database, table: str, name: str, ids: Iterable[str]
+    database: Database, table: str, name: str, ids: Iterable[str], criterion: int = 0
 ) -> dict[tuple[str, int], Any]:
     """A labeler's rows of the table `verdict`, or a detector's of `score`, by id and draw."""
     column, maker = ("verdict", "labeler") if table == "verdict" else ("value", "detector")
+    asked = f"AND r.criterion = {criterion}" if table == "verdict" else ""
     # CROSS JOIN fixes the order, so that the cost follows `ids` and not the study's size.
     rows = database.execute(
         f"SELECT a.id, r.draw, r.{column} FROM json_each(?) wanted CROSS JOIN answer a "
         f"CROSS JOIN {table} r WHERE a.id = wanted.value AND r.answer = a.key "
-        f"AND r.{maker} = (SELECT key FROM {maker} WHERE name = ?)",
+        f"AND r.{maker} = (SELECT key FROM {maker} WHERE name = ?) {asked}",
         (json.dumps(list(ids)), name),
     )
     return {(id_, draw): result for id_, draw, result in rows}
+
+
+def group_columns(stored: pd.Series, task: Task) -> pd.DataFrame:
+    return _unpacked(stored).reindex(columns=task.groups).astype(object).fillna(BLANK_GROUP)
+
+
+def _unpacked(objects: pd.Series) -> pd.DataFrame:
+    """A column of JSON objects as a column for each key."""
+    held = objects.dropna()
+    return pd.DataFrame(map(json.loads, held), index=held.index).reindex(objects.index)
 
 
 def _flat(system: System) -> dict[str, Any]:
@@ -150,4 +180,5 @@ def _row(answer: Answer) -> tuple[Any, ...]:
         question.text,
         to_json(question.references),
         answer.text,
+        *(to_json(more) if more else None for more in (answer.fields, answer.groups)),
     )

@@ -7,15 +7,12 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from study.consensus import NONE, NOT_ASKED
+from study.answers import group_columns
+from study.consensus import NOT_ASKED, Said, encode
 from study.database import Database
-from study.records import GRADES
 
-_CODE = "CASE verdict {} ELSE {} END".format(
-    " ".join(f"WHEN '{grade}' THEN {code}" for code, grade in enumerate(GRADES)), NONE
-)
 _VERDICTS = "verdict WHERE labeler = (SELECT key FROM labeler WHERE name = ?)"
 _SCORES = "score WHERE detector = (SELECT key FROM detector WHERE name = ?)"
 
@@ -27,20 +24,39 @@ class Columns:
         self._database = database
 
     def answers(self) -> pd.DataFrame:
-        """`id, system, dataset, question_id, in_frame, words`."""
+        """`id, system, dataset, question_id, in_frame, words`, and the task's groups."""
         table = self._database.table(
-            "SELECT id, system, dataset, question_id, in_frame, words FROM answer ORDER BY key"
+            "SELECT id, system, dataset, question_id, in_frame, words, groups FROM answer "
+            "ORDER BY key"
         )
-        return table.astype({"in_frame": bool, "words": np.int64})
+        groups = group_columns(table.pop("groups"), self._database.task)
+        return table.astype({"in_frame": bool, "words": np.int64}).join(groups)
+
+    def said(self, labeler: str, criterion: str | None = None) -> Said:
+        """All that a labeler said of the answers."""
+        task = self._database.task
+        scale = task.criterion(criterion).scale
+        orders = ["in_order", "reversed"] if scale.paired else []
+        table = self._database.table(
+            f"SELECT {', '.join(['answer - 1 AS row, verdict, score, asked_for', *orders])} "
+            f"FROM {_VERDICTS} AND criterion = ? AND draw = 0",
+            (labeler, task.place(criterion)),
+        )
+        positions, *both = (
+            self._spread(table["row"], scale.positions(table[name]), np.nan)
+            for name in ("verdict", *orders)
+        )
+        codes = self._spread(
+            table["row"], scale.nearest(scale.positions(table["verdict"])), NOT_ASKED
+        )
+        reasons = frozenset(None if pd.isna(x) else x for x in table["asked_for"].unique())
+        scores = self._spread(table["row"], table["score"], np.nan)
+        return Said(codes.astype(np.int8), positions, scores, reasons, tuple(both))
 
     def verdicts(self, labeler: str) -> tuple[NDArray[np.int8], NDArray[np.float64]]:
-        """A labeler's grade codes, and its scores with NaN for none."""
-        table = self._database.table(
-            f"SELECT answer - 1 AS row, {_CODE} AS code, score FROM {_VERDICTS} AND draw = 0",
-            (labeler,),
-        )
-        codes = self._spread(table["row"], table["code"], NOT_ASKED).astype(np.int8)
-        return codes, self._spread(table["row"], table["score"], np.nan)
+        """A labeler's codes and scores on the task's first criterion."""
+        said = self.said(labeler)
+        return said.codes, said.scores
 
     def scores(self, detector: str) -> NDArray[np.float64]:
         """A detector's scores, with NaN for none."""
@@ -58,10 +74,10 @@ class Columns:
 
     def draw_verdicts(self, labeler: str) -> pd.DataFrame:
         """`row, draw, code` of a labeler's verdicts on draws."""
-        return self._database.table(
-            f"SELECT answer - 1 AS row, draw, {_CODE} AS code FROM {_VERDICTS} AND draw > 0",
-            (labeler,),
+        table = self._database.table(
+            f"SELECT answer - 1 AS row, draw, verdict FROM {_VERDICTS} AND draw > 0", (labeler,)
         )
+        return table.assign(code=encode(table.pop("verdict")))
 
     def draw_scores(self, detector: str) -> pd.DataFrame:
         """`row, draw, score` of a detector's scores on draws."""
@@ -70,7 +86,7 @@ class Columns:
             (detector,),
         )
 
-    def _spread(self, rows: Iterable[int], values: pd.Series, fill: float) -> NDArray[np.float64]:
+    def _spread(self, rows: Iterable[int], values: ArrayLike, fill: float) -> NDArray[np.float64]:
         column = np.full(self._database.value("SELECT max(key) FROM answer") or 0, float(fill))
-        column[np.asarray(rows, dtype=np.int64)] = values.astype(np.float64)
+        column[np.asarray(rows, dtype=np.int64)] = np.asarray(pd.Series(values), dtype=np.float64)
         return column

@@ -1,27 +1,49 @@
-"""The refusal policy, and the consensus of annotators' labels under it."""
+"""Verdicts and labels as arrays, the refusal policy of `qa`, and the annotators' consensus."""
 
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from study.records import GRADES, SOURCES, Source
+from study.records import SOURCES, AskedFor, Source
+from study.scales import Positions, Scale
+from study.task import QA, Task
 
 Refusals = Literal["hallucination", "not-hallucination", "exclude"]
 REFUSAL_POLICIES: tuple[Refusals, ...] = get_args(Refusals)
+QA_SCALE = QA.criterion().scale
 
-# Grades as array codes, in the order of GRADES.
+# The classes of `qa` as array codes. With flags, the first two are a pass and a failure.
 CORRECT, INCORRECT, REFUSE = 0, 1, 2
 NONE = -1
 """Asked, but no verdict; or looked at, but no consensus: a skip or a tie."""
 NOT_ASKED = -2
 
 
-def encode(grades: pd.Series) -> NDArray[np.int8]:
-    """Grades as codes, with NONE for a missing one."""
-    codes = grades.map({grade: code for code, grade in enumerate(GRADES)})
-    return np.asarray(codes.fillna(NONE), dtype=np.int8)
+@dataclass(frozen=True, eq=False)
+class Said:
+    """One labeler's verdicts on one criterion, with an entry for every answer."""
+
+    codes: NDArray[np.int8]
+    """The place of the nearest option; else NONE or NOT_ASKED."""
+    positions: Positions
+    scores: NDArray[np.float64]
+    asked_for: frozenset[AskedFor | None] = frozenset({None})
+    orders: tuple[Positions, ...] = ()
+    """A pair's verdicts in order and reversed."""
+
+    @classmethod
+    def of(cls, scale: Scale, values: pd.Series) -> "Said":
+        """From verdicts alone, where a missing one is no verdict."""
+        positions = scale.positions(values)
+        return cls(scale.nearest(positions), positions, np.full(len(values), np.nan))
+
+
+def encode(values: pd.Series, scale: Scale = QA_SCALE) -> NDArray[np.int8]:
+    """Values as the places of their options, with NONE for a missing one."""
+    return scale.nearest(scale.positions(values))
 
 
 def apply_policy(codes: NDArray[np.int8], refusals: Refusals) -> NDArray[np.int8]:
@@ -30,35 +52,40 @@ def apply_policy(codes: NDArray[np.int8], refusals: Refusals) -> NDArray[np.int8
     return np.where(codes == REFUSE, target, codes).astype(np.int8)
 
 
-def majority(votes: NDArray[np.int8]) -> NDArray[np.int8]:
-    """Per row of an answers x annotators matrix, the strict majority of the votes cast, or NONE."""
-    counts = np.stack([(votes == code).sum(axis=1) for code in range(len(GRADES))], axis=1)
-    decided = 2 * counts.max(axis=1) > counts.sum(axis=1)
-    return np.where(decided, counts.argmax(axis=1), NONE).astype(np.int8)
+def resolve(
+    labels: pd.DataFrame, refusals: Refusals = "hallucination", task: Task = QA
+) -> pd.DataFrame:
+    """The consensus of one source's current labels on one criterion, with a row per answer `id`.
 
-
-def resolve(labels: pd.DataFrame, refusals: Refusals = "hallucination") -> pd.DataFrame:
-    """The consensus of current labels from one source, with a row per answer `id`.
-
-    `consensus` is a grade, or missing while the answer is open. `votes` counts the labels other
-    than rulings, `split` says that those differ, and `adjudicated` that a ruling stands.
+    `consensus` is a value, or missing while the answer is open, and `position` the same as a
+    number. `flag` is 1 for a failure, which may be settled while the class is not. `votes` counts
+    the labels other than rulings, `split` says that those differ, and `adjudicated` that a ruling
+    stands. `refusals` applies to `qa` alone.
     """
-    if labels["source"].nunique() > 1:
-        raise ValueError(f"labels must have one source, got {sorted(set(labels['source']))}")
+    for key in labels.columns.intersection(["source", "criterion"]):
+        if labels[key].nunique() > 1:
+            raise ValueError(f"labels must have one {key}, got {sorted(set(labels[key]))}")
     rows, ids = pd.factorize(labels["id"])
     columns, names = pd.factorize(labels["annotator"])
-    matrix = np.full((len(ids), len(names)), NOT_ASKED, dtype=np.int8)
-    matrix[rows, columns] = apply_policy(encode(labels["label"]), refusals)
+    scale = task.criterion(next(iter(labels.get("criterion", ())), None)).scale
+    given = scale.positions(labels["label"])
+    if task.is_qa:
+        given = np.where(given == REFUSE, apply_policy(np.array(REFUSE), refusals), given)
+    matrix = np.full((len(ids), len(names)), np.nan)
+    matrix[rows, columns] = given
     rules = np.asarray(names.isin(labels.loc[labels["role"] == "adjudicator", "annotator"]))
-    votes, ruling = matrix[:, ~rules], majority(matrix[:, rules])
-    codes = np.where(ruling >= 0, ruling, majority(votes))
+    votes, ruling = matrix[:, ~rules], scale.consensus(matrix[:, rules])
+    ruled, cast = ~np.isnan(ruling), pd.DataFrame(votes)
+    position = np.where(ruled, ruling, scale.consensus(votes))
     return pd.DataFrame(
         {
             "id": ids,
-            "consensus": pd.Series(codes).map(dict(enumerate(GRADES))),
-            "votes": (votes >= 0).sum(axis=1),
-            "split": sum((votes == code).any(axis=1) * 1 for code in range(len(GRADES))) > 1,
-            "adjudicated": ruling >= 0,
+            "consensus": scale.values(position),
+            "position": position,
+            "flag": np.where(ruled, scale.flags(ruling), scale.flag_consensus(votes)),
+            "votes": cast.count(axis=1),
+            "split": cast.max(axis=1) > cast.min(axis=1),
+            "adjudicated": ruled,
         }
     )
 

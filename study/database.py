@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import pandas as pd
 from study.errors import BusyError, UserError
 from study.formats import MIGRATIONS, migrate, stored_format
 from study.records import Settings
+from study.task import QA, Task
 
 BUSY_SECONDS = 60.0
 _ROWS_PER_FETCH = 100_000
@@ -40,6 +42,11 @@ def check_same_settings(what: str, name: str, stored: Settings, wanted: Settings
         )
 
 
+@lru_cache(maxsize=8)
+def _task(declaration: str | None) -> Task:
+    return QA if declaration is None else Task(json.loads(declaration))
+
+
 class Database:
     """One connection. An older format is read through a migrated copy, until the first write."""
 
@@ -60,6 +67,10 @@ class Database:
                 f"{file} cannot be opened as a study ({error}). "
                 "Check that its folder is writable, or restore the file from a copy."
             ) from error
+
+    @property
+    def task(self) -> Task:
+        return _task(self.value("SELECT task FROM study"))
 
     def close(self) -> None:
         self._open.close()

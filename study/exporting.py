@@ -14,12 +14,17 @@ _log = logging.getLogger("labelaudit")
 
 
 def _labels(study: Study) -> pd.DataFrame:
-    current = study.labels.current()
-    return current.loc[current["label"].notna(), ["id", "annotator", "label", "source", "role"]]
+    current = _of_criteria(study, study.labels.current())
+    names = ["id", "annotator", "label", "source", "role", "criterion"]
+    return current[current["label"].notna()].filter(names)
+
+
+def _of_criteria(study: Study, labels: pd.DataFrame) -> pd.DataFrame:
+    return labels if len(study.task.criteria) > 1 else labels.drop(columns="criterion")
 
 
 def _history(study: Study) -> pd.DataFrame:
-    history = study.labels.history()
+    history = _of_criteria(study, study.labels.history())
     event = history["skipped"].astype(bool).map({True: "skip", False: "retraction"})
     return history.drop(columns="skipped").assign(
         event=event.where(history["label"].isna(), "label")

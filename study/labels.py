@@ -1,6 +1,7 @@
 """A study's annotators and their append-only labels."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,7 @@ from study.records import Annotator, Label, Role
 
 _EVENTS = (
     "SELECT a.id, l.annotator, l.label, p.source, p.role, l.skipped, l.note, l.seconds, l.origin, "
-    "l.arrived_at FROM {} l JOIN answer a ON a.key = l.answer "
+    "l.arrived_at, l.criterion FROM {} l JOIN answer a ON a.key = l.answer "
     "JOIN annotator p ON p.name = l.annotator"
 )
 
@@ -50,21 +51,23 @@ class Labels:
         An event is not new if its origin was read before, or if it repeats the current state.
         """
         with self._database.transaction():
-            return sum(self._append(label) for label in labels)
+            place = cache(self._database.task.checked)
+            return sum(self._append(each, place(each.criterion, each.label)) for each in labels)
 
     def current(self) -> pd.DataFrame:
-        """Each annotator's latest label or skip per answer.
+        """Each annotator's latest label or skip per answer and criterion.
 
-        Columns: `id, annotator, label, source, role, skipped, note, seconds, origin, arrived_at`.
+        Columns: `id, annotator, label, source, role, skipped, note, seconds, origin, arrived_at,
+        criterion`.
         """
-        return self._database.table(
+        return self._events(
             _EVENTS.format("latest_label") + " WHERE l.label IS NOT NULL OR l.skipped "
-            "ORDER BY l.answer, p.rowid"
+            "ORDER BY l.answer, p.rowid, l.criterion"
         )
 
     def history(self) -> pd.DataFrame:
         """Every event in order of arrival, with the columns of `current`."""
-        return self._database.table(_EVENTS.format("label") + " ORDER BY l.event")
+        return self._events(_EVENTS.format("label") + " ORDER BY l.event")
 
     def count(self) -> int:
         """How many events the study holds."""
@@ -83,26 +86,30 @@ class Labels:
         """`origin, reason, content, arrived_at` of what was set aside."""
         return self._database.table("SELECT * FROM set_aside ORDER BY rowid")
 
-    def _append(self, label: Label) -> bool:
+    def _events(self, sql: str) -> pd.DataFrame:
+        return self._database.task.with_criteria(self._database.table(sql))
+
+    def _append(self, label: Label, criterion: int) -> bool:
         execute = self._database.execute
-        whose = (label.answer_id, label.annotator)
+        whose = (label.answer_id, label.annotator, criterion)
         if label.origin is not None:
             receipt = (
-                f"INSERT INTO label_receipt VALUES ({ANSWER_KEY}, ?, ?) ON CONFLICT DO NOTHING"
+                "INSERT INTO label_receipt (answer, annotator, criterion, origin) "
+                f"VALUES ({ANSWER_KEY}, ?, ?, ?) ON CONFLICT DO NOTHING"
             )
             if not execute(receipt, (*whose, label.origin)).rowcount:
                 return False
         state = (label.label, label.skipped, label.note)
         latest = execute(
             f"SELECT label, skipped, note FROM label WHERE answer = {ANSWER_KEY} AND annotator = ? "
-            "ORDER BY event DESC LIMIT 1",
+            "AND criterion = ? ORDER BY event DESC LIMIT 1",
             whose,
         ).fetchone()
         if state == (latest or (None, False, None)):
             return False
         execute(
-            "INSERT INTO label (answer, annotator, label, skipped, note, seconds, origin) "
-            f"VALUES ({ANSWER_KEY}, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO label (answer, annotator, criterion, label, skipped, note, seconds, "
+            f"origin) VALUES ({ANSWER_KEY}, ?, ?, ?, ?, ?, ?, ?)",
             (*whose, *state, label.seconds, label.origin),
         )
         return True

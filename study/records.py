@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from study.design.cells import Cell, flag_cells
 from study.errors import UserError
+from study.scales import Value
 
 Grade = Literal["correct", "incorrect", "refuse"]
-"""The three values of a verdict or a label."""
+"""The three values of a verdict or a label in the task `qa`."""
 Source = Literal["human", "model", "simulated"]
 Role = Literal["annotator", "tie-breaker", "adjudicator"]
 LabelerKind = Literal["judge", "metric"]
@@ -25,6 +26,8 @@ ROLES: tuple[Role, ...] = get_args(Role)
 
 DEFAULT_NAME = "default"
 """The system or dataset of answers that name none."""
+BLANK_GROUP = "(blank)"
+"""The subgroup of answers that have no value in a column of groups."""
 ROUGE = "rouge"
 """The labeler that is a sample's baseline."""
 NO_JUDGE = "none"
@@ -37,14 +40,43 @@ RUN_TOPIC = "run"
 """The topic of the notes on what happened while a labeler or a system ran."""
 
 
+class Turn(TypedDict):
+    role: str
+    content: str
+
+
+Content = str | list[str] | list[Turn]
+"""What a field holds: a text, passages or a chat."""
+
+
+def transcript(content: Content) -> str:
+    """Any content as one text."""
+    if isinstance(content, str):
+        return content
+    return "\n\n".join(x if isinstance(x, str) else f"{x['role']}: {x['content']}" for x in content)
+
+
 def word_count(text: str) -> int:
     """An answer's length where no tokenizer is at hand."""
     return len(text.split())
 
 
-def reaches(score: float | NDArray[np.float64], threshold: float) -> Any:
-    """Whether a score passes. Exactly 3/10 may come out of floating point as 0.2999999999999999."""
-    return score >= threshold - 1e-12
+@dataclass(frozen=True, slots=True)
+class Cutoff:
+    """When a score passes, as in `>= 0.5`."""
+
+    sign: Literal[">=", ">", "<=", "<"]
+    threshold: float
+
+    @property
+    def direction(self) -> int:
+        """1 if a higher score is better, and -1 if a lower one is."""
+        return 1 if self.sign.startswith(">") else -1
+
+    def passes(self, score: float | NDArray[np.float64]) -> Any:
+        # Exactly 3/10 may come out of floating point as 0.2999999999999999.
+        slack = -1e-12 if self.sign.endswith("=") else 1e-12
+        return self.direction * (score - self.threshold) > slack
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,13 +104,28 @@ class System:
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """`question` is the question as this system was asked it."""
+    """`question` is the question as this system was asked it.
+
+    `text` and the question's text are plain; of a chat they are its `transcript`, and of a pair
+    `text` is A's. `fields` holds by name whatever else is shown: a chat's turns, `context`,
+    `answer_a`, `answer_b` and further columns. `groups` holds the answer's further subgroups.
+    """
 
     id: str
     question: Question
     text: str
     system: str = DEFAULT_NAME
     in_frame: bool = True
+    fields: Mapping[str, Content] = field(default_factory=dict, hash=False)
+    groups: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    def content(self, name: str) -> Content:
+        """One of the task's fields; empty where this answer lacks it."""
+        if name == "references":
+            return list(self.question.references)
+        return self.fields.get(
+            name, {"question": self.question.text, "answer": self.text}.get(name, "")
+        )
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -109,22 +156,37 @@ class StoredLabeler:
     settings: Settings = field(default_factory=dict)
     labels_before: int = 0
 
+    def cutoff(self, criterion: str) -> Cutoff | None:
+        """The rule by which its scores are verdicts, if there is one.
+
+        A metric has the setting `threshold`. An imported score has `cutoffs`, which gives each
+        criterion a sign and a threshold.
+        """
+        if criterion in self.settings.get("cutoffs", {}):
+            return Cutoff(*self.settings["cutoffs"][criterion])
+        return Cutoff(">=", self.settings["threshold"]) if "threshold" in self.settings else None
+
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
     """`verdict` None means asked without result, and `reason` says why.
 
-    A higher `score` means more likely correct. `request` identifies identical requests.
+    A higher `score` means more likely to pass, unless the labeler's `cutoff` says otherwise.
+    `request` identifies identical requests. `criterion` None is the task's first. A pair that was
+    judged in both orders has the two verdicts in `in_order` and `reversed`, for the original sides.
     """
 
     answer_id: str
-    verdict: Grade | None
+    verdict: Value | None
     score: float | None = None
     reason: str | None = None
     prompt: str | None = None
     reply: str | None = None
     request: str | None = None
     draw: int = 0
+    criterion: str | None = None
+    in_order: Value | None = None
+    reversed: Value | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,6 +215,8 @@ class Design:
     baseline: str | None = ROUGE
     cells: Sequence[Cell] = flag_cells(ROUGE)
     """A frame names a cell by its place here. The default is what format 1 meant by its numbers."""
+    criterion: str | None = None
+    """The one that the cells were cut on. None is the task's first."""
 
     def __post_init__(self) -> None:
         if self.seed is not None and self.seed < 0:
@@ -165,8 +229,6 @@ class Design:
             raise UserError(
                 f"--holdout takes a share from 0 to below 1, such as 0.3, not {self.holdout}."
             )
-        if self.by not in (None, "system", "dataset"):
-            raise UserError(f"--by takes system or dataset, not '{self.by}'.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,8 +247,10 @@ class Label:
 
     answer_id: str
     annotator: str
-    label: Grade | None
+    label: Value | None
     skipped: bool = False
     note: str | None = None
     seconds: float | None = None
     origin: str | None = None
+    criterion: str | None = None
+    """None is the task's first. A skip of a whole answer is one event for each criterion."""

@@ -7,6 +7,7 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
+from study.answers import group_columns
 from study.database import Database, to_json
 from study.design.cells import Cell
 from study.design.frame import SAMPLE_COLUMNS, Frame
@@ -67,9 +68,10 @@ class Sample:
         if design is None:
             return None
         answers = self._database.table(
-            "SELECT f.answer - 1 AS row, f.rank, f.cell, a.system, a.dataset FROM frame f "
-            "JOIN answer a ON a.key = f.answer ORDER BY f.answer"
+            "SELECT f.answer - 1 AS row, f.rank, f.cell, a.system, a.dataset, a.groups "
+            "FROM frame f JOIN answer a ON a.key = f.answer ORDER BY f.answer"
         ).set_index("row")
+        answers = answers.join(group_columns(answers.pop("groups"), self._database.task))
         cells, ranks = (answers.pop(name).to_numpy(dtype=np.int64) for name in ("cell", "rank"))
         return Frame(design, answers, cells, np.argsort(ranks))
 

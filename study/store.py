@@ -1,5 +1,6 @@
 """A study: one folder, one SQLite file, and a part for each kind of record."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -18,6 +19,7 @@ from study.labels import Labels
 from study.notes import Notes
 from study.sample import Sample
 from study.scores import Scores
+from study.task import Task
 from study.verdicts import Verdicts
 
 FILE_NAME = "study.sqlite"
@@ -68,6 +70,24 @@ class Study:
     def revision(self) -> int:
         """Grows with every commit that changes the study."""
         return int(self._database.value("SELECT revision FROM study"))
+
+    @property
+    def task(self) -> Task:
+        """`qa`, unless another was set."""
+        return self._database.task
+
+    def set_task(self, task: Task) -> None:
+        """Fix the task. That is possible only before the first answer."""
+        with self.transaction():
+            if task == self.task:
+                return
+            if self.answers.count():
+                raise UserError(
+                    f"The study's first answers fixed its task ({self.task.name}), and this is "
+                    "another. Leave out the flags that describe a task, or start a new study."
+                )
+            # Unsorted, since the order of the classes counts.
+            self._database.write("UPDATE study SET task = ?", [(json.dumps(task.declaration),)])
 
     def transaction(self) -> AbstractContextManager[None]:
         return self._database.transaction()

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -11,9 +12,10 @@ import pandas as pd
 from study.answers import ANSWER_COLUMNS, answer_from_row, results
 from study.database import ANSWER_KEY, Database, check_same_settings, to_json
 from study.errors import UserError
-from study.records import CONSENSUS, Answer, AskedFor, Grade, StoredLabeler, Verdict
+from study.records import CONSENSUS, Answer, AskedFor, StoredLabeler, Verdict
+from study.scales import Value
 
-_RESULT = ("verdict", "score", "reason", "request", "prompt", "reply", "asked_for")
+_RESULT = ("verdict", "score", "reason", "request", "prompt", "reply", "in_order", "reversed")
 _IN_SCOPE = (
     "(?1 IS NULL OR a.system IN (SELECT value FROM json_each(?1))) "
     "AND (NOT ?2 OR a.key IN (SELECT answer FROM sampled))"
@@ -22,7 +24,7 @@ _ANSWER_ITSELF = "(SELECT 0 AS draw, NULL AS text) g"
 _ITS_DRAWS = "generation g ON g.answer = a.key AND g.draw > 0"
 _HAS_VERDICT = (
     "EXISTS (SELECT 1 FROM verdict WHERE labeler = (SELECT key FROM labeler WHERE name = ?3) "
-    "AND answer = a.key AND draw = g.draw AND verdict IS NOT NULL)"
+    "AND criterion = ?4 AND answer = a.key AND draw = g.draw AND verdict IS NOT NULL)"
 )
 
 
@@ -33,6 +35,8 @@ class Scope:
     only_sample: bool = False
     systems: Collection[str] | None = None
     draws: bool = False
+    criterion: str | None = None
+    """None is the task's first."""
 
 
 EVERY_ANSWER = Scope()
@@ -52,10 +56,13 @@ class Verdicts:
                 [(labeler.name, labeler.kind, to_json(labeler.settings))],
             )
 
-    def labelers(self) -> dict[str, StoredLabeler]:
-        """By name, oldest first."""
+    def labelers(self, criterion: str | None = None) -> dict[str, StoredLabeler]:
+        """By name, oldest first. With one of several criteria, those that were asked about it."""
+        task = self._database.task
         rows = self._database.execute(
-            "SELECT name, kind, settings, labels_before FROM labeler ORDER BY key"
+            "SELECT name, kind, settings, labels_before FROM labeler l WHERE ? OR EXISTS "
+            "(SELECT 1 FROM verdict WHERE labeler = l.key AND criterion = ?) ORDER BY key",
+            (criterion is None or len(task.criteria) == 1, task.place(criterion)),
         )
         return {
             name: StoredLabeler(name, kind, json.loads(settings), before)
@@ -86,13 +93,19 @@ class Verdicts:
 
         `asked_for` says why they were asked for, where that is known.
         """
-        key, fields = self._key(labeler), attrgetter("answer_id", "draw", *_RESULT[:-1])
+        key, task, result = self._key(labeler), self._database.task, attrgetter(*_RESULT)
+        place, stored = cache(task.checked), (*_RESULT, "asked_for")
+
+        def row(each: Verdict) -> tuple[Any, ...]:
+            criterion = place(each.criterion, each.verdict, each.in_order, each.reversed)
+            return each.answer_id, criterion, each.draw, *result(each), asked_for
+
         return self._database.write(
-            f"INSERT INTO verdict (labeler, answer, draw, {', '.join(_RESULT)}) "
-            f"VALUES ({key}, {ANSWER_KEY}, ?{', ?' * len(_RESULT)}) ON CONFLICT DO UPDATE SET "
-            f"{', '.join(f'{name} = excluded.{name}' for name in _RESULT)} WHERE verdict IS NULL "
+            f"INSERT INTO verdict (labeler, answer, criterion, draw, {', '.join(stored)}) "
+            f"VALUES ({key}, {ANSWER_KEY}, ?, ?{', ?' * len(stored)}) ON CONFLICT DO UPDATE SET "
+            f"{', '.join(f'{name} = excluded.{name}' for name in stored)} WHERE verdict IS NULL "
             "AND (excluded.verdict IS NOT NULL OR excluded.reason IS NOT reason)",
-            ((*fields(each), asked_for) for each in verdicts),
+            map(row, verdicts),
         )
 
     def pending(
@@ -102,13 +115,19 @@ class Verdicts:
 
         The labeler need not be stored yet.
         """
+        # The sample goes in its random order, so that a run that is cut short is no biased one.
+        place = (
+            "(SELECT position + 1 FROM sampled WHERE answer = a.key)"
+            if scope.only_sample
+            else "a.key"
+        )
         after = (0, 0)
         while rows := self._select(
-            f"a.key, g.draw, coalesce(g.text, a.text), {ANSWER_COLUMNS}",
+            f"{place}, g.draw, coalesce(g.text, a.text), {ANSWER_COLUMNS}",
             labeler,
             scope,
-            f"AND a.key >= {after[0]} AND (a.key, g.draw) > {after} AND NOT {_HAS_VERDICT} "
-            f"ORDER BY a.key{', g.draw' if scope.draws else ''} LIMIT {batch:d}",
+            f"AND {place} >= {after[0]} AND ({place}, g.draw) > {after} AND NOT {_HAS_VERDICT} "
+            f"ORDER BY {place}{', g.draw' if scope.draws else ''} LIMIT {batch:d}",
         ):
             after = rows[-1][:2]
             yield [(answer_from_row(row[3:]), row[1], row[2]) for row in rows]
@@ -118,7 +137,7 @@ class Verdicts:
         [(done, total)] = self._select(f"total({_HAS_VERDICT}), count(*)", labeler, scope)
         return int(done), total
 
-    def tally(self, labeler: str, scope: Scope = EVERY_ANSWER) -> list[tuple[str, str, int]]:
+    def tally(self, labeler: str, scope: Scope = EVERY_ANSWER) -> list[tuple[Value, str, int]]:
         """(verdict, reason, count) over the scope, commonest first; one of the two is empty."""
         return self._select(
             "coalesce(v.verdict, ''), iif(v.verdict IS NULL, coalesce(v.reason, ''), ''), count(*)",
@@ -126,39 +145,47 @@ class Verdicts:
             scope,
             "GROUP BY 1, 2 ORDER BY 3 DESC",
             join="CROSS JOIN verdict v ON v.answer = a.key AND v.draw = g.draw "
-            "AND v.labeler = (SELECT key FROM labeler WHERE name = ?3)",
+            "AND v.criterion = ?4 AND v.labeler = (SELECT key FROM labeler WHERE name = ?3)",
         )
-
-    def asked_for(self, labeler: str) -> set[AskedFor | None]:
-        """The reasons for which the labeler was asked about answers."""
-        rows = self._database.execute(
-            "SELECT DISTINCT asked_for FROM verdict WHERE labeler = ? AND draw = 0",
-            (self._key(labeler),),
-        )
-        return {reason for (reason,) in rows}
 
     def by_request(self, labeler: str, request: str) -> Verdict | None:
         """The verdict that an identical request got, if one did."""
         row = self._database.execute(
-            "SELECT a.id, verdict, score, reason, prompt, reply, request, draw FROM verdict v "
-            "JOIN labeler l ON l.key = v.labeler JOIN answer a ON a.key = v.answer "
+            "SELECT a.id, verdict, score, reason, prompt, reply, request, draw, in_order, "
+            "reversed, criterion FROM verdict v JOIN labeler l ON l.key = v.labeler "
+            "JOIN answer a ON a.key = v.answer "
             "WHERE l.name = ? AND request = ? AND verdict IS NOT NULL LIMIT 1",
             (labeler, request),
         ).fetchone()
-        return None if row is None else Verdict(*row)
+        if row is None:
+            return None
+        *fields, in_order, reverse, place = row
+        criterion = self._database.task.criteria[place].name if place else None
+        return replace(Verdict(*fields), criterion=criterion, in_order=in_order, reversed=reverse)
 
-    def of(self, labeler: str, ids: Iterable[str]) -> dict[tuple[str, int], Grade | None]:
+    def of(
+        self, labeler: str, ids: Iterable[str], criterion: str | None = None
+    ) -> dict[tuple[str, int], Value | None]:
         """Verdicts by (id, draw), for those of these answers and their draws that were asked."""
-        return results(self._database, "verdict", self.labeler(labeler).name, ids)
+        place = self._database.task.place(criterion)
+        return results(self._database, "verdict", self.labeler(labeler).name, ids, place)
 
     def table(self, *, details: bool = False) -> pd.DataFrame:
-        """`id, labeler, verdict, score` of the answers; `details` adds `reason` and `reply`."""
-        return self._database.table(
-            "SELECT a.id, l.name AS labeler, v.verdict, v.score"
-            f"{', v.reason, v.reply' if details else ''} FROM verdict v "
+        """`id, labeler, verdict, score` of the answers; `details` adds `reason` and `reply`.
+
+        Pairs have `in_order` and `reversed` too, and a task with several criteria has `criterion`.
+        """
+        task, columns = self._database.task, ["verdict", "score"]
+        if details:
+            columns += ["reason", "reply"]
+        if task.paired:
+            columns += ["in_order", "reversed"]
+        table = self._database.table(
+            f"SELECT a.id, l.name AS labeler, {', '.join(columns)}, criterion FROM verdict v "
             "JOIN labeler l ON l.key = v.labeler JOIN answer a ON a.key = v.answer "
-            "WHERE v.draw = 0 ORDER BY v.labeler, v.answer"
+            "WHERE v.draw = 0 ORDER BY v.labeler, v.criterion, v.answer"
         )
+        return task.with_criteria(table) if len(task.criteria) > 1 else table.iloc[:, :-1]
 
     def draws_table(self) -> pd.DataFrame:
         """`id, draw, labeler, verdict, score` of the draws."""
@@ -175,7 +202,8 @@ class Verdicts:
         texts = _ITS_DRAWS if scope.draws else _ANSWER_ITSELF
         systems = None if scope.systems is None else json.dumps(list(scope.systems))
         sql = f"SELECT {columns} FROM answer a CROSS JOIN {texts} {join} WHERE {_IN_SCOPE} {rest}"
-        return self._database.execute(sql, (systems, scope.only_sample, labeler)).fetchall()
+        given = (systems, scope.only_sample, labeler, self._database.task.place(scope.criterion))
+        return self._database.execute(sql, given).fetchall()
 
     def _key(self, labeler: str) -> int:
         key = self._database.value("SELECT key FROM labeler WHERE name = ?", (labeler,))

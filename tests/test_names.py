@@ -6,8 +6,6 @@ import tomllib
 from collections import defaultdict
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 CAMEL_CASE = re.compile(r"(?:[A-Z]+[a-z0-9]+)+[A-Z]*")
@@ -26,7 +24,6 @@ def type_names(path):
                     yield name.lstrip("_")
 
 
-@pytest.mark.xfail(strict=False, reason="Figure and Ints still have two homes")
 def test_no_type_name_is_defined_twice():
     homes = defaultdict(list)
     for package in PROJECT["tool"]["importlinter"]["root_packages"]:

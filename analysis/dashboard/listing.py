@@ -10,8 +10,7 @@ import pandas as pd
 from analysis.context import Context
 from analysis.estimators.estimate import Codes, Mask
 from study import Study
-from study.consensus import NONE, NOT_ASKED, apply_policy, encode
-from study.records import ROUGE
+from study.consensus import NONE, NOT_ASKED, apply_policy
 
 _SEARCHED = ("id", "question", "references", "answer", "note:", "reply:")
 _NO_VERDICT = "no verdict"
@@ -58,7 +57,7 @@ class Marks:
     """Per answer, what one labeler and the chosen source's annotators said, under the policy."""
 
     verdict: Codes
-    rouge: Codes
+    baseline: Codes
     consensus: Codes
     votes: Codes
     """Answers x annotators."""
@@ -66,20 +65,20 @@ class Marks:
 
     @classmethod
     def of(cls, context: Context, labeler: str | None) -> "Marks":
-        basis, refusals = context.basis, context.options.refusals
-        nothing = np.full(len(context.data.answers), NOT_ASKED, dtype=np.int8)
-        verdict, rouge = (
-            apply_policy(context.data.verdicts.get(name or "", nothing), refusals)
-            for name in (labeler, ROUGE)
+        basis, data, policy = context.basis, context.data, context.options.refusals
+        nothing = np.full(len(data.answers), NOT_ASKED, dtype=np.int8)
+
+        def coded(codes: Codes) -> Codes:
+            return apply_policy(codes, policy) if data.task.is_qa else codes
+
+        verdict, baseline = (
+            coded(data.verdicts.get(name or "", nothing)) for name in (labeler, context.baseline)
         )
-        cast = basis.labels[basis.labels["role"] != "adjudicator"]
-        columns, names = pd.factorize(cast["annotator"])
-        votes = np.full((len(nothing), len(names)), NOT_ASKED, dtype=np.int8)
-        grades = apply_policy(encode(cast["label"]), refusals)
-        votes[cast["row"].to_numpy(np.int64), columns] = grades
+        votes = coded(context.scale.nearest(basis.votes(basis.raters, np.arange(len(nothing)))))
+        consensus = basis.outcomes if data.task.is_qa else context.rounded.truth.codes
         noted = np.zeros(len(nothing), dtype=bool)
         noted[basis.labels.loc[basis.labels["note"].notna(), "row"].to_numpy(np.int64)] = True
-        return cls(verdict, rouge, basis.outcomes, votes, noted)
+        return cls(verdict, baseline, consensus, votes, noted)
 
     def against(self, other: Codes) -> Mask:
         return np.asarray((self.verdict >= 0) & (other >= 0) & (self.verdict != other))
@@ -98,7 +97,7 @@ SELECTIONS: dict[str, Callable[[Marks], Mask]] = {
     "All": lambda marks: np.ones_like(marks.noted),
     "Against every annotator": Marks.against_everyone,
     "Against the consensus": lambda marks: marks.against(marks.consensus),
-    "Against ROUGE": lambda marks: marks.against(marks.rouge),
+    "Against ROUGE": lambda marks: marks.against(marks.baseline),
     "Annotators split": Marks.split,
     "Labelled": lambda marks: marks.consensus != NOT_ASKED,
     "Open": lambda marks: marks.consensus == NONE,

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import combinations, permutations, product
+from itertools import combinations, islice, permutations, product
 
 import numpy as np
 
-from analysis.estimators.estimate import Codes, Floats, Ints, ratio
+from analysis.estimators.estimate import Floats, Ints, ratio
 from analysis.estimators.evidence import UNSEEN, Column
 from analysis.estimators.figures import Figure, Figures, beyond_chance, kappa, mean, share
 from analysis.estimators.unweighted import fleiss_kappa, krippendorff_alpha
 
-Pair = tuple[int, int]
+RaterPair = tuple[int, int]
 _MOST_PATTERNS = 81
 _MOST_PANELS = 12
 
@@ -23,9 +23,14 @@ def cohen(votes: Floats) -> Figures:
     return {"cohen_kappa": kappa(first, second), "raw_agreement": share(first == second, both)}
 
 
-def mean_cohen(votes: Floats, shared: Mapping[Pair, int]) -> Figures:
+def mean_of_pairs(
+    votes: Floats,
+    shared: Mapping[RaterPair, int],
+    of_pair: Callable[[Floats, Floats], Figure] = kappa,
+    name: str = "mean_cohen_kappa",
+) -> Figures:
     """The mean of the pairs' kappas that exist, each weighted by the answers that it shares."""
-    kappas = [kappa(votes[:, first], votes[:, second]) for first, second in shared]
+    kappas = [of_pair(votes[:, first], votes[:, second]) for first, second in shared]
     sizes = np.array(list(shared.values()), dtype=np.float64)
 
     def value(weights: Floats) -> Floats:
@@ -33,7 +38,7 @@ def mean_cohen(votes: Floats, shared: Mapping[Pair, int]) -> Figures:
         return ratio(sizes @ np.nan_to_num(each), sizes @ ~np.isnan(each))
 
     voted = np.any([figure.bases[0] for figure in kappas], axis=0)
-    return {"mean_cohen_kappa": Figure(value, (voted,), (-1.0, 1.0))}
+    return {name: Figure(value, (voted,), (-1.0, 1.0))}
 
 
 def fleiss(votes: Floats, classes: int) -> Figures:
@@ -87,32 +92,33 @@ def _squared_shares(counts: Floats) -> Callable[[Floats], Floats]:
     return lambda weights: ratio(((weights @ shares) ** 2).sum(axis=-1), (weights @ counted) ** 2)
 
 
-def shared_answers(votes: Codes) -> dict[Pair, int]:
+def shared_answers(votes: Floats) -> dict[RaterPair, int]:
     """How many answers each pair of raters both voted on, for the pairs that share any."""
-    shared = (votes >= 0).T.astype(np.float64) @ (votes >= 0)
+    cast = ~np.isnan(votes)
+    shared = cast.T.astype(np.float64) @ cast
     pairs = combinations(range(votes.shape[1]), 2)
     return {pair: int(shared[pair]) for pair in pairs if shared[pair]}
 
 
-def vote_column(votes: Codes, rows: Ints, answers: int, classes: int) -> Column:
-    """The pattern of votes on each of `rows` as an outcome. A negative code is no vote."""
-    votes = np.maximum(votes, -1)
-    doubts = np.array(list(_doubting_patterns(votes, classes)), dtype=np.int8)
-    patterns, places = _distinct(np.concatenate([doubts, votes]))
+def vote_column(votes: Floats, rows: Ints, answers: int, corners: Floats) -> Column:
+    """The pattern of votes on each of `rows` as an outcome. A doubting one holds `corners`."""
+    doubts = np.array(list(_doubting_patterns(votes, corners)))
+    every = np.concatenate([doubts, votes])
+    values = np.unique(np.append(every, np.nan))
+    patterns, places = _distinct(np.searchsorted(values, every))
     codes = np.full(answers, UNSEEN)
     codes[rows] = places[len(doubts) :]
-    levels = np.where(patterns < 0, np.nan, patterns)
-    return Column(codes, levels, revealed=True, corners=np.unique(places[: len(doubts)]))
+    return Column(codes, values[patterns], revealed=True, corners=np.unique(places[: len(doubts)]))
 
 
-def _doubting_patterns(votes: Codes, classes: int) -> Iterator[Codes]:
+def _doubting_patterns(votes: Floats, corners: Floats) -> Iterator[Floats]:
     """The ways in which the commonest panels might have voted."""
-    panels, places = _distinct((votes >= 0).astype(np.int8))
+    panels, places = _distinct((~np.isnan(votes)).astype(np.int64))
     commonest = panels[np.argsort(-np.bincount(places), kind="stable")[:_MOST_PANELS]] > 0
     for panel in commonest if len(votes) else np.ones((1, votes.shape[1]), dtype=bool):
-        for way in _ways_to_vote(int(panel.sum()), classes):
-            pattern = np.full(len(panel), -1, dtype=np.int8)
-            pattern[panel] = way
+        for way in _ways_to_vote(int(panel.sum()), len(corners)):
+            pattern = np.full(len(panel), np.nan)
+            pattern[panel] = corners[way.astype(np.int64)]
             yield pattern
 
 
@@ -122,17 +128,16 @@ def _ways_to_vote(voters: int, classes: int) -> Iterator[Ints]:
         yield from map(np.array, product(range(classes), repeat=voters))
         return
     seats = np.arange(voters)
-    for most, rest in permutations(range(classes), 2):
+    for most, rest in islice(permutations(range(classes), 2), _MOST_PATTERNS):
         for dissent in (seats < 0, seats % 2 == 0, *np.eye(voters, dtype=bool)):
             yield np.where(dissent, rest, most)
 
 
-def _distinct(votes: Codes) -> tuple[Codes, Ints]:
+def _distinct(codes: Ints) -> tuple[Ints, Ints]:
     """The distinct rows and each row's place among them, without sorting a million rows whole."""
-    places, base = np.zeros(len(votes), dtype=np.int64), int(votes.max(initial=0)) + 2
-    for column in votes.T:
-        codes = places * base + column + 1
-        places = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
-    distinct = np.empty((places.max(initial=-1) + 1, votes.shape[1]), dtype=np.int8)
-    distinct[places] = votes
+    places, base = np.zeros(len(codes), dtype=np.int64), int(codes.max(initial=0)) + 1
+    for column in codes.T:
+        places = np.unique(places * base + column, return_inverse=True)[1]
+    distinct = np.empty((places.max(initial=-1) + 1, codes.shape[1]), dtype=np.int64)
+    distinct[places] = codes
     return distinct, places

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtr
 
-from analysis.estimators.estimate import Codes
+from analysis.estimators.estimate import Floats
 
 FEWEST_ANNOTATORS = 3
 FEWEST_ITEMS = 30
@@ -37,30 +37,36 @@ class AltTest:
         return None if self.trivial else True
 
 
-def alt_test(votes: Codes, judge: Codes, epsilon: float) -> AltTest | None:
+def alt_test(votes: Floats, judge: Floats, epsilon: float, numeric: bool = False) -> AltTest | None:
     """May `judge` replace an annotator? None unless three annotators have 30 items each.
 
-    `votes` is items x annotators, from a simple random sample; negative codes are missing.
+    `votes` is items x annotators, from a simple random sample; NaN is no vote. A vote is
+    as good as the number of other votes that it matches, or if `numeric`, as it is close to them.
     """
-    found = _test(votes, judge, epsilon)
-    classes = np.unique(votes[votes >= 0])
-    constants = (_test(votes, np.where(judge < 0, judge, each), epsilon) for each in classes)
+    found = _test(votes, judge, epsilon, numeric)
+    values = np.unique(votes[~np.isnan(votes)].round())
+    constants = (_test(votes, 0 * judge + each, epsilon, numeric) for each in values)
     return found and replace(found, trivial=any(each and each.passes for each in constants))
 
 
-def _test(votes: Codes, judge: Codes, epsilon: float) -> AltTest | None:
+def _test(votes: Floats, judge: Floats, epsilon: float, numeric: bool = False) -> AltTest | None:
     from statsmodels.stats.multitest import multipletests
 
-    shared = (judge >= 0) & ((votes >= 0).sum(axis=1) >= 2)
+    def fit(vote: Floats, others: Floats) -> Floats:
+        gaps = others - vote[:, None]
+        return np.asarray(
+            -np.nansum(gaps**2, axis=1).round(9) if numeric else (gaps == 0).sum(axis=1)
+        )
+
+    shared = ~np.isnan(judge) & ((~np.isnan(votes)).sum(axis=1) >= 2)
     annotators, items, advantage, p_values = [], [], [], []
     for annotator in range(votes.shape[1]):
-        usable = shared & (votes[:, annotator] >= 0)
+        usable = shared & ~np.isnan(votes[:, annotator])
         count = int(usable.sum())
         if count < FEWEST_ITEMS:
             continue
         others = np.delete(votes[usable], annotator, axis=1)
-        person = (others == votes[usable, annotator][:, None]).sum(axis=1)
-        machine = (others == judge[usable][:, None]).sum(axis=1)
+        person, machine = fit(votes[usable, annotator], others), fit(judge[usable], others)
         lead = np.sign(person - machine)
         error = lead.std(ddof=1) / np.sqrt(count)
         gap = lead.mean() - epsilon

@@ -35,6 +35,13 @@ class Column:
         """From 1 for a flag, 0 for a pass, and a negative number for neither."""
         return cls(flags.astype(np.int8), np.array([0.0, 1.0]), revealed)
 
+    @classmethod
+    def of_values(cls, values: Floats, missing: NDArray[Any], ends: Floats) -> "Column":
+        """From numbers between `ends`, and the negative code to give each NaN."""
+        levels = np.union1d(values[~np.isnan(values)], ends)
+        codes = np.where(np.isnan(values), missing, np.searchsorted(levels, values))
+        return cls(codes, levels, corners=np.searchsorted(levels, ends))
+
     def as_outcome(self, seen: Mask | bool = True) -> "Column":
         """These values as revealed ones, on the answers `seen`. Having none is the last level."""
         if self.revealed:
@@ -99,7 +106,8 @@ class Evidence:
             for cell in np.flatnonzero(
                 ~reached & (self.sizes < self.small_cell * self.sizes.sum())
             ):
-                weights = self.sizes * (reached & (sides == sides[cell]))
+                peers = reached & (sides == sides[cell])
+                weights = self.sizes * (peers if peers.any() or self.small_cell < 1 else reached)
                 mix[cell] = ratio(weights, weights.sum())
         return mix
 

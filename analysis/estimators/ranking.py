@@ -73,7 +73,7 @@ class Ranking:
         of_block = np.column_stack([np.bincount(block, column) for column in totals.T])
         pairs = float(of_block[:, 0] @ of_block[:, 1])
         if not pairs:
-            raise UndefinedError("no hallucination has another answer to be compared with")
+            raise UndefinedError("no failure has another answer to be compared with")
         before = np.cumsum(of_block, axis=0) - of_block
         below, held = np.cumsum(totals, axis=0) - totals / 2 - before[block], of_block[block]
         value = float(totals[:, 1] @ below[:, 0] / pairs)
@@ -123,7 +123,7 @@ class Ranking:
             raise UndefinedError("no answer has both a score and a class")
         if not (negatives and positives):
             which = "every" if positives else "no"
-            raise UndefinedError(f"one class only, as {which} answer is a hallucination")
+            raise UndefinedError(f"one class only, as {which} answer is a failure")
         if np.count_nonzero(totals[:, 0] + totals[:, 1]) == 1:
             raise UndefinedError("the score is constant")
         return totals

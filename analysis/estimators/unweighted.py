@@ -1,6 +1,7 @@
 """Figures of counted answers, by the libraries that the field knows. They load on first use."""
 
 from math import nan
+from typing import Literal
 
 import numpy as np
 
@@ -25,11 +26,21 @@ def fleiss_kappa(by_class: Floats, counts: Floats) -> float:
     return float(inter_rater.fleiss_kappa(_answers(by_class, counts)))
 
 
-def krippendorff_alpha(by_class: Floats, counts: Floats) -> float:
+def scipy_stats(function: str, first: Floats, second: Floats, counts: Floats) -> float:
+    """A correlation of `scipy.stats`."""
+    from scipy import stats
+
+    times = np.rint(counts * ~np.isnan(first + second)).astype(np.int64)
+    return float(getattr(stats, function)(*np.repeat([first, second], times, axis=1)).statistic)
+
+
+def krippendorff_alpha(by_class: Floats, counts: Floats, grades: Floats | None = None) -> float:
+    """At the interval level if the classes are `grades`, and else at the nominal one."""
     import krippendorff
 
     table = _answers(by_class, counts)
-    return float(krippendorff.alpha(value_counts=table, level_of_measurement="nominal"))
+    level: Literal["nominal", "interval"] = "nominal" if grades is None else "interval"
+    return float(krippendorff.alpha(None, table, grades, level))
 
 
 def wilson(successes: float, trials: float) -> Estimate:

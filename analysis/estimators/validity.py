@@ -14,7 +14,7 @@ def rate(truth: Floats) -> Figures:
 
 
 def validity(truth: Floats, flags: Floats) -> Figures:
-    """TP / (TP + FP), TP / (TP + FN), 2 TP / (2 TP + FP + FN), (TP + TN) / N, and kappa."""
+    """Precision is TP / (TP + FP), recall TP / (TP + FN), and specificity TN / (TN + FP)."""
     shares = {
         "precision": quotient(truth * flags, flags),
         "recall": quotient(truth * flags, truth),
@@ -24,7 +24,9 @@ def validity(truth: Floats, flags: Floats) -> Figures:
     figures = {
         name: each.by_scikit_learn(f"{name}_score", truth, flags) for name, each in shares.items()
     }
-    return figures | {"kappa": kappa(truth, flags)}
+    specificity = quotient((1 - truth) * (1 - flags), 1 - truth)
+    specificity = specificity.by_scikit_learn("recall_score", 1 - truth, 1 - flags)
+    return figures | {"kappa": kappa(truth, flags), "specificity": specificity}
 
 
 def confusion(truth: Floats, flags: Floats) -> Figures:

@@ -1,13 +1,14 @@
 """`labelaudit simulate`: how each design would fare on a fully labelled study."""
 
 import logging
+from dataclasses import replace
+from itertools import product
 from math import isnan
 
+from analysis import angles
 from analysis.basis import evidence_of
 from analysis.context import Context
-from analysis.estimators import Column
 from analysis.estimators.figures import paired
-from analysis.estimators.validity import rate, validity
 from analysis.phrases import count
 from analysis.planning.simulation import (
     DESIGNS,
@@ -30,6 +31,8 @@ _log = logging.getLogger("labelaudit")
 def labelled_population(context: Context, design: Design) -> Population:
     """The chosen group's answers that have a consensus, which is the truth."""
     data, outcomes = context.data, context.basis.outcomes
+    if not data.task.is_qa:
+        outcomes = context.rounded.truth.codes
     members = context.basis.population & context.whole.members
     unlabelled = int((outcomes[members] == NOT_ASKED).sum())
     if unlabelled or not members.any():
@@ -39,24 +42,33 @@ def labelled_population(context: Context, design: Design) -> Population:
         )
     if unsettled := int((outcomes[members] < 0).sum()):
         _log.warning("Leaving out %s.", count(unsettled, "open answer"))
-    frame = Frame.cut(design, data.answers[members & (outcomes >= 0)], data.verdicts)
+    frame = Frame.cut(data.task, design, data.answers[members & (outcomes >= 0)], data.said)
     return Population(frame.strata, evidence_of(frame, frame.rows, len(data.answers)))
 
 
 def estimands(context: Context, only_sample: tuple[str, ...] = ()) -> dict[Subject, Estimand]:
-    """The report's figures, by labeler and baseline."""
-    truth, baseline = context.truth, context.baseline
-    if unknown := set(only_sample) - (set(context.flags) - {baseline}):
+    """The report's figures, by labeler, baseline, table and class. In `qa`, those of flags."""
+    baseline, labelers = context.baseline, context.data.labelers
+    if unknown := set(only_sample) - (set(labelers) - {baseline}):
         raise UserError(
             f"--only-sample takes a labeler other than {baseline}, not '{min(unknown)}'."
         )
-    columns = {name: Column.of_flags(flags) for name, flags in context.flags.items()}
-    columns |= {name: columns[name].as_outcome() for name in only_sample}
-    found: dict[Subject, Estimand] = {(None, None): Estimand(rate, [truth])}
-    for name, column in columns.items():
-        found[name, None] = Estimand(validity, [truth, column])
-        if baseline and name != baseline:
-            found[name, baseline] = Estimand(paired(validity), [truth, column, columns[baseline]])
+    found: dict[Subject, Estimand] = {}
+    for place, angle in enumerate(angles.of_population(context)):
+        found[None, None, angle.table, None, str(place)] = Estimand(
+            angle.family, [angle.lens.truth]
+        )
+    wanted = angles.leading(context) if context.data.task.is_qa else angles.of_labelers(context)
+    for name, angle in product(labelers, wanted):
+        columns, kind = angle.lens.columns, angle.keys.get("class")
+        own = [
+            angle.lens.truth,
+            columns[name].as_outcome() if name in only_sample else columns[name],
+        ]
+        found[name, None, angle.table, kind] = Estimand(angle.family, own)
+        if baseline and name != baseline and not kind:
+            gain = Estimand(paired(angle.family), [*own, columns[baseline]])
+            found[name, baseline, angle.comparison, kind] = gain
     return found
 
 
@@ -66,6 +78,11 @@ def simulation_tables(
     """`simulation` for all designs, and `simulation_comparison` for the paired differences."""
     for n in (scenario.n, scenario.n + scenario.add):
         population.strata.check_budget(n)
+    # Each simulated sample is a new one, so no labeler has followed it.
+    everywhere = {
+        name: replace(said, asked_for=frozenset()) for name, said in context.data.said.items()
+    }
+    context = replace(context, data=replace(context.data, said=everywhere))
     designs, wanted = list(DESIGNS), estimands(context, scenario.only_sample)
     if not population.strata.disagrees.any():
         _log.warning("No judge disagrees with the baseline, so there is no disagreement design.")
@@ -75,8 +92,11 @@ def simulation_tables(
     with progress("Simulating", draws * len(designs)) as advance:
         for design in designs:
             results = population.simulate(wanted, scenario, design, draws, seed, advance)
-            for ((labeler, baseline), metric), result in results.items():
+            for ((labeler, baseline, table, kind, *_), metric), result in results.items():
                 keys: Row = {"design": design, "labeler": labeler}
+                if not context.data.task.is_qa:
+                    keys |= {"table": table, "class": kind}
+                keys["criterion"] = context.criterion.name
                 if baseline is None:
                     figures.append(_row(context, metric, result, keys))
                 else:

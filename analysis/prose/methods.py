@@ -33,7 +33,7 @@ def _libraries(audit: Audit) -> Iterator[str]:
         yield "scikit-learn"
     if len(audit.summary["annotators"]) > 1:
         yield from ("statsmodels", "krippendorff")
-    if audit.summary["detectors"]:
+    if "detectors" in audit.headlines() or audit.context.scale.numeric:
         yield "scipy"
 
 
@@ -50,6 +50,9 @@ def _with(name: str, settings: Settings, run: Settings) -> str:
 
 def _labeler(labeler: StoredLabeler, run: Settings) -> str:
     settings = labeler.settings
+    if cutoffs := settings.get("cutoffs"):
+        rules = (f"{sign} {threshold:g}" for sign, threshold in cutoffs.values())
+        return f"{labeler.name} (a score, passing if {listed(rules)})"
     if settings.get("method") != ROUGE:
         return _with(labeler.name, settings, run)
     stemmer = "with" if settings.get("stemmer") else "without"
@@ -82,10 +85,10 @@ def _answers(audit: Audit) -> Iterator[str]:
         + (f" from {listed(datasets)}" if datasets else "")
         + (f", given by {listed(named)}." if named else ".")
     )
-    if data.labelers:
+    labelers = {n: each for p in audit.parts for n, each in p.context.data.labelers.items()}
+    if labelers:
         graders = (
-            _labeler(each, data.runs.get(f"labeler {name}", {}))
-            for name, each in data.labelers.items()
+            _labeler(each, data.runs.get(f"labeler {name}", {})) for name, each in labelers.items()
         )
         yield f"The answers were graded by {listed(graders)}."
     if study["group"] != ALL:
@@ -97,18 +100,21 @@ def _sample(audit: Audit) -> Iterator[str]:
     if design is None:
         return
     size = count(len(sample), "answer")
-    cells = f"the verdicts of {listed(filter(None, (design.baseline, design.judge)))}"
+    roles = [name for name in (design.baseline, design.judge) if name]
+    cells = f"cells defined by the verdicts of {listed(roles)}" if roles else "the whole population"
+    if len(audit.parts) > 1:
+        cells += f" on {audit.context.data.task.criterion(design.criterion).name}"
     seeded = "" if design.seed is None else f" with seed {design.seed}"
     if design.drawn == "two-arm":
         uniform = int((sample["arm"] == "uniform").sum())
         yield (
             f"We drew {size}{seeded}: {uniform:,} uniformly at random, and "
-            f"{len(sample) - uniform:,} at random within cells defined by {cells}"
-            + (", favouring their disagreements" if design.judge else "")
+            f"{len(sample) - uniform:,} at random within {cells}"
+            + (", favouring their disagreements" if len(roles) == 2 else "")
             + (f", with a floor for each {design.by}." if design.by else ".")
         )
     else:
-        how = "uniformly" if design.drawn == "uniform" else f"within cells defined by {cells}"
+        how = "uniformly" if design.drawn == "uniform" else f"within {cells}"
         yield f"The sample of {size} was drawn outside labelaudit, stated to be at random {how}."
     if held := int(sample["holdout"].sum()):
         yield f"Of these, {held:,} were set apart as a holdout."
@@ -120,11 +126,15 @@ def _labels(audit: Audit) -> Iterator[str]:
         yield "No answer has been labelled yet."
         return
     who = count(len(study["annotators"]), _ANNOTATORS[study["source"]])
+    contexts = [part.context for part in audit.parts]
+    values = contexts[0].scale.described
+    if len(contexts) > 1:
+        values = "; ".join(f"{each.criterion.name}: {each.scale.described}" for each in contexts)
     if breakers := len(study["tie_breakers"]):
         who += f" ({breakers} of whom only broke ties)"
     yield (
         f"In all, {who} gave "
-        f"{count(study['labels'], 'label')} (correct, incorrect or refuse) to "
+        f"{count(study['labels'], 'label')} ({values}) to "
         f"{count(study['labelled'], 'answer')}."
     )
     if study["source"] != "human":
@@ -139,12 +149,16 @@ def _labels(audit: Audit) -> Iterator[str]:
         )
         if study[key]
     ]
+    rules = ("the mean" if each.scale.numeric else "the strict majority" for each in contexts)
     yield (
-        "The consensus is the strict majority of the votes cast"
+        f"The consensus is {' or '.join(dict.fromkeys(rules))} of the votes cast"
         + (f"; {listed(exceptions)}." if exceptions else ".")
     )
-    refusals = wording.REFUSALS[study["refusals"]]
-    yield f"Incorrect answers are hallucinations, and refusals {refusals}."
+    if study["refusals"]:
+        refusals = wording.REFUSALS[study["refusals"]]
+        yield f"Incorrect answers are hallucinations, and refusals {refusals}."
+    elif flagged := [each.scale.failure for each in contexts if each.scale.failure]:
+        yield f"Answers that are {listed(flagged)} count as failures."
 
 
 def _estimates(audit: Audit) -> Iterator[str]:
@@ -158,10 +172,11 @@ def _estimates(audit: Audit) -> Iterator[str]:
             "annotators' errors."
         )
     elif basis == "census":
-        yield "Every answer was labelled, so the rate and the labelers' figures are a census."
+        yield "Every answer was labelled, so the figures of these answers are a census."
     elif basis == "unstated":
         yield "How these answers were picked is not stated, so all figures are unweighted."
-    if detectors := audit.summary["detectors"]:
+    if "detectors" in audit.headlines():
+        detectors = audit.summary["detectors"]
         yield (
             f"We scored the answers with {listed(detectors)}; intervals for AUROC are linearised, "
             "and treat the questions as a sample."

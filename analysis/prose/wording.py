@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from analysis.context import Context
+from analysis.tables.caveats import RARE_CLASS
 from analysis.tables.rows import Describes, Row
 
 MISSING = "n/a"
@@ -23,6 +25,8 @@ REFUSALS = {
 }
 _TITLES = {
     "f1": "F1",
+    "macro_f1": "Macro F1",
+    "mae": "MAE",
     "f_score": "F-score",
     "cohen_kappa": "Cohen's kappa",
     "mean_cohen_kappa": "Mean Cohen's kappa",
@@ -91,6 +95,31 @@ def interval(row: Row, decimals: int = 3) -> str:
 
 def figure(row: Row) -> str:
     return f"{number(row['estimate'])} {interval(row)}".strip()
+
+
+def share(row: Row) -> str:
+    bounds = f" [{percent(row['low'])}, {percent(row['high'])}]" if has_interval(row) else ""
+    return percent(row["estimate"]) + bounds
+
+
+def coefficient(row: Row) -> str:
+    """A kappa, with the reason where it is low though agreement is high."""
+    return figure(row) + "".join(f" ({n})" for n in row["notes"] if n.startswith(RARE_CLASS))
+
+
+def items(context: Context) -> str:
+    return "pairs" if context.scale.paired else "answers"
+
+
+def failures(context: Context) -> str:
+    """What the flagged answers are, in words that can follow "are"."""
+    return "hallucinations" if context.data.task.is_qa else context.scale.failure or "failures"
+
+
+def the_failures(context: Context) -> str:
+    return (
+        "the hallucinations" if context.data.task.is_qa else f"those that are {failures(context)}"
+    )
 
 
 def plain(value: Any, decimals: int | None = None) -> str:

@@ -9,7 +9,6 @@ from analysis.prose import wording
 from analysis.prose.findings import findings
 from analysis.prose.methods import methods
 from analysis.render.grid import lay_out
-from analysis.tables.registry import headline_names
 from analysis.tables.table import STAMPS
 
 TITLE = "Label audit"
@@ -20,7 +19,7 @@ class Document:
     def __init__(self, audit: Audit, tables: Sequence[str] | None, *, long: bool = False) -> None:
         """The named tables in full, or the headline ones in brief."""
         if tables is None:
-            shown = map(audit.brief, headline_names(audit.context, long=long))
+            shown = map(audit.brief, audit.headlines(long=long))
         else:
             shown = map(audit.table, tables)
         self.facts, self.stamp, self.methods = facts(audit), stamp(audit), methods(audit)
@@ -37,11 +36,14 @@ def stamp(audit: Audit) -> str | None:
 
 def facts(audit: Audit) -> str:
     study = audit.summary
-    parts = [count(study["population"], "answer")]
+    parts = [count(study["population"], "pair" if audit.context.scale.paired else "answer")]
     if study["sampled"]:
         parts.append(f"{study['sampled']:,} sampled")
     if study["basis"] != "none":
         who = count(len(study["annotators"]), f"{study['source']} annotator")
         parts.append(f"{study['labelled']:,} labelled by {who}")
-    parts.append(f"refusals {wording.REFUSALS[study['refusals']]}")
+    if study["refusals"]:
+        parts.append(f"refusals {wording.REFUSALS[study['refusals']]}")
+    elif len(study["criteria"]) > 1:
+        parts.append(f"on {study['criterion'] or wording.listed(study['criteria'])}")
     return ", ".join(parts) + ("" if study["group"] == ALL else f"; group {study['group']} only")

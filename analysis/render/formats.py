@@ -8,7 +8,7 @@ from analysis.render.latex import latex
 from analysis.render.markdown import markdown
 from analysis.render.records import as_csv, as_json
 from analysis.render.text import text
-from analysis.tables.registry import TABLES, headline_names
+from analysis.tables.registry import TABLES
 from study import UserError
 
 FORMATS = ("text", "markdown", "latex", "csv", "json", "html")
@@ -44,7 +44,7 @@ def render(
 
 def _names(audit: Audit, tables: str | Sequence[str]) -> list[str]:
     asked = [name.strip() for name in (tables.split(",") if isinstance(tables, str) else tables)]
-    sets = {"all": list(TABLES), "default": headline_names(audit.context)}
+    sets = {"all": list(TABLES), "default": audit.headlines()}
     for name in asked or [""]:
         if name not in TABLES and name not in sets:
             raise UserError(

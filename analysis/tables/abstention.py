@@ -113,7 +113,7 @@ def refusals(context: Context) -> Iterator[Row]:
     "Risk and coverage of abstaining",
     keys=("detector", "labeler", "threshold"),
     columns=["coverage"],
-    needs=[needs.GRADED_SCORES],
+    needs=[needs.QA, needs.GRADED_SCORES],
 )
 def risk_coverage(context: Context) -> Iterator[Row]:
     """The error rate among the answers given, had the system abstained above each threshold."""
@@ -147,10 +147,10 @@ def class_figures(subset: Subset, labeler: str, figures: UnitFigures = rates) ->
     more = []
     if _describes(subset, labeler) == "answers":
         family = partial(_of_classes, figures)
-        inference = Inference(context, family, subset.group, truth=context.classes)
+        inference = Inference(context, family, subset.group, lens=context.rounded)
         if labeler != CONSENSUS:
-            own = context.column(labeler, replace(context.classes, codes=grades, revealed=False))
-            inference = replace(inference, truth=own, evidence=context.basis.drawn)
+            own = replace(context.rounded, truth=context.rounded.columns[labeler])
+            inference = replace(inference, lens=own, evidence=context.basis.drawn)
             more = view.notes[:1]
         found = {metric: inference.reported(metric) for metric in metrics}
     else:

@@ -9,7 +9,7 @@ import numpy as np
 
 from analysis.context import Context
 from analysis.estimators import Estimate
-from analysis.estimators.agreement import all_raters, fleiss, shared_answers
+from analysis.estimators.agreement import shared_answers
 from analysis.estimators.alt_test import FEWEST_ANNOTATORS, FEWEST_ITEMS, alt_test
 from analysis.estimators.validity import validity
 from analysis.tables import needs
@@ -18,9 +18,9 @@ from analysis.tables.needs import Unavailable
 from analysis.tables.panel import Panel
 from analysis.tables.rows import Row, row
 from analysis.tables.table import Table, declare
-from study.records import GRADES
 
 _MOST_RATERS_IN_ALL_PAIRS = 6
+_OF_BOTH = ("krippendorff_alpha", "raw_agreement")
 
 
 def _in_brief(table: Table) -> Table:
@@ -43,12 +43,25 @@ _among_annotators = partial(
 
 @_among_annotators("Agreement between annotators", brief=_in_brief)
 def agreement(context: Context) -> Iterator[Row]:
-    return _agreement_rows(Panel.of_annotators(context))
+    rows = list(_agreement_rows(Panel.of_annotators(context)))
+    if context.scale.numeric and context.scale.failure:
+        on_grades = list(_agreement_rows(Panel.of_annotators(context, own=True)))
+        on_flags = (each for each in rows if each["metric"] not in _OF_BOTH)
+        note = "on flagged against not flagged"
+        rows = on_grades + [each | {"notes": [note, *each["notes"]]} for each in on_flags]
+    return iter(rows)
 
 
-@_among_annotators("Agreement on three classes")
+@_among_annotators("Agreement on three classes", needs=[needs.QA, needs.ANNOTATORS])
 def agreement_three_class(context: Context) -> Iterator[Row]:
-    return _agreement_rows(Panel.of_annotators(context, len(GRADES)))
+    return _agreement_rows(Panel.of_annotators(context, own=True))
+
+
+@_among_annotators("Agreement on all classes", needs=[needs.CLASSES, needs.ANNOTATORS])
+def agreement_classes(context: Context) -> Iterator[Row]:
+    if context.data.task.is_qa:
+        raise Unavailable("in the task qa, this is the table `agreement_three_class`")
+    return _agreement_rows(Panel.of_annotators(context, own=True))
 
 
 def _agreement_rows(everyone: Panel) -> Iterator[Row]:
@@ -59,7 +72,7 @@ def _agreement_rows(everyone: Panel) -> Iterator[Row]:
         kappas[pair], raw = panel.pair_rows(pair)
         yield kappas[pair]
         # With two raters, the rows for all raters hold the raw agreement.
-        if len(raters) > 2:
+        if len(raters) > 2 or panel.numeric:
             yield raw
     for pair in combinations(range(len(everyone.names)), 2):
         breakers = [name for place in pair if (name := everyone.names[place]) not in raters]
@@ -70,9 +83,7 @@ def _agreement_rows(everyone: Panel) -> Iterator[Row]:
         return
     if len(pairs) > 1:
         yield panel.mean_kappa({pair: kappas[pair] for pair in pairs}, raters=raters)
-    usual = 2 + int(np.bincount(panel.cast.sum(axis=1), minlength=3)[2:].argmax())
-    yield from panel.rows(partial(fleiss, classes=panel.classes), votes=usual, raters=raters)
-    yield from panel.rows(partial(all_raters, classes=panel.classes), raters=raters)
+    yield from panel.rows_of_all()
 
 
 @declare(
@@ -97,15 +108,17 @@ def annotators(context: Context) -> Iterator[Row]:
     "Confusion between annotators",
     keys=("raters", "first", "second"),
     across="second",
-    needs=[needs.ANNOTATORS],
+    needs=[needs.FEW_CLASSES, needs.ANNOTATORS],
 )
 def annotator_confusion(context: Context) -> Iterator[Row]:
     """Per pair of annotators, how many answers got each pair of labels."""
-    panel, group = Panel.of_annotators(context, len(GRADES)), context.whole
+    panel, group = Panel.of_annotators(context, own=True), context.whole
     votes = panel.votes[group.members[panel.evidence.rows]]
+    names = [option.name for option in context.scale.options]
+    codes = context.scale.nearest(votes)
     for a, b in shared_answers(votes):
-        for (i, first), (j, second) in product(enumerate(GRADES), repeat=2):
-            answers = Estimate.exact(int(((votes[:, a] == i) & (votes[:, b] == j)).sum()))
+        for (i, first), (j, second) in product(enumerate(names), repeat=2):
+            answers = Estimate.exact(int(((codes[:, a] == i) & (codes[:, b] == j)).sum()))
             raters = [panel.names[a], panel.names[b]]
             yield row("answers", answers, group, raters=raters, first=first, second=second)
 
@@ -135,10 +148,11 @@ def alternative_annotator(context: Context) -> Iterator[Row]:
     """The alt-test, on the uniform arm or a census."""
     panel = Panel.of_annotators(context).without_tie_breakers()
     rows, group, epsilon = panel.evidence.rows, context.whole, context.options.epsilon
-    for labeler, flags in context.flags.items():
-        arm = context.basis.uniform(context.columns[labeler].reached(rows))
+    for labeler, said in context.data.said.items():
+        arm = context.basis.uniform(context.rounded.columns[labeler].reached(rows))
+        given = context.flag(said.positions) if panel.flags else said.positions
         keep = group.members[rows] & np.isin(rows, arm)
-        test = alt_test(panel.votes[keep], flags[rows[keep]], epsilon)
+        test = alt_test(panel.votes[keep], given[rows[keep]], epsilon, panel.numeric)
         keys: Row = {"labeler": labeler, "epsilon": epsilon}
         if test is None:
             why = (
@@ -153,8 +167,9 @@ def alternative_annotator(context: Context) -> Iterator[Row]:
         )
         if test.passes is None:
             verdict = "no verdict, as a labeler that always says the same would pass too"
-        recall = Inference(context, validity, group, [labeler]).result["recall"].value
-        facts: Row = {"annotator": None, "passes": test.passes, "recall": recall}
+        facts: Row = {"annotator": None, "passes": test.passes}
+        if panel.flags:
+            facts["recall"] = Inference(context, validity, group, [labeler]).result["recall"].value
         yield row("winning_rate", Estimate(test.winning_rate), group, [verdict], **facts, **keys)
         for place, annotator in enumerate(test.annotators):
             yield row(

@@ -18,18 +18,22 @@ RARE_CLASS = "one class is nearly absent"
 _ONE_LABEL = "everyone gave one and the same label"
 _COEFFICIENTS = ("kappa", "cohen_kappa", "mean_cohen_kappa", "fleiss_kappa", "krippendorff_alpha")
 _UNDEFINED = dict.fromkeys(_COEFFICIENTS, _ONE_LABEL) | {
-    "precision": "no answer is flagged",
-    "recall": "no answer is a hallucination",
-    "f1": "no answer is flagged and none is a hallucination",
+    "precision": "the labeler never says so",
+    "recall": "the consensus never says so",
+    "f1": "neither the labeler nor the consensus ever says so",
     "kappa": "labeler and consensus give one and the same class throughout",
-    "false_positive_rate": "every labelled answer is a hallucination",
-    "false_negative_rate": "no labelled answer is a hallucination",
+    "specificity": "every labelled answer is a failure",
+    **dict.fromkeys(("weighted_kappa", "pearson", "spearman"), "the grades do not vary"),
+    "false_positive_rate": "every labelled answer is a failure",
+    "false_negative_rate": "no labelled answer is a failure",
 }
 _NEVER_SEEN = {"precision": "no false flag was seen", "recall": "no miss was seen"}
 _RARE, _FAR_APART = 0.1, 0.2
 
 
-def figure_notes(context: Context, result: Result, metric: str) -> tuple[Estimate, list[str]]:
+def figure_notes(
+    context: Context, result: Result, metric: str, *, nominal: bool = True
+) -> tuple[Estimate, list[str]]:
     """A result's estimate as the report may show it, and the notes that go with it."""
     tally, figure = result.tally, result.figures[metric]
     if context.basis.kind == "unstated" and tally.margin:
@@ -38,7 +42,7 @@ def figure_notes(context: Context, result: Result, metric: str) -> tuple[Estimat
         return Estimate(), ["undefined: no answer has a verdict"]
     estimate, notes = result[metric], []
     if isnan(result.value(figure)) and not tally.withheld:
-        notes.append(f"undefined: {_UNDEFINED.get(metric, 'every label is a refusal')}")
+        notes.append(f"undefined: {_undefined(context, metric)}")
     elif result.is_borrowed(metric) and not tally.withheld:
         notes.append("withheld, as most of it would be borrowed from other answers' labels")
     empty = [context.basis.cells[cell].name for cell in np.unique(tally.cell[tally.empty])]
@@ -50,9 +54,21 @@ def figure_notes(context: Context, result: Result, metric: str) -> tuple[Estimat
         notes.append(THIN)
     if metric in _NEVER_SEEN and figure.limits == (0, 1) and estimate.low < estimate.value == 1:
         notes.append(f"{_NEVER_SEEN[metric]}, so go by the low bound")
-    if metric in _COEFFICIENTS and figure.limits == (-1, 1) and not isnan(estimate.value):
+    if (
+        nominal
+        and metric in _COEFFICIENTS
+        and figure.limits == (-1, 1)
+        and not isnan(estimate.value)
+    ):
         notes += _rare_class(result, estimate.value)
     return estimate, notes
+
+
+def _undefined(context: Context, metric: str) -> str:
+    excluded = context.options.refusals == "exclude"
+    return _UNDEFINED.get(
+        metric, "every label is a refusal" if excluded else "no answer to compute it on"
+    )
 
 
 def _rare_class(result: Result, coefficient: float) -> list[str]:
@@ -73,24 +89,28 @@ def _rare_class(result: Result, coefficient: float) -> list[str]:
     ]
 
 
+def unjudged_notes(context: Context, labeler: str, group: Group) -> Iterator[str]:
+    failed, unasked = unjudged(context, labeler, group)
+    if labeler in context.sampled:
+        yield f"{labeler} was asked only about the sample, so its verdicts are estimated too"
+        if missed := unjudged_in_sample(context, labeler, group):
+            yield (
+                f"{labeler} has no verdict on {count(missed, 'sampled answer')}, so this "
+                "describes only answers like those that it judged"
+            )
+        return
+    if unasked:
+        yield f"leaves out {count(unasked, 'answer')} that {labeler} was not asked about"
+    if failed:
+        yield f"{labeler} gave no verdict on {count(failed, 'answer')}"
+
+
 def labeler_notes(
     context: Context, labelers: Sequence[str], group: Group, sealed: bool = False
 ) -> Iterator[str]:
     """What a figure of these labelers leaves out, and whether the first may be tuned."""
     for labeler in labelers:
-        failed, unasked = unjudged(context, labeler, group)
-        if context.columns[labeler].revealed:
-            yield f"{labeler} was asked only about the sample, so its flags are estimated too"
-            if missed := unjudged_in_sample(context, labeler, group):
-                yield (
-                    f"{labeler} has no verdict on {count(missed, 'sampled answer')}, so this "
-                    "describes only answers like those that it judged"
-                )
-            continue
-        if unasked:
-            yield f"leaves out {count(unasked, 'answer')} that {labeler} was not asked about"
-        if failed:
-            yield f"{labeler} gave no verdict on {count(failed, 'answer')}"
+        yield from unjudged_notes(context, labeler, group)
     for labeler in labelers[:1]:
         if sealed and labeler in context.data.made_after_unsealing:
             yield f"{labeler} was made after the holdout was unsealed, and may be tuned to it"
@@ -102,12 +122,11 @@ def labeler_notes(
 
 def unjudged(context: Context, labeler: str, group: Group) -> tuple[int, int]:
     """How many of a group's answers a labeler failed on, and how many it was not asked about."""
-    flags = context.flags[labeler][context.basis.population & group.members]
+    flags = context.data.verdicts[labeler][context.basis.population & group.members]
     return int((flags == NONE).sum()), int((flags == NOT_ASKED).sum())
 
 
 def unjudged_in_sample(context: Context, labeler: str, group: Group) -> int:
     """How many of the answers that a sample-only labeler's figures rest on lack its verdict."""
-    column = context.columns[labeler]
-    rows = np.flatnonzero(group.members & (column.codes >= 0))
-    return int(np.isnan(column.at(rows)).sum())
+    counted = context.sampled.get(labeler, False) & group.members
+    return int((context.data.verdicts[labeler][counted] < 0).sum())

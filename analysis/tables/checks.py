@@ -1,34 +1,34 @@
-"""Other views of the same labels: cross-checks, the holdout, and ROUGE at other thresholds."""
+"""Other views of the same labels: class shares, cross-checks and the holdout."""
 
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
+from analysis import angles
 from analysis.context import Context
-from analysis.estimators import Column
 from analysis.estimators.estimate import Floats
 from analysis.estimators.figures import Figures, mean, shares, within
-from analysis.estimators.validity import rate, validity
 from analysis.tables import needs
 from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
-from analysis.tables.validity import VALIDITY_COLUMNS, comparison_rows, validity_rows
+from analysis.tables.validity import (
+    VALIDITY_COLUMNS,
+    comparison_rows,
+    figures_of_all,
+    validity_rows,
+)
 from study.design.cells import flag_cells
-from study.records import GRADES, ROUGE, reaches
-
-_THRESHOLDS = np.arange(21) / 20
 
 
-@declare("Shares of the three classes", needs=[needs.WEIGHTED_LABELS])
+@declare("Shares of the classes", needs=[needs.WEIGHTED_LABELS])
 def classes(context: Context) -> Iterator[Row]:
-    """The population's shares of correct answers, incorrect ones and refusals."""
-    three = context.under("exclude")
+    """On a scale, the consensus is taken at its nearest grade."""
+    family = partial(shares, names=[option.name for option in context.scale.options])
     for group in context.groups:
-        family = partial(shares, names=GRADES)
-        yield from Inference(three, family, group, truth=three.classes).rows()
+        yield from Inference(context, family, group, lens=context.rounded).rows()
 
 
 @declare(
@@ -43,10 +43,11 @@ def uniform_arm(context: Context) -> Iterator[Row]:
     arm = basis.pooled(basis.uniform(rows))
     if basis.kind != "sample" or not group.members[arm.rows].any():
         raise Unavailable("needs labels on a uniform arm")
-    yield from Inference(context, rate, group, evidence=arm).rows(["labels"], labeler=None)
-    for labeler, column in context.columns.items():
-        arm = basis.pooled(basis.uniform(column.reached(rows)))
-        found = Inference(context, validity, group, more=[column.as_outcome()], evidence=arm)
+    for labeler, angle in figures_of_all(context):
+        said = [angle.lens.columns[labeler]] if labeler else []
+        arm = basis.pooled(basis.uniform(said[0].reached(rows) if said else rows))
+        more = [column.as_outcome() for column in said]
+        found = Inference(context, angle.family, group, (), more, arm, angle.lens)
         yield from found.rows(["labels"], labeler=labeler)
 
 
@@ -54,7 +55,7 @@ def uniform_arm(context: Context) -> Iterator[Row]:
     "Who is right where the baseline and the judge differ",
     keys=("cell", "labeler"),
     columns=["labels"],
-    needs=[needs.WEIGHTED_LABELS, needs.JUDGE, needs.BASELINE],
+    needs=[needs.FLAGS, needs.WEIGHTED_LABELS, needs.JUDGE, needs.BASELINE],
 )
 def disagreements(context: Context) -> Iterator[Row]:
     judge, baseline = str(context.judge), str(context.baseline)
@@ -76,36 +77,10 @@ def _who_is_right(flag: int | None, truth: Floats, judge: Floats, baseline: Floa
 
 
 @declare(
-    "ROUGE at other thresholds",
-    keys=("labeler", "threshold"),
-    columns=("current", "best"),
-    needs=[needs.WEIGHTED_LABELS],
-)
-def thresholds(context: Context) -> Iterator[Row]:
-    """ROUGE's validity if it flagged scores below each threshold from 0 to 1."""
-    if np.isnan(context.data.verdict_scores.get(ROUGE, np.nan)).all():
-        raise Unavailable(f"needs ROUGE's scores: {needs.ADD_ROUGE}")
-    scores = context.data.verdict_scores[ROUGE]
-    current = context.data.labelers[ROUGE].settings.get("threshold", 0.3)
-    rows: list[Row] = []
-    for threshold in sorted({*_THRESHOLDS.tolist(), current}):
-        flags = Column.of_flags(np.where(np.isnan(scores), -1, ~reaches(scores, threshold)))
-        found = Inference(context, validity, context.whole, more=[flags])
-        keys: Row = {"threshold": threshold, "current": threshold == current, "best": False}
-        rows += found.rows(labeler=ROUGE, **keys)
-    kappas = [each for each in rows if each["metric"] == "kappa" and each["estimate"] is not None]
-    best = max(kappas, key=lambda each: each["estimate"])["threshold"] if kappas else None
-    chosen = "the best kappa, chosen on these same labels and so flattered"
-    for each in rows:
-        if each["threshold"] == best:
-            each |= {"best": True, "notes": [chosen, *each["notes"]]}
-        yield each
-
-
-@declare(
     "Late labelers on the holdout alone",
     keys=("labeler", "baseline"),
     columns=VALIDITY_COLUMNS,
+    unprinted=["class"],
     needs=[needs.WEIGHTED_LABELS],
 )
 def holdout(context: Context) -> Iterator[Row]:
@@ -117,8 +92,9 @@ def holdout(context: Context) -> Iterator[Row]:
     if not late:
         raise Unavailable("every labeler was made before the labels, so none can be tuned to them")
     sealed = evidence.only(np.isin(evidence.rows, data.sample.loc[data.sample["holdout"], "row"]))
+    leading = angles.leading(context)
     for labeler in late:
-        for each in validity_rows(context, labeler, group, sealed):
+        for each in validity_rows(context, leading, labeler, group, sealed):
             yield each | {"baseline": None}
         if context.baseline and labeler != context.baseline:
-            yield from comparison_rows(context, labeler, context.baseline, group, sealed)
+            yield from comparison_rows(context, leading, (labeler, context.baseline), group, sealed)

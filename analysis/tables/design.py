@@ -1,14 +1,19 @@
 """What is known before anyone labels: the labelers' flags, and the sample's cells."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 
 import numpy as np
 
+from analysis import angles
 from analysis.context import Context
-from analysis.estimators import Estimate
+from analysis.estimators import Column, Estimate
+from analysis.estimators.figures import shares
 from analysis.groups import Group
 from analysis.phrases import count
 from analysis.tables import needs
+from analysis.tables.inference import verdict_rows
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
 
@@ -17,11 +22,11 @@ from analysis.tables.table import declare
     "Answers that each labeler flags",
     keys=["labeler"],
     columns=("judged", "flagged"),
-    needs=[needs.VERDICTS],
+    needs=[needs.FLAGS, needs.VERDICTS],
     uses_labels=False,
 )
 def flags(context: Context) -> Iterator[Row]:
-    """The share of answers that each labeler calls hallucinations."""
+    """The share of answers that each labeler flags."""
     for group in context.groups:
         for labeler, flagged in context.flags.items():
             given = flagged[context.basis.population & group.members & (flagged >= 0)]
@@ -35,10 +40,23 @@ def flag_rate(context: Context, labeler: str, group: Group) -> tuple[Estimate, l
     left_out = int((flags < 0).sum())
     if left_out == len(flags):
         return Estimate(), ["undefined: no answer has a verdict"]
-    if context.columns[labeler].revealed:
+    if labeler in context.sampled:
         return Estimate(), [f"{labeler} was asked only about the sample"]
     notes = [f"{labeler} has no verdict on {count(left_out, 'answer')}"] if left_out else []
     return Estimate.exact(float(flags[flags >= 0].mean())), notes
+
+
+@declare("What each labeler says", keys=["labeler"], needs=[needs.VERDICTS], uses_labels=False)
+def verdict_shares(context: Context) -> Iterator[Row]:
+    """Its own mean grade or win rate, and its share of each class."""
+    scale = context.scale
+    families = [a.family for a in angles.of_population(context) if a.lens is context.valued]
+    if not scale.numeric:
+        families.append(partial(shares, names=[option.name for option in scale.options]))
+    for group, (labeler, said) in product(context.groups, context.data.said.items()):
+        values = [Column.of_values(said.positions, said.codes, scale.steps)]
+        for family in families:
+            yield from verdict_rows(context, family, labeler, values, group)
 
 
 @declare(
@@ -52,7 +70,7 @@ def cells(context: Context) -> Iterator[Row]:
     """Per cell: its answers, how many each arm drew, how many are resolved, and the mean weight."""
     basis, group, sample = context.basis, context.whole, context.data.sample
     of = np.where(group.members, basis.drawn.cells, -1)
-    resolved = basis.evidence.rows[basis.outcomes[basis.evidence.rows] >= 0]
+    resolved = np.intersect1d(basis.evidence.rows, basis.consensus["consensus"].dropna().index)
     for code in np.unique(of[of >= 0]):
         arms, size = sample["arm"][of[sample["row"]] == code], (of == code).sum()
         yield row(

@@ -65,7 +65,11 @@ def length_by_label(context: Context) -> Iterator[Row]:
                 yield from view_rows(subset.view(labeler), ["mean_words"], figure, (), **keys)
 
 
-@declare("Labelers' errors by answer length", keys=["labeler"], needs=[needs.WEIGHTED_LABELS])
+@declare(
+    "Labelers' errors by answer length",
+    keys=["labeler"],
+    needs=[needs.FLAGS, needs.WEIGHTED_LABELS],
+)
 def errors_by_length(context: Context) -> Iterator[Row]:
     """Each labeler's errors against the consensus, in thirds of the answers by length."""
     for group in (context.whole, *_bands(context, 3)):
@@ -73,7 +77,12 @@ def errors_by_length(context: Context) -> Iterator[Row]:
             yield from Inference(context, errors, group, [labeler]).rows(labeler=labeler)
 
 
-@declare("Metrics as labelers", keys=("labeler", "against"), unprinted=("unweighted", "labels"))
+@declare(
+    "Metrics as labelers",
+    keys=("labeler", "against"),
+    needs=[needs.FLAGS],
+    unprinted=("unweighted", "labels"),
+)
 def metric_labelers(context: Context) -> Iterator[Row]:
     """Each metric against the primary judge and against the consensus."""
     grading, group = Grading(context), context.whole

@@ -8,6 +8,7 @@ from analysis.phrases import UNSTATED
 from study.records import ROUGE
 
 ADD_ROUGE = "`labelaudit label STUDY --with rouge`"
+ADD_LABELER = "`labelaudit label STUDY --with LABELER`, or `import` with --verdicts"
 ADD_JUDGE = "`labelaudit label STUDY --with local`"
 
 
@@ -29,6 +30,19 @@ class Need:
             raise Unavailable(self.message)
 
 
+QA = Need(lambda context: context.data.task.is_qa, "only for the task qa")
+FLAGS = Need(
+    lambda context: context.scale.failure,
+    "needs a task that says what a failure is (`import --flag` or `--flag-below`)",
+)
+CLASSES = Need(lambda context: not context.scale.numeric, "only for classes and pairs")
+GRADES = Need(lambda context: context.scale.numeric, "only for grades on a scale")
+FEW_CLASSES = Need(lambda context: len(context.scale.options) <= 12, "needs 12 classes or fewer")
+PAIRS = Need(lambda context: context.scale.paired, "only for pairs")
+SUMMED_UP = Need(
+    lambda context: context.scale.failure or context.scale.average,
+    "the task flags no class, so see the table `classes`",
+)
 LABELS = Need(lambda context: context.basis.kind != "none", "no labels yet")
 WEIGHTED_LABELS = Need(lambda context: context.basis.kind != "unstated", UNSTATED, LABELS)
 """Labels that speak for a population."""
@@ -40,21 +54,27 @@ ANNOTATORS = Need(
 SAMPLE = Need(
     lambda context: context.data.design, "no sample yet: `labelaudit sample STUDY --n 200`"
 )
-VERDICTS = Need(lambda context: context.flags, f"no verdicts yet: {ADD_ROUGE}")
-GRADING = Need(lambda context: context.flags or LABELS.met(context), VERDICTS.message)
-"""Verdicts or labels."""
-WITH_ROUGE = Need(lambda context: ROUGE in context.flags, f"needs the labeler rouge: {ADD_ROUGE}")
-BASELINE = Need(lambda context: context.baseline, f"needs a baseline: {ADD_ROUGE}")
-JUDGE = Need(lambda context: context.judge, f"needs a judge: {ADD_JUDGE}")
+VERDICTS = Need(lambda context: context.flags, f"no verdicts yet: {ADD_LABELER}")
+GRADING = Need(lambda context: context.flags or LABELS.met(context), VERDICTS.message, QA)
+"""Verdicts or labels, with refusals as a class."""
+WITH_ROUGE = Need(
+    lambda context: ROUGE in context.flags, f"needs the labeler rouge: {ADD_ROUGE}", FLAGS
+)
+BASELINE = Need(lambda context: context.baseline, f"needs a baseline: {ADD_LABELER}")
+JUDGE = Need(lambda context: context.judge, f"needs a judge: {ADD_LABELER}")
 JUDGE_OR_LABELS = Need(
-    lambda context: context.judges or LABELS.met(context), f"needs labels, or a judge: {ADD_JUDGE}"
+    lambda context: context.judges or LABELS.met(context),
+    f"needs labels, or a judge: {ADD_JUDGE}",
+    QA,
 )
 SECOND_LABELER = Need(
-    lambda context: len(context.flags) > 1, f"needs a second labeler: {ADD_JUDGE}"
+    lambda context: len(context.flags) > 1, f"needs a second labeler: {ADD_LABELER}"
 )
+RIVALS = Need(lambda context: context.rivals, SECOND_LABELER.message)
 SCORES = Need(
     lambda context: context.data.detectors,
     "no scores yet: `labelaudit score STUDY`, or `import` with --scores",
+    FLAGS,
 )
 GRADED_SCORES = Need(GRADING.met, GRADING.message, SCORES)
 """Detectors' scores, and something to hold them against."""

@@ -1,6 +1,6 @@
 """Raters' votes side by side, be they annotators or labelers, and the rows on how they agree."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,53 +9,87 @@ import numpy as np
 
 from analysis.context import Context
 from analysis.estimators import Estimate, Evidence, infer
-from analysis.estimators.agreement import Pair, cohen, mean_cohen, shared_answers, vote_column
-from analysis.estimators.estimate import Codes, Mask
-from analysis.estimators.figures import Family
+from analysis.estimators.agreement import (
+    RaterPair,
+    all_raters,
+    cohen,
+    fleiss,
+    mean_of_pairs,
+    shared_answers,
+    vote_column,
+)
+from analysis.estimators.estimate import Floats, Mask
+from analysis.estimators.figures import Family, Figure, kappa, within
+from analysis.estimators.grades import interval_alpha, pair_on_scale, weighted_kappa
 from analysis.phrases import leaves_out
 from analysis.tables.caveats import figure_notes
 from analysis.tables.rows import Row, row
-from study.consensus import NONE, REFUSE
+from study.consensus import REFUSE
+
+
+def coefficients(context: Context) -> list[str]:
+    """The metrics that the table `agreement` may hold."""
+    names = ["krippendorff_alpha", "raw_agreement"]
+    if context.scale.numeric:
+        names += ["weighted_kappa", "mean_weighted_kappa"]
+    if context.scale.failure or not context.scale.numeric:
+        names += ["cohen_kappa", "mean_cohen_kappa", "fleiss_kappa", "gwet_ac1"]
+    return names
 
 
 @dataclass(frozen=True)
 class Panel:
-    """Raters' votes on `evidence.rows`."""
+    """Raters' votes on `evidence.rows`: as flags, or as the scale's own values."""
 
     context: Context
     evidence: Evidence
     names: Sequence[str]
-    votes: Codes
+    votes: Floats
     cast: Mask
     """Where a vote was cast, even on an answer that then left the population."""
-    classes: int = 2
+    flags: bool
 
     @classmethod
-    def of_annotators(cls, context: Context, classes: int = 2) -> "Panel":
-        """Agreement needs no consensus, so it uses answers that still wait for a vote too."""
-        basis = context.basis
+    def of_annotators(cls, context: Context, *, own: bool = False) -> "Panel":
+        """On flags where there are any, unless the scale's `own` values are wanted.
+
+        Agreement needs no consensus, so it uses answers that still wait for a vote too.
+        """
+        basis, flags = context.basis, bool(context.scale.failure) and not own
         given = votes = basis.votes(basis.raters, basis.looked)
-        if classes == 2:
-            votes = context.flag(given)
-            votes[basis.outcomes[basis.looked] == REFUSE] = NONE
+        if flags:
+            votes = within(context.flag(given), basis.outcomes[basis.looked, None] != REFUSE)
         evidence = replace(basis.drawn, rows=basis.looked)
         if basis.kind != "sample":
             evidence = basis.pooled(basis.looked)
-        return cls(context, evidence, basis.raters, votes, given >= 0, classes)
+        return cls(context, evidence, basis.raters, votes, ~np.isnan(given), flags)
 
     @classmethod
     def of_labelers(cls, context: Context, names: Sequence[str], leaving: Mask) -> "Panel":
         """On the answers that all judged, less those `leaving`; or as estimated from the sample."""
-        basis, columns = context.basis, [context.columns[name] for name in names]
-        evidence = basis.drawn
-        if not any(column.revealed for column in columns):
-            judged = basis.population & np.all([each.codes >= 0 for each in columns], axis=0)
+        data, flags, evidence = context.data, bool(context.scale.failure), context.basis.drawn
+        if context.sampled.keys().isdisjoint(names):
+            judged = np.all([context.basis.population, *(data.verdicts[n] >= 0 for n in names)], 0)
             evidence = Evidence(judged - 1, np.flatnonzero(judged))
-        rows = evidence.rows
-        seen = np.column_stack([(c.codes[rows] >= 0) | (not c.revealed) for c in columns])
-        votes = np.nan_to_num(np.column_stack([each.at(rows) for each in columns]), nan=NONE)
-        votes[leaving[rows]] = NONE
-        return cls(context, evidence, names, votes.astype(np.int8), seen)
+        rows, everywhere = evidence.rows, np.ones(len(data.answers), dtype=bool)
+        seen = np.column_stack([context.sampled.get(name, everywhere)[rows] for name in names])
+        votes = np.column_stack([data.said[name].positions[rows] for name in names])
+        votes = within(context.flag(votes) if flags else votes, ~leaving[rows, None])
+        return cls(context, evidence, names, votes, seen, flags)
+
+    @property
+    def numeric(self) -> bool:
+        return self.context.scale.numeric and not self.flags
+
+    @property
+    def corners(self) -> Floats:
+        """The votes that a doubting label may hold."""
+        steps = np.array([0.0, 1.0]) if self.flags else self.context.scale.steps
+        return steps[[0, -1]] if self.numeric else steps
+
+    @property
+    def pairs(self) -> dict[RaterPair, int]:
+        return shared_answers(self.votes)
 
     def among(self, names: Sequence[str]) -> "Panel":
         columns = [self.names.index(name) for name in names]
@@ -64,14 +98,21 @@ class Panel:
     def without_tie_breakers(self) -> "Panel":
         return self.among([n for n in self.names if n not in self.context.basis.tie_breakers])
 
-    @property
-    def pairs(self) -> dict[Pair, int]:
-        return shared_answers(self.votes)
-
-    def pair_rows(self, pair: Pair, marks: Sequence[str] = ()) -> list[Row]:
-        """Cohen's kappa and the raw agreement of two raters."""
+    def pair_rows(self, pair: RaterPair, marks: Sequence[str] = ()) -> list[Row]:
+        """The kappa and the raw agreement of two raters."""
         two = self.among([self.names[place] for place in pair])
-        return list(two.rows(cohen, marks=marks, raters=two.names))
+        return list(
+            two.rows(pair_on_scale if self.numeric else cohen, marks=marks, raters=two.names)
+        )
+
+    def rows_of_all(self) -> Iterator[Row]:
+        raters, classes = list(self.names), len(self.corners)
+        if self.numeric:
+            yield from self.rows(interval_alpha, raters=raters)
+            return
+        usual = 2 + int(np.bincount(self.cast.sum(axis=1), minlength=3)[2:].argmax())
+        yield from self.rows(partial(fleiss, classes=classes), votes=usual, raters=raters)
+        yield from self.rows(partial(all_raters, classes=classes), raters=raters)
 
     def rows(
         self, family: Family, *, votes: int | None = None, marks: Sequence[str] = (), **keys: Any
@@ -85,26 +126,28 @@ class Panel:
         labels = int((shared & group.members[self.evidence.rows]).sum())
         keep = shared | bool(marks)
         evidence = self.evidence.only(keep)
-        column = vote_column(self.votes[keep], evidence.rows, len(evidence.cells), self.classes)
+        column = vote_column(self.votes[keep], evidence.rows, len(evidence.cells), self.corners)
         result = infer(evidence, family, [column], group.members, seed=context.seed)
         for metric in result.figures:
             estimate, notes = Estimate(), ["undefined: no answer was labelled by two of them"]
             if labels:
-                estimate, notes = figure_notes(context, result, metric)
+                estimate, notes = figure_notes(context, result, metric, nominal=not self.numeric)
             if marks:
                 estimate = Estimate(estimate.value)
             plain: Row = {"unweighted": result.unweighted(metric), "labels": labels}
             yield row(metric, estimate, group, [*marks, *notes], **keys, **plain)
 
-    def mean_kappa(self, kappas: dict[Pair, Row], **keys: Any) -> Row:
+    def mean_kappa(self, kappas: dict[RaterPair, Row], **keys: Any) -> Row:
         """The mean of the pairs' own rows, weighted by their answers, with a joint interval."""
         known = {pair: each for pair, each in kappas.items() if each["estimate"] is not None}
         counted = known or {p: each for p, each in kappas.items() if each["unweighted"] is not None}
         [first, *others] = (counted or kappas).values()
         mean = {key: value for key, value in first.items() if key != "raters"}
+        name = f"mean_{first['metric']}"
         if counted and others:
             shared = {pair: each["labels"] for pair, each in counted.items()}
-            [mean] = self.rows(partial(mean_cohen, shared=shared))
+            of_pair: Callable[..., Figure] = weighted_kappa if self.numeric else kappa
+            [mean] = self.rows(partial(mean_of_pairs, shared=shared, of_pair=of_pair, name=name))
             if not known:
                 return mean | {"estimate": None, "notes": first["notes"], **keys}
             if mean["estimate"] is not None:
@@ -113,4 +156,4 @@ class Panel:
                 mean |= {"estimate": value, "low": min(mean["low"], value)}
                 mean |= {"high": max(mean["high"], value)}
         left_out = leaves_out(len(kappas) - len(known), "pair", "kappa") if known else []
-        return mean | {"metric": "mean_cohen_kappa", "notes": mean["notes"] + left_out, **keys}
+        return mean | {"metric": name, "notes": mean["notes"] + left_out, **keys}

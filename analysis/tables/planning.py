@@ -7,35 +7,23 @@ from math import isnan
 
 import numpy as np
 
-from analysis.basis import evidence_of
+from analysis import angles
 from analysis.context import Context
-from analysis.estimators import Column, Estimate, Evidence
-from analysis.estimators.estimate import Floats, Ints
-from analysis.estimators.figures import Family
-from analysis.estimators.forecast import expected_widths
-from analysis.estimators.tally import Tally, tally
-from analysis.estimators.validity import rate, validity
+from analysis.estimators import Estimate
+from analysis.estimators.estimate import Ints
 from analysis.groups import ALL, Group
 from analysis.phrases import count
+from analysis.tables.expectation import Expectation
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
 from study import Design, UserError
 from study.design.allocation import allocate
 from study.design.frame import Frame
+from study.design.roles import default_baseline
 
 _BUDGETS = (50, 100, 150, 200, 300, 400, 600, 800, 1200, 1600)
 _ASSUMED_SECONDS = 20.0
-_ASSUMED_RATES = {
-    (0, 0): 0.08,
-    (0, 1): 0.25,
-    (1, 0): 0.55,
-    (1, 1): 0.88,
-    (None, 0): 0.15,
-    (None, 1): 0.65,
-}
-"""The failure rate by the judge's and the baseline's flag, until labels say otherwise."""
-_PRIOR_LABELS = 2
 
 
 @dataclass(frozen=True)
@@ -59,8 +47,9 @@ class Plan:
         whole = Group(ALL, self.context.basis.population)
         for budget in sorted(set(budgets or usual)):
             for (labeler, metric), width in self._widths(budget).items():
-                notes = ["undefined: no answer is flagged"] if isnan(width) else []
+                notes = ["undefined: it is not expected to exist"] if isnan(width) else []
                 keys: Row = {"labeler": labeler, "budget": budget, "hours": self.hours(budget)}
+                keys["criterion"] = self.context.criterion.name
                 yield row(metric, Estimate(width), whole, [*notes, self.grounds], **keys)
 
     def budget_for(self, width: float, metric: str) -> int:
@@ -94,7 +83,8 @@ class Plan:
         """The answers whose labels inform the plan; none where their selection is unknown."""
         basis = self.context.basis
         rows = basis.evidence.rows
-        return rows[(basis.outcomes[rows] >= 0) & (basis.kind != "unstated")]
+        settled = basis.consensus["consensus"].dropna().index
+        return rows[np.isin(rows, settled) & (basis.kind != "unstated")]
 
     @property
     def grounds(self) -> str:
@@ -106,6 +96,17 @@ class Plan:
     def _least(self) -> int:
         return max(self.frame.strata.least_budget, len(self.context.data.sample))
 
+    def metric(self, wanted: str | None) -> str:
+        """The figure to plan for: by default precision, or where nothing is flagged, kappa."""
+        known = [metric for each in self._forecast.figures for metric in each.angle.metrics]
+        if wanted in (None, "precision") and "precision" not in known:
+            return next((metric for metric in known if metric.endswith("kappa")), known[0])
+        wanted = angles.rate_name(self.context) if wanted == "rate" else wanted or "precision"
+        if wanted not in known:
+            choices = ", ".join(dict.fromkeys(known))
+            raise UserError(f"This study has no figure '{wanted}'. --metric takes: {choices}.")
+        return wanted
+
     def _widths(self, n: int) -> dict[tuple[str | None, str], float]:
         """The widths if the uniform arm and the labels both came out exactly as expected."""
         strata = self.frame.strata
@@ -114,52 +115,23 @@ class Plan:
         if np.maximum(uniform, held).sum() > n:
             uniform = np.minimum(uniform, held)
         labels = allocate(strata, uniform, held, n, self.frame.design.disagreement_share)
-        return {
-            (labeler, metric): width
-            for labeler, (family, counts) in self._figures.items()
-            for metric, width in expected_widths(
-                counts, family, self._shares, strata.cell, strata.size, labels
-            ).items()
-        }
+        return self._forecast.widths(labels)
 
     @cached_property
-    def _population(self) -> Evidence:
-        return evidence_of(self.frame, self.labelled[:0], len(self.context.data.answers))
-
-    @cached_property
-    def _figures(self) -> dict[str | None, tuple[Family, Tally]]:
-        design, population = self.frame.design, self._population
-        truth = Column.of_flags(self.context.basis.outcomes, revealed=True)
-        figures: dict[str | None, tuple[Family, Tally]] = {None: (rate, tally(population, [truth]))}
-        for name in (n for n in self.context.flags if n in (design.baseline, design.judge)):
-            flags = Column.of_flags(self.context.flags[name])
-            figures[name] = validity, tally(population, [truth, flags])
-        return figures
-
-    @cached_property
-    def _shares(self) -> Floats:
-        """Each cell's rate so far, pulled a little toward the assumed one: none is 0 or 1."""
-        design, cells = self.frame.design, self._population.cells[self.labelled]
-        assumed = np.array(
-            [_ASSUMED_RATES[cell.judge, cell.baseline or 0] for cell in design.cells]
-        )
-        # Where the leading labeler seldom flags, failures are rare, and so are those it misses.
-        said = np.array([c.baseline if c.judge is None else c.judge for c in design.cells])
-        flagged = float(said[self.frame.cells].mean())
-        if 0 < flagged < 0.5:
-            assumed[said == 0] *= flagged / (1 - flagged)
-        failed = self.context.truth.at(self.labelled) == 1
-        failures, labels = (np.bincount(cells, x, len(assumed)) for x in (failed, None))
-        rates = (failures + _PRIOR_LABELS * assumed) / (labels + _PRIOR_LABELS)
-        return np.column_stack([1 - rates, rates])
+    def _forecast(self) -> Expectation:
+        return Expectation(self.context, self.frame, self.labelled)
 
 
 @declare("Expected interval widths by budget", keys=("budget", "labeler"), columns=["hours"])
 def plan(context: Context) -> Iterator[Row]:
+    data = context.data
+    baseline = default_baseline(data.task, data.labelers, context.judge)
     try:
-        frame = context.frame(Design(judge=context.judge))
+        frame = context.frame(
+            Design(judge=context.judge, baseline=baseline, criterion=data.criterion)
+        )
     except UserError:
         raise Unavailable(
-            "needs answers that ROUGE has labelled: `labelaudit import STUDY FILE`"
+            "needs answers with their verdicts: `labelaudit import STUDY FILE`"
         ) from None
     return Plan(context, frame).rows()

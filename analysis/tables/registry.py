@@ -1,5 +1,8 @@
 """Every table by name. A new table is one declared function and one line here."""
 
+import numpy as np
+
+from analysis import angles
 from analysis.context import Context
 from analysis.tables import (
     abstention,
@@ -10,32 +13,38 @@ from analysis.tables import (
     experiments,
     labelers,
     planning,
+    position,
+    thresholds,
     validity,
 )
-from analysis.tables.needs import SECOND_LABELER
+from analysis.tables.needs import SECOND_LABELER, SUMMED_UP
 from analysis.tables.table import Declaration, Table
 from study import UserError
 
 TABLES: dict[str, Declaration] = {
     "population": validity.population,
     "agreement": agreement.agreement,
-    "validity": validity.validity,
-    "comparison": validity.comparison,
+    **validity.AGAINST_CONSENSUS,
     "confusion": validity.confusion,
+    "confusion_classes": validity.confusion_classes,
+    "position": position.position,
     "system_comparison": validity.system_comparison,
     "unjudged": validity.unjudged_answers,
     "refusal_policies": validity.refusal_policies,
     "classes": checks.classes,
     "uniform_arm": checks.uniform_arm,
     "disagreements": checks.disagreements,
-    "thresholds": checks.thresholds,
+    "thresholds": thresholds.thresholds,
+    "further_thresholds": thresholds.further_thresholds,
     "holdout": checks.holdout,
     "agreement_three_class": agreement.agreement_three_class,
+    "agreement_classes": agreement.agreement_classes,
     "annotators": agreement.annotators,
     "annotator_confusion": agreement.annotator_confusion,
     "alt_test": agreement.alternative_annotator,
     "labeler_agreement": agreement.labeler_agreement,
     "flags": design.flags,
+    "verdict_shares": design.verdict_shares,
     "cells": design.cells,
     "plan": planning.plan,
     **detectors.TABLES,
@@ -47,12 +56,24 @@ TABLES: dict[str, Declaration] = {
 
 def headline_names(context: Context, *, long: bool = False) -> list[str]:
     """The tables that a report leads with at this stage of the study; `long` where it has room."""
-    names = ["agreement", "population", "validity"]
+    data, leading = context.data, angles.leading(context)
+    names = ["agreement", "population" if SUMMED_UP.met(context) else "classes"]
+    names += [angle.table for angle in leading]
     if long and SECOND_LABELER.met(context):
-        names.append("comparison")
+        names += [angle.comparison for angle in leading]
+    if not data.task.is_qa and len(context.basis.raters) < 2:
+        names.remove("agreement")
     if context.basis.kind == "none":
-        names = ["flags", "labeler_agreement", "cells"]
-    return [*names, "detectors"] if context.data.detectors else names
+        names = [
+            "flags" if context.scale.failure else "verdict_shares",
+            "labeler_agreement",
+            "cells",
+        ]
+    if any(not np.isnan(said.orders).all() for said in data.said.values()):
+        names.append("position")
+    # Outside `qa`, an answer's length alone is no reason to speak of detectors.
+    rivals = data.detectors.keys() - (set() if data.task.is_qa else {"len_words"})
+    return [*names, "detectors"] if rivals and context.scale.failure else names
 
 
 def build_table(context: Context, name: str) -> Table:

@@ -15,7 +15,16 @@ Describes = Literal["answers", "questions"]
 """Whether a figure describes these answers, or treats the questions as a sample of others."""
 
 GROUP_KINDS = ("system", "dataset", "length")
-COMMON_KEYS = ("estimate", "low", "high", *GROUP_KINDS, "unbiased", "describes", "notes")
+COMMON_KEYS = (
+    "estimate",
+    "low",
+    "high",
+    *GROUP_KINDS,
+    "criterion",
+    "unbiased",
+    "describes",
+    "notes",
+)
 """What any row may hold without its table declaring it."""
 VERSIONS = ("unweighted", "census")
 """The columns that hold a row's own figure, computed from other labels or without weights."""

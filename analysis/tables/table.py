@@ -66,14 +66,18 @@ class Declaration:
     needs: Sequence[Need]
     uses_labels: bool
     brief: Callable[[Table], Table]
+    qa_title: str | None
 
     def table(self, name: str, context: Context) -> Table:
         """The table with its rows, or with none and the reason."""
-        empty = Table(name, self.title, keys=self.keys, across=self.across, columns=self.columns)
+        task, criterion = context.data.task, {"criterion": context.criterion.name}
+        title = self.qa_title if self.qa_title and task.is_qa else self.title
+        keys = ("criterion", *self.keys) if len(task.criteria) > 1 else self.keys
+        empty = Table(name, title, keys=keys, across=self.across, columns=self.columns)
         try:
             for need in self.needs:
                 need.check(context)
-            rows = list(self.build(context))
+            rows = [each | criterion for each in self.build(context)]
         except Unavailable as why:
             return replace(empty, missing=str(why))
         labelled = self.uses_labels and context.basis.kind != "none"
@@ -83,6 +87,7 @@ class Declaration:
 def declare(
     title: str,
     *,
+    qa_title: str | None = None,
     keys: Sequence[str] = (),
     across: str | None = "metric",
     columns: Sequence[str] = (),
@@ -102,5 +107,5 @@ def declare(
     if "metric" not in keys:
         keys = (*keys, "metric")
     return lambda build: Declaration(
-        title, build, keys, across, columns, unprinted, needs, uses_labels, brief
+        title, build, keys, across, columns, unprinted, needs, uses_labels, brief, qa_title
     )

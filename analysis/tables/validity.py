@@ -1,94 +1,139 @@
-"""The headline tables: the hallucination rate, and each labeler against the consensus."""
+"""The headline tables: the population's figures, and each labeler against the consensus."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from functools import partial
+from itertools import combinations, product
 
 import numpy as np
 
+from analysis import angles
+from analysis.angles import Angle
 from analysis.context import Context
 from analysis.estimators import Column, Evidence
 from analysis.estimators import validity as families
+from analysis.estimators.classes import confusion_entry
 from analysis.estimators.figures import contrasted, paired
 from analysis.groups import Group
 from analysis.tables import needs
 from analysis.tables.caveats import unjudged
 from analysis.tables.inference import Inference
-from analysis.tables.needs import Unavailable
+from analysis.tables.needs import Need, Unavailable
 from analysis.tables.rows import VERSIONS, Row
-from analysis.tables.table import declare
+from analysis.tables.table import Declaration, Table, declare
 from study.consensus import REFUSAL_POLICIES
 
 VALIDITY_COLUMNS = (*VERSIONS, "judged", "failed", "labels")
 _MOST_SYSTEMS_IN_PAIRS = 8
 
 
-@declare("Hallucination rate", columns=(*VERSIONS, "answers", "labels"), needs=[needs.LABELS])
+@declare(
+    "The population",
+    qa_title="Hallucination rate",
+    columns=(*VERSIONS, "answers", "labels"),
+    needs=[needs.SUMMED_UP, needs.LABELS],
+)
 def population(context: Context) -> Iterator[Row]:
     for group in context.groups:
-        yield from rate_rows(context, group)
+        yield from population_rows(context, group)
 
 
-@declare(
-    "Labelers against the consensus",
-    keys=["labeler"],
-    columns=VALIDITY_COLUMNS,
-    needs=[needs.LABELS],
-    brief=lambda table: replace(table, columns=VERSIONS),
-)
-def validity(context: Context) -> Iterator[Row]:
-    for group in context.groups:
-        for labeler in context.flags:
-            yield from validity_rows(context, labeler, group)
+def _in_brief(table: Table) -> Table:
+    rows = [r for r in table.rows if r["metric"] != "specificity" and r.get("class") is None]
+    return replace(table, rows=rows, columns=VERSIONS)
 
 
-@declare(
-    "Paired differences between labelers",
-    keys=("baseline", "labeler"),
-    columns=VERSIONS,
-    needs=[needs.LABELS, needs.SECOND_LABELER],
-)
-def comparison(context: Context) -> Iterator[Row]:
-    if not context.rivals:
-        raise Unavailable(needs.SECOND_LABELER.message)
-    for group in context.groups:
-        for labeler, baseline in context.rivals:
-            if baseline == context.baseline or group is context.whole:
-                yield from comparison_rows(context, labeler, baseline, group)
+def _against_consensus(name: str, about: str, need: Need, *keys: str) -> dict[str, Declaration]:
+    """The table of that name, and that of its paired differences."""
+
+    def own(context: Context) -> list[Angle]:
+        return [angle for angle in angles.of_labelers(context) if angle.table == name]
+
+    @declare(
+        f"Labelers against the consensus{about}",
+        keys=("labeler", *keys),
+        columns=VALIDITY_COLUMNS,
+        needs=[need, needs.LABELS],
+        brief=_in_brief,
+    )
+    def labelers(context: Context) -> Iterator[Row]:
+        for group, labeler in product(context.groups, context.data.labelers):
+            yield from validity_rows(context, own(context), labeler, group)
+
+    @declare(
+        f"Paired differences between labelers{about}",
+        keys=("baseline", "labeler", *keys),
+        columns=VERSIONS,
+        needs=[need, needs.LABELS, needs.RIVALS],
+        brief=_in_brief,
+    )
+    def differences(context: Context) -> Iterator[Row]:
+        for group, pair in product(context.groups, context.rivals):
+            if pair[1] == context.baseline or group is context.whole:
+                yield from comparison_rows(context, own(context), pair, group)
+
+    return {name: labelers, name.replace("validity", "comparison"): differences}
+
+
+AGAINST_CONSENSUS = {
+    **_against_consensus("validity", "", needs.FLAGS),
+    **_against_consensus("validity_classes", ", class by class", needs.CLASSES, "class"),
+    **_against_consensus("validity_scale", ", on the scale", needs.GRADES),
+}
 
 
 @declare(
     "Weighted confusion matrices",
     keys=["labeler"],
     columns=("unweighted", "labels"),
-    needs=[needs.LABELS],
+    needs=[needs.FLAGS, needs.LABELS],
 )
 def confusion(context: Context) -> Iterator[Row]:
     """Each labeler's weighted confusion matrix, as shares, with the labels behind each entry."""
-    for labeler in context.flags:
+    for labeler in context.data.labelers:
         found = Inference(context, families.confusion, context.whole, [labeler])
-        for each in found.rows(["unweighted"], labeler=labeler):
-            labels = (each["unweighted"] or 0) * found.result.labels_behind(each["metric"])
-            yield each | {"labels": round(labels)}
+        yield from _entries(found, labeler=labeler)
+
+
+@declare(
+    "Weighted confusion matrices of all classes",
+    keys=("labeler", "metric", "class", "verdict"),
+    across="verdict",
+    unprinted=("unweighted", "labels"),
+    needs=[needs.FEW_CLASSES, needs.LABELS],
+)
+def confusion_classes(context: Context) -> Iterator[Row]:
+    """`class` is the consensus. On a scale, both are taken at their nearest grade."""
+    options = list(enumerate(context.scale.options))
+    for labeler, (i, true), (j, given) in product(context.data.labelers, options, options):
+        family = partial(confusion_entry, true=i, given=j)
+        found = Inference(context, family, context.whole, [labeler], lens=context.rounded)
+        yield from _entries(found, labeler=labeler, verdict=given.name, **{"class": true.name})
+
+
+def _entries(found: Inference, **keys: str) -> Iterator[Row]:
+    for each in found.rows(["unweighted"], **keys):
+        labels = (each["unweighted"] or 0) * found.result.labels_behind(each["metric"])
+        yield each | {"labels": round(labels)}
 
 
 @declare(
     "The answers that a labeler gave no verdict on",
     keys=["labeler"],
     columns=("answers", "labels"),
-    needs=[needs.WEIGHTED_LABELS],
+    needs=[needs.SUMMED_UP, needs.WEIGHTED_LABELS],
 )
 def unjudged_answers(context: Context) -> Iterator[Row]:
     """A labeler's figures leave these out, and they may be the hard ones."""
     rests = {
-        name: (column.codes < 0) & context.whole.members
-        for name, column in context.columns.items()
-        if not column.revealed and any(unjudged(context, name, context.whole))
+        name: (codes < 0) & context.whole.members
+        for name, codes in context.data.verdicts.items()
+        if name not in context.sampled and any(unjudged(context, name, context.whole))
     }
     if not rests:
         raise Unavailable("every labeler has a verdict on every answer that it was meant for")
-    for labeler, rest in rests.items():
-        found = Inference(context, families.rate, replace(context.whole, members=rest))
+    for (labeler, rest), angle in product(rests.items(), angles.of_population(context)):
+        found = Inference.of(context, angle, replace(context.whole, members=rest))
         yield from found.rows(("answers", "labels"), labeler=labeler)
 
 
@@ -96,14 +141,14 @@ def unjudged_answers(context: Context) -> Iterator[Row]:
     "Figures under each refusal policy",
     keys=("refusals", "labeler"),
     columns=(*VALIDITY_COLUMNS, "answers"),
-    needs=[needs.LABELS],
+    needs=[needs.QA, needs.LABELS],
 )
 def refusal_policies(context: Context) -> Iterator[Row]:
     for refusals in REFUSAL_POLICIES:
         under = context.under(refusals)
-        rows = [each | {"labeler": None} for each in rate_rows(under, context.whole)]
-        for labeler in context.flags:
-            rows += validity_rows(under, labeler, context.whole)
+        rows = [each | {"labeler": None} for each in population_rows(under, context.whole)]
+        for labeler in context.data.labelers:
+            rows += validity_rows(under, angles.leading(under), labeler, context.whole)
         yield from (each | {"refusals": refusals} for each in rows)
 
 
@@ -113,7 +158,7 @@ def refusal_policies(context: Context) -> Iterator[Row]:
     needs=[needs.WEIGHTED_LABELS],
 )
 def system_comparison(context: Context) -> Iterator[Row]:
-    """One system minus another: in its hallucination rate, and in how well it is labelled."""
+    """One system minus another: in its own figures, and in how well it is labelled."""
     systems = [group for group in context.subgroups if "system" in group.keys]
     pairs = list(combinations(systems, 2))
     if len(systems) > _MOST_SYSTEMS_IN_PAIRS:
@@ -127,33 +172,51 @@ def system_comparison(context: Context) -> Iterator[Row]:
     for baseline, group in pairs:
         both = replace(group, members=(group.members | baseline.members) & inside)
         side = [Column.of_flags(group.members)]
-        found = Inference(context, contrasted(families.rate), both, more=side)
-        yield from found.rows(labeler=None, baseline=baseline.name)
-        for labeler in context.flags:
-            found = Inference(context, contrasted(families.validity), both, [labeler], side)
+        for labeler, angle in figures_of_all(context):
+            names = [labeler] if labeler else []
+            found = Inference(context, contrasted(angle.family), both, names, side, lens=angle.lens)
             yield from found.rows(labeler=labeler, baseline=baseline.name)
 
 
-def rate_rows(context: Context, group: Group) -> Iterator[Row]:
-    beside = (*VERSIONS, "answers", "labels", "unbiased")
-    return Inference(context, families.rate, group).rows(beside)
+def figures_of_all(context: Context) -> list[tuple[str | None, Angle]]:
+    """The population's figures, which are of no labeler, and each labeler's leading ones."""
+    of_labelers = product(context.data.labelers, angles.leading(context))
+    return [*((None, angle) for angle in angles.of_population(context)), *of_labelers]
+
+
+def population_rows(context: Context, group: Group) -> Iterator[Row]:
+    for angle in angles.of_population(context):
+        found = Inference.of(context, angle, group)
+        yield from found.rows((*VERSIONS, "answers", "labels", "unbiased"))
 
 
 def validity_rows(
-    context: Context, labeler: str, group: Group, holdout: Evidence | None = None
+    context: Context,
+    wanted: Sequence[Angle],
+    labeler: str,
+    group: Group,
+    holdout: Evidence | None = None,
 ) -> Iterator[Row]:
     failed, unasked = unjudged(context, labeler, group)
     judged = (context.basis.population & group.members).sum() - failed - unasked
-    found = Inference(
-        context, families.validity, group, [labeler], (), holdout, sealed=bool(holdout)
-    )
-    beside = (*VERSIONS, "labels", "unbiased")
-    return found.rows(beside, labeler=labeler, judged=judged, failed=failed)
+    for angle in wanted:
+        found = Inference.of(context, angle, group, [labeler], holdout)
+        keys: Row = {"labeler": labeler, **_class(angle), "judged": judged, "failed": failed}
+        yield from found.rows((*VERSIONS, "labels", "unbiased"), **keys)
 
 
 def comparison_rows(
-    context: Context, labeler: str, baseline: str, group: Group, holdout: Evidence | None = None
+    context: Context,
+    wanted: Sequence[Angle],
+    pair: tuple[str, str],
+    group: Group,
+    holdout: Evidence | None = None,
 ) -> Iterator[Row]:
-    family, names = paired(families.validity), (labeler, baseline)
-    found = Inference(context, family, group, names, (), holdout, sealed=bool(holdout))
-    return found.rows(VERSIONS, labeler=labeler, baseline=baseline)
+    for angle in wanted:
+        gain = replace(angle, family=paired(angle.family))
+        found = Inference.of(context, gain, group, pair, holdout)
+        yield from found.rows(VERSIONS, labeler=pair[0], baseline=pair[1], **_class(angle))
+
+
+def _class(angle: Angle) -> Row:
+    return {"class": angle.keys.get("class")} if angle.table == "validity_classes" else {}

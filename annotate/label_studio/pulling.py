@@ -32,7 +32,7 @@ class Pulled:
 
 
 @dataclass(frozen=True)
-class Task:
+class ServerTask:
     """A task on the server. `answer_id` is None if it names no answer of this study."""
 
     id: int
@@ -72,7 +72,7 @@ def pull_from(study: Study, server: Server) -> Pulled:
     return total
 
 
-def read_tasks(study: Study, project: Project) -> list[Task]:
+def read_tasks(study: Study, project: Project) -> list[ServerTask]:
     """The project's tasks, oldest first, each checked against the study's own text."""
     exported = sorted(project.account.client.export(project.id), key=lambda task: task["id"])
     known = answers_by_item(study)
@@ -80,11 +80,11 @@ def read_tasks(study: Study, project: Project) -> list[Task]:
     expected, tasks = task_data(study, filter(None, ids)), []
     for task, answer_id in zip(exported, ids, strict=True):
         intact = answer_id is not None and task["data"] == expected[answer_id]
-        tasks.append(Task(task["id"], answer_id, intact, task["data"], task["annotations"]))
+        tasks.append(ServerTask(task["id"], answer_id, intact, task["data"], task["annotations"]))
     return tasks
 
 
-def store(study: Study, project: Project, tasks: list[Task]) -> Pulled:
+def store(study: Study, project: Project, tasks: list[ServerTask]) -> Pulled:
     """Record how `tasks` differ from what the study holds for the project's annotator."""
     name = project.member.name
     with study.transaction():
@@ -116,7 +116,7 @@ def store(study: Study, project: Project, tasks: list[Task]) -> Pulled:
 
 
 def _sort_out(
-    project: Project, tasks: Iterable[Task], stored: set[str]
+    project: Project, tasks: Iterable[ServerTask], stored: set[str]
 ) -> tuple[dict[str, Label], list[Unusable]]:
     """The latest usable annotation of each answer, and the unusable ones."""
     every = [(task, each) for task in tasks for each in task.annotations]
@@ -133,7 +133,7 @@ def _sort_out(
     return latest, unusable
 
 
-def read_for(project: Project, task: Task, annotation: Json) -> Reading:
+def read_for(project: Project, task: ServerTask, annotation: Json) -> Reading:
     if task.answer_id is None:
         return Reading(problem=annotations.UNKNOWN_ANSWER)
     if annotations.user_of(annotation["completed_by"]) != str(project.account.user):
@@ -143,7 +143,9 @@ def read_for(project: Project, task: Task, annotation: Json) -> Reading:
     return annotations.read_annotation(annotation, _GRADE)
 
 
-def _deleted(project: Project, tasks: Iterable[Task], origins: dict[str, str]) -> dict[str, str]:
+def _deleted(
+    project: Project, tasks: Iterable[ServerTask], origins: dict[str, str]
+) -> dict[str, str]:
     """The standing labels whose annotation is gone from a task that is still there.
 
     Deleting a task or a project withdraws nothing: it is far more often an accident.

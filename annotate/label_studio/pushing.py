@@ -9,7 +9,7 @@ from pathlib import Path
 from annotate import team
 from annotate.label_studio import screen
 from annotate.label_studio.projects import Project, create_project, find_project, restore_settings
-from annotate.label_studio.pulling import Task, read_for, read_tasks, store
+from annotate.label_studio.pulling import ServerTask, read_for, read_tasks, store
 from annotate.server.access import LOCK, Server, open_server
 from annotate.server.client import Client
 from annotate.team import Member, Queues
@@ -59,7 +59,7 @@ def push_to(study: Study, server: Server, members: Iterable[Member]) -> list[Log
                 f"{account.email} has no account on {server.address.link} yet. Send them its "
                 "invitation link, from the Organization page."
             )
-        tasks: list[Task] = []
+        tasks: list[ServerTask] = []
         if project := find_project(study, member, account):
             restore_settings(study, project)
             tasks = _settled_tasks(study, project)
@@ -72,7 +72,7 @@ def push_to(study: Study, server: Server, members: Iterable[Member]) -> list[Log
     return logins
 
 
-def _reconcile(study: Study, project: Project, tasks: list[Task]) -> tuple[int, int]:
+def _reconcile(study: Study, project: Project, tasks: list[ServerTask]) -> tuple[int, int]:
     client, name = project.account.client, project.member.name
     queues = Queues(study)
     outstanding = queues.outstanding(project.member)
@@ -98,7 +98,7 @@ def _reconcile(study: Study, project: Project, tasks: list[Task]) -> tuple[int, 
     return len(missing), len(outstanding)
 
 
-def _settled_tasks(study: Study, project: Project) -> list[Task]:
+def _settled_tasks(study: Study, project: Project) -> list[ServerTask]:
     """The project's tasks, once any import that an earlier push left in flight has landed."""
     sent = study.notes.get(_IN_FLIGHT, project.member.name)
     tasks = read_tasks(study, project)
@@ -111,8 +111,8 @@ def _settled_tasks(study: Study, project: Project) -> list[Task]:
 
 
 def _remove_surplus(
-    project: Project, tasks: list[Task], assigned: set[str], outstanding: set[str]
-) -> list[Task]:
+    project: Project, tasks: list[ServerTask], assigned: set[str], outstanding: set[str]
+) -> list[ServerTask]:
     """Delete duplicates, tasks that left the queue and spoilt ones, and return the others.
 
     A task with annotations goes only if all of them were set aside, where the study keeps them.
@@ -133,7 +133,7 @@ def _remove_surplus(
     return kept
 
 
-def _is_workable(project: Project, task: Task) -> bool:
+def _is_workable(project: Project, task: ServerTask) -> bool:
     """False if its text was changed, or only unusable annotations keep it out of the queue."""
     if project.account.user is None:  # Likely a mistyped email, and mending it saves the labels.
         return task.intact
@@ -141,7 +141,7 @@ def _is_workable(project: Project, task: Task) -> bool:
     return task.intact and not (readings and all(reading.problem for reading in readings))
 
 
-def _delete(client: Client, task: Task) -> bool:
+def _delete(client: Client, task: ServerTask) -> bool:
     """Delete a task, unless someone has worked on it since we read it."""
     now = {(each["id"], each["updated_at"]) for each in client.annotations(task.id)}
     if now != {(each["id"], each["updated_at"]) for each in task.annotations}:

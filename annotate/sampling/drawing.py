@@ -1,16 +1,15 @@
 """Drawing a study's sample, topping it up, or recording one that was picked elsewhere."""
 
 import logging
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from study import Design, Study, UserError
+from study import Study, UserError
 from study.consensus import NOT_ASKED, preferred_source
 from study.design.frame import Frame, no_sample
-from study.design.roles import choose_judge
+from study.design.roles import choose_design
 
 _log = logging.getLogger("labelaudit")
 
@@ -18,10 +17,10 @@ _log = logging.getLogger("labelaudit")
 def draw_sample(study: Study, n: int, **settings: Any) -> pd.DataFrame:
     """Draw both arms, freeze the frame, and describe each stratum.
 
-    `settings` are fields of `Design`: `seed`, `judge`, `by`, `disagreement_share` and `holdout`.
+    `settings` are `criterion`, and those of `choose_design`.
     """
     with study.transaction():
-        frame = _current_frame(study, Design(**settings))
+        frame = _current_frame(study, **settings)
         frame.strata.check_budget(n)
         before, drawn = study.sample.frozen(), study.sample.drawn()
         same = before and before.design == frame.design and len(drawn) == n
@@ -63,7 +62,7 @@ def declare_sample(
                 "Leave out --drawn."
             )
         judge = judge or (before.judge if before else None)
-        frame = _current_frame(study, Design(drawn, judge=judge))
+        frame = _current_frame(study, drawn=drawn, judge=judge)
         labels = study.labels.current()
         ids = labels.loc[labels["source"] == preferred_source(labels), "id"]
         frame, sample = frame.declare(frame.answers["id"].isin(ids).to_numpy())
@@ -80,21 +79,22 @@ def unseal_holdout(study: Study) -> int:
     return size
 
 
-def _current_frame(study: Study, wanted: Design) -> Frame:
-    labelers, answers = study.verdicts.labelers(), study.columns.answers()
-    judge = choose_judge(labelers, wanted.judge, wanted.baseline)
-    roles = [name for name in labelers if name in (judge, wanted.baseline)]
-    verdicts = {name: study.columns.verdicts(name)[0] for name in roles}
-    frame = Frame.cut(replace(wanted, judge=judge), answers[answers["in_frame"]], verdicts)
-    if judge and (unasked := (verdicts[judge][frame.rows] == NOT_ASKED).sum()):
+def _current_frame(study: Study, criterion: str | None = None, **settings: Any) -> Frame:
+    task, answers = study.task, study.columns.answers()
+    name = task.criterion(criterion).name
+    labelers = study.verdicts.labelers(name)
+    design = choose_design(task, labelers, criterion=name if task.place(name) else None, **settings)
+    judge, roles = design.judge, (design.judge, design.baseline)
+    said = {each: study.columns.said(each, name) for each in labelers if each in roles}
+    frame = Frame.cut(task, design, answers[answers["in_frame"]], said)
+    if judge and (unasked := (said[judge].codes[frame.rows] == NOT_ASKED).sum()):
         _log.warning(
             "%s has not been asked about %s answers. They stay in the population, in cells of "
             "their own, but intervals are narrower if it finishes before the draw.",
             judge,
             f"{unasked:,}",
         )
-    settings = labelers[wanted.baseline].settings if wanted.baseline else {}
-    return replace(frame, design=replace(frame.design, rouge=settings))
+    return frame
 
 
 def _freeze(study: Study, frame: Frame) -> None:

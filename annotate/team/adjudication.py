@@ -23,10 +23,12 @@ def contested(
     labels = queues.labels[queues.labels["source"] == source]
     if source != "human":
         log.warning("These labels are %s, and only rulings of that source count with them.", source)
-    state = resolve(labels, refusals)
-    is_open = state["consensus"].isna()
-    if disagreements:  # `exclude` keeps all three classes apart.
-        is_open |= resolve(labels, "exclude")["split"]
-    ids = set(state.loc[is_open & ~state["adjudicated"], "id"]) & set(queues.order)
+    ids: set[str] = set()
+    for _, given in labels.groupby("criterion"):
+        state = resolve(given, refusals, study.task)
+        is_open = state["consensus"].isna()
+        if disagreements:  # `exclude` keeps all three classes of `qa` apart.
+            is_open |= resolve(given, "exclude", study.task)["split"]
+        ids |= set(state.loc[is_open & ~state["adjudicated"], "id"]) & set(queues.order)
     unseen = awaited(study, source) if wait else set()
     return ids - unseen, len(ids & unseen)

@@ -13,17 +13,20 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Judge = Annotated[
-    str | None,
-    typer.Option(
-        help="The labeler that cuts the cells with ROUGE, or 'none'. Default: the first judge."
-    ),
+    str | None, typer.Option(help="The labeler under audit, or 'none'. Default: the first judge.")
 ]
-By = Annotated[Literal["system", "dataset"] | None, typer.Option(help="Also stratify by this.")]
+Against = Annotated[
+    str | None,
+    typer.Option(help="Its baseline, or 'none'. Default: rouge in qa, else the next labeler."),
+]
+OnCriterion = Annotated[str | None, typer.Option("--criterion", help="One of the task's criteria.")]
+By = Annotated[
+    str | None, typer.Option(help="Also stratify by system, dataset or a column of --groups.")
+]
 Share = Annotated[
     float | None,
     typer.Option(help="The least share of disagreements in the stratified arm. Default: 0.5."),
 ]
-PlannedMetric = Literal["hallucination_rate", "precision", "recall", "f1", "accuracy", "kappa"]
 
 
 @app.command()
@@ -35,14 +38,14 @@ def plan(
     width: Annotated[
         float | None, typer.Option(min=0, help="Find the budget for an interval this wide.")
     ] = None,
-    metric: Annotated[
-        PlannedMetric, typer.Option(help="The figure that --width is for.")
-    ] = "precision",
+    metric: Annotated[str, typer.Option(help="The figure that --width is for.")] = "precision",
     annotators: Annotated[int, typer.Option(min=1)] = 3,
     seconds: Annotated[
         float | None, typer.Option(min=0, help="Per label. Default: the median so far, or 20.")
     ] = None,
     judge: Judge = None,
+    against: Against = None,
+    criterion: OnCriterion = None,
     by: By = None,
     disagreement_share: Share = None,
     form: FormatOption = "text",
@@ -57,7 +60,8 @@ def plan(
         metric=metric,
         annotators=annotators,
         seconds=seconds,
-        **_given(judge=judge, by=by, disagreement_share=disagreement_share),
+        criterion=criterion,
+        **_given(judge=judge, against=against, by=by, disagreement_share=disagreement_share),
     )
     _show(planned, form)
     if planned.next_flags:
@@ -71,6 +75,8 @@ def sample(
     add: Annotated[int | None, typer.Option(help="Top up the sample by this many.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
     judge: Judge = None,
+    against: Against = None,
+    criterion: OnCriterion = None,
     by: By = None,
     disagreement_share: Share = None,
     holdout: Annotated[
@@ -85,8 +91,8 @@ def sample(
     from study import UserError
 
     settings = _given(
-        n=n, seed=seed, judge=judge, by=by, disagreement_share=disagreement_share, holdout=holdout
-    )
+        n=n, seed=seed, judge=judge, against=against, criterion=criterion, by=by
+    ) | _given(disagreement_share=disagreement_share, holdout=holdout)
     if (add is not None) + unseal + bool(settings) > 1:
         raise UserError(
             "--add and --unseal work on the sample as it was drawn. Give either one by itself."
@@ -113,6 +119,8 @@ def simulate(
     draws: Annotated[int, typer.Option(min=1, help="How many samples to draw.")] = 2000,
     seed: int = 0,
     judge: Judge = None,
+    against: Against = None,
+    criterion: OnCriterion = None,
     by: By = None,
     disagreement_share: Share = None,
     add: Annotated[int, typer.Option(min=0, help="Top up each sample by this many.")] = 0,
@@ -131,8 +139,10 @@ def simulate(
 
     share = _given(disagreement_share=disagreement_share)
     scenario = Scenario(n, add, only_sample=tuple(only_sample or ()), **share)
-    options = Options(refusals, source, group)
-    result = simulate_study(path, scenario, options, draws=draws, seed=seed, judge=judge, by=by)
+    options = Options(refusals, source, group, criterion=criterion)
+    result = simulate_study(
+        path, scenario, options, draws=draws, seed=seed, judge=judge, against=against, by=by
+    )
     _show(result, form)
     next_step("plan", path)
 

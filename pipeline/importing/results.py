@@ -37,7 +37,7 @@ class Results:
         if imported:
             store.add(name, (each for _, each in verdicts))
         counts = self.verdicts.setdefault(name, Counter())
-        counts.update(each.verdict or "blank" for _, each in verdicts)
+        counts.update(str(each.verdict or "blank") for _, each in verdicts)
 
     def add_scores(self, name: str, scores: WithRows[Score]) -> None:
         store = self._study.scores

@@ -12,7 +12,7 @@ class Cell:
 
     name: str
     judge: int | None
-    """The judge's flag here, or None where it has none."""
+    """The judge's flag here. This and the next are None in all but the cells of flags."""
     baseline: int | None
     spread: float
     """The standard deviation of a label that allocation assumes, so that it never reads labels."""

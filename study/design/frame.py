@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from study.consensus import Said
 from study.design.allocation import seal, select
-from study.design.cells import assign_flag_cells
+from study.design.cells import assign_flag_cells, flag_cells
+from study.design.cutting import cut_cells
 from study.design.strata import IntArray, Strata
 from study.errors import UserError
-from study.records import Design
+from study.records import ROUGE, Design
+from study.task import Task
 
 SAMPLE_COLUMNS = {"row": np.int64, "arm": str, "batch": np.int64, "holdout": bool}
 """A sample is a table of these, in queue order. `row` is the answer's place in the study."""
@@ -26,31 +29,36 @@ def no_sample() -> pd.DataFrame:
 class Frame:
     design: Design
     answers: pd.DataFrame
-    """The answers' `system` and `dataset`. Its index holds their rows in the study, rising."""
+    """The answers' columns of groups. Its index holds their rows in the study, rising."""
     cells: IntArray
     order: IntArray
     """Places in `answers`, shuffled."""
 
     @classmethod
     def cut(
-        cls, design: Design, answers: pd.DataFrame, verdicts: Mapping[str, NDArray[np.int8]]
+        cls, task: Task, design: Design, answers: pd.DataFrame, said: Mapping[str, Said]
     ) -> "Frame":
-        """The frame that a draw made now would freeze. `verdicts` has one code a study's row."""
+        """The frame that a draw made now would freeze, from verdicts on the design's criterion."""
         rows = answers.index.to_numpy()
         if not len(rows):
             raise UserError(
                 "The study has no answers yet. Add some with `labelaudit import STUDY FILE` or "
                 "`labelaudit run STUDY ...`."
             )
-        baseline = verdicts.get(design.baseline or "", np.full(rows[-1] + 1, -1, np.int8))[rows]
-        if missing := (baseline < 0).sum():
+        judge, baseline = (said.get(name or "") for name in (design.judge, design.baseline))
+        if not (task.is_qa and design.baseline == ROUGE):
+            cells, places = cut_cells(task.criterion(design.criterion).scale, rows, judge, baseline)
+        elif baseline is None or (baseline.codes[rows] < 0).any():
+            missing = len(rows) if baseline is None else (baseline.codes[rows] < 0).sum()
             raise UserError(
-                f"The cells need {design.baseline}, which has not labelled {missing:,} answers. "
-                f"Run `labelaudit label STUDY --with {design.baseline}` first."
+                f"ROUGE has not labelled {missing:,} answers, and the cells need it. "
+                "Run `labelaudit label STUDY --with rouge` first."
             )
-        judge = None if design.judge is None else verdicts[design.judge][rows]
+        else:
+            cells = flag_cells(ROUGE)
+            places = assign_flag_cells(baseline.codes[rows], judge.codes[rows] if judge else None)
         order = np.random.default_rng(design.seed).permutation(len(rows))
-        return cls(design, answers, assign_flag_cells(baseline, judge), order)
+        return cls(replace(design, cells=cells), answers, places, order)
 
     @property
     def rows(self) -> IntArray:

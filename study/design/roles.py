@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Mapping
+from typing import Any
 
 from study.errors import UserError
-from study.records import NO_JUDGE, StoredLabeler
+from study.records import NO_JUDGE, ROUGE, Design, StoredLabeler
+from study.task import Task
 
 _log = logging.getLogger("labelaudit")
 
@@ -14,21 +16,48 @@ def default_judge(labelers: Mapping[str, StoredLabeler]) -> str | None:
     return next((name for name, each in labelers.items() if each.kind == "judge"), None)
 
 
-def choose_judge(
-    labelers: Mapping[str, StoredLabeler], wanted: str | None, baseline: str | None
+def default_baseline(
+    task: Task, labelers: Mapping[str, StoredLabeler], judge: str | None
 ) -> str | None:
-    """The judge that a user named with --judge, or else the default one."""
-    others = {name: each for name, each in labelers.items() if name != baseline}
-    if wanted is None:
+    """ROUGE in `qa`, and elsewhere the oldest labeler beside the judge."""
+    if task.is_qa:
+        return ROUGE
+    return judge and next((name for name in labelers if name != judge), None)
+
+
+def choose_design(
+    task: Task,
+    labelers: Mapping[str, StoredLabeler],
+    *,
+    judge: str | None = None,
+    against: str | None = None,
+    **settings: Any,
+) -> Design:
+    """The design that a user asks for. `settings` are its other fields; a draw adds its cells."""
+    by, allowed = settings.get("by"), ("system", "dataset", *task.groups)
+    if by not in (None, *allowed):
+        raise UserError(f"--by takes {' or '.join(allowed)}, not '{by}'.")
+    taken = ROUGE if task.is_qa and against is None else against
+    others = {name: each for name, each in labelers.items() if name != taken}
+    if judge is None:
         judge = default_judge(others)
         if sum(each.kind == "judge" for each in others.values()) > 1:
             _log.info("The primary judge is %s. Choose another with --judge.", judge)
-        return judge
-    if wanted in others:
+    else:
+        judge = _named(judge, list(others), "the primary judge", "--judge")
+    if against is None:
+        baseline = default_baseline(task, labelers, judge)
+    else:
+        baseline = _named(against, list(labelers), "the baseline", "--against")
+    rouge = labelers[baseline].settings if baseline and baseline in labelers else {}
+    return Design(judge=judge, baseline=baseline, rouge=rouge, **settings)
+
+
+def _named(wanted: str, choices: list[str], role: str, flag: str) -> str | None:
+    if wanted in choices:
         return wanted
     if wanted != NO_JUDGE:
         raise UserError(
-            f"'{wanted}' cannot be the primary judge. "
-            f"Give --judge one of: {', '.join([*others, NO_JUDGE])}."
+            f"'{wanted}' cannot be {role}. Give {flag} one of: {', '.join([*choices, NO_JUDGE])}."
         )
     return None

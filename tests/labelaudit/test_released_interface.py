@@ -20,6 +20,9 @@ def breaks(before, now):
     found = [f"{name} is gone" for name in before if name not in now]
     for name in before.keys() & now.keys():
         old, new = set(before[name]), set(now[name])
+        limited = {fact.partition(" may be ")[0] for fact in new if " may be " in fact}
+        # A flag that no longer lists its choices takes any word, and checks it against the study.
+        old = {x for x in old if " may be " not in x or x.partition(" may be ")[0] in limited}
         found += [f"{name}: lost {fact}" for fact in old - new if not fact.startswith(REQUIRED)]
         found += [f"{name}: newly {fact}" for fact in new - old if fact.startswith(REQUIRED)]
     return sorted(found)

@@ -4,10 +4,10 @@ from analysis.tables.registry import TABLES
 from analysis.tables.rows import COMMON_KEYS
 
 
-def assert_as_declared(table):
+def assert_as_declared(table, groups=()):
     declared = TABLES[table.name]
-    allowed = {*COMMON_KEYS, *declared.keys, *declared.columns, *declared.unprinted}
+    allowed = {*COMMON_KEYS, *groups, *declared.keys, *declared.columns, *declared.unprinted}
     assert {key for row in table.rows for key in row} <= allowed, table.name
     assert declared.across in (None, *declared.keys), table.name
-    names = [repr([row.get(key) for key in declared.keys]) for row in table.rows]
+    names = [repr([row.get(key) for key in table.keys]) for row in table.rows]
     assert len(set(names)) == len(names), table.name

@@ -28,7 +28,7 @@ from study.records import CONSENSUS
 MEASURES = ("auroc", "pr_auc")
 _IN_SCIKIT_LEARN = {"auroc": "roc_auc_score", "pr_auc": "average_precision_score"}
 CHANGES = ("difference", "relative_to_first", "relative_to_second", "margin_lost")
-_BEHIND = ("answers", "hallucinations", *VERSIONS)
+_BEHIND = ("answers", "hallucinations", "failures", *VERSIONS)
 declare_scored = partial(declare, needs=[needs.GRADED_SCORES])
 
 
@@ -166,11 +166,12 @@ def detector_rows(
 
 def _measure_rows(subset: Subset) -> Iterator[Row]:
     basis = subset.context.basis
+    failures = "hallucinations" if subset.context.data.task.is_qa else "failures"
     for each in detector_rows(subset, MEASURES, both_measures):
         detector, labeler = each["detector"], each["labeler"]
         ranking = subset.view(labeler, detectors=[detector]).ranking(labeler, detector)
         used = ranking.weights > 0
-        each |= {"answers": int(used.sum()), "hallucinations": int(ranking.positive[used].sum())}
+        each |= {"answers": int(used.sum()), failures: int(ranking.positive[used].sum())}
         for key, evidence in zip(VERSIONS, (basis.evidence, basis.census), strict=True):
             if labeler == CONSENSUS and evidence is not None:
                 each[key] = _plain(subset, detector, each["metric"], evidence)

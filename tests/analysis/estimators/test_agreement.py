@@ -27,7 +27,7 @@ def floats(votes):
 
 
 def kappa(evidence, votes):
-    column = vote_column(votes, evidence.rows, len(evidence.cells), 3)
+    column = vote_column(floats(votes), evidence.rows, len(evidence.cells), np.arange(3.0))
     return infer(evidence, cohen, [column])["cohen_kappa"]
 
 

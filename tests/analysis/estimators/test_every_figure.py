@@ -11,11 +11,22 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn import metrics
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 from analysis import estimators
-from analysis.estimators import RATE, Column, Evidence, agreement, figures, infer, validity
+from analysis.estimators import (
+    RATE,
+    Column,
+    Evidence,
+    agreement,
+    classes,
+    figures,
+    grades,
+    infer,
+    validity,
+)
 
 SIZE = 240
 NAMES = ("a", "b", "c")
@@ -57,6 +68,33 @@ def of_votes(votes):
     }
 
 
+def of_classes(truth, said):
+    each = metrics.precision_recall_fscore_support(truth, said)
+    return {
+        **{name: each[at][1] for at, name in enumerate(("precision", "recall", "f1"))},
+        "accuracy": metrics.accuracy_score(truth, said),
+        "kappa": metrics.cohen_kappa_score(truth, said),
+        "macro_f1": metrics.f1_score(truth, said, average="macro"),
+        "share": metrics.confusion_matrix(truth, said, normalize="all")[2, 0],
+    }
+
+
+def of_grades(truth, said):
+    return {
+        "bias": np.mean(said - truth),
+        "mae": metrics.mean_absolute_error(truth, said),
+        "within_one": np.mean(abs(said - truth) <= 1),
+        "weighted_kappa": metrics.cohen_kappa_score(truth, said, weights="quadratic"),
+        "pearson": stats.pearsonr(truth, said).statistic,
+        "spearman": stats.spearmanr(truth, said).statistic,
+        "raw_agreement": metrics.accuracy_score(truth, said),
+    }
+
+
+def interval_alpha(votes):
+    return {"krippendorff_alpha": krippendorff.alpha(votes.T, level_of_measurement="interval")}
+
+
 def minus(first, second):
     return {name: first[name] - second[name] for name in first}
 
@@ -82,8 +120,18 @@ FAMILIES = {
         ["classes"],
         lambda truth: dict(zip(NAMES, np.bincount(truth) / len(truth), strict=True)),
     ),
+    classes.validity_classes: (classes.validity_classes, ["classes"] * 2, of_classes),
+    classes.one_class: (partial(classes.one_class, place=1), ["classes"] * 2, of_classes),
+    classes.confusion_entry: (
+        partial(classes.confusion_entry, true=2, given=0),
+        ["classes"] * 2,
+        of_classes,
+    ),
+    grades.validity_scale: (partial(grades.validity_scale, span=2), ["classes"] * 2, of_grades),
+    grades.pair_on_scale: (grades.pair_on_scale, ["two votes"], lambda votes: of_grades(*votes.T)),
+    grades.interval_alpha: (grades.interval_alpha, ["votes"], interval_alpha),
     agreement.cohen: (agreement.cohen, ["two votes"], of_votes),
-    agreement.mean_cohen: (partial(agreement.mean_cohen, shared=PAIRS), ["votes"], of_votes),
+    agreement.mean_of_pairs: (partial(agreement.mean_of_pairs, shared=PAIRS), ["votes"], of_votes),
     agreement.fleiss: (partial(agreement.fleiss, classes=3), ["votes"], of_votes),
     agreement.all_raters: (partial(agreement.all_raters, classes=3), ["votes"], of_votes),
 }
@@ -110,8 +158,8 @@ def estimates(key, codes, evidence, *, as_outcomes=False, renamed=None):
     classes = SHAPES[kinds[0]][0]
     renamed = np.arange(classes) if renamed is None else np.array(renamed[classes])
     if codes[0].ndim == 2:
-        votes = renamed[codes[0]][evidence.rows].astype(np.int8)
-        columns = [agreement.vote_column(votes, evidence.rows, SIZE, classes)]
+        votes = renamed[codes[0]][evidence.rows].astype(float)
+        columns = [agreement.vote_column(votes, evidence.rows, SIZE, np.arange(classes * 1.0))]
     else:
         levels = np.argsort(renamed).astype(float)
         columns = [
@@ -187,7 +235,7 @@ def test_renaming_classes_and_cells_moves_only_the_draws(key, seed):
     codes, evidence = world(key, seed), sampled(seed)
     before, _ = estimates(key, codes, evidence)
     others = Evidence(2 - evidence.cells, evidence.rows)
-    after, _ = estimates(key, codes, others, renamed={2: [1, 0], 3: [2, 0, 1]})
+    after, _ = estimates(key, codes, others, renamed={2: [1, 0], 3: [2, 1, 0]})
     for metric, each in before.items():
         assert after[metric].value == pytest.approx(each.value)
         ends, slack = (after[metric].low, after[metric].high), 0.12 * (each.high - each.low)

@@ -1,0 +1,113 @@
+"""The findings on one labeler, in the words of the task."""
+
+from collections.abc import Iterator
+
+from analysis import angles
+from analysis.audit import Audit
+from analysis.phrases import count
+from analysis.prose import wording
+from analysis.prose.wording import coefficient, figure, has_interval, percent, share
+from analysis.tables.caveats import unjudged_in_sample
+from analysis.tables.rows import Row
+
+_WORTH_SAYING = 0.01
+"""With fewer answers than this share unjudged, the tables' notes are enough."""
+
+
+def about_labeler(audit: Audit, name: str) -> Iterator[str]:
+    context = audit.context
+    known = {
+        table: {
+            row["metric"]: row
+            for row in audit.rows(table, labeler=name, **{"class": None})
+            if row["estimate"] is not None
+        }
+        for table in (angle.table for angle in angles.of_labelers(context) if not angle.keys)
+        if table == "validity" or not context.data.task.is_qa
+    }
+    rows = [row for each in known.values() for row in each.values()]
+    if not rows:
+        return
+    judged, items = rows[0]["judged"], wording.items(context)
+    rests = [
+        r for r in audit.rows("unjudged", labeler=name) if r["answers"] >= _WORTH_SAYING * judged
+    ]
+    left_out = rows[0]["failed"] >= _WORTH_SAYING * judged and name not in context.sampled
+    if rests or left_out:
+        items = f"the {judged:,} {items} that it judged"
+    elif unjudged_in_sample(context, name, context.whole):
+        items = f"{items} like those that it judged"
+    if "mae" in (grades := known.get("validity_scale", {})):
+        yield from _on_grades(name, items, grades)
+    flags, classes = known.get("validity", {}), known.get("validity_classes", {})
+    if "accuracy" in classes and not context.scale.pass_and_fail:
+        yield _matches(name, items, classes)
+    if "accuracy" in flags:
+        if grades or (classes and not context.scale.pass_and_fail):
+            yield f"As to which are {wording.failures(context)}, " + _matches("it", items, flags)
+        else:
+            yield _matches(name, items, flags)
+        among = "" if items == wording.items(context) else " among those answers"
+        yield from _on_flags(flags, wording.the_failures(context), among)
+    yield from (_the_rest(audit, row) for row in rests[:1])
+    yield from about_order(audit, name)
+    if context.data.labelers[name].labels_before:
+        yield "It was made after labels arrived, and may be tuned to them."
+
+
+def about_order(audit: Audit, name: str) -> Iterator[str]:
+    rows = {
+        r["metric"]: r for r in audit.rows("position", labeler=name) if r["estimate"] is not None
+    }
+    if len(rows) == 2:
+        yield (
+            f"With the sides swapped, {name} changes {share(rows['flip_rate'])} of its verdicts; "
+            f"{share(rows['first_rate'])} go to the side shown first."
+        )
+
+
+def _never_wrong(row: Row) -> bool:
+    return bool(row["estimate"] == 1 and has_interval(row))
+
+
+def _matches(name: str, items: str, known: dict[str, Row]) -> str:
+    accuracy = known["accuracy"]
+    if _never_wrong(accuracy):
+        least = percent(accuracy["low"])
+        return f"{name} made no mistake in the sample, and is right on at least {least} of {items}."
+    said = f"{name} matches the consensus on {share(accuracy)} of {items}"
+    return said + (f", kappa {coefficient(known['kappa'])}." if "kappa" in known else ".")
+
+
+def _on_flags(known: dict[str, Row], failures: str, among: str) -> Iterator[str]:
+    precision, recall = known.get("precision"), known.get("recall")
+    if precision and _never_wrong(precision):
+        yield f"No false flag was seen; precision is at least {percent(precision['low'])}."
+    elif precision:
+        yield f"Of its flags, {share(precision)} are right."
+    if recall and _never_wrong(recall):
+        yield f"No miss was seen; recall{among} is at least {percent(recall['low'])}."
+    elif recall:
+        yield f"It finds {share(recall)} of {failures}{among}."
+
+
+def _on_grades(name: str, items: str, known: dict[str, Row]) -> Iterator[str]:
+    said = f"{name} is within one grade of the consensus on {share(known['within_one'])} of {items}"
+    kappa, bias = known.get("weighted_kappa"), known["bias"]
+    yield said + (f", weighted kappa {figure(kappa)}." if kappa else ".")
+    lean = "is not shown to grade higher or lower than"
+    if bias["low"] > 0 or bias["high"] < 0:
+        lean = f"grades {'higher' if bias['low'] > 0 else 'lower'} than"
+    yield (
+        f"It is off by {figure(known['mae'])} on average, and {lean} the annotators: "
+        f"bias {figure(bias)}."
+    )
+
+
+def _the_rest(audit: Audit, row: Row) -> str:
+    said = f"It has no verdict on {count(row['answers'], 'answer')}"
+    if row["estimate"] is None:
+        return f"{said}, and too few of those are labelled to say how they differ."
+    if row["metric"] == angles.rate_name(audit.context):
+        return f"{said}, of which {share(row)} are {wording.failures(audit.context)}."
+    return f"{said}, whose {wording.title(row['metric']).lower()} is {figure(row)}."

@@ -1,0 +1,50 @@
+"""Whether a judge of pairs is swayed by the order in which it sees them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from analysis.context import Context
+from analysis.estimators import Column
+from analysis.estimators.estimate import Floats
+from analysis.estimators.figures import Figures, mean, share, within
+from analysis.tables import needs
+from analysis.tables.inference import verdict_rows
+from analysis.tables.needs import Unavailable
+from analysis.tables.rows import Row
+from analysis.tables.table import declare
+
+_A, _B = 0, 1
+
+
+@declare(
+    "Position bias",
+    keys=["labeler"],
+    columns=["judged"],
+    needs=[needs.PAIRS],
+    uses_labels=False,
+)
+def position(context: Context) -> Iterator[Row]:
+    """On the pairs that a labeler judged in both orders."""
+    both = {
+        name: ~np.isnan(sum(said.orders)) & context.basis.population
+        for name, said in context.data.said.items()
+        if said.orders and not np.isnan(sum(said.orders)).all()
+    }
+    if not both:
+        raise Unavailable("needs verdicts in both orders: `import --swapped`, or an LLM judge")
+    scale = context.scale
+    for group in context.groups:
+        for name, judged in both.items():
+            orders = [Column(scale.nearest(x), scale.steps) for x in context.data.said[name].orders]
+            count = int((judged & group.members).sum())
+            yield from verdict_rows(context, _bias, name, orders, group, judged=count)
+
+
+def _bias(in_order: Floats, reverse: Floats) -> Figures:
+    both = ~np.isnan(in_order + reverse)
+    for_first = np.mean([in_order == _A, reverse == _B], axis=0)
+    return {
+        "flip_rate": share(in_order != reverse, both),
+        "first_rate": mean(within(for_first, both)),
+    }

@@ -1,0 +1,76 @@
+"""A scored labeler's validity if its threshold lay elsewhere."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from analysis.context import Context
+from analysis.estimators import Column
+from analysis.estimators.estimate import Floats
+from analysis.estimators.validity import validity
+from analysis.tables import needs
+from analysis.tables.inference import Inference
+from analysis.tables.needs import Unavailable
+from analysis.tables.rows import Row
+from analysis.tables.table import declare
+from study.records import ROUGE, Cutoff
+
+_STEPS = np.arange(21) / 20
+_CHOSEN = "the best kappa, chosen on these same labels and so flattered"
+
+_sweep = partial(declare, keys=("labeler", "threshold"), columns=("current", "best"))
+
+
+@_sweep("Scored labelers at other thresholds", needs=[needs.FLAGS, needs.WEIGHTED_LABELS])
+def thresholds(context: Context) -> Iterator[Row]:
+    return _rows(context, further=False)
+
+
+@_sweep("Further scored labelers at other thresholds", needs=[needs.QA, needs.WEIGHTED_LABELS])
+def further_thresholds(context: Context) -> Iterator[Row]:
+    """Programs for `qa` count on `thresholds` holding no labeler that they did not put there."""
+    return _rows(context, further=True)
+
+
+def _rows(context: Context, *, further: bool) -> Iterator[Row]:
+    data = context.data
+    scored = [
+        name
+        for name, each in data.labelers.items()
+        if not np.isnan(data.said[name].scores).all()
+        and further == (data.task.is_qa and name != ROUGE and "cutoffs" not in each.settings)
+    ]
+    if not scored:
+        raise Unavailable("needs a labeler with scores, such as `--verdicts 'COLUMN>=0.5'`")
+    for labeler in scored:
+        rows = list(_swept(context, labeler))
+        kappas = [row for row in rows if row["metric"] == "kappa" and row["estimate"] is not None]
+        best = max(kappas, key=lambda row: row["estimate"])["threshold"] if kappas else None
+        for each in rows:
+            if each["threshold"] == best:
+                each |= {"best": True, "notes": [_CHOSEN, *each["notes"]]}
+            yield each
+
+
+def _swept(context: Context, labeler: str) -> Iterator[Row]:
+    said = context.data.said[labeler]
+    own = context.data.labelers[labeler].cutoff(context.criterion.name)
+    cutoff, current = own or Cutoff(">=", 0.5), [own.threshold] if own else []
+    for threshold in sorted({*_thresholds(said.scores).tolist(), *current}):
+        fails = ~replace(cutoff, threshold=threshold).passes(said.scores)
+        flags = np.where(np.isnan(said.scores), np.minimum(said.codes, -1), fails)
+        columns = {labeler: context.as_known(labeler, Column.of_flags(flags))}
+        lens = replace(context.flagged, columns=columns)
+        found = Inference(context, validity, context.whole, [labeler], lens=lens)
+        keys: Row = {"threshold": threshold, "current": threshold in current, "best": False}
+        yield from found.rows(labeler=labeler, **keys)
+
+
+def _thresholds(scores: Floats) -> Floats:
+    """Even steps for scores from 0 to 1, and otherwise the scores' own quantiles."""
+    given = scores[~np.isnan(scores)]
+    if given.min() >= 0 and given.max() <= 1:
+        return _STEPS
+    return np.asarray(np.quantile(given, _STEPS, method="lower").round(12))

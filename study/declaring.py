@@ -1,0 +1,77 @@
+"""Checks a task's declaration, whether it comes from a file or from flags."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from study.errors import UserError
+from study.task import QA, Task
+
+FieldRole = Literal["question", "context", "references"]
+Identifier = Annotated[str, StringConstraints(pattern=r"^\w[\w-]{0,39}$")]
+
+_SCALE_KEYS = {"classes": {"flag"}, "scale": {"flag_below", "grades"}, "preference": set[str]()}
+_TAKEN = frozenset(
+    {"question", "context", "references", "answer", "answer_a", "answer_b", "id", "item_id"}
+    | {"system", "dataset", "label", "measure", "first", "second", "raters", "annotator"}
+    | {"question_id", "in_frame", "words", "length", "note", "notes", "criterion", "class"}
+    | {"group", "metric", "estimate", "low", "high", "labeler", "baseline", "source", "describes"}
+    | {"answers", "labels", "cell", "arm", "weight", "detector", "threshold", "against", "row"}
+)
+"""A column of the user's cannot have a name that tables and forms use."""
+
+
+class _CriterionEntry(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: Identifier
+    rubric: str = ""
+    classes: list[str] | dict[str, str] | None = None
+    flag: list[str] = []
+    scale: tuple[int, int] | None = None
+    flag_below: float | None = None
+    grades: dict[str, str] = {}
+    preference: Literal[True] | None = None
+
+
+class _TaskEntry(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: Identifier = "custom"
+    criteria: list[_CriterionEntry] = Field(min_length=1, max_length=20)
+    needs: list[FieldRole] = []
+    fields: list[FieldRole] = []
+    show: list[str] = []
+    groups: list[str] = []
+
+
+def declare_task(declaration: Mapping[str, Any]) -> Task:
+    """The task that the keys of a task file describe."""
+    try:
+        entry = _TaskEntry.model_validate(declaration)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(str(at + 1 if isinstance(at, int) else at) for at in first["loc"])
+        raise UserError(f"The task's `{where}` is not right: {first['msg']}.") from None
+    task = Task(entry.model_dump(mode="json", exclude_defaults=True))
+    for each in task.declaration["criteria"]:
+        kinds, given = each.keys() & _SCALE_KEYS.keys(), each.keys() - {"name", "rubric"}
+        if len(kinds) != 1 or given - kinds - _SCALE_KEYS[min(kinds)]:
+            raise UserError(
+                f"The criterion '{each['name']}' needs one scale: `classes` (with `flag`), "
+                "`scale` (with `flag_below` and `grades`) or `preference = true`."
+            )
+    for names in ([each.name for each in task.criteria], [*task.show, *task.groups]):
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise UserError(f"The task names '{twice[0]}' twice. Keep one.")
+    if taken := [name for name in (*task.show, *task.groups) if name in _TAKEN]:
+        raise UserError(
+            f"'{taken[0]}' has a meaning of its own here, and cannot name a column to show or to "
+            f"group by. Give it another name, as in NAME={taken[0]}."
+        )
+    if task.paired and not all(each.scale.paired for each in task.criteria):
+        raise UserError("In a task on pairs, every criterion is a preference.")
+    if task.is_qa and [each.scale for each in task.criteria] != [QA.criterion().scale]:
+        raise UserError("The name 'qa' is kept for the preset. Give the task another.")
+    return task
