@@ -3,9 +3,12 @@
 Importers, prompts, forms and tables ask a scale, and never look at which one it is.
 """
 
+import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,6 +23,14 @@ Positions = NDArray[np.float64]
 """Values as numbers: a class's place among the options, or the grade itself. NaN is none."""
 
 MOST_OPTIONS = 101
+
+
+@lru_cache(maxsize=256)
+def spelling(text: str) -> str:
+    """A value's name without what people vary: case, spaces, a full stop, the zero of 4.0."""
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
+    key = " ".join(plain.replace("_", " ").split())
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", key.removesuffix(".") or key)
 
 
 @dataclass(frozen=True)
@@ -115,7 +126,7 @@ class Classes(Scale):
     flagged: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        names = {" ".join(name.casefold().replace("_", " ").split()) for name in self.classes}
+        names = {spelling(name) for name in self.classes}
         if not 2 <= len(names) == len(self.classes) <= MOST_OPTIONS or names & {"", "blank"}:
             raise UserError(
                 f"Give 2 to {MOST_OPTIONS} classes whose names differ by more than case, with "

@@ -22,7 +22,7 @@ from study.files.numbers import NumberColumn
 from study.files.reading import frame_table, read_table, read_text
 from study.files.table import FileRow, FileTable, column_key, listed
 from study.files.values import CellError, CellValue, as_name, as_references, as_text, shown
-from study.files.vocabulary import Vocabulary, parse_map
+from study.files.vocabulary import Vocabulary, parse_map, vocabularies
 
 __all__ = [
     "USUAL_NAMES",
@@ -47,4 +47,5 @@ __all__ = [
     "record_table",
     "require_columns",
     "shown",
+    "vocabularies",
 ]

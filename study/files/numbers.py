@@ -9,7 +9,7 @@ from study.errors import UserError
 from study.files.table import FileTable
 from study.files.values import CellError, CellValue, as_text, shown
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\u2013", "\u2014"}
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\u2013", "\u2014"}
 _ORDINARY = re.compile(r"-?[0-9]{1,99}(\.([0-9]{1,2}|[0-9]{4,99}))?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # 1,234: one and a bit, or over a thousand
 _NUMBER = {
@@ -32,7 +32,7 @@ class NumberColumn:
         if self._stated != "," and isinstance(cell, str) and _ORDINARY.fullmatch(cell):
             return float(cell)
         text = _plain(cell)
-        if text in _MISSING:
+        if text in MISSING:
             return None
         digits = text.removesuffix("%").strip()
         mark = self._stated or self._mark(digits)

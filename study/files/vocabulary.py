@@ -2,83 +2,126 @@
 
 import re
 import shlex
-import unicodedata
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
 from study.errors import UserError
+from study.files.numbers import MISSING
 from study.files.values import CellError, CellValue, as_text, shown
-from study.records import Grade
+from study.scales import Scale, Value, spelling
+from study.task import QA, Task
 
-_PLAIN: dict[str, Grade | None] = {
-    "": None,
-    "correct": "correct",
-    "incorrect": "incorrect",
-    "refuse": "refuse",
-    "refused": "refuse",
-    "refusal": "refuse",
-    "not attempted": "refuse",
+_ANY_OTHER = "*"
+_SYNONYMS = {
+    "refuse": ("refused", "refusal", "not attempted"),
+    "A": ("answer a", "response a", "output a", "model a"),
+    "B": ("answer b", "response b", "output b", "model b"),
+    "tie": ("equal", "tie (bothbad)"),
 }
 # These answer a question that the file does not state: "correct?" or "hallucinated?".
 _PAIRS = [("1", "0"), ("yes", "no"), ("true", "false"), ("y", "n"), ("pass", "fail")]
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?")
+# A comma ends an item only after a meaning, so a value may hold one.
+_ITEM = re.compile(r"[^=]*=[^,]*,?|.+", re.S)
 
 
 def parse_map(options: Iterable[str]) -> dict[str, str]:
     """`--map 1=correct,0=incorrect`, given once or several times, as a dictionary."""
     mapping: dict[str, str] = {}
-    for pair in (pair for option in options for pair in option.split(",") if pair.strip()):
-        value, equals, meaning = (part.strip() for part in pair.rpartition("="))
-        if not (equals and value):
-            raise UserError(
-                f"--map {pair!r} is not of the form VALUE=MEANING. "
-                "Write, for example, --map yes=correct,no=incorrect."
-            )
-        if mapping.setdefault(value, meaning) != meaning:
-            raise UserError(f"--map gives {value!r} two meanings. Keep one.")
+    for option in options:
+        items = [option] if option.count("=") == 1 else _ITEM.findall(option)
+        for pair in filter(None, (item.strip(", ") for item in items)):
+            value, equals, meaning = (part.strip() for part in pair.rpartition("="))
+            if not (equals and value):
+                raise UserError(
+                    f"--map {pair!r} is not of the form VALUE=MEANING. "
+                    "Write, for example, --map yes=correct,no=incorrect."
+                )
+            if mapping.setdefault(value, meaning) != meaning:
+                raise UserError(f"--map gives {value!r} two meanings. Keep one.")
     return mapping
 
 
 class Vocabulary:
-    """Turns a cell into `correct`, `incorrect` or `refuse`, or into None if it is blank.
+    """Turns a cell into a value on a scale, by default that of `qa`, or into None if it is blank.
+
+    Test the result with `is None`: 0 is a grade. In `mapping`, `*` is any value without a meaning.
 
     >>> Vocabulary({"1": "correct"})(" 1.0 "), Vocabulary()("Incorrect.")
     ('correct', 'incorrect')
     """
 
-    def __init__(self, mapping: Mapping[str, str] | None = None) -> None:
-        stated: dict[str, Grade | None] = {}
+    def __init__(
+        self, mapping: Mapping[str, str] | None = None, scale: Scale | None = None
+    ) -> None:
+        self._scale = scale or QA.criterion().scale
+        options = self._scale.options
+        self._plain: dict[str, Value | None] = {"": None}
+        if self._scale.numeric:
+            self._plain |= dict.fromkeys(MISSING)
+        self._plain |= {word: x.value for x in options for word in _SYNONYMS.get(x.name, ())}
+        self._plain |= {spelling(option.name): option.value for option in options}
+        self._stated: dict[str, Value | None] = {}
         for value, meaning in (mapping or {}).items():
-            key = "" if _key(meaning) == "blank" else _key(meaning)
-            if key not in _PLAIN:
+            if not self.takes(meaning):
                 raise UserError(
                     f"--map gives {value!r} the unknown meaning {meaning!r}. "
-                    "Use correct, incorrect, refuse or blank."
+                    f"Use {self._scale.described}, or blank."
                 )
-            if stated.setdefault(_key(str(value)), _PLAIN[key]) != _PLAIN[key]:
+            meant = self._own_value(spelling(str(meaning)))
+            if self._stated.setdefault(spelling(str(value)), meant) != meant:
                 raise UserError(f"--map gives {value!r} two meanings. Keep one.")
-        self._meanings = _PLAIN | stated
 
-    def __call__(self, cell: CellValue) -> Grade | None:
-        key = _key(as_text(cell))
-        if key in self._meanings:
-            return self._meanings[key]
+    def takes(self, meaning: str) -> bool:
+        """Whether `--map` can give a value this meaning."""
+        key = spelling(str(meaning))
+        return key == "blank" or key in self._plain or self._own_value(key) is not None
+
+    def __call__(self, cell: CellValue) -> Value | None:
+        key = spelling(as_text(cell))
+        if key in self._stated:
+            return self._stated[key]
+        value = self._own_value(key)
+        if value is not None or key in self._plain:
+            return value
+        if _ANY_OTHER in self._stated:
+            return self._stated[_ANY_OTHER]
+        raise CellError(f"{shown(cell)} {self._advice(key)}")
+
+    def _own_value(self, key: str) -> Value | None:
+        if key in self._plain or not _NUMBER.fullmatch(key):
+            return self._plain.get(key)
+        number = float(key.replace(",", "."))
+        return number if self._scale.holds(number) else None
+
+    def _advice(self, key: str) -> str:
+        scale = self._scale
+        flags = list(zip(scale.options, scale.flags(scale.steps), strict=True))
+        good = next((option.name for option, flag in flags if flag == 0), None)
+        bad = next((option.name for option, flag in flags if flag == 1), scale.options[-1].name)
         for yes, no in _PAIRS:
-            if key in (yes, no):
-                raise CellError(
-                    f"{shown(cell)} could mean correct or hallucinated. If {yes} means correct, "
-                    f"add --map {yes}=correct,{no}=incorrect; if it marks a hallucination, add "
-                    f"--map {yes}=incorrect,{no}=correct."
+            if key in (yes, no) and good and not scale.numeric:
+                return (
+                    f"could mean {good} or {bad}. If {yes} means {good}, add --map "
+                    f"{shlex.quote(f'{yes}={good},{no}={bad}')}; if it means {bad}, add --map "
+                    f"{shlex.quote(f'{yes}={bad},{no}={good}')}."
                 )
         value = key if len(key) < 40 and key.isprintable() else "VALUE"
-        raise CellError(
-            f"{shown(cell)} is none of correct, incorrect and refuse. Change the cell, or say what "
-            f"it means, for example --map {shlex.quote(f'{value}=incorrect')} "
-            "(or =correct, =refuse, =blank)."
+        return (
+            f"is not {scale.described}. Change the cell, or say what it means, for example --map "
+            f"{shlex.quote(f'{value}={bad}')}. --map '*=blank' leaves all such cells blank."
         )
 
 
-@lru_cache(maxsize=256)
-def _key(text: str) -> str:
-    words = unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split()
-    key = " ".join(words)
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", key.removesuffix(".") or key)
+def vocabularies(task: Task, mapping: Mapping[str, str] | None = None) -> dict[str, Vocabulary]:
+    """One for each criterion, by its name. An item of `mapping` serves those that it can."""
+    mapping = mapping or {}
+    bare = {each.name: Vocabulary(scale=each.scale) for each in task.criteria}
+    # A meaning that fits no criterion goes to all, so that the first refuses it.
+    stray = {x for x in mapping.values() if not any(each.takes(x) for each in bare.values())}
+    return {
+        name: Vocabulary(
+            {value: x for value, x in mapping.items() if each.takes(x) or x in stray},
+            task.criterion(name).scale,
+        )
+        for name, each in bare.items()
+    }

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from study import UserError
+from study.declaring import declare_task
 from study.files import (
     CellError,
     NumberColumn,
@@ -17,7 +18,9 @@ from study.files import (
     parse_map,
     recognise_columns,
     record_table,
+    vocabularies,
 )
+from study.scales import Classes, Grades, Preference
 
 
 def table_of(*records):
@@ -132,6 +135,47 @@ def test_a_map_says_what_words_mean():
 def test_a_faulty_map_is_refused(option):
     with pytest.raises(UserError, match="--map"):
         Vocabulary(parse_map([option]))
+
+
+def test_a_value_in_a_map_may_hold_a_comma():
+    options = ["Yes, fully right=correct", "No, it is wrong=incorrect,n/a=blank,", "a=b=refuse"]
+    vocabulary = Vocabulary(parse_map(options))
+    cells = ["Yes, fully right", "no, it is wrong", "N/A", "a=b"]
+    assert list(map(vocabulary, cells)) == ["correct", "incorrect", None, "refuse"]
+
+
+def test_grades_are_read_as_people_write_them():
+    cells = ["0", "4.0", "2.33", "2,5", " 3 ", "\u22121", "2.5e0", "NA", ""]
+    assert list(map(Vocabulary(scale=Grades(-1, 4)), cells)) == [
+        *(0, 4, 2.33, 2.5, 3, -1, 2.5),
+        *(None, None),
+    ]
+
+
+@pytest.mark.parametrize("cell", ["0", "5.01", "inf", "good", True])
+def test_a_value_off_the_scale_is_refused_unless_a_star_covers_it(cell):
+    with pytest.raises(CellError, match="is not a grade from 1 to 5"):
+        Vocabulary(scale=Grades(1, 5))(cell)
+    covered = Vocabulary({"*": "blank"}, Grades(1, 5))
+    assert (covered(cell), covered("2.5")) == (None, 2.5)
+
+
+def test_classes_and_preferences_are_read_by_their_own_names():
+    classes = Vocabulary(scale=Classes({"Yes": "", "no_way": "", "1": "", "NA": ""}))
+    assert list(map(classes, ["YES", "No way.", "1.0", "na"])) == ["Yes", "no_way", "1", "NA"]
+    sides = Vocabulary({"2": "b"}, Preference())
+    assert list(map(sides, ["a", "model_b", "Tie", "2"])) == ["A", "B", "tie", "B"]
+    with pytest.raises(CellError, match="is not A, B or tie"):
+        sides("1")
+
+
+def test_a_map_serves_the_criteria_that_have_its_meanings():
+    criteria = [{"name": "safe", "classes": ["yes", "no"]}, {"name": "style", "scale": [0, 3]}]
+    task = declare_task({"criteria": criteria})
+    read = vocabularies(task, {"1": "yes", "poor": "0"})
+    assert (read["safe"]("1"), read["style"]("1"), read["style"]("poor")) == ("yes", 1, 0)
+    with pytest.raises(UserError, match="unknown meaning 'maybe'"):
+        vocabularies(task, {"1": "maybe"})
 
 
 def test_usual_names_are_recognised_in_any_spelling():
