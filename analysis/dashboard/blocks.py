@@ -111,7 +111,7 @@ def more(session: Session, names: Iterable[str]) -> None:
         "More tables",
         list(names),
         index=None,
-        format_func=lambda name: TABLES[name].title,
+        format_func=lambda name: TABLES[name].titled(session.audit.context.data.task),
         placeholder="Choose a table",
         label_visibility="collapsed",
         width=460,

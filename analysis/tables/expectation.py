@@ -86,8 +86,10 @@ class Expectation:
 
     @property
     def _outcomes(self) -> Codes:
-        qa = self.context.data.task.is_qa
-        return (self.context.flagged if qa else self.context.rounded).truth.codes
+        if not self.context.data.task.is_qa:
+            return self.context.rounded.truth.codes
+        # A refusal that leaves the population is planned for as a failure.
+        return self.context.flagged.truth.codes.clip(max=1)
 
     @property
     def _verdicts(self) -> dict[str, Codes]:

@@ -7,6 +7,7 @@ from analysis.context import Context
 from analysis.tables.needs import Need, Unavailable
 from analysis.tables.rows import Row, joined
 from study.records import Source
+from study.task import Task
 
 Build = Callable[[Context], Iterable[Row]]
 STAMPS: dict[Source | None, str] = {
@@ -68,12 +69,14 @@ class Declaration:
     brief: Callable[[Table], Table]
     qa_title: str | None
 
+    def titled(self, task: Task) -> str:
+        return self.qa_title if self.qa_title and task.is_qa else self.title
+
     def table(self, name: str, context: Context) -> Table:
         """The table with its rows, or with none and the reason."""
         task, criterion = context.data.task, {"criterion": context.criterion.name}
-        title = self.qa_title if self.qa_title and task.is_qa else self.title
         keys = ("criterion", *self.keys) if len(task.criteria) > 1 else self.keys
-        empty = Table(name, title, keys=keys, across=self.across, columns=self.columns)
+        empty = Table(name, self.titled(task), keys=keys, across=self.across, columns=self.columns)
         try:
             for need in self.needs:
                 need.check(context)

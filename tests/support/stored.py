@@ -12,8 +12,12 @@ def contents(folder):
     with Study.open(folder) as study:
         tables = {name: export_table(study, name) for name in TABLES}
         generations = [each for id_ in study.answers.ids() for each in study.generations.of(id_)]
-    figures = labelaudit.tables(folder)["validity"].query("group == 'all'")
-    tables["validity"] = figures[["labeler", "metric", "estimate"]]
+    reported = labelaudit.tables(folder)
+    for name in ("validity", "validity_classes", "validity_scale"):
+        if len(reported[name]):
+            # Format 1's fixtures hold the five metrics of their release.
+            figures = reported[name].query("group == 'all' and metric != 'specificity'")
+            tables[name] = figures[["labeler", "metric", "estimate"]]
     found = {
         name: {
             column: json.loads(values.to_json(orient="values")) for column, values in table.items()

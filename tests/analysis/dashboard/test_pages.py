@@ -27,9 +27,9 @@ def test_every_page_has_something_to_say_at_every_stage(stages, stage):
 
 
 def test_the_overview_shows_the_figures_of_the_report(stages):
-    rows = Audit.open(stages["finished"]).table("validity").rows
+    rows = Audit.open(stages["finished"]).brief("validity").rows
     dashboard = Dashboard(stages["finished"])
-    for row in (row for row in rows if row["group"] == "all"):
+    for row in rows:
         assert f"[{row['low']:.3f}, {row['high']:.3f}]" in dashboard.tables
 
 

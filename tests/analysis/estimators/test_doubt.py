@@ -200,5 +200,5 @@ def test_the_simulation_computes_the_intervals_that_the_report_would():
     )
     found = infer(evidence, validity, columns, seed=int(rng.integers(2**32)), draws=INTERVAL_DRAWS)
     assert {metric: each.mean for (_, metric), each in once.items()} == {
-        m: found[m] for m in METRICS
+        m: found[m] for m in found.figures
     }
