@@ -30,6 +30,7 @@ class StagesRun:
 
 def run_grid(study: Study, grid: RunConfig, runtime: Runtime, name: str | None = None) -> StagesRun:
     """Generate, score and label what the grid lacks, with one model in memory at a time."""
+    study.require_qa("Answers are generated")
     scoring = plan_scoring(study, grid.detectors, entailment_model=grid.entailment_model)
     judge = make_judge(study, grid.judge, runtime, grid.judge_base_url, grid.judge_api_key_env)
     generated = generate_grid(study, grid, runtime, name, grid.judge)
@@ -46,6 +47,7 @@ def generate_grid(
     study: Study, grid: RunConfig, runtime: Runtime, name: str | None = None, judge: str = NO_JUDGE
 ) -> list[Generated]:
     """Generate what the grid lacks. Every file and model is checked before the first answer."""
+    study.require_qa("Answers are generated")
     _check_base_url(grid, runtime, judge)
     questions = [
         question

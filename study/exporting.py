@@ -23,6 +23,25 @@ def _of_criteria(study: Study, labels: pd.DataFrame) -> pd.DataFrame:
     return labels if len(study.task.criteria) > 1 else labels.drop(columns="criterion")
 
 
+def _verdicts(study: Study) -> pd.DataFrame:
+    """With what an import may have given beside the verdicts, where one did."""
+    labelers, task = study.verdicts.labelers(), study.task
+    imported = [name for name, each in labelers.items() if "imported" in each.settings]
+    table = study.verdicts.table(details=True).drop(columns="reason")
+    reasons = table.pop("reply").where(table["labeler"].isin(imported))
+    if reasons.notna().any():
+        table["reason"] = reasons
+    cutoffs = {
+        (name, criterion): str(each.cutoff(criterion))
+        for name, each in labelers.items()
+        for criterion in each.settings.get("cutoffs", ())
+    }
+    if cutoffs:
+        criteria = table.get("criterion", [task.criterion().name] * len(table))
+        table["cutoff"] = list(map(cutoffs.get, zip(table["labeler"], criteria, strict=True)))
+    return table
+
+
 def _history(study: Study) -> pd.DataFrame:
     history = _of_criteria(study, study.labels.history())
     event = history["skipped"].astype(bool).map({True: "skip", False: "retraction"})
@@ -33,7 +52,7 @@ def _history(study: Study) -> pd.DataFrame:
 
 TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {
     "answers": lambda study: study.answers.table(),
-    "verdicts": lambda study: study.verdicts.table(),
+    "verdicts": _verdicts,
     "draw-verdicts": lambda study: study.verdicts.draws_table(),
     "scores": lambda study: study.scores.table(),
     "sample": lambda study: study.sample.table().drop(columns="key"),
@@ -76,7 +95,7 @@ def save_table(table: pd.DataFrame, file: Path) -> None:
         ".jsonl": lambda: table.to_json(
             file, orient="records", lines=True, force_ascii=False, double_precision=15
         ),
-        ".parquet": lambda: table.to_parquet(file, index=False),
+        ".parquet": lambda: _one_type_a_column(table).to_parquet(file, index=False),
         ".xlsx": lambda: _save_workbook(table, file),
     }
     if file.suffix.lower() not in writers:
@@ -85,6 +104,12 @@ def save_table(table: pd.DataFrame, file: Path) -> None:
         writers[file.suffix.lower()]()
     except OSError as error:
         raise UserError(f"Cannot write {file}: {error}. Choose another path.") from error
+
+
+def _one_type_a_column(table: pd.DataFrame) -> pd.DataFrame:
+    """Parquet takes no column of classes and grades, as two criteria can give."""
+    mixed = [name for name in table if pd.api.types.infer_dtype(table[name]).startswith("mixed")]
+    return table.astype(dict.fromkeys(mixed, "string"))
 
 
 def _save_workbook(table: pd.DataFrame, file: Path) -> None:

@@ -68,6 +68,9 @@ class Cutoff:
     sign: Literal[">=", ">", "<=", "<"]
     threshold: float
 
+    def __str__(self) -> str:
+        return f"{self.sign}{self.threshold}"
+
     @property
     def direction(self) -> int:
         """1 if a higher score is better, and -1 if a lower one is."""

@@ -89,6 +89,13 @@ class Study:
             # Unsorted, since the order of the classes counts.
             self._database.write("UPDATE study SET task = ?", [(json.dumps(task.declaration),)])
 
+    def require_qa(self, what: str) -> None:
+        if not self.task.is_qa:
+            raise UserError(
+                f"{what} only in a study of the task qa, and this one's is {self.task.name}. "
+                "Name another study, or bring answers into this one with `labelaudit import`."
+            )
+
     def transaction(self) -> AbstractContextManager[None]:
         return self._database.transaction()
 

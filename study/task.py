@@ -63,6 +63,15 @@ class Task:
         return tuple(Criterion(e["name"], e.get("rubric", ""), declared_scale(e)) for e in entries)
 
     @property
+    def described(self) -> str:
+        """Its name and what it asks, for a message."""
+        parts = []
+        for each in self.criteria:
+            flagged = f", where {each.scale.failure} fails" if each.scale.failure else ""
+            parts.append(f"{each.name}: {each.scale.described}{flagged}")
+        return f"{self.name} ({'; '.join(parts)})"
+
+    @property
     def paired(self) -> bool:
         return any(criterion.scale.paired for criterion in self.criteria)
 

@@ -12,7 +12,7 @@ import pandas as pd
 from study.answers import ANSWER_COLUMNS, answer_from_row, results
 from study.database import ANSWER_KEY, Database, check_same_settings, to_json
 from study.errors import UserError
-from study.records import CONSENSUS, Answer, AskedFor, StoredLabeler, Verdict
+from study.records import CONSENSUS, Answer, AskedFor, Settings, StoredLabeler, Verdict
 from study.scales import Value
 
 _RESULT = ("verdict", "score", "reason", "request", "prompt", "reply", "in_order", "reversed")
@@ -56,6 +56,12 @@ class Verdicts:
                 [(labeler.name, labeler.kind, to_json(labeler.settings))],
             )
 
+    def set_settings(self, labeler: str, settings: Settings) -> None:
+        self._database.write(
+            "UPDATE labeler SET settings = ? WHERE key = ?",
+            [(to_json(settings), self._key(labeler))],
+        )
+
     def labelers(self, criterion: str | None = None) -> dict[str, StoredLabeler]:
         """By name, oldest first. With one of several criteria, those that were asked about it."""
         task = self._database.task
@@ -87,11 +93,17 @@ class Verdicts:
             check_same_settings("labeler", labeler.name, stored.settings, labeler.settings, fix)
 
     def add(
-        self, labeler: str, verdicts: Iterable[Verdict], asked_for: AskedFor | None = None
+        self,
+        labeler: str,
+        verdicts: Iterable[Verdict],
+        asked_for: AskedFor | None = None,
+        *,
+        overwrite: bool = False,
     ) -> int:
-        """Store verdicts and return how many changed. Only "no verdict" is ever replaced.
+        """Store verdicts and return how many changed.
 
-        `asked_for` says why they were asked for, where that is known.
+        Without `overwrite`, only "no verdict" is ever replaced. `asked_for` says why they were
+        asked for, where that is known.
         """
         key, task, result = self._key(labeler), self._database.task, attrgetter(*_RESULT)
         place, stored = cache(task.checked), (*_RESULT, "asked_for")
@@ -103,7 +115,8 @@ class Verdicts:
         return self._database.write(
             f"INSERT INTO verdict (labeler, answer, criterion, draw, {', '.join(stored)}) "
             f"VALUES ({key}, {ANSWER_KEY}, ?, ?{', ?' * len(stored)}) ON CONFLICT DO UPDATE SET "
-            f"{', '.join(f'{name} = excluded.{name}' for name in stored)} WHERE verdict IS NULL "
+            f"{', '.join(f'{name} = excluded.{name}' for name in stored)} "
+            f"WHERE {overwrite:d} OR verdict IS NULL "
             "AND (excluded.verdict IS NOT NULL OR excluded.reason IS NOT reason)",
             map(row, verdicts),
         )
@@ -169,6 +182,19 @@ class Verdicts:
         """Verdicts by (id, draw), for those of these answers and their draws that were asked."""
         place = self._database.task.place(criterion)
         return results(self._database, "verdict", self.labeler(labeler).name, ids, place)
+
+    def get(self, labeler: str, ids: Iterable[str], criterion: str) -> dict[str, Verdict]:
+        """All that is stored of the verdicts on those among `ids` that were asked about."""
+        rows = self._database.execute(
+            f"SELECT a.id, {', '.join(_RESULT)} FROM json_each(?) wanted CROSS JOIN answer a "
+            "CROSS JOIN verdict v WHERE a.id = wanted.value AND v.answer = a.key AND draw = 0 "
+            "AND labeler = ? AND criterion = ?",
+            (json.dumps(list(ids)), self._key(labeler), self._database.task.place(criterion)),
+        )
+        return {
+            id_: Verdict(id_, criterion=criterion, **dict(zip(_RESULT, result, strict=True)))
+            for id_, *result in rows
+        }
 
     def table(self, *, details: bool = False) -> pd.DataFrame:
         """`id, labeler, verdict, score` of the answers; `details` adds `reason` and `reply`.

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _columns = partial(typer.Option, metavar="COL,..")
+_named = partial(typer.Option, metavar="NAME=COL,..")
+_of_task = partial(typer.Option, rich_help_panel="The task, which the first import fixes")
 
 
 @app.command("import")
@@ -29,8 +31,17 @@ def import_(
         ),
     ],
     verdicts: Annotated[
-        list[str] | None, _columns(help="Columns of judges' verdicts. NAME=COL renames one.")
+        list[str] | None,
+        _columns(
+            help="Columns of judges' verdicts. NAME=COL renames one, NAME.CRITERION=COL says "
+            "what it is about, and 'COL>=0.5' says when a score passes."
+        ),
     ] = None,
+    swapped: Annotated[
+        list[str] | None,
+        _named(help="A judge's verdicts on the reversed pairs, given for the original A and B."),
+    ] = None,
+    reasons: Annotated[list[str] | None, _named(help="A judge's explanations.")] = None,
     scores: Annotated[
         list[str] | None,
         _columns(help="Detectors' columns: higher is more likely a hallucination."),
@@ -39,12 +50,40 @@ def import_(
         list[str] | None,
         _columns(help="Scores where higher is more likely correct; stored negated."),
     ] = None,
+    task: Annotated[
+        str | None,
+        _of_task(metavar="NAME", help="qa, faithfulness, pass-fail, pairwise, or a TOML file."),
+    ] = None,
+    classes: Annotated[
+        list[str] | None, _of_task(metavar="NAME,..", help="Classes of your own.")
+    ] = None,
+    flag: Annotated[
+        list[str] | None, _of_task(metavar="NAME,..", help="The classes that count as a failure.")
+    ] = None,
+    scale: Annotated[
+        str | None, _of_task(metavar="LOW..HIGH", help="Grades, such as 1..5.")
+    ] = None,
+    flag_below: Annotated[
+        float | None, _of_task(help="Grades below this count as a failure.")
+    ] = None,
+    rubric: Annotated[
+        Path | None, _of_task(metavar="FILE", help="What judges and annotators are to decide.")
+    ] = None,
+    show: Annotated[
+        list[str] | None,
+        _of_task(metavar="COL,..", help="Further columns that judges and annotators see."),
+    ] = None,
+    groups: Annotated[
+        list[str] | None,
+        _of_task(metavar="COL,..", help="Columns of subgroups, which they never see."),
+    ] = None,
     column: Annotated[
         list[str] | None,
         typer.Option(
             metavar="ROLE=COL",
-            help="The column for id, question, references, answer, system, dataset or "
-            "question_id. May be repeated.",
+            help="The column for id, question, context, references, answer, answer_a, "
+            "answer_b, system, system_a, system_b, dataset, question_id or criterion. "
+            "May be repeated.",
         ),
     ] = None,
     mapping: MapOption = None,
@@ -69,7 +108,7 @@ def import_(
         str | None, typer.Option("--filter", help="Which filter of an lm-evaluation-harness log.")
     ] = None,
 ) -> None:
-    """Add your own answers, judges' verdicts and detector scores, and label with ROUGE."""
+    """Add your own answers, judges' verdicts and detector scores."""
     from pipeline.importing import ImportOptions, import_answers
     from study.design.roles import default_judge
     from study.files import parse_columns, parse_map
@@ -78,6 +117,16 @@ def import_(
         verdicts=split(verdicts),
         scores=split(scores),
         confidences=split(confidences),
+        swapped=split(swapped),
+        reasons=split(reasons),
+        show=split(show),
+        groups=split(groups),
+        task=task,
+        classes=split(classes),
+        flag=split(flag),
+        scale=scale,
+        flag_below=flag_below,
+        rubric=rubric,
         columns=parse_columns(column or ()),
         mapping=parse_map(mapping or ()),
         system=system,
@@ -128,20 +177,29 @@ def _describe(imported: "ImportedAnswers") -> list[str]:
 
     layout = imported.layout
     if layout.holds == "answers":
-        known = imported.rows - imported.new_answers
+        known = 0 if "criterion" in layout.columns else imported.rows - imported.new_answers
         also = f"; {known:,} were in the study already" if known else ""
         lines = [f"Imported {imported.new_answers:,} answers{also}."]
     else:
         lines = [f"Read {imported.rows:,} rows for answers in the study."]
+    if not layout.task.is_qa:
+        lines.append(f"  task: {layout.task.described}")
     lines += [f"  {role}: column {column!r}" for role, column in layout.columns.items()]
+    for kind, columns in (("shown", layout.show), ("groups", layout.groups)):
+        further = (name for name in columns if name not in layout.columns)
+        lines += [f"  {kind} {name}: column {columns[name]!r}" for name in further]
     if "id" not in layout.columns:
         lines.append("  id: made from each row's content")
     for kind, results in (("labeler", imported.verdicts), ("detector", imported.scores)):
         for name, counts in results.items():
-            values = ", ".join(f"{count:,} {value}" for value, count in sorted(counts.items()))
+            values = ", ".join(_counted(*each) for each in sorted(counts.items()))
             lines.append(f"  {kind} {name}: {values}")
-    if layout.holds == "answers":
+    if layout.holds == "answers" and layout.task.is_qa:
         lines.append("  computed: labeler rouge, detector len_words")
     if imported.unused:
         lines.append(f"Not used: {listed(imported.unused)}. --verdicts and --scores take columns.")
     return lines
+
+
+def _counted(value: str, count: int) -> str:
+    return f"{count:,} {value}" if value[0].isalpha() else f"{count:,} x {value}"

@@ -46,6 +46,7 @@ def run_experiment(
 
     Returns, per variant, how many answers it has and how many of them are new.
     """
+    study.require_qa("Experiments run")
     if name not in EXPERIMENTS:
         raise UserError(f"Unknown experiment {name!r}. Choose one of: {', '.join(EXPERIMENTS)}.")
     given = {key: value for key, value in options.items() if value is not None}

@@ -54,6 +54,7 @@ def generate_answers(
     rewritten text, or with a context put before it. `generator` is the settings' model, for a
     caller that has opened it already.
     """
+    study.require_qa("Answers are generated")
     runtime = runtime or Runtime()
     if runtime.ray and settings.model.startswith(ENDPOINT_PREFIX):
         runtime = replace(runtime, ray=None)  # The server does the work, and the key stays here.

@@ -1,130 +1,191 @@
 """Decides what a table holds, and which of its columns holds what."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from pipeline.importing.options import ImportOptions
-from study import UserError
+from pipeline.importing.judges import JudgeColumns, asked_judges
+from pipeline.importing.options import ImportOptions, named
+from pipeline.importing.roles import SIDES, answer_roles, holds_prose, only, task_columns
+from pipeline.importing.tasks import OFFER, contradiction, describes_a_task, with_roles
+from study import Study, UserError
 from study.files import (
     USUAL_NAMES,
     FileTable,
+    as_name,
     column_key,
-    find_column,
     listed,
     recognise_columns,
     require_columns,
 )
+from study.task import QA, Task
 
 Holds = Literal["answers", "columns by id", "verdicts", "scores"]
 
-ANSWER_ROLES = ("id", "question", "references", "answer", "system", "dataset", "question_id")
+_OPTIONAL = ("question", "context", "references")
 _LONG_ROLES: dict[Holds, tuple[str, ...]] = {
-    "verdicts": ("id", "labeler", "verdict", "score"),
+    "verdicts": ("id", "labeler", "verdict", "score", "reason", "cutoff"),
     "scores": ("id", "detector", "score"),
 }
-# These often hold a whole prompt, so they count only where no column is plainly the question.
-_PROMPT_NAMES = ("input", "inputs", "prompt", "instruction", "origin_prompt")
 
 
 @dataclass(frozen=True)
 class ImportLayout:
-    """`columns` is by role. The other three are by the name of the labeler or detector."""
+    """`columns` is by role. The others are by the name of the labeler, detector, field or group."""
 
     holds: Holds
     columns: dict[str, str]
-    verdicts: dict[str, str]
-    scores: dict[str, str]
-    confidences: dict[str, str]
+    judges: list[JudgeColumns] = field(default_factory=list)
+    scores: dict[str, str] = field(default_factory=dict)
+    confidences: dict[str, str] = field(default_factory=dict)
+    show: dict[str, str] = field(default_factory=dict)
+    groups: dict[str, str] = field(default_factory=dict)
+    task: Task = QA
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        """The column that gives each labeler's verdicts."""
+        return {each.name: next(iter(each.columns.values())) for each in self.judges}
 
     def used(self) -> set[str]:
-        parts = (self.columns, self.verdicts, self.scores, self.confidences)
-        return {column for part in parts for column in part.values()}
-
-
-def named(items: Sequence[str] | str) -> dict[str, str]:
-    """`["gpt4", "bem=Acceptable?"]` as {"gpt4": "gpt4", "bem": "Acceptable?"}."""
-    pairs: dict[str, str] = {}
-    for item in [items] if isinstance(items, str) else items:
-        name, equals, column = (part.strip() for part in item.partition("="))
-        column = column if equals else name
-        if not (name and column) or pairs.setdefault(name, column) != column:
-            raise UserError(f"{item!r} needs a name of its own. Write COLUMN or NAME=COLUMN.")
-    return pairs
+        parts = (self.columns, self.scores, self.confidences, self.show, self.groups)
+        judged = (judge.columns for judge in self.judges)
+        return {column for part in (*parts, *judged) for column in part.values()}
 
 
 def find_layout(
-    table: FileTable, options: ImportOptions, defaults: Mapping[str, str]
+    table: FileTable, options: ImportOptions, task: Task = QA, study: Study | None = None
 ) -> ImportLayout:
-    chosen = {**defaults, **options.columns}
-    asked = [named(items) for items in (options.verdicts, options.scores, options.confidences)]
-    keys = {column_key(column) for column in table.header}
+    """`study` is given if it has answers. Otherwise the table completes the task."""
+    chosen, keys = options.columns, {column_key(column) for column in table.header}
 
     def has(role: str) -> bool:
-        return role in chosen or any(column_key(name) in keys for name in USUAL_NAMES[role])
+        names = USUAL_NAMES.get(role, [role])
+        return role in chosen or any(column_key(name) in keys for name in names)
 
+    by_row = "criterion" in chosen or (len(task.criteria) > 1 and has("criterion"))
+    judges = asked_judges(options, table, task, rows_name_criteria=by_row)
+    asked = ImportLayout(
+        "answers", {}, judges, named(options.scores), named(options.confidences), task=task
+    )
+    criterion = ("criterion",) if by_row else ()
+    texts = has("references") or (study is None and not task.is_qa)
     for holds, roles in _LONG_ROLES.items():
-        if has(roles[1]) and has(roles[2]) and not has("references"):
-            columns = recognise_columns(table, roles, chosen, required=roles[:3])
-            return ImportLayout(holds, columns, *asked)
-    if has("annotator") and has("label") and not (has("references") or any(asked)):
+        if has(roles[1]) and has(roles[2]) and not texts:
+            orders = ("in_order", "reversed") if task.paired else ()
+            wanted = (*roles, *criterion, *orders)
+            columns = recognise_columns(table, wanted, chosen, required=roles[:3])
+            if holds == "verdicts" and len(task.criteria) > 1 and not judges:
+                require_columns(table, columns, ["criterion"])
+            if any(judge.cutoff for judge in judges):
+                require_columns(table, columns, ["score"])
+            if options.swapped or options.reasons:
+                raise UserError(
+                    f"{table.name} has a row for each labeler. Name its columns with --column "
+                    "reason=COLUMN or reversed=COLUMN, in place of --reasons and --swapped."
+                )
+            return replace(asked, holds=holds, columns=columns)
+    answered = has("references") or (has("answer") and not task.is_qa)
+    if has("annotator") and has("label") and not (answered or asked.used()):
         raise UserError(
             f"{table.name} holds annotators' labels. "
             "Add those with `labelaudit annotate import STUDY FILE`."
         )
-    extra = [{name: table.column(column) for name, column in part.items()} for part in asked]
-    taken = {column for part in extra for column in part.values()}
+    layout = _with_texts(table, options, _resolved(table, asked), criterion, study is not None)
+    if study and _names_stored_answers(table, layout, study, options.id_prefix):
+        kept = only(layout.columns, ("id", "criterion", *answer_roles(task)))
+        return replace(layout, holds="columns by id", columns=kept, show={}, groups={})
+    _require_texts(table, options, layout, first=study is None)
+    return layout if study else replace(layout, task=with_roles(task, layout.columns))
+
+
+def _resolved(table: FileTable, asked: ImportLayout) -> ImportLayout:
+    def found(columns: Mapping[str, str]) -> dict[str, str]:
+        return {name: table.column(column) for name, column in columns.items()}
+
+    judges = [replace(judge, columns=found(judge.columns)) for judge in asked.judges]
+    return replace(
+        asked, judges=judges, scores=found(asked.scores), confidences=found(asked.confidences)
+    )
+
+
+def _with_texts(
+    table: FileTable,
+    options: ImportOptions,
+    layout: ImportLayout,
+    criterion: tuple[str, ...],
+    fixed: bool,
+) -> ImportLayout:
+    task, chosen = layout.task, options.columns
+    keys = {column_key(column) for column in (*table.header, *table.nested)}
+
+    def further(names: tuple[str, ...], given: dict[str, str]) -> dict[str, str]:
+        present = (name for name in names if name in given or column_key(name) in keys)
+        return {name: table.column(given.get(name, name)) for name in present}
+
+    show = further(task.show, named(options.show))
+    groups = further(task.groups, only(chosen, SIDES) | named(options.groups))
+    open_roles = [*_OPTIONAL, *(SIDES if task.paired else ())]
+    stored = {*task.fields, *task.groups}
+    if fixed and (new := [role for role in open_roles if role in chosen.keys() - stored]):
+        raise contradiction(f"it has no {new[0]}")
+    if fixed or task.is_qa:
+        open_roles = [role for role in open_roles if role in stored or role in chosen]
     stated = {"system": options.system, "dataset": options.dataset}
-    roles = tuple(role for role in ANSWER_ROLES if stated.get(role) is None or role in chosen)
-    columns = text_columns(table, roles, chosen, taken)
-    whole = {"question", "references", "answer"} <= columns.keys()
-    if "id" in columns and not whole and taken:
-        return ImportLayout("columns by id", _only(columns, ("id", "answer")), *extra)
-    if "id" in columns and not {"question", "references", "answer"} & columns.keys():
-        raise UserError(
-            f"{table.name} has ids but no answers. Its columns are {listed(table.header)}. To add "
-            "some to the study's answers, pass --verdicts COLUMN or --scores COLUMN. If it does "
-            "hold answers, pass --column ROLE=COLUMN for question, references and answer."
+    names = [role for role in stated if stated[role] is None or role in chosen]
+    roles = ("id", *open_roles, *answer_roles(task), *names, "question_id", *criterion)
+    # A column of groups may be the system too, but a column that is shown is shown once.
+    columns = task_columns(table, task, roles, chosen, {*layout.used(), *show.values()})
+    return replace(layout, columns=columns, show=show, groups=groups | only(columns, SIDES))
+
+
+def _names_stored_answers(
+    table: FileTable, layout: ImportLayout, study: Study, prefix: str
+) -> bool:
+    """Whether the rows are about answers that the study has, and do not state them in full."""
+    task, held = layout.task, {*layout.columns, *layout.show, *layout.groups}
+    if "id" not in held or {*task.fields, *task.groups} <= held:
+        return False
+    if not (layout.judges or layout.scores or layout.confidences):
+        return False
+    if not {*task.needs, *task.show, *answer_roles(task)} <= held:
+        return True
+    ids = (table.read(row, layout.columns["id"], as_name) for row in table.rows())
+    return bool(study.answers.get([prefix + next(ids, "")]))
+
+
+def _require_texts(
+    table: FileTable, options: ImportOptions, layout: ImportLayout, *, first: bool
+) -> None:
+    task, columns = layout.task, layout.columns
+    offer = f" {OFFER}" if first and task.is_qa and not describes_a_task(options) else ""
+    if "id" in columns and not columns.keys() & {*task.fields, *_OPTIONAL}:
+        unused = (column for column in table.header if column not in layout.used())
+        if not any(holds_prose(table, column) for column in unused):
+            if first and layout.judges and not task.needs:
+                return  # Verdicts and labels that were published without their texts.
+            raise UserError(
+                f"{table.name} has ids but no answers. Its columns are {listed(table.header)}. "
+                "Import the answers first, and then add columns to them with --verdicts COLUMN or "
+                "--scores COLUMN. If it does hold answers, pass --column ROLE=COLUMN for "
+                f"{', '.join(task.fields)}.{offer}"
+            )
+    if task.is_qa and "references" not in columns:
+        questions = (
+            f" If {columns['answer']!r} holds them, these are questions: answer them with "
+            "`labelaudit run STUDY --questions FILE`."
+            if {"question", "answer"} <= columns.keys()
+            else ""
         )
-    if "references" not in columns and {"question", "answer"} <= columns.keys():
         raise UserError(
             f"{table.name} has no column for the references. Its columns are "
             f"{listed([*table.header, *table.nested])}. Say which to take with --column "
-            f"references=COLUMN. If {columns['answer']!r} holds them, these are questions: "
-            "answer them with `labelaudit run STUDY --questions FILE`."
+            f"references=COLUMN.{questions}{offer}"
         )
-    require_columns(table, columns, ("question", "references", "answer"))
-    return ImportLayout("answers", columns, *extra)
-
-
-def text_columns(
-    table: FileTable, roles: Sequence[str], chosen: Mapping[str, str], taken: Iterable[str] = ()
-) -> dict[str, str]:
-    """The usual recognition, but `answer` is the references wherever a data set means it so."""
-    by_name = [role for role in roles if role != "answer" or role in chosen]
-    found = recognise_columns(table, by_name, chosen, taken=set(taken))
-
-    def look(role: str, names: Iterable[str]) -> str | None:
-        return find_column(table, role, names, {*taken, *found.values()})
-
-    if "question" not in found and (prompt := look("question", _PROMPT_NAMES)):
-        found["question"] = prompt
-    if "references" not in found and (plural := look("references", ["answers"])):
-        found["references"] = plural
-    plain = look("answer", ["answer"])
-    if "answer" in roles and "answer" not in found:
-        other = look("answer", [name for name in USUAL_NAMES["answer"] if name != "answer"])
-        if plain and other and "references" in found:
+    require_columns(table, columns, (*task.needs, *answer_roles(task)))
+    for name in task.show:
+        if name not in layout.show:
             raise UserError(
-                f"In {table.name}, either of {listed([plain, other])} could hold the system's "
-                "answer. Choose one with --column answer=COLUMN."
+                f"The task shows {name!r}, and {table.name} has no such column. Say which holds "
+                f"it with --show {name}=COLUMN."
             )
-        if column := other or plain:
-            found["answer"] = column
-    if "references" not in found and plain and plain != found.get("answer"):
-        found["references"] = plain
-    return _only(found, roles)
-
-
-def _only(columns: Mapping[str, str], roles: Sequence[str]) -> dict[str, str]:
-    return {role: columns[role] for role in roles if role in columns}

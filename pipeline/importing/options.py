@@ -1,17 +1,34 @@
 """What a user can say about a file: one field for each flag of `labelaudit import`."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
+
+from study import UserError
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImportOptions:
-    """Items of `verdicts`, `scores` and `confidences` are `COLUMN` or `NAME=COLUMN`."""
+    """Items of `verdicts`, `scores` and the other lists of columns are `COLUMN` or `NAME=COLUMN`.
+
+    `task` is a preset's name, the path of a task file, or that file's keys. `rubric` is the path
+    of a text file.
+    """
 
     verdicts: Sequence[str] = ()
     scores: Sequence[str] = ()
     confidences: Sequence[str] = ()
+    swapped: Sequence[str] = ()
+    reasons: Sequence[str] = ()
+    show: Sequence[str] = ()
+    groups: Sequence[str] = ()
+    task: str | os.PathLike[str] | Mapping[str, Any] | None = None
+    classes: Sequence[str] = ()
+    flag: Sequence[str] = ()
+    scale: str | tuple[int, int] | None = None
+    flag_below: float | None = None
+    rubric: str | os.PathLike[str] | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     mapping: Mapping[str, str] = field(default_factory=dict)
     system: str | None = None
@@ -23,3 +40,18 @@ class ImportOptions:
     encoding: str | None = None
     sheet: str | None = None
     filter: str | None = None
+
+
+def items(given: Sequence[str] | str) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def named(given: Sequence[str] | str) -> dict[str, str]:
+    """`["gpt4", "bem=Acceptable?"]` as {"gpt4": "gpt4", "bem": "Acceptable?"}."""
+    pairs: dict[str, str] = {}
+    for item in items(given):
+        name, equals, column = (part.strip() for part in item.partition("="))
+        column = column if equals else name
+        if not (name and column) or pairs.setdefault(name, column) != column:
+            raise UserError(f"{item!r} needs a name of its own. Write COLUMN or NAME=COLUMN.")
+    return pairs

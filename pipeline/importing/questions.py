@@ -5,8 +5,9 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 
-from pipeline.importing.layout import text_columns
+from pipeline.importing.layout import ImportLayout
 from pipeline.importing.options import ImportOptions
+from pipeline.importing.roles import text_columns
 from pipeline.importing.row_reader import RowReader
 from study import Question, UserError
 from study.files import read_table, require_columns
@@ -31,7 +32,7 @@ def read_questions(
     if "question_id" in found:
         found["id"] = found.pop("question_id")
     options = ImportOptions(dataset=dataset, reference_separator=reference_separator)
-    reader = RowReader(table, found, options)
+    reader = RowReader(table, ImportLayout("answers", found), options)
     questions = []
     for row in table.rows():
         if "id" in found:

@@ -1,12 +1,15 @@
 """Turns a table's rows into questions and answers, each with an id."""
 
 import hashlib
+import json
 import logging
 import shlex
 from collections import Counter
-from collections.abc import Mapping
+from dataclasses import replace
 
+from pipeline.importing.layout import ImportLayout
 from pipeline.importing.options import ImportOptions
+from pipeline.importing.roles import SIDES, answer_roles
 from study import Answer, Question, UserError
 from study.files import (
     CellError,
@@ -18,13 +21,16 @@ from study.files import (
     as_text,
     shown,
 )
-from study.records import DEFAULT_NAME
+from study.files.contents import as_chat, as_content
+from study.records import DEFAULT_NAME, Content, transcript
+from study.task import QA
 
 _LONGEST_NAME = 200
 _PIPES = "references with '|' in them, kept whole. To split them, pass --reference-separator '|'"
 _LISTS = (
     "a list for an answer, joined with commas. To take its first item, pass --answer-lists first"
 )
+_NO_TEXT = "no answer's text, so judges and annotators would see none. Labels can still be imported"
 _NULLS = "null for an answer, taken as an empty answer"
 
 
@@ -46,34 +52,53 @@ def required_name(cell: CellValue) -> str:
 class RowReader:
     """Reads the rows of one file in order, remembering the ids so far and what was odd."""
 
-    def __init__(
-        self, table: FileTable, columns: Mapping[str, str], options: ImportOptions
-    ) -> None:
-        self._table, self._columns, self._options = table, columns, options
+    def __init__(self, table: FileTable, layout: ImportLayout, options: ImportOptions) -> None:
+        self._table, self._layout, self._options = table, layout, options
+        self._columns, self._task = layout.columns, layout.task
         self._first_rows: dict[str, int] = {}
         self._repeats: Counter[str] = Counter()
         self._oddities: dict[str, list[int]] = {}
 
     def question(self, row: FileRow, question_id: str = "") -> Question:
-        text = self._table.read(row, self._columns["question"], self._question_text)
-        references = self._table.read(row, self._columns["references"], self._references)
-        raw = row.get(self._columns["references"])
+        text = transcript(self._content(row, "question"))
+        references = self._table.read(row, self._columns.get("references"), self._references)
+        raw = row.get(self._columns.get("references"))
         if isinstance(raw, str) and "|" in raw and references == (as_name(raw),):
             self._note(_PIPES, row)
         question_id = question_id or self._name(row, "question_id") or question_id_for(text)
         dataset = self._options.dataset or self._name(row, "dataset") or DEFAULT_NAME
         return Question(question_id, text, references, dataset)
 
-    def answer(self, row: FileRow) -> Answer:
-        question, text = self.question(row), self.answer_text(row)
-        system = self._options.system or self._name(row, "system") or DEFAULT_NAME
+    def answer(self, row: FileRow, scope: str = "") -> Answer:
+        """`scope` is the row's criterion, where an answer has a row for each."""
+        question = self.question(row)
+        answers = {role: self.answer_in(row, role) for role in answer_roles(self._task)}
+        text, fields = transcript(next(iter(answers.values()))), self._fields(row, answers)
+        groups = {
+            name: value
+            for name, column in self._layout.groups.items()
+            if (value := self._table.read(row, column, as_name))
+        }
+        pairing = " vs ".join(groups[side] for side in SIDES) if {*SIDES} <= groups.keys() else ""
+        system = self._options.system or self._name(row, "system") or pairing or DEFAULT_NAME
         if "id" in self._columns:
-            return Answer(self.given_id(row), question, text, system)
-        content = _digest(system, question.dataset, question.text, *question.references, text)
-        return Answer(self._options.id_prefix + self.numbered(content), question, text, system)
+            answer_id = self.given_id(row, scope)
+        else:
+            more = [json.dumps([fields, groups], sort_keys=True)] if fields or groups else []
+            texts = (system, question.dataset, question.text, *question.references, text, *more)
+            answer_id = self._options.id_prefix + self.numbered(_digest(*texts), scope)
+        if not (self._task.is_qa or self._name(row, "question_id")):
+            # One instruction about many documents is many questions. With neither, none is shared.
+            asked = f"{question.text} {transcript(fields.get('context', ''))}".strip()
+            question = replace(question, id=question_id_for(asked or answer_id))
+        return Answer(answer_id, question, text, system, fields=fields, groups=groups)
 
-    def answer_text(self, row: FileRow) -> str:
-        column = self._columns["answer"]
+    def answer_in(self, row: FileRow, role: str) -> Content:
+        """The answer, or one of a pair's. It is empty in a file without texts."""
+        column = self._columns.get(role)
+        if column is None:
+            self._note(_NO_TEXT, row)
+            return ""
         if column in self._table.header and column not in row.cells:
             raise UserError(
                 f"{self._table.where(row)} has no {column!r}. Add it, empty if the answer is "
@@ -82,6 +107,8 @@ class RowReader:
         cell = row.get(column)
         if cell is None:
             self._note(_NULLS, row)
+        elif not self._task.is_qa and (chat := self._table.read(row, column, as_chat)):
+            return chat
         elif isinstance(cell, list) and len(cell) > 1 and self._options.answer_lists is None:
             self._note(_LISTS, row)
         return self._table.read(row, column, self._answer_text)
@@ -103,16 +130,48 @@ class RowReader:
         self._first_rows[key] = row.number
         return self._options.id_prefix + given
 
-    def numbered(self, made_id: str) -> str:
+    def numbered(self, made_id: str, scope: str = "") -> str:
         """The id itself the first time, then with -2, -3 and so on."""
-        self._repeats[made_id] += 1
-        return made_id if self._repeats[made_id] == 1 else f"{made_id}-{self._repeats[made_id]}"
+        self._repeats[scope + made_id] += 1
+        count = self._repeats[scope + made_id]
+        return made_id if count == 1 else f"{made_id}-{count}"
 
     def warn(self) -> None:
         name, unit = self._table.name, self._table.unit
         for oddity, rows in self._oddities.items():
             more = f" and {len(rows) - 1:,} more have" if len(rows) > 1 else " has"
             logging.getLogger("labelaudit").warning(f"{name}: {unit} {rows[0]}{more} {oddity}.")
+
+    def _fields(self, row: FileRow, answers: dict[str, Content]) -> dict[str, Content]:
+        """What `Answer.fields` holds: all but a plain question and a plain answer."""
+        if self._task.is_qa and self._task.fields == QA.fields:
+            return {}
+        fields = {role: self._content(row, role) for role in ("question", "context")} | answers
+        for name, column in self._layout.show.items():
+            fields[name] = self._table.read(row, column, as_content)
+        return {
+            name: content
+            for name, content in fields.items()
+            if content and not (name in ("question", "answer") and isinstance(content, str))
+        }
+
+    def _content(self, row: FileRow, role: str) -> Content:
+        def read(cell: CellValue) -> Content:
+            if role != "question":
+                content = as_content(cell)
+            elif self._task.is_qa:
+                content = message_text(cell, "user")
+            else:
+                content = as_chat(cell) or (cell if isinstance(cell, str) else as_content(cell))
+            if role == "question" and role in self._task.needs and not transcript(content).strip():
+                raise CellError("the question is missing. Add it, or remove the row.")
+            return as_text(content) if isinstance(content, str) else content
+
+        content = self._table.read(row, self._columns.get(role), read)
+        # A retriever may find nothing, and an answer to that can still be judged.
+        if role in self._task.needs and not content:
+            self._note(f"no {role}", row)
+        return content
 
     def _note(self, oddity: str, row: FileRow) -> None:
         self._oddities.setdefault(oddity, []).append(row.number)
@@ -128,14 +187,9 @@ class RowReader:
             )
         return name
 
-    def _question_text(self, cell: CellValue) -> str:
-        text = message_text(cell, "user")
-        if not text.strip():
-            raise CellError("the question is missing. Add it, or remove the row.")
-        return text
-
     def _references(self, cell: CellValue) -> tuple[str, ...]:
-        if references := as_references(cell, self._options.reference_separator):
+        references = as_references(cell, self._options.reference_separator)
+        if references or "references" not in self._task.needs:
             return references
         raise CellError("the reference is missing. Add at least one, or remove the row.")
 

@@ -4,22 +4,24 @@ import logging
 import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from backends.workers import batches
-from pipeline.importing.layout import ImportLayout, find_layout, named
-from pipeline.importing.options import ImportOptions
-from pipeline.importing.results import BLANK, Results
+from pipeline.importing.judges import JudgeColumns, split_cutoff
+from pipeline.importing.layout import ImportLayout, find_layout
+from pipeline.importing.options import ImportOptions, items
+from pipeline.importing.results import Results
 from pipeline.importing.row_reader import RowReader, required_name
+from pipeline.importing.tasks import task_for
 from pipeline.importing.tools import unpack_log
+from pipeline.importing.verdict_reader import BLANK, VerdictReader
 from pipeline.labelling import add_rouge
-from study import Answer, Score, Study, UserError, Verdict
-from study.files import FileRow, FileTable, NumberColumn, Vocabulary, frame_table, read_table, shown
+from study import Answer, Score, Study, UserError
+from study.files import FileRow, FileTable, frame_table, read_table, shown
 from study.progress import progress
-from study.records import ROUGE, word_count
+from study.records import ROUGE, transcript, word_count
 
 LENGTH = "len_words"
 _BATCH_ROWS = 2_000
@@ -44,11 +46,13 @@ def import_answers(
 ) -> ImportedAnswers:
     """Add a table of answers, or verdicts and scores for answers that the study has."""
     options = options or ImportOptions()
-    table, defaults = unpack_log(_open(source, options), options)
-    layout = find_layout(table, options, defaults)
-    importer = _Importer(study, table, layout, options)
+    table, options = unpack_log(_open(source, options), options)
     rows = 0
     with study.lock("import"), study.transaction():
+        task = task_for(study, options)
+        layout = find_layout(table, options, task, study if study.answers.count() else None)
+        study.set_task(layout.task)
+        importer = _Importer(study, table, layout, options)
         with progress(f"Importing {table.name}", None) as advance:
             for batch in batches(table.rows(), _BATCH_ROWS):
                 importer.add(batch)
@@ -66,7 +70,7 @@ def import_answers(
 def read_answers(frame: pd.DataFrame) -> list[Answer]:
     """A DataFrame's answers as an import would read them, without a study."""
     table, options = frame_table(frame), ImportOptions()
-    reader = RowReader(table, find_layout(table, options, {}).columns, options)
+    reader = RowReader(table, find_layout(table, options), options)
     answers = [reader.answer(row) for row in table.rows()]
     reader.warn()
     return answers
@@ -75,8 +79,9 @@ def read_answers(frame: pd.DataFrame) -> list[Answer]:
 def _open(source: str | os.PathLike[str] | pd.DataFrame, options: ImportOptions) -> FileTable:
     if isinstance(source, pd.DataFrame):
         return frame_table(source)
-    asked = (options.columns, *map(named, (options.verdicts, options.scores, options.confidences)))
-    expect = [column for part in asked for column in part.values()]
+    lists = (options.verdicts, options.scores, options.confidences, options.show, options.groups)
+    asked = (split_cutoff(item)[0] for each in lists for item in items(each))
+    expect = [*options.columns.values(), *(item.split("=", 1)[-1] for item in asked)]
     return read_table(source, expect=expect, encoding=options.encoding, sheet=options.sheet)
 
 
@@ -85,11 +90,12 @@ class _Importer:
         self, study: Study, table: FileTable, layout: ImportLayout, options: ImportOptions
     ) -> None:
         self._study, self._table, self._layout, self._options = study, table, layout, options
-        self._reader = RowReader(table, layout.columns, options)
-        self._vocabulary = Vocabulary(options.mapping)
+        self._reader = RowReader(table, layout, options)
+        self._values = VerdictReader(table, layout.task, layout.columns, options)
+        self._found: set[str] = set()
         self.results = Results(study, table)
         self.new_answers = 0
-        if ROUGE in layout.verdicts and layout.holds == "answers":
+        if ROUGE in layout.verdicts and layout.holds == "answers" and layout.task.is_qa:
             raise UserError(
                 f"The name {ROUGE!r} is kept for labelaudit's own ROUGE. Give the column another, "
                 f"for example --verdicts my_rouge={layout.verdicts[ROUGE]}."
@@ -98,16 +104,18 @@ class _Importer:
     def add(self, rows: Sequence[FileRow]) -> None:
         layout = self._layout
         if layout.holds == "verdicts":
-            for name, (own, ids) in self._by_name(rows, "labeler", layout.verdicts).items():
-                self._add_verdicts(name, layout.columns["verdict"], own, ids)
+            for source, (own, ids) in self._by_name(rows, "labeler").items():
+                for judge in self._judges_from(source):
+                    self._add_verdicts(judge, own, ids)
         elif layout.holds == "scores":
             wanted = layout.scores | layout.confidences
-            for name, (own, ids) in self._by_name(rows, "detector", wanted).items():
-                self._add_scores(name, layout.columns["score"], own, ids)
+            for source, (own, ids) in self._by_name(rows, "detector").items():
+                for name in [x for x in wanted if wanted[x] == source] if wanted else [source]:
+                    self._add_scores(name, layout.columns["score"], own, ids)
         else:
             ids = self._add_answers(rows) if layout.holds == "answers" else self._known_ids(rows)
-            for name, column in layout.verdicts.items():
-                self._add_verdicts(name, column, rows, ids)
+            for judge in layout.judges:
+                self._add_verdicts(judge, rows, ids)
             for name, column in (layout.scores | layout.confidences).items():
                 self._add_scores(name, column, rows, ids)
 
@@ -115,14 +123,13 @@ class _Importer:
         name, layout = self._table.name, self._layout
         if not rows:
             raise UserError(f"{name} has a header but no rows. Check that it was saved in full.")
-        for each, source in (layout.verdicts | layout.scores | layout.confidences).items():
-            if each not in self.results.verdicts | self.results.scores:
-                raise UserError(f"{name} has no {layout.holds} of {source!r}. Check the name.")
-        if layout.holds == "answers":
+        if layout.holds in ("verdicts", "scores") and (absent := self._sources() - self._found):
+            raise UserError(f"{name} has no {layout.holds} of {min(absent)!r}. Check the name.")
+        if layout.holds == "answers" and layout.task.is_qa:
             add_rouge(self._study)
         self._reader.warn()
         warn = logging.getLogger("labelaudit").warning
-        if "id" not in layout.columns and 0 < self.new_answers < rows:
+        if not {"id", "criterion"} & layout.columns.keys() and 0 < self.new_answers < rows:
             warn(
                 f"{rows - self.new_answers:,} rows of {name} equal answers in the study, and were "
                 "not added again. Another system's answers need --system NAME."
@@ -130,42 +137,42 @@ class _Importer:
         if self.new_answers and self._study.sample.design() is not None:
             warn("The sample was drawn before these answers came, so its estimates leave them out.")
 
-    @cached_property
-    def _numbers(self) -> dict[str, NumberColumn]:
-        columns = self._layout.used()
-        return {each: NumberColumn(self._table, each, self._options.decimal) for each in columns}
+    def _scope(self, row: FileRow) -> str:
+        return self._values.criterion(row) if "criterion" in self._layout.columns else ""
 
     def _add_answers(self, rows: Sequence[FileRow]) -> list[str]:
-        answers = [self._reader.answer(row) for row in rows]
+        answers = [self._reader.answer(row, self._scope(row)) for row in rows]
         stored = self._study.answers.get(answer.id for answer in answers)
+        new: dict[str, Answer] = {}
         for row, answer in zip(rows, answers, strict=True):
-            if stored.get(answer.id, answer) != answer:
+            if (stored.get(answer.id) or new.setdefault(answer.id, answer)) != answer:
                 raise UserError(
                     f"{self._table.where(row)}: the study already holds the id {answer.id!r} with "
-                    "another question, references, answer, system or dataset, and nothing is "
+                    "other texts, or another system, dataset or group, and nothing is "
                     "overwritten. If these are other answers, add --id-prefix TEXT, with --system "
                     "NAME for another system. To correct the stored ones, start a new study."
                 )
-        new = [answer for answer in answers if answer.id not in stored]
-        self.new_answers += self._study.answers.add(new)
+        self.new_answers += self._study.answers.add(list(new.values()))
         if LENGTH not in self._study.scores.detectors():
             self._study.scores.add_detector(LENGTH, {})
-        self._study.scores.add(LENGTH, (Score(each.id, word_count(each.text)) for each in new))
+        lengths = (Score(each.id, word_count(each.text)) for each in new.values())
+        self._study.scores.add(LENGTH, lengths)
         return [answer.id for answer in answers]
 
     def _known_ids(self, rows: Sequence[FileRow], scope: str = "") -> list[str]:
-        ids = [self._reader.given_id(row, scope) for row in rows]
+        ids = [self._reader.given_id(row, scope + self._scope(row)) for row in rows]
         stored = self._study.answers.get(ids)
         for row, answer_id in zip(rows, ids, strict=True):
             if answer_id not in stored:
                 raise UserError(
                     f"{self._table.where(row)}: the study has no answer with the id "
-                    f"{shown(answer_id)}. Import the answers first, from a file with questions "
-                    "and references (--column references=COLUMN). `labelaudit export STUDY "
-                    "answers` lists the ids."
+                    f"{shown(answer_id)}. Import the answers first, from a file with columns for "
+                    f"{', '.join(self._layout.task.fields)} (--column ROLE=COLUMN). "
+                    "`labelaudit export STUDY answers` lists the ids."
                 )
-            if "answer" in self._layout.columns:
-                text, known = self._reader.answer_text(row), stored[answer_id].text
+            for role in self._layout.columns.keys() & {"answer", "answer_a", "answer_b"}:
+                text = transcript(self._reader.answer_in(row, role))
+                known = transcript(stored[answer_id].content(role))
                 if text.split() != known.split():
                     raise UserError(
                         f"{self._table.where(row)} is about the answer {shown(text)}, but the id "
@@ -174,40 +181,53 @@ class _Importer:
                     )
         return ids
 
-    def _by_name(
-        self, rows: Sequence[FileRow], role: str, wanted: Mapping[str, str]
-    ) -> dict[str, tuple[list[FileRow], list[str]]]:
-        """A long table's rows and ids for each labeler or detector; all, if none is `wanted`."""
-        groups = defaultdict(list)
-        for row in rows:
-            groups[self._table.read(row, self._layout.columns[role], required_name)].append(row)
-        return {
-            name: (groups[source], self._known_ids(groups[source], name))
-            for name, source in (wanted or {name: name for name in groups}).items()
-            if source in groups
-        }
+    def _sources(self) -> set[str]:
+        """The labelers or detectors to take from a long table. None means all."""
+        layout = self._layout
+        judges = (next(iter(judge.columns.values())) for judge in layout.judges)
+        return {*judges, *layout.scores.values(), *layout.confidences.values()}
 
-    def _add_verdicts(
-        self, name: str, column: str, rows: Sequence[FileRow], ids: list[str]
-    ) -> None:
-        score_column = self._layout.columns.get("score")
-        verdicts = []
+    def _by_name(
+        self, rows: Sequence[FileRow], role: str
+    ) -> dict[str, tuple[list[FileRow], list[str]]]:
+        """A long table's rows and ids for each labeler or detector that is to be taken."""
+        groups, wanted = defaultdict(list), self._sources()
+        for row in rows:
+            name = self._table.read(row, self._layout.columns[role], required_name)
+            if name in wanted or not wanted:
+                groups[name].append(row)
+        self._found |= groups.keys()
+        return {name: (own, self._known_ids(own, name)) for name, own in groups.items()}
+
+    def _judges_from(self, source: str) -> list[JudgeColumns]:
+        """What a long table's rows of one labeler are to become."""
+        layout = self._layout
+        if not layout.judges:
+            return [JudgeColumns(source, None, layout.columns)]
+        return [
+            replace(judge, columns={**judge.columns, **layout.columns})
+            for judge in layout.judges
+            if next(iter(judge.columns.values())) == source
+        ]
+
+    def _add_verdicts(self, judge: JudgeColumns, rows: Sequence[FileRow], ids: list[str]) -> None:
+        groups = defaultdict(list)
         for row, answer_id in zip(rows, ids, strict=True):
-            grade = self._table.read(row, column, self._vocabulary)
-            score = self._number(row, score_column) if score_column else None
-            verdicts.append((row, Verdict(answer_id, grade, score, None if grade else BLANK)))
-        self.results.add_verdicts(name, verdicts)
+            criterion = self._values.criterion(row)
+            if judge.criterion in (None, criterion) or "criterion" not in self._layout.columns:
+                criterion = judge.criterion or criterion
+                verdict = self._values.verdict(judge, criterion, row, answer_id)
+                groups[criterion, self._values.cutoff(judge, row)].append((row, verdict))
+        for (criterion, cutoff), verdicts in groups.items():
+            self.results.add_verdicts(judge.name, criterion, cutoff, verdicts)
 
     def _add_scores(self, name: str, column: str, rows: Sequence[FileRow], ids: list[str]) -> None:
         sign = -1 if name in self._layout.confidences else 1
         scores = []
         for row, answer_id in zip(rows, ids, strict=True):
-            value = self._number(row, column)
+            value = self._values.number(row, column)
             if value is None:
                 scores.append((row, Score(answer_id, None, BLANK)))
             else:
                 scores.append((row, Score(answer_id, sign * value)))
         self.results.add_scores(name, scores)
-
-    def _number(self, row: FileRow, column: str) -> float | None:
-        return self._table.read(row, column, self._numbers[column])

@@ -19,6 +19,14 @@ _NAMES = {
     "model_answer model_response model_output model_prediction output actual_output completion "
     "generation generated generated_answer generated_text llm_answer llm_response llm_output "
     "candidate candidate_answer hypothesis",
+    "context": "context contexts retrieved_context retrieved_contexts retrieval_context passage "
+    "passages documents",
+    "answer_a": "answer_a response_a output_a completion_a conversation_a answer_1 response_1 "
+    "output_1",
+    "answer_b": "answer_b response_b output_b completion_b conversation_b answer_2 response_2 "
+    "output_2",
+    "system_a": "system_a model_a system_1 model_1",
+    "system_b": "system_b model_b system_2 model_2",
     "system": "system model model_name model_id system_name llm",
     "dataset": "dataset dataset_name benchmark data_source",
     "question_id": "question_id qid query_id",

@@ -1,7 +1,9 @@
 """Other tools' logs as tables of answers. A new tool is a module here, and a line in `TOOLS`."""
 
-from pipeline.importing.layout import ANSWER_ROLES
+from dataclasses import replace
+
 from pipeline.importing.options import ImportOptions
+from pipeline.importing.roles import ANSWER_ROLES
 from pipeline.importing.tools import inspect_ai, lm_eval
 from study.files import FileTable, record_table
 
@@ -9,9 +11,10 @@ TOOLS = {"lm-evaluation-harness": lm_eval.unpack, "Inspect AI": inspect_ai.unpac
 """Each gives a way to read a table's records, or None if the table is not its tool's log."""
 
 
-def unpack_log(table: FileTable, options: ImportOptions) -> tuple[FileTable, dict[str, str]]:
-    """A log's table of answers, and its column for each role. Any other table stays as it is."""
+def unpack_log(table: FileTable, options: ImportOptions) -> tuple[FileTable, ImportOptions]:
+    """A log's table of answers, and the options that read it. Any other table stays as it is."""
     for unpack in TOOLS.values():
         if records := unpack(table, options):
-            return record_table(table.name, records, table.unit), {r: r for r in ANSWER_ROLES}
-    return table, {}
+            columns = {**{role: role for role in ANSWER_ROLES}, **options.columns}
+            return record_table(table.name, records, table.unit), replace(options, columns=columns)
+    return table, options

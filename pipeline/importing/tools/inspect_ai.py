@@ -4,8 +4,8 @@ import logging
 from collections.abc import Callable
 from functools import partial
 
-from pipeline.importing.layout import ANSWER_ROLES
 from pipeline.importing.options import ImportOptions
+from pipeline.importing.roles import ANSWER_ROLES
 from pipeline.importing.row_reader import message_text
 from pipeline.importing.tools.identity import LogRecords, identity
 from study.files import CellValue, FileRow, FileTable, as_name

@@ -1,0 +1,116 @@
+"""Finds the columns that hold a question, its context and references, and the answers."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+
+from study import UserError
+from study.files import (
+    USUAL_NAMES,
+    CellError,
+    CellValue,
+    FileTable,
+    find_column,
+    listed,
+    recognise_columns,
+    vocabularies,
+)
+from study.task import Task
+
+ANSWER_ROLES = ("id", "question", "references", "answer", "system", "dataset", "question_id")
+SIDES = ("system_a", "system_b")
+# These often hold a whole prompt, so they count only where no column is plainly the question.
+_PROMPT_NAMES = ("input", "inputs", "prompt", "instruction", "origin_prompt")
+_CHAT_NAMES = ("conversation", "conversations", "messages", "chat", "dialogue", "transcript")
+# Where no usual name serves, and only outside qa. In order: a lone chat is the answer.
+_LAST_RESORTS = {
+    "answer": ("summary", "translation", "story", "reply", "outputs", *_CHAT_NAMES),
+    "question": _CHAT_NAMES,
+    "context": ("source", "source_text", "document", "article", "knowledge", "evidence"),
+}
+_ROWS_LOOKED_AT = 200
+
+
+def answer_roles(task: Task) -> tuple[str, ...]:
+    return ("answer_a", "answer_b") if task.paired else ("answer",)
+
+
+def task_columns(
+    table: FileTable, task: Task, roles: Sequence[str], chosen: Mapping[str, str], taken: set[str]
+) -> dict[str, str]:
+    """The columns for those of `roles` that the table has."""
+    if task.is_qa:
+        return text_columns(table, roles, chosen, taken)
+    chosen, named = dict(chosen), {table.column(name) for name in chosen.values()}
+    # In Alpaca's layout, `input` is the material that the instruction is about.
+    free = {column.lower(): column for column in table.header if column not in {*taken, *named}}
+    if {"instruction", "input"} <= free.keys() and not {"question", "context"} & {*free, *chosen}:
+        alpaca = {"question": free["instruction"], "context": free["input"]}
+        chosen |= {role: column for role, column in alpaca.items() if role in roles}
+    found = text_columns(table, roles, chosen, taken)
+    guessed = found.get("references") if "references" not in chosen else None
+    # A column such as `gold` may hold people's labels, which the annotators must not see.
+    if guessed and _holds_labels(table, guessed, task):
+        del found["references"]
+    for role, names in _LAST_RESORTS.items():
+        if role in roles and role not in found:
+            column = find_column(table, role, names, {*taken, *found.values()})
+            if column and (role != "context" or holds_prose(table, column)):
+                found[role] = column
+    return only(found, roles)
+
+
+def text_columns(
+    table: FileTable, roles: Sequence[str], chosen: Mapping[str, str], taken: Iterable[str] = ()
+) -> dict[str, str]:
+    """The usual recognition, but `answer` is the references wherever a data set means it so."""
+    by_name = [role for role in roles if role != "answer" or role in chosen]
+    found = recognise_columns(table, by_name, chosen, taken=set(taken))
+
+    def look(role: str, names: Iterable[str]) -> str | None:
+        return find_column(table, role, names, {*taken, *found.values()})
+
+    if "question" not in found and (prompt := look("question", _PROMPT_NAMES)):
+        found["question"] = prompt
+    if "references" not in found and (plural := look("references", ["answers"])):
+        found["references"] = plural
+    plain = look("answer", ["answer"])
+    if "answer" in roles and "answer" not in found:
+        other = look("answer", [name for name in USUAL_NAMES["answer"] if name != "answer"])
+        if plain and other and "references" in found:
+            raise UserError(
+                f"In {table.name}, either of {listed([plain, other])} could hold the system's "
+                "answer. Choose one with --column answer=COLUMN."
+            )
+        if column := other or plain:
+            found["answer"] = column
+    if "references" not in found and plain and plain != found.get("answer"):
+        found["references"] = plain
+    return only(found, roles)
+
+
+def only(columns: Mapping[str, str], roles: Iterable[str]) -> dict[str, str]:
+    return {role: columns[role] for role in roles if role in columns}
+
+
+def holds_prose(table: FileTable, column: str) -> bool:
+    """Whether it holds texts, and not just names or numbers."""
+    return any(_is_prose(str(cell)) for cell in _first_cells(table, column))
+
+
+def _is_prose(text: str) -> bool:
+    return len(text.split()) > 2 or (len(text) > 7 and not text.isascii())
+
+
+def _holds_labels(table: FileTable, column: str, task: Task) -> bool:
+    def reads(criterion: str) -> bool:
+        vocabulary = vocabularies(task)[criterion]
+        try:
+            return {vocabulary(cell) for cell in _first_cells(table, column)} != {None}
+        except CellError:
+            return False
+
+    return any(reads(each.name) for each in task.criteria)
+
+
+def _first_cells(table: FileTable, column: str) -> list[CellValue]:
+    return [row.get(column) for row in islice(table.rows(), _ROWS_LOOKED_AT)]
