@@ -1,7 +1,7 @@
 """The annotation round: Label Studio, sheets and label files. docs/annotating.md shows its use."""
 
 from annotate.files.importing import ImportedLabels, import_labels
-from annotate.files.reading import LabelLayout
+from annotate.files.layout import LabelLayout
 from annotate.files.sheets import Sheet, write_sheets
 from annotate.label_studio.pulling import Pulled, pull, pull_if_possible
 from annotate.label_studio.pushing import Login, push

@@ -1,24 +1,31 @@
 """Submit ready-made labels through the real server, under accounts that are no person's."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from annotate import team
-from annotate.files.importing import checked_roles, read_label_file
-from annotate.files.reading import LabelLayout
+from annotate.files.annotators import checked_roles
+from annotate.files.importing import read_label_file
+from annotate.files.layout import LabelLayout
+from annotate.label_studio import annotations, screen
 from annotate.label_studio.projects import find_project
-from annotate.label_studio.pulling import read_tasks
 from annotate.label_studio.pushing import push_to
+from annotate.label_studio.tasks import read_tasks
 from annotate.server.access import LOCK, open_server, uses_own_server
 from annotate.server.client import Account, Client, Json
 from annotate.team import Member
 from study import Label, Study, UserError
+from study.labels import joined_notes
 from study.progress import progress
 from study.records import Role, Source
+from study.task import Task
 
 log = logging.getLogger("labelaudit")
+Form = list[Label]
+"""One annotator's labels of one answer, in the order of the criteria."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +67,7 @@ def replay(
         sources = {label.annotator: source for label in given} if source else {}
     stated |= checked_roles(roles, given)
     sampled = set(study.sample.drawn()["id"])
-    wanted: dict[str, dict[str, Label]] = {}
-    for label in given:
-        if label.answer_id in sampled and (label.label or label.skipped):
-            wanted.setdefault(label.annotator, {})[label.answer_id] = label
+    wanted = _by_annotator_and_answer(study, (x for x in given if x.answer_id in sampled))
     if not wanted:
         raise UserError(
             "None of these labels is for a sampled answer. `labelaudit export "
@@ -74,7 +78,8 @@ def replay(
             "Say where replayed labels come from, with --source human, model or simulated."
         )
     members = [_stand_in(study, n, sources[n], stated.get(n), wanted[n]) for n in wanted]
-    total = sum(map(len, wanted.values()))
+    criteria = len(study.task.criteria)
+    total, swapped = sum(map(len, wanted.values())) * criteria, study.answers.swapped()
     with study.lock("replay"), open_server(study) as server:
         with study.lock(LOCK):
             team.save(study, *members)
@@ -87,11 +92,29 @@ def replay(
                 for job in _unsent(study, member, server.account(member), theirs)
             ]
         with progress("Submitting labels", len(work)) as advance:
-            for client, task, label in work:
-                client.annotate(task, _annotation(label))
+            for client, task, form in work:
+                client.annotate(task, _annotation(study.task, form, form[0].answer_id in swapped))
                 advance(1)
     outside = sum(label.answer_id not in sampled for label in given)
-    return Replayed(len(work), total - len(work), outside, [member.name for member in members])
+    sent = len(work) * criteria
+    return Replayed(sent, total - sent, outside, [member.name for member in members])
+
+
+def _by_annotator_and_answer(study: Study, labels: Iterable[Label]) -> dict[str, dict[str, Form]]:
+    task, grouped = study.task, defaultdict[tuple[str, str], dict[int, Label]](dict)
+    for label in labels:
+        if label.label is not None or label.skipped:
+            place = task.checked(label.criterion, label.label)
+            grouped[label.annotator, label.answer_id][place] = label
+    forms = defaultdict[str, dict[str, Form]](dict)
+    for (name, answer_id), given in grouped.items():
+        if len(given) < len(task.criteria) or len({x.skipped for x in given.values()}) > 1:
+            raise UserError(
+                f"'{name}' labelled {answer_id!r} on only some criteria, and the form takes all or "
+                "none. `labelaudit annotate import` takes such labels."
+            )
+        forms[name][answer_id] = [given[place] for place in sorted(given)]
+    return forms
 
 
 def _stand_in(
@@ -112,31 +135,42 @@ def _stand_in(
 
 
 def _unsent(
-    study: Study, member: Member, account: Account, labels: Mapping[str, Label]
-) -> list[tuple[Client, int, Label]]:
-    """The labels that differ from the study's, which the push has just brought up to date."""
-    current = study.labels.current().fillna({"label": "", "note": ""})
-    theirs = current[current["annotator"] == member.name]
-    standing = {row.id: (row.label, row.note) for row in theirs.itertuples()}
+    study: Study, member: Member, account: Account, forms: Mapping[str, Form]
+) -> list[tuple[Client, int, Form]]:
+    """The forms that differ from the study's labels, which the push has just brought up to date."""
+    theirs = (each for each in annotations.standing(study) if each.annotator == member.name)
+    standing = {(x.answer_id, x.criterion): (x.label, x.skipped, x.note) for x in theirs}
     project = find_project(study, member, account)
     tasks = {t.answer_id: t.id for t in read_tasks(study, project) if t.intact} if project else {}
+    names = [each.name for each in study.task.criteria]
     unsent = [
-        x for x in labels.values() if standing.get(x.answer_id) != (x.label or "", x.note or "")
+        answer_id
+        for answer_id, form in forms.items()
+        if [standing.get((answer_id, name)) for name in names]
+        != [(each.label, each.skipped, _note(form)) for each in form]
     ]
-    if clash := [label.answer_id for label in unsent if label.answer_id not in tasks]:
+    if clash := [answer_id for answer_id in unsent if answer_id not in tasks]:
         raise UserError(
             f"'{member.name}' already has another label for {clash[0]!r}, which did not come from "
             f"this server. Replay under a new name, with --rename {member.name}=NAME."
         )
-    unsent.sort(key=lambda label: tasks[label.answer_id])
-    return [(account.client, tasks[label.answer_id], label) for label in unsent]
+    unsent.sort(key=lambda answer_id: tasks[answer_id])
+    return [(account.client, tasks[answer_id], forms[answer_id]) for answer_id in unsent]
 
 
-def _annotation(label: Label) -> Json:
+def _note(form: Form) -> str | None:
+    return joined_notes(*(each.note for each in form))
+
+
+def _annotation(task: Task, form: Form, swapped: bool) -> Json:
     def part(name: str, kind: str, value: Json) -> Json:
-        return {"from_name": name, "to_name": "answer", "type": kind, "value": value}
+        return {"from_name": name, "to_name": [*task.fields][-1], "type": kind, "value": value}
 
-    result = [part("label", "choices", {"choices": [label.label]})] if label.label else []
-    if label.note:
-        result.append(part("note", "textarea", {"text": [label.note]}))
-    return {"result": result, "was_cancelled": label.skipped, "lead_time": label.seconds}
+    result = []
+    for (control, criterion), given in zip(screen.controls(task).items(), form, strict=True):
+        if given.label is not None:
+            value = criterion.scale.mirrored(given.label) if swapped else given.label
+            result.append(part(control, "choices", {"choices": [str(value)]}))
+    if note := _note(form):
+        result.append(part("note", "textarea", {"text": [note]}))
+    return {"result": result, "was_cancelled": form[0].skipped, "lead_time": form[0].seconds}

@@ -15,8 +15,13 @@ _log = logging.getLogger("labelaudit")
 
 def _labels(study: Study) -> pd.DataFrame:
     current = _of_criteria(study, study.labels.current())
-    names = ["id", "annotator", "label", "source", "role", "criterion"]
+    names = ["id", "annotator", "label", "source", "role", "criterion", "note", "updated_at"]
     return current[current["label"].notna()].filter(names)
+
+
+def _notes(study: Study) -> pd.DataFrame:
+    latest = study.labels.latest()
+    return latest.loc[latest["note"].notna(), ["id", "annotator", "note"]].drop_duplicates()
 
 
 def _of_criteria(study: Study, labels: pd.DataFrame) -> pd.DataFrame:
@@ -45,6 +50,7 @@ def _verdicts(study: Study) -> pd.DataFrame:
 def _history(study: Study) -> pd.DataFrame:
     history = _of_criteria(study, study.labels.history())
     event = history["skipped"].astype(bool).map({True: "skip", False: "retraction"})
+    event = event.mask((event == "retraction") & history["note"].notna(), "note")
     return history.drop(columns="skipped").assign(
         event=event.where(history["label"].isna(), "label")
     )
@@ -57,6 +63,7 @@ TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {
     "scores": lambda study: study.scores.table(),
     "sample": lambda study: study.sample.table().drop(columns="key"),
     "labels": _labels,
+    "notes": _notes,
     "history": _history,
     "set-aside": lambda study: study.labels.aside(),
 }
@@ -68,7 +75,8 @@ def export_table(study: Study, name: str, *, sealed: bool = True) -> pd.DataFram
         raise UserError(f"There is no table '{name}' to export. The tables: {', '.join(TABLES)}.")
     with study.snapshot():
         table = TABLES[name](study)
-        if name not in ("labels", "history") or study.sample.labelers_when_unsealed() is not None:
+        unsealed = study.sample.labelers_when_unsealed() is not None
+        if name not in ("labels", "notes", "history") or unsealed:
             return table
         sample = study.sample.drawn()
     in_holdout = table["id"].isin(sample.loc[sample["holdout"], "id"])

@@ -1,6 +1,7 @@
 """A study's annotators and their append-only labels."""
 
 from collections.abc import Iterable
+from datetime import UTC
 from functools import cache
 from typing import Any
 
@@ -12,8 +13,8 @@ from study.records import Annotator, Label, Role
 
 _EVENTS = (
     "SELECT a.id, l.annotator, l.label, p.source, p.role, l.skipped, l.note, l.seconds, l.origin, "
-    "l.arrived_at, l.criterion FROM {} l JOIN answer a ON a.key = l.answer "
-    "JOIN annotator p ON p.name = l.annotator"
+    "l.arrived_at, l.criterion, coalesce(l.given_at, l.arrived_at) AS updated_at FROM {} l "
+    "JOIN answer a ON a.key = l.answer JOIN annotator p ON p.name = l.annotator"
 )
 
 
@@ -49,6 +50,7 @@ class Labels:
         """Append the events that say something new, and return how many did.
 
         An event is not new if its origin was read before, or if it repeats the current state.
+        A note that was left without a label stays with the label or skip that follows.
         """
         with self._database.transaction():
             place = cache(self._database.task.checked)
@@ -58,12 +60,16 @@ class Labels:
         """Each annotator's latest label or skip per answer and criterion.
 
         Columns: `id, annotator, label, source, role, skipped, note, seconds, origin, arrived_at,
-        criterion`.
+        criterion, updated_at`. The last is when it was given, or else when it arrived.
         """
         return self._events(
             _EVENTS.format("latest_label") + " WHERE l.label IS NOT NULL OR l.skipped "
             "ORDER BY l.answer, p.rowid, l.criterion"
         )
+
+    def latest(self) -> pd.DataFrame:
+        """As `current`, with the retractions and the notes that stand in place of a label."""
+        return self._events(_EVENTS.format("latest_label") + " ORDER BY l.event")
 
     def history(self) -> pd.DataFrame:
         """Every event in order of arrival, with the columns of `current`."""
@@ -99,17 +105,32 @@ class Labels:
             )
             if not execute(receipt, (*whose, label.origin)).rowcount:
                 return False
-        state = (label.label, label.skipped, label.note)
-        latest = execute(
+        earlier = execute(
             f"SELECT label, skipped, note FROM label WHERE answer = {ANSWER_KEY} AND annotator = ? "
-            "AND criterion = ? ORDER BY event DESC LIMIT 1",
+            "AND criterion = ? ORDER BY event",
             whose,
-        ).fetchone()
-        if state == (latest or (None, False, None)):
+        ).fetchall()
+        note = label.note
+        if label.label is not None or label.skipped or note:
+            note = joined_notes(*(left for value, _, left in earlier if value is None), note)
+        state = (label.label, label.skipped, note)
+        if state == (earlier[-1] if earlier else (None, False, None)):
             return False
+        given = label.given_at and f"{label.given_at.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
         execute(
             "INSERT INTO label (answer, annotator, criterion, label, skipped, note, seconds, "
-            f"origin) VALUES ({ANSWER_KEY}, ?, ?, ?, ?, ?, ?, ?)",
-            (*whose, *state, label.seconds, label.origin),
+            f"origin, given_at) VALUES ({ANSWER_KEY}, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*whose, *state, label.seconds, label.origin, given),
         )
         return True
+
+
+def joined_notes(*notes: str | None) -> str | None:
+    """Several notes as one, less those that are already part of it."""
+    whole = ""
+    for note in filter(None, notes):
+        if f"\n{whole}\n" in f"\n{note}\n" or not whole:
+            whole = note
+        elif f"\n{note}\n" not in f"\n{whole}\n":
+            whole += f"\n{note}"
+    return whole or None

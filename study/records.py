@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal, TypedDict, get_args
 
 import numpy as np
@@ -257,3 +258,5 @@ class Label:
     origin: str | None = None
     criterion: str | None = None
     """None is the task's first. A skip of a whole answer is one event for each criterion."""
+    given_at: datetime | None = None
+    """When the annotator gave it, if that is known."""

@@ -1,187 +1,129 @@
 """Read labels from a long or wide table, a returned sheet, or a Label Studio export."""
 
-import logging
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from annotate.files.layout import LabelColumn, LabelLayout, by_criterion, is_export, recognise
 from annotate.label_studio import annotations
 from annotate.label_studio.annotations import Reading
-from annotate.label_studio.screen import answers_by_item
+from annotate.label_studio.screen import controls
 from study import Study, UserError, files
-from study.files import CellValue, FileRow, FileTable, as_name, column_key
+from study.files import CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
+from study.files.vocabulary import vocabularies
+from study.task import Task
 
-log = logging.getLogger("labelaudit")
-
-_EXTRAS = {
-    "role": ["role"],
-    "event": ["event"],
-    "note": ["note", "notes", "comment", "comments"],
-    "seconds": ["seconds", "lead_time"],
-    "time": ["updated_at", "arrived_at", "timestamp"],
-}
-# Columns of a wide table that hold labels, but no one person's.
-_DERIVED = re.compile(r"consensus|majority|final|gold|adjudicat|judge|verdict|rouge|agree")
-
-
-@dataclass(frozen=True)
-class LabelLayout:
-    """What the user says about a file; the rest is recognised.
-
-    `annotator` gave every label in it. `wide` are the columns that each hold one annotator's.
-    """
-
-    annotator: str | None = None
-    wide: Sequence[str] = ()
-    rename: Mapping[str, str] = field(default_factory=dict)
-    columns: Mapping[str, str] = field(default_factory=dict)
-    words: Mapping[str, str] = field(default_factory=dict)
-    sheet: str | None = None
-    encoding: str | None = None
+_SKIPS = ("skip", "skipped")
 
 
 @dataclass(frozen=True)
 class LabelRecord:
-    """One annotator's word on one item, with the file's own names for both."""
+    """One annotator's word on one item and criterion, with the file's own names for the two."""
 
     where: str
     item: str
     annotator: str
     reading: Reading
     content: Mapping[str, Any]
-    shown: Mapping[str, CellValue]  # The texts that the annotator saw.
-    time: datetime | None = None
+    shown: Mapping[str, CellValue]
+    """The texts that stand beside the label, by field."""
+    exact: bool = False
+    """Whether no spreadsheet can have changed those texts."""
     source: str = ""
     role: str = ""
 
 
 def read_records(study: Study, path: Path, layout: LabelLayout) -> list[LabelRecord]:
+    task = study.task
+    task.criterion(layout.criterion)
     expected = ["annotations", "annotation_id", *layout.wide, *layout.columns.values()]
     table = files.read_table(path, expect=expected, encoding=layout.encoding, sheet=layout.sheet)
-    vocabulary = files.Vocabulary(layout.words)
+    words = vocabularies(task, layout.words)
     if {"annotations", "data"} <= set(table.header):
-        return list(_from_full_export(table, layout, vocabulary))
-    columns = _columns(study, table, layout)
-    if layout.wide or not (columns.keys() & {"label", "annotator"}):
-        stated = [table.column(name) for name in layout.wide]
-        wide = stated or _annotator_columns(study, table, columns, vocabulary)
-        cells = ((row, columns | {"label": name}, name) for row in table.rows() for name in wide)
-        return [record for cell in cells if (record := _record(table, *cell, vocabulary))]
-    files.require_columns(table, columns, ["label"])
-    if "annotator" not in columns and not layout.annotator:
-        raise UserError(
-            f"{table.name} does not say who gave its labels. Add --annotator NAME, or name the "
-            "column with --column annotator=COLUMN."
-        )
-    records = []
-    for row in table.rows():
-        name = annotations.user_of(table.read(row, columns.get("annotator"), as_name))
-        if record := _record(table, row, columns, name, vocabulary):
-            records.append(record)
-    return records
+        return list(_from_full_export(task, table, layout, words))
+    columns, labels = recognise(study, table, layout, words)
+    reader = _RowReader(task, table, columns, words, layout)
+    return [record for row in table.rows() for record in reader.records(row, labels)]
 
 
-def _columns(study: Study, table: FileTable, layout: LabelLayout) -> dict[str, str]:
-    chosen = dict(layout.columns)
-    item = files.find_column(table, "item_id", ["item_id"])
-    if item and "id" not in chosen:
-        # In Label Studio's exports `id` is the task's number.
-        known = {*study.answers.ids(), *answers_by_item(study)}
-        if _is_export(table) or any(str(row.get(item)) in known for row in table.rows()):
-            chosen["id"] = item
-    stated = {role: table.column(chosen.pop(role)) for role in _EXTRAS if role in chosen}
-    roles = ("id", "annotator", "label", "source")
-    found = files.recognise_columns(table, roles, chosen, required=["id"], taken=layout.wide)
-    keys = {column_key(column): column for column in table.header}
-    for role, names in _EXTRAS.items():
-        if column := next((keys[key] for key in map(column_key, names) if key in keys), None):
-            found[role] = column
-    return found | stated
+class _RowReader:
+    def __init__(
+        self,
+        task: Task,
+        table: FileTable,
+        columns: Mapping[str, str],
+        words: Mapping[str, Vocabulary],
+        layout: LabelLayout,
+    ) -> None:
+        self._table, self._columns, self._words = table, columns, words
+        self._fields = [name for name in task.fields if name in table.header]
+        self._criteria = {column_key(name): name for name in words}
+        self._mapped = {word.lower() for word in layout.words}
 
+    def records(self, row: FileRow, labels: list[LabelColumn]) -> Iterator[LabelRecord]:
+        readings = {column: self._reading(row, column) for column in labels}
+        said = {column: each for column, each in readings.items() if each}
+        note, first = self._text(row, "note"), labels[0]
+        # In a wide table, a note on a row with no label is no one's.
+        if note and not (said or first.annotator) and self._criterion(row, first) in self._words:
+            said = {first: Reading(self._criterion(row, first))}
+        for column, reading in said.items():
+            yield LabelRecord(
+                self._table.where(row),
+                self._table.read(row, self._columns["id"], as_name),
+                column.annotator or annotations.user_of(self._name(row, "annotator")),
+                replace(
+                    reading,
+                    note=note or None,
+                    seconds=annotations.as_seconds(self._text(row, "seconds")),
+                    time=annotations.as_moment(self._text(row, "time")),
+                ),
+                row.cells,
+                {name: row.get(name) for name in self._fields},
+                source=self._text(row, "source").lower(),
+                role=self._text(row, "role").lower(),
+            )
 
-def _annotator_columns(
-    study: Study, table: FileTable, columns: Mapping[str, str], vocabulary: files.Vocabulary
-) -> list[str]:
-    """The columns of a wide table that hold labels, other than machines' verdicts."""
-    usual = [name for names in files.USUAL_NAMES.values() for name in names]
-    other = set(map(column_key, [*columns.values(), *usual, *study.verdicts.labelers()]))
-    candidates = [column for column in table.header if column_key(column) not in other]
-    holding: set[str] = set()
-    errors: list[str] = []
-    for row in table.rows():
-        for column in candidates:
-            try:
-                if table.read(row, column, vocabulary):
-                    holding.add(column)
-            except UserError as error:
-                errors = errors or [f" {error}"]
-    chosen = [c for c in candidates if c in holding and not _DERIVED.search(column_key(c))]
-    if not chosen:
-        raise UserError(
-            f"{table.name} has no column for the label, and none that holds one annotator's. Its "
-            f"columns are {files.listed(table.header)}. Use --column label=COLUMN, or "
-            f"--annotators COLUMN,COLUMN for a column per annotator.{''.join(errors)}"
-        )
-    if ignored := [column for column in candidates if column not in chosen]:
-        log.warning(
-            f"{table.name}: took {files.listed(chosen)} as annotators, and left out "
-            f"{files.listed(ignored)}. --annotators says otherwise."
-        )
-    return chosen
-
-
-def _record(
-    table: FileTable,
-    row: FileRow,
-    columns: Mapping[str, str],
-    name: str,
-    vocabulary: files.Vocabulary,
-) -> LabelRecord | None:
-    """None for a row that was left blank."""
-
-    def text(role: str) -> str:
-        cell = row.get(columns.get(role))
-        parts = cell if isinstance(cell, list) else [cell]
-        return "\n".join(as_name(part) for part in parts if not isinstance(part, list | dict))
-
-    note, seconds = text("note") or None, annotations.as_seconds(text("seconds"))
-    try:
-        if label := table.read(row, columns["label"], vocabulary):
-            reading = Reading(label, False, note, seconds)
-        elif text("event") in ("skip", "retraction"):  # As in an exported history.
-            reading = Reading(None, text("event") == "skip", note, seconds)
-        else:
-            return None
-    except UserError:
-        if text("label").lower() in ("skip", "skipped"):
-            reading = Reading(None, True, note, seconds)
-        elif _is_export(table):  # Nobody typed this, so there is no cell to correct.
-            reading = Reading(problem=annotations.UNKNOWN_CHOICE)
-        else:
+    def _reading(self, row: FileRow, column: LabelColumn) -> Reading | None:
+        """None for a cell that was left blank."""
+        criterion, cell = self._criterion(row, column), _text(row.get(column.name)).lower()
+        if criterion not in self._words:
+            return Reading(problem=annotations.UNKNOWN_CRITERION) if cell else None
+        vocabulary = self._words[criterion]
+        if cell in _SKIPS and not (cell in self._mapped or vocabulary.takes(cell)):
+            return Reading(criterion, skipped=True)
+        try:
+            label = self._table.read(row, column.name, vocabulary)
+        except UserError:
+            if is_export(self._table):  # Nobody typed this, so there is no cell to correct.
+                return Reading(criterion, problem=annotations.UNKNOWN_CHOICE)
             raise
-    return LabelRecord(
-        table.where(row),
-        table.read(row, columns["id"], as_name),
-        name,
-        reading,
-        row.cells,
-        # A spreadsheet turns short answers into numbers and dates, so only questions are compared.
-        {"question": row.get("question")} if "question" in table.header else {},
-        annotations.as_moment(text("time")),
-        text("source").lower(),
-        text("role").lower(),
-    )
+        if label is not None:
+            return Reading(criterion, label)
+        event = self._text(row, "event")  # As in an exported history.
+        if event in ("skip", "retraction"):
+            return Reading(criterion, skipped=event == "skip")
+        return None
+
+    def _criterion(self, row: FileRow, column: LabelColumn) -> str:
+        name = column.criterion or self._name(row, "criterion")
+        return name if name in self._words else self._criteria.get(column_key(name), name)
+
+    def _name(self, row: FileRow, role: str) -> str:
+        return self._table.read(row, self._columns.get(role), as_name)
+
+    def _text(self, row: FileRow, role: str) -> str:
+        return _text(row.get(self._columns.get(role)))
 
 
-def _is_export(table: FileTable) -> bool:
-    return "annotation_id" in table.header
+def _text(cell: CellValue) -> str:
+    parts = cell if isinstance(cell, list) else [cell]
+    return "\n".join(as_name(part) for part in parts if not isinstance(part, list | dict))
 
 
 def _from_full_export(
-    table: FileTable, layout: LabelLayout, vocabulary: files.Vocabulary
+    task: Task, table: FileTable, layout: LabelLayout, words: Mapping[str, Vocabulary]
 ) -> Iterator[LabelRecord]:
     item = f"data.{layout.columns.get('id', 'item_id').removeprefix('data.')}"
     if item not in table.nested:
@@ -189,20 +131,46 @@ def _from_full_export(
             f"The tasks in {table.name} have no {item!r} to name their answer. Say which field "
             "does with --column id=FIELD."
         )
-    for row in table.rows():
-        given = row.get("annotations") or []
-        if not (isinstance(given, list) and all(isinstance(each, dict) for each in given)):
-            raise UserError(
-                f"{table.where(row)}: 'annotations' is not a list of annotations. "
-                "Export the project again as JSON."
-            )
-        for annotation in given:
+    every = [(row, each) for row in table.rows() for each in _annotations(table, row)]
+    used = list(dict.fromkeys(name for _, each in every for name in annotations.chosen(each)))
+    asked = _controls(task, table, layout, used)
+    for row, annotation in every:
+        for criterion, control in asked.items():
             yield LabelRecord(
                 table.where(row),
                 table.read(row, item, as_name),
                 annotations.user_of(annotation.get("completed_by")),
-                annotations.read_annotation(annotation, vocabulary),
+                annotations.read_annotation(annotation, control, criterion, words[criterion]),
                 {"task": row.get("data"), "annotation": annotation},
-                {name: row.get(f"data.{name}") for name in ("question", "references", "answer")},
-                annotations.as_moment(annotation.get("updated_at")),
+                {x: row.get(f"data.{x}") for x in task.fields if f"data.{x}" in table.nested},
+                exact=True,
             )
+
+
+def _annotations(table: FileTable, row: FileRow) -> list[dict[str, Any]]:
+    given = row.get("annotations") or []
+    if not (isinstance(given, list) and all(isinstance(each, dict) for each in given)):
+        raise UserError(
+            f"{table.where(row)}: 'annotations' is not a list of annotations. "
+            "Export the project again as JSON."
+        )
+    return given
+
+
+def _controls(task: Task, table: FileTable, layout: LabelLayout, used: list[str]) -> dict[str, str]:
+    """The control of each criterion. One of another name serves only if there is no doubt."""
+    ours = {each.name: control for control, each in controls(task).items()}
+    if not used:
+        return ours
+    stated = layout.columns.get("label")
+    named = {x: name for x, name in ours.items() if name in used} | by_criterion(task, used)
+    wanted = {x: name for x, name in named.items() if layout.criterion in (None, x)}
+    if wanted and not stated:
+        return wanted
+    control = stated or (used[0] if len(used) == 1 and not named else None)
+    if control in used and (layout.criterion or len(ours) == 1):
+        return {task.criterion(layout.criterion).name: control}
+    raise UserError(
+        f"{table.name} has the controls {files.listed(used)}. Say which holds the labels with "
+        f"--column label=CONTROL{', and on what with --criterion NAME' if len(ours) > 1 else ''}."
+    )

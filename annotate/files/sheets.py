@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import Literal
 
@@ -14,15 +15,8 @@ from annotate.team import Queues
 from study import Study, UserError
 from study.files.formulas import defused
 
-_WIDTHS = {
-    "item_id": 18,
-    "question": 45,
-    "references": 35,
-    "answer": 60,
-    "label": 12,
-    "note": 30,
-    "annotator": 14,
-}
+_WIDTHS = {"item_id": 18, "question": 45, "references": 35, "note": 30, "annotator": 14}
+_TEXT_WIDTH, _LABEL_WIDTH = 60, 14
 
 
 @dataclass(frozen=True)
@@ -73,13 +67,17 @@ def write_sheets(
 
 
 def _write(study: Study, path: Path, name: str, ids: list[str]) -> None:
-    data = screen.task_data(study, ids)
-    rows = [[*data[answer_id].values(), "", "", name] for answer_id in ids]
+    shown, asked = screen.shown(study, ids), screen.controls(study.task)
+    header = ["item_id", *study.task.fields, *asked, "note", "annotator"]
+    blanks = [""] * (len(asked) + 1)
+    rows = [[*starmap(screen.as_plain, shown[each].items()), *blanks, name] for each in ids]
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix == ".xlsx":
-        write_workbook(path, _WIDTHS, rows, screen.guidelines(study))
+        widths = {x: _LABEL_WIDTH if x in asked else _WIDTHS.get(x, _TEXT_WIDTH) for x in header}
+        menus = {x: [option.name for option in each.scale.options] for x, each in asked.items()}
+        write_workbook(path, widths, rows, menus, screen.guidelines(study))
         return
     (path.parent / "guidelines.txt").write_text(screen.guidelines(study), "utf-8")
     # The byte order mark makes Excel read UTF-8.
     with path.open("w", newline="", encoding="utf-8-sig") as file:
-        csv.writer(file).writerows(map(defused, row) for row in [list(_WIDTHS), *rows])
+        csv.writer(file).writerows(map(defused, row) for row in [header, *rows])

@@ -1,34 +1,36 @@
-"""Lay out one annotator's sheet as an .xlsx workbook, with a drop-down and the guidelines."""
+"""Lay out one annotator's sheet as an .xlsx workbook, with drop-downs and the guidelines."""
 
 import re
 from pathlib import Path
 
 from xlsxwriter import Workbook
+from xlsxwriter.utility import xl_range_abs
 
-from study import GRADES
-from study.files.formulas import TEXT_STAYS_TEXT
+from study.files.formulas import TEXT_STAYS_TEXT, is_formula
 
 _CELL_LIMIT = 32_000  # Excel refuses a longer text.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # The prefix keeps =1+1 text when someone edits the cell.
 _STYLE = {"text_wrap": True, "valign": "top", "quote_prefix": True}
-_CHOICES = [*GRADES, "skip"]
+_MENU_LIMIT = 255  # The longest list, and the longest message, that a drop-down can hold.
 
 
 def write_workbook(
-    path: Path, widths: dict[str, int], rows: list[list[str]], guidelines: str
+    path: Path,
+    widths: dict[str, int],
+    rows: list[list[str]],
+    menus: dict[str, list[str]],
+    guidelines: str,
 ) -> None:
-    """`widths` names the columns, of which one is the label."""
+    """`widths` names the columns, and `menus` gives the choices in those that take a label."""
     with path.open("wb") as file, Workbook(file, TEXT_STAYS_TEXT) as book:
         page = book.add_worksheet("labels")
         page.freeze_panes(1, 0)
         for at, (name, width) in enumerate(widths.items()):
             style = _STYLE
-            if name == "label":
+            if name in menus:
                 style = _STYLE | {"bg_color": "#FFF8DC"}
-                error = f"Choose one of: {', '.join(_CHOICES)}."
-                menu = {"validate": "list", "source": _CHOICES, "error_message": error}
-                page.data_validation(1, at, len(rows), at, menu)
+                page.data_validation(1, at, len(rows), at, _menu(book, at, menus[name]))
             page.set_column(at, at, width)
             page.write(0, at, name, book.add_format(style | {"bold": True}))
             page.write_column(1, at, [_cell(row[at]) for row in rows], book.add_format(style))
@@ -36,6 +38,19 @@ def write_workbook(
         page = book.add_worksheet("guidelines")
         page.set_column(0, 0, 140)
         page.write_column(0, 0, map(_cell, _plain_lines(guidelines)), book.add_format(_STYLE))
+
+
+def _menu(book: Workbook, column: int, options: list[str]) -> dict[str, object]:
+    choices = list(dict.fromkeys([*options, "skip"]))
+    error = f"Choose one of: {', '.join(choices)}."
+    source: object = choices
+    # A list that is written into the rule is split at commas, and read as formulas.
+    if len(error) > _MENU_LIMIT or any(re.search('[,"]', x) or is_formula(x) for x in choices):
+        page = book.get_worksheet_by_name("choices") or book.add_worksheet("choices")
+        page.write_column(0, column, choices)
+        page.hide()
+        source = f"=choices!{xl_range_abs(0, column, len(choices) - 1, column)}"
+    return {"validate": "list", "source": source, "error_message": error[:_MENU_LIMIT]}
 
 
 def _plain_lines(markdown: str) -> list[str]:

@@ -3,37 +3,45 @@
 import logging
 import math
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
-from study import Grade, Label, Study
-from study.files import CellError, CellValue
+from study import Label, Study
+from study.files import CellError, Vocabulary
+from study.scales import Scale, Value
 
 log = logging.getLogger("labelaudit")
 WRONG_ACCOUNT = "made by another account"
 EDITED_BY_ANOTHER = "edited by another account"
 CHANGED_TEXT = "given on a task whose text was changed"
 UNKNOWN_CHOICE = "with an unknown or missing choice"
+UNKNOWN_CRITERION = "for a criterion that the task does not have"
+OTHER_ORDER = "on a pair whose sides stand the other way round"
 UNKNOWN_ANSWER = "for an answer that is not in this study"
 
 
 @dataclass(frozen=True)
 class Reading:
-    """What one annotation says. With a `problem`, it cannot count."""
+    """What an annotator said on one criterion, for the sides as they saw them.
 
-    label: Grade | None = None
+    With a `problem`, it cannot count.
+    """
+
+    criterion: str | None = None
+    label: Value | None = None
     skipped: bool = False
     note: str | None = None
     seconds: float | None = None
+    time: datetime | None = None
     problem: str | None = None
 
     def as_label(self, answer_id: str, annotator: str, origin: str | None = None) -> Label:
-        return Label(
-            answer_id, annotator, self.label, self.skipped, self.note, self.seconds, origin
-        )
+        said = (self.label, self.skipped, self.note, self.seconds)
+        return Label(answer_id, annotator, *said, origin, self.criterion, self.time)
 
 
 @dataclass(frozen=True)
@@ -43,26 +51,61 @@ class Unusable:
     content: Any
 
 
+def mirrored(scale: Scale, label: Value | None) -> Value | None:
+    """A label on a pair, for its sides in the opposite order."""
+    return None if label is None else scale.mirrored(label)
+
+
+def standing(study: Study) -> list[Label]:
+    """The latest event of each annotator, answer and criterion, with its time."""
+    table = study.labels.latest().astype(object)
+    rows = table.where(table.notna(), None).itertuples()
+    return [
+        Label(
+            *(row.id, row.annotator, row.label, bool(row.skipped), row.note, row.seconds),
+            *(row.origin, row.criterion, as_moment(row.updated_at)),
+        )
+        for row in rows
+    ]
+
+
+def is_older(label: Label, other: Label | None) -> bool:
+    return bool(other and other.given_at and label.given_at and label.given_at < other.given_at)
+
+
 def read_annotation(
-    annotation: dict[str, Any], grade: Callable[[CellValue], Grade | None]
+    annotation: dict[str, Any], control: str, criterion: str, vocabulary: Vocabulary
 ) -> Reading:
-    """The API stores any JSON as a result, so nothing about its shape is taken for granted."""
+    """What was chosen in one control."""
     editor = user_of(annotation.get("updated_by"))
     if editor and editor != user_of(annotation.get("completed_by")):
-        return Reading(problem=EDITED_BY_ANOTHER)
-    result = annotation.get("result")
-    parts = [part for part in result if isinstance(part, dict)] if isinstance(result, list) else []
-    note = "\n".join(map(str, _values(parts, "note", "text"))).strip() or None
-    seconds = as_seconds(annotation.get("lead_time"))
+        return Reading(criterion, problem=EDITED_BY_ANOTHER)
+    texts = results(annotation, "text")
+    note = "\n".join(map(str, texts.get("note") or chain(*texts.values()))).strip() or None
+    seconds, time = as_seconds(annotation.get("lead_time")), as_moment(annotation.get("updated_at"))
     if annotation.get("was_cancelled"):  # A skip can carry a choice, which is no label.
-        return Reading(None, True, note, seconds)
+        return Reading(criterion, None, True, note, seconds, time)
     try:
-        grades = {grade(str(choice)) for choice in _values(parts, "label", "choices")}
+        values = {vocabulary(str(choice)) for choice in chosen(annotation).get(control, ())}
     except CellError:
-        grades = set()
-    if len(grades) != 1 or None in grades:
-        return Reading(problem=UNKNOWN_CHOICE)
-    return Reading(grades.pop(), False, note, seconds)
+        values = set()
+    if len(values) != 1 or None in values:
+        return Reading(criterion, problem=UNKNOWN_CHOICE)
+    return Reading(criterion, values.pop(), False, note, seconds, time)
+
+
+def chosen(annotation: dict[str, Any]) -> dict[str, list[Any]]:
+    return results(annotation, "rating") | results(annotation, "choices")
+
+
+def results(annotation: dict[str, Any], kind: str) -> dict[str, list[Any]]:
+    """The values of one kind, by control. The API stores any JSON, so no shape is assumed."""
+    result, found = annotation.get("result"), defaultdict[str, list[Any]](list)
+    for part in result if isinstance(result, list) else []:
+        if isinstance(part, dict) and isinstance(part.get("value"), dict) and kind in part["value"]:
+            given = part["value"][kind]
+            found[str(part.get("from_name"))] += given if isinstance(given, list) else [given]
+    return dict(found)
 
 
 def user_of(account: object) -> str:
@@ -100,11 +143,3 @@ def keep_aside(study: Study, where: str, unusable: Iterable[Unusable]) -> int:
             f"`labelaudit export {study.folder} set-aside` shows them."
         )
     return new.total()
-
-
-def _values(parts: list[dict[str, Any]], control: str, key: str) -> list[Any]:
-    """The values of the control with our name, or else of any control of that kind."""
-    holding = [p for p in parts if isinstance(p.get("value"), dict) and key in p["value"]]
-    ours = [part for part in holding if part.get("from_name") == control]
-    lists = [part["value"][key] for part in ours or holding]
-    return [item for each in lists for item in (each if isinstance(each, list) else [each])]

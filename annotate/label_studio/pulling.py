@@ -1,20 +1,20 @@
 """Copy what annotators did on the server into the study, as often as anyone likes."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, replace
 
 from annotate.label_studio import annotations
-from annotate.label_studio.annotations import Reading, Unusable
+from annotate.label_studio.annotations import Unusable, as_moment
 from annotate.label_studio.projects import Project, find_project, project_holders
-from annotate.label_studio.screen import answers_by_item, task_data
+from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.access import LOCK, Server, open_server
-from annotate.server.client import Json
 from study import Label, Study, UserError
-from study.files import Vocabulary
+from study.labels import joined_notes
 
 log = logging.getLogger("labelaudit")
-_GRADE = Vocabulary()
+_SERVER = "label-studio"
+"""An origin goes on with the project's key, the task, the annotation and its time."""
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,6 @@ class Pulled:
 
     def __add__(self, other: "Pulled") -> "Pulled":
         return Pulled(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
-
-
-@dataclass(frozen=True)
-class ServerTask:
-    """A task on the server. `answer_id` is None if it names no answer of this study."""
-
-    id: int
-    answer_id: str | None
-    intact: bool
-    data: Json
-    annotations: list[Json]
 
 
 def pull(study: Study) -> Pulled:
@@ -72,40 +61,25 @@ def pull_from(study: Study, server: Server) -> Pulled:
     return total
 
 
-def read_tasks(study: Study, project: Project) -> list[ServerTask]:
-    """The project's tasks, oldest first, each checked against the study's own text."""
-    exported = sorted(project.account.client.export(project.id), key=lambda task: task["id"])
-    known = answers_by_item(study)
-    ids = [known.get(str(task["data"].get("item_id"))) for task in exported]
-    expected, tasks = task_data(study, filter(None, ids)), []
-    for task, answer_id in zip(exported, ids, strict=True):
-        intact = answer_id is not None and task["data"] == expected[answer_id]
-        tasks.append(ServerTask(task["id"], answer_id, intact, task["data"], task["annotations"]))
-    return tasks
-
-
 def store(study: Study, project: Project, tasks: list[ServerTask]) -> Pulled:
     """Record how `tasks` differ from what the study holds for the project's annotator."""
     name = project.member.name
     with study.transaction():
-        current = study.labels.current()
-        standing = {row.id: row for row in current[current["annotator"] == name].itertuples()}
-        origins = {answer_id: str(row.origin) for answer_id, row in standing.items()}
-        latest, unusable = _sort_out(project, tasks, set(origins.values()))
-        for answer_id, origin in _deleted(project, tasks, origins).items():
-            # An older annotation that counts again was read before, so it needs a new origin.
-            older = latest.get(answer_id)
-            latest[answer_id] = (
-                replace(older, origin=f"{older.origin} after {origin.split()[3]}")
-                if older
-                else Label(answer_id, name, None)
-            )
+        theirs = (each for each in annotations.standing(study) if each.annotator == name)
+        standing = {(each.answer_id, each.criterion): each for each in theirs}
+        latest, unusable = _sort_out(project, tasks, {each.origin for each in standing.values()})
+        by_number = {str(task.id): task for task in tasks}
+        events = [
+            _event(project, by_number, standing.get(key), latest.get(key))
+            for key in latest | standing
+        ]
         if latest and name not in study.labels.annotators():
             study.labels.add_annotator(project.member.annotator)
-        added = [label for label in latest.values() if study.labels.add([label])]
+        added = [each for each in events if each and study.labels.add([each])]
         aside = annotations.keep_aside(study, name, unusable)
-    given = [label for label in added if label.label]
-    edited = sum(x.answer_id in standing and not standing[x.answer_id].skipped for x in given)
+    labelled = {key for key, each in standing.items() if each.label is not None}
+    given = [each for each in added if each.label is not None]
+    edited = sum((each.answer_id, each.criterion) in labelled for each in given)
     skipped = sum(label.skipped for label in added)
     retracted = len(added) - len(given) - skipped
     if retracted:
@@ -116,45 +90,54 @@ def store(study: Study, project: Project, tasks: list[ServerTask]) -> Pulled:
 
 
 def _sort_out(
-    project: Project, tasks: Iterable[ServerTask], stored: set[str]
-) -> tuple[dict[str, Label], list[Unusable]]:
-    """The latest usable annotation of each answer, and the unusable ones."""
+    project: Project, tasks: Iterable[ServerTask], stored: set[str | None]
+) -> tuple[dict[tuple[str, str | None], Label], list[Unusable]]:
+    """The latest usable label for each answer and criterion, and the unusable annotations."""
     every = [(task, each) for task in tasks for each in task.annotations]
-    every.sort(key=lambda pair: (annotations.as_moment(pair[1]["updated_at"]), pair[1]["id"]))
-    latest, unusable, key, name = {}, [], project.key, project.member.name
+    every.sort(key=lambda pair: (as_moment(pair[1].raw["updated_at"]), pair[1].raw["id"]))
+    latest: dict[tuple[str, str | None], Label] = {}
+    unusable, prefix, name = [], f"{_SERVER} {project.key}", project.member.name
     for task, each in every:
-        origin = f"label-studio {key} {task.id} {each['id']} {each['updated_at']}"
-        said = read_for(project, task, each)
-        if task.answer_id and not said.problem:
-            latest[task.answer_id] = said.as_label(task.answer_id, name, origin)
-        elif origin not in stored:  # A label stays good if its task is changed afterwards.
+        origin = f"{prefix} {task.id} {each.raw['id']} {each.raw['updated_at']}"
+        for label in each.labels:
+            earlier = latest.get((label.answer_id, label.criterion))
+            note = joined_notes(earlier.note if earlier and earlier.skipped else None, label.note)
+            latest[label.answer_id, label.criterion] = replace(label, origin=origin, note=note)
+        # A label stays good if its task is changed afterwards.
+        if each.problem and origin not in stored:
             content = {"annotator": name, "id": task.answer_id, "task": task.data}
-            unusable.append(Unusable(origin, str(said.problem), content | {"annotation": each}))
+            unusable.append(Unusable(origin, each.problem, content | {"annotation": each.raw}))
     return latest, unusable
 
 
-def read_for(project: Project, task: ServerTask, annotation: Json) -> Reading:
-    if task.answer_id is None:
-        return Reading(problem=annotations.UNKNOWN_ANSWER)
-    if annotations.user_of(annotation["completed_by"]) != str(project.account.user):
-        return Reading(problem=annotations.WRONG_ACCOUNT)
-    if not task.intact:
-        return Reading(problem=annotations.CHANGED_TEXT)
-    return annotations.read_annotation(annotation, _GRADE)
+def _event(
+    project: Project, tasks: Mapping[str, ServerTask], standing: Label | None, latest: Label | None
+) -> Label | None:
+    """What follows from the server's latest label, given the one that stands in the study."""
+    if standing is None or (latest and latest.origin == standing.origin):
+        return None if standing else latest
+    source, *parts = (standing.origin or "unknown").split()
+    if source != _SERVER:
+        if latest and annotations.is_older(standing, latest):
+            # It may have been read before, and counts again only under a new origin.
+            return replace(latest, origin=f"{latest.origin} after {standing.given_at}")
+        return latest
+    key, task, annotation, time, *_ = parts
+    standing = replace(standing, given_at=as_moment(time))
+    if key == project.key and task in tasks and _was_deleted(tasks[task], annotation, standing):
+        if latest is None:
+            return Label(standing.answer_id, standing.annotator, None, criterion=standing.criterion)
+        given_at = None if annotations.is_older(latest, standing) else latest.given_at
+        return replace(latest, origin=f"{latest.origin} after {annotation}", given_at=given_at)
+    return None if latest and annotations.is_older(latest, standing) else latest
 
 
-def _deleted(
-    project: Project, tasks: Iterable[ServerTask], origins: dict[str, str]
-) -> dict[str, str]:
-    """The standing labels whose annotation is gone from a task that is still there.
+def _was_deleted(task: ServerTask, annotation: str, label: Label) -> bool:
+    """Whether a label's annotation is gone from a task that has been changed since it was given.
 
-    Deleting a task or a project withdraws nothing: it is far more often an accident.
+    A server that was restored from an older copy lacks it too, but shows no such change. Deleting
+    a task or a project withdraws nothing: it is far more often an accident.
     """
-    present = {str(task.id): {str(each["id"]) for each in task.annotations} for task in tasks}
-    prefix, gone = f"label-studio {project.key} ", {}
-    for answer_id, origin in origins.items():
-        if origin.startswith(prefix):
-            task, annotation = origin.split()[2:4]
-            if task in present and annotation not in present[task]:
-                gone[answer_id] = origin
-    return gone
+    gone = all(str(each.raw["id"]) != annotation for each in task.annotations)
+    changed = task.updated_at and label.given_at and task.updated_at > label.given_at
+    return bool(gone and changed and task.answer_id == label.answer_id)

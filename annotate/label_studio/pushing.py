@@ -9,7 +9,8 @@ from pathlib import Path
 from annotate import team
 from annotate.label_studio import screen
 from annotate.label_studio.projects import Project, create_project, find_project, restore_settings
-from annotate.label_studio.pulling import ServerTask, read_for, read_tasks, store
+from annotate.label_studio.pulling import store
+from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.access import LOCK, Server, open_server
 from annotate.server.client import Client
 from annotate.team import Member, Queues
@@ -74,10 +75,8 @@ def push_to(study: Study, server: Server, members: Iterable[Member]) -> list[Log
 
 def _reconcile(study: Study, project: Project, tasks: list[ServerTask]) -> tuple[int, int]:
     client, name = project.account.client, project.member.name
-    queues = Queues(study)
-    outstanding = queues.outstanding(project.member)
-    assigned = set(queues.assigned(project.member))
-    kept = _remove_surplus(project, tasks, assigned, set(outstanding))
+    outstanding = Queues(study).outstanding(project.member)
+    kept = _remove_surplus(project, tasks, set(outstanding))
     present = {task.answer_id for task in kept if _is_workable(project, task)}
     missing = [answer_id for answer_id in outstanding if answer_id not in present]
     data = screen.task_data(study, missing)
@@ -89,7 +88,7 @@ def _reconcile(study: Study, project: Project, tasks: list[ServerTask]) -> tuple
     if missing and (client.project(project.id) or {}).get("task_number") != expected:
         tasks = read_tasks(study, project)
         store(study, project, tasks)
-        kept = _remove_surplus(project, tasks, assigned, set(outstanding))
+        kept = _remove_surplus(project, tasks, set(outstanding))
         if lost := set(missing) - {task.answer_id for task in kept}:
             raise UserError(
                 f"Label Studio accepted {len(missing)} tasks for {name} but lacks {len(lost)} of "
@@ -111,11 +110,12 @@ def _settled_tasks(study: Study, project: Project) -> list[ServerTask]:
 
 
 def _remove_surplus(
-    project: Project, tasks: list[ServerTask], assigned: set[str], outstanding: set[str]
+    project: Project, tasks: list[ServerTask], outstanding: set[str]
 ) -> list[ServerTask]:
     """Delete duplicates, tasks that left the queue and spoilt ones, and return the others.
 
-    A task with annotations goes only if all of them were set aside, where the study keeps them.
+    An answer also leaves the queue by a label that this server never had or has lost. A task with
+    a label goes only if that was set aside, where the study keeps it.
     """
     worked_on = {t.answer_id for t in tasks if t.annotations and _is_workable(project, t)}
     kept, seen = [], set(worked_on)
@@ -125,8 +125,9 @@ def _remove_surplus(
         elif not _is_workable(project, task):
             surplus = task.answer_id in outstanding
         else:
-            unwanted = task.answer_id in seen or task.answer_id not in assigned
-            surplus = unwanted and not task.annotations
+            twice = task.answer_id in seen and not task.annotations
+            only_skipped = all(each.raw["was_cancelled"] for each in task.annotations)
+            surplus = twice or (only_skipped and task.answer_id not in outstanding)
             seen.add(task.answer_id)
         if not (surplus and _delete(project.account.client, task)):
             kept.append(task)
@@ -137,14 +138,14 @@ def _is_workable(project: Project, task: ServerTask) -> bool:
     """False if its text was changed, or only unusable annotations keep it out of the queue."""
     if project.account.user is None:  # Likely a mistyped email, and mending it saves the labels.
         return task.intact
-    readings = [read_for(project, task, annotation) for annotation in task.annotations]
-    return task.intact and not (readings and all(reading.problem for reading in readings))
+    problems = [each.problem for each in task.annotations]
+    return task.intact and not (problems and all(problems))
 
 
 def _delete(client: Client, task: ServerTask) -> bool:
     """Delete a task, unless someone has worked on it since we read it."""
     now = {(each["id"], each["updated_at"]) for each in client.annotations(task.id)}
-    if now != {(each["id"], each["updated_at"]) for each in task.annotations}:
+    if now != {(each.raw["id"], each.raw["updated_at"]) for each in task.annotations}:
         return False
     client.delete_task(task.id)
     return True

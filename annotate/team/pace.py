@@ -6,8 +6,9 @@ import pandas as pd
 
 from annotate.team.queues import Queues
 from annotate.team.roster import Member, members
-from study import Annotator, Study
-from study.records import Role, Source, word_count
+from study import Annotator, Answer, Study
+from study.records import Role, Source, transcript, word_count
+from study.task import Task
 
 # Nobody reads a question and its answer and decides in less than this.
 MIN_SECONDS = 2.0
@@ -44,6 +45,10 @@ def progress(study: Study) -> list[Progress]:
 
 def _progress(study: Study, queues: Queues, who: Annotator, member: Member | None) -> Progress:
     theirs = queues.labels[queues.labels["annotator"] == who.name]
+    # One row for each answer: a skip, unless it has a label. The form's time is on every row.
+    whole = theirs.groupby("id")["criterion"].transform("size") == len(study.task.criteria)
+    on_team = member is not None and member.active
+    theirs = theirs[whole | (not on_team)].sort_values("skipped").drop_duplicates("id")
     queue = queues.assigned(member) if member and member.active else theirs["id"].tolist()
     theirs = theirs[theirs["id"].isin(queue)]
     given = theirs[theirs["label"].notna()]
@@ -69,8 +74,14 @@ def _is_too_fast(study: Study, timed: pd.DataFrame) -> bool:
     if len(timed) < MIN_TIMED:
         return False
     needed = {
-        answer.id: word_count(f"{answer.question.text} {answer.text}") / MAX_WORDS_PER_SECOND
+        answer.id: _words_to_read(study.task, answer) / MAX_WORDS_PER_SECOND
         for answer in study.answers.get(timed["id"]).values()
     }
     hasty = timed["seconds"] < timed["id"].map(needed).clip(lower=MIN_SECONDS)
     return bool(hasty.mean() > 0.5)
+
+
+def _words_to_read(task: Task, answer: Answer) -> int:
+    """References and context need not be read through."""
+    read = (each for each in task.exhibits(answer) if each.name not in ("references", "context"))
+    return sum(word_count(transcript(each.content)) for each in read)

@@ -35,6 +35,9 @@ WideOption = Annotated[
     list[str] | None,
     typer.Option("--annotators", metavar="COL,..", help="A wide table's column per annotator."),
 ]
+CriterionOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The criterion that every label is on.")
+]
 RenameOption = Annotated[
     list[str] | None, typer.Option(metavar="OLD=NEW,..", help="Other names for annotators.")
 ]
@@ -43,7 +46,7 @@ LabelColumnsOption = Annotated[
     typer.Option(
         "--column",
         metavar="ROLE=COL",
-        help="The column for id, annotator, label, source, role, note, seconds or time.",
+        help="The column for id, annotator, label, criterion, source, role, note, seconds or time.",
     ),
 ]
 
@@ -61,6 +64,7 @@ def import_(
     judge: Annotated[str | None, typer.Option(help="The judge that made those cells.")] = None,
     annotator: AnnotatorOption = None,
     wide: WideOption = None,
+    criterion: CriterionOption = None,
     rename: RenameOption = None,
     columns: LabelColumnsOption = None,
     words: MapOption = None,
@@ -79,12 +83,16 @@ def import_(
             files,
             source=source,
             roles=_pairs(roles, "--role", "NAME=ROLE"),
-            layout=_layout(annotator, wide, rename, columns, words, sheet, encoding),
+            layout=_layout(annotator, wide, rename, columns, words, sheet, encoding, criterion),
             drawn=drawn,
             judge=judge,
             again=again,
         )
-    say(f"Read {done.read:,} labels: {done.added:,} new or changed, {done.set_aside:,} set aside.")
+    notes = f" and {done.notes:,} notes without one" if done.notes else ""
+    say(
+        f"Read {done.read:,} labels{notes}: {done.added:,} new or changed, "
+        f"{done.set_aside:,} set aside."
+    )
     for each in done.annotators:
         say(f"  {each.name}: {each.source} {each.role}")
     next_step("report", path)
@@ -98,6 +106,7 @@ def replay(
     roles: RolesOption = None,
     annotator: AnnotatorOption = None,
     wide: WideOption = None,
+    criterion: CriterionOption = None,
     rename: RenameOption = None,
     columns: LabelColumnsOption = None,
     words: MapOption = None,
@@ -107,7 +116,7 @@ def replay(
     """Submit a file's labels through Label Studio, under accounts of their own. Needs a source."""
     import annotate
 
-    layout = _layout(annotator, wide, rename, columns, words, sheet, encoding)
+    layout = _layout(annotator, wide, rename, columns, words, sheet, encoding, criterion)
     with opened(path) as study:
         done = annotate.replay(
             study, file, source=source, roles=_pairs(roles, "--role", "NAME=ROLE"), layout=layout
@@ -165,10 +174,11 @@ def _layout(
     words: list[str] | None,
     sheet: str | None,
     encoding: str | None,
+    criterion: str | None,
 ) -> "LabelLayout":
     from annotate import LabelLayout
     from study.files import parse_columns, parse_map
 
     names = _pairs(rename, "--rename", "OLD=NEW")
     roles, meanings = parse_columns(columns or ()), parse_map(words or ())
-    return LabelLayout(annotator, split(wide), names, roles, meanings, sheet, encoding)
+    return LabelLayout(annotator, split(wide), names, roles, meanings, sheet, encoding, criterion)

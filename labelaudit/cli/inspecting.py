@@ -12,7 +12,15 @@ from labelaudit.cli.options import FormatOption
 app = typer.Typer()
 
 TableName = Literal[
-    "answers", "verdicts", "draw-verdicts", "scores", "sample", "labels", "history", "set-aside"
+    "answers",
+    "verdicts",
+    "draw-verdicts",
+    "scores",
+    "sample",
+    "labels",
+    "notes",
+    "history",
+    "set-aside",
 ]
 
 

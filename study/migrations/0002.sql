@@ -45,10 +45,14 @@ CREATE TABLE new_label (
     note TEXT,
     seconds REAL,
     origin TEXT,
-    arrived_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ'))
+    arrived_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
+    -- When the annotator gave it, where the server or the file says.
+    given_at TEXT
 );
 INSERT INTO new_label (event, answer, annotator, label, skipped, note, seconds, origin, arrived_at)
 SELECT event, answer, annotator, label, skipped, note, seconds, origin, arrived_at FROM label;
+UPDATE new_label SET given_at = substr(origin, instr(origin, 'T') - 10)
+WHERE origin GLOB 'label-studio *T*Z';
 DROP VIEW latest_label;
 DROP TABLE label;
 ALTER TABLE new_label RENAME TO label;

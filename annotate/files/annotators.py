@@ -1,0 +1,116 @@
+"""Who gave the labels in a file: their names in the study, their sources and their roles."""
+
+import logging
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from annotate import team
+from annotate.files.layout import LabelLayout
+from annotate.files.reading import LabelRecord
+from annotate.label_studio.projects import account_owners, project_holders
+from study import Annotator, Label, Study, UserError, files
+from study.records import ROLES, Role, Source
+
+log = logging.getLogger("labelaudit")
+T = TypeVar("T", bound=str)
+
+
+def checked_roles(roles: Mapping[str, Role] | None, labels: Iterable[Label]) -> dict[str, Role]:
+    names = dict.fromkeys(label.annotator for label in labels)
+    for name, role in (roles or {}).items():
+        if role not in ROLES:
+            raise UserError(f"--role: {role!r} is not a role. Use one of {', '.join(ROLES)}.")
+        if name not in names:
+            raise UserError(
+                f"'{name}' is given a role but has no labels here. Choose among: "
+                f"{files.listed(names)}."
+            )
+    return dict(roles or {})
+
+
+def under_study_names(
+    study: Study, records: list[LabelRecord], layout: LabelLayout, opaque: Mapping[str, str]
+) -> list[LabelRecord]:
+    """The records under the annotators' names in the study."""
+    names = dict.fromkeys(record.annotator for record in records if record.annotator)
+    if layout.annotator and len(names) > 1:
+        raise UserError(
+            f"--annotator gives all labels to one person, but the file has those of "
+            f"{files.listed(names)}. Name each with --rename OLD=NEW."
+        )
+    if unknown := [name for name in layout.rename if name not in names]:
+        log.warning("--rename: the file has no labels by %s.", files.listed(unknown))
+    owners, members, named = account_owners(study), team.members(study), []
+    for record in records:
+        name = layout.annotator or layout.rename.get(record.annotator)
+        # An export of one of our own projects must not give its annotator a second vote.
+        if not name and record.item in opaque and record.annotator not in members:
+            name, *others = owners.get(record.annotator, [""])
+            if others:
+                raise UserError(
+                    f"{record.where}: account {record.annotator} is that of both '{name}' and "
+                    f"'{others[0]}'. Say whose project this was with --annotator NAME."
+                )
+        name = name or record.annotator
+        if not name:
+            raise UserError(f"{record.where} has a label but no annotator. Fill in who gave it.")
+        member = members.get(name)
+        stand_in = member.source if member and member.replayed and record.item in opaque else ""
+        named.append(replace(record, annotator=name, source=record.source or stand_in))
+    _refuse_lookalikes([*members, *study.labels.annotators()], (r.annotator for r in named))
+    return named
+
+
+def _refuse_lookalikes(known: Sequence[str], names: Iterable[str]) -> None:
+    """One person under two spellings would have two votes."""
+    spellings = {files.column_key(name) or name: name for name in known}
+    for name in dict.fromkeys(names):
+        other = spellings.setdefault(files.column_key(name) or name, name)
+        if other != name and name not in known:
+            raise UserError(
+                f"'{name}' and '{other}' look like one annotator. If they are, add --rename "
+                f"{shlex.quote(f'{name}={other}')}; if not, use --rename to tell them apart."
+            )
+
+
+def stated_for_each(
+    cells: Iterable[tuple[LabelRecord, str]], what: str, allowed: Sequence[T], flag: T | None
+) -> dict[str, T]:
+    """Each annotator's source or role, where the file or the flag gives one."""
+    stated: dict[str, T] = {}
+    for record, cell in cells:
+        value = next((each for each in allowed if each == cell), None)
+        if cell and value is None:
+            raise UserError(
+                f"{record.where}: {cell!r} is not a {what}. Write one of {', '.join(allowed)}, or "
+                "rename the column if it means something else."
+            )
+        if (value := value or flag) is None:
+            continue
+        if value != (known := stated.setdefault(record.annotator, flag or value)):
+            raise UserError(
+                f"{record.where} gives '{record.annotator}' the {what} {value}, but it is also "
+                f"given as {known}. An annotator has one {what}: correct the other."
+            )
+    return stated
+
+
+def register(study: Study, name: str, source: Source, role: Role | None) -> Annotator:
+    member, stored = team.members(study).get(name), study.labels.annotators().get(name)
+    if member and source != "human" and not (stored or member in project_holders(study)):
+        # Their sheet was filled in by a stand-in, so this name is no person's from now on.
+        member = replace(member, source=source, replayed=True)
+        team.save(study, member)
+    if member and (source, role or member.role) != (member.source, member.role):
+        raise UserError(
+            f"'{name}' is a {member.source} {member.role} on this study's team. Import these "
+            f"labels under another name, with --rename {name}=NAME."
+        )
+    known = stored or member
+    if role:
+        study.labels.set_role(name, role)
+    annotator = Annotator(name, source, role or (known.role if known else "annotator"))
+    study.labels.add_annotator(annotator)
+    return annotator
