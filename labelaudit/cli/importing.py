@@ -154,7 +154,14 @@ def import_(
 
 @app.command()
 def example(
-    name: Annotated[Literal["nq301"], typer.Argument(metavar="NAME", help="The example: nq301.")],
+    name: Annotated[
+        Literal["nq301", "qags", "llm-rubric", "pandalm"],
+        typer.Argument(
+            metavar="NAME",
+            help="nq301 (short answers), qags (faithfulness), llm-rubric (grades) or pandalm "
+            "(pairs).",
+        ),
+    ],
     path: StudyPath,
     source: Annotated[
         Path | None,
@@ -162,12 +169,12 @@ def example(
     ] = None,
 ) -> None:
     """Build a finished study from published human labels."""
-    from labelaudit.example import CREDIT, build_nq301
+    from labelaudit.example import EXAMPLES, build_example
 
-    built = build_nq301(path, source)
+    built = build_example(name, path, source)
     typer.echo(
         f"Built {name}: {built.answers:,} answers, {built.labels:,} published human labels, "
-        f"and a sample of {built.sampled}.\n{CREDIT}"
+        f"and a sample of {built.sampled}.\n{EXAMPLES[name].credit}"
     )
     next_step("report", path)
 

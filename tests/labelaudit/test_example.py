@@ -1,4 +1,4 @@
-"""The NQ301 example against the cleaned tables, and the demo's bundled questions."""
+"""The examples against the cleaned tables, and the demo's bundled questions."""
 
 import json
 import shutil
@@ -10,7 +10,7 @@ from importlib.resources import files
 import pandas as pd
 import pytest
 
-from labelaudit import example
+from labelaudit.example import EXAMPLES
 from pipeline.importing import read_questions
 from study import Study
 
@@ -42,7 +42,8 @@ def serve(monkeypatch):
         servers.append(server := ThreadingHTTPServer(("127.0.0.1", 0), handler))
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(example, "PUBLISHED_AT", f"http://127.0.0.1:{server.server_port}")
+        address = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setattr("labelaudit.example.published.HOST", address)
 
     yield start
     for server in servers:
@@ -81,7 +82,8 @@ def test_building_again_changes_nothing_and_gives_credit(cli, built, original):
 
 
 def test_a_download_gives_the_same_study(cli, built, original, serve, tmp_path):
-    serve(original)
+    shutil.copytree(original, tmp_path / "host" / EXAMPLES["nq301"].folder)
+    serve(tmp_path / "host")
     cli("example", "nq301", tmp_path / "study")
     with Study.open(tmp_path / "study") as study:
         assert study.sample.table().equals(built.sample.table())
@@ -107,6 +109,30 @@ def test_the_example_keeps_out_of_another_study(cli, tmp_path):
     cli("import", tmp_path / "study", file)
     said = cli("example", "nq301", tmp_path / "study", "--from", tmp_path, status=2).stderr
     assert "already holds a study" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "authors"),
+    [
+        ("qags", ["--task", "faithfulness", "--verdicts", "unieval>=0.5"], "Wang, Cho and Lewis"),
+        ("llm-rubric", ["--scale", "1..4", "--verdicts", "gpt35"], "Hashemi"),
+        ("pandalm", ["--task", "pairwise", "--verdicts", "pandalm7b,gpt35"], "Wang et al."),
+    ],
+)
+def test_another_tasks_example_equals_its_cleaned_tables(
+    cli, data_dir, tmp_path, name, flags, authors
+):
+    said = cli("example", name, tmp_path / "built", "--from", data_dir / name / "original").stdout
+    cli("import", tmp_path / "clean", data_dir / name / "items.csv", *flags)
+    labels = pd.read_csv(data_dir / name / "labels.csv")
+    labels = labels.replace({"consistent": "supported", "inconsistent": "unsupported"})
+    with Study.open(tmp_path / "built") as built, Study.open(tmp_path / "clean") as clean:
+        pd.testing.assert_frame_equal(built.answers.table(), clean.answers.table())
+        pd.testing.assert_frame_equal(built.verdicts.table(), clean.verdicts.table())
+        stored = built.labels.current()[labels.columns]
+        assert stored.to_numpy().tolist() == labels.to_numpy().tolist()
+        assert len(built.sample.table()) == EXAMPLES[name].sample_size
+    assert authors in said
 
 
 def test_the_bundled_questions_are_distinct_and_read_without_their_aliases():
