@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from study.errors import UserError
 from study.files import limits
+from study.files.contents import as_chat
 from study.files.streams import BLOCK, open_text
 from study.files.table import FileRow, FileTable, column_key, listed
 from study.files.values import JSON, depth_exceeded, shown
@@ -87,7 +88,10 @@ def _unwrap(
     lists = {
         key: known(value[0])
         for key, value in document.items()
-        if isinstance(value, list) and value and isinstance(value[0], dict)
+        if isinstance(value, list)
+        and value
+        and isinstance(value[0], dict)
+        and not as_chat(value[:1])
     }
     best = [key for key in lists if lists[key] == max(lists.values())]
     if not best or known(document) > lists[best[0]] + 1:

@@ -1,5 +1,6 @@
 """The manual's commands and code, run as they are written."""
 
+import json
 import re
 import shlex
 import shutil
@@ -23,7 +24,8 @@ def blocks(page, language):
 
 
 def commands(page):
-    return [shlex.split(line)[1:] for block in blocks(page, "sh") for line in block.splitlines()]
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    return [shlex.split(line)[1:] for line in lines]
 
 
 @pytest.fixture
@@ -63,6 +65,22 @@ def test_the_walk_through_for_the_papers_pipeline(cli, desk, data_dir):
     assert {"semantic_entropy", "len"} <= set(tables["detectors"]["detector"])
     assert not tables["experiment_repetition"].empty
     assert len(list(desk.glob("paper/sheets/*.xlsx"))) == 3
+
+
+def test_the_walk_throughs_for_other_tasks(cli, desk, data_dir):
+    for name in ("qags", "xstest", "llm-rubric", "llmbar"):
+        (desk / name).symlink_to(data_dir / name)
+    texts = blocks("tasks.md", "toml") + blocks("tasks.md", "csv")
+    for name, text in zip(("task.toml", "replies.csv", "graded.csv"), texts, strict=True):
+        (desk / name).write_text(text)
+    for words in commands("tasks.md"):
+        if words[0] == "report":
+            tables = json.loads(cli(*words, "--format", "json").stdout)["tables"]
+            assert all(tables[name] for name in words[-1].split(",")), words
+        else:
+            cli(*words)
+    errors = labelaudit.tables("replies", criterion="fluency")["validity_scale"]
+    assert errors.query("metric == 'mae' and group == 'all'")["estimate"].item() == 1.5 / 4
 
 
 def test_the_api_pages_code(cli, desk, data_dir, capsys):

@@ -18,22 +18,6 @@ BODY = (
 FLAGS = ("--verdicts", "judge", "--scores", "doubt")
 
 
-@pytest.fixture
-def folder(tmp_path):
-    return tmp_path / "imported"
-
-
-@pytest.fixture
-def load(cli, tmp_path, folder):
-    def run(content, *flags, status=0, into=folder):
-        if not isinstance(content, str):
-            content = "\n".join(map(json.dumps, content))
-        (file := tmp_path / "file.txt").write_text(content, encoding="utf-8")
-        return cli("import", into, file, *flags, status=status)
-
-    return run
-
-
 def contents(folder):
     """Answers by id; verdicts and scores by name, then by id."""
     with Study.open(folder) as study:
