@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 
 @dataclass(frozen=True)
 class ChatRequest:
@@ -43,6 +45,9 @@ class ChatReply:
     model: str | None = None
     """The model that the server says it used."""
     error: str | None = None
+    reasoned: bool = False
+    """Whether the model thought first, apart from its text."""
+    fingerprint: str | None = None
 
 
 def request_body(model: str, request: ChatRequest, rejected: Set[str]) -> dict[str, Any]:
@@ -67,16 +72,28 @@ def request_body(model: str, request: ChatRequest, rejected: Set[str]) -> dict[s
 def read_reply(body: Any) -> ChatReply | None:
     """The reply in a response's JSON, or None if it is no chat completion."""
     try:
-        choice = body["choices"][0]
+        choice, usage = body["choices"][0], body.get("usage") or {}
         return ChatReply(
             _read_text(choice["message"].get("content")),
             choice.get("finish_reason"),
             _read_tokens(choice.get("logprobs")),
-            int((body.get("usage") or {}).get("completion_tokens") or 0),
+            int(usage.get("completion_tokens") or 0),
             body.get("model"),
+            reasoned=_reasoned(choice["message"], usage),
+            fingerprint=body.get("system_fingerprint"),
         )
     except (AttributeError, LookupError, TypeError, ValueError):
         return None
+
+
+def _reasoned(message: Any, usage: Any) -> bool:
+    parts = message["content"] if isinstance(message.get("content"), list) else ()
+    return bool(
+        message.get("reasoning_content")
+        or message.get("reasoning")
+        or (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+        or any(part.get("type") == "thinking" for part in parts)
+    )
 
 
 def _read_text(content: Any) -> str | None:
@@ -89,7 +106,10 @@ def _read_text(content: Any) -> str | None:
 def _read_tokens(logprobs: Any) -> tuple[Token, ...] | None:
     def token(entry: Any) -> Token:
         known = (each for each in entry.get("top_logprobs") or () if each["logprob"] is not None)
-        alternatives = {each["token"]: float(each["logprob"]) for each in known}
+        alternatives: dict[str, float] = {}
+        for each in known:  # Two tokens may be spelt alike, and then their chances add up.
+            before = alternatives.get(each["token"], -np.inf)
+            alternatives[each["token"]] = float(np.logaddexp(before, float(each["logprob"])))
         return Token(entry["token"], float(entry["logprob"]), alternatives)
 
     try:
@@ -104,6 +124,8 @@ def unmet_parameters(request: ChatRequest, reply: ChatReply) -> list[str]:
     unmet = {
         "logprobs": request.logprobs and whole_text and not reply.tokens,
         "response_format": request.schema and whole_text and not _is_json(whole_text),
+        # Ollama's OpenAI-compatible API has no field for it, nor for min-p or the penalty.
+        "top_k": "top_k" in request.extra and reply.fingerprint == "fp_ollama",
     }
     return [parameter for parameter, is_unmet in unmet.items() if is_unmet]
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from backends.endpoint.chat import (
     ChatReply,
@@ -18,7 +18,7 @@ from backends.endpoint.chat import (
     request_body,
     unmet_parameters,
 )
-from backends.endpoint.faults import Fault, retry_after
+from backends.endpoint.faults import Fault
 from backends.endpoint.options import EndpointOptions
 from backends.errors import BackendError
 
@@ -147,10 +147,15 @@ class Endpoint:
         if self._client is None:
             import openai
 
+            url = urlsplit(self._base_url)
+            query, path = dict(parse_qsl(url.query)), url.path.removesuffix("/chat/completions")
             # The package's own retries would repeat a spent quota and pass by our rate limit.
             self._client = openai.OpenAI(
                 api_key=self._key or "none",
-                base_url=self._base_url,
+                base_url=url._replace(path=path, query="").geturl(),
+                default_query=query,
+                # Azure's versioned API takes the key in a header of its own.
+                default_headers={"api-key": self._key} if "api-version" in query else None,
                 timeout=self._options.timeout,
                 max_retries=0,
             )
@@ -170,7 +175,10 @@ class Endpoint:
                     if unmet not in self.rejected:
                         self._warn_once(self.ignored, unmet, "ignores")
                 return outcome
-            if parameter := outcome.rejected_parameter(body):
+            if outcome.cut_off:
+                self._answered, self._failures = True, 0
+                return ChatReply("", "length")
+            if parameter := outcome.rejected_parameter(body, request.extra):
                 self._warn_once(self.rejected, parameter, "rejects")
             elif outcome.about_the_text:
                 self._answered = True
@@ -190,13 +198,9 @@ class Endpoint:
             # As plain JSON: the package's types take on trust what other servers send.
             sent = client.post("/chat/completions", body=body, cast_to=object)
         except openai.APIStatusError as error:
-            said = error.body.get("message") if isinstance(error.body, dict) else None
-            return Fault(
-                f"HTTP {error.status_code}: {self._quote(said or error.body or 'no message')}",
-                status=error.status_code,
-                code=f"{error.code} {error.type}",
-                param=error.param,
-                retry_after=retry_after(error.response.headers),
+            response = error.response
+            return Fault.of_response(
+                response.status_code, error.body, response.headers, self._quote
             )
         except openai.APITimeoutError:
             return Fault(f"no reply within {self._options.timeout:g} seconds")
@@ -204,6 +208,11 @@ class Endpoint:
             return Fault(f"no connection: {self._quote(error.__cause__)}", unreachable=True)
         except ValueError:
             return Fault("the response is not JSON")
+        match sent:
+            # OpenRouter has said 200 by the time that a provider fails.
+            case {"error": dict(said)} | {"choices": [{"error": dict(said)}]}:
+                if isinstance(said.get("code"), int):
+                    return Fault.of_response(said["code"], said, {}, self._quote)
         return read_reply(sent) or Fault(f"the response is no chat completion: {self._quote(sent)}")
 
     def _quote(self, said: object) -> str:
@@ -257,6 +266,8 @@ class Endpoint:
         instead = {
             "max_tokens": "sending max_completion_tokens",
             "response_format": "reading its replies as free text",
+            "top_k": "its own top-k, min-p and repetition penalty may apply. In Ollama, set "
+            "top_k 0, min_p 0 and repeat_penalty 1 in a Modelfile",
             "temperature": "its own default applies, so replies may vary",
         }.get(parameter, "going on without it")
         log.warning("The endpoint %s %s: %s.", verb, parameter, instead)

@@ -1,5 +1,6 @@
 """Generates through an OpenAI-compatible endpoint, keeping all that its replies tell."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +18,9 @@ _PLAIN_SAMPLING: dict[str, Any] = {
     "min_p": 0.0,
     "repetition_penalty": 1.0,
     "chat_template_kwargs": {"enable_thinking": False},
+    "reasoning_effort": "none",  # Ollama's only switch for thinking.
 }
+_ONLY_THOUGHT = re.compile(r"(<think>((?!</think>).)*(</think>)?\s*)?", re.DOTALL)
 _UNKNOWN_LOGPROB = -9999.0
 """What OpenAI and vLLM send for a log-probability that they do not have."""
 
@@ -75,21 +78,42 @@ class EndpointGenerator:
 
     def _response(self, replies: Sequence[ChatReply], sampling: Sampling) -> Response:
         for reply in replies:
-            if reply.error:
-                return Response((), error=reply.error)
-            if reply.text is None or reply.finish_reason == "content_filter":
-                return Response((), error=f"no content (finish reason: {reply.finish_reason})")
+            if error := _failure(reply, sampling):
+                return Response((), error=error)
         details = {"endpoint": self._endpoint.address, "served": str(replies[0].model or "")}
         generations = [_generation(reply, sampling) for reply in replies]
         return Response(generations, details=details, dropped=self._endpoint.dropped())
 
 
-def _generation(reply: ChatReply, sampling: Sampling) -> GeneratedText:
+def _failure(reply: ChatReply, sampling: Sampling) -> str | None:
+    """Why a reply is no answer. An empty one is an answer only if the model chose to end there."""
+    if reply.error:
+        return reply.error
+    text = _kept_text(reply, sampling)
+    if _ONLY_THOUGHT.fullmatch(text) and (
+        text or reply.reasoned or reply.finish_reason == "length"
+    ):
+        return (
+            "the reply ended before any answer; raise --max-tokens, switch the model's reasoning "
+            "off at the server, or use another model"
+        )
+    if reply.text is None or reply.finish_reason == "content_filter":
+        return f"no content (finish reason: {reply.finish_reason})"
+    return None
+
+
+def _kept_text(reply: ChatReply, sampling: Sampling) -> str:
     whole = (reply.text or "").strip()
-    text = whole.partition("\n")[0].strip() if sampling.single_line else whole
+    return whole.partition("\n")[0].strip() if sampling.single_line else whole
+
+
+def _generation(reply: ChatReply, sampling: Sampling) -> GeneratedText:
+    whole, text = (reply.text or "").strip(), _kept_text(reply, sampling)
     truncated = reply.finish_reason == "length" and text == whole
     if not text:
         return GeneratedText("", 0, truncated, np.empty(0))
+    if reply.reasoned:  # Its count and its tokens may be those of the reasoning too.
+        return GeneratedText(text, None, truncated)
     if not reply.tokens:
         count = reply.completion_tokens if text == whole else 0
         return GeneratedText(text, count or None, truncated)

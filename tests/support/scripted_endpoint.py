@@ -65,6 +65,7 @@ class ScriptedEndpoint(ThreadingHTTPServer):
         self.requests: list[dict[str, Any]] = []
         self.times: list[float] = []
         self.authorization: str | None = None
+        self.path, self.headers = "", {}
         self.at_once = self.most_at_once = 0
         self.lock = threading.Lock()
 
@@ -85,6 +86,7 @@ class _Handler(BaseHTTPRequestHandler):
             server.requests.append(body)
             server.times.append(time.monotonic())
             server.authorization = self.headers["Authorization"]
+            server.path, server.headers = self.path, self.headers
             server.at_once += 1
             server.most_at_once = max(server.most_at_once, server.at_once)
         time.sleep(server.latency)

@@ -105,6 +105,9 @@ def test_ignored_parameters_are_noticed(caplog):
     [
         fails(429, "slow down"),
         fails(500),
+        fails(504, "The upstream server took too long to respond"),
+        fails(503, "The queue is too long"),
+        Response({"choices": [{"message": {"content": "cor"}, "error": {"code": 502}}]}),
         Response(b"<html>Bad gateway</html>", 502),
         Response(b"{broken"),
         Response({"error": {"message": "upstream fell over"}}),

@@ -11,7 +11,7 @@ from backends.generation.choice import open_generator
 from backends.generation.protocol import KeyedPrompt, Runtime, Sampling
 from pipeline.generation.prompts import Prompt
 from tests.support.llama_server import MODEL, SOURCE, llama_server
-from tests.support.scripted_endpoint import fails, says, scripted_endpoint
+from tests.support.scripted_endpoint import Response, fails, says, scripted_endpoint
 
 REQUEST = KeyedPrompt(
     "q",
@@ -85,3 +85,46 @@ def test_a_server_that_refuses_the_temperature_is_used_only_at_its_own():
         with pytest.raises(BackendError, match="--temperature 1"):
             ask(server.url, Sampling(draws=1))
         assert len(ask(server.url, Sampling(draws=1, answer_temperature=1)).generations) == 2
+
+
+def replying(finish="stop", fingerprint=None, **message):
+    choice = {"message": message, "finish_reason": finish}
+    usage = {"completion_tokens": 30}
+    return Response({"choices": [choice], "usage": usage, "system_fingerprint": fingerprint})
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        replying("length", content=""),
+        replying("length", content=None, reasoning_content="Let me see"),
+        replying(content="", reasoning="Let me see"),
+        replying(content=[{"type": "thinking", "thinking": "Let me see"}]),
+        replying(content="<think>"),
+        fails(400, "Could not finish: max_tokens or model output limit was reached."),
+    ],
+)
+def test_a_reply_that_ends_before_its_answer_is_a_failed_request(reply):
+    with scripted_endpoint(lambda _: reply) as server:
+        response = ask(server.url, Sampling(draws=0))
+    assert not response.generations
+    assert "raise --max-tokens" in response.error
+
+
+def test_reasoning_does_not_count_as_the_answers_length():
+    with scripted_endpoint(lambda _: replying(content="Rex", reasoning="Let me see")) as server:
+        [got] = ask(server.url, Sampling(draws=0)).generations
+    assert (got.text, got.token_count) == ("Rex", None)
+
+
+def test_ollama_is_asked_not_to_think_and_its_own_filters_are_named(caplog):
+    with scripted_endpoint(lambda _: replying(content="Rex", fingerprint="fp_ollama")) as server:
+        ask(server.url, Sampling(draws=2))
+    assert {body["reasoning_effort"] for body in server.requests} == {"none"}
+    assert caplog.text.count("Modelfile") == 1
+
+
+def test_a_model_that_must_think_is_asked_without_the_switch():
+    refusal = fails(400, "Reasoning is mandatory for this endpoint and cannot be disabled.")
+    with scripted_endpoint(lambda x: refusal if "reasoning_effort" in x else says("Rex")) as server:
+        assert ask(server.url, Sampling(draws=0)).dropped == ["reasoning_effort"]
