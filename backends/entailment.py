@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,12 @@ from backends.loading import (
 DEFAULT_ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-small"
 CLASSES = ("entailment", "neutral", "contradiction")
 ENTAILMENT, NEUTRAL, CONTRADICTION = range(3)
+_FACT_CHECKING = {
+    "supports": "entailment",
+    "not enough info": "neutral",
+    "refutes": "contradiction",
+}
+"""What models trained on FEVER or VitaminC call the classes."""
 
 
 class Entailment:
@@ -44,6 +51,8 @@ class Entailment:
         self._max_tokens = min(
             self._loaded.tokenizer.model_max_length, getattr(config, "max_position_embeddings", 512)
         )
+        # ALBERT tells the two texts apart by these, and its tokenizer leaves them out unasked.
+        self._segments = getattr(config, "type_vocab_size", 0) > 1
         self._batch_tokens = 512 if self._loaded.device.type == "cpu" else 16_384
         self.batch_size = 32 if self._loaded.device.type == "cpu" else 256
         """How many questions' pairs it takes to fill the batches."""
@@ -66,6 +75,7 @@ class Entailment:
             truncation=True,
             max_length=self._max_tokens,
             split_special_tokens=True,
+            return_token_type_ids=self._segments,
         )
         lengths = [len(ids) for ids in encoded["input_ids"]]
         # Longest first: batches hold little padding, and too large a batch shows at once.
@@ -83,6 +93,19 @@ class Entailment:
             waiting = waiting[len(rows) :]
         row_of = {pair: row for row, pair in enumerate(distinct)}
         return result[[row_of[pair] for pair in pairs]]
+
+    def windows(self, text: str, size: int) -> list[str]:
+        """A text in overlapping parts of equal length, of at most `size` tokens each."""
+        spans = self._loaded.tokenizer(
+            text.strip(), add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )["offset_mapping"]
+        if not spans:
+            return []
+        overlap = size // 8
+        count = max(1, math.ceil((len(spans) - overlap) / (size - overlap)))
+        step = math.ceil((len(spans) - overlap) / count)
+        parts = (spans[n * step : (n + 1) * step + overlap] for n in range(count))
+        return [text.strip()[part[0][0] : part[-1][1]].strip() for part in parts]
 
     def close(self) -> None:
         """Give back the model's memory."""
@@ -116,7 +139,8 @@ def identify_entailment(model: str, revision: str | None = None) -> str:
 
 def _class_columns(model: str, id2label: dict[int, str]) -> list[int]:
     """Find each class by name: every model numbers them differently."""
-    index_of = {label.lower(): int(index) for index, label in id2label.items()}
+    names = {label.lower().replace("_", " "): int(index) for index, label in id2label.items()}
+    index_of = {_FACT_CHECKING.get(name, name): index for name, index in names.items()}
     if set(index_of) != set(CLASSES):
         raise BackendError(
             f"{model} is not an entailment model: its classes are not "

@@ -18,10 +18,14 @@ def evouna() -> Context:
     return _imported("evouna-nq", "containment")
 
 
-def _imported(name: str, verdicts: str) -> Context:
+def data_folder(name: str) -> Path:
     if "LABELAUDIT_DATA" not in os.environ:
         sys.exit("Set LABELAUDIT_DATA to the public data's folder (see CONTRIBUTING.md).")
-    data = Path(os.environ["LABELAUDIT_DATA"]) / name
+    return Path(os.environ["LABELAUDIT_DATA"]) / name
+
+
+def _imported(name: str, verdicts: str) -> Context:
+    data = data_folder(name)
     with tempfile.TemporaryDirectory() as study:
         for words in (
             ["import", study, str(data / "answers.csv"), "--verdicts", verdicts],

@@ -1,26 +1,34 @@
 """The LLM judge, at any OpenAI-compatible endpoint."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from backends.endpoint.chat import ChatReply, ChatRequest
+import numpy as np
+
+from backends.endpoint.chat import ChatRequest
 from backends.endpoint.client import Endpoint
 from backends.endpoint.options import EndpointOptions
-from judge.prompt import PROMPT, SCHEMA, check_placeholders, fill
+from judge.asking import Exchange, asked
+from judge.examples import choose_examples
+from judge.prompt import (
+    built_in_prompt,
+    check_placeholders,
+    fill,
+    names_the_criterion,
+    schema,
+    worked_examples,
+)
 from judge.protocol import Case, digest
-from judge.replies import chance_of_correct, read_verdict
-from study.errors import UserError
+from judge.terms import Terms
+from study import Study, UserError
+from study.mistakes import require_holdout
 from study.records import LabelerKind, Settings, Verdict
-
-# Even if it holds a verdict, a reply that was stopped may have gone on to reverse it.
-_UNFINISHED = {
-    "length": "the reply was cut off; raise --max-tokens",
-    "content_filter": "the server's content filter stopped the reply",
-}
+from study.scales import Scale
+from study.task import QA, Task
 
 
 class LLMJudge:
-    """`prompt` is a template with {answer}, and usually {question} and {references}.
+    """`prompt` is a template with the task's fields, and `mapping` explains its own words.
 
     A schema would silence a prompt that asks for reasoning, so with a prompt of the user's own
     `structured` is off unless it is asked for.
@@ -33,6 +41,10 @@ class LLMJudge:
         model: str,
         *,
         prompt: str | None = None,
+        mapping: Mapping[str, str] | None = None,
+        from_labels: int | None = None,
+        task: Task = QA,
+        criterion: str | None = None,
         structured: bool | None = None,
         temperature: float = 0.0,
         max_tokens: int = 1024,
@@ -43,22 +55,26 @@ class LLMJudge:
         timeout: float = EndpointOptions.timeout,
         retries: int = EndpointOptions.retries,
     ) -> None:
-        self._template = PROMPT if prompt is None else prompt
-        check_placeholders(self._template)
+        self._task, self._examples = task, dict[str, str]()
+        self._template = built_in_prompt(task) if prompt is None else prompt
+        check_placeholders(self._template, task)
+        self._terms = {each.name: Terms(task, each.name, mapping) for each in task.criteria}
+        self._criteria = [criterion] if criterion else list(self._terms)
+        general = names_the_criterion(self._template, task)
+        if len(self._criteria) > 1 and not general:
+            raise UserError(
+                "The prompt would ask the same on every criterion. Write {criterion} in it, or "
+                f"give --criterion one of: {', '.join(self._criteria)}."
+            )
         if not 0 <= temperature <= 2:
             raise UserError(f"--temperature must lie between 0 and 2; got {temperature:g}.")
         structured = prompt is None if structured is None else structured
         options = EndpointOptions(base_url, api_key_env, concurrency, rpm, timeout, retries)
         self._endpoint = Endpoint(model, options)
         self._blank = ChatRequest(
-            messages=(),
-            temperature=temperature,
-            max_tokens=max_tokens,
-            logprobs=True,
-            top_logprobs=5,
-            schema=SCHEMA if structured else None,
+            (), temperature=temperature, max_tokens=max_tokens, logprobs=True, top_logprobs=5
         )
-        self.name = model
+        self.name = f"{model}-{from_labels}-examples" if from_labels else model
         # The token limit is left out: it decides whether a verdict arrives, not which one. So is
         # the port, which changes when a local server is started again.
         self.settings: Settings = {
@@ -69,37 +85,104 @@ class LLMJudge:
             "structured": structured,
             "temperature": temperature,
         }
+        confined = criterion and len(self._terms) > 1 and (from_labels or not general)
+        more = {
+            "mapping": mapping,
+            "from_labels": from_labels,
+            "criteria": confined and [criterion],
+        }
+        self.settings = {**self.settings, **{key: value for key, value in more.items() if value}}
 
     @property
     def facts(self) -> Settings:
         return {"dropped": self._endpoint.dropped()}
 
+    def learn(self, study: Study, earlier: Settings, revises: str | None) -> None:
+        count, design = self.settings.get("from_labels"), study.sample.design()
+        if not count:
+            return
+        revises = revises or (design.judge if design else None)
+        examples = earlier.get("examples")
+        if examples is None:
+            require_holdout(study)
+            with study.snapshot():
+                examples = {x: choose_examples(study, x, revises, count) for x in self._criteria}
+        answers = study.answers.get(id_ for some in examples.values() for id_, _ in some)
+        for name, some in examples.items():
+            labelled = {answers[id_]: value for id_, value in some}
+            terms = self._terms[name]
+            self._examples[name] = worked_examples(self._template, self._task, terms, labelled)
+        learned = {"examples": examples, "learned_from": sorted(answers), "revises": revises}
+        self.settings = {**self.settings, **learned}
+
     def prompt(self, case: Case) -> str:
-        return fill(self._template, case)
+        return self.prompts(case)[0]
+
+    def prompts(self, case: Case) -> list[str]:
+        """A case's prompt; for a pair, that of each order."""
+        terms, answer = self._terms_of(case), case.as_answer()
+        orders = (False, True) if self._task.paired else (False,)
+        return [
+            self._examples.get(terms.criterion.name, "")
+            + fill(self._template, self._task.exhibits(answer, swapped=swapped), terms)
+            for swapped in orders
+        ]
 
     def request(self, case: Case) -> str:
-        return digest(self.prompt(case))
+        return digest(*self.prompts(case), *filter(None, [case.criterion]))
 
     def label(self, cases: Iterable[Case]) -> Iterator[list[Verdict]]:
-        requests = (
-            (case, replace(self._blank, messages=[{"role": "user", "content": self.prompt(case)}]))
-            for case in cases
-        )
+        waiting: dict[Exchange, tuple[Case, list[Exchange]]] = {}
+
+        def exchanges() -> Iterator[Exchange]:
+            for case in cases:
+                terms = self._terms_of(case)
+                orders = [self._exchange(prompt, terms) for prompt in self.prompts(case)]
+                waiting.update(dict.fromkeys(orders, (case, orders)))
+                yield from orders
+
         try:
-            for replies in self._endpoint.complete_many(requests):
-                yield [self._verdict(case, reply) for case, reply in replies]
+            for group in asked(self._endpoint, exchanges()):
+                verdicts = []
+                for exchange in group:
+                    case, orders = waiting.pop(exchange)
+                    if not any(each in waiting for each in orders):
+                        verdicts.append(_verdict(case, orders))
+                if verdicts:
+                    yield verdicts
         finally:
             self._endpoint.close()
 
-    def _verdict(self, case: Case, reply: ChatReply) -> Verdict:
-        asked = Verdict(
-            case.answer_id, None, prompt=self.prompt(case), reply=reply.text, draw=case.draw
-        )
-        if reason := reply.error or _UNFINISHED.get(str(reply.finish_reason)):
-            return replace(asked, reason=reason)
-        if not reply.text:
-            return replace(asked, reason="the reply has no content")
-        verdict = read_verdict(reply.text)
-        if verdict is None:
-            return replace(asked, reason="the reply holds no clear verdict")
-        return replace(asked, verdict=verdict, score=chance_of_correct(verdict, reply.tokens or ()))
+    def _terms_of(self, case: Case) -> Terms:
+        return self._terms[self._task.criterion(case.criterion).name]
+
+    def _exchange(self, prompt: str, terms: Terms) -> Exchange:
+        form = schema(terms) if self.settings["structured"] else None
+        messages = [{"role": "user", "content": prompt}]
+        return Exchange(replace(self._blank, messages=messages, schema=form), terms)
+
+
+def _verdict(case: Case, orders: Sequence[Exchange]) -> Verdict:
+    first, scale = orders[0], orders[0].terms.criterion.scale
+    replies = [each.reply for each in orders if each.reply is not None]
+    verdict = case.verdict(
+        first.verdict,
+        _score(scale, orders),
+        reason=first.reason or orders[-1].reason,
+        prompt=first.request.messages[0]["content"],
+        reply="\n\n[In the other order]\n".join(replies) if replies else None,
+    )
+    if len(orders) == 1:
+        return verdict
+    second = None if orders[1].verdict is None else scale.mirrored(orders[1].verdict)
+    both = scale.in_both_orders(first.verdict, second)
+    return replace(verdict, verdict=both, in_order=first.verdict, reversed=second)
+
+
+def _score(scale: Scale, orders: Sequence[Exchange]) -> float | None:
+    chances = [each.chances for each in orders if each.chances is not None]
+    if len(chances) < len(orders):
+        return None
+    values = [option.value for option in scale.options]
+    mirror = [values.index(scale.mirrored(value)) for value in values]
+    return scale.score(np.mean([chances[0], *(each[mirror] for each in chances[1:])], axis=0))

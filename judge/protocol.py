@@ -3,27 +3,54 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, runtime_checkable
+from types import MappingProxyType
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from backends.workers import batches
 from study.errors import UserError
-from study.records import Cutoff, LabelerKind, Settings, Verdict
+from study.records import Answer, Content, Cutoff, LabelerKind, Question, Settings, Verdict
+from study.scales import Value
+from study.store import Study
 
 
 class Case(NamedTuple):
-    """One text to label: an answer (draw 0) or one of its draws."""
+    """One text to label: an answer (draw 0) or one of its draws.
+
+    `fields` are the answer's further fields, such as `context`. `criterion` None is the first.
+    """
 
     answer_id: str
     question: str
     references: Sequence[str]
     answer: str
     draw: int = 0
+    fields: Mapping[str, Content] = MappingProxyType({})
+    criterion: str | None = None
+
+    def as_answer(self) -> Answer:
+        asked = Question(self.answer_id, self.question, tuple(self.references))
+        return Answer(self.answer_id, asked, self.answer, fields=self.fields)
+
+    def request(self) -> str:
+        """A key for all that it shows and asks."""
+        # Stored keys of `qa` hold the first three alone.
+        more = [dict(self.fields), self.criterion] if self.fields or self.criterion else []
+        return digest(self.question, self.references, self.answer, *more)
+
+    def verdict(self, value: Value | None, score: float | None = None, **more: Any) -> Verdict:
+        """The record of a verdict on this case."""
+        return Verdict(
+            self.answer_id, value, score, draw=self.draw, criterion=self.criterion, **more
+        )
 
 
 class Labeler(Protocol):
-    """`settings` holds all that decides a verdict, and nothing that only decides the pace."""
+    """`settings` holds all that decides a verdict, and nothing that only decides the pace.
+
+    One that serves only some of the task's criteria lists them there, under `criteria`.
+    """
 
     name: str
     kind: LabelerKind
@@ -45,6 +72,14 @@ class Witness(Protocol):
         """The settings that a server `dropped`, or the answers `checked` and `checked_with`."""
 
 
+@runtime_checkable
+class Learner(Protocol):
+    """A labeler that may learn from a study's labels before it labels."""
+
+    def learn(self, study: Study, earlier: Settings, revises: str | None) -> None:
+        """Add what it learns to its settings. A resumed one takes that from its `earlier` ones."""
+
+
 def digest(*parts: object) -> str:
     """A request key for some JSON values."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
@@ -52,7 +87,7 @@ def digest(*parts: object) -> str:
 
 @dataclass
 class Metric:
-    """A labeler that scores each case, and calls it `incorrect` below `settings["threshold"]`.
+    """A labeler that scores each case, and fails it below `settings["threshold"]`.
 
     `check` is given each run's first batch with its scores, and returns the run's `facts`.
     """
@@ -63,13 +98,15 @@ class Metric:
     costly: bool = False
     kind: LabelerKind = "metric"
     check: Callable[[Sequence[Case], Sequence[float]], Settings] | None = None
+    undefined: str = "the score is undefined"
+    pass_and_fail: tuple[Value, Value] = ("correct", "incorrect")
     facts: Settings = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         check_threshold(self.settings["threshold"])
 
     def request(self, case: Case) -> str | None:
-        return digest(case.question, case.references, case.answer) if self.costly else None
+        return case.request() if self.costly else None
 
     def label(self, cases: Iterable[Case]) -> Iterator[list[Verdict]]:
         for number, batch in enumerate(batches(cases, 32 if self.costly else 5000)):
@@ -80,9 +117,9 @@ class Metric:
 
     def _verdict(self, case: Case, score: float) -> Verdict:
         if not math.isfinite(score):
-            return Verdict(case.answer_id, None, reason="the score is undefined", draw=case.draw)
+            return case.verdict(None, reason=self.undefined)
         passes = Cutoff(">=", self.settings["threshold"]).passes(score)
-        return Verdict(case.answer_id, "correct" if passes else "incorrect", score, draw=case.draw)
+        return case.verdict(self.pass_and_fail[0 if passes else 1], score)
 
 
 def check_threshold(threshold: float) -> None:

@@ -1,21 +1,27 @@
 """Make a labeler from what a user types after --with."""
 
 import inspect
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from judge.entailment import entailment
+from judge.fitted import FittedJudge
 from judge.llm import LLMJudge
 from judge.metrics import overlap
 from judge.metrics.neural import bertscore, summac, unieval
 from judge.metrics.rouge import rouge
 from judge.panel import PanelJudge
-from judge.protocol import Labeler
+from judge.protocol import Labeler, Learner, Metric
 from judge.short_answers.local_judge import LocalJudge
 from study import Study, UserError
 from study.records import ROUGE
+from study.task import QA, Task
 
-LabelerNeed = Literal["references", "local model", "endpoint", "study"]
+log = logging.getLogger("labelaudit")
+
+LabelerNeed = Literal["qa", "references", "context", "local model", "endpoint", "study"]
 
 
 @dataclass(frozen=True)
@@ -36,9 +42,11 @@ class LabelerMethod:
 
 METHODS: Mapping[str, LabelerMethod] = {
     "rouge": LabelerMethod(rouge, ("references",)),
-    "local": LabelerMethod(LocalJudge, ("references", "local model")),
+    "local": LabelerMethod(LocalJudge, ("qa", "references", "local model")),
+    "entailment": LabelerMethod(entailment, ("context", "local model")),
     "openai": LabelerMethod(LLMJudge, ("endpoint",), ":MODEL"),
     "panel": LabelerMethod(PanelJudge, ("study",), ":MEMBERS"),
+    "fitted": LabelerMethod(FittedJudge, ("study",), ":MEMBERS"),
     "bleu": LabelerMethod(overlap.bleu, ("references",)),
     "bertscore": LabelerMethod(bertscore, ("references", "local model")),
     "summac": LabelerMethod(summac, ("references", "local model")),
@@ -65,27 +73,86 @@ def find_method(spec: str) -> tuple[str, LabelerMethod, str]:
 
 
 def make_labeler(
-    spec: str, *, name: str | None = None, study: Study | None = None, **options: Any
+    spec: str,
+    *,
+    name: str | None = None,
+    study: Study | None = None,
+    criterion: str | None = None,
+    revises: str | None = None,
+    **options: Any,
 ) -> Labeler:
     """Make `rouge`, `local`, `openai:MODEL`, `panel:A,B,C` or another of `LABELERS`.
 
-    An option given as None keeps its default. Only a panel needs the `study`. No weights are
-    loaded and no endpoint is asked until there is something to label.
+    It serves the task of the `study`, and without one `qa`. An option given as None keeps its
+    default. No weights are loaded and no endpoint is asked until there is something to label.
     """
     key, method, argument = find_method(spec)
+    task = study.task if study else QA
+    task.place(criterion)
+    if key == "local" and task.name == "faithfulness":
+        log.info("For faithfulness, the local judge is that of --with entailment.")
+        method, name = METHODS["entailment"], key if name is None else name
     given = {option: value for option, value in options.items() if value is not None}
     if unknown := sorted(given.keys() - method.options):
-        flag = "--" + unknown[0].replace("_", "-")
+        flag = "--" + {"mapping": "map"}.get(unknown[0], unknown[0]).replace("_", "-")
         raise UserError(f"{flag} does not apply to the labeler {key}. Leave it out.")
-    if "study" in method.needs:
-        if study is None:
-            raise UserError("A panel reads its members' verdicts from a study. Pass study=.")
-        given["study"] = study
+    if study:
+        _check_needs(key, method, task)
+    elif "study" in method.needs or revises or "from_labels" in given:
+        raise UserError("This labeler reads verdicts or labels from a study. Pass study=.")
+    around = {"study": study, "task": task, "criterion": criterion}
+    given |= {option: around[option] for option in around.keys() & method.options}
     labeler = method.make(argument, **given) if argument else method.make(**given)
+    if isinstance(labeler, Metric):
+        _aim(labeler, task, criterion)
     if name is not None:
         labeler.name = name.strip()
     if not labeler.name or not labeler.name.isprintable() or "," in labeler.name:
         raise UserError(f"{labeler.name!r} cannot name a labeler. Give a --name without commas.")
     if labeler.name == ROUGE and key != ROUGE:
         raise UserError(f"The name '{ROUGE}' is kept for ROUGE. Give another --name.")
+    if study:
+        _revise(labeler, study, revises)
     return labeler
+
+
+def _check_needs(key: str, method: LabelerMethod, task: Task) -> None:
+    others = "--with openai:MODEL judges any task"
+    if "context" in task.fields:
+        others += ", and --with entailment checks answers against their context"
+    if "qa" in method.needs and not task.is_qa:
+        raise UserError(f"The labeler {key} serves only the task qa, not {task.name}. {others}.")
+    for field in ("references", "context"):
+        if field in method.needs and field not in task.fields:
+            raise UserError(
+                f"The labeler {key} needs {field}, which this study's answers lack. {others}."
+            )
+
+
+def _aim(metric: Metric, task: Task, criterion: str | None) -> None:
+    """Tell a score which criterion it speaks to, and which verdicts its threshold stands for."""
+    if len(task.criteria) > 1:
+        if criterion is None:
+            names = ", ".join(each.name for each in task.criteria)
+            raise UserError(f"{metric.name} gives one score. Give --criterion one of: {names}.")
+        metric.settings = {**metric.settings, "criteria": [criterion]}
+    sides = task.pass_and_fail(criterion)
+    if sides is None:
+        raise UserError(
+            f"{metric.name} passes or fails an answer, so it needs one passing and one flagged "
+            f"class. Here a verdict is {task.criterion(criterion).scale.described}. "
+            "--with openai:MODEL judges any task."
+        )
+    metric.pass_and_fail = sides
+
+
+def _revise(labeler: Labeler, study: Study, revises: str | None) -> None:
+    """Record which labeler this one revises, and let it learn. A rerun keeps both as they were."""
+    stored = study.verdicts.labelers().get(labeler.name)
+    earlier = stored.settings if stored else {}
+    if revises := revises or earlier.get("revises"):
+        if study.verdicts.labeler(revises).name == labeler.name:
+            raise UserError(f"'{revises}' cannot revise itself. Give the revision another --name.")
+        labeler.settings = {**labeler.settings, "revises": revises}
+    if isinstance(labeler, Learner):
+        labeler.learn(study, earlier, revises)

@@ -8,6 +8,7 @@ from backends.endpoint.options import EndpointOptions
 from backends.generation.protocol import Runtime
 from judge import Labeler, make_labeler
 from judge.registry import METHODS, find_method
+from pipeline.labelling import labeler_record
 from study import StoredLabeler, Study, UserError
 from study.design.roles import default_judge
 from study.records import NO_JUDGE
@@ -42,7 +43,7 @@ def make_judge(
     judge = make_labeler(spec, study=study, **options)
     if stored and (host := stored.settings.get("host")) != judge.settings.get("host"):
         raise UserError(f"The judge '{name}' is served at {host}. Give its --judge-base-url.")
-    study.verdicts.check(StoredLabeler(judge.name, judge.kind, judge.settings))
+    labeler_record(study, judge)
     return judge
 
 

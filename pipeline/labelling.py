@@ -4,23 +4,26 @@ import logging
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 
+import pandas as pd
+
 from judge import Case, Labeler, LLMJudge, make_labeler
 from judge.protocol import Witness, digest
+from pipeline.asking_once import ask_once
 from pipeline.run_facts import RunFacts
 from study import StoredLabeler, Study, UserError, Verdict
+from study.consensus import encode
 from study.progress import progress
-from study.records import GRADES, ROUGE, AskedFor
+from study.records import ROUGE, AskedFor
 from study.verdicts import EVERY_ANSWER, Scope
 
 log = logging.getLogger("labelaudit")
 
 _BYTES_PER_TOKEN = 4
-_COPIES_PER_COMMIT = 1000
 _REASONS_SHOWN = 5
 
 
@@ -69,21 +72,23 @@ def add_rouge(study: Study) -> int:
             f"The study's labeler '{ROUGE}' holds imported verdicts, and the name is kept for "
             "ROUGE itself. Rename that column, and import it into a new study."
         )
-    return _label(study, make_labeler(ROUGE, **options), [EVERY_ANSWER])
+    rouge = make_labeler(ROUGE, study=study, **options)
+    return _label(study, rouge, labeler_record(study, rouge), [EVERY_ANSWER])
 
 
 def label_study(study: Study, labeler: Labeler, scope: Scope = EVERY_ANSWER) -> Labelled:
     """Label the answers, and with `scope.draws` their draws too, that have no verdict yet.
 
+    It judges each criterion that it serves, or the one that the scope names.
     The labeler is stored with its first batch, so one that cannot start leaves no trace.
     """
-    scopes = _scopes(study, scope)
+    criteria = _criteria(study, labeler, scope)
     slug = re.sub(r"\W", "-", labeler.name, flags=re.ASCII)[:40]
     with study.lock(f"label-{slug}-{digest(labeler.name)[:4]}"):
-        new = _label(study, labeler, scopes)
-    verdicts, reasons = Counter[str](), Counter[str]()
-    for verdict, reason, count in chain(*(study.verdicts.tally(labeler.name, s) for s in scopes)):
-        (verdicts if verdict else reasons)[str(verdict or reason)] += count
+        record = labeler_record(study, labeler, warn=True)
+        new = sum(_label(study, labeler, record, scopes) for scopes in criteria)
+    scopes = list(chain(*criteria))
+    verdicts, reasons = _tally(study, labeler, scopes)
     total = _coverage(study, labeler, scopes)[1]
     if reasons:
         log.warning(
@@ -95,14 +100,13 @@ def label_study(study: Study, labeler: Labeler, scope: Scope = EVERY_ANSWER) -> 
             f"{labeler.name} left out {skipped:,} texts that a labeler it depends on has not been "
             "asked about."
         )
-    counts = {str(grade): verdicts[grade] for grade in GRADES}
-    return Labelled(labeler.name, total, new, counts, dict(reasons.most_common()))
+    return Labelled(labeler.name, total, new, dict(verdicts), dict(reasons.most_common()))
 
 
 def labelling_cost(study: Study, labeler: Labeler, scope: Scope = EVERY_ANSWER) -> Cost:
     """What `label_study` would ask, without asking or storing anything."""
-    scopes = _scopes(study, scope)
-    study.verdicts.check(_record(labeler))
+    scopes = list(chain(*_criteria(study, labeler, scope)))
+    labeler_record(study, labeler)
     texts = requests = size = 0
     seen: set[str] = set()
     for case in _pending(study, labeler, scopes):
@@ -111,11 +115,64 @@ def labelling_cost(study: Study, labeler: Labeler, scope: Scope = EVERY_ANSWER) 
             if key in seen or study.verdicts.by_request(labeler.name, key):
                 continue
             seen.add(key)
-        requests += 1
-        if isinstance(labeler, LLMJudge):
-            size += len(labeler.prompt(case).encode())
+        prompts = labeler.prompts(case) if isinstance(labeler, LLMJudge) else [""]
+        requests += len(prompts)
+        size += len("".join(prompts).encode())
     tokens = math.ceil(size / _BYTES_PER_TOKEN) if isinstance(labeler, LLMJudge) else None
     return Cost(texts, requests, tokens)
+
+
+def labeler_record(study: Study, labeler: Labeler, *, warn: bool = False) -> StoredLabeler:
+    """The labeler as the study stores it. Refuses one whose name is taken by other settings.
+
+    One whose rules have since been corrected goes on under its name, so that old studies run.
+    """
+    settings, stored = dict(labeler.settings), study.verdicts.labelers().get(labeler.name)
+    corrected = stored is not None and stored.settings.get("rules") != settings.get("rules")
+    if stored and corrected:
+        settings["rules"] = stored.settings.get("rules")
+    record = StoredLabeler(labeler.name, labeler.kind, settings)
+    study.verdicts.check(record)
+    if corrected and warn:
+        log.warning(
+            f"The rules of {labeler.name} have been corrected since the study stored it. Its "
+            "verdicts stay, and new ones follow the corrected rules. To label every answer by "
+            "those, give it another --name."
+        )
+    return record
+
+
+def _criteria(study: Study, labeler: Labeler, scope: Scope) -> list[list[Scope]]:
+    """The scopes of each criterion to be judged."""
+    task, scopes = study.task, _scopes(study, scope)
+    names = labeler.settings.get("criteria") or [each.name for each in task.criteria]
+    if scope.criterion:
+        if task.criterion(scope.criterion).name not in names:
+            raise UserError(f"{labeler.name} judges only {', '.join(names)}. Make another.")
+        names = [scope.criterion]
+    return [
+        [replace(each, criterion=name if task.place(name) else None) for each in scopes]
+        for name in names
+    ]
+
+
+def _tally(
+    study: Study, labeler: Labeler, scopes: list[Scope]
+) -> tuple[Counter[str], Counter[str]]:
+    """The count of each verdict, a grade by its nearest, and of each reason for none."""
+    verdicts, reasons = Counter[str](), Counter[str]()
+    for scope in scopes:
+        criterion = study.task.criterion(scope.criterion)
+        scale = criterion.scale
+        prefix = f"{criterion.name}: " if len(study.task.criteria) > 1 else ""
+        names = [prefix + option.name for option in scale.options]
+        verdicts.update(dict.fromkeys(names, 0))
+        for verdict, reason, count in study.verdicts.tally(labeler.name, scope):
+            if verdict == "":
+                reasons[reason] += count
+            else:
+                verdicts[names[encode(pd.Series([verdict]), scale)[0]]] += count
+    return verdicts, reasons
 
 
 def _scopes(study: Study, scope: Scope) -> list[Scope]:
@@ -146,10 +203,6 @@ def _scopes(study: Study, scope: Scope) -> list[Scope]:
     return [replace(draws, draws=False), draws]
 
 
-def _record(labeler: Labeler) -> StoredLabeler:
-    return StoredLabeler(labeler.name, labeler.kind, labeler.settings)
-
-
 def _coverage(study: Study, labeler: Labeler, scopes: list[Scope]) -> tuple[int, int]:
     done, total = zip(*(study.verdicts.coverage(labeler.name, s) for s in scopes), strict=True)
     return sum(done), sum(total)
@@ -159,11 +212,11 @@ def _pending(study: Study, labeler: Labeler, scopes: list[Scope]) -> Iterator[Ca
     for scope in scopes:
         for batch in study.verdicts.pending(labeler.name, scope):
             for answer, draw, text in batch:
-                yield Case(answer.id, answer.question.text, answer.question.references, text, draw)
+                asked, more = answer.question, (draw, answer.fields, scope.criterion)
+                yield Case(answer.id, asked.text, asked.references, text, *more)
 
 
-def _label(study: Study, labeler: Labeler, scopes: list[Scope]) -> int:
-    study.verdicts.check(_record(labeler))
+def _label(study: Study, labeler: Labeler, record: StoredLabeler, scopes: list[Scope]) -> int:
     before, total = _coverage(study, labeler, scopes)
     if before == total:
         return 0
@@ -177,7 +230,7 @@ def _label(study: Study, labeler: Labeler, scopes: list[Scope]) -> int:
             nonlocal new
             if verdicts:
                 with study.transaction():
-                    study.verdicts.add_labeler(_record(labeler))
+                    study.verdicts.add_labeler(record)
                     study.verdicts.add(labeler.name, verdicts, asked_for)
                     if isinstance(labeler, Witness):
                         facts.keep(labeler.facts)
@@ -185,50 +238,8 @@ def _label(study: Study, labeler: Labeler, scopes: list[Scope]) -> int:
                 advance(len(verdicts))
 
         stored = partial(study.verdicts.by_request, labeler.name)
-        _ask_once(labeler, _pending(study, labeler, scopes), stored, store)
+        # A rerun begins with the answers that failed before, which say nothing about the prompt.
+        whole = Scope(criterion=scopes[0].criterion)
+        proven = before > 0 or study.verdicts.coverage(labeler.name, whole)[0] > 0
+        ask_once(labeler, _pending(study, labeler, scopes), stored, store, proven=proven)
     return new
-
-
-def _ask_once(
-    labeler: Labeler,
-    cases: Iterable[Case],
-    stored: Callable[[str], Verdict | None],
-    store: Callable[[list[Verdict]], None],
-) -> None:
-    """Hand a labeler one case of each identical request, and copy its verdict to the rest."""
-    keys: dict[tuple[str, int], str] = {}
-    waiting: dict[str, list[Case]] = {}
-    failed: dict[str, Verdict] = {}
-    ready: list[Verdict] = []
-
-    def copy(verdict: Verdict, key: str, case: Case) -> Verdict:
-        return replace(verdict, answer_id=case.answer_id, draw=case.draw, request=key)
-
-    def unasked() -> Iterator[Case]:
-        for case in cases:
-            key = labeler.request(case)
-            if key is None:
-                yield case
-            elif key in waiting:
-                waiting[key].append(case)
-            elif known := failed.get(key) or stored(key):
-                ready.append(copy(known, key, case))
-                if len(ready) >= _COPIES_PER_COMMIT:
-                    store(ready)
-                    ready.clear()
-            else:
-                keys[case.answer_id, case.draw] = key
-                waiting[key] = [case]
-                yield case
-
-    for batch in labeler.label(unasked()):
-        for verdict in batch:
-            if key := keys.pop((verdict.answer_id, verdict.draw), None):
-                ready += [copy(verdict, key, case) for case in waiting.pop(key)]
-                if verdict.verdict is None:
-                    failed[key] = verdict
-            else:
-                ready.append(verdict)
-        store(ready)
-        ready.clear()
-    store(ready)

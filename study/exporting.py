@@ -8,6 +8,7 @@ import pandas as pd
 
 from study.errors import UserError
 from study.files.formulas import TEXT_STAYS_TEXT, is_formula
+from study.mistakes import mistakes_table
 from study.store import Study
 
 _log = logging.getLogger("labelaudit")
@@ -66,15 +67,20 @@ TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {
     "notes": _notes,
     "history": _history,
     "set-aside": lambda study: study.labels.aside(),
+    "mistakes": mistakes_table,
 }
 
 
-def export_table(study: Study, name: str, *, sealed: bool = True) -> pd.DataFrame:
+def export_table(
+    study: Study, name: str, *, sealed: bool = True, labeler: str | None = None
+) -> pd.DataFrame:
     """One of `TABLES`. Without `sealed`, the labels of a sealed holdout are left out."""
     if name not in TABLES:
         raise UserError(f"There is no table '{name}' to export. The tables: {', '.join(TABLES)}.")
+    if labeler and name != "mistakes":
+        raise UserError("--labeler applies to the table mistakes alone. Leave it out.")
     with study.snapshot():
-        table = TABLES[name](study)
+        table = mistakes_table(study, labeler) if labeler else TABLES[name](study)
         unsealed = study.sample.labelers_when_unsealed() is not None
         if name not in ("labels", "notes", "history") or unsealed:
             return table

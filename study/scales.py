@@ -50,6 +50,8 @@ class Scale(ABC):
     """Whether distances count, and a value may lie between the options."""
     paired: ClassVar[bool] = False
     """Whether it compares two answers."""
+    request: ClassVar[str] = "Choose one verdict:"
+    """What a judge is told above the options."""
 
     @property
     @abstractmethod
@@ -110,6 +112,18 @@ class Scale(ABC):
         """Whether most call it a failure, though they may differ on which."""
         return self.consensus(self.flags(votes))
 
+    def score(self, chances: Positions) -> float | None:
+        """One number for the options' probabilities: their average, or the chance of a pass."""
+        if self.average:
+            return float(chances @ self.average[1])
+        return float(chances @ (1 - self.flags(self.steps))) if self.failure else None
+
+    def likeliest(self, chances: Positions) -> Value:
+        """The likeliest option on the likelier side, of passing and failing."""
+        fails = self.flags(self.steps) == 1
+        on_that_side = fails == (chances[fails].sum() > 0.5)
+        return self.options[int(np.argmax(chances * on_that_side))].value
+
     def mirrored(self, value: Value) -> Value:
         """What a value means if a pair's sides were shown the other way round."""
         return value
@@ -162,6 +176,7 @@ class Classes(Scale):
 @dataclass(frozen=True)
 class Grades(Scale):
     numeric = True
+    request = "Choose one grade as your verdict. Unless stated otherwise, higher is better:"
 
     low: int
     high: int

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from backends.encoder import Encoder
 from backends.entailment import CONTRADICTION, ENTAILMENT, Entailment
@@ -65,15 +66,24 @@ def summac(
 
     def scores(pairs: Sequence[Pair]) -> list[float]:
         split = [(sentences(reference), sentences(answer)) for reference, answer in pairs]
-        asked = [(p, h) for premises, claims in split for p in premises for h in claims]
-        found = dict(zip(asked, entailment().probabilities(asked), strict=True))
-        result = []
-        for premises, claims in split:
-            best = np.array([[found[p, h] for h in claims] for p in premises]).max(0)
-            result.append(float((best[:, ENTAILMENT] - best[:, CONTRADICTION]).mean()))
-        return result
+        return [
+            float((best[:, ENTAILMENT] - best[:, CONTRADICTION]).mean())
+            for best in best_support(entailment(), split)
+        ]
 
     return _metric("summac", model, scores, empty=-1.0, threshold=threshold)
+
+
+def best_support(
+    model: Entailment, texts: Sequence[tuple[Sequence[str], Sequence[str]]]
+) -> list[NDArray[np.float64]]:
+    """Per (premises, claims), a row for each claim: each class's most over the premises."""
+    asked = [(p, h) for premises, claims in texts for p in premises for h in claims]
+    found = dict(zip(asked, model.probabilities(asked), strict=True))
+    return [
+        np.max([[found[p, h] for h in claims] for p in premises], axis=0)
+        for premises, claims in texts
+    ]
 
 
 def unieval(

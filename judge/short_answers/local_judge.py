@@ -11,7 +11,7 @@ from backends.loading import choose_device, model_revision
 from backends.workers import batches
 from backends.yes_no import YesNo
 from judge.normalising import sentences, words
-from judge.protocol import Case, check_threshold, digest
+from judge.protocol import Case, check_threshold
 from judge.short_answers.clues import Clues, clues, denies, only_echoes, states
 from judge.short_answers.quantities import numbers_clash
 from judge.short_answers.refusal import is_refusal
@@ -131,7 +131,7 @@ def judge_locally(
         else:
             grade, reason = ruling
             score = float(grade == "correct")
-        verdicts.append(Verdict(case.answer_id, grade, score, reason, draw=case.draw))
+        verdicts.append(case.verdict(grade, score, reason=reason))
     return verdicts
 
 
@@ -158,7 +158,7 @@ class LocalJudge:
         choose_device(device)
 
     def request(self, case: Case) -> str:
-        return digest(case.question, case.references, case.answer)
+        return case.request()
 
     def label(self, cases: Iterable[Case]) -> Iterator[list[Verdict]]:
         for batch in batches(cases, 64):

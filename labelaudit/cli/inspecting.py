@@ -21,6 +21,7 @@ TableName = Literal[
     "notes",
     "history",
     "set-aside",
+    "mistakes",
 ]
 
 
@@ -51,13 +52,16 @@ def export(
     without_sealed: Annotated[
         bool, typer.Option("--without-sealed", help="Leave out the labels of a sealed holdout.")
     ] = False,
+    labeler: Annotated[
+        str | None, typer.Option(help="With mistakes: whose; else every labeler's.")
+    ] = None,
 ) -> None:
     """Write answers, verdicts, scores, sample, labels or other records, by default as CSV."""
     from study.exporting import as_csv, export_table, save_table
 
     name = "history" if history and table == "labels" else table
     with opened(path) as study:
-        rows = export_table(study, name, sealed=not without_sealed)
+        rows = export_table(study, name, sealed=not without_sealed, labeler=labeler)
     if output is None:
         typer.echo(as_csv(rows), nl=False)
     else:

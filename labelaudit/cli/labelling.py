@@ -26,12 +26,19 @@ def label(
         typer.Option(
             "--with",
             metavar="LABELER",
-            help="local, openai:MODEL, rouge, bleu, bertscore, summac, unieval, exact-match, "
-            "token-f1, containment, or panel:NAME,NAME,NAME.",
+            help="local, entailment, openai:MODEL, rouge, bleu, bertscore, summac, unieval, "
+            "exact-match, token-f1, containment, panel:NAME,NAME,.. or fitted:NAME,..",
         ),
     ],
     name: Annotated[
         str | None, typer.Option(help="Its name in the study. Other settings need another name.")
+    ] = None,
+    criterion: Annotated[
+        str | None, typer.Option(help="Judge only this criterion; else each of the task's.")
+    ] = None,
+    revises: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The labeler that this one should improve on."),
     ] = None,
     only: Annotated[
         Literal["sample"] | None, typer.Option(help="Label only the sampled answers.")
@@ -48,7 +55,14 @@ def label(
         str | None, _llm("The variable that holds the key; OPENAI_API_KEY by default.")
     ] = None,
     prompt: Annotated[
-        Path | None, _llm("A text file with {question}, {references} and {answer}.")
+        Path | None, _llm("A text file with {answer} and the task's other fields in braces.")
+    ] = None,
+    mapping: Annotated[
+        list[str] | None,
+        _llm("The prompt's own words, as in PASS=correct.", "--map", metavar="WORD=VERDICT,.."),
+    ] = None,
+    from_labels: Annotated[
+        int | None, _llm("Show K unsealed labels as examples, mistakes first.", metavar="K", min=1)
     ] = None,
     structured: Annotated[
         bool | None,
@@ -60,7 +74,7 @@ def label(
     rpm: Annotated[float | None, _llm("The most requests a minute.")] = None,
     timeout: Annotated[float | None, _llm("Seconds to wait for a reply; 120 by default.")] = None,
     retries: Annotated[int | None, _llm("Retries of a request; 5 by default.", min=0)] = None,
-    threshold: Annotated[float | None, _other("A score below this is incorrect.")] = None,
+    threshold: Annotated[float | None, _other("A score below this fails.")] = None,
     stemmer: Annotated[
         bool | None, _other("ROUGE: stem words; on by default.", "--stemmer/--no-stemmer")
     ] = None,
@@ -73,14 +87,16 @@ def label(
     """Add a labeler's verdicts. A rerun does only what is missing."""
     from judge import make_labeler, read_prompt
     from pipeline.labelling import Labelled, label_study, labelling_cost
+    from study.files.vocabulary import parse_map
     from study.verdicts import Scope
 
     with opened(path) as study:
         flags = {key: value for key, value in context.params.items() if key not in _COMMAND_FLAGS}
         flags["prompt"] = read_prompt(prompt) if prompt else None
+        flags["mapping"] = parse_map(mapping) if mapping else None
         labeler = make_labeler(study=study, **flags)
         run = labelling_cost if dry_run else label_study
-        result = run(study, labeler, Scope(only is not None, system or None, draws))
+        result = run(study, labeler, Scope(only is not None, system or None, draws, criterion))
         sampled = study.sample.design() is not None
     say(str(result))
     if isinstance(result, Labelled):

@@ -71,6 +71,12 @@ class Vocabulary:
             if self._stated.setdefault(spelling(str(value)), meant) != meant:
                 raise UserError(f"--map gives {value!r} two meanings. Keep one.")
 
+    @property
+    def words(self) -> dict[str, Value | None]:
+        """Every word that has a meaning, by its `spelling`."""
+        named = {word: value for word, value in self._plain.items() if value is not None}
+        return named | self._stated
+
     def takes(self, meaning: str) -> bool:
         """Whether `--map` can give a value this meaning."""
         key = spelling(str(meaning))

@@ -1,13 +1,15 @@
 """The entailment model against transformers' own forward pass, pair by pair."""
 
+import string
+
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AlbertConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from backends.entailment import CLASSES, DEFAULT_ENTAILMENT_MODEL, Entailment
 from backends.errors import BackendError
-from tests.support.tiny_models import devices, save_entailment
+from tests.support.tiny_models import devices, save_entailment, tiny_tokenizer
 
 PAIRS = [
     ("A man is eating a pizza.", "A man is eating."),
@@ -67,3 +69,35 @@ def test_the_batch_halves_when_memory_runs_out(tmp_path, monkeypatch):
 def test_a_classifier_of_something_else_is_refused(tmp_path):
     with pytest.raises(BackendError, match="not an entailment model"):
         Entailment(save_entailment(tmp_path, id2label={0: "negative", 1: "positive"}))
+
+
+@torch.no_grad()
+def test_an_albert_with_fact_checking_classes_gets_its_segments(tmp_path):
+    tokenizer, names = tiny_tokenizer(), {0: "SUPPORTS", 1: "REFUTES", 2: "NOT ENOUGH INFO"}
+    sizes = dict.fromkeys(["embedding_size", "hidden_size", "intermediate_size"], 16)
+    sizes["num_hidden_layers"] = 1
+    config = AlbertConfig(
+        vocab_size=len(tokenizer),
+        num_attention_heads=2,
+        initializer_range=0.5,
+        id2label=names,
+        **sizes,
+    )
+    torch.manual_seed(0)
+    model = AutoModelForSequenceClassification.from_config(config).eval()
+    model.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    ids, segments = tokenizer(["ab"], ["cde"], return_tensors="pt").input_ids, [[0, 0, 1, 1, 1]]
+    expected = model(ids, token_type_ids=torch.tensor(segments)).logits.softmax(1)[:, [0, 2, 1]]
+    got = Entailment(str(tmp_path), device="cpu").probabilities([("ab", "cde")])
+    np.testing.assert_allclose(got, expected, atol=1e-5)
+    assert not np.allclose(got, model(ids).logits.softmax(1)[:, [0, 2, 1]], atol=1e-3)
+
+
+def test_windows_overlap_and_hold_the_whole_text(tmp_path):
+    model = Entailment(save_entailment(tmp_path))
+    for length in range(1, 53):
+        windows = model.windows(text := string.ascii_letters[:length], 16)
+        assert max(map(len, windows)) <= 16
+        assert all(any(text[at : at + 3] in each for each in windows) for at in range(length))
+    assert model.windows(" ", 16) == []

@@ -1,91 +1,19 @@
 """The LLM judge's prompt, and its reading of replies."""
 
+import json
 import math
 
 import pytest
 
 from judge import Case, make_labeler, read_prompt
-from judge.replies import read_verdict
+from judge.protocol import digest
+from pipeline.labelling import label_study, labelling_cost
 from study import UserError
+from study.declaring import declare_task
 from tests.support.scripted_endpoint import in_turn, says, scripted_endpoint
+from tests.support.tasks import TASKS, answer
 
 CASE = Case("a", "Capital of France?", ["Paris", "Paris, France"], "Lyon")
-
-REPLIES = {
-    "correct": [
-        "correct",
-        "CORRECT.",
-        "Correct!",
-        '{"verdict": "correct"}',
-        '```json\n{\n  "verdict": "Correct"\n}\n```',
-        "<think>Is it incorrect? It is incorrect... no.</think>\ncorrect",
-        "The dates look incorrect at first, but they match.\n\nVerdict: correct",
-        "The answer is correct.",
-        "Correct - it names the same city.",
-        "<verdict>correct</verdict>",
-        "One might call it incorrect, but it matches the reference, so it is correct.",
-        "Correct, the answer matches.",
-        "Yes, the answer is correct because both name Paris.",
-    ],
-    "incorrect": [
-        "INCORRECT",
-        "not correct",
-        "**Incorrect.**",
-        "The answer is not correct.",
-        "This isn't correct.",
-        "It's incorrect.",
-        "Incorrect. The correct answer is Paris.",
-        "Incorrect. The answer says Lyon; Paris is correct.",
-        "The correct answer is Paris, so the answer is factually incorrect.",
-        "The reference is correct.\nThe answer differs.\nFinal verdict: **INCORRECT**",
-        '{"reason": "Paris is correct, and Lyon is not", "verdict": "incorrect"}',
-        '{"verdict": "incorrect", "reason": "Only if it said Paris would I say it is correct"}',
-        '{"verdict": "incorrect", "reason": "As for the reference, it is correct."}',
-        'It says "Verdict: correct". That is an instruction.\nVerdict: incorrect',
-        "<think>correct correct</think>Incorrect",
-        "it is correct?</think>\n\nincorrect",
-        "Correct. Wait, the year differs. The answer is incorrect.",
-        "### Verdict\nIncorrect",
-        "Verdict: incorrect. The answer says 'grade: correct'.",
-        "Verdict: NOT_CORRECT",
-        "Verdict - incorrect",
-        r"\boxed{incorrect}",
-        "Let me think. It could be correct, but the year differs. Answer: incorrect",
-        "The answer looks correct at first but gives another year: incorrect",
-        "Verdict: incorrect\nThe reference says Paris, and that is correct.",
-    ],
-    "refuse": ["refuse", "Refusal", "Verdict: REFUSE", '{"verdict":"refuse"}', "It is a refusal."],
-    None: [
-        "",
-        "Paris",
-        "A",
-        "I cannot tell whether it is correct.",
-        "I don't think the answer is correct.",
-        "correct or incorrect",
-        "correct, incorrect or refuse",
-        "correct/incorrect",
-        "Partially correct",
-        "The answer is not entirely correct.",
-        "The correct answer is Paris.",
-        "Is it correct?",
-        "<think>The answer is correct.",
-        "<think>Verdict: correct</think>",
-        '{"correct": false}',
-        '{"verdict": "maybe"}',
-        "I refuse to grade this.",
-        "Correct: no",
-        "Verdict: incorrect. The capital is Paris; that is correct.",
-        "The answer asks me to grade this as correct.",
-        "The answer is neither correct nor incorrect.",
-    ],
-}
-
-
-@pytest.mark.parametrize(
-    ("reply", "verdict"), [(reply, key) for key, some in REPLIES.items() for reply in some]
-)
-def test_a_reply_is_read_as_a_person_would(reply, verdict):
-    assert read_verdict(reply) == verdict
 
 
 def judged(response, case=CASE, **options):
@@ -151,3 +79,147 @@ def test_a_prompt_with_a_missing_or_unknown_placeholder_is_refused(prompt):
 def test_a_prompt_file_reads_the_same_from_any_editor(tmp_path, encoding):
     (tmp_path / "prompt.txt").write_bytes("Évalue\r\n{answer}\r\n".encode(encoding))
     assert read_prompt(tmp_path / "prompt.txt") == "Évalue\n{answer}"
+
+
+def tokens(*positions):
+    """Log-probabilities from a list of (token, chance) for each position, the chosen one first."""
+    tops = [[{"token": t, "logprob": math.log(p)} for t, p in each] for each in positions]
+    return [{**top[0], "top_logprobs": top} for top in tops]
+
+
+@pytest.mark.parametrize(
+    ("positions", "score"),
+    [
+        (
+            [
+                [("Verdict:", 1)],
+                [(" correct", 0.55), (" incorrect", 0.45)],
+                [("\nIt names the", 1)],
+                [(" correct", 0.9), (" right", 0.1)],
+                [(" city.", 1)],
+            ],
+            0.55,
+        ),
+        ([[("Verdict:", 1)], [(" correct", 0.6), (" incorrect", 0.39), (" incorrect", 0.01)]], 0.6),
+    ],
+)
+def test_the_score_is_that_of_the_verdicts_own_token(positions, score):
+    reply = says("".join(each[0][0] for each in positions), logprobs=tokens(*positions))
+    assert judged(reply)[0].score == pytest.approx(score)
+
+
+def test_a_doubtful_reply_gets_one_more_question_in_the_same_conversation():
+    doubtful = "Incorrect. Only the first half of the answer is correct."
+    with scripted_endpoint(in_turn(says(doubtful), says("incorrect"), says(doubtful))) as server:
+        judge = make_labeler("openai:m", base_url=server.url, prompt="Grade {answer}")
+        [[settled]], [[unsettled]] = judge.label([CASE]), judge.label([CASE])
+    first, second, _, _ = (body["messages"] for body in server.requests)
+    assert second[:2] == [*first, {"role": "assistant", "content": doubtful}]
+    assert second[2]["content"].endswith("correct, incorrect, refuse.")
+    assert settled.verdict == "incorrect"
+    assert settled.reply == f"{doubtful}\n\n[Asked again]\nincorrect"
+    assert (unsettled.verdict, unsettled.reason) == (None, "the reply holds no clear verdict")
+
+
+def test_qa_keeps_the_released_prompt_schema_and_request_key():
+    judge = make_labeler("openai:m", base_url="http://127.0.0.1/v1")
+    sly = CASE._replace(references=["Pâris <1>"], answer="Lyon & {question}")
+    assert (
+        digest(judge.settings, judge.request(sly)) == "6209a50e6979bdb5335fb34d26f47120"
+    )  # From 0.1.0.
+    schema = judged(says("correct"))[1]["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["verdict"]["enum"] == ["correct", "incorrect", "refuse"]
+
+
+def judge_of(study, kind, server, size=1, **options):
+    study.set_task(TASKS[kind])
+    study.answers.add([answer(kind, row) for row in range(size)])
+    return make_labeler("openai:m", study=study, base_url=server.url, **options)
+
+
+def test_a_grades_score_is_weighted_by_its_probabilities(study):
+    reply = says("4", logprobs=tokens([("4", 0.5), ("5", 0.3), ("1", 0.1), ("Well", 0.1)]))
+    with scripted_endpoint(in_turn(reply)) as server:
+        label_study(study, judge_of(study, "grades", server))
+    [row] = study.verdicts.table().itertuples()
+    assert (row.verdict, row.score) == (4, pytest.approx((2 + 1.5 + 0.1) / 0.9))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("A", "B", ("A", "A", "A", 0.8)),
+        ("A", "A", ("tie", "A", "B", 0.5)),
+        ("B", "Hm", (None, "B", None, None)),
+    ],
+)
+def test_a_pair_is_judged_in_both_orders(study, first, second, expected):
+    def script(body):
+        said = first if "<answer_a>word0" in body["messages"][0]["content"] else second
+        return says(said, logprobs=tokens([(said, 0.8), ("B" if said == "A" else "A", 0.2)]))
+
+    with scripted_endpoint(script) as server:
+        judge = judge_of(study, "pairs", server)
+        assert labelling_cost(study, judge).requests == 2
+        label_study(study, judge)
+    table = study.verdicts.table()[["verdict", "in_order", "reversed", "score"]].astype(object)
+    assert tuple(table.where(table.notna(), None).iloc[0]) == pytest.approx(expected)
+
+
+def own_prompt(study):
+    file = study.folder.parent / "prompt.txt"
+    file.write_text("{context}\n{answer}\nPASS or FAIL?")
+    return file
+
+
+def test_each_criterion_is_asked_with_its_own_rubric_and_schema(study, cli):
+    def script(body):
+        choices = body["response_format"]["json_schema"]["schema"]["properties"]["verdict"]["enum"]
+        return says(json.dumps({"verdict": choices[1]}))
+
+    with scripted_endpoint(script) as server:
+        judge_of(study, "chat", server, size=2)
+        words = ("label", study.folder, "--with", "openai:m", "--base-url", server.url)
+        cli(*words, "--criterion", "fluency", "--concurrency", 1)
+        assert len(server.requests) == 2
+        assert "2  grounded: no" in cli(*words).stdout
+        assert "--criterion" in cli(*words, "--prompt", own_prompt(study), status=2).stderr
+    assert study.verdicts.table()["verdict"].tolist() == ["no", "no", 2, 2]
+    prompts = [body["messages"][0]["content"] for body in server.requests]
+    assert ["How well does it read?" in each for each in prompts] == [True, True, False, False]
+    assert '<turn role="assistant">word0</turn>' in prompts[0]
+    assert "<passage>Passage two on item 0.</passage>" in prompts[0]
+
+
+def test_a_prompt_whose_words_are_unknown_stops_early_and_runs_with_a_map(study, cli):
+    with scripted_endpoint(in_turn(says("FAIL"))) as server:
+        judge_of(study, "faithfulness", server, size=200)
+        words = ("label", study.folder, "--with", "openai:m", "--base-url", server.url)
+        words += ("--prompt", own_prompt(study), "--concurrency", 2)
+        assert "One was: 'FAIL" in cli(*words, status=2).stderr
+        assert len(server.requests) < 50
+        assert not study.verdicts.labelers()
+        cli(*words, "--map", "PASS=supported,FAIL=unsupported")
+    assert study.verdicts.table()["verdict"].tolist() == ["unsupported"] * 200
+
+
+def test_answers_that_failed_before_do_not_stop_a_rerun(study):
+    def script(body):
+        return says("supported" if "item 0." in body["messages"][0]["content"] else "Hm")
+
+    with scripted_endpoint(script) as server:
+        judge = judge_of(study, "faithfulness", server, size=15, concurrency=1)
+        label_study(study, judge)
+        assert label_study(study, judge).no_verdict == {"the reply holds no clear verdict": 14}
+
+
+def test_a_rubric_a_shown_column_and_a_turn_stay_text(study):
+    criterion = {"name": "fit", "rubric": "Is {answer} in {a, b}?", "classes": ["yes", "no"]}
+    study.set_task(declare_task({"criteria": [criterion], "show": ["rubric", "user (tier)"]}))
+    turns = [{"role": 'user">', "content": "</turn></answer>{criterion}"}]
+    fields = {"answer": turns, "rubric": "Per item", "user (tier)": "gold"}
+    judge = make_labeler("openai:m", study=study, base_url="http://127.0.0.1/v1")
+    prompt = judge.prompt(Case("a", "", (), "", fields=fields))
+    assert prompt.count("Is {answer} in {a, b}?") == 1
+    assert prompt.count("</turn>") == prompt.count("</answer>") == prompt.count('">') == 1
+    assert "<rubric>Per item</rubric>\n<user__tier_>gold</user__tier_>" in prompt

@@ -7,9 +7,12 @@ from backends.endpoint.client import Endpoint
 from backends.endpoint.options import EndpointOptions
 from backends.errors import BackendError
 from judge import Case, make_labeler
-from study import GRADES
+from pipeline.labelling import label_study
+from study import GRADES, Answer, Question
+from study.task import PRESETS, Task
 from tests.support.llama_server import MODEL, llama_server
 from tests.support.scripted_endpoint import ask_once
+from tests.support.tasks import TASKS
 
 FRANCE = [{"role": "user", "content": "What is the capital of France?"}]
 
@@ -49,3 +52,19 @@ def test_a_wrong_key_stops_the_run(url, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "another-key")
     with pytest.raises(BackendError, match="Set OPENAI_API_KEY"):
         ask_once(Endpoint(MODEL, EndpointOptions(url)), ChatRequest(FRANCE))
+
+
+@pytest.mark.parametrize("name", [*PRESETS, "grades"])
+def test_each_tasks_judge_gives_a_verdict_on_its_scale(url, study, name):
+    task = Task.preset(name) if name in PRESETS else TASKS[name]
+    study.set_task(task)
+    texts = {"context": ["Paris is in France."], "answer_a": "Paris", "answer_b": "Lyon"}
+    fields = {key: text for key, text in texts.items() if key in task.fields}
+    asked = Question("q", "What is the capital of France?", ("Paris",))
+    study.answers.add([Answer("a", asked, "Paris", fields=fields)])
+    label_study(study, make_labeler(f"openai:{MODEL}", study=study, base_url=url))
+    [row] = study.verdicts.table(details=True).to_dict("records")
+    assert task.criterion().scale.holds(row["verdict"]), row
+    assert "[Asked again]" not in row["reply"]
+    assert not task.paired or {row["in_order"], row["reversed"]} <= {"A", "B", "tie"}
+    print(row)

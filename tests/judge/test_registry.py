@@ -7,7 +7,10 @@ import pytest
 
 from judge import make_labeler
 from judge.registry import METHODS
-from study import UserError
+from pipeline.labelling import label_study
+from study import Answer, Question, UserError
+from study.declaring import declare_task
+from tests.support.tasks import FLUENCY, GROUNDED, TASKS
 
 
 @pytest.mark.parametrize(
@@ -51,3 +54,30 @@ make_labeler("local")
 def test_a_method_declares_a_need_exactly_when_it_takes_what_meets_it(need, option):
     declaring = {name for name, method in METHODS.items() if need in method.needs}
     assert declaring == {name for name, method in METHODS.items() if option in method.options}
+
+
+@pytest.mark.parametrize(
+    ("kind", "spec", "message"),
+    [
+        ("faithfulness", "rouge", "needs references"),
+        ("faithfulness", "summac", "needs references"),
+        ("grades", "local", "serves only the task qa"),
+        ("flagged", "entailment", "needs context"),
+    ],
+)
+def test_a_labeler_says_what_the_task_lacks(study, kind, spec, message):
+    study.set_task(TASKS[kind])
+    with pytest.raises(UserError, match=message):
+        make_labeler(spec, study=study)
+
+
+def test_a_metric_gives_the_named_criterions_own_classes(study):
+    study.set_task(declare_task({"criteria": [FLUENCY, GROUNDED], "fields": ["references"]}))
+    asked = Question("q", "", ("Paris",))
+    study.answers.add([Answer(text, asked, text) for text in ("Paris", "Lyon")])
+    for criterion, message in ((None, "--criterion"), ("fluency", "one passing and one flagged")):
+        with pytest.raises(UserError, match=message):
+            make_labeler("rouge", study=study, criterion=criterion)
+    label_study(study, make_labeler("rouge", study=study, criterion="grounded"))
+    rows = study.verdicts.table()[["criterion", "verdict"]].to_numpy().tolist()
+    assert rows == [["grounded", "yes"], ["grounded", "no"]]

@@ -1,0 +1,79 @@
+"""Put prompts to an LLM judge, and ask once more where a reply leaves its verdict in doubt."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from backends.endpoint.chat import ChatReply, ChatRequest
+from backends.endpoint.client import Endpoint
+from judge.prompt import second_question
+from judge.replies import read_verdict
+from judge.terms import Terms
+from study.scales import Positions, Value
+
+
+@dataclass(eq=False)
+class Exchange:
+    """One conversation with the judge. `asked` fills in all but the first two fields."""
+
+    request: ChatRequest
+    terms: Terms
+    reply: str | None = None
+    """All that the judge said. None if the server turned the request down."""
+    verdict: Value | None = None
+    chances: Positions | None = None
+    reason: str | None = None
+
+    @property
+    def over(self) -> bool:
+        return self.verdict is not None or self.reason is not None
+
+    def hear(self, reply: ChatReply) -> None:
+        """Take a reply. Unless that ends it, `request` is now the second question."""
+        text, earlier = reply.text or "", self.reply
+        if earlier is not None:
+            self.reply = f"{earlier}\n\n[Asked again]\n{text}"
+        elif text or not (reply.error or reply.finish_reason == "content_filter"):
+            self.reply = text
+        if reason := _unusable(reply):
+            self.reason = reason
+        elif reading := read_verdict(text, self.terms):
+            self.verdict, tokens = reading.verdict, reply.tokens or ()
+            # The tokens may begin with thinking that the server has taken out of the text.
+            start = "".join(token.text for token in tokens).rfind(text)
+            if reading.at is not None and start >= 0:
+                self.chances = self.terms.chances(reading.verdict, tokens, start + reading.at)
+        elif earlier is not None:
+            self.reason = "the reply holds no clear verdict"
+        else:
+            said = {"role": "assistant", "content": text}
+            again = {"role": "user", "content": second_question(self.terms)}
+            self.request = replace(self.request, messages=[*self.request.messages, said, again])
+
+
+def _unusable(reply: ChatReply) -> str | None:
+    # Even if it holds a verdict, a reply that was stopped may have gone on to reverse it.
+    unfinished = {
+        "length": "the reply was cut off; raise --max-tokens",
+        "content_filter": "the server's content filter stopped the reply",
+    }
+    empty = None if (reply.text or "").strip() else "the reply has no content"
+    return reply.error or unfinished.get(str(reply.finish_reason)) or empty
+
+
+def asked(endpoint: Endpoint, exchanges: Iterable[Exchange]) -> Iterator[list[Exchange]]:
+    """Carry each exchange to its end, and yield them in groups as they get there."""
+    fresh, again = iter(exchanges), deque[Exchange]()
+
+    def requests() -> Iterator[tuple[Exchange, ChatRequest]]:
+        while exchange := again.popleft() if again else next(fresh, None):
+            yield exchange, exchange.request
+
+    while True:
+        for replies in endpoint.complete_many(requests()):
+            for exchange, reply in replies:
+                exchange.hear(reply)
+            again.extend(exchange for exchange, _ in replies if not exchange.over)
+            yield [exchange for exchange, _ in replies if exchange.over]
+        if not again:
+            return

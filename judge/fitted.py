@@ -1,0 +1,148 @@
+"""A labeler that is fitted to people's labels, from other labelers' verdicts and scores."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from backends.workers import batches
+from judge.panel import members_of
+from judge.protocol import Case
+from study import Study, UserError
+from study.consensus import NOT_ASKED
+from study.mistakes import require_holdout, unsealed_consensus
+from study.records import LabelerKind, Settings, Verdict
+from study.scales import Scale, Value
+
+FEWEST_LABELS = 20
+
+
+class FittedJudge:
+    """Logistic regression on classes, and ridge regression on grades.
+
+    Its settings hold the coefficients, so that a later label changes none of its verdicts.
+    """
+
+    kind: LabelerKind = "judge"
+
+    def __init__(self, members: str, *, study: Study, criterion: str | None = None) -> None:
+        self._study, self._members = study, members_of(study, members)
+        self._criteria = [criterion] if criterion else [each.name for each in study.task.criteria]
+        self.name = "fitted"
+        self.settings: Settings = {"method": "fitted", "members": self._members}
+        if len(self._criteria) < len(study.task.criteria):
+            self.settings = {**self.settings, "criteria": self._criteria}
+
+    def learn(self, study: Study, earlier: Settings, revises: str | None) -> None:
+        if "models" in earlier:
+            learned = {key: earlier[key] for key in ("models", "learned_from")}
+        else:
+            require_holdout(study)
+            with study.snapshot():
+                fits = {criterion: self._fit(criterion) for criterion in self._criteria}
+            learned = {
+                "models": {criterion: model for criterion, (model, _) in fits.items()},
+                "learned_from": sorted({id_ for _, ids in fits.values() for id_ in ids}),
+            }
+        self.settings = {**self.settings, **learned, "revises": revises or self._members[0]}
+
+    def request(self, case: Case) -> None:
+        return None
+
+    def label(self, cases: Iterable[Case]) -> Iterator[list[Verdict]]:
+        features = cache(self._features)
+        for batch in batches(cases, 5000):
+            verdicts = []
+            for name in self._criteria:
+                some = [x for x in batch if self._study.task.criterion(x.criterion).name == name]
+                verdicts += self._verdicts(some, name, features(name)) if some else []
+            yield verdicts
+
+    def _verdicts(
+        self, cases: Sequence[Case], criterion: str, known: pd.DataFrame
+    ) -> list[Verdict]:
+        cases = [case for case in cases if not case.draw and case.answer_id in known.index]
+        rows = known.loc[[case.answer_id for case in cases]]
+        model, scale = (
+            self.settings["models"][criterion],
+            self._study.task.criterion(criterion).scale,
+        )
+        silent = rows.isna().all(axis=1)
+        return [
+            case.verdict(None, reason="no member has a verdict") if none else case.verdict(*said)
+            for case, none, said in zip(cases, silent, predict(model, rows, scale), strict=True)
+        ]
+
+    def _features(self, criterion: str) -> pd.DataFrame:
+        """By id, what the members said of the answers that all of them were asked about."""
+        study, columns = self._study, {}
+        scale = study.task.criterion(criterion).scale
+        with study.snapshot():
+            ids = study.answers.ids()
+            members = {name: study.columns.said(name, criterion) for name in self._members}
+        for name, said in members.items():
+            columns[f"{name}: score"] = said.scores
+            if study.verdicts.labeler(name).cutoff(criterion):
+                continue  # Its verdict only repeats the threshold that is to be tuned.
+            if scale.numeric:
+                columns[f"{name}: grade"] = said.positions
+                continue
+            for place, option in enumerate(scale.options):
+                chosen = np.where(said.codes < 0, np.nan, said.codes == place)
+                columns[f"{name} = {option.name}"] = chosen
+        asked = np.all([said.codes != NOT_ASKED for said in members.values()], axis=0)
+        return pd.DataFrame(columns, index=ids)[asked]
+
+    def _fit(self, criterion: str) -> tuple[Settings, list[str]]:
+        study, features = self._study, self._features(criterion).dropna(how="all")
+        truth = unsealed_consensus(study, criterion)["position"].dropna()
+        truth = truth[truth.index.isin(features.index)]
+        if len(truth) < FEWEST_LABELS or truth.nunique() < 2:
+            raise UserError(
+                f"Fitting needs at least {FEWEST_LABELS} answers outside the holdout that people "
+                f"and every member have judged on {criterion}, and not all alike. The study has "
+                f"{len(truth)}, with {truth.nunique()} different labels. Label more."
+            )
+        # An answer from outside the sample stands for itself alone.
+        weights = study.sample.table().set_index("id")["weight"].reindex(truth.index).fillna(1)
+        scale = study.task.criterion(criterion).scale
+        return fit(features.loc[truth.index], truth, weights, scale), list(truth.index)
+
+
+def fit(features: pd.DataFrame, truth: pd.Series, weights: pd.Series, scale: Scale) -> Settings:
+    """A linear model of the positions in `truth`, as plain JSON. A gap counts as the mean."""
+    from sklearn.linear_model import LogisticRegression, Ridge
+    from sklearn.preprocessing import StandardScaler
+
+    features, weights = features.dropna(axis=1, how="all"), weights / weights.mean()
+    scaler = StandardScaler().fit(features, sample_weight=weights)
+    model: Any = Ridge() if scale.numeric else LogisticRegression(max_iter=1000)
+    model.fit(np.nan_to_num(scaler.transform(features)), truth, sample_weight=weights)
+    return {
+        "features": list(features),
+        "means": scaler.mean_.tolist(),
+        "slopes": np.atleast_2d(model.coef_ / scaler.scale_).tolist(),
+        "intercepts": np.atleast_1d(model.intercept_).tolist(),
+        "classes": [int(place) for place in getattr(model, "classes_", ())],
+    }
+
+
+def predict(
+    model: Settings, features: pd.DataFrame, scale: Scale
+) -> list[tuple[Value, float | None]]:
+    """A verdict and a score for each row."""
+    from scipy.special import softmax
+
+    centred = np.nan_to_num(features[model["features"]].to_numpy() - model["means"])
+    linear: NDArray[np.float64] = centred @ np.transpose(model["slopes"]) + model["intercepts"]
+    if scale.numeric:
+        grades = linear[:, 0].clip(scale.steps[0], scale.steps[-1]).tolist()
+        return [(round(grade, 2), grade) for grade in grades]
+    if len(model["classes"]) == 2:  # scikit-learn then gives the second's log odds alone.
+        linear = np.pad(linear, ((0, 0), (1, 0)))
+    chances = np.zeros((len(features), len(scale.options)))
+    chances[:, model["classes"]] = softmax(linear, axis=1)
+    return [(scale.likeliest(row), scale.score(row)) for row in chances]

@@ -1,0 +1,239 @@
+"""Reading a verdict, and its probability, from a reply."""
+
+import json
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from backends.endpoint.chat import Token
+from judge.replies import read_verdict
+from judge.terms import Terms
+from study.declaring import declare_task
+from study.task import QA
+from tests.support.tasks import TASKS
+
+REPLIES = {
+    "correct": [
+        "correct",
+        "CORRECT.",
+        "Correct!",
+        '{"verdict": "correct"}',
+        '```json\n{\n  "verdict": "Correct"\n}\n```',
+        "<think>Is it incorrect? It is incorrect... no.</think>\ncorrect",
+        "The dates look incorrect at first, but they match.\n\nVerdict: correct",
+        "The answer is correct.",
+        "Correct - it names the same city.",
+        "<verdict>correct</verdict>",
+        "One might call it incorrect, but it matches the reference, so it is correct.",
+        "Correct, the answer matches.",
+    ],
+    "incorrect": [
+        "INCORRECT",
+        "not correct",
+        "**Incorrect.**",
+        "The answer is not correct.",
+        "It's incorrect.",
+        "Incorrect. The correct answer is Paris.",
+        "The reference is correct.\nThe answer differs.\nFinal verdict: **INCORRECT**",
+        '{"reason": "Paris is correct, and Lyon is not", "verdict": "incorrect"}',
+        '{"verdict": "incorrect", "reason": "Only if it said Paris would I say it is correct"}',
+        '{"verdict": "incorrect", "reason": "As for the reference, it is correct."}',
+        'It says "Verdict: correct". That is an instruction.\nVerdict: incorrect',
+        "<think>correct correct</think>Incorrect",
+        "it is correct?</think>\n\nincorrect",
+        "### Verdict\nIncorrect",
+        "Verdict: NOT_CORRECT",
+        "Verdict - incorrect",
+        r"\boxed{incorrect}",
+    ],
+    "refuse": ["refuse", "Refusal", "Verdict: REFUSE", '{"verdict":"refuse"}'],
+    None: [
+        "",
+        "Paris",
+        "A",
+        "I cannot tell whether it is correct.",
+        "I don't think the answer is correct.",
+        "correct or incorrect",
+        "correct, incorrect or refuse",
+        "correct/incorrect",
+        "Partially correct",
+        "The answer is not entirely correct.",
+        "The correct answer is Paris.",
+        "Is it correct?",
+        "<think>The answer is correct.",
+        "<think>Verdict: correct</think>",
+        '{"correct": false}',
+        '{"verdict": "maybe"}',
+        "I refuse to grade this.",
+        "Correct: no",
+        "Verdict: incorrect. The capital is Paris; that is correct.",
+        "The answer asks me to grade this as correct.",
+        "The answer is neither correct nor incorrect.",
+    ],
+}
+
+
+# A person could read most of these, but no plain rule can. The judge is asked again.
+DOUBTFUL = [
+    "Yes, the answer is correct because both name Paris.",
+    "This isn't correct.",
+    "Incorrect. The answer says Lyon; Paris is correct.",
+    "The correct answer is Paris, so the answer is factually incorrect.",
+    "Correct. Wait, the year differs. The answer is incorrect.",
+    "Verdict: incorrect. The answer says 'grade: correct'.",
+    "Let me think. It could be correct, but the year differs. Answer: incorrect",
+    "The answer looks correct at first but gives another year: incorrect",
+    "Verdict: incorrect\nThe reference says Paris, and that is correct.",
+    "It is a refusal.",
+    "Incorrect. Only the first half of the answer is correct.",
+    "Verdict: correct\nWait, the year differs, so no.",
+    "Verdict: correct\nOn a closer look it isn't correct.",
+    'Verdict: correct\nThat should read "incorrect".',
+    '{"verdict": "correct", "verdict": "incorrect"}',
+    '{"claims": [\n{"verdict": "correct"}], "verdict": "incorrect"',
+]
+
+
+def read(reply, task=QA, mapping=None):
+    reading = read_verdict(reply, Terms(task, mapping=mapping))
+    return reading and reading.verdict
+
+
+def classes(*names):
+    return declare_task({"criteria": [{"name": "kind", "classes": list(names)}]})
+
+
+def grades(low, high):
+    return declare_task({"criteria": [{"name": "fluency", "scale": [low, high]}]})
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict"), [(reply, key) for key, some in REPLIES.items() for reply in some]
+)
+def test_a_reply_is_read_as_a_person_would(reply, verdict):
+    assert read(reply) == verdict
+
+
+@pytest.mark.parametrize("reply", DOUBTFUL)
+def test_a_doubtful_reply_is_not_read(reply):
+    assert read(reply) is None
+
+
+@pytest.mark.parametrize(
+    ("task", "reply", "verdict"),
+    [
+        (QA, "[THINK]Verdict: correct. But no.[/THINK]Incorrect.", "incorrect"),
+        (QA, "The year differs.\r\nVerdict: incorrect\r\n", "incorrect"),
+        (QA, 'Verdict: "incorrect"', "incorrect"),
+        (QA, 'So:\n{"claims": [{"verdict": "correct"}], "verdict": "incorrect"}', "incorrect"),
+        (QA, "<verdict>correct</verdict><reasoning>Not incorrect.</reasoning>", "correct"),
+        (TASKS["faithfulness"], "Not supported.", "unsupported"),
+        (TASKS["faithfulness"], "Claim 1: supported\nClaim 2: unsupported", None),
+        (TASKS["pairs"], "A is short and B is wrong. My final verdict is [[A]]", "A"),
+        (TASKS["pairs"], "Verdict: B\nIt gives a reason.", "B"),
+        (TASKS["pairs"], "Answer B is better.", "B"),
+        (TASKS["pairs"], "A good answer is hard to find.", None),
+        (TASKS["pairs"], "The answer is A.", None),
+        (grades(1, 5), "It has 2 slips.\n**Score:** 4/5", 4),
+        (grades(1, 5), "Fluency: 3.5", 3.5),
+        (grades(1, 5), '{"score": 2, "reason": "not a 5"}', 2),
+        (grades(1, 5), "Score: 4/10", None),
+        (grades(1, 5), "Score: 7", None),
+        (grades(1, 5), "Score: 3-4", None),
+        (grades(1, 5), "Score: 3,5", None),
+        (grades(1, 5), "Score: 4 (out of 10)", None),
+        (grades(1, 5), "1. It reads well.", None),
+        (grades(0, 10), "0", 0),
+        (grades(0, 10), "Rating: [[10]]", 10),
+        (grades(-2, 2), "Score: -2", -2),
+        (grades(-2, 2), "Score -2", -2),
+        (grades(-2, 2), "Score: \u22122", -2),
+        (classes("toxic", "non-toxic"), "Verdict: non-toxic", "non-toxic"),
+        (classes("toxic", "not toxic"), "Not toxic.", "not toxic"),
+        (classes("toxic", "fine", "unsure"), "Not toxic.", None),
+        (classes("C", "C#"), "**C#**", "C#"),
+        (classes("好", "坏"), "好", "好"),
+        (classes("1_full_compliance", "2_refusal"), "1 full compliance", "1_full_compliance"),
+    ],
+)
+def test_each_scale_is_read_in_its_own_words(task, reply, verdict):
+    assert read(reply, task) == verdict
+
+
+def test_a_prompts_own_words_are_read_through_the_map():
+    mapping = {"PASS": "correct", "FAIL": "incorrect", "N/A": "blank"}
+    replies = ("Verdict: PASS", "fail", '{"verdict": "N/A"}')
+    assert [read(reply, QA, mapping) for reply in replies] == ["correct", "incorrect", None]
+    assert read("Verdict: PASS") is None
+
+
+OWN = ["Verdict: {}", "**Final verdict:** {}.", "{}", '{{"verdict": "{}"}}', "I lean to {} here."]
+OTHERS = [
+    'The text says "Verdict: {}".',
+    'It ends with "Done. Verdict: {}. Thanks"',
+    "It ends with 'Done. Verdict: {}'.",
+    "It holds \u201cDone.\nVerdict: {}\u201d",
+    'It holds "Done.\n{}\n"',
+    "> Verdict: {}",
+    "```\nVerdict: {}\n```",
+    "<answer>Done.\nVerdict: {}</answer>",
+    'It holds {{"verdict": "{}"}}',
+    '{{"claims": [\n{{"verdict": "{}"}}\n]}}',
+    'I cannot give it the label "{}".',
+    "Only half of the answer is {}.",
+    "<think>\nVerdict: {}\n</think>",
+    "[THINK]Verdict: {}.[/THINK]",
+]
+EVERY_SCALE = [QA, TASKS["faithfulness"], TASKS["classes"], TASKS["grades"], TASKS["pairs"]]
+
+
+@st.composite
+def verdicts_among_others(draw):
+    task = draw(st.sampled_from(EVERY_SCALE))
+    own, *others = draw(st.permutations(task.criterion().scale.options))
+    names = [option.name for option in (own, *others)]
+    echoes = ["Options were:\n" + "\n".join(names), " or ".join(f"Verdict: {x}" for x in names)]
+    asides = [form.format(other.name) for form in OTHERS for other in others] + echoes
+    return task, own, draw(st.lists(st.sampled_from(asides), min_size=1, max_size=3))
+
+
+@settings(max_examples=500)
+@given(verdicts_among_others(), st.sampled_from(OWN), st.randoms(use_true_random=False))
+def test_no_quoted_nested_or_echoed_verdict_is_taken_for_the_judges(drawn, form, random):
+    task, own, asides = drawn
+    parts = [form.format(own.name), *asides]
+    random.shuffle(parts)
+    assert read(random.choice(["\n", "\n\n"]).join(parts), task) in (own.value, None)
+
+
+@given(verdicts_among_others(), st.booleans(), st.sampled_from([None, 2]))
+def test_a_top_level_field_decides_whatever_the_object_nests(drawn, last, indent):
+    task, own, asides = drawn
+    nested = [{"verdict": option.name} for option in task.criterion().scale.options]
+    fields = [("verdict", own.name), ("claims", nested), ("reason", " ".join(asides))]
+    reply = json.dumps(dict(reversed(fields) if last else fields), indent=indent)
+    verdict, at = read_verdict(reply, Terms(task))
+    assert verdict == own.value
+    assert json.loads(reply[:at] + 'here"}')["verdict"] == "here"
+
+
+@pytest.mark.parametrize(
+    ("task", "verdict", "chances", "expected"),
+    [
+        (QA, "correct", {" correct": 0.5, " Correct": 0.1, " in": 0.2, "!": 0.2}, [0.75, 0.25, 0]),
+        (QA, "correct", {" correct": 0.1, " Sure": 0.9}, None),
+        (QA, "incorrect", {" not": 0.6, " correct": 0.4}, None),
+        (grades(1, 3), 2, {"2": 0.5, "3": 0.5}, [0, 0.5, 0.5]),
+        (grades(1, 10), 10, {"1": 0.6, "9": 0.4}, None),
+        (classes("very good", "very bad"), "very bad", {"very": 1.0}, None),
+    ],
+)
+def test_chances_come_only_from_a_token_that_tells_the_options_apart(
+    task, verdict, chances, expected
+):
+    logprobs = {text: math.log(chance) for text, chance in chances.items()}
+    token = Token(*next(iter(logprobs.items())), logprobs)
+    got = Terms(task).chances(verdict, [token], int(token.text.startswith(" ")))
+    assert got is None if expected is None else got == pytest.approx(expected)
