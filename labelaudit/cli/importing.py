@@ -27,7 +27,8 @@ def import_(
         typer.Argument(
             metavar="FILE",
             help="CSV, TSV, JSON, JSONL, Parquet or .xlsx, gzipped or not; "
-            "or a log of lm-evaluation-harness or Inspect AI.",
+            "also from promptfoo, DeepEval, Ragas, MLflow, Langfuse, OpenAI's Batch API, "
+            "lm-evaluation-harness or Inspect AI.",
         ),
     ],
     verdicts: Annotated[

@@ -8,7 +8,7 @@ from typing import Any
 
 from pipeline.importing.options import ImportOptions, items, named
 from study import UserError
-from study.files import CellError, CellValue, FileTable, as_name, listed, shown
+from study.files import CellError, CellValue, FileTable, as_name, column_key, listed, shown
 from study.records import Cutoff
 from study.task import Task
 
@@ -27,6 +27,11 @@ class JudgeColumns:
     columns: Mapping[str, str]
     cutoff: Cutoff | None = None
 
+    @property
+    def source(self) -> str:
+        """The column that `--verdicts` names."""
+        return next(iter(self.columns.values()))
+
 
 def as_cutoff(cell: CellValue) -> Cutoff | None:
     """A cell such as `>=0.5`, as `export` writes it."""
@@ -42,7 +47,7 @@ def split_cutoff(item: str) -> tuple[str, Cutoff | None]:
 
 
 def asked_judges(
-    options: ImportOptions, table: FileTable, task: Task, *, rows_name_criteria: bool
+    options: ImportOptions, table: FileTable, task: Task, *, rows_name_criteria: bool = False
 ) -> list[JudgeColumns]:
     """In a long table, what stands here for a column is a labeler's name in the file."""
     cutoffs: dict[str, Cutoff | None] = {}
@@ -85,6 +90,8 @@ def _name_and_criterion(
         return key, None
     if len(criteria) == 1:
         return key, criteria[0]
+    if namesakes := [each for each in criteria if column_key(each) == column_key(source)]:
+        return key, namesakes[0]
     raise UserError(
         f"The task has the criteria {listed(criteria)}. Say which one {source!r} is about, as in "
         f"--verdicts {shlex.quote(f'NAME.{criteria[0]}={source}')}."

@@ -45,7 +45,7 @@ class ImportLayout:
     @property
     def verdicts(self) -> dict[str, str]:
         """The column that gives each labeler's verdicts."""
-        return {each.name: next(iter(each.columns.values())) for each in self.judges}
+        return {each.name: each.source for each in self.judges}
 
     def used(self) -> set[str]:
         parts = (self.columns, self.scores, self.confidences, self.show, self.groups)
@@ -54,9 +54,16 @@ class ImportLayout:
 
 
 def find_layout(
-    table: FileTable, options: ImportOptions, task: Task = QA, study: Study | None = None
+    table: FileTable,
+    options: ImportOptions,
+    task: Task = QA,
+    study: Study | None = None,
+    judges: list[JudgeColumns] | None = None,
 ) -> ImportLayout:
-    """`study` is given if it has answers. Otherwise the table completes the task."""
+    """`study` is given if it has answers. Otherwise the table completes the task.
+
+    `judges` stand in for those that the options name.
+    """
     chosen, keys = options.columns, {column_key(column) for column in table.header}
 
     def has(role: str) -> bool:
@@ -64,7 +71,8 @@ def find_layout(
         return role in chosen or any(column_key(name) in keys for name in names)
 
     by_row = "criterion" in chosen or (len(task.criteria) > 1 and has("criterion"))
-    judges = asked_judges(options, table, task, rows_name_criteria=by_row)
+    if judges is None:
+        judges = asked_judges(options, table, task, rows_name_criteria=by_row)
     asked = ImportLayout(
         "answers", {}, judges, named(options.scores), named(options.confidences), task=task
     )

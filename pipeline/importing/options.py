@@ -1,11 +1,13 @@
 """What a user can say about a file: one field for each flag of `labelaudit import`."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from study import UserError
+from study.files import column_key
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +43,12 @@ class ImportOptions:
     sheet: str | None = None
     filter: str | None = None
 
+    def asked_columns(self) -> set[str]:
+        """The columns that the flags name beside the roles, each as its `column_key`."""
+        lists = (self.verdicts, self.scores, self.confidences, self.show, self.groups)
+        asked = (re.sub(r"[<>]=?[^=<>]*$", "", item) for each in lists for item in items(each))
+        return {column_key(_name_and_column(item)[1]) for item in asked}
+
 
 def items(given: Sequence[str] | str) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
@@ -50,8 +58,13 @@ def named(given: Sequence[str] | str) -> dict[str, str]:
     """`["gpt4", "bem=Acceptable?"]` as {"gpt4": "gpt4", "bem": "Acceptable?"}."""
     pairs: dict[str, str] = {}
     for item in items(given):
-        name, equals, column = (part.strip() for part in item.partition("="))
-        column = column if equals else name
+        name, column = _name_and_column(item)
         if not (name and column) or pairs.setdefault(name, column) != column:
             raise UserError(f"{item!r} needs a name of its own. Write COLUMN or NAME=COLUMN.")
     return pairs
+
+
+def _name_and_column(item: str) -> tuple[str, str]:
+    """An = in brackets is part of a column's name, as in Ragas' `rouge_score(mode=recall)`."""
+    parts = re.split(r"=(?![^(]*\))", item, maxsplit=1)
+    return parts[0].strip(), parts[-1].strip()

@@ -22,7 +22,7 @@ from study.files import (
     shown,
 )
 from study.files.contents import as_chat, as_content
-from study.records import DEFAULT_NAME, Content, transcript
+from study.records import DEFAULT_NAME, Content, Turn, transcript
 from study.task import QA
 
 _LONGEST_NAME = 200
@@ -108,7 +108,9 @@ class RowReader:
         if cell is None:
             self._note(_NULLS, row)
         elif not self._task.is_qa and (chat := self._table.read(row, column, as_chat)):
-            return chat
+            return _lone(chat, "assistant")
+        elif not self._task.is_qa and isinstance(cell, dict):
+            return as_content(cell)
         elif isinstance(cell, list) and len(cell) > 1 and self._options.answer_lists is None:
             self._note(_LISTS, row)
         return self._table.read(row, column, self._answer_text)
@@ -162,7 +164,9 @@ class RowReader:
             elif self._task.is_qa:
                 content = message_text(cell, "user")
             else:
-                content = as_chat(cell) or (cell if isinstance(cell, str) else as_content(cell))
+                chat = as_chat(cell)
+                plain = cell if isinstance(cell, str) else as_content(cell)
+                content = _lone(chat, "user") if chat else plain
             if role == "question" and role in self._task.needs and not transcript(content).strip():
                 raise CellError("the question is missing. Add it, or remove the row.")
             return as_text(content) if isinstance(content, str) else content
@@ -198,6 +202,11 @@ class RowReader:
             items = cell[:1] if self._options.answer_lists == "first" else cell
             return as_text(", ".join(map(as_text, items)))
         return message_text(cell, "assistant")
+
+
+def _lone(chat: list[Turn], role: str) -> Content:
+    """One message of the expected speaker is just a text."""
+    return chat[0]["content"] if [turn["role"] for turn in chat] == [role] else chat
 
 
 def message_text(cell: CellValue, role: str) -> str:

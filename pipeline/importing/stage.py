@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from backends.workers import batches
-from pipeline.importing.judges import JudgeColumns, split_cutoff
+from pipeline.importing.judges import JudgeColumns
 from pipeline.importing.layout import ImportLayout, find_layout
-from pipeline.importing.options import ImportOptions, items
+from pipeline.importing.metrics import tool_judges
+from pipeline.importing.options import ImportOptions
 from pipeline.importing.results import Results
 from pipeline.importing.row_reader import RowReader, required_name
 from pipeline.importing.tasks import task_for
-from pipeline.importing.tools import unpack_log
+from pipeline.importing.tools import RECORD_KEYS, unpack_log
 from pipeline.importing.verdict_reader import BLANK, VerdictReader
 from pipeline.labelling import add_rouge
 from study import Answer, Score, Study, UserError
@@ -46,11 +47,14 @@ def import_answers(
 ) -> ImportedAnswers:
     """Add a table of answers, or verdicts and scores for answers that the study has."""
     options = options or ImportOptions()
-    table, options = unpack_log(_open(source, options), options)
+    opened = _open(source, options)
     rows = 0
     with study.lock("import"), study.transaction():
+        first = not study.answers.count()
+        table, options, tool, metrics = unpack_log(opened, options, first=first)
         task = task_for(study, options)
-        layout = find_layout(table, options, task, study if study.answers.count() else None)
+        judges = tool_judges(tool, metrics, table, task, options) if metrics else None
+        layout = find_layout(table, options, task, None if first else study, judges)
         study.set_task(layout.task)
         importer = _Importer(study, table, layout, options)
         with progress(f"Importing {table.name}", None) as advance:
@@ -60,7 +64,9 @@ def import_answers(
                 advance(len(batch))
         importer.finish(rows)
     used = layout.used()
-    unused = [column for column in table.header if column not in used]
+    used |= {each.name for each in metrics if used & {*each.columns.values()}}
+    parts = {column for each in metrics for column in each.columns.values() if column != each.name}
+    unused = [column for column in table.header if column not in used | parts]
     results = importer.results
     return ImportedAnswers(
         rows, importer.new_answers, layout, unused, results.verdicts, results.scores
@@ -79,9 +85,7 @@ def read_answers(frame: pd.DataFrame) -> list[Answer]:
 def _open(source: str | os.PathLike[str] | pd.DataFrame, options: ImportOptions) -> FileTable:
     if isinstance(source, pd.DataFrame):
         return frame_table(source)
-    lists = (options.verdicts, options.scores, options.confidences, options.show, options.groups)
-    asked = (split_cutoff(item)[0] for each in lists for item in items(each))
-    expect = [*options.columns.values(), *(item.split("=", 1)[-1] for item in asked)]
+    expect = [*options.columns.values(), *options.asked_columns(), *RECORD_KEYS]
     return read_table(source, expect=expect, encoding=options.encoding, sheet=options.sheet)
 
 
@@ -184,7 +188,7 @@ class _Importer:
     def _sources(self) -> set[str]:
         """The labelers or detectors to take from a long table. None means all."""
         layout = self._layout
-        judges = (next(iter(judge.columns.values())) for judge in layout.judges)
+        judges = (judge.source for judge in layout.judges)
         return {*judges, *layout.scores.values(), *layout.confidences.values()}
 
     def _by_name(
@@ -207,13 +211,15 @@ class _Importer:
         return [
             replace(judge, columns={**judge.columns, **layout.columns})
             for judge in layout.judges
-            if next(iter(judge.columns.values())) == source
+            if judge.source == source
         ]
 
     def _add_verdicts(self, judge: JudgeColumns, rows: Sequence[FileRow], ids: list[str]) -> None:
         groups = defaultdict(list)
         for row, answer_id in zip(rows, ids, strict=True):
             criterion = self._values.criterion(row)
+            if "passed" in judge.columns and judge.columns["passed"] not in row.cells:
+                continue  # The tool did not ask this of this answer.
             if judge.criterion in (None, criterion) or "criterion" not in self._layout.columns:
                 criterion = judge.criterion or criterion
                 verdict = self._values.verdict(judge, criterion, row, answer_id)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from functools import cache
 
+from judge.replies import read_verdict
+from judge.terms import Terms
 from pipeline.importing.judges import JudgeColumns, as_cutoff
 from pipeline.importing.options import ImportOptions
 from study import UserError, Verdict
@@ -31,6 +33,8 @@ class VerdictReader:
     ) -> None:
         self._table, self._task, self._columns = table, task, columns
         self._words = vocabularies(task, options.mapping)
+        words = {word: meaning for word, meaning in options.mapping.items() if word != "*"}
+        self._terms = cache(lambda criterion: Terms(task, criterion, words))
         self._numbers = cache(lambda column: NumberColumn(table, column, options.decimal))
 
     def number(self, row: FileRow, column: str) -> float | None:
@@ -54,8 +58,13 @@ class VerdictReader:
             return self._table.read(row, columns[role], words) if role in columns else None
 
         score = self.number(row, columns["score"]) if "score" in columns else None
-        if judge.cutoff:
-            verdict = self._scored(judge.name, judge.cutoff, criterion, score)
+        if "passed" in columns:
+            verdict = self._pass_or_fail(judge, criterion, row.get(columns["passed"]))
+        elif judge.cutoff:
+            passed = None if score is None else judge.cutoff.passes(score)
+            verdict = self._pass_or_fail(judge, criterion, passed)
+        elif "reply" in columns:
+            verdict = self._replied(self._table.read(row, columns["reply"], as_name), criterion)
         else:
             verdict = value("verdict")
         reply = None
@@ -73,18 +82,20 @@ class VerdictReader:
             reversed=value("reversed"),
         )
 
-    def _scored(
-        self, name: str, cutoff: Cutoff, criterion: str, score: float | None
-    ) -> Value | None:
+    def _pass_or_fail(self, judge: JudgeColumns, criterion: str, passed: object) -> Value | None:
         sides = self._task.pass_and_fail(criterion)
         if sides is None:
             raise UserError(
-                f"A threshold on {name!r} only tells pass from fail, so it needs two classes of "
-                f"which --flag names one. Here a verdict is "
-                f"{self._task.criterion(criterion).scale.described}: leave out the threshold, and "
+                f"{judge.name!r} only tells pass from fail, so it needs two classes of which "
+                f"--flag names one. Here a verdict is "
+                f"{self._task.criterion(criterion).scale.described}: leave out any threshold, and "
                 "use --map where the column has other values."
             )
-        return None if score is None else sides[0] if cutoff.passes(score) else sides[1]
+        return None if passed is None else sides[0] if passed else sides[1]
+
+    def _replied(self, reply: str, criterion: str) -> Value | None:
+        reading = read_verdict(reply, self._terms(criterion))
+        return None if reading is None else reading.verdict
 
     def _as_criterion(self, cell: CellValue) -> str:
         for name in self._words:

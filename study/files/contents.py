@@ -1,11 +1,10 @@
 """Reads one cell as what a field can hold: a text, a list of passages, or a chat."""
 
 import re
-from contextlib import suppress
 from typing import Any
 
 from study.database import to_json
-from study.files.values import CellError, CellValue, as_text, parse_nested
+from study.files.values import CellValue, as_text, unfolded
 from study.records import Content, Turn
 
 _OPENS_A_LIST = re.compile(r"""\s*\[\s*(["'{]|\]\s*$|np\.str_)""")
@@ -34,10 +33,8 @@ def as_content(cell: CellValue) -> Content:
 
 
 def _unfolded(cell: CellValue) -> CellValue:
-    if isinstance(cell, str) and _OPENS_A_LIST.match(cell):
-        with suppress(CellError):
-            return parse_nested(as_text(cell).strip())
-    return cell
+    """A text such as "[1]" is a citation, and one that spells out an object stays as typed."""
+    return unfolded(cell) if isinstance(cell, str) and _OPENS_A_LIST.match(cell) else cell
 
 
 def _turn(item: Any) -> Turn | None:

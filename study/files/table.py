@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from study.errors import UserError
-from study.files.values import CellError, CellValue, shown
+from study.files.values import CellError, CellValue, shown, unfolded
 
 Parsed = TypeVar("Parsed")
+_INDEX = re.compile(r"\[(-?[0-9]+)\]")
 
 
 def column_key(name: str) -> str:
@@ -24,15 +25,24 @@ class FileRow(NamedTuple):
     cells: dict[str, CellValue]
 
     def get(self, column: str | None) -> CellValue:
-        """The cell, or None where the row has none. `doc.question` looks inside the cell `doc`."""
+        """The cell, or None where the row has none.
+
+        `doc.question` looks inside the cell `doc`, and `choices.0` or `choices[-1]` inside a list.
+        """
         if column is None:
             return None
         if column in self.cells:
             return self.cells[column]
         cell: CellValue = self.cells
-        for part in column.split("."):
-            cell = cell.get(part) if isinstance(cell, dict) else None
+        for part in _INDEX.sub(r".\1", column).split("."):
+            cell = _inside(unfolded(cell), part)
         return cell
+
+
+def _inside(cell: CellValue, part: str) -> CellValue:
+    if isinstance(cell, list) and re.fullmatch(r"-?[0-9]{1,9}", part):
+        return cell[int(part)] if -len(cell) <= int(part) < len(cell) else None
+    return cell.get(part) if isinstance(cell, dict) else None
 
 
 @dataclass(frozen=True)
@@ -63,12 +73,18 @@ class FileTable:
         if name in columns:
             return name
         found = [column for column in columns if column_key(column) == column_key(name)]
+        if not found and self._reaches_inside(name):
+            return name
         if len(found) != 1:
             problem = "several columns like" if found else "no column"
             raise UserError(
                 f"{self.name} has {problem} {name!r}. Choose among: {listed(found or columns)}."
             )
         return found[0]
+
+    def _reaches_inside(self, path: str) -> bool:
+        first = re.split(r"[.\[]", path)[0]
+        return first in self.header and any(row.get(path) is not None for row in self.rows())
 
 
 def listed(names: Iterable[str], most: int = 30) -> str:

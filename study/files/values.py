@@ -100,15 +100,17 @@ def shown(cell: CellValue) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
-def parse_nested(text: str) -> CellValue:
-    """A list that was written out as JSON or by Python. Its items may be objects."""
-    if not re.match(r"\[\s*\{\s*'", text):
-        return _parse_list(text)
+def unfolded(cell: CellValue) -> CellValue:
+    """The list or object that a text spells out as JSON or Python. Any other cell as it is."""
+    if not (isinstance(cell, str) and (_LIST.match(text := cell.strip()) or _OBJECT.match(text))):
+        return cell
     try:
+        if not re.match(r"\[?\s*\{\s*'", text):
+            return _parse_list(text)
         # NumPy puts no comma between its items.
         return as_cell(ast.literal_eval(text.replace("}\n {", "}, {")))
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        raise CellError(f"{shown(text)} starts like a list but is not one.") from None
+        return cell
 
 
 def _texts(cell: CellValue) -> list[str]:

@@ -1,30 +1,28 @@
 """Reads the logs of Inspect AI."""
 
-import logging
-from collections.abc import Callable
+import re
 from functools import partial
+from string import ascii_uppercase
 
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.roles import ANSWER_ROLES
 from pipeline.importing.row_reader import message_text
-from pipeline.importing.tools.identity import LogRecords, identity
+from pipeline.importing.tools.log import Log, LogRecords, identity, objects, warn_of
 from study.files import CellValue, FileRow, FileTable, as_name
 
 _GRADES = {"C": "correct", "I": "incorrect"}
 
 
-def unpack(table: FileTable, options: ImportOptions) -> Callable[[], LogRecords] | None:
+def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     if "eval" not in table.outer or not {"input", "target", "epoch"} <= {*table.header}:
         return None
-    if failed := sum(map(_failed, table.rows())):
-        logging.getLogger("labelaudit").warning(
-            f"{table.name}: left out {failed} samples that ended in an error or have no output."
-        )
-    return partial(_records, table, options)
+    failed = sum(map(_failed, table.rows()))
+    warn_of(table, failed, "left out {} samples that ended in an error or have no output")
+    return Log(partial(_records, table, options))
 
 
 def _failed(row: FileRow) -> bool:
-    return bool(row.get("error")) or not row.get("output.choices")
+    return bool(row.get("error")) or not (row.get("output.choices") or row.get("output.completion"))
 
 
 def _records(table: FileTable, options: ImportOptions) -> LogRecords:
@@ -36,16 +34,32 @@ def _records(table: FileTable, options: ImportOptions) -> LogRecords:
             continue
         epoch = table.read(row, "epoch", as_name)
         item = table.read(row, "id", as_name)
-        question = table.read(row, "input", partial(message_text, role="user"))
-        answer = table.read(row, "output.choices", _completion)
+        # Scorers grade the completion, which a solver may have rewritten.
+        answer = row.get("output.completion") or table.read(row, "output.choices", _completion)
+        question, references = _asked(table, row)
         record = {
             **identity(system, dataset, item, "" if epoch == "1" else epoch),
-            "question": _attached(question, row.get("attachments")),
-            "references": row.get("target"),
+            "question": question,
+            "references": references,
             "answer": _attached(answer, row.get("attachments")),
             "metadata": row.get("metadata"),
         }
         yield row.number, _scores(row.get("scores")) | record
+
+
+def _asked(table: FileTable, row: FileRow) -> tuple[CellValue, CellValue]:
+    """The question and its references. A letter means nothing without the options."""
+    held, target, choices = row.get("attachments"), row.get("target"), row.get("choices")
+    turns = [x | {"content": _attached(x.get("content"), held)} for x in objects(row.get("input"))]
+    if not (choices and isinstance(choices, list)):
+        return turns or _attached(row.get("input"), held), target
+    question = _attached(table.read(row, "input", partial(message_text, role="user")), held)
+    lines = {x: f"{x}) {text}" for x, text in zip(ascii_uppercase, choices, strict=False)}
+    letters = re.findall(
+        r"\w+", " ".join(map(str, target if isinstance(target, list) else [target]))
+    )
+    right = [lines[x] for x in letters] if {*letters} <= lines.keys() else []
+    return "\n".join([f"{question}\n", *lines.values()]), [", ".join(right)] if right else target
 
 
 def _completion(choices: CellValue) -> str:
@@ -55,9 +69,9 @@ def _completion(choices: CellValue) -> str:
     return message_text(choices, "assistant")
 
 
-def _attached(text: str, attachments: CellValue) -> CellValue:
+def _attached(text: CellValue, attachments: CellValue) -> CellValue:
     """Inspect may store a long text once, and refer to it by its hash."""
-    if text.startswith("attachment://") and isinstance(attachments, dict):
+    if isinstance(text, str) and text.startswith("attachment://") and isinstance(attachments, dict):
         found: CellValue = attachments.get(text.removeprefix("attachment://"), text)
         return found
     return text
@@ -69,5 +83,8 @@ def _scores(scores: CellValue) -> dict[str, CellValue]:
     for scorer, score in scores.items() if isinstance(scores, dict) else ():
         value = score.get("value") if isinstance(score, dict) else score
         grade = _GRADES.get(value, value) if isinstance(value, str) else value
-        columns[f"{scorer}_score" if scorer in ANSWER_ROLES else scorer] = grade
+        name = f"{scorer}_score" if scorer in ANSWER_ROLES else scorer
+        columns[name] = grade
+        if isinstance(score, dict) and score.get("explanation"):
+            columns[f"{name}.reason"] = score["explanation"]
     return columns

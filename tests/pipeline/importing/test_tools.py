@@ -102,3 +102,48 @@ def test_an_inspect_log_gives_an_answer_for_each_finished_epoch(
     ]
     assert study.answers.verdicts("graded", ids) == {ids[0]: "correct", ids[1]: "incorrect"}
     assert "left out 1 samples" in caplog.text
+
+
+def test_inspect_gives_the_completion_that_was_graded_and_a_choices_options(study, tmp_path):
+    rewritten = inspect_sample(1, "Six? No, 8.", "C")
+    rewritten["output"]["completion"] = "8"
+    choice = inspect_sample(2, "ANSWER: B", "C", choices=["6", "8"], target="B")
+    (file := tmp_path / "log").write_text(
+        json.dumps(INSPECT_HEADER | {"samples": [rewritten, choice]})
+    )
+    import_answers(study, file)
+    first, second = study.answers.each()
+    assert first.text == "8"
+    assert second.question.text == "Legs?\n\nA) 6\nB) 8"
+    assert second.question.references == ("B) 8",)
+
+
+@pytest.mark.parametrize(
+    ("doc", "target", "references"),
+    [
+        (
+            {"answer": {"number": "", "date": {}, "spans": []}, "answers": [["A", "B"], ["2"]]},
+            "number,date,spans",
+            ("A, B", "2"),
+        ),
+        ({"correct_answers": ["No."], "incorrect_answers": ["Yes."]}, " ", ("No.",)),
+        ({"answer": "Nothing is left. #### 0"}, "0", ("0",)),
+    ],
+    ids=["drop", "truthfulqa_gen", "gsm8k"],
+)
+def test_a_harness_target_that_is_no_reference(study, harness_log, doc, target, references):
+    import_answers(study, harness_log(HARNESS_SAMPLE | {"doc": doc, "target": target}))
+    assert next(study.answers.each()).question.references == references
+
+
+def test_a_harness_task_without_references_is_offered_the_other_tasks(study, harness_log):
+    file = harness_log(HARNESS_SAMPLE | {"doc": {"prompt": "Rhyme."}, "target": "0"})
+    with pytest.raises(UserError, match="--task faithfulness, pass-fail"):
+        import_answers(study, file)
+    assert import_answers(study, file, ImportOptions(task="pass-fail")).new_answers == 1
+
+
+def test_a_filter_that_found_nothing_leaves_the_response(study, harness_log, caplog):
+    import_answers(study, harness_log(HARNESS_SAMPLE | {"filtered_resps": ["[invalid]"]}))
+    assert next(study.answers.each()).text == " Austen"
+    assert "took 1 responses whole" in caplog.text

@@ -1,0 +1,52 @@
+"""Reads DeepEval's test runs."""
+
+from typing import Any
+
+from pipeline.importing.options import ImportOptions
+from pipeline.importing.tools.log import Graded, Log, Record, given, graded_log, objects
+from study.files import FileRow, FileTable, column_key
+
+RECORD_KEY = "metricsData"
+"""It tells the list of test cases from a run's other lists."""
+_LISTS = ("testCases", "conversationalTestCases")
+
+
+def unpack(table: FileTable, options: ImportOptions) -> Log | None:
+    if column_key(RECORD_KEY) in map(column_key, table.header):
+        cases = [row.cells for row in table.rows()]
+        cases += [case for name in _LISTS for case in objects(table.outer.get(name))]
+    elif {"testRunData", *_LISTS} & {*table.header}:
+        run = next(table.rows())
+        places = (*_LISTS, *(f"testRunData.{name}" for name in _LISTS))
+        cases = [case for place in places for case in objects(run.get(place))]
+    else:
+        return None
+    # A file has camelCase, and the objects that `evaluate` returns have snake_case.
+    rows = (FileRow(0, {column_key(key): cell for key, cell in each.items()}) for each in cases)
+    return graded_log(
+        [
+            (number, _record(row), [_graded(each) for each in objects(row.get("metricsdata"))])
+            for number, row in enumerate(rows, 1)
+        ]
+    )
+
+
+def _record(case: FileRow) -> Record:
+    turns = objects(case.get("turns"))
+    retrieved = [text for turn in turns for text in turn.get("retrievalContext") or ()]
+    return {"answer": turns or case.get("actualoutput")} | given(
+        name=case.get("name"),
+        question=case.get("input"),
+        context=case.get("retrievalcontext") or retrieved or case.get("context"),
+        references=case.get("expectedoutput") or case.get("expectedoutcome"),
+        metadata=case.get("metadata") or case.get("additionalmetadata"),
+    )
+
+
+def _graded(metric: dict[str, Any]) -> Graded:
+    # DeepEval counts a metric that raised an error as failed.
+    passed = None if metric.get("error") else metric.get("success")
+    reason = metric.get("error") or metric.get("reason")
+    return Graded(
+        str(metric.get("name")), passed, metric.get("score"), metric.get("threshold"), reason
+    )

@@ -1,0 +1,103 @@
+"""What every tool's file is turned into: flat, numbered records, and the metrics among them."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+from pipeline.importing.metrics import Metric, metric_name
+from study.files import CellValue, FileTable
+from study.records import Cutoff
+
+Record = dict[str, CellValue]
+LogRecords = Iterator[tuple[int, Record]]
+
+
+@dataclass(frozen=True)
+class Log:
+    """A record's keys are roles, metrics' columns, and whatever else may be of use.
+
+    A file that is `plain` is read as `qa` if it has references and no flag says otherwise.
+    """
+
+    records: Callable[[], LogRecords]
+    metrics: Sequence[Metric] = ()
+    plain: bool = False
+
+
+class Graded(NamedTuple):
+    """One metric's result on one answer. `passed` is None where the metric failed to run."""
+
+    title: str
+    passed: bool | None
+    score: Any = None
+    threshold: Any = None
+    reason: Any = None
+    rubric: str = ""
+    default: bool = True
+
+
+def identity(system: str, dataset: str, item: str, repeat: str = "") -> Record:
+    """Logs number their items afresh for each task and model, so an id names all three."""
+    question_id = "/".join(filter(None, (dataset, item)))
+    answer_id = "/".join(filter(None, (system, question_id, repeat)))
+    return {"id": answer_id, "system": system, "dataset": dataset, "question_id": question_id}
+
+
+def given(**cells: CellValue) -> Record:
+    """The cells that hold something, so that a role which no record has gets no column."""
+    return {name: cell for name, cell in cells.items() if cell not in (None, "", [])}
+
+
+def objects(cell: CellValue) -> list[dict[str, Any]]:
+    return [each for each in cell if isinstance(each, dict)] if isinstance(cell, list) else []
+
+
+def warn_of(table: FileTable, count: int, what: str) -> None:
+    if count:
+        logging.getLogger("labelaudit").warning(
+            f"{table.name}: {what.replace('{}', f'{count:,}')}."
+        )
+
+
+def graded_log(rows: Sequence[tuple[int, Record, list[Graded]]]) -> Log:
+    """The log of a tool that says of each answer, for each metric, whether it passed."""
+    by_name: dict[str, list[Graded]] = defaultdict(list)
+    for _, record, results in rows:
+        for each in results:
+            by_name[name := metric_name(each.title)].append(each)
+            record |= {name: each.score, f"{name}.passed": each.passed}
+            record |= {f"{name}.reason": each.reason, f"{name}.rubric": each.rubric}
+    metrics = [_metric(name, results) for name, results in by_name.items()]
+    unused = [f"{each.name}.rubric" for each in metrics if "rubric" not in each.columns]
+    for _, record, _ in rows:
+        for column in unused:
+            record.pop(column, None)
+    return Log(lambda: (row[:2] for row in rows), metrics)
+
+
+def _metric(name: str, results: list[Graded]) -> Metric:
+    rubrics = {each.rubric for each in results}
+    roles = ["passed", "reason", *(["rubric"] if len(rubrics) > 1 else [])]
+    columns = {role: f"{name}.{role}" for role in roles}
+    metric = Metric(name, columns, rubric=min(rubrics), default=results[0].default)
+    try:
+        scored = [
+            (each.passed, float(each.score))
+            for each in results
+            if each.passed is not None and each.score is not None
+        ]
+        limits = {each.threshold and float(each.threshold) for each in results}
+    except (TypeError, ValueError):
+        return metric
+    # Tools do not say whether higher is better, but their own verdicts show it.
+    signs: tuple[Literal[">=", "<="], ...] = (">=", "<=")
+    for sign in signs if len(limits) == 1 and None not in limits else ():
+        cutoff = Cutoff(sign, min(limits))
+        if all(cutoff.passes(score) == passed for passed, score in scored):
+            return replace(metric, columns={"score": name, **columns}, cutoff=cutoff)
+    # With no one rule, a score is kept only where it is seen to be higher for a pass.
+    sides = [[score for passed, score in scored if passed is side] for side in (True, False)]
+    higher = all(sides) and sum(sides[0]) / len(sides[0]) > sum(sides[1]) / len(sides[1])
+    return replace(metric, columns={"score": name, **columns}) if higher else metric

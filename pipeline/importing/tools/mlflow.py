@@ -1,0 +1,74 @@
+"""Reads MLflow's evaluation tables: `genai.evaluate`'s `result_df`, and `eval_results_table`."""
+
+import re
+
+from pipeline.importing.metrics import Metric, metric_name
+from pipeline.importing.options import ImportOptions
+from pipeline.importing.tools.log import Log, LogRecords, Record, given
+from study.files import CellValue, FileRow, FileTable
+
+_VALUE = re.compile(r"(.+?)(?:/v\d+)?/(value|score)")
+_EXPECTATION = re.compile(r"expected_\w+/value")
+_PASSED = {"yes": True, "true": True, "pass": True, "no": False, "false": False, "fail": False}
+_PLACES = {
+    "question": "request.question request.query request.messages request.prompt request",
+    "context": "request.context request.contexts",
+    "references": "expected_response/value expected_facts/value",
+    "answer": "response.choices.0.message.content response.response response.answer response",
+}
+
+
+def unpack(table: FileTable, options: ImportOptions) -> Log | None:
+    found = (_VALUE.fullmatch(column) for column in table.header)
+    values = {each[0]: metric_name(each[1]) for each in found if each}
+    traced = {"trace_id", "request", "response"} <= {*table.header}
+    if not values or not (traced or "outputs" in table.header):
+        return None
+    metrics = {
+        column: _metric(table, column, name)
+        for column, name in values.items()
+        if not _EXPECTATION.fullmatch(column)
+    }
+
+    def records() -> LogRecords:
+        for row in table.rows():
+            record = _of_trace(row) if traced else dict(row.cells)
+            for column, metric in metrics.items():
+                record[metric.name] = row.get(column)
+                for role in metric.columns.keys() & {"passed", "reason"}:
+                    cell = _passed(row.get(column)) if role == "passed" else _reason(row, column)
+                    record[metric.columns[role]] = cell
+            yield row.number, record
+
+    return Log(records, list(metrics.values()))
+
+
+def _of_trace(row: FileRow) -> Record:
+    cells = {
+        role: next((cell for cell in map(row.get, places.split()) if cell is not None), None)
+        for role, places in _PLACES.items()
+    }
+    return given(id=row.get("trace_id"), request=row.get("request"), **cells) | {
+        "answer": cells["answer"]
+    }
+
+
+def _metric(table: FileTable, column: str, name: str) -> Metric:
+    reason = {"reason": f"{name}.reason"}
+    cells = {str(row.get(column)).lower() for row in table.rows()} - {"", "none", "nan"}
+    if cells and cells <= _PASSED.keys():
+        return Metric(name, {"passed": f"{name}.passed", **reason})
+    # A judge of `eval_results_table` grades from 1 to 5, and is the only metric to justify that.
+    judged = f"{column.rpartition('/')[0]}/justification" in table.header
+    if judged and all(re.fullmatch(r"[1-5](\.0)?", cell) for cell in cells):
+        return Metric(name, {"verdict": name, **reason}, grades=(1, 5))
+    return Metric(name, {"verdict": name, **reason}, default=False)
+
+
+def _passed(cell: CellValue) -> bool | None:
+    return _PASSED.get(str(cell).lower())
+
+
+def _reason(row: FileRow, column: str) -> CellValue:
+    stem = column.rpartition("/")[0]
+    return row.get(f"{stem}/rationale") or row.get(f"{stem}/justification")

@@ -1,0 +1,92 @@
+"""Reads a long table with a name and a value in each row, such as Langfuse's scores."""
+
+from pipeline.importing.metrics import Metric, metric_name
+from pipeline.importing.options import ImportOptions
+from pipeline.importing.tools.log import Log, Record, warn_of
+from study import UserError
+from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, as_name, column_key, shown
+
+# The first that a table has counts: in Langfuse's, `id` is the score's own.
+_NAMES = {
+    "id": ("trace_id", "run_id", *USUAL_NAMES["id"]),
+    "name": ("metric", "metric_name", "score_name", "scorer", "evaluator", "name", "key"),
+    "value": ("value", "score"),
+    "word": ("string_value",),
+    "kind": ("data_type",),
+    "reason": ("comment", "reason", "rationale", "explanation"),
+    "source": ("source",),
+    "time": ("timestamp",),
+    "part": ("observation_id",),
+}
+
+
+def unpack(table: FileTable, options: ImportOptions) -> Log | None:
+    keys = {column_key(column): column for column in table.header}
+    columns = {
+        role: next((keys[key] for key in map(column_key, names) if key in keys), None)
+        for role, names in _NAMES.items()
+    }
+    if "id" in options.columns:
+        columns["id"] = keys.get(column_key(options.columns["id"]))
+    if not _is_long(table, columns, options):
+        return None
+    own = {*columns.values(), "id"}
+    records: dict[str, tuple[int, Record]] = {}
+    latest: dict[tuple[str, str], FileRow] = {}
+    human = other = 0
+    for row in table.rows():
+        answer_id, title = (table.read(row, columns[role], as_name) for role in ("id", "name"))
+        if row.get(columns["source"]) == "ANNOTATION":
+            human += 1
+        elif not answer_id:
+            other += 1
+        else:
+            rest = {name: cell for name, cell in row.cells.items() if name not in own}
+            records.setdefault(answer_id, (row.number, {**rest, "id": answer_id}))
+            key = (answer_id, metric_name(title))
+            latest[key] = _later(table, columns, latest.get(key, row), row)
+    warn_of(table, human, "left out {} rows that are people's labels, for `annotate import`")
+    warn_of(table, other, f"left out {{}} rows without {columns['id']!r}")
+    for (answer_id, name), row in latest.items():
+        cells = {name: _value(row, columns), f"{name}.reason": row.get(columns["reason"])}
+        records[answer_id][1].update(cells)
+    metrics = [
+        Metric(name, {"verdict": name, "reason": f"{name}.reason"}, default=False)
+        for name in dict.fromkeys(name for _, name in latest)
+    ]
+    return Log(lambda: iter(records.values()), metrics)
+
+
+def _is_long(table: FileTable, columns: dict[str, str | None], options: ImportOptions) -> bool:
+    """An ordinary table may have a name and a score too, but then the flags name its columns."""
+    if not (columns["id"] and columns["name"] and columns["value"]):
+        return False
+    keys = {column_key(column) for column in table.header}
+    asked = options.asked_columns()
+    if keys & {"labeler", "detector", "annotator"} or (asked and asked <= keys):
+        return False
+    if {column_key(metric_name(str(row.get(columns["name"])))) for row in table.rows()} & asked:
+        return True
+    ids = [str(row.get(columns["id"])) for row in table.rows()]
+    return "datatype" in keys or len(set(ids)) < len(ids)
+
+
+def _value(row: FileRow, columns: dict[str, str | None]) -> CellValue:
+    # Langfuse gives a category the number 0 unless it was configured with one.
+    return row.get(columns["word" if row.get(columns["kind"]) == "CATEGORICAL" else "value"])
+
+
+def _later(
+    table: FileTable, columns: dict[str, str | None], first: FileRow, second: FileRow
+) -> FileRow:
+    """Of two rows for one answer and name, the one that counts."""
+    if _value(first, columns) == _value(second, columns):
+        return first
+    one, other = (str(row.get(columns["time"]) or "") for row in (first, second))
+    if one and other and one != other and first.get(columns["part"]) == second.get(columns["part"]):
+        return first if one > other else second
+    raise UserError(
+        f"{table.where(second)} and {table.unit} {first.number} give "
+        f"{shown(second.get(columns['id']))} two values of {shown(second.get(columns['name']))}. "
+        "Remove one, or name a column that tells them apart with --column id=COLUMN."
+    )

@@ -1,0 +1,34 @@
+"""Reads the tables of Ragas' `EvaluationResult.to_pandas`."""
+
+import re
+
+from pipeline.importing.metrics import Metric, metric_name
+from pipeline.importing.options import ImportOptions
+from pipeline.importing.tools.log import Log, LogRecords
+from study.files import FileTable
+from study.records import Cutoff
+
+_METRICS = re.compile(
+    r"faithful|noise_sensitivity|factual_correctness|answer_(correctness|relevancy|similarity)"
+    r"|semantic_similarity|nv_\w+|(llm_|non_llm_|id_based_)?context_(precision|recall|entity|util)"
+    r"|agent_goal_accuracy|topic_adherence|tool_call_(accuracy|f1)|summary_score"
+)
+
+
+def unpack(table: FileTable, options: ImportOptions) -> Log | None:
+    header = {*table.header}
+    names = {column: metric_name(column) for column in table.header if _METRICS.match(column)}
+    if not names or not ("user_input" in header or {"question", "contexts", "answer"} <= header):
+        return None
+    # In a sample of several turns, the input is the whole chat.
+    renamed = names | ({} if header & {"response", "answer"} else {"user_input": "answer"})
+
+    def records() -> LogRecords:
+        for row in table.rows():
+            yield row.number, {renamed.get(key, key): cell for key, cell in row.cells.items()}
+
+    metrics = [
+        Metric(name, {"score": name}, Cutoff("<=" if "noise" in name else ">=", 0.5), assumed=True)
+        for name in names.values()
+    ]
+    return Log(records, metrics, plain=True)
