@@ -10,7 +10,7 @@ from analysis.context import Context, Lens
 from analysis.estimators import RATE
 from analysis.estimators.classes import one_class, validity_classes
 from analysis.estimators.estimate import Floats
-from analysis.estimators.figures import Family, Figures, mean
+from analysis.estimators.figures import Family, Figures, mean, shares
 from analysis.estimators.grades import validity_scale
 from analysis.estimators.validity import validity
 
@@ -54,6 +54,12 @@ def of_population(context: Context) -> list[Angle]:
         family = partial(_average, scale.steps, *scale.average)
         angles.append(Angle("population", context.valued, family))
     return angles
+
+
+def summing_up(context: Context) -> list[Angle]:
+    """`of_population`, or where nothing is flagged or averaged, each class's share."""
+    family = partial(shares, names=[option.name for option in context.scale.options])
+    return of_population(context) or [Angle("population", context.valued, family)]
 
 
 def _average(steps: Floats, name: str, worths: Floats, truth: Floats) -> Figures:

@@ -11,7 +11,7 @@ from analysis.data import StudyData
 from analysis.tables.registry import TABLES, build_table, headline_names
 from analysis.tables.rows import Row
 from analysis.tables.table import Table
-from study import Study
+from study import Study, UserError
 
 
 class Audit:
@@ -20,36 +20,59 @@ class Audit:
     Unless the options choose a criterion, the tables hold them all, and `context` is the first's.
     """
 
-    def __init__(self, data: StudyData, options: Options | None = None) -> None:
+    def __init__(
+        self, data: StudyData, options: Options | None = None, *, fair: bool = False
+    ) -> None:
         options = options or Options()
-        self.context = Context(data.on(options.criterion), options)
+        self.context = Context(data.on(options.criterion), options, fair)
         self.parts = [self]
         """An audit for each criterion."""
         if data.further and options.criterion is None:
             names = [each.name for each in data.task.criteria]
-            self.parts = [Audit(data, replace(options, criterion=name)) for name in names]
-        self._tables: dict[str, Table] = {}
+            self.parts = [Audit(data, replace(options, criterion=x), fair=fair) for x in names]
+        self._data = data
+        self._tables: dict[tuple[str, bool], Table] = {}
+        known = {name for each in (data, *data.further) for name in each.labelers}
+        if unknown := set(options.untuned) - known:
+            raise UserError(f"--untuned takes a labeler of the study, not '{min(unknown)}'.")
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], options: Options | None = None) -> "Audit":
         with Study.open(path) as study:
             return cls(StudyData.read(study), options)
 
-    def table(self, name: str) -> Table:
-        if name not in self._tables:
-            self._tables[name] = (
-                self._merged(name) if self._several else build_table(self.context, name)
-            )
-        return self._tables[name]
+    @cached_property
+    def fair(self) -> "Audit":
+        """This audit with late labelers held to labels that they cannot have seen.
+
+        Whatever draws a conclusion reads this one.
+        """
+        if self.context.fair or not any(part.context.late for part in self.parts):
+            return self
+        return Audit(self._data, self.context.options, fair=True)
+
+    def table(self, name: str, *, subgroups: bool = True) -> Table:
+        """Without `subgroups`, their rows may be left out, which is quicker."""
+        key = (name, subgroups or (name, True) in self._tables)
+        if key not in self._tables and self._several:
+            tables = [part.table(name, subgroups=subgroups) for part in self.parts]
+            first = next((each for each in tables if each.rows), tables[0])
+            self._tables[key] = replace(first, rows=[row for each in tables for row in each.rows])
+        elif key not in self._tables:
+            context = self.context if subgroups else self._without_subgroups
+            self._tables[key] = build_table(context, name)
+        return self._tables[key]
 
     def rows(self, table: str, **keys: Any) -> list[Row]:
         """A table's rows with these values; for the study or chosen group unless `group` says."""
         wanted = {"group": self.context.whole.name, **keys}.items()
-        return [r for r in self.table(table).rows if all(r.get(k) == each for k, each in wanted)]
+        rows = self.table(table, subgroups="group" in keys).rows
+        return [row for row in rows if all(row.get(key) == each for key, each in wanted)]
 
     def brief(self, name: str) -> Table:
-        """A table without its subgroups, narrowed as it declares."""
-        return TABLES[name].brief(replace(self.table(name), rows=self.rows(name)))
+        """A table without its subgroups, as it is fair to read it, narrowed as it declares."""
+        table = replace(self.fair.table(name, subgroups=False), rows=self.fair.rows(name))
+        return TABLES[name].brief(table)
 
     def headlines(self, *, long: bool = False) -> list[str]:
         """The tables that a report leads with; `long` where it has room."""
@@ -78,7 +101,6 @@ class Audit:
     def _several(self) -> bool:
         return len(self.parts) > 1
 
-    def _merged(self, name: str) -> Table:
-        tables = [part.table(name) for part in self.parts]
-        first = next((each for each in tables if each.rows), tables[0])
-        return replace(first, rows=[row for each in tables for row in each.rows])
+    @cached_property
+    def _without_subgroups(self) -> Context:
+        return self.context.but(with_subgroups=False)

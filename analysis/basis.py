@@ -15,6 +15,7 @@ from study import Design
 from study.consensus import NONE, NOT_ASKED, Refusals, resolve
 from study.design.cells import Cell, assign_flag_cells
 from study.design.frame import Frame
+from study.design.votes import PLANNED
 from study.records import ROUGE, Source
 from study.scales import Scale
 
@@ -29,7 +30,9 @@ def evidence_of(frame: Frame, rows: Ints, answers: int) -> Evidence:
     if frame.groups is not None:
         groups = np.zeros(answers, dtype=np.int64)
         groups[frame.rows] = frame.groups
-    return Evidence(cells, rows, groups, np.array([cell.side for cell in frame.design.cells]))
+    # No cell stands in for one of another wave.
+    sides = [cell.side * len(frame.design.waves) + cell.wave for cell in frame.design.cells]
+    return Evidence(cells, rows, groups, np.array(sides), names=frame.cell_names.tolist())
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,17 @@ class Basis:
         return self.drawn.cells >= 0
 
     @property
+    def design(self) -> Design:
+        return self.data.design or Design()
+
+    @cached_property
     def cells(self) -> Sequence[Cell]:
-        return (self.data.design or Design()).cells
+        return self.design.named_cells
+
+    @cached_property
+    def waves(self) -> Ints:
+        """Each answer's wave, or -1 outside the population."""
+        return np.asarray(np.array([*(cell.wave for cell in self.cells), -1])[self.drawn.cells])
 
     @cached_property
     def drawn(self) -> Evidence:
@@ -57,7 +69,8 @@ class Basis:
             none = np.zeros(len(data.answers), np.int8)
             baseline = data.verdicts.get(ROUGE, none) if data.task.is_qa else none
             cells = np.where(data.answers["in_frame"], assign_flag_cells(baseline, None), -1)
-            return Evidence(cells, rows, sides=np.array([cell.side for cell in self.cells]))
+            sides = np.array([cell.side for cell in self.cells])
+            return Evidence(cells, rows, sides=sides, names=[cell.name for cell in self.cells])
         evidence = evidence_of(data.frame, rows, len(data.answers))
         if data.frame.design.drawn == "uniform":
             # A uniform draw may miss a cell by chance, and no later label will fill it.
@@ -79,8 +92,20 @@ class Basis:
     @cached_property
     def consensus(self) -> pd.DataFrame:
         """`resolve` of those labels, indexed by row."""
-        found = resolve(self.labels, self.refusals, self.data.task)
-        return found.set_index(self.labels["row"].unique().astype(np.int64))
+        found = resolve(self._deciding, self.refusals, self.data.task)
+        return found.set_index(self._deciding["row"].unique().astype(np.int64))
+
+    @cached_property
+    def _deciding(self) -> pd.DataFrame:
+        """The labels that make the consensus. Under the plan `one`, one vote an answer."""
+        labels = self.labels
+        if self.design.votes != "one":
+            return labels
+        cast = labels[(labels["role"] == "annotator") & labels["label"].notna()]
+        polls, places = cast.groupby("row")["row"], pd.Index(self.data.sample["row"])
+        picked = polls.cumcount() == places.get_indexer(cast["row"]) % polls.transform("size")
+        rest = ~labels["row"].isin(cast["row"]) | (labels["role"] == "adjudicator")
+        return labels[rest | labels.index.isin(cast.index[picked])]
 
     @cached_property
     def outcomes(self) -> Codes:
@@ -97,7 +122,7 @@ class Basis:
     def positions(self) -> Floats:
         """Each answer's consensus on the scale's own values, whatever the policy; NaN for none."""
         found = (
-            resolve(self.labels, "exclude", self.data.task)
+            resolve(self._deciding, "exclude", self.data.task)
             if self.data.task.is_qa
             else self.consensus
         )
@@ -130,12 +155,13 @@ class Basis:
         One that counted as soon as two votes agreed would be more often an easy one.
         """
         waiting = self.data.awaited.get(self.source or "human", self.looked[:0])
-        return replace(self.drawn, rows=np.setdiff1d(self.looked, waiting))
+        voters = len(set(self.raters) - set(self.tie_breakers)) if self.design.votes == "one" else 1
+        return replace(self.drawn, rows=np.setdiff1d(self.looked, waiting), voters=max(voters, 1))
 
     @cached_property
     def census(self) -> Evidence | None:
         """The evidence of every label, where there is a sample and yet all are labelled."""
-        if self.kind != "sample" or not self.everything_labelled:
+        if self.kind != "sample" or not self.everything_labelled or self.design.votes == "one":
             return None
         return self.pooled(np.flatnonzero(self.population))
 
@@ -150,18 +176,25 @@ class Basis:
             return rows
         arm = sample[sample["arm"] == "uniform"]
         arm = arm.iloc[np.argsort(np.argsort(frame.order)[frame.places(arm)])]
-        unfinished = arm.loc[(arm["batch"] > 1) & ~arm["row"].isin(rows), "batch"].min()
-        return np.intersect1d(rows, arm.loc[~(arm["batch"] >= unfinished).cummax(), "row"])
+        waves, lacking = self.waves[arm["row"]], (arm["batch"] > 1) & ~arm["row"].isin(rows)
+        unfinished = arm["batch"].where(lacking).groupby(waves).transform("min")
+        beyond = (arm["batch"] >= unfinished).groupby(waves).cummax()
+        return np.intersect1d(rows, arm.loc[~beyond, "row"])
 
     def pooled(self, rows: Ints) -> Evidence:
-        """The population as one cell, for answers that need no weights."""
-        cells = np.minimum(self.drawn.cells, 0)
-        return Evidence(cells, rows, design_effect=self.drawn.design_effect)
+        """Each wave as one cell, for answers that need no weights within it."""
+        names = [wave.name for wave in self.design.waves]
+        return Evidence(self.waves, rows, design_effect=self.drawn.design_effect, names=names)
 
     @cached_property
     def raters(self) -> list[str]:
         """Those whose votes count, oldest first. An adjudicator rules and does not vote."""
         return [name for name, cast in self._votes.reindex(self.looked).count().items() if cast]
+
+    @property
+    def voters(self) -> list[str]:
+        """As `raters`, with those who voted only outside the sample."""
+        return list(self._votes)
 
     def votes(self, raters: Sequence[str], rows: Ints) -> Floats:
         """Positions on the scale as rows x raters, with NaN for no vote."""
@@ -187,15 +220,18 @@ class Basis:
             each["row"].value_counts().reindex(state.index, fill_value=0).to_numpy()
             for each in (voting, voting[~voting["annotator"].isin(self.tie_breakers)])
         )
-        planned = regular.max(initial=0)
+        planned = min(regular.max(initial=0), PLANNED.get(self.design.votes, len(self.labels)))
         weak = (2 * state["votes"] <= planned) | state["split"]
         stands = state["consensus"].notna() & ~state["adjudicated"]
         return int((weak & stands & (answered < planned)).sum())
 
     @cached_property
     def _votes(self) -> pd.DataFrame:
-        """Rows x annotators, oldest first."""
-        cast = self.labels[self.labels["role"] != "adjudicator"]
+        """Rows x annotators, oldest first. Under the plan `ties`, a third vote is left out."""
+        cast, sample = self.labels[self.labels["role"] != "adjudicator"], self.data.sample
+        if self.design.votes == "ties":
+            of_all = cast["row"].isin(sample.loc[sample["overlap"], "row"])
+            cast = cast[of_all | (cast["turn"] < PLANNED["ties"])]
         cast = cast.assign(vote=self.scale.positions(cast["label"]))
         votes = cast.pivot(index="row", columns="annotator", values="vote")
         return votes[[name for name in self.data.annotators if name in votes]]

@@ -1,6 +1,7 @@
 """A study's data under the reader's choices: what every table is built from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import nan
@@ -12,6 +13,7 @@ from analysis.data import StudyData
 from analysis.estimators import Column
 from analysis.estimators.abstention import Reward
 from analysis.estimators.estimate import Codes, Floats, Mask
+from analysis.exposure import unseen_answers
 from analysis.groups import ALL, Group, subgroups
 from study import Design, UserError
 from study.consensus import (
@@ -47,6 +49,8 @@ class Options:
     """Reward rules to score besides the usual ones, each as `CORRECT,ABSTAINED,WRONG` points."""
     criterion: str | None = None
     """One of the task's criteria; by default, all."""
+    untuned: tuple[str, ...] = ()
+    """Labelers that were made after labels arrived, and that owe nothing to them."""
 
     def __post_init__(self) -> None:
         if self.refusals not in REFUSAL_POLICIES:
@@ -80,10 +84,19 @@ class Context:
 
     data: StudyData
     options: Options = field(default_factory=Options)
+    fair: bool = False
+    """Whether a late labeler's figures rest only on labels that it cannot have seen."""
+    with_subgroups: bool = True
 
     def __post_init__(self) -> None:
         if not self.data.task.is_qa and self.options.refusals != Options().refusals:
             raise UserError("--refusals is for the task qa. This task says itself what is flagged.")
+
+    def but(self, **changes: bool) -> "Context":
+        """With another `fair` or `with_subgroups`. What is worked out so far holds for both."""
+        other = copy(self)
+        vars(other).update(changes, basis=self.basis)
+        return other
 
     @cached_property
     def basis(self) -> Basis:
@@ -110,14 +123,38 @@ class Context:
 
     @property
     def rivals(self) -> list[tuple[str, str]]:
-        """Each labeler with the baseline, and each further one with the primary judge."""
-        leaders = [name for name in (self.baseline, self.judge) if name in self.data.labelers]
-        return [
+        """Each labeler with the baseline, with the primary judge, and with one that it revises."""
+        labelers = self.data.labelers
+        leaders = [name for name in (self.baseline, self.judge) if name in labelers]
+        pairs = [
             (labeler, leader)
             for place, leader in enumerate(leaders)
-            for labeler in self.data.labelers
+            for labeler in labelers
             if leader and labeler not in leaders[: place + 1]
         ]
+        revised = ((name, each.settings.get("revises", "")) for name, each in labelers.items())
+        return list(dict.fromkeys([*pairs, *(pair for pair in revised if pair[1] in labelers)]))
+
+    @cached_property
+    def late(self) -> dict[str, Mask]:
+        """The labelers that the labels may have shaped, and the answers that they cannot have."""
+        found = unseen_answers(self.basis)
+        return {name: each for name, each in found.items() if name not in self.options.untuned}
+
+    def unseen(self, labelers: Sequence[str]) -> Mask | None:
+        """The answers that figures of these labelers are held to, if they are held to any."""
+        masks = [self.late[name] for name in labelers if self.fair and name in self.late]
+        unseen = np.all(masks, axis=0) if masks else None
+        return unseen if unseen is not None and unseen[self.basis.evidence.rows].any() else None
+
+    def flattered(self, *labelers: str | None) -> list[str]:
+        """Those that may have seen the labels that their figures rest on."""
+        late = [name for name in labelers if name and name in self.late]
+        unseen, sample = self.unseen(late), self.data.sample
+        if unseen is None:
+            return late
+        opened = unseen[sample.loc[sample["holdout"], "row"]].any()
+        return [name for name in late if opened and name in self.data.made_after_unsealing]
 
     @property
     def judges(self) -> list[str]:
@@ -150,7 +187,13 @@ class Context:
 
     @cached_property
     def subgroups(self) -> list[Group]:
-        return subgroups(self.data.answers, self.basis.population, self.data.task)
+        basis, names = self.basis, [wave.name for wave in self.basis.design.waves]
+        waves = [Group(name, basis.waves == at, {"wave": name}) for at, name in enumerate(names)]
+        several = waves if len(waves) > 1 else []
+        return subgroups(self.data.answers, basis.population, self.data.task, several)
+
+    def groups_by(self, column: str) -> list[Group]:
+        return [group for group in self.subgroups if column in group.keys]
 
     @cached_property
     def whole(self) -> Group:
@@ -168,7 +211,8 @@ class Context:
     @property
     def groups(self) -> list[Group]:
         """`whole`, followed by the subgroups unless one was chosen."""
-        return [self.whole, *(self.subgroups if self.options.group == ALL else [])]
+        wanted = self.with_subgroups and self.options.group == ALL
+        return [self.whole, *(self.subgroups if wanted else [])]
 
     @cached_property
     def flagged(self) -> Lens:
@@ -223,26 +267,27 @@ class Context:
         return found
 
     def _judged_batches(self, verdicts: Codes) -> Mask:
-        """The sample, up to the first top-up that a labeler has not been through.
+        """Each wave's sample, up to the first top-up that a labeler has not been through.
 
         Batches weigh the cells differently, so part of one would tilt the weights.
         """
         sample, seen = self.data.sample, np.zeros(len(verdicts), dtype=bool)
-        for batch, rows in sample.groupby("batch")["row"]:
-            codes = verdicts[rows]
-            if batch > 1 and ((codes == NOT_ASKED).any() or (codes < 0).all()):
-                break
-            seen[rows] = True
+        for _, wave in sample.groupby(self.basis.waves[sample["row"]]):
+            for batch, rows in wave.groupby("batch")["row"]:
+                codes = verdicts[rows]
+                if batch > 1 and ((codes == NOT_ASKED).any() or (codes < 0).all()):
+                    break
+                seen[rows] = True
         return seen
 
     def frame(self, design: Design) -> Frame:
-        """The sample's frame, or the one that a draw by `design` would freeze."""
+        """The latest wave's frame, or the one that a draw by `design` would freeze."""
         data = self.data
         answers = data.answers[data.answers["in_frame"]]
-        return data.frame or Frame.cut(data.task, design, answers, data.said)
+        return data.frame.wave() if data.frame else Frame.cut(data.task, design, answers, data.said)
 
     def under(self, refusals: Refusals) -> "Context":
         """The same study under another refusal policy."""
         if refusals == self.options.refusals:
             return self
-        return Context(self.data, replace(self.options, refusals=refusals))
+        return replace(self, options=replace(self.options, refusals=refusals))

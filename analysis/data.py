@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimators.estimate import Codes, Floats, Ints
-from annotate.team import awaited
+from annotate.team import Queues
 from study import Annotator, Design, StoredLabeler, Study, System
 from study.consensus import Said
 from study.design.frame import Frame, no_sample
@@ -29,7 +29,7 @@ class StudyData:
     said: dict[str, Said]
     annotators: dict[str, Annotator]
     labels: pd.DataFrame
-    """`Labels.current` with `row`."""
+    """`Labels.current` with `row`, and where not everyone votes, `turn`."""
     judge: str | None = None
     baseline: str | None = None
     """The two roles, where the reader names them."""
@@ -42,6 +42,10 @@ class StudyData:
     sample: pd.DataFrame = field(default_factory=no_sample)
     awaited: dict[Source, Ints] = field(default_factory=dict)
     """The rows on which the team still owes a vote."""
+    first_events: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=["row", "event"])
+    )
+    """When each answer was first labelled."""
     unsealed: bool = False
     made_after_unsealing: frozenset[str] = frozenset()
     set_aside: int = 0
@@ -79,7 +83,8 @@ class StudyData:
     def read(cls, study: Study) -> "StudyData":
         with study.snapshot():
             columns = study.columns
-            answers, labels = columns.answers(), study.labels.current()
+            answers, queues = columns.answers(), Queues(study)
+            labels = queues.labels
             labelers, detectors = study.verdicts.labelers(), study.scores.detectors()
             while_sealed = study.sample.labelers_when_unsealed()
             common = cls(
@@ -93,9 +98,10 @@ class StudyData:
                 frame=study.sample.frozen(),
                 sample=study.sample.drawn(),
                 awaited={
-                    source: np.flatnonzero(answers["id"].isin(awaited(study, source)))
+                    source: np.flatnonzero(answers["id"].isin(queues.awaited(source)))
                     for source in labels["source"].unique()
                 },
+                first_events=study.labels.first_events(),
                 unsealed=while_sealed is not None,
                 made_after_unsealing=frozenset(
                     [] if while_sealed is None else list(labelers)[while_sealed:]

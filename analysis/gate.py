@@ -2,11 +2,15 @@
 
 import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import permutations, product
 
 from analysis import angles
 from analysis.audit import Audit
+from analysis.exposure import FRESH_LABELS
+from analysis.tables.contrasts import contrast_rows
 from analysis.tables.panel import coefficients
 from analysis.tables.rows import Row, joined
 from study import UserError
@@ -19,6 +23,16 @@ _TESTS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.
 class Ruling:
     met: bool
     message: str
+
+
+@dataclass(frozen=True)
+class _Testable:
+    """A figure, with whose it is and which, as a user writes them."""
+
+    subject: str
+    what: str
+    table: str
+    rows: Callable[[], list[Row]]
 
 
 def check(audit: Audit, expression: str) -> Ruling:
@@ -34,56 +48,83 @@ def check(audit: Audit, expression: str) -> Ruling:
         )
     name, sign, bar = parsed.groups()
     side, rows = "low" if sign.startswith(">") else "high", []
-    for part, table, keys in _find(audit, name):
-        found = part.rows(table, **keys)
+    for part, figure in _find(audit.fair, name):
+        found, table = figure.rows(), part.table(figure.table, subgroups=False)
         absent = [row for row in found if row["estimate"] is None or row[side] is None]
         if absent or not found:
-            why = joined(absent[0]["notes"]) if absent else part.table(table).missing
+            why = joined(absent[0]["notes"]) if absent else table.missing
             return Ruling(
                 False, f"Not met: {expression}: no such figure ({why or 'not computed'})."
             )
-        rows += [(row, part.table(table).stamp) for row in found]
-    worst, stamp = (min if side == "low" else max)(rows, key=lambda each: each[0][side])
+        named = (found[0].get("labeler"), found[0].get("baseline"))
+        if named[0] and figure.table != "position" and (late := part.context.flattered(*named)):
+            return Ruling(
+                False,
+                f"Not met: {expression}: {late[0]} may have seen every label; {FRESH_LABELS}.",
+            )
+        rows += [(row, table.stamp, part.context.criterion.name) for row in found]
+    worst, stamp, criterion = (min if side == "low" else max)(rows, key=lambda each: each[0][side])
     met = _TESTS[sign](worst[side], float(bar))
     notes = [*filter(None, [stamp]), *worst["notes"]]
     if len(audit.parts) > 1:
-        notes.insert(0, worst["criterion"])
+        notes.insert(0, criterion)
     if audit.summary["provisional"]:
         notes.append("some answers lack votes that could overturn their majority")
     said = f"{'Met' if met else 'Not met'}: {expression}: the interval's {side} bound is "
     return Ruling(met, f"{said}{worst[side]:.4f}" + (f" ({joined(notes)})." if notes else "."))
 
 
-def _find(audit: Audit, name: str) -> list[tuple[Audit, str, Row]]:
+def _find(audit: Audit, name: str) -> list[tuple[Audit, _Testable]]:
+    """Per criterion, the first figure that goes by that name."""
     found, metrics = [], list[str]()
     for part in audit.parts:
-        criterion, matches = part.context.criterion.name, []
-        for subject, what, table, keys in _figures(part):
-            metrics.append(keys["metric"])
+        criterion = part.context.criterion.name
+        for figure in (*_of_population(part), *_of_labelers(part), *_of_classes(part)):
+            subject, what = figure.subject, figure.what
+            metrics.append(what.rpartition(".")[2])
             forms = ([subject, what], [subject, criterion, what], [criterion, subject, what])
             if name in (".".join(filter(None, form)) for form in forms):
-                matches.append((part, table, keys))
-        found += matches[:1]
+                found.append((part, figure))
+                break
     if not found:
         raise UserError(
-            f"--require knows no figure '{name}'. It takes LABELER.METRIC, LABELER-BASELINE.METRIC "
-            "or a METRIC of the population or the annotators, and a criterion or a class may stand "
-            f"before METRIC. Labelers: {', '.join(audit.summary['labelers']) or 'none'}. "
+            f"--require knows no figure '{name}'. It takes LABELER.METRIC, "
+            "LABELER-BASELINE.METRIC, SYSTEM-OTHER.METRIC or a METRIC of the population or the "
+            "annotators, and a criterion or a class may stand before METRIC. "
+            f"Labelers: {', '.join(audit.summary['labelers']) or 'none'}. "
             f"Metrics: {', '.join(dict.fromkeys(metrics))}."
         )
     return found
 
 
-def _figures(audit: Audit) -> Iterator[tuple[str, str, str, Row]]:
-    """Whose figure and which, as a user writes them, with its table and keys. The first wins."""
+def _in(audit: Audit, subject: str, what: str, table: str, keys: Row) -> _Testable:
+    return _Testable(subject, what, table, partial(audit.rows, table, **keys))
+
+
+def _of_population(audit: Audit) -> Iterator[_Testable]:
     context = audit.context
-    for metric in (each for angle in angles.of_population(context) for each in angle.metrics):
-        for subject in ("", "population"):
-            for what in (metric, "rate") if metric == angles.rate_name(context) else (metric,):
-                yield subject, what, "population", {"metric": metric}
+    for angle in angles.of_population(context):
+        [metric] = angle.metrics
+        for what in (metric, "rate") if metric == angles.rate_name(context) else (metric,):
+            for subject in ("", "population"):
+                yield _in(audit, subject, what, "population", {"metric": metric})
+            for group in context.groups[1:]:
+                yield _in(
+                    audit, group.name, what, "population", {"metric": metric, "group": group.name}
+                )
+            for kind in ("system", "wave"):
+                for group, other in permutations(context.groups_by(kind), 2):
+                    rows = contrast_rows(context, group, other, [(None, angle)])
+                    yield _Testable(
+                        f"{group.name}-{other.name}", what, "population", partial(list, rows)
+                    )
     for metric in coefficients(context):
         for subject in ("", "agreement"):
-            yield subject, metric, "agreement", {"metric": metric, "tie_breaker": None}
+            yield _in(audit, subject, metric, "agreement", {"metric": metric, "tie_breaker": None})
+
+
+def _of_labelers(audit: Audit) -> Iterator[_Testable]:
+    context = audit.context
     for angle in angles.of_labelers(context):
         kind = angle.keys.get("class")
         # Where flags have a kappa too, that of the classes is `classes.kappa`.
@@ -92,13 +133,21 @@ def _figures(audit: Audit) -> Iterator[tuple[str, str, str, Row]]:
             keys: Row = {"metric": metric, "class": kind}
             for what in (f"{lead}.{metric}" if lead else metric for lead in leads):
                 for labeler in context.data.labelers:
-                    yield labeler, what, angle.table, keys | {"labeler": labeler}
+                    yield _in(audit, labeler, what, angle.table, keys | {"labeler": labeler})
                 for labeler, baseline in context.rivals:
-                    pair = {"labeler": labeler, "baseline": baseline}
-                    yield f"{labeler}-{baseline}", what, angle.comparison, keys | pair
-    for labeler in context.data.labelers if context.scale.paired else ():
-        for metric in ("flip_rate", "first_rate"):
-            yield labeler, metric, "position", {"labeler": labeler, "metric": metric}
-    if not context.scale.numeric:
-        for option in context.scale.options:
-            yield "classes", option.name, "classes", {"metric": option.name}
+                    pair = keys | {"labeler": labeler, "baseline": baseline}
+                    yield _in(audit, f"{labeler}-{baseline}", what, angle.comparison, pair)
+    further: dict[str, tuple[str, ...]] = {
+        "human_level": ("labeler_kappa", "annotator_kappa", "difference")
+    }
+    if context.scale.paired:
+        further["position"] = ("flip_rate", "first_rate")
+    for labeler, (table, metrics) in product(context.data.labelers, further.items()):
+        for metric in metrics:
+            for what in (metric, f"{table}.{metric}"):
+                yield _in(audit, labeler, what, table, {"labeler": labeler, "metric": metric})
+
+
+def _of_classes(audit: Audit) -> Iterator[_Testable]:
+    for option in () if audit.context.scale.numeric else audit.context.scale.options:
+        yield _in(audit, "classes", option.name, "classes", {"metric": option.name})

@@ -1,6 +1,6 @@
-"""The subgroups of a study: by system, dataset, the task's own columns and answer length."""
+"""The subgroups of a study: by system, dataset, the task's own columns, length and wave."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -21,13 +21,23 @@ class Group:
     keys: dict[str, str] = field(default_factory=dict)
     """The column that it is cut by, such as `system` or `length`, for the group's rows."""
 
+    def within(self, other: "Group") -> "Group":
+        return replace(self, members=self.members & other.members)
 
-def subgroups(answers: pd.DataFrame, population: Mask, task: Task) -> list[Group]:
+
+def subgroups(
+    answers: pd.DataFrame, population: Mask, task: Task, waves: Sequence[Group] = ()
+) -> list[Group]:
     """The groups of each kind that divides the population, under names that differ."""
     columns = ("system", "dataset", *task.groups)
     groups = [group for column in columns for group in _by_column(answers, population, column)]
     if not task.paired:
         groups += length_bands(answers["words"].to_numpy(), population)
+    for wave in waves:
+        # A wave that is a system of the same name, say, is one group.
+        same = [g for g in groups if g.name == wave.name and (g.members == wave.members).all()]
+        keys = same[0].keys | wave.keys if same else wave.keys
+        groups = [*(g for g in groups if g not in same[:1]), replace(wave, keys=keys)]
     names = [ALL, *(group.name for group in groups)]
     return [
         group

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 FEW_LABELS = 10
 THIN = f"rests on under {FEW_LABELS} labels"
+UNAUDITED = "unaudited: the labeler's own figure, with no label from this wave to check it"
 UNSTATED = (
     "no population figure until you state how the labelled answers were picked, with "
     "`labelaudit annotate import STUDY FILE --drawn uniform` or `--drawn stratified`"

@@ -60,6 +60,10 @@ def report(
     criterion: Annotated[
         str | None, _choice("Only this criterion of the task.", metavar="NAME")
     ] = None,
+    untuned: Annotated[
+        list[str] | None,
+        _choice("Judge this late labeler on all labels: they did not shape it.", metavar="NAME"),
+    ] = None,
 ) -> None:
     """Print the findings and tables: agreement, and each labeler against the annotators."""
     from analysis.audit import Audit
@@ -68,7 +72,9 @@ def report(
     from analysis.render.formats import render
     from analysis.render.terminal import printable
 
-    options = Options(refusals, source, group, epsilon, tuple(reward or ()), criterion)
+    options = Options(
+        refusals, source, group, epsilon, tuple(reward or ()), criterion, tuple(untuned or ())
+    )
     audit = Audit.open(path, options)
     rulings = [check(audit, expression) for expression in require or []]
     # As bytes, so that neither the locale nor the platform's line ending changes them.

@@ -17,6 +17,7 @@ def summary(context: Context) -> dict[str, Any]:
     """Counts and settings, as plain JSON values."""
     data, basis = context.data, context.basis
     consensus = basis.consensus.loc[basis.evidence.rows]
+    cast = basis.labels[basis.labels["row"].isin(basis.looked)]
     framed = data.answers.loc[data.answers["in_frame"], "system"].unique()
     return {
         "task": data.task.name,
@@ -34,11 +35,14 @@ def summary(context: Context) -> dict[str, Any]:
         "design": None if data.design is None else asdict(data.design),
         "sampled": len(data.sample),
         "sealed": 0 if data.unsealed else int(data.sample["holdout"].sum()),
+        "waves": [each.name for each in data.design.waves] if data.design else [],
+        "late": list(context.late),
+        "tried_on_holdout": sum(not context.but(fair=True).flattered(x) for x in context.late),
         "basis": basis.kind,
         "source": basis.source,
         "annotators": basis.raters,
         "tie_breakers": basis.tie_breakers,
-        "labels": int((~np.isnan(basis.votes(basis.raters, basis.looked))).sum()),
+        "labels": int(cast.loc[cast["role"] != "adjudicator", "label"].count()),
         "labelled": len(basis.looked),
         "awaiting_votes": len(basis.looked) - len(basis.evidence.rows),
         "provisional": basis.provisional,
@@ -55,7 +59,7 @@ def merged(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """The facts of several criteria as one. Labels add up; of answers, the most stand."""
     labelled = next((each for each in parts if each["basis"] != "none"), parts[0])
     facts = labelled | {"criterion": None, "labels": sum(each["labels"] for each in parts)}
-    for key in ("labelers", "annotators", "tie_breakers"):
+    for key in ("labelers", "late", "annotators", "tie_breakers"):
         facts[key] = list(dict.fromkeys(name for each in parts for name in each[key]))
     for key in ("labelled", "open", "adjudicated", "single_vote", "awaiting_votes", "provisional"):
         facts[key] = max(each[key] for each in parts)
@@ -100,12 +104,24 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
         where = "sample" if data.design else "population"
         yield f"Labels on {count(outside, 'answer')} outside the {where} are kept but not used."
     if facts["open"]:
+        third = "a third vote, or " if basis.design.votes == "ties" else ""
         yield (
             f"{count(facts['open'], 'answer')} open after ties or skips: intervals are widened "
-            "until they are settled (labelaudit annotate adjudicate STUDY)."
+            f"until they are settled (by {third}labelaudit annotate adjudicate STUDY)."
         )
-    if facts["single_vote"] and (data.task.is_qa or len(basis.raters) > 1):
+    if basis.design.votes == "one":
+        if basis.kind != "none":
+            yield (
+                "Each answer has one vote, so the figures describe a randomly picked annotator's "
+                "label. A labeler's kappa against that is lower than against a majority."
+            )
+    elif facts["single_vote"] and (data.task.is_qa or len(basis.raters) > 1):
         yield f"The consensus on {count(facts['single_vote'], 'answer')} rests on a single vote."
+    if facts["tried_on_holdout"] > 1:
+        yield (
+            f"{facts['tried_on_holdout']} labelers were tried on the same holdout, so chance "
+            "flatters the best of them. Confirm it on fresh labels (sample --add N --holdout 1)."
+        )
     for name in basis.tie_breakers:
         yield f"{name} only broke ties, and is left out of the mean and all-rater agreement."
     if data.set_aside:
@@ -120,8 +136,10 @@ def _about_round(context: Context, facts: dict[str, Any]) -> Iterator[str]:
     if len(counted.rows) < facts["sampled"]:
         said = f"Labelling is under way: {len(counted.rows):,} of {facts['sampled']:,} answers."
         if facts["awaiting_votes"]:
+            alone = context.basis.design.votes == "one"
+            when = "everyone is as far in the queue" if alone else "they have all their votes"
             said += (
-                f" Another {facts['awaiting_votes']:,} count once they have all their votes. If "
+                f" Another {facts['awaiting_votes']:,} count once {when}. If "
                 "someone will not finish, see `labelaudit annotate replace` and `remove`."
             )
         yield said
@@ -142,7 +160,7 @@ def _about_answers(context: Context, facts: dict[str, Any]) -> Iterator[str]:
     if facts["outside_frame"]:
         yield (
             f"{count(facts['outside_frame'], 'answer')} added after the draw: outside the frame, "
-            "and not described by the estimates."
+            "and not described by the estimates (labelaudit sample STUDY --extend N --wave NAME)."
         )
     if facts["truncated"]:
         yield f"The token limit cut off {count(facts['truncated'], 'answer')}."

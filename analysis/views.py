@@ -212,7 +212,7 @@ class View:
         empty = np.setdiff1d(np.flatnonzero(evidence.sizes), cells)
         withheld = bool(np.isnan(weights).any()) or not len(weights)
         partly = (np.isin(evidence.cells, cells) & ~np.isin(evidence.strata, strata)).any()
-        names = [basis.cells[cell].name for cell in empty]
+        names = [evidence.names[cell] for cell in empty]
         self._stand_ins = list(stand_in_notes(names, withheld=withheld, partly=bool(partly)))
         if basis.kind == "unstated":
             self.withheld = UNSTATED

@@ -63,6 +63,10 @@ def _sample_state(data: StudyData, facts: dict[str, Any]) -> str:
     parts = [size, design.drawn, f"seed {design.seed}"]
     if design.judge:
         parts.append(f"judge {design.judge}")
+    if design.votes != "all":
+        parts.append(f"votes {design.votes}")
+    if design.later:
+        parts.append(count(len(design.waves), "wave"))
     if facts["sealed"]:
         parts.append(f"{facts['sealed']:,} sealed")
     return ", ".join(parts)

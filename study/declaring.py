@@ -18,6 +18,7 @@ _TAKEN = frozenset(
     | {"question_id", "in_frame", "words", "length", "note", "notes", "criterion", "class"}
     | {"group", "metric", "estimate", "low", "high", "labeler", "baseline", "source", "describes"}
     | {"answers", "labels", "cell", "arm", "weight", "detector", "threshold", "against", "row"}
+    | {"wave", "votes"}
 )
 """A column of the user's cannot have a name that tables and forms use."""
 

@@ -1,5 +1,6 @@
 """A study's annotators and their append-only labels."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC
 from functools import cache
@@ -66,6 +67,31 @@ class Labels:
             _EVENTS.format("latest_label") + " WHERE l.label IS NOT NULL OR l.skipped "
             "ORDER BY l.answer, p.rowid, l.criterion"
         )
+
+    def in_turn(self) -> pd.DataFrame:
+        """As `current`, with `turn`: 0 for an answer's first vote, 1 for its second, and so on.
+
+        An edit keeps its turn, and the next vote takes that of one which was retracted.
+        """
+        events, polls = self.history(), defaultdict[tuple[str, ...], dict[str, int]](dict)
+        events = events.assign(stands=events["label"].notna() | events["skipped"].astype(bool))
+        poll = ["id", "criterion", "source", "role"]
+        for *key, name, stands in events[[*poll, "annotator", "stands"]].to_numpy():
+            turns = polls[*key]
+            if not stands:
+                turns.pop(name, None)
+            elif name not in turns:
+                turns[name] = min(set(range(len(turns) + 1)) - set(turns.values()))
+        current = self.current()
+        found = [polls[*key][name] for *key, name in current[[*poll, "annotator"]].to_numpy()]
+        return current.assign(turn=pd.Series(found, dtype=int))
+
+    def first_events(self) -> pd.DataFrame:
+        """`row, event`: for each answer, the number of the event that first labelled it."""
+        return self._database.table(
+            "SELECT answer - 1 AS row, min(event) AS event FROM label WHERE label IS NOT NULL "
+            "GROUP BY answer"
+        ).astype(int)
 
     def latest(self) -> pd.DataFrame:
         """As `current`, with the retractions and the notes that stand in place of a label."""

@@ -1,7 +1,7 @@
 """The records that stages add to a study and read from it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal, TypedDict, get_args
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from study.design.cells import Cell, flag_cells
+from study.design.votes import VOTE_PLANS, Votes
 from study.errors import UserError
 from study.scales import Value
 
@@ -29,6 +30,8 @@ DEFAULT_NAME = "default"
 """The system or dataset of answers that name none."""
 BLANK_GROUP = "(blank)"
 """The subgroup of answers that have no value in a column of groups."""
+FIRST_WAVE = "first"
+"""The name of the answers that the first draw froze, once there are later ones."""
 ROUGE = "rouge"
 """The labeler that is a sample's baseline."""
 NO_JUDGE = "none"
@@ -204,6 +207,15 @@ class Score:
 
 
 @dataclass(frozen=True, slots=True)
+class Wave:
+    """Answers that were frozen and sampled together, and the labelers that cut their cells."""
+
+    name: str
+    judge: str | None
+    baseline: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class Design:
     """How the sample was drawn. `drawn` is `two-arm` unless the user picked it elsewhere."""
 
@@ -221,8 +233,31 @@ class Design:
     """A frame names a cell by its place here. The default is what format 1 meant by its numbers."""
     criterion: str | None = None
     """The one that the cells were cut on. None is the task's first."""
+    votes: Votes = "all"
+    overlap: float = 0.0
+    """The share of each cell's sample that goes to every annotator all the same."""
+    later: Sequence[Wave] = ()
+    """The waves after the first."""
+
+    @property
+    def waves(self) -> list[Wave]:
+        return [Wave(FIRST_WAVE, self.judge, self.baseline), *self.later]
+
+    @property
+    def named_cells(self) -> list[Cell]:
+        """`cells` under names that differ: a later wave's begin with its own."""
+        return [
+            replace(cell, name=f"{self.waves[cell.wave].name}/{cell.name}") if cell.wave else cell
+            for cell in self.cells
+        ]
 
     def __post_init__(self) -> None:
+        if self.votes not in VOTE_PLANS:
+            raise UserError(f"--votes takes all, ties or one, not '{self.votes}'.")
+        if not 0 <= self.overlap <= 1:
+            raise UserError(f"--overlap takes a share from 0 to 1, not {self.overlap}.")
+        if self.overlap and self.votes == "all":
+            raise UserError("Every answer goes to everyone. --overlap needs --votes ties or one.")
         if self.seed is not None and self.seed < 0:
             raise UserError(f"--seed takes a whole number from 0 up, not {self.seed}.")
         if self.drawn not in get_args(Drawn):

@@ -1,7 +1,7 @@
 """A study's sample: its design, its frozen frame and the answers drawn from it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import asdict
 
 import numpy as np
@@ -11,7 +11,7 @@ from study.answers import group_columns
 from study.database import Database, to_json
 from study.design.cells import Cell
 from study.design.frame import SAMPLE_COLUMNS, Frame
-from study.records import Design
+from study.records import Design, Wave
 
 
 class Sample:
@@ -26,6 +26,7 @@ class Sample:
         fields = json.loads(settings)
         if "cells" in fields:
             fields["cells"] = tuple(Cell(**each) for each in fields["cells"])
+        fields["later"] = tuple(Wave(**each) for each in fields.get("later", ()))
         return Design(**fields)
 
     def freeze(self, design: Design, frame: Iterable[tuple[int, int, int]]) -> None:
@@ -33,17 +34,29 @@ class Sample:
         with self._database.transaction():
             for table in ("sampled", "frame", "design"):
                 self._database.execute(f"DELETE FROM {table}")
-            self._database.execute(
-                "INSERT INTO design VALUES (1, ?, NULL)", (to_json(asdict(design)),)
-            )
-            self._database.write("INSERT INTO frame VALUES (?, ?, ?)", frame)
+            self.extend(design, frame)
 
-    def put(self, sampled: Iterable[tuple[int, int, str, int, bool]]) -> None:
-        """Store (answer key, batch, arm, position, holdout). A sampled answer changes arm only."""
+    def extend(self, design: Design, frame: Iterable[tuple[int, int, int]]) -> None:
+        """Store the design with a further wave, and the frame's answers that are new."""
+        with self._database.transaction():
+            self._database.write(
+                "INSERT INTO design VALUES (1, ?, NULL) "
+                "ON CONFLICT DO UPDATE SET settings = excluded.settings",
+                [(to_json(asdict(design)),)],
+            )
+            self._database.write("INSERT OR IGNORE INTO frame VALUES (?, ?, ?)", frame)
+
+    def put(
+        self, sampled: Iterable[tuple[int, int, str, int, bool]], overlap: Container[int] = ()
+    ) -> None:
+        """Store (answer key, batch, arm, position, holdout). A sampled answer changes arm only.
+
+        `overlap` has the keys of those that go to every annotator.
+        """
         self._database.write(
-            "INSERT INTO sampled VALUES (?, ?, ?, ?, ?) "
+            "INSERT INTO sampled VALUES (?, ?, ?, ?, ?, ?) "
             "ON CONFLICT (answer) DO UPDATE SET arm = excluded.arm",
-            sampled,
+            ((*each, each[0] in overlap) for each in sampled),
         )
 
     def unseal(self) -> None:
@@ -52,6 +65,13 @@ class Sample:
             "WHERE labelers_when_unsealed IS NULL",
             [()],
         )
+
+    def reseal(self) -> None:
+        """Make way for a new holdout, if the old one was opened. That then counts as none."""
+        if self.labelers_when_unsealed() is not None:
+            with self._database.transaction():
+                self._database.write("UPDATE sampled SET holdout = 0", [()])
+                self._database.write("UPDATE design SET labelers_when_unsealed = NULL", [()])
 
     def labelers_when_unsealed(self) -> int | None:
         """How many labelers were made while the holdout was sealed; None while it still is."""
@@ -78,16 +98,16 @@ class Sample:
     def drawn(self) -> pd.DataFrame:
         """`id` and the `SAMPLE_COLUMNS` of the sampled answers, in queue order."""
         return self._database.table(
-            "SELECT a.id, a.key - 1 AS row, s.arm, s.batch, s.holdout FROM sampled s "
-            "JOIN answer a ON a.key = s.answer ORDER BY s.position"
+            "SELECT a.id, a.key - 1 AS row, s.arm, s.batch, s.holdout, s.overlap "
+            "FROM sampled s JOIN answer a ON a.key = s.answer ORDER BY s.position"
         ).astype(SAMPLE_COLUMNS)
 
     def table(self) -> pd.DataFrame:
         """The sampled answers in queue order; empty without a sample.
 
-        Columns: `id, arm, cell, weight, batch, position, holdout, key`.
+        Columns: `id, arm, cell, weight, batch, position, holdout, overlap, wave, key`.
         """
         frame, drawn = self.frozen(), self.drawn()
         table = drawn if frame is None else frame.weighed(drawn)
-        names = ["id", "arm", "cell", "weight", "batch", "position", "holdout"]
+        names = ["id", "arm", "cell", "weight", "batch", "position", "holdout", "overlap", "wave"]
         return table.reindex(columns=names).assign(key=drawn["row"] + 1)

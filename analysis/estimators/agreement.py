@@ -1,5 +1,6 @@
 """Agreement between raters. Votes are kinds x raters, with NaN where a rater gave none."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import combinations, islice, permutations, product
@@ -8,7 +9,7 @@ import numpy as np
 
 from analysis.estimators.estimate import Floats, Ints, ratio
 from analysis.estimators.evidence import UNSEEN, Column
-from analysis.estimators.figures import Figure, Figures, beyond_chance, kappa, mean, share
+from analysis.estimators.figures import Figure, Figures, beyond_chance, kappa, mean, share, within
 from analysis.estimators.unweighted import fleiss_kappa, krippendorff_alpha
 
 RaterPair = tuple[int, int]
@@ -39,6 +40,24 @@ def mean_of_pairs(
 
     voted = np.any([figure.bases[0] for figure in kappas], axis=0)
     return {name: Figure(value, (voted,), (-1.0, 1.0))}
+
+
+def human_level(
+    votes: Floats,
+    said: Floats,
+    shared: Mapping[RaterPair, int],
+    of_pair: Callable[[Floats, Floats], Figure] = kappa,
+) -> Figures:
+    """A labeler's mean kappa with each rater, and the raters' with each other.
+
+    Each rater weighs as much in the first as their pairs do in the second.
+    """
+    both = np.column_stack([within(votes, ~np.isnan(said)[:, None]), said])
+    with_labeler = Counter[RaterPair]()
+    for pair, answers in shared.items():
+        with_labeler.update({(rater, -1): answers for rater in pair})
+    [labeler], [raters] = (mean_of_pairs(both, x, of_pair).values() for x in (with_labeler, shared))
+    return {"labeler_kappa": labeler, "annotator_kappa": raters, "difference": labeler - raters}
 
 
 def fleiss(votes: Floats, classes: int) -> Figures:
@@ -90,6 +109,14 @@ def _squared_shares(counts: Floats) -> Callable[[Floats], Floats]:
     """The sum over classes of their squared mean share of an answer's votes."""
     shares, counted = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), counts.any(axis=1)
     return lambda weights: ratio(((weights @ shares) ** 2).sum(axis=-1), (weights @ counted) ** 2)
+
+
+def split_shares(votes: Floats) -> Floats:
+    """Per answer, the chance that two of its votes differ; NaN with fewer than two."""
+    cast = (~np.isnan(votes)).sum(axis=1)
+    values = np.unique(votes[~np.isnan(votes)])
+    same = ((votes[..., None] == values).sum(axis=1) ** 2).sum(axis=1)
+    return ratio(cast**2 - same, cast * (cast - 1))
 
 
 def shared_answers(votes: Floats) -> dict[RaterPair, int]:

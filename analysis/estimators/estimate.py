@@ -1,7 +1,7 @@
 """A figure's value with its interval."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import ceil, floor, isnan, nan
 from statistics import NormalDist
 
@@ -25,10 +25,18 @@ class Estimate:
     value: float = nan
     low: float = nan
     high: float = nan
+    signs: tuple[float, float] = field(default=(1.0, 1.0), compare=False, repr=False, kw_only=True)
+    """The shares of draws that allow it to be zero or less, and zero or more."""
+
+    @property
+    def p_value(self) -> float:
+        """1 minus the highest level at which the interval would leave out zero."""
+        return min(2 * min(self.signs), 1.0)
 
     @classmethod
     def exact(cls, value: float) -> "Estimate":
-        return cls(value, value, value)
+        signs = (float(not value > 1e-12), float(not value < -1e-12))
+        return cls(value, value, value, signs=signs)
 
     @classmethod
     def from_draws(
@@ -43,12 +51,17 @@ class Estimate:
         low, high = float(ordered[floor(TAILS[0] * last)]), float(ordered[ceil(TAILS[1] * last)])
         if not isnan(value):
             low, high = min(low, value), max(high, value)
-        return cls(value, max(low - margin, limits[0]), min(high + margin, limits[1]))
+        at_most = int(ordered.searchsorted(margin, side="right"))
+        at_least = last + 1 - int(ordered.searchsorted(-margin))
+        signs = ((at_most + 1) / (last + 2), (at_least + 1) / (last + 2))
+        return cls(value, max(low - margin, limits[0]), min(high + margin, limits[1]), signs=signs)
 
     def spanning(self, others: Iterable["Estimate"]) -> "Estimate":
         """This value, with an interval that also holds the others' intervals."""
-        ends = [end for each in (self, *others) for end in (each.low, each.high) if not isnan(end)]
-        return replace(self, low=min(ends), high=max(ends)) if ends else self
+        every = (self, *others)
+        ends = [end for each in every for end in (each.low, each.high) if not isnan(end)]
+        signs = (max(each.signs[0] for each in every), max(each.signs[1] for each in every))
+        return replace(self, low=min(ends), high=max(ends), signs=signs) if ends else self
 
     def widened(self, values: Floats, settled: Callable[[Ints], "Estimate"]) -> "Estimate":
         """Allow for open answers, which are not missing at random.

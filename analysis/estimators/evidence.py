@@ -1,5 +1,6 @@
 """What an estimate rests on: a stratified population, its sample, and what is known of each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -77,6 +78,10 @@ class Evidence:
     """The share of the population below which a cell is small."""
     design_effect: float = 1.0
     """How many labels are worth one independent label."""
+    names: Sequence[str] = ()
+    """The cells' names, for saying which have no label."""
+    voters: int = 1
+    """If an outcome is the vote of one of several people, the population holds all their votes."""
 
     def only(self, keep: Mask) -> "Evidence":
         """The same population with fewer answers looked at."""

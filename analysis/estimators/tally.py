@@ -33,6 +33,7 @@ class Tally:
     """How many answers lie where no label does, and take the shares of others."""
     empty: Mask
     """The part's whole cell has no label."""
+    empty_cells: list[str]
     values: list[Floats]
     """Per column, the value of each kind."""
     counts: Floats
@@ -101,7 +102,7 @@ def tally(evidence: Evidence, columns: Sequence[Column], among: Mask | None = No
     piece = (evidence.cells * shape[1] + _combinations(known, among, rest)) * shape[2]
     if evidence.groups is not None:
         piece += evidence.groups
-    size = _count(piece[evidence.cells >= 0], shape)
+    size = _count(piece[evidence.cells >= 0], shape) * evidence.voters
     looked = piece[rows[~outcomes.open]] * outcomes.count + outcomes.seen
     counts = _count(looked, (*shape, outcomes.count))
 
@@ -129,6 +130,7 @@ def tally(evidence: Evidence, columns: Sequence[Column], among: Mask | None = No
         shares=np.where(labelled.any(axis=1)[:, None], _pooled(counts, size), of_cells[cell]),
         borrowed=np.where(labelled > 0, 0, size).sum(axis=1),
         empty=~reached[cell],
+        empty_cells=[name for at, name in enumerate(evidence.names) if at in cell[~reached[cell]]],
         values=_kinds(columns, present, outcomes.numbers),
         counts=by_kind.ravel(),
         corners=outcomes.corners,

@@ -13,13 +13,16 @@ from analysis.context import Context, Options
 from analysis.data import StudyData
 from analysis.estimators import RATE
 from analysis.phrases import count
-from analysis.planning.simulating import labelled_population, simulation_tables
+from analysis.planning.choices import Gaps, in_words, side_by_side
+from analysis.planning.simulating import simulation_tables
 from analysis.planning.simulation import Scenario
 from analysis.summary import summary
 from analysis.tables.planning import Plan
+from analysis.tables.rows import Row
 from analysis.tables.table import Table
 from study import Design, Study, UserError
-from study.design.roles import choose_design
+from study.design.frame import Frame
+from study.design.roles import choose_design, next_design
 from study.records import NO_JUDGE
 
 
@@ -45,7 +48,9 @@ def plan_study(
     budgets: Sequence[int] = (),
     width: float | None = None,
     metric: str | None = None,
+    difference: float | None = None,
     criterion: str | None = None,
+    wave: str | None = None,
     annotators: int = 3,
     seconds: float | None = None,
     **settings: Any,
@@ -53,40 +58,85 @@ def plan_study(
     """`settings` are those of `choose_design`, until a sample has fixed them."""
     with Study.open(path) as study:
         data = StudyData.read(study)
-    if settings and data.design:
+    context = Context(data.on(criterion or (data.design or Design()).criterion))
+    plan = Plan(context, _planned_frame(context, wave, settings), annotators, seconds)
+    gaps = Gaps(plan, difference)
+    if metric and (asked := gaps.named(metric)):
+        to_see = [gaps.row(*asked, width)]
+        needed, metric, width = to_see[0]["estimate"], plan.metric(None), None
+    else:
+        to_see, metric = gaps.of_neighbours(), plan.metric(metric)
+        needed = None if width is None else plan.budget_for(width, metric)
+    rows = list(plan.rows([*budgets, needed] if needed else budgets))
+    held = len(plan.sample)
+    budget = needed or (budgets[0] if budgets else min(max(200, 2 * held), rows[-1]["budget"]))
+    source = context.basis.source if len(plan.labelled) else None
+    tables = [
+        Table("plan", "Plan", rows, source),
+        Table("vote_plans", "Vote plans", list(side_by_side(plan, budget)), source),
+        Table("plan_differences", "Differences between systems", to_see, source),
+    ]
+    lines = [
+        _heading(f"The {plan.grounds}", tables[0]),
+        _widths(rows, metric, ["budget", "judgments", "hours"]),
+        f"Hours of work left, for {count(annotators, 'annotator')} together at "
+        f"{plan.seconds_per_label:.0f} seconds a label, with --votes {plan.frame.design.votes}.",
+    ]
+    if width is not None:
+        lines.append(f"A width of {width} for {metric} takes a sample of {needed:,}.")
+    if budget > plan.done:
+        lines += ["", "Each vote plan on as many answers, and in as many hours"]
+        lines.append(_widths(tables[1].rows, metric, ["votes", "budget", "judgments", "hours"]))
+    lines += map(in_words, to_see)
+    facts = summary(context) | {"budget_for_width": needed}
+    if facts["outside_frame"] and not wave:
+        later = count(facts["outside_frame"], "answer")
+        lines.append(f"This leaves out {later} from after the draw. Price them with --wave NAME.")
+    flags = _flags(settings | ({"criterion": criterion} if criterion else {}))
+    step: tuple[object, ...] = ("--n", budget, *flags)
+    if data.design:
+        roles = {key: each for key, each in settings.items() if key in ("judge", "against")}
+        step = ("--add", budget - held) if held else ("--extend", budget, *_flags(roles))
+        step += ("--wave", wave) if wave else ()
+    fixed = data.design and data.design.votes != plan.frame.design.votes
+    return Printout(facts, tables, lines, step if budget > held and not fixed else ())
+
+
+def _planned_frame(context: Context, wave: str | None, settings: dict[str, Any]) -> Frame:
+    """The first wave, a frozen one, or the one that the answers since the draw would make."""
+    data, roles = context.data, dict(settings)
+    if data.frame is None:
+        if wave:
+            raise UserError("A wave follows a first sample. Leave out --wave to plan that.")
+        return context.frame(_design(context, **settings))
+    design = data.frame.design
+    voting = {key: roles.pop(key) for key in ("votes", "overlap") if key in roles}
+    new = wave is not None and wave not in (each.name for each in design.waves)
+    if roles.keys() - ({"judge", "against"} if new else set()):
         raise UserError(
             "The study's sample has fixed the judge, the baseline, --by and --disagreement-share. "
             "Leave them out to plan a top-up."
         )
-    context = Context(data.on(criterion or (data.design or Design()).criterion))
-    design = data.design or _design(context, **settings)
-    plan = Plan(context, context.frame(design), annotators, seconds)
-    metric = plan.metric(metric)
-    needed = None if width is None else plan.budget_for(width, metric)
-    rows = list(plan.rows([*budgets, needed] if needed else budgets))
-    table = Table("plan", "Plan", rows, context.basis.source if len(plan.labelled) else None)
+    if new:
+        design = next_design(data.task, data.labelers, design, str(wave), **roles)
+        design = replace(design, criterion=data.criterion)
+        frame = Frame.cut(data.task, design, data.frame.newcomers(data.answers), data.said)
+    else:
+        frame = data.frame.wave(wave)
+    if not voting:
+        return frame
+    chosen = choose_design(data.task, {}, **{"votes": design.votes} | voting)
+    return replace(frame, design=replace(frame.design, votes=chosen.votes, overlap=chosen.overlap))
 
+
+def _widths(rows: list[Row], metric: str, keys: list[str]) -> pd.DataFrame:
+    """A line for each value of `keys`, and a column for each leading figure."""
     frame = pd.DataFrame(rows)
     shown = frame["metric"].isin(["precision", "kappa", "weighted_kappa", metric])
     frame = frame[shown | frame["labeler"].isna()]
     named = frame["labeler"].fillna("") + " " + frame["metric"].replace(RATE, "rate")
     frame["figure"] = named.str.strip()
-    wide = frame.pivot(index=["budget", "hours"], columns="figure", values="estimate")
-    lines = [
-        _heading(f"The {plan.grounds}", table),
-        wide[frame["figure"].unique()].reset_index(),
-        f"Hours of work left, for {count(annotators, 'annotator')} together at "
-        f"{plan.seconds_per_label:.0f} seconds a label.",
-    ]
-    if needed:
-        lines.append(f"A width of {width} for {metric} takes a sample of {needed:,}.")
-    held = len(context.data.sample)
-    budget = needed or (budgets[0] if budgets else min(max(200, 2 * held), rows[-1]["budget"]))
-    settings |= {"criterion": criterion} if criterion else {}
-    flags = [part for name, value in settings.items() for part in (_flag(name), value)]
-    step = ("--add", budget - held) if held else ("--n", budget, *flags)
-    facts = summary(context) | {"budget_for_width": needed}
-    return Printout(facts, [table], lines, step if budget > held else ())
+    return frame.pivot_table("estimate", keys, "figure", sort=False).reset_index()
 
 
 def simulate_study(
@@ -98,11 +148,12 @@ def simulate_study(
     seed: int = 0,
     judge: str | None = None,
     against: str | None = None,
-    by: str | None = None,
+    **settings: Any,
 ) -> Printout:
+    """`settings` are further ones of `choose_design`."""
     with Study.open(path) as study:
         audit = Audit(StudyData.read(study), options)
-    drawn, settings = audit.context.data.design, {"seed": seed, "by": by}
+    drawn, settings = audit.context.data.design, settings | {"seed": seed}
     if drawn and judge is None:
         judge, against = drawn.judge, against or drawn.baseline or NO_JUDGE
     tables, share = [], scenario.disagreement_share
@@ -112,9 +163,13 @@ def simulate_study(
             part.context, judge=judge, against=against, disagreement_share=share, **settings
         )
         # The figures are to be compared with this design's baseline, whatever the study's is.
-        context = replace(part.context, data=replace(data, baseline=design.baseline or NO_JUDGE))
-        population = labelled_population(context, design)
-        tables.append(simulation_tables(context, population, scenario, draws, seed))
+        data = replace(data, baseline=design.baseline or NO_JUDGE)
+        if data.frame:
+            # The truth is the consensus of every vote, whatever plan the study's own round had.
+            whole = replace(data.frame.design, votes="all", overlap=0.0)
+            data = replace(data, frame=replace(data.frame, design=whole))
+        context = replace(part.context, data=data)
+        tables.append(simulation_tables(context, design, scenario, draws, seed))
     merged = [
         replace(same[0], rows=[r for t in same for r in t.rows])
         for same in zip(*tables, strict=True)
@@ -140,6 +195,10 @@ def simulate_study(
     if any(each["truth"] is None for table in merged for each in table.rows):
         parts += ["", "A dash marks a figure that is undefined in this population."]
     facts = audit.summary | {"judge": design.judge, "n": scenario.n + scenario.add, "draws": draws}
+    facts |= {"votes": design.votes, "judgments": merged[0].rows[0]["judgments"]}
+    parts.append(
+        f"With --votes {design.votes}, a sample takes {facts['judgments']:,.0f} judgments."
+    )
     return Printout(facts, merged, parts[1:])
 
 
@@ -152,5 +211,5 @@ def _heading(title: str, table: Table) -> str:
     return f"{title} ({table.stamp})" if table.stamp else title
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def _flags(settings: dict[str, Any]) -> list[object]:
+    return [x for name, value in settings.items() for x in ("--" + name.replace("_", "-"), value)]

@@ -5,6 +5,8 @@ from dataclasses import replace
 from itertools import product
 from math import isnan
 
+import numpy as np
+
 from analysis import angles
 from analysis.basis import evidence_of
 from analysis.context import Context
@@ -18,6 +20,7 @@ from analysis.planning.simulation import (
     Scenario,
     Subject,
 )
+from analysis.planning.voting import by_single_votes, judgments_per_answer, regular_votes
 from analysis.tables.rows import Row, row
 from analysis.tables.table import Table
 from study import Design, UserError
@@ -26,6 +29,8 @@ from study.design.frame import Frame
 from study.progress import progress
 
 _log = logging.getLogger("labelaudit")
+_COSTED = 100
+"""The samples over which judgments are averaged."""
 
 
 def labelled_population(context: Context, design: Design) -> Population:
@@ -33,6 +38,9 @@ def labelled_population(context: Context, design: Design) -> Population:
     data, outcomes = context.data, context.basis.outcomes
     if not data.task.is_qa:
         outcomes = context.rounded.truth.codes
+    if design.votes == "one":
+        voted = ~np.isnan(regular_votes(context)).all(axis=1)
+        outcomes = np.where(outcomes == NOT_ASKED, NOT_ASKED, voted - 1)
     members = context.basis.population & context.whole.members
     unlabelled = int((outcomes[members] == NOT_ASKED).sum())
     if unlabelled or not members.any():
@@ -73,9 +81,10 @@ def estimands(context: Context, only_sample: tuple[str, ...] = ()) -> dict[Subje
 
 
 def simulation_tables(
-    context: Context, population: Population, scenario: Scenario, draws: int, seed: int
+    context: Context, design: Design, scenario: Scenario, draws: int, seed: int
 ) -> list[Table]:
     """`simulation` for all designs, and `simulation_comparison` for the paired differences."""
+    population = labelled_population(context, design)
     for n in (scenario.n, scenario.n + scenario.add):
         population.strata.check_budget(n)
     # Each simulated sample is a new one, so no labeler has followed it.
@@ -83,6 +92,9 @@ def simulation_tables(
         name: replace(said, asked_for=frozenset()) for name, said in context.data.said.items()
     }
     context = replace(context, data=replace(context.data, said=everywhere))
+    costs = judgments_per_answer(context, design)[population.evidence.cells >= 0]
+    if design.votes == "one":
+        context, population = by_single_votes(context, population)
     designs, wanted = list(DESIGNS), estimands(context, scenario.only_sample)
     if not population.strata.disagrees.any():
         _log.warning("No judge disagrees with the baseline, so there is no disagreement design.")
@@ -90,10 +102,13 @@ def simulation_tables(
     figures: list[Row] = []
     differences: list[Row] = []
     with progress("Simulating", draws * len(designs)) as advance:
-        for design in designs:
-            results = population.simulate(wanted, scenario, design, draws, seed, advance)
+        for name in designs:
+            results = population.simulate(wanted, scenario, name, draws, seed, advance)
+            rng = np.random.default_rng(seed)
+            samples = (DESIGNS[name](population.strata, scenario, rng) for _ in range(_COSTED))
+            cost = np.mean([costs[places].sum() for places in samples]).round(1)
             for ((labeler, baseline, table, kind, *_), metric), result in results.items():
-                keys: Row = {"design": design, "labeler": labeler}
+                keys: Row = {"design": name, "labeler": labeler, "judgments": cost}
                 if not context.data.task.is_qa:
                     keys |= {"table": table, "class": kind}
                 keys["criterion"] = context.criterion.name

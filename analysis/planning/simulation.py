@@ -77,10 +77,14 @@ class Performance:
 
 @dataclass(frozen=True)
 class Population:
-    """`strata` cover the answers that are inside `evidence`'s cells, in their order."""
+    """`strata` cover the answers that are inside `evidence`'s cells, in their order.
+
+    With several `voters`, `evidence` holds the answers once for each, and a sample takes one.
+    """
 
     strata: Strata
     evidence: Evidence
+    voters: int = 1
 
     def simulate(
         self,
@@ -100,7 +104,10 @@ class Population:
             estimands = {key: _unweighted(each) for key, each in estimands.items()}
         results = defaultdict(list)
         for _ in range(draws):
-            drawn = replace(evidence, rows=members[DESIGNS[design](self.strata, scenario, rng)])
+            places = DESIGNS[design](self.strata, scenario, rng)
+            if self.voters > 1:
+                places = places + len(self.strata.of) * (rng.permutation(len(places)) % self.voters)
+            drawn = replace(evidence, rows=members[places])
             for figure, estimate in _estimates(estimands, drawn, int(rng.integers(2**32))):
                 results[figure].append(estimate)
             advance(1)

@@ -4,29 +4,46 @@ from collections.abc import Iterator
 
 from analysis import angles
 from analysis.audit import Audit
+from analysis.exposure import FRESH_LABELS
 from analysis.phrases import count
 from analysis.prose import wording
-from analysis.prose.labeler_findings import about_labeler, about_order
+from analysis.prose.group_findings import about_systems, about_waves
+from analysis.prose.labeler_findings import about_labeler, about_order, beside_a_person
 from analysis.prose.wording import coefficient, figure, has_interval, listed, percent, share
 from analysis.tables.rows import Row, joined
 
 
 def findings(audit: Audit) -> list[str]:
-    study = audit.summary
+    study, audit = audit.summary, audit.fair
     if not study["population"]:
         return ["The study has no answers yet."]
     if len(audit.parts) > 1:
         return [f"{p.summary['criterion']}: {said}" for p in audit.parts for said in findings(p)]
     if study["basis"] == "none":
-        return list(_before_labels(audit))
+        return [*_before_labels(audit), *about_waves(audit)]
     if study["basis"] == "unstated":
         return [
             f"{count(study['labelled'], 'answer')} labelled, but how they were picked is not "
             "stated. The unweighted figures describe those answers alone, not the population."
         ]
-    roles = dict.fromkeys(filter(None, (audit.context.judge, audit.context.baseline)))
+    context = audit.context
+    revised = [name for name in context.late if not context.flattered(name)][-1:]
+    roles = dict.fromkeys(filter(None, (context.judge, *revised, context.baseline)))
     labelers = filter(None, (" ".join(about_labeler(audit, name)) for name in roles))
-    return [*_population(audit), *labelers, *_differences(audit), *_annotators(audit)]
+    return [
+        *(
+            said
+            for name in roles
+            if name != context.baseline
+            for said in beside_a_person(audit, name)
+        ),
+        *_population(audit),
+        *about_waves(audit),
+        *about_systems(audit),
+        *labelers,
+        *_differences(audit),
+        *_annotators(audit),
+    ]
 
 
 def annotators_kappa(audit: Audit) -> list[Row]:
@@ -97,13 +114,19 @@ def _differences(audit: Audit) -> Iterator[str]:
         level = ("is", "are", f"not shown to differ from {baseline}")
         claims: dict[tuple[str, str, str], list[Row]] = {better: [], worse: [], level: []}
         for row in audit.rows(angle.comparison, metric=angle.lead, baseline=baseline):
-            if None not in (row["estimate"], row["low"], row["high"]):
+            known = None not in (row["estimate"], row["low"], row["high"])
+            if known and not audit.context.flattered(row["labeler"], baseline):
                 claims[better if row["low"] > 0 else worse if row["high"] < 0 else level] += [row]
         for (one, several, claim), rows in claims.items():
             if rows:
                 names, kappa = listed(row["labeler"] for row in rows), angle.lead.replace("_", " ")
-                gaps = listed(("+" if row["estimate"] > 0 else "") + figure(row) for row in rows)
+                gaps = listed(map(wording.signed, rows))
                 yield f"{names} {one if len(rows) == 1 else several} {claim}: {kappa} {gaps}."
+    if late := [name for name in audit.context.late if audit.context.flattered(name)]:
+        yield (
+            f"{listed(late)} came after the labels and may be tuned to them, so no gain is "
+            f"claimed. To judge a late labeler, {FRESH_LABELS}."
+        )
 
 
 def _annotators(audit: Audit) -> Iterator[str]:
@@ -111,7 +134,11 @@ def _annotators(audit: Audit) -> Iterator[str]:
         if row["estimate"] is not None:
             name = row["metric"].replace("cohen", "Cohen's").replace("_", " ")
             yield f"The annotators agree with each other at a {name} of {coefficient(row)}."
-    tested = [r for r in audit.rows("alt_test", metric="winning_rate") if r["estimate"] is not None]
+    tested = [
+        row
+        for row in audit.rows("alt_test", metric="winning_rate")
+        if row["estimate"] is not None and not audit.context.flattered(row["labeler"])
+    ]
     for passes, claim in ((True, "fit"), (False, "not shown fit")):
         if names := [row["labeler"] for row in tested if row["passes"] is passes]:
             yield (

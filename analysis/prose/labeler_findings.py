@@ -6,7 +6,7 @@ from analysis import angles
 from analysis.audit import Audit
 from analysis.phrases import count
 from analysis.prose import wording
-from analysis.prose.wording import coefficient, figure, has_interval, percent, share
+from analysis.prose.wording import coefficient, figure, has_interval, percent, share, signed
 from analysis.tables.caveats import unjudged_in_sample
 from analysis.tables.rows import Row
 
@@ -51,8 +51,29 @@ def about_labeler(audit: Audit, name: str) -> Iterator[str]:
         yield from _on_flags(flags, wording.the_failures(context), among)
     yield from (_the_rest(audit, row) for row in rests[:1])
     yield from about_order(audit, name)
-    if context.data.labelers[name].labels_before:
+    if context.flattered(name):
         yield "It was made after labels arrived, and may be tuned to them."
+    elif name in context.late:
+        tried = count(audit.summary["tried_on_holdout"], "labeler")
+        yield f"This rests on {rows[0]['labels']:,} labels that it cannot have seen; {tried} tried."
+
+
+def beside_a_person(audit: Audit, name: str) -> Iterator[str]:
+    rows = {row["metric"]: row for row in audit.rows("human_level", labeler=name)}
+    if not rows or rows["difference"]["estimate"] is None or audit.context.flattered(name):
+        return
+    gap = rows["difference"]
+    claim = f"It is not shown either way whether {name} is as good as a person"
+    if gap["high"] < 0:
+        claim = f"{name} is not as good as a person"
+    elif gap["low"] >= 0:
+        claim = f"{name} is as good as a person, or better"
+    kappa = "weighted kappa" if audit.context.scale.numeric else "kappa"
+    own, theirs = (wording.number(rows[f"{x}_kappa"]["estimate"]) for x in ("labeler", "annotator"))
+    yield (
+        f"{claim}: its {kappa} with one annotator is {own}, and theirs with each other {theirs}, "
+        f"a difference of {signed(gap)}."
+    )
 
 
 def about_order(audit: Audit, name: str) -> Iterator[str]:

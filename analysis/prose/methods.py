@@ -12,6 +12,10 @@ from study import StoredLabeler
 from study.records import DEFAULT_NAME, ROUGE, Settings
 
 _STATED = ("model", "revision", "threshold", "temperature", "seed", "members")
+_VOTES = {
+    "ties": "two annotators, in rotating pairs, and to a third only if they differed",
+    "one": "one annotator, in rotation",
+}
 _ANNOTATORS = {
     "human": "human annotator",
     "model": "model annotator",
@@ -99,6 +103,8 @@ def _sample(audit: Audit) -> Iterator[str]:
     design, sample = audit.context.data.design, audit.context.data.sample
     if design is None:
         return
+    waves = audit.context.basis.waves[sample["row"]]
+    everything, sample = sample, sample[waves == 0]
     size = count(len(sample), "answer")
     roles = [name for name in (design.baseline, design.judge) if name]
     cells = f"cells defined by the verdicts of {listed(roles)}" if roles else "the whole population"
@@ -116,8 +122,19 @@ def _sample(audit: Audit) -> Iterator[str]:
     else:
         how = "uniformly" if design.drawn == "uniform" else f"within {cells}"
         yield f"The sample of {size} was drawn outside labelaudit, stated to be at random {how}."
-    if held := int(sample["holdout"].sum()):
+    for place, wave in enumerate(design.later, 1):
+        names = [name for name in (wave.baseline, wave.judge) if name]
+        yield (
+            f"Of the {(audit.context.basis.waves == place).sum():,} later answers of the wave "
+            f"{wave.name}, we drew {(waves == place).sum():,} in two arms"
+            + (f", by the verdicts of {listed(names)}." if names else ".")
+        )
+    if held := int(everything["holdout"].sum()):
         yield f"Of these, {held:,} were set apart as a holdout."
+    shared = int(everything["overlap"].sum())
+    overlap = f"; {shared:,}, picked at random in each cell, went to all" if shared else ""
+    if design.votes in _VOTES:
+        yield f"Each answer went to {_VOTES[design.votes]}{overlap}."
 
 
 def _labels(audit: Audit) -> Iterator[str]:
@@ -139,6 +156,7 @@ def _labels(audit: Audit) -> Iterator[str]:
     )
     if study["source"] != "human":
         yield "These are not human labels."
+    alone = audit.context.basis.design.votes == "one"
     exceptions = [
         f"{count(study[key], 'answer')} {what}"
         for key, what in (
@@ -147,13 +165,13 @@ def _labels(audit: Audit) -> Iterator[str]:
             ("awaiting_votes", "still lacked a vote and did not count"),
             ("open", "stayed unresolved"),
         )
-        if study[key]
+        if study[key] and not (alone and key == "single_vote")
     ]
     rules = ("the mean" if each.scale.numeric else "the strict majority" for each in contexts)
-    yield (
-        f"The consensus is {' or '.join(dict.fromkeys(rules))} of the votes cast"
-        + (f"; {listed(exceptions)}." if exceptions else ".")
-    )
+    rule = f"The consensus is {' or '.join(dict.fromkeys(rules))} of the votes cast"
+    if alone:
+        rule = "The figures describe the label of a randomly picked annotator, not a majority"
+    yield rule + (f"; {listed(exceptions)}." if exceptions else ".")
     if study["refusals"]:
         refusals = wording.REFUSALS[study["refusals"]]
         yield f"Incorrect answers are hallucinations, and refusals {refusals}."
@@ -171,6 +189,12 @@ def _estimates(audit: Audit) -> Iterator[str]:
             "figure; they describe these answers and their consensus labels, not new questions or "
             "annotators' errors."
         )
+        fair = audit.fair.context
+        if held := [name for name in fair.late if not fair.flattered(name)]:
+            yield (
+                f"Made after labels arrived, {listed(held)} {'was' if len(held) == 1 else 'were'} "
+                "judged in the findings only on labels that were sealed or came later."
+            )
     elif basis == "census":
         yield "Every answer was labelled, so the figures of these answers are a census."
     elif basis == "unstated":

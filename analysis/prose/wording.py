@@ -64,7 +64,7 @@ def number(value: float | None, decimals: int = 3) -> str:
     """
     if value is None:
         return MISSING
-    return f"{value:,}" if isinstance(value, int) else f"{value:,.{decimals}f}"
+    return f"{value:,}" if isinstance(value, int) else f"{value:z,.{decimals}f}"
 
 
 def decimals_for(values: Iterable[Any]) -> int:
@@ -80,7 +80,7 @@ def decimals_for(values: Iterable[Any]) -> int:
 
 
 def percent(value: float) -> str:
-    return f"{value:.1%}"
+    return f"{value:z.1%}"
 
 
 def has_interval(row: Row) -> bool:
@@ -95,6 +95,15 @@ def interval(row: Row, decimals: int = 3) -> str:
 
 def figure(row: Row) -> str:
     return f"{number(row['estimate'])} {interval(row)}".strip()
+
+
+def signed(row: Row) -> str:
+    return ("+" if row["estimate"] > 0 else "") + figure(row)
+
+
+def level(row: Row) -> str:
+    """A figure of the population: a mean as it is, and a share in percent."""
+    return figure(row) if row["metric"] == "mean" else share(row)
 
 
 def share(row: Row) -> str:

@@ -152,12 +152,16 @@ def alternative_annotator(context: Context) -> Iterator[Row]:
         arm = context.basis.uniform(context.rounded.columns[labeler].reached(rows))
         given = context.flag(said.positions) if panel.flags else said.positions
         keep = group.members[rows] & np.isin(rows, arm)
+        if (unseen := context.unseen([labeler])) is not None:
+            keep &= unseen[rows]
+        if context.basis.design.votes != "all":
+            keep &= panel.cast.sum(axis=1) > 2
         test = alt_test(panel.votes[keep], given[rows[keep]], epsilon, panel.numeric)
         keys: Row = {"labeler": labeler, "epsilon": epsilon}
         if test is None:
             why = (
                 f"not tested: needs {FEWEST_ANNOTATORS} annotators, tie-breakers aside, with "
-                f"{FEWEST_ITEMS} answers each in the uniform arm"
+                f"{FEWEST_ITEMS} answers each in the uniform arm that all of them label"
             )
             yield row("winning_rate", Estimate(), group, [why], annotator=None, passes=None, **keys)
             continue

@@ -17,7 +17,7 @@ from study.consensus import NONE, NOT_ASKED
 RARE_CLASS = "one class is nearly absent"
 _ONE_LABEL = "everyone gave one and the same label"
 _COEFFICIENTS = ("kappa", "cohen_kappa", "mean_cohen_kappa", "fleiss_kappa", "krippendorff_alpha")
-_UNDEFINED = dict.fromkeys(_COEFFICIENTS, _ONE_LABEL) | {
+_UNDEFINED = dict.fromkeys((*_COEFFICIENTS, "labeler_kappa", "annotator_kappa"), _ONE_LABEL) | {
     "precision": "the labeler never says so",
     "recall": "the consensus never says so",
     "f1": "neither the labeler nor the consensus ever says so",
@@ -45,9 +45,8 @@ def figure_notes(
         notes.append(f"undefined: {_undefined(context, metric)}")
     elif result.is_borrowed(metric) and not tally.withheld:
         notes.append("withheld, as most of it would be borrowed from other answers' labels")
-    empty = [context.basis.cells[cell].name for cell in np.unique(tally.cell[tally.empty])]
     partly = bool(tally.borrowed[~tally.empty].any())
-    notes += stand_in_notes(empty, withheld=tally.withheld, partly=partly)
+    notes += stand_in_notes(tally.empty_cells, withheld=tally.withheld, partly=partly)
     if len(tally.open_part):
         notes.append(open_answers(len(tally.open_part)))
     if result.labels_behind(metric) < FEW_LABELS and tally.margin:
@@ -105,18 +104,18 @@ def unjudged_notes(context: Context, labeler: str, group: Group) -> Iterator[str
         yield f"{labeler} gave no verdict on {count(failed, 'answer')}"
 
 
-def labeler_notes(
-    context: Context, labelers: Sequence[str], group: Group, sealed: bool = False
-) -> Iterator[str]:
-    """What a figure of these labelers leaves out, and whether the first may be tuned."""
+def labeler_notes(context: Context, labelers: Sequence[str], group: Group) -> Iterator[str]:
+    """What a figure of these labelers leaves out, and whether they may be tuned to its labels."""
     for labeler in labelers:
         yield from unjudged_notes(context, labeler, group)
-    for labeler in labelers[:1]:
-        if sealed and labeler in context.data.made_after_unsealing:
+    for labeler in labelers:
+        if labeler in context.data.made_after_unsealing and context.flattered(labeler):
             yield f"{labeler} was made after the holdout was unsealed, and may be tuned to it"
-        elif sealed:
-            yield "on the holdout alone"
-        elif context.data.labelers[labeler].labels_before:
+        elif labeler in context.late and context.unseen(labelers) is not None:
+            yield f"on the holdout alone: the labels that {labeler} cannot have seen"
+        elif (
+            context.data.labelers[labeler].labels_before and labeler not in context.options.untuned
+        ):
             yield f"{labeler} was made after labels arrived, and may be tuned to them"
 
 

@@ -1,14 +1,14 @@
 """Other views of the same labels: class shares, cross-checks and the holdout."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-
-import numpy as np
 
 from analysis import angles
 from analysis.context import Context
 from analysis.estimators.estimate import Floats
 from analysis.estimators.figures import Figures, mean, shares, within
+from analysis.exposure import FRESH_LABELS
 from analysis.tables import needs
 from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
@@ -46,6 +46,7 @@ def uniform_arm(context: Context) -> Iterator[Row]:
     for labeler, angle in figures_of_all(context):
         said = [angle.lens.columns[labeler]] if labeler else []
         arm = basis.pooled(basis.uniform(said[0].reached(rows) if said else rows))
+        arm = replace(arm, voters=basis.evidence.voters)
         more = [column.as_outcome() for column in said]
         found = Inference(context, angle.family, group, (), more, arm, angle.lens)
         yield from found.rows(["labels"], labeler=labeler)
@@ -77,24 +78,23 @@ def _who_is_right(flag: int | None, truth: Floats, judge: Floats, baseline: Floa
 
 
 @declare(
-    "Late labelers on the holdout alone",
+    "Late labelers on labels that they cannot have seen",
     keys=("labeler", "baseline"),
     columns=VALIDITY_COLUMNS,
     unprinted=["class"],
     needs=[needs.WEIGHTED_LABELS],
 )
 def holdout(context: Context) -> Iterator[Row]:
-    """Labelers that were made after labels arrived, on the sealed labels alone."""
-    data, evidence, group = context.data, context.basis.evidence, context.whole
-    if not data.sample["holdout"].any():
-        raise Unavailable("the sample has no holdout (`labelaudit sample --holdout`)")
-    late = [name for name, each in data.labelers.items() if each.labels_before]
-    if not late:
+    """Labelers that were made after labels arrived, on the labels that they cannot have seen."""
+    fair, group = context.but(fair=True), context.whole
+    if not fair.late:
         raise Unavailable("every labeler was made before the labels, so none can be tuned to them")
-    sealed = evidence.only(np.isin(evidence.rows, data.sample.loc[data.sample["holdout"], "row"]))
-    leading = angles.leading(context)
-    for labeler in late:
-        for each in validity_rows(context, leading, labeler, group, sealed):
+    held = [name for name in fair.late if fair.unseen([name]) is not None]
+    if not held:
+        raise Unavailable(f"the sample has no holdout with labels: {FRESH_LABELS}")
+    leading = angles.leading(fair)
+    for labeler in held:
+        for each in validity_rows(fair, leading, labeler, group):
             yield each | {"baseline": None}
-        if context.baseline and labeler != context.baseline:
-            yield from comparison_rows(context, leading, (labeler, context.baseline), group, sealed)
+        for pair in (each for each in fair.rivals if each[0] == labeler):
+            yield from comparison_rows(fair, leading, pair, group)

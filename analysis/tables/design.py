@@ -11,7 +11,7 @@ from analysis.context import Context
 from analysis.estimators import Column, Estimate
 from analysis.estimators.figures import shares
 from analysis.groups import Group
-from analysis.phrases import count
+from analysis.phrases import UNAUDITED, count
 from analysis.tables import needs
 from analysis.tables.inference import verdict_rows
 from analysis.tables.rows import Row, row
@@ -32,6 +32,8 @@ def flags(context: Context) -> Iterator[Row]:
             given = flagged[context.basis.population & group.members & (flagged >= 0)]
             share, notes = flag_rate(context, labeler, group)
             keys: Row = {"labeler": labeler, "judged": len(given), "flagged": given.sum()}
+            if "wave" in group.keys and not group.members[context.basis.evidence.rows].any():
+                notes.append(UNAUDITED)
             yield row("flag_rate", share, group, notes, **keys)
 
 

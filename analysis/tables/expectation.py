@@ -1,9 +1,10 @@
 """What a frame's labels are expected to be, and the interval widths that follow from that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from analysis import angles
 from analysis.angles import Angle
@@ -11,9 +12,10 @@ from analysis.basis import evidence_of
 from analysis.context import Context
 from analysis.estimators import Column, Evidence
 from analysis.estimators.estimate import Codes, Floats, Ints, ratio
-from analysis.estimators.figures import shares
+from analysis.estimators.figures import contrasted
 from analysis.estimators.forecast import expected_widths
 from analysis.estimators.tally import Tally, tally
+from analysis.groups import Group
 from study.design.frame import Frame
 
 _ASSUMED_RATES = {
@@ -41,43 +43,42 @@ class Foreseen:
 
 @dataclass(frozen=True)
 class Expectation:
-    """`labelled` are the answers whose labels inform it."""
+    """Of one wave. `labelled` are the answers whose labels inform it."""
 
     context: Context
     frame: Frame
     labelled: Ints
+    voters: int = 1
+    dissent: float = 0.0
+    """The share of single votes that differ from the labels which the shares are taken from."""
 
-    def widths(self, labels: Ints) -> dict[tuple[str | None, str], float]:
-        """By labeler and metric, given so many labels in each stratum."""
-        strata = self.frame.strata
-        return {
-            (each.labeler, metric): width
-            for each in self.figures
-            for metric, width in expected_widths(
-                each.counts, each.angle.family, self._shares, strata.cell, strata.size, labels
-            ).items()
-        }
+    def widths(self, figure: Foreseen, labels: Ints) -> dict[str, float]:
+        """By metric, given so many labels in each stratum."""
+        cell, size = self.frame.strata.cell, self.frame.strata.size * self.voters
+        return expected_widths(figure.counts, figure.angle.family, self._shares, cell, size, labels)
 
     @cached_property
     def figures(self) -> list[Foreseen]:
         """The population's, and the leading ones of the baseline and the judge."""
         context, design = self.context, self.frame.design
-        names = [option.name for option in context.scale.options]
-        in_classes = Angle("population", context.valued, lambda truth: shares(truth, names))
-        wanted: list[tuple[str | None, Angle]] = [
-            (None, angle) for angle in angles.of_population(context) or [in_classes]
-        ]
-        for name in context.data.labelers:
-            if name in (design.baseline, design.judge):
-                wanted += [(name, angle) for angle in angles.leading(context)]
-        found = []
-        for labeler, angle in wanted:
-            levels = context.flag(self._steps) if angle.lens is context.flagged else self._steps
-            columns = [Column(self._outcomes, levels, revealed=True)]
-            if labeler:
-                columns.append(Column(self._verdicts[labeler], levels))
-            found.append(Foreseen(labeler, angle, tally(self._population, columns)))
+        found = [self._foresee(None, angle) for angle in angles.summing_up(context)]
+        for name in (each for each in self._verdicts if each in (design.baseline, design.judge)):
+            for angle in angles.leading(context):
+                said = Column(self._verdicts[name], self._levels(angle))
+                found.append(self._foresee(name, angle, said))
         return found
+
+    def difference(self, angle: Angle, group: Group, other: Group) -> Foreseen:
+        side = Column.of_flags(np.select([group.members, other.members], [1, 0], -1))
+        return self._foresee(None, replace(angle, family=contrasted(angle.family)), side)
+
+    def _foresee(self, labeler: str | None, angle: Angle, *more: Column) -> Foreseen:
+        truth = Column(self._outcomes, self._levels(angle), revealed=True)
+        return Foreseen(labeler, angle, tally(self._population, [truth, *more]))
+
+    def _levels(self, angle: Angle) -> Floats:
+        on_flags = angle.lens is self.context.flagged
+        return self.context.flag(self._steps) if on_flags else self._steps
 
     @property
     def _steps(self) -> Floats:
@@ -97,15 +98,23 @@ class Expectation:
 
     @cached_property
     def _population(self) -> Evidence:
-        return evidence_of(self.frame, self.labelled[:0], len(self.context.data.answers))
+        answers = len(self.context.data.answers)
+        return replace(evidence_of(self.frame, self.labelled[:0], answers), voters=self.voters)
 
     @cached_property
     def _shares(self) -> Floats:
         """Each cell's shares so far, pulled a little toward the assumed ones: none is 0."""
         of_flags = self.frame.design.cells[0].baseline is not None
         counts = _PRIOR_LABELS * (self._by_flags() if of_flags else self._by_verdicts())
-        np.add.at(counts, (self._population.cells[self.labelled], self._outcomes[self.labelled]), 1)
-        return _normalised(counts)
+        cells, basis = self._population.cells[self.labelled], self.context.basis
+        if (cells < 0).all():
+            # A wave with no label goes by the earlier ones' cells of the same names.
+            names = pd.Index([cell.name for cell in self.frame.design.cells])
+            same = names.get_indexer([cell.name for cell in basis.design.cells])
+            cells = same[basis.drawn.cells[self.labelled]]
+        np.add.at(counts, (cells[cells >= 0], self._outcomes[self.labelled[cells >= 0]]), 1)
+        shares = _normalised(counts)
+        return (1 - self.dissent) * shares + self.dissent * _normalised(1 - shares)
 
     def _by_flags(self) -> Floats:
         cells = self.frame.design.cells

@@ -11,6 +11,7 @@ import numpy as np
 from analysis.angles import Angle
 from analysis.context import Context, Lens
 from analysis.estimators import RATE, Column, Estimate, Evidence, Result, infer
+from analysis.estimators.estimate import Mask
 from analysis.estimators.figures import Family
 from analysis.groups import ALL, Group
 from analysis.tables.caveats import figure_notes, labeler_notes, unjudged_notes
@@ -32,30 +33,24 @@ class Inference:
     """By default, all the labels that count."""
     lens: Lens | None = None
     """By default, flags."""
-    sealed: bool = False
-    """Whether the evidence is the holdout."""
 
     @classmethod
     def of(
-        cls,
-        context: Context,
-        angle: Angle,
-        group: Group,
-        labelers: Sequence[str] = (),
-        holdout: Evidence | None = None,
+        cls, context: Context, angle: Angle, group: Group, labelers: Sequence[str] = ()
     ) -> "Inference":
-        return cls(context, angle.family, group, labelers, (), holdout, angle.lens, bool(holdout))
+        return cls(context, angle.family, group, labelers, lens=angle.lens)
 
     @cached_property
     def result(self) -> Result:
         return self._on(self.evidence or self.context.basis.evidence)
 
     def rows(self, beside: Sequence[str] = (), **keys: Any) -> Iterator[Row]:
-        """A row a metric. `beside` picks from unweighted, census, answers, labels and unbiased."""
+        """A row a metric. `beside` names further keys, such as `census`, `answers` or `labels`."""
         tally, sides = self.result.tally, self._sides
+        answers = tally.size.sum() // (self.evidence or self.context.basis.evidence).voters
         for metric in self.result.figures:
             estimate, notes = self.reported(metric)
-            found = {"answers": tally.size.sum(), "labels": int(tally.labelled.sum())}
+            found = {"answers": answers, "labels": int(tally.labelled.sum())}
             found |= {key: sides[key](metric) for key in beside if key in sides}
             shown = {key: found[key] for key in beside if key in found}
             yield row(metric, estimate, self.group, notes, **keys, **shown)
@@ -65,23 +60,53 @@ class Inference:
         estimate, notes = figure_notes(self.context, self.result, metric, nominal=not self.more)
         return estimate, notes + self._about_labelers
 
-    @property
+    @cached_property
     def _columns(self) -> list[Column]:
-        lens = self.lens or self.context.flagged
-        return [lens.truth, *(lens.columns[name] for name in self.labelers), *self.more]
+        lens, late = self.lens or self.context.flagged, self.context.late
+        # Its verdicts on labels that it has seen must not split the cells: they are too good.
+        said = (
+            lens.columns[name].as_outcome()
+            if self._unseen is not None and name in late
+            else lens.columns[name]
+            for name in self.labelers
+        )
+        return [lens.truth, *said, *self.more]
+
+    @cached_property
+    def _unseen(self) -> Mask | None:
+        return self.context.unseen(self.labelers)
+
+    @cached_property
+    def _among(self) -> Mask:
+        """The group, less any wave all of whose labels the labelers may have seen."""
+        members, basis = self.group.members, self.context.basis
+        if self._unseen is None:
+            return members
+        waves, sampled = basis.waves, basis.drawn.rows
+        fresh = members & np.isin(waves, waves[sampled[self._unseen[sampled]]])
+        return fresh if fresh.any() and not self.more else members
 
     def _on(self, evidence: Evidence) -> Result:
-        among, seed = self.group.members, self.context.seed
-        return infer(evidence, self.family, self._columns, among, seed=seed)
+        if self._unseen is not None:
+            evidence = evidence.only(self._unseen[evidence.rows])
+        return infer(evidence, self.family, self._columns, self._among, seed=self.context.seed)
 
     @cached_property
     def _about_labelers(self) -> list[str]:
-        return list(labeler_notes(self.context, self.labelers, self.group, self.sealed))
+        notes = list(labeler_notes(self.context, self.labelers, self.group))
+        if (self.group.members & ~self._among)[self.context.basis.population].any():
+            notes.append("leaves out each wave that has no such label")
+        return notes
 
     @property
     def _sides(self) -> dict[str, Any]:
-        sides = {"unweighted": self.result.unweighted, "unbiased": self._is_unbiased}
-        if self.context.basis.census and self.context.sampled.keys().isdisjoint(self.labelers):
+        sides = {
+            "unweighted": self.result.unweighted,
+            "unbiased": self._is_unbiased,
+            "p_value": lambda metric: self.result[metric].p_value,
+        }
+        whole = self.context.sampled.keys().isdisjoint(self.labelers) and self._unseen is None
+        if self.context.basis.census and whole:
             return sides | {"census": lambda metric: self._census.unweighted(metric)}
         return sides
 
@@ -103,6 +128,21 @@ class Inference:
             and len(np.unique(tally.cell)) == len(tally.cell)
             and not (len(tally.open_part) or tally.borrowed.any())
         )
+
+
+def own_figures(
+    context: Context, angle: Angle, labeler: str | None, members: Mask
+) -> dict[str, float]:
+    """A population's figures if a labeler's verdicts were the truth; none if it saw a sample."""
+    if labeler is None or labeler in context.sampled:
+        return {}
+    column = angle.lens.columns[labeler]
+    counts = np.bincount(column.codes[members & (column.codes >= 0)], minlength=len(column.levels))
+    values = {
+        name: each.value(counts.astype(np.float64))
+        for name, each in angle.family(column.levels).items()
+    }
+    return {name: float(value) for name, value in values.items() if not isnan(value)}
 
 
 def verdict_rows(

@@ -54,6 +54,10 @@ ANNOTATORS = Need(
 SAMPLE = Need(
     lambda context: context.data.design, "no sample yet: `labelaudit sample STUDY --n 200`"
 )
+WAVES = Need(
+    lambda context: context.basis.design.later,
+    "needs a second wave: `labelaudit sample STUDY --extend N --wave NAME`",
+)
 VERDICTS = Need(lambda context: context.flags, f"no verdicts yet: {ADD_LABELER}")
 GRADING = Need(lambda context: context.flags or LABELS.met(context), VERDICTS.message, QA)
 """Verdicts or labels, with refusals as a class."""

@@ -18,7 +18,7 @@ from analysis.estimators.agreement import (
     shared_answers,
     vote_column,
 )
-from analysis.estimators.estimate import Floats, Mask
+from analysis.estimators.estimate import Floats, Ints, Mask
 from analysis.estimators.figures import Family, Figure, kappa, within
 from analysis.estimators.grades import interval_alpha, pair_on_scale, weighted_kappa
 from analysis.phrases import leaves_out
@@ -50,18 +50,19 @@ class Panel:
     flags: bool
 
     @classmethod
-    def of_annotators(cls, context: Context, *, own: bool = False) -> "Panel":
+    def of_annotators(
+        cls, context: Context, *, own: bool = False, rows: Ints | None = None
+    ) -> "Panel":
         """On flags where there are any, unless the scale's `own` values are wanted.
 
         Agreement needs no consensus, so it uses answers that still wait for a vote too.
         """
         basis, flags = context.basis, bool(context.scale.failure) and not own
-        given = votes = basis.votes(basis.raters, basis.looked)
+        rows = basis.looked if rows is None else rows
+        given = votes = basis.votes(basis.raters, rows)
         if flags:
-            votes = within(context.flag(given), basis.outcomes[basis.looked, None] != REFUSE)
-        evidence = replace(basis.drawn, rows=basis.looked)
-        if basis.kind != "sample":
-            evidence = basis.pooled(basis.looked)
+            votes = within(context.flag(given), basis.outcomes[rows, None] != REFUSE)
+        evidence = replace(basis.drawn, rows=rows) if basis.kind == "sample" else basis.pooled(rows)
         return cls(context, evidence, basis.raters, votes, ~np.isnan(given), flags)
 
     @classmethod

@@ -1,19 +1,21 @@
 """`labelaudit plan`: what label budgets would buy, and what they would cost."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isnan
 
 import numpy as np
+import pandas as pd
 
 from analysis import angles
 from analysis.context import Context
 from analysis.estimators import Estimate
+from analysis.estimators.agreement import split_shares
 from analysis.estimators.estimate import Ints
 from analysis.groups import ALL, Group
 from analysis.phrases import count
-from analysis.tables.expectation import Expectation
+from analysis.tables.expectation import Expectation, Foreseen
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
@@ -21,46 +23,56 @@ from study import Design, UserError
 from study.design.allocation import allocate
 from study.design.frame import Frame
 from study.design.roles import default_baseline
+from study.design.votes import Votes, judgments
 
 _BUDGETS = (50, 100, 150, 200, 300, 400, 600, 800, 1200, 1600)
 _ASSUMED_SECONDS = 20.0
+_ASSUMED_SPLIT = 0.12
+"""The share of answers on which two annotators differ, until votes say otherwise."""
 
 
 @dataclass(frozen=True)
 class Plan:
     context: Context
     frame: Frame
+    """One wave."""
     annotators: int = 3
     seconds: float | None = None
     """Per label. By default the annotators' median so far, or failing that an assumed 20."""
 
+    def under(self, votes: Votes, overlap: float) -> "Plan":
+        design = replace(self.frame.design, votes=votes, overlap=overlap)
+        return replace(self, frame=replace(self.frame, design=design))
+
     def rows(self, budgets: Sequence[int] = ()) -> Iterator[Row]:
         """Per budget and figure, the expected interval width as the row's `estimate`."""
-        held, size = len(self.context.data.sample), len(self.frame.rows)
+        held, size = len(self.sample), len(self.frame.rows)
         for budget in budgets:
             self.frame.strata.check_budget(budget)
             if budget < held:
                 raise UserError(f"The sample already has {held:,} answers; plan for that or more.")
-        usual = [n for n in (*_BUDGETS, held, 2 * held, 4 * held) if self._least <= n < size]
+        usual = [n for n in (*_BUDGETS, held, 2 * held, 4 * held) if self.least <= n < size]
         if size <= _BUDGETS[-1] or not usual:
             usual.append(size)
         whole = Group(ALL, self.context.basis.population)
         for budget in sorted(set(budgets or usual)):
-            for (labeler, metric), width in self._widths(budget).items():
-                notes = ["undefined: it is not expected to exist"] if isnan(width) else []
-                keys: Row = {"labeler": labeler, "budget": budget, "hours": self.hours(budget)}
-                keys["criterion"] = self.context.criterion.name
-                yield row(metric, Estimate(width), whole, [*notes, self.grounds], **keys)
+            keys: Row = {"budget": budget, "votes": self.frame.design.votes}
+            keys |= {"judgments": round(self.judgments(budget)), "hours": self.hours(budget)}
+            keys["criterion"] = self.context.criterion.name
+            for figure in self.expectation.figures:
+                for metric, width in self.expectation.widths(figure, self._labels(budget)).items():
+                    notes = ["undefined: it is not expected to exist"] if isnan(width) else []
+                    notes.append(self.grounds)
+                    yield row(metric, Estimate(width), whole, notes, labeler=figure.labeler, **keys)
 
-    def budget_for(self, width: float, metric: str) -> int:
+    def budget_for(self, width: float, metric: str, figures: Sequence[Foreseen] = ()) -> int:
         """The smallest budget that makes `metric`'s intervals that narrow, for both roles."""
+        figures = figures or [x for x in self.expectation.figures if metric in x.angle.metrics]
 
         def too_wide(n: int) -> bool:
-            return any(
-                each > width for (_, name), each in self._widths(n).items() if name == metric
-            )
+            return any(self.expectation.widths(x, self._labels(n))[metric] > width for x in figures)
 
-        size, low, high = len(self.frame.rows), self._least, self._least
+        size, low, high = len(self.frame.rows), self.least, self.least
         while high < size and too_wide(high):
             low, high = high + 1, min(2 * high, size)
         while low < high:
@@ -68,10 +80,33 @@ class Plan:
             low, high = (middle + 1, high) if too_wide(middle) else (low, middle)
         return high
 
-    def hours(self, budget: int) -> float:
-        """All annotators' hours together, for the answers that are still unlabelled."""
-        done = len(self.context.basis.evidence.rows) if self.context.data.frame else 0
-        return (budget - done) * self.annotators * self.seconds_per_label / 3600
+    @cached_property
+    def sample(self) -> pd.DataFrame:
+        return self.frame.own(self.context.data.sample)
+
+    @cached_property
+    def done(self) -> int:
+        return int(self.sample["row"].isin(self.context.basis.evidence.rows).sum())
+
+    @cached_property
+    def votes_per_answer(self) -> float:
+        design = self.frame.design
+        return judgments(design.votes, design.overlap, self.annotators, self._split)
+
+    @cached_property
+    def _split(self) -> float:
+        basis = self.context.basis
+        regular = [name for name in basis.raters if name not in basis.tie_breakers]
+        splits = split_shares(basis.votes(regular, basis.looked))
+        seen = splits[~np.isnan(splits)]
+        return float(seen.mean()) if len(seen) >= _BUDGETS[0] else _ASSUMED_SPLIT
+
+    def judgments(self, budget: float) -> float:
+        """All annotators' votes together, on the answers that are still unlabelled."""
+        return (budget - self.done) * self.votes_per_answer
+
+    def hours(self, budget: float) -> float:
+        return self.judgments(budget) * self.seconds_per_label / 3600
 
     @cached_property
     def seconds_per_label(self) -> float:
@@ -93,36 +128,48 @@ class Plan:
         return f"expected width of the 95% interval, from {basis}"
 
     @property
-    def _least(self) -> int:
-        return max(self.frame.strata.least_budget, len(self.context.data.sample))
+    def least(self) -> int:
+        return max(self.frame.strata.least_budget, len(self.sample))
 
     def metric(self, wanted: str | None) -> str:
         """The figure to plan for: by default precision, or where nothing is flagged, kappa."""
-        known = [metric for each in self._forecast.figures for metric in each.angle.metrics]
+        known = [metric for each in self.expectation.figures for metric in each.angle.metrics]
         if wanted in (None, "precision") and "precision" not in known:
             return next((metric for metric in known if metric.endswith("kappa")), known[0])
         wanted = angles.rate_name(self.context) if wanted == "rate" else wanted or "precision"
         if wanted not in known:
             choices = ", ".join(dict.fromkeys(known))
-            raise UserError(f"This study has no figure '{wanted}'. --metric takes: {choices}.")
+            raise UserError(
+                f"This study has no figure '{wanted}'. --metric takes: {choices}, or "
+                "SYSTEM-OTHER.METRIC for a figure of the population."
+            )
         return wanted
 
-    def _widths(self, n: int) -> dict[tuple[str | None, str], float]:
-        """The widths if the uniform arm and the labels both came out exactly as expected."""
+    @cached_property
+    def expectation(self) -> Expectation:
+        expected = Expectation(self.context, self.frame, self.labelled)
+        if self.frame.design.votes != "one":
+            return expected
+        # Of three voters, one is outvoted half as often as two differ.
+        single = len(self.labelled) and self.context.basis.design.votes == "one"
+        return replace(expected, voters=self.annotators, dissent=0 if single else self._split / 2)
+
+    def _labels(self, n: int) -> Ints:
+        """Per stratum, if the uniform arm came out exactly as expected."""
         strata = self.frame.strata
-        held = strata.count(self.frame.places(self.context.data.sample))
+        held = strata.count(self.frame.places(self.sample))
         uniform = np.diff(np.cumsum(strata.size) * (n // 2) // len(strata.of), prepend=0)
         if np.maximum(uniform, held).sum() > n:
             uniform = np.minimum(uniform, held)
-        labels = allocate(strata, uniform, held, n, self.frame.design.disagreement_share)
-        return self._forecast.widths(labels)
-
-    @cached_property
-    def _forecast(self) -> Expectation:
-        return Expectation(self.context, self.frame, self.labelled)
+        return allocate(strata, uniform, held, n, self.frame.design.disagreement_share)
 
 
-@declare("Expected interval widths by budget", keys=("budget", "labeler"), columns=["hours"])
+@declare(
+    "Expected interval widths by budget",
+    keys=("budget", "labeler"),
+    columns=("judgments", "hours"),
+    unprinted=["votes"],
+)
 def plan(context: Context) -> Iterator[Row]:
     data = context.data
     baseline = default_baseline(data.task, data.labelers, context.judge)

@@ -14,7 +14,7 @@ Row = dict[str, Any]
 Describes = Literal["answers", "questions"]
 """Whether a figure describes these answers, or treats the questions as a sample of others."""
 
-GROUP_KINDS = ("system", "dataset", "length")
+GROUP_KINDS = ("system", "dataset", "length", "wave")
 COMMON_KEYS = (
     "estimate",
     "low",

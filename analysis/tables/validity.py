@@ -3,17 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import combinations, product
-
-import numpy as np
+from itertools import product
 
 from analysis import angles
 from analysis.angles import Angle
 from analysis.context import Context
-from analysis.estimators import Column, Evidence
 from analysis.estimators import validity as families
 from analysis.estimators.classes import confusion_entry
-from analysis.estimators.figures import contrasted, paired
+from analysis.estimators.figures import paired
 from analysis.groups import Group
 from analysis.tables import needs
 from analysis.tables.caveats import unjudged
@@ -24,7 +21,6 @@ from analysis.tables.table import Declaration, Table, declare
 from study.consensus import REFUSAL_POLICIES
 
 VALIDITY_COLUMNS = (*VERSIONS, "judged", "failed", "labels")
-_MOST_SYSTEMS_IN_PAIRS = 8
 
 
 @declare(
@@ -152,32 +148,6 @@ def refusal_policies(context: Context) -> Iterator[Row]:
         yield from (each | {"refusals": refusals} for each in rows)
 
 
-@declare(
-    "Differences between systems",
-    keys=("baseline", "group", "labeler"),
-    needs=[needs.WEIGHTED_LABELS],
-)
-def system_comparison(context: Context) -> Iterator[Row]:
-    """One system minus another: in its own figures, and in how well it is labelled."""
-    systems = [group for group in context.subgroups if "system" in group.keys]
-    pairs = list(combinations(systems, 2))
-    if len(systems) > _MOST_SYSTEMS_IN_PAIRS:
-        pairs = pairs[: len(systems) - 1]
-    whole, inside = context.whole, context.whole.members
-    if "system" in whole.keys:
-        pairs = [(other, whole) for other in systems if other is not whole]
-        inside = np.ones_like(inside)
-    if not pairs:
-        raise Unavailable("needs two systems or more")
-    for baseline, group in pairs:
-        both = replace(group, members=(group.members | baseline.members) & inside)
-        side = [Column.of_flags(group.members)]
-        for labeler, angle in figures_of_all(context):
-            names = [labeler] if labeler else []
-            found = Inference(context, contrasted(angle.family), both, names, side, lens=angle.lens)
-            yield from found.rows(labeler=labeler, baseline=baseline.name)
-
-
 def figures_of_all(context: Context) -> list[tuple[str | None, Angle]]:
     """The population's figures, which are of no labeler, and each labeler's leading ones."""
     of_labelers = product(context.data.labelers, angles.leading(context))
@@ -191,30 +161,22 @@ def population_rows(context: Context, group: Group) -> Iterator[Row]:
 
 
 def validity_rows(
-    context: Context,
-    wanted: Sequence[Angle],
-    labeler: str,
-    group: Group,
-    holdout: Evidence | None = None,
+    context: Context, wanted: Sequence[Angle], labeler: str, group: Group
 ) -> Iterator[Row]:
     failed, unasked = unjudged(context, labeler, group)
     judged = (context.basis.population & group.members).sum() - failed - unasked
     for angle in wanted:
-        found = Inference.of(context, angle, group, [labeler], holdout)
+        found = Inference.of(context, angle, group, [labeler])
         keys: Row = {"labeler": labeler, **_class(angle), "judged": judged, "failed": failed}
         yield from found.rows((*VERSIONS, "labels", "unbiased"), **keys)
 
 
 def comparison_rows(
-    context: Context,
-    wanted: Sequence[Angle],
-    pair: tuple[str, str],
-    group: Group,
-    holdout: Evidence | None = None,
+    context: Context, wanted: Sequence[Angle], pair: tuple[str, str], group: Group
 ) -> Iterator[Row]:
     for angle in wanted:
         gain = replace(angle, family=paired(angle.family))
-        found = Inference.of(context, gain, group, pair, holdout)
+        found = Inference.of(context, gain, group, pair)
         yield from found.rows(VERSIONS, labeler=pair[0], baseline=pair[1], **_class(angle))
 
 

@@ -1,5 +1,11 @@
 """A study's sample: freeze a frame, draw both arms, top them up."""
 
-from annotate.sampling.drawing import declare_sample, draw_sample, top_up_sample, unseal_holdout
+from annotate.sampling.drawing import (
+    declare_sample,
+    draw_sample,
+    extend_sample,
+    top_up_sample,
+    unseal_holdout,
+)
 
-__all__ = ["declare_sample", "draw_sample", "top_up_sample", "unseal_holdout"]
+__all__ = ["declare_sample", "draw_sample", "extend_sample", "top_up_sample", "unseal_holdout"]

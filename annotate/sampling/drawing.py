@@ -1,15 +1,16 @@
 """Drawing a study's sample, topping it up, or recording one that was picked elsewhere."""
 
 import logging
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from study import Study, UserError
+from study import Design, Study, UserError
 from study.consensus import NOT_ASKED, preferred_source
 from study.design.frame import Frame, no_sample
-from study.design.roles import choose_design
+from study.design.roles import choose_design, next_design
 
 _log = logging.getLogger("labelaudit")
 
@@ -28,26 +29,49 @@ def draw_sample(study: Study, n: int, **settings: Any) -> pd.DataFrame:
             _log.info("The study already has this sample.")
             return _describe(frame, drawn)
         _check_replaceable(study, drawn)
-        _freeze(study, frame)
+        study.sample.freeze(frame.design, _stored(frame))
         return _store(study, frame, frame.draw(n, no_sample()))
 
 
-def top_up_sample(study: Study, add: int) -> pd.DataFrame:
-    """Add `add` answers from the frozen frame, and describe each stratum."""
+def top_up_sample(
+    study: Study, add: int, *, wave: str | None = None, holdout: float | None = None
+) -> pd.DataFrame:
+    """Add `add` answers from a frozen wave, by default the latest, and describe each stratum.
+
+    `holdout` is the share of them to seal, if it is not the sample's own.
+    """
+    if holdout is not None and not 0 <= holdout <= 1:
+        raise UserError(f"With --add, --holdout takes a share from 0 to 1, not {holdout}.")
     with study.transaction():
-        frame, drawn = study.sample.frozen(), study.sample.drawn()
-        if frame is None:
-            raise UserError(
-                "The study has no sample. "
-                f"Draw one with `labelaudit sample {study.folder} --n 200`."
-            )
-        size = len(frame.order)
+        frame = _frozen(study).wave(wave)
+        if holdout:
+            study.sample.reseal()
+        drawn, size = frame.own(study.sample.drawn()), len(frame.order)
         if not 0 < add <= size - len(drawn):
             raise UserError(
                 f"Cannot add {add:,} answers: {size - len(drawn):,} of the frame's {size:,} "
                 "are not yet sampled. Give --add a number from 1 to that."
             )
-        return _store(study, frame, frame.draw(len(drawn) + add, drawn))
+        sample = frame.draw(len(drawn) + add, drawn, holdout)
+        if holdout:
+            _warn_of_unsealed_cells(frame, sample)
+        return _store(study, frame, sample)
+
+
+def extend_sample(study: Study, n: int, wave: str, **roles: str | None) -> pd.DataFrame:
+    """Freeze the answers that came after the last draw as a wave, and sample `n` of them.
+
+    `roles` are its `judge` and `against`, by default those of the wave before.
+    """
+    with study.transaction():
+        before, answers = _frozen(study), study.columns.answers()
+        labelers = study.verdicts.labelers(study.task.criterion(before.design.criterion).name)
+        design = next_design(study.task, labelers, before.design, wave, **roles)
+        frame = _cut(study, design, before.newcomers(answers))
+        frame.strata.check_budget(n)
+        both = before.joined(wave, frame)
+        study.sample.extend(both.design, _stored(both))
+        return _store(study, frame, frame.draw(n, no_sample()))
 
 
 def declare_sample(
@@ -56,7 +80,8 @@ def declare_sample(
     """Record that the labelled answers were picked at random, overall or within cells."""
     with study.transaction():
         before = study.sample.design()
-        if before and (before.drawn == "two-arm" or study.sample.drawn()["batch"].max() > 1):
+        topped_up = study.sample.drawn()["batch"].max() > 1
+        if before and (before.drawn == "two-arm" or topped_up or before.later):
             raise UserError(
                 "labelaudit drew this study's sample, so it knows how the answers were picked. "
                 "Leave out --drawn."
@@ -66,7 +91,7 @@ def declare_sample(
         labels = study.labels.current()
         ids = labels.loc[labels["source"] == preferred_source(labels), "id"]
         frame, sample = frame.declare(frame.answers["id"].isin(ids).to_numpy())
-        _freeze(study, frame)
+        study.sample.freeze(frame.design, _stored(frame))
         return _store(study, frame, sample)
 
 
@@ -79,14 +104,28 @@ def unseal_holdout(study: Study) -> int:
     return size
 
 
+def _frozen(study: Study) -> Frame:
+    frame = study.sample.frozen()
+    if frame is None:
+        raise UserError(
+            f"The study has no sample. Draw one with `labelaudit sample {study.folder} --n 200`."
+        )
+    return frame
+
+
 def _current_frame(study: Study, criterion: str | None = None, **settings: Any) -> Frame:
     task, answers = study.task, study.columns.answers()
     name = task.criterion(criterion).name
     labelers = study.verdicts.labelers(name)
     design = choose_design(task, labelers, criterion=name if task.place(name) else None, **settings)
-    judge, roles = design.judge, (design.judge, design.baseline)
-    said = {each: study.columns.said(each, name) for each in labelers if each in roles}
-    frame = Frame.cut(task, design, answers[answers["in_frame"]], said)
+    return _cut(study, design, answers[answers["in_frame"]])
+
+
+def _cut(study: Study, design: Design, answers: pd.DataFrame) -> Frame:
+    judge, roles = design.judge, {design.judge, design.baseline}
+    names = roles.intersection(study.verdicts.labelers())
+    said = {each: study.columns.said(each, design.criterion) for each in filter(None, names)}
+    frame = Frame.cut(study.task, design, answers, said)
     if judge and (unasked := (said[judge].codes[frame.rows] == NOT_ASKED).sum()):
         _log.warning(
             "%s has not been asked about %s answers. They stay in the population, in cells of "
@@ -97,18 +136,27 @@ def _current_frame(study: Study, criterion: str | None = None, **settings: Any) 
     return frame
 
 
-def _freeze(study: Study, frame: Frame) -> None:
+def _stored(frame: Frame) -> Iterator[tuple[int, int, int]]:
     columns = (frame.rows + 1, np.argsort(frame.order), frame.cells)
-    study.sample.freeze(frame.design, zip(*(column.tolist() for column in columns), strict=True))
+    return zip(*(column.tolist() for column in columns), strict=True)
 
 
 def _store(study: Study, frame: Frame, sample: pd.DataFrame) -> pd.DataFrame:
-    fields = zip(sample["row"], sample["batch"], sample["arm"], sample["holdout"], strict=True)
-    study.sample.put(
-        (row + 1, batch, arm, position, holdout)
-        for position, (row, batch, arm, holdout) in enumerate(fields)
-    )
+    """Store one wave's sample, whose new answers join the end of the queue."""
+    drawn, keys = study.sample.drawn(), sample["row"] + 1
+    positions = range(others := len(drawn) - len(frame.own(drawn)), others + len(sample))
+    fields = zip(keys, sample["batch"], sample["arm"], positions, sample["holdout"], strict=True)
+    study.sample.put(fields, set(keys[sample["overlap"]]))
     return _describe(frame, sample)
+
+
+def _warn_of_unsealed_cells(frame: Frame, sample: pd.DataFrame) -> None:
+    sealed = frame.cells[frame.places(sample[sample["holdout"]])]
+    if len(bare := frame.cell_names[np.setdiff1d(frame.cells, sealed)]):
+        _log.warning(
+            "No sealed answer lies in: %s. Figures on the holdout may be withheld until one does.",
+            ", ".join(bare),
+        )
 
 
 def _check_replaceable(study: Study, drawn: pd.DataFrame) -> None:
@@ -116,7 +164,8 @@ def _check_replaceable(study: Study, drawn: pd.DataFrame) -> None:
     if labelled:
         raise UserError(
             f"The study's sample already has labels on {labelled:,} answers, so it cannot be "
-            f"drawn again. Enlarge it with `labelaudit sample {study.folder} --add N`."
+            f"drawn again. Enlarge it with `labelaudit sample {study.folder} --add N`, or take "
+            "in later answers with `--extend N --wave NAME`."
         )
     if len(drawn):
         _log.warning("This replaces the earlier sample of %d answers.", len(drawn))

@@ -2,7 +2,7 @@
 
 import logging
 
-from annotate.team.queues import Queues, awaited
+from annotate.team.queues import Queues
 from study import Study, UserError
 from study.consensus import Refusals, preferred_source, resolve
 
@@ -30,5 +30,5 @@ def contested(
         if disagreements:  # `exclude` keeps all three classes of `qa` apart.
             is_open |= resolve(given, "exclude", study.task)["split"]
         ids |= set(state.loc[is_open & ~state["adjudicated"], "id"]) & set(queues.order)
-    unseen = awaited(study, source) if wait else set()
+    unseen = queues.awaited(source, tie_breaks=True) if wait else set()
     return ids - unseen, len(ids & unseen)

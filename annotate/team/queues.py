@@ -1,7 +1,11 @@
 """Which answers each member is asked for, and which are still to come."""
 
+from collections import defaultdict
+from collections.abc import Hashable
+
 from annotate.team.roster import Member, members
-from study import Study, UserError
+from study import Design, Study, UserError
+from study.design.votes import PLANNED, asked, in_turn
 from study.records import Source
 
 
@@ -9,34 +13,93 @@ class Queues:
     """Every member's answers in the shared order, as the study stands now."""
 
     def __init__(self, study: Study) -> None:
-        self.order: list[str] = study.sample.drawn()["id"].tolist()
-        self.labels = study.labels.current()
-        given = self.labels[self.labels["label"].notna()]
-        self._labelled = {name: set(rows["id"]) for name, rows in given.groupby("annotator")}
+        sample = study.sample.drawn()
+        self.order: list[str] = sample["id"].tolist()
+        self._team = members(study)
+        self._votes = (study.sample.design() or Design()).votes
+        self.labels = study.labels.current() if self._votes == "all" else study.labels.in_turn()
+        self._divided = [] if self._votes == "all" else sample["id"][~sample["overlap"]].tolist()
+        """The answers that do not go to everyone."""
+        self._asked: dict[Source, dict[str, list[str]]] = {}
+        # An answer is dealt with once every criterion has its label or its skip.
+        rows = self.labels.groupby(["annotator", "id"])["label"].agg(["size", "count"])
+        whole = rows == len(study.task.criteria)
+        self._seen, self._labelled = (
+            defaultdict[str, set[str]](set),
+            defaultdict[str, set[str]](set),
+        )
+        for found, column in ((self._seen, "size"), (self._labelled, "count")):
+            for name, answer_id in rows.index[whole[column]]:
+                found[name].add(answer_id)
 
     def assigned(self, member: Member) -> list[str]:
-        covered = set().union(*(self._labelled.get(name, ()) for name in member.replaces))
+        covered = set().union(*(self._labelled[name] for name in member.replaces))
         wanted = set(self.order if member.answers is None else member.answers) - covered
+        if _takes_turns(member):
+            voters = self._voters(member.source)
+            wanted -= {each for each, names in voters.items() if member.name not in names}
         return [answer_id for answer_id in self.order if answer_id in wanted]
 
     def outstanding(self, member: Member) -> list[str]:
         """What they have not labelled. A skipped answer is offered again."""
-        done = self._labelled.get(member.name, set())
+        done = self._labelled[member.name]
         return [answer_id for answer_id in self.assigned(member) if answer_id not in done]
+
+    def awaited(self, source: Source | None, *, tie_breaks: bool = False) -> set[str]:
+        """The answers on which an annotator of that source still owes a planned label or skip.
+
+        If nobody on the team has begun, the labels came from files and no round is under way.
+        """
+        team = [m for m in self._team.values() if (m.source, m.role) == (source, "annotator")]
+        if source is None or not any(self._seen[member.name] for member in team):
+            return set()
+        waiting, voters = set[str](), self._voters(source)
+        for member in (each for each in team if each.active):
+            queue, seen = self.assigned(member), self._seen[member.name]
+            if not tie_breaks:
+                queue = [
+                    each
+                    for each in queue
+                    if each not in voters or member.name in voters[each][: PLANNED[self._votes]]
+                ]
+            waiting |= (owed := set(queue) - seen)
+            if owed and self._votes == "one":
+                # The figures would otherwise be mostly those of whoever is fastest.
+                waiting |= set(self.order[self.order.index(queue[-len(owed)]) :])
+        return waiting
+
+    def _voters(self, source: Source) -> dict[str, list[str]]:
+        """Who is asked about each answer that does not go to everyone."""
+        if self._divided and source not in self._asked:
+            places = {name: place for place, name in enumerate(self._team)}
+            team = [m for m in self._team.values() if m.active and m.source == source]
+            # A successor takes the place of whoever left, so the others' queues stay as they are.
+            team.sort(key=lambda member: min(places[n] for n in (member.name, *member.replaces)))
+            names, given = [m.name for m in team if _takes_turns(m)], self._given(source)
+            self._asked[source] = {
+                answer_id: asked(self._votes, in_turn(names, turn), given[answer_id])
+                for turn, answer_id in enumerate(self._divided)
+            }
+        return self._asked.get(source, {})
+
+    def _given(self, source: Source) -> dict[str, dict[str, Hashable | None]]:
+        """Per answer and voter, in order of arrival: the labels on all criteria, or None."""
+        labels = self.labels[self.labels["id"].isin(self._divided)]
+        cast = labels[(labels["source"] == source) & (labels["role"] != "adjudicator")]
+        ballots = cast.sort_values(["criterion", "turn"]).groupby(["id", "annotator"], sort=False)
+        given: dict[str, dict[str, Hashable | None]] = defaultdict(dict)
+        for (answer_id, name), vote in ballots["label"].agg(tuple).items():
+            if answer_id in self._seen[name]:
+                given[answer_id][name] = vote if answer_id in self._labelled[name] else None
+        return given
+
+
+def _takes_turns(member: Member) -> bool:
+    return member.role == "annotator" and member.answers is None
 
 
 def awaited(study: Study, source: Source | None) -> set[str]:
-    """The sampled answers on which an annotator of that source still owes a label or a skip.
-
-    If nobody on the team has begun, the labels came from files and there is no round to wait for.
-    """
-    queues = Queues(study)
-    seen = {name: set(rows["id"]) for name, rows in queues.labels.groupby("annotator")}
-    voters = [m for m in members(study).values() if (m.source, m.role) == (source, "annotator")]
-    if not any(member.name in seen for member in voters):
-        return set()
-    owed = (set(queues.assigned(m)).difference(seen.get(m.name, ())) for m in voters if m.active)
-    return set().union(*owed)
+    return Queues(study).awaited(source)
 
 
 def require_sample(study: Study) -> None:

@@ -27,6 +27,14 @@ Share = Annotated[
     float | None,
     typer.Option(help="The least share of disagreements in the stratified arm. Default: 0.5."),
 ]
+VotePlan = Annotated[
+    Literal["all", "ties", "one"] | None,
+    typer.Option(help="Who labels an answer: all (the default); two, and a third on ties; or one."),
+]
+Overlap = Annotated[
+    float | None,
+    typer.Option(help="The share that goes to everyone. Default: 0 under ties, 0.1 under one."),
+]
 
 
 @app.command()
@@ -39,6 +47,13 @@ def plan(
         float | None, typer.Option(min=0, help="Find the budget for an interval this wide.")
     ] = None,
     metric: Annotated[str, typer.Option(help="The figure that --width is for.")] = "precision",
+    difference: Annotated[
+        float | None,
+        typer.Option(min=0, help="Find the budget that shows such a gap between systems."),
+    ] = None,
+    wave: Annotated[
+        str | None, typer.Option(help="Plan this wave. A new name prices the later answers.")
+    ] = None,
     annotators: Annotated[int, typer.Option(min=1)] = 3,
     seconds: Annotated[
         float | None, typer.Option(min=0, help="Per label. Default: the median so far, or 20.")
@@ -48,6 +63,8 @@ def plan(
     criterion: OnCriterion = None,
     by: By = None,
     disagreement_share: Share = None,
+    votes: VotePlan = None,
+    overlap: Overlap = None,
     form: FormatOption = "text",
 ) -> None:
     """Show the expected interval widths and annotator hours for a range of budgets."""
@@ -61,7 +78,10 @@ def plan(
         annotators=annotators,
         seconds=seconds,
         criterion=criterion,
+        difference=difference,
+        wave=wave,
         **_given(judge=judge, against=against, by=by, disagreement_share=disagreement_share),
+        **_given(votes=votes, overlap=overlap),
     )
     _show(planned, form)
     if planned.next_flags:
@@ -73,12 +93,20 @@ def sample(
     path: StudyPath,
     n: Annotated[int | None, typer.Option("--n", help="Answers to label. Default: 200.")] = None,
     add: Annotated[int | None, typer.Option(help="Top up the sample by this many.")] = None,
+    extend: Annotated[
+        int | None, typer.Option(help="Sample this many of the answers that came after the draw.")
+    ] = None,
+    wave: Annotated[
+        str | None, typer.Option(help="The wave that --extend makes, or that --add tops up.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
     judge: Judge = None,
     against: Against = None,
     criterion: OnCriterion = None,
     by: By = None,
     disagreement_share: Share = None,
+    votes: VotePlan = None,
+    overlap: Overlap = None,
     holdout: Annotated[
         float | None, typer.Option(help="Seal this share of each cell, such as 0.3.")
     ] = None,
@@ -87,26 +115,25 @@ def sample(
     """Draw the uniform and the stratified arm, and print each cell's size and draws."""
     from analysis.render.terminal import columns
     from annotate import pull_if_possible
-    from annotate.sampling import draw_sample, top_up_sample, unseal_holdout
-    from study import UserError
+    from annotate.sampling import draw_sample, extend_sample, top_up_sample, unseal_holdout
 
-    settings = _given(
-        n=n, seed=seed, judge=judge, against=against, criterion=criterion, by=by
-    ) | _given(disagreement_share=disagreement_share, holdout=holdout)
-    if (add is not None) + unseal + bool(settings) > 1:
-        raise UserError(
-            "--add and --unseal work on the sample as it was drawn. Give either one by itself."
-        )
+    settings = _given(n=n, seed=seed, judge=judge, against=against, criterion=criterion, by=by)
+    settings |= _given(disagreement_share=disagreement_share, holdout=holdout, wave=wave)
+    settings |= _given(votes=votes, overlap=overlap)
+    actions = _given(add=add, extend=extend, unseal=unseal or None)
+    _check_flags(list(actions), list(settings))
     with opened(path) as study:
         if unseal:
             typer.echo(f"Unsealed {unseal_holdout(study):,} answers.")
             return next_step("dashboard", path)
-        if add is None:
+        if add is not None:
+            cells = top_up_sample(study, add, **settings)
+        elif extend is not None:
+            cells = extend_sample(study, extend, **settings)
+        else:
             # Labels that still lie on the server must stop a redraw too.
             pull_if_possible(study)
             cells = draw_sample(study, settings.pop("n", 200), **settings)
-        else:
-            cells = top_up_sample(study, add)
     typer.echo(columns(cells, weight="{:.2f}"))
     typer.echo(f"Sampled {cells['drawn'].sum():,} of {cells['answers'].sum():,} answers.")
     return next_step("annotate", "up", path)
@@ -123,6 +150,8 @@ def simulate(
     criterion: OnCriterion = None,
     by: By = None,
     disagreement_share: Share = None,
+    votes: VotePlan = None,
+    overlap: Overlap = None,
     add: Annotated[int, typer.Option(min=0, help="Top up each sample by this many.")] = 0,
     only_sample: Annotated[
         list[str] | None, typer.Option(help="Treat this labeler as asked only about the sample.")
@@ -141,10 +170,30 @@ def simulate(
     scenario = Scenario(n, add, only_sample=tuple(only_sample or ()), **share)
     options = Options(refusals, source, group, criterion=criterion)
     result = simulate_study(
-        path, scenario, options, draws=draws, seed=seed, judge=judge, against=against, by=by
+        path,
+        scenario,
+        options,
+        draws=draws,
+        seed=seed,
+        judge=judge,
+        against=against,
+        **_given(by=by, votes=votes, overlap=overlap),
     )
     _show(result, form)
     next_step("plan", path)
+
+
+def _check_flags(actions: list[str], settings: list[str]) -> None:
+    from study import UserError
+
+    takes = {"add": {"wave", "holdout"}, "extend": {"wave", "judge", "against"}, "unseal": set()}
+    if len(actions) > 1 or (actions and set(settings) - takes[actions[0]]):
+        raise UserError(
+            "--add, --extend and --unseal work on the sample as it was drawn. Give one by itself, "
+            "--add with --wave or --holdout, or --extend with --wave, --judge or --against."
+        )
+    if ("wave" in settings and not actions) or ("extend" in actions and "wave" not in settings):
+        raise UserError("A new wave takes a size and a name, as in --extend 60 --wave march.")
 
 
 def _show(printout: "Printout", form: str) -> None:

@@ -22,6 +22,7 @@ class Cell:
     one_in: int | None = 10
     """The cell gets at least one in so many of all labels."""
     least: int = 1
+    wave: int = 0
 
     def floor(self, budget: int) -> int:
         return max(self.least, budget // self.one_in if self.one_in else 0)

@@ -9,16 +9,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from study.consensus import Said
-from study.design.allocation import seal, select
+from study.design.allocation import mark, select
 from study.design.cells import assign_flag_cells, flag_cells
 from study.design.cutting import cut_cells
 from study.design.strata import IntArray, Strata
 from study.errors import UserError
-from study.records import ROUGE, Design
+from study.records import ROUGE, Design, Wave
 from study.task import Task
 
-SAMPLE_COLUMNS = {"row": np.int64, "arm": str, "batch": np.int64, "holdout": bool}
-"""A sample is a table of these, in queue order. `row` is the answer's place in the study."""
+SAMPLE_COLUMNS = {"row": np.int64, "arm": str, "batch": np.int64, "holdout": bool, "overlap": bool}
+"""A sample is a table of these, in queue order. `row` is the answer's place in the study.
+
+Each wave counts its batches from 1.
+"""
 
 
 def no_sample() -> pd.DataFrame:
@@ -73,26 +76,80 @@ class Frame:
     def strata(self) -> Strata:
         return Strata.cut(self.design.cells, self.cells, self.groups)
 
+    @cached_property
+    def waves(self) -> IntArray:
+        """Each answer's wave, numbered from 0."""
+        return np.asarray(np.array([cell.wave for cell in self.design.cells])[self.cells])
+
+    def wave(self, name: str | None = None) -> "Frame":
+        """One wave as a frame of its own; by default the latest."""
+        design, names = self.design, [each.name for each in self.design.waves]
+        if name not in (None, *names):
+            raise UserError(f"The study has no wave '{name}'. Its waves: {', '.join(names)}.")
+        number = names.index(name or names[-1])
+        wave, inside = design.waves[number], self.waves == number
+        cells = tuple(replace(cell, wave=0) for cell in design.cells if cell.wave == number)
+        return Frame(
+            replace(design, judge=wave.judge, baseline=wave.baseline, cells=cells, later=()),
+            self.answers[inside],
+            self.cells[inside] - sum(cell.wave < number for cell in design.cells),
+            (np.cumsum(inside) - 1)[self.order[inside[self.order]]],
+        )
+
+    def joined(self, name: str, wave: "Frame") -> "Frame":
+        """This frame with a further wave, whose answers all came later."""
+        design, new = self.design, wave.design
+        cells = (replace(cell, wave=len(design.waves)) for cell in new.cells)
+        later = (*design.later, Wave(name, new.judge, new.baseline))
+        return Frame(
+            replace(design, cells=(*design.cells, *cells), later=later),
+            pd.concat([self.answers, wave.answers], join="inner"),
+            np.concatenate([self.cells, wave.cells + len(design.cells)]),
+            np.concatenate([self.order, wave.order + len(self.order)]),
+        )
+
+    def newcomers(self, answers: pd.DataFrame) -> pd.DataFrame:
+        """Those of a study's answers that a further wave would freeze."""
+        new = answers[answers["in_frame"] & (answers.index > self.rows[-1])]
+        if new.empty:
+            raise UserError(
+                "No answer has come since the last draw. Import the new batch first, or enlarge "
+                "the sample with --add N."
+            )
+        return new
+
+    def own(self, sample: pd.DataFrame) -> pd.DataFrame:
+        """The part of a sample that lies in this frame."""
+        return sample[sample["row"].isin(self.rows)]
+
     def places(self, sample: pd.DataFrame) -> IntArray:
         """Where a sample's answers stand in the frame."""
         return np.asarray(np.searchsorted(self.rows, sample["row"]))
 
-    def draw(self, n: int, before: pd.DataFrame) -> pd.DataFrame:
-        """The sample of `n` that begins with the sample `before`."""
-        design, held = self.design, self.places(before)
+    def draw(self, n: int, before: pd.DataFrame, holdout: float | None = None) -> pd.DataFrame:
+        """One wave's sample of `n` that begins with the sample `before`.
+
+        `holdout` is the share of the new answers to seal, if it is not the design's.
+        """
+        design, strata, held = self.design, self.strata, self.places(before)
         places, uniform = select(
-            self.strata,
+            strata,
             self.order,
             n,
             disagreement_share=design.disagreement_share,
             held=held,
             uniform=max(n // 2, int((before["arm"] == "uniform").sum())),
+            fresh=bool(holdout),
         )
         batch = int(before["batch"].to_numpy().max(initial=0)) + 1
         rng = np.random.default_rng([design.seed or 0, batch])
         new = rng.permutation(np.setdiff1d(places, held))
-        sealed = seal(self.strata, new, held, held[before["holdout"]], design.holdout, rng)
-        added = pd.DataFrame({"row": self.rows[new], "batch": batch, "holdout": sealed})
+        added = pd.DataFrame({"row": self.rows[new], "batch": batch})
+        if holdout is None:
+            added["holdout"] = mark(strata, new, held, held[before["holdout"]], design.holdout, rng)
+        else:
+            added["holdout"] = mark(strata, new, held[:0], held[:0], holdout, rng)
+        added["overlap"] = mark(strata, new, held, held[before["overlap"]], design.overlap, rng)
         sample = pd.concat([before[list(added)], added], ignore_index=True)
         in_uniform_arm = sample["row"].isin(self.rows[places[uniform]])
         return sample.assign(arm=np.where(in_uniform_arm, "uniform", "stratified"))
@@ -112,19 +169,19 @@ class Frame:
             members = order[along == cell]
             order[along == cell] = members[np.argsort(~picked[members], kind="stable")]
         sample = pd.DataFrame({"row": self.rows[order[picked[order]]]})
-        return replace(self, order=order), sample.assign(
-            arm=self.design.drawn, batch=1, holdout=False
-        )
+        marks = {"arm": self.design.drawn, "batch": 1, "holdout": False, "overlap": False}
+        return replace(self, order=order), sample.assign(**marks)
 
     def weighed(self, sample: pd.DataFrame) -> pd.DataFrame:
-        """The sample, with each answer's `cell` by name, `weight` and `position` in the queue."""
+        """The sample, with each answer's `cell` by name, `weight`, queue `position` and `wave`."""
         places = self.places(sample)
         return sample.assign(
             cell=self.cell_names[self.cells[places]],
             weight=self.strata.weights(places),
             position=np.arange(len(sample)),
+            wave=[self.design.waves[each].name for each in self.waves[places]],
         )
 
     @property
     def cell_names(self) -> NDArray[np.object_]:
-        return np.array([cell.name for cell in self.design.cells], dtype=object)
+        return np.array([cell.name for cell in self.design.named_cells], dtype=object)

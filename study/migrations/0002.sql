@@ -76,3 +76,6 @@ INSERT INTO new_label_receipt (answer, annotator, origin)
 SELECT answer, annotator, origin FROM label_receipt;
 DROP TABLE label_receipt;
 ALTER TABLE new_label_receipt RENAME TO label_receipt;
+
+-- Whether a sampled answer goes to every annotator, whatever the vote plan.
+ALTER TABLE sampled ADD COLUMN overlap INTEGER NOT NULL DEFAULT 0;

@@ -1,0 +1,92 @@
+"""Two choices that a plan informs: the vote plan, and the budget that tells systems apart."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise, permutations, product
+from math import floor, isnan, nan
+from statistics import NormalDist
+
+from analysis import angles
+from analysis.angles import Angle
+from analysis.estimators import Estimate
+from analysis.estimators.estimate import Z
+from analysis.groups import Group
+from analysis.tables.inference import Inference, own_figures
+from analysis.tables.planning import Plan
+from analysis.tables.rows import Row, row
+from study.design.roles import allows_ties
+from study.design.votes import USUAL_OVERLAP, VOTE_PLANS
+
+_WIDTH_PER_GAP = 2 * Z / (Z + NormalDist().inv_cdf(0.8))
+"""An interval this many times as wide as a true difference leaves out zero four times in five."""
+_MOST_SYSTEMS = 8
+
+
+def side_by_side(plan: Plan, budget: int) -> Iterator[Row]:
+    """Each vote plan on `budget` answers, and on as many as the chosen one's hours would buy."""
+    design, size = plan.frame.design, len(plan.frame.rows)
+    for votes in VOTE_PLANS:
+        if votes != "ties" or allows_ties(plan.context.data.task):
+            other = plan if votes == design.votes else plan.under(votes, USUAL_OVERLAP[votes])
+            bought = plan.done + floor(plan.judgments(budget) / other.votes_per_answer + 1e-9)
+            yield from other.rows([budget, min(max(bought, plan.least), size)])
+
+
+@dataclass(frozen=True)
+class Gaps:
+    plan: Plan
+    difference: float | None = None
+    """The gap to plan for. By default the estimated one, or before any label the judge's."""
+
+    def named(self, metric: str) -> tuple[Angle, Group, Group] | None:
+        """The difference that a user writes as SYSTEM-OTHER.METRIC."""
+        context, pairs = self.plan.context, permutations(self._systems, 2)
+        for angle, (group, other) in product(angles.of_population(context), pairs):
+            [name] = angle.metrics
+            names = (name, "rate") if name == angles.rate_name(context) else (name,)
+            if metric in (f"{group.name}-{other.name}.{each}" for each in names):
+                return angle, group, other
+        return None
+
+    def of_neighbours(self) -> list[Row]:
+        """For each system and the next in rank."""
+        wanted = angles.of_population(self.plan.context)[-1:]
+        if not wanted or len(self._systems) > _MOST_SYSTEMS:
+            return []
+        ranked = sorted(self._systems, key=lambda group: self._value(wanted[0], group))
+        rows = (self.row(wanted[0], group, other) for other, group in pairwise(ranked))
+        return [each for each in rows if each["estimate"]]
+
+    def row(self, angle: Angle, group: Group, other: Group, width: float | None = None) -> Row:
+        """The budget, as `estimate`, that shows the gap; or that gives it this `width`."""
+        [metric], plan = angle.metrics, self.plan
+        gap = self.difference or abs(self._value(angle, group) - self._value(angle, other))
+        wanted = _WIDTH_PER_GAP * gap if width is None else width
+        figure = plan.expectation.difference(angle, group, other)
+        budget = nan if isnan(wanted) else plan.budget_for(wanted, metric, [figure])
+        keys: Row = {"baseline": other.name, "difference": gap, "width": width}
+        return row(metric, Estimate(budget), group, hours=plan.hours(budget), **keys)
+
+    @property
+    def _systems(self) -> list[Group]:
+        answers, names = self.plan.context.data.answers, self.plan.frame.answers["system"].unique()
+        groups = [Group(x, (answers["system"] == x).to_numpy(), {"system": x}) for x in names]
+        return groups if len(groups) > 1 else []
+
+    def _value(self, angle: Angle, group: Group) -> float:
+        [metric], context, value = angle.metrics, self.plan.context, nan
+        if len(self.plan.labelled):
+            value = Inference.of(context, angle, group).result[metric].value
+        own = own_figures(context, angle, context.judge or context.baseline, group.members)
+        return own.get(metric, nan) if isnan(value) else value
+
+
+def in_words(gap: Row) -> str:
+    pair = f"{gap['group']} minus {gap['baseline']}"
+    if gap["estimate"] is None:
+        return f"Nothing says yet how large {pair} is. State a gap with --difference."
+    if gap["width"] is None:
+        aim = f"Showing a gap of {gap['difference']:.3f} in {pair}, four times in five,"
+    else:
+        aim = f"A width of {gap['width']} for {pair}"
+    return f"{aim} takes a sample of {gap['estimate']:,} ({gap['hours']:.1f} hours)."

@@ -1,0 +1,104 @@
+"""The findings on systems and on waves."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from analysis import angles
+from analysis.audit import Audit
+from analysis.phrases import count
+from analysis.prose import wording
+from analysis.prose.wording import level, listed, signed
+from analysis.tables.inference import Inference
+from analysis.tables.rows import Row
+from analysis.tables.waves import UNFROZEN
+
+_MOST_NAMED = 8
+_LATEST_WAVES = 3
+
+
+def about_systems(audit: Audit) -> Iterator[str]:
+    context, systems = audit.context, audit.context.groups_by("system")
+    wanted = angles.of_population(context)[-1:]
+    if not (wanted and systems) or "system" in context.whole.keys:
+        return
+    [metric] = wanted[0].metrics
+    what = wording.title(metric).lower()
+    found = (Inference.of(context, wanted[0], system.within(context.whole)) for system in systems)
+    rows = [row for one in found for row in one.rows() if row["estimate"] is not None]
+    if not rows:
+        return
+    rows.sort(key=lambda row: row["estimate"])
+    if len(rows) > _MOST_NAMED:
+        ends = " to ".join(f"{level(row)} ({row['system']})" for row in (rows[0], rows[-1]))
+        yield f"Over {len(rows)} systems, the corrected {what} runs from {ends}."
+        return
+    each = listed(f"{row['system']} {level(row)}" for row in rows)
+    yield f"By system, the corrected {what} is: {each}."
+    tested = audit.table("system_differences").rows
+    gaps = [row for row in tested if row["metric"] == metric and row["estimate"] is not None]
+    if gaps:
+        yield " ".join([_shown(gaps), *_misranked(gaps, context.judge)])
+
+
+def _higher_first(gap: Row) -> tuple[str, str]:
+    pair = (gap["group"], gap["baseline"])
+    return pair if gap["estimate"] > 0 else (pair[1], pair[0])
+
+
+def _shown(gaps: list[Row]) -> str:
+    pairs = sorted(_higher_first(gap) for gap in gaps if gap["shown"])
+    lead = f"With Holm's correction for {count(len(gaps), 'pair')}, " if len(gaps) > 1 else ""
+    if not pairs:
+        return wording.sentence(f"{lead}no difference between systems is shown.")
+    claims = (
+        f"{higher}'s is higher than that of {listed(lower for _, lower in same)}"
+        for higher, same in groupby(pairs, lambda pair: pair[0])
+    )
+    rest = "; no other difference is shown" if len(pairs) < len(gaps) else ""
+    return f"{lead}{'; '.join(claims)}{rest}."
+
+
+def _misranked(gaps: list[Row], judge: str | None) -> Iterator[str]:
+    turned = [gap for gap in gaps if (gap["by_judge"] or 0) * gap["estimate"] < 0]
+    for shown, verdict in ((True, "which is shown to be wrong"), (False, "against the estimates")):
+        pairs = [_higher_first(gap) for gap in turned if gap["shown"] == shown]
+        if pairs:
+            orders = listed(f"{lower} above {higher}" for higher, lower in pairs)
+            yield f"{judge} alone would have put {orders}, {verdict}."
+
+
+def about_waves(audit: Audit) -> Iterator[str]:
+    by_wave = groupby(audit.table("waves").rows, lambda row: row["wave"])
+    waves = {name: list(rows) for name, rows in by_wave}
+    chosen = audit.context.whole.keys.get("wave")
+    for name in dict.fromkeys([*list(waves)[:1], *list(waves)[-_LATEST_WAVES:]]):
+        rows = [row for row in waves[name] if row["metric"] == waves[name][0]["metric"]]
+        if not rows[0]["audited"]:
+            yield _unaudited(name, rows)
+        elif not chosen and rows[0]["estimate"] is not None:
+            said = f"In the wave {name}, the corrected {_what(rows[0])} is {level(rows[0])}."
+            yield " ".join([said, *_against_the_first(audit, name)])
+
+
+def _what(row: Row) -> str:
+    known = row["metric"] in ("hallucination_rate", "rate", "mean", "win_rate")
+    return wording.title(row["metric"]).lower() if known else f"share of '{row['metric']}'"
+
+
+def _unaudited(name: str, rows: list[Row]) -> str:
+    subject = "The answers after the draw are" if name == UNFROZEN else f"The wave {name} is"
+    own = listed(f"{row['labeler']} {level(row)}" for row in rows[:_MOST_NAMED])
+    return f"{subject} unaudited. The labelers' own {_what(rows[0])} there, unchecked: {own}."
+
+
+def _against_the_first(audit: Audit, name: str) -> Iterator[str]:
+    context, lead = audit.context, angles.leading(audit.context)[-1].lead
+    [wave] = (each for each in context.basis.design.waves if each.name == name)
+    judge = wave.judge or context.judge
+    for row in audit.table("wave_comparison").rows:
+        wanted = (row["wave"], row["labeler"], row["metric"]) == (name, judge, lead)
+        if wanted and row["estimate"] is not None and not context.flattered(judge):
+            claim = "is not shown to do worse"
+            if row["high"] < 0 or row["low"] > 0:
+                claim = "does worse" if row["high"] < 0 else "does better"
+            yield f"{judge} {claim} than on the first wave: {lead.replace('_', ' ')} {signed(row)}."

@@ -1,0 +1,106 @@
+"""One group minus another: systems among each other, and later waves against the first."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from analysis import angles
+from analysis.angles import Angle
+from analysis.context import Context
+from analysis.estimators import Column
+from analysis.estimators.figures import contrasted
+from analysis.estimators.multiple import holm
+from analysis.groups import Group
+from analysis.tables import needs
+from analysis.tables.inference import Inference, own_figures
+from analysis.tables.needs import Unavailable
+from analysis.tables.rows import Row
+from analysis.tables.table import declare
+from analysis.tables.validity import figures_of_all
+
+_MOST_SYSTEMS_IN_PAIRS = 8
+
+
+@declare(
+    "Differences between systems",
+    keys=("baseline", "group", "labeler"),
+    needs=[needs.WEIGHTED_LABELS],
+)
+def system_comparison(context: Context) -> Iterator[Row]:
+    """One system minus another: in its own figures, and in how well it is labelled."""
+    for baseline, group in _system_pairs(context):
+        yield from contrast_rows(context, group, baseline, figures_of_all(context))
+
+
+@declare(
+    "Which systems are shown to differ",
+    keys=("baseline", "group"),
+    across=None,
+    columns=("by_judge", "p_value", "shown"),
+    unprinted=["labeler"],
+    needs=[needs.SUMMED_UP, needs.WEIGHTED_LABELS],
+)
+def system_differences(context: Context) -> Iterator[Row]:
+    """`p_value` has Holm's correction for the pairs, and `by_judge` is the judge's own gap."""
+    pairs, judge = _system_pairs(context), context.judge
+    for angle in angles.of_population(context):
+        [metric], rows = angle.metrics, []
+        for baseline, group in pairs:
+            found = _contrast(context, group, baseline, None, angle)
+            [each] = found.rows(["p_value"], labeler=None, baseline=baseline.name)
+            inside = found.group.members & context.basis.population
+            own = [
+                own_figures(context, angle, judge, side.members & inside).get(metric)
+                for side in (group, baseline)
+            ]
+            gap = None if own[0] is None or own[1] is None else round(own[0] - own[1], 12)
+            rows.append(each | {"by_judge": gap})
+        tested = np.array([1.0 if r["estimate"] is None else r["p_value"] for r in rows])
+        for each, p_value in zip(rows, holm(tested).round(12).tolist(), strict=True):
+            yield each | {"p_value": p_value, "shown": p_value < 0.05}
+
+
+@declare(
+    "Each later wave minus the first",
+    keys=("baseline", "group", "labeler"),
+    needs=[needs.WAVES, needs.WEIGHTED_LABELS],
+)
+def wave_comparison(context: Context) -> Iterator[Row]:
+    first, *later = context.groups_by("wave")
+    for group in later:
+        yield from contrast_rows(context, group, first, figures_of_all(context))
+
+
+def contrast_rows(
+    context: Context, group: Group, baseline: Group, figures: Iterable[tuple[str | None, Angle]]
+) -> Iterator[Row]:
+    for labeler, angle in figures:
+        found = _contrast(context, group, baseline, labeler, angle)
+        yield from found.rows(labeler=labeler, baseline=baseline.name)
+
+
+def _contrast(
+    context: Context, group: Group, baseline: Group, labeler: str | None, angle: Angle
+) -> Inference:
+    """Within the reader's subgroup, unless that is itself of the kind compared."""
+    both = group.members | baseline.members
+    if context.whole.keys.keys().isdisjoint(group.keys):
+        both &= context.whole.members
+    names, side = [labeler] if labeler else [], [Column.of_flags(group.members)]
+    family = contrasted(angle.family)
+    return Inference(context, family, replace(group, members=both), names, side, lens=angle.lens)
+
+
+def _system_pairs(context: Context) -> Sequence[tuple[Group, Group]]:
+    """(baseline, system) for all pairs; with many systems, for the first and each other."""
+    systems, whole = context.groups_by("system"), context.whole
+    pairs = list(combinations(systems, 2))
+    if len(systems) > _MOST_SYSTEMS_IN_PAIRS:
+        pairs = pairs[: len(systems) - 1]
+    if "system" in whole.keys:
+        pairs = [(other, whole) for other in systems if other.name != whole.name]
+    if not pairs:
+        raise Unavailable("needs two systems or more")
+    return pairs

@@ -1,0 +1,53 @@
+"""A labeler against one annotator, beside one annotator against another."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from analysis.context import Context
+from analysis.estimators.agreement import human_level as against_each
+from analysis.estimators.agreement import shared_answers, vote_column
+from analysis.estimators.figures import kappa
+from analysis.estimators.grades import weighted_kappa
+from analysis.tables import needs
+from analysis.tables.inference import Inference
+from analysis.tables.needs import Unavailable
+from analysis.tables.panel import Panel
+from analysis.tables.rows import Row
+from analysis.tables.table import declare
+
+
+@declare(
+    "Each labeler beside a person",
+    keys=["labeler"],
+    columns=("census", "labels"),
+    unprinted=["unweighted"],
+    needs=[needs.VERDICTS, needs.ANNOTATORS],
+)
+def human_level(context: Context) -> Iterator[Row]:
+    """A majority is less noisy than one vote, so both sides are held against single votes."""
+    for labeler in context.data.labelers:
+        yield from human_level_rows(context, labeler)
+
+
+def human_level_rows(context: Context, labeler: str) -> Iterator[Row]:
+    numeric, basis = context.scale.numeric, context.basis
+    everywhere = np.flatnonzero(basis.population) if basis.census else basis.looked
+    panel = Panel.of_annotators(context, own=numeric, rows=everywhere).without_tie_breakers()
+    twice = (~np.isnan(panel.votes)).sum(axis=1) >= 2
+    rows, votes = everywhere[twice], panel.votes[twice]
+    sampled = np.isin(rows, basis.looked)
+    if not sampled.any():
+        raise Unavailable("no answer has two planned votes: draw the sample with --overlap")
+    column = vote_column(votes, rows, len(basis.population), panel.corners)
+    family = partial(
+        against_each,
+        shared=shared_answers(votes[sampled]),
+        of_pair=weighted_kappa if numeric else kappa,
+    )
+    lens = replace(context.flagged if panel.flags else context.valued, truth=column)
+    evidence = replace(panel.evidence, rows=rows[sampled])
+    found = Inference(context, family, context.whole, [labeler], evidence=evidence, lens=lens)
+    return found.rows(("unweighted", "census", "labels"), labeler=labeler)
