@@ -25,7 +25,7 @@ from analysis.estimators.validity import rate, validity
 from analysis.planning.simulating import estimands, labelled_population
 from analysis.planning.simulation import Estimand, Population, Scenario, Subject
 from analysis.render.terminal import columns
-from benchmarks.labelled_data import evouna, nq301
+from benchmarks.labelled_data import TASK_FLAGS, evouna, nq301, of_task
 from study import Design
 from study.design.cells import assign_flag_cells
 from study.design.strata import Strata
@@ -94,6 +94,16 @@ def published(name: str, context: Context, judge: str, *budgets: int) -> Iterato
     population = labelled_population(context, Design(judge=judge))
     for n in budgets:
         yield Trial(f"{name}, n = {n}", population, estimands(context), Scenario(n))
+
+
+def on_tasks() -> Iterator[Trial]:
+    for name in TASK_FLAGS:
+        whole = of_task(name)
+        design = Design(judge=whole.judge, baseline=whole.baseline)
+        for group in ("relevance", "coherence") if name == "hanna" else ("all",):
+            context = replace(whole, options=replace(whole.options, group=group))
+            population = labelled_population(context, design)
+            yield Trial(f"{name}, {group}", population, estimands(context))
 
 
 def on_evouna() -> Iterator[Trial]:
@@ -169,7 +179,9 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=2000)
     parser.add_argument("--only", default="", help="run the cases whose name matches this pattern")
     arguments, rows = parser.parse_args(), []
-    for trial in (each for trials in (simulated, on_nq301, on_evouna) for each in trials()):
+    for trial in (
+        each for trials in (on_tasks, simulated, on_nq301, on_evouna) for each in trials()
+    ):
         if not re.search(arguments.only, trial.name):
             continue
         results = trial.population.simulate(

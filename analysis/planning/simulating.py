@@ -1,6 +1,7 @@
 """`labelaudit simulate`: how each design would fare on a fully labelled study."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from math import isnan
@@ -81,7 +82,12 @@ def estimands(context: Context, only_sample: tuple[str, ...] = ()) -> dict[Subje
 
 
 def simulation_tables(
-    context: Context, design: Design, scenario: Scenario, draws: int, seed: int
+    context: Context,
+    design: Design,
+    scenario: Scenario,
+    draws: int,
+    seed: int,
+    designs: Sequence[str] = tuple(DESIGNS),
 ) -> list[Table]:
     """`simulation` for all designs, and `simulation_comparison` for the paired differences."""
     population = labelled_population(context, design)
@@ -95,10 +101,10 @@ def simulation_tables(
     costs = judgments_per_answer(context, design)[population.evidence.cells >= 0]
     if design.votes == "one":
         context, population = by_single_votes(context, population)
-    designs, wanted = list(DESIGNS), estimands(context, scenario.only_sample)
+    wanted = estimands(context, scenario.only_sample)
     if not population.strata.disagrees.any():
         _log.warning("No judge disagrees with the baseline, so there is no disagreement design.")
-        designs.remove("disagreement")
+        designs = [name for name in designs if name != "disagreement"]
     figures: list[Row] = []
     differences: list[Row] = []
     with progress("Simulating", draws * len(designs)) as advance:

@@ -1,0 +1,157 @@
+"""Coverage of the report's own rows on vote plans, the human level, late labelers and waves.
+
+    python -m benchmarks.afterwards [--draws 2000] [--only PATTERN]
+
+Each sample is drawn by the sampler and read by the tables, with the published labels.
+"""
+
+import argparse
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from analysis import angles
+from analysis.context import Context
+from analysis.estimators import RATE, Estimate
+from analysis.planning.simulating import simulation_tables
+from analysis.planning.simulation import Performance, Scenario
+from analysis.render.terminal import columns
+from analysis.tables.human_level import human_level_rows
+from analysis.tables.rows import Row
+from analysis.tables.validity import comparison_rows, population_rows
+from benchmarks.labelled_data import evouna, nq301, of_task
+from study import Design, StoredLabeler
+from study.consensus import Said
+from study.design.frame import Frame, no_sample
+from study.design.roles import choose_design
+
+Errors = dict[str, Estimate]
+"""By figure, an estimate and its interval less the truth."""
+
+
+def off(row: Row, truth: float) -> Estimate:
+    ends = np.array([row["estimate"], row["low"], row["high"]], dtype=float)
+    return Estimate(*(ends - truth).tolist())
+
+
+def sampled(context: Context, frame: Frame, sample: pd.DataFrame) -> Context:
+    """The study as it would be with labels on that sample alone."""
+    data = context.data
+    labels = data.labels[data.labels["row"].isin(sample["row"])]
+    return Context(replace(data, frame=frame, sample=sample, labels=labels))
+
+
+def cut(context: Context, answers: pd.DataFrame, seed: int, holdout: float = 0) -> Frame:
+    design = Design(seed=seed, judge=context.judge, baseline=context.baseline, holdout=holdout)
+    return Frame.cut(context.data.task, design, answers, context.data.said)
+
+
+def human_level(context: Context, truth: list[Row], seed: int) -> Errors:
+    frame = cut(context, context.data.answers, seed)
+    rows = human_level_rows(
+        sampled(context, frame, frame.draw(200, no_sample())), str(context.judge)
+    )
+    return {r["metric"]: off(r, true["estimate"]) for r, true in zip(rows, truth, strict=True)}
+
+
+def memoriser(context: Context, original: str, seed: int) -> Errors:
+    """A labeler that repeats `original`, but for the unsealed labels, against the judge."""
+    data, frame = context.data, cut(context, context.data.answers, seed, holdout=0.3)
+    sample, codes = frame.draw(200, no_sample()), data.verdicts[original].copy()
+    seen = sample.loc[~sample["holdout"], "row"]
+    codes[seen] = context.basis.outcomes[seen]
+    said = Said(codes, np.where(codes < 0, np.nan, codes), np.full(len(codes), np.nan), frozenset())
+    data = replace(
+        data,
+        labelers=data.labelers | {"late": StoredLabeler("late", labels_before=len(data.labels))},
+        said=data.said | {"late": said},
+    )
+
+    def gain(of: Context) -> Row:
+        rows = comparison_rows(of, angles.leading(of), ("late", str(context.judge)), of.whole)
+        return next(row for row in rows if row["metric"] == "kappa")
+
+    fair = sampled(Context(data), frame, sample).but(fair=True)
+    return {"gain in kappa": off(gain(fair), gain(Context(data))["estimate"])}
+
+
+def waves(context: Context, seed: int) -> Errors:
+    """The first system with 200 labels, and each further one as a wave with 60."""
+    (_, first), *later = context.data.answers.groupby("system", sort=False)
+    frame = cut(context, first, seed)
+    samples = [frame.draw(200, no_sample())]
+    for place, (name, answers) in enumerate(later, 1):
+        wave = cut(context, answers, seed * len(later) + place)
+        frame = frame.joined(f"wave of {name}", wave)
+        samples.append(wave.draw(60, no_sample()))
+    study, truth = sampled(context, frame, pd.concat(samples)), context.basis.outcomes
+    return {
+        group.name: off(next(population_rows(study, group)), truth[group.members].mean())
+        for group in (study.whole, *study.groups_by("wave"))
+    }
+
+
+def by_system(context: Context) -> Context:
+    """With each system's answers after the last one's, as waves arrive."""
+    data = context.data
+    order = np.argsort(pd.factorize(data.answers["system"])[0], kind="stable")
+    return Context(
+        replace(
+            data,
+            answers=data.answers.iloc[order].reset_index(drop=True),
+            said={
+                name: Said(each.codes[order], each.positions[order], each.scores[order])
+                for name, each in data.said.items()
+            },
+            labels=data.labels.assign(row=np.argsort(order)[data.labels["row"]]),
+        )
+    )
+
+
+def cases() -> Iterator[tuple[str, Callable[[int], Errors]]]:
+    short = nq301()
+    for name, context in (("NQ301", short), ("pandalm", of_task("pandalm"))):
+        truth = list(human_level_rows(context, str(context.judge)))
+        yield f"Human level, {name}", partial(human_level, context, truth)
+    for original in ("gpt4", "davinci"):
+        yield f"Memoriser on top of {original}, NQ301", partial(memoriser, short, original)
+    yield "Waves, EVOUNA", partial(waves, by_system(evouna()))
+
+
+def vote_plans(draws: int) -> Iterator[Row]:
+    context = nq301()
+    for votes, n in (("all", 200), ("ties", 282), ("one", 500)):
+        design = choose_design(context.data.task, context.data.labelers, judge="gpt4", votes=votes)
+        table, _ = simulation_tables(context, design, Scenario(n), draws, 0, ["two-arm"])
+        [rate] = (row for row in table.rows if row["metric"] == RATE)
+        case = f"Votes {votes}, {n} answers, {rate['judgments']:.0f} judgments"
+        for row in (rate, min(table.rows, key=lambda row: row["coverage"])):
+            figure = f"{row['labeler'] or ''} {row['metric']}".strip()
+            yield {"case": case, "figure": figure} | {
+                k: row[k] for k in ("coverage", "width", "bias")
+            }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--draws", type=int, default=2000)
+    parser.add_argument("--only", default="", help="run the cases whose name matches this pattern")
+    arguments, rows = parser.parse_args(), list[Row]()
+    if re.search(arguments.only, "Votes"):
+        rows += vote_plans(arguments.draws)
+    for name, errors in cases():
+        if re.search(arguments.only, name):
+            draws = list(map(errors, range(arguments.draws)))
+            for figure in draws[0]:
+                found = Performance.of(0, [each[figure] for each in draws])
+                measured = {key: getattr(found, key) for key in ("coverage", "width", "bias")}
+                rows.append({"case": name, "figure": figure} | measured)
+    print(columns(pd.DataFrame(rows), coverage="{:.1%}", width="{:.4f}"))
+
+
+if __name__ == "__main__":
+    main()
