@@ -9,16 +9,56 @@ import regex
 # Scripts written without spaces, or with particles joined to the word as in Korean.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
+RULES = 2
+"""Recorded with each labeler that matches words. Raise it when a rule here or there changes."""
+
 _ARTICLES = frozenset({"a", "an", "the"})
 _LATIN_ACCENTS = regex.compile(r"(?<=\p{Latin})\p{M}+")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i"})
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _APOSTROPHE = re.compile(r"(?<=\w)['\u2019](?=\w)")
-_POSSESSIVE = re.compile(r"(?<=\w)['\u2019]s\b")
+_POSSESSIVE = re.compile(r"(?<=\w)['\u2019][sS]\b")
+_LETTER_A = regex.compile(
+    r"[Aa]\b(?<!\w.)(?:"
+    r"(?! +\W?\w| +[-+]\d)"  # No word follows for it to be the article of.
+    r"|(?<=[\w,;] +\W{0,2}A)(?= +\p{Ll})"  # A capital within a sentence, and not in a title.
+    r"|(?<=A)(?= +(?:is|was|and|or|because)\b)"
+    r"|(?i:(?<=\b(?:vitamin|hepatitis|influenza|type|group|class|option|series?) a)"
+    r"|(?= (?:major|minor|flat|sharp|positive|negative)\W*$)))"
+)
+_KEPT_A = "\u00aa"
+"""Stands for that letter while articles are dropped. No normalised text holds it."""
+# A sign or a point belongs to a number only where no word or number ends before it.
+_OPENING = rf"(?:^|[\s(\[{{=:,<>~\u2248\u2264\u2265{UNSPACED}])[*_`\"'$\u201c\u2018]*"
+# Each pattern opens with its character and looks back from there, which is several times faster.
+_ONE_SPELLING = [
+    (regex.compile(pattern), spelt)
+    for pattern, spelt in {
+        rf"[-\u2013](?<={_OPENING}.)(\p{{Sc}}?)(?=\.?\d)": "\\1\u2212",
+        rf"\.(?=\d)(?<=(?:{_OPENING}|[\p{{Sc}}\u2212]).)": "0.",
+        r"\.(?<=(?<![\d.])\d+\.)0+(?!\.?\d)": "",  # 29.00, but not 1.0.0.
+        r"(\.(?<=(?<![\d.])\d+\.)\d*[1-9])0+(?!\.?\d)": r"\1",
+        r"\^(?<=\d.)[({]?(-?\d+)[)}]?": r"^\1",
+        "<=": "\u2264",
+        ">=": "\u2265",
+        "!=": "\u2260",
+    }.items()
+]
+_RAISED = regex.compile(r"(?<=\d)[\u207b]?[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+")
+_SET_APART = regex.compile(r"(?<=\d)(?=[\u00bc-\u00be\u2150-\u215e\u2080-\u2089])")
+_PLAIN_SIGNS = str.maketrans({"\u2212": "-", "\u2044": "/", "\u066b": ".", "\u066c": ","})
 _WORD = regex.compile(
-    r"(?V1)(?:(?<![^\s(])[-\u2212](?=\d))?\d+(?:\.\d+)*"  # A number keeps its sign and point.
+    r"(?V1)\u2212?(?:(?<![\d/])(?:\d{1,3} )?\d{1,3}/\d+(?![\d/]|\.\d)"  # A fraction, and no date.
+    r"|\d+(?:\.\d+)*(?:\^-?\d+)?)"
     rf"|[{UNSPACED}]\p{{M}}*"
-    rf"|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+(?:\+\+|#)?"  # C, C++ and C# are three answers.
+    r"|(?<!\w)\p{L}{1,2}[+\-](?![\w+\-])"  # O+ and O- are two answers, and C, C++ and C# three.
+    rf"|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+(?:\+\+|#)?"
+    r"|(?<![\-=])[<>](?= ?\p{Sc}?\u2212?\d)|(?<=\w )[<>](?= \w)|(?<=\b\w)[<>](?=\w\b)"
+    r"|(?<=\w ?)\+(?= ?\d)|[\u2264\u2265\u2260\u00b1\u221a\u221e\u00f7\u266f\u266d]"
+)
+_UNITS = regex.compile(
+    r"(?P<unit>\p{Sc}) ?(?P<number>\d+(?:[.,]\d+)*)"
+    r"|(?P<number>\d+(?:[.,]\d+)*) ?(?P<unit>[\p{Sc}%])"
 )
 _SENTENCE_END = regex.compile(
     r"(?<=[.!?][\"'\u201d)]?)(?<!\b(?:\p{Lu}|Mr|Mrs|Ms|Dr|St|Mt|Jr|Sr|No|vs)\.)\s+(?=[^\p{Ll}\s])"
@@ -29,17 +69,41 @@ _SENTENCE_END = regex.compile(
 def words(text: str) -> list[str]:
     """The words of a text, without case, Latin accents, punctuation or articles.
 
-    >>> words("The Röntgen's 1,000.5 rays!")
-    ['rontgen', '1000.5', 'rays']
+    A number keeps its sign, point, power and fraction, and has one spelling.
+
+    >>> words("The Röntgen's 1,000.50 rays, **-$.5** and 10²!")
+    ['rontgen', '1000.5', 'rays', '-0.5', 'and', '10^2']
     """
-    if not text.isascii():
-        text = _LATIN_ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-        text = unicodedata.normalize("NFC", text).replace("\u2212", "-")
-    text = _THOUSANDS.sub("", text.casefold().translate(_PLAIN_LETTERS))
-    found: list[str] = _WORD.findall(_APOSTROPHE.sub("", _POSSESSIVE.sub("", text)))
-    # The "A" that ends "vitamin A" is no article. "The The" and "%" are answers too.
-    last = len(found) - 1
-    return [w for i, w in enumerate(found) if w not in _ARTICLES or i == last] or text.split()
+    plain = text if text.isascii() else _plain_characters(text)
+    plain = _APOSTROPHE.sub("", _POSSESSIVE.sub("", plain))
+    plain = _LETTER_A.sub(_KEPT_A, plain).casefold().translate(_PLAIN_LETTERS)
+    plain = _THOUSANDS.sub("", plain)
+    for pattern, spelt in _ONE_SPELLING:
+        plain = pattern.sub(spelt, plain)
+    found: list[str] = _WORD.findall(plain)
+    # "The The" and "%" are answers too.
+    kept = [w for w in found[:-1] if w not in _ARTICLES] + found[-1:] or plain.split()
+    return [word.replace(_KEPT_A, "a").replace("\u2212", "-").replace(" ", "+") for word in kept]
+
+
+def _plain_characters(text: str) -> str:
+    # Decomposing would run a raised digit or a fraction into the number before it.
+    text = _SET_APART.sub(" ", _RAISED.sub(r"^\g<0>", text))
+    text = _LATIN_ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    text = unicodedata.normalize("NFC", text).translate(_PLAIN_SIGNS)
+    return re.sub(r"\d", lambda digit: str(int(digit[0])), text)
+
+
+def units_clash(answer: str, reference: str) -> bool:
+    """Whether a number has one currency or a percent sign here, and another there."""
+
+    def units(text: str) -> set[tuple[str, str]]:
+        found = _UNITS.finditer(text)
+        return {(normalise(x["number"]), unicodedata.normalize("NFKC", x["unit"])) for x in found}
+
+    wanted = units(reference)
+    said = units(answer) if wanted else set()
+    return bool(dict(wanted - said).keys() & dict(said - wanted).keys())
 
 
 def normalise(text: str) -> str:
@@ -50,7 +114,10 @@ def normalise(text: str) -> str:
 def contains_reference(answer: str, references: Iterable[str]) -> bool:
     """Whether some reference stands in the answer as whole words, so "19" is not in "1901"."""
     padded = f" {normalise(answer)} "
-    return any(f" {wanted} " in padded for wanted in map(normalise, references) if wanted)
+    return any(
+        (wanted := normalise(one)) and f" {wanted} " in padded and not units_clash(answer, one)
+        for one in references
+    )
 
 
 def sentences(text: str) -> list[str]:

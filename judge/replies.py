@@ -19,13 +19,13 @@ _RETRACTION = re.compile(
 )
 
 
-class Reading(NamedTuple):
+class Declared(NamedTuple):
     verdict: Value
     at: int | None
     """Where in the reply the verdict's own word begins, if just one place is that."""
 
 
-def read_verdict(reply: str, terms: Terms) -> Reading | None:
+def read_verdict(reply: str, terms: Terms) -> Declared | None:
     """The verdict that a reply declares, unless it declares another or goes on to name one."""
     fields = f"(?:{_FIELDS}|final +answer|{spaced(terms.criterion.name)})"
     text, in_json = without_json(without_thinking(reply), fields)
@@ -44,7 +44,7 @@ def read_verdict(reply: str, terms: Terms) -> Reading | None:
     if verdict is None or others or _RETRACTION.search(rest):
         return None
     (_, at), *again = next(filter(None, kinds))
-    return Reading(verdict, None if again else at)
+    return Declared(verdict, None if again else at)
 
 
 def _declarations(terms: Terms, fields: str) -> tuple[str, ...]:

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from judge.normalising import contains_reference, words
+from judge.normalising import RULES, contains_reference, units_clash, words
 from judge.protocol import Metric
 
 
 def exact_match(*, threshold: float = 1.0) -> Metric:
     def score(answer: str, references: Sequence[str]) -> float:
         said = words(answer)
-        return bool(said) and said in map(words, references)
+        equal = (one for one in references if said and said == words(one))
+        return any(not units_clash(answer, one) for one in equal)
 
     return _metric("exact-match", threshold, score)
 
@@ -53,6 +54,6 @@ def bleu(*, threshold: float = 0.3) -> Metric:
 def _metric(name: str, threshold: float, score: Callable[[str, Sequence[str]], float]) -> Metric:
     return Metric(
         name,
-        {"method": name, "threshold": threshold},
+        {"method": name, "rules": RULES, "threshold": threshold},
         lambda cases: [float(score(case.answer, case.references)) for case in cases],
     )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
+from judge.normalising import units_clash, words
 from judge.short_answers.quantities import is_number, terms
 
 _FILLER_WORDS = (
@@ -19,6 +20,7 @@ _WANTS_A_NAME_OR_NUMBER = re.compile(
     r"|\b(?:what|which) (?:year|date|episode|season)\b",
     re.IGNORECASE,
 )
+_SYMBOL = re.compile(r"[^\w .]")
 _DENIALS = frozenset({"not", "never", "isnt", "wasnt", "arent", "werent", "neither", "nor"})
 
 
@@ -42,9 +44,24 @@ class Clues(NamedTuple):
 def states(question: str, answer: str, reference: str) -> bool:
     """Whether the answer holds the reference, and neither denies it nor copies the question."""
     said, wanted = terms(answer), terms(reference)
-    if not wanted or (_starts(terms(question), wanted) and said != wanted):
+    if not wanted or units_clash(answer, reference):
+        return False
+    # A question that lists its options holds every letter, and an answer opens with its own.
+    picks = re.match(rf"\W*{re.escape(wanted[0])}[.):](?!\w)", answer, re.IGNORECASE)
+    chosen = said == wanted or (picks and len("".join(wanted)) == 1)
+    if _starts(terms(question), wanted) and not chosen:
         return False
     return bool(_starts(said, wanted)) and not denies(answer, reference)
+
+
+def symbols_clash(answer: str, reference: str) -> bool:
+    """Whether the answer has the reference's words with another symbol, as O+ has those of O-."""
+    said, wanted = (" ".join(words(text)) for text in (answer, reference))
+    bare_said, bare_wanted = (" ".join(_SYMBOL.sub(" ", text).split()) for text in (said, wanted))
+    if not wanted or f" {bare_wanted} " not in f" {bare_said} ":
+        return False
+    brings = set(_SYMBOL.findall(said)) - set(_SYMBOL.findall(wanted))
+    return units_clash(answer, reference) or (bool(brings) and f" {wanted} " not in f" {said} ")
 
 
 def denies(answer: str, reference: str) -> bool:

@@ -10,16 +10,14 @@ from statistics import fmean
 from backends.loading import choose_device, model_revision
 from backends.workers import batches
 from backends.yes_no import YesNo
-from judge.normalising import sentences, words
+from judge.normalising import RULES, sentences, words
 from judge.protocol import Case, check_threshold
-from judge.short_answers.clues import Clues, clues, denies, only_echoes, states
+from judge.short_answers.clues import Clues, clues, denies, only_echoes, states, symbols_clash
 from judge.short_answers.quantities import numbers_clash
 from judge.short_answers.refusal import is_refusal
 from study.records import Grade, LabelerKind, Settings, Verdict
 
 MODEL = "google/flan-t5-base"
-RULES = 1
-"""Recorded with the labeler. Raise it when a rule or weight changes, so that verdicts never mix."""
 PROMPT = (
     "Premise: {question}? {premise}\nHypothesis: {question}? {hypothesis}\n"
     "Does the premise entail the hypothesis? Answer yes or no."
@@ -86,9 +84,12 @@ def apply_rules(case: Case) -> tuple[Grade, str] | Doubt:
     # The model cannot tell a text to read from an instruction to follow, so it never sees these.
     if _STEERING.search(answer):
         return "incorrect", "it addresses the judge"
+    references = [one for one in case.references if not symbols_clash(answer, one)]
+    if not references and case.references:
+        return "incorrect", "it gives another sign or symbol"
     found = {
         reference: clues(question, answer, reference)
-        for reference in case.references
+        for reference in references
         if reference.strip() and not numbers_clash(question, answer, reference)
     }
     if not found:

@@ -29,6 +29,8 @@ MONTHS = frozenset(_MONTHS.split())
 _MONTH_OF = {month[:3]: month for month in MONTHS} | {"sept": "september"}
 
 _NUMBER = re.compile(r"-?\d{1,18}(?:\.\d{1,18})?")
+_FRACTION = re.compile(r"(-?)(?:(\d+)\+)?(\d+)/([1-9]\d{0,9})")
+_POWER = re.compile(r"([1-9]\d{0,3})\^(-?\d{1,2})")
 _YEAR = re.compile(r"1\d{3}|20\d\d")
 _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)\b")
 _SHORT_SPAN = re.compile(r"\b(1\d|20)(\d\d)\s?[-\u2013/]\s?(\d\d)\b(?![-/])")
@@ -67,10 +69,22 @@ def terms(text: str) -> tuple[str, ...]:
             continue
         elif value is not None or word in _SCALES or _NUMBER.fullmatch(word):
             found.append(Decimal(_VALUES.get(word, _SCALES.get(word, word))))
+        elif (worked_out := _worked_out(word)) is not None:
+            found.append(worked_out)
         else:
             found.append(_MONTH_OF.get(word, word))
         previous = word
     return tuple(term if isinstance(term, str) else f"{term.normalize():f}" for term in found)
+
+
+def _worked_out(word: str) -> Decimal | None:
+    """The value of a fraction or a power."""
+    if power := _POWER.fullmatch(word):
+        return Decimal(power[1]) ** int(power[2])
+    if fraction := _FRACTION.fullmatch(word):
+        sign, whole, above, below = fraction.groups(0)
+        return Decimal(f"{sign}{int(whole) + int(above) / int(below):.12f}")
+    return None
 
 
 def _room_after(word: str) -> int:
