@@ -12,6 +12,7 @@ from analysis.estimators.estimate import Codes, Floats, Ints
 from annotate.team import Queues
 from study import Annotator, Design, StoredLabeler, Study, System
 from study.consensus import Said
+from study.corrections import REVISED_UNSEALED
 from study.design.frame import Frame, no_sample
 from study.records import EXPERIMENT_TOPIC, ROUGE, RUN_TOPIC, Settings, Source
 from study.task import QA, Task
@@ -104,7 +105,10 @@ class StudyData:
                 first_events=study.labels.first_events(),
                 unsealed=while_sealed is not None,
                 made_after_unsealing=frozenset(
-                    [] if while_sealed is None else list(labelers)[while_sealed:]
+                    name
+                    for place, (name, each) in enumerate(labelers.items())
+                    if while_sealed is not None
+                    and (place >= while_sealed or REVISED_UNSEALED in each.settings)
                 ),
                 set_aside=len(study.labels.aside()),
                 truncated=study.generations.truncated(),

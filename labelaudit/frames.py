@@ -14,7 +14,8 @@ from analysis.context import Options
 from analysis.data import StudyData
 from judge import Case, make_labeler
 from labelaudit.api import Tables
-from pipeline.importing.stage import LENGTH, read_answers
+from pipeline.importing.answer_writer import LENGTH
+from pipeline.importing.stage import read_answers
 from study import Annotator, Design, StoredLabeler, System, UserError
 from study.consensus import QA_SCALE, Refusals, Said
 from study.design.frame import SAMPLE_COLUMNS, Frame, no_sample

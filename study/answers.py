@@ -55,10 +55,7 @@ class Answers:
     def add(self, answers: Sequence[Answer]) -> int:
         """Add a batch and return how many were new. An id never changes its content."""
         with self._database.transaction():
-            self._database.write(
-                "INSERT OR IGNORE INTO system (name, settings) VALUES (?, '{}')",
-                [(name,) for name in dict.fromkeys(answer.system for answer in answers)],
-            )
+            self._add_names(answer.system for answer in answers)
             added = self._database.write(
                 "INSERT INTO answer (id, system, dataset, question_id, in_frame, words, question, "
                 "refs, text, fields, groups, swapped) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
@@ -74,6 +71,34 @@ class Answers:
                             "Give the new one an id of its own, or start another study."
                         )
         return added
+
+    def overwrite(self, answer: Answer) -> None:
+        """For `Corrections`, which keeps the stored one."""
+        with self._database.transaction():
+            before = self.get([answer.id])[answer.id].system
+            self._add_names([answer.system])
+            self._database.execute(
+                "UPDATE answer SET (system, dataset, question_id, in_frame, words, question, refs, "
+                "text, fields, groups) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) WHERE id = ?1",
+                _row(answer),
+            )
+            if before != answer.system:
+                self._database.execute(
+                    "DELETE FROM system WHERE name = ?1 AND NOT EXISTS (SELECT 1 FROM answer "
+                    "WHERE system = ?1) AND NOT EXISTS "
+                    "(SELECT 1 FROM system WHERE variant_of = ?1)",
+                    (before,),
+                )
+
+    def leave_out(self, answer_id: str) -> bool:
+        """Take an answer out of the population, if it has no label and is in no sample's frame."""
+        return bool(
+            self._database.write(
+                "UPDATE answer SET in_frame = 0 WHERE id = ? AND NOT EXISTS (SELECT 1 FROM frame "
+                "WHERE answer = key) AND NOT EXISTS (SELECT 1 FROM label WHERE answer = key)",
+                [(answer_id,)],
+            )
+        )
 
     def set_in_frame(self, systems: Iterable[str]) -> None:
         """Let these systems' answers be sampled."""
@@ -131,6 +156,12 @@ class Answers:
                 table[name] = texts.combine_first(table[name]) if name in table else texts
         names = ["id", *task.fields, "system", "dataset", "question_id", *task.groups]
         return table.reindex(columns=names)
+
+    def _add_names(self, systems: Iterable[str]) -> None:
+        self._database.write(
+            "INSERT OR IGNORE INTO system (name, settings) VALUES (?, '{}')",
+            [(name,) for name in dict.fromkeys(systems)],
+        )
 
     def _results(self, table: str, name: str, ids: Iterable[str]) -> dict[str, Any]:
         found = results(self._database, table, name, ids)

@@ -120,6 +120,19 @@ class Database:
             self._depth -= 1
 
     @contextmanager
+    def trial(self) -> Iterator[None]:
+        """Undo everything inside. A study of an older format is not migrated for it."""
+        self._depth += 1
+        try:
+            self._begin("SAVEPOINT trial")
+            yield
+        finally:
+            self._depth -= 1
+            if self._connection.in_transaction:
+                self.execute("ROLLBACK TO trial")
+                self.execute("RELEASE trial")
+
+    @contextmanager
     def snapshot(self) -> Iterator[None]:
         """Let several reads see one state of the study while other commands write."""
         self.execute("SAVEPOINT snapshot")
@@ -130,7 +143,7 @@ class Database:
 
     def _begin(self, sql: str) -> None:
         try:
-            if self._connection is not self._stored:
+            if self._connection is not self._stored and not self._depth:
                 migrate(self._stored, keep_copy_of=self._file)
                 self._use(self._stored)
             self.execute(sql)

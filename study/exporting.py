@@ -66,6 +66,7 @@ TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {
     "labels": _labels,
     "notes": _notes,
     "history": _history,
+    "replaced": lambda study: study.corrections.table(),
     "set-aside": lambda study: study.labels.aside(),
     "mistakes": mistakes_table,
 }

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from study.answers import Answers
 from study.columns import Columns
+from study.corrections import Corrections
 from study.database import Database
 from study.errors import BusyError, UserError
 from study.generations import Generations
@@ -40,6 +41,7 @@ class Study:
         self.sample = Sample(self._database)
         self.labels = Labels(self._database)
         self.notes = Notes(self._database)
+        self.corrections = Corrections(self._database)
         self.columns = Columns(self._database)
 
     @classmethod
@@ -98,6 +100,10 @@ class Study:
 
     def transaction(self) -> AbstractContextManager[None]:
         return self._database.transaction()
+
+    def trial(self) -> AbstractContextManager[None]:
+        """A transaction that is always undone."""
+        return self._database.trial()
 
     def snapshot(self) -> AbstractContextManager[None]:
         return self._database.snapshot()

@@ -1,6 +1,7 @@
 """Which answer a row of a label file is about, and in which order it shows a pair."""
 
 import json
+import logging
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from dataclasses import replace
 from annotate.files.reading import LabelRecord
 from annotate.label_studio import annotations, screen
 from study import Study
+from study.files import listed
 
 _SIDES = ("answer_a", "answer_b")
 _SURELY_TEXT = 30
@@ -24,12 +26,21 @@ class Items:
         self.opaque = screen.answers_by_item(study)
         self._known = set(study.answers.ids())
         with_texts = {self.opaque.get(each.item, each.item) for each in records if each.shown}
-        self._seen = screen.shown(study, with_texts)
+        self._replaced = {id_ for id_, version in study.corrections.versions().items() if version}
+        self._seen = screen.shown(study, with_texts | self._replaced)
+        if unsure := self._replaced & {each.item for each in records}:
+            logging.getLogger("labelaudit").warning(
+                f"The texts of {listed(sorted(unsure))} have been replaced, and this file's labels "
+                "are taken to be of the new ones, unless it shows the old."
+            )
 
     def problem(self, record: LabelRecord) -> str | None:
         answer_id = self.opaque.get(record.item, record.item)
         if answer_id not in self._known:
             return annotations.UNKNOWN_ANSWER
+        replaced = answer_id in self._replaced
+        if replaced and record.item not in (answer_id, self._seen[answer_id]["item_id"]):
+            return annotations.CHANGED_TEXT
         given = {name: _text(cell) for name, cell in record.shown.items()}
         stored = {name: screen.as_plain(name, self._seen[answer_id][name]) for name in given}
         if all(side in given for side in _SIDES):
@@ -40,7 +51,11 @@ class Items:
                 return annotations.OTHER_ORDER
         compared = [name for name, text in stored.items() if self._lasts(record, name, text)]
         changed = any(_gist(given[name]) != _gist(stored[name]) for name in compared)
-        return annotations.CHANGED_TEXT if changed and record.item in self.opaque else None
+        return (
+            annotations.CHANGED_TEXT
+            if changed and (replaced or record.item in self.opaque)
+            else None
+        )
 
     def for_original_sides(self, record: LabelRecord) -> LabelRecord:
         """The record under the answer's own id."""

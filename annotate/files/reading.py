@@ -43,11 +43,11 @@ def read_records(study: Study, path: Path, layout: LabelLayout) -> list[LabelRec
     if {"annotations", "data"} <= set(table.header):
         return list(_from_full_export(task, table, layout, words))
     columns, labels = recognise(study, table, layout, words)
-    reader = _RowReader(task, table, columns, words, layout)
+    reader = _LabelRows(task, table, columns, words, layout)
     return [record for row in table.rows() for record in reader.records(row, labels)]
 
 
-class _RowReader:
+class _LabelRows:
     def __init__(
         self,
         task: Task,

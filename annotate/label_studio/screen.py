@@ -22,26 +22,32 @@ _TAKEN = (
 )
 
 
-def item_id(study: Study, answer_id: str, swapped: bool = False) -> str:
+def item_id(study: Study, answer_id: str, swapped: bool = False, version: int = 0) -> str:
     """An id to show in place of the answer's own, which can name the system that wrote it.
 
-    It also stands for the order of a pair's sides, so no label can be read in the other order.
+    It also stands for the order of a pair's sides, so no label can be read in the other order,
+    and for the version of a replaced text, so none can be read as a label of a later one.
     """
     named = f"{study.uid}\0{answer_id}" + ("\0swapped" if swapped else "")
+    named += f"\0{version}" if version else ""
     # The letter stops spreadsheets from reading an id such as 12e4 as a number.
     return "i" + hashlib.sha256(named.encode()).hexdigest()[:15]
 
 
 def answers_by_item(study: Study) -> dict[str, str]:
-    swapped = study.answers.swapped()
-    return {item_id(study, each, each in swapped): each for each in study.answers.ids()}
+    swapped, versions = study.answers.swapped(), study.corrections.versions()
+    return {
+        item_id(study, each, each in swapped, version): each
+        for each in study.answers.ids()
+        for version in range(versions.get(each, 0) + 1)
+    }
 
 
 def shown(study: Study, ids: Iterable[str]) -> dict[str, dict[str, Content]]:
     """By answer id, the opaque id and each field as annotators see it."""
-    task, swapped = study.task, study.answers.swapped()
+    task, swapped, versions = study.task, study.answers.swapped(), study.corrections.versions()
     return {
-        id_: {"item_id": item_id(study, id_, id_ in swapped)}
+        id_: {"item_id": item_id(study, id_, id_ in swapped, versions.get(id_, 0))}
         | {each.name: each.content for each in task.exhibits(answer, swapped=id_ in swapped)}
         for id_, answer in study.answers.get(ids).items()
     }

@@ -1,7 +1,8 @@
-"""`import` and `example`: the two ways to fill a study without running a model."""
+"""`import` and `example`, which fill a study without running a model, and `retire`."""
 
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -10,7 +11,7 @@ from labelaudit.cli.console import StudyPath, next_step, opened, say
 from labelaudit.cli.options import EncodingOption, MapOption, SheetOption, split
 
 if TYPE_CHECKING:
-    from pipeline.importing import ImportedAnswers
+    from pipeline.importing import ImportedAnswers, ImportOptions
 
 app = typer.Typer()
 
@@ -108,8 +109,28 @@ def import_(
     log_filter: Annotated[
         str | None, typer.Option("--filter", help="Which filter of an lm-evaluation-harness log.")
     ] = None,
+    strip_thinking: Annotated[
+        bool, typer.Option("--strip-thinking", help="Take <think> blocks out of the answers.")
+    ] = False,
+    replace: Annotated[
+        bool,
+        typer.Option(
+            "--replace",
+            help="Correct stored texts, verdicts and scores. Labels on a changed text stop "
+            "counting, and the history keeps everything.",
+        ),
+    ] = False,
+    keep_labels: Annotated[
+        bool,
+        typer.Option("--keep-labels", help="With --replace: the texts mean what they meant."),
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")
+    ] = False,
 ) -> None:
     """Add your own answers, judges' verdicts and detector scores."""
+    from annotate.label_studio.projects import project_holders
+    from annotate.label_studio.pulling import pull_if_possible
     from pipeline.importing import ImportOptions, import_answers
     from study.design.roles import default_judge
     from study.files import parse_columns, parse_map
@@ -139,18 +160,53 @@ def import_(
         encoding=encoding,
         sheet=sheet,
         filter=log_filter,
+        strip_thinking=strip_thinking,
+        replace=replace,
+        keep_labels=keep_labels,
+        dry_run=dry_run,
     )
+    if dry_run:
+        _try(path, file, options)
+        return
     with opened(path, create=True) as study:
+        if keep_labels:
+            # Once a text has changed, a label that still waits on the server is set aside.
+            pull_if_possible(study)
         imported = import_answers(study, file, options)
         judged = default_judge(study.verdicts.labelers()) is not None
         sampled, count = study.sample.design() is not None, study.answers.count()
+        under_way = bool(project_holders(study))
     say("\n".join(_describe(imported)))
-    if sampled:
+    if under_way and "answers" in imported.replaced:
+        next_step("annotate", "push", path)
+    elif sampled:
         next_step("report", path)
     elif judged:
         next_step("sample", path, "--n", min(200, count))
     else:
         next_step("label", path, "--with", "openai:MODEL")
+
+
+def _try(path: Path, file: Path, options: "ImportOptions") -> None:
+    from pipeline.importing import import_answers
+    from study.store import FILE_NAME
+
+    exists = path.is_file() or (path / FILE_NAME).exists()
+    with (
+        TemporaryDirectory() as empty,
+        opened(path if exists else Path(empty), create=True) as study,
+    ):
+        say("\n".join(_describe(import_answers(study, file, options))))
+    say("This was a dry run, and changed nothing.")
+
+
+@app.command()
+def retire(path: StudyPath, labeler: Annotated[str, typer.Argument(metavar="LABELER")]) -> None:
+    """Take a labeler out of the study. Its verdicts stay in `export STUDY replaced`."""
+    with opened(path) as study:
+        count = study.corrections.retire(labeler)
+    say(f"Retired {labeler}, with its {count:,} verdicts.")
+    next_step("status", path)
 
 
 @app.command()
@@ -190,6 +246,9 @@ def _describe(imported: "ImportedAnswers") -> list[str]:
         lines = [f"Imported {imported.new_answers:,} answers{also}."]
     else:
         lines = [f"Read {imported.rows:,} rows for answers in the study."]
+    if imported.replaced:
+        parts = ", ".join(f"{count:,} {what}" for what, count in imported.replaced.items())
+        lines.append(f"Replaced {parts}.")
     if not layout.task.is_qa:
         lines.append(f"  task: {layout.task.described}")
     lines += [f"  {role}: column {column!r}" for role, column in layout.columns.items()]

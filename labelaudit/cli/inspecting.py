@@ -20,6 +20,7 @@ TableName = Literal[
     "labels",
     "notes",
     "history",
+    "replaced",
     "set-aside",
     "mistakes",
 ]

@@ -18,7 +18,7 @@ _log = logging.getLogger("labelaudit")
 
 
 @dataclass(frozen=True)
-class Metric:
+class ToolMetric:
     """`name` is the column of its values, and `columns` has that and its others by role.
 
     The tool's verdict is in the role `passed`, `verdict` or `reply`, or follows from `cutoff`.
@@ -42,11 +42,11 @@ def metric_name(title: str) -> str:
 
 
 def tool_task(
-    tool: str, metrics: Sequence[Metric], table: FileTable, options: ImportOptions
+    tool: str, metrics: Sequence[ToolMetric], table: FileTable, options: ImportOptions
 ) -> ImportOptions:
     """The options with a task that has a criterion for each metric that is to be imported."""
     asked = named([split_cutoff(item)[0] for item in items(options.verdicts)]).values()
-    own = (_find(metrics, column) or Metric(metric_name(column), {}) for column in asked)
+    own = (_find(metrics, column) or ToolMetric(metric_name(column), {}) for column in asked)
     chosen = list({each.name: each for each in own}.values()) or _defaults(metrics, table)
     criteria, show = [], items(options.show)
     for each in chosen:
@@ -66,7 +66,7 @@ def tool_task(
 
 
 def tool_judges(
-    tool: str, metrics: Sequence[Metric], table: FileTable, task: Task, options: ImportOptions
+    tool: str, metrics: Sequence[ToolMetric], table: FileTable, task: Task, options: ImportOptions
 ) -> list[JudgeColumns]:
     """The judges that `--verdicts` names, or else the tool's own on each of the task's criteria."""
     criteria = {column_key(each.name): each.name for each in task.criteria}
@@ -83,7 +83,7 @@ def tool_judges(
 
 
 def _completed(
-    judge: JudgeColumns, metrics: Sequence[Metric], table: FileTable, mapped: bool
+    judge: JudgeColumns, metrics: Sequence[ToolMetric], table: FileTable, mapped: bool
 ) -> JudgeColumns:
     """A judge whose column is a metric's, with that metric's further columns."""
     metric = _find(metrics, judge.source)
@@ -102,12 +102,12 @@ def _completed(
     return replace(judge, columns={**metric.columns, **stated}, cutoff=metric.cutoff)
 
 
-def _find(metrics: Sequence[Metric], column: str) -> Metric | None:
+def _find(metrics: Sequence[ToolMetric], column: str) -> ToolMetric | None:
     keys = (column_key(column), column_key(metric_name(column)))
     return next((each for each in metrics if column_key(each.name) in keys), None)
 
 
-def _defaults(metrics: Sequence[Metric], table: FileTable) -> list[Metric]:
+def _defaults(metrics: Sequence[ToolMetric], table: FileTable) -> list[ToolMetric]:
     if defaults := [each for each in metrics if each.default]:
         return defaults
     raise UserError(

@@ -42,6 +42,10 @@ class ImportOptions:
     encoding: str | None = None
     sheet: str | None = None
     filter: str | None = None
+    strip_thinking: bool = False
+    replace: bool = False
+    keep_labels: bool = False
+    dry_run: bool = False
 
     def asked_columns(self) -> set[str]:
         """The columns that the flags name beside the roles, each as its `column_key`."""

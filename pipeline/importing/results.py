@@ -1,4 +1,4 @@
-"""Stores imported verdicts and scores, and refuses any that contradict the stored ones."""
+"""Stores imported verdicts and scores, and refuses or replaces those that contradict the study."""
 
 import math
 import shlex
@@ -22,8 +22,10 @@ _GIVEN = ("verdict", "score", "reply", "in_order", "reversed")
 class Results:
     """Counts, by name, the rows that had a value and those that were blank."""
 
-    def __init__(self, study: Study, table: FileTable) -> None:
-        self._study, self._table = study, table
+    def __init__(self, study: Study, table: FileTable, *, replacing: bool) -> None:
+        self._study, self._table, self._replacing = study, table, replacing
+        self.replaced: Counter[str] = Counter()
+        self.revised: set[str] = set()
         self.verdicts: dict[str, Counter[str]] = {}
         self.scores: dict[str, Counter[str]] = {}
 
@@ -37,9 +39,12 @@ class Results:
         if cutoff and imported:
             self._set_cutoff(store.labelers()[name], criterion, cutoff)
         stored = store.get(name, (each.answer_id for _, each in verdicts), criterion)
-        new = []
+        new, corrected = [], []
         for row, each in verdicts:
             before = stored.get(each.answer_id)
+            if before and imported and self._replacing and _corrects(before, each):
+                corrected.append(_with_other_order(each, before))
+                continue
             for part in ("verdict", "reversed", *(["score"] if cutoff else [])):
                 old, now = getattr(before, part, None), getattr(each, part)
                 if _contradicts(old, now, imported):
@@ -48,6 +53,7 @@ class Results:
                 new.append(merged)
         if imported:
             store.add(name, new, overwrite=True)
+            self._correct(name, criterion, corrected)
         names = {each.value: each.name for each in task.criterion(criterion).scale.options}
         key = f"{name}.{criterion}" if len(task.criteria) > 1 else name
         self.verdicts.setdefault(key, Counter()).update(
@@ -61,10 +67,17 @@ class Results:
             store.add_detector(name, _IMPORTED)
         imported = "imported" in store.detectors()[name]
         stored = self._study.answers.scores(name, (each.answer_id for _, each in scores))
+        corrected = []
         for row, each in scores:
             before = stored.get(each.answer_id)
-            if _contradicts(before, each.value, imported):
+            differs = _contradicts(before, each.value, imported)
+            if imported and self._replacing and before is not None:
+                corrected += [each.answer_id] if differs or each.value is None else []
+            elif differs:
                 raise self._conflict(row, name, each.answer_id, before, each.value, "--scores")
+        if corrected:
+            self._study.corrections.remove_scores(name, corrected)
+            self.replaced["scores"] += len(corrected)
         if imported:
             store.add(name, (each for _, each in scores))
         counts = self.scores.setdefault(name, Counter())
@@ -74,22 +87,43 @@ class Results:
         store, before = self._study.verdicts, labeler.cutoff(criterion)
         if before == cutoff:
             return
-        if before or store.coverage(labeler.name, Scope(criterion=criterion))[0]:
+        if self._replacing:
+            self._apply(labeler.name, criterion, cutoff)
+        elif before or store.coverage(labeler.name, Scope(criterion=criterion))[0]:
             raise UserError(
                 f"The study has verdicts of {labeler.name!r} by {before or 'no threshold'}, and "
-                f"these go by {cutoff}. Give them another name, with --verdicts NAME=COLUMN."
+                f"these go by {cutoff}. Add --replace, or give them another name with --verdicts "
+                "NAME=COLUMN."
             )
+        labeler = store.labeler(labeler.name)
         cutoffs = {**labeler.settings.get("cutoffs", {}), criterion: astuple(cutoff)}
         store.set_settings(labeler.name, {**labeler.settings, "cutoffs": cutoffs})
+
+    def _apply(self, name: str, criterion: str, cutoff: Cutoff) -> None:
+        """A new threshold holds for all stored scores, also those that the file does not have."""
+        stored = self._study.verdicts.get(name, self._study.answers.ids(), criterion).values()
+        if sides := self._study.task.pass_and_fail(criterion):
+            scored = ((x, cutoff.passes(x.score)) for x in stored if x.score is not None)
+            again = ((x, sides[0] if passes else sides[1]) for x, passes in scored)
+            changed = [replace(x, verdict=now, reason=None) for x, now in again if now != x.verdict]
+            self._correct(name, criterion, changed)
+
+    def _correct(self, name: str, criterion: str, verdicts: Sequence[Verdict]) -> None:
+        if verdicts:
+            ids = (each.answer_id for each in verdicts)
+            self._study.corrections.remove_verdicts(name, criterion, ids)
+            self.revised.add(name)
+            self.replaced["verdicts"] += self._study.verdicts.add(name, verdicts)
 
     def _conflict(
         self, row: FileRow, name: str, answer_id: str, before: object, now: object, flag: str
     ) -> UserError:
         has = f"computes {name!r} itself" if before is None else f"has {before} from {name!r}"
+        fix = "Import" if before is None or self._replacing else "Add --replace, or import"
         return UserError(
             f"{self._table.where(row)} gives {now} for the id {answer_id!r}, but the study "
-            f"already {has}, and nothing is overwritten. Import these under another name, for "
-            f"example {flag} {shlex.quote(f'{name}_2={name}')}."
+            f"already {has}. {fix} these under another name, for example "
+            f"{flag} {shlex.quote(f'{name}_2={name}')}."
         )
 
 
@@ -100,6 +134,20 @@ def _contradicts(before: object, now: object, imported: bool) -> bool:
         # A spreadsheet keeps 15 digits of an exported score.
         return not math.isclose(before, now, rel_tol=1e-12)
     return before != now
+
+
+def _corrects(stored: Verdict, new: Verdict) -> bool:
+    """A blank cell takes a verdict back."""
+    parts = ((getattr(stored, part), getattr(new, part)) for part in _GIVEN)
+    blanked = new.verdict is None and stored.verdict is not None
+    return blanked or any(_contradicts(old, now, True) for old, now in parts)
+
+
+def _with_other_order(new: Verdict, stored: Verdict) -> Verdict:
+    """A pair's reversed verdict stays, unless the file gives both orders."""
+    if stored.reversed is None or new.in_order is not None or new.reversed is not None:
+        return new
+    return replace(new, in_order=new.verdict, reversed=stored.reversed)
 
 
 def _merged(first: Verdict, second: Verdict) -> Verdict:

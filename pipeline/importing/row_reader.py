@@ -3,15 +3,19 @@
 import hashlib
 import json
 import logging
+import re
 import shlex
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
+from judge.reply_parts import without_thinking
 from pipeline.importing.layout import ImportLayout
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.roles import SIDES, answer_roles
 from study import Answer, Question, UserError
 from study.files import (
+    USUAL_NAMES,
     CellError,
     CellValue,
     FileRow,
@@ -19,6 +23,7 @@ from study.files import (
     as_name,
     as_references,
     as_text,
+    column_key,
     shown,
 )
 from study.files.contents import as_chat, as_content
@@ -31,6 +36,19 @@ _LISTS = (
     "a list for an answer, joined with commas. To take its first item, pass --answer-lists first"
 )
 _NO_TEXT = "no answer's text, so judges and annotators would see none. Labels can still be imported"
+_THINKING = (
+    "a model's thinking in the answer, where it will be graded too. To take it out, pass "
+    "--strip-thinking, with --replace once the answers are stored"
+)
+# A word in square brackets, such as [Analysis], is far more often a heading.
+_MAY_THINK = re.compile(
+    r"</?(\w+:)?(think|thought|reasoning|scratchpad)|<\||\u25c1|\[/?THINK\]", re.I
+)
+_SECOND_HEADER = "what look like the names of columns. If it is a second header, delete it"
+_FORMATTED = (
+    "a formatted number or date in {!r}, which is read by its value: 71% as 0.71, and 14 July with "
+    "a year. To keep it as shown, save the sheet as CSV"
+)
 _NULLS = "null for an answer, taken as an empty answer"
 
 
@@ -65,6 +83,9 @@ class RowReader:
         raw = row.get(self._columns.get("references"))
         if isinstance(raw, str) and "|" in raw and references == (as_name(raw),):
             self._note(_PIPES, row)
+        for role in self._columns.keys() & self._task.fields.keys():
+            if self._table.number_format(row, self._columns[role]):
+                self._note(_FORMATTED.format(self._columns[role]), row)
         question_id = question_id or self._name(row, "question_id") or question_id_for(text)
         dataset = self._options.dataset or self._name(row, "dataset") or DEFAULT_NAME
         return Question(question_id, text, references, dataset)
@@ -74,6 +95,10 @@ class RowReader:
         question = self.question(row)
         answers = {role: self.answer_in(row, role) for role in answer_roles(self._task)}
         text, fields = transcript(next(iter(answers.values()))), self._fields(row, answers)
+        if not (self._first_rows or self._repeats) and _names_columns(
+            question.text, *question.references, text
+        ):
+            self._note(_SECOND_HEADER, row)
         groups = {
             name: value
             for name, column in self._layout.groups.items()
@@ -95,7 +120,31 @@ class RowReader:
 
     def answer_in(self, row: FileRow, role: str) -> Content:
         """The answer, or one of a pair's. It is empty in a file without texts."""
-        column = self._columns.get(role)
+        content: Any = self._as_given(row, self._columns.get(role))
+        if isinstance(content, str):
+            return self._spoken(row, content)
+        return [
+            Turn(role=x["role"], content=self._spoken(row, x["content"]))
+            if x["role"] == "assistant"
+            else x
+            for x in content
+        ]
+
+    def _spoken(self, row: FileRow, text: str) -> str:
+        """A model's text, less its thinking if that is to go."""
+        blanked = without_thinking(text) if _MAY_THINK.search(text) else text
+        if blanked == text:
+            return text
+        if not self._options.strip_thinking:
+            self._note(_THINKING, row)
+            return text
+        changed = [
+            at for at, (old, new) in enumerate(zip(text, blanked, strict=True)) if old != new
+        ]
+        start, end = changed[0], changed[-1] + 1
+        return f"{text[:start]}{' '.join(blanked[start:end].split())}{text[end:]}".strip()
+
+    def _as_given(self, row: FileRow, column: str | None) -> Content:
         if column is None:
             self._note(_NO_TEXT, row)
             return ""
@@ -202,6 +251,11 @@ class RowReader:
             items = cell[:1] if self._options.answer_lists == "first" else cell
             return as_text(", ".join(map(as_text, items)))
         return message_text(cell, "assistant")
+
+
+def _names_columns(*texts: str) -> bool:
+    usual = {column_key(name) for names in USUAL_NAMES.values() for name in names}
+    return sum(column_key(text[:50]) in usual for text in texts) > 1
 
 
 def _lone(chat: list[Turn], role: str) -> Content:

@@ -2,13 +2,15 @@
 
 import logging
 import os
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from backends.workers import batches
+from pipeline.importing.answer_writer import AnswerWriter
 from pipeline.importing.judges import JudgeColumns
 from pipeline.importing.layout import ImportLayout, find_layout
 from pipeline.importing.metrics import tool_judges
@@ -22,9 +24,8 @@ from pipeline.labelling import add_rouge
 from study import Answer, Score, Study, UserError
 from study.files import FileRow, FileTable, frame_table, read_table, shown
 from study.progress import progress
-from study.records import ROUGE, transcript, word_count
+from study.records import ROUGE, transcript
 
-LENGTH = "len_words"
 _BATCH_ROWS = 2_000
 
 
@@ -38,6 +39,8 @@ class ImportedAnswers:
     unused: list[str]
     verdicts: Mapping[str, Counter[str]]
     scores: Mapping[str, Counter[str]]
+    replaced: Mapping[str, int] = field(default_factory=dict)
+    """How many answers, verdicts and scores were corrected."""
 
 
 def import_answers(
@@ -47,9 +50,11 @@ def import_answers(
 ) -> ImportedAnswers:
     """Add a table of answers, or verdicts and scores for answers that the study has."""
     options = options or ImportOptions()
+    if options.keep_labels and not options.replace:
+        raise UserError("--keep-labels goes with --replace.")
     opened = _open(source, options)
     rows = 0
-    with study.lock("import"), study.transaction():
+    with study.lock("import"), study.trial() if options.dry_run else study.transaction():
         first = not study.answers.count()
         table, options, tool, metrics = unpack_log(opened, options, first=first)
         task = task_for(study, options)
@@ -67,9 +72,10 @@ def import_answers(
     used |= {each.name for each in metrics if used & {*each.columns.values()}}
     parts = {column for each in metrics for column in each.columns.values() if column != each.name}
     unused = [column for column in table.header if column not in used | parts]
-    results = importer.results
+    results, answers = importer.results, importer.answers
+    replaced = +Counter(answers=answers.replaced, **results.replaced)
     return ImportedAnswers(
-        rows, importer.new_answers, layout, unused, results.verdicts, results.scores
+        rows, answers.new, layout, unused, results.verdicts, results.scores, replaced
     )
 
 
@@ -97,8 +103,9 @@ class _Importer:
         self._reader = RowReader(table, layout, options)
         self._values = VerdictReader(table, layout.task, layout.columns, options)
         self._found: set[str] = set()
-        self.results = Results(study, table)
-        self.new_answers = 0
+        self.results = Results(study, table, replacing=options.replace)
+        made = "id" not in layout.columns
+        self.answers = AnswerWriter(study, table, options, self._every_id, made=made)
         if ROUGE in layout.verdicts and layout.holds == "answers" and layout.task.is_qa:
             raise UserError(
                 f"The name {ROUGE!r} is kept for labelaudit's own ROUGE. Give the column another, "
@@ -132,36 +139,32 @@ class _Importer:
         if layout.holds == "answers" and layout.task.is_qa:
             add_rouge(self._study)
         self._reader.warn()
+        self.answers.finish()
+        known = rows - self.answers.new - self.answers.replaced
         warn = logging.getLogger("labelaudit").warning
-        if not {"id", "criterion"} & layout.columns.keys() and 0 < self.new_answers < rows:
+        if not {"id", "criterion"} & layout.columns.keys() and self.answers.new and known:
             warn(
-                f"{rows - self.new_answers:,} rows of {name} equal answers in the study, and were "
-                "not added again. Another system's answers need --system NAME."
+                f"{known:,} rows of {name} equal answers in the study, and were "
+                "not added again. Another system's answers need --system NAME, and corrections "
+                "need --replace."
             )
-        if self.new_answers and self._study.sample.design() is not None:
+        for labeler in sorted(self.results.revised) if self._study.labels.count() else ():
+            warn(
+                f"{labeler} now counts as made after the labels so far. If they played no part in "
+                f"this correction, pass `report` the flag --untuned {shlex.quote(labeler)}."
+            )
+        if self.answers.new and self._study.sample.design() is not None:
             warn("The sample was drawn before these answers came, so its estimates leave them out.")
 
     def _scope(self, row: FileRow) -> str:
         return self._values.criterion(row) if "criterion" in self._layout.columns else ""
 
     def _add_answers(self, rows: Sequence[FileRow]) -> list[str]:
-        answers = [self._reader.answer(row, self._scope(row)) for row in rows]
-        stored = self._study.answers.get(answer.id for answer in answers)
-        new: dict[str, Answer] = {}
-        for row, answer in zip(rows, answers, strict=True):
-            if (stored.get(answer.id) or new.setdefault(answer.id, answer)) != answer:
-                raise UserError(
-                    f"{self._table.where(row)}: the study already holds the id {answer.id!r} with "
-                    "other texts, or another system, dataset or group, and nothing is "
-                    "overwritten. If these are other answers, add --id-prefix TEXT, with --system "
-                    "NAME for another system. To correct the stored ones, start a new study."
-                )
-        self.new_answers += self._study.answers.add(list(new.values()))
-        if LENGTH not in self._study.scores.detectors():
-            self._study.scores.add_detector(LENGTH, {})
-        lengths = (Score(each.id, word_count(each.text)) for each in new.values())
-        self._study.scores.add(LENGTH, lengths)
-        return [answer.id for answer in answers]
+        return self.answers.add(rows, [self._reader.answer(row, self._scope(row)) for row in rows])
+
+    def _every_id(self) -> set[str]:
+        reader = RowReader(self._table, self._layout, self._options)
+        return {reader.answer(row, self._scope(row)).id for row in self._table.rows()}
 
     def _known_ids(self, rows: Sequence[FileRow], scope: str = "") -> list[str]:
         ids = [self._reader.given_id(row, scope + self._scope(row)) for row in rows]
@@ -181,7 +184,8 @@ class _Importer:
                     raise UserError(
                         f"{self._table.where(row)} is about the answer {shown(text)}, but the id "
                         f"{shown(answer_id)} belongs to {shown(known)}. Correct the id, or remove "
-                        "the column of answers if only its spelling differs."
+                        "the column of answers if only its spelling differs. To correct the stored "
+                        "answer, give all of its columns, and add --replace."
                     )
         return ids
 

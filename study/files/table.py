@@ -53,6 +53,8 @@ class FileTable:
     unit: str = "row"  # what `FileRow.number` counts: row, line or record
     nested: list[str] = field(default_factory=list)  # dotted names of the keys inside objects
     outer: dict[str, CellValue] = field(default_factory=dict)  # the JSON keys around the records
+    # A workbook's format for a cell, where that shows it otherwise than it is read.
+    number_format: Callable[[FileRow, str], str | None] = lambda row, column: None
 
     def where(self, row: FileRow, column: str | None = None) -> str:
         place = f"{self.name}, {self.unit} {row.number}"

@@ -27,6 +27,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _LIST = re.compile(
     r"""\[\s*(["'\u201c\u2018{\[]|\]$|-?\d[\d.]*\s*[,\]]|np\.str_)|\(\s*["'].*["'],?\s*\)$""", re.S
 )
+_R_VECTOR = re.compile(r'c\((".*"|-?[\d.]+(, -?[\d.]+)+)\)', re.S)
 _OBJECT = re.compile(r"""\{\s*["']\w+["']\s*:""")
 _NUMPY_ARRAY = re.compile(r"array\((\[[^\]]{0,9999}\])(?:,\s*dtype=\w+)?\)")
 # Where data sets keep the accepted answers inside an object: SQuAD, TriviaQA, AmbigQA.
@@ -85,7 +86,9 @@ def as_references(cell: CellValue, separator: str | None = None) -> tuple[str, .
     """References from a list, a JSON or Python list in a text, or a text split on `separator`."""
     if isinstance(cell, str):
         text = as_name(cell)
-        if _LIST.match(text):
+        if _R_VECTOR.fullmatch(text):
+            cell = _parse_python_list(f"[{text[2:-1]}]")
+        elif _LIST.match(text):
             cell = _parse_list(text)
         elif _OBJECT.match(text):
             cell = _parse_object(text)

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,13 +23,20 @@ def read_workbook(path: Path, sheet: str | None, expected: Collection[str]) -> F
         sheet = _choose_sheet(path, [title for title in titles if titles[title]], expected)
     elif sheet not in titles:
         raise UserError(f"{path.name} has no sheet {sheet!r}. Choose among: {listed(titles)}.")
-    return grid_table(path.name, partial(_lines, path, sheet), expected)
+    otherwise: dict[tuple[int, int], str] = {}
+    table = grid_table(path.name, partial(_lines, path, sheet, otherwise), expected)
+    places = {name: place for place, name in enumerate(table.header)}
+    return replace(
+        table, number_format=lambda row, name: otherwise.get((row.number, places.get(name, -1)))
+    )
 
 
 def _choose_sheet(path: Path, titles: list[str], expected: Collection[str]) -> str:
     if len(titles) == 1:
         return titles[0]
-    headers = {title: find_header(first_rows(_lines(path, title)), expected) for title in titles}
+    headers = {
+        title: find_header(first_rows(_lines(path, title, {})), expected) for title in titles
+    }
     known = {title: header.known if header else -1 for title, header in headers.items()}
     best = [title for title in titles if known[title] == max(known.values())]
     if len(best) != 1:
@@ -61,7 +69,8 @@ def _cells(path: Path, sheet: str, computed: bool) -> Iterator[tuple[int, Any]]:
         yield from enumerate(book[sheet].iter_rows(), 1)
 
 
-def _lines(path: Path, sheet: str) -> Lines:
+def _lines(path: Path, sheet: str, otherwise: dict[tuple[int, int], str]) -> Lines:
+    """`otherwise` gets the format of each cell that is not shown as it is read."""
     results = _cells(path, sheet, computed=True)  # not opened unless a formula turns up
     width = 0
     for number, cells in _cells(path, sheet, computed=False):
@@ -73,8 +82,17 @@ def _lines(path: Path, sheet: str) -> Lines:
                 for typed, result in zip(cells, computed, strict=True)
             ]
         texts = [_text(cell) for cell in cells]
+        for place, (cell, text) in enumerate(zip(cells, texts, strict=True)):
+            if text and _is_shown_otherwise(cell):
+                otherwise[number, place] = cell.number_format
         width = max(width, len(texts))
         yield number, texts + [""] * (width - len(texts))
+
+
+def _is_shown_otherwise(cell: Any) -> bool:
+    """Whether a spreadsheet has made a date, a percentage or an amount of what was typed."""
+    plain = re.fullmatch(r"General|@|0+(\.0+)?|yyyy-mm-dd", cell.number_format or "General")
+    return not (plain or isinstance(cell.value, str | bool))
 
 
 def _text(cell: Any) -> str:

@@ -79,3 +79,14 @@ ALTER TABLE new_label_receipt RENAME TO label_receipt;
 
 -- Whether a sampled answer goes to every annotator, whatever the vote plan.
 ALTER TABLE sampled ADD COLUMN overlap INTEGER NOT NULL DEFAULT 0;
+
+-- What `import --replace` and `retire` took back, as JSON. `name` is a labeler's or a detector's.
+-- An answer's kind is 'text' if its labels went with it.
+CREATE TABLE replaced (
+    answer INTEGER REFERENCES answer (key),
+    kind TEXT NOT NULL CHECK (kind IN ('text', 'answer', 'verdict', 'score', 'labeler')),
+    name TEXT,
+    criterion INTEGER,
+    before TEXT NOT NULL,
+    replaced_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ'))
+);

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pipeline.importing.judges import split_cutoff
-from pipeline.importing.metrics import Metric, tool_task
+from pipeline.importing.metrics import ToolMetric, tool_task
 from pipeline.importing.options import ImportOptions, items
 from pipeline.importing.tasks import describes_a_task
 from pipeline.importing.tools import (
@@ -40,7 +40,7 @@ class Unpacked(NamedTuple):
     table: FileTable
     options: ImportOptions
     tool: str = ""
-    metrics: Sequence[Metric] = ()
+    metrics: Sequence[ToolMetric] = ()
 
 
 def unpack_log(table: FileTable, options: ImportOptions, *, first: bool) -> Unpacked:

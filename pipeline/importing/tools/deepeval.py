@@ -3,7 +3,7 @@
 from typing import Any
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.log import Graded, Log, Record, given, graded_log, objects
+from pipeline.importing.tools.log import Graded, Log, LogRecord, given, graded_log, objects
 from study.files import FileRow, FileTable, column_key
 
 RECORD_KEY = "metricsData"
@@ -31,7 +31,7 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     )
 
 
-def _record(case: FileRow) -> Record:
+def _record(case: FileRow) -> LogRecord:
     turns = objects(case.get("turns"))
     retrieved = [text for turn in turns for text in turn.get("retrievalContext") or ()]
     return {"answer": turns or case.get("actualoutput")} | given(

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from pipeline.importing.metrics import Metric, metric_name
+from pipeline.importing.metrics import ToolMetric, metric_name
 from study.files import CellValue, FileTable
 from study.records import Cutoff
 
-Record = dict[str, CellValue]
-LogRecords = Iterator[tuple[int, Record]]
+LogRecord = dict[str, CellValue]
+LogRecords = Iterator[tuple[int, LogRecord]]
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Log:
     """
 
     records: Callable[[], LogRecords]
-    metrics: Sequence[Metric] = ()
+    metrics: Sequence[ToolMetric] = ()
     plain: bool = False
 
 
@@ -38,14 +38,14 @@ class Graded(NamedTuple):
     default: bool = True
 
 
-def identity(system: str, dataset: str, item: str, repeat: str = "") -> Record:
+def identity(system: str, dataset: str, item: str, repeat: str = "") -> LogRecord:
     """Logs number their items afresh for each task and model, so an id names all three."""
     question_id = "/".join(filter(None, (dataset, item)))
     answer_id = "/".join(filter(None, (system, question_id, repeat)))
     return {"id": answer_id, "system": system, "dataset": dataset, "question_id": question_id}
 
 
-def given(**cells: CellValue) -> Record:
+def given(**cells: CellValue) -> LogRecord:
     """The cells that hold something, so that a role which no record has gets no column."""
     return {name: cell for name, cell in cells.items() if cell not in (None, "", [])}
 
@@ -61,7 +61,7 @@ def warn_of(table: FileTable, count: int, what: str) -> None:
         )
 
 
-def graded_log(rows: Sequence[tuple[int, Record, list[Graded]]]) -> Log:
+def graded_log(rows: Sequence[tuple[int, LogRecord, list[Graded]]]) -> Log:
     """The log of a tool that says of each answer, for each metric, whether it passed."""
     by_name: dict[str, list[Graded]] = defaultdict(list)
     for _, record, results in rows:
@@ -77,11 +77,11 @@ def graded_log(rows: Sequence[tuple[int, Record, list[Graded]]]) -> Log:
     return Log(lambda: (row[:2] for row in rows), metrics)
 
 
-def _metric(name: str, results: list[Graded]) -> Metric:
+def _metric(name: str, results: list[Graded]) -> ToolMetric:
     rubrics = {each.rubric for each in results}
     roles = ["passed", "reason", *(["rubric"] if len(rubrics) > 1 else [])]
     columns = {role: f"{name}.{role}" for role in roles}
-    metric = Metric(name, columns, rubric=min(rubrics), default=results[0].default)
+    metric = ToolMetric(name, columns, rubric=min(rubrics), default=results[0].default)
     try:
         scored = [
             (each.passed, float(each.score))

@@ -2,9 +2,9 @@
 
 import re
 
-from pipeline.importing.metrics import Metric, metric_name
+from pipeline.importing.metrics import ToolMetric, metric_name
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.log import Log, LogRecords, Record, given
+from pipeline.importing.tools.log import Log, LogRecord, LogRecords, given
 from study.files import CellValue, FileRow, FileTable
 
 _VALUE = re.compile(r"(.+?)(?:/v\d+)?/(value|score)")
@@ -43,7 +43,7 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     return Log(records, list(metrics.values()))
 
 
-def _of_trace(row: FileRow) -> Record:
+def _of_trace(row: FileRow) -> LogRecord:
     cells = {
         role: next((cell for cell in map(row.get, places.split()) if cell is not None), None)
         for role, places in _PLACES.items()
@@ -53,16 +53,16 @@ def _of_trace(row: FileRow) -> Record:
     }
 
 
-def _metric(table: FileTable, column: str, name: str) -> Metric:
+def _metric(table: FileTable, column: str, name: str) -> ToolMetric:
     reason = {"reason": f"{name}.reason"}
     cells = {str(row.get(column)).lower() for row in table.rows()} - {"", "none", "nan"}
     if cells and cells <= _PASSED.keys():
-        return Metric(name, {"passed": f"{name}.passed", **reason})
+        return ToolMetric(name, {"passed": f"{name}.passed", **reason})
     # A judge of `eval_results_table` grades from 1 to 5, and is the only metric to justify that.
     judged = f"{column.rpartition('/')[0]}/justification" in table.header
     if judged and all(re.fullmatch(r"[1-5](\.0)?", cell) for cell in cells):
-        return Metric(name, {"verdict": name, **reason}, grades=(1, 5))
-    return Metric(name, {"verdict": name, **reason}, default=False)
+        return ToolMetric(name, {"verdict": name, **reason}, grades=(1, 5))
+    return ToolMetric(name, {"verdict": name, **reason}, default=False)
 
 
 def _passed(cell: CellValue) -> bool | None:

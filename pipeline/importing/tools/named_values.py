@@ -1,8 +1,8 @@
 """Reads a long table with a name and a value in each row, such as Langfuse's scores."""
 
-from pipeline.importing.metrics import Metric, metric_name
+from pipeline.importing.metrics import ToolMetric, metric_name
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.log import Log, Record, warn_of
+from pipeline.importing.tools.log import Log, LogRecord, warn_of
 from study import UserError
 from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, as_name, column_key, shown
 
@@ -31,7 +31,7 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     if not _is_long(table, columns, options):
         return None
     own = {*columns.values(), "id"}
-    records: dict[str, tuple[int, Record]] = {}
+    records: dict[str, tuple[int, LogRecord]] = {}
     latest: dict[tuple[str, str], FileRow] = {}
     human = other = 0
     for row in table.rows():
@@ -51,7 +51,7 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         cells = {name: _value(row, columns), f"{name}.reason": row.get(columns["reason"])}
         records[answer_id][1].update(cells)
     metrics = [
-        Metric(name, {"verdict": name, "reason": f"{name}.reason"}, default=False)
+        ToolMetric(name, {"verdict": name, "reason": f"{name}.reason"}, default=False)
         for name in dict.fromkeys(name for _, name in latest)
     ]
     return Log(lambda: iter(records.values()), metrics)

@@ -1,6 +1,6 @@
 """Reads the output of OpenAI's Batch API, whose replies are answers or else a judge's verdicts."""
 
-from pipeline.importing.metrics import Metric
+from pipeline.importing.metrics import ToolMetric
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.tools.log import Log, LogRecords, given, objects, warn_of
 from study.files import CellValue, FileRow, FileTable, as_name
@@ -30,7 +30,7 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
                 more = given(question=asked.get(answer_id), system=row.get("response.body.model"))
                 yield row.number, {"id": answer_id, "answer": text, **more}
 
-    reply = Metric("reply", {"reply": "reply", "reason": "reply"})
+    reply = ToolMetric("reply", {"reply": "reply", "reason": "reply"})
     return Log(records, [reply] if judging else [])
 
 

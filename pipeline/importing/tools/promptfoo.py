@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.log import Graded, Log, Record, given, graded_log, objects, warn_of
+from pipeline.importing.tools.log import Graded, Log, LogRecord, given, graded_log, objects, warn_of
 from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, column_key
 
 _JUDGED = (
@@ -37,7 +37,7 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     )
 
 
-def _record(row: FileRow, several_prompts: bool) -> Record:
+def _record(row: FileRow, several_prompts: bool) -> LogRecord:
     def variable(role: str) -> CellValue:
         names, held = set(map(column_key, USUAL_NAMES[role])), row.get("vars")
         cells = held.items() if isinstance(held, dict) else ()

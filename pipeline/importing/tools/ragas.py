@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline.importing.metrics import Metric, metric_name
+from pipeline.importing.metrics import ToolMetric, metric_name
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.tools.log import Log, LogRecords
 from study.files import FileTable
@@ -28,7 +28,9 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
             yield row.number, {renamed.get(key, key): cell for key, cell in row.cells.items()}
 
     metrics = [
-        Metric(name, {"score": name}, Cutoff("<=" if "noise" in name else ">=", 0.5), assumed=True)
+        ToolMetric(
+            name, {"score": name}, Cutoff("<=" if "noise" in name else ">=", 0.5), assumed=True
+        )
         for name in names.values()
     ]
     return Log(records, metrics, plain=True)

@@ -1,0 +1,158 @@
+"""Stores a file's answers: adds the new ones, and refuses or replaces those that differ."""
+
+import logging
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from pipeline.importing.lookalikes import Lookalikes
+from pipeline.importing.options import ImportOptions
+from study import Answer, Score, Study, UserError
+from study.files import FileRow, FileTable, listed
+from study.records import word_count
+
+LENGTH = "len_words"
+_DOUBLES = "import.doubles"
+"""The topic of the notes that give, by an added answer's id, the older one that it looked like."""
+_log = logging.getLogger("labelaudit")
+
+
+class AnswerWriter:
+    """`ids` gives every id in the file. They are `made` if the file has none of its own."""
+
+    def __init__(
+        self,
+        study: Study,
+        table: FileTable,
+        options: ImportOptions,
+        ids: Callable[[], set[str]],
+        *,
+        made: bool,
+    ) -> None:
+        self._study, self._table, self._options, self._made = study, table, options, made
+        self._read_ids, self._systems = ids, set(study.answers.systems())
+        self._lookalikes: Lookalikes | None = None
+        self._corrected, self._noted = study.corrections.versions(), study.notes.all(_DOUBLES)
+        self._meant: dict[str, str] = {}
+        self._doubles: dict[str, str] = {}
+        self._labelled: list[str] = []
+        self.new = self.replaced = 0
+
+    def add(self, rows: Sequence[FileRow], answers: Sequence[Answer]) -> list[str]:
+        """Returns the ids under which the study has them."""
+        store = self._study.answers
+        known = store.get(answer.id for answer in answers)
+        answers = [replace(each, id=self._id_for(each, each.id in known)) for each in answers]
+        stored, seen = store.get(answer.id for answer in answers), dict[str, Answer]()
+        for row, answer in zip(rows, answers, strict=True):
+            before = stored.get(answer.id)
+            if seen.setdefault(answer.id, answer) != answer:
+                raise UserError(
+                    f"{self._table.where(row)} gives the id {answer.id!r} other texts than an "
+                    "earlier row. Make them agree, or give it an id of its own."
+                )
+            if before and _differ(before, answer):
+                self._check_replaceable(row, before, answer)
+        new = [each for each in seen.values() if each.id not in stored]
+        changed = [x for x in seen.values() if x.id in stored and _differ(stored[x.id], x)]
+        self.new += store.add(new)
+        if changed:
+            keep = self._options.keep_labels
+            labels = self._study.corrections.replace_answers(changed, same_meaning=keep)
+            self._labelled += labels["id"].tolist()
+            self.replaced += len(changed)
+        if LENGTH not in self._study.scores.detectors():
+            self._study.scores.add_detector(LENGTH, {})
+        self._study.scores.add(LENGTH, (Score(x.id, word_count(x.text)) for x in (*new, *changed)))
+        return [answer.id for answer in answers]
+
+    def finish(self) -> None:
+        name, folder = self._table.name, shlex.quote(str(self._study.folder))
+        for new, old in self._doubles.items():
+            self._study.notes.put(_DOUBLES, new, old)
+        if self._doubles:
+            new, old = next(iter(self._doubles.items()))
+            _log.warning(
+                f"{len(self._doubles):,} new answers in {name} look like stored ones under other "
+                f"ids, as {new!r} does like {old!r}. If they are the same answers, or corrections, "
+                "run this import again with --replace: otherwise each counts twice."
+            )
+        if self._labelled:
+            fate = (
+                "They still count, as --keep-labels says."
+                if self._options.keep_labels
+                else f"They no longer count, and `labelaudit export {folder} history` keeps them."
+            )
+            _log.warning(
+                f"{len(self._labelled):,} labels were given to an older text of "
+                f"{listed(dict.fromkeys(self._labelled))}. {fate}"
+            )
+
+    @cached_property
+    def _in_file(self) -> set[str]:
+        return self._read_ids()
+
+    def _id_for(self, answer: Answer, is_stored: bool) -> str:
+        """The answer's own id, or that of the stored one which it stands for."""
+        if answer.id in self._meant:
+            return self._meant[answer.id]
+        replacing = self._options.replace
+        if is_stored:
+            older = self._noted.get(answer.id)
+            if older is None or not (replacing and self._drop(answer.id)):
+                return answer.id
+        else:
+            older = self._lookalike(answer)
+            if older is None:
+                return answer.id
+            # A corrected answer keeps the id that was made from its old text.
+            unchanged = self._study.answers.get([older])[older] == replace(answer, id=older)
+            if not (replacing or (self._made and unchanged and older in self._corrected)):
+                self._doubles[answer.id] = older
+                self._meant[answer.id] = answer.id
+                return answer.id
+        self._meant[answer.id] = older
+        return str(older)
+
+    def _lookalike(self, answer: Answer) -> str | None:
+        if answer.system not in self._systems:
+            return None
+        self._lookalikes = self._lookalikes or Lookalikes(self._study)
+        return self._lookalikes.of(answer, exact=not self._made, but=self._in_file)
+
+    def _drop(self, answer_id: str) -> bool:
+        """Take a double out of the population, unless a sample or a label rests on it."""
+        if self._study.answers.leave_out(answer_id):
+            _log.info("%r repeated a stored answer, and no longer counts.", answer_id)
+            return True
+        _log.warning("%r stays as it is, since a sample or a label rests on it.", answer_id)
+        return False
+
+    def _check_replaceable(self, row: FileRow, before: Answer, answer: Answer) -> None:
+        where = self._table.where(row)
+        if not self._options.replace:
+            raise UserError(
+                f"{where}: the study already holds the id {answer.id!r} with other texts, or "
+                "another system, dataset or group. To correct it, add --replace. If these are "
+                "other answers, add --id-prefix TEXT, with --system NAME for another system."
+            )
+        if self._study.answers.systems()[before.system].model:
+            raise UserError(
+                f"{where}: labelaudit generated the answer {answer.id!r}, and its scores rest on "
+                "that. Import this as another system's, with --system NAME and --id-prefix TEXT."
+            )
+        design = self._study.sample.design()
+        if design and design.by and _group(before, design.by) != _group(answer, design.by):
+            raise UserError(
+                f"{where} gives {answer.id!r} another {design.by}, but the sample was drawn by "
+                f"{design.by}, and its weights rest on that. Keep the stored one."
+            )
+
+
+def _differ(stored: Answer, answer: Answer) -> bool:
+    return replace(stored, in_frame=answer.in_frame) != answer
+
+
+def _group(answer: Answer, by: str) -> str | None:
+    return {"system": answer.system, "dataset": answer.question.dataset, **answer.groups}.get(by)

@@ -1,0 +1,144 @@
+"""Takes a stored text, verdict, score or labeler back, and keeps what it was."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from study.answers import Answers
+from study.database import ANSWER_KEY, Database, to_json
+from study.errors import UserError
+from study.labels import Labels
+from study.records import ROUGE, Answer, Label
+from study.verdicts import Verdicts
+
+REVISED_UNSEALED = "revised_after_unsealing"
+"""The setting of a labeler whose verdicts were replaced when the holdout had been opened."""
+_KEPT = {
+    "verdict": (
+        "labeler",
+        "criterion",
+        "draw verdict score reason request prompt reply in_order reversed asked_for",
+    ),
+    "score": ("detector", "NULL", "draw value reason"),
+}
+
+
+class Corrections:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._answers, self._labels = Answers(database), Labels(database)
+        self._verdicts = Verdicts(database)
+
+    def replace_answers(self, answers: Sequence[Answer], *, same_meaning: bool) -> pd.DataFrame:
+        """Store answers over those with their ids, and return the labels on texts that changed.
+
+        Those labels are retracted, and the verdicts and scores removed. With `same_meaning`, only
+        what the study can compute again is.
+        """
+        task = self._database.task
+        with self._database.transaction():
+            stored = self._answers.get(answer.id for answer in answers)
+            reworded = []
+            for answer in answers:
+                before = stored[answer.id]
+                changed = task.exhibits(before) != task.exhibits(answer)
+                if changed:
+                    reworded.append(answer.id)
+                self._keep_answer(before, "text" if changed and not same_meaning else "answer")
+                self._answers.overwrite(replace(answer, in_frame=before.in_frame))
+            for table in _KEPT:
+                own = "AND json_extract(m.settings, '$.imported') IS NULL" if same_meaning else ""
+                among = "a.id IN (SELECT value FROM json_each(?))"
+                self._remove(table, f"{among} {own}", [json.dumps(reworded)])
+            current = self._labels.current()
+            given = current[current["id"].isin(reworded)]
+            if not same_meaning:
+                self._labels.add(
+                    Label(row.id, row.annotator, None, criterion=row.criterion)
+                    for row in given.itertuples()
+                )
+        return given[given["label"].notna()]
+
+    def remove_verdicts(self, labeler: str, criterion: str, ids: Iterable[str]) -> None:
+        """Make way for corrected verdicts. Their labeler then counts as made at this moment."""
+        where = "m.name = ? AND r.criterion = ? AND a.id IN (SELECT value FROM json_each(?))"
+        place = self._database.task.place(criterion)
+        with self._database.transaction():
+            if not self._remove("verdict", where, [labeler, place, json.dumps(list(ids))]):
+                return
+            self._database.execute(
+                "UPDATE labeler SET labels_before = (SELECT count(*) FROM label) WHERE name = ?",
+                (labeler,),
+            )
+            if self._database.value("SELECT labelers_when_unsealed FROM design") is not None:
+                settings = self._verdicts.labeler(labeler).settings
+                self._verdicts.set_settings(labeler, {**settings, REVISED_UNSEALED: True})
+
+    def remove_scores(self, detector: str, ids: Iterable[str]) -> None:
+        where = "m.name = ? AND a.id IN (SELECT value FROM json_each(?))"
+        self._remove("score", where, [detector, json.dumps(list(ids))])
+
+    def retire(self, labeler: str) -> int:
+        """Take a labeler out of the study, free its name, and return how many verdicts it had."""
+        execute = self._database.execute
+        with self._database.transaction():
+            stored = self._verdicts.labeler(labeler)
+            if labeler == ROUGE and self._database.task.is_qa:
+                raise UserError("ROUGE is part of every study of the task qa, and has to stay.")
+            count = self._remove("verdict", "m.name = ?", [labeler])
+            execute(
+                "INSERT INTO replaced (kind, name, before) VALUES ('labeler', ?, ?)",
+                (labeler, to_json(stored.settings)),
+            )
+            execute(
+                "UPDATE design SET labelers_when_unsealed = labelers_when_unsealed - 1 "
+                "WHERE labelers_when_unsealed > ?",
+                (list(self._verdicts.labelers()).index(labeler),),
+            )
+            execute("DELETE FROM labeler WHERE name = ?", (labeler,))
+        return count
+
+    def versions(self) -> dict[str, int]:
+        """For each answer that was replaced, how often that changed its meaning."""
+        rows = self._database.execute(
+            "SELECT a.id, sum(kind = 'text') FROM replaced r JOIN answer a ON a.key = r.answer "
+            "WHERE kind IN ('text', 'answer') GROUP BY a.id"
+        )
+        return dict(rows.fetchall())
+
+    def table(self) -> pd.DataFrame:
+        """`id, kind, name, criterion, before, replaced_at`, oldest first. `before` is JSON."""
+        return self._database.task.with_criteria(
+            self._database.table(
+                "SELECT a.id, kind, name, criterion, before, replaced_at FROM replaced r "
+                "LEFT JOIN answer a ON a.key = r.answer ORDER BY r.rowid"
+            )
+        )
+
+    def _keep_answer(self, answer: Answer, kind: str) -> None:
+        shown = {each.name: each.content for each in self._database.task.exhibits(answer)}
+        question = answer.question
+        filed = {"system": answer.system, "dataset": question.dataset, "question_id": question.id}
+        self._database.execute(
+            f"INSERT INTO replaced (answer, kind, before) VALUES ({ANSWER_KEY}, ?, ?)",
+            (answer.id, kind, to_json({**shown, **filed, **answer.groups})),
+        )
+
+    def _remove(self, table: str, where: str, given: Sequence[object]) -> int:
+        """Move rows `r` of `verdict` or `score` to the history. `m` made them, on answer `a`."""
+        maker, criterion, kept = _KEPT[table]
+        rows = f"{table} r JOIN {maker} m ON m.key = r.{maker} JOIN answer a ON a.key = r.answer"
+        before = ", ".join(f"'{name}', r.{name}" for name in kept.split())
+        key = f"{maker}, answer, draw, coalesce({criterion}, 0)"
+        with self._database.transaction():
+            self._database.execute(
+                "INSERT INTO replaced (answer, kind, name, criterion, before) SELECT r.answer, "
+                f"'{table}', m.name, {criterion}, json_object({before}) FROM {rows} WHERE {where}",
+                given,
+            )
+            return self._database.execute(
+                f"DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM {rows} WHERE {where})",
+                given,
+            ).rowcount

@@ -1,0 +1,272 @@
+"""`import --replace`, `--dry-run` and `retire`, and the warnings that lead to them."""
+
+import datetime
+import json
+import shutil
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+import annotate
+import labelaudit
+from study import Study
+from study.exporting import TABLES, export_table
+
+HEAD = "id,question,references,answer,judge,doubt\n"
+ROWS = [
+    f"a{n},Question {n}?,right,{'right' if n % 2 else 'wrong'},correct,0.{n}\n" for n in range(8)
+]
+FLAGS = ("--verdicts", "judge", "--scores", "doubt")
+MENDED = HEAD + "a0,Question 0?,right,right,correct,0.0\n"
+
+
+def table(folder, name):
+    with Study.open(folder) as study:
+        frame = export_table(study, name).astype(object)
+    return frame.where(frame.notna(), None)
+
+
+def values(folder, name, maker):
+    frame = table(folder, name)
+    own = frame[frame.iloc[:, 1] == maker]
+    return dict(zip(own["id"], own.iloc[:, 2], strict=True))
+
+
+def everything(folder):
+    return {name: table(folder, name).to_numpy().tolist() for name in TABLES}
+
+
+@pytest.fixture
+def labelled(cli, load, folder, tmp_path):
+    """All eight answers are sampled, and `ann` has labelled each as ROUGE does."""
+    load(HEAD + "".join(ROWS), *FLAGS)
+    cli("sample", folder, "--n", 8)
+    labels = "".join(f"a{n},{'correct' if n % 2 else 'incorrect'}\n" for n in range(8))
+    (file := tmp_path / "labels.csv").write_text("id,label\n" + labels)
+    cli("annotate", "import", folder, file, "--annotator", "ann")
+    return file
+
+
+def test_replaced_verdicts_and_scores_keep_their_history_and_the_sample(load, folder, labelled):
+    sample, labels = table(folder, "sample"), table(folder, "history")
+    file = "id,judge,doubt\na0,incorrect,0.9\na1,correct,0.1\na2,,\n"
+    assert "--replace" in load(file, *FLAGS, status=2).stderr
+    said = load(file, *FLAGS, "--replace")
+    assert "Replaced 2 verdicts, 2 scores." in said.stdout
+    assert "--untuned judge" in said.stderr
+    assert list(values(folder, "verdicts", "judge").values())[:3] == ["incorrect", "correct", None]
+    assert list(values(folder, "scores", "doubt").values())[:3] == [0.9, 0.1, None]
+    before = [json.loads(each) for each in table(folder, "replaced")["before"]]
+    assert [x.get("verdict", x.get("value")) for x in before] == ["correct", "correct", 0, 0.2]
+    assert table(folder, "sample").equals(sample)
+    assert table(folder, "history").equals(labels)
+    validity = labelaudit.tables(folder, untuned=["judge"])["validity"]
+    recall = validity.query("labeler == 'judge' and metric == 'recall' and group == 'all'")
+    assert recall["estimate"].item() == pytest.approx(1 / 3)
+    again = everything(folder)
+    assert "Replaced" not in load(file, *FLAGS, "--replace").stdout
+    assert everything(folder) == again
+
+
+def test_a_new_threshold_holds_for_scores_that_the_file_lacks(load, folder):
+    load(HEAD + "".join(ROWS), "--verdicts", "j=doubt<0.2")
+    load("id,doubt\na0,0.0\n", "--verdicts", "j=doubt<0.5", "--replace")
+    assert list(values(folder, "verdicts", "j").values()) == ["correct"] * 5 + ["incorrect"] * 3
+
+
+def test_a_computed_labeler_cannot_be_replaced(load):
+    load(HEAD + "".join(ROWS))
+    said = load("id,labeler,verdict\na0,rouge,correct\n", "--replace", status=2).stderr
+    assert "another name" in said
+    assert "--replace" not in said
+
+
+def test_labels_on_an_older_text_stop_counting_and_stay_in_the_history(cli, load, folder, labelled):
+    assert "add --replace" in load(MENDED, status=2).stderr
+    said = load(MENDED, "--replace", "--scores", "doubt").stderr
+    assert "1 labels were given to an older text of 'a0'. They no longer count" in said
+    assert table(folder, "answers")["answer"][0] == "right"
+    assert json.loads(table(folder, "replaced")["before"][0])["answer"] == "wrong"
+    assert values(folder, "verdicts", "rouge")["a0"] == "correct"
+    assert "a0" not in values(folder, "verdicts", "judge")
+    assert values(folder, "scores", "doubt")["a0"] == 0
+    said = cli("annotate", "import", folder, labelled, "--annotator", "ann").stderr
+    assert "'a0' have been replaced" in said
+    assert "a0" not in values(folder, "labels", "ann")
+    history = table(folder, "history").query("id == 'a0'")
+    assert history[["label", "event"]].to_numpy().tolist() == [
+        ["incorrect", "label"],
+        [None, "retraction"],
+    ]
+
+
+def test_a_mended_typo_may_keep_its_labels_and_imported_verdicts(load, folder, labelled):
+    assert "They still count" in load(MENDED, "--replace", "--keep-labels").stderr
+    assert values(folder, "labels", "ann")["a0"] == "incorrect"
+    assert values(folder, "verdicts", "judge")["a0"] == "correct"
+    assert values(folder, "verdicts", "rouge")["a0"] == "correct"
+
+
+def test_a_sheet_of_the_older_text_is_set_aside(cli, load, folder):
+    load(HEAD + "".join(ROWS), *FLAGS)
+    cli("sample", folder, "--n", 8)
+
+    def filled_sheet():
+        with Study.open(folder) as study:
+            path = annotate.write_sheets(study)[0].path
+        book = openpyxl.load_workbook(path)
+        for row in range(2, book["labels"].max_row + 1):
+            book["labels"].cell(row, 5, "refuse")
+        book.save(returned := folder.parent / path.name)
+        return returned
+
+    old = filled_sheet()
+    load(MENDED, "--replace")
+    cli("annotate", "import", folder, old)
+    assert sorted(table(folder, "labels")["id"]) == [f"a{n}" for n in range(1, 8)]
+    assert len(table(folder, "set-aside")) == 1
+    shutil.rmtree(folder / "sheets")
+    cli("annotate", "import", folder, filled_sheet())
+    assert len(table(folder, "labels")) == 8
+
+
+def test_another_system_keeps_the_labels_unless_the_sample_was_drawn_by_it(
+    cli, load, folder, labelled, tmp_path
+):
+    file = HEAD + "".join(ROWS)
+    load(file, "--system", "big", "--replace")
+    assert len(table(folder, "labels")) == 8
+    with Study.open(folder) as study:
+        assert list(study.answers.systems()) == ["big"]
+    load(file, into=(other := tmp_path / "other"))
+    cli("sample", other, "--n", 8, "--by", "system")
+    said = load(file, "--system", "big", "--replace", into=other, status=2).stderr
+    assert "drawn by system" in said
+
+
+def test_a_dry_run_says_the_same_and_changes_nothing(load, folder, labelled, tmp_path):
+    before = everything(folder)
+    tried = load(MENDED, "--replace", "--dry-run")
+    assert everything(folder) == before
+    assert "1 labels were given to an older text" in tried.stderr
+    assert tried.stdout.startswith(load(MENDED, "--replace").stdout)
+    assert "Imported 1 " in load(MENDED, "--dry-run", into=tmp_path / "new").stdout
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_dry_run_leaves_an_older_format_as_it_is(load, folder):
+    shutil.copytree(Path(__file__).parents[2] / "fixtures" / "format-1", folder)
+    before = (folder / "study.sqlite").read_bytes()
+    assert "Imported 1 " in load(MENDED, "--id-prefix", "new", "--dry-run").stdout
+    assert (folder / "study.sqlite").read_bytes() == before
+
+
+def test_a_retired_judge_leaves_the_report_and_frees_its_name(cli, load, folder, labelled):
+    sample = table(folder, "sample")
+    assert "8 verdicts" in cli("retire", folder, "judge").stdout
+    assert set(labelaudit.tables(folder)["validity"]["labeler"]) == {"rouge"}
+    cli("report", folder, "--tables", "all", "--methods")
+    cli("status", folder)
+    assert table(folder, "sample").equals(sample)
+    assert table(folder, "replaced")["kind"].tolist() == ["verdict"] * 8 + ["labeler"]
+    load("id,judge\na0,refuse\n", "--verdicts", "judge")
+    assert values(folder, "verdicts", "judge") == {"a0": "refuse"}
+    assert "has to stay" in cli("retire", folder, "rouge", status=2).stderr
+    assert "no labeler 'x'" in cli("retire", folder, "x", status=2).stderr
+
+
+def test_an_opened_holdout_stays_no_test_of_later_or_revised_judges(cli, load, folder):
+    from analysis.data import StudyData
+
+    load(HEAD + "".join(ROWS), "--verdicts", "first=judge,second=judge,third=judge")
+    cli("sample", folder, "--n", 8, "--holdout", 0.5)
+    with Study.open(folder) as study:
+        study.sample.unseal()
+    load("id,j\na0,refuse\n", "--verdicts", "second=j,late=j", "--replace")
+    cli("retire", folder, "first")
+    with Study.open(folder) as study:
+        assert StudyData.read(study).made_after_unsealing == {"second", "late"}
+
+
+WITHOUT_IDS = "question,references,answer\nWho wrote Emma?,Jane Austin,Austen\nLegs?,eight,Six\n"
+
+
+@pytest.mark.parametrize("warned_first", [False, True])
+@pytest.mark.parametrize("typo", [("Austin", "Austen"), ("wrote", "wrot"), (",Austen", ",Austen.")])
+def test_a_mended_file_without_ids_corrects_its_answers(load, folder, typo, warned_first):
+    load(WITHOUT_IDS)
+    mended, ids = WITHOUT_IDS.replace(*typo), table(folder, "answers")["id"].tolist()
+    if warned_first:
+        assert "1 new answers in file.txt look like stored ones" in load(mended).stderr
+    assert "Replaced 1 answers" in load(mended, "--replace").stdout
+    assert "Imported 0 " in load(mended).stdout
+    with Study.open(folder) as study:
+        counted = [each for each in study.answers.each() if each.in_frame]
+    assert [each.id for each in counted] == ids
+    first = counted[0]
+    assert f"{first.question.text},{first.question.references[0]},{first.text}\n" in mended
+
+
+def test_ids_that_a_spreadsheet_rewrote_are_noticed(load, folder):
+    file = "id,question,references,answer\n1,Q?,a,a\n100000,R?,b,c\n"
+    load(file)
+    resaved = file.replace("100000", "1E+05").replace("1,Q", "1.0,Q")
+    said = load(resaved, "--dry-run").stderr
+    assert "2 new answers" in said
+    assert "--replace" in said
+    assert "Imported 0 " in load(resaved, "--replace").stdout
+
+
+@pytest.mark.parametrize(
+    ("file", "flags"),
+    [
+        (WITHOUT_IDS, ("--system", "other")),
+        ("question,references,answer\nWho wrote Emma?,Jane Austin,Dickens\n", ()),
+        ("question,references,answer\nHow many arms has an octopus?,eight,Six\n", ()),
+        (WITHOUT_IDS + "Who wrote Emma?,Jane Austin,Austen.\n", ()),
+    ],
+)
+def test_further_answers_are_no_lookalikes(load, file, flags):
+    load(WITHOUT_IDS)
+    assert "look like" not in load(file, *flags).stderr
+
+
+@pytest.mark.parametrize(
+    ("answer", "spoken"),
+    [
+        ("<think>Canberra? No.</think>\nSydney,  I say", "Sydney,  I say"),
+        ("Canberra? No.</think>Sydney", "Sydney"),
+        ("<think>Canberra, or", ""),
+        ("[THINK]Canberra?[/THINK]Sydney", "Sydney"),
+    ],
+)
+def test_thinking_is_pointed_out_and_can_be_stripped(load, folder, answer, spoken):
+    records = [{"id": "a", "question": "Q", "gold": "Canberra", "answer": answer}]
+    records.append(records[0] | {"id": "b", "answer": "[Analysis] I think it is Canberra."})
+    assert "line 1 has a model's thinking" in load(records).stderr
+    assert "Warning" not in load(records, "--strip-thinking", "--replace").stderr
+    assert table(folder, "answers")["answer"].tolist() == [spoken, records[1]["answer"]]
+    assert values(folder, "verdicts", "rouge")["a"] == "incorrect"
+
+
+def test_a_second_header_is_pointed_out_and_rs_lists_are_read(load, folder):
+    file = "id,question,references,answer\nID,Question text,Gold answers,Model output\n"
+    file += '1,Q,"c(""eight"", ""8"")",8\n2,Q,"c(1, 2.5)",8\n3,Q,c(x),8\n'
+    assert "row 2 has what look like the names of columns" in load(file).stderr
+    references = list(map(json.loads, table(folder, "answers")["references"][1:]))
+    assert references == [["eight", "8"], ["1", "2.5"], ["c(x)"]]
+
+
+def test_a_workbooks_percentages_and_dates_are_pointed_out(cli, folder, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["question", "references", "answer", "doubt"])
+    cells = [(501, "00000"), (0.71, "0%"), (datetime.date(2026, 7, 14), "d mmmm")]
+    for row, (value, form) in enumerate(cells, 2):
+        book.active.append(["Q", value, "a", 0.5])
+        book.active.cell(row, 2).number_format = form
+        book.active.cell(row, 4).number_format = "0%"
+    book.save(file := tmp_path / "answers.xlsx")
+    said = cli("import", folder, file, "--scores", "doubt").stderr
+    assert "row 3 and 1 more have a formatted number or date in 'references'" in said
+    assert "'doubt'" not in said
