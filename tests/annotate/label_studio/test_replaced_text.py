@@ -20,7 +20,7 @@ def test_labels_on_an_older_text_never_count_and_the_new_text_is_asked_again(ser
     import_answers(served, corrected, ImportOptions(replace=True))
 
     assert annotate.push(served)[0].added == 3
-    assert labels_of(served, "ada") == {ids[3]: "incorrect"}
+    assert labels_of(served) == {("ada", ids[3]): "incorrect"}
     assert "correct" in served.labels.history().query("id == @ids[0]")["label"].tolist()
     assert any("refuse" in content for content in served.labels.aside()["content"])
     tasks = {task["id"]: task for task in ada.tasks()}
@@ -30,4 +30,4 @@ def test_labels_on_an_older_text_never_count_and_the_new_text_is_asked_again(ser
         if task["data"]["answer"] == "Another text":
             ada.label(task, "incorrect")
     assert annotate.pull(served).new == 3
-    assert labels_of(served, "ada") == dict.fromkeys(ids[:4], "incorrect")
+    assert labels_of(served) == {("ada", each): "incorrect" for each in ids[:4]}
