@@ -17,6 +17,7 @@ from annotate.staffing import (
     reset_password,
 )
 from annotate.team.pace import Progress, progress
+from annotate.withdrawing import withdraw
 
 # The names that release 0.1.0 gave them.
 Imported = ImportedLabels
@@ -49,5 +50,6 @@ __all__ = [
     "replay",
     "reset_password",
     "up",
+    "withdraw",
     "write_sheets",
 ]

@@ -130,6 +130,7 @@ def _stand_in(
             if candidate != name:
                 log.warning("'%s' is taken, so their labels are replayed as '%s'.", name, candidate)
             queue = sorted({*(member.answers or ()), *answers})
+            member = replace(member, active=True, withdrawn=False)
             return replace(member, role=role or known.role, answers=queue)
     raise UserError(f"The name '{name}' is taken. Choose another with --rename {name}=NAME.")
 

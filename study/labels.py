@@ -10,8 +10,10 @@ import pandas as pd
 
 from study.database import ANSWER_KEY, Database, to_json
 from study.errors import UserError
-from study.records import Annotator, Label, Role
+from study.records import Annotator, Label, Role, Source
 
+WITHDRAWN = "withdrawn"
+"""The origin of the retractions that take all of someone's labels back."""
 _EVENTS = (
     "SELECT a.id, l.annotator, l.label, p.source, p.role, l.skipped, l.note, l.seconds, l.origin, "
     "l.arrived_at, l.criterion, coalesce(l.given_at, l.arrived_at) AS updated_at FROM {} l "
@@ -33,8 +35,46 @@ class Labels:
         if stored != annotator:
             raise UserError(
                 f"'{stored.name}' is a {stored.source} {stored.role} in this study, and cannot "
-                f"become a {annotator.source} {annotator.role}. Use another name."
+                f"become a {annotator.source} {annotator.role}. Use another name, or first "
+                "take their labels back with `labelaudit annotate withdraw`."
             )
+
+    def withdraw(self, name: str) -> None:
+        """Retract all that someone has said, and let what was read of theirs be read again."""
+        with self._database.transaction():
+            self._database.execute(
+                "INSERT INTO label (answer, annotator, criterion, skipped, origin) "
+                "SELECT answer, annotator, criterion, 0, ? FROM latest_label WHERE annotator = ? "
+                "AND (label IS NOT NULL OR skipped OR note IS NOT NULL) ORDER BY event",
+                (WITHDRAWN, name),
+            )
+            self._database.execute("DELETE FROM label_receipt WHERE annotator = ?", (name,))
+
+    def withdrawn(self) -> set[str]:
+        """Those who were withdrawn, and have given no label since."""
+        rows = self._database.execute(
+            "SELECT annotator FROM label WHERE origin = ? "
+            "AND event IN (SELECT max(event) FROM label GROUP BY annotator)",
+            (WITHDRAWN,),
+        )
+        return {name for (name,) in rows}
+
+    def before_withdrawal(self, name: str) -> pd.DataFrame:
+        """What someone's latest withdrawal took back, unless they have labelled since."""
+        events = self.history().query("annotator == @name")
+        ends = (events["origin"] == WITHDRAWN)[::-1].cummin()[::-1].astype(bool)
+        keys = ["id", "criterion"]
+        return events[~ends].drop_duplicates(keys, keep="last").merge(events.loc[ends, keys])
+
+    def set_source(self, name: str, source: Source) -> None:
+        """Correct the source of someone who is withdrawn."""
+        with self._database.transaction():
+            self._database.execute(
+                "INSERT INTO replaced (kind, name, before) SELECT 'annotator', name, "
+                "json_object('source', source) FROM annotator WHERE name = ? AND source != ?",
+                (name, source),
+            )
+            self._database.execute("UPDATE annotator SET source = ? WHERE name = ?", (source, name))
 
     def set_role(self, name: str, role: Role) -> None:
         """Correct a stored annotator's role. Unlike the source, it may be stated late."""

@@ -58,8 +58,13 @@ def under_study_names(
             raise UserError(f"{record.where} has a label but no annotator. Fill in who gave it.")
         member = members.get(name)
         stand_in = member.source if member and member.replayed and record.item in opaque else ""
-        named.append(replace(record, annotator=name, source=record.source or stand_in))
-    _refuse_lookalikes([*members, *study.labels.annotators()], (r.annotator for r in named))
+        stated = layout.annotator or record.annotator in layout.rename
+        account = record.account and name.isdecimal() and not stated
+        source = record.source or stand_in
+        named.append(replace(record, annotator=name, source=source, account=account))
+    gone = study.labels.withdrawn() - {record.annotator for record in named}
+    known = [name for name in (*members, *study.labels.annotators()) if name not in gone]
+    _refuse_lookalikes(known, (record.annotator for record in named))
     return named
 
 
@@ -99,6 +104,12 @@ def stated_for_each(
 
 def register(study: Study, name: str, source: Source, role: Role | None) -> Annotator:
     member, stored = team.members(study).get(name), study.labels.annotators().get(name)
+    if stored and name in study.labels.withdrawn():
+        log.warning(f"'{name}' had been withdrawn, and now counts again, as a {source} annotator.")
+        study.labels.set_source(name, source)
+        if member and member.withdrawn:
+            member = replace(member, source=source, replayed=member.replayed or source != "human")
+            team.save(study, member)
     if member and source != "human" and not (stored or member in project_holders(study)):
         # Their sheet was filled in by a stand-in, so this name is no person's from now on.
         member = replace(member, source=source, replayed=True)
@@ -106,7 +117,7 @@ def register(study: Study, name: str, source: Source, role: Role | None) -> Anno
     if member and (source, role or member.role) != (member.source, member.role):
         raise UserError(
             f"'{name}' is a {member.source} {member.role} on this study's team. Import these "
-            f"labels under another name, with --rename {name}=NAME."
+            f"labels under another name, with --rename {shlex.quote(f'{name}=NAME')}."
         )
     known = stored or member
     if role:

@@ -8,7 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from annotate.files.accounts import Accounts
 from annotate.files.annotators import checked_roles, register, stated_for_each, under_study_names
+from annotate.files.copies import warn_of_copies
 from annotate.files.items import Items
 from annotate.files.layout import LabelLayout
 from annotate.files.reading import LabelRecord, read_records
@@ -16,7 +18,7 @@ from annotate.label_studio import annotations
 from annotate.label_studio.annotations import Reading, Unusable, is_older
 from annotate.sampling import declare_sample
 from study import Annotator, Label, Study, UserError
-from study.labels import joined_notes
+from study.labels import WITHDRAWN, joined_notes
 from study.records import ROLES, SOURCES, Role, Source
 
 log = logging.getLogger("labelaudit")
@@ -33,6 +35,8 @@ class LabelFile:
     sources: dict[str, Source]
     roles: dict[str, Role]
     unusable: list[Unusable]
+    accounts: set[str]
+    """The annotators who are known only by an account's number."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ def import_labels(
     drawn: Literal["uniform", "stratified"] | None = None,
     judge: str | None = None,
     again: bool = False,
+    dry_run: bool = False,
 ) -> ImportedLabels:
     """Store the labels in `paths`. They are human unless `source` or the file says otherwise.
 
@@ -68,18 +73,25 @@ def import_labels(
     if judge and not drawn:
         raise UserError("--judge names the judge of a stratified sample. Add --drawn stratified.")
     paths = [Path(paths)] if isinstance(paths, str | Path) else paths
-    read = [read_label_file(study, path, layout or LabelLayout(), source) for path in paths]
+    layout = layout or LabelLayout()
+    read = [read_label_file(study, path, layout, source) for path in paths]
+    if any(file.accounts for file in read):
+        accounts = Accounts(study, reread=len(read) == 1 and bool(layout.words or layout.columns))
+        for file in read:
+            accounts.check(file.name, file.labels, file.accounts)
     labels = [label for file in read for label in file.labels]
     roles = checked_roles(roles, labels)
     annotators: dict[str, Annotator] = {}
     added = aside = 0
-    with study.transaction():
+    with study.trial() if dry_run else study.transaction():
         for file in read:
             for name in dict.fromkeys(label.annotator for label in file.labels):
                 role = roles.get(name) or file.roles.get(name)
                 annotators[name] = register(study, name, file.sources.get(name, "human"), role)
             added += _add(study, file, again)
             aside += annotations.keep_aside(study, file.name, file.unusable)
+        if added:
+            warn_of_copies(study, annotators)
         if drawn:
             declare_sample(study, drawn, judge=judge)
     notes = sum(map(_is_bare_note, labels))
@@ -109,7 +121,8 @@ def read_label_file(
         raise UserError(
             f"No label in {path.name} can be used: {problems[0]}. Check that the file belongs to "
             "this study; --column id=COLUMN names the ids, --criterion the criterion, and --map "
-            "explains other choices."
+            "explains other choices. A column that is named like a text but holds something else "
+            "needs another name."
         )
     labels = [each.reading.as_label(each.item, each.annotator) for each in latest.values()]
     origin = _meaning(study, labels)
@@ -119,6 +132,7 @@ def read_label_file(
         stated_for_each(((r, r.source) for r in latest.values()), "source", SOURCES, source),
         stated_for_each(((r, r.role) for r in latest.values()), "role", ROLES, None),
         unusable,
+        {record.annotator for record in latest.values() if record.account},
     )
 
 
@@ -148,7 +162,8 @@ def _add(study: Study, file: LabelFile, again: bool) -> int:
     if again:
         added = study.labels.add(replace(x, origin=None, given_at=None) for x in labels)
     else:
-        added = study.labels.add(x for x in labels if not is_older(x, before.get(_key(x))))
+        later = {key: each for key, each in before.items() if each.origin != WITHDRAWN}
+        added = study.labels.add(x for x in labels if not is_older(x, later.get(_key(x))))
     after = _standing(study)
     if changed := sum(_state(old) not in (None, _state(after[key])) for key, old in before.items()):
         log.warning("%s changes %d earlier labels. The history keeps both.", file.name, changed)

@@ -4,15 +4,18 @@ import json
 import logging
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from annotate.files.reading import LabelRecord
+from annotate.files.same_text import is_same, tidied
 from annotate.label_studio import annotations, screen
 from study import Study
 from study.files import listed
+from study.records import transcript
 
+OTHER_TEXT = "beside a text that is not that of its id"
 _SIDES = ("answer_a", "answer_b")
 _SURELY_TEXT = 30
 """A spreadsheet may turn a shorter text into a number or a date."""
@@ -22,12 +25,14 @@ class Items:
     """An opaque id stands for an answer as annotators see it, and its own id for the original."""
 
     def __init__(self, study: Study, records: Sequence[LabelRecord]) -> None:
-        self._task, self._swapped = study.task, study.answers.swapped()
+        self._study, self._task, self._swapped = study, study.task, study.answers.swapped()
         self.opaque = screen.answers_by_item(study)
         self._known = set(study.answers.ids())
         with_texts = {self.opaque.get(each.item, each.item) for each in records if each.shown}
         self._replaced = {id_ for id_, version in study.corrections.versions().items() if version}
         self._seen = screen.shown(study, with_texts | self._replaced)
+        self._question_ids = {x: a.question.id for x, a in study.answers.get(self._seen).items()}
+        self._every: dict[tuple[str, ...], set[int]] = {}
         if unsure := self._replaced & {each.item for each in records}:
             logging.getLogger("labelaudit").warning(
                 f"The texts of {listed(sorted(unsure))} have been replaced, and this file's labels "
@@ -35,27 +40,37 @@ class Items:
             )
 
     def problem(self, record: LabelRecord) -> str | None:
-        answer_id = self.opaque.get(record.item, record.item)
+        answer_id, ours = self.opaque.get(record.item, record.item), record.item in self.opaque
         if answer_id not in self._known:
             return annotations.UNKNOWN_ANSWER
         replaced = answer_id in self._replaced
-        if replaced and record.item not in (answer_id, self._seen[answer_id]["item_id"]):
+        if replaced and ours and record.item != self._seen[answer_id]["item_id"]:
             return annotations.CHANGED_TEXT
+        fields = dict(self._seen.get(answer_id, {}))
+        if fields and answer_id in self._swapped and not ours:
+            fields |= dict(zip(_SIDES, (fields[side] for side in _SIDES[::-1]), strict=True))
         given = {name: _text(cell) for name, cell in record.shown.items()}
-        stored = {name: screen.as_plain(name, self._seen[answer_id][name]) for name in given}
+        stored = {name: screen.as_plain(name, fields[name]) for name in given}
         if all(side in given for side in _SIDES):
             sides = [_letters(stored[side]) for side in _SIDES]
-            if answer_id in self._swapped and record.item not in self.opaque:
-                sides.reverse()
             if sides != [_letters(given[side]) for side in _SIDES] == sides[::-1]:
                 return annotations.OTHER_ORDER
-        compared = [name for name, text in stored.items() if self._lasts(record, name, text)]
-        changed = any(_gist(given[name]) != _gist(stored[name]) for name in compared)
-        return (
-            annotations.CHANGED_TEXT
-            if changed and (replaced or record.item in self.opaque)
-            else None
+        # Another tool may leave a text out or give its id, and lays out lists in its own way.
+        plain = {
+            name: text
+            for name, text in given.items()
+            if isinstance(fields[name], str)
+            and _is_plain(record.shown[name])
+            and (name, text) != ("question", self._question_ids[answer_id])
+        }
+        changed = any(
+            not is_same(text, stored[name])
+            for name, text in (given if ours else plain).items()
+            if (replaced and not ours) or self._lasts(record, name, stored[name])
         )
+        if changed or self._is_anothers(plain, stored):
+            return annotations.CHANGED_TEXT if ours or replaced else OTHER_TEXT
+        return None
 
     def for_original_sides(self, record: LabelRecord) -> LabelRecord:
         """The record under the answer's own id."""
@@ -71,6 +86,34 @@ class Items:
             return True
         return "question" not in self._task.fields and len(text) >= _SURELY_TEXT
 
+    def _is_anothers(self, given: Mapping[str, str], stored: Mapping[str, str]) -> bool:
+        """Whether the texts are exactly another answer's, be the difference only a sign."""
+        if all(_may_be(text, stored[name]) for name, text in given.items()):
+            return False
+        names = tuple(given)
+        if names not in self._every:
+            self._every[names] = {
+                _key([transcript(answer.content(name)) for name in names])
+                for answer in self._study.answers.each()
+            }
+        return _key([*given.values()]) in self._every[names]
+
+
+def _key(texts: Sequence[str]) -> int:
+    """The same for a pair in either order."""
+    return hash(tuple(sorted(map(tidied, texts))))
+
+
+def _may_be(given: str, stored: str) -> bool:
+    """A spreadsheet makes 7 of 007, which may happen to be another answer."""
+    with suppress(ValueError):
+        return float(given) == float(stored)
+    return tidied(given) == tidied(stored)
+
+
+def _is_plain(cell: object) -> bool:
+    return isinstance(cell, str) and bool(cell.strip()) and not re.match(r"""\[?[\[{]["']""", cell)
+
 
 def _text(cell: object) -> str:
     """A cell's text. An export holds a field as the list that the form lays out."""
@@ -83,8 +126,3 @@ def _text(cell: object) -> str:
 
 def _letters(text: str) -> str:
     return re.sub(r"\W", "", text)[:10_000]
-
-
-def _gist(text: str) -> str:
-    """Spreadsheets cut long texts, and garble whatever is not ASCII."""
-    return re.sub(r"[^A-Za-z0-9]", "", unicodedata.normalize("NFC", text))[:1000]

@@ -1,17 +1,13 @@
 """Find out which column of a label file holds what."""
 
-import logging
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
 
+from annotate.files.label_columns import LabelColumns
 from annotate.label_studio.screen import answers_by_item, controls
 from study import Study, UserError, files
 from study.files import FileTable, Vocabulary, column_key
 from study.task import Task
-
-log = logging.getLogger("labelaudit")
 
 _EXTRAS = {
     "criterion": ["criterion"],
@@ -21,8 +17,6 @@ _EXTRAS = {
     "seconds": ["seconds", "lead_time"],
     "time": ["updated_at", "arrived_at", "timestamp"],
 }
-# Columns of a wide table that hold labels, but no one person's.
-_DERIVED = re.compile(r"consensus|majority|final|gold|adjudicat|judge|verdict|rouge|agree")
 
 
 @dataclass(frozen=True)
@@ -73,14 +67,17 @@ def recognise(
         if "annotator" in columns and not layout.wide:
             files.require_columns(table, columns, ["label"])
         stated = [table.column(name) for name in layout.wide]
-        wide = stated or _annotator_columns(study, table, columns, vocabularies.values())
         criterion = _criterion(task, table, columns, layout)
+        wide = stated or LabelColumns(study, table, columns, vocabularies, criterion).of_people()
         return columns, [LabelColumn(name, name, criterion) for name in wide]
     if not has_annotator:
         raise UserError(
             f"{table.name} does not say who gave its labels. Add --annotator NAME, or name the "
             "column with --column annotator=COLUMN."
         )
+    if not (is_export(table) or "label" in layout.columns or (layout.criterion and named)):
+        further = LabelColumns(study, table, columns, vocabularies, found[0].criterion)
+        further.warn_of_unread([each.name for each in found])
     return columns, found
 
 
@@ -132,36 +129,3 @@ def _columns(
         if column := next((keys[key] for key in map(column_key, names) if key in keys), None):
             found[role] = column
     return found | stated
-
-
-def _annotator_columns(
-    study: Study, table: FileTable, columns: Mapping[str, str], vocabularies: Iterable[Vocabulary]
-) -> list[str]:
-    """The columns of a wide table that hold labels, other than machines' verdicts."""
-    usual = [name for names in files.USUAL_NAMES.values() for name in names]
-    usual += [*study.task.fields, *study.task.groups, *study.verdicts.labelers()]
-    other = set(map(column_key, [*columns.values(), *usual]))
-    candidates = [column for column in table.header if column_key(column) not in other]
-    holding: set[str] = set()
-    errors: list[str] = []
-    cells = list(product(candidates, vocabularies))
-    for row in table.rows():
-        for column, vocabulary in cells:
-            try:
-                if table.read(row, column, vocabulary) is not None:
-                    holding.add(column)
-            except UserError as error:
-                errors = errors or [f" {error}"]
-    chosen = [c for c in candidates if c in holding and not _DERIVED.search(column_key(c))]
-    if not chosen:
-        raise UserError(
-            f"{table.name} has no column for the label, and none that holds one annotator's. Its "
-            f"columns are {files.listed(table.header)}. Use --column label=COLUMN, or "
-            f"--annotators COLUMN,COLUMN for a column per annotator.{''.join(errors)}"
-        )
-    if ignored := [column for column in candidates if column not in chosen]:
-        log.warning(
-            f"{table.name}: took {files.listed(chosen)} as annotators, and left out "
-            f"{files.listed(ignored)}. --annotators says otherwise."
-        )
-    return chosen

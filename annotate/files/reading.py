@@ -1,6 +1,6 @@
 """Read labels from a long or wide table, a returned sheet, or a Label Studio export."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,13 @@ from annotate.label_studio import annotations
 from annotate.label_studio.annotations import Reading
 from annotate.label_studio.screen import controls
 from study import Study, UserError, files
-from study.files import CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
+from study.files import CellError, CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
+from study.files.values import unfolded
 from study.files.vocabulary import vocabularies
 from study.task import Task
 
 _SKIPS = ("skip", "skipped")
+_QUESTION = ("question", "question_text", "query", "user_input")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class LabelRecord:
     """Whether no spreadsheet can have changed those texts."""
     source: str = ""
     role: str = ""
+    account: bool = False
+    """Whether `annotator` is an account of some Label Studio."""
 
 
 def read_records(study: Study, path: Path, layout: LabelLayout) -> list[LabelRecord]:
@@ -57,7 +61,7 @@ class _LabelRows:
         layout: LabelLayout,
     ) -> None:
         self._table, self._columns, self._words = table, columns, words
-        self._fields = [name for name in task.fields if name in table.header]
+        self._fields = _text_columns(task, table, columns.values())
         self._criteria = {column_key(name): name for name in words}
         self._mapped = {word.lower() for word in layout.words}
 
@@ -80,9 +84,10 @@ class _LabelRows:
                     time=annotations.as_moment(self._text(row, "time")),
                 ),
                 row.cells,
-                {name: row.get(name) for name in self._fields},
+                {name: row.get(column) for name, column in self._fields.items()},
                 source=self._text(row, "source").lower(),
                 role=self._text(row, "role").lower(),
+                account=is_export(self._table),
             )
 
     def _reading(self, row: FileRow, column: LabelColumn) -> Reading | None:
@@ -94,7 +99,7 @@ class _LabelRows:
         if cell in _SKIPS and not (cell in self._mapped or vocabulary.takes(cell)):
             return Reading(criterion, skipped=True)
         try:
-            label = self._table.read(row, column.name, vocabulary)
+            label = self._table.read(row, column.name, lambda cell: vocabulary(_choice(cell)))
         except UserError:
             if is_export(self._table):  # Nobody typed this, so there is no cell to correct.
                 return Reading(criterion, problem=annotations.UNKNOWN_CHOICE)
@@ -115,6 +120,27 @@ class _LabelRows:
 
     def _text(self, row: FileRow, role: str) -> str:
         return _text(row.get(self._columns.get(role)))
+
+
+def _text_columns(task: Task, table: FileTable, taken: Collection[str]) -> dict[str, str]:
+    """The column that shows each field."""
+    keys = {column_key(column): column for column in table.header if column not in taken}
+    found = {}
+    for name in task.fields:
+        names = map(column_key, _QUESTION if name == "question" else [name])
+        if column := name if name in table.header else next(filter(None, map(keys.get, names)), ""):
+            found[name] = column
+    return found
+
+
+def _choice(cell: CellValue) -> CellValue:
+    """Tools that allow several choices, such as doccano, keep a single one in a list too."""
+    chosen = unfolded(cell)
+    if not isinstance(chosen, list):
+        return cell
+    if len(chosen) > 1:
+        raise CellError(f"{files.shown(cell)} holds several labels. Keep the one that counts.")
+    return chosen[0] if chosen else None
 
 
 def _text(cell: CellValue) -> str:
@@ -144,6 +170,7 @@ def _from_full_export(
                 {"task": row.get("data"), "annotation": annotation},
                 {x: row.get(f"data.{x}") for x in task.fields if f"data.{x}" in table.nested},
                 exact=True,
+                account=True,
             )
 
 

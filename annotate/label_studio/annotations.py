@@ -10,6 +10,8 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 
+import pandas as pd
+
 from study import Label, Study
 from study.files import CellError, Vocabulary
 from study.scales import Scale, Value
@@ -58,7 +60,11 @@ def mirrored(scale: Scale, label: Value | None) -> Value | None:
 
 def standing(study: Study) -> list[Label]:
     """The latest event of each annotator, answer and criterion, with its time."""
-    table = study.labels.latest().astype(object)
+    return as_labels(study.labels.latest())
+
+
+def as_labels(events: pd.DataFrame) -> list[Label]:
+    table = events.astype(object)
     rows = table.where(table.notna(), None).itertuples()
     return [
         Label(

@@ -55,9 +55,9 @@ def create_project(study: Study, member: Member, account: Account) -> Project:
 
 
 def project_holders(study: Study) -> list[Member]:
-    """The members who have, or once had, a project."""
+    """The members who have, or once had, a project, unless their labels were withdrawn."""
     known = study.notes.all(_TOPIC)
-    return [member for member in members(study).values() if member.name in known]
+    return [each for each in members(study).values() if each.name in known and not each.withdrawn]
 
 
 def account_owners(study: Study) -> dict[str, list[str]]:

@@ -30,6 +30,8 @@ class Member:
     replayed: bool = False
     replaces: Sequence[str] = ()
     answers: Sequence[str] | None = None
+    withdrawn: bool = False
+    """What they have on a server is not read, until they join again."""
 
     @property
     def annotator(self) -> Annotator:
@@ -88,7 +90,7 @@ def recruit(study: Study, entry: str, role: Role = "annotator") -> Member:
             f"This study already has a {stored.source} {stored.role} called '{twin or name}'"
             f"{', whose labels were replayed' if member.replayed else ''}. Use another name."
         )
-    return replace(member, email=email.lower() or member.email, active=True)
+    return replace(member, email=email.lower() or member.email, active=True, withdrawn=False)
 
 
 def recruits(study: Study, entries: Sequence[str] | None) -> list[Member]:

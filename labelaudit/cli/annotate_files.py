@@ -8,6 +8,7 @@ import typer
 from labelaudit.cli.console import StudyPath, next_step, opened, say
 from labelaudit.cli.options import (
     AnnotatorsOption,
+    DryRunOption,
     EncodingOption,
     GuidelinesOption,
     MapOption,
@@ -73,6 +74,7 @@ def import_(
     again: Annotated[
         bool, typer.Option("--again", help="Let a file imported before override later edits.")
     ] = False,
+    dry_run: DryRunOption = False,
 ) -> None:
     """Store labels from files. They are human unless the file or --source says otherwise."""
     import annotate
@@ -87,6 +89,7 @@ def import_(
             drawn=drawn,
             judge=judge,
             again=again,
+            dry_run=dry_run,
         )
     notes = f" and {done.notes:,} notes without one" if done.notes else ""
     say(
@@ -95,6 +98,33 @@ def import_(
     )
     for each in done.annotators:
         say(f"  {each.name}: {each.source} {each.role}")
+    if dry_run:
+        say("This was a dry run, and changed nothing.")
+    else:
+        next_step("report", path)
+
+
+@app.command()
+def withdraw(
+    path: StudyPath,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="An annotator.")],
+    to: Annotated[
+        str | None, typer.Option(metavar="NEW", help="Let the labels count under this name.")
+    ] = None,
+    source: Annotated[
+        Literal["human", "model", "simulated"] | None,
+        typer.Option(help="Let the labels count as this source's."),
+    ] = None,
+) -> None:
+    """Take back all of someone's labels. The history keeps them, and they can come back."""
+    import annotate
+
+    with opened(path) as study:
+        count = annotate.withdraw(study, name, to=to, source=source)
+        heir = study.labels.annotators().get(to or name) if to or source else None
+    say(f"Withdrew {count:,} labels of {name}. The history keeps them.")
+    if heir:
+        say(f"They count as those of {heir.name}: {heir.source} {heir.role}.")
     next_step("report", path)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import EncodingOption, MapOption, SheetOption, split
+from labelaudit.cli.options import DryRunOption, EncodingOption, MapOption, SheetOption, split
 
 if TYPE_CHECKING:
     from pipeline.importing import ImportedAnswers, ImportOptions
@@ -124,9 +124,7 @@ def import_(
         bool,
         typer.Option("--keep-labels", help="With --replace: the texts mean what they meant."),
     ] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")
-    ] = False,
+    dry_run: DryRunOption = False,
 ) -> None:
     """Add your own answers, judges' verdicts and detector scores."""
     from annotate.label_studio.projects import project_holders

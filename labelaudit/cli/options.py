@@ -18,6 +18,9 @@ MapOption = Annotated[
     typer.Option("--map", metavar="VALUE=MEANING,..", help="Such as yes=correct,no=incorrect."),
 ]
 SheetOption = Annotated[str | None, typer.Option(help="The workbook's sheet.")]
+DryRunOption = Annotated[
+    bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")
+]
 EncodingOption = Annotated[
     str | None, typer.Option(help="The file's encoding, such as cp1251 or shift_jis.")
 ]

@@ -80,13 +80,19 @@ ALTER TABLE new_label_receipt RENAME TO label_receipt;
 -- Whether a sampled answer goes to every annotator, whatever the vote plan.
 ALTER TABLE sampled ADD COLUMN overlap INTEGER NOT NULL DEFAULT 0;
 
--- What `import --replace` and `retire` took back, as JSON. `name` is a labeler's or a detector's.
+-- What a correction took back, as JSON. `name` is a labeler's, a detector's or an annotator's.
 -- An answer's kind is 'text' if its labels went with it.
 CREATE TABLE replaced (
     answer INTEGER REFERENCES answer (key),
-    kind TEXT NOT NULL CHECK (kind IN ('text', 'answer', 'verdict', 'score', 'labeler')),
+    kind TEXT NOT NULL CHECK (kind IN ('text', 'answer', 'verdict', 'score', 'labeler', 'annotator')),
     name TEXT,
     criterion INTEGER,
     before TEXT NOT NULL,
     replaced_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ'))
 );
+
+-- Someone whose labels were withdrawn may come back as another source.
+DROP TRIGGER annotator_source_is_fixed;
+CREATE TRIGGER annotator_source_is_fixed BEFORE UPDATE OF source ON annotator
+WHEN (SELECT origin FROM label WHERE annotator = old.name ORDER BY event DESC) IS NOT 'withdrawn'
+BEGIN SELECT RAISE(ABORT, 'an annotator''s source is fixed'); END;

@@ -166,9 +166,13 @@ def test_the_three_export_formats_agree(cli, data_dir, tmp_path):
     rows = sorted((row for row in rows if row["label"]), key=lambda row: row["updated_at"])
     expected = {(row["annotator"], row["item_id"]): row["label"] for row in rows}
     assert len(expected) < len(rows), "the project has a duplicate"
+    tasks = [task["data"] for task in json.loads((folder / "full.json").read_text())]
+    answers = [
+        Answer(x["item_id"], Question("q", x["question"], ("r",)), x["answer"]) for x in tasks
+    ]
     for name in ("export.csv", "min.json", "full.json"):
         with Study.open(tmp_path / name, create=True) as study:
-            study.answers.add([Answer(f"i{n}", Question("q", "q", ("r",)), "a") for n in range(7)])
+            study.answers.add(answers)
             cli("annotate", "import", study.folder, folder / name)
             given = {key: label for key, label in labels_of(study).items() if label != "skip"}
         assert given == expected

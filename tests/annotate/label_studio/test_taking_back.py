@@ -1,4 +1,4 @@
-"""`import --replace` while a round is under way on a real server."""
+"""`import --replace` and `annotate withdraw` while a round is under way on a real server."""
 
 import annotate
 from pipeline.importing import ImportOptions, import_answers
@@ -31,3 +31,17 @@ def test_labels_on_an_older_text_never_count_and_the_new_text_is_asked_again(ser
             ada.label(task, "incorrect")
     assert annotate.pull(served).new == 3
     assert labels_of(served) == {("ada", each): "incorrect" for each in ids[:4]}
+
+
+def test_withdrawn_labels_stay_on_the_server_until_their_annotator_joins_again(served):
+    ids = fill(served)
+    ada = Visitor.of(annotate.up(served, ["ada"])[0])
+    first, second = ada.tasks()[:2]
+    ada.label(first, "correct")
+    annotate.pull(served)
+    ada.label(second, "refuse")
+    assert annotate.withdraw(served, "ada") == 2
+    annotate.pull(served)
+    assert labels_of(served) == {}
+    annotate.add_annotator(served, "ada")
+    assert labels_of(served) == {("ada", ids[0]): "correct", ("ada", ids[1]): "refuse"}

@@ -1,0 +1,61 @@
+"""Notices a set of labels that only repeats another annotator's, or a labeler's verdicts."""
+
+import logging
+import shlex
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+from study import Study
+from study.scales import Value
+
+Ballots = Mapping[tuple[str, str], Value]
+"""Labels or verdicts, by answer and criterion."""
+_FEWEST = 10
+
+
+def repeated(ballots: Ballots, others: Mapping[str, Ballots]) -> tuple[str, int] | None:
+    """The first of `others` that says the same wherever both say something, and how often.
+
+    A few answers, or a single class, are no evidence.
+    """
+    for name, theirs in others.items():
+        shared = ballots.keys() & theirs.keys()
+        same = len(shared) >= _FEWEST and all(ballots[key] == theirs[key] for key in shared)
+        if same and len({ballots[key] for key in shared}) > 1:
+            return name, len(shared)
+    return None
+
+
+def verdicts_on(study: Study, ids: Collection[str]) -> dict[str, Ballots]:
+    return {
+        name: {
+            (id_, each.name): verdict
+            for each in study.task.criteria
+            for (id_, draw), verdict in study.verdicts.of(name, ids, each.name).items()
+            if verdict is not None and not draw
+        }
+        for name in study.verdicts.labelers()
+    }
+
+
+def warn_of_copies(study: Study, names: Iterable[str]) -> None:
+    """Each of `names` is compared with the other annotators of their source, and the labelers."""
+    labels, annotators = study.labels.current().dropna(subset="label"), study.labels.annotators()
+    ballots = defaultdict[str, dict[tuple[str, str], Value]](dict)
+    for name, id_, criterion, label in labels[["annotator", "id", "criterion", "label"]].to_numpy():
+        ballots[name][id_, criterion] = label
+    verdicts = verdicts_on(study, set(labels["id"]))
+    for name in reversed(list(names)):
+        own, source = ballots.pop(name, {}), annotators[name].source
+        peers = {other: x for other, x in ballots.items() if annotators[other].source == source}
+        if found := repeated(own, peers):
+            whose = f"those of '{found[0]}'. A copy is no second opinion"
+        elif source == "human" and (found := repeated(own, verdicts)):
+            whose = f"the verdicts of '{found[0]}'. A copy would flatter that labeler"
+        else:
+            continue
+        command = shlex.join(["labelaudit", "annotate", "withdraw", str(study.folder), name])
+        logging.getLogger("labelaudit").warning(
+            f"All {found[1]:,} labels of '{name}' that can be compared equal {whose}, and "
+            f"`{command}` takes it back."
+        )

@@ -1,0 +1,60 @@
+"""Take all of someone's labels back, and let them count under another name or source."""
+
+from dataclasses import replace
+
+from annotate import team
+from annotate.files.annotators import register
+from annotate.label_studio import annotations
+from annotate.server.access import has_server
+from annotate.staffing import remove_annotator
+from study import Label, Study, UserError
+from study.files import listed
+from study.records import Source
+
+
+def withdraw(
+    study: Study, name: str, *, to: str | None = None, source: Source | None = None
+) -> int:
+    """Retract the labels and skips of `name`, who leaves the team. Returns how many there were.
+
+    With `to` or `source` they count again at once, under that name or as that source's.
+    """
+    if has_server(study) and name in {each.name for each in team.people(study)}:
+        with study.trial():  # A refusal must come before anyone is locked out.
+            _move(study, name, to, source)
+        remove_annotator(study, name)
+    with study.transaction():
+        return _move(study, name, to, source)
+
+
+def _move(study: Study, name: str, to: str | None, source: Source | None) -> int:
+    known, member = study.labels.annotators(), team.members(study).get(name)
+    who = known.get(name) or (member and member.annotator)
+    if not who:
+        raise UserError(
+            f"The study has no annotator '{name}'. Its annotators: {listed(known) or 'none'}."
+        )
+    if member:
+        team.save(study, replace(member, active=False, withdrawn=True))
+    study.labels.withdraw(name)
+    labels = annotations.as_labels(study.labels.before_withdrawal(name))
+    if to or source:
+        heir = known.get(to or name, who)
+        heir = register(study, to or name, source or who.source, heir.role)
+        _hand_over(study, labels, heir.name)
+    return sum(each.label is not None or each.skipped for each in labels)
+
+
+def _hand_over(study: Study, labels: list[Label], heir: str) -> None:
+    theirs = {
+        (each.answer_id, each.criterion): each.label
+        for each in annotations.standing(study)
+        if each.annotator == heir and each.label is not None
+    }
+    labels = [x for x in labels if x.label is not None or (x.answer_id, x.criterion) not in theirs]
+    if clashes := [x for x in labels if theirs.get((x.answer_id, x.criterion), x.label) != x.label]:
+        raise UserError(
+            f"'{heir}' has other labels for {listed(dict.fromkeys(x.answer_id for x in clashes))}, "
+            "and nothing is overwritten. Choose another name, or withdraw theirs first."
+        )
+    study.labels.add(replace(each, annotator=heir, origin=None) for each in labels)
