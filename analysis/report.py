@@ -4,6 +4,7 @@ The CLI mounts this command, so nothing heavy is imported until it runs.
 """
 
 import shlex
+import sys
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -77,8 +78,9 @@ def report(
     )
     audit = Audit.open(path, options)
     rulings = [check(audit, expression) for expression in require or []]
-    # As bytes, so that neither the locale nor the platform's line ending changes them.
-    typer.echo(render(audit, format, tables, methods=methods).encode(), nl=False)
+    page = render(audit, format, tables, methods=methods)
+    # A file gets bytes, so that neither the locale nor the platform's line ending changes them.
+    typer.echo(page if sys.stdout.isatty() else page.encode(), nl=False)
     if format == "csv":
         for warning in audit.warnings:
             typer.echo(f"Warning: {printable(warning)}", err=True)

@@ -71,7 +71,7 @@ def replay(
     if not wanted:
         raise UserError(
             "None of these labels is for a sampled answer. `labelaudit export "
-            f"{study.folder} sample` lists those; `labelaudit annotate import` takes any."
+            f"{study.quoted} sample` lists those; `labelaudit annotate import` takes any."
         )
     if wanted.keys() - sources.keys():
         raise UserError(

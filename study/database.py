@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from study.errors import BusyError, UserError
+from study.faults import explained
 from study.formats import MIGRATIONS, migrate, stored_format
 from study.records import Settings
 from study.task import QA, Task
@@ -62,8 +63,10 @@ class Database:
             if not version:
                 migrate(self._stored)
             self._use(self._migrated_copy() if 0 < version < len(MIGRATIONS) else self._stored)
+            self.uid: str = self.value("SELECT uid FROM study")
         except sqlite3.DatabaseError as error:
-            raise UserError(
+            self.close()
+            raise explained(error, file) or UserError(
                 f"{file} cannot be opened as a study ({error}). "
                 "Check that its folder is writable, or restore the file from a copy."
             ) from error
@@ -149,7 +152,8 @@ class Database:
             self.execute(sql)
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise UserError(f"Cannot write to {self._file}: {error}.") from error
+                fault = explained(error, self._file)
+                raise fault or UserError(f"Cannot write to {self._file}: {error}.") from error
             raise BusyError(
                 f"The study in {self._file.parent} is busy: another command is writing to it. "
                 "Run this again when that one has finished."

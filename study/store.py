@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from study.columns import Columns
 from study.corrections import Corrections
 from study.database import Database
 from study.errors import BusyError, UserError
+from study.faults import explained
 from study.generations import Generations
 from study.labels import Labels
 from study.notes import Notes
@@ -33,7 +35,7 @@ class Study:
         self.folder = folder
         self._made = made
         self._database = Database(folder / FILE_NAME, create=create)
-        self.uid: str = self._database.value("SELECT uid FROM study")
+        self.uid = self._database.uid
         self.answers = Answers(self._database)
         self.generations = Generations(self._database)
         self.verdicts = Verdicts(self._database)
@@ -55,9 +57,10 @@ class Study:
         if folder.is_file():
             raise UserError(f"{folder} is a file, and a study is a folder. Name the study first.")
         if not create:
+            quoted = shlex.quote(str(folder))
             raise UserError(
                 f"There is no study in {folder}. Check the path, or make one with "
-                f"`labelaudit import {folder} FILE` or `labelaudit run {folder} ...`."
+                f"`labelaudit import {quoted} FILE` or `labelaudit run {quoted} ...`."
             )
         made = [each for each in (file, *file.parents) if not each.exists()]
         try:
@@ -67,6 +70,11 @@ class Study:
                 f"Cannot make the folder {folder}: {error.strerror}. Choose another path."
             ) from error
         return cls(folder, made, create)
+
+    @property
+    def quoted(self) -> str:
+        """The folder, as it must stand in a suggested command."""
+        return shlex.quote(str(self.folder))
 
     @property
     def revision(self) -> int:
@@ -136,6 +144,9 @@ class Study:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
+        if error and (fault := explained(error, self.folder / FILE_NAME)):
+            self.close()
+            raise fault from error
         # A busy study is in use by another command, whoever made it.
         failed = error is not None and not isinstance(error, BusyError)
         abandoned = failed and self._made and not self.answers.count()

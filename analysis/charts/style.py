@@ -18,6 +18,8 @@ INK, GREY, FAINT = "#1f2933", "#616e7c", "#c3cad2"
 PALETTE = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 SPARE = ("#332288", "#999933", "#882255")
 _STAMP = {"color": "#9a3412", "fontSize": 11, "fontWeight": "normal", "anchor": "end"}
+_PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\r"}
+_PICTURES |= dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)
 _LABELS = {"labelFontSize": 12, "labelColor": INK, "labelLimit": 220}
 _STYLE = {
     "font": "Liberation Sans, Arial, Helvetica, sans-serif",
@@ -74,4 +76,13 @@ def svg(chart: Chart, stamp: str | None = None, width: int = 680) -> str:
     import vl_convert
 
     spec = specification(chart, stamp) | {"width": width}
-    return str(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
+    return str(vl_convert.vegalite_to_svg(_drawable(spec), allowed_base_urls=[]))
+
+
+def _drawable(part: Any) -> Any:
+    """XML has no control characters, and one in a label aborts the process that draws it."""
+    if isinstance(part, dict):
+        return {key: _drawable(each) for key, each in part.items()}
+    if isinstance(part, list | tuple):
+        return [_drawable(each) for each in part]
+    return part.translate(_PICTURES) if isinstance(part, str) else part

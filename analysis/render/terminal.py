@@ -1,5 +1,7 @@
 """How a command talks to a terminal: notices, progress, mistakes, tables and users' text."""
 
+import errno
+import io
 import logging
 import os
 import re
@@ -7,6 +9,7 @@ import sys
 import time
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NoReturn
 
 import pandas as pd
 from rich.console import Console
@@ -19,6 +22,7 @@ from study.progress import LISTENER, Advance
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SECONDS_BETWEEN_LINES = 15
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 GAP = 2
 
 
@@ -84,6 +88,16 @@ class _Notices(logging.Handler):
         print(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
+def _fail(message: str) -> NoReturn:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    raise SystemExit(2) from None
+
+
+def _drop_output() -> None:
+    """Python would try to flush it again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 @contextmanager
 def command(*mistakes: type[Exception]) -> Iterator[None]:
     """Show notices and progress, and turn `mistakes` into a message and exit status 2."""
@@ -93,15 +107,26 @@ def command(*mistakes: type[Exception]) -> Iterator[None]:
     logger.setLevel(logging.INFO)
     logger.propagate = False
     listening = LISTENER.set(_bar)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The terminal may lack a letter.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except mistakes as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        raise SystemExit(2) from None
-    except BrokenPipeError:
-        # The reader, such as `head`, has seen enough. Python would flush again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _fail(str(error))
+    except UnicodeEncodeError as error:
+        if error.encoding != "utf-8":
+            raise
+        near = error.object[max(error.start - 20, 0) : error.end + 20]
+        _fail(f"{near!a} was not typed in UTF-8. Set LANG to your terminal's encoding.")
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        _drop_output()
         raise SystemExit(1) from None
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        _drop_output()
+        what = error.filename or "the output"
+        _fail(f"Cannot write {what}: {error.strerror}. Free some space, and run this again.")
     finally:
         LISTENER.reset(listening)
         logger.removeHandler(handler)

@@ -108,7 +108,7 @@ def _frozen(study: Study) -> Frame:
     frame = study.sample.frozen()
     if frame is None:
         raise UserError(
-            f"The study has no sample. Draw one with `labelaudit sample {study.folder} --n 200`."
+            f"The study has no sample. Draw one with `labelaudit sample {study.quoted} --n 200`."
         )
     return frame
 
@@ -164,7 +164,7 @@ def _check_replaceable(study: Study, drawn: pd.DataFrame) -> None:
     if labelled:
         raise UserError(
             f"The study's sample already has labels on {labelled:,} answers, so it cannot be "
-            f"drawn again. Enlarge it with `labelaudit sample {study.folder} --add N`, or take "
+            f"drawn again. Enlarge it with `labelaudit sample {study.quoted} --add N`, or take "
             "in later answers with `--extend N --wave NAME`."
         )
     if len(drawn):

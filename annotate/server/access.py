@@ -36,7 +36,7 @@ def open_server(study: Study) -> Iterator[Server]:
     else:
         raise ServerError(
             f"{managed.why_not_running(study)} Start it with "
-            f"`labelaudit annotate up {study.folder}`."
+            f"`labelaudit annotate up {study.quoted}`."
         )
     with closing(server):
         yield server

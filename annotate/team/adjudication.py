@@ -17,7 +17,7 @@ def contested(
     if queues.labels.empty:
         raise UserError(
             "There is nothing to adjudicate, since nobody has labelled yet. Fetch labels with "
-            f"`labelaudit annotate pull {study.folder}` or `labelaudit annotate import`."
+            f"`labelaudit annotate pull {study.quoted}` or `labelaudit annotate import`."
         )
     source = preferred_source(queues.labels)
     labels = queues.labels[queues.labels["source"] == source]

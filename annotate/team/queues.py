@@ -106,5 +106,5 @@ def require_sample(study: Study) -> None:
     if study.sample.design() is None:
         raise UserError(
             "This study has no sample to label yet. Draw one with "
-            f"`labelaudit sample {study.folder} --n 200`."
+            f"`labelaudit sample {study.quoted} --n 200`."
         )

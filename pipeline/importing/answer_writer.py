@@ -1,7 +1,6 @@
 """Stores a file's answers: adds the new ones, and refuses or replaces those that differ."""
 
 import logging
-import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -68,7 +67,7 @@ class AnswerWriter:
         return [answer.id for answer in answers]
 
     def finish(self) -> None:
-        name, folder = self._table.name, shlex.quote(str(self._study.folder))
+        name, folder = self._table.name, self._study.quoted
         for new, old in self._doubles.items():
             self._study.notes.put(_DOUBLES, new, old)
         if self._doubles:

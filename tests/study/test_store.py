@@ -108,7 +108,7 @@ def test_a_newer_format_is_refused(study):
 
 def test_a_file_that_is_no_database_is_named(tmp_path):
     (tmp_path / "study.sqlite").write_text("not a database, though long enough to be read as one")
-    with pytest.raises(UserError, match="cannot be opened as a study"):
+    with pytest.raises(UserError, match="is damaged, or is no study"):
         Study.open(tmp_path)
 
 

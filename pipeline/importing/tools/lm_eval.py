@@ -1,6 +1,7 @@
 """Reads the sample logs of lm-evaluation-harness."""
 
 import re
+import shlex
 from functools import partial
 from typing import Any
 
@@ -39,7 +40,7 @@ def _filter(table: FileTable, stated: str | None) -> str:
     if stated not in filters:
         raise UserError(
             f"{table.name} logs its answers under the filters {listed(filters)}. "
-            f"Choose one, for example --filter {filters[0]}."
+            f"Choose one, for example --filter {shlex.quote(filters[0])}."
         )
     return str(stated)
 

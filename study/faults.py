@@ -1,0 +1,26 @@
+"""Says what is wrong with a study's file, or with the disk under it."""
+
+import json
+import sqlite3
+from pathlib import Path
+
+from study.errors import UserError
+
+
+def explained(error: BaseException, file: Path) -> UserError | None:
+    """None for an error that is no fault of the file or the disk."""
+    # An extended code, such as that of a failed write, ends in the code of its kind.
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    # SQLite does not notice zeroes in the last page of a long value.
+    zeroed = isinstance(error, json.JSONDecodeError) and "\0" in error.doc
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or zeroed:
+        return UserError(
+            f"{file} is damaged, or is no study ({error}). Restore its folder from a copy. Without "
+            "one, the sqlite3 program's `.recover` saves what can still be read."
+        )
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return UserError(
+            f"The disk that holds {file}, or the one for temporary files, is full or failing "
+            f"({error}). What was stored before is safe. Free some space, and run this again."
+        )
+    return None
