@@ -49,9 +49,12 @@ class Queues:
         """The answers on which an annotator of that source still owes a planned label or skip.
 
         If nobody on the team has begun, the labels came from files and no round is under way.
+        A replay is a round of its own, which does not wait for the people.
         """
         team = [m for m in self._team.values() if (m.source, m.role) == (source, "annotator")]
-        if source is None or not any(self._seen[member.name] for member in team):
+        begun = {member.replayed for member in team if self._seen[member.name]}
+        team = [member for member in team if member.replayed in begun]
+        if source is None or not team:
             return set()
         waiting, voters = set[str](), self._voters(source)
         for member in (each for each in team if each.active):
