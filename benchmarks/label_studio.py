@@ -18,7 +18,7 @@ import psutil
 
 import annotate
 from annotate import team
-from annotate.label_studio import screen
+from annotate.label_studio import form, screen
 from annotate.sampling import draw_sample
 from annotate.server import managed, process
 from annotate.server.access import open_server
@@ -81,7 +81,7 @@ def one_round(study: Study, number: int) -> dict[str, tuple[float, float]]:
     team.save(study, *members)
     clients = [log_in(study, member) for member in members]
     tasks = [{"data": data} for data in screen.task_data(study, study.answers.ids()).values()]
-    settings = {"title": "bare", "label_config": screen.label_config(study)}
+    settings = {"title": "bare", "label_config": form.label_config(study)}
     bare = [post(http, "projects/", settings)["id"] for http in clients]
     with timed("bare import"):
         for http, project in zip(clients, bare, strict=True):

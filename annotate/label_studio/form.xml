@@ -1,27 +1,38 @@
-<View style="max-width: 52em">
-  <Style>
-    .box { padding: .6em .9em; margin-bottom: .6em; border-left: 4px solid #8888 }
-    .judged { border-left-color: #4c5fd5; background: #4c5fd514 }
-    .guidelines { margin-top: 1.5em }
-    .guidelines p, .guidelines ul, .guidelines table { margin-bottom: .7em }
-    .guidelines td, .guidelines th { padding: .2em .6em; border: 1px solid #8885 }
-  </Style>
-  <Header value="Question" size="5"/>
-  <View className="box"><Text name="question" value="$question"/></View>
-  <Header value="References (any one is enough)" size="5"/>
-  <View className="box"><Text name="references" value="$references"/></View>
-  <Header value="Answer" size="5"/>
-  <View className="box judged"><Text name="answer" value="$answer"/></View>
-  <Choices name="label" toName="answer" choice="single-radio" showInline="true" required="true"
-           requiredMessage="Choose a label with 1, 2 or 3, or skip this answer.">
-    <Choice value="correct" hotkey="1" hint="It answers the question, in any wording"/>
-    <Choice value="incorrect" hotkey="2" hint="Wrong, or too vague to use"/>
-    <Choice value="refuse" hotkey="3" hint="It declines, and offers no answer"/>
-  </Choices>
-  <TextArea name="note" toName="answer" placeholder="Note (optional), then Enter" rows="1"
-            maxSubmissions="1" editable="true"/>
+{% macro exhibit(field) %}
+<View className="exhibit {{ field.kind }}">
+  <Header value="{{ field.title | literal }}" size="5"/>
+  <View className="box">
+    {% if plain %}
+    <Text name="{{ field.key }}" value="${{ field.key }}"/>
+    {% else %}
+    <Paragraphs name="{{ field.key }}" value="${{ field.key }}" layout="none" nameKey="title" textKey="text"/>
+    {% endif %}
+  </View>
+</View>
+{% endmacro %}
+<View className="audit">
+  <Style>{{ style | safe }}</Style>
+  <View className="exhibits">
+    <View className="given">{% for field in given %}{{ exhibit(field) }}{% endfor %}</View>
+    <View className="sides">{% for field in judged %}{{ exhibit(field) }}{% endfor %}</View>
+  </View>
+  <View className="asked">
+    {% for control in controls %}
+    <View className="criterion">
+      <Header value="{{ control.heading | literal }}" size="5"/>
+      <Choices name="{{ control.name }}" toName="{{ judged[-1].key }}" choice="single-radio" showInline="true"
+               required="true" requiredMessage="{{ control.reminder }}">
+        {% for option, key in control.options %}
+        <Choice value="{{ option.name | literal }}" alias="{{ option.name }}"{{ {"hotkey": key, "hint": option.meaning or none} | xmlattr }}/>
+        {% endfor %}
+      </Choices>
+    </View>
+    {% endfor %}
+    <TextArea name="note" toName="{{ judged[-1].key }}" placeholder="Note (optional), then Enter" rows="1"
+              maxSubmissions="1" editable="true"/>
+  </View>
   <View className="guidelines">
     <Header value="Guidelines" size="5"/>
-    <HyperText name="guidelines" inline="true" selectionEnabled="false" value=GUIDELINES/>
+    <HyperText name="the-guidelines" inline="true" selectionEnabled="false" value="{{ guidelines }}"/>
   </View>
 </View>

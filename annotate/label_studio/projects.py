@@ -4,7 +4,7 @@ import hashlib
 import logging
 from dataclasses import dataclass
 
-from annotate.label_studio.screen import label_config
+from annotate.label_studio.form import label_config
 from annotate.server.client import Account, Json, ServerError
 from annotate.team import Member, members
 from study import Study
@@ -14,7 +14,6 @@ _TOPIC = "annotate.projects"
 _SETTINGS = {
     "description": "Your labelling queue. Press Label All Tasks, and leave the settings alone.",
     "sampling": "Sequential sampling",
-    "skip_queue": "REQUEUE_FOR_ME",
     "enable_empty_annotation": False,
     "show_collab_predictions": False,
 }
@@ -50,7 +49,7 @@ def find_project(study: Study, member: Member, account: Account) -> Project | No
 
 
 def create_project(study: Study, member: Member, account: Account) -> Project:
-    settings = {**_SETTINGS, "title": _title(study, member), "label_config": label_config(study)}
+    settings = _settings(study, account) | {"title": _title(study, member)}
     return _remembered(study, Project(member, account, account.client.create_project(settings)))
 
 
@@ -58,6 +57,10 @@ def project_holders(study: Study) -> list[Member]:
     """The members who have, or once had, a project, unless their labels were withdrawn."""
     known = study.notes.all(_TOPIC)
     return [each for each in members(study).values() if each.name in known and not each.withdrawn]
+
+
+def project_numbers(study: Study) -> dict[str, int]:
+    return {name: project["id"] for name, project in study.notes.all(_TOPIC).items()}
 
 
 def account_owners(study: Study) -> dict[str, list[str]]:
@@ -70,13 +73,19 @@ def account_owners(study: Study) -> dict[str, list[str]]:
 
 def restore_settings(study: Study, project: Project) -> None:
     """Bring in new guidelines, and undo anyone's changes to the form or the queue's order."""
-    wanted = {**_SETTINGS, "label_config": label_config(study).strip()}
+    wanted = _settings(study, project.account)
     changed = {name: value for name, value in wanted.items() if project.details.get(name) != value}
     try:
         if changed:
             project.account.client.update_project(project.id, changed)
     except ServerError as error:
         log.warning(f"The settings of {project.member.name}'s project were not updated. {error}")
+
+
+def _settings(study: Study, account: Account) -> Json:
+    # Only the managed server stops a skipped answer from coming back for ever.
+    skips = "REQUEUE_FOR_ME" if account.is_managed else "REQUEUE_FOR_OTHERS"
+    return {**_SETTINGS, "skip_queue": skips, "label_config": label_config(study)}
 
 
 def _remembered(study: Study, project: Project) -> Project:

@@ -1,24 +1,22 @@
-"""What an annotator sees: the task's text, the form and the guidelines, and nothing else."""
+"""What an annotator sees: the task's texts and the guidelines, and nothing else."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
 from typing import Any
-from xml.sax.saxutils import quoteattr
-
-from markdown_it import MarkdownIt
 
 from study import Study, UserError
 from study.files import column_key
-from study.records import Content, transcript
+from study.records import Content, Turn, transcript
 from study.task import Criterion, Task
 
 _FILES = resources.files("annotate.label_studio")
 # What a sheet, a label file or an export of Label Studio uses for something else.
 _TAKEN = (
     *("id", "item_id", "annotator", "annotation_id", "label", "criterion", "note", "notes"),
-    *("source", "role", "event", "seconds", "lead_time", "created_at", "updated_at", "guidelines"),
+    *("source", "role", "event", "seconds", "lead_time", "created_at", "updated_at"),
 )
 
 
@@ -62,11 +60,35 @@ def as_plain(name: str, content: Content) -> str:
     return _storable(transcript(content))
 
 
+def as_parts(name: str, content: Content) -> list[dict[str, str]]:
+    """A field as the form lays it out: a text, numbered passages, or turns under their roles."""
+    parts: list[str | Turn] = [content] if isinstance(content, str) else [*content] or [""]
+    numbered = len(parts) > 1 and name != "references"
+    titled = (
+        (f"[{at}]" if numbered else "", x) if isinstance(x, str) else (x["role"], x["content"])
+        for at, x in enumerate(parts, 1)
+    )
+    return [{"title": _storable(title), "text": _storable(text)} for title, text in titled]
+
+
 def task_data(study: Study, ids: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """Each answer's blind task, by answer id."""
+    """Each answer's blind task, by answer id.
+
+    A pull compares it with the server's, so any change here sets aside a running round's labels.
+    """
+    keys, laid_out = data_keys(study.task), as_plain if study.task.is_qa else as_parts
     return {
-        id_: {name: as_plain(name, content) for name, content in fields.items()}
+        id_: {"item_id": fields["item_id"]}
+        | {key: laid_out(name, fields[name]) for name, key in keys.items()}
         for id_, fields in shown(study, ids).items()
+    }
+
+
+def data_keys(task: Task) -> dict[str, str]:
+    """Each field's name in a task's data, where Label Studio takes only plain words."""
+    return {
+        name: name if re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name) else f"field__{number}"
+        for number, name in enumerate(task.fields, 1)
     }
 
 
@@ -119,11 +141,3 @@ def read_guidelines(path: Path | None) -> str | None:
 def set_guidelines(study: Study, text: str | None) -> None:
     if text is not None:
         study.notes.put("annotate", "guidelines", text)
-
-
-def label_config(study: Study) -> str:
-    """The form and the guidelines. Texts go in `Text` tags only, which show markup as typed."""
-    markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
-    # Label Studio would read $name as a field of the task.
-    html = markdown.render(guidelines(study)).replace("$", "&#36;")
-    return _FILES.joinpath("form.xml").read_text("utf-8").replace("GUIDELINES", quoteattr(html))

@@ -66,9 +66,17 @@ class Client:
         with self._api() as api:
             api.projects.update(project, **settings)
 
-    def import_tasks(self, project: int, tasks: Sequence[Mapping[str, str]]) -> None:
+    def import_tasks(self, project: int, tasks: Sequence[Json]) -> int | None:
+        """The import's number, if the server has only queued it."""
         with self._api() as api:
-            api.projects.import_tasks(project, request=[{"data": task} for task in tasks])
+            reply = api.projects.import_tasks(project, request=[{"data": task} for task in tasks])
+        return reply.import_ and int(reply.import_)
+
+    def import_state(self, project: int, number: int) -> Json:
+        """`status` is created, in_progress, completed or failed, the last with an `error`."""
+        with self._api() as api:
+            reply = api.projects.imports.with_raw_response.get(project, number)
+            return dict(reply.response.json())
 
     def export(self, project: int) -> list[Json]:
         with self._api() as api:
@@ -144,3 +152,7 @@ class Account:
     user: int | None
     email: str
     password: str | None = field(default=None, repr=False)
+
+    @property
+    def is_managed(self) -> bool:
+        return self.password is not None
