@@ -14,6 +14,7 @@ from study import Annotator, Design, StoredLabeler, Study, System
 from study.consensus import Said
 from study.corrections import REVISED_UNSEALED
 from study.design.frame import Frame, no_sample
+from study.pulls import waiting_notice
 from study.records import EXPERIMENT_TOPIC, ROUGE, RUN_TOPIC, Settings, Source
 from study.task import QA, Task
 
@@ -50,6 +51,8 @@ class StudyData:
     unsealed: bool = False
     made_after_unsealing: frozenset[str] = frozenset()
     set_aside: int = 0
+    waiting: str | None = None
+    """Says so, if labels may be waiting on a server."""
     truncated: dict[str, int] = field(default_factory=dict)
     draw_verdicts: dict[str, pd.DataFrame] = field(default_factory=dict)
     detectors: dict[str, Settings] = field(default_factory=dict)
@@ -111,6 +114,7 @@ class StudyData:
                     and (place >= while_sealed or REVISED_UNSEALED in each.settings)
                 ),
                 set_aside=len(study.labels.aside()),
+                waiting=waiting_notice(study),
                 truncated=study.generations.truncated(),
                 draw_verdicts={name: columns.draw_verdicts(name) for name in labelers},
                 detectors=detectors,

@@ -73,6 +73,8 @@ def warnings(context: Context) -> list[str]:
 
 def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
     data, basis = context.data, context.basis
+    if data.waiting:
+        yield data.waiting
     if basis.kind == "none":
         step = "annotate up STUDY" if data.design else "sample STUDY --n 200"
         if not data.labelers:

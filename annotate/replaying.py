@@ -14,7 +14,7 @@ from annotate.label_studio import annotations, screen
 from annotate.label_studio.projects import find_project
 from annotate.label_studio.pushing import push_to
 from annotate.label_studio.tasks import read_tasks
-from annotate.server.access import LOCK, open_server, uses_own_server
+from annotate.server.access import exclusive, open_server, uses_own_server
 from annotate.server.client import Account, Client, Json
 from annotate.team import Member
 from study import Label, Study, UserError
@@ -81,7 +81,7 @@ def replay(
     criteria = len(study.task.criteria)
     total, swapped = sum(map(len, wanted.values())) * criteria, study.answers.swapped()
     with study.lock("replay"), open_server(study) as server:
-        with study.lock(LOCK):
+        with exclusive(study):
             team.save(study, *members)
             for member in members:
                 study.labels.set_role(member.name, member.role)

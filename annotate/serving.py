@@ -1,23 +1,27 @@
 """Start and stop a study's Label Studio, or point the study at the user's own."""
 
 import logging
+import time
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from annotate import team
+from annotate import team, watching
 from annotate.label_studio import screen
-from annotate.label_studio.pulling import Pulled, pull_from
+from annotate.label_studio.projects import project_holders
+from annotate.label_studio.pulling import Pulled, pull_from, take_unreported
 from annotate.label_studio.pushing import Login, push_to
 from annotate.server import managed, process
-from annotate.server.access import LOCK, has_server, open_server, uses_own_server
-from annotate.server.address import Address, checked_url, save_address
+from annotate.server.access import exclusive, has_server, open_server, uses_own_server
+from annotate.server.address import Address, checked_url, load_address, save_address
 from annotate.server.credentials import Credentials
 from annotate.server.managed import ManagedServer
 from annotate.server.own import OwnServer, require_emails
-from study import Study, UserError
+from study import Study, UserError, pulls
 
 log = logging.getLogger("labelaudit")
+CLOSED_SECONDS = 10.0
+"""How long the server refuses labels for the last pull, beyond what a pull was seen to take."""
 
 
 def up(
@@ -28,15 +32,20 @@ def up(
     port: int | None = None,
     public_url: str | None = None,
     guidelines: Path | None = None,
+    new_server: bool = False,
 ) -> list[Login]:
     """Install and start Label Studio if need be, push the sample, and give everyone's login.
 
     `annotators` are added to the team; None gives a new study three, and `[]` gives it nobody.
+    `new_server` gives up the labels that may have waited on a server whose folder is gone.
     """
-    with study.lock(LOCK):
+    with exclusive(study):
         joining, text = team.recruits(study, annotators), screen.read_guidelines(guidelines)
         if not uses_own_server(study):
+            _check_folder(study, new_server)
             managed.start(study, host, port, public_url)
+            pulls.set_open(study, "managed")
+            watching.start(study)
         elif host or port or public_url:
             raise UserError(
                 "This study uses your own Label Studio, so --host, --port and --public-url do not "
@@ -60,10 +69,15 @@ def connect(
     `annotators` name accounts there, as `EMAIL` or `NAME=EMAIL`.
     """
     address = Address(own_url=checked_url(url, "--url"))
-    with study.lock(LOCK):
+    with exclusive(study):
         if managed.is_running(study):
             raise UserError(
                 "This study's managed Label Studio is running. Pull its labels and stop it first, "
+                f"with `labelaudit annotate down {study.folder}`."
+            )
+        if _may_hold_labels(study) and managed.has_database(study):
+            raise UserError(
+                "Labels may be waiting in this study's managed Label Studio. Fetch them first, "
                 f"with `labelaudit annotate down {study.folder}`."
             )
         joining, text = team.recruits(study, annotators or []), screen.read_guidelines(guidelines)
@@ -79,24 +93,31 @@ def connect(
         require_emails([*team.people(study), *joining])
         Credentials(study.folder).put("token", token.strip())
         save_address(study, address)
+        pulls.set_open(study, "own")
         return _open_round(study, joining, text)
 
 
 def down(study: Study, *, pull: bool = True) -> Pulled | None:
-    """Pull, then stop the server that `up` started. Returns None if nothing was pulled."""
-    with study.lock(LOCK):
+    """Pull, then stop the server that `up` started. Returns None if nothing was pulled.
+
+    A server that stopped in another way is started for a moment, to fetch what it holds.
+    """
+    with exclusive(study):
         pulled = None
-        if not has_server(study):
+        waiting = _may_hold_labels(study) and managed.has_database(study)
+        if not (has_server(study) or waiting):
             _explain_absence(study)
         elif pull:
             pulled = _last_pull(study)
         process.stop(managed.data_folder(study))
+        if waiting:
+            pulls.set_open(study, "managed" if pulled is None else None)
         return pulled
 
 
 def disconnect(study: Study, *, pull: bool = True) -> Pulled | None:
     """Pull, then forget the user's own server and its token. The projects stay there."""
-    with study.lock(LOCK):
+    with exclusive(study):
         if not uses_own_server(study):
             raise UserError(
                 "This study is not connected to a Label Studio of your own. To stop the managed "
@@ -104,6 +125,7 @@ def disconnect(study: Study, *, pull: bool = True) -> Pulled | None:
             )
         pulled = _last_pull(study) if pull else None
         save_address(study, None)
+        pulls.set_open(study, None)
         Credentials(study.folder).put("token", "")
         return pulled
 
@@ -115,25 +137,62 @@ def _open_round(study: Study, joining: list[team.Member], guidelines: str | None
         return push_to(study, server, team.people(study))
 
 
+def _may_hold_labels(study: Study) -> bool:
+    """Whether the managed server was open since the last pull. Older releases left only a pid."""
+    has_pid = (managed.data_folder(study) / process.PID_FILE).exists()
+    return not uses_own_server(study) and (has_pid or pulls.open_server_kind(study) == "managed")
+
+
+def _check_folder(study: Study, new_server: bool) -> None:
+    if managed.has_database(study) or not (load_address(study) and project_holders(study)):
+        return
+    if _may_hold_labels(study) and not new_server:
+        raise UserError(_lost_folder(study))
+    log.warning(
+        f"Label Studio's data is gone from {managed.data_folder(study)}, so this is a new server. "
+        "The study keeps the labels that were pulled, and the queues hold the rest."
+    )
+
+
+def _lost_folder(study: Study) -> str:
+    return (
+        f"Label Studio's data is gone from {managed.data_folder(study)}, and may hold labels that "
+        "were never pulled. Put the folder back and run this again. If it is lost, run "
+        f"`labelaudit annotate up {study.folder} --new-server`."
+    )
+
+
 def _last_pull(study: Study) -> Pulled:
     try:
-        with open_server(study) as server:
-            if not isinstance(server, ManagedServer):
-                return pull_from(study, server)
-            with server.closed_to_writes():
-                return pull_from(study, server)
+        with open_server(study) if has_server(study) else managed.briefly(study) as server:
+            if isinstance(server, ManagedServer):
+                return _pull_while_closed(study, server) + take_unreported(study)
+            return pull_from(study, server)
     except UserError as error:
         raise UserError(
             f"{error} To go on without a last pull, add --no-pull; the server keeps its labels."
         ) from None
 
 
+def _pull_while_closed(study: Study, server: ManagedServer) -> Pulled:
+    """Pull until no label has come in meanwhile, so that none that was acknowledged is left."""
+    total, before = Pulled(), server.close_to_writes(CLOSED_SECONDS)
+    while True:
+        began = time.monotonic()
+        total += pull_from(study, server)
+        marks = server.close_to_writes(CLOSED_SECONDS + 2 * (time.monotonic() - began))
+        if marks == before:
+            return total
+        before = marks
+
+
 def _explain_absence(study: Study) -> None:
     reason = managed.why_not_running(study)
-    if (managed.data_folder(study) / process.PID_FILE).exists():
+    if pulls.open_server_kind(study):
+        log.warning(_lost_folder(study))
+    elif (managed.data_folder(study) / process.PID_FILE).exists():
         log.warning(
-            f"{reason} No process was ended. To fetch labels given since the last pull, run "
-            f"`labelaudit annotate up {study.folder}`."
+            f"{reason} No process was ended. `labelaudit annotate up {study.folder}` starts one."
         )
     else:
         log.info(reason)

@@ -7,7 +7,7 @@ from annotate import team
 from annotate.label_studio.projects import project_holders
 from annotate.label_studio.pulling import pull_from
 from annotate.label_studio.pushing import Login, push_to
-from annotate.server.access import LOCK, has_server, open_server, uses_own_server
+from annotate.server.access import exclusive, has_server, open_server, uses_own_server
 from annotate.server.managed import ManagedServer
 from annotate.server.own import require_emails
 from annotate.team import Member
@@ -28,13 +28,13 @@ class Referral:
 
 def add_annotator(study: Study, entry: str) -> list[Login]:
     """Give `NAME` or `NAME=EMAIL` the whole sample. There is a login if a server is running."""
-    with study.lock(LOCK):
+    with exclusive(study):
         return _enrol(study, team.recruit(study, entry))
 
 
 def remove_annotator(study: Study, name: str) -> None:
     """Take someone off the team. The labels that they gave still count."""
-    with study.lock(LOCK):
+    with exclusive(study):
         _retire(study, team.person(study, name))
 
 
@@ -42,7 +42,7 @@ def replace_annotator(
     study: Study, name: str, entry: str, *, from_start: bool = False
 ) -> list[Login]:
     """Hand what `name` has not labelled, or with `from_start` their whole queue, to `entry`."""
-    with study.lock(LOCK):
+    with exclusive(study):
         leaving = team.person(study, name)
         joining = team.recruit(study, entry, leaving.role)
         if joining.name in {member.name for member in team.people(study)}:
@@ -56,7 +56,7 @@ def replace_annotator(
 
 def reset_password(study: Study, name: str) -> list[Login]:
     """Give someone a new password, and end their sessions."""
-    with study.lock(LOCK), open_server(study) as server:
+    with exclusive(study), open_server(study) as server:
         member = team.person(study, name)
         if not isinstance(server, ManagedServer):
             raise UserError(
@@ -80,7 +80,7 @@ def adjudicate(
     With `wait`, an answer is held back until every annotator has labelled or skipped it.
     """
     team.require_sample(study)
-    with study.lock(LOCK):
+    with exclusive(study):
         serving = [each.name for each in team.people(study) if each.role == "adjudicator"]
         member = team.recruit(study, adjudicator or (*serving, "adjudicator")[0], "adjudicator")
         if serving and member.name not in serving:

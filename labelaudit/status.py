@@ -11,6 +11,7 @@ from analysis.phrases import count
 from annotate import has_server
 from study import Study
 from study.consensus import NONE
+from study.pulls import is_live
 from study.records import ROUGE
 
 
@@ -52,7 +53,9 @@ def study_status(study: Study) -> Status:
     if facts["awaiting_votes"]:
         labelled += f", {facts['awaiting_votes']:,} waiting for a vote"
     lines.append(("labelled", labelled if facts["labelled"] else "none yet"))
-    return Status(facts, lines, _next_command(study, data, facts))
+    if data.waiting or is_live(study):
+        lines.append(("round", data.waiting or "live: new labels arrive by themselves"))
+    return Status(facts | {"waiting": data.waiting}, lines, _next_command(study, data, facts))
 
 
 def _sample_state(data: StudyData, facts: dict[str, Any]) -> str:
@@ -83,5 +86,6 @@ def _next_command(study: Study, data: StudyData, facts: dict[str, Any]) -> tuple
     if data.design is None and facts["basis"] != "census":
         return "sample", path, "--n", min(200, facts["population"])
     if facts["labelled"] - facts["awaiting_votes"] < facts["sampled"]:
-        return "annotate", "pull" if has_server(study) else "up", path
+        step = "status" if is_live(study) else "pull"
+        return "annotate", step if has_server(study) else "up", path
     return ("annotate", "adjudicate", path) if facts["open"] else ("report", path)

@@ -117,9 +117,9 @@ class Study:
         return self._database.snapshot()
 
     @contextmanager
-    def lock(self, stage: str) -> Iterator[None]:
-        """Keep a second command out of `stage`. The lock ends with its process."""
-        lock = FileLock(self.folder / f".{stage}.lock", timeout=0)
+    def lock(self, stage: str, wait: float = 0) -> Iterator[None]:
+        """Keep a second command out of `stage`, after `wait` seconds. It ends with its process."""
+        lock = FileLock(self.folder / f".{stage}.lock", timeout=wait)
         try:
             lock.acquire()
         except Timeout as error:

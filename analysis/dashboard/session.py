@@ -16,9 +16,10 @@ from analysis.dashboard.listing import read_listing
 from analysis.data import StudyData
 from analysis.tables.rows import Row
 from study import Study
+from study.pulls import is_live
 
 _BY_EVERY_FIELD: Any = {f"{__name__}.Session": repr}
-_BY_REVISION: Any = {f"{__name__}.Session": attrgetter("folder", "uid", "revision")}
+_BY_REVISION: Any = {f"{__name__}.Session": attrgetter("folder", "uid", "revision", "live")}
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,12 @@ class Session:
     uid: str
     revision: int
     options: Options = Options()  # noqa: RUF009 (frozen)
+    live: bool = False
 
     @classmethod
     def open(cls, folder: Path) -> "Session":
         with Study.open(folder) as study:
-            return cls(str(folder), study.uid, study.revision)
+            return cls(str(folder), study.uid, study.revision, live=is_live(study))
 
     def choosing(self, **options: Any) -> "Session":
         return replace(self, options=replace(self.options, **options))

@@ -10,7 +10,7 @@ from typing import Literal
 from annotate import team
 from annotate.files.workbook import write_workbook
 from annotate.label_studio import screen
-from annotate.server.access import LOCK
+from annotate.server.access import exclusive
 from annotate.team import Queues
 from study import Study, UserError
 from study.files.formulas import defused
@@ -38,7 +38,7 @@ def write_sheets(
     team.require_sample(study)
     folder = folder or study.folder / "sheets"
     own = screen.read_guidelines(guidelines)
-    with study.lock(LOCK), study.transaction():
+    with exclusive(study), study.transaction():
         known = {member.name: member for member in team.people(study)}
         new = None if annotators is None else [n for n in annotators if n not in known]
         joining = team.recruits(study, new)

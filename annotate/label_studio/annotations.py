@@ -138,14 +138,14 @@ def as_moment(value: object) -> datetime | None:
 
 def keep_aside(study: Study, where: str, unusable: Iterable[Unusable]) -> int:
     """Store what cannot count, warn once about each, and return how many were new."""
-    new = Counter(
-        each.reason
-        for each in unusable
-        if study.labels.set_aside(each.origin, each.reason, each.content)
-    )
-    for reason, count in new.items():
+    new = [x.reason for x in unusable if study.labels.set_aside(x.origin, x.reason, x.content)]
+    warn_of(study, where, new)
+    return len(new)
+
+
+def warn_of(study: Study, where: str, reasons: Iterable[str]) -> None:
+    for reason, count in Counter(reasons).items():
         log.warning(
             f"{where}: set aside {count} {'label' if count == 1 else 'labels'} {reason}. "
             f"`labelaudit export {study.folder} set-aside` shows them."
         )
-    return new.total()

@@ -8,11 +8,13 @@ from annotate.label_studio import annotations
 from annotate.label_studio.annotations import Unusable, as_moment
 from annotate.label_studio.projects import Project, find_project, project_holders
 from annotate.label_studio.tasks import ServerTask, read_tasks
-from annotate.server.access import LOCK, Server, open_server
-from study import Label, Study, UserError
+from annotate.server.access import Server, exclusive, open_server, uses_own_server
+from annotate.team import Member
+from study import Label, Study, UserError, pulls
 from study.labels import joined_notes
 
 log = logging.getLogger("labelaudit")
+_UNREPORTED = ("annotate", "unreported")
 _SERVER = "label-studio"
 """An origin goes on with the project's key, the task, the annotation and its time."""
 
@@ -32,9 +34,12 @@ class Pulled:
 
 
 def pull(study: Study) -> Pulled:
-    """Store every new label, edit, skip and retraction."""
-    with study.lock(LOCK), open_server(study) as server:
-        return pull_from(study, server)
+    """Store every new label, edit, skip and retraction.
+
+    The counts include what the live pull has stored since the last call.
+    """
+    with exclusive(study), open_server(study) as server:
+        return pull_from(study, server) + take_unreported(study)
 
 
 def pull_if_possible(study: Study) -> None:
@@ -49,16 +54,38 @@ def pull_if_possible(study: Study) -> None:
 
 def pull_from(study: Study, server: Server) -> Pulled:
     """As `pull`, for a caller that holds the lock."""
-    total = Pulled()
-    for member in project_holders(study):
-        if project := find_project(study, member, server.account(member)):
-            total += store(study, project, read_tasks(study, project))
-        elif member.active and not member.replayed:
-            log.warning(
-                f"{member.name}'s project is no longer on the server. The labels pulled so far are "
-                f"safe, and `labelaudit annotate push {study.folder}` restores the rest."
-            )
+    total = sum((pull_for(study, server, member) for member in project_holders(study)), Pulled())
+    if total != Pulled() or not pulls.is_live(study):
+        pulls.record_pull(study)
+    if uses_own_server(study):  # An older release did not record this when it connected.
+        pulls.set_open(study, "own")
     return total
+
+
+def pull_for(study: Study, server: Server, member: Member) -> Pulled:
+    if project := find_project(study, member, server.account(member)):
+        return store(study, project, read_tasks(study, project))
+    if member.active and not member.replayed:
+        log.warning(
+            f"{member.name}'s project is no longer on the server. The labels pulled so far are "
+            f"safe, and `labelaudit annotate push {study.folder}` restores the rest."
+        )
+    return Pulled()
+
+
+def keep_unreported(study: Study, pulled: Pulled) -> None:
+    """Add to what the next command that pulls will tell the organiser."""
+    total = Pulled(*study.notes.get(*_UNREPORTED, ())) + pulled
+    study.notes.put(*_UNREPORTED, astuple(total))
+
+
+def take_unreported(study: Study) -> Pulled:
+    pulled = Pulled(*study.notes.get(*_UNREPORTED, ()))
+    study.notes.remove(*_UNREPORTED)
+    if pulled.set_aside:
+        reasons = study.labels.aside()["reason"].tail(pulled.set_aside)
+        annotations.warn_of(study, "The live pull", reasons)
+    return pulled
 
 
 def store(study: Study, project: Project, tasks: list[ServerTask]) -> Pulled:

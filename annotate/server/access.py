@@ -12,7 +12,15 @@ from annotate.server.own import OwnServer
 from study import Study
 
 Server = ManagedServer | OwnServer
-LOCK = "annotate"
+TURN = "server"
+"""The lock that commands and the live pull take in turn."""
+
+
+@contextmanager
+def exclusive(study: Study) -> Iterator[None]:
+    """Refuse a second command, and wait for the live pull, which may be restarting the server."""
+    with study.lock("annotate"), study.lock(TURN, wait=600):
+        yield
 
 
 def uses_own_server(study: Study) -> bool:

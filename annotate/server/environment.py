@@ -82,10 +82,14 @@ def variables(data: Path, key: str = "", cookie: str = "", **settings: str) -> d
     }
 
 
+def cache_folder() -> Path:
+    cache = Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("labelaudit"))
+    return cache.expanduser().resolve()
+
+
 def install() -> Environment:
     """Return the cached environment, installing it first if need be."""
-    cache = Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("labelaudit"))
-    environment = Environment(cache.expanduser().resolve() / f"label-studio-{VERSION}")
+    environment = Environment(cache_folder() / f"label-studio-{VERSION}")
     template = environment.folder / DATABASE
     try:
         environment.folder.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,14 @@ from urllib.parse import urlsplit
 import httpx
 
 from annotate.server import environment, process
-from annotate.server.address import EVERYWHERE, Address, checked_url, load_address, save_address
+from annotate.server.address import (
+    EVERYWHERE,
+    LOOPBACK,
+    Address,
+    checked_url,
+    load_address,
+    save_address,
+)
 from annotate.server.client import Account, Client, Json, ServerError, connection, unreachable
 from annotate.server.credentials import Credentials, random_secret
 from annotate.team import Member
@@ -24,12 +31,18 @@ def data_folder(study: Study) -> Path:
 
 
 def is_running(study: Study) -> bool:
-    return process.find(data_folder(study)) is not None
+    return process.serves(data_folder(study))
+
+
+def has_database(study: Study) -> bool:
+    return (data_folder(study) / environment.DATABASE).exists()
 
 
 def why_not_running(study: Study) -> str:
     """Say so, and tell a crash from an orderly stop."""
     pid_file = data_folder(study) / process.PID_FILE
+    if process.find(data_folder(study)):
+        return "The study was renamed or moved while its Label Studio was running."
     if pid_file.exists():
         return (
             f"The pid file {pid_file} is stale: that process is gone, or is not this study's "
@@ -45,6 +58,8 @@ class ManagedServer:
         self.address = address
         self.http = connection(address.url, local=True)
         self._credentials = Credentials(study.folder)
+        # The key lifts the seal, so that an annotator's token can manage their project.
+        self.http.auth = self._with_key
         self._exports = data_folder(study) / "export"
         self._fix = (
             f"Start it with `labelaudit annotate up {study.folder}`, which keeps every label. "
@@ -64,20 +79,18 @@ class ManagedServer:
 
     def answers(self) -> bool:
         try:
-            self._control("state", {"closed": False})
+            self.marks()
         except ServerError:
             return False
         return True
 
-    @contextmanager
-    def closed_to_writes(self) -> Iterator[None]:
-        """Refuse new labels, so that a last pull sees every one that was acknowledged."""
-        self._control("state", {"closed": True})
-        try:
-            yield
-        except BaseException:
-            self.answers()
-            raise
+    def marks(self) -> dict[str, str] | None:
+        """By project, a text that changes with its labels. None if an older release started it."""
+        return self.close_to_writes(0)
+
+    def close_to_writes(self, seconds: float) -> dict[str, str] | None:
+        """Refuse new labels for this long, and give the marks once none is on its way."""
+        return self._control("state", {"closed": seconds}).get("marks")
 
     def close(self) -> None:
         self.http.close()
@@ -85,13 +98,16 @@ class ManagedServer:
         # A young copy may belong to an export that is still under way.
         for copy in self._exports.glob("project-*.json"):
             with suppress(OSError):
-                if time.time() - copy.stat().st_mtime > 600:
+                if time.time() - copy.stat().st_mtime > 60:
                     copy.unlink()
 
+    def _with_key(self, request: httpx.Request) -> httpx.Request:
+        request.headers["X-Control-Key"] = self._credentials.get("control") or ""
+        return request
+
     def _control(self, route: str, body: Json) -> Json:
-        headers = {"X-Control-Key": self._credentials.get("control") or ""}
         try:
-            reply = self.http.post(f"labelaudit/{route}", json=body, headers=headers, timeout=90)
+            reply = self.http.post(f"labelaudit/{route}", json=body, timeout=90)
             if reply.is_success:
                 return dict(reply.json())
         except (httpx.HTTPError, ValueError) as error:
@@ -110,7 +126,7 @@ def start(study: Study, host: str | None, port: int | None, public_url: str | No
     spare = process.free_port(host)  # Also rejects a wrong host before anything is stopped.
     address = Address(host, port or before.port or spare, public_url)
     credentials, running = Credentials(study.folder), is_running(study)
-    ours = running and address.port == before.port
+    ours = process.find(data) and address.port == before.port
     if not (ours or process.free_port(host, address.port)):
         raise UserError(
             f"Port {address.port} is busy: another program is listening on it. Stop that program, "
@@ -121,21 +137,39 @@ def start(study: Study, host: str | None, port: int | None, public_url: str | No
             f"{address.link} is not encrypted, so passwords cross the network in the clear. Put it "
             "behind TLS, as docs/annotating.md shows."
         )
-    with closing(ManagedServer(study, address)) as server:
-        whole = credentials.get("control") and (data / environment.DATABASE).exists()
-        if running and address == before and whole:
+    if running and address == before and credentials.get("control") and has_database(study):
+        with closing(ManagedServer(study, address)) as server:
             process.wait_until_ready(data, server.answers, lambda: is_running(study))
-            return
-        installed = environment.install()
-        if not running and (data / process.PID_FILE).exists():
-            log.warning("%s Starting it again, with the labels it holds.", why_not_running(study))
-        process.stop(data)
-        installed.prepare(data)
-        key = random_secret(40)
-        credentials.put("control", key)
-        log.info("Starting Label Studio at %s.", address.link)
-        # Saved first: if this command is killed, `down` must still find the server.
-        save_address(study, address)
+            if server.marks() is not None:
+                return
+    installed = environment.install()
+    if not running and (data / process.PID_FILE).exists():
+        log.warning("%s Starting it again, with the labels it holds.", why_not_running(study))
+    log.info("Starting Label Studio at %s.", address.link)
+    # Saved first: if this command is killed, `down` must still find the server.
+    save_address(study, address)
+    _launch(study, installed, address)
+
+
+@contextmanager
+def briefly(study: Study) -> Iterator[ManagedServer]:
+    """Run a stopped server where no annotator finds it, to fetch the labels that it holds."""
+    address = Address(port=process.free_port(LOOPBACK))
+    log.info("Starting Label Studio for a moment, to fetch the labels that it holds.")
+    try:
+        _launch(study, environment.install(), address)
+        with closing(ManagedServer(study, address)) as server:
+            yield server
+    finally:
+        process.stop(data_folder(study))
+
+
+def _launch(study: Study, installed: environment.Environment, address: Address) -> None:
+    data, key = data_folder(study), random_secret(40)
+    process.stop(data)
+    installed.prepare(data)
+    Credentials(study.folder).put("control", key)
+    with closing(ManagedServer(study, address)) as server:
         process.start(
             installed.command("serve", data, address.host, str(address.port)),
             environment.variables(data, key, str(address.port), **_reachable_as(address)),

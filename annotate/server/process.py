@@ -17,15 +17,28 @@ PID_FILE = "server.pid"
 LOG_FILE = "server.log"
 _START_SECONDS = 600
 _STOP_SECONDS = 20
+Child = subprocess.Popen[bytes]
 
 
 def find(data: Path) -> psutil.Process | None:
-    """The running server of this data folder. A pid proves nothing: the system reuses them."""
+    """The running server of this data folder. A pid proves nothing: the system reuses them.
+
+    A process's working folder follows a rename, so the server of a renamed study is found too.
+    """
     try:
         process = psutil.Process(int((data / PID_FILE).read_text()))
-        return process if process.cmdline()[2:4] == ["serve", str(data)] else None
+        is_ours = process.cmdline()[2:3] == ["serve"] and data.samefile(process.cwd())
+        return process if is_ours else None
     except (OSError, ValueError, psutil.Error):
         return None
+
+
+def serves(data: Path) -> bool:
+    """Whether its server runs, and still finds its files where they were at its start."""
+    with contextlib.suppress(psutil.Error):
+        if process := find(data):
+            return process.cmdline()[3:4] == [str(data)]
+    return False
 
 
 def free_port(host: str, port: int = 0) -> int:
@@ -43,21 +56,27 @@ def free_port(host: str, port: int = 0) -> int:
         ) from None
 
 
-def start(command: list[str], env: dict[str, str], data: Path, ready: Callable[[], bool]) -> None:
-    """Start a server that outlives this command, and wait until it answers."""
-    with (data / LOG_FILE).open("ab") as log:
+def detach(command: list[str], env: dict[str, str], folder: Path, log: Path) -> Child:
+    """Start a process that outlives this command."""
+    with log.open("ab") as output:
         child = subprocess.Popen(
             command,
             env=env,
-            cwd=data,
+            cwd=folder,
             stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
+            stdout=output,
+            stderr=output,
             start_new_session=True,
         )
-    (data / PID_FILE).write_text(str(child.pid))
     # Reaps the child if it ends while we still run, as under the dashboard.
     threading.Thread(target=child.wait, daemon=True).start()
+    return child
+
+
+def start(command: list[str], env: dict[str, str], data: Path, ready: Callable[[], bool]) -> None:
+    """Start a server, and wait until it answers."""
+    child = detach(command, env, data, data / LOG_FILE)
+    (data / PID_FILE).write_text(str(child.pid))
     try:
         wait_until_ready(data, ready, lambda: child.returncode is None)
     except BaseException:
@@ -79,13 +98,17 @@ def wait_until_ready(data: Path, ready: Callable[[], bool], alive: Callable[[], 
 
 
 def stop(data: Path) -> None:
-    if process := find(data):
+    end(find(data))
+    (data / PID_FILE).unlink(missing_ok=True)
+
+
+def end(process: psutil.Process | None) -> None:
+    if process:
         with contextlib.suppress(psutil.NoSuchProcess):
             process.terminate()
             if not _ends(process):
                 process.kill()
                 _ends(process)
-    (data / PID_FILE).unlink(missing_ok=True)
 
 
 def _ends(process: psutil.Process) -> bool:

@@ -1,6 +1,7 @@
 """Who labels in this study."""
 
 import hashlib
+import logging
 import re
 import string
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from dataclasses import asdict, dataclass, replace
 from study import Annotator, Study, UserError
 from study.records import Role, Source
 
+log = logging.getLogger("labelaudit")
 _TOPIC = "annotate.team"
 _NAME = re.compile(r"\w([\w .'-]{0,28}\w)?")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
@@ -94,7 +96,10 @@ def recruit(study: Study, entry: str, role: Role = "annotator") -> Member:
 
 
 def recruits(study: Study, entries: Sequence[str] | None) -> list[Member]:
-    """The named annotators. Without names, three for a study that has never had a team."""
+    """The named annotators. Without names, three for a study that has never had a team.
+
+    Someone who was removed or replaced is left out, so that repeating a command undoes nothing.
+    """
     if entries is None:
         entries = [] if any(not m.replayed for m in members(study).values()) else ["3"]
     if len(entries) == 1 and entries[0].isdecimal():
@@ -105,4 +110,9 @@ def recruits(study: Study, entries: Sequence[str] | None) -> list[Member]:
     chosen = [recruit(study, entry) for entry in entries]
     if len({member.name.lower() for member in chosen}) < len(chosen):
         raise UserError("Two annotators have the same name. Give each their own, as NAME=EMAIL.")
-    return chosen
+    gone = [name for name, member in members(study).items() if not member.active]
+    for name in (member.name for member in chosen if member.name in gone):
+        log.warning(
+            f"{name} has left the team, and stays out. `labelaudit annotate add` brings them back."
+        )
+    return [member for member in chosen if member.name not in gone]

@@ -5,7 +5,7 @@ import logging
 import math
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,6 +14,8 @@ from labelaudit.cli.console import StudyPath, next_step, opened, say, say_table
 from labelaudit.cli.options import AnnotatorsOption, FormatOption, GuidelinesOption, split
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from annotate import Login, Progress, Pulled
 
 app = typer.Typer(
@@ -22,6 +24,7 @@ app = typer.Typer(
 app.add_typer(annotate_files.app)
 app.add_typer(annotate_team.app)
 
+_LATEST_NOTES = 10
 PullOption = Annotated[bool, typer.Option("--pull/--no-pull", help="Pull new labels first.")]
 
 
@@ -39,6 +42,9 @@ def up(
         str | None, typer.Option(metavar="URL", help="The address that annotators open.")
     ] = None,
     guidelines: GuidelinesOption = None,
+    new_server: Annotated[
+        bool, typer.Option("--new-server", help="Start afresh if the server's folder is lost.")
+    ] = False,
 ) -> None:
     """Start Label Studio, push the sample, and print each annotator's login and link."""
     import annotate
@@ -46,7 +52,13 @@ def up(
     names = split(annotators) or None
     with opened(path) as study:
         logins = annotate.up(
-            study, names, host=host, port=port, public_url=public_url, guidelines=guidelines
+            study,
+            names,
+            host=host,
+            port=port,
+            public_url=public_url,
+            guidelines=guidelines,
+            new_server=new_server,
         )
         _show_round(path, logins, sampled=study.sample.design() is not None)
 
@@ -101,17 +113,22 @@ def pull(path: StudyPath) -> None:
 
 @app.command()
 def status(path: StudyPath, pull: PullOption = True, format: FormatOption = "text") -> None:
-    """Show each annotator's progress and pace."""
+    """Show each annotator's progress, pace and notes."""
     import annotate
+    from study.exporting import export_table
+    from study.pulls import waiting_notice
 
     with opened(path) as study:
         if pull:
             annotate.pull_if_possible(study)
-        rows = annotate.progress(study)
+        if notice := waiting_notice(study):
+            logging.getLogger("labelaudit").warning(notice)
+        rows, notes = annotate.progress(study), export_table(study, "notes", sealed=False)
     if format == "json":
-        typer.echo(json.dumps([asdict(row) for row in rows], indent=2))
+        typer.echo(json.dumps([_with_notes(row, notes) for row in rows], indent=2))
     elif rows:
         _show_progress(rows)
+        _show_notes(path, notes)
     else:
         say("This study has no annotators yet.")
     if not rows:
@@ -178,3 +195,17 @@ def _show_progress(rows: list["Progress"]) -> None:
         counts = (f"{row.done:,}", f"{row.skipped:,}", f"{row.left:,}")
         lines.append((row.annotator, *counts, median, left, ", ".join(remarks)))
     say_table(lines, right=range(1, 6))
+
+
+def _with_notes(row: "Progress", notes: "pd.DataFrame") -> dict[str, Any]:
+    theirs = notes.loc[notes["annotator"] == row.annotator, ["id", "note"]]
+    return asdict(row) | {"notes": theirs.to_dict("records")}
+
+
+def _show_notes(path: Path, notes: "pd.DataFrame") -> None:
+    if len(notes):
+        say(f"\nThe latest notes; `labelaudit export {path} notes` has all {len(notes):,}:")
+    for row in notes.tail(_LATEST_NOTES).itertuples():
+        # An annotator's text must not steer the organiser's terminal.
+        note = "".join(letter if letter.isprintable() else " " for letter in row.note)
+        say(f"  {row.annotator} on {row.id}: {note[:200]}{'...' if len(note) > 200 else ''}")

@@ -3,13 +3,28 @@
 import pytest
 
 import annotate
+from annotate import watching
 from annotate.server.address import load_address, save_address
 from study import Study
 from study.store import FILE_NAME
 
 
+@pytest.fixture(scope="session", autouse=True)
+def start_watching():
+    """A test of one push or pull must be the only one to make it, so the live pull is held back."""
+    start = watching.start
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(watching, "start", lambda study: None)
+        yield start
+
+
+@pytest.fixture
+def live(start_watching, monkeypatch):
+    monkeypatch.setattr(watching, "start", start_watching)
+
+
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def server(tmp_path_factory, start_watching):
     """The server's folder, its address, and the login of its first account."""
     folder = tmp_path_factory.mktemp("served") / "study"
     with Study.open(folder, create=True) as study:

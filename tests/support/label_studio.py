@@ -1,10 +1,12 @@
 """Small studies, and a visitor who uses a real Label Studio with nothing but a printed login."""
 
 import re
+import time
 
 import httpx
 
 from annotate.sampling import draw_sample
+from annotate.server.credentials import Credentials
 from study import Answer, Question, StoredLabeler, Verdict
 
 SYSTEM = "secret-system"
@@ -35,6 +37,14 @@ def labels_of(study):
     """{(annotator, answer id): label or "skip"} as the study stands."""
     current = study.labels.current().fillna({"label": "skip"})
     return {(row.annotator, row.id): row.label for row in current.itertuples()}
+
+
+def wait_until(condition, seconds=180):
+    """The limit only keeps a fault from hanging the suite."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never came to pass"
+        time.sleep(0.1)
 
 
 def choice(*values):
@@ -81,10 +91,14 @@ class Visitor:
         response = self.http.request(method, f"/api/{path}", **options).raise_for_status()
         return response.json() if response.content else None
 
+    def unsealed(self, study):
+        """With the control key the server is stock Label Studio, as a user's own is."""
+        self.http.headers["X-Control-Key"] = Credentials(study.folder).get("control")
+        return self
+
     def tasks(self):
-        query = {"exportType": "JSON", "download_all_tasks": "true"}
-        tasks = self.call("GET", f"projects/{self.project}/export", params=query)
-        return sorted(tasks, key=lambda task: task["id"])
+        query = {"project": self.project, "fields": "all", "page_size": 1000}
+        return self.call("GET", "tasks", params=query)["tasks"]
 
     def label(self, task, *values, **fields):
         body = {"result": choice(*values) if values else [], **fields}

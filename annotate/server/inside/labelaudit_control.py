@@ -1,4 +1,4 @@
-"""What Label Studio's API lacks: accounts that can log in, and a clean close before stopping.
+"""What Label Studio's API lacks: accounts that can log in, news of labels, and a clean close.
 
 Runs in the server's environment. Every route needs the study's control key.
 """
@@ -7,12 +7,14 @@ import hmac
 import json
 import os
 import threading
+import time
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 http = import_module("django.http")
 db = import_module("django.db")
+queue = import_module("labelaudit_queue")
 
 
 class Control:
@@ -23,9 +25,14 @@ class Control:
         self._key = os.environ["LABELAUDIT_CONTROL_KEY"].encode()
         self._changed = threading.Condition()
         self._writes = 0
-        self._closed = False
+        self._closed_until = 0.0
 
     def __call__(self, request: Any) -> Any:
+        given = request.META.get("HTTP_X_CONTROL_KEY", "").encode()
+        request.from_organiser = hmac.compare_digest(given, self._key)
+        if not request.from_organiser:  # An annotator is whoever their session says.
+            for header in ("HTTP_AUTHORIZATION", "HTTP_X_API_KEY"):
+                request.META.pop(header, None)
         if request.path_info.startswith("/heidi-tips"):  # The stock view fetches from GitHub.
             return http.HttpResponseNotFound()
         if request.path_info.startswith("/labelaudit/"):
@@ -36,7 +43,7 @@ class Control:
 
     def _write(self, request: Any) -> Any:
         with self._changed:
-            if self._closed:
+            if time.monotonic() < self._closed_until:
                 return http.JsonResponse({"detail": "The server is stopping."}, status=503)
             self._writes += 1
         try:
@@ -47,18 +54,23 @@ class Control:
                 self._changed.notify_all()
 
     def _control(self, request: Any) -> Any:
-        if not hmac.compare_digest(request.headers.get("X-Control-Key", "").encode(), self._key):
+        if not request.from_organiser:
             return http.HttpResponseForbidden()
         body = json.loads(request.body)
         if request.path_info == "/labelaudit/account":
             return http.JsonResponse(_account(**body))
         if request.path_info == "/labelaudit/state":
-            with self._changed:
-                self._closed = body["closed"]
-                if self._closed:
-                    self._changed.wait_for(lambda: not self._writes, timeout=60)
-            return http.JsonResponse(body)
+            self._close(body["closed"])
+            return http.JsonResponse({"marks": queue.marks()})
         return http.HttpResponseNotFound()
+
+    def _close(self, seconds: float) -> None:
+        """Only for a time, so that a command that is killed cannot leave the server closed."""
+        with self._changed:
+            self._closed_until = time.monotonic() + seconds
+            if seconds:
+                self._changed.wait_for(lambda: not self._writes, timeout=60)
+                self._closed_until = time.monotonic() + seconds
 
 
 def _account(email: str, password: str, reset: bool) -> dict[str, Any]:
@@ -79,7 +91,7 @@ def _account(email: str, password: str, reset: bool) -> dict[str, Any]:
             user.set_password(password)
             user.save()
             user.reset_token()
-        # The user can switch these tokens off on the organisation page, which would stop pulls.
+        # Before accounts were sealed, a user could switch these tokens off, which stops pulls.
         allowed = user.active_organization.jwt
         if not allowed.legacy_api_tokens_enabled:
             allowed.legacy_api_tokens_enabled = True

@@ -25,7 +25,10 @@ _stock.DATABASES["default"]["OPTIONS"] = {
     "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
 }
 
-MIDDLEWARE = ["labelaudit_control.Control", *_stock.MIDDLEWARE]
+# The live pull asks for news every second, which would fill the log.
+_stock.LOGGING["loggers"]["django.server"] = {"level": "WARNING"}
+
+MIDDLEWARE = ["labelaudit_control.Control", *_stock.MIDDLEWARE, "labelaudit_seal.Seal"]
 
 # Browsers share cookies between the ports of one host, so two studies would log each other out.
 SESSION_COOKIE_NAME = os.environ["LABELAUDIT_COOKIE"]

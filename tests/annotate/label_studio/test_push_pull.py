@@ -1,4 +1,4 @@
-"""Push and pull against a real server, with everything that annotators can do to it."""
+"""Push and pull against a real server, with all that annotators can do to an unsealed one."""
 
 import json
 
@@ -7,6 +7,7 @@ import pytest
 import annotate
 from annotate import Pulled
 from annotate.server.client import Client, ServerError
+from study.pulls import LIVE_LOCK
 from tests.support.label_studio import Visitor, fill, labels_of
 
 
@@ -17,12 +18,12 @@ def ids(served):
 
 @pytest.fixture
 def ada(served, ids):
-    return Visitor.of(annotate.up(served, ["ada"])[0])
+    return Visitor.of(annotate.up(served, ["ada"])[0]).unsealed(served)
 
 
 @pytest.fixture
-def stranger(server):
-    return Visitor.of(server[2])
+def stranger(served, server):
+    return Visitor.of(server[2]).unsealed(served)
 
 
 def questions(visitor):
@@ -39,16 +40,15 @@ def test_three_annotators_get_projects_of_their_own_in_one_order(served, ids):
     assert len({visitor.project for visitor in visitors}) == 3
     for visitor in visitors:
         assert questions(visitor) == asked(served, ids)
-    listed = {project["id"] for project in visitors[0].call("GET", "projects/")["results"]}
-    assert listed.isdisjoint(visitor.project for visitor in visitors[1:])
 
 
 def test_repeating_push_and_pull_changes_nothing(served, ada, ids):
     ada.label(ada.tasks()[0], "correct")
     assert annotate.pull(served) == Pulled(new=1)
     revision, tasks = served.revision, ada.tasks()
-    assert annotate.push(served)[0].added == 0
-    assert annotate.pull(served) == Pulled()
+    with served.lock(LIVE_LOCK):  # Without the live pull, each pull records its time.
+        assert annotate.push(served)[0].added == 0
+        assert annotate.pull(served) == Pulled()
     assert (served.revision, ada.tasks()) == (revision, tasks)
 
 
@@ -223,6 +223,44 @@ def test_an_export_of_our_project_is_that_annotators_labels(served, ada, ids, ki
     annotate.import_labels(served, tmp_path / "export")
     assert labels_of(served) == {("ada", ids[0]): "refuse"}
     assert annotate.pull(served) == Pulled()
+
+
+def test_an_older_export_undoes_no_later_label_or_retraction(served, ada, ids, cli, tmp_path):
+    edited, deleted = (ada.label(task, "correct") for task in ada.tasks()[:2])
+    annotate.pull(served)
+    for kind in ("JSON", "CSV"):
+        export = ada.http.get(f"/api/projects/{ada.project}/export", params={"exportType": kind})
+        (tmp_path / kind).write_bytes(export.content)
+    ada.edit(edited, "incorrect")
+    ada.call("DELETE", f"annotations/{deleted}/")
+    annotate.pull(served)
+    for kind in ("JSON", "CSV"):
+        assert "--again" in cli("annotate", "import", served.folder, tmp_path / kind).stderr
+        assert labels_of(served) == {("ada", ids[0]): "incorrect"}
+
+
+def test_a_pull_repairs_an_export_of_an_edit_that_was_taken_back(served, ada, ids, tmp_path):
+    annotation = ada.label(ada.tasks()[0], "correct")
+    annotate.pull(served)
+    ada.edit(annotation, "refuse")
+    (tmp_path / "export").write_bytes(ada.http.get(f"/api/projects/{ada.project}/export").content)
+    ada.edit(annotation, "correct")
+    annotate.pull(served)
+    annotate.import_labels(served, tmp_path / "export")
+    annotate.pull(served)
+    assert labels_of(served) == {("ada", ids[0]): "correct"}
+
+
+@pytest.mark.parametrize("pulled_between", [False, True])
+def test_a_note_left_with_a_skip_stays_and_is_shown(served, ada, ids, cli, pulled_between):
+    task = ada.tasks()[0]
+    note = {"from_name": "note", "type": "textarea", "value": {"text": ["cut off?\x1b[2J"]}}
+    ada.label(task, result=[note], was_cancelled=True)
+    if pulled_between:
+        annotate.pull(served)
+    ada.label(task, "refuse")
+    assert f"ada on {ids[0]}: cut off? [2J" in cli("annotate", "status", served.folder).stdout
+    assert "refuse,human,annotator,cut off?" in cli("export", served.folder, "labels").stdout
 
 
 def test_status_pulls_and_shows_pace(served, ada, ids, cli):

@@ -5,15 +5,24 @@ import socket
 import pytest
 
 import annotate
+from annotate.label_studio import pushing
+from study import UserError
 from tests.support.label_studio import Visitor, fill, labels_of
+from tests.support.own_server import own_server
 
 TEAM = "ada=ada@example.org,bob@example.org"
 
 
 @pytest.fixture(scope="module")
-def lab(server):
+def front(server):
+    with own_server(*server[:2]) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def lab(server, front):
     """The owner, and two colleagues who joined the owner's organisation by invitation."""
-    owner = Visitor.of(server[2])
+    owner = Visitor(front.url, server[2].email, server[2].password)
     invitation = owner.call("GET", "invite")["token"]
     colleagues = [
         Visitor(owner.url, f"{name}@example.org", "a long password 7", invitation=invitation)
@@ -42,7 +51,10 @@ def test_a_round_runs_with_either_kind_of_token(study, lab, cli, kind):
     assert study.labels.aside()["reason"].tolist() == ["made by another account"]
     assert len(ada.tasks()) == len(ids), "down must leave the user's own server running"
     assert token not in output
+    for command in ("status", "report"):
+        assert "The last pull was at" in cli(command, folder).output
     cli("annotate", "disconnect", folder)
+    assert "last pull" not in cli("status", folder).output
     assert not any(token.encode() in file.read_bytes() for file in folder.iterdir())
 
 
@@ -54,8 +66,8 @@ FORGED = (
 
 
 @pytest.mark.parametrize("token", ["0123456789abcdef" * 2, FORGED, "two\nlines"])
-def test_a_wrong_token_is_explained_and_not_shown(study, server, cli, token):
-    words = ("--url", server[1].url, "--token", token, "--annotators", TEAM)
+def test_a_wrong_token_is_explained_and_not_shown(study, front, cli, token):
+    words = ("--url", front.url, "--token", token, "--annotators", TEAM)
     error = cli("annotate", "connect", study.folder, *words, status=2).output
     assert "token" in error
     assert "Account & Settings" in error
@@ -98,3 +110,41 @@ def test_mending_a_mistyped_email_recovers_the_labels(study, lab):
     assert labels_of(study) == {}
     annotate.add_annotator(study, "ada=ada@example.org")
     assert labels_of(study) == {("ada", ids[0]): "correct"}
+
+
+@pytest.fixture
+def queueing(study, lab, front):
+    """Connects the study, on a server that only queues its imports."""
+    fill(study)
+    front.queue = []
+    yield lambda: annotate.connect(study, front.url, lab[0].token(), ["ada@example.org"])
+    front.queue, front.fate = None, "completed"
+
+
+def tasks_of(login, visitor):
+    visitor.project = int(login.link.split("/")[-2])
+    return visitor.tasks()
+
+
+def test_a_queued_import_is_waited_for(lab, queueing):
+    (login,) = queueing()
+    assert len(tasks_of(login, lab[1])) == login.added == 8
+
+
+def test_a_rerun_waits_for_a_slow_import_and_sends_nothing_twice(lab, front, queueing, monkeypatch):
+    monkeypatch.setattr(pushing, "QUEUE_SECONDS", 0)
+    front.fate = "in_progress"
+    for _ in range(2):
+        with pytest.raises(UserError, match="still importing"):
+            queueing()
+    front.fate = "completed"
+    (login,) = queueing()
+    assert (len(front.queue), len(tasks_of(login, lab[1]))) == (1, 8)
+
+
+def test_a_failed_import_is_explained_and_sent_again(lab, front, queueing):
+    front.fate = "failed"
+    with pytest.raises(UserError, match="no room"):
+        queueing()
+    front.fate = "completed"
+    assert len(tasks_of(queueing()[0], lab[1])) == 8

@@ -14,12 +14,12 @@ import psutil
 import pytest
 
 import annotate
+from annotate import serving
 from annotate.server import environment, managed, process
-from annotate.server.access import open_server
 from annotate.server.address import Address
 from annotate.server.credentials import FILE, Credentials
 from study import GRADES, UserError
-from tests.support.label_studio import Proxy, Visitor, fill, labels_of
+from tests.support.label_studio import Proxy, Visitor, choice, fill, labels_of, wait_until
 
 
 def server_process(study):
@@ -73,7 +73,9 @@ def test_every_acknowledged_label_arrives_once_despite_kill_9(served):
     assert served.labels.count() == 600
 
 
-def test_a_second_study_runs_beside_the_first_and_outlives_its_servers_deletion(served, study, cli):
+def test_a_second_study_runs_beside_the_first_and_outlives_its_servers_deletion(
+    served, study, cli, caplog
+):
     fill(served)
     first = Visitor.of(annotate.up(served, ["ada"])[0])
     ids = fill(study)
@@ -96,6 +98,7 @@ def test_a_second_study_runs_beside_the_first_and_outlives_its_servers_deletion(
         shutil.rmtree(managed.data_folder(study))
         public = "https://labels.example.org"
         (login,) = annotate.up(study, public_url=public)
+        assert "this is a new server" in caplog.text
         assert login.link.startswith(public)
         again = Visitor(login.link, login.email, login.password, proxy=Proxy(second.url))
         assert all(cookie.secure for cookie in again.http.cookies.jar)
@@ -129,13 +132,22 @@ def test_strangers_can_neither_sign_up_nor_make_an_account(server):
     assert stranger.http.post("/labelaudit/account", json=body).status_code == 403
 
 
-def test_labels_are_refused_during_the_last_pull(served):
+def test_labels_are_refused_during_the_last_pull_and_taken_again_if_down_dies(served, monkeypatch):
+    def die(study, server):
+        with pytest.raises(httpx.HTTPStatusError, match="503"):
+            ada.label(task, "correct")
+        raise SystemExit
+
     fill(served)
     ada = Visitor.of(annotate.up(served, ["ada"])[0])
-    with open_server(served) as server:
-        with server.closed_to_writes(), pytest.raises(httpx.HTTPStatusError, match="503"):
-            ada.label(ada.tasks()[0], "correct")
-        assert server.answers()
+    task = ada.tasks()[0]
+    monkeypatch.setattr(serving, "pull_from", die)
+    monkeypatch.setattr(serving, "CLOSED_SECONDS", 4)
+    with pytest.raises(SystemExit):
+        annotate.down(served)
+    path, body = f"/api/tasks/{task['id']}/annotations/", {"result": choice("correct")}
+    wait_until(lambda: ada.http.post(path, json=body).is_success)
+    assert annotate.pull(served).new == 1
 
 
 def test_no_secret_reaches_a_log_an_export_or_the_study(served, cli):
@@ -146,7 +158,13 @@ def test_no_secret_reaches_a_log_an_export_or_the_study(served, cli):
     ada.label(ada.tasks()[1], "maybe")
     Visitor(ada.url, login.email, login.password + "x")
     cookie = next(value for name, value in ada.http.cookies.items() if name.startswith("session"))
-    secrets = [login.password, ada.token(), cookie, Credentials(served.folder).get("control")]
+    ada.unsealed(served)
+    secrets = [
+        login.password,
+        ada.token(),
+        cookie,
+        Credentials(served.folder).get("control"),
+    ]
     steps = ("pull", "push", "status")
     texts = [cli("annotate", step, served.folder).output.encode() for step in steps]
     tables = ("labels", "history", "set-aside")
@@ -182,7 +200,7 @@ def test_a_stale_pid_file_is_named_and_its_process_is_left_alone(study, cli):
 
 def test_down_on_a_copy_of_a_study_leaves_the_original_running(served, cli, tmp_path):
     shutil.copytree(served.folder, tmp_path / "copy")
-    cli("annotate", "down", tmp_path / "copy")
+    cli("annotate", "down", tmp_path / "copy", "--no-pull")
     assert annotate.has_server(served)
 
 

@@ -40,6 +40,8 @@ def test_a_replacement_takes_over_the_rest_and_the_leaver_is_locked_out(served):
     assert not Visitor.of(login).logged_in
     assert leaver.http.get("/api/projects/").status_code == 401
     assert [each.name for each in annotate.up(served)] == ["heir"]
+    assert [each.name for each in annotate.up(served, ["leaver"])] == ["heir"]
+    assert [each.name for each in annotate.add_annotator(served, "leaver")] == ["leaver"]
 
 
 def test_a_password_reset_ends_the_old_password_and_keeps_the_work(served):
@@ -54,7 +56,7 @@ def test_a_password_reset_ends_the_old_password_and_keeps_the_work(served):
 
 def test_pulls_go_on_after_an_annotator_resets_their_token(served):
     fill(served)
-    ada = Visitor.of(annotate.up(served, ["ada"])[0])
+    ada = Visitor.of(annotate.up(served, ["ada"])[0]).unsealed(served)
     ada.label(ada.tasks()[0], "correct")
     ada.call("POST", "current-user/reset-token/")
     assert annotate.pull(served).new == 1

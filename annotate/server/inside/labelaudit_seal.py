@@ -1,0 +1,135 @@
+"""An annotator's account can label its own queue, and do nothing else.
+
+Runs in the server's environment. Whatever `ALLOWED` does not list is refused, and of what it lists
+only the named parameters reach Label Studio.
+"""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+http = import_module("django.http")
+page = import_module("labelaudit_page")
+queue = import_module("labelaudit_queue")
+
+_FILES = r"/(static|react-app)/.+\.\w+|/favicon\.ico|/sw\.js"
+_OPEN = {"GET": rf"{_FILES}|/user/login|/logout", "POST": "/user/login"}
+"""What needs no login."""
+_LABEL_KEYS = ("result", "lead_time", "was_cancelled", "unique_id")
+_TAB = {"id": 1, "data": {"title": "All answers"}}
+"""The one view of the list of tasks. It stores no filter."""
+_OWNED = {"project": queue.projects, "task": queue.tasks, "annotation": queue.annotations}
+
+
+class RefusedError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Every project, task and annotation that the path or the query names must be the user's."""
+
+    method: str
+    path: str
+    query: tuple[str, ...] = ()
+    handle: Callable[[Any], Any] = lambda request: None
+    """Gives a reply, or None to let Label Studio answer."""
+
+
+def _label(request: Any) -> None:
+    try:
+        body = dict(json.loads(request.body))
+    except (ValueError, TypeError):
+        raise RefusedError from None
+    if body.get("completed_by", request.user.id) != request.user.id:
+        raise RefusedError
+    kept = {key: body[key] for key in _LABEL_KEYS if key in body}
+    _replace_body(request, {"was_cancelled": False} | kept)  # An edit turns a skip into a label.
+
+
+def _next_task(request: Any) -> None:
+    """Whatever filter or selection the page sends, the queue is the whole project."""
+    if request.GET.get("id") != "next_task":
+        raise RefusedError
+    given_up = queue.skipped_twice(request.GET["project"])
+    _replace_body(request, {"selectedItems": {"all": True, "excluded": given_up}})
+
+
+def _always(reply: Any) -> Callable[[Any], Any]:
+    """For what the page insists on asking, and an annotator has no use for."""
+    return lambda request: http.JsonResponse(reply, safe=False)
+
+
+def _progress(request: Any) -> Any:
+    return http.JsonResponse(queue.progress(request.GET["project"]))
+
+
+ALLOWED = (
+    Rule("GET", r"/projects/(?P<project>\d+)/data"),
+    Rule("GET", "/labelaudit-progress", ("project",), _progress),
+    Rule("GET", "/api/current-user/whoami"),
+    Rule("GET", r"/api/projects/(?P<project>\d+)"),
+    Rule("GET", r"/api/projects/(?P<project>\d+)/label-stream-history"),
+    Rule("GET", "/api/dm/(project|columns)", ("project",)),
+    Rule("GET", "/api/(dm/actions|users|label_links|ml)", (), _always([])),
+    Rule("GET", "/api/version", (), _always({"label-studio-os-package": {}})),
+    Rule("GET", "/api/dm/views", (), _always([_TAB])),
+    Rule("PATCH", "/api/dm/views/1", (), _always({"id": 1})),
+    Rule("GET", "/api/tasks", ("project", "page", "page_size", "fields")),
+    Rule("GET", r"/api/tasks/(?P<task>\d+)"),
+    Rule("GET", r"/api/annotations/(?P<annotation>\d+)"),
+    Rule("POST", "/api/dm/actions", ("project", "id"), _next_task),
+    Rule("POST", r"/api/tasks/(?P<task>\d+)/annotations", (), _label),
+    Rule("PATCH", r"/api/annotations/(?P<annotation>\d+)", (), _label),
+)
+
+
+class Seal:
+    """Django middleware, after those that find the session's user."""
+
+    def __init__(self, get_response: Callable[[Any], Any]) -> None:
+        self._get_response = get_response
+
+    def __call__(self, request: Any) -> Any:
+        if request.from_organiser:
+            return self._get_response(request)
+        path = request.path_info.removesuffix("/")
+        if request.method in _OPEN and re.fullmatch(_OPEN[request.method], path):
+            return page.dressed(request, self._get_response(request))
+        if not request.user.is_authenticated:
+            return page.login_first(request)
+        try:
+            reply = _admit(request, path)
+        except RefusedError:
+            return page.refusal(request)
+        return reply or page.dressed(request, self._get_response(request))
+
+
+def _admit(request: Any, path: str) -> Any:
+    for rule in ALLOWED:
+        if rule.method == request.method and (match := re.fullmatch(rule.path, path)):
+            break
+    else:
+        raise RefusedError
+    query = {key: request.GET[key] for key in rule.query if key in request.GET}
+    named = match.groupdict()
+    if "project" in rule.query:
+        named["project"] = query.get("project", "")
+    for kind, number in named.items():
+        is_number = re.fullmatch("[0-9]{1,18}", number)
+        if not (is_number and _OWNED[kind](request.user).filter(id=number).exists()):
+            raise RefusedError
+    request.GET = http.QueryDict(mutable=True)
+    request.GET.update(query)
+    if request.method == "GET":  # Label Studio also looks for parameters in the body.
+        _replace_body(request, {})
+    return rule.handle(request)
+
+
+def _replace_body(request: Any, content: dict[str, Any]) -> None:
+    request.read()  # Once the stream is read, Django and its REST framework use `_body`.
+    request._body = json.dumps(content).encode()
+    request.META.update(CONTENT_TYPE="application/json", CONTENT_LENGTH=str(len(request._body)))

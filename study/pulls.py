@@ -1,0 +1,56 @@
+"""Whether labels may be waiting on a server, as far as the study knows. It needs no server."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from study.errors import BusyError
+from study.store import Study
+
+LIVE_LOCK = "live"
+"""Held by the process that pulls while the managed server runs."""
+ServerKind = Literal["managed", "own"]
+_TOPIC = "annotate.pulls"
+
+
+def open_server_kind(study: Study) -> ServerKind | None:
+    """The server on which people can label, or could since the last pull."""
+    kind: ServerKind | None = study.notes.get(_TOPIC, "open")
+    return kind
+
+
+def set_open(study: Study, kind: ServerKind | None) -> None:
+    study.notes.put(_TOPIC, "open", kind)
+
+
+def record_pull(study: Study) -> None:
+    study.notes.put(_TOPIC, "last", datetime.now(UTC).isoformat(timespec="seconds"))
+
+
+def is_live(study: Study) -> bool:
+    """Whether new labels reach the study by themselves."""
+    try:
+        if (study.folder / f".{LIVE_LOCK}.lock").exists():
+            with study.lock(LIVE_LOCK):
+                pass
+    except BusyError:
+        return True
+    except OSError:  # A read-only folder, into which nothing is pulled.
+        pass
+    return False
+
+
+def waiting_notice(study: Study) -> str | None:
+    """What a reader of the study's figures must know, if they may lack labels."""
+    kind = open_server_kind(study)
+    if kind is None or is_live(study):
+        return None
+    last = study.notes.get(_TOPIC, "last")
+    when = "Nothing has been pulled yet."
+    if last:
+        when = f"The last pull was at {datetime.fromisoformat(last):%Y-%m-%d %H:%M} UTC."
+    if kind == "own":
+        return f"{when} Later labels wait on your Label Studio (labelaudit annotate pull STUDY)."
+    return (
+        f"Labels may be waiting in Label Studio, whose round was interrupted. {when} "
+        "`labelaudit annotate down STUDY` fetches them, and `annotate up` also goes on."
+    )
