@@ -49,7 +49,7 @@ def up(
         elif host or port or public_url:
             raise UserError(
                 "This study uses your own Label Studio, so --host, --port and --public-url do not "
-                f"apply. Run `labelaudit annotate disconnect {study.folder}` first."
+                f"apply. Run `labelaudit annotate disconnect {study.quoted}` first."
             )
         else:
             require_emails([*team.people(study), *joining])
@@ -73,12 +73,12 @@ def connect(
         if managed.is_running(study):
             raise UserError(
                 "This study's managed Label Studio is running. Pull its labels and stop it first, "
-                f"with `labelaudit annotate down {study.folder}`."
+                f"with `labelaudit annotate down {study.quoted}`."
             )
         if _may_hold_labels(study) and managed.has_database(study):
             raise UserError(
                 "Labels may be waiting in this study's managed Label Studio. Fetch them first, "
-                f"with `labelaudit annotate down {study.folder}`."
+                f"with `labelaudit annotate down {study.quoted}`."
             )
         joining, text = team.recruits(study, annotators or []), screen.read_guidelines(guidelines)
         if address.is_exposed:
@@ -121,7 +121,7 @@ def disconnect(study: Study, *, pull: bool = True) -> Pulled | None:
         if not uses_own_server(study):
             raise UserError(
                 "This study is not connected to a Label Studio of your own. To stop the managed "
-                f"one, run `labelaudit annotate down {study.folder}`."
+                f"one, run `labelaudit annotate down {study.quoted}`."
             )
         pulled = _last_pull(study) if pull else None
         save_address(study, None)
@@ -158,7 +158,7 @@ def _lost_folder(study: Study) -> str:
     return (
         f"Label Studio's data is gone from {managed.data_folder(study)}, and may hold labels that "
         "were never pulled. Put the folder back and run this again. If it is lost, run "
-        f"`labelaudit annotate up {study.folder} --new-server`."
+        f"`labelaudit annotate up {study.quoted} --new-server`."
     )
 
 
@@ -192,7 +192,7 @@ def _explain_absence(study: Study) -> None:
         log.warning(_lost_folder(study))
     elif (managed.data_folder(study) / process.PID_FILE).exists():
         log.warning(
-            f"{reason} No process was ended. `labelaudit annotate up {study.folder}` starts one."
+            f"{reason} No process was ended. `labelaudit annotate up {study.quoted}` starts one."
         )
     else:
         log.info(reason)

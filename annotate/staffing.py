@@ -1,6 +1,7 @@
 """Change the team in the middle of a round, and send open answers to an adjudicator."""
 
 import logging
+import shlex
 from dataclasses import dataclass, replace
 
 from annotate import team
@@ -86,7 +87,7 @@ def adjudicate(
         if serving and member.name not in serving:
             raise UserError(
                 f"'{serving[0]}' adjudicates this study. To hand over, run "
-                f"`labelaudit annotate replace {study.folder} {serving[0]} NAME`."
+                f"`labelaudit annotate replace {study.quoted} {shlex.quote(serving[0])} NAME`."
             )
         _check_account(study, member)
         if has_server(study):

@@ -147,5 +147,5 @@ def warn_of(study: Study, where: str, reasons: Iterable[str]) -> None:
     for reason, count in Counter(reasons).items():
         log.warning(
             f"{where}: set aside {count} {'label' if count == 1 else 'labels'} {reason}. "
-            f"`labelaudit export {study.folder} set-aside` shows them."
+            f"`labelaudit export {study.quoted} set-aside` shows them."
         )

@@ -68,7 +68,7 @@ def pull_for(study: Study, server: Server, member: Member) -> Pulled:
     if member.active and not member.replayed:
         log.warning(
             f"{member.name}'s project is no longer on the server. The labels pulled so far are "
-            f"safe, and `labelaudit annotate push {study.folder}` restores the rest."
+            f"safe, and `labelaudit annotate push {study.quoted}` restores the rest."
         )
     return Pulled()
 

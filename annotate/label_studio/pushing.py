@@ -49,7 +49,7 @@ def push(study: Study, *, guidelines: Path | None = None) -> list[Login]:
         if not team.people(study):
             raise UserError(
                 "This study has no annotators. Add one with "
-                f"`labelaudit annotate add {study.folder} NAME`."
+                f"`labelaudit annotate add {study.quoted} NAME`."
             )
         screen.set_guidelines(study, text)
         return push_to(study, server, team.people(study))
@@ -105,7 +105,7 @@ def _reconcile(study: Study, project: Project, tasks: list[ServerTask]) -> tuple
         if lost := set(missing) - {task.answer_id for task in kept}:
             raise UserError(
                 f"Label Studio accepted {len(missing)} tasks for {name} but lacks {len(lost)} of "
-                f"them. Run `labelaudit annotate push {study.folder}` again to send those."
+                f"them. Run `labelaudit annotate push {study.quoted}` again to send those."
             )
     return len(missing), len(outstanding)
 
@@ -127,7 +127,7 @@ def _await_import(study: Study, project: Project) -> None:
     number, name = study.notes.get(_QUEUED, project.key), project.member.name
     if number is None:
         return
-    again = f"Run `labelaudit annotate push {study.folder}` again"
+    again = f"Run `labelaudit annotate push {study.quoted}` again"
     deadline, state = time.monotonic() + QUEUE_SECONDS, {}
     with suppress(MissingError):  # The server has forgotten it, so the tasks tell how it ended.
         ask = partial(project.account.client.import_state, project.id, number)

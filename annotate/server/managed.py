@@ -62,7 +62,7 @@ class ManagedServer:
         self.http.auth = self._with_key
         self._exports = data_folder(study) / "export"
         self._fix = (
-            f"Start it with `labelaudit annotate up {study.folder}`, which keeps every label. "
+            f"Start it with `labelaudit annotate up {study.quoted}`, which keeps every label. "
             f"Its log is {data_folder(study) / process.LOG_FILE}."
         )
 
@@ -130,7 +130,7 @@ def start(study: Study, host: str | None, port: int | None, public_url: str | No
     if not (ours or process.free_port(host, address.port)):
         raise UserError(
             f"Port {address.port} is busy: another program is listening on it. Stop that program, "
-            f"or choose another port with `labelaudit annotate up {study.folder} --port N`."
+            f"or choose another port with `labelaudit annotate up {study.quoted} --port N`."
         )
     if address.is_exposed:
         log.warning(
