@@ -57,6 +57,7 @@ class PromptEntry(_StrictKeys):
     instruction: str | None = None
     examples: str | None = None
     max_tokens: int | None = None
+    strip_thinking: bool = False
 
 
 class RunConfig(_StrictKeys):

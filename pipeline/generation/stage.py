@@ -15,6 +15,7 @@ from backends.generation.protocol import GeneratedText, Generator, Response, Run
 from backends.workers import in_batches
 from pipeline.generation.systems import SystemSettings, choose_name
 from pipeline.run_facts import RunFacts
+from pipeline.thinking import spoken
 from study import Answer, Generation, Question, Study, System, UserError
 from study.progress import progress
 
@@ -69,6 +70,7 @@ def generate_answers(
         batches = in_batches(load, work, missing, ray=runtime.ray, loaded=generator)
         served = _served_model(study, name)
         failed: Counter[str] = Counter()
+        thought = 0
         with progress(f"Generating {name}", len(missing)) as advance, closing(batches):
             for batch in batches:
                 failed.update(response.error for _, response in batch if response.error)
@@ -77,6 +79,8 @@ def generate_answers(
                     served = _same_served_model(name, served, response.details.get("served"))
                 _store(study, system, answered)
                 advance(len(batch))
+                texts = (response.generations[0].text for _, response in answered)
+                thought += sum(spoken(text) != text for text in texts)
     if missing and failed.total() == len(questions):
         raise UserError(
             f"{settings.model} answered no question ({next(iter(failed))}). "
@@ -84,6 +88,11 @@ def generate_answers(
         )
     for reason, count in failed.items():
         log.warning("%d questions got no answer (%s). A rerun asks them again.", count, reason)
+    if thought:
+        log.warning(
+            f"{thought:,} answers of '{name}' hold the model's thinking, which will be graded too. "
+            "To take it out, generate them again with --strip-thinking."
+        )
     truncated = study.generations.truncated().get(name, 0)
     added = len(missing) - failed.total()
     return Generated(name, added, len(questions) - len(missing), truncated, dict(failed))
@@ -100,7 +109,19 @@ def generation_record(answer_id: str, made: GeneratedText, draw: int = 0) -> Gen
 def _respond(
     settings: SystemSettings, generator: Generator, questions: Sequence[Question]
 ) -> list[Response]:
-    return generator.generate([settings.request(q) for q in questions], settings.sampling)
+    responses = generator.generate([settings.request(q) for q in questions], settings.sampling)
+    return list(map(_without_thinking, responses)) if settings.strip_thinking else responses
+
+
+def _without_thinking(response: Response) -> Response:
+    """The counts, probabilities and states of a text that thought are mostly the thinking's."""
+    pairs = [(each, spoken(each.text)) for each in response.generations]
+    if all(each.text == said for each, said in pairs):
+        return response
+    if any(each.text and not said for each, said in pairs):
+        return Response((), error="the reply ended before any answer; raise --max-tokens")
+    kept = [x if x.text == said else GeneratedText(said, None, x.truncated) for x, said in pairs]
+    return replace(response, generations=kept, draw_gram=None)
 
 
 def _check_system(study: Study, system: System) -> None:

@@ -28,6 +28,7 @@ class SystemSettings:
     style: str
     prompt: Prompt
     sampling: Sampling
+    strip_thinking: bool = False
 
     def request(self, question: Question) -> KeyedPrompt:
         """Return what the model is asked. A rewritten question keeps its id, and so its seed."""
@@ -58,6 +59,8 @@ class SystemSettings:
             "examples": [list(example) for example in self.prompt.examples],
             **asdict(self.sampling),
         }
+        if self.strip_thinking:
+            settings["strip_thinking"] = True
         shots = len(self.prompt.examples)
         return System(name, self.model, shots, self.style, variant_of, experiment, settings)
 
@@ -74,6 +77,7 @@ def system_settings(
     draws: int = 10,
     temperature: float = 0.1,
     seed: int = 0,
+    strip_thinking: bool = False,
 ) -> SystemSettings:
     """Check a user's choices, the model among them, and fill in the rest."""
     found = find_style(style)
@@ -88,7 +92,8 @@ def system_settings(
             raise UserError(f"The {what} must be {least} or more; got {value}.")
     sampling = Sampling(max_tokens, draws, temperature, single_line=found.single_line, seed=seed)
     model = absolute_if_folder(model)
-    settings = SystemSettings(model, identify(model, revision), style, prompt, sampling)
+    revision = identify(model, revision)
+    settings = SystemSettings(model, revision, style, prompt, sampling, strip_thinking)
     return settings if instruction is None else settings.with_instruction(instruction)
 
 
@@ -144,4 +149,5 @@ def _settings_of(system: System) -> SystemSettings | None:
     examples = tuple((question, answer) for question, answer in stored["examples"])
     sampling = Sampling(**{key: stored[key] for key in asdict(Sampling())})
     prompt = Prompt(stored["instruction"], examples)
-    return SystemSettings(system.model, stored["revision"], system.style, prompt, sampling)
+    strip = stored.get("strip_thinking", False)
+    return SystemSettings(system.model, stored["revision"], system.style, prompt, sampling, strip)

@@ -21,3 +21,19 @@ def test_settings_that_the_server_refused_are_noted_and_block_no_rerun(study):
             generate_answers(study, [Question(asked, "?", ("Paris",))], settings, runtime=runtime)
         assert study.notes.all(RUN_TOPIC) == {"system m": {"dropped": ["seed", "temperature"]}}
     assert study.answers.ids() == ["m:default:q1", "m:default:q2"]
+
+
+def test_thinking_in_an_answer_is_pointed_out_and_can_be_stripped(study, cli, tmp_path):
+    (file := tmp_path / "questions.csv").write_text("question,references\nCapital?,Canberra\n")
+    flags = ("--questions", file, "--model", "openai:m", "--draws", 1)
+    with scripted_endpoint(lambda _: says("<think>Canberra?</think> Sydney")) as server:
+        words = ("generate", study.folder, *flags, "--base-url", server.url)
+        assert "--strip-thinking" in cli(*words).stderr
+        assert "hold the model's thinking" not in cli(*words, "--strip-thinking").stderr
+        assert "1 stored before" in cli(*words, "--strip-thinking").stdout
+    thought, stripped = study.answers.ids()
+    assert [(x.text, x.tokens) for x in study.generations.of(stripped)] == [("Sydney", None)] * 2
+    assert study.verdicts.of("rouge", [thought, stripped]) == {
+        (thought, 0): "correct",
+        (stripped, 0): "incorrect",
+    }
