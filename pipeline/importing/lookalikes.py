@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterator
+from decimal import Decimal, InvalidOperation
 from difflib import SequenceMatcher
 
+from pipeline.thinking import spoken
 from study import Answer, Study
 from study.records import transcript
 
@@ -18,15 +20,22 @@ class Lookalikes:
     def __init__(self, study: Study) -> None:
         self._study, self._task = study, study.task
         self._ids: dict[int, list[str]] = defaultdict(list)
+        self._numbered: dict[int, list[str]] = defaultdict(list)
         self._taken: set[str] = set()
         for answer in study.answers.each():
+            if number := _number(answer):
+                self._numbered[number].append(answer.id)
             for key in self._keys(answer):
                 self._ids[key].append(answer.id)
 
     def of(self, answer: Answer, *, exact: bool, but: Container[str] = ()) -> str | None:
-        """The id of the same system's answer with the same texts, or else with all but one."""
+        """The id of the same system's answer with the same texts, or else with all but one.
+
+        An id that a spreadsheet has rewritten, as 1E+05 for 100000, needs only the same question.
+        """
         whole, *partial = [self._ids.get(key, []) for key in self._keys(answer)] or [[]]
-        found = next((x for x in whole if x not in self._taken and x not in but), None)
+        sure = whole + self._numbered.get(_number(answer) or 0, [])
+        found = next((x for x in sure if x not in self._taken and x not in but), None)
         if found is None and not exact:
             few = {id_ for ids in partial if len(ids) <= _MOST_CANDIDATES for id_ in ids}
             others = self._study.answers.get(x for x in few - self._taken if x not in but)
@@ -37,7 +46,8 @@ class Lookalikes:
         return found
 
     def _texts(self, answer: Answer) -> dict[str, str]:
-        return {each.name: transcript(each.content) for each in self._task.exhibits(answer)}
+        """Without thinking, so that an answer is known again once that is stripped."""
+        return {x.name: spoken(transcript(x.content)) for x in self._task.exhibits(answer)}
 
     def _keys(self, answer: Answer) -> Iterator[int]:
         """One for all of its texts, and one for each text that is left out."""
@@ -56,3 +66,11 @@ class Lookalikes:
             or SequenceMatcher(None, text[:_COMPARED], old[name][:_COMPARED]).ratio() >= _ALIKE
             for name, text in self._texts(answer).items()
         )
+
+
+def _number(answer: Answer) -> int | None:
+    """A key for the id's value and the question, if the id is a number."""
+    try:
+        return hash((Decimal(answer.id), answer.system, answer.question.text))
+    except (InvalidOperation, TypeError):
+        return None

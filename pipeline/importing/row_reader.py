@@ -3,16 +3,15 @@
 import hashlib
 import json
 import logging
-import re
 import shlex
 from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from judge.reply_parts import without_thinking
 from pipeline.importing.layout import ImportLayout
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.roles import SIDES, answer_roles
+from pipeline.thinking import spoken
 from study import Answer, Question, UserError
 from study.files import (
     USUAL_NAMES,
@@ -40,11 +39,9 @@ _THINKING = (
     "a model's thinking in the answer, where it will be graded too. To take it out, pass "
     "--strip-thinking, with --replace once the answers are stored"
 )
-# A word in square brackets, such as [Analysis], is far more often a heading.
-_MAY_THINK = re.compile(
-    r"</?(\w+:)?(think|thought|reasoning|scratchpad)|<\||\u25c1|\[/?THINK\]", re.I
-)
 _SECOND_HEADER = "what look like the names of columns. If it is a second header, delete it"
+_TOTALS = ("total", "sum", "mean", "average", "```")
+_NO_ANSWER = "no answer, and looks like a total or a footer. If it is one, delete it"
 _FORMATTED = (
     "a formatted number or date in {!r}, which is read by its value: 71% as 0.71, and 14 July with "
     "a year. To keep it as shown, save the sheet as CSV"
@@ -112,6 +109,8 @@ class RowReader:
             more = [json.dumps([fields, groups], sort_keys=True)] if fields or groups else []
             texts = (system, question.dataset, question.text, *question.references, text, *more)
             answer_id = self._options.id_prefix + self.numbered(_digest(*texts), scope)
+        if not text and (question.text or answer_id).strip(" :").lower() in _TOTALS:
+            self._note(_NO_ANSWER, row)
         if not (self._task.is_qa or self._name(row, "question_id")):
             # One instruction about many documents is many questions. With neither, none is shared.
             asked = f"{question.text} {transcript(fields.get('context', ''))}".strip()
@@ -132,17 +131,11 @@ class RowReader:
 
     def _spoken(self, row: FileRow, text: str) -> str:
         """A model's text, less its thinking if that is to go."""
-        blanked = without_thinking(text) if _MAY_THINK.search(text) else text
-        if blanked == text:
-            return text
-        if not self._options.strip_thinking:
-            self._note(_THINKING, row)
-            return text
-        changed = [
-            at for at, (old, new) in enumerate(zip(text, blanked, strict=True)) if old != new
-        ]
-        start, end = changed[0], changed[-1] + 1
-        return f"{text[:start]}{' '.join(blanked[start:end].split())}{text[end:]}".strip()
+        said = spoken(text)
+        if said == text or self._options.strip_thinking:
+            return said
+        self._note(_THINKING, row)
+        return text
 
     def _as_given(self, row: FileRow, column: str | None) -> Content:
         if column is None:

@@ -69,6 +69,47 @@ def test_replaced_verdicts_and_scores_keep_their_history_and_the_sample(load, fo
     assert everything(folder) == again
 
 
+@pytest.mark.parametrize("retired", [False, True])
+def test_a_judge_corrected_after_the_labels_is_tested_only_on_later_ones(
+    cli, load, folder, retired
+):
+    def label(numbers):
+        text = "id,label\n" + "".join(f"a{n},incorrect\n" for n in numbers)
+        (file := folder.parent / "labels.csv").write_text(text)
+        cli("annotate", "import", folder, file, "--annotator", "ann")
+
+    def accuracy(table):
+        asked = "labeler == 'judge' and metric == 'accuracy' and group == 'all'"
+        return labelaudit.tables(folder)[table].query(asked)["estimate"].iloc[0]
+
+    load(HEAD + "".join(ROWS), *FLAGS)
+    cli("sample", folder, "--n", 8)
+    label(range(4))
+    if retired:
+        cli("retire", folder, "judge")
+    tuned = "".join(f"a{n},{'incorrect' if n < 4 else 'correct'}\n" for n in range(8))
+    load("id,judge\n" + tuned, "--verdicts", "judge", "--replace")
+    label(range(4, 8))
+    assert (accuracy("holdout"), accuracy("validity")) == (0, 0.5)
+
+
+@pytest.mark.parametrize("change", ["verdicts", "text", "retire"])
+def test_a_top_up_keeps_the_frozen_cells(cli, load, folder, change):
+    load(HEAD + "".join(ROWS), *FLAGS)
+    cli("sample", folder, "--n", 5)
+    with Study.open(folder) as study:
+        cells = study.sample.frozen().cells.tolist()
+    if change == "retire":
+        cli("retire", folder, "judge")
+    elif change == "text":
+        load(MENDED, "--replace")
+    else:
+        load("id,judge\na0,incorrect\na1,refuse\n", "--verdicts", "judge", "--replace")
+    cli("sample", folder, "--add", 2)
+    with Study.open(folder) as study:
+        assert (study.sample.frozen().cells.tolist(), len(study.sample.drawn())) == (cells, 7)
+
+
 def test_a_new_threshold_holds_for_scores_that_the_file_lacks(load, folder):
     load(HEAD + "".join(ROWS), "--verdicts", "j=doubt<0.2")
     load("id,doubt\na0,0.0\n", "--verdicts", "j=doubt<0.5", "--replace")
@@ -215,7 +256,8 @@ def test_ids_that_a_spreadsheet_rewrote_are_noticed(load, folder):
     said = load(resaved, "--dry-run").stderr
     assert "2 new answers" in said
     assert "--replace" in said
-    assert "Imported 0 " in load(resaved, "--replace").stdout
+    assert "Imported 0 " in load(resaved.replace("b,c", "b,d"), "--replace").stdout
+    assert table(folder, "answers")["answer"].tolist() == ["a", "d"]
 
 
 @pytest.mark.parametrize(
@@ -248,6 +290,18 @@ def test_thinking_is_pointed_out_and_can_be_stripped(load, folder, answer, spoke
     assert "Warning" not in load(records, "--strip-thinking", "--replace").stderr
     assert table(folder, "answers")["answer"].tolist() == [spoken, records[1]["answer"]]
     assert values(folder, "verdicts", "rouge")["a"] == "incorrect"
+
+
+def test_stripped_answers_without_ids_replace_those_that_thought(load, folder):
+    file = "question,references,answer\nQ?,Canberra,<think>Canberra? It is small.</think>Sydney"
+    load(file)
+    load(file, "--strip-thinking", "--replace")
+    assert table(folder, "answers")["answer"].tolist() == ["Sydney"]
+
+
+def test_a_row_of_totals_is_pointed_out(load):
+    said = load("id,answer,risk\na,One,0.5\nTotal,,0.5\n", "--task", "pass-fail").stderr
+    assert "row 3 has no answer, and looks like a total" in said
 
 
 def test_a_second_header_is_pointed_out_and_rs_lists_are_read(load, folder):
