@@ -20,6 +20,7 @@ DATABASE = "label_studio.sqlite3"
 CACHE_VARIABLE = "LABELAUDIT_CACHE"
 
 _SCRIPT = Path(__file__).parent / "inside" / "labelaudit_serve.py"
+_OVERRIDES = Path(__file__).with_name("overrides.txt")
 # Label Studio also reads bare names such as HOST and DEBUG, and has no use for our API keys.
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "TEMP", "SYSTEMROOT", "USERPROFILE")
 _SETTINGS = {
@@ -114,6 +115,7 @@ def _build(environment: Environment) -> None:
     venv = str(environment.folder / "venv")
     create = [uv, "venv", "--no-project", "--clear", "--python", sys.executable, venv]
     fill = [uv, "pip", "install", "--python", str(environment.python), f"label-studio=={VERSION}"]
+    fill += ["--overrides", _OVERRIDES.as_uri()]  # uv would split a path at its spaces.
     for command in (create, fill):
         _run(command, "be installed", outer)
     log.info("Preparing Label Studio's database.")
