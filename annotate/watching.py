@@ -8,7 +8,9 @@ import logging
 import os
 import sys
 import time
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -21,15 +23,18 @@ from annotate.server import environment, managed, process
 from annotate.server.access import TURN, open_server
 from annotate.server.managed import ManagedServer
 from study import BusyError, Study, UserError, pulls
+from study.store import FILE_NAME
 
 log = logging.getLogger("labelaudit")
+_HERE = Path()
+_LOCK = "watching"
 _PAUSE_SECONDS = 1.0
 _MOST_FAILURES = 5
 
 
 def start(study: Study) -> None:
     """Have the live pull running, for a caller that holds the lock."""
-    if pulls.is_live(study):
+    if study.is_locked(_LOCK):
         return
     log_file = managed.data_folder(study) / process.LOG_FILE
     env = os.environ | {
@@ -38,7 +43,7 @@ def start(study: Study) -> None:
     }
     command = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
     child = process.detach(command, env, study.folder, log_file)
-    while not pulls.is_live(study):
+    while not study.is_locked(_LOCK):
         if child.returncode is not None:
             log.warning("Labels will not arrive by themselves, so pull them. See %s.", log_file)
             return
@@ -46,11 +51,23 @@ def start(study: Study) -> None:
 
 
 class Watcher:
-    def __init__(self) -> None:
+    def __init__(self, live_lock: Callable[[], AbstractContextManager[None]]) -> None:
+        self._live_lock = live_lock
+        self._live: ExitStack | None = None
         self.server: psutil.Process | None = None
         self._marks: dict[str, str | None] = {}
-        self._queues: dict[str, list[str]] = {}
+        self._queues: dict[str, list[tuple[str, int]]] = {}
+        """What each project was last given: answers, with the versions of their texts."""
         self._revision = -1
+
+    def set_live(self, live: bool) -> None:
+        """Tell the study's readers whether it has every label."""
+        if live and not self._live:
+            self._live = ExitStack()
+            self._live.enter_context(self._live_lock())
+        elif self._live and not live:
+            self._live.close()
+            self._live = None
 
     def step(self, study: Study) -> bool:
         """Do what is due, and say whether the round goes on."""
@@ -58,6 +75,7 @@ class Watcher:
         if not ((data / process.PID_FILE).exists() and managed.has_database(study)):
             return False
         if not managed.is_running(study):
+            self.set_live(False)
             process.end(self.server)  # If its folder was replaced, it still holds the port.
             managed.start(study, None, None, None)
             self._queues.clear()
@@ -66,6 +84,7 @@ class Watcher:
             if not isinstance(server, ManagedServer):
                 return False
             self._pull(study, server)
+            self.set_live(True)
             if (revision := study.revision) != self._revision or not self._queues:
                 self._push(study, server)
                 self._revision = revision
@@ -85,8 +104,9 @@ class Watcher:
 
     def _push(self, study: Study, server: ManagedServer) -> None:
         queues, holders = team.Queues(study), project_holders(study)
+        versions = study.corrections.versions()
         for member in team.people(study):
-            queue = queues.assigned(member)
+            queue = [(each, versions.get(each, 0)) for each in queues.assigned(member)]
             if member in holders and queue != self._queues.get(member.name):
                 push_to(study, server, [member])
                 self._queues[member.name] = queue
@@ -94,24 +114,29 @@ class Watcher:
 
 def main() -> None:
     logging.basicConfig(format="%(asctime)s live pull: %(message)s")
-    watcher, failures = Watcher(), 0
-    with ExitStack() as live:
-        with Study.open(Path.cwd()) as study:
-            live.enter_context(study.lock(pulls.LIVE_LOCK, wait=5))
+    with Study.open(_HERE) as study:
+        running = study.lock(_LOCK, wait=5)
+        watcher = Watcher(partial(study.lock, pulls.LIVE_LOCK, wait=5))
+    with ExitStack() as held:
+        held.callback(watcher.set_live, False)
+        watcher.set_live(True)
+        held.enter_context(running)
+        failures = 0
         while failures < _MOST_FAILURES:
             time.sleep(_PAUSE_SECONDS)
+            if not (_HERE / FILE_NAME).exists():  # Deleted, or moved to another disk.
+                process.end(watcher.server)
+                return
             try:
-                with Study.open(Path.cwd()) as study, study.lock(TURN):
+                with Study.open(_HERE) as study, study.lock(TURN):
                     if not watcher.step(study):
                         process.end(watcher.server)
-                        live.close()  # Within the turn, so that the next `up` starts another.
+                        held.close()  # Within the turn, so that the next `up` starts another.
                         return
                 failures = 0
             except BusyError:
                 continue
-            except FileNotFoundError:  # The study was deleted, or moved to another disk.
-                process.end(watcher.server)
-                return
             except UserError as error:
                 log.warning("%s", error)
+                watcher.set_live(False)
                 failures += 1

@@ -59,7 +59,7 @@ def run_demo(path: str | os.PathLike[str], *, limit: int | None = None, model: s
             annotate.pull(study)
         finally:
             if not was_running:
-                annotate.down(study, pull=False)
+                annotate.down(study)
     _log.info("[4/4] Reporting.")
     return render(Audit.open(path))
 

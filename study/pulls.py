@@ -3,11 +3,10 @@
 from datetime import UTC, datetime
 from typing import Literal
 
-from study.errors import BusyError
 from study.store import Study
 
 LIVE_LOCK = "live"
-"""Held by the process that pulls while the managed server runs."""
+"""Held by the live pull for as long as it is in step with the managed server."""
 ServerKind = Literal["managed", "own"]
 _TOPIC = "annotate.pulls"
 
@@ -28,15 +27,7 @@ def record_pull(study: Study) -> None:
 
 def is_live(study: Study) -> bool:
     """Whether new labels reach the study by themselves."""
-    try:
-        if (study.folder / f".{LIVE_LOCK}.lock").exists():
-            with study.lock(LIVE_LOCK):
-                pass
-    except BusyError:
-        return True
-    except OSError:  # A read-only folder, into which nothing is pulled.
-        pass
-    return False
+    return study.is_locked(LIVE_LOCK)
 
 
 def waiting_notice(study: Study) -> str | None:

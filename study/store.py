@@ -132,6 +132,19 @@ class Study:
         finally:
             lock.release()
 
+    def is_locked(self, stage: str) -> bool:
+        """Whether another command is running `stage`."""
+        try:
+            if (self.folder / f".{stage}.lock").exists():
+                # Whoever else is asking holds it for an instant.
+                with self.lock(stage, wait=0.01):
+                    pass
+        except BusyError:
+            return True
+        except OSError:  # A read-only folder, in which nothing runs.
+            pass
+        return False
+
     def close(self) -> None:
         self._database.close()
 

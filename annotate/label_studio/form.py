@@ -42,6 +42,7 @@ def label_config(study: Study) -> str:
     form = templates.from_string(_FILES.joinpath("form.xml").read_text("utf-8")).render(
         style=_FILES.joinpath("form.css").read_text("utf-8"),
         plain=task.is_qa,
+        beside="context" in task.fields and not task.paired,
         given=fields[:-sides],
         judged=[each | {"kind": "judged"} for each in fields[-sides:]],
         controls=controls,

@@ -12,22 +12,24 @@
 {% endmacro %}
 <View className="audit">
   <Style>{{ style | safe }}</Style>
-  <View className="exhibits">
+  <View className="exhibits{{ " beside" if beside }}">
     <View className="given">{% for field in given %}{{ exhibit(field) }}{% endfor %}</View>
     <View className="sides">{% for field in judged %}{{ exhibit(field) }}{% endfor %}</View>
   </View>
   <View className="asked">
-    {% for control in controls %}
-    <View className="criterion">
-      <Header value="{{ control.heading | literal }}" size="5"/>
-      <Choices name="{{ control.name }}" toName="{{ judged[-1].key }}" choice="single-radio" showInline="true"
-               required="true" requiredMessage="{{ control.reminder }}">
-        {% for option, key in control.options %}
-        <Choice value="{{ option.name | literal }}" alias="{{ option.name }}"{{ {"hotkey": key, "hint": option.meaning or none} | xmlattr }}/>
-        {% endfor %}
-      </Choices>
+    <View className="criteria">
+      {% for control in controls %}
+      <View className="criterion">
+        <Header value="{{ control.heading | literal }}" size="5"/>
+        <Choices name="{{ control.name }}" toName="{{ judged[-1].key }}" choice="single-radio" showInline="true"
+                 required="true" requiredMessage="{{ control.reminder }}">
+          {% for option, key in control.options %}
+          <Choice value="{{ option.name | literal }}" alias="{{ option.name }}"{{ {"hotkey": key, "hint": option.meaning or none} | xmlattr }}/>
+          {% endfor %}
+        </Choices>
+      </View>
+      {% endfor %}
     </View>
-    {% endfor %}
     <TextArea name="note" toName="{{ judged[-1].key }}" placeholder="Note (optional), then Enter" rows="1"
               maxSubmissions="1" editable="true"/>
   </View>

@@ -18,11 +18,6 @@ def start_watching():
         yield start
 
 
-@pytest.fixture
-def live(start_watching, monkeypatch):
-    monkeypatch.setattr(watching, "start", start_watching)
-
-
 @pytest.fixture(scope="session")
 def server(tmp_path_factory, start_watching):
     """The server's folder, its address, and the login of its first account."""

@@ -15,6 +15,7 @@ from typing import Any
 http = import_module("django.http")
 db = import_module("django.db")
 queue = import_module("labelaudit_queue")
+_checked: set[tuple[str, str]] = set()
 
 
 class Control:
@@ -87,10 +88,12 @@ def _account(email: str, password: str, reset: bool) -> dict[str, Any]:
                 created_by=user, title="labelaudit", legacy_api_tokens_enabled=True
             )
             user.save()
-        elif reset:
+        # A folder restored from an older copy can hold an older password. Checking one is slow.
+        elif reset or not ((email, password) in _checked or user.check_password(password)):
             user.set_password(password)
             user.save()
             user.reset_token()
+        _checked.add((email, password))
         # Before accounts were sealed, a user could switch these tokens off, which stops pulls.
         allowed = user.active_organization.jwt
         if not allowed.legacy_api_tokens_enabled:

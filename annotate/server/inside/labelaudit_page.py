@@ -8,12 +8,14 @@ from urllib.parse import quote
 
 http = import_module("django.http")
 html = import_module("django.utils.html")
+template = import_module("django.template")
 settings = import_module("django.conf").settings
 queue = import_module("labelaudit_queue")
 
 _HERE = Path(__file__).parent
 _STYLE = f"<style>{(_HERE / 'page.css').read_text('utf-8')}</style>"
 _SCRIPT = (_HERE / "page.js").read_text("utf-8")
+_ANSWERS = (_HERE / "answers.html").read_text("utf-8")
 _NOTICE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Label Studio</title>
 <meta name="viewport" content="width=device-width">
 <body style="font: 18px sans-serif; max-width: 34em; margin: 3em auto; padding: 0 1em">
@@ -50,6 +52,11 @@ def _editable(annotations: list[Any]) -> list[Any]:
 
 def _is_note(part: Any) -> bool:
     return isinstance(part, dict) and part.get("from_name") == "note"
+
+
+def all_answers(project: str) -> Any:
+    rows = template.Context({"rows": queue.overview(project)})
+    return http.HttpResponse(template.Engine().from_string(_ANSWERS).render(rows))
 
 
 def login_first(request: Any) -> Any:

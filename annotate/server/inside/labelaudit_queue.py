@@ -37,6 +37,33 @@ def progress(project: str) -> dict[str, int]:
     return {"total": total, "done": done, "skipped": given.count() - done, "left": left}
 
 
+def overview(project: str) -> list[dict[str, Any]]:
+    """Each task's question and answer, and what the annotator last said of it."""
+    given = Annotation.objects.filter(project=project).order_by("-was_cancelled", "updated_at")
+    said = {each.task_id: "skipped" if each.was_cancelled else _choices(each) for each in given}
+    return [
+        {
+            "id": number,
+            "question": _last_text(data.get("question", "")),
+            "answer": _last_text(data.get("answer", data.get("answer_a", ""))),
+            "label": said.get(number, ""),
+        }
+        for number, data in Task.objects.filter(project=project)
+        .order_by("id")
+        .values_list("id", "data")
+    ]
+
+
+def _last_text(field: Any) -> str:
+    return str(field[-1]["text"] if isinstance(field, list) else field).strip()
+
+
+def _choices(annotation: Any) -> str:
+    parts = (part for part in annotation.result or () if isinstance(part, dict))
+    values = (part["value"] for part in parts if isinstance(part.get("value"), dict))
+    return ", ".join(str(choice) for value in values for choice in value.get("choices") or ())
+
+
 def marks() -> dict[str, str]:
     """By project, a text that changes with every new, edited or deleted annotation."""
     rows = Annotation.objects.order_by().values("project")

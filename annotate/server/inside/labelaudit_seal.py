@@ -14,13 +14,15 @@ from typing import Any
 http = import_module("django.http")
 page = import_module("labelaudit_page")
 queue = import_module("labelaudit_queue")
+_AnnotationSerializer = import_module("tasks.serializers").AnnotationSerializer
+_UserSerializer = import_module("users.serializers").UserSimpleSerializer
 
 _FILES = r"/(static|react-app)/.+\.\w+|/favicon\.ico|/sw\.js"
 _OPEN = {"GET": rf"{_FILES}|/user/login|/logout", "POST": "/user/login"}
 """What needs no login."""
-_LABEL_KEYS = ("result", "lead_time", "was_cancelled", "unique_id")
+_LABEL_KEYS = ("result", "lead_time", "was_cancelled")
 _TAB = {"id": 1, "data": {"title": "All answers"}}
-"""The one view of the list of tasks. It stores no filter."""
+"""The one view of the tasks, which the editor asks for. It stores no filter."""
 _OWNED = {"project": queue.projects, "task": queue.tasks, "annotation": queue.annotations}
 
 
@@ -40,6 +42,20 @@ class Rule:
 
 
 def _label(request: Any) -> None:
+    _replace_body(request, _said(request))
+
+
+def _new_label(request: Any) -> Any:
+    """The page sends a label again until it gets a reply, and the first may have arrived."""
+    said = _said(request)
+    last = queue.annotations(request.user).filter(task=request.named["task"]).order_by("id").last()
+    if last and said.get("lead_time") and all(getattr(last, x) == y for x, y in said.items()):
+        return http.JsonResponse(_AnnotationSerializer(last).data, status=201)
+    _replace_body(request, said)
+    return None
+
+
+def _said(request: Any) -> dict[str, Any]:
     try:
         body = dict(json.loads(request.body))
     except (ValueError, TypeError):
@@ -47,7 +63,7 @@ def _label(request: Any) -> None:
     if body.get("completed_by", request.user.id) != request.user.id:
         raise RefusedError
     kept = {key: body[key] for key in _LABEL_KEYS if key in body}
-    _replace_body(request, {"was_cancelled": False} | kept)  # An edit turns a skip into a label.
+    return {"was_cancelled": False} | kept  # An edit turns a skip into a label.
 
 
 def _next_task(request: Any) -> None:
@@ -63,26 +79,35 @@ def _always(reply: Any) -> Callable[[Any], Any]:
     return lambda request: http.JsonResponse(reply, safe=False)
 
 
+def _answers(request: Any) -> Any:
+    """Our list stands in for the Data Manager, which shows neither passages nor labels as text."""
+    return None if request.GET else page.all_answers(request.named["project"])
+
+
+def _only_themselves(request: Any) -> Any:
+    return http.JsonResponse([_UserSerializer(request.user).data], safe=False)
+
+
 def _progress(request: Any) -> Any:
     return http.JsonResponse(queue.progress(request.GET["project"]))
 
 
 ALLOWED = (
-    Rule("GET", r"/projects/(?P<project>\d+)/data"),
+    Rule("GET", r"/projects/(?P<project>\d+)/data", ("labeling", "task"), _answers),
     Rule("GET", "/labelaudit-progress", ("project",), _progress),
     Rule("GET", "/api/current-user/whoami"),
     Rule("GET", r"/api/projects/(?P<project>\d+)"),
     Rule("GET", r"/api/projects/(?P<project>\d+)/label-stream-history"),
     Rule("GET", "/api/dm/(project|columns)", ("project",)),
-    Rule("GET", "/api/(dm/actions|users|label_links|ml)", (), _always([])),
-    Rule("GET", "/api/version", (), _always({"label-studio-os-package": {}})),
+    Rule("GET", "/api/(dm/actions|label_links|ml|version)", (), _always([])),
+    Rule("GET", "/api/users", (), _only_themselves),
     Rule("GET", "/api/dm/views", (), _always([_TAB])),
     Rule("PATCH", "/api/dm/views/1", (), _always({"id": 1})),
     Rule("GET", "/api/tasks", ("project", "page", "page_size", "fields")),
     Rule("GET", r"/api/tasks/(?P<task>\d+)"),
     Rule("GET", r"/api/annotations/(?P<annotation>\d+)"),
     Rule("POST", "/api/dm/actions", ("project", "id"), _next_task),
-    Rule("POST", r"/api/tasks/(?P<task>\d+)/annotations", (), _label),
+    Rule("POST", r"/api/tasks/(?P<task>\d+)/annotations", (), _new_label),
     Rule("PATCH", r"/api/annotations/(?P<annotation>\d+)", (), _label),
 )
 
@@ -115,7 +140,7 @@ def _admit(request: Any, path: str) -> Any:
     else:
         raise RefusedError
     query = {key: request.GET[key] for key in rule.query if key in request.GET}
-    named = match.groupdict()
+    named = request.named = match.groupdict()
     if "project" in rule.query:
         named["project"] = query.get("project", "")
     for kind, number in named.items():

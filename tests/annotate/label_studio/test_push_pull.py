@@ -6,6 +6,7 @@ import pytest
 
 import annotate
 from annotate import Pulled
+from annotate.sampling import draw_sample
 from annotate.server.client import Client, ServerError
 from study.pulls import LIVE_LOCK
 from tests.support.label_studio import Visitor, fill, labels_of
@@ -40,6 +41,15 @@ def test_three_annotators_get_projects_of_their_own_in_one_order(served, ids):
     assert len({visitor.project for visitor in visitors}) == 3
     for visitor in visitors:
         assert questions(visitor) == asked(served, ids)
+
+
+def test_with_one_vote_each_only_the_overlap_is_in_two_projects(served):
+    fill(served, count=24, sample=0)
+    draw_sample(served, 24, votes="one", overlap=0.25)
+    ada, bob = ({*questions(Visitor.of(each))} for each in annotate.up(served, ["ada", "bob"]))
+    sample = served.sample.drawn()
+    assert ada & bob == {*asked(served, sample["id"][sample["overlap"]])} != set()
+    assert (len(ada), len(ada | bob)) == (len(bob), 24)
 
 
 def test_repeating_push_and_pull_changes_nothing(served, ada, ids):

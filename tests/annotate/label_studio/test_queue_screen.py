@@ -71,10 +71,13 @@ def test_a_queue_counts_truly_survives_a_cut_and_ends(served, tmp_path):
         assert given == ["correct", "skip", "incorrect", "correct", "correct"]
 
         page.get_by_text("All answers").first.click()
+        said = ["correct"] * 4 + ["skipped", "incorrect", "correct", "correct"]
+        expect(page.locator("td:last-child")).to_have_text(said)
+        page.screenshot(path=tmp_path / "list.png")
         page.get_by_text(texts[0], exact=True).click()
         ada.sees_answer(texts[0])
-        assert ada.chosen() == ["correct"]
-        page.screenshot(path=tmp_path / "list.png")
+        expect(page.locator("input[name=correct]")).to_be_checked(timeout=PATIENCE)
+        page.screenshot(path=tmp_path / "older.png")
         ada.submit("2")
         page.goto(f"{login.link.partition('?')[0]}?task={tasks[4]['id']}")
         ada.sees_answer(texts[4])
@@ -83,6 +86,14 @@ def test_a_queue_counts_truly_survives_a_cut_and_ends(served, tmp_path):
     assert [labels_of(served)["ada", ids[at]] for at in (0, 4)] == ["incorrect", "refuse"]
     assert served.labels.current().set_index("id").loc[ids[4], "note"] == "unclear"
     assert refused == []
+
+
+def test_a_skip_that_is_sent_again_after_a_lost_reply_counts_once(served):
+    fill(served)
+    ada = Visitor.of(annotate.up(served, ["ada"])[0])
+    task = ada.tasks()[0]
+    sent = [ada.label(task, was_cancelled=True, lead_time=seconds) for seconds in (2.5, 2.5, 1.5)]
+    assert sent[0] == sent[1] != sent[2]
 
 
 def test_texts_read_well_on_a_laptop_and_on_a_phone(served, tmp_path):
