@@ -135,7 +135,7 @@ def start(study: Study, host: str | None, port: int | None, public_url: str | No
     if address.is_exposed:
         log.warning(
             f"{address.link} is not encrypted, so passwords cross the network in the clear. Put it "
-            "behind TLS, as docs/annotating.md shows."
+            "behind TLS, as docs/label-studio.md shows."
         )
     if running and address == before and credentials.get("control") and has_database(study):
         with closing(ManagedServer(study, address)) as server:
