@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from backends.workers import batches
 from study.errors import UserError
 from study.records import Answer, Content, Cutoff, LabelerKind, Question, Settings, Verdict
+from study.recurring import once_each
 from study.scales import Value
 from study.store import Study
 
@@ -109,17 +110,23 @@ class Metric:
         return case.request() if self.costly else None
 
     def label(self, cases: Iterable[Case]) -> Iterator[list[Verdict]]:
-        for number, batch in enumerate(batches(cases, 32 if self.costly else 5000)):
-            scores = list(self.scores(batch))
-            if self.check and number == 0:
-                self.facts = self.check(batch, scores)
-            yield [self._verdict(case, score) for case, score in zip(batch, scores, strict=True)]
+        self.facts = {}
+        for batch in batches(cases, 32 if self.costly else 5000):
+            yield [
+                case.verdict(None, reason=self.undefined) if x is None else case.verdict(x, score)
+                for case, x, score in zip(batch, *self.measure(batch), strict=True)
+            ]
 
-    def _verdict(self, case: Case, score: float) -> Verdict:
-        if not math.isfinite(score):
-            return case.verdict(None, reason=self.undefined)
-        passes = Cutoff(">=", self.settings["threshold"]).passes(score)
-        return case.verdict(self.pass_and_fail[0 if passes else 1], score)
+    def measure(self, cases: Sequence[Case]) -> tuple[list[Value | None], list[float]]:
+        """The verdicts, with None where the score is undefined, and the scores."""
+        scores = list(self.scores(cases))
+        if self.check and not self.facts:
+            self.facts = self.check(cases, scores)
+        passes, (good, bad) = Cutoff(">=", self.settings["threshold"]).passes, self.pass_and_fail
+        verdicts = once_each(
+            lambda score: (good if passes(score) else bad) if math.isfinite(score) else None, scores
+        )
+        return verdicts, scores
 
 
 def check_threshold(threshold: float) -> None:

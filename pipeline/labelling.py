@@ -4,19 +4,21 @@ import logging
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
+from typing import cast
 
 import pandas as pd
 
 from judge import Case, Labeler, LLMJudge, make_labeler
-from judge.protocol import Witness, digest
+from judge.protocol import Metric, Witness, digest
 from pipeline.asking_once import ask_once
 from pipeline.run_facts import RunFacts
-from study import StoredLabeler, Study, UserError, Verdict
+from study import Answer, StoredLabeler, Study, UserError, Verdict
 from study.consensus import encode
+from study.database import Parts
 from study.progress import progress
 from study.records import ROUGE, AskedFor
 from study.verdicts import EVERY_ANSWER, Scope
@@ -64,7 +66,30 @@ class Cost:
 
 
 def add_rouge(study: Study) -> int:
-    """Label new answers with `rouge`, by its stored settings if it has any. Returns how many."""
+    """Label the answers that lack `rouge`'s verdict, and return how many did."""
+    rouge = _rouge(study)
+    return _label(study, rouge, labeler_record(study, rouge), [EVERY_ANSWER])
+
+
+class RougeOfNewAnswers:
+    """Does what `add_rouge` would while an import still holds the answers, in its transaction."""
+
+    def __init__(self, study: Study) -> None:
+        self._verdicts, self._rouge = study.verdicts, _rouge(study)
+        self._facts = RunFacts(study, f"labeler {ROUGE}")
+        study.verdicts.add_labeler(labeler_record(study, self._rouge))
+
+    def add(self, answers: Sequence[Answer]) -> None:
+        cases = [Case(x.id, x.question.text, x.question.references, x.text) for x in answers]
+        verdicts, scores = self._rouge.measure(cases)
+        parts: Parts = {"verdict": verdicts, "score": scores}
+        parts["asked_for"] = ["population"] * len(answers)
+        self._verdicts.add_new(ROUGE, [answer.id for answer in answers], parts)
+        self._facts.keep(self._rouge.facts)
+
+
+def _rouge(study: Study) -> Metric:
+    """By its stored settings, if it has any."""
     stored = study.verdicts.labelers().get(ROUGE)
     options = dict(stored.settings) if stored else {"method": ROUGE}
     if options.pop("method", None) != ROUGE:
@@ -72,8 +97,7 @@ def add_rouge(study: Study) -> int:
             f"The study's labeler '{ROUGE}' holds imported verdicts, and the name is kept for "
             "ROUGE itself. Rename that column, and import it into a new study."
         )
-    rouge = make_labeler(ROUGE, study=study, **options)
-    return _label(study, rouge, labeler_record(study, rouge), [EVERY_ANSWER])
+    return cast("Metric", make_labeler(ROUGE, study=study, **options))
 
 
 def label_study(study: Study, labeler: Labeler, scope: Scope = EVERY_ANSWER) -> Labelled:

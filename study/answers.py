@@ -10,6 +10,7 @@ import pandas as pd
 from study.database import Database, check_same_settings, to_json
 from study.errors import UserError
 from study.records import BLANK_GROUP, Answer, Question, System, word_count
+from study.recurring import once_each
 from study.scales import Value
 from study.task import Task
 
@@ -58,9 +59,10 @@ class Answers:
             self._add_names(answer.system for answer in answers)
             added = self._database.write(
                 "INSERT INTO answer (id, system, dataset, question_id, in_frame, words, question, "
-                "refs, text, fields, groups, swapped) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
-                f"random() & {self._database.task.paired:d}) ON CONFLICT (id) DO NOTHING",
-                map(_row, answers),
+                "refs, text, fields, groups, swapped) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, "
+                f"nullif(?, ''), nullif(?, ''), random() & {self._database.task.paired:d}) "
+                "ON CONFLICT (id) DO NOTHING",
+                _rows(answers),
             )
             if added < len(answers):
                 stored = self.get(answer.id for answer in answers)
@@ -79,8 +81,9 @@ class Answers:
             self._add_names([answer.system])
             self._database.execute(
                 "UPDATE answer SET (system, dataset, question_id, in_frame, words, question, refs, "
-                "text, fields, groups) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) WHERE id = ?1",
-                _row(answer),
+                "text, fields, groups) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, nullif(?10, ''), "
+                "nullif(?11, '')) WHERE id = ?1",
+                *_rows([answer]),
             )
             if before != answer.system:
                 self._database.execute(
@@ -140,8 +143,10 @@ class Answers:
         )
         return [id_ for (id_,) in rows]
 
-    def count(self) -> int:
-        return int(self._database.value("SELECT count(*) FROM answer"))
+    def count(self, *, in_frame: bool = False) -> int:
+        """All answers, or with `in_frame` those that may be sampled."""
+        where = "WHERE in_frame" if in_frame else ""
+        return int(self._database.value(f"SELECT count(*) FROM answer {where}"))
 
     def table(self) -> pd.DataFrame:
         """Every answer with the task's fields and groups. A list or a chat is given as JSON."""
@@ -199,17 +204,22 @@ def _flat(system: System) -> dict[str, Any]:
     return dict(fields.pop("settings")) | fields
 
 
-def _row(answer: Answer) -> tuple[Any, ...]:
-    question = answer.question
-    return (
-        answer.id,
-        answer.system,
-        question.dataset,
-        question.id,
-        answer.in_frame,
-        word_count(answer.text),
-        question.text,
-        to_json(question.references),
-        answer.text,
-        *(to_json(more) if more else None for more in (answer.fields, answer.groups)),
-    )
+def _rows(answers: Sequence[Answer]) -> list[tuple[Any, ...]]:
+    """Without None or bools, which Python's sqlite3 is slow to bind."""
+    lists = once_each(to_json, [tuple(answer.question.references) for answer in answers])
+    return [
+        (
+            answer.id,
+            answer.system,
+            answer.question.dataset,
+            answer.question.id,
+            1 if answer.in_frame else 0,
+            word_count(answer.text),
+            answer.question.text,
+            references,
+            answer.text,
+            to_json(answer.fields) if answer.fields else "",
+            to_json(answer.groups) if answer.groups else "",
+        )
+        for answer, references in zip(answers, lists, strict=True)
+    ]

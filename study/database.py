@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,16 @@ from study.task import QA, Task
 
 BUSY_SECONDS = 60.0
 _ROWS_PER_FETCH = 100_000
+_ROWS_PER_INSERT = 250
 
 ANSWER_KEY = "(SELECT key FROM answer WHERE id = ?)"
 """Turns an answer's id into its key. An unknown id gives NULL, which no table accepts."""
 
 
-def to_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, sort_keys=True)
+Parts = dict[str, Sequence[Any]]
+"""Many records, as a list for each of their fields."""
+
+to_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
 
 
 def check_same_settings(what: str, name: str, stored: Settings, wanted: Settings, fix: str) -> None:
@@ -86,6 +90,22 @@ class Database:
         with self.transaction():
             return self._connection.executemany(sql, rows).rowcount
 
+    def insert(self, table: str, keys: dict[str, int], ids: Sequence[str], parts: Parts) -> int:
+        """Give each answer a row with these `keys` unless it has one, and return how many got one.
+
+        Python's sqlite3 is slow to bind None, so a part that holds nothing else is left out.
+        """
+        given = {name: part for name, part in parts.items() if {*part} != {None}}
+        row = f"({', '.join([*map(str, keys.values()), '?', *'?' * len(given)])})"
+        into = f"INSERT INTO {table} ({', '.join([*keys, 'answer', *given])})"
+        with self.transaction():
+            rows, added = list(zip(self._answer_keys(ids), *given.values(), strict=True)), 0
+            for start in range(0, len(rows), _ROWS_PER_INSERT):
+                some = rows[start : start + _ROWS_PER_INSERT]
+                sql = f"{into} VALUES {', '.join([row] * len(some))} ON CONFLICT DO NOTHING"
+                added += self.execute(sql, list(chain.from_iterable(some))).rowcount
+        return added
+
     def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
         """The first column of the first row, or None."""
         row = self.execute(sql, parameters).fetchone()
@@ -143,6 +163,14 @@ class Database:
             yield
         finally:
             self.execute("RELEASE snapshot")
+
+    def _answer_keys(self, ids: Sequence[str]) -> Sequence[int | None]:
+        """The newest answers, which an import asks about, need no search."""
+        first = (self.value("SELECT max(key) FROM answer") or 0) - len(ids) + 1
+        newest = "SELECT id FROM answer WHERE key >= ? ORDER BY key"
+        if json.loads(self.value(f"SELECT json_group_array(id) FROM ({newest})", [first])) == ids:
+            return range(first, first + len(ids))
+        return [self.value(f"SELECT {ANSWER_KEY}", [each]) for each in ids]
 
     def _begin(self, sql: str) -> None:
         try:

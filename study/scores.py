@@ -1,11 +1,12 @@
 """A study's detectors and their scores."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import pandas as pd
 
-from study.database import ANSWER_KEY, Database, check_same_settings, to_json
+from study.database import ANSWER_KEY, Database, Parts, check_same_settings, to_json
 from study.records import Score, Settings
 
 
@@ -29,13 +30,18 @@ class Scores:
 
     def add(self, detector: str, scores: Iterable[Score]) -> int:
         """Store scores and return how many changed. Only a missing score is ever replaced."""
-        key = self._database.value("SELECT key FROM detector WHERE name = ?", (detector,))
+        key = self._key(detector)
         return self._database.write(
             f"INSERT INTO score VALUES (?, {ANSWER_KEY}, ?, ?, ?) ON CONFLICT DO UPDATE SET "
             "value = excluded.value, reason = excluded.reason "
             "WHERE value IS NULL AND excluded.value IS NOT NULL",
             ((key, each.answer_id, each.draw, each.value, each.reason) for each in scores),
         )
+
+    def add_new(self, detector: str, ids: Sequence[str], parts: Parts) -> int:
+        """Store the scores of those answers that it was not tried on, and return how many."""
+        keys = {"detector": self._key(detector), "draw": 0}
+        return self._database.insert("score", keys, ids, parts)
 
     def unscored(self, detector: str, system: str) -> set[str]:
         """The system's generated answers that the detector has not been tried on."""
@@ -64,3 +70,6 @@ class Scores:
             "JOIN detector d ON d.key = s.detector JOIN answer a ON a.key = s.answer "
             "WHERE s.draw = 0 ORDER BY s.detector, s.answer"
         )
+
+    def _key(self, detector: str) -> Any:
+        return self._database.value("SELECT key FROM detector WHERE name = ?", (detector,))

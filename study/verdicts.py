@@ -1,7 +1,7 @@
 """A study's labelers and their verdicts."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from operator import attrgetter
@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from study.answers import ANSWER_COLUMNS, answer_from_row, results
-from study.database import ANSWER_KEY, Database, check_same_settings, to_json
+from study.database import ANSWER_KEY, Database, Parts, check_same_settings, to_json
 from study.errors import UserError
 from study.records import CONSENSUS, Answer, AskedFor, Settings, StoredLabeler, Verdict
 from study.scales import Value
@@ -120,6 +120,15 @@ class Verdicts:
             "AND (excluded.verdict IS NOT NULL OR excluded.reason IS NOT reason)",
             map(row, verdicts),
         )
+
+    def add_new(
+        self, labeler: str, ids: Sequence[str], parts: Parts, criterion: str | None = None
+    ) -> int:
+        """Store the verdicts on those answers that it was not asked about, and return how many."""
+        values = {x for name in ("verdict", "in_order", "reversed") for x in parts.get(name, ())}
+        place = self._database.task.checked(criterion, *values)
+        keys = {"labeler": self._key(labeler), "criterion": place, "draw": 0}
+        return self._database.insert("verdict", keys, ids, parts)
 
     def pending(
         self, labeler: str, scope: Scope = EVERY_ANSWER, *, batch: int = 1000

@@ -3,13 +3,14 @@
 import math
 import string
 import unicodedata
-from collections.abc import Iterable, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache, partial
 from importlib.metadata import version
 
 import regex
 from rapidfuzz.distance import LCSseq
 
+from judge.metrics.rouge_score_parts import rouge_score
 from judge.protocol import Case, Metric
 from study.errors import UserError
 from study.records import Settings
@@ -24,6 +25,8 @@ _TOKEN = regex.compile(
 )
 _KEPT = (string.ascii_lowercase + string.digits).encode()
 _OTHERS_TO_SPACES = bytes(byte if byte in _KEPT else ord(" ") for byte in range(256))
+# Every suffix that Porter's rules know ends in one of these.
+_ENDINGS = (*"seyil", "ed", "ing", "er", "or", "ic", "nt", "ion", "ou", "ism")
 _MOST_STEMS = 500_000
 # rouge-score's time grows with the square of the length, and every import waits for the check.
 _MOST_CHECKED = 200
@@ -35,16 +38,12 @@ class _Stems(dict[str, str]):
     """Each word's Porter stem, worked out once: stemming is most of rouge-score's time."""
 
     def __init__(self) -> None:
-        # rouge-score's own stemmer. It needs no data files, but takes a second to import.
-        from nltk.stem.porter import PorterStemmer
-
-        self._stem = PorterStemmer().stem
+        self._stem = rouge_score().stemmer().stem
 
     def __missing__(self, word: str) -> str:
         if len(self) >= _MOST_STEMS:
             self.clear()
-        # Every rule needs a suffix of letters, so numbers are their own stems.
-        has_rule = len(word) > 3 and "a" <= word[-1] <= "z"
+        has_rule = len(word) > 3 and word.endswith(_ENDINGS)
         stem = self[word] = self._stem(word) if has_rule else word
         return stem
 
@@ -59,6 +58,17 @@ def _tokens(text: str, strict: bool) -> list[str]:
     return [unicodedata.normalize("NFC", token) for token in _TOKEN.findall(text)]
 
 
+@lru_cache(maxsize=1024)
+def _wanted(
+    references: tuple[str, ...], stemmer: bool, strict: bool
+) -> tuple[Callable[[str], str], list[list[str]], set[str], set[str]]:
+    """How to stem a word; each reference's stems; all of those; and their first letters."""
+    stem = _stems().__getitem__ if stemmer else str
+    each = [list(map(stem, _tokens(reference, strict))) for reference in references]
+    words = set[str]().union(*each)
+    return stem, each, words, {word[0] for word in words}
+
+
 def rouge_l(
     answer: str, references: Iterable[str], *, stemmer: bool = True, strict: bool = False
 ) -> float:
@@ -67,14 +77,12 @@ def rouge_l(
     >>> rouge_l("It is in 서울", ["서울"]), rouge_l("서울", ["서울"], strict=True)
     (0.4, 0.0)
     """
-    stem = _stems().__getitem__ if stemmer else str
+    stem, each_wanted, words, initials = _wanted(tuple(references), stemmer, strict)
     said = _tokens(answer, strict)
-    each_wanted = [list(map(stem, _tokens(reference, strict))) for reference in references]
     # Stemming keeps a word's first letter, so most of a long answer cannot match and needs none.
-    initials = {token[0] for wanted in each_wanted for token in wanted}
-    candidates = [stem(token) for token in said if token[0] in initials]
+    candidates = [x for token in said if token[0] in initials and (x := stem(token)) in words]
     best = 0.0
-    for wanted in each_wanted:
+    for wanted in each_wanted if candidates else ():
         if shared := LCSseq.similarity(wanted, candidates):
             # In rouge-score's order of operations, so that the last bit is the same.
             precision, recall = shared / len(said), shared / len(wanted)
@@ -97,11 +105,8 @@ def _check(
     cases: Sequence[Case], scores: Sequence[float], *, stemmer: bool, strict: bool
 ) -> Settings:
     """Have rouge-score score the first answers again, among those where it should agree."""
-    from rouge_score.rouge_scorer import RougeScorer
-    from rouge_score.tokenizers import DefaultTokenizer
-
     # Left to make its own tokenizer, it logs that, and sets up the root logger to do so.
-    scorer = RougeScorer(["rougeL"], tokenizer=DefaultTokenizer(stemmer))
+    scorer = rouge_score().scorer(["rougeL"], tokenizer=rouge_score().tokenizer(stemmer))
     checked = characters = 0
     for case, ours in zip(cases, scores, strict=True):
         if checked == _MOST_CHECKED or characters > _CHARACTERS_CHECKED:

@@ -12,6 +12,7 @@ from labelaudit.cli.options import DryRunOption, EncodingOption, MapOption, Shee
 
 if TYPE_CHECKING:
     from pipeline.importing import ImportedAnswers, ImportOptions
+    from study import Study
 
 app = typer.Typer()
 
@@ -127,8 +128,6 @@ def import_(
     dry_run: DryRunOption = False,
 ) -> None:
     """Add your own answers, judges' verdicts and detector scores."""
-    from annotate.label_studio.projects import project_holders
-    from annotate.label_studio.pulling import pull_if_possible
     from pipeline.importing import ImportOptions, import_answers
     from study.design.roles import default_judge
     from study.files import parse_columns, parse_map
@@ -168,14 +167,16 @@ def import_(
         return
     with opened(path, create=True) as study:
         if keep_labels:
+            from annotate.label_studio.pulling import pull_if_possible
+
             # Once a text has changed, a label that still waits on the server is set aside.
             pull_if_possible(study)
         imported = import_answers(study, file, options)
         judged = default_judge(study.verdicts.labelers()) is not None
-        sampled, count = study.sample.design() is not None, study.answers.count()
-        under_way = bool(project_holders(study))
+        sampled, count = study.sample.design() is not None, study.answers.count(in_frame=True)
+        stale = "answers" in imported.replaced and _has_projects(study)
     say("\n".join(_describe(imported)))
-    if under_way and "answers" in imported.replaced:
+    if stale:
         next_step("annotate", "push", path)
     elif sampled:
         next_step("report", path)
@@ -183,6 +184,12 @@ def import_(
         next_step("sample", path, "--n", min(200, count))
     else:
         next_step("label", path, "--with", "openai:MODEL")
+
+
+def _has_projects(study: "Study") -> bool:
+    from annotate.label_studio.projects import project_holders
+
+    return bool(project_holders(study))
 
 
 def _try(path: Path, file: Path, options: "ImportOptions") -> None:

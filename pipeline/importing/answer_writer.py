@@ -7,7 +7,7 @@ from functools import cached_property
 
 from pipeline.importing.lookalikes import Lookalikes
 from pipeline.importing.options import ImportOptions
-from study import Answer, Score, Study, UserError
+from study import Answer, Study, UserError
 from study.files import FileRow, FileTable, listed
 from study.records import word_count
 
@@ -38,23 +38,17 @@ class AnswerWriter:
         self._labelled: list[str] = []
         self.new = self.replaced = 0
 
-    def add(self, rows: Sequence[FileRow], answers: Sequence[Answer]) -> list[str]:
-        """Returns the ids under which the study has them."""
-        store = self._study.answers
-        known = store.get(answer.id for answer in answers)
-        answers = [replace(each, id=self._id_for(each, each.id in known)) for each in answers]
-        stored, seen = store.get(answer.id for answer in answers), dict[str, Answer]()
-        for row, answer in zip(rows, answers, strict=True):
-            before = stored.get(answer.id)
-            if seen.setdefault(answer.id, answer) != answer:
-                raise UserError(
-                    f"{self._table.where(row)} gives the id {answer.id!r} other texts than an "
-                    "earlier row. Make them agree, or give it an id of its own."
-                )
-            if before and _differ(before, answer):
-                self._check_replaceable(row, before, answer)
-        new = [each for each in seen.values() if each.id not in stored]
-        changed = [x for x in seen.values() if x.id in stored and _differ(stored[x.id], x)]
+    def add(
+        self, rows: Sequence[FileRow], answers: Sequence[Answer]
+    ) -> tuple[list[str], Sequence[Answer]]:
+        """Returns the ids under which the study has them, and those of them that are new."""
+        store, ids = self._study.answers, [answer.id for answer in answers]
+        known = store.get(ids)
+        new, changed = answers, list[Answer]()
+        if known or len({*ids}) < len(ids) or self._systems & {x.system for x in answers}:
+            answers = [replace(x, id=self._id_for(x, x.id in known)) for x in answers]
+            ids = [answer.id for answer in answers]
+            new, changed = self._compared(rows, answers)
         self.new += store.add(new)
         if changed:
             keep = self._options.keep_labels
@@ -63,8 +57,9 @@ class AnswerWriter:
             self.replaced += len(changed)
         if LENGTH not in self._study.scores.detectors():
             self._study.scores.add_detector(LENGTH, {})
-        self._study.scores.add(LENGTH, (Score(x.id, word_count(x.text)) for x in (*new, *changed)))
-        return [answer.id for answer in answers]
+        lengths = {each.id: word_count(each.text) for each in (*new, *changed)}
+        self._study.scores.add_new(LENGTH, [*lengths], {"value": [*lengths.values()]})
+        return ids, new
 
     def finish(self) -> None:
         name, folder = self._table.name, self._study.quoted
@@ -91,6 +86,23 @@ class AnswerWriter:
     @cached_property
     def _in_file(self) -> set[str]:
         return self._read_ids()
+
+    def _compared(
+        self, rows: Sequence[FileRow], answers: Sequence[Answer]
+    ) -> tuple[list[Answer], list[Answer]]:
+        """Those that are new to the study, and those that it has otherwise."""
+        stored, seen = self._study.answers.get(x.id for x in answers), dict[str, Answer]()
+        for row, answer in zip(rows, answers, strict=True):
+            before = stored.get(answer.id)
+            if seen.setdefault(answer.id, answer) != answer:
+                raise UserError(
+                    f"{self._table.where(row)} gives the id {answer.id!r} other texts than an "
+                    "earlier row. Make them agree, or give it an id of its own."
+                )
+            if before and _differ(before, answer):
+                self._check_replaceable(row, before, answer)
+        new = [each for each in seen.values() if each.id not in stored]
+        return new, [x for x in seen.values() if x.id in stored and _differ(stored[x.id], x)]
 
     def _id_for(self, answer: Answer, is_stored: bool) -> str:
         """The answer's own id, or that of the stored one which it stands for."""

@@ -5,10 +5,11 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 
+from backends.workers import batches
 from pipeline.importing.layout import ImportLayout
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.roles import text_columns
-from pipeline.importing.row_reader import RowReader
+from pipeline.importing.row_reader import BATCH_ROWS, RowReader
 from study import Question, UserError
 from study.files import read_table, require_columns
 
@@ -34,12 +35,10 @@ def read_questions(
     options = ImportOptions(dataset=dataset, reference_separator=reference_separator)
     reader = RowReader(table, ImportLayout("answers", found), options)
     questions = []
-    for row in table.rows():
-        if "id" in found:
-            questions.append(reader.question(row, reader.given_id(row)))
-        else:
-            question = reader.question(row)
-            questions.append(replace(question, id=reader.numbered(question.id)))
+    for rows in batches(table.rows(), BATCH_ROWS):
+        asked = reader.questions(rows)
+        ids = reader.given_ids(rows) if "id" in found else reader.numbered(x.id for x in asked)
+        questions += [replace(each, id=id_) for each, id_ in zip(asked, ids, strict=True)]
     if not questions:
         raise UserError(f"{table.name} has a header but no questions. Add at least one row.")
     reader.warn()

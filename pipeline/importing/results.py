@@ -5,18 +5,24 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, replace
-from typing import TypeAlias, TypeVar
+from typing import NamedTuple
 
+from pipeline.importing.verdict_reader import reasons_for
 from study import Score, StoredLabeler, Study, UserError, Verdict
+from study.database import Parts
 from study.files import FileRow, FileTable
 from study.records import Cutoff
 from study.verdicts import Scope
 
-_VerdictOrScore = TypeVar("_VerdictOrScore", Verdict, Score)
-WithRows: TypeAlias = Sequence[tuple[FileRow, _VerdictOrScore]]
-
 _IMPORTED = {"imported": True}
 _GIVEN = ("verdict", "score", "reply", "in_order", "reversed")
+
+
+class Batch(NamedTuple):
+    """Rows, and the id of the answer that each is about."""
+
+    rows: Sequence[FileRow]
+    ids: Sequence[str]
 
 
 class Results:
@@ -30,7 +36,7 @@ class Results:
         self.scores: dict[str, Counter[str]] = {}
 
     def add_verdicts(
-        self, name: str, criterion: str, cutoff: Cutoff | None, verdicts: WithRows[Verdict]
+        self, name: str, criterion: str, cutoff: Cutoff | None, batch: Batch, parts: Parts
     ) -> None:
         store, task = self._study.verdicts, self._study.task
         if name not in store.labelers():
@@ -38,9 +44,35 @@ class Results:
         imported = "imported" in store.labelers()[name].settings
         if cutoff and imported:
             self._set_cutoff(store.labelers()[name], criterion, cutoff)
-        stored = store.get(name, (each.answer_id for _, each in verdicts), criterion)
-        new, corrected = [], []
-        for row, each in verdicts:
+        if not imported or store.add_new(name, batch.ids, parts, criterion) < len(batch.ids):
+            self._compare_verdicts(name, criterion, cutoff, batch, parts)
+        names = {each.value: each.name for each in task.criterion(criterion).scale.options}
+        key = f"{name}.{criterion}" if len(task.criteria) > 1 else name
+        counts = self.verdicts.setdefault(key, Counter())
+        for verdict, count in Counter(parts["verdict"]).items():
+            counts["blank" if verdict is None else names.get(verdict, "between grades")] += count
+
+    def add_scores(self, name: str, batch: Batch, values: Sequence[float | None]) -> None:
+        store = self._study.scores
+        if name not in store.detectors():
+            store.add_detector(name, _IMPORTED)
+        imported = "imported" in store.detectors()[name]
+        parts: Parts = {"value": values, "reason": reasons_for(values)}
+        if not imported or store.add_new(name, batch.ids, parts) < len(batch.ids):
+            self._compare_scores(name, batch.rows, list(map(Score, batch.ids, *parts.values())))
+        blank = values.count(None)
+        counts = self.scores.setdefault(name, Counter())
+        counts += Counter(scores=len(values) - blank, blank=blank)
+
+    def _compare_verdicts(
+        self, name: str, criterion: str, cutoff: Cutoff | None, batch: Batch, parts: Parts
+    ) -> None:
+        """For a batch of which the study has some."""
+        store = self._study.verdicts
+        imported = "imported" in store.labelers()[name].settings
+        stored, new, corrected = store.get(name, batch.ids, criterion), [], []
+        for row, answer_id, *given in zip(*batch, *parts.values(), strict=True):
+            each = Verdict(answer_id, criterion=criterion, **dict(zip(parts, given, strict=True)))
             before = stored.get(each.answer_id)
             if before and imported and self._replacing and _corrects(before, each):
                 corrected.append(_with_other_order(each, before))
@@ -54,21 +86,13 @@ class Results:
         if imported:
             store.add(name, new, overwrite=True)
             self._correct(name, criterion, corrected)
-        names = {each.value: each.name for each in task.criterion(criterion).scale.options}
-        key = f"{name}.{criterion}" if len(task.criteria) > 1 else name
-        self.verdicts.setdefault(key, Counter()).update(
-            "blank" if each.verdict is None else names.get(each.verdict, "between grades")
-            for _, each in verdicts
-        )
 
-    def add_scores(self, name: str, scores: WithRows[Score]) -> None:
+    def _compare_scores(self, name: str, rows: Sequence[FileRow], scores: Sequence[Score]) -> None:
         store = self._study.scores
-        if name not in store.detectors():
-            store.add_detector(name, _IMPORTED)
         imported = "imported" in store.detectors()[name]
-        stored = self._study.answers.scores(name, (each.answer_id for _, each in scores))
+        stored = self._study.answers.scores(name, (each.answer_id for each in scores))
         corrected = []
-        for row, each in scores:
+        for row, each in zip(rows, scores, strict=True):
             before = stored.get(each.answer_id)
             differs = _contradicts(before, each.value, imported)
             if imported and self._replacing and before is not None:
@@ -79,9 +103,7 @@ class Results:
             self._study.corrections.remove_scores(name, corrected)
             self.replaced["scores"] += len(corrected)
         if imported:
-            store.add(name, (each for _, each in scores))
-        counts = self.scores.setdefault(name, Counter())
-        counts.update("blank" if each.value is None else "scores" for _, each in scores)
+            store.add(name, scores)
 
     def _set_cutoff(self, labeler: StoredLabeler, criterion: str, cutoff: Cutoff) -> None:
         store, before = self._study.verdicts, labeler.cutoff(criterion)

@@ -4,8 +4,9 @@ import hashlib
 import json
 import logging
 import shlex
-from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import product, repeat
 from typing import Any
 
 from pipeline.importing.layout import ImportLayout
@@ -26,9 +27,12 @@ from study.files import (
     shown,
 )
 from study.files.contents import as_chat, as_content
+from study.files.table import Rows, cells_in
 from study.records import DEFAULT_NAME, Content, Turn, transcript
+from study.recurring import once_each
 from study.task import QA
 
+BATCH_ROWS = 2_000
 _LONGEST_NAME = 200
 _PIPES = "references with '|' in them, kept whole. To split them, pass --reference-separator '|'"
 _LISTS = (
@@ -65,77 +69,102 @@ def required_name(cell: CellValue) -> str:
 
 
 class RowReader:
-    """Reads the rows of one file in order, remembering the ids so far and what was odd."""
+    """Reads one file's rows in batches, remembering the ids so far and what was odd.
+
+    It goes through a batch column by column, which is several times faster than row by row.
+    """
 
     def __init__(self, table: FileTable, layout: ImportLayout, options: ImportOptions) -> None:
         self._table, self._layout, self._options = table, layout, options
         self._columns, self._task = layout.columns, layout.task
         self._first_rows: dict[str, int] = {}
-        self._repeats: Counter[str] = Counter()
+        self._repeats: dict[str, int] = {}
         self._oddities: dict[str, list[int]] = {}
 
-    def question(self, row: FileRow, question_id: str = "") -> Question:
-        text = transcript(self._content(row, "question"))
-        references = self._table.read(row, self._columns.get("references"), self._references)
-        raw = row.get(self._columns.get("references"))
-        if isinstance(raw, str) and "|" in raw and references == (as_name(raw),):
-            self._note(_PIPES, row)
-        for role in self._columns.keys() & self._task.fields.keys():
-            if self._table.number_format(row, self._columns[role]):
-                self._note(_FORMATTED.format(self._columns[role]), row)
-        question_id = question_id or self._name(row, "question_id") or question_id_for(text)
-        dataset = self._options.dataset or self._name(row, "dataset") or DEFAULT_NAME
-        return Question(question_id, text, references, dataset)
+    def questions(self, rows: Rows) -> list[Question]:
+        texts = list(map(transcript, self._contents(rows, "question")))
+        column = self._columns.get("references")
+        references = self._table.read_each(rows, column, self._references)
+        for row, cell, read in zip(rows, cells_in(rows, column), references, strict=True):
+            if isinstance(cell, str) and "|" in cell and read == (as_name(cell),):
+                self._note(_PIPES, row)
+        if formatted := self._table.number_format:
+            for role, row in product(self._columns.keys() & self._task.fields.keys(), rows):
+                if formatted(row, self._columns[role]):
+                    self._note(_FORMATTED.format(self._columns[role]), row)
+        ids, datasets = self._names(rows, "question_id"), self._names(rows, "dataset")
+        return once_each(_question, list(zip(ids, texts, references, datasets, strict=True)))
 
-    def answer(self, row: FileRow, scope: str = "") -> Answer:
-        """`scope` is the row's criterion, where an answer has a row for each."""
-        question = self.question(row)
-        answers = {role: self.answer_in(row, role) for role in answer_roles(self._task)}
-        text, fields = transcript(next(iter(answers.values()))), self._fields(row, answers)
+    def answers(self, rows: Rows, scopes: Sequence[str] = ()) -> list[Answer]:
+        """`scopes` are the rows' criteria, where an answer has a row for each."""
+        questions = self.questions(rows)
+        said = {role: self.answers_in(rows, role) for role in answer_roles(self._task)}
+        texts = list(map(transcript, next(iter(said.values()))))
+        fields, groups = self._fields(rows, said), self._groups(rows)
         if not (self._first_rows or self._repeats) and _names_columns(
-            question.text, *question.references, text
+            questions[0].text, *questions[0].references, texts[0]
         ):
-            self._note(_SECOND_HEADER, row)
-        groups = {
-            name: value
-            for name, column in self._layout.groups.items()
-            if (value := self._table.read(row, column, as_name))
-        }
-        pairing = " vs ".join(groups[side] for side in SIDES) if {*SIDES} <= groups.keys() else ""
-        system = self._options.system or self._name(row, "system") or pairing or DEFAULT_NAME
+            self._note(_SECOND_HEADER, rows[0])
+        names = zip(self._names(rows, "system"), groups, strict=True)
+        systems = [name or _pairing(own) or DEFAULT_NAME for name, own in names]
         if "id" in self._columns:
-            answer_id = self.given_id(row, scope)
+            ids = self.given_ids(rows, scopes)
         else:
-            more = [json.dumps([fields, groups], sort_keys=True)] if fields or groups else []
-            texts = (system, question.dataset, question.text, *question.references, text, *more)
-            answer_id = self._options.id_prefix + self.numbered(_digest(*texts), scope)
-        if not text and (question.text or answer_id).strip(" :").lower() in _TOTALS:
-            self._note(_NO_ANSWER, row)
-        if not (self._task.is_qa or self._name(row, "question_id")):
-            # One instruction about many documents is many questions. With neither, none is shared.
-            asked = f"{question.text} {transcript(fields.get('context', ''))}".strip()
-            question = replace(question, id=question_id_for(asked or answer_id))
-        return Answer(answer_id, question, text, system, fields=fields, groups=groups)
+            ids = self.numbered(map(_made_id, systems, questions, texts, fields, groups), scopes)
+        for row, answer_id, question, text in zip(rows, ids, questions, texts, strict=True):
+            if not text and (question.text or answer_id).strip(" :").lower() in _TOTALS:
+                self._note(_NO_ANSWER, row)
+        if not self._task.is_qa:
+            stated = self._names(rows, "question_id")
+            questions = list(map(_with_context, questions, stated, fields, ids))
+        return list(map(Answer, ids, questions, texts, systems, repeat(True), fields, groups))
 
-    def answer_in(self, row: FileRow, role: str) -> Content:
-        """The answer, or one of a pair's. It is empty in a file without texts."""
-        content: Any = self._as_given(row, self._columns.get(role))
-        if isinstance(content, str):
-            return self._spoken(row, content)
-        return [
-            Turn(role=x["role"], content=self._spoken(row, x["content"]))
-            if x["role"] == "assistant"
-            else x
-            for x in content
-        ]
-
-    def _spoken(self, row: FileRow, text: str) -> str:
-        """A model's text, less its thinking if that is to go."""
-        said = spoken(text)
-        if said == text or self._options.strip_thinking:
+    def answers_in(self, rows: Rows, role: str) -> list[Content]:
+        """Each row's answer, or one of its pair's. It is empty in a file without texts."""
+        column = self._columns.get(role)
+        if self._task.is_qa and {*map(type, cells_in(rows, column))} == {str}:
+            given: list[Content] = self._table.read_each(rows, column, as_text)
+        else:
+            given = [self._as_given(row, column) for row in rows]
+        said = list(map(_without_thinking, given))
+        if said == given or self._options.strip_thinking:
             return said
-        self._note(_THINKING, row)
-        return text
+        for row, whole, rest in zip(rows, given, said, strict=True):
+            if whole != rest:
+                self._note(_THINKING, row)
+        return given
+
+    def given_ids(self, rows: Rows, scopes: Sequence[str] = ()) -> list[str]:
+        """The rows' ids, each of which may stand once in the file, or once in each scope."""
+        column = self._columns["id"]
+        ids = self._table.read_each(rows, column, required_name)
+        for row, given, scope in zip(rows, ids, scopes or repeat(""), strict=False):
+            key = f"{scope}\x1f{given}" if scope else given
+            if key in self._first_rows:
+                fix = "Give each row an id of its own, or remove one."
+                if {"question", "answer"} <= self._columns.keys():
+                    flag = shlex.quote(f"question_id={column}")
+                    fix += f" If this column numbers the questions, pass --column {flag}."
+                raise UserError(
+                    f"{self._table.where(row, column)}: duplicate id {shown(given)}, also in "
+                    f"{self._table.unit} {self._first_rows[key]}. {fix}"
+                )
+            self._first_rows[key] = row.number
+        return [self._options.id_prefix + given for given in ids]
+
+    def numbered(self, made_ids: Iterable[str], scopes: Sequence[str] = ()) -> list[str]:
+        """Each id itself the first time, then with -2, -3 and so on."""
+        ids, repeats, prefix = [], self._repeats, self._options.id_prefix
+        for made, scope in zip(made_ids, scopes or repeat(""), strict=False):
+            count = repeats[scope + made] = repeats.get(scope + made, 0) + 1
+            ids.append(prefix + made if count == 1 else f"{prefix}{made}-{count}")
+        return ids
+
+    def warn(self) -> None:
+        name, unit = self._table.name, self._table.unit
+        for oddity, rows in self._oddities.items():
+            more = f" and {len(rows) - 1:,} more have" if len(rows) > 1 else " has"
+            logging.getLogger("labelaudit").warning(f"{name}: {unit} {rows[0]}{more} {oddity}.")
 
     def _as_given(self, row: FileRow, column: str | None) -> Content:
         if column is None:
@@ -157,81 +186,64 @@ class RowReader:
             self._note(_LISTS, row)
         return self._table.read(row, column, self._answer_text)
 
-    def given_id(self, row: FileRow, scope: str = "") -> str:
-        """The row's id, which may stand once in the file, or once in each `scope`."""
-        column = self._columns["id"]
-        given = self._table.read(row, column, required_name)
-        key = f"{scope}\x1f{given}" if scope else given
-        if key in self._first_rows:
-            fix = "Give each row an id of its own, or remove one."
-            if {"question", "answer"} <= self._columns.keys():
-                flag = shlex.quote(f"question_id={column}")
-                fix += f" If this column numbers the questions, pass --column {flag}."
-            raise UserError(
-                f"{self._table.where(row, column)}: duplicate id {shown(given)}, also in "
-                f"{self._table.unit} {self._first_rows[key]}. {fix}"
-            )
-        self._first_rows[key] = row.number
-        return self._options.id_prefix + given
-
-    def numbered(self, made_id: str, scope: str = "") -> str:
-        """The id itself the first time, then with -2, -3 and so on."""
-        self._repeats[scope + made_id] += 1
-        count = self._repeats[scope + made_id]
-        return made_id if count == 1 else f"{made_id}-{count}"
-
-    def warn(self) -> None:
-        name, unit = self._table.name, self._table.unit
-        for oddity, rows in self._oddities.items():
-            more = f" and {len(rows) - 1:,} more have" if len(rows) > 1 else " has"
-            logging.getLogger("labelaudit").warning(f"{name}: {unit} {rows[0]}{more} {oddity}.")
-
-    def _fields(self, row: FileRow, answers: dict[str, Content]) -> dict[str, Content]:
+    def _fields(self, rows: Rows, answers: dict[str, list[Content]]) -> list[dict[str, Content]]:
         """What `Answer.fields` holds: all but a plain question and a plain answer."""
         if self._task.is_qa and self._task.fields == QA.fields:
-            return {}
-        fields = {role: self._content(row, role) for role in ("question", "context")} | answers
+            return [{} for _ in rows]
+        fields = {role: self._contents(rows, role) for role in ("question", "context")} | answers
         for name, column in self._layout.show.items():
-            fields[name] = self._table.read(row, column, as_content)
-        return {
-            name: content
-            for name, content in fields.items()
-            if content and not (name in ("question", "answer") and isinstance(content, str))
-        }
+            fields[name] = self._table.read_each(rows, column, as_content)
+        return [
+            {
+                name: content
+                for name, content in zip(fields, contents, strict=True)
+                if content and not (name in ("question", "answer") and isinstance(content, str))
+            }
+            for contents in zip(*fields.values(), strict=True)
+        ]
 
-    def _content(self, row: FileRow, role: str) -> Content:
+    def _groups(self, rows: Rows) -> list[dict[str, str]]:
+        groups: list[dict[str, str]] = [{} for _ in rows]
+        for name, column in self._layout.groups.items():
+            for own, value in zip(
+                groups, self._table.read_each(rows, column, as_name), strict=True
+            ):
+                if value:
+                    own[name] = value
+        return groups
+
+    def _contents(self, rows: Rows, role: str) -> list[Content]:
+        is_qa, needed = self._task.is_qa, role in self._task.needs
+
         def read(cell: CellValue) -> Content:
             if role != "question":
                 content = as_content(cell)
-            elif self._task.is_qa:
+            elif is_qa:
                 content = message_text(cell, "user")
             else:
                 chat = as_chat(cell)
                 plain = cell if isinstance(cell, str) else as_content(cell)
                 content = _lone(chat, "user") if chat else plain
-            if role == "question" and role in self._task.needs and not transcript(content).strip():
+            if role == "question" and needed and not transcript(content).strip():
                 raise CellError("the question is missing. Add it, or remove the row.")
             return as_text(content) if isinstance(content, str) else content
 
-        content = self._table.read(row, self._columns.get(role), read)
+        contents = self._table.read_each(rows, self._columns.get(role), read)
         # A retriever may find nothing, and an answer to that can still be judged.
-        if role in self._task.needs and not content:
-            self._note(f"no {role}", row)
-        return content
+        for row, content in zip(rows, contents, strict=True) if needed else ():
+            if not content:
+                self._note(f"no {role}", row)
+        return contents
 
     def _note(self, oddity: str, row: FileRow) -> None:
         self._oddities.setdefault(oddity, []).append(row.number)
 
-    def _name(self, row: FileRow, role: str) -> str:
-        if role not in self._columns:
-            return ""
-        name = self._table.read(row, self._columns[role], as_name)
-        if role == "system" and (len(name) > _LONGEST_NAME or name.startswith("You are ")):
-            raise UserError(
-                f"{self._table.where(row, self._columns[role])}: {shown(name)} looks like a "
-                "prompt, not a system's name. Pass --system NAME, or --column system=COLUMN."
-            )
-        return name
+    def _names(self, rows: Rows, role: str) -> list[str]:
+        """What a flag gives every row, or else each one's own."""
+        if stated := {"system": self._options.system, "dataset": self._options.dataset}.get(role):
+            return [stated] * len(rows)
+        read = _system_name if role == "system" else as_name
+        return self._table.read_each(rows, self._columns.get(role), read)
 
     def _references(self, cell: CellValue) -> tuple[str, ...]:
         references = as_references(cell, self._options.reference_separator)
@@ -244,6 +256,49 @@ class RowReader:
             items = cell[:1] if self._options.answer_lists == "first" else cell
             return as_text(", ".join(map(as_text, items)))
         return message_text(cell, "assistant")
+
+
+def _question(parts: tuple[str, str, tuple[str, ...], str]) -> Question:
+    question_id, text, references, dataset = parts
+    return Question(question_id or question_id_for(text), text, references, dataset or DEFAULT_NAME)
+
+
+def _with_context(
+    question: Question, stated: str, fields: dict[str, Content], answer_id: str
+) -> Question:
+    """One instruction about many documents is many questions. With neither, none is shared."""
+    asked = f"{question.text} {transcript(fields.get('context', ''))}".strip()
+    return question if stated else replace(question, id=question_id_for(asked or answer_id))
+
+
+def _made_id(
+    system: str, question: Question, text: str, fields: dict[str, Content], groups: dict[str, str]
+) -> str:
+    more = [json.dumps([fields, groups], sort_keys=True)] if fields or groups else []
+    return _digest(system, question.dataset, question.text, *question.references, text, *more)
+
+
+def _pairing(groups: dict[str, str]) -> str:
+    return " vs ".join(groups[side] for side in SIDES) if groups and {*SIDES} <= {*groups} else ""
+
+
+def _system_name(cell: CellValue) -> str:
+    name = as_name(cell)
+    if len(name) > _LONGEST_NAME or name.startswith("You are "):
+        raise CellError(
+            f"{shown(name)} looks like a prompt, not a system's name. Pass --system NAME, or "
+            "--column system=COLUMN."
+        )
+    return name
+
+
+def _without_thinking(content: Any) -> Content:
+    if isinstance(content, str):
+        return spoken(content)
+    return [
+        Turn(role="assistant", content=spoken(x["content"])) if x["role"] == "assistant" else x
+        for x in content
+    ]
 
 
 def _names_columns(*texts: str) -> bool:

@@ -1,11 +1,14 @@
 """The import stage: one file goes into the study whole, or not at all."""
 
+import gc
 import logging
 import os
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import pandas as pd
 
@@ -15,18 +18,16 @@ from pipeline.importing.judges import JudgeColumns
 from pipeline.importing.layout import ImportLayout, find_layout
 from pipeline.importing.metrics import tool_judges
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.results import Results
-from pipeline.importing.row_reader import RowReader, required_name
+from pipeline.importing.results import Batch, Results
+from pipeline.importing.row_reader import BATCH_ROWS, RowReader, required_name
 from pipeline.importing.tasks import task_for
 from pipeline.importing.tools import RECORD_KEYS, unpack_log
-from pipeline.importing.verdict_reader import BLANK, VerdictReader
-from pipeline.labelling import add_rouge
-from study import Answer, Score, Study, UserError
+from pipeline.importing.verdict_reader import VerdictReader
+from pipeline.labelling import RougeOfNewAnswers, add_rouge
+from study import Answer, Study, UserError
 from study.files import FileRow, FileTable, frame_table, read_table, shown
 from study.progress import progress
 from study.records import ROUGE, transcript
-
-_BATCH_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,9 @@ def import_answers(
         study.set_task(layout.task)
         importer = _Importer(study, table, layout, options)
         with progress(f"Importing {table.name}", None) as advance:
-            for batch in batches(table.rows(), _BATCH_ROWS):
-                importer.add(batch)
+            for batch in batches(table.rows(), BATCH_ROWS):
+                with _collector_paused():
+                    importer.add(batch)
                 rows += len(batch)
                 advance(len(batch))
         importer.finish(rows)
@@ -83,7 +85,7 @@ def read_answers(frame: pd.DataFrame) -> list[Answer]:
     """A DataFrame's answers as an import would read them, without a study."""
     table, options = frame_table(frame), ImportOptions()
     reader = RowReader(table, find_layout(table, options), options)
-    answers = [reader.answer(row) for row in table.rows()]
+    answers = [x for rows in batches(table.rows(), BATCH_ROWS) for x in reader.answers(rows)]
     reader.warn()
     return answers
 
@@ -93,6 +95,18 @@ def _open(source: str | os.PathLike[str] | pd.DataFrame, options: ImportOptions)
         return frame_table(source)
     expect = [*options.columns.values(), *options.asked_columns(), *RECORD_KEYS]
     return read_table(source, expect=expect, encoding=options.encoding, sheet=options.sheet)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Python would search a batch's many short-lived records for cycles, over and over."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
 
 
 class _Importer:
@@ -123,12 +137,13 @@ class _Importer:
             for source, (own, ids) in self._by_name(rows, "detector").items():
                 for name in [x for x in wanted if wanted[x] == source] if wanted else [source]:
                     self._add_scores(name, layout.columns["score"], own, ids)
+        elif layout.holds == "columns by id":
+            self._add_columns(rows, self._known_ids(rows))
         else:
-            ids = self._add_answers(rows) if layout.holds == "answers" else self._known_ids(rows)
-            for judge in layout.judges:
-                self._add_verdicts(judge, rows, ids)
-            for name, column in (layout.scores | layout.confidences).items():
-                self._add_scores(name, column, rows, ids)
+            ids, new = self.answers.add(rows, self._reader.answers(rows, self._scopes(rows)))
+            self._add_columns(rows, ids)
+            if layout.task.is_qa and new:
+                self._rouge.add(new)
 
     def finish(self, rows: int) -> None:
         name, layout = self._table.name, self._layout
@@ -136,7 +151,8 @@ class _Importer:
             raise UserError(f"{name} has a header but no rows. Check that it was saved in full.")
         if layout.holds in ("verdicts", "scores") and (absent := self._sources() - self._found):
             raise UserError(f"{name} has no {layout.holds} of {min(absent)!r}. Check the name.")
-        if layout.holds == "answers" and layout.task.is_qa:
+        older = self._study.answers.count() - self.answers.new
+        if layout.holds == "answers" and layout.task.is_qa and older:
             add_rouge(self._study)
         self._reader.warn()
         self.answers.finish()
@@ -156,18 +172,26 @@ class _Importer:
         if self.answers.new and self._study.sample.design() is not None:
             warn("The sample was drawn before these answers came, so its estimates leave them out.")
 
-    def _scope(self, row: FileRow) -> str:
-        return self._values.criterion(row) if "criterion" in self._layout.columns else ""
+    @cached_property
+    def _rouge(self) -> RougeOfNewAnswers:
+        return RougeOfNewAnswers(self._study)
 
-    def _add_answers(self, rows: Sequence[FileRow]) -> list[str]:
-        return self.answers.add(rows, [self._reader.answer(row, self._scope(row)) for row in rows])
+    def _scopes(self, rows: Sequence[FileRow]) -> list[str]:
+        return self._values.criteria(rows) if "criterion" in self._layout.columns else []
+
+    def _add_columns(self, rows: Sequence[FileRow], ids: list[str]) -> None:
+        for judge in self._layout.judges:
+            self._add_verdicts(judge, rows, ids)
+        for name, column in (self._layout.scores | self._layout.confidences).items():
+            self._add_scores(name, column, rows, ids)
 
     def _every_id(self) -> set[str]:
         reader = RowReader(self._table, self._layout, self._options)
-        return {reader.answer(row, self._scope(row)).id for row in self._table.rows()}
+        every = batches(self._table.rows(), BATCH_ROWS)
+        return {x.id for rows in every for x in reader.answers(rows, self._scopes(rows))}
 
     def _known_ids(self, rows: Sequence[FileRow], scope: str = "") -> list[str]:
-        ids = [self._reader.given_id(row, scope + self._scope(row)) for row in rows]
+        ids = self._reader.given_ids(rows, [scope + x for x in self._values.criteria(rows)])
         stored = self._study.answers.get(ids)
         for row, answer_id in zip(rows, ids, strict=True):
             if answer_id not in stored:
@@ -177,8 +201,9 @@ class _Importer:
                     f"{', '.join(self._layout.task.fields)} (--column ROLE=COLUMN). "
                     "`labelaudit export STUDY answers` lists the ids."
                 )
-            for role in self._layout.columns.keys() & {"answer", "answer_a", "answer_b"}:
-                text = transcript(self._reader.answer_in(row, role))
+        for role in self._layout.columns.keys() & {"answer", "answer_a", "answer_b"}:
+            texts = map(transcript, self._reader.answers_in(rows, role))
+            for row, answer_id, text in zip(rows, ids, texts, strict=True):
                 known = transcript(stored[answer_id].content(role))
                 if text.split() != known.split():
                     raise UserError(
@@ -200,8 +225,8 @@ class _Importer:
     ) -> dict[str, tuple[list[FileRow], list[str]]]:
         """A long table's rows and ids for each labeler or detector that is to be taken."""
         groups, wanted = defaultdict(list), self._sources()
-        for row in rows:
-            name = self._table.read(row, self._layout.columns[role], required_name)
+        names = self._table.read_each(rows, self._layout.columns[role], required_name)
+        for row, name in zip(rows, names, strict=True):
             if name in wanted or not wanted:
                 groups[name].append(row)
         self._found |= groups.keys()
@@ -219,25 +244,23 @@ class _Importer:
         ]
 
     def _add_verdicts(self, judge: JudgeColumns, rows: Sequence[FileRow], ids: list[str]) -> None:
-        groups = defaultdict(list)
-        for row, answer_id in zip(rows, ids, strict=True):
-            criterion = self._values.criterion(row)
-            if "passed" in judge.columns and judge.columns["passed"] not in row.cells:
-                continue  # The tool did not ask this of this answer.
-            if judge.criterion in (None, criterion) or "criterion" not in self._layout.columns:
-                criterion = judge.criterion or criterion
-                verdict = self._values.verdict(judge, criterion, row, answer_id)
-                groups[criterion, self._values.cutoff(judge, row)].append((row, verdict))
-        for (criterion, cutoff), verdicts in groups.items():
-            self.results.add_verdicts(judge.name, criterion, cutoff, verdicts)
+        criteria, groups = self._values.criteria(rows), defaultdict(list)
+        for place, key in enumerate(zip(criteria, self._values.cutoffs(judge, rows), strict=True)):
+            groups[key].append(place)
+        for (criterion, cutoff), every in groups.items():
+            if judge.criterion not in (None, criterion) and "criterion" in self._layout.columns:
+                continue
+            # A tool does not ask everything of every answer.
+            asked = judge.columns.get("passed")
+            places = [at for at in every if asked in rows[at].cells] if asked else every
+            if own := [rows[at] for at in places]:
+                on = judge.criterion or criterion
+                batch = Batch(own, [ids[at] for at in places])
+                parts = self._values.verdicts(judge, on, own)
+                self.results.add_verdicts(judge.name, on, cutoff, batch, parts)
 
     def _add_scores(self, name: str, column: str, rows: Sequence[FileRow], ids: list[str]) -> None:
-        sign = -1 if name in self._layout.confidences else 1
-        scores = []
-        for row, answer_id in zip(rows, ids, strict=True):
-            value = self._values.number(row, column)
-            if value is None:
-                scores.append((row, Score(answer_id, None, BLANK)))
-            else:
-                scores.append((row, Score(answer_id, sign * value)))
-        self.results.add_scores(name, scores)
+        values = self._values.numbers(rows, column)
+        if name in self._layout.confidences:
+            values = [None if each is None else -each for each in values]
+        self.results.add_scores(name, Batch(rows, ids), values)

@@ -1,17 +1,17 @@
 """Turns the cells of a judge's columns into verdicts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 from judge.replies import read_verdict
 from judge.terms import Terms
 from pipeline.importing.judges import JudgeColumns, as_cutoff
 from pipeline.importing.options import ImportOptions
-from study import UserError, Verdict
+from study import UserError
+from study.database import Parts
 from study.files import (
     CellError,
     CellValue,
-    FileRow,
     FileTable,
     NumberColumn,
     as_name,
@@ -20,11 +20,14 @@ from study.files import (
     vocabularies,
 )
 from study.files.contents import as_content
+from study.files.table import Rows, cells_in
 from study.records import Cutoff, transcript
 from study.scales import Value, spelling
 from study.task import Task
 
-BLANK = "blank in the imported file"
+
+def reasons_for(values: Iterable[object]) -> list[str | None]:
+    return ["blank in the imported file" if each is None else None for each in values]
 
 
 class VerdictReader:
@@ -37,52 +40,46 @@ class VerdictReader:
         self._terms = cache(lambda criterion: Terms(task, criterion, words))
         self._numbers = cache(lambda column: NumberColumn(table, column, options.decimal))
 
-    def number(self, row: FileRow, column: str) -> float | None:
-        return self._table.read(row, column, self._numbers(column))
+    def numbers(self, rows: Rows, column: str) -> list[float | None]:
+        return self._table.read_each(rows, column, self._numbers(column))
 
-    def criterion(self, row: FileRow) -> str:
-        """The one that the row names, or else the task's first."""
+    def criteria(self, rows: Rows) -> list[str]:
+        """The one that each row names, or else the task's first."""
         if "criterion" not in self._columns:
-            return self._task.criteria[0].name
-        return self._table.read(row, self._columns["criterion"], self._as_criterion)
+            return [self._task.criteria[0].name] * len(rows)
+        return self._table.read_each(rows, self._columns["criterion"], self._as_criterion)
 
-    def cutoff(self, judge: JudgeColumns, row: FileRow) -> Cutoff | None:
+    def cutoffs(self, judge: JudgeColumns, rows: Rows) -> list[Cutoff | None]:
         if judge.cutoff or "cutoff" not in judge.columns:
-            return judge.cutoff
-        return self._table.read(row, judge.columns["cutoff"], as_cutoff)
+            return [judge.cutoff] * len(rows)
+        return self._table.read_each(rows, judge.columns["cutoff"], as_cutoff)
 
-    def verdict(self, judge: JudgeColumns, criterion: str, row: FileRow, answer_id: str) -> Verdict:
-        columns, words = judge.columns, self._words[criterion]
-
-        def value(role: str) -> Value | None:
-            return self._table.read(row, columns[role], words) if role in columns else None
-
-        score = self.number(row, columns["score"]) if "score" in columns else None
+    def verdicts(self, judge: JudgeColumns, criterion: str, rows: Rows) -> Parts:
+        columns, words, read = judge.columns, self._words[criterion], self._table.read_each
+        parts: Parts = {}
+        if "score" in columns:
+            parts["score"] = self.numbers(rows, columns["score"])
         if "passed" in columns:
-            verdict = self._pass_or_fail(judge, criterion, row.get(columns["passed"]))
+            verdicts = self._pass_or_fail(judge, criterion, cells_in(rows, columns["passed"]))
         elif judge.cutoff:
-            passed = None if score is None else judge.cutoff.passes(score)
-            verdict = self._pass_or_fail(judge, criterion, passed)
+            passed = [None if x is None else judge.cutoff.passes(x) for x in parts["score"]]
+            verdicts = self._pass_or_fail(judge, criterion, passed)
         elif "reply" in columns:
-            verdict = self._replied(self._table.read(row, columns["reply"], as_name), criterion)
+            verdicts = [self._replied(x, criterion) for x in read(rows, columns["reply"], as_name)]
         else:
-            verdict = value("verdict")
-        reply = None
+            verdicts = read(rows, columns.get("verdict"), words)
         if "reason" in columns:
-            reply = transcript(self._table.read(row, columns["reason"], as_content)) or None
-        in_order = verdict if "reversed" in columns else None
-        return Verdict(
-            answer_id,
-            verdict,
-            score,
-            BLANK if verdict is None else None,
-            reply=reply,
-            criterion=criterion,
-            in_order=value("in_order") if "in_order" in columns else in_order,
-            reversed=value("reversed"),
-        )
+            replies = read(rows, columns["reason"], as_content)
+            parts["reply"] = [transcript(reply) or None for reply in replies]
+        if "reversed" in columns:
+            parts |= {"in_order": verdicts, "reversed": read(rows, columns["reversed"], words)}
+        if "in_order" in columns:
+            parts["in_order"] = read(rows, columns["in_order"], words)
+        return {**parts, "verdict": verdicts, "reason": reasons_for(verdicts)}
 
-    def _pass_or_fail(self, judge: JudgeColumns, criterion: str, passed: object) -> Value | None:
+    def _pass_or_fail(
+        self, judge: JudgeColumns, criterion: str, passed: Iterable[object]
+    ) -> list[Value | None]:
         sides = self._task.pass_and_fail(criterion)
         if sides is None:
             raise UserError(
@@ -91,7 +88,7 @@ class VerdictReader:
                 f"{self._task.criterion(criterion).scale.described}: leave out any threshold, and "
                 "use --map where the column has other values."
             )
-        return None if passed is None else sides[0] if passed else sides[1]
+        return [None if each is None else sides[0] if each else sides[1] for each in passed]
 
     def _replied(self, reply: str, criterion: str) -> Value | None:
         reading = read_verdict(reply, self._terms(criterion))

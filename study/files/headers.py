@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import NamedTuple, TypeAlias
 
 from study.errors import UserError
@@ -54,9 +54,9 @@ def grid_table(name: str, lines: Callable[[], Lines], expected: Collection[str])
 
     def rows() -> Iterator[FileRow]:
         nonlocal warned
-        for number, cells in lines():
+        for number, cells in dropwhile(lambda line: line[0] <= header.number, lines()):
             # Files joined with `cat` repeat their header.
-            if number <= header.number or cells == header.cells or not "".join(cells).strip():
+            if cells == header.cells or not any(map(str.strip, cells)):
                 continue
             if len(cells) > len(names) and "".join(cells[len(names) :]).strip():
                 raise UserError(

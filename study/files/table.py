@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from types import NoneType
+from typing import Any, NamedTuple, TypeVar
 
 from study.errors import UserError
 from study.files.values import CellError, CellValue, shown, unfolded
+from study.recurring import once_each
 
 Parsed = TypeVar("Parsed")
 _INDEX = re.compile(r"\[(-?[0-9]+)\]")
@@ -39,6 +42,18 @@ class FileRow(NamedTuple):
         return cell
 
 
+Rows = Sequence[FileRow]
+
+
+def cells_in(rows: Rows, column: str | None) -> list[CellValue]:
+    if column is None:
+        return [None] * len(rows)
+    try:
+        return [row.cells[column] for row in rows]
+    except KeyError:
+        return [row.get(column) for row in rows]
+
+
 def _inside(cell: CellValue, part: str) -> CellValue:
     if isinstance(cell, list) and re.fullmatch(r"-?[0-9]{1,9}", part):
         return cell[int(part)] if -len(cell) <= int(part) < len(cell) else None
@@ -54,7 +69,7 @@ class FileTable:
     nested: list[str] = field(default_factory=list)  # dotted names of the keys inside objects
     outer: dict[str, CellValue] = field(default_factory=dict)  # the JSON keys around the records
     # A workbook's format for a cell, where that shows it otherwise than it is read.
-    number_format: Callable[[FileRow, str], str | None] = lambda row, column: None
+    number_format: Callable[[FileRow, str], str | None] | None = None
 
     def where(self, row: FileRow, column: str | None = None) -> str:
         place = f"{self.name}, {self.unit} {row.number}"
@@ -68,6 +83,16 @@ class FileTable:
             return parse(row.get(column))
         except CellError as error:
             raise UserError(f"{self.where(row, column)}: {error}") from None
+
+    def read_each(
+        self, rows: Rows, column: str | None, parse: Callable[[CellValue], Parsed]
+    ) -> list[Parsed]:
+        """`read` for many rows. A text that recurs is parsed once."""
+        cells: list[Any] = cells_in(rows, column)
+        with suppress(CellError):  # Then the rows are read one by one, to name the first at fault.
+            if {*map(type, cells)} <= {str, NoneType}:
+                return once_each(parse, cells)
+        return [self.read(row, column, parse) for row in rows]
 
     def column(self, name: str) -> str:
         """The column that the user means by `name`, whatever its case and spacing."""

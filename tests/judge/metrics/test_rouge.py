@@ -1,7 +1,11 @@
 """ROUGE against rouge-score, and on the scripts that rouge-score drops."""
 
 import csv
+import itertools
 import json
+import string
+import subprocess
+import sys
 import unicodedata
 
 import pytest
@@ -10,6 +14,7 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 from judge import Case, make_labeler, rouge_l
+from judge.metrics.rouge import _stems
 
 WORDS = (
     "running runs ran the Röntgen Ro\u0308ntgen İstanbul straße naïve 1901 1990s 3.10 µm Hawaiʻi "
@@ -67,3 +72,20 @@ def test_a_score_of_three_tenths_is_correct_however_it_is_rounded():
     )
     assert verdict.score < 2 * 9 / (34 + 26) == 0.3
     assert verdict.verdict == "correct"
+
+
+def test_no_word_that_porter_would_shorten_is_passed_over():
+    scorer = RougeScorer(["rougeL"], use_stemmer=True)
+    endings = map("".join, itertools.product(string.ascii_lowercase + "0", repeat=3))
+    for word in (f"relat{ending}" for ending in endings):
+        [stem] = scorer._tokenizer.tokenize(word)
+        assert _stems()[word] == stem
+
+
+def test_rouge_loads_no_more_of_nltk_than_its_stemmer_and_leaves_it_usable():
+    code = (
+        "import sys; from judge import rouge_l; assert rouge_l('runs', ['running']) == 1; "
+        "assert not {'nltk', 'scipy.stats', 'sklearn'} & set(sys.modules); "
+        "from rouge_score import rouge_scorer; print(rouge_scorer.nltk.sent_tokenize.__name__)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "sent_tokenize\n"

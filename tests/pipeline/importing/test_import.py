@@ -107,7 +107,7 @@ def test_a_second_system_with_the_same_ids_needs_a_prefix(load, folder):
     ],
 )
 def test_a_bad_row_is_named_and_undoes_earlier_batches(load, folder, monkeypatch, row, message):
-    monkeypatch.setattr(stage, "_BATCH_ROWS", 1)
+    monkeypatch.setattr(stage, "BATCH_ROWS", 1)
     load(HEAD + BODY, *FLAGS)
     before = contents(folder)
     assert message in load(f"{HEAD}new,Q,r,a,correct,1\n{row}\n", *FLAGS, status=2).stderr

@@ -1,0 +1,16 @@
+"""Does the work for a value once, however often the value recurs in a batch."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
+
+_Given = TypeVar("_Given", bound=Hashable)
+_Made = TypeVar("_Made")
+
+
+def once_each(function: Callable[[_Given], _Made], values: Sequence[_Given]) -> list[_Made]:
+    """`map`, for a function without side effects."""
+    distinct = dict.fromkeys(values)
+    if len(distinct) == len(values):
+        return list(map(function, values))
+    results = dict(zip(distinct, map(function, distinct), strict=True))
+    return list(map(results.__getitem__, values))
