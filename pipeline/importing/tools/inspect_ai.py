@@ -1,12 +1,11 @@
 """Reads the logs of Inspect AI."""
 
-import re
 from functools import partial
-from string import ascii_uppercase
 
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.roles import ANSWER_ROLES
 from pipeline.importing.row_reader import message_text
+from pipeline.importing.tools.choices import lettered, with_options
 from pipeline.importing.tools.log import Log, LogRecords, identity, objects, warn_of
 from study.files import CellValue, FileRow, FileTable, as_name
 
@@ -29,6 +28,7 @@ def _records(table: FileTable, options: ImportOptions) -> LogRecords:
     log = FileRow(0, table.outer)
     system = options.system or table.read(log, "eval.model", as_name)
     dataset = options.dataset or table.read(log, "eval.task", as_name)
+    targeted = any(row.get("target") not in ("", [], [""]) for row in table.rows())
     for row in table.rows():
         if _failed(row):
             continue
@@ -40,7 +40,7 @@ def _records(table: FileTable, options: ImportOptions) -> LogRecords:
         record = {
             **identity(system, dataset, item, "" if epoch == "1" else epoch),
             "question": question,
-            "references": references,
+            **({"references": references} if targeted else {}),
             "answer": _attached(answer, row.get("attachments")),
             "metadata": row.get("metadata"),
         }
@@ -48,18 +48,13 @@ def _records(table: FileTable, options: ImportOptions) -> LogRecords:
 
 
 def _asked(table: FileTable, row: FileRow) -> tuple[CellValue, CellValue]:
-    """The question and its references. A letter means nothing without the options."""
+    """The question and its references."""
     held, target, choices = row.get("attachments"), row.get("target"), row.get("choices")
     turns = [x | {"content": _attached(x.get("content"), held)} for x in objects(row.get("input"))]
     if not (choices and isinstance(choices, list)):
         return turns or _attached(row.get("input"), held), target
     question = _attached(table.read(row, "input", partial(message_text, role="user")), held)
-    lines = {x: f"{x}) {text}" for x, text in zip(ascii_uppercase, choices, strict=False)}
-    letters = re.findall(
-        r"\w+", " ".join(map(str, target if isinstance(target, list) else [target]))
-    )
-    right = [lines[x] for x in letters] if {*letters} <= lines.keys() else []
-    return "\n".join([f"{question}\n", *lines.values()]), [", ".join(right)] if right else target
+    return with_options(str(question), choices), lettered(target, choices)
 
 
 def _completion(choices: CellValue) -> str:

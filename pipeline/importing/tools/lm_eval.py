@@ -3,15 +3,23 @@
 import re
 import shlex
 from functools import partial
+from itertools import takewhile
+from string import ascii_uppercase, digits
 from typing import Any
 
 from pipeline.importing.options import ImportOptions
+from pipeline.importing.tools.choices import lettered, marks, with_options
 from pipeline.importing.tools.log import Log, LogRecords, given, identity, warn_of
 from study import UserError
 from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, as_name, column_key, listed
+from study.files.values import unfolded
 
 _FILE = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT[\d.:-]+\.jsonl")
 _UNMATCHED = "[invalid]"
+_PLACES = (
+    "all {} targets are digits, and no answer holds one. If they are places in the task's list of "
+    "choices, name the key that spells them out with --column references=doc.KEY"
+)
 _OWN = {"doc_id", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
 
 
@@ -20,8 +28,15 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         return None
     kept_filter = _filter(table, options.filter)
     kept = (row for row in table.rows() if table.read(row, "filter", as_name) == kept_filter)
-    unmatched = sum(_first(row.get("filtered_resps")) == _UNMATCHED for row in kept)
+    unmatched = places = rows = 0
+    for row in kept:
+        answer, references = str(_first(row.get("filtered_resps"))), str(_references(row))
+        unmatched += answer == _UNMATCHED
+        places += _has_reference(row) and references in list(digits) and not {*digits} & {*answer}
+        rows += 1
     warn_of(table, unmatched, "took {} responses whole, since the filter found no answer in them")
+    if places == rows and "references" not in options.columns:
+        warn_of(table, places, _PLACES)
     return Log(partial(_records, table, options, kept_filter))
 
 
@@ -51,8 +66,7 @@ def _records(table: FileTable, options: ImportOptions, kept_filter: str) -> LogR
     names = [column_key(name) for name in USUAL_NAMES["question"]]
     inner = {column_key(name[4:]): name for name in table.nested if name.startswith("doc.")}
     question = next((inner[name] for name in names if name in inner), None)
-    # A task with nothing to compare with, such as IFEval, has the target 0 throughout.
-    targeted = any(row.get("target") != "0" or _listed(row) for row in table.rows())
+    targeted = any(map(_has_reference, table.rows()))
     for row in table.rows():
         if table.read(row, "filter", as_name) != kept_filter:
             continue
@@ -63,10 +77,14 @@ def _records(table: FileTable, options: ImportOptions, kept_filter: str) -> LogR
             )
         others = {k: v for k, v in row.cells.items() if k not in _OWN and not k.endswith("_hash")}
         answer = _first(row.get("filtered_resps") or row.get("resps"))
+        asked, references = row.get(question), _references(row)
+        if _were_shown(choices := _options(row), row):
+            references = lettered(references, choices)
+            asked = asked and with_options(str(asked), choices)
         record = {
             **identity(options.system or "", dataset, table.read(row, "doc_id", as_name)),
-            "question": row.get(question) or _first(row.get("arguments")),
-            **({"references": _references(row)} if targeted else {}),
+            "question": asked or _first(row.get("arguments")),
+            **({"references": references} if targeted else {}),
             "answer": _first(row.get("resps")) if answer == _UNMATCHED else answer,
             **given(context=row.get("doc.passage") or row.get("doc.context")),
             "unfiltered_answer": _first(row.get("resps")),
@@ -74,11 +92,40 @@ def _records(table: FileTable, options: ImportOptions, kept_filter: str) -> LogR
         yield row.number, others | record
 
 
+def _has_reference(row: FileRow) -> bool:
+    """With nothing to compare, as in IFEval, the target is 0. That of a program is its tests."""
+    if row.get("doc.test_list") or (row.get("doc.test") and row.get("doc.entry_point")):
+        return False
+    return row.get("target") != "0" or bool(_listed(row))
+
+
+def _options(row: FileRow) -> list[str]:
+    for path in ("doc.choices.text", "doc.choices", "doc.options"):
+        found = unfolded(row.get(path))
+        if isinstance(found, list) and found and all(isinstance(each, str) for each in found):
+            return found
+    return list(takewhile(bool, (str(row.get(f"doc.{x}") or "") for x in ascii_uppercase)))
+
+
+def _were_shown(options: list[str], row: FileRow) -> bool:
+    prompt = str(_first(row.get("arguments")))
+    return bool(options) and all(each.strip() in prompt for each in options)
+
+
 def _references(row: FileRow) -> CellValue:
     """`target` serves the few-shot examples, and some tasks grade by other fields."""
     target, answer = row.get("target"), row.get("doc.answer")
     field_names = isinstance(answer, dict) and set(str(target).split(",")) == answer.keys()
-    return _listed(row) if field_names or not str(target or "").strip() else target
+    if field_names or not str(target or "").strip():
+        return _listed(row)
+    if not isinstance(target, str):
+        return target
+    options = _options(row)
+    if target not in options and target in map(str, range(len(options))):
+        place = int(target)
+        return marks(options)[place] if _were_shown(options, row) else options[place]
+    # GSM8K's worked solutions end in their result.
+    return result[1] if (result := re.search(r"#### *(\S.*?)\s*\Z", target)) else target
 
 
 def _listed(row: FileRow) -> CellValue:

@@ -19,6 +19,7 @@ HARNESS_SAMPLE = {
     "metrics": ["exact_match"],
     "exact_match": 1.0,
 }
+ASKED = HARNESS_SAMPLE | {"arguments": [["Lyon or Paris? cab, bad, dab or add? 3 or 1?"]]}
 
 
 def inspect_sample(id_, content, grade, **more):
@@ -115,7 +116,7 @@ def test_inspect_gives_the_completion_that_was_graded_and_a_choices_options(stud
     first, second = study.answers.each()
     assert first.text == "8"
     assert second.question.text == "Legs?\n\nA) 6\nB) 8"
-    assert second.question.references == ("B) 8",)
+    assert second.question.references == ("B) 8", "B")
 
 
 @pytest.mark.parametrize(
@@ -128,16 +129,60 @@ def test_inspect_gives_the_completion_that_was_graded_and_a_choices_options(stud
         ),
         ({"correct_answers": ["No."], "incorrect_answers": ["Yes."]}, " ", ("No.",)),
         ({"answer": "Nothing is left. #### 0"}, "0", ("0",)),
+        ({}, "She sells 9.\nThat makes 9 * 2 = <<9*2=18>>18.\n#### 18", ("18",)),
+        ({"choices": ["Lyon", "Paris"]}, "(B)", ("B) Paris", "B")),
+        ({"choices": {"text": ["Lyon", "Paris"]}}, "1", ("B) Paris", "B")),
+        ({"A": "Lyon", "B": "Paris"}, "A", ("A) Lyon", "A")),
+        ({"choices": ["unseen", "hidden"]}, "1", ("hidden",)),
+        ({"options": ["cab", "bad", "dab", "add"]}, "bad", ("bad",)),
+        ({"options": ["3", "1"]}, "1", ("1",)),
     ],
-    ids=["drop", "truthfulqa_gen", "gsm8k"],
 )
 def test_a_harness_target_that_is_no_reference(study, harness_log, doc, target, references):
-    import_answers(study, harness_log(HARNESS_SAMPLE | {"doc": doc, "target": target}))
+    import_answers(study, harness_log(ASKED | {"doc": doc, "target": target}))
     assert next(study.answers.each()).question.references == references
 
 
-def test_a_harness_task_without_references_is_offered_the_other_tasks(study, harness_log):
-    file = harness_log(HARNESS_SAMPLE | {"doc": {"prompt": "Rhyme."}, "target": "0"})
+def test_a_harness_question_keeps_its_options(study, harness_log):
+    doc = {"question": "Capital?", "choices": ["Lyon", "Paris"]}
+    import_answers(study, harness_log(ASKED | {"doc": doc, "target": "B"}))
+    assert next(study.answers.each()).question.text == "Capital?\n\nA) Lyon\nB) Paris"
+
+
+@pytest.mark.parametrize(("answer", "warned"), [("neutral", True), ("It is 3.", False)])
+def test_targets_that_may_be_places_are_pointed_out(study, harness_log, caplog, answer, warned):
+    import_answers(study, harness_log(HARNESS_SAMPLE | {"target": "2", "filtered_resps": [answer]}))
+    assert ("list of choices" in caplog.text) == warned
+
+
+@pytest.mark.parametrize(
+    ("target", "references"),
+    [
+        (["A", "C"], ("A) o0, C) o2", "A, C")),
+        ("AC", ("A) o0, C) o2", "A, C")),
+        ("b", ("B) o1", "B")),
+        ("2", ("2) o27", "2")),
+    ],
+)
+def test_inspects_targets_name_options_as_its_scorer_reads_them(
+    study, tmp_path, target, references
+):
+    sample = inspect_sample(1, "B", "C", choices=[f"o{n}" for n in range(28)], target=target)
+    (file := tmp_path / "log").write_text(json.dumps(INSPECT_HEADER | {"samples": [sample]}))
+    import_answers(study, file)
+    assert next(study.answers.each()).question.references == references
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        HARNESS_SAMPLE | {"doc": {"prompt": "Rhyme."}, "target": "0"},
+        HARNESS_SAMPLE | {"doc": {"test_list": ["assert f()"]}, "target": "assert f()"},
+        INSPECT_HEADER | {"samples": [inspect_sample(1, "Time", "C", target="")]},
+    ],
+)
+def test_a_log_without_references_is_offered_the_other_tasks(study, harness_log, content):
+    file = harness_log(content)
     with pytest.raises(UserError, match="--task faithfulness, pass-fail"):
         import_answers(study, file)
     assert import_answers(study, file, ImportOptions(task="pass-fail")).new_answers == 1
