@@ -1,4 +1,4 @@
-"""Takes a stored text, verdict, score or labeler back, and keeps what it was."""
+"""Takes a stored answer, verdict, score, labeler or detector back, and keeps what it was."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -11,6 +11,7 @@ from study.database import ANSWER_KEY, Database, to_json
 from study.errors import UserError
 from study.labels import Labels
 from study.records import ROUGE, Answer, Label
+from study.scores import Scores
 from study.verdicts import Verdicts
 
 REVISED_UNSEALED = "revised_after_unsealing"
@@ -79,6 +80,37 @@ class Corrections:
     def remove_scores(self, detector: str, ids: Iterable[str]) -> None:
         where = "m.name = ? AND a.id IN (SELECT value FROM json_each(?))"
         self._remove("score", where, [detector, json.dumps(list(ids))])
+
+    def retire_detector(self, detector: str) -> int:
+        """Take an imported detector out of the study, and return how many scores it had."""
+        with self._database.transaction():
+            if "imported" not in Scores(self._database).detectors()[detector]:
+                raise UserError(f"labelaudit computes '{detector}' itself, and it has to stay.")
+            count = self._remove("score", "m.name = ?", [detector])
+            self._database.execute("DELETE FROM detector WHERE name = ?", (detector,))
+        return count
+
+    def exclude(self, ids: Sequence[str], *, undo: bool = False) -> None:
+        """Take imported answers out of the population, or put them back."""
+        with self._database.transaction():
+            stored, systems = self._answers.get(ids), self._answers.systems()
+            for id_ in ids:
+                if id_ not in stored:
+                    raise UserError(
+                        f"The study has no answer with the id {id_!r}. "
+                        "`labelaudit export STUDY answers` lists the ids."
+                    )
+                if systems[stored[id_].system].model:
+                    raise UserError(
+                        f"labelaudit generated the answer {id_!r}, and it stays as it is."
+                    )
+                if undo:
+                    self._database.execute("UPDATE answer SET in_frame = 1 WHERE id = ?", (id_,))
+                elif not self._answers.leave_out(id_):
+                    raise UserError(
+                        f"The answer {id_!r} has a label, or a sample's weights rest on it, so "
+                        "nothing was excluded. Annotators can skip it."
+                    )
 
     def retire(self, labeler: str) -> int:
         """Take a labeler out of the study, free its name, and return how many verdicts it had."""

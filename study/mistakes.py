@@ -1,7 +1,5 @@
 """The labels that a labeler may be revised on, and where it differs from them."""
 
-import shlex
-
 import numpy as np
 import pandas as pd
 
@@ -24,7 +22,7 @@ def require_holdout(study: Study) -> None:
         raise UserError(
             "The study has no sealed holdout, so nothing could test a labeler that learned from "
             f"its labels. Seal some answers with `labelaudit sample "
-            f"{shlex.quote(str(study.folder))} {flags}`, and have them labelled too."
+            f"{study.quoted} {flags}`, and have them labelled too."
         )
 
 

@@ -7,6 +7,7 @@ from typer.core import TyperGroup
 
 from labelaudit.cli import (
     annotate,
+    correcting,
     dashboard,
     demo,
     experiments,
@@ -41,6 +42,7 @@ app = typer.Typer(
 for _area in (
     demo,
     importing,
+    correcting,
     running,
     labelling,
     sampling,

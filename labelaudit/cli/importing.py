@@ -1,4 +1,4 @@
-"""`import` and `example`, which fill a study without running a model, and `retire`."""
+"""`import` and `example`, which fill a study without running a model."""
 
 from functools import partial
 from pathlib import Path
@@ -203,15 +203,6 @@ def _try(path: Path, file: Path, options: "ImportOptions") -> None:
     ):
         say("\n".join(_describe(import_answers(study, file, options))))
     say("This was a dry run, and changed nothing.")
-
-
-@app.command()
-def retire(path: StudyPath, labeler: Annotated[str, typer.Argument(metavar="LABELER")]) -> None:
-    """Take a labeler out of the study. Its verdicts stay in `export STUDY replaced`."""
-    with opened(path) as study:
-        count = study.corrections.retire(labeler)
-    say(f"Retired {labeler}, with its {count:,} verdicts.")
-    next_step("status", path)
 
 
 @app.command()

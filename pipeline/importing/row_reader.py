@@ -43,9 +43,10 @@ _THINKING = (
     "a model's thinking in the answer, where it will be graded too. To take it out, pass "
     "--strip-thinking, with --replace once the answers are stored"
 )
-_SECOND_HEADER = "what look like the names of columns. If it is a second header, delete it"
+_EXCLUDE = "`labelaudit exclude STUDY {}` takes it out"
+_SECOND_HEADER = f"what look like the names of columns. If it is a second header, {_EXCLUDE}"
 _TOTALS = ("total", "sum", "mean", "average", "```")
-_NO_ANSWER = "no answer, and looks like a total or a footer. If it is one, delete it"
+_NO_ANSWER = f"no answer, and looks like a total or a footer. If it is one, {_EXCLUDE}"
 _FORMATTED = (
     "a formatted number or date in {!r}, which is read by its value: 71% as 0.71, and 14 July with "
     "a year. To keep it as shown, save the sheet as CSV"
@@ -101,19 +102,18 @@ class RowReader:
         said = {role: self.answers_in(rows, role) for role in answer_roles(self._task)}
         texts = list(map(transcript, next(iter(said.values()))))
         fields, groups = self._fields(rows, said), self._groups(rows)
-        if not (self._first_rows or self._repeats) and _names_columns(
-            questions[0].text, *questions[0].references, texts[0]
-        ):
-            self._note(_SECOND_HEADER, rows[0])
+        first = not (self._first_rows or self._repeats)
         names = zip(self._names(rows, "system"), groups, strict=True)
         systems = [name or _pairing(own) or DEFAULT_NAME for name, own in names]
         if "id" in self._columns:
             ids = self.given_ids(rows, scopes)
         else:
             ids = self.numbered(map(_made_id, systems, questions, texts, fields, groups), scopes)
+        if first and _names_columns(questions[0].text, *questions[0].references, texts[0]):
+            self._note(_SECOND_HEADER.format(shlex.quote(ids[0])), rows[0])
         for row, answer_id, question, text in zip(rows, ids, questions, texts, strict=True):
             if not text and (question.text or answer_id).strip(" :").lower() in _TOTALS:
-                self._note(_NO_ANSWER, row)
+                self._note(_NO_ANSWER.format(shlex.quote(answer_id)), row)
         if not self._task.is_qa:
             stated = self._names(rows, "question_id")
             questions = list(map(_with_context, questions, stated, fields, ids))

@@ -324,3 +324,23 @@ def test_a_workbooks_percentages_and_dates_are_pointed_out(cli, folder, tmp_path
     said = cli("import", folder, file, "--scores", "doubt").stderr
     assert "row 3 and 1 more have a formatted number or date in 'references'" in said
     assert "'doubt'" not in said
+
+
+def test_a_stray_row_or_system_leaves_the_population_until_a_sample_rests_on_it(cli, load, folder):
+    said = load(HEAD + "my id,Question,Gold,Output,,\n" + "".join(ROWS), *FLAGS).stderr
+    assert "exclude STUDY 'my id'`" in said
+    load(MENDED, "--system", "other", "--id-prefix", "o-")
+    assert "holds 8" in cli("exclude", folder, "my id", "--system", "other").stdout
+    assert "no answer with the id 'b'" in cli("exclude", folder, "a1", "b", status=2).stderr
+    assert "holds 9" in cli("exclude", folder, "o-a0", "--undo").stdout
+    cli("sample", folder, "--n", 9)
+    assert "my id" not in set(table(folder, "sample")["id"])
+    assert "weights rest on it" in cli("exclude", folder, "a1", status=2).stderr
+
+
+def test_an_imported_detector_is_retired_with_its_history(cli, load, folder):
+    load(HEAD + "".join(ROWS), *FLAGS)
+    assert "8 scores" in cli("retire", folder, "doubt").stdout
+    assert set(table(folder, "scores")["detector"]) == {"len_words"}
+    assert json.loads(table(folder, "replaced")["before"][3])["value"] == 0.3
+    assert "has to stay" in cli("retire", folder, "len_words", status=2).stderr

@@ -1,0 +1,44 @@
+"""`retire` and `exclude`, which take back what should not have been imported."""
+
+from typing import Annotated
+
+import typer
+
+from labelaudit.cli.console import StudyPath, next_step, opened, say
+
+app = typer.Typer()
+
+
+@app.command()
+def retire(path: StudyPath, labeler: Annotated[str, typer.Argument(metavar="LABELER")]) -> None:
+    """Take a labeler, or an imported detector, out. `export STUDY replaced` keeps what it said."""
+    with opened(path) as study:
+        if labeler in study.scores.detectors().keys() - study.verdicts.labelers().keys():
+            had = f"{study.corrections.retire_detector(labeler):,} scores"
+        else:
+            had = f"{study.corrections.retire(labeler):,} verdicts"
+    say(f"Retired {labeler}, with its {had}.")
+    next_step("status", path)
+
+
+@app.command()
+def exclude(
+    path: StudyPath,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...")] = None,
+    system: Annotated[str | None, typer.Option(help="Every answer of this system.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Put them back.")] = False,
+) -> None:
+    """Take imported answers out of the population, before a sample is drawn."""
+    from study import UserError
+    from study.files import listed
+
+    with opened(path) as study:
+        of_system = study.answers.ids(system) if system else []
+        if not (of_system if system else ids):
+            systems = listed(study.answers.systems())
+            raise UserError(f"Name answers by their ids, or with --system one of {systems}.")
+        chosen = list(dict.fromkeys([*(ids or ()), *of_system]))
+        study.corrections.exclude(chosen, undo=undo)
+        left = study.answers.count(in_frame=True)
+    say(f"{'Put back' if undo else 'Excluded'} {len(chosen):,}; the population holds {left:,}.")
+    next_step("status", path)
