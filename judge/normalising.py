@@ -35,6 +35,9 @@ _ONE_SPELLING = [
     (regex.compile(pattern), spelt)
     for pattern, spelt in {
         rf"[-\u2013](?<={_OPENING}.)(\p{{Sc}}?)(?=\.?\d)": "\\1\u2212",
+        rf"-(?<={_OPENING}.)(?=[\u221a\u221e]|\p{{L}}(?![\p{{L}}.)']| \p{{L}}))": "\u2212",
+        r"(?:negative(?<!\w.{8})|minus(?<=(?:^|\bis ).{5})) (?=\.?\d)": "\u2212",
+        r"e(?<=\d.)\+?(-?)0*(\d+)\b": r"e\1\2",
         rf"\.(?=\d)(?<=(?:{_OPENING}|[\p{{Sc}}\u2212]).)": "0.",
         r"\.(?<=(?<![\d.])\d+\.)0+(?!\.?\d)": "",  # 29.00, but not 1.0.0.
         r"(\.(?<=(?<![\d.])\d+\.)\d*[1-9])0+(?!\.?\d)": r"\1",
@@ -46,15 +49,19 @@ _ONE_SPELLING = [
 ]
 _RAISED = regex.compile(r"(?<=\d)[\u207b]?[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+")
 _SET_APART = regex.compile(r"(?<=\d)(?=[\u00bc-\u00be\u2150-\u215e\u2080-\u2089])")
-_PLAIN_SIGNS = str.maketrans({"\u2212": "-", "\u2044": "/", "\u066b": ".", "\u066c": ","})
+_THIN_SPACE = regex.compile(r"(?<=\d)[\u2009\u202f](?=\d{3}(?!\d))")
+_PLAIN_SIGNS = str.maketrans("\u2212\u2010\u2012\u2044\u066b\u066c\u266f", "---/.,#")
 _WORD = regex.compile(
     r"(?V1)\u2212?(?:(?<![\d/])(?:\d{1,3} )?\d{1,3}/\d+(?![\d/]|\.\d)"  # A fraction, and no date.
-    r"|\d+(?:\.\d+)*(?:\^-?\d+)?)"
+    r"|\d+(?:\.\d+)*(?:e-?\d+\b|\^-?\d+)?\u03c0?)"
     rf"|[{UNSPACED}]\p{{M}}*"
     r"|(?<!\w)\p{L}{1,2}[+\-](?![\w+\-])"  # O+ and O- are two answers, and C, C++ and C# three.
-    rf"|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+(?:\+\+|#)?"
+    r"|[\u00aab]\*(?<!\*.*..)(?![\w*]|.*\*)"  # The grade A*, where the star closes no emphasis.
+    rf"|\u2212?[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+(?:\+\+|[#\u266d])?"
     r"|(?<![\-=])[<>](?= ?\p{Sc}?\u2212?\d)|(?<=\w )[<>](?= \w)|(?<=\b\w)[<>](?=\w\b)"
-    r"|(?<=\w ?)\+(?= ?\d)|[\u2264\u2265\u2260\u00b1\u221a\u221e\u00f7\u266f\u266d]"
+    r"|(?<=\w ?)\+(?= ?\d)|(?<=(?:\d|(?<!\p{L})\p{L}) ?)\+(?= ?\p{L}(?!\p{L}))"
+    r"|(?<=(?<!\p{L})[\u00aabcnxyz] ?)-(?= ?[\u00aabcnxyz](?!\p{L}))"  # Algebra, and no initials.
+    r"|\u2212?[\u221a\u221e]|[\u2264\u2265\u2260\u00b1\u00f7\u266d]"
 )
 _UNITS = regex.compile(
     r"(?P<unit>\p{Sc}) ?(?P<number>\d+(?:[.,]\d+)*)"
@@ -88,7 +95,7 @@ def words(text: str) -> list[str]:
 
 def _plain_characters(text: str) -> str:
     # Decomposing would run a raised digit or a fraction into the number before it.
-    text = _SET_APART.sub(" ", _RAISED.sub(r"^\g<0>", text))
+    text = _SET_APART.sub(" ", _RAISED.sub(r"^\g<0>", _THIN_SPACE.sub("", text)))
     text = _LATIN_ACCENTS.sub("", unicodedata.normalize("NFKD", text))
     text = unicodedata.normalize("NFC", text).translate(_PLAIN_SIGNS)
     return re.sub(r"\d", lambda digit: str(int(digit[0])), text)

@@ -1,5 +1,6 @@
 """Compare the numbers and dates of two texts, which a small model does badly."""
 
+import math
 import re
 from collections.abc import Sequence
 from decimal import Decimal
@@ -78,7 +79,11 @@ def terms(text: str) -> tuple[str, ...]:
 
 
 def _worked_out(word: str) -> Decimal | None:
-    """The value of a fraction or a power."""
+    """The value of a fraction, a power or a multiple of pi."""
+    if re.fullmatch(rf"{_NUMBER.pattern}e-?\d{{1,2}}", word):
+        return Decimal(word)
+    if word.endswith("\u03c0") and is_number(word[:-1]):
+        return Decimal(f"{float(word[:-1]) * math.pi:.12f}")
     if power := _POWER.fullmatch(word):
         return Decimal(power[1]) ** int(power[2])
     if fraction := _FRACTION.fullmatch(word):
