@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -204,7 +205,8 @@ def _with_notes(row: "Progress", notes: "pd.DataFrame") -> dict[str, Any]:
 
 def _show_notes(path: Path, notes: "pd.DataFrame") -> None:
     if len(notes):
-        say(f"\nThe latest notes; `labelaudit export {path} notes` has all {len(notes):,}:")
+        command = shlex.join(["labelaudit", "export", str(path), "notes"])
+        say(f"\nThe latest notes; `{command}` has all {len(notes):,}:")
     for row in notes.tail(_LATEST_NOTES).itertuples():
         # An annotator's text must not steer the organiser's terminal.
         note = "".join(letter if letter.isprintable() else " " for letter in row.note)

@@ -196,7 +196,8 @@ def _try(path: Path, file: Path, options: "ImportOptions") -> None:
     from pipeline.importing import import_answers
     from study.store import FILE_NAME
 
-    exists = path.is_file() or (path / FILE_NAME).exists()
+    stored = path / FILE_NAME
+    exists = path.is_file() or (stored.exists() and stored.stat().st_size)
     with (
         TemporaryDirectory() as empty,
         opened(path if exists else Path(empty), create=True) as study,
