@@ -92,6 +92,26 @@ def test_one_label_may_stand_in_a_list(study, load):
     assert "several labels" in load(two, "--annotator", "ada", status=2).stderr
 
 
+def test_the_named_control_is_read_where_another_looks_like_labels(study, load):
+    def task(n, is_right):
+        said = {"is_right": is_right, "style": "correct"}
+        result = [choice(label)[0] | {"from_name": name} for name, label in said.items()]
+        return {"data": {"item_id": n}, "annotations": [{"completed_by": 1, "result": result}]}
+
+    add(study, "ab")
+    flags = ("--column", "label=is_right", "--map", "yes=correct,no=incorrect")
+    load(json.dumps([task(0, "yes"), task(1, "no")]), *flags)
+    assert labels_of(study) == {("1", "0"): "correct", ("1", "1"): "incorrect"}
+
+
+def test_an_id_that_lost_its_zeros_does_not_label_another_answer(study, load):
+    asked = {"007": "Who wrote Emma?", "7": "How many legs?", "8": "Where is Lima?"}
+    study.answers.add([Answer(x, Question(x, text, ("x",)), "x") for x, text in asked.items()])
+    rows = [(int(x), asked[x], "correct") for x in ("007", "8")]
+    load(as_csv(("id", "question", "label"), *rows), "--annotator", "ada")
+    assert (labels_of(study), len(study.labels.aside())) == ({("ada", "8"): "correct"}, 1)
+
+
 def export(labels, days):
     given = (
         {"completed_by": 1, "result": choice(label), "updated_at": f"2026-01-0{day}T10:00:00Z"}
