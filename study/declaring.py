@@ -11,6 +11,7 @@ from study.task import QA, Task
 FieldRole = Literal["question", "context", "references"]
 Identifier = Annotated[str, StringConstraints(pattern=r"^\w[\w-]{0,39}$")]
 
+_NAME_RULE = "A name has up to 40 letters, digits, _ and -, and no spaces"
 _SCALE_KEYS = {"classes": {"flag"}, "scale": {"flag_below", "grades"}, "preference": set[str]()}
 _TAKEN = frozenset(
     {"question", "context", "references", "answer", "answer_a", "answer_b", "id", "item_id"}
@@ -54,7 +55,8 @@ def declare_task(declaration: Mapping[str, Any]) -> Task:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(str(at + 1 if isinstance(at, int) else at) for at in first["loc"])
-        raise UserError(f"The task's `{where}` is not right: {first['msg']}.") from None
+        fault = _NAME_RULE if first["type"] == "string_pattern_mismatch" else first["msg"]
+        raise UserError(f"The task's `{where}` is not right: {fault}.") from None
     task = Task(entry.model_dump(mode="json", exclude_defaults=True))
     for each in task.declaration["criteria"]:
         kinds, given = each.keys() & _SCALE_KEYS.keys(), each.keys() - {"name", "rubric"}

@@ -11,7 +11,7 @@ from annotate.label_studio.annotations import Reading
 from annotate.label_studio.screen import controls
 from study import Study, UserError, files
 from study.files import CellError, CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
-from study.files.values import unfolded
+from study.files.values import as_moment, unfolded
 from study.files.vocabulary import vocabularies
 from study.task import Task
 
@@ -81,7 +81,7 @@ class _LabelRows:
                     reading,
                     note=note or None,
                     seconds=annotations.as_seconds(self._text(row, "seconds")),
-                    time=annotations.as_moment(self._text(row, "time")),
+                    time=as_moment(self._text(row, "time")),
                 ),
                 row.cells,
                 {name: row.get(column) for name, column in self._fields.items()},

@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import chain
 from typing import Any
 
@@ -14,6 +14,7 @@ import pandas as pd
 
 from study import Label, Study
 from study.files import CellError, Vocabulary
+from study.files.values import as_moment
 from study.scales import Scale, Value
 
 log = logging.getLogger("labelaudit")
@@ -126,14 +127,6 @@ def as_seconds(value: Any) -> float | None:
     except ValueError:
         return None
     return seconds if math.isfinite(seconds) and seconds >= 0 else None
-
-
-def as_moment(value: object) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(str(value).strip())
-    except ValueError:
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def keep_aside(study: Study, where: str, unusable: Iterable[Unusable]) -> int:

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, replace
 
 from annotate.label_studio import annotations
-from annotate.label_studio.annotations import Unusable, as_moment
+from annotate.label_studio.annotations import Unusable
 from annotate.label_studio.projects import Project, find_project, project_holders
 from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.access import Server, exclusive, open_server, uses_own_server
 from annotate.team import Member
 from study import Label, Study, UserError, pulls
+from study.files.values import as_moment
 from study.labels import joined_notes
 
 log = logging.getLogger("labelaudit")

@@ -7,6 +7,7 @@ from annotate.label_studio import annotations, screen
 from annotate.label_studio.projects import Project
 from annotate.server.client import Json
 from study import Label, Study
+from study.files.values import as_moment
 from study.files.vocabulary import vocabularies
 
 
@@ -40,7 +41,7 @@ def read_tasks(study: Study, project: Project) -> list[ServerTask]:
     for task, answer_id in zip(exported, ids, strict=True):
         intact = answer_id is not None and task["data"] == expected[answer_id]
         read = [reader.read(each, answer_id, intact) for each in task["annotations"]]
-        changed = annotations.as_moment(task.get("updated_at"))
+        changed = as_moment(task.get("updated_at"))
         tasks.append(ServerTask(task["id"], answer_id, intact, task["data"], read, changed))
     return tasks
 

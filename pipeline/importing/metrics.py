@@ -3,8 +3,10 @@
 import logging
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from typing import Any
 
 from pipeline.importing.judges import JudgeColumns, asked_judges, split_cutoff
@@ -36,9 +38,22 @@ class ToolMetric:
 
 def metric_name(title: str) -> str:
     """A tool's title for a metric, as a name that serves for a column and for a criterion."""
-    name = re.sub(r"[^\w-]+", "_", title).strip("_-").lower()[:40] or "metric"
+    name = (
+        re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", title)).strip("_-").lower()[:40]
+        or "metric"
+    )
     roles = {column_key(usual) for names in USUAL_NAMES.values() for usual in names}
     return f"{name}_score" if column_key(name) in roles else name
+
+
+def metric_names(titles: Iterable[str]) -> list[str]:
+    """A name for each. Where two would get the same, the later ones are numbered."""
+    names: dict[str, str] = {}
+    for plain in map(metric_name, titles):
+        numbered = (f"{plain[:36]}_{number}" for number in count(2))
+        name = next(x for x in chain([plain], numbered) if column_key(x) not in names)
+        names[column_key(name)] = name
+    return list(names.values())
 
 
 def tool_task(

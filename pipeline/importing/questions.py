@@ -37,7 +37,7 @@ def read_questions(
     questions = []
     for rows in batches(table.rows(), BATCH_ROWS):
         asked = reader.questions(rows)
-        ids = reader.given_ids(rows) if "id" in found else reader.numbered(x.id for x in asked)
+        ids = reader.ids.given(rows) if "id" in found else reader.ids.numbered(x.id for x in asked)
         questions += [replace(each, id=id_) for each, id_ in zip(asked, ids, strict=True)]
     if not questions:
         raise UserError(f"{table.name} has a header but no questions. Add at least one row.")

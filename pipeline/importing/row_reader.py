@@ -1,14 +1,13 @@
 """Turns a table's rows into questions and answers, each with an id."""
 
-import hashlib
-import json
 import logging
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product, repeat
 from typing import Any
 
+from pipeline.importing.ids import RowIds, answer_id_for, question_id_for
 from pipeline.importing.layout import ImportLayout
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.roles import SIDES, answer_roles
@@ -26,7 +25,7 @@ from study.files import (
     column_key,
     shown,
 )
-from study.files.contents import as_chat, as_content
+from study.files.contents import as_chat, as_content, message_text, text_or_chat
 from study.files.table import Rows, cells_in
 from study.records import DEFAULT_NAME, Content, Turn, transcript
 from study.recurring import once_each
@@ -54,23 +53,8 @@ _FORMATTED = (
 _NULLS = "null for an answer, taken as an empty answer"
 
 
-def question_id_for(text: str) -> str:
-    """The id of a question that came without one. Every system's answer to it shares the id."""
-    return "q" + _digest(" ".join(text.split()))
-
-
-def _digest(*texts: str) -> str:
-    return hashlib.sha256("\x1f".join(texts).encode()).hexdigest()[:12]
-
-
-def required_name(cell: CellValue) -> str:
-    if name := as_name(cell):
-        return name
-    raise CellError("the cell is empty. Fill it in, or remove the row.")
-
-
 class RowReader:
-    """Reads one file's rows in batches, remembering the ids so far and what was odd.
+    """Reads one file's rows in batches, remembering what was odd.
 
     It goes through a batch column by column, which is several times faster than row by row.
     """
@@ -78,8 +62,8 @@ class RowReader:
     def __init__(self, table: FileTable, layout: ImportLayout, options: ImportOptions) -> None:
         self._table, self._layout, self._options = table, layout, options
         self._columns, self._task = layout.columns, layout.task
-        self._first_rows: dict[str, int] = {}
-        self._repeats: dict[str, int] = {}
+        self.ids = RowIds(table, layout.columns, options.id_prefix)
+        self._at_start = True
         self._oddities: dict[str, list[int]] = {}
 
     def questions(self, rows: Rows) -> list[Question]:
@@ -102,15 +86,17 @@ class RowReader:
         said = {role: self.answers_in(rows, role) for role in answer_roles(self._task)}
         texts = list(map(transcript, next(iter(said.values()))))
         fields, groups = self._fields(rows, said), self._groups(rows)
-        first = not (self._first_rows or self._repeats)
         names = zip(self._names(rows, "system"), groups, strict=True)
         systems = [name or _pairing(own) or DEFAULT_NAME for name, own in names]
         if "id" in self._columns:
-            ids = self.given_ids(rows, scopes)
+            ids = self.ids.given(rows, scopes)
         else:
-            ids = self.numbered(map(_made_id, systems, questions, texts, fields, groups), scopes)
-        if first and _names_columns(questions[0].text, *questions[0].references, texts[0]):
+            ids = self.ids.numbered(
+                map(answer_id_for, systems, questions, texts, fields, groups), scopes
+            )
+        if self._at_start and _names_columns(questions[0].text, *questions[0].references, texts[0]):
             self._note(_SECOND_HEADER.format(shlex.quote(ids[0])), rows[0])
+        self._at_start = False
         for row, answer_id, question, text in zip(rows, ids, questions, texts, strict=True):
             if not text and (question.text or answer_id).strip(" :").lower() in _TOTALS:
                 self._note(_NO_ANSWER.format(shlex.quote(answer_id)), row)
@@ -134,32 +120,6 @@ class RowReader:
                 self._note(_THINKING, row)
         return given
 
-    def given_ids(self, rows: Rows, scopes: Sequence[str] = ()) -> list[str]:
-        """The rows' ids, each of which may stand once in the file, or once in each scope."""
-        column = self._columns["id"]
-        ids = self._table.read_each(rows, column, required_name)
-        for row, given, scope in zip(rows, ids, scopes or repeat(""), strict=False):
-            key = f"{scope}\x1f{given}" if scope else given
-            if key in self._first_rows:
-                fix = "Give each row an id of its own, or remove one."
-                if {"question", "answer"} <= self._columns.keys():
-                    flag = shlex.quote(f"question_id={column}")
-                    fix += f" If this column numbers the questions, pass --column {flag}."
-                raise UserError(
-                    f"{self._table.where(row, column)}: duplicate id {shown(given)}, also in "
-                    f"{self._table.unit} {self._first_rows[key]}. {fix}"
-                )
-            self._first_rows[key] = row.number
-        return [self._options.id_prefix + given for given in ids]
-
-    def numbered(self, made_ids: Iterable[str], scopes: Sequence[str] = ()) -> list[str]:
-        """Each id itself the first time, then with -2, -3 and so on."""
-        ids, repeats, prefix = [], self._repeats, self._options.id_prefix
-        for made, scope in zip(made_ids, scopes or repeat(""), strict=False):
-            count = repeats[scope + made] = repeats.get(scope + made, 0) + 1
-            ids.append(prefix + made if count == 1 else f"{prefix}{made}-{count}")
-        return ids
-
     def warn(self) -> None:
         name, unit = self._table.name, self._table.unit
         for oddity, rows in self._oddities.items():
@@ -179,7 +139,7 @@ class RowReader:
         if cell is None:
             self._note(_NULLS, row)
         elif not self._task.is_qa and (chat := self._table.read(row, column, as_chat)):
-            return _lone(chat, "assistant")
+            return text_or_chat(chat, "assistant")
         elif not self._task.is_qa and isinstance(cell, dict):
             return as_content(cell)
         elif isinstance(cell, list) and len(cell) > 1 and self._options.answer_lists is None:
@@ -205,9 +165,8 @@ class RowReader:
     def _groups(self, rows: Rows) -> list[dict[str, str]]:
         groups: list[dict[str, str]] = [{} for _ in rows]
         for name, column in self._layout.groups.items():
-            for own, value in zip(
-                groups, self._table.read_each(rows, column, as_name), strict=True
-            ):
+            values = self._table.read_each(rows, column, as_name)
+            for own, value in zip(groups, values, strict=True):
                 if value:
                     own[name] = value
         return groups
@@ -223,7 +182,7 @@ class RowReader:
             else:
                 chat = as_chat(cell)
                 plain = cell if isinstance(cell, str) else as_content(cell)
-                content = _lone(chat, "user") if chat else plain
+                content = text_or_chat(chat, "user") if chat else plain
             if role == "question" and needed and not transcript(content).strip():
                 raise CellError("the question is missing. Add it, or remove the row.")
             return as_text(content) if isinstance(content, str) else content
@@ -271,13 +230,6 @@ def _with_context(
     return question if stated else replace(question, id=question_id_for(asked or answer_id))
 
 
-def _made_id(
-    system: str, question: Question, text: str, fields: dict[str, Content], groups: dict[str, str]
-) -> str:
-    more = [json.dumps([fields, groups], sort_keys=True)] if fields or groups else []
-    return _digest(system, question.dataset, question.text, *question.references, text, *more)
-
-
 def _pairing(groups: dict[str, str]) -> str:
     return " vs ".join(groups[side] for side in SIDES) if groups and {*SIDES} <= {*groups} else ""
 
@@ -304,21 +256,3 @@ def _without_thinking(content: Any) -> Content:
 def _names_columns(*texts: str) -> bool:
     usual = {column_key(name) for names in USUAL_NAMES.values() for name in names}
     return sum(column_key(text[:50]) in usual for text in texts) > 1
-
-
-def _lone(chat: list[Turn], role: str) -> Content:
-    """One message of the expected speaker is just a text."""
-    return chat[0]["content"] if [turn["role"] for turn in chat] == [role] else chat
-
-
-def message_text(cell: CellValue, role: str) -> str:
-    """A text, or in a list of chat messages the text of the last one that `role` wrote."""
-    messages = [cell] if isinstance(cell, dict) else cell if isinstance(cell, list) else []
-    own = [each for each in messages if isinstance(each, dict) and each.get("role") == role]
-    if not own:
-        return as_text(cell)
-    content = own[-1].get("content")
-    if isinstance(content, list):
-        parts = [part for part in content if isinstance(part, dict) and part.get("type") == "text"]
-        content = "\n".join(as_text(part.get("text")) for part in parts)
-    return as_text(content)

@@ -14,12 +14,13 @@ import pandas as pd
 
 from backends.workers import batches
 from pipeline.importing.answer_writer import AnswerWriter
+from pipeline.importing.ids import required_name
 from pipeline.importing.judges import JudgeColumns
 from pipeline.importing.layout import ImportLayout, find_layout
 from pipeline.importing.metrics import tool_judges
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.results import Batch, Results
-from pipeline.importing.row_reader import BATCH_ROWS, RowReader, required_name
+from pipeline.importing.row_reader import BATCH_ROWS, RowReader
 from pipeline.importing.tasks import task_for
 from pipeline.importing.tools import RECORD_KEYS, unpack_log
 from pipeline.importing.verdict_reader import VerdictReader
@@ -191,7 +192,7 @@ class _Importer:
         return {x.id for rows in every for x in reader.answers(rows, self._scopes(rows))}
 
     def _known_ids(self, rows: Sequence[FileRow], scope: str = "") -> list[str]:
-        ids = self._reader.given_ids(rows, [scope + x for x in self._values.criteria(rows)])
+        ids = self._reader.ids.given(rows, [scope + x for x in self._values.criteria(rows)])
         stored = self._study.answers.get(ids)
         for row, answer_id in zip(rows, ids, strict=True):
             if answer_id not in stored:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -66,8 +67,9 @@ def _declared(task: object) -> Mapping[str, Any]:
         raise UserError(
             f"--task {file} is neither a file nor a preset. The presets: {', '.join(PRESETS)}."
         )
+    text = unicodedata.normalize("NFC", read_text(file))
     try:
-        return declare_task(tomllib.loads(read_text(file))).declaration
+        return declare_task(tomllib.loads(text)).declaration
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{file.name} is not valid TOML: {error}. Correct it.") from None
 

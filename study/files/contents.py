@@ -68,3 +68,21 @@ def _passage(item: Any) -> str:
         if text is not None:
             return as_text(f"{item['title']}\n{text}" if item.get("title") else text)
     return as_text(to_json(item) if isinstance(item, list | dict) else item)
+
+
+def text_or_chat(chat: list[Turn], role: str) -> Content:
+    """One message of the expected speaker is just a text."""
+    return chat[0]["content"] if [turn["role"] for turn in chat] == [role] else chat
+
+
+def message_text(cell: CellValue, role: str) -> str:
+    """A text, or in a list of chat messages the text of the last one that `role` wrote."""
+    messages = [cell] if isinstance(cell, dict) else cell if isinstance(cell, list) else []
+    own = [each for each in messages if isinstance(each, dict) and each.get("role") == role]
+    if not own:
+        return as_text(cell)
+    content = own[-1].get("content")
+    if isinstance(content, list):
+        parts = [part for part in content if isinstance(part, dict) and part.get("type") == "text"]
+        content = "\n".join(as_text(part.get("text")) for part in parts)
+    return as_text(content)

@@ -97,6 +97,15 @@ def as_references(cell: CellValue, separator: str | None = None) -> tuple[str, .
     return tuple(text for text in _texts(cell) if text.strip())
 
 
+def as_moment(value: object) -> datetime.datetime | None:
+    """An ISO time, in UTC unless it says otherwise. None for anything else."""
+    try:
+        moment = datetime.datetime.fromisoformat(str(value).strip())
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)
+
+
 def shown(cell: CellValue) -> str:
     """A cell for a message: quoted, short, with control characters escaped."""
     text = repr(cell)

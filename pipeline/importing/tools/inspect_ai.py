@@ -4,10 +4,10 @@ from functools import partial
 
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.roles import ANSWER_ROLES
-from pipeline.importing.row_reader import message_text
 from pipeline.importing.tools.choices import lettered, with_options
 from pipeline.importing.tools.log import Log, LogRecords, identity, objects, warn_of
 from study.files import CellValue, FileRow, FileTable, as_name
+from study.files.contents import message_text
 
 _GRADES = {"C": "correct", "I": "incorrect"}
 

@@ -4,9 +4,10 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
-from pipeline.importing.metrics import ToolMetric, metric_name
+from pipeline.importing.metrics import ToolMetric, metric_names
 from study.files import CellValue, FileTable
 from study.records import Cutoff
 
@@ -64,9 +65,16 @@ def warn_of(table: FileTable, count: int, what: str) -> None:
 def graded_log(rows: Sequence[tuple[int, LogRecord, list[Graded]]]) -> Log:
     """The log of a tool that says of each answer, for each metric, whether it passed."""
     by_name: dict[str, list[Graded]] = defaultdict(list)
-    for _, record, results in rows:
-        for each in results:
-            by_name[name := metric_name(each.title)].append(each)
+    # A case may have one metric twice, with two models or thresholds.
+    keys = [
+        [(x.title, sum(y.title == x.title for y in results[:at])) for at, x in enumerate(results)]
+        for _, _, results in rows
+    ]
+    distinct = dict.fromkeys(chain(*keys))
+    names = dict(zip(distinct, metric_names(title for title, _ in distinct), strict=True))
+    for (_, record, results), own in zip(rows, keys, strict=True):
+        for each, key in zip(results, own, strict=True):
+            by_name[name := names[key]].append(each)
             record |= {name: each.score, f"{name}.passed": each.passed}
             record |= {f"{name}.reason": each.reason, f"{name}.rubric": each.rubric}
     metrics = [_metric(name, results) for name, results in by_name.items()]

@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline.importing.metrics import ToolMetric, metric_name
+from pipeline.importing.metrics import ToolMetric, metric_names
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.tools.log import Log, LogRecord, LogRecords, given
 from study.files import CellValue, FileRow, FileTable
@@ -20,7 +20,8 @@ _PLACES = {
 
 def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     found = (_VALUE.fullmatch(column) for column in table.header)
-    values = {each[0]: metric_name(each[1]) for each in found if each}
+    titles = {each[0]: each[1] for each in found if each}
+    values = dict(zip(titles, metric_names(titles.values()), strict=True))
     traced = {"trace_id", "request", "response"} <= {*table.header}
     if not values or not (traced or "outputs" in table.header):
         return None

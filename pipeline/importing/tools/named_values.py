@@ -1,10 +1,11 @@
 """Reads a long table with a name and a value in each row, such as Langfuse's scores."""
 
-from pipeline.importing.metrics import ToolMetric, metric_name
+from pipeline.importing.metrics import ToolMetric, metric_name, metric_names
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.tools.log import Log, LogRecord, warn_of
 from study import UserError
 from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, as_name, column_key, shown
+from study.files.values import as_moment
 
 # The first that a table has counts: in Langfuse's, `id` is the score's own.
 _NAMES = {
@@ -43,16 +44,19 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         else:
             rest = {name: cell for name, cell in row.cells.items() if name not in own}
             records.setdefault(answer_id, (row.number, {**rest, "id": answer_id}))
-            key = (answer_id, metric_name(title))
+            key = (answer_id, title)
             latest[key] = _later(table, columns, latest.get(key, row), row)
     warn_of(table, human, "left out {} rows that are people's labels, for `annotate import`")
     warn_of(table, other, f"left out {{}} rows without {columns['id']!r}")
-    for (answer_id, name), row in latest.items():
+    titles = dict.fromkeys(title for _, title in latest)
+    names = dict(zip(titles, metric_names(titles), strict=True))
+    for (answer_id, title), row in latest.items():
+        name = names[title]
         cells = {name: _value(row, columns), f"{name}.reason": row.get(columns["reason"])}
         records[answer_id][1].update(cells)
     metrics = [
         ToolMetric(name, {"verdict": name, "reason": f"{name}.reason"}, default=False)
-        for name in dict.fromkeys(name for _, name in latest)
+        for name in names.values()
     ]
     return Log(lambda: iter(records.values()), metrics)
 
@@ -82,7 +86,7 @@ def _later(
     """Of two rows for one answer and name, the one that counts."""
     if _value(first, columns) == _value(second, columns):
         return first
-    one, other = (str(row.get(columns["time"]) or "") for row in (first, second))
+    one, other = (as_moment(row.get(columns["time"])) for row in (first, second))
     if one and other and one != other and first.get(columns["part"]) == second.get(columns["part"]):
         return first if one > other else second
     raise UserError(

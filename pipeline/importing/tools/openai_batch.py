@@ -16,12 +16,18 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         if "body" in row.cells
     }
     judging = bool(options.verdicts)
-    failed = sum(_text(row) is None for row in table.rows() if "body" not in row.cells)
-    warn_of(table, failed, "left out {} requests that failed")
+
+    def reply_in(row: FileRow) -> CellValue:
+        """A model that spent its tokens on reasoning has given no answer, not an empty one."""
+        text = _text(row)
+        return None if text == "" and _cut_off(row) and not judging else text
+
+    failed = sum(reply_in(row) is None for row in table.rows() if "body" not in row.cells)
+    warn_of(table, failed, "left out {} requests that failed, or were cut off before any answer")
 
     def records() -> LogRecords:
         for row in table.rows():
-            if (text := _text(row)) is None:
+            if (text := reply_in(row)) is None:
                 continue
             answer_id = table.read(row, "custom_id", as_name)
             if judging:

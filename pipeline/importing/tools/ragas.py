@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline.importing.metrics import ToolMetric, metric_name
+from pipeline.importing.metrics import ToolMetric, metric_names
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.tools.log import Log, LogRecords
 from study.files import FileTable
@@ -17,7 +17,8 @@ _METRICS = re.compile(
 
 def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     header = {*table.header}
-    names = {column: metric_name(column) for column in table.header if _METRICS.match(column)}
+    scored = [column for column in table.header if _METRICS.match(column)]
+    names = dict(zip(scored, metric_names(scored), strict=True))
     if not names or not ("user_input" in header or {"question", "contexts", "answer"} <= header):
         return None
     # In a sample of several turns, the input is the whole chat.

@@ -85,6 +85,30 @@ def test_deepeval_has_a_criterion_for_each_metric_and_an_error_is_no_verdict(bri
     assert len(first_answer(folder)[0].fields["context"]) == 2
 
 
+@pytest.mark.parametrize(
+    ("titles", "names"),
+    [
+        (["Bias", "Bias"], ["bias", "bias_2"]),
+        (["\N{THUMBS UP SIGN}", "\N{THUMBS DOWN SIGN}"], ["metric", "metric_2"]),
+        (["x" * 40 + " v1", "x" * 40 + " v2"], ["x" * 40, "x" * 36 + "_2"]),
+        (["Clarte\u0301", "Tone"], ["clart\u00e9", "tone"]),
+    ],
+)
+def test_metrics_whose_names_would_be_alike_stay_apart(load, folder, titles, names):
+    results = [{"name": titles[0], "success": True}, {"name": titles[1], "success": False}]
+    load([{"testCases": [{"input": "Q?", "actualOutput": "A", "metricsData": results}]}])
+    expected = [("A", names[0], "pass"), ("A", names[1], "fail")]
+    assert judged(folder, "criterion", "verdict") == expected
+
+
+def test_two_versions_of_an_mlflow_metric_stay_apart(load, folder):
+    load("inputs,outputs,safe/v1/score,safe/v2/score\nQ?,A,yes,no\n")
+    assert judged(folder, "criterion", "verdict") == [
+        ("A", "safe", "pass"),
+        ("A", "safe_2", "fail"),
+    ]
+
+
 def test_deepevals_chats_alone_or_beside_other_cases(bring, load, folder, tmp_path):
     bring("deepeval-chat.json")
     assert judged(folder, "verdict")[0][1] == "pass"
@@ -150,8 +174,9 @@ def batch_line(custom_id, content, finish="stop"):
 def test_a_batch_of_answers_and_then_one_of_verdicts(cli, load, folder):
     request = {"custom_id": "a", "body": {"messages": [{"role": "user", "content": "Q?"}]}}
     expired = {"custom_id": "e", "response": None, "error": {"code": "batch_expired"}}
-    lines = [request, *(batch_line(x, x.upper()) for x in "abcd"), expired]
-    assert "left out 1 requests" in load(lines, "--task", "pass-fail").stderr
+    only_thought = batch_line("f", "", finish="length")
+    lines = [request, *(batch_line(x, x.upper()) for x in "abcd"), expired, only_thought]
+    assert "left out 2 requests" in load(lines, "--task", "pass-fail").stderr
     answer, _ = first_answer(folder)
     assert (answer.id, answer.question.text, answer.system) == ("a", "Q?", "m")
     replies = [
@@ -187,8 +212,10 @@ def test_langfuses_scores_join_its_traces(cli, load, folder):
     assert "1 rows that are people's labels" in said
     assert "1 rows without 'traceId'" in said
     cli("sample", folder, "--n", 2)
-    clash = SCORES.replace("2025-01-02", "2025-01-01")
-    assert "two values of 'Toxicity'" in load(clash, "--verdicts", "toxicity<1", status=2).stderr
+    same_day = SCORES.replace("2025-01-02", "2025-01-01")
+    resaved = SCORES.replace("2025-01-02", "1/10/2025").replace("2025-01-01", "1/9/2025")
+    for clash in (same_day, resaved):
+        assert "two values of 'Tox" in load(clash, "--verdicts", "toxicity<1", status=2).stderr
 
 
 def test_a_long_table_with_its_texts_needs_a_rule(load, folder):
