@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from backends.devices import choose_dtype, dtype_name
 from backends.errors import BackendError
 from backends.loading import (
     is_out_of_memory,
@@ -17,6 +19,8 @@ from backends.loading import (
     read_config,
     release_memory,
 )
+
+log = logging.getLogger("labelaudit")
 
 DEFAULT_ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-small"
 CLASSES = ("entailment", "neutral", "contradiction")
@@ -27,10 +31,15 @@ _FACT_CHECKING = {
     "refutes": "contradiction",
 }
 """What models trained on FEVER or VitaminC call the classes."""
+NEAR_TIE = 0.5
+"""In log odds. A decision this close is not left to rounded arithmetic."""
 
 
 class Entailment:
-    """A three-class NLI model, loaded on creation."""
+    """A three-class NLI model, loaded on creation.
+
+    On a CPU, a `dtype` that comes to bfloat16 speeds up `entails`. Probabilities are in float32.
+    """
 
     def __init__(
         self,
@@ -38,12 +47,13 @@ class Entailment:
         *,
         revision: str | None = None,
         device: str | None = None,
+        dtype: str | None = "float32",
     ) -> None:
-        # Always float32: DeBERTa overflows in half precision, and a near tie decides a cluster.
+        # DeBERTa overflows if all of it runs in half precision.
         head = "AutoModelForSequenceClassification"
         self._loaded = load_model(model, head, revision=revision, device=device, dtype="float32")
         from backends.deberta import trim_deberta
-        from backends.linear import pack_linear_layers
+        from backends.linear import pack_linear_layers, round_linear_layers
 
         self.name = model
         config = self._loaded.model.config
@@ -57,13 +67,34 @@ class Entailment:
         self.batch_size = 32 if self._loaded.device.type == "cpu" else 256
         """How many questions' pairs it takes to fill the batches."""
         trim_deberta(self._loaded.model)
-        pack_linear_layers(self._loaded.model)
+        rounds = dtype_name(choose_dtype(self._loaded.device, dtype)) == "bfloat16"
+        self._rounding = round_linear_layers(self._loaded.model) if rounds else []
+        if self._rounding:
+            log.info("Its linear layers run in bfloat16, except near a tie.")
+        else:
+            pack_linear_layers(self._loaded.model)
+
+    def entails(self, pairs: Sequence[tuple[str, str]]) -> list[bool]:
+        """Whether entailment is the likeliest class of each (premise, hypothesis)."""
+        found = self._probabilities(pairs, rounded=True)
+        if self._rounding:
+            odds = found[:, ENTAILMENT] / found[:, [NEUTRAL, CONTRADICTION]].max(axis=1)
+            near = np.flatnonzero((odds > math.exp(-NEAR_TIE)) & (odds < math.exp(NEAR_TIE)))
+            found[near] = self.probabilities([pairs[row] for row in near])
+        return list(found.argmax(axis=1) == ENTAILMENT)
 
     def probabilities(self, pairs: Sequence[tuple[str, str]]) -> NDArray[np.float64]:
         """Return a row per (premise, hypothesis): entailment, neutral, contradiction.
 
         A pair longer than the model's context loses the end of its longer text.
         """
+        return self._probabilities(pairs, rounded=False)
+
+    def _probabilities(
+        self, pairs: Sequence[tuple[str, str]], *, rounded: bool
+    ) -> NDArray[np.float64]:
+        for layer in self._rounding:
+            layer.rounds = rounded
         distinct = list(dict.fromkeys(pairs))
         result = np.empty((len(distinct), len(CLASSES)))
         if not distinct:
@@ -109,7 +140,7 @@ class Entailment:
 
     def close(self) -> None:
         """Give back the model's memory."""
-        del self._loaded
+        del self._loaded, self._rounding
         release_memory()
 
     def _next_batch(self, waiting: list[int], lengths: list[int]) -> list[int]:

@@ -1,4 +1,6 @@
-"""Speeds up float32 linear layers on the CPU by packing their weights for oneDNN once."""
+"""Speeds up linear layers on the CPU: weights packed for oneDNN once, and rounded where safe."""
+
+from collections.abc import Callable
 
 import torch
 from torch import nn
@@ -14,10 +16,11 @@ _TYPICAL_ROWS = 128
 class _PackedLinear(nn.Module):
     """``nn.Linear`` with the same arithmetic, minus the repacking of the weights at each call."""
 
-    def __init__(self, layer: nn.Linear) -> None:
+    def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight, _TYPICAL_ROWS)
-        self._bias = layer.bias
+        weight = layer.weight.to(dtype)
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
+        self._bias = None if layer.bias is None else layer.bias.to(dtype)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         outputs: torch.Tensor = torch.ops.mkldnn._linear_pointwise(
@@ -26,25 +29,56 @@ class _PackedLinear(nn.Module):
         return outputs
 
 
+class RoundingLinear(nn.Module):
+    """A float32 layer that multiplies in bfloat16 while `rounds` is set."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.rounds = False
+        self._rounded = _PackedLinear(layer, torch.bfloat16)
+        # Weights saved in float32 stay in their mapped file. Those saved in float16 would take
+        # memory twice over, so they go back to it.
+        halved = layer.weight.half()
+        self._weight = halved if torch.equal(halved.float(), layer.weight) else layer.weight
+        self._bias = layer.bias
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        if not self.rounds:
+            return nn.functional.linear(inputs, self._weight.float(), self._bias)
+        outputs: torch.Tensor = self._rounded(inputs.bfloat16())
+        return outputs.float()
+
+
 def pack_linear_layers(model: nn.Module) -> None:
     """Replace a model's linear layers in place, where the model, device and torch build allow."""
-    weight = next(model.parameters())
-    suitable = weight.device.type == "cpu" and weight.dtype == torch.float32
+    dtype = next(model.parameters()).dtype
+    _replace(model, dtype, lambda layer: _PackedLinear(layer, dtype))
+
+
+def round_linear_layers(model: nn.Module) -> list[RoundingLinear]:
+    """Likewise give a float32 model layers that can round, and return them."""
+    _replace(model, torch.bfloat16, RoundingLinear)
+    return [layer for layer in model.modules() if isinstance(layer, RoundingLinear)]
+
+
+def _replace(model: nn.Module, dtype: torch.dtype, make: Callable[[nn.Linear], nn.Module]) -> None:
+    on_cpu = next(model.parameters()).device.type == "cpu"
     model_type = getattr(model.config, "model_type", None)
-    if not suitable or model_type not in _MODEL_TYPES or not _packing_works():
+    if not on_cpu or model_type not in _MODEL_TYPES or not _packing_works(dtype):
         return
     # Names, not layers: each plain weight is then freed as soon as its packed copy exists.
     for name in [name for name, layer in model.named_modules() if type(layer) is nn.Linear]:
         layer = model.get_submodule(name)
         assert isinstance(layer, nn.Linear)
-        model.set_submodule(name, _PackedLinear(layer))
+        model.set_submodule(name, make(layer))
 
 
-def _packing_works() -> bool:
+def _packing_works(dtype: torch.dtype) -> bool:
     """Try the operators, which torch keeps for its compiler and may change or leave out."""
-    layer = nn.Linear(24, 40).requires_grad_(False)
-    inputs = torch.linspace(-1, 1, 2 * 3 * 24).reshape(2, 3, 24)
+    layer = nn.Linear(24, 40, dtype=dtype).requires_grad_(False)
+    inputs = torch.linspace(-1, 1, 2 * 3 * 24, dtype=dtype).reshape(2, 3, 24)
+    tolerance = max(1e-5, 4 * torch.finfo(dtype).eps)
     try:
-        return torch.allclose(_PackedLinear(layer)(inputs), layer(inputs), atol=1e-5)
+        return torch.allclose(_PackedLinear(layer, dtype)(inputs), layer(inputs), atol=tolerance)
     except (AttributeError, RuntimeError, TypeError):
         return False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import hashlib
 import json
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -13,12 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from backends.devices import choose_device, choose_dtype, dtype_name
 from backends.errors import BackendError, require
 
 if TYPE_CHECKING:
     import torch
 
-DTYPES = ("float32", "bfloat16", "float16")
+log = logging.getLogger("labelaudit")
+
 _WEIGHT_SUFFIXES = {".safetensors", ".bin"}
 _FINGERPRINT_BYTES = 1 << 16
 
@@ -33,42 +36,6 @@ class LoadedModel:
     tokenizer: Any
     device: torch.device
     dtype: torch.dtype
-
-
-def choose_device(device: str | None = None) -> torch.device:
-    """Return the named device, or else CUDA, MPS or the CPU, whichever is there first."""
-    require("torch", extra="local")
-    import torch
-
-    if device in (None, "auto"):
-        if torch.cuda.is_available():
-            return torch.device("cuda")
-        return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
-    try:
-        chosen = torch.device(str(device))
-        torch.zeros(1, device=chosen).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise BackendError(
-            f"The device {device!r} is not available here. "
-            "Use cpu, cuda, cuda:N or mps, or leave the choice to labelaudit."
-        ) from error
-    return chosen
-
-
-def choose_dtype(device: torch.device, dtype: str | None = None) -> torch.dtype:
-    """Return the named dtype, or else the one that suits the device."""
-    import torch
-
-    if dtype not in (None, "auto"):
-        if dtype not in DTYPES:
-            raise BackendError(f"Unknown dtype {dtype!r}. Use one of: {', '.join(DTYPES)}.")
-        named: torch.dtype = getattr(torch, dtype)
-        return named
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.bfloat16 if native else torch.float16
-    # Many checkpoints ask for bfloat16, which most CPUs emulate several times more slowly.
-    return torch.bfloat16 if device.type == "mps" else torch.float32
 
 
 def model_revision(name: str, revision: str | None = None) -> str:
@@ -129,6 +96,7 @@ def load_model(
             "Use a smaller model, or the device cpu."
         ) from error
     model.eval().requires_grad_(False)
+    log.info("Loaded %s on %s in %s.", name, chosen_device, dtype_name(chosen_dtype))
     return LoadedModel(name, found, model, tokenizer, chosen_device, chosen_dtype)
 
 

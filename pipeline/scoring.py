@@ -14,7 +14,6 @@ import numpy as np
 
 from backends.entailment import (
     DEFAULT_ENTAILMENT_MODEL,
-    ENTAILMENT,
     Entailment,
     identify_entailment,
 )
@@ -188,7 +187,7 @@ def _score_clusters(
     if not ids:
         return
     model, revision = entailment["entailment_model"], entailment["revision"]
-    load = partial(Entailment, model, revision=revision, device=runtime.device)
+    load = partial(Entailment, model, revision=revision, device=runtime.device, dtype=runtime.dtype)
     clustered = in_batches(load, _cluster, statements(), ray=runtime.ray, loaded=loaded)
     with progress("Clustering draws", len(ids)) as advance, closing(clustered):
         for batch in clustered:
@@ -197,10 +196,7 @@ def _score_clusters(
 
 
 def _cluster(model: Entailment, batch: Sequence[tuple[str, list[str]]]) -> list[list[int]]:
-    def entails(pairs: Sequence[tuple[str, str]]) -> list[bool]:
-        return list(model.probabilities(pairs).argmax(axis=1) == ENTAILMENT)
-
-    return cluster([texts for _, texts in batch], entails)
+    return cluster([texts for _, texts in batch], model.entails)
 
 
 def _store(study: Study, scorers: Sequence[_Scorer], clusters: Mapping[str, Sequence[int]]) -> None:

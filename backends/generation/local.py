@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
+from backends.devices import dtype_name
 from backends.errors import BackendError
 from backends.generation.drafts import Draft, Trace
 from backends.generation.plain import PlainDecoder
@@ -73,7 +74,7 @@ class LocalGenerator:
             details = {
                 "path": "tuned" if self.tuned else "plain",
                 "device": self._loaded.device.type,
-                "dtype": str(self._loaded.dtype).removeprefix("torch."),
+                "dtype": dtype_name(self._loaded.dtype),
             }
             return [_response(*pair, details) for pair in zip(replies, traces, strict=True)]
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
 
-from backends.loading import choose_device, model_revision
+from backends.devices import choose_device
+from backends.loading import model_revision
 from backends.workers import batches
 from backends.yes_no import YesNo
 from judge.normalising import RULES, sentences, words

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import count, islice
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from backends.endpoint.options import ENDPOINT_PREFIX
 from backends.generation.choice import open_generator
 from backends.generation.protocol import Generator, Runtime
-from pipeline.generation.stage import answer_id, generate_answers
+from pipeline.generation.stage import answer_id, generate_answers, keeping_dtype
 from pipeline.generation.systems import SystemSettings, stored_settings
 from study import Answer, Question, Study, UserError
 from study.records import EXPERIMENT_TOPIC
@@ -51,7 +51,8 @@ class Setup:
         """The system's model, loaded at the first call and shared by all variants."""
         if self._generator is None:
             settings = self.settings
-            self._generator = open_generator(settings.model, settings.revision, self.runtime)
+            runtime = keeping_dtype(self.study, self.system, self.runtime)
+            self._generator = open_generator(settings.model, settings.revision, runtime)
         return self._generator
 
     def varied(
@@ -93,7 +94,7 @@ class Setup:
             name=variant,
             variant_of=self.system,
             experiment=self.experiment,
-            runtime=self.runtime,
+            runtime=replace(self.runtime, dtype=None),  # The generator has the system's own.
             generator=self.generator() if missing else None,
         )
 
