@@ -130,6 +130,7 @@ def score(
     detectors: DetectorsOption = None,
     entailment_model: EntailmentOption = None,
     device: model_options.DeviceOption = None,
+    dtype: model_options.DtypeOption = None,
     ray: model_options.RayOption = None,
 ) -> None:
     """Score the stored generations with the detectors. A rerun does only what is missing."""

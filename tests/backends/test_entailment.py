@@ -47,6 +47,28 @@ def test_skipped_work_changes_nothing_below_or_beyond_the_buckets(tmp_path, sett
     np.testing.assert_allclose(alone, expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("saved", [torch.float32, torch.float16])
+def test_rounding_leaves_near_ties_and_probabilities_to_float32(tmp_path, saved):
+    name = save_entailment(tmp_path)
+    pairs = [(a * 3 + b, b + a) for a in "abcdefgh" for b in string.ascii_lowercase]
+    model = AutoModelForSequenceClassification.from_pretrained(name, dtype=saved)
+    # Shrunk and centred, the logits put many pairs within rounding of a tie.
+    model.classifier.weight.data /= 4
+    model.save_pretrained(name)
+    order = [CLASSES.index(model.config.id2label[n].lower()) for n in range(3)]
+    logits = np.log(Entailment(name, device="cpu").probabilities(pairs))
+    model.classifier.bias.data -= torch.tensor(np.median(logits, axis=0)[order], dtype=saved)
+    model.save_pretrained(name)
+    exact = Entailment(name, device="cpu").probabilities(pairs)
+    quick = Entailment(name, device="cpu", dtype="bfloat16")
+    if not quick._rounding:
+        pytest.skip("this CPU has no bfloat16 kernels")
+    rounded = quick._probabilities(pairs, rounded=True)
+    assert list(rounded.argmax(1) == 0) != list(exact.argmax(1) == 0) == quick.entails(pairs)
+    np.testing.assert_allclose(quick.probabilities(pairs), exact, atol=1e-4)
+    assert quick.entails([]) == []
+
+
 def test_no_pairs_and_an_overlong_pair_are_fine(tmp_path):
     model = Entailment(save_entailment(tmp_path))
     assert model.probabilities([]).shape == (0, 3)

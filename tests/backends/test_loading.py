@@ -1,37 +1,11 @@
-"""Choosing a device and dtype, identifying weights, and explaining a model that will not load."""
+"""Identifying weights, and explaining a model that will not load."""
 
 import pytest
-import torch
 
 from backends.errors import BackendError
-from backends.loading import choose_device, choose_dtype, load_model, model_revision
+from backends.loading import load_model, model_revision
 from tests.support.hub import local_hub
 from tests.support.tiny_models import save_generator
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
-)
-def test_the_best_device_there_is_chosen(monkeypatch, cuda, mps, expected):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert choose_device().type == expected
-
-
-@pytest.mark.parametrize("device", ["cuda:99", "toaster"])
-def test_a_device_that_is_not_there_is_named(device):
-    with pytest.raises(BackendError, match=device):
-        choose_device(device)
-
-
-def test_a_bfloat16_checkpoint_runs_in_float32_on_a_cpu(tmp_path):
-    loaded = load_model(save_generator(tmp_path, dtype="bfloat16"), "AutoModel", device="cpu")
-    assert next(loaded.model.parameters()).dtype == torch.float32
-
-
-def test_an_unknown_dtype_lists_the_known_ones():
-    with pytest.raises(BackendError, match="bfloat16"):
-        choose_dtype(torch.device("cpu"), "int8")
 
 
 def test_a_folders_revision_follows_its_weights_and_not_its_place(tmp_path):

@@ -25,7 +25,7 @@ from tests.support.tiny_models import FAMILIES, WINDOW, devices, save_generator,
 QUESTIONS = ["Why?", "Who wrote the longest of these questions, and when?", "서울?", "Why not?"]
 REQUESTS = [KeyedPrompt(f"q{n}", Prompt("Be brief.").messages(q)) for n, q in enumerate(QUESTIONS)]
 SAMPLING = Sampling(max_tokens=14, draws=4)
-CPU = Runtime(device="cpu")
+CPU = Runtime(device="cpu", dtype="float32")
 
 
 @pytest.fixture(scope="module")

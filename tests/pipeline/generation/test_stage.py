@@ -1,12 +1,16 @@
-"""The generate stage at an endpoint."""
+"""The generate stage: what a system keeps from one run to the next."""
+
+import pytest
 
 from backends.endpoint.options import EndpointOptions
+from backends.generation.choice import open_generator
 from backends.generation.protocol import Runtime
 from pipeline.generation.stage import generate_answers
 from pipeline.generation.systems import system_settings
-from study import Question
+from study import Question, UserError
 from study.records import RUN_TOPIC
 from tests.support.scripted_endpoint import fails, says, scripted_endpoint
+from tests.support.tiny_models import save_generator
 
 
 def test_settings_that_the_server_refused_are_noted_and_block_no_rerun(study):
@@ -37,3 +41,23 @@ def test_thinking_in_an_answer_is_pointed_out_and_can_be_stripped(study, cli, tm
         (thought, 0): "correct",
         (stripped, 0): "incorrect",
     }
+
+
+@pytest.mark.parametrize(("first", "other"), [("float32", "bfloat16"), ("bfloat16", "float32")])
+def test_a_system_and_its_variants_keep_the_dtype_that_it_began_with(
+    study, cli, tmp_path, caplog, first, other
+):
+    settings = system_settings(save_generator(tmp_path / "tiny"), draws=0, max_tokens=2)
+    asked = [Question(f"q{n}", f"What follows {n}?", ("x",)) for n in range(4)]
+    for count, dtype in enumerate((first, None, other), 1):
+        assert "keeps it" not in caplog.text
+        generate_answers(study, asked[:count], settings, runtime=Runtime("cpu", dtype))
+    assert f"began in {first}, and keeps it" in caplog.text
+    worker = open_generator(settings.model, runtime=Runtime("cpu", other))
+    with pytest.raises(UserError, match=f"--dtype {first}"):
+        generate_answers(study, asked, settings, generator=worker)
+    assert len(study.answers.ids()) == 3
+    cli("experiment", "verbosity", study.folder, "--max-tokens", 2, "--judge", "none")
+    dtypes = [study.generations.of(id_)[0].details["dtype"] for id_ in study.answers.ids()]
+    assert len(dtypes) > 3
+    assert set(dtypes) == {first}
