@@ -6,6 +6,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from typer.main import get_command
 
@@ -50,6 +51,41 @@ def test_the_walk_through_for_auditing_a_judge(cli, desk, monkeypatch):
     tables = labelaudit.tables("mine")
     assert tables.study["sampled"] == 300
     assert set(tables["holdout"]["labeler"]) == {"revised"}
+
+
+def test_the_walk_through_from_an_audit_through_a_revision_to_the_next_batch(
+    cli, desk, monkeypatch
+):
+    answers, labels = (pd.read_csv(name, dtype=str) for name in ("answers.csv", "labels.csv"))
+    answers[:1000].to_csv("answers.csv", index=False)
+    answers[1000:].to_csv("march.csv", index=False)
+
+    def label_the_sample(file, among):
+        cli("export", "mine", "sample", "--output", f"drawn-for-{file}")
+        drawn = set(pd.read_csv(f"drawn-for-{file}")["id"]) & set(among["id"])
+        labels[labels["id"].isin(drawn)].to_csv(file, index=False)
+
+    cli("import", "mine", "answers.csv", "--verdicts", "gpt4")
+    cli("sample", "mine", "--n", 200, "--holdout", 0.3)
+    label_the_sample("labels.csv", answers)
+    cli("annotate", "import", "mine", "labels.csv")
+    with scripted_endpoint(lambda _: says("incorrect")) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        for words in commands("revising.md"):
+            if words[0] == "annotate":
+                assert "unaudited" in cli("report", "mine", "--tables", "waves").stdout
+                label_the_sample(words[-1], answers[1000:])
+            # On NQ301 a fit gains nothing, so the gate must fail.
+            cli(*words, status=int("--require" in words))
+    assert len(pd.read_excel("mistakes.xlsx")) > 10
+    tables = labelaudit.tables("mine")
+    assert tables.study["sampled"] == 260
+    assert set(tables["holdout"]["labeler"]) == {"revised", "gpt-4o-8-examples", "fitted"}
+    votes = labels[labels["id"].isin(answers["id"][1000:])]
+    truth = ((votes["label"] != "correct").groupby(votes["id"]).mean() > 0.5).mean()
+    [rate] = tables["population"].query("group == 'march'").head(1).itertuples()
+    assert rate.low < truth < rate.high
+    assert "gpt4" in set(tables["wave_comparison"]["labeler"])
 
 
 def test_the_walk_through_for_the_papers_pipeline(cli, desk, data_dir):
