@@ -3,17 +3,20 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test lint bench lock
+.PHONY: install ray demo test lint machines lowest bench lock
 
 install: $(INSTALLED)
 
 # torch goes through pip, which honours a machine's own choice of build; uv is quicker for the rest.
 $(INSTALLED): requirements.lock pyproject.toml
-	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("labelaudit needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	@$(PYTHON) .ci/machines.py
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --no-compile --constraint requirements.lock uv torch
 	$(BIN)/uv pip install --system-certs --python $(BIN)/python --compile-bytecode --no-deps --requirement requirements.lock --editable .
 	touch $@
+
+ray: install
+	$(BIN)/uv pip install --system-certs --python $(BIN)/python --constraint requirements.lock ray==2.61.0
 
 demo: install
 	$(BIN)/labelaudit demo
@@ -28,6 +31,19 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+machines: install
+	$(BIN)/python .ci/resolve.py
+
+CORE_TESTS := tests/study tests/pipeline/importing tests/backends/endpoint tests/analysis/test_report.py \
+	tests/judge/test_revising.py tests/labelaudit/test_public_tasks.py tests/labelaudit/test_status.py
+
+# The core at the oldest releases that pyproject.toml admits, on the tests that need no more.
+lowest: install
+	$(BIN)/uv venv --clear --python $(BIN)/python $(VENV)/lowest
+	$(BIN)/uv pip install --system-certs --python $(VENV)/lowest --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --system-certs --python $(VENV)/lowest pytest hypothesis
+	$(VENV)/lowest/bin/pytest $(CORE_TESTS)
+
 BENCHMARKS ?= rouge endpoint importing widths scaling label_studio generation memory pipeline
 
 bench: install
@@ -36,7 +52,7 @@ bench: install
 
 # The lock leaves out torch's CUDA libraries: the build of torch that pip picks names its own.
 lock: install
-	echo 'torch==2.13.0' | $(BIN)/uv pip compile --system-certs --quiet --universal --python-version 3.11 \
-		pyproject.toml --extra local --extra ray --extra dev --constraint - --no-header --no-annotate \
+	$(BIN)/uv pip compile --system-certs --quiet --universal --python-version 3.11 pyproject.toml \
+		--extra local --extra dev --constraint .ci/torch.txt --no-header --no-annotate \
 		| grep -vE '^(nvidia-|cuda-|triton=)' > requirements.lock.new
 	test -s requirements.lock.new && mv requirements.lock.new requirements.lock

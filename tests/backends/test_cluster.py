@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 
 import pandas as pd
 import pytest
@@ -11,6 +12,8 @@ import pytest
 from study import Study
 from tests.support import ray_cluster
 from tests.support.tiny_models import save_entailment, save_generator
+
+pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="`make ray` installs Ray")
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +24,7 @@ def flags(tmp_path_factory):
     return [
         *("--questions", folder / "questions.jsonl", "--model", save_generator(folder / "tiny")),
         *("--entailment-model", save_entailment(folder / "nli"), "--judge", "none"),
-        *("--draws", 3, "--max-tokens", 8, "--device", "cpu"),
+        *("--draws", 3, "--max-tokens", 8, "--device", "cpu", "--dtype", "float32"),
     ]
 
 
