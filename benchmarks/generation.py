@@ -9,7 +9,7 @@ import torch
 from backends.generation.choice import open_generator
 from backends.generation.protocol import Generator, KeyedPrompt, Runtime, Sampling
 from backends.loading import LoadedModel, load_model
-from benchmarks.workload import Contender, parser, prepare, print_table
+from benchmarks.workload import Contender, parser, prepare, print_table, speed_up
 
 
 def tuned(generator: Generator, requests: list[KeyedPrompt], sampling: Sampling) -> int:
@@ -52,12 +52,13 @@ def eleven_calls(
 def main() -> None:
     flags = parser(__doc__, count=8)
     flags.add_argument("--rounds", type=int, default=2, help="how often the sides alternate")
+    flags.add_argument("--dtype", default="float32", help="for both sides")
     options = flags.parse_args()
     settings, warm_up, questions = prepare(options)
     requests = [settings.request(question) for question in questions]
     torch.manual_seed(0)
-    generator = open_generator(options.model, runtime=Runtime(device="cpu"))
-    plain = load_model(options.model, "AutoModelForCausalLM", device="cpu")
+    generator = open_generator(options.model, runtime=Runtime("cpu", options.dtype))
+    plain = load_model(options.model, "AutoModelForCausalLM", device="cpu", dtype=options.dtype)
     stops = stop_tokens(plain)
     tuned(generator, [settings.request(question) for question in warm_up], Sampling(2, 0))
     eleven_calls(plain, stops, requests[:1], Sampling(2, 0))
@@ -71,7 +72,7 @@ def main() -> None:
         with theirs.timing(len(share)):
             theirs.tokens += eleven_calls(plain, stops, share, settings.sampling)
     print_table([theirs, ours])
-    print(f"Speed-up over eleven generate calls: {theirs.pace / ours.pace:.1f}")
+    print(f"Speed-up over eleven generate calls: {speed_up(ours, theirs)}")
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ def main() -> None:
     flags.add_argument("--counts", type=int, nargs=2, default=[50, 500])
     flags.add_argument("--model", help="a real generator")
     flags.add_argument("--entailment-model", help="a real entailment model")
+    flags.add_argument("--dtype", default="auto")
     options = flags.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -39,7 +40,7 @@ def main() -> None:
         model = options.model or folder / "generator"
         entailment = options.entailment_model or folder / "entailment"
         shared = ["--questions", options.questions, "--model", model, "--judge", "none"]
-        shared += ["--entailment-model", entailment, "--device", "cpu"]
+        shared += ["--entailment-model", entailment, "--device", "cpu", "--dtype", options.dtype]
         peaks = [peak_megabytes([folder / f"{n}", *shared, "--limit", n]) for n in options.counts]
     print(f"{'questions':>9}{'peak MB':>9}")
     for count, peak in zip(options.counts, peaks, strict=True):

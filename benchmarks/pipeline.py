@@ -1,8 +1,9 @@
-"""Generation and scoring together against lm-polygraph, at its best of several batch sizes.
+"""Generation and scoring together against lm-polygraph, at its best batch size and dtype.
 
 Both sides compute Perplexity, LN-Entropy, Semantic Entropy and EigenScore with the same models,
 and both leave the question out of the entailment input, as lm-polygraph must. Our time includes
-writing the study. Loading and a warm-up are not timed on either side.
+writing the study. Loading and a warm-up are not timed on either side. Before each of the peer's
+runs, ours runs in float32 and in the dtype that suits this CPU.
 """
 
 import importlib
@@ -13,6 +14,7 @@ import sys
 import tempfile
 from dataclasses import replace
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +23,6 @@ from platformdirs import user_cache_path
 if TYPE_CHECKING:
     from argparse import Namespace
 
-    from benchmarks.workload import Contender
     from pipeline.generation.systems import SystemSettings
     from study import Question
 
@@ -67,11 +68,13 @@ def ask_peer(
     settings: "SystemSettings",
     questions: list["Question"],
     size: int,
+    dtype: str,
 ) -> dict[str, Any]:
     assert peer.stdin is not None
     assert peer.stdout is not None
     chats = [settings.request(question).messages for question in questions]
-    job = {"chats": chats, "batch_size": size, "max_tokens": settings.sampling.max_tokens}
+    limit = settings.sampling.max_tokens
+    job = {"chats": chats, "batch_size": size, "dtype": dtype, "max_tokens": limit}
     print(json.dumps(job), file=peer.stdin, flush=True)
     result: dict[str, Any] = json.loads(peer.stdout.readline() or "{}")
     if result.pop("scores", 0) != len(DETECTORS) * len(questions):
@@ -82,17 +85,22 @@ def ask_peer(
 class OurSide:
     """The real stages on a fresh study, with the models kept from one round to the next."""
 
-    def __init__(self, options: "Namespace") -> None:
+    def __init__(self, options: "Namespace", dtype: str) -> None:
         from backends.entailment import Entailment
         from backends.generation.choice import open_generator
         from backends.generation.protocol import Runtime
 
-        self._generator = open_generator(options.model, runtime=Runtime(device="cpu"))
-        self._entailment = Entailment(options.entailment_model, device="cpu")
+        self._generator = open_generator(options.model, runtime=Runtime("cpu", dtype))
+        self._entailment = Entailment(options.entailment_model, device="cpu", dtype=dtype)
+        self._names = (f"labelaudit, {dtype}", "  generating", "  scoring")
+        self.reset()
 
-    def run(
-        self, settings: "SystemSettings", questions: list["Question"], *clocks: "Contender"
-    ) -> None:
+    def reset(self) -> None:
+        from benchmarks.workload import Contender
+
+        self.clocks = [Contender(name) for name in self._names]
+
+    def run(self, settings: "SystemSettings", questions: list["Question"]) -> None:
         from pipeline.generation.stage import generate_answers
         from pipeline.scoring import plan_scoring, score_answers
         from study import Study
@@ -100,7 +108,7 @@ class OurSide:
         with tempfile.TemporaryDirectory() as folder, Study.open(folder, create=True) as study:
             model = self._entailment.name
             scoring = plan_scoring(study, DETECTORS, entailment_model=model, with_question=False)
-            total, generating, scoring_clock = clocks
+            total, generating, scoring_clock = self.clocks
             with total.timing(len(questions)):
                 with generating.timing(len(questions)):
                     generate_answers(study, questions, settings, generator=self._generator)
@@ -109,30 +117,38 @@ class OurSide:
 
 
 def main() -> None:
+    from backends.devices import choose_device, choose_dtype, dtype_name
     from backends.entailment import DEFAULT_ENTAILMENT_MODEL
-    from benchmarks.workload import Contender, parser, prepare, print_table
+    from benchmarks.workload import Contender, parser, prepare, print_table, speed_up
     from pipeline.generation.prompts import Prompt
 
+    chosen = dtype_name(choose_dtype(choose_device("cpu")))
+    dtypes = list(dict.fromkeys(["float32", chosen]))
     flags = parser(__doc__, count=8)
     flags.add_argument("--entailment-model", default=DEFAULT_ENTAILMENT_MODEL)
     flags.add_argument("--peer-batches", type=int, nargs="+", default=[4, 8], metavar="SIZE")
+    flags.add_argument("--peer-dtypes", nargs="+", default=dtypes, metavar="DTYPE")
     options = flags.parse_args()
     settings, warm_up, questions = prepare(options)
-    names = ("labelaudit", "  generating", "  scoring")
-    ours, theirs = [Contender(name) for name in names], []
-    our_side = OurSide(options)
+    sides, theirs = {dtype: OurSide(options, dtype) for dtype in dtypes}, []
     brief = settings.with_sampling(max_tokens=2)
-    our_side.run(brief, warm_up, *(Contender(name) for name in names))
+    for side in sides.values():
+        side.run(brief, warm_up)
+        side.reset()
     with start_peer(options) as peer:
-        ask_peer(peer, replace(brief, prompt=Prompt("")), warm_up[:1], 1)
-        for size in options.peer_batches:
-            our_side.run(settings, questions, *ours)
-            timed = ask_peer(peer, settings, questions, size)
-            name = f"lm-polygraph {PEER_VERSION}, batches of {size}"
+        for dtype in options.peer_dtypes:
+            ask_peer(peer, replace(brief, prompt=Prompt("")), warm_up[:1], 1, dtype)
+        for dtype, size in product(options.peer_dtypes, options.peer_batches):
+            for side in sides.values():
+                side.run(settings, questions)
+            timed = ask_peer(peer, settings, questions, size, dtype)
+            name = f"lm-polygraph {PEER_VERSION}, {dtype}, batches of {size}"
             theirs.append(Contender(name, len(questions), **timed))
-    print_table([*theirs, *ours])
-    best = min(each.pace for each in theirs)
-    print(f"Speed-up over lm-polygraph at its best batch size: {best / ours[0].pace:.1f}")
+    print_table([*theirs, *(clock for side in sides.values() for clock in side.clocks)])
+    ours, best = sides[chosen].clocks[0], min(theirs, key=lambda each: each.cpu_seconds)
+    if chosen != "float32":
+        print(f"Speed-up over our own float32: {speed_up(ours, sides['float32'].clocks[0])}")
+    print(f"Speed-up over {best.name}: {speed_up(ours, best)}")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from functools import cache
 from typing import Any
 
 import torch
@@ -16,17 +17,20 @@ from lm_polygraph.utils.generation_parameters import GenerationParameters
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 
-def load(name: str) -> Any:
-    return WhiteboxModel(
-        AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).eval(),
+@cache
+def load(name: str, dtype: str) -> tuple[Any, Any]:
+    model = WhiteboxModel(
+        AutoModelForCausalLM.from_pretrained(name, dtype=dtype).eval(),
         AutoTokenizer.from_pretrained(name, padding_side="left"),
         name,
         generation_parameters=GenerationParameters(top_k=0, stop_strings=["\n"]),
         instruct=True,
     )
+    return model, BuilderEnvironmentStatCalculator(model=model)
 
 
-def run(model: Any, builder: Any, entailment_model: str, job: dict[str, Any]) -> dict[str, float]:
+def run(name: str, entailment_model: str, job: dict[str, Any]) -> dict[str, float]:
+    model, builder = load(name, job["dtype"])
     # Attention maps are on by default, and none of these detectors needs them.
     calculators = register_default_stat_calculators("Whitebox", output_attentions=False)
     for calculator in calculators:
@@ -64,10 +68,8 @@ def main() -> None:
     results, sys.stdout = sys.stdout, sys.stderr
     torch.set_num_threads(int(threads))
     torch.manual_seed(0)
-    model = load(name)
-    builder = BuilderEnvironmentStatCalculator(model=model)
     for line in sys.stdin:
-        result = run(model, builder, entailment_model, json.loads(line))
+        result = run(name, entailment_model, json.loads(line))
         print(json.dumps(result), file=results, flush=True)
 
 

@@ -37,12 +37,17 @@ class Contender:
         return self.seconds / self.questions
 
 
+def speed_up(ours: Contender, theirs: Contender) -> str:
+    cpu = theirs.cpu_seconds / theirs.questions / (ours.cpu_seconds / ours.questions)
+    return f"{theirs.pace / ours.pace:.2f} by the clock, {cpu:.2f} in CPU time"
+
+
 def print_table(contenders: list[Contender]) -> None:
     """CPU seconds show whether other work on the machine has skewed the clock."""
-    print(f"{'per question':<38}{'seconds':>9}{'CPU seconds':>13}{'tokens':>8}")
+    print(f"{'per question':<48}{'seconds':>9}{'CPU seconds':>13}{'tokens':>8}")
     for each in contenders:
         cpu, tokens = each.cpu_seconds / each.questions, each.tokens / each.questions
-        print(f"{each.name:<38}{each.pace:>9.2f}{cpu:>13.2f}{f'{tokens:.0f}' if tokens else '':>8}")
+        print(f"{each.name:<48}{each.pace:>9.2f}{cpu:>13.2f}{f'{tokens:.0f}' if tokens else '':>8}")
 
 
 def default_questions() -> str:
@@ -73,7 +78,7 @@ def prepare(options: argparse.Namespace) -> tuple[SystemSettings, list[Question]
     settings = system_settings(options.model, shots=options.shots)
     print(
         f"{options.model}, {options.count} questions, {options.shots} examples, 11 generations of "
-        f"up to {settings.sampling.max_tokens} tokens, float32, {options.threads} CPU threads",
+        f"up to {settings.sampling.max_tokens} tokens, {options.threads} CPU threads",
         flush=True,
     )
     return settings, questions[:2], questions[2:]
