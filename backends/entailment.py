@@ -80,7 +80,7 @@ class Entailment:
         if self._rounding:
             odds = found[:, ENTAILMENT] / found[:, [NEUTRAL, CONTRADICTION]].max(axis=1)
             near = np.flatnonzero((odds > math.exp(-NEAR_TIE)) & (odds < math.exp(NEAR_TIE)))
-            found[near] = self.probabilities([pairs[row] for row in near])
+            found[near] = self.probabilities([pairs[row] for row in near.tolist()])
         return list(found.argmax(axis=1) == ENTAILMENT)
 
     def probabilities(self, pairs: Sequence[tuple[str, str]]) -> NDArray[np.float64]:
