@@ -15,7 +15,7 @@ from study import Answer, Generation, Question, Score, UserError
 from tests.support.tiny_models import save_entailment, save_generator
 
 QUESTIONS = [Question(f"q{n}", f"What follows {n}?", (str(n + 1),)) for n in range(4)]
-CPU = Runtime(device="cpu")
+CPU = Runtime(device="cpu", dtype="float32")
 
 
 @pytest.fixture(scope="module")

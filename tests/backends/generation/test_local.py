@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -221,7 +222,7 @@ def test_a_model_without_a_template_reads_running_text():
 def test_a_given_text_is_measured_as_by_a_forward_pass(saved, tuned):
     model, tokenizer = reference_model(saved("mistral"), "cpu"), tiny_tokenizer()
     given = ["One. One. One.", "", "x", "Two"]
-    generator = open_generator(saved("mistral"), runtime=Runtime(device="cpu", tuned=tuned))
+    generator = open_generator(saved("mistral"), runtime=replace(CPU, tuned=tuned))
     for request, text, got in zip(REQUESTS, given, generator.measure(REQUESTS, given), strict=True):
         prompt = tokenizer.apply_chat_template(request.messages, add_generation_prompt=True)
         logprobs, states = unbatched(model, prompt["input_ids"], tokenizer.encode(text))

@@ -58,7 +58,7 @@ def originals(tmp_path_factory, cli, server):
     judge = ("--judge", "openai:grader", "--base-url", server.url)
     cli("run", folder / "remote", "--model", "openai:m", *common, "len", *judge)
     model = save_generator(folder / "model")
-    tiny = ("--judge", "none", "--max-tokens", 6)
+    tiny = ("--judge", "none", "--max-tokens", 6, "--dtype", "float32")
     cli("run", folder / "local", "--model", model, *common, "perplexity,len", *tiny)
     return folder
 
