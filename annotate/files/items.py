@@ -28,7 +28,7 @@ class Items:
         self._study, self._task, self._swapped = study, study.task, study.answers.swapped()
         self.opaque = screen.answers_by_item(study)
         self._known = set(study.answers.ids())
-        with_texts = {self.opaque.get(each.item, each.item) for each in records if each.shown}
+        with_texts = {self.opaque.get(x.item, x.item) for x in records if x.shown or x.prompt}
         self._replaced = {id_ for id_, version in study.corrections.versions().items() if version}
         self._seen = screen.shown(study, with_texts | self._replaced)
         self._question_ids = {x: a.question.id for x, a in study.answers.get(self._seen).items()}
@@ -68,7 +68,7 @@ class Items:
             for name, text in (given if ours else plain).items()
             if (replaced and not ours) or self._lasts(record, name, stored[name])
         )
-        if changed or self._is_anothers(plain, stored):
+        if changed or self._is_anothers(plain, stored) or self._asks_another(record, fields):
             return annotations.CHANGED_TEXT if ours or replaced else OTHER_TEXT
         return None
 
@@ -85,6 +85,13 @@ class Items:
         if record.exact or name == "question":
             return True
         return "question" not in self._task.fields and len(text) >= _SURELY_TEXT
+
+    def _asks_another(self, record: LabelRecord, fields: Mapping[str, object]) -> bool:
+        """A column such as `prompt` tells against an id only if it is another's question."""
+        asked = fields.get("question")
+        if "question" in record.shown or not (isinstance(asked, str) and _is_plain(record.prompt)):
+            return False
+        return self._is_anothers({"question": _text(record.prompt)}, {"question": asked})
 
     def _is_anothers(self, given: Mapping[str, str], stored: Mapping[str, str]) -> bool:
         """Whether the texts are exactly another answer's, be the difference only a sign."""

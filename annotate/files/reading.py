@@ -17,6 +17,7 @@ from study.task import Task
 
 _SKIPS = ("skip", "skipped")
 _QUESTION = ("question", "question_text", "query", "user_input")
+_PROMPT = ("prompt", "input", "instruction", "problem", "text")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class LabelRecord:
     role: str = ""
     account: bool = False
     """Whether `annotator` is an account of some Label Studio."""
+    prompt: CellValue = None
+    """What may be the question, or may as well be a template around it."""
 
 
 def read_records(study: Study, path: Path, layout: LabelLayout) -> list[LabelRecord]:
@@ -62,6 +65,8 @@ class _LabelRows:
     ) -> None:
         self._table, self._columns, self._words = table, columns, words
         self._fields = _text_columns(task, table, columns.values())
+        keys = {column_key(x): x for x in table.header if x not in columns.values()}
+        self._prompt = next(filter(None, map(keys.get, _PROMPT)), None)
         self._criteria = {column_key(name): name for name in words}
         self._mapped = {word.lower() for word in layout.words}
 
@@ -88,6 +93,7 @@ class _LabelRows:
                 source=self._text(row, "source").lower(),
                 role=self._text(row, "role").lower(),
                 account=is_export(self._table),
+                prompt=row.get(self._prompt),
             )
 
     def _reading(self, row: FileRow, column: LabelColumn) -> Reading | None:

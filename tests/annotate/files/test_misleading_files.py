@@ -83,6 +83,14 @@ def test_a_garbled_or_missing_question_keeps_its_label(study, load, question, ga
     assert labels_of(study) == {("ada", "0"): "correct"}
 
 
+@pytest.mark.parametrize("column", ["prompt", "Input", "text"])
+def test_a_prompt_that_is_anothers_question_sets_its_row_aside(study, load, column):
+    add(study, ["One?", "Two?", "Three?"])
+    rows = [(0, "Two?", "correct"), (1, "Be brief. Two?", "correct"), (2, "Three?", "refuse")]
+    load(as_csv(("id", column, "label"), *rows), "--annotator", "ada")
+    assert labels_of(study) == {("ada", "1"): "correct", ("ada", "2"): "refuse"}
+
+
 def test_one_label_may_stand_in_a_list(study, load):
     add(study, "abc")
     rows = [{"id": n, "label": x} for n, x in enumerate([["Correct"], "['refuse']", []])]
