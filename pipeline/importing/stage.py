@@ -64,10 +64,10 @@ def import_answers(
         layout = find_layout(table, options, task, None if first else study, judges)
         study.set_task(layout.task)
         importer = _Importer(study, table, layout, options)
-        with progress(f"Importing {table.name}", None) as advance:
+        with progress(f"Importing {table.name}", None) as advance, _collector_paused():
             for batch in batches(table.rows(), BATCH_ROWS):
-                with _collector_paused():
-                    importer.add(batch)
+                importer.add(batch)
+                gc.collect(0)
                 rows += len(batch)
                 advance(len(batch))
         importer.finish(rows)
@@ -100,7 +100,7 @@ def _open(source: str | os.PathLike[str] | pd.DataFrame, options: ImportOptions)
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Python would search a batch's many short-lived records for cycles, over and over."""
+    """Python would search a batch's many short-lived records for cycles, and once is enough."""
     running = gc.isenabled()
     gc.disable()
     try:
