@@ -48,8 +48,8 @@ class Environment:
     def python(self) -> Path:
         return self.folder / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
-    def command(self, action: str, data: Path, *arguments: str) -> list[str]:
-        return [str(self.python), str(_SCRIPT), action, str(data), *arguments]
+    def command(self, *arguments: str) -> list[str]:
+        return [str(self.python), str(_SCRIPT), *arguments]
 
     def prepare(self, data: Path) -> None:
         """Give a study's data folder a database that this version can serve."""
@@ -65,16 +65,19 @@ class Environment:
         stamp.write_text(VERSION)
 
     def migrate(self, data: Path) -> None:
-        _run(self.command("migrate", data), "set up its database", variables(data))
+        _run(self.command("migrate"), "set up its database", variables(), data)
 
 
-def variables(data: Path, key: str = "", cookie: str = "", **settings: str) -> dict[str, str]:
-    """The whole process environment of a server that keeps its files in `data`."""
-    chosen = {**_SETTINGS, "BASE_DATA_DIR": str(data), **settings}
+def variables(key: str = "", cookie: str = "", **settings: str) -> dict[str, str]:
+    """The whole process environment of a server.
+
+    It keeps its files in its working folder, which follows when the study is renamed.
+    """
+    chosen = {**_SETTINGS, "BASE_DATA_DIR": os.curdir, **settings}
     return {
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
         **{f"LABEL_STUDIO_{name}": value for name, value in chosen.items()},
-        **{f"XDG_{kind}_HOME": str(data) for kind in ("CONFIG", "DATA", "CACHE")},
+        **{f"XDG_{kind}_HOME": os.curdir for kind in ("CONFIG", "DATA", "CACHE")},
         "DJANGO_SETTINGS_MODULE": "labelaudit_settings",
         "LABELAUDIT_CONTROL_KEY": key,
         "LABELAUDIT_COOKIE": f"session-{cookie}",
@@ -125,8 +128,8 @@ def _build(environment: Environment) -> None:
         (Path(scratch) / DATABASE).replace(environment.folder / DATABASE)
 
 
-def _run(command: list[str], goal: str, env: dict[str, str]) -> None:
-    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+def _run(command: list[str], goal: str, env: dict[str, str], folder: Path | None = None) -> None:
+    done = subprocess.run(command, env=env, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         cause = "\n".join(done.stderr.strip().splitlines()[-8:])
         raise UserError(

@@ -27,11 +27,11 @@ log = logging.getLogger("labelaudit")
 
 
 def data_folder(study: Study) -> Path:
-    return study.folder.resolve() / "label-studio"
+    return study.folder / "label-studio"
 
 
 def is_running(study: Study) -> bool:
-    return process.serves(data_folder(study))
+    return process.find(data_folder(study)) is not None
 
 
 def has_database(study: Study) -> bool:
@@ -41,8 +41,6 @@ def has_database(study: Study) -> bool:
 def why_not_running(study: Study) -> str:
     """Say so, and tell a crash from an orderly stop."""
     pid_file = data_folder(study) / process.PID_FILE
-    if process.find(data_folder(study)):
-        return "The study was renamed or moved while its Label Studio was running."
     if pid_file.exists():
         return (
             f"The pid file {pid_file} is stale: that process is gone, or is not this study's "
@@ -126,7 +124,7 @@ def start(study: Study, host: str | None, port: int | None, public_url: str | No
     spare = process.free_port(host)  # Also rejects a wrong host before anything is stopped.
     address = Address(host, port or before.port or spare, public_url)
     credentials, running = Credentials(study.folder), is_running(study)
-    ours = process.find(data) and address.port == before.port
+    ours = running and address.port == before.port
     if not (ours or process.free_port(host, address.port)):
         raise UserError(
             f"Port {address.port} is busy: another program is listening on it. Stop that program, "
@@ -171,8 +169,8 @@ def _launch(study: Study, installed: environment.Environment, address: Address) 
     Credentials(study.folder).put("control", key)
     with closing(ManagedServer(study, address)) as server:
         process.start(
-            installed.command("serve", data, address.host, str(address.port)),
-            environment.variables(data, key, str(address.port), **_reachable_as(address)),
+            installed.command("serve", address.host, str(address.port)),
+            environment.variables(key, str(address.port), **_reachable_as(address)),
             data,
             server.answers,
         )

@@ -33,14 +33,6 @@ def find(data: Path) -> psutil.Process | None:
         return None
 
 
-def serves(data: Path) -> bool:
-    """Whether its server runs, and still finds its files where they were at its start."""
-    with contextlib.suppress(psutil.Error):
-        if process := find(data):
-            return process.cmdline()[3:4] == [str(data)]
-    return False
-
-
 def free_port(host: str, port: int = 0) -> int:
     """`port` if it is free, and else 0. For 0 the system picks, so two studies never collide."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET

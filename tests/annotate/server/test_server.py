@@ -54,7 +54,7 @@ def test_every_acknowledged_label_arrives_once_despite_kill_9(served):
             with suppress(UserError):  # The kill lands in the middle of this pull.
                 annotate.pull(served)
             killer.join()
-            time.sleep(1)
+            wait_until(lambda: {*failures} == {*visitors})
             before_restart = dict(acknowledged)
             annotate.up(served)
             assert labels_of(served).items() >= before_restart.items()
@@ -90,14 +90,16 @@ def test_a_second_study_runs_beside_the_first_and_outlives_its_servers_deletion(
             second.label(task, "refuse")
 
         running = server_process(study)
-        assert "Pulled 2 new labels" in cli("annotate", "down", study.folder).stdout
+        assert annotate.pull(study).new == 2
+        cli("annotate", "down", study.folder, "--no-pull")
         assert not running.is_running() or running.status() == psutil.STATUS_ZOMBIE
         assert annotate.pull(served).new == 1
 
         # Made anew, and this time for a team that reaches it through a TLS proxy.
         shutil.rmtree(managed.data_folder(study))
         public = "https://labels.example.org"
-        (login,) = annotate.up(study, public_url=public)
+        assert "--new-server" in cli("annotate", "up", study.folder, status=2).stderr
+        (login,) = annotate.up(study, public_url=public, new_server=True)
         assert "this is a new server" in caplog.text
         assert login.link.startswith(public)
         again = Visitor(login.link, login.email, login.password, proxy=Proxy(second.url))
@@ -119,10 +121,22 @@ def test_the_server_listens_on_loopback_only(served):
     assert running.environ()["LABEL_STUDIO_COLLECT_ANALYTICS"] == "false"
 
 
-def test_the_server_inherits_no_stray_variable(monkeypatch, tmp_path):
+def test_a_busy_server_is_never_taken_for_a_dead_one(served):
+    """Stock Label Studio leaves its working folder for every page and every export."""
+    fill(served)
+    (login,) = annotate.up(served, ["ada"])
+    ada = Visitor.of(login)
+    with ThreadPoolExecutor(1) as pool:
+        pages = pool.submit(lambda: [ada.http.get(login.link).status_code for _ in range(10)])
+        while not pages.done():
+            assert annotate.has_server(served)
+    assert pages.result() == [200] * 10
+
+
+def test_the_server_inherits_no_stray_variable(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "key")
     monkeypatch.setenv("DEBUG", "1")
-    assert not {"OPENAI_API_KEY", "DEBUG"} & set(environment.variables(tmp_path))
+    assert not {"OPENAI_API_KEY", "DEBUG"} & set(environment.variables())
 
 
 def test_strangers_can_neither_sign_up_nor_make_an_account(server):
@@ -133,19 +147,18 @@ def test_strangers_can_neither_sign_up_nor_make_an_account(server):
 
 
 def test_labels_are_refused_during_the_last_pull_and_taken_again_if_down_dies(served, monkeypatch):
-    def die(study, server):
-        with pytest.raises(httpx.HTTPStatusError, match="503"):
-            ada.label(task, "correct")
-        raise SystemExit
+    def die_in_down(closed_for):
+        monkeypatch.setattr(serving, "CLOSED_SECONDS", closed_for)
+        with pytest.raises(SystemExit):
+            annotate.down(served)
 
     fill(served)
     ada = Visitor.of(annotate.up(served, ["ada"])[0])
-    task = ada.tasks()[0]
-    monkeypatch.setattr(serving, "pull_from", die)
-    monkeypatch.setattr(serving, "CLOSED_SECONDS", 4)
-    with pytest.raises(SystemExit):
-        annotate.down(served)
-    path, body = f"/api/tasks/{task['id']}/annotations/", {"result": choice("correct")}
+    path, body = f"/api/tasks/{ada.tasks()[0]['id']}/annotations/", {"result": choice("correct")}
+    monkeypatch.setattr(serving, "pull_from", lambda study, server: sys.exit())
+    die_in_down(closed_for=3600)
+    assert ada.http.post(path, json=body).status_code == 503
+    die_in_down(closed_for=1)
     wait_until(lambda: ada.http.post(path, json=body).is_success)
     assert annotate.pull(served).new == 1
 
@@ -199,7 +212,8 @@ def test_a_stale_pid_file_is_named_and_its_process_is_left_alone(study, cli):
 
 
 def test_down_on_a_copy_of_a_study_leaves_the_original_running(served, cli, tmp_path):
-    shutil.copytree(served.folder, tmp_path / "copy")
+    fleeting = shutil.ignore_patterns(f"{environment.DATABASE}-*")
+    shutil.copytree(served.folder, tmp_path / "copy", ignore=fleeting)
     cli("annotate", "down", tmp_path / "copy", "--no-pull")
     assert annotate.has_server(served)
 
