@@ -1,7 +1,7 @@
 """Time push and pull for three annotators against Label Studio's bare import and export calls.
 
 Every task carries a label when it is pulled. The bare side gets its projects for free, and neither
-parses its exports nor stores them.
+parses its exports nor stores them. Last, the live pull is timed.
 """
 
 import argparse
@@ -22,6 +22,7 @@ from annotate.label_studio import form, screen
 from annotate.sampling import draw_sample
 from annotate.server import managed, process
 from annotate.server.access import open_server
+from annotate.server.credentials import Credentials
 from study import Answer, Question, StoredLabeler, Study, Verdict
 
 STEPS = ("bare import", "push", "bare export", "pull")
@@ -56,6 +57,7 @@ def log_in(study: Study, member: team.Member) -> httpx.Client:
     form = {"email": account.email, "password": account.password}
     form["csrfmiddlewaretoken"] = http.get("/user/login/").cookies["csrftoken"]
     http.post("/user/login/", data=form)
+    http.headers["X-Control-Key"] = Credentials(study.folder).get("control") or ""  # Unsealed.
     return http
 
 
@@ -110,6 +112,25 @@ def one_round(study: Study, number: int) -> dict[str, tuple[float, float]]:
     return seconds
 
 
+def live_delays(study: Study, count: int = 20) -> list[float]:
+    """The seconds from the server's reply until the label is in the study, with three at work."""
+    logins, delays = annotate.up(study, ["a", "b", "c"]), []
+    clients = [log_in(study, member) for member in team.people(study)]
+    queues = [
+        http.get("/api/tasks", params={"project": x.link.split("/")[-2], "page_size": count}).json()
+        for http, x in zip(clients, logins, strict=True)
+    ]
+    for tasks in zip(*(queue["tasks"] for queue in queues), strict=True):
+        expected = study.labels.count() + len(clients)
+        for http, task in zip(clients, tasks, strict=True):
+            post(http, f"tasks/{task['id']}/annotations/", {"result": RESULT})
+        start = time.perf_counter()
+        while study.labels.count() < expected:
+            time.sleep(0.05)
+        delays.append(time.perf_counter() - start)
+    return delays
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--answers", type=int, default=2_000)
@@ -117,9 +138,10 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, Study.open(Path(scratch), create=True) as study:
         fill(study, options.answers)
-        annotate.up(study, [])
+        managed.start(study, None, None, None)  # Without the live pull, which would do the work.
         try:
             rounds = [one_round(study, number) for number in range(options.rounds)]
+            delays = live_delays(study)
         finally:
             annotate.down(study, pull=False)
     median, cpu = (
@@ -131,6 +153,7 @@ def main() -> None:
         print(f"{step:<12}{median[step]:7.2f} s{cpu[step]:9.2f} s of processor time")
     ratio = (median["push"] + median["pull"]) / (median["bare import"] + median["bare export"])
     print(f"push and pull, as a multiple of the bare calls: {ratio:.2f}")
+    print(f"live pull: median {statistics.median(delays):.1f} s, longest {max(delays):.1f} s")
 
 
 if __name__ == "__main__":
