@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from annotate import team, watching
-from annotate.label_studio import screen
+from annotate.label_studio.guidelines import read_guidelines, set_guidelines
 from annotate.label_studio.projects import project_holders
 from annotate.label_studio.pulling import Pulled, pull_from, take_unreported
 from annotate.label_studio.pushing import Login, push_to
@@ -40,7 +40,7 @@ def up(
     `new_server` gives up the labels that may have waited on a server whose folder is gone.
     """
     with exclusive(study):
-        joining, text = team.recruits(study, annotators), screen.read_guidelines(guidelines)
+        joining, text = team.recruits(study, annotators), read_guidelines(guidelines)
         if not uses_own_server(study):
             _check_folder(study, new_server)
             managed.start(study, host, port, public_url)
@@ -80,7 +80,7 @@ def connect(
                 "Labels may be waiting in this study's managed Label Studio. Fetch them first, "
                 f"with `labelaudit annotate down {study.quoted}`."
             )
-        joining, text = team.recruits(study, annotators or []), screen.read_guidelines(guidelines)
+        joining, text = team.recruits(study, annotators or []), read_guidelines(guidelines)
         if address.is_exposed:
             log.warning("%s is not encrypted, so the token travels in the clear.", address.url)
         with closing(OwnServer(address, token.strip())) as server:
@@ -132,7 +132,7 @@ def disconnect(study: Study, *, pull: bool = True) -> Pulled | None:
 
 def _open_round(study: Study, joining: list[team.Member], guidelines: str | None) -> list[Login]:
     team.save(study, *joining)
-    screen.set_guidelines(study, guidelines)
+    set_guidelines(study, guidelines)
     with open_server(study) as server:
         return push_to(study, server, team.people(study))
 

@@ -10,6 +10,7 @@ from typing import Literal
 from annotate import team
 from annotate.files.workbook import write_workbook
 from annotate.label_studio import screen
+from annotate.label_studio.guidelines import guidelines_of, read_guidelines, set_guidelines
 from annotate.server.access import exclusive
 from annotate.team import Queues
 from study import Study, UserError
@@ -37,13 +38,13 @@ def write_sheets(
     """Write what each of `annotators`, or of the whole team, has yet to label."""
     team.require_sample(study)
     folder = folder or study.folder / "sheets"
-    own = screen.read_guidelines(guidelines)
+    own = read_guidelines(guidelines)
     with exclusive(study), study.transaction():
         known = {member.name: member for member in team.people(study)}
         new = None if annotators is None else [n for n in annotators if n not in known]
         joining = team.recruits(study, new)
         team.save(study, *joining)
-        screen.set_guidelines(study, own)
+        set_guidelines(study, own)
         asked = {*(annotators or known), *(member.name for member in joining)}
         queues = Queues(study)
         work = {
@@ -75,9 +76,9 @@ def _write(study: Study, path: Path, name: str, ids: list[str]) -> None:
     if path.suffix == ".xlsx":
         widths = {x: _LABEL_WIDTH if x in asked else _WIDTHS.get(x, _TEXT_WIDTH) for x in header}
         menus = {x: [option.name for option in each.scale.options] for x, each in asked.items()}
-        write_workbook(path, widths, rows, menus, screen.guidelines(study))
+        write_workbook(path, widths, rows, menus, guidelines_of(study))
         return
-    (path.parent / "guidelines.txt").write_text(screen.guidelines(study), "utf-8")
+    (path.parent / "guidelines.txt").write_text(guidelines_of(study), "utf-8")
     # The byte order mark makes Excel read UTF-8.
     with path.open("w", newline="", encoding="utf-8-sig") as file:
         csv.writer(file).writerows(map(defused, row) for row in [header, *rows])

@@ -8,6 +8,7 @@ from jinja2 import Environment
 from markdown_it import MarkdownIt
 
 from annotate.label_studio import screen
+from annotate.label_studio.guidelines import guidelines_of
 from study import Study
 from study.task import Criterion
 
@@ -47,7 +48,7 @@ def label_config(study: Study) -> str:
         judged=[each | {"kind": "judged"} for each in fields[-sides:]],
         controls=controls,
         # An XML parser turns a line break in an attribute into a space.
-        guidelines=markdown.render(screen.guidelines(study)).translate({36: "&#36;", 10: "&#10;"}),
+        guidelines=markdown.render(guidelines_of(study)).translate({36: "&#36;", 10: "&#10;"}),
     )
     return form.strip()
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from annotate import team
 from annotate.label_studio import screen
+from annotate.label_studio.guidelines import read_guidelines, set_guidelines
 from annotate.label_studio.projects import Project, create_project, find_project, restore_settings
 from annotate.label_studio.pulling import Pulled, keep_unreported, store
 from annotate.label_studio.tasks import ServerTask, read_tasks
@@ -44,14 +45,14 @@ class Login:
 def push(study: Study, *, guidelines: Path | None = None) -> list[Login]:
     """Bring every annotator's project up to date. Repeating it changes nothing."""
     team.require_sample(study)
-    text = screen.read_guidelines(guidelines)
+    text = read_guidelines(guidelines)
     with exclusive(study), open_server(study) as server:
         if not team.people(study):
             raise UserError(
                 "This study has no annotators. Add one with "
                 f"`labelaudit annotate add {study.quoted} NAME`."
             )
-        screen.set_guidelines(study, text)
+        set_guidelines(study, text)
         return push_to(study, server, team.people(study))
 
 

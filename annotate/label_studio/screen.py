@@ -1,18 +1,15 @@
-"""What an annotator sees: the task's texts and the guidelines, and nothing else."""
+"""What an annotator sees: the task's texts and controls, and nothing else."""
 
 import hashlib
 import re
 from collections.abc import Iterable
-from importlib import resources
-from pathlib import Path
 from typing import Any
 
-from study import Study, UserError
+from study import Study
 from study.files import column_key
 from study.records import Content, Turn, transcript
 from study.task import Criterion, Task
 
-_FILES = resources.files("annotate.label_studio")
 # What a sheet, a label file or an export of Label Studio uses for something else.
 _TAKEN = (
     *("id", "item_id", "annotator", "annotation_id", "label", "criterion", "note", "notes"),
@@ -106,38 +103,3 @@ def controls(task: Task) -> dict[str, Criterion]:
 def _storable(text: str) -> str:
     """PostgreSQL refuses NUL, and one refused task rejects its whole batch."""
     return text.replace("\0", "\N{REPLACEMENT CHARACTER}")
-
-
-def guidelines(study: Study) -> str:
-    """The study's guidelines, in Markdown."""
-    if own := study.notes.get("annotate", "guidelines"):
-        return str(own)
-    if study.task.is_qa:
-        return _FILES.joinpath("guidelines.md").read_text("utf-8")
-    parts = [part for each in study.task.criteria for part in _about(each) if part]
-    return "\n\n".join([*parts, "Work alone, and use no chatbot. Skip only what you cannot judge."])
-
-
-def _about(criterion: Criterion) -> list[str]:
-    scale = criterion.scale
-    meanings = [f"- **{each.name}**: {each.meaning}" for each in scale.options if each.meaning]
-    return [f"**{criterion.name}** ({scale.described})", criterion.rubric, "\n".join(meanings)]
-
-
-def read_guidelines(path: Path | None) -> str | None:
-    if path is None:
-        return None
-    try:
-        text = path.read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise UserError(
-            f"Cannot read the guidelines in {path}: {error}. Give a UTF-8 Markdown or text file."
-        ) from None
-    if not text.strip():
-        raise UserError(f"{path} is empty. Write the guidelines in it, or leave out --guidelines.")
-    return text
-
-
-def set_guidelines(study: Study, text: str | None) -> None:
-    if text is not None:
-        study.notes.put("annotate", "guidelines", text)

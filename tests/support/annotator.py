@@ -3,23 +3,26 @@
 from playwright.sync_api import expect
 
 PATIENCE = 120_000
+"""It only keeps a fault from hanging the suite."""
 
 
 class AtScreen:
     def __init__(self, page, login):
         self.page = page
+        page.set_default_timeout(PATIENCE)
+        expect.set_options(timeout=PATIENCE)
         page.goto(login.link)
         page.fill("#email", login.email)
         page.fill("#password", login.password)
         page.keyboard.press("Enter")
 
     def sees(self, text, where="body"):
-        expect(self.page.locator(where).first).to_contain_text(text, timeout=PATIENCE)
+        expect(self.page.locator(where).first).to_contain_text(text)
 
     def sees_answer(self, text):
         self.sees(text, ".sides")
-        # The editor binds its keys a moment after it shows the form.
-        self.page.wait_for_timeout(150)
+        # The editor ignores a key until it is done with the last answer.
+        self.page.wait_for_function("() => !Htx.isLoading && !Htx.isSubmitting")
 
     def chosen(self):
         return [each.get_attribute("name") for each in self.page.locator(".audit :checked").all()]
@@ -27,12 +30,10 @@ class AtScreen:
     def choose(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
-        expect(self.page.locator(".audit :checked")).to_have_count(len(keys), timeout=PATIENCE)
+        expect(self.page.locator(".audit :checked")).to_have_count(len(keys))
 
     def submit(self, *keys):
         """Choose by hotkeys, or skip with none, and wait for the server to acknowledge it."""
         self.choose(*keys)
-        with self.page.expect_response(
-            lambda r: "/annotations" in r.url and r.ok, timeout=PATIENCE
-        ):
+        with self.page.expect_response(lambda r: "/annotations" in r.url and r.ok):
             self.page.keyboard.press("Control+Enter" if keys else "Control+Space")

@@ -32,6 +32,10 @@ def figures(cli, study):
     return tables
 
 
+def box(page, selector):
+    return page.locator(selector).bounding_box()
+
+
 def said(study, places, answer_id):
     return {
         each.name: each.scale.options[places[each.name]["ann1"][int(answer_id[1:])]].value
@@ -115,6 +119,22 @@ def test_a_missing_choice_is_not_taken_from_another_criterion(served):
     ada = Visitor.of(annotate.up(served, ["ada"])[0])
     ada.label(ada.tasks()[0], result=[{"from_name": "style", "value": {"choices": ["2"]}}])
     assert annotate.pull(served) == annotate.Pulled(set_aside=1)
+
+
+@pytest.mark.parametrize("lines", [2, 60])
+def test_an_answer_of_any_length_is_read_to_its_end_beside_a_longer_context(served, lines):
+    served.set_task(tasks.TASKS["faithfulness"])
+    long = {"text": "claim\n" * lines + "end", "fields": {"context": ["fact\n" * 300]}}
+    served.answers.add([replace(tasks.answer("faithfulness", row), **long) for row in range(8)])
+    draw_sample(served, 8, judge="none")
+    with browser_page(1280, 760) as page:
+        AtScreen(page, annotate.up(served, ["ada"])[0]).sees_answer("claim")
+        assert box(page, ".judged")["y"] == box(page, ".given")["y"]
+        for _ in range(5):
+            page.keyboard.press("PageDown")
+        answer, context, choices = (box(page, x) for x in (".judged", ".given", ".asked"))
+        assert 100 < answer["y"] + answer["height"] < choices["y"]
+        assert 760 - context["height"] < context["y"] < -1500
 
 
 def test_the_users_words_stay_text_on_the_form(served, tmp_path):

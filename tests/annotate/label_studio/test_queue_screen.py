@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 import annotate
-from tests.support.annotator import PATIENCE, AtScreen
+from tests.support.annotator import AtScreen
 from tests.support.browser import browser_page
 from tests.support.label_studio import Visitor, choice, fill, labels_of
 
@@ -76,7 +76,7 @@ def test_a_queue_counts_truly_survives_a_cut_and_ends(served, tmp_path):
         page.screenshot(path=tmp_path / "list.png")
         page.get_by_text(texts[0], exact=True).click()
         ada.sees_answer(texts[0])
-        expect(page.locator("input[name=correct]")).to_be_checked(timeout=PATIENCE)
+        expect(page.locator("input[name=correct]")).to_be_checked()
         page.screenshot(path=tmp_path / "older.png")
         ada.submit("2")
         page.goto(f"{login.link.partition('?')[0]}?task={tasks[4]['id']}")
@@ -122,7 +122,19 @@ def test_texts_read_well_on_a_laptop_and_on_a_phone(served, tmp_path):
         expect(page.locator(".asked .lsf-choices")).to_be_in_viewport(ratio=0.99)
         page.locator(".asked").get_by_text("refuse").click()
         page.click("button[name=submit]")
-        expect(page.locator("#audit-count")).to_have_text("1 of 8 labelled", timeout=PATIENCE)
+        assert page.locator("[class*=toast-viewport]").bounding_box()["y"] < 10
+        expect(page.locator("#audit-count")).to_have_text("1 of 8 labelled")
+        expect(page.locator(".given").get_by_text("query")).to_be_in_viewport()
+
+
+def test_an_empty_answer_says_so_and_references_stand_apart(served):
+    fill(served, count=8, texts=[""] * 8)
+    with browser_page() as page:
+        AtScreen(page, annotate.up(served, ["ada"])[0]).sees("alias", ".references")
+        before = "line => getComputedStyle(line, '::before').content"
+        assert page.locator(".judged .lsf-richtext__line").evaluate(before) == '"(empty)"'
+        rules = "lines => lines.map(line => getComputedStyle(line).borderTopWidth)"
+        assert page.locator(".references .lsf-richtext__line").evaluate_all(rules) == ["0px", "1px"]
 
 
 def start_of(page, line):

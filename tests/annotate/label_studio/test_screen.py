@@ -1,10 +1,12 @@
 """An annotator's first minutes, in a real browser."""
 
 import json
+from types import SimpleNamespace
 
 from playwright.sync_api import expect
 
 import annotate
+from tests.support.annotator import AtScreen
 from tests.support.browser import browser_page
 from tests.support.label_studio import JUDGE, SYSTEM, Visitor, choice, fill, labels_of
 
@@ -23,16 +25,14 @@ def test_an_annotator_labels_blind_by_keyboard_from_the_printed_link(served, cli
     responses, requests, pages = [], [], []
     with browser_page() as page:
         page.on("request", lambda request: requests.append(request.url))
-        page.goto(link)
-        page.fill("#email", email)
-        page.fill("#password", password)
-        page.keyboard.press("Enter")
+        ada = AtScreen(page, SimpleNamespace(link=link, email=email, password=password))
         page.wait_for_url("**/projects/**")
         page.on("requestfinished", lambda request: responses.append(request.response()))
 
         def arrive(number):
             shown = page.locator(".judged .lsf-htx-richtext")
-            expect(shown).to_have_text(answers[ids[number]].text, timeout=90_000)
+            expect(shown).to_have_text(answers[ids[number]].text)
+            ada.sees_answer(answers[ids[number]].text)
             pages.append(page.content())
 
         def choose(key, name):
@@ -74,6 +74,6 @@ def test_an_annotator_labels_blind_by_keyboard_from_the_printed_link(served, cli
     annotate.pull(served)
     given = [labels_of(served)["ada", each] for each in ids[:4]]
     assert given == ["correct", "incorrect", "skip", "refuse"]
-    ada = served.labels.current().query("annotator == 'ada'").set_index("id")
-    assert ada.loc[ids[1], "note"] == "off by 1"
-    assert (ada["seconds"] > 0).all()
+    hers = served.labels.current().query("annotator == 'ada'").set_index("id")
+    assert hers.loc[ids[1], "note"] == "off by 1"
+    assert (hers["seconds"] > 0).all()

@@ -1,0 +1,42 @@
+"""What annotators are told: the user's own guidelines, or those that follow from the task."""
+
+from importlib import resources
+from pathlib import Path
+
+from study import Study, UserError
+from study.task import Criterion
+
+
+def guidelines_of(study: Study) -> str:
+    """The study's guidelines, in Markdown."""
+    if own := study.notes.get("annotate", "guidelines"):
+        return str(own)
+    if study.task.is_qa:
+        return resources.files("annotate.label_studio").joinpath("guidelines.md").read_text("utf-8")
+    parts = [part for each in study.task.criteria for part in _about(each) if part]
+    return "\n\n".join([*parts, "Work alone, and use no chatbot. Skip only what you cannot judge."])
+
+
+def _about(criterion: Criterion) -> list[str]:
+    scale = criterion.scale
+    meanings = [f"- **{each.name}**: {each.meaning}" for each in scale.options if each.meaning]
+    return [f"**{criterion.name}** ({scale.described})", criterion.rubric, "\n".join(meanings)]
+
+
+def read_guidelines(path: Path | None) -> str | None:
+    if path is None:
+        return None
+    try:
+        own = path.read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise UserError(
+            f"Cannot read the guidelines in {path}: {error}. Give a UTF-8 Markdown or text file."
+        ) from None
+    if not own.strip():
+        raise UserError(f"{path} is empty. Write the guidelines in it, or leave out --guidelines.")
+    return own
+
+
+def set_guidelines(study: Study, own: str | None) -> None:
+    if own is not None:
+        study.notes.put("annotate", "guidelines", own)
