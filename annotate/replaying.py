@@ -10,9 +10,10 @@ from annotate import team
 from annotate.files.annotators import checked_roles
 from annotate.files.importing import read_label_file
 from annotate.files.layout import LabelLayout
-from annotate.label_studio import annotations, screen
+from annotate.label_studio import screen
 from annotate.label_studio.projects import find_project
 from annotate.label_studio.pushing import push_to
+from annotate.label_studio.standing import standing_labels
 from annotate.label_studio.tasks import read_tasks
 from annotate.server.access import exclusive, open_server, uses_own_server
 from annotate.server.client import Account, Client, Json
@@ -139,7 +140,7 @@ def _unsent(
     study: Study, member: Member, account: Account, forms: Mapping[str, Form]
 ) -> list[tuple[Client, int, Form]]:
     """The forms that differ from the study's labels, which the push has just brought up to date."""
-    theirs = (each for each in annotations.standing(study) if each.annotator == member.name)
+    theirs = standing_labels(study, member.name)
     standing = {(x.answer_id, x.criterion): (x.label, x.skipped, x.note) for x in theirs}
     project = find_project(study, member, account)
     tasks = {t.answer_id: t.id for t in read_tasks(study, project) if t.intact} if project else {}

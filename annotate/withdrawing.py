@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from annotate import team
 from annotate.files.annotators import register
-from annotate.label_studio import annotations
+from annotate.label_studio.standing import as_labels, standing_labels
 from annotate.server.access import has_server
 from annotate.staffing import remove_annotator
 from study import Label, Study, UserError
@@ -37,7 +37,7 @@ def _move(study: Study, name: str, to: str | None, source: Source | None) -> int
     if member:
         team.save(study, replace(member, active=False, withdrawn=True))
     study.labels.withdraw(name)
-    labels = annotations.as_labels(study.labels.before_withdrawal(name))
+    labels = as_labels(study.labels.before_withdrawal(name))
     if to or source:
         heir = known.get(to or name, who)
         heir = register(study, to or name, source or who.source, heir.role)
@@ -48,8 +48,8 @@ def _move(study: Study, name: str, to: str | None, source: Source | None) -> int
 def _hand_over(study: Study, labels: list[Label], heir: str) -> None:
     theirs = {
         (each.answer_id, each.criterion): each.label
-        for each in annotations.standing(study)
-        if each.annotator == heir and each.label is not None
+        for each in standing_labels(study, heir)
+        if each.label is not None
     }
     labels = [x for x in labels if x.label is not None or (x.answer_id, x.criterion) not in theirs]
     if clashes := [x for x in labels if theirs.get((x.answer_id, x.criterion), x.label) != x.label]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from annotate.label_studio import annotations
+from annotate.label_studio.standing import as_labels
 from study import Label, Study, UserError
 from study.scales import Value
 
@@ -20,7 +20,7 @@ class Accounts:
         self._given = defaultdict[tuple[str, str, str | None], dict[datetime | None, Value]](dict)
         history = study.labels.history()
         timed = history[history["updated_at"] != history["arrived_at"]]
-        self._add(annotations.as_labels(timed[~timed["annotator"].isin(study.labels.withdrawn())]))
+        self._add(as_labels(timed[~timed["annotator"].isin(study.labels.withdrawn())]))
 
     def check(self, file: str, labels: Sequence[Label], accounts: Collection[str]) -> None:
         for account in accounts:

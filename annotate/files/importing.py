@@ -14,8 +14,9 @@ from annotate.files.copies import warn_of_copies
 from annotate.files.items import Items
 from annotate.files.layout import LabelLayout
 from annotate.files.reading import LabelRecord, read_records
-from annotate.label_studio import annotations
-from annotate.label_studio.annotations import Reading, Unusable, is_older
+from annotate.label_studio.annotations import Reading
+from annotate.label_studio.aside import Unusable, keep_aside
+from annotate.label_studio.standing import is_older, standing_labels
 from annotate.sampling import declare_sample
 from study import Annotator, Label, Study, UserError
 from study.labels import WITHDRAWN, joined_notes
@@ -89,7 +90,7 @@ def import_labels(
                 role = roles.get(name) or file.roles.get(name)
                 annotators[name] = register(study, name, file.sources.get(name, "human"), role)
             added += _add(study, file, again)
-            aside += annotations.keep_aside(study, file.name, file.unusable)
+            aside += keep_aside(study, file.name, file.unusable)
         if added:
             warn_of_copies(study, annotators)
         if drawn:
@@ -176,7 +177,7 @@ def _add(study: Study, file: LabelFile, again: bool) -> int:
 
 
 def _standing(study: Study) -> dict[Key, Label]:
-    return {_key(each): each for each in annotations.standing(study)}
+    return {_key(each): each for each in standing_labels(study)}
 
 
 def _key(label: Label) -> Key:

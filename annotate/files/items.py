@@ -11,6 +11,7 @@ from dataclasses import replace
 from annotate.files.reading import LabelRecord
 from annotate.files.same_text import is_same, tidied
 from annotate.label_studio import annotations, screen
+from annotate.label_studio.aside import CHANGED_TEXT, OTHER_ORDER, UNKNOWN_ANSWER
 from study import Study
 from study.files import listed
 from study.records import transcript
@@ -42,10 +43,10 @@ class Items:
     def problem(self, record: LabelRecord) -> str | None:
         answer_id, ours = self.opaque.get(record.item, record.item), record.item in self.opaque
         if answer_id not in self._known:
-            return annotations.UNKNOWN_ANSWER
+            return UNKNOWN_ANSWER
         replaced = answer_id in self._replaced
         if replaced and ours and record.item != self._seen[answer_id]["item_id"]:
-            return annotations.CHANGED_TEXT
+            return CHANGED_TEXT
         fields = dict(self._seen.get(answer_id, {}))
         if fields and answer_id in self._swapped and not ours:
             fields |= dict(zip(_SIDES, (fields[side] for side in _SIDES[::-1]), strict=True))
@@ -54,7 +55,7 @@ class Items:
         if all(side in given for side in _SIDES):
             sides = [_letters(stored[side]) for side in _SIDES]
             if sides != [_letters(given[side]) for side in _SIDES] == sides[::-1]:
-                return annotations.OTHER_ORDER
+                return OTHER_ORDER
         # Another tool may leave a text out or give its id, and lays out lists in its own way.
         plain = {
             name: text
@@ -69,7 +70,7 @@ class Items:
             if (replaced and not ours) or self._lasts(record, name, stored[name])
         )
         if changed or self._is_anothers(plain, stored) or self._asks_another(record, fields):
-            return annotations.CHANGED_TEXT if ours or replaced else OTHER_TEXT
+            return CHANGED_TEXT if ours or replaced else OTHER_TEXT
         return None
 
     def for_original_sides(self, record: LabelRecord) -> LabelRecord:

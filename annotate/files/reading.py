@@ -8,6 +8,7 @@ from typing import Any
 from annotate.files.layout import LabelColumn, LabelLayout, by_criterion, is_export, recognise
 from annotate.label_studio import annotations
 from annotate.label_studio.annotations import Reading
+from annotate.label_studio.aside import UNKNOWN_CHOICE, UNKNOWN_CRITERION
 from annotate.label_studio.screen import controls
 from study import Study, UserError, files
 from study.files import CellError, CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
@@ -100,7 +101,7 @@ class _LabelRows:
         """None for a cell that was left blank."""
         criterion, cell = self._criterion(row, column), _text(row.get(column.name)).lower()
         if criterion not in self._words:
-            return Reading(problem=annotations.UNKNOWN_CRITERION) if cell else None
+            return Reading(problem=UNKNOWN_CRITERION) if cell else None
         vocabulary = self._words[criterion]
         if cell in _SKIPS and not (cell in self._mapped or vocabulary.takes(cell)):
             return Reading(criterion, skipped=True)
@@ -108,7 +109,7 @@ class _LabelRows:
             label = self._table.read(row, column.name, lambda cell: vocabulary(_choice(cell)))
         except UserError:
             if is_export(self._table):  # Nobody typed this, so there is no cell to correct.
-                return Reading(criterion, problem=annotations.UNKNOWN_CHOICE)
+                return Reading(criterion, problem=UNKNOWN_CHOICE)
             raise
         if label is not None:
             return Reading(criterion, label)

@@ -1,30 +1,18 @@
 """Read Label Studio's annotations, whether they come from a pull or from an exported file."""
 
-import logging
 import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 from typing import Any
 
-import pandas as pd
-
-from study import Label, Study
+from annotate.label_studio.aside import EDITED_BY_ANOTHER, UNKNOWN_CHOICE
+from study import Label
 from study.files import CellError, Vocabulary
 from study.files.values import as_moment
 from study.scales import Scale, Value
-
-log = logging.getLogger("labelaudit")
-WRONG_ACCOUNT = "made by another account"
-EDITED_BY_ANOTHER = "edited by another account"
-CHANGED_TEXT = "given on a task whose text was changed"
-UNKNOWN_CHOICE = "with an unknown or missing choice"
-UNKNOWN_CRITERION = "for a criterion that the task does not have"
-OTHER_ORDER = "on a pair whose sides stand the other way round"
-UNKNOWN_ANSWER = "for an answer that is not in this study"
 
 
 @dataclass(frozen=True)
@@ -47,37 +35,9 @@ class Reading:
         return Label(answer_id, annotator, *said, origin, self.criterion, self.time)
 
 
-@dataclass(frozen=True)
-class Unusable:
-    origin: str
-    reason: str
-    content: Any
-
-
 def mirrored(scale: Scale, label: Value | None) -> Value | None:
     """A label on a pair, for its sides in the opposite order."""
     return None if label is None else scale.mirrored(label)
-
-
-def standing(study: Study) -> list[Label]:
-    """The latest event of each annotator, answer and criterion, with its time."""
-    return as_labels(study.labels.latest())
-
-
-def as_labels(events: pd.DataFrame) -> list[Label]:
-    table = events.astype(object)
-    rows = table.where(table.notna(), None).itertuples()
-    return [
-        Label(
-            *(row.id, row.annotator, row.label, bool(row.skipped), row.note, row.seconds),
-            *(row.origin, row.criterion, as_moment(row.updated_at)),
-        )
-        for row in rows
-    ]
-
-
-def is_older(label: Label, other: Label | None) -> bool:
-    return bool(other and other.given_at and label.given_at and label.given_at < other.given_at)
 
 
 def read_annotation(
@@ -127,18 +87,3 @@ def as_seconds(value: Any) -> float | None:
     except ValueError:
         return None
     return seconds if math.isfinite(seconds) and seconds >= 0 else None
-
-
-def keep_aside(study: Study, where: str, unusable: Iterable[Unusable]) -> int:
-    """Store what cannot count, warn once about each, and return how many were new."""
-    new = [x.reason for x in unusable if study.labels.set_aside(x.origin, x.reason, x.content)]
-    warn_of(study, where, new)
-    return len(new)
-
-
-def warn_of(study: Study, where: str, reasons: Iterable[str]) -> None:
-    for reason, count in Counter(reasons).items():
-        log.warning(
-            f"{where}: set aside {count} {'label' if count == 1 else 'labels'} {reason}. "
-            f"`labelaudit export {study.quoted} set-aside` shows them."
-        )

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, replace
 
-from annotate.label_studio import annotations
-from annotate.label_studio.annotations import Unusable
+from annotate.label_studio.aside import Unusable, keep_aside, warn_of
 from annotate.label_studio.projects import Project, find_project, project_holders
+from annotate.label_studio.standing import is_older, standing_labels
 from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.access import Server, exclusive, open_server, uses_own_server
 from annotate.team import Member
@@ -85,7 +85,7 @@ def take_unreported(study: Study) -> Pulled:
     study.notes.remove(*_UNREPORTED)
     if pulled.set_aside:
         reasons = study.labels.aside()["reason"].tail(pulled.set_aside)
-        annotations.warn_of(study, "The live pull", reasons)
+        warn_of(study, "The live pull", reasons)
     return pulled
 
 
@@ -93,8 +93,7 @@ def store(study: Study, project: Project, tasks: list[ServerTask]) -> Pulled:
     """Record how `tasks` differ from what the study holds for the project's annotator."""
     name = project.member.name
     with study.transaction():
-        theirs = (each for each in annotations.standing(study) if each.annotator == name)
-        standing = {(each.answer_id, each.criterion): each for each in theirs}
+        standing = {(x.answer_id, x.criterion): x for x in standing_labels(study, name)}
         latest, unusable = _sort_out(project, tasks, {each.origin for each in standing.values()})
         by_number = {str(task.id): task for task in tasks}
         events = [
@@ -104,7 +103,7 @@ def store(study: Study, project: Project, tasks: list[ServerTask]) -> Pulled:
         if latest and name not in study.labels.annotators():
             study.labels.add_annotator(project.member.annotator)
         added = [each for each in events if each and study.labels.add([each])]
-        aside = annotations.keep_aside(study, name, unusable)
+        aside = keep_aside(study, name, unusable)
     labelled = {key for key, each in standing.items() if each.label is not None}
     given = [each for each in added if each.label is not None]
     edited = sum((each.answer_id, each.criterion) in labelled for each in given)
@@ -146,7 +145,7 @@ def _event(
         return None if standing else latest
     source, *parts = (standing.origin or "unknown").split()
     if source != _SERVER:
-        if latest and annotations.is_older(standing, latest):
+        if latest and is_older(standing, latest):
             # It may have been read before, and counts again only under a new origin.
             return replace(latest, origin=f"{latest.origin} after {standing.given_at}")
         return latest
@@ -155,9 +154,9 @@ def _event(
     if key == project.key and task in tasks and _was_deleted(tasks[task], annotation, standing):
         if latest is None:
             return Label(standing.answer_id, standing.annotator, None, criterion=standing.criterion)
-        given_at = None if annotations.is_older(latest, standing) else latest.given_at
+        given_at = None if is_older(latest, standing) else latest.given_at
         return replace(latest, origin=f"{latest.origin} after {annotation}", given_at=given_at)
-    return None if latest and annotations.is_older(latest, standing) else latest
+    return None if latest and is_older(latest, standing) else latest
 
 
 def _was_deleted(task: ServerTask, annotation: str, label: Label) -> bool:

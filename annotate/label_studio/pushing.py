@@ -1,33 +1,22 @@
 """Make each member's project hold their outstanding answers, once each, in the shared order."""
 
 import logging
-import time
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from annotate import team
-from annotate.label_studio import screen
 from annotate.label_studio.guidelines import read_guidelines, set_guidelines
 from annotate.label_studio.projects import Project, create_project, find_project, restore_settings
 from annotate.label_studio.pulling import Pulled, keep_unreported, store
+from annotate.label_studio.sending import send, settled_tasks
 from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.access import Server, exclusive, open_server
-from annotate.server.client import Client, MissingError
+from annotate.server.client import Client
 from annotate.team import Member, Queues
 from study import Study, UserError, pulls
 
 log = logging.getLogger("labelaudit")
-
-BATCH = 5_000
-SETTLE_SECONDS = 30
-"""How long an import whose reply never came is given to commit, before it is sent again."""
-QUEUE_SECONDS = 600
-"""How long one command waits for an import that the server has queued, as Enterprise does."""
-_IN_FLIGHT = "annotate.importing"
-_QUEUED = "annotate.queued"
 
 
 @dataclass(frozen=True)
@@ -69,7 +58,7 @@ def push_to(study: Study, server: Server, members: Iterable[Member]) -> list[Log
         tasks: list[ServerTask] = []
         if project := find_project(study, member, account):
             restore_settings(study, project)
-            tasks = _settled_tasks(study, project)
+            tasks = settled_tasks(study, project)
             _store(study, project, tasks)  # What is outstanding depends on the newest labels.
         else:
             project = create_project(study, member, account)
@@ -90,14 +79,7 @@ def _reconcile(study: Study, project: Project, tasks: list[ServerTask]) -> tuple
     kept = _remove_surplus(project, tasks, set(outstanding))
     present = {task.answer_id for task in kept if _is_workable(project, task)}
     missing = [answer_id for answer_id in outstanding if answer_id not in present]
-    data = screen.task_data(study, missing)
-    for start in range(0, len(missing), BATCH):
-        study.notes.put(_IN_FLIGHT, name, time.time())
-        batch = [data[each] for each in missing[start : start + BATCH]]
-        if queued := client.import_tasks(project.id, batch):
-            study.notes.put(_QUEUED, project.key, queued)
-            _await_import(study, project)
-    study.notes.remove(_IN_FLIGHT, name)
+    send(study, project, missing)
     expected = len(kept) + len(missing)
     if missing and (client.project(project.id) or {}).get("task_number") != expected:
         tasks = read_tasks(study, project)
@@ -109,41 +91,6 @@ def _reconcile(study: Study, project: Project, tasks: list[ServerTask]) -> tuple
                 f"them. Run `labelaudit annotate push {study.quoted}` again to send those."
             )
     return len(missing), len(outstanding)
-
-
-def _settled_tasks(study: Study, project: Project) -> list[ServerTask]:
-    """The project's tasks, once any import that an earlier push left in flight has landed."""
-    _await_import(study, project)
-    sent = study.notes.get(_IN_FLIGHT, project.member.name)
-    tasks = read_tasks(study, project)
-    if sent is not None:
-        wanted = set(Queues(study).outstanding(project.member))
-        while wanted - {t.answer_id for t in tasks} and 0 <= time.time() - sent < SETTLE_SECONDS:
-            time.sleep(1)
-            tasks = read_tasks(study, project)
-    return tasks
-
-
-def _await_import(study: Study, project: Project) -> None:
-    number, name = study.notes.get(_QUEUED, project.key), project.member.name
-    if number is None:
-        return
-    again = f"Run `labelaudit annotate push {study.quoted}` again"
-    deadline, state = time.monotonic() + QUEUE_SECONDS, {}
-    with suppress(MissingError):  # The server has forgotten it, so the tasks tell how it ended.
-        ask = partial(project.account.client.import_state, project.id, number)
-        while (state := ask()).get("status") not in ("completed", "failed"):
-            if time.monotonic() > deadline:
-                raise UserError(
-                    f"Label Studio is still importing {name}'s tasks. {again} later: it waits "
-                    "for this import, and sends nothing twice."
-                )
-            time.sleep(1)
-    study.notes.remove(_QUEUED, project.key)
-    study.notes.remove(_IN_FLIGHT, name)
-    if state.get("status") == "failed":
-        cause = str(state.get("error") or "no reason given")[:300]
-        raise UserError(f"Label Studio could not import {name}'s tasks: {cause}. {again}.")
 
 
 def _remove_surplus(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from annotate.label_studio import annotations, screen
+from annotate.label_studio.aside import CHANGED_TEXT, UNKNOWN_ANSWER, WRONG_ACCOUNT
 from annotate.label_studio.projects import Project
 from annotate.server.client import Json
 from study import Label, Study
@@ -54,11 +55,11 @@ class _Reader:
 
     def read(self, raw: Json, answer_id: str | None, intact: bool) -> Annotation:
         if answer_id is None:
-            return Annotation(raw, problem=annotations.UNKNOWN_ANSWER)
+            return Annotation(raw, problem=UNKNOWN_ANSWER)
         if annotations.user_of(raw["completed_by"]) != self._user:
-            return Annotation(raw, problem=annotations.WRONG_ACCOUNT)
+            return Annotation(raw, problem=WRONG_ACCOUNT)
         if not intact:
-            return Annotation(raw, problem=annotations.CHANGED_TEXT)
+            return Annotation(raw, problem=CHANGED_TEXT)
         labels = []
         for control, criterion in self._controls.items():
             words = self._words[criterion.name]

@@ -4,34 +4,34 @@ from importlib import import_module
 from typing import Any
 
 models = import_module("django.db.models")
-Project = import_module("projects.models").Project
-Task = import_module("tasks.models").Task
-Annotation = import_module("tasks.models").Annotation
+_projects = import_module("projects.models").Project.objects
+_tasks = import_module("tasks.models").Task.objects
+_annotations = import_module("tasks.models").Annotation.objects
 
 
 def projects(user: Any) -> Any:
-    return Project.objects.filter(created_by=user)
+    return _projects.filter(created_by=user)
 
 
 def tasks(user: Any) -> Any:
-    return Task.objects.filter(project__created_by=user)
+    return _tasks.filter(project__created_by=user)
 
 
 def annotations(user: Any) -> Any:
-    return Annotation.objects.filter(project__created_by=user, completed_by=user)
+    return _annotations.filter(project__created_by=user, completed_by=user)
 
 
 def skipped_twice(project: str) -> list[int]:
     """The tasks that leave the queue without a label."""
-    given = Annotation.objects.filter(project=project)
+    given = _annotations.filter(project=project)
     skips = given.exclude(task__in=given.filter(was_cancelled=False).values("task"))
     counted = skips.order_by().values("task").annotate(times=models.Count("id"))
     return list(counted.filter(times__gte=2).values_list("task", flat=True))
 
 
 def progress(project: str) -> dict[str, int]:
-    total = Task.objects.filter(project=project).count()
-    given = Annotation.objects.filter(project=project).order_by().values("task").distinct()
+    total = _tasks.filter(project=project).count()
+    given = _annotations.filter(project=project).order_by().values("task").distinct()
     done = given.filter(was_cancelled=False).count()
     left = total - done - len(skipped_twice(project))
     return {"total": total, "done": done, "skipped": given.count() - done, "left": left}
@@ -39,7 +39,7 @@ def progress(project: str) -> dict[str, int]:
 
 def overview(project: str) -> list[dict[str, Any]]:
     """Each task's question and answer, and what the annotator last said of it."""
-    given = Annotation.objects.filter(project=project).order_by("-was_cancelled", "updated_at")
+    given = _annotations.filter(project=project).order_by("-was_cancelled", "updated_at")
     said = {each.task_id: "skipped" if each.was_cancelled else _choices(each) for each in given}
     return [
         {
@@ -48,9 +48,7 @@ def overview(project: str) -> list[dict[str, Any]]:
             "answer": _last_text(data.get("answer", data.get("answer_a", ""))),
             "label": said.get(number, ""),
         }
-        for number, data in Task.objects.filter(project=project)
-        .order_by("id")
-        .values_list("id", "data")
+        for number, data in _tasks.filter(project=project).order_by("id").values_list("id", "data")
     ]
 
 
@@ -66,6 +64,6 @@ def _choices(annotation: Any) -> str:
 
 def marks() -> dict[str, str]:
     """By project, a text that changes with every new, edited or deleted annotation."""
-    rows = Annotation.objects.order_by().values("project")
+    rows = _annotations.order_by().values("project")
     counted = rows.annotate(count=models.Count("id"), last=models.Max("updated_at"))
     return {str(row["project"]): f"{row['count']} {row['last']}" for row in counted}

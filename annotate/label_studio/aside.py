@@ -1,0 +1,40 @@
+"""Labels that cannot count: why not, and keeping them all the same."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from study import Study
+
+log = logging.getLogger("labelaudit")
+WRONG_ACCOUNT = "made by another account"
+EDITED_BY_ANOTHER = "edited by another account"
+CHANGED_TEXT = "given on a task whose text was changed"
+UNKNOWN_CHOICE = "with an unknown or missing choice"
+UNKNOWN_CRITERION = "for a criterion that the task does not have"
+OTHER_ORDER = "on a pair whose sides stand the other way round"
+UNKNOWN_ANSWER = "for an answer that is not in this study"
+
+
+@dataclass(frozen=True)
+class Unusable:
+    origin: str
+    reason: str
+    content: Any
+
+
+def keep_aside(study: Study, where: str, unusable: Iterable[Unusable]) -> int:
+    """Store what cannot count, warn once about each, and return how many were new."""
+    new = [x.reason for x in unusable if study.labels.set_aside(x.origin, x.reason, x.content)]
+    warn_of(study, where, new)
+    return len(new)
+
+
+def warn_of(study: Study, where: str, reasons: Iterable[str]) -> None:
+    for reason, count in Counter(reasons).items():
+        log.warning(
+            f"{where}: set aside {count} {'label' if count == 1 else 'labels'} {reason}. "
+            f"`labelaudit export {study.quoted} set-aside` shows them."
+        )

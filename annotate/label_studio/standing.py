@@ -1,0 +1,28 @@
+"""The labels that stand in the study, for comparing with those that arrive."""
+
+import pandas as pd
+
+from study import Label, Study
+from study.files.values import as_moment
+
+
+def standing_labels(study: Study, annotator: str | None = None) -> list[Label]:
+    """The latest event of each answer and criterion, with its time: everyone's, or one person's."""
+    events = study.labels.latest()
+    return as_labels(events if annotator is None else events[events["annotator"] == annotator])
+
+
+def as_labels(events: pd.DataFrame) -> list[Label]:
+    table = events.astype(object)
+    rows = table.where(table.notna(), None).itertuples()
+    return [
+        Label(
+            *(row.id, row.annotator, row.label, bool(row.skipped), row.note, row.seconds),
+            *(row.origin, row.criterion, as_moment(row.updated_at)),
+        )
+        for row in rows
+    ]
+
+
+def is_older(label: Label, other: Label | None) -> bool:
+    return bool(other and other.given_at and label.given_at and label.given_at < other.given_at)
