@@ -200,5 +200,5 @@ class Database:
         return copy
 
     def _connect(self, address: str) -> sqlite3.Connection:
-        connection = sqlite3.connect(address, BUSY_SECONDS, isolation_level=None, uri=True)
+        connection = sqlite3.connect(address, timeout=BUSY_SECONDS, isolation_level=None, uri=True)
         return self._open.enter_context(closing(connection))
