@@ -2,8 +2,8 @@
 
 Both sides compute Perplexity, LN-Entropy, Semantic Entropy and EigenScore with the same models,
 and both leave the question out of the entailment input, as lm-polygraph must. Our time includes
-writing the study. Loading and a warm-up are not timed on either side. Before each of the peer's
-runs, ours runs in float32 and in the dtype that suits this CPU.
+writing the study. Loading and a warm-up are not timed on either side. Ours first alternates
+between float32 and the dtype that suits this CPU, and then between that and the peer's runs.
 """
 
 import importlib
@@ -126,8 +126,9 @@ def main() -> None:
     dtypes = list(dict.fromkeys(["float32", chosen]))
     flags = parser(__doc__, count=8)
     flags.add_argument("--entailment-model", default=DEFAULT_ENTAILMENT_MODEL)
-    flags.add_argument("--peer-batches", type=int, nargs="+", default=[4, 8], metavar="SIZE")
-    flags.add_argument("--peer-dtypes", nargs="+", default=dtypes, metavar="DTYPE")
+    flags.add_argument("--rounds", type=int, default=2, help="how often our dtypes alternate")
+    flags.add_argument("--peer-batches", type=int, nargs="*", default=[4, 8], metavar="SIZE")
+    flags.add_argument("--peer-dtypes", nargs="+", default=dtypes[::-1], metavar="DTYPE")
     options = flags.parse_args()
     settings, warm_up, questions = prepare(options)
     sides, theirs = {dtype: OurSide(options, dtype) for dtype in dtypes}, []
@@ -135,19 +136,24 @@ def main() -> None:
     for side in sides.values():
         side.run(brief, warm_up)
         side.reset()
+    for _ in range(options.rounds):
+        for side in sides.values():
+            side.run(settings, questions)
+        print_table([clock for side in sides.values() for clock in side.clocks])
+    ours = sides[chosen].clocks[0]
+    if chosen != "float32":
+        print(f"Speed-up over our own float32: {speed_up(ours, sides['float32'].clocks[0])}")
+    if not options.peer_batches:
+        return
     with start_peer(options) as peer:
-        for dtype in options.peer_dtypes:
-            ask_peer(peer, replace(brief, prompt=Prompt("")), warm_up[:1], 1, dtype)
         for dtype, size in product(options.peer_dtypes, options.peer_batches):
-            for side in sides.values():
-                side.run(settings, questions)
+            ask_peer(peer, replace(brief, prompt=Prompt("")), warm_up[:1], 1, dtype)
             timed = ask_peer(peer, settings, questions, size, dtype)
             name = f"lm-polygraph {PEER_VERSION}, {dtype}, batches of {size}"
             theirs.append(Contender(name, len(questions), **timed))
-    print_table([*theirs, *(clock for side in sides.values() for clock in side.clocks)])
-    ours, best = sides[chosen].clocks[0], min(theirs, key=lambda each: each.cpu_seconds)
-    if chosen != "float32":
-        print(f"Speed-up over our own float32: {speed_up(ours, sides['float32'].clocks[0])}")
+            sides[chosen].run(settings, questions)
+            print_table([*theirs, ours])
+    best = min(theirs, key=lambda each: each.cpu_seconds)
     print(f"Speed-up over {best.name}: {speed_up(ours, best)}")
 
 

@@ -67,4 +67,3 @@ def test_each_tasks_judge_gives_a_verdict_on_its_scale(url, study, name):
     assert task.criterion().scale.holds(row["verdict"]), row
     assert "[Asked again]" not in row["reply"]
     assert not task.paired or {row["in_order"], row["reversed"]} <= {"A", "B", "tie"}
-    print(row)
