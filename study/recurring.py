@@ -4,10 +4,10 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
 
 _Given = TypeVar("_Given", bound=Hashable)
-_Made = TypeVar("_Made")
+_Worked = TypeVar("_Worked")
 
 
-def once_each(function: Callable[[_Given], _Made], values: Sequence[_Given]) -> list[_Made]:
+def once_each(function: Callable[[_Given], _Worked], values: Sequence[_Given]) -> list[_Worked]:
     """`map`, for a function without side effects."""
     distinct = dict.fromkeys(values)
     if len(distinct) == len(values):
