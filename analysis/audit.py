@@ -9,9 +9,11 @@ from analysis import summary
 from analysis.context import Context, Options
 from analysis.data import StudyData
 from analysis.tables.registry import TABLES, build_table, headline_names
-from analysis.tables.rows import Row
+from analysis.tables.rows import VERSIONS, Row
 from analysis.tables.table import Table
 from study import Study, UserError
+
+_FEATURED = 4
 
 
 class Audit:
@@ -21,16 +23,23 @@ class Audit:
     """
 
     def __init__(
-        self, data: StudyData, options: Options | None = None, *, fair: bool = False
+        self,
+        data: StudyData,
+        options: Options | None = None,
+        *,
+        fair: bool = False,
+        short: bool = False,
     ) -> None:
+        """The tables of a `short` one hold a few labelers, and no subgroups."""
         options = options or Options()
         self.context = Context(data.on(options.criterion), options, fair)
         self.parts = [self]
         """An audit for each criterion."""
         if data.further and options.criterion is None:
             names = [each.name for each in data.task.criteria]
-            self.parts = [Audit(data, replace(options, criterion=x), fair=fair) for x in names]
-        self._data = data
+            chosen = (replace(options, criterion=name) for name in names)
+            self.parts = [Audit(data, each, fair=fair, short=short) for each in chosen]
+        self._data, self._short = data, short
         self._tables: dict[tuple[str, bool], Table] = {}
         known = {name for each in (data, *data.further) for name in each.labelers}
         if unknown := set(options.untuned) - known:
@@ -49,17 +58,30 @@ class Audit:
         """
         if self.context.fair or not any(part.context.late for part in self.parts):
             return self
-        return Audit(self._data, self.context.options, fair=True)
+        return Audit(self._data, self.context.options, fair=True, short=self._short)
+
+    def shortened(self) -> "Audit":
+        return Audit(self._data, self.context.options, short=True)
+
+    @cached_property
+    def featured(self) -> list[str]:
+        """The labelers that its tables hold: those with a role first, if not all."""
+        context = self.context
+        if not self._short:
+            return list(context.data.labelers)
+        revised = (other for name, other in context.rivals if name == context.revision)
+        names = (context.judge, context.baseline, context.revision, *revised)
+        return list(dict.fromkeys(filter(None, (*names, *context.data.labelers))))[:_FEATURED]
 
     def table(self, name: str, *, subgroups: bool = True) -> Table:
         """Without `subgroups`, their rows may be left out, which is quicker."""
-        key = (name, subgroups or (name, True) in self._tables)
+        key = (name, subgroups or self._short or (name, True) in self._tables)
         if key not in self._tables and self._several:
             tables = [part.table(name, subgroups=subgroups) for part in self.parts]
             first = next((each for each in tables if each.rows), tables[0])
             self._tables[key] = replace(first, rows=[row for each in tables for row in each.rows])
         elif key not in self._tables:
-            context = self.context if subgroups else self._without_subgroups
+            context = self.context if subgroups and not self._short else self._without_subgroups
             self._tables[key] = build_table(context, name)
         return self._tables[key]
 
@@ -72,7 +94,8 @@ class Audit:
     def brief(self, name: str) -> Table:
         """A table without its subgroups, as it is fair to read it, narrowed as it declares."""
         table = replace(self.fair.table(name, subgroups=False), rows=self.fair.rows(name))
-        return TABLES[name].brief(table)
+        table = TABLES[name].brief(table)
+        return table if self.context.shows_unweighted else table.without(*VERSIONS)
 
     def headlines(self, *, long: bool = False) -> list[str]:
         """The tables that a report leads with; `long` where it has room."""
@@ -88,7 +111,7 @@ class Audit:
     @cached_property
     def warnings(self) -> list[str]:
         if not self._several:
-            return summary.warnings(self.context)
+            return summary.warnings(self.context, self.summary)
         common = set.intersection(*(set(part.warnings) for part in self.parts))
         said = (
             warning if warning in common else f"{part.summary['criterion']}: {warning}"
@@ -103,4 +126,6 @@ class Audit:
 
     @cached_property
     def _without_subgroups(self) -> Context:
+        if self._short:
+            return self.context.among(self.featured)
         return self.context.but(with_subgroups=False)

@@ -212,18 +212,26 @@ class Basis:
         ]
 
     @cached_property
-    def provisional(self) -> int:
-        """How many consensus labels could be overturned by votes that other answers got."""
-        voting = self.labels[self.labels["role"] != "adjudicator"]
-        state = self.consensus.loc[self.evidence.rows]
-        answered, regular = (
-            each["row"].value_counts().reindex(state.index, fill_value=0).to_numpy()
-            for each in (voting, voting[~voting["annotator"].isin(self.tie_breakers)])
-        )
-        planned = min(regular.max(initial=0), PLANNED.get(self.design.votes, len(self.labels)))
-        weak = (2 * state["votes"] <= planned) | state["split"]
+    def short_of_votes(self) -> Ints:
+        """The answers that count, and have fewer votes or skips than others got."""
+        rows, voting = self.evidence.rows, self.labels[self.labels["role"] != "adjudicator"]
+        answered = voting["row"].value_counts().reindex(rows, fill_value=0).to_numpy()
+        return np.asarray(rows[answered < self._planned])
+
+    @cached_property
+    def provisional(self) -> Ints:
+        """Those of them whose consensus the missing votes could overturn."""
+        state = self.consensus.loc[self.short_of_votes]
+        weak = (2 * state["votes"] <= self._planned) | state["split"]
         stands = state["consensus"].notna() & ~state["adjudicated"]
-        return int((weak & stands & (answered < planned)).sum())
+        return np.asarray(self.short_of_votes[weak & stands])
+
+    @cached_property
+    def _planned(self) -> int:
+        labels = self.labels[self.labels["row"].isin(self.evidence.rows)]
+        regular = (labels["role"] != "adjudicator") & ~labels["annotator"].isin(self.tie_breakers)
+        most = int(labels.loc[regular, "row"].value_counts().to_numpy().max(initial=0))
+        return min(most, PLANNED.get(self.design.votes, most))
 
     @cached_property
     def _votes(self) -> pd.DataFrame:

@@ -51,6 +51,8 @@ class Options:
     """One of the task's criteria; by default, all."""
     untuned: tuple[str, ...] = ()
     """Labelers that were made after labels arrived, and that owe nothing to them."""
+    unweighted: bool = False
+    """Whether the headline tables show the unweighted and census figures too."""
 
     def __post_init__(self) -> None:
         if self.refusals not in REFUSAL_POLICIES:
@@ -87,6 +89,8 @@ class Context:
     fair: bool = False
     """Whether a late labeler's figures rest only on labels that it cannot have seen."""
     with_subgroups: bool = True
+    short: bool = False
+    """Whether tables may leave out what one screen has no room for."""
 
     def __post_init__(self) -> None:
         if not self.data.task.is_qa and self.options.refusals != Options().refusals:
@@ -98,10 +102,30 @@ class Context:
         vars(other).update(changes, basis=self.basis)
         return other
 
+    def among(self, labelers: Sequence[str]) -> "Context":
+        """For short tables, of these labelers alone."""
+        kept = {name: each for name, each in self.data.labelers.items() if name in labelers}
+        said = {name: self.data.said[name] for name in kept}
+        data = replace(self.data, labelers=kept, said=said, judge=self.judge)
+        data = replace(data, baseline=self.baseline)
+        other = replace(self, data=data, with_subgroups=False, short=True)
+        vars(other).update(basis=self.basis)
+        return other
+
     @cached_property
     def basis(self) -> Basis:
         source = self.options.source or preferred_source(self.data.labels)
         return Basis(self.data, source, self.options.refusals)
+
+    @property
+    def shows_unweighted(self) -> bool:
+        """Of labels that were picked somehow, there is nothing else to show."""
+        return self.options.unweighted or self.basis.kind == "unstated"
+
+    @property
+    def skips_unweighted(self) -> bool:
+        """Their libraries take longer to load than a short report takes."""
+        return self.short and not self.shows_unweighted
 
     @property
     def seed(self) -> int:
@@ -155,6 +179,12 @@ class Context:
             return late
         opened = unseen[sample.loc[sample["holdout"], "row"]].any()
         return [name for name in late if opened and name in self.data.made_after_unsealing]
+
+    @property
+    def revision(self) -> str | None:
+        """The newest late labeler that has labels which it cannot have seen."""
+        fair = self.but(fair=True)
+        return next((name for name in reversed(self.late) if not fair.flattered(name)), None)
 
     @property
     def judges(self) -> list[str]:

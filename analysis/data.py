@@ -62,6 +62,8 @@ class StudyData:
     experiments: dict[str, Any] = field(default_factory=dict)
     runs: dict[str, Any] = field(default_factory=dict)
     """What happened while labelers and systems ran, beyond their settings."""
+    name: str | None = None
+    """That of the study's folder."""
 
     @property
     def design(self) -> Design | None:
@@ -122,6 +124,7 @@ class StudyData:
                 undefined_scores={name: columns.undefined_scores(name) for name in detectors},
                 draw_scores={name: columns.draw_scores(name) for name in detectors},
                 experiments=study.notes.all(EXPERIMENT_TOPIC),
+                name=study.folder.resolve().name,
                 runs=study.notes.all(RUN_TOPIC),
             )
             first, *further = (common._about(study, each.name) for each in common.task.criteria)

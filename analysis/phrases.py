@@ -1,6 +1,6 @@
 """The phrases that the notes of many figures share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 FEW_LABELS = 10
 THIN = f"rests on under {FEW_LABELS} labels"
@@ -39,3 +39,14 @@ def stand_in_notes(empty: Sequence[str], *, withheld: bool, partly: bool) -> Ite
         yield f"{cells} has no label and takes the rate of its side"
     if partly:
         yield "part of a cell has no label and takes that cell's rate"
+
+
+def listed(names: Iterable[str], most: int | None = None) -> str:
+    """
+    >>> listed(["a"]), listed(["a", "b", "c"]), listed("abcde", most=3)
+    ('a', 'a, b and c', 'a, b and 3 more')
+    """
+    *others, last = names
+    if most and len(others) >= most:
+        others, last = others[: most - 1], f"{len(others) - most + 2:,} more"
+    return f"{', '.join(others)} and {last}" if others else last

@@ -31,6 +31,10 @@ def report(
     methods: Annotated[
         bool, typer.Option("--methods", help="Add the methods paragraph to the text format.")
     ] = False,
+    unweighted: Annotated[
+        bool,
+        typer.Option("--unweighted", help="Add the unweighted and census figures to the default."),
+    ] = False,
     require: Annotated[
         list[str] | None,
         typer.Option(
@@ -73,9 +77,8 @@ def report(
     from analysis.render.formats import render
     from analysis.render.terminal import printable
 
-    options = Options(
-        refusals, source, group, epsilon, tuple(reward or ()), criterion, tuple(untuned or ())
-    )
+    rewards, exempt = tuple(reward or ()), tuple(untuned or ())
+    options = Options(refusals, source, group, epsilon, rewards, criterion, exempt, unweighted)
     audit = Audit.open(path, options)
     rulings = [check(audit, expression) for expression in require or []]
     page = render(audit, format, tables, methods=methods)

@@ -7,25 +7,26 @@ from typing import Any
 import numpy as np
 
 from analysis.context import Context
-from analysis.phrases import UNSTATED, count
+from analysis.phrases import UNSTATED, count, listed
 from analysis.tables.table import STAMPS
 
 _OUT_OF_ORDER = 0.2
 
 
 def summary(context: Context) -> dict[str, Any]:
-    """Counts and settings, as plain JSON values."""
-    data, basis = context.data, context.basis
-    consensus = basis.consensus.loc[basis.evidence.rows]
-    cast = basis.labels[basis.labels["row"].isin(basis.looked)]
-    framed = data.answers.loc[data.answers["in_frame"], "system"].unique()
+    """Counts and settings, as plain JSON values. Under a subgroup, the counts are its own."""
+    data, basis, inside = context.data, context.basis, context.whole.members
+    looked, counted = (rows[inside[rows]] for rows in (basis.looked, basis.evidence.rows))
+    consensus, sample = basis.consensus.loc[counted], data.sample[inside[data.sample["row"]]]
+    cast = basis.labels[basis.labels["row"].isin(looked)]
+    framed = data.answers.loc[data.answers["in_frame"] & inside, "system"].unique()
     return {
         "task": data.task.name,
         "criteria": [each.name for each in data.task.criteria],
         "criterion": context.criterion.name,
         "answers": len(data.answers),
-        "population": int(basis.population.sum()),
-        "outside_frame": int((data.answers["in_frame"] & ~basis.population).sum()),
+        "population": int((basis.population & inside).sum()),
+        "outside_frame": int((data.answers["in_frame"] & ~basis.population & inside).sum()),
         "systems": list(data.systems),
         "datasets": data.answers["dataset"].unique().tolist(),
         "labelers": list(data.labelers),
@@ -33,8 +34,8 @@ def summary(context: Context) -> dict[str, Any]:
         "baseline": context.baseline,
         "detectors": list(data.detectors),
         "design": None if data.design is None else asdict(data.design),
-        "sampled": len(data.sample),
-        "sealed": 0 if data.unsealed else int(data.sample["holdout"].sum()),
+        "sampled": len(sample),
+        "sealed": 0 if data.unsealed else int(sample["holdout"].sum()),
         "waves": [each.name for each in data.design.waves] if data.design else [],
         "late": list(context.late),
         "tried_on_holdout": sum(not context.but(fair=True).flattered(x) for x in context.late),
@@ -43,9 +44,9 @@ def summary(context: Context) -> dict[str, Any]:
         "annotators": basis.raters,
         "tie_breakers": basis.tie_breakers,
         "labels": int(cast.loc[cast["role"] != "adjudicator", "label"].count()),
-        "labelled": len(basis.looked),
-        "awaiting_votes": len(basis.looked) - len(basis.evidence.rows),
-        "provisional": basis.provisional,
+        "labelled": len(looked),
+        "awaiting_votes": len(looked) - len(counted),
+        "provisional": int(inside[basis.provisional].sum()),
         "open": int(consensus["consensus"].isna().sum()),
         "adjudicated": int(consensus["adjudicated"].sum()),
         "single_vote": int(((consensus["votes"] == 1) & ~consensus["adjudicated"]).sum()),
@@ -66,8 +67,7 @@ def merged(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return facts
 
 
-def warnings(context: Context) -> list[str]:
-    facts = summary(context)
+def warnings(context: Context, facts: dict[str, Any]) -> list[str]:
     return [*_about_labels(context, facts), *_about_answers(context, facts)]
 
 
@@ -76,14 +76,10 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
     if data.waiting:
         yield data.waiting
     if basis.kind == "none":
-        step = "annotate up STUDY" if data.design else "sample STUDY --n 200"
-        if not data.labelers:
-            step = f"label STUDY --with {'rouge' if data.task.is_qa else 'openai:MODEL'}"
-        step = step if facts["answers"] else "import STUDY FILE"
         whose = f"{context.options.source} " if context.options.source else ""
         yield (
             f"No {whose}labels yet, so agreement, the population's figures and the labelers' "
-            f"validity are missing. Next: labelaudit {step}"
+            "validity are missing."
         )
     elif stamp := STAMPS.get(basis.source):
         yield f"These figures rest on {stamp}."
@@ -100,8 +96,8 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
             "fix the consensus. They count as they stand, which biases the figures, most where "
             "failures are rare. Add the missing votes before you rely on them."
         )
-    looked = data.labels.loc[data.labels["source"] == basis.source, "row"].nunique()
-    outside = looked - facts["labelled"]
+    looked = data.labels.loc[data.labels["source"] == basis.source, "row"].unique()
+    outside = int(context.whole.members[looked.astype(np.int64)].sum()) - facts["labelled"]
     if outside and basis.census is None:
         where = "sample" if data.design else "population"
         yield f"Labels on {count(outside, 'answer')} outside the {where} are kept but not used."
@@ -124,8 +120,11 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
             f"{facts['tried_on_holdout']} labelers were tried on the same holdout, so chance "
             "flatters the best of them. Confirm it on fresh labels (sample --add N --holdout 1)."
         )
-    for name in basis.tie_breakers:
-        yield f"{name} only broke ties, and is left out of the mean and all-rater agreement."
+    if names := basis.tie_breakers:
+        yield (
+            f"{listed(names, most=4)} only broke ties, and {'is' if len(names) == 1 else 'are'} "
+            "left out of the mean and all-rater agreement."
+        )
     if data.set_aside:
         yield (
             f"{count(data.set_aside, 'annotation')} set aside as unusable "
@@ -135,8 +134,8 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
 
 def _about_round(context: Context, facts: dict[str, Any]) -> Iterator[str]:
     counted = context.basis.evidence
-    if len(counted.rows) < facts["sampled"]:
-        said = f"Labelling is under way: {len(counted.rows):,} of {facts['sampled']:,} answers."
+    if (ready := facts["labelled"] - facts["awaiting_votes"]) < facts["sampled"]:
+        said = f"Labelling is under way: {ready:,} of {count(facts['sampled'], 'answer')}."
         if facts["awaiting_votes"]:
             alone = context.basis.design.votes == "one"
             when = "everyone is as far in the queue" if alone else "they have all their votes"

@@ -31,14 +31,17 @@ def mean_of_pairs(
     name: str = "mean_cohen_kappa",
 ) -> Figures:
     """The mean of the pairs' kappas that exist, each weighted by the answers that it shares."""
-    kappas = [of_pair(votes[:, first], votes[:, second]) for first, second in shared]
+    cast = ~np.isnan(votes.T)
+    # In a crowd, a pair shares few kinds of answer.
+    kinds = [np.flatnonzero(cast[first] & cast[second]) for first, second in shared]
+    kappas = [of_pair(*votes[own][:, pair].T) for own, pair in zip(kinds, shared, strict=True)]
     sizes = np.array(list(shared.values()), dtype=np.float64)
 
     def value(weights: Floats) -> Floats:
-        each = np.array([figure.value(weights) for figure in kappas])
+        each = np.array([x.value(weights.T[own].T) for x, own in zip(kappas, kinds, strict=True)])
         return ratio(sizes @ np.nan_to_num(each), sizes @ ~np.isnan(each))
 
-    voted = np.any([figure.bases[0] for figure in kappas], axis=0)
+    voted = np.isin(np.arange(len(votes)), np.concatenate(kinds))
     return {name: Figure(value, (voted,), (-1.0, 1.0))}
 
 
@@ -58,6 +61,18 @@ def human_level(
         with_labeler.update({(rater, -1): answers for rater in pair})
     [labeler], [raters] = (mean_of_pairs(both, x, of_pair).values() for x in (with_labeler, shared))
     return {"labeler_kappa": labeler, "annotator_kappa": raters, "difference": labeler - raters}
+
+
+def apart(
+    votes: Floats,
+    shared: Mapping[RaterPair, int],
+    rater: int,
+    of_pair: Callable[[Floats, Floats], Figure] = kappa,
+) -> Figures:
+    """The mean kappa of one rater's pairs, and that of the other pairs."""
+    halves = ({p: n for p, n in shared.items() if (rater in p) == own} for own in (True, False))
+    [own], [others] = (mean_of_pairs(votes, half, of_pair).values() for half in halves)
+    return {"own": own, "others": others, "difference": own - others}
 
 
 def fleiss(votes: Floats, classes: int) -> Figures:

@@ -43,7 +43,13 @@ class Result:
                     figure
                 ),
             )
-        return replace(found, value=nan) if tally.withheld or self.is_borrowed(metric) else found
+        return replace(found, value=self.point(metric))
+
+    def point(self, metric: str) -> float:
+        """The estimate's value alone, which takes no draws."""
+        if self.tally.withheld or self.is_borrowed(metric):
+            return nan
+        return self.value(self.figures[metric])
 
     def value(self, figure: Figure) -> float:
         """Any further figure of the same kinds, without an interval."""

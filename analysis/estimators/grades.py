@@ -6,7 +6,7 @@ import numpy as np
 
 from analysis.estimators import unweighted
 from analysis.estimators.estimate import Floats, ratio
-from analysis.estimators.figures import Figure, Figures, mean, share
+from analysis.estimators.figures import Figure, Figures, mean, share, within
 
 _COEFFICIENT = (-1.0, 1.0)
 
@@ -38,6 +38,13 @@ def validity_scale(truth: Floats, said: Floats, span: float) -> Figures:
             partial(unweighted.scipy_stats, "spearmanr", truth, said),
         ),
     }
+
+
+def by_band(truth: Floats, said: Floats, centres: Floats) -> Figures:
+    """The mean true grade where the labeler's lies nearest to each of `centres`, by its place."""
+    band = np.searchsorted((centres[1:] + centres[:-1]) / 2, said, side="right")
+    judged, ends = within(truth, ~np.isnan(said)), (centres[0], centres[-1])
+    return {str(at): mean(within(judged, band == at), ends) for at in range(len(centres))}
 
 
 def weighted_kappa(first: Floats, second: Floats) -> Figure:

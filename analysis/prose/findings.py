@@ -5,31 +5,34 @@ from collections.abc import Iterator
 from analysis import angles
 from analysis.audit import Audit
 from analysis.exposure import FRESH_LABELS
-from analysis.phrases import count
+from analysis.phrases import count, listed
 from analysis.prose import wording
 from analysis.prose.group_findings import about_systems, about_waves
 from analysis.prose.labeler_findings import about_labeler, about_order, beside_a_person
-from analysis.prose.wording import coefficient, figure, has_interval, listed, percent, share
+from analysis.prose.wording import coefficient, figure, has_interval, percent, share
 from analysis.tables.rows import Row, joined
 
 
-def findings(audit: Audit) -> list[str]:
+def findings(audit: Audit, *, figures: bool = True) -> list[str]:
+    """Without `figures`, they leave out what the lead and the labelers' table show."""
     study, audit = audit.summary, audit.fair
     if not study["population"]:
-        return ["The study has no answers yet."]
+        return ["The study has no answers yet."] if figures else []
     if len(audit.parts) > 1:
-        return [f"{p.summary['criterion']}: {said}" for p in audit.parts for said in findings(p)]
+        each = {part.summary["criterion"]: findings(part, figures=figures) for part in audit.parts}
+        return [f"{criterion}: {said}" for criterion, found in each.items() for said in found]
     if study["basis"] == "none":
         return [*_before_labels(audit), *about_waves(audit)]
+    if study["basis"] == "unstated" and not figures:
+        return []
     if study["basis"] == "unstated":
         return [
             f"{count(study['labelled'], 'answer')} labelled, but how they were picked is not "
             "stated. The unweighted figures describe those answers alone, not the population."
         ]
     context = audit.context
-    revised = [name for name in context.late if not context.flattered(name)][-1:]
-    roles = dict.fromkeys(filter(None, (context.judge, *revised, context.baseline)))
-    labelers = filter(None, (" ".join(about_labeler(audit, name)) for name in roles))
+    roles = dict.fromkeys(filter(None, (context.judge, context.revision, context.baseline)))
+    labelers = (" ".join(about_labeler(audit, name, figures=figures)) for name in roles)
     return [
         *(
             said
@@ -37,12 +40,13 @@ def findings(audit: Audit) -> list[str]:
             if name != context.baseline
             for said in beside_a_person(audit, name)
         ),
-        *_population(audit),
+        *_annotators(audit),
+        *(_population(audit) if figures else ()),
         *about_waves(audit),
         *about_systems(audit),
-        *labelers,
+        *filter(None, labelers),
         *_differences(audit),
-        *_annotators(audit),
+        *_alt_test(audit),
     ]
 
 
@@ -72,7 +76,6 @@ def _before_labels(audit: Audit) -> Iterator[str]:
             yield f"{roles[0]} and {roles[1]} disagree on {differing} of the {items}."
     if context.judge:
         yield from about_order(audit, context.judge)
-    yield "Whether a labeler can be trusted is unknown until annotators label a sample."
 
 
 def _population(audit: Audit) -> Iterator[str]:
@@ -134,6 +137,19 @@ def _annotators(audit: Audit) -> Iterator[str]:
         if row["estimate"] is not None:
             name = row["metric"].replace("cohen", "Cohen's").replace("_", " ")
             yield f"The annotators agree with each other at a {name} of {coefficient(row)}."
+    yield from standing_apart(audit)
+
+
+def standing_apart(audit: Audit) -> Iterator[str]:
+    for row in audit.rows("annotator_apart", shown=True):
+        own, others = (wording.number(row[key]) for key in ("own", "others"))
+        yield (
+            f"{row['annotator']} stands apart, with a mean kappa of {own} where the others have "
+            f"{others} among themselves. Check that they read the guidelines alike."
+        )
+
+
+def _alt_test(audit: Audit) -> Iterator[str]:
     tested = [
         row
         for row in audit.rows("alt_test", metric="winning_rate")

@@ -1,16 +1,18 @@
 """The findings on systems and on waves."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
+from math import isnan
 
 from analysis import angles
 from analysis.audit import Audit
-from analysis.phrases import count
+from analysis.phrases import count, listed
 from analysis.prose import wording
-from analysis.prose.wording import level, listed, signed
+from analysis.prose.wording import level, signed
+from analysis.tables.corrected import UNFROZEN
 from analysis.tables.inference import Inference
 from analysis.tables.rows import Row
-from analysis.tables.waves import UNFROZEN
 
 _MOST_NAMED = 8
 _LATEST_WAVES = 3
@@ -23,15 +25,17 @@ def about_systems(audit: Audit) -> Iterator[str]:
         return
     [metric] = wanted[0].metrics
     what = wording.title(metric).lower()
-    found = (Inference.of(context, wanted[0], system.within(context.whole)) for system in systems)
-    rows = [row for one in found for row in one.rows() if row["estimate"] is not None]
-    if not rows:
+    every = (Inference.of(context, wanted[0], system.within(context.whole)) for system in systems)
+    found = [each for each in every if not isnan(each.result.point(metric))]
+    if not found:
         return
-    rows.sort(key=lambda row: row["estimate"])
-    if len(rows) > _MOST_NAMED:
-        ends = " to ".join(f"{level(row)} ({row['system']})" for row in (rows[0], rows[-1]))
-        yield f"Over {len(rows)} systems, the corrected {what} runs from {ends}."
+    found.sort(key=lambda each: each.result.point(metric))
+    if len(found) > _MOST_NAMED:
+        rows = [*found[0].rows(), *found[-1].rows()]
+        ends = " to ".join(f"{level(row)} ({row['system']})" for row in rows)
+        yield f"Over {len(found)} systems, the corrected {what} runs from {ends}."
         return
+    rows = [row for each in found for row in each.rows()]
     each = listed(f"{row['system']} {level(row)}" for row in rows)
     yield f"By system, the corrected {what} is: {each}."
     tested = audit.table("system_differences").rows
@@ -50,12 +54,12 @@ def _shown(gaps: list[Row]) -> str:
     lead = f"With Holm's correction for {count(len(gaps), 'pair')}, " if len(gaps) > 1 else ""
     if not pairs:
         return wording.sentence(f"{lead}no difference between systems is shown.")
-    claims = (
-        f"{higher}'s is higher than that of {listed(lower for _, lower in same)}"
-        for higher, same in groupby(pairs, lambda pair: pair[0])
-    )
+    above = defaultdict(list)
+    for higher, same in groupby(pairs, lambda pair: pair[0]):
+        above[listed(lower for _, lower in same)].append(higher)
+    claims = (f"for {listed(higher)} than for {lower}" for lower, higher in above.items())
     rest = "; no other difference is shown" if len(pairs) < len(gaps) else ""
-    return f"{lead}{'; '.join(claims)}{rest}."
+    return wording.sentence(f"{lead}it is shown to be higher {'; '.join(claims)}{rest}.")
 
 
 def _misranked(gaps: list[Row], judge: str | None) -> Iterator[str]:

@@ -6,6 +6,7 @@ from analysis import angles
 from analysis.audit import Audit
 from analysis.phrases import count
 from analysis.prose import wording
+from analysis.prose.standing import as_good
 from analysis.prose.wording import coefficient, figure, has_interval, percent, share, signed
 from analysis.tables.caveats import unjudged_in_sample
 from analysis.tables.rows import Row
@@ -14,29 +15,57 @@ _WORTH_SAYING = 0.01
 """With fewer answers than this share unjudged, the tables' notes are enough."""
 
 
-def about_labeler(audit: Audit, name: str) -> Iterator[str]:
-    context = audit.context
-    known = {
+def about_labeler(audit: Audit, name: str, *, figures: bool = True) -> Iterator[str]:
+    """Without `figures`, only what the headline tables do not show."""
+    context, known = audit.context, _known(audit, name)
+    rows = [row for each in known.values() for row in each.values()]
+    if not rows:
+        return
+    if figures:
+        yield from _figures(audit, name, known)
+    it = "It" if figures else name
+    yield from (_the_rest(audit, it, row) for row in _rests(audit, name, rows[0]["judged"])[:1])
+    yield from about_order(audit, name)
+    if context.flattered(name):
+        yield f"{it} was made after labels arrived, and may be tuned to them."
+    elif name in context.late:
+        tried = count(audit.summary["tried_on_holdout"], "labeler")
+        labels = count(rows[0]["labels"], "label")
+        yield f"{it} is judged on {labels} that it cannot have seen; {tried} tried."
+
+
+def judged_items(audit: Audit, name: str) -> str:
+    """The answers that a labeler's figures describe, in words."""
+    context, items = audit.context, wording.items(audit.context)
+    row = next(row for each in _known(audit, name).values() for row in each.values())
+    left_out = row["failed"] >= _WORTH_SAYING * row["judged"] and name not in context.sampled
+    if left_out or _rests(audit, name, row["judged"]):
+        return f"the {row['judged']:,} {items} that it judged"
+    if unjudged_in_sample(context, name, context.whole):
+        return f"{items} like those that it judged"
+    return items
+
+
+def _known(audit: Audit, name: str) -> dict[str, dict[str, Row]]:
+    """A labeler's figures, by table and metric."""
+    return {
         table: {
             row["metric"]: row
             for row in audit.rows(table, labeler=name, **{"class": None})
             if row["estimate"] is not None
         }
-        for table in (angle.table for angle in angles.of_labelers(context) if not angle.keys)
-        if table == "validity" or not context.data.task.is_qa
+        for table in (angle.table for angle in angles.of_labelers(audit.context) if not angle.keys)
+        if table == "validity" or not audit.context.data.task.is_qa
     }
-    rows = [row for each in known.values() for row in each.values()]
-    if not rows:
-        return
-    judged, items = rows[0]["judged"], wording.items(context)
-    rests = [
-        r for r in audit.rows("unjudged", labeler=name) if r["answers"] >= _WORTH_SAYING * judged
-    ]
-    left_out = rows[0]["failed"] >= _WORTH_SAYING * judged and name not in context.sampled
-    if rests or left_out:
-        items = f"the {judged:,} {items} that it judged"
-    elif unjudged_in_sample(context, name, context.whole):
-        items = f"{items} like those that it judged"
+
+
+def _rests(audit: Audit, name: str, judged: int) -> list[Row]:
+    rows = audit.rows("unjudged", labeler=name)
+    return [row for row in rows if row["answers"] >= _WORTH_SAYING * judged]
+
+
+def _figures(audit: Audit, name: str, known: dict[str, dict[str, Row]]) -> Iterator[str]:
+    context, items = audit.context, judged_items(audit, name)
     if "mae" in (grades := known.get("validity_scale", {})):
         yield from _on_grades(name, items, grades)
     flags, classes = known.get("validity", {}), known.get("validity_classes", {})
@@ -49,25 +78,18 @@ def about_labeler(audit: Audit, name: str) -> Iterator[str]:
             yield _matches(name, items, flags)
         among = "" if items == wording.items(context) else " among those answers"
         yield from _on_flags(flags, wording.the_failures(context), among)
-    yield from (_the_rest(audit, row) for row in rests[:1])
-    yield from about_order(audit, name)
-    if context.flattered(name):
-        yield "It was made after labels arrived, and may be tuned to them."
-    elif name in context.late:
-        tried = count(audit.summary["tried_on_holdout"], "labeler")
-        yield f"This rests on {rows[0]['labels']:,} labels that it cannot have seen; {tried} tried."
 
 
 def beside_a_person(audit: Audit, name: str) -> Iterator[str]:
     rows = {row["metric"]: row for row in audit.rows("human_level", labeler=name)}
     if not rows or rows["difference"]["estimate"] is None or audit.context.flattered(name):
         return
-    gap = rows["difference"]
-    claim = f"It is not shown either way whether {name} is as good as a person"
-    if gap["high"] < 0:
-        claim = f"{name} is not as good as a person"
-    elif gap["low"] >= 0:
-        claim = f"{name} is as good as a person, or better"
+    gap, person = rows["difference"], wording.person(audit.context)
+    claim = f"It is not shown either way whether {name} is as good as {person}"
+    if as_good(gap) is not None:
+        claim = f"{name} is not as good as {person}"
+    if as_good(gap):
+        claim = f"{name} is as good as {person}, or better"
     kappa = "weighted kappa" if audit.context.scale.numeric else "kappa"
     own, theirs = (wording.number(rows[f"{x}_kappa"]["estimate"]) for x in ("labeler", "annotator"))
     yield (
@@ -125,8 +147,8 @@ def _on_grades(name: str, items: str, known: dict[str, Row]) -> Iterator[str]:
     )
 
 
-def _the_rest(audit: Audit, row: Row) -> str:
-    said = f"It has no verdict on {count(row['answers'], 'answer')}"
+def _the_rest(audit: Audit, it: str, row: Row) -> str:
+    said = f"{it} has no verdict on {count(row['answers'], 'answer')}"
     if row["estimate"] is None:
         return f"{said}, and too few of those are labelled to say how they differ."
     if row["metric"] == angles.rate_name(audit.context):

@@ -5,9 +5,8 @@ from importlib.metadata import version
 
 from analysis.audit import Audit
 from analysis.groups import ALL
-from analysis.phrases import count
+from analysis.phrases import count, listed
 from analysis.prose import wording
-from analysis.prose.wording import listed
 from study import StoredLabeler
 from study.records import DEFAULT_NAME, ROUGE, Settings
 
@@ -71,7 +70,8 @@ def _labeler(labeler: StoredLabeler, run: Settings) -> str:
 
 def _answers(audit: Audit) -> Iterator[str]:
     data, study = audit.context.data, audit.summary
-    answers = data.answers[audit.context.basis.population]
+    population = audit.context.basis.population
+    answers = data.answers[population & audit.context.whole.members]
     datasets = [name for name in answers["dataset"].unique() if name != DEFAULT_NAME]
     systems = [data.systems[name] for name in answers["system"].unique()]
     named = [
@@ -96,7 +96,8 @@ def _answers(audit: Audit) -> Iterator[str]:
         )
         yield f"The answers were graded by {listed(graders)}."
     if study["group"] != ALL:
-        yield f"The figures are restricted to the group {study['group']}."
+        whole = count(int(population.sum()), "answer")
+        yield f"They are the group {study['group']}, of a study of {whole}."
 
 
 def _sample(audit: Audit) -> Iterator[str]:
@@ -110,11 +111,12 @@ def _sample(audit: Audit) -> Iterator[str]:
     cells = f"cells defined by the verdicts of {listed(roles)}" if roles else "the whole population"
     if len(audit.parts) > 1:
         cells += f" on {audit.context.data.task.criterion(design.criterion).name}"
+    drew = "We drew" if audit.summary["group"] == ALL else "From the whole study, we drew"
     seeded = "" if design.seed is None else f" with seed {design.seed}"
     if design.drawn == "two-arm":
         uniform = int((sample["arm"] == "uniform").sum())
         yield (
-            f"We drew {size}{seeded}: {uniform:,} uniformly at random, and "
+            f"{drew} {size}{seeded}: {uniform:,} uniformly at random, and "
             f"{len(sample) - uniform:,} at random within {cells}"
             + (", favouring their disagreements" if len(roles) == 2 else "")
             + (f", with a floor for each {design.by}." if design.by else ".")
@@ -135,6 +137,8 @@ def _sample(audit: Audit) -> Iterator[str]:
     overlap = f"; {shared:,}, picked at random in each cell, went to all" if shared else ""
     if design.votes in _VOTES:
         yield f"Each answer went to {_VOTES[design.votes]}{overlap}."
+    if audit.summary["group"] != ALL:
+        yield f"The group holds {audit.summary['sampled']:,} of the sampled answers."
 
 
 def _labels(audit: Audit) -> Iterator[str]:

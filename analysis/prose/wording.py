@@ -1,7 +1,7 @@
 """How metrics, keys and numbers read, the same in every format and on every page."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from analysis.context import Context
@@ -16,8 +16,9 @@ DESCRIBES: dict[Describes, str] = {
     ),
     "questions": "95% intervals treat the questions as a sample, and do not cover errors in labels",
 }
-INTERVAL = re.compile(r"\[[-\d.%]+, [-\d.%]+\]")
+INTERVAL = re.compile(r"\[[-\d.%]+, [-\d.%]+\]|\([-\d.%]+ to [-\d.%]+\)")
 """An interval within a sentence."""
+COMMAND = re.compile(r"`([^`\n]+)`")
 REFUSALS = {
     "hallucination": "count as hallucinations",
     "not-hallucination": "do not count as hallucinations",
@@ -35,6 +36,7 @@ _TITLES = {
     "gwet_ac1": "Gwet's AC1",
     "pr_auc": "PR-AUC",
     "p_value": "p-value",
+    "by_judge": "By the judge",
     "tp": "True positives",
     "fp": "False positives",
     "fn": "False negatives",
@@ -97,6 +99,15 @@ def figure(row: Row) -> str:
     return f"{number(row['estimate'])} {interval(row)}".strip()
 
 
+def ranged(row: Row, form: Callable[[float], str] = number) -> str:
+    """A figure for a reader who has met no key yet."""
+    if not has_interval(row):
+        return form(row["estimate"])
+    if form is percent and row["estimate"] == 0:
+        return f"at most {form(row['high'])}"
+    return f"{form(row['estimate'])} ({form(row['low'])} to {form(row['high'])})"
+
+
 def signed(row: Row) -> str:
     return ("+" if row["estimate"] > 0 else "") + figure(row)
 
@@ -118,6 +129,16 @@ def coefficient(row: Row) -> str:
 
 def items(context: Context) -> str:
     return "pairs" if context.scale.paired else "answers"
+
+
+def people(context: Context) -> str:
+    source = context.basis.source
+    return "people" if source == "human" else f"the {source} annotators"
+
+
+def person(context: Context) -> str:
+    source = context.basis.source
+    return "a person" if source == "human" else f"a {source} annotator"
 
 
 def failures(context: Context) -> str:
@@ -158,12 +179,3 @@ def named(key: str, value: Any) -> str:
     if key in ("metric", "measure"):
         return title(value)
     return f"all {len(value)}" if key == "raters" and len(value) > 2 else plain(value)
-
-
-def listed(names: Iterable[str]) -> str:
-    """
-    >>> listed(["a"]), listed(["a", "b", "c"])
-    ('a', 'a, b and c')
-    """
-    *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last

@@ -1,32 +1,78 @@
 """What a report for reading holds, in order, whatever its format."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from analysis.audit import Audit
 from analysis.groups import ALL
-from analysis.phrases import count
+from analysis.phrases import count, listed
 from analysis.prose import wording
 from analysis.prose.findings import findings
+from analysis.prose.lead import lead
 from analysis.prose.methods import methods
-from analysis.render.grid import lay_out
+from analysis.render.grid import Grid, lay_out
 from analysis.tables.table import STAMPS
 
 TITLE = "Label audit"
-_SCOPE = f"In the findings, {wording.DESCRIBES['answers']}."
+SCOPE = "Ranges are 95% intervals for these answers, not for new questions or annotators' errors."
 
 
+@dataclass(frozen=True)
 class Document:
-    def __init__(self, audit: Audit, tables: Sequence[str] | None, *, long: bool = False) -> None:
-        """The named tables in full, or the headline ones in brief."""
-        if tables is None:
-            shown = map(audit.brief, audit.headlines(long=long))
-        else:
-            shown = map(audit.table, tables)
-        self.facts, self.stamp, self.methods = facts(audit), stamp(audit), methods(audit)
-        self.findings, self.warnings = findings(audit), audit.warnings
-        self.grids = list(map(lay_out, shown))
-        self.scope = _SCOPE if tables and audit.summary["basis"] != "none" else None
-        """What the findings' intervals describe, where no headline table is there to say."""
+    """The named tables in full, or the headline ones in brief; `long` where there is room."""
+
+    audit: Audit
+    tables: Sequence[str] | None = None
+    long: bool = False
+
+    @property
+    def facts(self) -> str:
+        return facts(self.audit)
+
+    @property
+    def stamp(self) -> str | None:
+        return stamp(self.audit)
+
+    @cached_property
+    def lead(self) -> list[str]:
+        return lead(self.audit)
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.audit.warnings
+
+    @cached_property
+    def findings(self) -> list[str]:
+        return findings(self.audit)
+
+    @cached_property
+    def grids(self) -> list[Grid]:
+        if self.tables is None:
+            return [lay_out(self.audit.brief(x)) for x in self.audit.headlines(long=self.long)]
+        return [lay_out(self.audit.table(name)) for name in self.tables]
+
+    @property
+    def key(self) -> list[str]:
+        return key(self.grids, labelled=self.audit.summary["basis"] != "none")
+
+    @property
+    def methods(self) -> str:
+        return methods(self.audit)
+
+
+def key(grids: Iterable[Grid], *, labelled: bool) -> list[str]:
+    """A sentence for each term of these tables, and one for the ranges in the sentences."""
+    titles = defaultdict(list)
+    for title, meaning in {k: v for grid in grids for k, v in grid.terms.items()}.items():
+        titles[meaning].append(title)
+    said = []
+    for meaning, same in titles.items():
+        # "Kappa" stands for "Cohen's kappa" too.
+        plain = [x for x in same if not any(x.endswith(f" {y.lower()}") for y in same)]
+        said.append(f"{', '.join(plain)}: {meaning}.")
+    return [*said, SCOPE] if labelled else said
 
 
 def stamp(audit: Audit) -> str | None:
@@ -37,6 +83,8 @@ def stamp(audit: Audit) -> str | None:
 def facts(audit: Audit) -> str:
     study = audit.summary
     parts = [count(study["population"], "pair" if audit.context.scale.paired else "answer")]
+    if study["group"] != ALL:
+        parts[0] += f" in the group {study['group']}"
     if study["sampled"]:
         parts.append(f"{study['sampled']:,} sampled")
     if study["basis"] != "none":
@@ -45,5 +93,5 @@ def facts(audit: Audit) -> str:
     if study["refusals"]:
         parts.append(f"refusals {wording.REFUSALS[study['refusals']]}")
     elif len(study["criteria"]) > 1:
-        parts.append(f"on {study['criterion'] or wording.listed(study['criteria'])}")
-    return ", ".join(parts) + ("" if study["group"] == ALL else f"; group {study['group']} only")
+        parts.append(f"on {study['criterion'] or listed(study['criteria'])}")
+    return ", ".join(parts)

@@ -7,7 +7,8 @@ from analysis.render.document import Document
 from analysis.render.latex import latex
 from analysis.render.markdown import markdown
 from analysis.render.records import as_csv, as_json
-from analysis.render.text import text
+from analysis.render.screen import screen
+from analysis.render.text import joined_blocks, text, wrap
 from analysis.tables.registry import TABLES
 from study import UserError
 
@@ -29,8 +30,10 @@ def render(
     if format not in FORMATS:
         raise UserError(f"--format takes one of {', '.join(FORMATS)}, not '{format}'.")
     names = None if tables is None else _names(audit, tables)
-    if format in ("csv", "json"):
-        return (as_csv if format == "csv" else as_json)(audit, names or list(TABLES))
+    if format == "csv":
+        return as_csv(map(audit.table, names or TABLES))
+    if format == "json":
+        return as_json(audit, names or list(TABLES))
     if format == "html":
         # Altair takes a second to import, and only this format draws.
         from analysis.render.html import html
@@ -38,7 +41,9 @@ def render(
         return html(audit, names)
     document = Document(audit, names)
     if format == "text":
-        return text(document, methods=methods)
+        lines = screen(audit) if names is None else text(document)
+        paragraph = ["Methods", *wrap(document.methods)] if methods else []
+        return "\n".join(joined_blocks(lines, paragraph)) + "\n"
     return (markdown if format == "markdown" else latex)(document)
 
 

@@ -8,12 +8,14 @@ from string import ascii_lowercase
 
 from analysis.groups import ALL
 from analysis.prose import wording
+from analysis.prose.terms import TERMS
 from analysis.tables.rows import GROUP_KINDS, VERSIONS, Row, joined
 from analysis.tables.table import Table
 from study.records import DEFAULT_NAME
 
 NO_NAME = "-"
 """In the column of a key that does not apply to the line."""
+_MOST_BLANK_LINES = 3
 
 
 @dataclass
@@ -46,6 +48,8 @@ class Grid:
     lines: list[Line] = field(default_factory=list)
     notes: list[tuple[str, str]] = field(default_factory=list)
     """A footnote's letter, or none where it holds for the whole table, and its text."""
+    terms: dict[str, str] = field(default_factory=dict)
+    """What its titles mean."""
 
     @property
     def caption(self) -> str:
@@ -61,6 +65,9 @@ def lay_out(table: Table) -> Grid:
     grid = Grid(table.name, table.title, table.stamp)
     if not table.rows:
         return replace(grid, notes=[("", f"Not available: {table.why_empty}")])
+    table, blanks = _without_blank_lines(table)
+    if not table.rows:
+        return replace(grid, notes=[("", f"Not available: {joined(blanks)}")])
     first = table.rows[0]
     down = [key for key in table.keys if key != table.across and _given(table.rows, key)]
     said = [key for key in down if key != "group" or first[key] not in (ALL, DEFAULT_NAME)]
@@ -69,7 +76,29 @@ def lay_out(table: Table) -> Grid:
         settings = (f"{wording.title(key)}: {wording.named(key, first[key])}" for key in constant)
         grid.notes.append(("", joined(settings)))
     _footnote(grid, _fill(grid, table, names))
+    for why, lines in blanks.items():
+        grid.notes.append(("", f"Left out for lack of a figure ({lines} lines): {why}"))
+    used = [row["metric"] for row in table.rows]
+    used += [key for key in table.columns if _given(table.rows, key)]
+    used += ["consensus"] if "consensus" in table.title else []
+    grid.terms = {wording.title(key): TERMS[key] for key in used if key in TERMS}
     return grid
+
+
+def _without_blank_lines(table: Table) -> tuple[Table, dict[str, int]]:
+    """Where many lines, or all, have no figure for one reason, the reason stands for them."""
+    shown = ("estimate", "low", *(key for key in VERSIONS if key in table.columns))
+    lines = _nested(table.rows, [key for key in table.keys if key != table.across])
+    blank: dict[str, list[list[Row]]] = {}
+    for line in lines:
+        if all(row.get(key) is None for row in line for key in shown):
+            why = joined(dict.fromkeys(note for row in line for note in row["notes"]))
+            blank.setdefault(why, []).append(line)
+    most = 0 if sum(map(len, blank.values())) == len(lines) else _MOST_BLANK_LINES
+    gone = {why: same for why, same in blank.items() if len(same) > most}
+    rows = {id(row) for same in gone.values() for line in same for row in line}
+    kept = replace(table, rows=[row for row in table.rows if id(row) not in rows])
+    return kept, {why: len(same) for why, same in gone.items()}
 
 
 def _split(rows: list[Row], key: str | None) -> dict[str, list[Row]]:
@@ -184,7 +213,8 @@ def _footnote(grid: Grid, placed: _Placed) -> None:
     if unbiased := [box for row, box in figures if row.get("unbiased") and box.interval]:
         for box in unbiased:
             box.marks.insert(0, "*")
-        rest = "; the unmarked figures are consistent" if len(unbiased) < len(figures) else ""
+        rest = "; any bias in the others fades with more labels"
+        rest = rest if len(unbiased) < len(figures) else ""
         grid.notes.append(("*", f"exactly unbiased under the design{rest}"))
     if len(kinds) == 1:
         grid.notes.append(("", wording.DESCRIBES[kinds.pop()]))

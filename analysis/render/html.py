@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from analysis.audit import Audit
 from analysis.charts.headline import chart_of
 from analysis.charts.style import svg
+from analysis.prose.wording import COMMAND
 from analysis.render.document import TITLE, Document
 from analysis.render.grid import Grid, lay_out
 from analysis.tables.registry import TABLES
@@ -18,6 +19,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     keep_trailing_newline=True,
 )
+_TEMPLATES.filters["between_commands"] = COMMAND.split
 
 
 def html(audit: Audit, tables: Sequence[str] | None) -> str:
@@ -26,8 +28,9 @@ def html(audit: Audit, tables: Sequence[str] | None) -> str:
     appendix = [] if tables else [lay_out(audit.table(name)) for name in TABLES]
     drawn = ((grid, chart_of(audit, grid.name)) for grid in document.grids)
     charts = {grid.name: svg(chart, grid.stamp) for grid, chart in drawn if chart is not None}
+    title = ": ".join(filter(None, (TITLE, audit.context.data.name)))
     page = _TEMPLATES.get_template("report.html")
-    return page.render(title=TITLE, document=document, charts=charts, appendix=appendix)
+    return page.render(title=title, document=document, charts=charts, appendix=appendix)
 
 
 def grid_html(grid: Grid) -> str:

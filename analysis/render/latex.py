@@ -64,14 +64,13 @@ def latex(document: Document) -> str:
     blocks = [_PREAMBLE, rf"\section*{{{TITLE}}}", escape(document.facts) + "."]
     if document.stamp:
         blocks.append(rf"\textbf{{These figures rest on {document.stamp}.}}")
-    for title, items in (("Findings", document.findings), ("Warnings", document.warnings)):
+    blocks.append(_list(document.lead))
+    for title, items in (("Warnings", document.warnings), ("Findings", document.findings)):
         if items:
-            entries = [rf"\item {escape(item)}" for item in items]
-            start = rf"\subsection*{{{title}}}", r"\begin{itemize}"
-            blocks.append("\n".join([*start, *entries, r"\end{itemize}"]))
+            blocks += [rf"\subsection*{{{title}}}", _list(items)]
     blocks += [r"\subsection*{Methods}", escape(document.methods)]
-    if document.scope:
-        blocks.append(escape(document.scope))
+    if document.key:
+        blocks += [r"\subsection*{Key}", escape(" ".join(document.key))]
     absent = [grid for grid in document.grids if not grid.lines]
     blocks += [rf"\emph{{{escape(grid.title)}.}} {escape(grid.notes[0][1])}" for grid in absent]
     floats = [each for grid in document.grids if grid.lines for each in _floats(grid)]
@@ -81,6 +80,16 @@ def latex(document: Document) -> str:
         if number % 12 == 0:
             blocks.append(r"\clearpage")
     return "\n\n".join([*blocks, r"\end{document}"]) + "\n"
+
+
+def latex_table(grid: Grid) -> str:
+    """One table, for a document that uses booktabs."""
+    return "\n\n".join(_floats(grid)) + "\n"
+
+
+def _list(items: list[str]) -> str:
+    entries = (rf"\item {escape(item.replace('`', ''))}" for item in items)
+    return "\n".join([r"\begin{itemize}", *entries, r"\end{itemize}"])
 
 
 def _floats(grid: Grid) -> list[str]:
@@ -143,7 +152,8 @@ def _line(line: Line, keys: int) -> str:
 
 
 def _box(box: Box, *, figure: bool) -> str:
-    text = f"{escape(box.text)}{_marks(box.marks)} {escape(box.interval)}".strip()
+    gap = r"\," if box.marks and not figure else ""
+    text = f"{escape(box.text)}{gap}{_marks(box.marks)} {escape(box.interval)}".strip()
     return _MINUS.sub("$-$", text) if figure else text
 
 

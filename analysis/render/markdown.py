@@ -1,9 +1,10 @@
 """The report as Markdown, with pipe tables."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from analysis.prose.wording import COMMAND
 from analysis.render.document import TITLE, Document
 from analysis.render.fitting import flat
 from analysis.render.grid import Box, Grid
@@ -27,14 +28,29 @@ def markdown(document: Document) -> str:
     blocks = [f"# {TITLE}", escape(document.facts) + "."]
     if document.stamp:
         blocks.append(f"> **These figures rest on {document.stamp}.**")
-    for title, items in (("Findings", document.findings), ("Warnings", document.warnings)):
+    blocks.append(_list(document.lead))
+    for title, items in (("Warnings", document.warnings), ("Findings", document.findings)):
         if items:
-            blocks += [f"## {title}", "\n".join(f"- {escape(item)}" for item in items)]
+            blocks += [f"## {title}", _list(items)]
     for grid in document.grids:
         blocks += _table(grid)
-    if document.scope:
-        blocks.append(document.scope)
+    if document.key:
+        blocks += ["## Key", _list(document.key)]
     return "\n\n".join([*blocks, "## Methods", escape(document.methods)]) + "\n"
+
+
+def prose(text: str) -> str:
+    """Text in which only `commands` are markup."""
+    parts = COMMAND.split(" ".join(text.split()))
+    return "".join(f"`{printable(x)}`" if at % 2 else _spaced(x) for at, x in enumerate(parts))
+
+
+def _spaced(words: str) -> str:
+    return re.sub(r"\S(.*\S)?", lambda match: escape(match[0]), words)
+
+
+def _list(items: Sequence[str]) -> str:
+    return "\n".join(f"- {prose(item)}" for item in items)
 
 
 def _table(grid: Grid) -> Iterator[str]:

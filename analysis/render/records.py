@@ -3,13 +3,15 @@
 import csv
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from analysis.audit import Audit
 from analysis.prose.findings import findings
+from analysis.prose.lead import lead
 from analysis.prose.methods import methods
 from analysis.render.terminal import printable
+from analysis.tables.table import Table
 from study.files.formulas import defused
 
 _FIRST = ("table", "metric", "estimate", "low", "high", "group")
@@ -23,16 +25,17 @@ def as_json(audit: Audit, names: Sequence[str]) -> str:
         "warnings": audit.warnings,
         "tables": {table.name: table.records() for table in tables},
         "unavailable": {table.name: table.why_empty for table in tables if not table.rows},
+        "lead": lead(audit),
         "findings": findings(audit),
         "methods": methods(audit),
     }
     return json.dumps(report, indent=2, allow_nan=False) + "\n"
 
 
-def as_csv(audit: Audit, names: Sequence[str]) -> str:
+def as_csv(tables: Iterable[Table]) -> str:
     rows = [
         {"table": table.name, "source": table.source, **row}
-        for table in map(audit.table, names)
+        for table in tables
         for row in table.records()
     ]
     keys = dict.fromkeys(key for row in rows for key in row if key not in (*_FIRST, *_LAST))

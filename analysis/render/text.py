@@ -1,14 +1,15 @@
 """The report for a terminal, at 100 columns whatever the terminal's width."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, zip_longest
 
 from rich.cells import cell_len
 
+from analysis.audit import Audit
 from analysis.prose.wording import INTERVAL
-from analysis.render.document import TITLE, Document
+from analysis.render.document import TITLE, Document, facts, stamp
 from analysis.render.fitting import fit, flat_line, span, widths
 from analysis.render.grid import Grid, Line
 from analysis.render.terminal import aligned, printable
@@ -16,30 +17,41 @@ from analysis.render.terminal import aligned, printable
 WIDTH = 100
 
 
-def text(document: Document, *, methods: bool = False) -> str:
-    blocks = [[*_wrap(f"{TITLE}: {document.facts}")]]
-    if document.stamp:
-        blocks[0].append(f"*** {document.stamp.upper()} ***")
-    for title, items in (("Findings", document.findings), ("Warnings", document.warnings)):
-        if items:
-            blocks.append([title, *(line for item in items for line in _wrap(item, "- "))])
-    blocks += [list(table_lines(grid)) for grid in document.grids]
-    if methods:
-        blocks.append(["Methods", *_wrap(document.methods)])
-    if document.scope:
-        blocks.append(_wrap(document.scope))
-    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+def text(document: Document) -> list[str]:
+    return joined_blocks(
+        heading(document.audit),
+        bullets(None, document.lead),
+        bullets("Warnings", document.warnings),
+        bullets("Findings", document.findings),
+        *map(table_lines, document.grids),
+        wrap(" ".join(document.key)),
+    )
+
+
+def heading(audit: Audit) -> list[str]:
+    stamped = stamp(audit)
+    return [*wrap(f"{TITLE}: {facts(audit)}"), *([f"*** {stamped.upper()} ***"] if stamped else [])]
+
+
+def bullets(title: str | None, items: Sequence[str]) -> list[str]:
+    lines = [line for item in items for line in wrap(item, "- ")]
+    return [title, *lines] if title and lines else lines
+
+
+def joined_blocks(*blocks: Iterable[str]) -> list[str]:
+    """The blocks that have any lines, with a blank one between."""
+    return [line for block in map(list, blocks) if block for line in ("", *block)][1:]
 
 
 def table_lines(grid: Grid) -> Iterator[str]:
-    yield from _wrap(grid.caption)
+    yield from wrap(grid.caption)
     if grid.lines:
         for at, block in enumerate(fit(_safe(grid), WIDTH)):
             if at:
                 yield ""
             yield from _block(block)
     for letter, note in grid.notes:
-        yield from _wrap(note, {"": "", "*": "* "}.get(letter, f"({letter}) "))
+        yield from wrap(note, {"": "", "*": "* "}.get(letter, f"({letter}) "))
 
 
 def _block(grid: Grid) -> Iterator[str]:
@@ -55,7 +67,7 @@ def _block(grid: Grid) -> Iterator[str]:
     printed = iter(aligned([*head, *rows]))
     yield from islice(printed, len(head))
     for line in grid.lines:
-        yield from _wrap(f"[{line.boxes[0].text}]") if line.heading else [next(printed)]
+        yield from wrap(f"[{line.boxes[0].text}]") if line.heading else [next(printed)]
 
 
 def _one_line(words: str) -> str:
@@ -70,7 +82,7 @@ def _safe(grid: Grid) -> Grid:
     return replace(grid, header=list(map(_one_line, grid.header)), lines=lines)
 
 
-def _wrap(words: str, lead: str = "") -> list[str]:
+def wrap(words: str, lead: str = "") -> list[str]:
     # A no-break space keeps an interval on one line.
     lines = textwrap.wrap(
         INTERVAL.sub(lambda match: match[0].replace(" ", "\xa0"), _one_line(words)),

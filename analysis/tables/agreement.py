@@ -9,10 +9,12 @@ import numpy as np
 
 from analysis.context import Context
 from analysis.estimators import Estimate
-from analysis.estimators.agreement import shared_answers
+from analysis.estimators.agreement import apart, shared_answers
 from analysis.estimators.alt_test import FEWEST_ANNOTATORS, FEWEST_ITEMS, alt_test
+from analysis.estimators.estimate import ratio
 from analysis.estimators.validity import validity
 from analysis.tables import needs
+from analysis.tables.caveats import figure_notes
 from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
 from analysis.tables.panel import Panel
@@ -20,15 +22,21 @@ from analysis.tables.rows import Row, row
 from analysis.tables.table import Table, declare
 
 _MOST_RATERS_IN_ALL_PAIRS = 6
+_MOST_RATERS_IN_BRIEF_PAIRS = 3
 _OF_BOTH = ("krippendorff_alpha", "raw_agreement")
 
 
 def _in_brief(table: Table) -> Table:
-    """Without the tie-breakers, and with raw agreement for all annotators together only."""
+    """Kappa by pair while there are few, and the figures of all annotators but the tie-breakers."""
     rows = [each for each in table.rows if not each.get("tie_breaker")]
     most = max((len(each["raters"]) for each in rows), default=0)
-    rows = [r for r in rows if r["metric"] != "raw_agreement" or len(r["raters"]) == most]
-    return replace(table, rows=rows or table.rows)
+
+    def wanted(each: Row) -> bool:
+        if len(each["raters"]) == most:
+            return each["metric"] not in ("fleiss_kappa", "gwet_ac1")
+        return each["metric"] != "raw_agreement" and most <= _MOST_RATERS_IN_BRIEF_PAIRS
+
+    return replace(table, rows=list(filter(wanted, rows)) or table.rows)
 
 
 _among_annotators = partial(
@@ -69,12 +77,15 @@ def _agreement_rows(everyone: Panel) -> Iterator[Row]:
     raters, pairs = list(panel.names), panel.pairs
     few, kappas = len(raters) <= _MOST_RATERS_IN_ALL_PAIRS, {}
     for pair in combinations(range(len(raters)), 2) if few else pairs:
+        if panel.context.short and not few and len(pairs) > _MOST_RATERS_IN_ALL_PAIRS:
+            kappas[pair] = panel.pair_point(pair)
+            continue
         kappas[pair], raw = panel.pair_rows(pair)
         yield kappas[pair]
         # With two raters, the rows for all raters hold the raw agreement.
         if len(raters) > 2 or panel.numeric:
             yield raw
-    for pair in combinations(range(len(everyone.names)), 2):
+    for pair in () if panel.context.short else combinations(range(len(everyone.names)), 2):
         breakers = [name for place in pair if (name := everyone.names[place]) not in raters]
         marks = [f"{n} only broke ties, so this says nothing of the population" for n in breakers]
         if marks:
@@ -102,6 +113,33 @@ def annotators(context: Context) -> Iterator[Row]:
         if own := {pair: each for pair, each in kappas.items() if place in pair}:
             labels = int(panel.cast[:, place].sum())
             yield panel.mean_kappa(own, annotator=name) | {"labels": labels}
+
+
+@declare(
+    "The annotator who agrees least with the others",
+    keys=["annotator"],
+    columns=("own", "others", "p_value", "shown"),
+    needs=[needs.WEIGHTED_LABELS, needs.ANNOTATORS],
+)
+def annotator_apart(context: Context) -> Iterator[Row]:
+    """The mean kappa of their pairs minus that of the other pairs. Someone is always the lowest,
+    so the p-value is multiplied by the number of annotators."""
+    panel = Panel.of_annotators(context).without_tie_breakers()
+    kappas = {pair: panel.pair_point(pair) for pair in panel.pairs}
+    shared = {pair: each["labels"] for pair, each in kappas.items() if each["estimate"] is not None}
+    totals = np.zeros((2, len(panel.names)))
+    for pair, labels in shared.items():
+        totals[:, pair] += [[labels * kappas[pair]["estimate"]], [labels]]
+    means = np.where(totals[1] < sum(shared.values()), ratio(*totals), np.nan)
+    if np.isnan(means).all():
+        raise Unavailable("needs three annotators whose pairs have a kappa")
+    lowest = int(np.nanargmin(means))
+    result, _ = panel.inferred(partial(apart, shared=shared, rater=lowest, of_pair=panel.of_pair))
+    gap, notes = figure_notes(context, result, "difference")
+    p_value = min(gap.p_value * len(panel.names), 1.0)
+    facts: Row = {key: result.point(key) for key in ("own", "others")}
+    facts |= {"p_value": p_value, "shown": bool(p_value < 0.05 and gap.value < 0)}
+    yield row("difference", gap, context.whole, notes, annotator=panel.names[lowest], **facts)
 
 
 @declare(

@@ -9,8 +9,6 @@ import numpy as np
 from analysis.context import Context
 from analysis.estimators.agreement import human_level as against_each
 from analysis.estimators.agreement import shared_answers, vote_column
-from analysis.estimators.figures import kappa
-from analysis.estimators.grades import weighted_kappa
 from analysis.tables import needs
 from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
@@ -45,7 +43,7 @@ def human_level_rows(context: Context, labeler: str) -> Iterator[Row]:
     family = partial(
         against_each,
         shared=shared_answers(votes[sampled]),
-        of_pair=weighted_kappa if numeric else kappa,
+        of_pair=panel.of_pair,
     )
     lens = replace(context.flagged if panel.flags else context.valued, truth=column)
     evidence = replace(panel.evidence, rows=rows[sampled])

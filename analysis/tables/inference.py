@@ -101,10 +101,12 @@ class Inference:
     @property
     def _sides(self) -> dict[str, Any]:
         sides = {
-            "unweighted": self.result.unweighted,
             "unbiased": self._is_unbiased,
             "p_value": lambda metric: self.result[metric].p_value,
         }
+        if self.context.skips_unweighted:
+            return sides
+        sides["unweighted"] = self.result.unweighted
         whole = self.context.sampled.keys().isdisjoint(self.labelers) and self._unseen is None
         if self.context.basis.census and whole:
             return sides | {"census": lambda metric: self._census.unweighted(metric)}
@@ -121,7 +123,7 @@ class Inference:
             metric in _LINEAR
             and self.group.name == ALL
             and context.basis.kind in ("sample", "census")
-            and not context.basis.provisional
+            and not len(context.basis.provisional)
             and not isnan(self._columns[0].levels.sum())
             and {*self.labelers} <= {context.baseline, design and design.judge}
             and not any(each.revealed for each in self._columns[1:])

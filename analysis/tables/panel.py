@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from analysis.context import Context
-from analysis.estimators import Estimate, Evidence, infer
+from analysis.estimators import Estimate, Evidence, Result, infer
 from analysis.estimators.agreement import (
     RaterPair,
     all_raters,
@@ -122,21 +122,42 @@ class Panel:
 
         `marks` say why these answers are no random sample, so that there is no interval.
         """
-        context, group, cast = self.context, self.context.whole, self.cast.sum(axis=1)
-        shared = cast >= 2 if votes is None else cast == votes
-        labels = int((shared & group.members[self.evidence.rows]).sum())
-        keep = shared | bool(marks)
-        evidence = self.evidence.only(keep)
-        column = vote_column(self.votes[keep], evidence.rows, len(evidence.cells), self.corners)
-        result = infer(evidence, family, [column], group.members, seed=context.seed)
+        context, group = self.context, self.context.whole
+        result, labels = self.inferred(family, votes, everywhere=bool(marks))
         for metric in result.figures:
             estimate, notes = Estimate(), ["undefined: no answer was labelled by two of them"]
             if labels:
                 estimate, notes = figure_notes(context, result, metric, nominal=not self.numeric)
             if marks:
                 estimate = Estimate(estimate.value)
-            plain: Row = {"unweighted": result.unweighted(metric), "labels": labels}
-            yield row(metric, estimate, group, [*marks, *notes], **keys, **plain)
+            plain = None if context.skips_unweighted else result.unweighted(metric)
+            sides: Row = {"unweighted": plain, "labels": labels}
+            yield row(metric, estimate, group, [*marks, *notes], **keys, **sides)
+
+    def inferred(
+        self, family: Family, votes: int | None = None, *, everywhere: bool = False
+    ) -> tuple[Result, int]:
+        """With the number of answers that have those votes."""
+        members, cast = self.context.whole.members, self.cast.sum(axis=1)
+        shared = cast >= 2 if votes is None else cast == votes
+        keep = shared | everywhere
+        evidence = self.evidence.only(keep)
+        column = vote_column(self.votes[keep], evidence.rows, len(evidence.cells), self.corners)
+        result = infer(evidence, family, [column], members, seed=self.context.seed)
+        return result, int((shared & members[self.evidence.rows]).sum())
+
+    @property
+    def of_pair(self) -> Callable[[Floats, Floats], Figure]:
+        return weighted_kappa if self.numeric else kappa
+
+    def pair_point(self, pair: RaterPair) -> Row:
+        """Two raters' kappa without its interval, for a mean."""
+        family = pair_on_scale if self.numeric else cohen
+        result, labels = self.among([self.names[place] for place in pair]).inferred(family)
+        metric = next(iter(result.figures))
+        estimate = Estimate(result.point(metric)) if labels else Estimate()
+        notes = ["undefined: no pair of annotators has a kappa"]
+        return row(metric, estimate, self.context.whole, notes, unweighted=None, labels=labels)
 
     def mean_kappa(self, kappas: dict[RaterPair, Row], **keys: Any) -> Row:
         """The mean of the pairs' own rows, weighted by their answers, with a joint interval."""
@@ -147,8 +168,8 @@ class Panel:
         name = f"mean_{first['metric']}"
         if counted and others:
             shared = {pair: each["labels"] for pair, each in counted.items()}
-            of_pair: Callable[..., Figure] = weighted_kappa if self.numeric else kappa
-            [mean] = self.rows(partial(mean_of_pairs, shared=shared, of_pair=of_pair, name=name))
+            family = partial(mean_of_pairs, shared=shared, of_pair=self.of_pair, name=name)
+            [mean] = self.rows(family)
             if not known:
                 return mean | {"estimate": None, "notes": first["notes"], **keys}
             if mean["estimate"] is not None:

@@ -9,6 +9,7 @@ from analysis.tables import (
     agreement,
     checks,
     contrasts,
+    corrected,
     design,
     detectors,
     experiments,
@@ -18,7 +19,6 @@ from analysis.tables import (
     position,
     thresholds,
     validity,
-    waves,
 )
 from analysis.tables.needs import SECOND_LABELER, SUMMED_UP
 from analysis.tables.table import Declaration, Table
@@ -26,15 +26,17 @@ from study import UserError
 
 TABLES: dict[str, Declaration] = {
     "population": validity.population,
+    "corrected": corrected.corrected,
     "agreement": agreement.agreement,
     "human_level": human_level.human_level,
     **validity.AGAINST_CONSENSUS,
     "confusion": validity.confusion,
     "confusion_classes": validity.confusion_classes,
+    "grade_curve": validity.grade_curve,
     "position": position.position,
     "system_comparison": contrasts.system_comparison,
     "system_differences": contrasts.system_differences,
-    "waves": waves.waves,
+    "waves": corrected.waves,
     "wave_comparison": contrasts.wave_comparison,
     "unjudged": validity.unjudged_answers,
     "refusal_policies": validity.refusal_policies,
@@ -47,6 +49,7 @@ TABLES: dict[str, Declaration] = {
     "agreement_three_class": agreement.agreement_three_class,
     "agreement_classes": agreement.agreement_classes,
     "annotators": agreement.annotators,
+    "annotator_apart": agreement.annotator_apart,
     "annotator_confusion": agreement.annotator_confusion,
     "alt_test": agreement.alternative_annotator,
     "labeler_agreement": agreement.labeler_agreement,

@@ -41,6 +41,9 @@ class Table:
     def why_empty(self) -> str:
         return self.missing or "no figure applies"
 
+    def without(self, *columns: str) -> "Table":
+        return replace(self, columns=[each for each in self.columns if each not in columns])
+
     def records(self) -> list[Row]:
         """The rows as JSON, CSV and DataFrames give them: one `note`, led by the stamp."""
         records = []

@@ -5,12 +5,15 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
+import numpy as np
+
 from analysis import angles
 from analysis.angles import Angle
 from analysis.context import Context
 from analysis.estimators import validity as families
 from analysis.estimators.classes import confusion_entry
 from analysis.estimators.figures import paired
+from analysis.estimators.grades import by_band
 from analysis.groups import Group
 from analysis.tables import needs
 from analysis.tables.caveats import unjudged
@@ -21,6 +24,7 @@ from analysis.tables.table import Declaration, Table, declare
 from study.consensus import REFUSAL_POLICIES
 
 VALIDITY_COLUMNS = (*VERSIONS, "judged", "failed", "labels")
+_MOST_BANDS = 11
 
 
 @declare(
@@ -105,6 +109,24 @@ def confusion_classes(context: Context) -> Iterator[Row]:
         family = partial(confusion_entry, true=i, given=j)
         found = Inference(context, family, context.whole, [labeler], lens=context.rounded)
         yield from _entries(found, labeler=labeler, verdict=given.name, **{"class": true.name})
+
+
+@declare(
+    "The annotators' mean grade at each of a labeler's grades",
+    keys=("labeler", "grade"),
+    columns=["labels"],
+    needs=[needs.GRADES, needs.WEIGHTED_LABELS],
+)
+def grade_curve(context: Context) -> Iterator[Row]:
+    """A wide scale is cut into bands, and `grade` is the band's centre."""
+    steps = context.scale.steps
+    centres = np.linspace(steps[0], steps[-1], min(len(steps), _MOST_BANDS))
+    for labeler in context.data.labelers:
+        family = partial(by_band, centres=centres)
+        found = Inference(context, family, context.whole, [labeler], lens=context.valued)
+        for each, grade in zip(found.rows(labeler=labeler), centres.tolist(), strict=True):
+            if labels := found.result.labels_behind(each["metric"]):
+                yield each | {"metric": "mean", "grade": grade, "labels": labels}
 
 
 def _entries(found: Inference, **keys: str) -> Iterator[Row]:

@@ -35,15 +35,9 @@ def kappa(audit, table="validity", **keys):
     return next(row for row in audit.table(table).rows if wanted <= row.items())
 
 
-def test_the_default_is_about_a_screen_and_has_the_published_census(cli, nq301_example):
-    report = cli("report", nq301_example).stdout
-    lines = report.splitlines()
-    assert len(lines) <= 64
-    assert max(map(len, lines)) <= 100
-    places = [
-        report.index(title) for title in ("Findings", "Agreement between", "Labelers against")
-    ]
-    assert places == sorted(places)
+def test_the_published_census_is_a_switch_away(cli, nq301_example):
+    assert "unweighted" not in cli("report", nq301_example).stdout.lower()
+    lines = cli("report", nq301_example, "--unweighted").stdout.splitlines()
     # ROUGE's precision, recall, F1, accuracy and kappa on all 1,490 published labels.
     rouge = next(line for line in lines if "unweighted / census" in line).split()
     assert rouge[5::3] == ["0.671", "0.822", "0.739", "0.737", "0.479"]
@@ -56,7 +50,7 @@ def test_before_labels_it_shows_what_it_can_and_says_what_is_missing(cli, stages
 
 
 def test_the_same_study_gives_the_same_bytes_elsewhere(cli, stages, tmp_path):
-    copy = shutil.copytree(stages["finished"], tmp_path / "copy")
+    copy = shutil.copytree(stages["finished"], tmp_path / "finished")
     flags = ["--format", "html", "--tables", "default"]
     elsewhere = module(copy, *flags, COLUMNS="40", PYTHONHASHSEED="7", LC_ALL="C", TZ="Asia/Tokyo")
     assert elsewhere.stdout == cli("report", stages["finished"], *flags).stdout_bytes

@@ -47,7 +47,7 @@ def test_labels_that_are_not_human_are_stamped_on_each_table(audit, format):
 def test_a_report_for_reading_says_what_intervals_leave_out(audit, format):
     report = " ".join(unescape(render(audit, format, "population")).split())
     assert "neither new questions nor annotators' errors" in report
-    assert report.count("intervals describe these answers") == 2
+    assert "Ranges are 95% intervals for these answers" in report
     assert "intervals treat the questions" not in report
     assert "intervals treat the questions as a sample" in render(audit, format, "detectors")
 

@@ -86,7 +86,7 @@ def test_votes_for_two_flagged_classes_agree_that_it_is_a_failure(study):
         metrics.cohen_kappa_score(first, second)
     )
     assert figure(found, "population", "rate")["labels"] == np.sum((first > 0) == (second > 0))
-    assert "are 'curt' or 'rude'." in findings(found)[0]
+    assert "are 'curt' or 'rude'." in " ".join(findings(found))
 
 
 @pytest.mark.checks("validity_scale", "comparison_scale")

@@ -1,0 +1,61 @@
+"""What people say of some answers, beside what each labeler says of them by itself."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from analysis import angles
+from analysis.angles import Angle
+from analysis.context import Context
+from analysis.estimators import Estimate
+from analysis.estimators.estimate import Mask
+from analysis.groups import Group
+from analysis.phrases import UNAUDITED
+from analysis.tables import needs
+from analysis.tables.inference import Inference, own_figures
+from analysis.tables.needs import Unavailable
+from analysis.tables.rows import Row, row
+from analysis.tables.table import declare
+
+UNFROZEN = "(after the draw)"
+
+
+@declare(
+    "The corrected figure, beside each labeler's own",
+    keys=["labeler"],
+    columns=["answers"],
+    unprinted=["audited"],
+    needs=[needs.WEIGHTED_LABELS],
+)
+def corrected(context: Context) -> Iterator[Row]:
+    for group, angle in product(context.groups, angles.summing_up(context)):
+        yield from _rows(context, angle, group.members & context.basis.population, group, True)
+
+
+@declare("Waves", keys=["labeler"], columns=["answers"], unprinted=["audited"])
+def waves(context: Context) -> Iterator[Row]:
+    basis, groups = context.basis, context.groups_by("wave")
+    newcomers = context.data.answers["in_frame"].to_numpy() & ~basis.population
+    if newcomers.any():
+        groups.append(Group(UNFROZEN, newcomers, {"wave": UNFROZEN}))
+    if not groups:
+        raise Unavailable("no answer came after the draw")
+    for wave, angle in product(groups, angles.summing_up(context)):
+        group = wave.within(context.whole)
+        if group.members.any():
+            audited = bool(wave.members[basis.evidence.rows].any())
+            yield from _rows(context, angle, group.members, group, audited)
+
+
+def _rows(
+    context: Context, angle: Angle, members: Mask, group: Group, audited: bool
+) -> Iterator[Row]:
+    """A row with no `labeler` is the corrected figure. The others are the labelers' own."""
+    if audited:
+        found = Inference.of(context, angle, group)
+        yield from found.rows(["answers"], labeler=None, audited=True)
+    notes = ["the labeler's own figure, uncorrected" if audited else UNAUDITED]
+    for labeler, codes in context.data.verdicts.items():
+        judged = (members & (codes >= 0)).sum()
+        keys: Row = {"labeler": labeler, "answers": judged, "audited": audited}
+        for metric, value in own_figures(context, angle, labeler, members).items():
+            yield row(metric, Estimate.exact(value), group, notes, **keys)
