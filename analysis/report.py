@@ -19,14 +19,21 @@ def _choice(text: str, **more: Any) -> Any:
 def report(
     path: Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")],
     format: Annotated[
-        Literal["text", "markdown", "latex", "csv", "json", "html"],
-        typer.Option(help="How to print it."),
+        Literal["text", "markdown", "latex", "csv", "json", "html", "svg", "pdf"],
+        typer.Option(help="How to print it; svg and pdf give one chart."),
     ] = "text",
     tables: Annotated[
         str | None,
         typer.Option(
             metavar="NAMES", help="Tables in full, separated by commas; or all; or default."
         ),
+    ] = None,
+    chart: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The chart to draw, for svg and pdf.")
+    ] = None,
+    of: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CHOICE", help="The chart's labeler, metric or the like; repeatable."),
     ] = None,
     methods: Annotated[
         bool, typer.Option("--methods", help="Add the methods paragraph to the text format.")
@@ -76,14 +83,24 @@ def report(
     from analysis.gate import check
     from analysis.render.formats import render
     from analysis.render.terminal import printable
+    from study import UserError
 
     rewards, exempt = tuple(reward or ()), tuple(untuned or ())
     options = Options(refusals, source, group, epsilon, rewards, criterion, exempt, unweighted)
     audit = Audit.open(path, options)
     rulings = [check(audit, expression) for expression in require or []]
-    page = render(audit, format, tables, methods=methods)
-    # A file gets bytes, so that neither the locale nor the platform's line ending changes them.
-    typer.echo(page if sys.stdout.isatty() else page.encode(), nl=False)
+    if format in ("svg", "pdf"):
+        from analysis.render.pictures import chart_file
+
+        if format == "pdf" and sys.stdout.isatty():
+            raise UserError("Send the PDF to a file, as in `> chart.pdf`.")
+        typer.echo(chart_file(audit, format, chart or tables, of or ()), nl=False)
+    elif chart or of:
+        raise UserError("--chart and --of go with --format svg or --format pdf.")
+    else:
+        page = render(audit, format, tables, methods=methods)
+        # A file gets bytes, so that neither the locale nor the platform's line ending changes them.
+        typer.echo(page if sys.stdout.isatty() else page.encode(), nl=False)
     if format == "csv":
         for warning in audit.warnings:
             typer.echo(f"Warning: {printable(warning)}", err=True)

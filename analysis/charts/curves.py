@@ -1,4 +1,4 @@
-"""Figures along a setting: ROUGE's threshold, the label budget, a penalty and coverage."""
+"""Figures along a setting: a threshold, a grade, the label budget, a penalty and coverage."""
 
 import math
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import altair as alt
 
 from analysis.charts.style import FAINT, GREY, INK, SPARE, Chart, Colours, colour, layered, marks
 from analysis.estimators.abstention import Reward
+from analysis.prose import wording
 from analysis.tables.rows import Row
 
 
@@ -22,27 +23,44 @@ def _banded(rows: Sequence[Row], x: alt.X, y: alt.Y, hue: str) -> list[Chart]:
     ]
 
 
-def threshold_curve(rows: Sequence[Row], hue: str, title: str) -> Chart | None:
+def threshold_curve(rows: Sequence[Row], colours: Colours) -> Chart | None:
     rows = [row for row in rows if row["estimate"] is not None]
     if not rows:
         return None
-    x = alt.X("threshold:Q", title="Scores below this threshold are flagged")
+    labeler, title = rows[0]["labeler"], wording.title(rows[0]["metric"])
+    x = alt.X("threshold:Q", title=f"The threshold on {labeler}'s score")
     y = alt.Y("estimate:Q", title=title).axis(tickCount=6).scale(nice=False, padding=8)
     now = marks([{"threshold": row["threshold"]} for row in rows if row["current"]]).encode(x=x)
     return layered(
-        *_banded(rows, x, y, hue),
+        *_banded(rows, x, y, colours[labeler]),
         now.mark_rule(color=GREY, strokeDash=[4, 4]),
         now.mark_text(text="in use", color=INK, align="left", dx=5, y=8),
     ).properties(height=260)
 
 
-def budget_curves(rows: Sequence[Row], colours: Colours, title: str) -> Chart | None:
+def grade_line(rows: Sequence[Row], colours: Colours, ends: Sequence[float]) -> Chart | None:
+    """A labeler that graded as the annotators do would lie on the dashed line."""
     rows = [row for row in rows if row["estimate"] is not None]
-    rows = [row | {"labeler": row["labeler"] or "hallucination rate"} for row in rows]
+    if not rows:
+        return None
+    labeler, scale = rows[0]["labeler"], alt.Scale(domain=list(ends), padding=12, nice=False)
+    axis = alt.Axis(tickMinStep=1, format="d")
+    x = alt.X("grade:Q", title=f"{labeler}'s grade", scale=scale, axis=axis)
+    y = alt.Y("estimate:Q", title="The annotators' mean grade", scale=scale, axis=axis)
+    alike = marks([{"grade": end, "estimate": end} for end in ends]).encode(x=x, y=y)
+    return layered(
+        alike.mark_line(color=GREY, strokeDash=[4, 4]), *_banded(rows, x, y, colours[labeler])
+    ).properties(height=300)
+
+
+def budget_curves(rows: Sequence[Row], colours: Colours) -> Chart | None:
+    rows = [row for row in rows if row["estimate"] is not None]
+    rows = [row | {"labeler": row["labeler"] or "the population"} for row in rows]
     if not rows:
         return None
     tips = [alt.Tooltip(f"{key}:Q", format=".3~f") for key in ("budget", "estimate", "hours")]
     x = alt.X("budget:Q", title="Answers labelled").axis(tickCount=8)
+    title = f"Interval width: {wording.title(rows[0]['metric'])}"
     y = alt.Y("estimate:Q", title=title).axis(tickCount=6)
     hue = colour("labeler", (row["labeler"] for row in rows), colours)
     lines = marks(rows).mark_line(point=True, strokeWidth=2)
@@ -63,7 +81,12 @@ def penalty_lines(rates: Sequence[Row], scores: Sequence[Row], at: float) -> Cha
     chosen = [row | {"penalty": at} for row in scores if row["group"] in systems]
     bounds = [row | {"estimate": row["low"]} for row in chosen if row["low"] is not None]
     # The labelers' own colours are left to them.
-    hue = colour("group", systems, dict(zip(systems, cycle((*SPARE, INK, "#44AA99")))))
+    hue = colour(
+        "group",
+        systems,
+        dict(zip(systems, cycle((*SPARE, INK, "#CC6677")))),
+        legend=len(systems) > 1,
+    )
     x = alt.X("penalty:Q", title="Points lost for a wrong answer").axis(tickCount=9)
     y = alt.Y("estimate:Q", title="Mean points per question").axis(tickCount=6)
     tips = [alt.Tooltip("group:N", title="system"), alt.Tooltip("figure:N")]

@@ -1,28 +1,42 @@
 """Estimates as points with their intervals, and the unweighted and census figures beside them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import altair as alt
 
-from analysis.charts.style import GREY, Chart, Colours, colour, layered, marks
+from analysis.charts.style import GREY, IN_LINES, Chart, Colours, colour, layered, marks, wrapped
 from analysis.prose import wording
 from analysis.tables.rows import Row
+from analysis.tables.table import Table
 
 _BESIDE = {"unweighted": "diamond", "census": "M0,-1.3V1.3"}
+_LETTERS = 32
+_CENTRED = r"-7 * (length(split(datum.label, '\n')) - 1)"
 
 
 def points(
-    rows: Sequence[Row], colours: Colours, title: str, down: str = "metric", *, zero: bool = False
+    table: Table,
+    colours: Colours,
+    title: str,
+    down: str | Callable[[Row], str] = "metric",
+    *,
+    zero: bool = False,
 ) -> Chart | None:
-    """One band per value of `down`, with a line in it for each labeler. `zero` draws that line."""
-    name = wording.title if down == "metric" else wording.plain
-    rows = [row | {"band": name(row[down]), "labeler": row.get("labeler") or ""} for row in rows]
+    """A band for each value of the key `down`, with a line in it for each labeler.
+
+    `down` may be a function that names a row's band. `zero` draws that line.
+    """
+    band = down if callable(down) else lambda row: wording.named(down, row[down])
+    rows = [
+        row | {"band": wrapped(band(row), _LETTERS), "labeler": row.get("labeler") or ""}
+        for row in table.rows
+    ]
     estimates = [row | {"value": row["estimate"]} for row in rows if row["estimate"] is not None]
     beside = [
         row | {"value": row[key], "kind": key}
         for row in rows
         for key in _BESIDE
-        if row.get(key) not in (None, row["estimate"])
+        if key in table.columns and row.get(key) not in (None, row["estimate"])
     ]
     ends = [row | {"value": row["low"]} for row in rows if wording.has_interval(row)]
     if not (estimates or beside):
@@ -30,11 +44,13 @@ def points(
     bands, labelers = (list(dict.fromkeys(row[key] for row in rows)) for key in ("band", "labeler"))
     kinds = {key: shape for key, shape in _BESIDE.items() if key in {s["kind"] for s in beside}}
     y = alt.Y("band:N").scale(domain=bands, paddingInner=0.4, paddingOuter=0.2)
-    y = y.axis(title=None, ticks=False, domain=False, labelPadding=10)
-    x = alt.X("value:Q", title=f"{title}: estimates with 95% intervals" if ends else title)
+    most = max(each.count("\n") for each in bands)
+    y = y.axis(title=None, labelOffset=alt.ExprRef(_CENTRED), **IN_LINES)
+    apart = len({(row["band"], row["labeler"]) for row in rows}) > len(bands)
+    x = alt.X("value:Q", title=f"{title}, with 95% intervals" if ends else title)
     x = x.scale(zero=zero, padding=16, nice=False).axis(tickCount=8)
-    hue = colour("labeler", labelers, colours, legend=any(labelers))
-    shared = x, y, hue, alt.YOffset("labeler:N").scale(domain=labelers)
+    hue = colour("labeler", labelers, colours, legend=any(labelers) and down != "labeler")
+    shared = x, y, hue, *([alt.YOffset("labeler:N").scale(domain=labelers)] if apart else [])
     shape = alt.Shape("kind:N", title=None).scale(domain=list(kinds), range=list(kinds.values()))
     shape = shape.legend(symbolStrokeColor=GREY, symbolOpacity=1)
     tips = ["labeler:N", "kind:N", alt.Tooltip("value:Q", format=".3f")]
@@ -45,4 +61,4 @@ def points(
         marks(ends).mark_rule(strokeWidth=2).encode(*shared, x2="high:Q"),
         dots.encode(*shared, tooltip=["labeler:N", "figure:N"]),
         others.encode(*shared, shape=shape, tooltip=tips),
-    ).properties(height=len(bands) * (15 * len(labelers) + 18))
+    ).properties(height=len(bands) * max(15 * (len(labelers) if apart else 1) + 16, 15 * most + 24))

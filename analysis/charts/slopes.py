@@ -22,8 +22,9 @@ def slopes(rows: Sequence[Row], colours: Colours, baselines: Sequence[str]) -> C
     height = max(240, 30 * len(last))
     values = [0.5, *(row["estimate"] for row in rows)]
     low, high = min(values) - 0.03, max(values) + 0.03
+    slant = -25 if sum(map(len, labelers)) > 45 else 0
     x = alt.X("labeler:N").scale(type="point", domain=labelers, padding=0.08)
-    x = x.axis(title="Who labels the answers", labelAngle=0, grid=True)
+    x = x.axis(title="Who labels the answers", labelAngle=slant, grid=True)
     y = alt.Y("estimate:Q").scale(domain=[low, high], nice=False)
     y = y.axis(title="AUROC (0.5 is chance)", tickCount=6)
     kinds = alt.Scale(domain=[_OTHER, _LENGTH], range=[[1, 0], [5, 4]])

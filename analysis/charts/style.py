@@ -1,5 +1,6 @@
 """What every chart shares: colours, type, and the way from rows to marks."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import cycle
 from typing import Any
@@ -13,26 +14,34 @@ Chart = Any
 """Altair has a class for each way of composing charts, and no common one."""
 Colours = dict[str, str]
 
-INK, GREY, FAINT = "#1f2933", "#616e7c", "#c3cad2"
+# Ink is the page's text colour and the greys are translucent, so one chart suits light and dark.
+INK, GREY, FAINT = "currentColor", "#7f8893", "#7f889366"
 # Okabe and Ito's colour-blind-safe set without its yellow, then three of Tol's muted set.
 PALETTE = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-SPARE = ("#332288", "#999933", "#882255")
-_STAMP = {"color": "#9a3412", "fontSize": 11, "fontWeight": "normal", "anchor": "end"}
+SPARE = ("#AA4499", "#999933", "#44AA99")
+_STAMP = {"color": PALETTE[0], "fontSize": 11, "fontWeight": "normal", "anchor": "end"}
+IN_LINES: dict[str, Any] = {
+    "labelExpr": r"split(datum.label, '\n')",
+    "ticks": False,
+    "domain": False,
+    "labelPadding": 8,
+}
 _PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\r"}
 _PICTURES |= dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)
-_LABELS = {"labelFontSize": 12, "labelColor": INK, "labelLimit": 220}
+_LABELS = {"labelFontSize": 12, "labelColor": INK, "labelLimit": 420}
+_LEGEND_LETTERS = 72
 _STYLE = {
     "font": "Liberation Sans, Arial, Helvetica, sans-serif",
-    "background": "white",
+    "background": "transparent",
     "view": {"stroke": None},
     "legend": {"orient": "top", **_LABELS},
     "axis": {
         **_LABELS,
         "titleFontSize": 12,
         "titleFontWeight": "normal",
-        "titleColor": GREY,
+        "titleColor": INK,
         "titlePadding": 8,
-        "gridColor": "#e9ecef",
+        "gridColor": "#7f889329",
         "domainColor": FAINT,
         "tickColor": FAINT,
     },
@@ -48,8 +57,14 @@ def colour(field: str, names: Iterable[str], colours: Colours, *, legend: bool =
     """Whatever has no colour of its own, the consensus above all, is drawn in ink."""
     domain = list(dict.fromkeys(names))
     scale = alt.Scale(domain=domain, range=[colours.get(name, INK) for name in domain])
-    key = alt.Legend(symbolOpacity=1, columns=6) if legend else None
+    columns = max(_LEGEND_LETTERS // (max(map(len, domain), default=0) + 5), 1)
+    key = alt.Legend(symbolOpacity=1, columns=columns) if legend else None
     return alt.Color(f"{field}:N", scale=scale, title=None, legend=key)
+
+
+def wrapped(name: str, letters: int) -> str:
+    """A name in lines, for an axis that has `IN_LINES`."""
+    return "\n".join(textwrap.wrap(name, letters))
 
 
 def marks(rows: Sequence[Row]) -> alt.Chart:
@@ -71,12 +86,14 @@ def specification(chart: Chart, stamp: str | None = None) -> dict[str, Any]:
     return spec | {"title": title} if title else spec
 
 
-def svg(chart: Chart, stamp: str | None = None, width: int = 680) -> str:
-    """A chart drawn in this process, with no browser and no network."""
+def drawn(chart: Chart, format: str, stamp: str | None = None, width: int = 600) -> bytes:
+    """A chart as SVG or PDF, drawn in this process with no browser and no network."""
     import vl_convert
 
-    spec = specification(chart, stamp) | {"width": width}
-    return str(vl_convert.vegalite_to_svg(_drawable(spec), allowed_base_urls=[]))
+    spec = _drawable({"width": width} | specification(chart, stamp))
+    if format == "pdf":
+        return bytes(vl_convert.vegalite_to_pdf(spec, allowed_base_urls=[]))
+    return str(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])).encode()
 
 
 def _drawable(part: Any) -> Any:

@@ -4,49 +4,51 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 
 from analysis.dashboard import sidebar
-from analysis.dashboard.blocks import prose
-from analysis.dashboard.finding import choose_study
 from analysis.dashboard.pages import PAGES
 from analysis.dashboard.session import Session
+from analysis.dashboard.studies import choose_study
 from analysis.render.document import facts, stamp
-from analysis.render.html import grid_css
-from analysis.render.markdown import escape
+from analysis.render.html import fragment
+from analysis.render.markdown import escape, prose
 from study import UserError
-
-_CSS = """
-[data-testid="stMainBlockContainer"] { max-width: 76rem; padding: 2.5rem 3rem 4rem; }
-[data-testid="stHeader"] { background: none; }
-[data-testid="stMain"] h1 { font-size: 2rem; padding: 0; }
-[data-testid="stMain"] h3 { font-size: 1.25rem; padding: 1.2rem 0 0.2rem; }
-[data-testid="stCaptionContainer"] { opacity: 1; color: #616e7c; }
-.st-key-details [data-testid="stCaptionContainer"] { margin-bottom: -1.9rem; }
-.st-key-page label { padding: 0.2rem 0; }
-.st-key-page label p { font-size: 1rem; }
-"""
 
 
 def main(arguments: Sequence[str]) -> None:
-    st.set_page_config("labelaudit", layout="wide", initial_sidebar_state=260)
-    st.html(f"<style>{_CSS}{grid_css()}</style>")
+    st.set_page_config("labelaudit", layout="wide", initial_sidebar_state=250)
+    # Streamlit only routes. Every path is known to it, so that none is lost with a change of study.
+    routes = {
+        path: st.Page(lambda: None, title=page.title, url_path=path, default=path == "overview")
+        for path, page in PAGES.items()
+    }
+    path = st.navigation(list(routes.values()), position="hidden").url_path or "overview"
+    if (bookmarked := st.query_params.pop("page", "").lower()) in routes:
+        st.switch_page(routes[bookmarked], query_params=st.query_params.to_dict())
+    st.html(f"<style>{fragment('dashboard.css')}</style>")
     st.sidebar.header("labelaudit", anchor=False)
     try:
         if folder := choose_study(arguments):
-            _show(folder)
+            _show(folder, path, routes)
     except UserError as error:
         st.error(prose(str(error)))
 
 
-def _show(folder: Path) -> None:
-    session = Session.open(folder)
+def _show(folder: Path, path: str, routes: dict[str, StreamlitPage]) -> None:
+    session, page = Session.open(folder), PAGES[path]
     with st.sidebar:
-        page = _navigation()
+        menu = st.container(key="menu", gap="xsmall")
         session = sidebar.choices(session)
         sidebar.actions(session)
-    audit = session.audit
-    st.title(page, anchor=False)
-    st.caption(escape(f"{folder.resolve().name}: {facts(audit)}."))
+    audit, name = session.audit, folder.resolve().name
+    for each, other in PAGES.items():
+        if other.applies(audit.context):
+            chosen = st.query_params.to_dict()
+            menu.page_link(routes[each], label=other.title, query_params=chosen, width="stretch")
+    st.set_page_config(f"{page.title}: {name}")
+    st.title(page.title, anchor=False)
+    st.caption(escape(f"{name}: {facts(audit)}."))
     if stamped := stamp(audit):
         st.warning(f"**These figures rest on {stamped}.**")
     if not audit.summary["answers"]:
@@ -54,14 +56,7 @@ def _show(folder: Path) -> None:
             "This study has no answers yet. Add your own with `labelaudit import STUDY FILE`, or "
             "generate some with `labelaudit run STUDY --questions FILE --model MODEL`."
         )
-        return
-    PAGES[page](session)
-
-
-def _navigation() -> str:
-    """The page is kept in the address, so that it can be bookmarked."""
-    if "page" not in st.session_state and st.query_params.get("page") in PAGES:
-        st.session_state["page"] = st.query_params["page"]
-    page = str(st.radio("Page", list(PAGES), key="page", label_visibility="collapsed"))
-    st.query_params["page"] = page
-    return page
+    elif page.applies(audit.context):
+        page.show(session)
+    else:
+        st.info("This study has nothing for this page.")

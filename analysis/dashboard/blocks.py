@@ -1,41 +1,36 @@
 """The blocks that pages are made of. Streamlit reads most text as Markdown, so it is escaped."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import chain
-from typing import Any
+from functools import partial
 
 import streamlit as st
 
-from analysis.charts.style import Chart, specification
+from analysis.charts.easel import Easel
+from analysis.charts.registry import CHARTS
+from analysis.charts.style import drawn, specification
 from analysis.dashboard.session import Session
 from analysis.prose import wording
+from analysis.render.document import key
 from analysis.render.grid import Grid, lay_out
-from analysis.render.html import grid_html
-from analysis.render.markdown import escape
+from analysis.render.html import fragment
+from analysis.render.latex import latex_table
+from analysis.render.markdown import escape, prose
+from analysis.render.pictures import why_blank
+from analysis.render.records import as_csv
 from analysis.tables.registry import TABLES
-from analysis.tables.rows import Row, joined
+from analysis.tables.table import Table
 
-_COMMAND = re.compile(r"`([^`\n]+)`")
 _MOST_LINES = 600
+_MOST_IN_A_ROW = 7
+_Files = dict[str, Callable[[], str | bytes]]
+_EXTENSIONS = {"SVG": "svg", "PDF": "pdf", "LaTeX": "tex", "CSV": "csv"}
 
 
-def prose(text: str) -> str:
-    """Text as Markdown in which only `commands` are markup."""
-    parts = _COMMAND.split(text)
-    return " ".join(f"`{part}`" if at % 2 else escape(part) for at, part in enumerate(parts))
-
-
-def sentences(items: Iterable[str]) -> None:
-    """A list of findings, with their intervals in grey so that the claims stand out."""
-    lines = []
-    for item in items:
-        bounds = [f":gray[{escape(each)}]" for each in wording.INTERVAL.findall(item)]
-        words = map(escape, wording.INTERVAL.split(item))
-        line = " ".join(chain(*zip(words, [*bounds, ""], strict=True)))
-        lines.append("- " + re.sub(r"(?<=\]) (?=[.,])", "", line))
-    st.markdown("\n".join(lines))
+def sentences(items: Iterable[str], kind: str = "findings") -> None:
+    """A list of sentences, with their intervals in grey so that the claims stand out."""
+    if items := list(items):
+        st.html(fragment("sentences.html", items=items, kind=kind))
 
 
 def section(title: str, caption: str | None = None) -> None:
@@ -44,77 +39,96 @@ def section(title: str, caption: str | None = None) -> None:
         st.caption(prose(caption))
 
 
+def has(session: Session, name: str) -> bool:
+    with st.spinner("Estimating", show_time=True):
+        return bool(session.audit.fair.table(name, subgroups=False).rows)
+
+
 def available(session: Session, name: str) -> bool:
     """Whether a table has rows. If not, the page says what is missing."""
-    table = session.audit.table(name)
-    if not table.rows:
-        st.info(prose(f"Not available: {table.why_empty}"))
-    return bool(table.rows)
+    if found := has(session, name):
+        return found
+    st.info(prose(f"Not available: {session.audit.fair.table(name, subgroups=False).why_empty}"))
+    return False
 
 
 def grid(laid_out: Grid) -> None:
-    st.html(grid_html(replace(laid_out, lines=laid_out.lines[:_MOST_LINES])))
+    st.html(fragment("grid.html", grid=replace(laid_out, lines=laid_out.lines[:_MOST_LINES])))
     if len(laid_out.lines) > _MOST_LINES:
-        st.caption(f"Cut short. `labelaudit report STUDY --tables {laid_out.name}` prints it all.")
+        st.caption("Cut short. The files hold it all.")
 
 
-def table(session: Session, name: str, rows: list[Row] | None = None) -> None:
-    """A table in full, or these rows of it."""
-    found = session.audit.table(name)
-    grid(lay_out(found if rows is None else replace(found, rows=rows)))
+def table(shown: Table, place: str = "") -> None:
+    """A table with its files. `place` tells it from another of its name on the page."""
+    laid_out = lay_out(shown)
+    grid(laid_out)
+    if laid_out.lines:
+        files: _Files = {"LaTeX": partial(latex_table, laid_out), "CSV": partial(as_csv, [shown])}
+        _save("Save the table as", shown.name, files, place)
 
 
-def brief(session: Session, name: str) -> None:
-    grid(lay_out(session.audit.brief(name)))
+def chart(session: Session, name: str, *, figures_open: bool = False) -> None:
+    """A chart with its choices, its files, the key to its terms, and its figures."""
+    choices = st.container(horizontal=True, vertical_alignment="bottom")
+
+    def ask(what: str, options: Sequence[str], usual: str) -> str:
+        with choices:
+            return choose(what, options, usual, name)
+
+    with st.spinner("Estimating", show_time=True):
+        picture = CHARTS[name](Easel(session.audit, ask))
+    stamp = picture.table.stamp
+    if picture.chart is None:
+        st.info(prose(f"Nothing to draw: {why_blank(picture)}"))
+        return
+    # With `fit-x`, a chart's height is that of its plot, whatever its legend takes.
+    fitted = {"autosize": {"type": "fit-x", "contains": "padding"}}
+    st.vega_lite_chart(spec=specification(picture.chart, stamp) | fitted, theme=None)
+    if terms := key([lay_out(picture.table)], labelled=False):
+        st.caption(escape(" ".join(terms)))
+    files: _Files = {x: partial(drawn, picture.chart, x.lower(), stamp) for x in ("SVG", "PDF")}
+    _save("Save the chart as", name, files)
+    with st.expander("The figures", figures_open, key=f"figures of {name}", type="compact"):
+        table(picture.table, name)
 
 
-def chart(session: Session, name: str, drawn: Chart | None, width: int | None = None) -> None:
-    """A chart of the table `name`, stamped as that table is."""
-    found = session.audit.table(name)
-    if drawn is None:
-        reasons = (joined(row["notes"]) for row in found.rows if row["estimate"] is None)
-        st.caption(prose(f"Nothing to draw: {next(reasons, 'no figure applies')}"))
-    else:
-        # With `fit-x`, a chart's height is that of its plot, whatever its legend takes.
-        fitted = {"autosize": {"type": "fit-x", "contains": "padding"}}
-        spec = specification(drawn, found.stamp) | fitted
-        st.vega_lite_chart(spec=spec, theme=None, width=width or "stretch")
+def _save(lead: str, name: str, files: _Files, place: str = "") -> None:
+    with st.container(
+        horizontal=True, vertical_alignment="center", key=f"save {lead}{name}{place}"
+    ):
+        st.caption(lead, width="content")
+        for kind, make in files.items():
+            file, own = f"{name}.{_EXTENSIONS[kind]}", f"{kind} of {name} {place}"
+            st.download_button(kind, make, file, key=own, on_click="ignore", type="tertiary")
 
 
-def choose(label: str, choices: Iterable[str], first: str | None = None, key: str = "") -> str:
-    """A choice among users' names, asked only if there is more than one."""
-    names = list(dict.fromkeys(choices))
-    if len(names) == 1:
-        return names[0]
-    at = names.index(first) if first in names else 0
-    return str(st.selectbox(label, names, at, key=f"{label} {key} {names}", width=280))
-
-
-def narrow(rows: list[Row], key: str, label: str, first: str | None = None) -> list[Row]:
-    """The rows that have the reader's choice among the values of `key`."""
-    if not rows:
-        return []
-    chosen = choose(label, (row[key] for row in rows), first, key=rows[0]["metric"])
-    return [row for row in rows if row[key] == chosen]
-
-
-def choose_metric(metrics: Sequence[str], first: str, key: str) -> str:
-    at = metrics.index(first)
-    bare: dict[str, Any] = {"horizontal": True, "label_visibility": "collapsed"}
-    return str(st.radio("Metric", metrics, at, wording.title, key=key, **bare))
+def choose(what: str, options: Sequence[str], usual: str, place: str) -> str:
+    """A choice that lasts for the visit. Metrics stand in a row, and users' names in a list."""
+    label, at, own = wording.sentence(what), options.index(usual), f"{what} of {place}"
+    if what == "metric" and len(options) <= _MOST_IN_A_ROW:
+        titled = {each: escape(wording.title(each)) for each in options}
+        return st.radio(
+            label, options, at, titled.get, key=own, horizontal=True, persist_state="session"
+        )
+    return st.selectbox(label, options, at, key=own, width=300, persist_state="session")
 
 
 def more(session: Session, names: Iterable[str]) -> None:
-    """Further tables, each computed only when it is picked."""
+    """Further tables in full, each computed only when it is picked."""
+    context = session.audit.context
+    if not (names := [name for name in names if TABLES[name].applies(context)]):
+        return
     section("More tables")
     name = st.selectbox(
         "More tables",
-        list(names),
+        names,
         index=None,
-        format_func=lambda name: TABLES[name].titled(session.audit.context.data.task),
+        format_func=lambda name: TABLES[name].titled(context.data.task),
+        key="more",
         placeholder="Choose a table",
         label_visibility="collapsed",
         width=460,
     )
     if name and available(session, name):
-        table(session, name)
+        with st.spinner("Estimating", show_time=True):
+            table(Easel(session.audit).table(name, subgroups=True), "more")

@@ -19,9 +19,8 @@ SETTINGS: dict[str, Any] = {
     "browser.gatherUsageStats": False,
     "client.toolbarMode": "minimal",
     "client.showErrorLinks": False,
-    "theme.base": "light",
-    "theme.primaryColor": "#0072B2",
-    "theme.textColor": "#1f2933",
+    "theme.light.primaryColor": "#0072B2",
+    "theme.dark.primaryColor": "#56B4E9",
 }
 
 

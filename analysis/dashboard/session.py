@@ -10,11 +10,10 @@ import streamlit as st
 
 import annotate
 from analysis.audit import Audit
-from analysis.charts.style import Colours, labeler_colours
 from analysis.context import Options
 from analysis.dashboard.listing import read_listing
 from analysis.data import StudyData
-from analysis.tables.rows import Row
+from analysis.groups import ALL
 from study import Study
 from study.pulls import is_live
 
@@ -52,18 +51,29 @@ class Session:
             return annotate.progress(study)
 
     @property
-    @st.cache_resource(max_entries=1, show_spinner="Reading the answers", hash_funcs=_BY_REVISION)
-    def listing(self) -> pd.DataFrame:
-        with Study.open(self.folder) as study:
-            return read_listing(study, len(self._data().answers))
+    @st.cache_resource(max_entries=16, show_spinner=False, hash_funcs=_BY_EVERY_FIELD)
+    def short(self) -> Audit:
+        """All that the lead needs, which is quicker."""
+        return self.audit.shortened()
 
     @property
-    def colours(self) -> Colours:
-        return labeler_colours(self.audit.summary["labelers"])
+    def listing(self) -> pd.DataFrame:
+        return self._listing(self.options.criterion)
 
-    def rows(self, table: str, **keys: Any) -> list[Row]:
-        """A table's rows with these values; for the chosen subgroup unless `group` is given."""
-        return self.audit.rows(table, **keys)
+    @property
+    def under_way(self) -> bool:
+        """Whether anyone may yet label a sampled answer, in a queue or in a file to come."""
+        parts = self.choosing(criterion=None, group=ALL).audit.parts
+        bases = [part.context.basis for part in parts]
+        if not len(bases[0].drawn.rows):
+            return False
+        lacking = (len(x.evidence.rows) < len(x.drawn.rows) or len(x.short_of_votes) for x in bases)
+        return any(lacking) or any(each.active and each.left for each in self.progress)
+
+    @st.cache_resource(max_entries=1, show_spinner="Reading the answers", hash_funcs=_BY_REVISION)
+    def _listing(self, criterion: str | None) -> pd.DataFrame:
+        with Study.open(self.folder) as study:
+            return read_listing(study, self._data().on(criterion))
 
     @st.cache_resource(max_entries=2, show_spinner="Reading the study", hash_funcs=_BY_REVISION)
     def _data(self) -> StudyData:

@@ -1,59 +1,86 @@
 """The choices that hold for every page, and the buttons that pull labels and save the report."""
 
+from dataclasses import replace
 from functools import partial
+from queue import Empty, Queue
+from threading import Thread
 
 import streamlit as st
 
 import annotate
-from analysis.dashboard.blocks import prose
+from analysis.audit import Audit
+from analysis.dashboard import address
 from analysis.dashboard.session import Session
 from analysis.groups import ALL
+from analysis.prose.terms import TERMS
 from analysis.prose.wording import REFUSALS
 from analysis.render.formats import render
+from analysis.render.markdown import prose
 from study import Study, UserError
-from study.consensus import REFUSAL_POLICIES
 from study.records import SOURCES
+
+PATIENCE = 20.0
 
 
 def choices(session: Session) -> Session:
-    """The session under the reader's refusal policy, subgroup and source of labels."""
+    """The session under the reader's criterion, subgroup, refusal policy and source of labels."""
+    task = session.audit.context.data.task
+    criteria = {each.name: each.name for each in task.criteria}
+    session = session.choosing(criterion=address.choice("Criterion", "criterion", criteria))
     context = session.audit.context
-    refusals = st.selectbox("Refusals", REFUSAL_POLICIES, 0, REFUSALS.__getitem__, key="refusals")
-    group = st.selectbox("Subgroup", [ALL, *(g.name for g in context.subgroups)], key="group")
+    groups = {name: name for name in (ALL, *(group.name for group in context.subgroups))}
+    session = session.choosing(group=address.choice("Subgroup", "group", groups))
+    if task.is_qa:
+        session = session.choosing(refusals=address.choice("Refusals", "refusals", REFUSALS))
     present = set(context.data.labels["source"].unique())
-    sources = [source for source in SOURCES if source in present]
-    source = st.selectbox("Labels from", sources, key="source") if len(sources) > 1 else None
-    return session.choosing(refusals=refusals, group=group, source=source)
+    if len(sources := {each: each for each in SOURCES if each in present}) > 1:
+        session = session.choosing(source=address.choice("Labels from", "source", sources))
+    if context.basis.kind != "sample":
+        return session
+    tip = " ".join(f"{term.capitalize()}: {TERMS[term]}." for term in ("unweighted", "census"))
+    return session.choosing(unweighted=address.switch("Unweighted too", "unweighted", help=tip))
 
 
 def actions(session: Session) -> None:
     with Study.open(session.folder) as study:
         served = annotate.has_server(study)
-    st.button(
-        "Pull new labels",
-        on_click=_pull,
-        args=(session.folder,),
-        disabled=not served,
-        help=None if served else "Label Studio is not running: `labelaudit annotate up STUDY`",
-        width="stretch",
-        key="pull",
-    )
+    if served and st.button("Pull new labels", width="stretch", key="pull"):
+        with st.spinner("Asking Label Studio", show_time=True):
+            st.session_state["pulled"] = _pull(session.folder)
+        st.rerun()
     if "pulled" in st.session_state:
         worked, message = st.session_state.pop("pulled")
         (st.success if worked else st.error)(prose(message))
-    report = partial(render, session.audit, "html")
+    name, report = f"{session.audit.context.data.name}.html", partial(_report, session)
     st.download_button(
-        "Save the report", report, "report.html", "text/html", on_click="ignore", width="stretch"
+        "Save the report", report, name, "text/html", on_click="ignore", width="stretch"
     )
 
 
-def _pull(folder: str) -> None:
-    """As a callback it runs before the page does, which then shows the new labels."""
+def _report(session: Session) -> str:
+    """Of all criteria, and of the study as it is at the click."""
+    return render(Audit.open(session.folder, replace(session.options, criterion=None)), "html")
+
+
+def _pull(folder: str) -> tuple[bool, str]:
+    """Whether it worked, and what to say. A server that hangs must not hold the page."""
+    outcome: Queue[tuple[bool, str]] = Queue()
+
+    def pull() -> None:
+        try:
+            with Study.open(folder) as study:
+                pulled = annotate.pull(study)
+        except UserError as error:
+            outcome.put((False, str(error)))
+        else:
+            counts = [f"{n:,} {what.replace('_', ' ')}" for what, n in vars(pulled).items() if n]
+            outcome.put((True, f"Pulled: {', '.join(counts) or 'nothing new'}."))
+
+    Thread(target=pull, daemon=True).start()
     try:
-        with Study.open(folder) as study:
-            pulled = annotate.pull(study)
-    except UserError as error:
-        st.session_state["pulled"] = False, str(error)
-        return
-    counts = [f"{n:,} {what.replace('_', ' ')}" for what, n in vars(pulled).items() if n]
-    st.session_state["pulled"] = True, f"Pulled: {', '.join(counts) or 'nothing new'}."
+        return outcome.get(timeout=PATIENCE)
+    except Empty:
+        return False, (
+            f"Label Studio has not finished answering after {PATIENCE:g} seconds. The pull goes "
+            "on, and any labels that it brings show at a later click."
+        )

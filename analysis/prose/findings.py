@@ -1,6 +1,6 @@
 """What the tables show, in plain sentences that claim no more than their intervals allow."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from analysis import angles
 from analysis.audit import Audit
@@ -9,6 +9,7 @@ from analysis.phrases import count, listed
 from analysis.prose import wording
 from analysis.prose.group_findings import about_systems, about_waves
 from analysis.prose.labeler_findings import about_labeler, about_order, beside_a_person
+from analysis.prose.standing import known, side
 from analysis.prose.wording import coefficient, figure, has_interval, percent, share
 from analysis.tables.rows import Row, joined
 
@@ -40,12 +41,12 @@ def findings(audit: Audit, *, figures: bool = True) -> list[str]:
             if name != context.baseline
             for said in beside_a_person(audit, name)
         ),
-        *_annotators(audit),
+        *about_annotators(audit),
         *(_population(audit) if figures else ()),
         *about_waves(audit),
         *about_systems(audit),
         *filter(None, labelers),
-        *_differences(audit),
+        *_differences(audit, context.data.labelers),
         *_alt_test(audit),
     ]
 
@@ -108,7 +109,15 @@ def _population(audit: Audit) -> Iterator[str]:
             yield f"Of the {wording.items(context)}, {shares}."
 
 
-def _differences(audit: Audit) -> Iterator[str]:
+def about_revisions(audit: Audit) -> Iterator[str]:
+    """What the labels that they cannot have seen say of the late labelers."""
+    context = audit.context
+    yield from _differences(audit, context.late)
+    for name in (each for each in context.late if not context.flattered(each)):
+        yield from about_labeler(audit, name, figures=False)
+
+
+def _differences(audit: Audit, labelers: Container[str]) -> Iterator[str]:
     angle = angles.leading(audit.context)[-1]
     for baseline in dict.fromkeys(baseline for _, baseline in audit.context.rivals):
         # Each claim, for one labeler and for several.
@@ -117,9 +126,9 @@ def _differences(audit: Audit) -> Iterator[str]:
         level = ("is", "are", f"not shown to differ from {baseline}")
         claims: dict[tuple[str, str, str], list[Row]] = {better: [], worse: [], level: []}
         for row in audit.rows(angle.comparison, metric=angle.lead, baseline=baseline):
-            known = None not in (row["estimate"], row["low"], row["high"])
-            if known and not audit.context.flattered(row["labeler"], baseline):
-                claims[better if row["low"] > 0 else worse if row["high"] < 0 else level] += [row]
+            fair = not audit.context.flattered(row["labeler"], baseline)
+            if row["labeler"] in labelers and known([row]) and fair:
+                claims[(level, better, worse)[side(row)]].append(row)
         for (one, several, claim), rows in claims.items():
             if rows:
                 names, kappa = listed(row["labeler"] for row in rows), angle.lead.replace("_", " ")
@@ -132,15 +141,11 @@ def _differences(audit: Audit) -> Iterator[str]:
         )
 
 
-def _annotators(audit: Audit) -> Iterator[str]:
+def about_annotators(audit: Audit) -> Iterator[str]:
     for row in annotators_kappa(audit):
         if row["estimate"] is not None:
             name = row["metric"].replace("cohen", "Cohen's").replace("_", " ")
             yield f"The annotators agree with each other at a {name} of {coefficient(row)}."
-    yield from standing_apart(audit)
-
-
-def standing_apart(audit: Audit) -> Iterator[str]:
     for row in audit.rows("annotator_apart", shown=True):
         own, others = (wording.number(row[key]) for key in ("own", "others"))
         yield (

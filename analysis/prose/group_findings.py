@@ -24,7 +24,7 @@ def about_systems(audit: Audit) -> Iterator[str]:
     if not (wanted and systems) or "system" in context.whole.keys:
         return
     [metric] = wanted[0].metrics
-    what = wording.title(metric).lower()
+    what = wording.population_figure(context, metric)
     every = (Inference.of(context, wanted[0], system.within(context.whole)) for system in systems)
     found = [each for each in every if not isnan(each.result.point(metric))]
     if not found:
@@ -77,22 +77,18 @@ def about_waves(audit: Audit) -> Iterator[str]:
     chosen = audit.context.whole.keys.get("wave")
     for name in dict.fromkeys([*list(waves)[:1], *list(waves)[-_LATEST_WAVES:]]):
         rows = [row for row in waves[name] if row["metric"] == waves[name][0]["metric"]]
+        what = wording.population_figure(audit.context, rows[0]["metric"])
         if not rows[0]["audited"]:
-            yield _unaudited(name, rows)
+            yield _unaudited(name, what, rows)
         elif not chosen and rows[0]["estimate"] is not None:
-            said = f"In the wave {name}, the corrected {_what(rows[0])} is {level(rows[0])}."
+            said = f"In the wave {name}, the corrected {what} is {level(rows[0])}."
             yield " ".join([said, *_against_the_first(audit, name)])
 
 
-def _what(row: Row) -> str:
-    known = row["metric"] in ("hallucination_rate", "rate", "mean", "win_rate")
-    return wording.title(row["metric"]).lower() if known else f"share of '{row['metric']}'"
-
-
-def _unaudited(name: str, rows: list[Row]) -> str:
+def _unaudited(name: str, what: str, rows: list[Row]) -> str:
     subject = "The answers after the draw are" if name == UNFROZEN else f"The wave {name} is"
     own = listed(f"{row['labeler']} {level(row)}" for row in rows[:_MOST_NAMED])
-    return f"{subject} unaudited. The labelers' own {_what(rows[0])} there, unchecked: {own}."
+    return f"{subject} unaudited. The labelers' own {what} there, unchecked: {own}."
 
 
 def _against_the_first(audit: Audit, name: str) -> Iterator[str]:

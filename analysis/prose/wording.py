@@ -146,6 +146,14 @@ def failures(context: Context) -> str:
     return "hallucinations" if context.data.task.is_qa else context.scale.failure or "failures"
 
 
+def population_figure(context: Context, metric: str) -> str:
+    """A metric of the population, or a class's share, in words that can follow "the"."""
+    if metric == "rate":
+        return f"share that are {failures(context)}"
+    known = {"hallucination_rate": "hallucination rate", "mean": "mean grade"}
+    return (known | {"win_rate": "win rate of A"}).get(metric, f"share of '{metric}'")
+
+
 def the_failures(context: Context) -> str:
     return (
         "the hallucinations" if context.data.task.is_qa else f"those that are {failures(context)}"

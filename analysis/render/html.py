@@ -1,15 +1,18 @@
 """The report as one HTML file with its charts drawn in: no script, and nothing to fetch."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analysis.audit import Audit
-from analysis.charts.headline import chart_of
-from analysis.charts.style import svg
-from analysis.prose.wording import COMMAND
+from analysis.charts.easel import Easel
+from analysis.charts.registry import CHARTS
+from analysis.charts.style import drawn
+from analysis.prose.wording import INTERVAL
 from analysis.render.document import TITLE, Document
-from analysis.render.grid import Grid, lay_out
+from analysis.render.grid import lay_out
 from analysis.tables.registry import TABLES
 
 _TEMPLATES = Environment(
@@ -19,24 +22,28 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.filters["between_commands"] = COMMAND.split
+_TEMPLATES.filters["pieces"] = re.compile(rf"(`[^`\n]+`|{INTERVAL.pattern})").split
 
 
 def html(audit: Audit, tables: Sequence[str] | None) -> str:
     """The named tables; or the headline ones, with every table folded away below."""
     document = Document(audit, tables, long=True)
     appendix = [] if tables else [lay_out(audit.table(name)) for name in TABLES]
-    drawn = ((grid, chart_of(audit, grid.name)) for grid in document.grids)
-    charts = {grid.name: svg(chart, grid.stamp) for grid, chart in drawn if chart is not None}
+    charts = {grid.name: list(_charts(audit, grid.name)) for grid in document.grids}
     title = ": ".join(filter(None, (TITLE, audit.context.data.name)))
     page = _TEMPLATES.get_template("report.html")
     return page.render(title=title, document=document, charts=charts, appendix=appendix)
 
 
-def grid_html(grid: Grid) -> str:
-    """One table and its footnotes, for a page that has `grid_css`."""
-    return _TEMPLATES.get_template("grid.html").render(grid=grid)
+def _charts(audit: Audit, name: str) -> Iterator[tuple[str | None, str]]:
+    """The chart that goes with a table, for each criterion, which is named if there are several."""
+    for part in audit.parts if name in CHARTS else ():
+        picture = CHARTS[name](Easel(part))
+        if picture.chart is not None and len(picture.table.rows) > 1:
+            criterion = part.summary["criterion"] if len(audit.parts) > 1 else None
+            yield criterion, drawn(picture.chart, "svg", picture.table.stamp).decode()
 
 
-def grid_css() -> str:
-    return _TEMPLATES.get_template("grid.css").render()
+def fragment(template: str, **values: Any) -> str:
+    """A piece of a page, or its style, with every value escaped."""
+    return _TEMPLATES.get_template(template).render(**values)

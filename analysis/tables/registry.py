@@ -81,9 +81,14 @@ def headline_names(context: Context, *, long: bool = False) -> list[str]:
         ]
     if any(not np.isnan(said.orders).all() for said in data.said.values()):
         names.append("position")
-    # Outside `qa`, an answer's length alone is no reason to speak of detectors.
+    return [*names, "detectors"] if has_detectors(context) else names
+
+
+def has_detectors(context: Context) -> bool:
+    """Outside `qa`, an answer's length alone is no reason to speak of detectors."""
+    data = context.data
     rivals = data.detectors.keys() - (set() if data.task.is_qa else {"len_words"})
-    return [*names, "detectors"] if rivals and context.scale.failure else names
+    return bool(rivals and context.scale.failure)
 
 
 def build_table(context: Context, name: str) -> Table:

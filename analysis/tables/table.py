@@ -75,6 +75,15 @@ class Declaration:
     def titled(self, task: Task) -> str:
         return self.qa_title if self.qa_title and task.is_qa else self.title
 
+    def applies(self, context: Context) -> bool:
+        """Whether the study has all that the table declares a need of."""
+        try:
+            for need in self.needs:
+                need.check(context)
+        except Unavailable:
+            return False
+        return True
+
     def table(self, name: str, context: Context) -> Table:
         """The table with its rows, or with none and the reason."""
         task, criterion = context.data.task, {"criterion": context.criterion.name}

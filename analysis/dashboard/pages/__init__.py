@@ -1,24 +1,41 @@
-"""The pages, in the order of the menu."""
+"""The pages by their path, in the order of the menu."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
+from analysis.context import Context
 from analysis.dashboard.pages import (
     abstention,
     agreement,
-    answers,
     detectors,
     labelers,
+    mistakes,
     overview,
+    revisions,
     sample,
+    systems,
+    waves,
 )
 from analysis.dashboard.session import Session
+from analysis.tables.registry import has_detectors
 
-PAGES: dict[str, Callable[[Session], None]] = {
-    "Overview": overview.show,
-    "Agreement": agreement.show,
-    "Labelers": labelers.show,
-    "Answers": answers.show,
-    "Detectors": detectors.show,
-    "Abstention": abstention.show,
-    "Sample": sample.show,
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    show: Callable[[Session], None]
+    applies: Callable[[Context], object] = lambda context: True
+
+
+PAGES = {
+    "overview": Page("Overview", overview.show),
+    "answers": Page("Mistakes", mistakes.show),
+    "labelers": Page("Labelers", labelers.show),
+    "agreement": Page("Agreement", agreement.show),
+    "systems": Page("Systems", systems.show, lambda context: context.groups_by("system")),
+    "waves": Page("Waves", waves.show, waves.applies),
+    "revisions": Page("Revisions", revisions.show, lambda context: context.late),
+    "detectors": Page("Detectors", detectors.show, has_detectors),
+    "abstention": Page("Abstention", abstention.show, lambda context: context.data.task.is_qa),
+    "sample": Page("Sample", sample.show),
 }

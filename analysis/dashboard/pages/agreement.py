@@ -2,80 +2,46 @@
 
 import streamlit as st
 
-from analysis.charts.matrices import matrix
+from analysis.charts.easel import Easel
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.prose import wording
+from analysis.prose.findings import about_annotators
 from analysis.render.grid import Box, Grid, Line
-from analysis.tables.rows import Row, joined
-from study.records import GRADES
+from analysis.render.markdown import prose
+from analysis.tables.rows import joined
 
 _EPSILONS = {0.2: "experts (0.2)", 0.15: "skilled (0.15)", 0.1: "crowd workers (0.1)"}
+_MORE = ("agreement", "agreement_three_class", "agreement_classes", "annotator_apart", "alt_test")
 
 
 def show(session: Session) -> None:
     if blocks.available(session, "agreement"):
-        left, right = st.columns(2, gap="large")
-        with left:
-            blocks.section("Cohen's kappa for each pair", "Hallucination or not, weighted.")
-            _kappas(session, "agreement")
-        with right:
-            blocks.section("Confusion between annotators", "Counts of the labelled answers.")
-            _confusion(session)
-        blocks.section("All coefficients")
-        blocks.brief(session, "agreement")
-        _alt_test(session)
+        _annotators(session)
     _pace(session)
-    if session.rows("labeler_agreement"):
-        blocks.section("Cohen's kappa between labelers", "This needs no labels.")
-        _kappas(session, "labeler_agreement")
-    blocks.more(session, ["agreement", "agreement_three_class", "annotators", "labeler_agreement"])
+    if blocks.has(session, "labeler_agreement"):
+        blocks.section("Between labelers", "This needs no labels.")
+        blocks.chart(session, "labeler_agreement")
+    blocks.more(session, _MORE)
 
 
-def _kappas(session: Session, table: str) -> None:
-    """The lower triangle, since the matrix is symmetric."""
-    rows = session.rows(table, metric="cohen_kappa")
-    if not rows:
+def _annotators(session: Session) -> None:
+    context = session.audit.context
+    if not any(row["labels"] for row in session.audit.rows("agreement")):
+        st.info("No answer was labelled by two annotators, so their agreement is unknown.")
         return
-    cells = [
-        {
-            "across": row["raters"][0],
-            "down": row["raters"][1],
-            "shade": 0 if row.get("tie_breaker") else row["estimate"] or 0,
-            "text": wording.number(row["estimate"]),
-            "detail": "on ties only" if row.get("tie_breaker") else wording.interval(row),
-        }
-        for row in rows
-    ]
-    down, across = (list(dict.fromkeys(cell[key] for cell in cells)) for key in ("down", "across"))
-    drawn = matrix(cells, (None, down), (None, across))
-    blocks.chart(session, table, drawn, width=110 + 190 * len(across))
-    for note in dict.fromkeys(joined(row["notes"]) for row in rows if row["estimate"] is None):
-        st.caption(blocks.prose(f"{wording.MISSING}: {note}"))
-
-
-def _confusion(session: Session) -> None:
-    if not blocks.available(session, "annotator_confusion"):
-        return
-    pairs: dict[str, list[Row]] = {}
-    for row in session.rows("annotator_confusion"):
-        pairs.setdefault(" and ".join(row["raters"]), []).append(row)
-    place = st.container()
-    rows = pairs[blocks.choose("Pair", pairs)]
-    most = max(row["estimate"] for row in rows) or 1
-    cells = [
-        {
-            "down": row["first"],
-            "across": row["second"],
-            "shade": row["estimate"] / most,
-            "text": wording.number(row["estimate"]),
-            "detail": "",
-        }
-        for row in rows
-    ]
-    down, across = ((rater, GRADES) for rater in rows[0]["raters"])
-    with place:
-        blocks.chart(session, "annotator_confusion", matrix(cells, down, across))
+    blocks.sentences(about_annotators(session.audit), "lead")
+    blocks.table(session.audit.brief("agreement"))
+    if len(context.basis.raters) - len(context.basis.tie_breakers) > 2:
+        blocks.section("Each annotator against the others")
+        blocks.chart(session, "annotators")
+        blocks.section("Pair by pair")
+        blocks.chart(session, "agreement")
+    if blocks.has(session, "annotator_confusion"):
+        blocks.section("Where two annotators differ", "Counts of the answers that both labelled.")
+        blocks.chart(session, "annotator_confusion")
+    if blocks.has(session, "alt_test"):
+        _alt_test(session)
 
 
 def _alt_test(session: Session) -> None:
@@ -85,17 +51,12 @@ def _alt_test(session: Session) -> None:
         "asks whether the labeler matches the others about as well. It passes at a winning rate "
         "of 0.5.",
     )
-    if not blocks.available(session, "alt_test"):
-        return
-    rows = session.rows("alt_test")
+    rows = session.audit.fair.rows("alt_test")
     if all(row["estimate"] is None for row in rows):
-        st.info(blocks.prose(wording.sentence(joined(rows[0]["notes"]))))
+        st.info(prose(wording.sentence(joined(rows[0]["notes"]))))
         return
     epsilon = st.radio("The annotators are", _EPSILONS, 1, _EPSILONS.__getitem__, horizontal=True)
-    session = session.choosing(epsilon=epsilon)
-    blocks.table(session, "alt_test", session.rows("alt_test", metric="winning_rate"))
-    with st.expander("Against each annotator"):
-        blocks.table(session, "alt_test", session.rows("alt_test", metric="advantage_probability"))
+    blocks.table(Easel(session.choosing(epsilon=epsilon).audit).table("alt_test", annotator=None))
 
 
 def _pace(session: Session) -> None:
@@ -112,4 +73,4 @@ def _pace(session: Session) -> None:
     blocks.grid(pace)
     for each in session.progress:
         if each.too_fast and each.source == "human":
-            st.warning(blocks.prose(f"{each.annotator} labels faster than anyone can read."))
+            st.warning(prose(f"{each.annotator} labels faster than anyone can read."))

@@ -1,0 +1,37 @@
+"""Every chart by name, for the dashboard, the HTML report and `report --chart` alike."""
+
+from collections.abc import Callable
+from functools import partial
+
+from analysis.charts import of_detectors, of_groups, of_labelers, of_raters
+from analysis.charts.easel import Easel, Picture
+
+_KINDS = ("", "_classes", "_scale")
+
+CHARTS: dict[str, Callable[[Easel], Picture]] = {
+    **{f"validity{x}": partial(of_labelers.against_the_consensus, f"validity{x}") for x in _KINDS},
+    **{f"comparison{x}": partial(of_labelers.differences, f"comparison{x}") for x in _KINDS},
+    "by_class": of_labelers.by_class,
+    "by_subgroup": of_labelers.by_subgroup,
+    "human_level": of_labelers.beside_a_person,
+    "confusion": of_labelers.confusion,
+    "confusion_classes": of_labelers.confusion_classes,
+    "grade_curve": of_labelers.grades,
+    "thresholds": of_labelers.thresholds,
+    "holdout": of_labelers.revisions,
+    "flags": partial(of_labelers.own_figures, "flags", "Share of answers"),
+    "verdict_shares": partial(of_labelers.own_figures, "verdict_shares", "By its own verdicts"),
+    "position": partial(of_labelers.own_figures, "position", "Share of verdicts"),
+    "systems": of_groups.systems,
+    "system_differences": of_groups.system_differences,
+    "waves": of_groups.waves,
+    "wave_comparison": of_groups.wave_comparison,
+    "plan": of_groups.plan,
+    "agreement": partial(of_raters.pairs, "agreement"),
+    "labeler_agreement": partial(of_raters.pairs, "labeler_agreement"),
+    "annotators": of_raters.annotators,
+    "annotator_confusion": of_raters.annotator_confusion,
+    "detectors": of_detectors.detectors,
+    "abstention": of_detectors.abstention,
+    "risk_coverage": of_detectors.risk_coverage,
+}

@@ -1,0 +1,47 @@
+"""The choices live in the page's address, so that Back, reload and a link all keep them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import streamlit as st
+
+from analysis.render.markdown import escape
+
+
+def choice(
+    label: str, key: str, options: Mapping[str, str], usual: str | None = None, **how: Any
+) -> str:
+    """One of `options`, whose values are their titles. It is asked only if there are several."""
+    usual = usual if usual is not None and usual in options else next(iter(options))
+    chosen = st.query_params.get(key, usual)
+    if chosen not in options:
+        st.warning(escape(f"There is no {key} '{chosen}' here, so this shows '{options[usual]}'."))
+        chosen = usual
+    if len(options) > 1:
+        st.selectbox(label, list(options), format_func=options.get, **bound(key, chosen), **how)
+    return chosen
+
+
+def switch(label: str, key: str, **how: Any) -> bool:
+    on = st.query_params.get(key) == "yes"
+    st.toggle(label, **bound(key, on, lambda value: "yes" if value else ""), **how)
+    return on
+
+
+def words(label: str, key: str, **how: Any) -> str:
+    typed = st.query_params.get(key, "")
+    st.text_input(label, **bound(key, typed), **how)
+    return typed
+
+
+def bound(key: str, value: object, written: Callable[[Any], str] = str) -> dict[str, Any]:
+    """The arguments for a widget that shows `value` and writes a change to the address."""
+    st.session_state[key] = value
+    return {"key": key, "on_change": lambda: put(key, written(st.session_state[key]))}
+
+
+def put(key: str, value: str) -> None:
+    if value:
+        st.query_params[key] = value
+    else:
+        st.query_params.pop(key, None)

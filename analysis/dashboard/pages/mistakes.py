@@ -1,0 +1,137 @@
+"""The answers themselves, a list beside the open one, always as plain text."""
+
+from functools import partial
+
+import numpy as np
+import streamlit as st
+
+from analysis.dashboard import address
+from analysis.dashboard.listing import search
+from analysis.dashboard.reading import answer_html
+from analysis.dashboard.selections import Marks, consensus_words, selections, value_words
+from analysis.dashboard.session import Session
+from analysis.estimators.estimate import Ints, Mask
+from analysis.phrases import count
+from analysis.render.markdown import escape
+from analysis.render.records import spreadsheet_cell
+from study import Answer, Study
+
+_IN_THE_LIST = 9
+_LETTERS = 90
+_SHORT = 40
+
+
+def show(session: Session) -> None:
+    context = session.audit.context
+    keep = context.whole.members & ~_hidden(session)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        names, labeler = {name: name for name in context.data.labelers}, None
+        if names:
+            labeler = address.choice("Labeler", "labeler", names, context.judge)
+        offered = selections(Marks(context, labeler))
+        shown = address.choice("Show", "show", {name: x[0] for name, x in offered.items()})
+        words = address.words("Search", "search", placeholder="Texts, ids, notes and replies")
+    rows = np.flatnonzero(keep & offered[shown][1]())
+    if words:
+        rows = rows[search(session.listing.iloc[rows], words)]
+    if not len(rows):
+        st.info(
+            f"No answer matches{'' if keep[context.whole.members].all() else ', of those shown'}."
+        )
+        return
+    ids = context.data.answers["id"].to_numpy()[rows]
+    at = int(np.argmax(ids == st.query_params.get("answer")))
+    left, right = st.columns([2, 3], gap="medium")
+    with Study.open(session.folder) as study:
+        with left:
+            _list(session, study, rows, at, labeler)
+        with right:
+            _steps(ids.tolist(), at)
+            with st.container(height=480, key="reading"):
+                st.html(answer_html(study, context, int(rows[at]), labeler))
+
+
+def _hidden(session: Session) -> Mask:
+    """Sealed answers, and during a round the sampled ones, unless the reader chooses to look."""
+    data = session.audit.context.data
+    sample, hidden = data.sample, np.zeros(len(data.answers), dtype=bool)
+    if session.under_way:
+        st.info(
+            "The round is not over, so the sampled answers are hidden: an annotator who has seen "
+            "their verdicts no longer labels blind."
+        )
+        # Not in the address: whoever gets a link must choose for themselves.
+        look = "I am not labelling: show the sampled answers"
+        if not st.toggle(look, key="look", persist_state="session"):
+            hidden[sample["row"]] = True
+    if sealed := session.audit.summary["sealed"]:
+        hidden[sample.loc[sample["holdout"], "row"]] = True
+        st.caption(
+            f"The holdout of {count(sealed, 'answer')} stays hidden until "
+            "`labelaudit sample STUDY --unseal`."
+        )
+    return hidden
+
+
+def _list(session: Session, study: Study, rows: Ints, at: int, labeler: str | None) -> None:
+    """The stretch of the list that holds the open answer."""
+    context, page = session.audit.context, at // _IN_THE_LIST
+    every = context.data.answers["id"].to_numpy()
+    near = rows[page * _IN_THE_LIST :][:_IN_THE_LIST]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{count(len(rows), 'answer')}**")
+        csv = partial(_csv, session, rows)
+        st.download_button("Download as CSV", csv, "answers.csv", "text/csv", on_click="ignore")
+    answers = study.answers.get(ids := every[near].tolist())
+    texts = {id_: _glimpse(answer) for id_, answer in answers.items()}
+    said = consensus_words(context, near).map(lambda words: words and f"consensus: {words}")
+    if labeler:
+        given = context.scale.values(context.data.said[labeler].positions[near]).set_axis(near)
+        given = given.map(value_words, na_action="ignore").astype(object).fillna("no verdict")
+        said = (f"{labeler}: " + given + " \N{MIDDLE DOT} " + said).str.rstrip(" \N{MIDDLE DOT}")
+    st.radio(
+        "Answers",
+        ids,
+        format_func=texts.get,
+        captions=list(map(escape, said)),
+        label_visibility="collapsed",
+        width="stretch",
+        **address.bound("answer", every[rows[at]]),
+    )
+    if (pages := -(-len(rows) // _IN_THE_LIST)) > 1:
+        # A new key for each stretch, as Previous and Next may have led here.
+        key, firsts = f"stretch {page} of {pages}", every[rows[::_IN_THE_LIST]]
+        st.pagination(
+            pages,
+            default=page + 1,
+            key=key,
+            max_visible_pages=5,
+            on_change=lambda: address.put("answer", firsts[st.session_state[key] - 1]),
+        )
+
+
+def _glimpse(answer: Answer) -> str:
+    """A short answer stands before its question, which others may share."""
+    asked, said = (escape(text[:_LETTERS]) for text in (answer.question.text, answer.text))
+    if asked and said and len(answer.text) <= _SHORT and "answer_b" not in answer.fields:
+        return f"**{said}** &nbsp;{asked}"
+    return asked or said or escape(answer.id)
+
+
+def _steps(ids: list[str], at: int) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for label, to in (("Previous", at - 1), ("Next", at + 1)):
+            there = 0 <= to < len(ids)
+            go = partial(address.put, "answer", ids[to] if there else "")
+            st.button(label, key=label.lower(), on_click=go, disabled=not there)
+        st.caption(f"{at + 1:,} of {len(ids):,}")
+
+
+def _csv(session: Session, rows: Ints) -> bytes:
+    """With the mark by which Excel knows UTF-8."""
+    found, source = session.listing.iloc[rows], session.audit.summary["source"]
+    if source:
+        name = "consensus" if source == "human" else f"consensus ({source})"
+        found = found.assign(**{name: consensus_words(session.audit.context, rows)})
+    cells = found.astype("string").fillna("").map(spreadsheet_cell).rename(columns=spreadsheet_cell)
+    return str(cells.to_csv(index=False, lineterminator="\n")).encode("utf-8-sig")

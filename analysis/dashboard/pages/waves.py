@@ -1,0 +1,23 @@
+"""Does the judge still do as well on later batches of answers?"""
+
+from analysis.context import Context
+from analysis.dashboard import blocks
+from analysis.dashboard.session import Session
+from analysis.prose.group_findings import about_waves
+
+
+def applies(context: Context) -> bool:
+    newcomers = context.data.answers["in_frame"].to_numpy() & ~context.basis.population
+    return bool(context.basis.design.later or newcomers.any())
+
+
+def show(session: Session) -> None:
+    blocks.sentences(about_waves(session.audit.fair), "lead")
+    blocks.section(
+        "Each wave's figure",
+        "A wave with no labels has no corrected figure, only what each labeler says alone.",
+    )
+    blocks.chart(session, "waves")
+    if blocks.has(session, "wave_comparison"):
+        blocks.section("Has a labeler drifted?", "Left of zero, it does worse than at first.")
+        blocks.chart(session, "wave_comparison")
