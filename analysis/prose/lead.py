@@ -63,6 +63,8 @@ def _before_labels(standing: Standing) -> Iterator[str]:
 def _rank(standing: Standing, kappa: Row) -> str:
     context = standing.audit.context
     who = f"The judge, {standing.judge}," if context.judge else standing.judge
+    if standing.judge == "judge":
+        who = "The judge"
     name = kappa["metric"].replace("_", " ")
     said = f"{who} agrees with {wording.people(context)} at a {name} of {ranged(kappa)}"
     if standing.flattered:

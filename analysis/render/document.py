@@ -41,7 +41,7 @@ class Document:
 
     @property
     def warnings(self) -> list[str]:
-        return self.audit.warnings
+        return warnings_beside_stamp(self.audit)
 
     @cached_property
     def findings(self) -> list[str]:
@@ -78,6 +78,12 @@ def key(grids: Iterable[Grid], *, labelled: bool) -> list[str]:
 def stamp(audit: Audit) -> str | None:
     """What the labels are, if they are not people's."""
     return None if audit.summary["basis"] == "none" else STAMPS.get(audit.summary["source"])
+
+
+def warnings_beside_stamp(audit: Audit) -> list[str]:
+    """The warnings, less the one that repeats the stamp."""
+    stamped = stamp(audit)
+    return [each for each in audit.warnings if not (stamped and stamped in each)]
 
 
 def facts(audit: Audit) -> str:

@@ -8,13 +8,16 @@ from analysis.phrases import count, listed
 from analysis.prose.findings import findings
 from analysis.prose.lead import lead
 from analysis.prose.wording import DESCRIBES
-from analysis.render.document import key
+from analysis.render.document import key, warnings_beside_stamp
+from analysis.render.fitting import fit
 from analysis.render.grid import Grid, lay_out
-from analysis.render.text import bullets, heading, joined_blocks, table_lines, wrap
+from analysis.render.text import WIDTH, bullets, heading, joined_blocks, table_lines, wrap
+from analysis.tables.table import Table
 
 MOST_LINES = 49
 """The command's last line, on standard error, makes it 50."""
 _SMALLEST_TABLE = 7
+_SECONDARY = ("f1", "accuracy", "pearson", "spearman")
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class _Screen:
         if section == "table":
             if len(self.lines()) + _SMALLEST_TABLE > MOST_LINES:
                 return self
-            grid = lay_out(self.audit.brief(piece))
+            grid = _in_one_block(self.audit.brief(piece))
             # The key says it once for all tables.
             grid.notes = [each for each in grid.notes if each != ("", DESCRIBES["answers"])]
             self.grids[piece] = grid
@@ -66,11 +69,18 @@ class _Screen:
         return f"No room for {listed(said)}: `--tables default` prints all." if said else ""
 
 
+def _in_one_block(table: Table) -> Grid:
+    """A table that is too wide loses the figures that say least."""
+    if len(fit(grid := lay_out(table), WIDTH)) == 1:
+        return grid
+    return lay_out(replace(table, rows=[x for x in table.rows if x["metric"] not in _SECONDARY]))
+
+
 def screen(audit: Audit) -> list[str]:
     audit = audit.shortened()
     # The lead gives the population's figure.
     tables = [x for x in audit.headlines() if x != "population" or audit.context.shows_unweighted]
-    wanted = {"lead": lead(audit), "warning": audit.warnings}
+    wanted = {"lead": lead(audit), "warning": warnings_beside_stamp(audit)}
     wanted |= {"finding": findings(audit, figures=False), "table": tables}
     leading = {angle.table for part in audit.parts for angle in angles.leading(part.context)}
     filled = _Screen(audit, wanted)

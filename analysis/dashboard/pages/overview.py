@@ -16,7 +16,7 @@ from analysis.prose.methods import methods
 from analysis.prose.standing import Standing, as_good, side
 from analysis.prose.terms import TERMS
 from analysis.prose.wording import number, ranged
-from analysis.render.document import SCOPE, stamp
+from analysis.render.document import SCOPE, warnings_beside_stamp
 from analysis.render.html import fragment
 from analysis.render.markdown import escape, prose
 from analysis.tables.registry import TABLES
@@ -34,8 +34,7 @@ def show(session: Session) -> None:
             kappa = angles.leading(context)[-1].lead
             terms = (f"{wording.title(x)}: {TERMS[x]}." for x in (kappa, "consensus"))
             st.caption(escape(" ".join([*terms, SCOPE])))
-    stamped = stamp(audit)
-    if warnings := [each for each in audit.warnings if not (stamped and stamped in each)]:
+    if warnings := warnings_beside_stamp(audit):
         st.warning("\n".join(f"- {prose(warning)}" for warning in warnings))
     if session.under_way:
         _progress(session)
