@@ -45,6 +45,8 @@ def summary(context: Context) -> dict[str, Any]:
         "tie_breakers": basis.tie_breakers,
         "labels": int(cast.loc[cast["role"] != "adjudicator", "label"].count()),
         "labelled": len(looked),
+        "labelled_outside": basis.labels.loc[inside[basis.labels["row"]], "row"].nunique()
+        - cast["row"].nunique(),
         "awaiting_votes": len(looked) - len(counted),
         "provisional": int(inside[basis.provisional].sum()),
         "open": int(consensus["consensus"].isna().sum()),

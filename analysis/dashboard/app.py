@@ -27,6 +27,10 @@ def main(arguments: Sequence[str]) -> None:
     if (bookmarked := st.query_params.pop("page", "").lower()) in routes:
         st.switch_page(routes[bookmarked], query_params=st.query_params.to_dict())
     st.html(f"<style>{fragment('dashboard.css')}</style>")
+    # The browser runs a script again only when its text changes, so once for each new page.
+    to_the_top = f"document.querySelector('[data-testid=stMain]').scrollTo(0, 0); // {path}"
+    with st.container(key="script"):
+        st.html(f"<script>{to_the_top}\n</script>", unsafe_allow_javascript=True)
     st.sidebar.header("labelaudit", anchor=False)
     try:
         if folder := choose_study(arguments):

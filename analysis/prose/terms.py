@@ -10,7 +10,7 @@ TERMS = {
     "specificity": "the share of the true passes that it lets pass",
     "f1": "precision and recall in one number",
     "macro_f1": "F1 averaged over the classes",
-    "accuracy": "the share of right verdicts",
+    "accuracy": "the share that is right",
     **dict.fromkeys(("kappa", "cohen_kappa", "mean_cohen_kappa"), _KAPPA),
     **dict.fromkeys(("weighted_kappa", "mean_weighted_kappa"), _WEIGHTED),
     **dict.fromkeys(("fleiss_kappa", "krippendorff_alpha"), "a kappa for any number of raters"),

@@ -96,6 +96,8 @@ def facts(audit: Audit) -> str:
     if study["basis"] != "none":
         who = count(len(study["annotators"]), f"{study['source']} annotator")
         parts.append(f"{study['labelled']:,} labelled by {who}")
+        if study["labelled_outside"]:
+            parts[-1] += f" (and {study['labelled_outside']:,} outside the sample)"
     if study["refusals"]:
         parts.append(f"refusals {wording.REFUSALS[study['refusals']]}")
     elif len(study["criteria"]) > 1:

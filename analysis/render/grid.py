@@ -15,7 +15,7 @@ from study.records import DEFAULT_NAME
 
 NO_NAME = "-"
 """In the column of a key that does not apply to the line."""
-_MOST_BLANK_LINES = 3
+_MOST_BLANKS = 3
 
 
 @dataclass
@@ -62,12 +62,19 @@ _Placed = list[tuple[Box, list[tuple[Row, Box]]]]
 
 def lay_out(table: Table) -> Grid:
     """A key that is the same in every row is said once, below the table."""
+    table = _unweighted_if_alone(table)
     grid = Grid(table.name, table.title, table.stamp)
     if not table.rows:
         return replace(grid, notes=[("", f"Not available: {table.why_empty}")])
-    table, blanks = _without_blank_lines(table)
+    table, blanks = _without_blanks(table, [key for key in table.keys if key != table.across])
     if not table.rows:
         return replace(grid, notes=[("", f"Not available: {joined(blanks)}")])
+    left_out = [(f"{len(lines)} lines", why) for why, lines in blanks.items()]
+    if table.across and len(table.rows) > _MOST_BLANKS * len(_split(table.rows, table.across)):
+        table, blanks = _without_blanks(table, [table.across], most=0)
+        for why, columns in blanks.items():
+            titles = (wording.named(table.across, x[0].get(table.across)) for x in columns)
+            left_out.append((", ".join(titles), why))
     first = table.rows[0]
     down = [key for key in table.keys if key != table.across and _given(table.rows, key)]
     said = [key for key in down if key != "group" or first[key] not in (ALL, DEFAULT_NAME)]
@@ -76,29 +83,38 @@ def lay_out(table: Table) -> Grid:
         settings = (f"{wording.title(key)}: {wording.named(key, first[key])}" for key in constant)
         grid.notes.append(("", joined(settings)))
     _footnote(grid, _fill(grid, table, names))
-    for why, lines in blanks.items():
-        grid.notes.append(("", f"Left out for lack of a figure ({lines} lines): {why}"))
+    grid.notes += [("", f"Left out for lack of a figure ({what}): {why}") for what, why in left_out]
     used = [row["metric"] for row in table.rows]
     used += [key for key in table.columns if _given(table.rows, key)]
-    used += ["consensus"] if "consensus" in table.title else []
+    used += [term for term in ("consensus", "unweighted") if term in table.title]
     grid.terms = {wording.title(key): TERMS[key] for key in used if key in TERMS}
     return grid
 
 
-def _without_blank_lines(table: Table) -> tuple[Table, dict[str, int]]:
-    """Where many lines, or all, have no figure for one reason, the reason stands for them."""
-    shown = ("estimate", "low", *(key for key in VERSIONS if key in table.columns))
-    lines = _nested(table.rows, [key for key in table.keys if key != table.across])
+def _unweighted_if_alone(table: Table) -> Table:
+    """With no estimate at all, the unweighted figures take their place, and the title says so."""
+    rows = table.rows
+    if _given(rows, "estimate") or _given(rows, "low") or not _given(rows, "unweighted"):
+        return table
+    plain = [row | {"estimate": row.get("unweighted")} for row in rows]
+    return replace(table, title=f"{table.title}, unweighted", rows=plain).without("unweighted")
+
+
+def _without_blanks(
+    table: Table, keys: list[str], most: int = _MOST_BLANKS
+) -> tuple[Table, dict[str, list[list[Row]]]]:
+    """Where many lines or columns, or all, have no figure for one reason, it stands for them."""
+    shown = ("estimate", *(key for key in VERSIONS if key in table.columns))
+    lines = _nested(table.rows, keys)
     blank: dict[str, list[list[Row]]] = {}
     for line in lines:
         if all(row.get(key) is None for row in line for key in shown):
             why = joined(dict.fromkeys(note for row in line for note in row["notes"]))
             blank.setdefault(why, []).append(line)
-    most = 0 if sum(map(len, blank.values())) == len(lines) else _MOST_BLANK_LINES
+    most = 0 if sum(map(len, blank.values())) == len(lines) else most
     gone = {why: same for why, same in blank.items() if len(same) > most}
     rows = {id(row) for same in gone.values() for line in same for row in line}
-    kept = replace(table, rows=[row for row in table.rows if id(row) not in rows])
-    return kept, {why: len(same) for why, same in gone.items()}
+    return replace(table, rows=[row for row in table.rows if id(row) not in rows]), gone
 
 
 def _split(rows: list[Row], key: str | None) -> dict[str, list[Row]]:

@@ -197,7 +197,7 @@ def test_systems_are_ranked_by_people_and_the_judges_own_order_is_questioned(cli
     assert gap["by_judge"] == pytest.approx(bits(truths[1]).mean() - bits(judged[:500]).mean())
     assert [row["shown"] for row in found.table("system_differences").rows] == [True, True, False]
     said = " ".join(findings(found))
-    assert "b's is higher than that of a; c's is higher than that of a; no other" in said
+    assert "it is shown to be higher for b and c than for a; no other" in said
     assert "judge alone would have put a above b and a above c, which is shown to be wrong" in said
     tests = ("a-b.rate<0", "b-a.rate<0", "b-c.rate<0", "a.rate<0.25")
     assert [check(found, each).met for each in tests] == [True, False, False, True]

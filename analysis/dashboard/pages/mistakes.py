@@ -83,7 +83,9 @@ def _list(session: Session, study: Study, rows: Ints, at: int, labeler: str | No
         csv = partial(_csv, session, rows)
         st.download_button("Download as CSV", csv, "answers.csv", "text/csv", on_click="ignore")
     answers = study.answers.get(ids := every[near].tolist())
-    texts = {id_: _glimpse(answer) for id_, answer in answers.items()}
+    # Streamlit tells rows apart by their text, and two answers may read alike.
+    numbered = enumerate(ids, page * _IN_THE_LIST + 1)
+    texts = {id_: f":gray[{number:,}] &nbsp;{_glimpse(answers[id_])}" for number, id_ in numbered}
     said = consensus_words(context, near).map(lambda words: words and f"consensus: {words}")
     if labeler:
         given = context.scale.values(context.data.said[labeler].positions[near]).set_axis(near)

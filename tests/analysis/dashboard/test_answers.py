@@ -1,13 +1,29 @@
-"""What the Answers page lists, and what it keeps from an organiser who also labels."""
+"""What the page of mistakes lists, and what it keeps from an organiser who also labels."""
 
 import shutil
 
 import numpy as np
 import pytest
+from markupsafe import escape
 
 from study import Study
+from study.consensus import REFUSAL_POLICIES
+from tests.support import tasks
 from tests.support.dashboard import Dashboard
+from tests.support.populations import add_answers, add_labels, only
 from tests.support.stages import MARKUP
+
+
+def mistakes(folder, **address):
+    return Dashboard(folder, page="answers", **address)
+
+
+def walk(dashboard):
+    """The ids that Next leads through."""
+    ids = [dashboard.open_answer] if dashboard.matches else []
+    while ids and not dashboard.app.button("next").disabled:
+        ids.append(dashboard.run(dashboard.app.button("next").click()).open_answer)
+    return ids
 
 
 def sample_of(folder):
@@ -18,53 +34,87 @@ def sample_of(folder):
 @pytest.mark.parametrize(
     ("selection", "rule"),
     [
-        ("Against every annotator", lambda judge, votes: (votes != judge).all(axis=0)),
-        ("Against the consensus", lambda judge, votes: (votes.sum(axis=0) >= 2) != judge),
-        ("Annotators split", lambda judge, votes: votes.any(axis=0) & ~votes.all(axis=0)),
+        ("against-everyone", lambda judge, votes: (votes != judge).all(axis=0)),
+        ("mistakes", lambda judge, votes: (votes.sum(axis=0) >= 2) != judge),
+        ("misses", lambda judge, votes: (votes.sum(axis=0) >= 2) & ~judge),
+        ("false-alarms", lambda judge, votes: (votes.sum(axis=0) < 2) & judge),
+        ("split", lambda judge, votes: votes.any(axis=0) & ~votes.all(axis=0)),
     ],
 )
-def test_one_click_finds_the_disagreements(stages, selection, rule):
-    dashboard = Dashboard(stages["census"], page="Answers")
-    dashboard.run(dashboard.app.button_group("selection").set_value(selection))
+def test_one_choice_finds_the_disagreements(stages, selection, rule):
     wanted = rule(stages.judge > 0, np.array(list(stages.votes.values())) > 0)
     assert wanted.any()
-    assert dashboard.listed == set(np.array(stages.ids)[wanted])
+    assert walk(mistakes(stages["census"], show=selection)) == list(np.array(stages.ids)[wanted])
+
+
+def test_one_annotator_is_every_annotator(study):
+    add_answers(study, "cccc", judge="ciic")
+    add_labels(study, ada="ccii")
+    assert walk(mistakes(study.folder, show="against-everyone")) == ["a1", "a3"]
+
+
+@pytest.mark.parametrize("refusals", REFUSAL_POLICIES)
+def test_the_consensus_on_a_refusal_is_refuse_under_any_policy(study, refusals):
+    add_answers(study, "ci", judge="cc")
+    add_labels(study, ada="cr", bob="cr")
+    dashboard = mistakes(study.folder, show="all", answer="a1", refusals=refusals)
+    assert "Consensus: <strong>refuse</strong>" in dashboard.tables
 
 
 @pytest.mark.parametrize(
     ("words", "ids"),
-    [("ITEM 117?", {"a234", "a235"}), ("row 230", {"a230"}), ("*y*", {"a0"}), (".*(", set())],
+    [("ITEM 117?", ["a234", "a235"]), ("row 230", ["a230"]), ("*y*", ["a0"]), (".*(", [])],
 )
 def test_search_finds_the_very_characters_in_texts_and_notes(stages, words, ids):
-    dashboard = Dashboard(stages["census"], page="Answers")
-    assert dashboard.run(dashboard.app.text_input[0].set_value(words)).listed == ids
+    dashboard = mistakes(stages["census"], show="all")
+    assert walk(dashboard.run(dashboard.app.text_input("search").set_value(words))) == ids
 
 
-def test_an_answer_shows_as_text_with_its_labels_note_and_reply(stages):
-    app = Dashboard(stages["census"], page="Answers").app
-    texts = [each.value for each in app.text]
-    assert MARKUP in texts
-    assert "ann1: unsure about row 0" in texts
-    assert any(text.startswith("judge: The answer is") for text in texts)
-    assert not any("<b>" in each.value for each in app.markdown)
+def test_an_answer_shows_as_text_with_its_id_system_labels_note_and_reply(stages):
+    dashboard = mistakes(stages["census"], show="all")
+    assert str(escape(MARKUP)) in dashboard.tables
+    for words in ("id: a0", "system: bold", "ann2: ", "unsure about row 0", "The answer is"):
+        assert words in dashboard.text
+
+
+@pytest.mark.parametrize(
+    ("kind", "parts"),
+    [
+        ("chat", ["Passage two on item 3.", "assistant", "What is item 3?"]),
+        ("pairs", ['class="side"', "Another answer on item 3."]),
+    ],
+)
+def test_an_answer_shows_in_its_tasks_layout(study, kind, parts):
+    tasks.fill(study, kind, 12)
+    shown = mistakes(study.folder, answer="a3").tables
+    assert [part for part in parts if part not in shown] == []
 
 
 def test_sampled_answers_are_hidden_during_the_round_until_the_user_looks(stages):
-    dashboard = Dashboard(stages["started"], page="Answers")
-    assert dashboard.listed == set(stages.ids) - set(sample_of(stages["started"])["id"])
-    assert dashboard.run(dashboard.app.toggle("look").set_value(True)).listed == set(stages.ids)
+    sampled = sample_of(stages["started"])["id"]
+    dashboard = mistakes(stages["started"], show="all", answer=sampled[0])
+    assert dashboard.matches == 240 - len(sampled)
+    assert dashboard.open_answer not in set(sampled)
+    dashboard.run(dashboard.app.toggle("look").set_value(True))
+    assert (dashboard.matches, dashboard.open_answer) == (240, sampled[0])
 
 
-def test_sampled_answers_show_once_the_round_has_ended(stages):
-    assert Dashboard(stages["finished"], page="Answers").listed == set(stages.ids)
+def test_a_round_run_by_imports_lasts_until_its_slowest_annotator_ends(stages, tmp_path):
+    folder = shutil.copytree(stages["sampled"], tmp_path / "copy")
+    sampled = sample_of(folder)["id"]
+    with Study.open(folder) as study:
+        add_labels(study, ada=only("c" * 240, sampled), bob=only("c" * 240, sampled[:24]))
+        assert mistakes(folder, show="all").matches == 240 - len(sampled)
+        add_labels(study, bob=only("c" * 240, sampled[24:]))
+    assert mistakes(folder, show="all").matches == 240
 
 
 def test_sealed_answers_stay_hidden_until_they_are_unsealed(stages, cli, tmp_path):
     folder = shutil.copytree(stages["sealed"], tmp_path / "copy")
-    sealed = set(sample_of(folder).query("holdout")["id"])
-    dashboard = Dashboard(folder, page="Answers")
+    sealed = list(sample_of(folder).query("holdout")["id"])
+    dashboard = mistakes(folder, show="all", answer=sealed[0])
     dashboard.run(dashboard.app.toggle("look").set_value(True))
-    assert sealed
-    assert dashboard.listed == set(stages.ids) - sealed
+    assert dashboard.matches == 240 - len(sealed)
+    assert dashboard.open_answer not in sealed
     cli("sample", folder, "--unseal")
-    assert dashboard.run().listed == set(stages.ids)
+    assert (dashboard.run().matches, dashboard.open_answer) == (240, sealed[0])

@@ -8,38 +8,102 @@ import pytest
 from analysis.audit import Audit
 from analysis.dashboard.pages import PAGES
 from analysis.data import StudyData
+from analysis.prose.lead import lead
+from annotate.sampling import draw_sample
 from study import Study
+from study.records import DEFAULT_NAME
+from tests.support import tasks
 from tests.support.dashboard import Dashboard
+from tests.support.populations import add_answers, add_judge, add_labels, noisy, only
 from tests.support.stages import STAGES
+
+SLIPS = re.compile(r"\b(nan|NaN|None)\b(?! has)|-0\.0+\b|(?<![\d,.])1 (answers|labels|pairs)\b")
+
+
+def every_page(folder):
+    dashboard = Dashboard(folder)
+    for path in dashboard.menu:
+        app = dashboard.open(path).app
+        assert app.title[0].value == PAGES[path].title
+        assert not app.error
+        assert dashboard.tables or app.info or app.get("vega_lite_chart"), path
+        assert not SLIPS.search(dashboard.text), (path, SLIPS.search(dashboard.text))
+        assert sum("n/a" in line for line in dashboard.tables.splitlines()) < 6, path
+        yield dashboard
 
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_every_page_has_something_to_say_at_every_stage(stages, stage):
-    dashboard = Dashboard(stages[stage])
-    for page in PAGES:
-        app = dashboard.open(page).app
-        assert app.title[0].value == page
-        assert not app.error
-        assert dashboard.tables or app.dataframe or app.info, page
-        assert not re.search(r"\b(nan|NaN|None)\b(?! has)", dashboard.text), page
-        stamps = [each for each in app.warning if "not human" in each.value]
-        assert len(stamps) == (stage == "simulated"), page
+    for dashboard in every_page(stages[stage]):
+        stamps = [each for each in dashboard.app.warning if "not human" in each.value]
+        assert len(stamps) == (stage == "simulated")
 
 
-def test_the_overview_shows_the_figures_of_the_report(stages):
-    rows = Audit.open(stages["finished"]).brief("validity").rows
-    dashboard = Dashboard(stages["finished"])
-    for row in rows:
+@pytest.mark.parametrize("kind", ["faithfulness", "classes", "pairs", "chat"])
+def test_every_page_speaks_in_the_tasks_own_words(study, kind):
+    places = tasks.fill(study, kind, 120)
+    draw_sample(study, 50)
+    tasks.label(study, places, study.sample.table()["id"])
+    for dashboard in every_page(study.folder):
+        assert "hallucinat" not in dashboard.text.lower()
+    assert not {"abstention", "detectors", "waves", "revisions"} & set(dashboard.menu)
+
+
+def test_waves_and_revisions_get_their_pages_and_the_usual_system_no_name(study):
+    truth = noisy("c" * 200, 0.4, seed=0)
+    add_answers(study, noisy(truth, 0.25, 1), [DEFAULT_NAME] * 200, judge=noisy(truth, 0.1, 2))
+    draw_sample(study, 60, holdout=0.5)
+    add_labels(study, ada=only(truth, study.sample.drawn()["id"]))
+    assert not {"waves", "revisions", "systems"} & set(Dashboard(study.folder).menu)
+    add_judge(study, "revised", truth)
+    add_answers(study, "i", [DEFAULT_NAME] * 201, judge="i")
+    said = {each.app.title[0].value: each.text for each in every_page(study.folder)}
+    assert "after the draw are unaudited" in said["Waves"]
+    assert "revised" in said["Revisions"]
+    assert not [title for title, text in said.items() if re.search(r"\bdefault\b", text)]
+
+
+def test_the_overview_shows_the_lead_and_the_figures_of_the_report(stages):
+    audit, dashboard = Audit.open(stages["finished"]), Dashboard(stages["finished"])
+    for row in audit.brief("validity").rows:
         assert f"[{row['low']:.3f}, {row['high']:.3f}]" in dashboard.tables
+    for sentence in lead(audit):
+        assert sentence.replace("`", "") in dashboard.text
+
+
+def test_unweighted_figures_are_a_switch_away(stages):
+    dashboard = Dashboard(stages["finished"])
+    assert "unweighted" not in dashboard.text.lower()
+    dashboard.run(dashboard.app.toggle("unweighted").set_value(True))
+    assert "unweighted" in dashboard.tables.lower()
 
 
 def test_refusal_policy_and_subgroup_hold_across_pages(stages):
-    dashboard = Dashboard(stages["census"], page="Sample")
-    dashboard.app.selectbox("refusals").set_value("not-hallucination")
-    dashboard.run(dashboard.app.selectbox("group").set_value("careful")).open("Overview")
+    dashboard = Dashboard(stages["census"], page="Sample", show="all")
+    dashboard.run(dashboard.app.selectbox("refusals").set_value("not-hallucination"))
+    dashboard.run(dashboard.app.selectbox("group").set_value("careful")).open("overview")
     wrong = sum((votes == 1) * 1 for votes in stages.votes.values())[1::2] >= 2
-    assert dashboard.app.metric[-1].value == f"{wrong.mean():.3f}"
-    assert dashboard.open("Answers").listed == set(stages.ids[1::2])
+    assert f"<strong>{wrong.mean():.1%}</strong>" in dashboard.tables
+    assert dashboard.open("answers").matches == len(wrong)
+
+
+def test_a_subgroup_has_its_own_counts_on_every_page_and_in_the_report(cli, stages):
+    with Study.open(stages["finished"]) as study:
+        n = sum(int(each[1:]) % 2 for each in study.sample.table()["id"])
+    facts = f"120 answers in the group careful, {n} sampled, {n} labelled"
+    dashboard = Dashboard(stages["finished"], group="careful")
+    for path in dashboard.menu:
+        assert facts in dashboard.open(path).text
+    report = cli("report", stages["finished"], "--group", "careful", "--format", "html").stdout
+    assert facts in report
+    assert f"{3 * n} labels" in report.partition("<h2>Methods")[2]
+
+
+def test_an_address_of_another_study_or_subgroup_says_so(stages):
+    elsewhere = Dashboard(stages["finished"], study="another")
+    assert "not served here" in elsewhere.text
+    assert not elsewhere.tables
+    assert "no group 'nobody'" in Dashboard(stages["finished"], group="nobody").app.warning[0].value
 
 
 def test_the_slider_scores_the_systems_at_its_penalty(stages):
@@ -52,7 +116,7 @@ def test_the_slider_scores_the_systems_at_its_penalty(stages):
 def test_a_further_table_appears_when_it_is_picked(stages):
     dashboard = Dashboard(stages["finished"], page="Sample")
     assert "Recall" not in dashboard.tables
-    dashboard.run(dashboard.app.main.selectbox[-1].set_value("uniform_arm"))
+    dashboard.run(dashboard.app.selectbox("more").set_value("uniform_arm"))
     assert "Recall" in dashboard.tables
 
 
@@ -66,11 +130,11 @@ def test_an_experiments_table_joins_the_detectors_page(stages, cli, tmp_path):
 def test_the_study_is_read_once_per_change(stages, tmp_path, monkeypatch):
     folder, reads, read = shutil.copytree(stages["sampled"], tmp_path / "copy"), [], StudyData.read
     monkeypatch.setattr(StudyData, "read", lambda study: reads.append(1) or read(study))
-    dashboard = Dashboard(folder).open("Sample").open("Overview")
+    dashboard = Dashboard(folder).open("sample").open("overview")
     assert len(reads) == 1
     with Study.open(folder) as study:
         stages.label(study, study.sample.table()["id"][:5])
-    assert "5 of 80 answers" in dashboard.run().text
+    assert "80 sampled, 5 labelled" in dashboard.run().text
     assert len(reads) == 2
 
 

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 from html import unescape
+from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
@@ -40,14 +41,14 @@ def test_every_table_reads_well_in_every_format(stages, stage):
 @pytest.mark.parametrize("format", FORMATS)
 def test_labels_that_are_not_human_are_stamped_on_each_table(audit, format):
     report = render(audit, format, "population,validity")
-    assert report.count("simulated labels, not human ones") >= 2
+    assert report.lower().count("simulated labels, not human ones") >= 2
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "latex", "html"])
 def test_a_report_for_reading_says_what_intervals_leave_out(audit, format):
     report = " ".join(unescape(render(audit, format, "population")).split())
     assert "neither new questions nor annotators' errors" in report
-    assert "Ranges are 95% intervals for these answers" in report
+    assert "Ranges are 95% intervals for these answers" in report.replace("\\%", "%")
     assert "intervals treat the questions" not in report
     assert "intervals treat the questions as a sample" in render(audit, format, "detectors")
 
@@ -93,13 +94,22 @@ def test_latex_of_every_table_compiles_and_fits_the_page(audit, tmp_path):
     assert not [over for over in re.findall(r"Overfull .hbox \((\d+)", log) if int(over) > 20]
 
 
+def test_a_chart_is_saved_from_the_command_line_with_its_stamp(cli, marked_up):
+    flags = ("--format", "svg", "--chart", "by_subgroup", "--of", "recall")
+    chart = ElementTree.fromstring(cli("report", marked_up, *flags).stdout)
+    words = " ".join(chart.itertext())
+    for each in ("Recall", "plain", "<b>x</b>", "not human"):
+        assert each in words
+    assert cli("report", marked_up, "--format", "pdf").stdout_bytes.startswith(b"%PDF")
+
+
 def test_html_opens_offline_with_its_charts_and_names_as_text(audit):
     with browser_page() as page:
         requests = []
         page.context.set_offline(True)
         page.on("request", lambda request: requests.append(request.url))
         page.set_content(render(audit, "html"))
-        assert page.locator("figure > svg").count() == 3
+        assert page.locator("figure > svg").count() == 4
         assert page.locator("script, img, b").count() == 0
         assert MARKUP in page.locator("th").all_text_contents()
         assert [url for url in requests if not url.startswith("data:")] == []

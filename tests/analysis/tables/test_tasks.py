@@ -1,6 +1,7 @@
 """Every kind of task gets the sample, the tables and the commands that `qa` has."""
 
 import json
+from itertools import combinations
 
 import krippendorff
 import numpy as np
@@ -12,7 +13,7 @@ from analysis.prose.findings import findings
 from analysis.tables.registry import TABLES
 from annotate.sampling import draw_sample
 from study import Answer, Question, StoredLabeler, UserError, Verdict
-from tests.support.populations import add_labels, audit, figure, population
+from tests.support.populations import add_labels, audit, figure, noisy, only, population
 from tests.support.tables import assert_as_declared
 from tests.support.tasks import PEOPLE, TASKS, fill, label
 
@@ -249,3 +250,44 @@ def test_the_task_is_fixed_and_its_values_are_checked(study):
     with pytest.raises(UserError, match="a grade from 1 to 5"):
         study.verdicts.add("judge", [Verdict("a0", 0.5)])
     assert study.answers.get(["a1"])["a1"].text == "word1 word1"
+
+
+@pytest.mark.checks("corrected", "grade_curve")
+def test_a_census_gives_the_mean_grade_overall_and_at_each_of_the_judges(study):
+    found, said = census(study, "grades")
+    people, judge = said["ann1"] + 1, said["judge"] + 1
+    assert estimate(found, "corrected", "mean", labeler=None) == pytest.approx(people.mean())
+    assert estimate(found, "corrected", "mean", labeler="judge") == pytest.approx(judge.mean())
+    for grade in range(1, 6):
+        row = figure(found, "grade_curve", "mean", labeler="judge", grade=grade)
+        assert row["estimate"] == pytest.approx(people[judge == grade].mean())
+        assert row["labels"] == (judge == grade).sum()
+
+
+def three_annotators(study, slips):
+    truth = population(study)
+    return {
+        "ada": noisy(truth, 0.05, 3),
+        "bob": noisy(truth, 0.05, 4),
+        "cy": noisy(truth, slips, 5),
+    }
+
+
+@pytest.mark.checks("annotator_apart")
+def test_an_annotator_stands_apart_by_the_kappas_of_their_pairs(study):
+    votes = three_annotators(study, 0.3)
+    add_labels(study, **votes)
+    kappas = [
+        metrics.cohen_kappa_score(list(a), list(b)) for a, b in combinations(votes.values(), 2)
+    ]
+    [row] = audit(study).table("annotator_apart").rows
+    assert row["annotator"] == "cy"
+    assert row["estimate"] == pytest.approx(np.mean(kappas[1:]) - kappas[0])
+
+
+@pytest.mark.parametrize(("slips", "apart"), [(0.06, False), (0.3, True)])
+def test_an_annotator_is_named_only_if_shown_to_stand_apart(study, slips, apart):
+    votes = three_annotators(study, slips)
+    draw_sample(study, 200)
+    add_labels(study, **{name: only(x, study.sample.table()["id"]) for name, x in votes.items()})
+    assert ("stands apart" in " ".join(findings(audit(study)))) == apart
