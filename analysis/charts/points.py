@@ -38,7 +38,7 @@ def points(
         for key in _BESIDE
         if key in table.columns and row.get(key) not in (None, row["estimate"])
     ]
-    ends = [row | {"value": row["low"]} for row in rows if wording.has_interval(row)]
+    ends = [row | {"value": row["low"]} for row in estimates if wording.has_interval(row)]
     if not (estimates or beside):
         return None
     bands, labelers = (list(dict.fromkeys(row[key] for row in rows)) for key in ("band", "labeler"))

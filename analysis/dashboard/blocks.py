@@ -19,6 +19,7 @@ from analysis.render.markdown import escape, prose
 from analysis.render.pictures import why_blank
 from analysis.render.records import as_csv
 from analysis.tables.registry import TABLES
+from analysis.tables.rows import VERSIONS
 from analysis.tables.table import Table
 
 _MOST_LINES = 600
@@ -84,7 +85,8 @@ def chart(session: Session, name: str, *, figures_open: bool = False) -> None:
     # With `fit-x`, a chart's height is that of its plot, whatever its legend takes.
     fitted = {"autosize": {"type": "fit-x", "contains": "padding"}}
     st.vega_lite_chart(spec=specification(picture.chart, stamp) | fitted, theme=None)
-    if terms := key([lay_out(picture.table)], labelled=False):
+    beside = [each for each in picture.table.columns if each in VERSIONS]
+    if terms := key([lay_out(replace(picture.table, columns=beside))], labelled=False):
         st.caption(escape(" ".join(terms)))
     files: _Files = {x: partial(drawn, picture.chart, x.lower(), stamp) for x in ("SVG", "PDF")}
     _save("Save the chart as", name, files)

@@ -13,8 +13,10 @@ from analysis.prose.wording import level, signed
 from analysis.tables.corrected import UNFROZEN
 from analysis.tables.inference import Inference
 from analysis.tables.rows import Row
+from study.records import FIRST_WAVE
 
 _MOST_NAMED = 8
+_MOST_TURNED = 2
 _LATEST_WAVES = 3
 
 
@@ -66,7 +68,9 @@ def _misranked(gaps: list[Row], judge: str | None) -> Iterator[str]:
     turned = [gap for gap in gaps if (gap["by_judge"] or 0) * gap["estimate"] < 0]
     for shown, verdict in ((True, "which is shown to be wrong"), (False, "against the estimates")):
         pairs = [_higher_first(gap) for gap in turned if gap["shown"] == shown]
-        if pairs:
+        if len(pairs) > _MOST_TURNED and not shown:
+            yield f"{judge} alone would have ordered {len(pairs)} undecided pairs {verdict}."
+        elif pairs:
             orders = listed(f"{lower} above {higher}" for higher, lower in pairs)
             yield f"{judge} alone would have put {orders}, {verdict}."
 
@@ -81,14 +85,20 @@ def about_waves(audit: Audit) -> Iterator[str]:
         if not rows[0]["audited"]:
             yield _unaudited(name, what, rows)
         elif not chosen and rows[0]["estimate"] is not None:
-            said = f"In the wave {name}, the corrected {what} is {level(rows[0])}."
+            said = f"In {_wave(name)}, the corrected {what} is {level(rows[0])}."
             yield " ".join([said, *_against_the_first(audit, name)])
 
 
+def _wave(name: str) -> str:
+    return "the first wave" if name == FIRST_WAVE else f"the wave {name}"
+
+
 def _unaudited(name: str, what: str, rows: list[Row]) -> str:
-    subject = "The answers after the draw are" if name == UNFROZEN else f"The wave {name} is"
+    subject = "The answers after the draw are" if name == UNFROZEN else f"{_wave(name)} is"
     own = listed(f"{row['labeler']} {level(row)}" for row in rows[:_MOST_NAMED])
-    return f"{subject} unaudited. The labelers' own {what} there, unchecked: {own}."
+    return (
+        f"{wording.sentence(subject)} unaudited. The labelers' own {what} there, unchecked: {own}."
+    )
 
 
 def _against_the_first(audit: Audit, name: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ _WEIGHTED = "kappa for grades, where a wide miss costs more than a near one"
 TERMS = {
     "consensus": "the annotators' majority, or on a scale their mean",
     "precision": "the share of a labeler's flags that are right",
-    "recall": "the share of the true flags that it finds",
+    "recall": "the share of the true cases that it finds",
     "specificity": "the share of the true passes that it lets pass",
     "f1": "precision and recall in one number",
     "macro_f1": "F1 averaged over the classes",

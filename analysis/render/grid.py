@@ -167,7 +167,7 @@ def _fill(grid: Grid, table: Table, names: list[str]) -> _Placed:
         title = wording.named(across, first.get(across)) if across else "Estimate"
         grid.header.append(title or "All")
     grid.header += map(wording.title, right)
-    decimals = {key: wording.decimals_for(_given(rows, key)) for key in right}
+    decimals = {key: wording.decimals_for(_given(rows, key)) for key in right} | {"hours": 1}
     places = {
         metric: wording.decimals_for(r[end] for r in same for end in ("estimate", "low", "high"))
         for metric, same in _split(rows, "metric").items()

@@ -77,8 +77,14 @@ def contrast_rows(
     context: Context, group: Group, baseline: Group, figures: Iterable[tuple[str | None, Angle]]
 ) -> Iterator[Row]:
     for labeler, angle in figures:
+        if labeler and not all(_judged(context, labeler, each) for each in (group, baseline)):
+            continue
         found = _contrast(context, group, baseline, labeler, angle)
         yield from found.rows(labeler=labeler, baseline=baseline.name)
+
+
+def _judged(context: Context, labeler: str, group: Group) -> bool:
+    return bool((context.data.verdicts[labeler][group.members] >= 0).any())
 
 
 def _contrast(

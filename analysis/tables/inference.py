@@ -77,9 +77,18 @@ class Inference:
         return self.context.unseen(self.labelers)
 
     @cached_property
+    def _judged(self) -> Mask:
+        """Where verdicts are outcomes, the estimator does not know which answers have none."""
+        members = self.group.members
+        for name in self.labelers if self._unseen is not None else ():
+            if name not in self.context.sampled:
+                members = members & (self.context.data.verdicts[name] >= 0)
+        return members
+
+    @cached_property
     def _among(self) -> Mask:
         """The group, less any wave all of whose labels the labelers may have seen."""
-        members, basis = self.group.members, self.context.basis
+        members, basis = self._judged, self.context.basis
         if self._unseen is None:
             return members
         waves, sampled = basis.waves, basis.drawn.rows
@@ -94,7 +103,7 @@ class Inference:
     @cached_property
     def _about_labelers(self) -> list[str]:
         notes = list(labeler_notes(self.context, self.labelers, self.group))
-        if (self.group.members & ~self._among)[self.context.basis.population].any():
+        if (self._judged & ~self._among)[self.context.basis.population].any():
             notes.append("leaves out each wave that has no such label")
         return notes
 

@@ -181,6 +181,20 @@ def test_a_wave_is_unaudited_until_it_has_labels_and_then_adds_up_like_a_stratum
     )
 
 
+def test_a_late_labeler_has_no_figure_on_a_wave_that_it_never_judged(study):
+    first, later = population(study), noisy("c" * 300, 0.3, 5)
+    draw_sample(study, 100, holdout=0.4)
+    label_sample(study, first)
+    add_judge(study, "revised", noisy(first, 0.05, 9))
+    sealed = study.sample.table()["holdout"].sum()
+    add_answers(study, noisy(later, 0.25, 6), judge=noisy(later, 0.1, 7))
+    extend_sample(study, 60, "march")
+    label_sample(study, first + later)
+    found = audit(study)
+    assert f"judged on {sealed} labels that it cannot have seen" in " ".join(findings(found))
+    assert "revised" not in {row["labeler"] for row in found.fair.table("wave_comparison").rows}
+
+
 @pytest.mark.checks("system_differences")
 def test_systems_are_ranked_by_people_and_the_judges_own_order_is_questioned(cli, study):
     truths = [noisy("c" * 500, rate, seed) for seed, rate in enumerate((0.1, 0.4, 0.42))]

@@ -79,18 +79,18 @@ def _list(session: Session, study: Study, rows: Ints, at: int, labeler: str | No
     every = context.data.answers["id"].to_numpy()
     near = rows[page * _IN_THE_LIST :][:_IN_THE_LIST]
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{count(len(rows), 'answer')}**")
+        st.markdown(f"**{count(len(rows), 'pair' if context.scale.paired else 'answer')}**")
         csv = partial(_csv, session, rows)
         st.download_button("Download as CSV", csv, "answers.csv", "text/csv", on_click="ignore")
     answers = study.answers.get(ids := every[near].tolist())
     # Streamlit tells rows apart by their text, and two answers may read alike.
     numbered = enumerate(ids, page * _IN_THE_LIST + 1)
     texts = {id_: f":gray[{number:,}] &nbsp;{_glimpse(answers[id_])}" for number, id_ in numbered}
-    said = consensus_words(context, near).map(lambda words: words and f"consensus: {words}")
+    said = consensus_words(context, near).map(lambda words: words and f"consensus {words}")
     if labeler:
         given = context.scale.values(context.data.said[labeler].positions[near]).set_axis(near)
         given = given.map(value_words, na_action="ignore").astype(object).fillna("no verdict")
-        said = (f"{labeler}: " + given + " \N{MIDDLE DOT} " + said).str.rstrip(" \N{MIDDLE DOT}")
+        said = ("says " + given + " \N{MIDDLE DOT} " + said).str.rstrip(" \N{MIDDLE DOT}")
     st.radio(
         "Answers",
         ids,
@@ -114,7 +114,9 @@ def _list(session: Session, study: Study, rows: Ints, at: int, labeler: str | No
 
 def _glimpse(answer: Answer) -> str:
     """A short answer stands before its question, which others may share."""
-    asked, said = (escape(text[:_LETTERS]) for text in (answer.question.text, answer.text))
+    turns = (turn["content"] for turn in answer.fields.get("answer", ()) if turn["role"] == "user")
+    texts = answer.question.text or next(turns, ""), answer.text
+    asked, said = (escape(text[:_LETTERS]) for text in texts)
     if asked and said and len(answer.text) <= _SHORT and "answer_b" not in answer.fields:
         return f"**{said}** &nbsp;{asked}"
     return asked or said or escape(answer.id)

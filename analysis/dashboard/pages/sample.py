@@ -17,9 +17,11 @@ def show(session: Session) -> None:
     )
     if blocks.available(session, "cells"):
         blocks.table(Easel(session.audit).table("cells"))
+    design = session.audit.context.data.design
+    scope = f"the wave {design.waves[-1].name}" if design and design.later else "the whole study"
     blocks.section(
         "What more labels would buy",
-        "The expected width of the 95% interval, for the whole study. Hours are the annotators' "
+        f"The expected width of the 95% interval, for {scope}. Hours are the annotators' "
         "time together, for the answers not yet labelled.",
     )
     whole = session.choosing(group=ALL)
