@@ -5,43 +5,13 @@ sampled = labelaudit.sample(frame, 200, judge="gpt4")
 labelaudit.estimate(sampled, labels=["ann1", "ann2", "ann3"], judges=["gpt4"])
 """
 
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from labelaudit.api import Tables, tables
-    from labelaudit.arrays import stratified_estimate, stratified_sample
-    from labelaudit.frames import estimate, sample
-    from study import UserError
+import lazy_loader
 
-__all__ = [
-    "Tables",
-    "UserError",
-    "estimate",
-    "sample",
-    "stratified_estimate",
-    "stratified_sample",
-    "tables",
-]
-
-# Imported on first use, so that `labelaudit --help` does not wait for pandas.
-_HOMES = {
-    "Tables": "labelaudit.api",
-    "tables": "labelaudit.api",
-    "estimate": "labelaudit.frames",
-    "sample": "labelaudit.frames",
-    "stratified_estimate": "labelaudit.arrays",
-    "stratified_sample": "labelaudit.arrays",
-    "UserError": "study",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'labelaudit' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+# The names are those of __init__.pyi, so that `labelaudit --help` does not wait for pandas.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def _check_nothing_hides_our_packages() -> None:

@@ -10,6 +10,7 @@ from analysis.audit import Audit
 from analysis.context import Options
 from analysis.render.formats import render
 from analysis.tables.registry import TABLES
+from study import UserError as UserError
 
 _NUMBERS = ["estimate", "low", "high"]
 

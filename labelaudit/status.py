@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+import annotate
 from analysis.audit import Audit
 from analysis.data import StudyData
 from analysis.phrases import count
-from annotate import has_server
 from study import Study
 from study.consensus import NONE
 from study.pulls import is_live
@@ -87,5 +87,5 @@ def _next_command(study: Study, data: StudyData, facts: dict[str, Any]) -> tuple
         return "sample", path, "--n", min(200, facts["population"])
     if facts["labelled"] - facts["awaiting_votes"] < facts["sampled"]:
         step = "status" if is_live(study) else "pull"
-        return "annotate", step if has_server(study) else "up", path
+        return "annotate", step if annotate.has_server(study) else "up", path
     return ("annotate", "adjudicate", path) if facts["open"] else ("report", path)

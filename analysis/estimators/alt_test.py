@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtr
+import scipy
 
 from analysis.estimators.estimate import Floats
 
@@ -50,8 +50,6 @@ def alt_test(votes: Floats, judge: Floats, epsilon: float, numeric: bool = False
 
 
 def _test(votes: Floats, judge: Floats, epsilon: float, numeric: bool = False) -> AltTest | None:
-    from statsmodels.stats.multitest import multipletests
-
     def fit(vote: Floats, others: Floats) -> Floats:
         gaps = others - vote[:, None]
         return np.asarray(
@@ -70,11 +68,13 @@ def _test(votes: Floats, judge: Floats, epsilon: float, numeric: bool = False) -
         lead = np.sign(person - machine)
         error = lead.std(ddof=1) / np.sqrt(count)
         gap = lead.mean() - epsilon
-        p_values.append(float(stdtr(count - 1, gap / error) if error else gap >= 0))
+        p_values.append(float(scipy.special.stdtr(count - 1, gap / error) if error else gap >= 0))
         annotators.append(annotator)
         items.append(count)
         advantage.append(float((machine >= person).mean()))
     if len(annotators) < FEWEST_ANNOTATORS:
         return None
+    from statsmodels.stats.multitest import multipletests  # It takes a second to load.
+
     rejected = multipletests(p_values, _FALSE_DISCOVERY_RATE, method="fdr_by")[0]
     return AltTest(annotators, items, advantage, p_values, rejected.tolist())

@@ -13,7 +13,7 @@ from math import nan
 
 import numpy as np
 
-from analysis.estimators.estimate import Estimate, Floats, Ints, Mask, pulls, ratio
+from analysis.estimators.estimate import Estimate, Floats, Mask, pulls, ratio
 from analysis.estimators.evidence import Column, Evidence
 from analysis.estimators.figures import Family, Figure
 from analysis.estimators.tally import Tally, tally
@@ -122,18 +122,18 @@ class _Completions:
         strongest = np.where(unlabelled | (self._left == 0), -np.inf, pull.max(axis=1)).argmax()
         totals = self._undoubted.copy()
         for part in {int(strongest), *np.flatnonzero(unlabelled).tolist()}:
-            self._add(totals, part, None, -1)
-            self._add(totals, part, int(tally.corners[pull[part].argmax()]), 1)
+            self._add(totals, part, None, np.subtract)
+            self._add(totals, part, int(tally.corners[pull[part].argmax()]), np.add)
         return totals
 
     @cached_property
     def _undoubted(self) -> Floats:
         totals = np.repeat(self._tally.totals(self._tally.labelled)[:, None], self._draws, axis=1)
         for part in range(len(self._left)):
-            self._add(totals, part, None, 1)
+            self._add(totals, part, None, np.add)
         return totals
 
-    def _add(self, totals: Floats, part: int, doubt: int | None, sign: int) -> None:
+    def _add(self, totals: Floats, part: int, doubt: int | None, step: np.ufunc) -> None:
         """Add a part's unlabelled answers to `totals`, or take them out."""
         shape = self._tally.guess[part] * self._weight[part]
         if doubt is not None:
@@ -141,7 +141,9 @@ class _Completions:
         outcomes = shape.nonzero()[0]
         labels, left = tuple(shape[outcomes].tolist()), int(self._left[part])
         kinds = self._tally.known[part] * len(shape) + outcomes
-        totals[kinds] += sign * _complete(labels, left, self._draws, self._seed, part)
+        counts = _complete(labels, left, self._draws, self._seed, part)
+        for kind, each in zip(kinds.tolist(), counts, strict=True):
+            step(totals[kind], each, out=totals[kind])
 
     @cached_property
     def _one_more(self) -> Floats:
@@ -154,14 +156,15 @@ class _Completions:
         return np.asarray(moved.reshape(-1, len(self.totals)) + self.totals)
 
 
-@lru_cache(maxsize=64)
-def _complete(labels: tuple[float, ...], left: int, draws: int, seed: int, part: int) -> Ints:
+@lru_cache(maxsize=256)
+def _complete(labels: tuple[float, ...], left: int, draws: int, seed: int, part: int) -> Floats:
     """Outcomes x draws counts of `left` answers.
 
     Each part has a stream of its own, so a figure's interval is the same in every table.
     """
     if len(labels) == 1 or not left:
-        return np.full((len(labels), 1), left)
+        return np.full((len(labels), 1), float(left))
     rng = np.random.default_rng([seed, part])
     gammas = rng.standard_gamma(labels, size=(draws, len(labels)))
-    return rng.multinomial(left, gammas / gammas.sum(axis=1, keepdims=True)).T.copy()
+    counts = rng.multinomial(left, gammas / gammas.sum(axis=1, keepdims=True))
+    return counts.T.astype(np.float64, order="C")

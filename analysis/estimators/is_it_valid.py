@@ -1,7 +1,7 @@
 """The Is-It-Valid reduction (Kalai et al., 2025, Theorem 1), with one valid response a prompt."""
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from analysis.estimators.estimate import Floats
 from analysis.estimators.linearised import Linear, mean
@@ -12,7 +12,7 @@ def is_it_valid(logprobs: Floats) -> dict[str, Linear]:
 
     The model is restricted to these responses, because the theorem needs a finite set of errors.
     """
-    shares, errors = softmax(logprobs, axis=1), logprobs.shape[1] - 1
+    shares, errors = scipy.special.softmax(logprobs, axis=1), logprobs.shape[1] - 1
     accepted, weights = shares > 1 / errors, np.ones(len(shares))
     classification = mean((~accepted[:, 0] + accepted[:, 1:].mean(axis=1)) / 2, weights)
     gap = mean((shares * accepted).sum(axis=1) - accepted[:, 0], weights)

@@ -11,7 +11,7 @@ from functools import cached_property
 from math import isnan, nan, sqrt, tanh
 
 import numpy as np
-from scipy.special import expit, logit, stdtrit
+import scipy
 
 from analysis.estimators.estimate import TAILS, Estimate, Floats, Ints, Z
 from analysis.estimators.unweighted import wilson
@@ -115,7 +115,8 @@ class Units:
         if value * (1 - value) < _NEGLIGIBLE:
             return Estimate.exact(value)
         half = self._half_width(figure) / (value * (1 - value))
-        return Estimate(value, *expit(logit(value) + np.array([-half, half])).tolist())
+        ends = scipy.special.logit(value) + np.array([-half, half])
+        return Estimate(value, *scipy.special.expit(ends).tolist())
 
     def fisher_interval(self, figure: Linear) -> Estimate:
         """For a correlation."""
@@ -185,4 +186,4 @@ def effective_count(weights: Floats) -> float:
 
 
 def _quantile(degrees: float, tests: int = 1) -> float:
-    return max(float(stdtrit(degrees, 1 - TAILS[0] / tests)), Z)
+    return max(float(scipy.special.stdtrit(degrees, 1 - TAILS[0] / tests)), Z)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from math import sqrt
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from analysis.estimators.estimate import Estimate, Floats, Ints, Mask, Z
 from analysis.estimators.linearised import Linear, UndefinedError, Units, effective_count, mean
@@ -202,6 +202,7 @@ def _newcombe(value: float, negatives: float, positives: float) -> Estimate:
 
     inside = min(max(value, 1e-9), 1 - 1e-9)
     low, high = (
-        float(brentq(excess, inside, end)) if excess(end) > 1e-15 else end for end in (0.0, 1.0)
+        float(scipy.optimize.brentq(excess, inside, end)) if excess(end) > 1e-15 else end
+        for end in (0.0, 1.0)
     )
     return Estimate(value, low, high)

@@ -1,22 +1,47 @@
 """Figures of counted answers, by the libraries that the field knows. They load on first use."""
 
+from collections import defaultdict
+from functools import lru_cache
 from math import nan
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from analysis.estimators.estimate import LEVEL, Estimate, Floats
 
+_Counted = tuple[tuple[tuple[float, float], float], ...]
 
-def scikit_learn(
-    function: str, truth: Floats, said: Floats, counts: Floats, **how: object
-) -> float:
+
+def scikit_learn(function: str, truth: Floats, said: Floats, counts: Floats, **how: str) -> float:
     """A function of `sklearn.metrics`, on kinds of answer that occur `counts` times."""
-    from sklearn import metrics
+    return float(_metric(function, _merged(truth, said, counts), **how))
 
+
+def of_class(place: int, label: float, truth: Floats, said: Floats, counts: Floats) -> float:
+    """One class's precision, recall or F1, as `place` is 0, 1 or 2."""
+    table = _merged(truth, said, counts)
+    labels = sorted({label for pair, _ in table for label in pair})
+    scores = _metric("precision_recall_fscore_support", table, zero_division=0)
+    return float(scores[place][labels.index(label)])
+
+
+def _merged(truth: Floats, said: Floats, counts: Floats) -> _Counted:
     keep = ~np.isnan(truth + said) & (counts > 0)
-    score = getattr(metrics, function)
-    return float(score(truth[keep], said[keep], sample_weight=counts[keep], **how))
+    table: dict[tuple[float, float], float] = defaultdict(float)
+    for *pair, count in np.column_stack([truth, said, counts])[keep].tolist():
+        table[pair[0], pair[1]] += count
+    return tuple(sorted(table.items()))
+
+
+@lru_cache(maxsize=1024)
+def _metric(function: str, table: _Counted, **how: object) -> Any:
+    """A call takes milliseconds however small the table, and many figures share one table."""
+    import sklearn.metrics
+
+    pairs, counts = zip(*table, strict=True)
+    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+        score = getattr(sklearn.metrics, function)
+        return score(*np.transpose(pairs), sample_weight=np.array(counts), **how)
 
 
 def fleiss_kappa(by_class: Floats, counts: Floats) -> float:

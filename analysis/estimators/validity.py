@@ -1,9 +1,13 @@
 """The failure rate, and a labeler's flags against the truth. A failure is 1, and a pass is 0."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from analysis.estimators.estimate import Floats
-from analysis.estimators.figures import Figures, kappa, mean, quotient, share
+from analysis.estimators.figures import Figure, Figures, kappa, mean, quotient, share
+from analysis.estimators.unweighted import of_class
 
 METRICS = ("precision", "recall", "f1", "accuracy", "kappa")
 RATE = "hallucination_rate"
@@ -15,18 +19,18 @@ def rate(truth: Floats) -> Figures:
 
 def validity(truth: Floats, flags: Floats) -> Figures:
     """Precision is TP / (TP + FP), recall TP / (TP + FN), and specificity TN / (TN + FP)."""
-    shares = {
-        "precision": quotient(truth * flags, flags),
-        "recall": quotient(truth * flags, truth),
-        "f1": quotient(2 * truth * flags, truth + flags),
-        "accuracy": mean(1 - abs(truth - flags)),
+
+    def of(figure: Figure, place: int, label: int) -> Figure:
+        return replace(figure, library=partial(of_class, place, label, truth, flags))
+
+    return {
+        "precision": of(quotient(truth * flags, flags), 0, label=1),
+        "recall": of(quotient(truth * flags, truth), 1, label=1),
+        "f1": of(quotient(2 * truth * flags, truth + flags), 2, label=1),
+        "accuracy": mean(1 - abs(truth - flags)).by_scikit_learn("accuracy_score", truth, flags),
+        "kappa": kappa(truth, flags),
+        "specificity": of(quotient((1 - truth) * (1 - flags), 1 - truth), 1, label=0),
     }
-    figures = {
-        name: each.by_scikit_learn(f"{name}_score", truth, flags) for name, each in shares.items()
-    }
-    specificity = quotient((1 - truth) * (1 - flags), 1 - truth)
-    specificity = specificity.by_scikit_learn("recall_score", 1 - truth, 1 - flags)
-    return figures | {"kappa": kappa(truth, flags), "specificity": specificity}
 
 
 def confusion(truth: Floats, flags: Floats) -> Figures:

@@ -26,8 +26,10 @@ from analysis.tables.table import declare
 )
 def human_level(context: Context) -> Iterator[Row]:
     """A majority is less noisy than one vote, so both sides are held against single votes."""
+    spoken_of = (context.judge or context.baseline, *context.late)
     for labeler in context.data.labelers:
-        yield from human_level_rows(context, labeler)
+        if labeler in spoken_of or not context.short:
+            yield from human_level_rows(context, labeler)
 
 
 def human_level_rows(context: Context, labeler: str) -> Iterator[Row]:

@@ -147,6 +147,12 @@ def _store(study: Study, frame: Frame, sample: pd.DataFrame) -> pd.DataFrame:
     positions = range(others := len(drawn) - len(frame.own(drawn)), others + len(sample))
     fields = zip(keys, sample["batch"], sample["arm"], positions, sample["holdout"], strict=True)
     study.sample.put(fields, set(keys[sample["overlap"]]))
+    sealed = sample.loc[sample["holdout"] & ~sample["row"].isin(drawn["row"]), "row"]
+    if known := sealed.isin(study.labels.first_events()["row"]).sum():
+        _log.warning(
+            f"{known:,} of the {len(sealed):,} newly sealed answers had labels already. They are a "
+            "fair test only of a labeler whose maker has not seen those labels."
+        )
     return _describe(frame, sample)
 
 

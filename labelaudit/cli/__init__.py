@@ -1,5 +1,6 @@
 """The `labelaudit` command. Each module here parses arguments, calls one function and prints."""
 
+import gc
 from typing import Any
 
 import typer
@@ -56,4 +57,6 @@ app.add_typer(annotate.app, name="annotate")
 
 
 def main() -> None:
+    # By default the collector spends a tenth of a short command walking the libraries just loaded.
+    gc.set_threshold(100_000)
     app(prog_name="labelaudit")

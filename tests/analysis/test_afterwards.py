@@ -123,6 +123,14 @@ def test_fresh_sealed_labels_judge_a_late_labeler_where_none_was_sealed(cli, stu
     assert figure(study, "holdout", "kappa", labeler="better", baseline=None)["labels"] == 80
 
 
+def test_sealing_answers_that_have_labels_gets_a_warning(cli, study):
+    truth = population(study)
+    assert "had labels" not in cli("sample", study.folder, "--n", 100, "--holdout", 0.3).stderr
+    add_labels(study, ada=truth)
+    sealing = cli("sample", study.folder, "--add", 20, "--holdout", 1)
+    assert "20 of the 20 newly sealed answers had labels already" in sealing.stderr
+
+
 def test_a_new_holdout_replaces_one_that_was_opened(study):
     truth = population(study, 1500)
     draw_sample(study, 200, holdout=0.3)

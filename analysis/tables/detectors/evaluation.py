@@ -8,7 +8,7 @@ from itertools import combinations, product
 from math import nan
 
 import numpy as np
-from scipy.stats import kendalltau, rankdata, spearmanr
+import scipy
 
 from analysis.context import Context
 from analysis.estimators import Estimate, Evidence
@@ -107,6 +107,7 @@ def detector_ranks(context: Context) -> Iterator[Row]:
 )
 def rank_correlation(context: Context) -> Iterator[Row]:
     """How alike two labelers order the detectors."""
+    statistics = {"spearman": scipy.stats.spearmanr, "kendall": scipy.stats.kendalltau}
     for subset in subsets(context):
         found = {name: _values(subset, name) for name in subset.grading.labelers}
         for first, second in _labeler_pairs(subset.grading):
@@ -116,7 +117,7 @@ def rank_correlation(context: Context) -> Iterator[Row]:
             notes = ["describes these detectors as they stand, so it has no interval"]
             if not defined:
                 notes = of_a + of_b or ["undefined: needs three detectors whose AUROCs differ"]
-            for metric, statistic in (("spearman", spearmanr), ("kendall", kendalltau)):
+            for metric, statistic in statistics.items():
                 value = Estimate(statistic(*both.T).statistic if defined else nan)
                 keys: Row = {"labeler": second, "baseline": first, "detectors": len(both)}
                 yield row(metric, value, subset.group, notes, **keys)
@@ -240,7 +241,7 @@ def _places(names: Sequence[str], view: View) -> dict[str, Estimate]:
             winner, loser = (a, b) if lead.value > 0 else (b, a)
             above[loser] += 1
             below[winner] += 1
-    places = rankdata([-round(each.value, 12) for each in found.values()])
+    places = scipy.stats.rankdata([-round(each.value, 12) for each in found.values()])
     return {
         name: Estimate(float(place), 1.0 + above[name], float(len(names) - below[name]))
         for name, place in zip(names, places, strict=True)

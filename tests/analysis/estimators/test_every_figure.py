@@ -95,6 +95,20 @@ def interval_alpha(votes):
     return {"krippendorff_alpha": krippendorff.alpha(votes.T, level_of_measurement="interval")}
 
 
+def pair_kappas(votes):
+    return [metrics.cohen_kappa_score(*votes[:, pair].T) for pair in PAIRS]
+
+
+def of_the_last_rater(votes):
+    """Raters 0 and 1 are a pair, and rater 2 is held against each."""
+    others, *own = pair_kappas(votes)
+    own = np.mean(own)
+    return {"own": own, "others": others, "difference": own - others} | {
+        "labeler_kappa": own,
+        "annotator_kappa": others,
+    }
+
+
 def minus(first, second):
     return {name: first[name] - second[name] for name in first}
 
@@ -132,6 +146,21 @@ FAMILIES = {
     grades.interval_alpha: (grades.interval_alpha, ["votes"], interval_alpha),
     agreement.cohen: (agreement.cohen, ["two votes"], of_votes),
     agreement.mean_of_pairs: (partial(agreement.mean_of_pairs, shared=PAIRS), ["votes"], of_votes),
+    agreement.apart: (
+        partial(agreement.apart, shared=PAIRS, rater=2),
+        ["votes"],
+        of_the_last_rater,
+    ),
+    agreement.human_level: (
+        lambda votes: agreement.human_level(votes[:, :2], votes[:, 2], {(0, 1): 1}),
+        ["votes"],
+        of_the_last_rater,
+    ),
+    grades.by_band: (
+        partial(grades.by_band, centres=np.arange(3.0)),
+        ["classes"] * 2,
+        lambda truth, said: {str(band): truth[said == band].mean() for band in range(3)},
+    ),
     agreement.fleiss: (partial(agreement.fleiss, classes=3), ["votes"], of_votes),
     agreement.all_raters: (partial(agreement.all_raters, classes=3), ["votes"], of_votes),
 }

@@ -1,0 +1,49 @@
+from .files.importing import Imported, ImportedLabels, import_labels
+from .files.layout import LabelLayout, Layout
+from .files.sheets import Sheet, write_sheets
+from .label_studio.pulling import Pulled, pull, pull_if_possible
+from .label_studio.pushing import Login, push
+from .replaying import Replayed, replay
+from .server.access import has_server
+from .serving import connect, disconnect, down, up
+from .staffing import (
+    Referral,
+    add_annotator,
+    adjudicate,
+    remove_annotator,
+    replace_annotator,
+    reset_password,
+)
+from .team.pace import Progress, progress
+from .withdrawing import withdraw
+
+__all__ = [
+    "Imported",
+    "ImportedLabels",
+    "LabelLayout",
+    "Layout",
+    "Login",
+    "Progress",
+    "Pulled",
+    "Referral",
+    "Replayed",
+    "Sheet",
+    "add_annotator",
+    "adjudicate",
+    "connect",
+    "disconnect",
+    "down",
+    "has_server",
+    "import_labels",
+    "progress",
+    "pull",
+    "pull_if_possible",
+    "push",
+    "remove_annotator",
+    "replace_annotator",
+    "replay",
+    "reset_password",
+    "up",
+    "withdraw",
+    "write_sheets",
+]
