@@ -22,6 +22,7 @@ from study import Annotator, Answer, Label, Question, StoredLabeler, Study, Verd
 from study.records import GRADES, ROUGE
 
 _ANSWERS, _SAMPLED, _VOTES = 15_000, 400, 3
+_Words = tuple[object, ...]
 _PANDAS = ("-c", "import pandas")
 
 
@@ -55,7 +56,7 @@ def build(path: Path, judges: int = 3, systems: int = 5, annotators: int = 3) ->
     return path
 
 
-def seconds(words: tuple[object, ...], cache: Path) -> float:
+def seconds(words: _Words, cache: Path) -> float:
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(cache)}
     before = os.times()
     command = [sys.executable, *map(str, words)]
@@ -72,7 +73,7 @@ def main() -> None:
         example, cache = folder / "nq301", folder / "bytecode"
         seconds((*ours, "example", "nq301", example, "--from", published), cache)
         usual = (*ours, "report", build(folder / "usual"))
-        cases = {
+        cases: dict[str, tuple[_Words, _Words]] = {
             "status": ((*ours, "status", example), _PANDAS),
             "report": ((*ours, "report", example), _PANDAS),
             "report --format json": ((*ours, "report", example, "--format", "json"), _PANDAS),

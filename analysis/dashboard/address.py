@@ -18,7 +18,8 @@ def choice(
         st.warning(escape(f"There is no {key} '{chosen}' here, so this shows '{options[usual]}'."))
         chosen = usual
     if len(options) > 1:
-        st.selectbox(label, list(options), format_func=options.get, **bound(key, chosen), **how)
+        titled = options.__getitem__
+        st.selectbox(label, [*options], format_func=titled, **bound(key, chosen), **how)
     return chosen
 
 

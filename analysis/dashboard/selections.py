@@ -46,7 +46,8 @@ class Marks:
         return np.asarray((abs(first - second) > 0.5) | (abs(flags(first) - flags(second)) == 1))
 
     def mistakes(self) -> Mask:
-        return self.differ(self.said(self.labeler), self.agreed) | (abs(self.flag_gap) == 1)
+        by_flag: Mask = abs(self.flag_gap) == 1
+        return self.differ(self.said(self.labeler), self.agreed) | by_flag
 
     def against_everyone(self) -> Mask:
         rows, votes = self._votes

@@ -33,7 +33,8 @@ def choices(session: Session) -> Session:
     if task.is_qa:
         session = session.choosing(refusals=address.choice("Refusals", "refusals", REFUSALS))
     present = set(context.data.labels["source"].unique())
-    if len(sources := {each: each for each in SOURCES if each in present}) > 1:
+    sources: dict[str, str] = {each: each for each in SOURCES if each in present}
+    if len(sources) > 1:
         session = session.choosing(source=address.choice("Labels from", "source", sources))
     if context.basis.kind != "sample":
         return session

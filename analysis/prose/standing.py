@@ -58,7 +58,9 @@ class Standing:
         """The newest late labeler that can be judged fairly, minus the one that it revises."""
         context = self.audit.context
         revised = context.data.labelers.get(context.revision or "")
-        return revised and self._gain(revised.name, revised.settings.get("revises", self.judge))
+        if revised is None:
+            return None
+        return self._gain(revised.name, revised.settings.get("revises", self.judge))
 
     @cached_property
     def corrected(self) -> tuple[Row, Row | None] | None:

@@ -70,10 +70,12 @@ def lay_out(table: Table) -> Grid:
     if not table.rows:
         return replace(grid, notes=[("", f"Not available: {joined(blanks)}")])
     left_out = [(f"{len(lines)} lines", why) for why, lines in blanks.items()]
-    if table.across and len(table.rows) > _MOST_BLANKS * len(_split(table.rows, table.across)):
-        table, blanks = _without_blanks(table, [table.across], most=0)
+    if (across := table.across) and len(table.rows) > _MOST_BLANKS * len(
+        _split(table.rows, across)
+    ):
+        table, blanks = _without_blanks(table, [across], most=0)
         for why, columns in blanks.items():
-            titles = (wording.named(table.across, x[0].get(table.across)) for x in columns)
+            titles = (wording.named(across, x[0].get(across)) for x in columns)
             left_out.append((", ".join(titles), why))
     first = table.rows[0]
     down = [key for key in table.keys if key != table.across and _given(table.rows, key)]

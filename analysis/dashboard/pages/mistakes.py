@@ -114,7 +114,8 @@ def _list(session: Session, study: Study, rows: Ints, at: int, labeler: str | No
 
 def _glimpse(answer: Answer) -> str:
     """A short answer stands before its question, which others may share."""
-    turns = (turn["content"] for turn in answer.fields.get("answer", ()) if turn["role"] == "user")
+    chat = (turn for turn in answer.fields.get("answer", ()) if isinstance(turn, dict))
+    turns = (turn["content"] for turn in chat if turn["role"] == "user")
     texts = answer.question.text or next(turns, ""), answer.text
     asked, said = (escape(text[:_LETTERS]) for text in texts)
     if asked and said and len(answer.text) <= _SHORT and "answer_b" not in answer.fields:
