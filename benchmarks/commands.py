@@ -21,21 +21,23 @@ from annotate.sampling import draw_sample
 from study import Annotator, Answer, Label, Question, StoredLabeler, Study, Verdict
 from study.records import GRADES, ROUGE
 
-_ANSWERS, _SAMPLED, _VOTES = 15_000, 400, 3
+_SAMPLED, _VOTES = 400, 3
 _Words = tuple[object, ...]
 _PANDAS = ("-c", "import pandas")
 
 
-def build(path: Path, judges: int = 3, systems: int = 5, annotators: int = 3) -> Path:
+def build(
+    path: Path, judges: int = 3, systems: int = 5, annotators: int = 3, answers: int = 15_000
+) -> Path:
     """Each sampled answer has three votes, from annotators who take turns."""
     rng = np.random.default_rng(0)
-    wrong = rng.random(_ANSWERS) < 0.4
+    wrong = rng.random(answers) < 0.4
 
     def slipping(share: float) -> list[int]:
-        return list(map(int, wrong ^ (rng.random(_ANSWERS) < share)))
+        return list(map(int, wrong ^ (rng.random(answers) < share)))
 
     with Study.open(path, create=True) as study:
-        questions = (Question(str(n // systems), "q", ("r",)) for n in range(_ANSWERS))
+        questions = (Question(str(n // systems), "q", ("r",)) for n in range(answers))
         study.answers.add(
             [Answer(str(n), q, "a " * (n % 9), f"s{n % systems}") for n, q in enumerate(questions)]
         )
@@ -56,8 +58,8 @@ def build(path: Path, judges: int = 3, systems: int = 5, annotators: int = 3) ->
     return path
 
 
-def seconds(words: _Words, cache: Path) -> float:
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(cache)}
+def seconds(words: _Words) -> float:
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     before = os.times()
     command = [sys.executable, *map(str, words)]
     subprocess.run(command, env=environment, check=True, capture_output=True)
@@ -70,8 +72,8 @@ def main() -> None:
     rounds, ours = parser.parse_args().rounds, ("-m", "labelaudit")
     with tempfile.TemporaryDirectory() as scratch:
         folder, published = Path(scratch), Path(os.environ["LABELAUDIT_DATA"], "nq301", "original")
-        example, cache = folder / "nq301", folder / "bytecode"
-        seconds((*ours, "example", "nq301", example, "--from", published), cache)
+        example = folder / "nq301"
+        seconds((*ours, "example", "nq301", example, "--from", published))
         usual = (*ours, "report", build(folder / "usual"))
         cases: dict[str, tuple[_Words, _Words]] = {
             "status": ((*ours, "status", example), _PANDAS),
@@ -82,8 +84,8 @@ def main() -> None:
             wide = build(folder / what, **{what: many})
             cases[f"report, {many} {what}"] = (*ours, "report", wide), usual
         commands = list(dict.fromkeys(each for pair in cases.values() for each in pair))
-        # The first round fills the cache.
-        times = [[seconds(each, cache) for each in commands] for _ in range(rounds + 1)]
+        # The first round caches the bytecode.
+        times = [[seconds(each) for each in commands] for _ in range(rounds + 1)]
     least = dict(zip(commands, np.min(times[1:], axis=0), strict=True))
     rows = [(name, least[own], least[peer]) for name, (own, peer) in cases.items()]
     table = pd.DataFrame(rows, columns=["work", "seconds", "against"])
