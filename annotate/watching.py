@@ -30,6 +30,7 @@ _HERE = Path()
 _LOCK = "watching"
 _PAUSE_SECONDS = 1.0
 _MOST_FAILURES = 5
+_MOST_NAMED = 100
 
 
 def start(study: Study) -> None:
@@ -56,6 +57,7 @@ class Watcher:
         self._live: ExitStack | None = None
         self.server: psutil.Process | None = None
         self._marks: dict[str, str | None] = {}
+        self._task_marks: dict[str, dict[str, str]] = {}
         self._queues: dict[str, list[tuple[str, int]]] = {}
         """What each project was last given: answers, with the versions of their texts."""
         self._revision = -1
@@ -95,12 +97,14 @@ class Watcher:
         for member in project_holders(study):
             mark = marks.get(str(numbers[member.name]))
             if mark != self._marks.get(member.name):
-                if (pulled := pull_for(study, server, member)) != Pulled():
+                tasks = server.task_marks(numbers[member.name])
+                only = _changed(self._task_marks.get(member.name, {}), tasks)
+                if (pulled := pull_for(study, server, member, only)) != Pulled():
                     keep_unreported(study, pulled)
                     pulls.record_pull(study)
                 if pulled.set_aside:  # That answer is asked for again.
                     self._queues.pop(member.name, None)
-                self._marks[member.name] = mark
+                self._marks[member.name], self._task_marks[member.name] = mark, tasks
 
     def _push(self, study: Study, server: ManagedServer) -> None:
         queues, holders = team.Queues(study), project_holders(study)
@@ -110,6 +114,12 @@ class Watcher:
             if member in holders and queue != self._queues.get(member.name):
                 push_to(study, server, [member])
                 self._queues[member.name] = queue
+
+
+def _changed(before: dict[str, str], now: dict[str, str]) -> list[int]:
+    """The tasks to pull, since a long queue takes seconds to export. Empty if it must be all."""
+    changed = [int(task) for task, mark in now.items() if mark != before.get(task)]
+    return changed if len(changed) <= _MOST_NAMED and before.keys() <= now.keys() else []
 
 
 def main() -> None:

@@ -112,7 +112,7 @@ def one_round(study: Study, number: int) -> dict[str, tuple[float, float]]:
     return seconds
 
 
-def live_delays(study: Study, count: int = 20) -> list[float]:
+def live_delays(study: Study, count: int = 10) -> list[float]:
     """The seconds from the server's reply until the label is in the study, with three at work."""
     logins, delays = annotate.up(study, ["a", "b", "c"]), []
     clients = [log_in(study, member) for member in team.people(study)]

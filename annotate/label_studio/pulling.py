@@ -1,7 +1,7 @@
 """Copy what annotators did on the server into the study, as often as anyone likes."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 
 from annotate.label_studio.aside import Unusable, keep_aside, warn_of
@@ -63,9 +63,9 @@ def pull_from(study: Study, server: Server) -> Pulled:
     return total
 
 
-def pull_for(study: Study, server: Server, member: Member) -> Pulled:
+def pull_for(study: Study, server: Server, member: Member, only: Sequence[int] = ()) -> Pulled:
     if project := find_project(study, member, server.account(member)):
-        return store(study, project, read_tasks(study, project))
+        return store(study, project, read_tasks(study, project, only))
     if member.active and not member.replayed:
         log.warning(
             f"{member.name}'s project is no longer on the server. The labels pulled so far are "

@@ -1,5 +1,6 @@
 """A project's tasks as they stand on the server, checked against the study."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -33,9 +34,9 @@ class ServerTask:
     updated_at: datetime | None
 
 
-def read_tasks(study: Study, project: Project) -> list[ServerTask]:
-    """The project's tasks, oldest first."""
-    exported = sorted(project.account.client.export(project.id), key=lambda task: task["id"])
+def read_tasks(study: Study, project: Project, only: Sequence[int] = ()) -> list[ServerTask]:
+    """The project's tasks, or only those named, oldest first."""
+    exported = sorted(project.account.client.export(project.id, only), key=lambda task: task["id"])
     known, reader = screen.answers_by_item(study), _Reader(study, project)
     ids = [known.get(str(task["data"].get("item_id"))) for task in exported]
     expected, tasks = screen.task_data(study, filter(None, ids)), []

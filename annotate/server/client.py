@@ -78,10 +78,16 @@ class Client:
             reply = api.projects.imports.with_raw_response.get(project, number)
             return dict(reply.response.json())
 
-    def export(self, project: int) -> list[Json]:
+    def export(self, project: int, only: Sequence[int] = ()) -> list[Json]:
+        """These tasks, or all if none is named."""
         with self._api() as api:
             chunks = api.projects.exports.download_sync(
-                project, export_type="JSON", download_all_tasks=True, download_resources=False
+                project,
+                export_type="JSON",
+                download_all_tasks=True,
+                download_resources=False,
+                # The SDK's own `ids` has a name that the server ignores.
+                request_options={"additional_query_parameters": {"ids[]": list(only)}},
             )
             return list(json.loads(b"".join(chunks)))
 

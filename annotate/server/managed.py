@@ -86,6 +86,10 @@ class ManagedServer:
         """By project, a text that changes with its labels. None if an older release started it."""
         return self.close_to_writes(0)
 
+    def task_marks(self, project: int) -> dict[str, str]:
+        """As `marks`, by the tasks of a project that have annotations."""
+        return self._control("tasks", {"project": project})
+
     def close_to_writes(self, seconds: float) -> dict[str, str] | None:
         """Refuse new labels for this long, and give the marks once none is on its way."""
         return self._control("state", {"closed": seconds}).get("marks")

@@ -4,7 +4,7 @@ import json
 import shutil
 import sqlite3
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 
 import psutil
 import pytest
@@ -14,6 +14,7 @@ from annotate import watching
 from annotate.sampling import draw_sample
 from annotate.server import environment, managed, process
 from annotate.server.access import TURN
+from annotate.server.client import Client
 from study import Study, UserError
 from study.pulls import is_live, waiting_notice
 from tests.support.annotator import AtScreen
@@ -94,6 +95,29 @@ def test_three_people_finish_a_ties_round_with_no_command_despite_a_kill(live, c
         assert Counter(votes).most_common(1)[0][0] == everyone.most_common(1)[0][0]
     wait_until(lambda: not is_live(live))
     assert waiting_notice(live) is None
+
+
+def test_the_live_pull_exports_only_the_tasks_that_changed(served, monkeypatch):
+    def export(*asked):
+        exported.append(real(*asked))
+        return exported[-1]
+
+    ids, exported, real = fill(served), [], Client.export
+    ada, watcher = Visitor.of(annotate.up(served, ["ada"])[0]), watching.Watcher(nullcontext)
+    tasks = ada.tasks()
+    first, _ = (ada.label(task, "correct") for task in tasks[:2])
+    watcher.step(served)
+    monkeypatch.setattr(Client, "export", export)
+    ada.edit(first, "refuse")
+    ada.label(tasks[2], "incorrect")
+    watcher.step(served)
+    assert [{task["id"] for task in each} for each in exported] == [
+        {tasks[0]["id"], tasks[2]["id"]}
+    ]
+    assert [labels_of(served)["ada", x] for x in ids[:3]] == ["refuse", "correct", "incorrect"]
+    ada.unsealed(served).call("DELETE", f"annotations/{first}/")
+    watcher.step(served)
+    assert labels_of(served).keys() == {("ada", each) for each in ids[1:3]}
 
 
 def test_a_renamed_study_keeps_its_server_and_its_live_pull(live):

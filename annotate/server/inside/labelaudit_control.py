@@ -63,6 +63,8 @@ class Control:
         if request.path_info == "/labelaudit/state":
             self._close(body["closed"])
             return http.JsonResponse({"marks": queue.marks()})
+        if request.path_info == "/labelaudit/tasks":
+            return http.JsonResponse(queue.marks(body["project"]))
         return http.HttpResponseNotFound()
 
     def _close(self, seconds: float) -> None:

@@ -62,8 +62,10 @@ def _choices(annotation: Any) -> str:
     return ", ".join(str(choice) for value in values for choice in value.get("choices") or ())
 
 
-def marks() -> dict[str, str]:
-    """By project, a text that changes with every new, edited or deleted annotation."""
-    rows = _annotations.order_by().values("project")
+def marks(project: int | None = None) -> dict[str, str]:
+    """By project, or by the tasks of one, a text that changes with every change of annotations."""
+    given = _annotations.filter(project=project) if project else _annotations.all()
+    by = "task" if project else "project"
+    rows = given.order_by().values(by)
     counted = rows.annotate(count=models.Count("id"), last=models.Max("updated_at"))
-    return {str(row["project"]): f"{row['count']} {row['last']}" for row in counted}
+    return {str(row[by]): f"{row['count']} {row['last']}" for row in counted}

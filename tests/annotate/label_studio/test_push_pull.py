@@ -98,8 +98,8 @@ def test_an_import_that_lands_during_the_next_push_is_waited_for(served, ids, mo
             annotate.up(served, ["ada"])
     export = Client.export
 
-    def export_then_land(self, project):
-        tasks = export(self, project)
+    def export_then_land(self, *asked):
+        tasks = export(self, *asked)
         if late:
             real(self, *late.pop())
         return tasks
