@@ -24,7 +24,7 @@ from analysis.tables.table import Table
 
 _MOST_LINES = 600
 _MOST_IN_A_ROW = 7
-_Files = dict[str, Callable[[], str | bytes]]
+_Downloads = dict[str, Callable[[], str | bytes]]
 _EXTENSIONS = {"SVG": "svg", "PDF": "pdf", "LaTeX": "tex", "CSV": "csv"}
 
 
@@ -64,7 +64,10 @@ def table(shown: Table, place: str = "") -> None:
     laid_out = lay_out(shown)
     grid(laid_out)
     if laid_out.lines:
-        files: _Files = {"LaTeX": partial(latex_table, laid_out), "CSV": partial(as_csv, [shown])}
+        files: _Downloads = {
+            "LaTeX": partial(latex_table, laid_out),
+            "CSV": partial(as_csv, [shown]),
+        }
         _save("Save the table as", shown.name, files, place)
 
 
@@ -88,13 +91,13 @@ def chart(session: Session, name: str, *, figures_open: bool = False) -> None:
     beside = [each for each in picture.table.columns if each in VERSIONS]
     if terms := key([lay_out(replace(picture.table, columns=beside))], labelled=False):
         st.caption(escape(" ".join(terms)))
-    files: _Files = {x: partial(drawn, picture.chart, x.lower(), stamp) for x in ("SVG", "PDF")}
+    files: _Downloads = {x: partial(drawn, picture.chart, x.lower(), stamp) for x in ("SVG", "PDF")}
     _save("Save the chart as", name, files)
     with st.expander("The figures", figures_open, key=f"figures of {name}", type="compact"):
         table(picture.table, name)
 
 
-def _save(lead: str, name: str, files: _Files, place: str = "") -> None:
+def _save(lead: str, name: str, files: _Downloads, place: str = "") -> None:
     with st.container(
         horizontal=True, vertical_alignment="center", key=f"save {lead}{name}{place}"
     ):

@@ -56,7 +56,7 @@ def test_three_people_finish_a_ties_round_with_no_command_despite_a_kill(live, c
 
     def label_one(name):
         """Label what the page shows, if it shows an answer that is new to this person."""
-        shown = "".join(screens[name].page.locator(".judged .box").all_inner_texts()).split()
+        shown = screens[name].answer_shown()
         if shown and (key := (name, ids[int(shown[1])])) not in acknowledged:
             screens[name].sees_answer(" ".join(shown))
             screens[name].submit(KEYS[label := opinion(name, int(shown[1]))])

@@ -24,6 +24,11 @@ class AtScreen:
         # The editor ignores a key until it is done with the last answer.
         self.page.wait_for_function("() => !Htx.isLoading && !Htx.isSubmitting")
 
+    def answer_shown(self):
+        """Its words, if any. A wait outlasts the reload by which a finished page gets new work."""
+        words = "() => ` ${document.querySelector('.judged .box')?.innerText ?? ''}`"
+        return self.page.wait_for_function(words).json_value().split()
+
     def chosen(self):
         return [each.get_attribute("name") for each in self.page.locator(".audit :checked").all()]
 
