@@ -1,7 +1,7 @@
 """The figures that a criterion's scale allows. Tables, plans and simulations all go by these."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -39,6 +39,9 @@ class Angle:
         """The table of its paired differences."""
         return self.table.replace("validity", "comparison")
 
+    def only(self, metric: str) -> "Angle":
+        return replace(self, family=lambda *columns: {metric: self.family(*columns)[metric]})
+
 
 def rate_name(context: Context) -> str:
     return RATE if context.data.task.is_qa else "rate"
@@ -60,6 +63,11 @@ def summing_up(context: Context) -> list[Angle]:
     """`of_population`, or where nothing is flagged or averaged, each class's share."""
     family = partial(shares, names=[option.name for option in context.scale.options])
     return of_population(context) or [Angle("population", context.valued, family)]
+
+
+def compared(context: Context) -> list[Angle]:
+    """Each figure of `summing_up` by itself. These are what systems differ in."""
+    return [angle.only(metric) for angle in summing_up(context) for metric in angle.metrics]
 
 
 def _average(steps: Floats, name: str, worths: Floats, truth: Floats) -> Figures:

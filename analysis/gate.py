@@ -103,21 +103,18 @@ def _in(audit: Audit, subject: str, what: str, table: str, keys: Row) -> _Testab
 
 def _of_population(audit: Audit) -> Iterator[_Testable]:
     context = audit.context
-    for angle in angles.of_population(context):
+    table = "population" if angles.of_population(context) else "classes"
+    for angle in angles.compared(context):
         [metric] = angle.metrics
         for what in (metric, "rate") if metric == angles.rate_name(context) else (metric,):
             for subject in ("", "population"):
-                yield _in(audit, subject, what, "population", {"metric": metric})
+                yield _in(audit, subject, what, table, {"metric": metric})
             for group in context.groups[1:]:
-                yield _in(
-                    audit, group.name, what, "population", {"metric": metric, "group": group.name}
-                )
+                yield _in(audit, group.name, what, table, {"metric": metric, "group": group.name})
             for kind in ("system", "wave"):
                 for group, other in permutations(context.groups_by(kind), 2):
                     rows = contrast_rows(context, group, other, [(None, angle)])
-                    yield _Testable(
-                        f"{group.name}-{other.name}", what, "population", partial(list, rows)
-                    )
+                    yield _Testable(f"{group.name}-{other.name}", what, table, partial(list, rows))
     for metric in coefficients(context):
         for subject in ("", "agreement"):
             yield _in(audit, subject, metric, "agreement", {"metric": metric, "tie_breaker": None})

@@ -41,7 +41,7 @@ class Gaps:
     def named(self, metric: str) -> tuple[Angle, Group, Group] | None:
         """The difference that a user writes as SYSTEM-OTHER.METRIC."""
         context, pairs = self.plan.context, permutations(self._systems, 2)
-        for angle, (group, other) in product(angles.of_population(context), pairs):
+        for angle, (group, other) in product(angles.compared(context), pairs):
             [name] = angle.metrics
             names = (name, "rate") if name == angles.rate_name(context) else (name,)
             if metric in (f"{group.name}-{other.name}.{each}" for each in names):

@@ -1,6 +1,6 @@
 """The findings on systems and on waves."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 from math import isnan
@@ -22,12 +22,15 @@ _LATEST_WAVES = 3
 
 def about_systems(audit: Audit) -> Iterator[str]:
     context, systems = audit.context, audit.context.groups_by("system")
-    wanted = angles.of_population(context)[-1:]
-    if not (wanted and systems) or "system" in context.whole.keys:
+    if not systems or "system" in context.whole.keys:
         return
-    [metric] = wanted[0].metrics
-    what = wording.population_figure(context, metric)
-    every = (Inference.of(context, wanted[0], system.within(context.whole)) for system in systems)
+    angle = angles.summing_up(context)[-1]
+    tested = audit.table("system_differences").rows if len(systems) <= _MOST_NAMED else []
+    shown = Counter(row["metric"] for row in tested if row["shown"])
+    # Of several classes, the one that tells most systems apart.
+    metric, *others = sorted(angle.metrics, key=lambda each: -shown[each])
+    what, angle = wording.population_figure(context, metric), angle.only(metric)
+    every = (Inference.of(context, angle, system.within(context.whole)) for system in systems)
     found = [each for each in every if not isnan(each.result.point(metric))]
     if not found:
         return
@@ -40,10 +43,11 @@ def about_systems(audit: Audit) -> Iterator[str]:
     rows = [row for each in found for row in each.rows()]
     each = listed(f"{row['system']} {level(row)}" for row in rows)
     yield f"By system, the corrected {what} is: {each}."
-    tested = audit.table("system_differences").rows
     gaps = [row for row in tested if row["metric"] == metric and row["estimate"] is not None]
     if gaps:
-        yield " ".join([_shown(gaps), *_misranked(gaps, context.judge)])
+        yield " ".join([_shown(gaps, 1 + len(others)), *_misranked(gaps, context.judge)])
+    if also := [f"'{each}'" for each in others if shown[each]]:
+        yield f"Systems are shown to differ in the share of {listed(also)} too."
 
 
 def _higher_first(gap: Row) -> tuple[str, str]:
@@ -51,16 +55,17 @@ def _higher_first(gap: Row) -> tuple[str, str]:
     return pair if gap["estimate"] > 0 else (pair[1], pair[0])
 
 
-def _shown(gaps: list[Row]) -> str:
+def _shown(gaps: list[Row], classes: int) -> str:
     pairs = sorted(_higher_first(gap) for gap in gaps if gap["shown"])
-    lead = f"With Holm's correction for {count(len(gaps), 'pair')}, " if len(gaps) > 1 else ""
+    tests = count(len(gaps), "pair") + (f" in {classes} classes" if classes > 1 else "")
+    lead = f"With Holm's correction for {tests}, " if len(gaps) * classes > 1 else ""
     if not pairs:
         return wording.sentence(f"{lead}no difference between systems is shown.")
     above = defaultdict(list)
     for higher, same in groupby(pairs, lambda pair: pair[0]):
         above[listed(lower for _, lower in same)].append(higher)
     claims = (f"for {listed(higher)} than for {lower}" for lower, higher in above.items())
-    rest = "; no other difference is shown" if len(pairs) < len(gaps) else ""
+    rest = "; no other difference in it is shown" if len(pairs) < len(gaps) else ""
     return wording.sentence(f"{lead}it is shown to be higher {'; '.join(claims)}{rest}.")
 
 

@@ -40,23 +40,23 @@ def system_comparison(context: Context) -> Iterator[Row]:
     across=None,
     columns=("by_judge", "p_value", "shown"),
     unprinted=["labeler"],
-    needs=[needs.SUMMED_UP, needs.WEIGHTED_LABELS],
+    needs=[needs.WEIGHTED_LABELS],
 )
 def system_differences(context: Context) -> Iterator[Row]:
-    """`p_value` has Holm's correction for the pairs, and `by_judge` is the judge's own gap."""
+    """`p_value` has Holm's correction for pairs and classes; `by_judge` is the judge's own gap."""
     pairs, judge = _system_pairs(context), context.judge
-    for angle in angles.of_population(context):
-        [metric], rows = angle.metrics, []
+    for angle in angles.summing_up(context):
+        rows = []
         for baseline, group in pairs:
             found = _contrast(context, group, baseline, None, angle)
-            [each] = found.rows(["p_value"], labeler=None, baseline=baseline.name)
             inside = found.group.members & context.basis.population
-            own = [
-                own_figures(context, angle, judge, side.members & inside).get(metric)
+            own, other = (
+                own_figures(context, angle, judge, side.members & inside)
                 for side in (group, baseline)
-            ]
-            gap = None if own[0] is None or own[1] is None else round(own[0] - own[1], 12)
-            rows.append(each | {"by_judge": gap})
+            )
+            gaps = {name: round(own[name] - other[name], 12) for name in own.keys() & other.keys()}
+            for each in found.rows(["p_value"], labeler=None, baseline=baseline.name):
+                rows.append(each | {"by_judge": gaps.get(each["metric"])})
         tested = np.array([1.0 if r["estimate"] is None else r["p_value"] for r in rows])
         for each, p_value in zip(rows, holm(tested).round(12).tolist(), strict=True):
             yield each | {"p_value": p_value, "shown": p_value < 0.05}

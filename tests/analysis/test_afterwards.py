@@ -225,6 +225,30 @@ def test_systems_are_ranked_by_people_and_the_judges_own_order_is_questioned(cli
     assert [check(found, each).met for each in tests] == [True, False, False, True]
 
 
+def test_systems_are_compared_class_by_class_where_no_class_is_flagged(cli, study):
+    places = tasks.fill(study, "classes")
+    kind, curt, rude = range(3)
+    truth = np.tile([kind, kind, curt, rude], 60)  # The systems a and b take turns.
+    places["tone"] |= dict.fromkeys(tasks.PEOPLE, truth)
+    draw_sample(study, 120, seed=1)
+    tasks.label(study, places, study.sample.table()["id"])
+    found = audit(study)
+    rows = found.table("system_differences").rows
+    assert [row["metric"] for row in rows if row["shown"]] == ["curt", "rude"]
+    for row, true in zip(rows, (0, -0.5, 0.5), strict=True):
+        assert row["low"] < true < row["high"]
+    judged = places["tone"]["judge"] == rude
+    assert rows[rude]["by_judge"] == pytest.approx(judged[1::2].mean() - judged[::2].mean())
+    said = " ".join(findings(found))
+    assert "By system, the corrected share of 'curt' is: b 0.0%" in said
+    assert "for 1 pair in 3 classes, it is shown to be higher for a than for b." in said
+    assert "differ in the share of 'rude' too" in said
+    tests = ("a-b.rude<0", "a-b.curt<0", "a-b.kind<0", "a.rude<0.2", "b.rude<0.2")
+    assert [check(found, each).met for each in tests] == [True, False, False, True, False]
+    flags = ("--metric", "a-b.kind", "--difference", 0.1, "--format", "json")
+    assert json.loads(cli("plan", study.folder, *flags).stdout)["study"]["budget_for_width"] > 120
+
+
 def test_holms_correction_is_that_of_statsmodels():
     p_values = np.array([0.04, 0.001, 0.03, 0.6, 0.03])
     assert holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])

@@ -11,9 +11,9 @@ from analysis.groups import ALL
 def show(session: Session) -> None:
     blocks.section(
         "Cells, arms and weights",
-        "A cell holds the answers on which the judge and the baseline said the same things. Its "
-        "weight is how many of its answers each sampled one stands for. Uniform and stratified "
-        "count what each arm drew.",
+        "The answers are cut into cells by what the labelers said of them. A cell's weight is "
+        "how many of its answers each sampled one stands for. Uniform and stratified count what "
+        "each arm drew.",
     )
     if blocks.available(session, "cells"):
         blocks.table(Easel(session.audit).table("cells"))
