@@ -1,0 +1,1 @@
+"""A regular package, so that it goes before the `tests` that ppi-python installs."""
