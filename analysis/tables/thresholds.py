@@ -58,14 +58,18 @@ def _swept(context: Context, labeler: str) -> Iterator[Row]:
     said = context.data.said[labeler]
     own = context.data.labelers[labeler].cutoff(context.criterion.name)
     cutoff, current = own or Cutoff(">=", 0.5), [own.threshold] if own else []
+    # Scores often take a few values, and thresholds that fail as many answers fail the same ones.
+    by_count: dict[int, list[Row]] = {}
     for threshold in sorted({*_thresholds(said.scores).tolist(), *current}):
         fails = ~replace(cutoff, threshold=threshold).passes(said.scores)
-        flags = np.where(np.isnan(said.scores), np.minimum(said.codes, -1), fails)
-        columns = {labeler: context.as_known(labeler, Column.of_flags(flags))}
-        lens = replace(context.flagged, columns=columns)
-        found = Inference(context, validity, context.whole, [labeler], lens=lens)
+        if (count := int(fails.sum())) not in by_count:
+            flags = np.where(np.isnan(said.scores), np.minimum(said.codes, -1), fails)
+            columns = {labeler: context.as_known(labeler, Column.of_flags(flags))}
+            lens = replace(context.flagged, columns=columns)
+            found = Inference(context, validity, context.whole, [labeler], lens=lens)
+            by_count[count] = list(found.rows(labeler=labeler))
         keys: Row = {"threshold": threshold, "current": threshold in current, "best": False}
-        yield from found.rows(labeler=labeler, **keys)
+        yield from (each | keys for each in by_count[count])
 
 
 def _thresholds(scores: Floats) -> Floats:
