@@ -1,6 +1,7 @@
 """A group's answers as some labelers see them: classes, weights and what a row must say of them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import cache, cached_property, partial
 from math import isnan
 
@@ -68,9 +69,11 @@ class Subset:
         self.members: Mask = group.members & self.context.basis.population
         self.rows: Ints = np.flatnonzero(self.members)
         self.questions: Ints = pd.factorize(self.context.data.questions[self.rows])[0]
-        self.ranks = cache(lambda name: dense_ranks(self.context.data.scores[name][self.rows]))
+        # Neither cache may refer to `self`, or their large arrays would wait for the collector.
+        scores, rows = self.context.data.scores, self.rows
+        self.ranks = cache(lambda name: dense_ranks(scores[name][rows]))
         """A detector's dense ranks among these answers."""
-        self._view = cache(partial(View, self))
+        self._view = cache(partial(View, copy(self)))
 
     @cached_property
     def detectors(self) -> list[str]:

@@ -58,9 +58,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=MODEL)
     parser.add_argument("--size", type=int, help="a seeded random subset of each set; else all")
+    parser.add_argument("--sets", nargs="+", choices=list(SETS), default=list(SETS))
     options = parser.parse_args()
     judge = entailment(options.model)
-    for name in SETS:
+    for name in options.sets:
         measure(name, judge, options.size)
 
 
