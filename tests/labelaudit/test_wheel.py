@@ -16,6 +16,7 @@ def test_the_wheel_holds_every_file_of_the_packages_and_nothing_else(tmp_path):
     assert built == {"streamlit_app.py"} | {
         file.relative_to(ROOT).as_posix()
         for marker in ROOT.glob("*/__init__.py")
+        if marker.parent.name != "tests"
         for file in marker.parent.rglob("*")
         if file.is_file() and "__pycache__" not in file.parts
     }
