@@ -29,7 +29,8 @@ def _corrected(easel: Easel, table: Table) -> Picture:
 
 def system_differences(easel: Easel) -> Picture:
     table = easel.narrowed(easel.table("system_differences", subgroups=True), "metric")
-    title = f"The gap in the {wording.title(table.rows[0]['metric']).lower()}" if table.rows else ""
+    named = (wording.population_figure(easel.audit.context, row["metric"]) for row in table.rows)
+    title = f"The gap in the {next(named, 'figure')}"
     drawn = points(table, {}, title, lambda r: f"{r['group']} minus {r['baseline']}", zero=True)
     return Picture(drawn, table)
 
