@@ -17,15 +17,17 @@ from tests.support.label_studio import Visitor, fill, labels_of
 
 
 def test_the_button_pulls_a_waiting_label_into_the_page(served):
-    fill(served)
+    first, *_ = fill(served)
     ada = Visitor.of(annotate.up(served, ["ada"])[0]).unsealed(served)
     ada.label(ada.tasks()[0], "incorrect")
     dashboard = Dashboard(served.folder)
+    assert "No labels yet" in dashboard.text
     assert "labelled by" not in dashboard.text
     dashboard.run(dashboard.app.button("pull").click())
-    assert "Pulled: 1 " in dashboard.app.sidebar.success[0].value
+    assert "Pulled: 1 new" in dashboard.app.sidebar.success[0].value
     assert "1 labelled by 1 human annotator" in dashboard.text
-    assert list(labels_of(served).values()) == ["incorrect"]
+    assert "1 of 8 answers" in dashboard.text
+    assert labels_of(served) == {("ada", first): "incorrect"}
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def server_process(study):
 
 
 def test_every_acknowledged_label_arrives_once_despite_kill_9(served):
-    ids = fill(served, count=60, sample=60)
+    ids = fill(served, count=200, sample=200)
     visitors = {login.name: Visitor.of(login) for login in annotate.up(served)}
     queues = {name: visitor.tasks() for name, visitor in visitors.items()}
     acknowledged, failures, over = {}, [], threading.Event()
@@ -46,7 +46,7 @@ def test_every_acknowledged_label_arrives_once_despite_kill_9(served):
     with ThreadPoolExecutor(3) as pool:
         clients = [pool.submit(work, name, offset) for offset, name in enumerate(visitors)]
         try:
-            while len(acknowledged) < 60 and not any(client.done() for client in clients):
+            while len(acknowledged) < 200 and not any(client.done() for client in clients):
                 annotate.pull(served)
                 time.sleep(1)
             killer = threading.Timer(0.1, server_process(served).kill)
@@ -68,9 +68,9 @@ def test_every_acknowledged_label_arrives_once_despite_kill_9(served):
     annotate.pull(served)
 
     assert failures
-    assert len(before_restart) < len(acknowledged) == 180
+    assert len(before_restart) < len(acknowledged) == 600
     assert labels_of(served) == acknowledged
-    assert served.labels.count() == 180
+    assert served.labels.count() == 600
 
 
 def test_a_second_study_runs_beside_the_first_and_outlives_its_servers_deletion(
