@@ -59,10 +59,13 @@ def of_population(context: Context) -> list[Angle]:
     return angles
 
 
+def class_shares(context: Context) -> Family:
+    return partial(shares, names=[option.name for option in context.scale.options])
+
+
 def summing_up(context: Context) -> list[Angle]:
     """`of_population`, or where nothing is flagged or averaged, each class's share."""
-    family = partial(shares, names=[option.name for option in context.scale.options])
-    return of_population(context) or [Angle("population", context.valued, family)]
+    return of_population(context) or [Angle("population", context.valued, class_shares(context))]
 
 
 def compared(context: Context) -> list[Angle]:

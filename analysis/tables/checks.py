@@ -7,7 +7,7 @@ from functools import partial
 from analysis import angles
 from analysis.context import Context
 from analysis.estimators.estimate import Floats
-from analysis.estimators.figures import Figures, mean, shares, within
+from analysis.estimators.figures import Figures, mean, within
 from analysis.exposure import FRESH_LABELS
 from analysis.tables import needs
 from analysis.tables.inference import Inference
@@ -26,7 +26,7 @@ from study.design.cells import flag_cells
 @declare("Shares of the classes", needs=[needs.WEIGHTED_LABELS])
 def classes(context: Context) -> Iterator[Row]:
     """On a scale, the consensus is taken at its nearest grade."""
-    family = partial(shares, names=[option.name for option in context.scale.options])
+    family = angles.class_shares(context)
     for group in context.groups:
         yield from Inference(context, family, group, lens=context.rounded).rows()
 

@@ -1,7 +1,6 @@
 """What is known before anyone labels: the labelers' flags, and the sample's cells."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -9,7 +8,6 @@ import numpy as np
 from analysis import angles
 from analysis.context import Context
 from analysis.estimators import Column, Estimate
-from analysis.estimators.figures import shares
 from analysis.groups import Group
 from analysis.phrases import UNAUDITED, count
 from analysis.tables import needs
@@ -54,7 +52,7 @@ def verdict_shares(context: Context) -> Iterator[Row]:
     scale = context.scale
     families = [a.family for a in angles.of_population(context) if a.lens is context.valued]
     if not scale.numeric:
-        families.append(partial(shares, names=[option.name for option in scale.options]))
+        families.append(angles.class_shares(context))
     for group, (labeler, said) in product(context.groups, context.data.said.items()):
         values = [Column.of_values(said.positions, said.codes, scale.steps)]
         for family in families:
