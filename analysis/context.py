@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import nan
+from typing import get_args
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from analysis.basis import Basis
 from analysis.data import StudyData
 from analysis.estimators import Column
 from analysis.estimators.abstention import Reward
-from analysis.estimators.estimate import Codes, Floats, Mask
+from analysis.estimators.estimate import Codes, Describes, Floats, Mask
 from analysis.exposure import unseen_answers
 from analysis.groups import ALL, Group, subgroups
 from study import Design, UserError
@@ -53,11 +54,15 @@ class Options:
     """Labelers that were made after labels arrived, and that owe nothing to them."""
     unweighted: bool = False
     """Whether the headline tables show the unweighted and census figures too."""
+    describe: Describes = "questions"
+    """Whether intervals hold for new questions like these, or for this study's answers alone."""
 
     def __post_init__(self) -> None:
         if self.refusals not in REFUSAL_POLICIES:
             choices = ", ".join(REFUSAL_POLICIES)
             raise UserError(f"--refusals takes one of {choices}, not '{self.refusals}'.")
+        if self.describe not in get_args(Describes):
+            raise UserError(f"--describe takes questions or answers, not '{self.describe}'.")
         if self.source not in (None, *SOURCES):
             raise UserError(f"--source takes one of {', '.join(SOURCES)}, not '{self.source}'.")
         if not 0 <= self.epsilon < 1:
