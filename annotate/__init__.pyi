@@ -1,3 +1,4 @@
+from .closing import close_round, reopen_round
 from .files.importing import Imported, ImportedLabels, import_labels
 from .files.layout import LabelLayout, Layout
 from .files.sheets import Sheet, write_sheets
@@ -30,6 +31,7 @@ __all__ = [
     "Sheet",
     "add_annotator",
     "adjudicate",
+    "close_round",
     "connect",
     "disconnect",
     "down",
@@ -40,6 +42,7 @@ __all__ = [
     "pull_if_possible",
     "push",
     "remove_annotator",
+    "reopen_round",
     "replace_annotator",
     "replay",
     "reset_password",

@@ -110,7 +110,7 @@ class Watcher:
         queues, holders = team.Queues(study), project_holders(study)
         versions = study.corrections.versions()
         for member in team.people(study):
-            queue = [(each, versions.get(each, 0)) for each in queues.assigned(member)]
+            queue = [(each, versions.get(each, 0)) for each in queues.offered(member)]
             if member in holders and queue != self._queues.get(member.name):
                 push_to(study, server, [member])
                 self._queues[member.name] = queue

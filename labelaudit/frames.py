@@ -178,7 +178,7 @@ def _with_sample(data: StudyData, frame: pd.DataFrame, design: Design) -> StudyD
     cells = frame["cell"].map({cell.name: place for place, cell in enumerate(design.cells)})
     picked = frame[frame["position"].notna()].sort_values("position")
     drawn = pd.DataFrame({"row": picked.index, "arm": picked["arm"].to_numpy()})
-    drawn = drawn.assign(batch=1, holdout=False, overlap=False).astype(SAMPLE_COLUMNS)
+    drawn = drawn.assign(batch=1, holdout=False, overlap=False, closed=False).astype(SAMPLE_COLUMNS)
     for each in designs if cells.notna().all() else ():
         population = Frame(each, data.answers, cells.to_numpy(np.int64), np.arange(len(frame)))
         if np.allclose(population.weighed(drawn)["weight"], picked["weight"], rtol=1e-6):

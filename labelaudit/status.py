@@ -70,6 +70,8 @@ def _sample_state(data: StudyData, facts: dict[str, Any]) -> str:
         parts.append(f"votes {design.votes}")
     if design.later:
         parts.append(count(len(design.waves), "wave"))
+    if closed := data.sample["closed"].sum():
+        parts.append(f"{closed:,} closed")
     if facts["sealed"]:
         parts.append(f"{facts['sealed']:,} sealed")
     return ", ".join(parts)
@@ -85,7 +87,7 @@ def _next_command(study: Study, data: StudyData, facts: dict[str, Any]) -> tuple
         return "label", path, "--with", ROUGE
     if data.design is None and facts["basis"] != "census":
         return "sample", path, "--n", min(200, facts["population"])
-    if facts["labelled"] - facts["awaiting_votes"] < facts["sampled"]:
+    if facts["labelled"] - facts["awaiting_votes"] < (~data.sample["closed"]).sum():
         step = "status" if is_live(study) else "pull"
         return "annotate", step if annotate.has_server(study) else "up", path
     return ("annotate", "adjudicate", path) if facts["open"] else ("report", path)

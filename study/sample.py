@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from study.answers import group_columns
-from study.database import Database, to_json
+from study.database import ANSWER_KEY, Database, to_json
 from study.design.cells import Cell
 from study.design.frame import SAMPLE_COLUMNS, Frame
 from study.records import Design, Wave
@@ -54,10 +54,21 @@ class Sample:
         `overlap` has the keys of those that go to every annotator.
         """
         self._database.write(
-            "INSERT INTO sampled VALUES (?, ?, ?, ?, ?, ?) "
+            "INSERT INTO sampled (answer, batch, arm, position, holdout, overlap) "
+            "VALUES (?, ?, ?, ?, ?, ?) "
             "ON CONFLICT (answer) DO UPDATE SET arm = excluded.arm",
             ((*each, each[0] in overlap) for each in sampled),
         )
+
+    def close(self, ids: Iterable[str]) -> None:
+        """Stop waiting for labels on these sampled answers."""
+        sql = f"UPDATE sampled SET closed = 1 WHERE answer = {ANSWER_KEY} AND NOT closed"
+        self._database.write(sql, zip(ids))
+
+    def reopen(self, ids: Iterable[str]) -> int:
+        """Wait for these answers again, and return how many of them were closed."""
+        sql = f"UPDATE sampled SET closed = 0 WHERE answer = {ANSWER_KEY} AND closed"
+        return self._database.write(sql, zip(ids))
 
     def unseal(self) -> None:
         self._database.write(
@@ -98,7 +109,7 @@ class Sample:
     def drawn(self) -> pd.DataFrame:
         """`id` and the `SAMPLE_COLUMNS` of the sampled answers, in queue order."""
         return self._database.table(
-            "SELECT a.id, a.key - 1 AS row, s.arm, s.batch, s.holdout, s.overlap "
+            "SELECT a.id, a.key - 1 AS row, s.arm, s.batch, s.holdout, s.overlap, s.closed "
             "FROM sampled s JOIN answer a ON a.key = s.answer ORDER BY s.position"
         ).astype(SAMPLE_COLUMNS)
 

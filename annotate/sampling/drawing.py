@@ -52,6 +52,9 @@ def top_up_sample(
                 f"Cannot add {add:,} answers: {size - len(drawn):,} of the frame's {size:,} "
                 "are not yet sampled. Give --add a number from 1 to that."
             )
+        # The allocation and the uniform arm build on the whole of the earlier batches.
+        if reopened := study.sample.reopen(drawn["id"]):
+            _log.warning(f"{reopened:,} closed answers return to the queues, before the new ones.")
         sample = frame.draw(len(drawn) + add, drawn, holdout)
         if holdout:
             _warn_of_unsealed_cells(frame, sample)

@@ -49,7 +49,7 @@ def _progress(study: Study, queues: Queues, who: Annotator, member: Member | Non
     whole = theirs.groupby("id")["criterion"].transform("size") == len(study.task.criteria)
     on_team = member is not None and member.active
     theirs = theirs[whole | (not on_team)].sort_values("skipped").drop_duplicates("id")
-    queue = queues.assigned(member) if member and member.active else theirs["id"].tolist()
+    queue = queues.offered(member) if member and member.active else theirs["id"].tolist()
     theirs = theirs[theirs["id"].isin(queue)]
     given = theirs[theirs["label"].notna()]
     timed = given[given["seconds"].notna()]

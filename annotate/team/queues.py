@@ -5,6 +5,7 @@ from collections.abc import Hashable
 
 from annotate.team.roster import Member, members
 from study import Design, Study, UserError
+from study.consensus import preferred_source
 from study.design.votes import PLANNED, asked, in_turn
 from study.records import Source
 
@@ -15,6 +16,7 @@ class Queues:
     def __init__(self, study: Study) -> None:
         sample = study.sample.drawn()
         self.order: list[str] = sample["id"].tolist()
+        self._closed = set(sample["id"][sample["closed"]])
         self._team = members(study)
         self._votes = (study.sample.design() or Design()).votes
         self.labels = study.labels.current() if self._votes == "all" else study.labels.in_turn()
@@ -23,7 +25,8 @@ class Queues:
         self._asked: dict[Source, dict[str, list[str]]] = {}
         # An answer is dealt with once every criterion has its label or its skip.
         rows = self.labels.groupby(["annotator", "id"])["label"].agg(["size", "count"])
-        whole = rows == len(study.task.criteria)
+        self._criteria = len(study.task.criteria)
+        whole = rows == self._criteria
         self._seen, self._labelled = (
             defaultdict[str, set[str]](set),
             defaultdict[str, set[str]](set),
@@ -40,10 +43,29 @@ class Queues:
             wanted -= {each for each, names in voters.items() if member.name not in names}
         return [answer_id for answer_id in self.order if answer_id in wanted]
 
+    def offered(self, member: Member) -> list[str]:
+        """Their answers, less the closed ones that they have not dealt with."""
+        closed = set() if member.role == "adjudicator" else self._closed
+        dropped = closed - self._seen[member.name]
+        return [answer_id for answer_id in self.assigned(member) if answer_id not in dropped]
+
     def outstanding(self, member: Member) -> list[str]:
-        """What they have not labelled. A skipped answer is offered again."""
+        """What they have not labelled. A skipped answer is offered again, until it is closed."""
         done = self._labelled[member.name]
+        if member.role != "adjudicator":
+            done = done | self._closed
         return [answer_id for answer_id in self.assigned(member) if answer_id not in done]
+
+    def unfinished(self) -> set[str]:
+        """The sampled answers that lack a planned vote, or that an annotator is still offered."""
+        source = preferred_source(self.labels)
+        labels = self.labels[self.labels["source"] == source]
+        criteria = labels.groupby("id")["criterion"].nunique()
+        found = set(self.order) - set(criteria.index[criteria == self._criteria])
+        for member in self._team.values():
+            if member.active and member.role != "adjudicator" and member.source == source:
+                found |= set(self.assigned(member)) - self._labelled[member.name]
+        return found | self.awaited(source)
 
     def awaited(self, source: Source | None, *, tie_breaks: bool = False) -> set[str]:
         """The answers on which an annotator of that source still owes a planned label or skip.

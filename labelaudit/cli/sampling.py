@@ -111,21 +111,38 @@ def sample(
         float | None, typer.Option(help="Seal this share of each cell, such as 0.3.")
     ] = None,
     unseal: Annotated[bool, typer.Option("--unseal", help="Open the holdout for good.")] = False,
+    close: Annotated[
+        bool, typer.Option("--close", help="End the round where it stands, and empty the queues.")
+    ] = False,
+    reopen: Annotated[
+        bool, typer.Option("--reopen", help="Put what --close ended back in the queues.")
+    ] = False,
 ) -> None:
     """Draw the uniform and the stratified arm, and print each cell's size and draws."""
     from analysis.render.terminal import columns
-    from annotate import pull_if_possible
+    from annotate import close_round, pull_if_possible, reopen_round
     from annotate.sampling import draw_sample, extend_sample, top_up_sample, unseal_holdout
 
     settings = _given(n=n, seed=seed, judge=judge, against=against, criterion=criterion, by=by)
     settings |= _given(disagreement_share=disagreement_share, holdout=holdout, wave=wave)
     settings |= _given(votes=votes, overlap=overlap)
     actions = _given(add=add, extend=extend, unseal=unseal or None)
+    actions |= _given(close=close or None, reopen=reopen or None)
     _check_flags(list(actions), list(settings))
     with opened(path) as study:
         if unseal:
             typer.echo(f"Unsealed {unseal_holdout(study):,} answers.")
             return next_step("dashboard", path)
+        if close:
+            left, size = close_round(study), len(study.sample.drawn())
+            typer.echo(
+                f"Closed the round with {left:,} of the {size:,} sampled answers unfinished. "
+                "An answer counts only with all its planned votes."
+            )
+            return next_step("report", path)
+        if reopen:
+            typer.echo(f"{reopen_round(study):,} closed answers are back in the queues.")
+            return next_step("annotate", "up", path)
         if add is not None:
             cells = top_up_sample(study, add, **settings)
         elif extend is not None:
@@ -186,11 +203,12 @@ def simulate(
 def _check_flags(actions: list[str], settings: list[str]) -> None:
     from study import UserError
 
-    takes = {"add": {"wave", "holdout"}, "extend": {"wave", "judge", "against"}, "unseal": set()}
-    if len(actions) > 1 or (actions and set(settings) - takes[actions[0]]):
+    takes = {"add": {"wave", "holdout"}, "extend": {"wave", "judge", "against"}}
+    if len(actions) > 1 or (actions and set(settings) - takes.get(actions[0], set())):
         raise UserError(
-            "--add, --extend and --unseal work on the sample as it was drawn. Give one by itself, "
-            "--add with --wave or --holdout, or --extend with --wave, --judge or --against."
+            "--add, --extend, --unseal, --close and --reopen work on the sample as it was drawn. "
+            "Give one by itself, --add with --wave or --holdout, or --extend with --wave, "
+            "--judge or --against."
         )
     if ("wave" in settings and not actions) or ("extend" in actions and "wave" not in settings):
         raise UserError("A new wave takes a size and a name, as in --extend 60 --wave march.")

@@ -17,10 +17,17 @@ from study.errors import UserError
 from study.records import ROUGE, Design, Wave
 from study.task import Task
 
-SAMPLE_COLUMNS = {"row": np.int64, "arm": str, "batch": np.int64, "holdout": bool, "overlap": bool}
+SAMPLE_COLUMNS = {
+    "row": np.int64,
+    "arm": str,
+    "batch": np.int64,
+    "holdout": bool,
+    "overlap": bool,
+    "closed": bool,
+}
 """A sample is a table of these, in queue order. `row` is the answer's place in the study.
 
-Each wave counts its batches from 1.
+Each wave counts its batches from 1. `closed` marks the answers that the round no longer waits for.
 """
 
 
@@ -152,7 +159,7 @@ class Frame:
         added["overlap"] = mark(strata, new, held, held[before["overlap"]], design.overlap, rng)
         sample = pd.concat([before[list(added)], added], ignore_index=True)
         in_uniform_arm = sample["row"].isin(self.rows[places[uniform]])
-        return sample.assign(arm=np.where(in_uniform_arm, "uniform", "stratified"))
+        return sample.assign(arm=np.where(in_uniform_arm, "uniform", "stratified"), closed=False)
 
     def declare(self, picked: NDArray[np.bool_]) -> tuple["Frame", pd.DataFrame]:
         """The sample of answers picked elsewhere, and a frame whose order begins with them.
@@ -170,7 +177,7 @@ class Frame:
             order[along == cell] = members[np.argsort(~picked[members], kind="stable")]
         sample = pd.DataFrame({"row": self.rows[order[picked[order]]]})
         marks = {"arm": self.design.drawn, "batch": 1, "holdout": False, "overlap": False}
-        return replace(self, order=order), sample.assign(**marks)
+        return replace(self, order=order), sample.assign(**marks, closed=False)
 
     def weighed(self, sample: pd.DataFrame) -> pd.DataFrame:
         """The sample, with each answer's `cell` by name, `weight`, queue `position` and `wave`."""
