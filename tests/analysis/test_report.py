@@ -13,6 +13,8 @@ from analysis.gate import check
 from analysis.prose.findings import findings
 from analysis.prose.methods import methods
 from study import UserError
+from study.records import Score
+from tests.support import tasks
 
 
 def module(*words, **environment):
@@ -156,3 +158,12 @@ def test_methods_state_the_design_counts_seed_models_and_versions(finished):
         "scikit-learn 1.",
     ):
         assert fact in paragraph
+
+
+def test_a_task_that_flags_something_and_has_scores_gives_every_table(cli, study):
+    tasks.label(study, tasks.fill(study, "faithfulness", 40))
+    study.scores.add_detector("doubt", {})
+    study.scores.add("doubt", [Score(f"a{row}", float(row)) for row in range(40)])
+    report = json.loads(cli("report", study.folder, "--format", "json").stdout)
+    assert report["tables"]["detectors"]
+    assert report["unavailable"]["detector_refusals"] == "only for the task qa"

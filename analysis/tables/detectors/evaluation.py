@@ -49,10 +49,11 @@ def detectors(context: Context) -> Iterator[Row]:
         yield from _measure_rows(subset)
 
 
-@declare_scored(
+@declare(
     "Detectors under each refusal policy",
     keys=("refusals", "group", "detector", "labeler"),
     columns=_BEHIND,
+    needs=[needs.QA, needs.GRADED_SCORES],
 )
 def detector_refusals(context: Context) -> Iterator[Row]:
     """The same figures under each way of counting refusals."""
