@@ -23,22 +23,17 @@ class Audit:
     """
 
     def __init__(
-        self,
-        data: StudyData,
-        options: Options | None = None,
-        *,
-        fair: bool = False,
-        short: bool = False,
+        self, data: StudyData, options: Options | None = None, *, short: bool = False
     ) -> None:
         """The tables of a `short` one hold a few labelers, and no subgroups."""
         options = options or Options()
-        self.context = Context(data.on(options.criterion), options, fair)
+        self.context = Context(data.on(options.criterion), options)
         self.parts = [self]
         """An audit for each criterion."""
         if data.further and options.criterion is None:
             names = [each.name for each in data.task.criteria]
             chosen = (replace(options, criterion=name) for name in names)
-            self.parts = [Audit(data, each, fair=fair, short=short) for each in chosen]
+            self.parts = [Audit(data, each, short=short) for each in chosen]
         self._data, self._short = data, short
         self._tables: dict[tuple[str, bool], Table] = {}
         known = {name for each in (data, *data.further) for name in each.labelers}
@@ -49,16 +44,6 @@ class Audit:
     def open(cls, path: str | os.PathLike[str], options: Options | None = None) -> "Audit":
         with Study.open(path) as study:
             return cls(StudyData.read(study), options)
-
-    @cached_property
-    def fair(self) -> "Audit":
-        """This audit with late labelers held to labels that they cannot have seen.
-
-        Whatever draws a conclusion reads this one.
-        """
-        if self.context.fair or not any(part.context.late for part in self.parts):
-            return self
-        return Audit(self._data, self.context.options, fair=True, short=self._short)
 
     def shortened(self) -> "Audit":
         return Audit(self._data, self.context.options, short=True)
@@ -92,8 +77,8 @@ class Audit:
         return [row for row in rows if all(row.get(key) == each for key, each in wanted)]
 
     def brief(self, name: str) -> Table:
-        """A table without its subgroups, as it is fair to read it, narrowed as it declares."""
-        table = replace(self.fair.table(name, subgroups=False), rows=self.fair.rows(name))
+        """A table without its subgroups, narrowed as it declares."""
+        table = replace(self.table(name, subgroups=False), rows=self.rows(name))
         table = TABLES[name].brief(table)
         return table if self.context.shows_unweighted else table.without(*VERSIONS)
 
@@ -128,4 +113,4 @@ class Audit:
     def _without_subgroups(self) -> Context:
         if self._short:
             return self.context.among(self.featured)
-        return self.context.but(with_subgroups=False)
+        return self.context.without_subgroups()

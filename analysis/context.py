@@ -1,7 +1,6 @@
 """A study's data under the reader's choices: what every table is built from."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import nan
@@ -91,8 +90,6 @@ class Context:
 
     data: StudyData
     options: Options = field(default_factory=Options)
-    fair: bool = False
-    """Whether a late labeler's figures rest only on labels that it cannot have seen."""
     with_subgroups: bool = True
     short: bool = False
     """Whether tables may leave out what one screen has no room for."""
@@ -101,10 +98,9 @@ class Context:
         if not self.data.task.is_qa and self.options.refusals != Options().refusals:
             raise UserError("--refusals is for the task qa. This task says itself what is flagged.")
 
-    def but(self, **changes: bool) -> "Context":
-        """With another `fair` or `with_subgroups`. What is worked out so far holds for both."""
-        other = copy(self)
-        vars(other).update(changes, basis=self.basis)
+    def without_subgroups(self) -> "Context":
+        other = replace(self, with_subgroups=False)
+        vars(other).update(basis=self.basis)
         return other
 
     def among(self, labelers: Sequence[str]) -> "Context":
@@ -166,30 +162,27 @@ class Context:
 
     @cached_property
     def late(self) -> dict[str, Mask]:
-        """The labelers that the labels may have shaped, and the answers that they cannot have."""
+        """For each labeler that may have seen labels, the answers whose labels it cannot have."""
         found = unseen_answers(self.basis)
         return {name: each for name, each in found.items() if name not in self.options.untuned}
 
-    def unseen(self, labelers: Sequence[str]) -> Mask | None:
-        """The answers that figures of these labelers are held to, if they are held to any."""
-        masks = [self.late[name] for name in labelers if self.fair and name in self.late]
-        unseen = np.all(masks, axis=0) if masks else None
-        return unseen if unseen is not None and unseen[self.basis.evidence.rows].any() else None
+    def unseen(self, labelers: Sequence[str | None]) -> Mask | None:
+        """The answers whose labels may judge these labelers together; None if all may."""
+        masks = [self.late[name] for name in labelers if name and name in self.late]
+        return np.all(masks, axis=0) if masks else None
 
-    def flattered(self, *labelers: str | None) -> list[str]:
-        """Those that may have seen the labels that their figures rest on."""
+    def untestable(self, *labelers: str | None) -> list[str]:
+        """The late labelers to blame, where no label that counts is new to all of these."""
+        unseen, counted = self.unseen(labelers), self.basis.evidence.rows
+        if unseen is None or unseen[counted].any():
+            return []
         late = [name for name in labelers if name and name in self.late]
-        unseen, sample = self.unseen(late), self.data.sample
-        if unseen is None:
-            return late
-        opened = unseen[sample.loc[sample["holdout"], "row"]].any()
-        return [name for name in late if opened and name in self.data.made_after_unsealing]
+        return [name for name in late if not self.late[name][counted].any()] or late
 
     @property
     def revision(self) -> str | None:
         """The newest late labeler that has labels which it cannot have seen."""
-        fair = self.but(fair=True)
-        return next((name for name in reversed(self.late) if not fair.flattered(name)), None)
+        return next((name for name in reversed(self.late) if not self.untestable(name)), None)
 
     @property
     def judges(self) -> list[str]:

@@ -5,11 +5,6 @@ import numpy as np
 from analysis.basis import Basis
 from analysis.estimators.estimate import Mask
 
-FRESH_LABELS = (
-    "seal fresh ones with `labelaudit sample STUDY --add N --holdout 1`, or say that the labels "
-    "did not shape it with `--untuned NAME`"
-)
-
 
 def unseen_answers(basis: Basis) -> dict[str, Mask]:
     """For each labeler that may have seen labels which count, the answers that it cannot have."""
@@ -20,8 +15,7 @@ def unseen_answers(basis: Basis) -> dict[str, Mask]:
             continue
         unseen = np.ones(len(data.answers), dtype=bool)
         unseen[first.loc[first["event"] <= labeler.labels_before, "row"].tolist()] = False
-        # An opened holdout is the last resort, and `Context.flattered` names who rests on it.
-        if name not in data.made_after_unsealing or not unseen[counted].any():
+        if name not in data.made_after_unsealing:
             unseen[sealed] = True
         if learned := labeler.settings.get("learned_from"):
             unseen &= ~data.answers["id"].isin(learned).to_numpy()

@@ -9,7 +9,6 @@ from itertools import permutations, product
 
 from analysis import angles
 from analysis.audit import Audit
-from analysis.exposure import FRESH_LABELS
 from analysis.tables.contrasts import contrast_rows
 from analysis.tables.panel import coefficients
 from analysis.tables.rows import Row, joined
@@ -48,19 +47,13 @@ def check(audit: Audit, expression: str) -> Ruling:
         )
     name, sign, bar = parsed.groups()
     side, rows = "low" if sign.startswith(">") else "high", []
-    for part, figure in _find(audit.fair, name):
+    for part, figure in _find(audit, name):
         found, table = figure.rows(), part.table(figure.table, subgroups=False)
         absent = [row for row in found if row["estimate"] is None or row[side] is None]
         if absent or not found:
             why = joined(absent[0]["notes"]) if absent else table.missing
             return Ruling(
                 False, f"Not met: {expression}: no such figure ({why or 'not computed'})."
-            )
-        named = (found[0].get("labeler"), found[0].get("baseline"))
-        if named[0] and figure.table != "position" and (late := part.context.flattered(*named)):
-            return Ruling(
-                False,
-                f"Not met: {expression}: {late[0]} may have seen every label; {FRESH_LABELS}.",
             )
         rows += [(row, table.stamp, part.context.criterion.name) for row in found]
     worst, stamp, criterion = (min if side == "low" else max)(rows, key=lambda each: each[0][side])

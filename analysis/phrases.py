@@ -1,5 +1,6 @@
 """The phrases that the notes of many figures share."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 FEW_LABELS = 10
@@ -9,6 +10,24 @@ UNSTATED = (
     "no population figure until you state how the labelled answers were picked, with "
     "`labelaudit annotate import STUDY FILE --drawn uniform` or `--drawn stratified`"
 )
+
+
+def may_be_tuned(labelers: Sequence[str]) -> str:
+    """Why these late labelers have no figure, and the ways to one."""
+    return f"{listed(labelers)} may be tuned to every label so far: {ways_to_test(labelers)}"
+
+
+def unseen_only(labelers: Sequence[str]) -> list[str]:
+    """The note on a figure of late labelers, if there are any."""
+    return [f"only on the labels that {listed(labelers)} cannot have seen"] if labelers else []
+
+
+def ways_to_test(labelers: Sequence[str]) -> str:
+    flags = " ".join(f"--untuned {shlex.quote(name)}" for name in labelers)
+    return (
+        "seal fresh labels with `labelaudit sample STUDY --add N --holdout 1`, or vouch that the "
+        f"labels played no part with `{flags}`"
+    )
 
 
 def leaves_out(number: int, noun: str, lacking: str) -> list[str]:

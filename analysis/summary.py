@@ -38,7 +38,7 @@ def summary(context: Context) -> dict[str, Any]:
         "sealed": 0 if data.unsealed else int(sample["holdout"].sum()),
         "waves": [each.name for each in data.design.waves] if data.design else [],
         "late": list(context.late),
-        "tried_on_holdout": sum(not context.but(fair=True).flattered(x) for x in context.late),
+        "tried_on_holdout": sum(not context.untestable(x) for x in context.late),
         "basis": basis.kind,
         "source": basis.source,
         "annotators": basis.raters,

@@ -14,7 +14,16 @@ from analysis.estimators.estimate import Codes, Floats, Ints, Mask
 from analysis.estimators.linearised import UndefinedError, Units
 from analysis.estimators.ranking import Ranking, dense_ranks
 from analysis.groups import Group
-from analysis.phrases import FEW_LABELS, THIN, UNSTATED, count, open_answers, stand_in_notes
+from analysis.phrases import (
+    FEW_LABELS,
+    THIN,
+    UNSTATED,
+    count,
+    may_be_tuned,
+    open_answers,
+    stand_in_notes,
+    unseen_only,
+)
 from study.consensus import CORRECT, INCORRECT, NONE, NOT_ASKED, REFUSE, apply_policy
 from study.records import CONSENSUS
 
@@ -116,6 +125,7 @@ class View:
         self.subset, self.labelers = subset, labelers
         grading, context = subset.grading, subset.context
         self._on_sample = [name for name in labelers if weighted or grading.follows_sample(name)]
+        self._late = [name for name in labelers if name in context.late and CONSENSUS in labelers]
         grades = {name: grading.grades[name] for name in labelers}
         if settled is not None:
             grades[CONSENSUS] = grades[CONSENSUS].copy()
@@ -183,7 +193,7 @@ class View:
             refused = 0 if subset.grading.three_classes else int((grades == REFUSE).sum())
             if refused:
                 notes.append(f"leaves out {count(refused, 'refusal')} by {name}")
-        notes += self._stand_ins
+        notes += [*self._stand_ins, *unseen_only(self._late)]
         if self._on_sample and np.count_nonzero(self.joint) < FEW_LABELS:
             notes.append(THIN)
         if opened := int(subset.members[self._open].sum()):
@@ -206,6 +216,8 @@ class View:
                 evidence = evidence.only(grades[name][evidence.rows] >= 0)
             elif name in context.sampled:
                 evidence = evidence.only(context.sampled[name][evidence.rows])
+        if (unseen := context.unseen(self._late)) is not None:
+            evidence = evidence.only(unseen[evidence.rows])
         return evidence
 
     def _weigh(self, evidence: Evidence) -> Floats:
@@ -219,6 +231,8 @@ class View:
         self._stand_ins = list(stand_in_notes(names, withheld=withheld, partly=bool(partly)))
         if basis.kind == "unstated":
             self.withheld = UNSTATED
+        elif late := self.subset.context.untestable(*self._late):
+            self.withheld = f"withheld, as {may_be_tuned(late)}"
         elif withheld:
             self.withheld = self._stand_ins[0]
         return np.nan_to_num(weights, nan=1.0)

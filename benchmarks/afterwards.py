@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import angles
-from analysis.context import Context
+from analysis.context import Context, Options
 from analysis.estimators import RATE, Estimate
 from analysis.planning.simulating import simulation_tables
 from analysis.planning.simulation import Performance, Scenario
@@ -75,8 +75,8 @@ def memoriser(context: Context, original: str, seed: int) -> Errors:
         rows = comparison_rows(of, angles.leading(of), ("late", str(context.judge)), of.whole)
         return next(row for row in rows if row["metric"] == "kappa")
 
-    fair = sampled(Context(data), frame, sample).but(fair=True)
-    return {"gain in kappa": off(gain(fair), gain(Context(data))["estimate"])}
+    truth = gain(Context(data, Options(untuned=("late",))))["estimate"]
+    return {"gain in kappa": off(gain(sampled(Context(data), frame, sample)), truth)}
 
 
 def waves(context: Context, seed: int) -> Errors:

@@ -37,13 +37,12 @@ class Easel:
         return labeler_colours(self.audit.summary["labelers"])
 
     def table(self, name: str, *, subgroups: bool = False, **keys: Any) -> Table:
-        """As it is fair to read it, with the rows that have these values."""
-        fair = self.audit.fair
-        table = fair.table(name, subgroups=subgroups)
+        """With the rows that have these values."""
+        table = self.audit.table(name, subgroups=subgroups)
         if not subgroups:
-            table = replace(table, rows=fair.rows(name))
+            table = replace(table, rows=self.audit.rows(name))
         table = where(table, lambda row: all(row.get(k) == v for k, v in keys.items()))
-        return table if fair.context.shows_unweighted else table.without(*VERSIONS)
+        return table if self.audit.context.shows_unweighted else table.without(*VERSIONS)
 
     def choose(self, what: str, options: Iterable[str], usual: str | None = None) -> str:
         """The reader is asked only if there is more than one."""

@@ -42,14 +42,14 @@ def section(title: str, caption: str | None = None) -> None:
 
 def has(session: Session, name: str) -> bool:
     with st.spinner("Estimating", show_time=True):
-        return bool(session.audit.fair.table(name, subgroups=False).rows)
+        return bool(session.audit.table(name, subgroups=False).rows)
 
 
 def available(session: Session, name: str) -> bool:
     """Whether a table has rows. If not, the page says what is missing."""
     if found := has(session, name):
         return found
-    st.info(prose(f"Not available: {session.audit.fair.table(name, subgroups=False).why_empty}"))
+    st.info(prose(f"Not available: {session.audit.table(name, subgroups=False).why_empty}"))
     return False
 
 

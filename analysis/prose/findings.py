@@ -4,8 +4,7 @@ from collections.abc import Container, Iterator
 
 from analysis import angles
 from analysis.audit import Audit
-from analysis.exposure import FRESH_LABELS
-from analysis.phrases import count, listed
+from analysis.phrases import count, listed, may_be_tuned
 from analysis.prose import wording
 from analysis.prose.group_findings import about_systems, about_waves
 from analysis.prose.labeler_findings import about_labeler, about_order, beside_a_person
@@ -16,7 +15,7 @@ from analysis.tables.rows import Row, joined
 
 def findings(audit: Audit, *, figures: bool = True) -> list[str]:
     """Without `figures`, they leave out what the lead and the labelers' table show."""
-    study, audit = audit.summary, audit.fair
+    study = audit.summary
     if not study["population"]:
         return ["The study has no answers yet."] if figures else []
     if len(audit.parts) > 1:
@@ -113,7 +112,7 @@ def about_revisions(audit: Audit) -> Iterator[str]:
     """What the labels that they cannot have seen say of the late labelers."""
     context = audit.context
     yield from _differences(audit, context.late)
-    for name in (each for each in context.late if not context.flattered(each)):
+    for name in (each for each in context.late if not context.untestable(each)):
         yield from about_labeler(audit, name, figures=False)
 
 
@@ -126,19 +125,15 @@ def _differences(audit: Audit, labelers: Container[str]) -> Iterator[str]:
         level = ("is", "are", f"not shown to differ from {baseline}")
         claims: dict[tuple[str, str, str], list[Row]] = {better: [], worse: [], level: []}
         for row in audit.rows(angle.comparison, metric=angle.lead, baseline=baseline):
-            fair = not audit.context.flattered(row["labeler"], baseline)
-            if row["labeler"] in labelers and known([row]) and fair:
+            if row["labeler"] in labelers and known([row]):
                 claims[(level, better, worse)[side(row)]].append(row)
         for (one, several, claim), rows in claims.items():
             if rows:
                 names, kappa = listed(row["labeler"] for row in rows), angle.lead.replace("_", " ")
                 gaps = listed(map(wording.signed, rows))
                 yield f"{names} {one if len(rows) == 1 else several} {claim}: {kappa} {gaps}."
-    if late := [name for name in audit.context.late if audit.context.flattered(name)]:
-        yield (
-            f"{listed(late)} came after the labels and may be tuned to them, so no gain is "
-            f"claimed. To judge a late labeler, {FRESH_LABELS}."
-        )
+    if late := [name for name in audit.context.late if audit.context.untestable(name)]:
+        yield f"No gain is claimed, as {may_be_tuned(late)}."
 
 
 def about_annotators(audit: Audit) -> Iterator[str]:
@@ -156,9 +151,7 @@ def about_annotators(audit: Audit) -> Iterator[str]:
 
 def _alt_test(audit: Audit) -> Iterator[str]:
     tested = [
-        row
-        for row in audit.rows("alt_test", metric="winning_rate")
-        if row["estimate"] is not None and not audit.context.flattered(row["labeler"])
+        row for row in audit.rows("alt_test", metric="winning_rate") if row["estimate"] is not None
     ]
     for passes, claim in ((True, "fit"), (False, "not shown fit")):
         if names := [row["labeler"] for row in tested if row["passes"] is passes]:

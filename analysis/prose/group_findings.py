@@ -112,7 +112,7 @@ def _against_the_first(audit: Audit, name: str) -> Iterator[str]:
     judge = wave.judge or context.judge
     for row in audit.table("wave_comparison").rows:
         wanted = (row["wave"], row["labeler"], row["metric"]) == (name, judge, lead)
-        if wanted and row["estimate"] is not None and not context.flattered(judge):
+        if wanted and row["estimate"] is not None:
             claim = "is not shown to do worse"
             if row["high"] < 0 or row["low"] > 0:
                 claim = "does worse" if row["high"] < 0 else "does better"

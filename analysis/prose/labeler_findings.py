@@ -26,9 +26,7 @@ def about_labeler(audit: Audit, name: str, *, figures: bool = True) -> Iterator[
     it = "It" if figures else name
     yield from (_the_rest(audit, it, row) for row in _rests(audit, name, rows[0]["judged"])[:1])
     yield from about_order(audit, name)
-    if context.flattered(name):
-        yield f"{it} was made after labels arrived, and may be tuned to them."
-    elif name in context.late:
+    if name in context.late:
         tried = count(audit.summary["tried_on_holdout"], "labeler")
         labels = count(rows[0]["labels"], "label")
         yield f"{it} is judged on {labels} that it cannot have seen; {tried} tried."
@@ -82,7 +80,7 @@ def _figures(audit: Audit, name: str, known: dict[str, dict[str, Row]]) -> Itera
 
 def beside_a_person(audit: Audit, name: str) -> Iterator[str]:
     rows = {row["metric"]: row for row in audit.rows("human_level", labeler=name)}
-    if not rows or rows["difference"]["estimate"] is None or audit.context.flattered(name):
+    if not rows or rows["difference"]["estimate"] is None:
         return
     gap, person = rows["difference"], wording.person(audit.context)
     claim = f"It is not shown either way whether {name} is as good as {person}"

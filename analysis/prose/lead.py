@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from analysis import angles
 from analysis.audit import Audit
-from analysis.exposure import FRESH_LABELS
-from analysis.phrases import count
+from analysis.phrases import count, ways_to_test
 from analysis.prose import wording
 from analysis.prose.labeler_findings import judged_items
 from analysis.prose.standing import Standing, as_good, side
@@ -17,7 +16,7 @@ from analysis.tables.rows import Row
 
 def lead(audit: Audit) -> list[str]:
     """With several criteria, each has one entry, and they share the next step."""
-    standings = [Standing(part) for part in audit.fair.parts]
+    standings = [Standing(part) for part in audit.parts]
     # The criterion on which the judge is furthest from being usable decides.
     _, step = min(map(_next_step, standings), key=lambda each: each[0])
     if len(standings) == 1 or not audit.summary["population"]:
@@ -41,6 +40,8 @@ def _state(standing: Standing) -> Iterator[str]:
         if standing.kappa:
             yield _rank(standing, standing.kappa)
             yield from _errors(standing)
+        elif standing.untestable:
+            yield f"How good {standing.judge} is stays unknown: it may be tuned to every label."
         elif standing.judge:
             yield f"The labels so far cannot say how good {standing.judge} is."
         if standing.corrected:
@@ -67,8 +68,6 @@ def _rank(standing: Standing, kappa: Row) -> str:
         who = "The judge"
     name = kappa["metric"].replace("_", " ")
     said = f"{who} agrees with {wording.people(context)} at a {name} of {ranged(kappa)}"
-    if standing.flattered:
-        return f"{said}, but it was made after their labels and may be tuned to them."
     if gain := standing.against_the_baseline:
         ways = ("not shown to be better or worse than {}", "better than {}", "worse than {}")
         said += ", " + ways[side(gain)].format(gain["baseline"])
@@ -156,8 +155,8 @@ def _next_step(standing: Standing) -> tuple[int, str]:
     if step := _to_get_labels(standing):
         return 0, step
     judge, revision = standing.judge or "", standing.revision
-    if standing.flattered:
-        return 1, f"{judge} needs labels that it cannot have seen, so {FRESH_LABELS}"
+    if standing.untestable:
+        return 1, ways_to_test([judge])
     if revision and side(revision) > 0:
         return 4, (
             f"use {revision['labeler']}, which beats {revision['baseline']} on labels that it "

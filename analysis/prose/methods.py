@@ -193,11 +193,10 @@ def _estimates(audit: Audit) -> Iterator[str]:
             "figure; they describe these answers and their consensus labels, not new questions or "
             "annotators' errors."
         )
-        fair = audit.fair.context
-        if held := [name for name in fair.late if not fair.flattered(name)]:
+        if held := [name for name in audit.context.late if not audit.context.untestable(name)]:
             yield (
                 f"Made after labels arrived, {listed(held)} {'was' if len(held) == 1 else 'were'} "
-                "judged in the findings only on labels that were sealed or came later."
+                "judged only on labels that were sealed or came later."
             )
     elif basis == "census":
         yield "Every answer was labelled, so the figures of these answers are a census."

@@ -34,8 +34,8 @@ class Standing:
         return self.audit.context.judge or self.audit.context.baseline
 
     @property
-    def flattered(self) -> bool:
-        return bool(self.audit.context.flattered(self.judge))
+    def untestable(self) -> bool:
+        return bool(self.audit.context.untestable(self.judge))
 
     def figure(self, table: str, metric: str) -> Row | None:
         return known(self.audit.rows(table, labeler=self.judge, metric=metric, **{"class": None}))
@@ -47,7 +47,7 @@ class Standing:
 
     @cached_property
     def against_a_person(self) -> Row | None:
-        return None if self.flattered else self.figure("human_level", "difference")
+        return None if self.untestable else self.figure("human_level", "difference")
 
     @cached_property
     def against_the_baseline(self) -> Row | None:
@@ -75,7 +75,7 @@ class Standing:
         return pairs[0] if pairs else None
 
     def _gain(self, labeler: str | None, baseline: str | None) -> Row | None:
-        if not (labeler and baseline) or self.audit.context.flattered(labeler, baseline):
+        if not (labeler and baseline) or self.audit.context.untestable(labeler, baseline):
             return None
         angle = angles.leading(self.audit.context)[-1]
         keys = {"labeler": labeler, "baseline": baseline, "metric": angle.lead}

@@ -13,6 +13,7 @@ from analysis.estimators.agreement import apart, shared_answers
 from analysis.estimators.alt_test import FEWEST_ANNOTATORS, FEWEST_ITEMS, alt_test
 from analysis.estimators.estimate import ratio
 from analysis.estimators.validity import validity
+from analysis.phrases import may_be_tuned
 from analysis.tables import needs
 from analysis.tables.caveats import figure_notes
 from analysis.tables.inference import Inference
@@ -201,6 +202,8 @@ def alternative_annotator(context: Context) -> Iterator[Row]:
                 f"not tested: needs {FEWEST_ANNOTATORS} annotators, tie-breakers aside, with "
                 f"{FEWEST_ITEMS} answers each in the uniform arm that all of them label"
             )
+            if late := context.untestable(labeler):
+                why = f"withheld, as {may_be_tuned(late)}"
             yield row("winning_rate", Estimate(), group, [why], annotator=None, passes=None, **keys)
             continue
         verdict = (

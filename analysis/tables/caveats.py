@@ -11,7 +11,15 @@ from analysis.estimators.agreement import all_raters
 from analysis.estimators.estimate import Floats
 from analysis.estimators.figures import mean
 from analysis.groups import Group
-from analysis.phrases import FEW_LABELS, THIN, UNSTATED, count, open_answers, stand_in_notes
+from analysis.phrases import (
+    FEW_LABELS,
+    THIN,
+    UNSTATED,
+    count,
+    open_answers,
+    stand_in_notes,
+    unseen_only,
+)
 from study.consensus import NONE, NOT_ASKED
 
 RARE_CLASS = "one class is nearly absent"
@@ -105,18 +113,10 @@ def unjudged_notes(context: Context, labeler: str, group: Group) -> Iterator[str
 
 
 def labeler_notes(context: Context, labelers: Sequence[str], group: Group) -> Iterator[str]:
-    """What a figure of these labelers leaves out, and whether they may be tuned to its labels."""
+    """Which answers and labels a figure of these labelers leaves out."""
     for labeler in labelers:
         yield from unjudged_notes(context, labeler, group)
-    for labeler in labelers:
-        if labeler in context.data.made_after_unsealing and context.flattered(labeler):
-            yield f"{labeler} was made after the holdout was unsealed, and may be tuned to it"
-        elif labeler in context.late and context.unseen(labelers) is not None:
-            yield f"on the holdout alone: the labels that {labeler} cannot have seen"
-        elif (
-            context.data.labelers[labeler].labels_before and labeler not in context.options.untuned
-        ):
-            yield f"{labeler} was made after labels arrived, and may be tuned to them"
+    yield from unseen_only([name for name in labelers if name in context.late])
 
 
 def unjudged(context: Context, labeler: str, group: Group) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from analysis import angles
 from analysis.context import Context
 from analysis.estimators.estimate import Floats
 from analysis.estimators.figures import Figures, mean, within
-from analysis.exposure import FRESH_LABELS
+from analysis.phrases import may_be_tuned
 from analysis.tables import needs
 from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
@@ -44,11 +44,10 @@ def uniform_arm(context: Context) -> Iterator[Row]:
     if basis.kind != "sample" or not group.members[arm.rows].any():
         raise Unavailable("needs labels on a uniform arm")
     for labeler, angle in figures_of_all(context):
-        said = [angle.lens.columns[labeler]] if labeler else []
-        arm = basis.pooled(basis.uniform(said[0].reached(rows) if said else rows))
-        arm = replace(arm, voters=basis.evidence.voters)
-        more = [column.as_outcome() for column in said]
-        found = Inference(context, angle.family, group, (), more, arm, angle.lens)
+        said = {labeler: angle.lens.columns[labeler].as_outcome()} if labeler else {}
+        arm = basis.pooled(basis.uniform(said[labeler].reached(rows) if labeler else rows))
+        arm, lens = replace(arm, voters=basis.evidence.voters), replace(angle.lens, columns=said)
+        found = Inference(context, angle.family, group, list(said), evidence=arm, lens=lens)
         yield from found.rows(["labels"], labeler=labeler)
 
 
@@ -86,15 +85,14 @@ def _who_is_right(flag: int | None, truth: Floats, judge: Floats, baseline: Floa
 )
 def holdout(context: Context) -> Iterator[Row]:
     """Labelers that were made after labels arrived, on the labels that they cannot have seen."""
-    fair, group = context.but(fair=True), context.whole
-    if not fair.late:
+    if not context.late:
         raise Unavailable("every labeler was made before the labels, so none can be tuned to them")
-    held = [name for name in fair.late if fair.unseen([name]) is not None]
+    held = [name for name in context.late if not context.untestable(name)]
     if not held:
-        raise Unavailable(f"the sample has no holdout with labels: {FRESH_LABELS}")
-    leading = angles.leading(fair)
+        raise Unavailable(may_be_tuned(list(context.late)))
+    leading, group = angles.leading(context), context.whole
     for labeler in held:
-        for each in validity_rows(fair, leading, labeler, group):
+        for each in validity_rows(context, leading, labeler, group):
             yield each | {"baseline": None}
-        for pair in (each for each in fair.rivals if each[0] == labeler):
-            yield from comparison_rows(fair, leading, pair, group)
+        for pair in (each for each in context.rivals if each[0] == labeler):
+            yield from comparison_rows(context, leading, pair, group)

@@ -14,6 +14,7 @@ from analysis.estimators import RATE, Column, Estimate, Evidence, Result, infer
 from analysis.estimators.estimate import Mask
 from analysis.estimators.figures import Family
 from analysis.groups import ALL, Group
+from analysis.phrases import may_be_tuned
 from analysis.tables.caveats import figure_notes, labeler_notes, unjudged_notes
 from analysis.tables.rows import Row, row
 
@@ -57,6 +58,8 @@ class Inference:
 
     def reported(self, metric: str) -> tuple[Estimate, list[str]]:
         """A metric's estimate as the report may show it, with its notes."""
+        if late := self.context.untestable(*self.labelers):
+            return Estimate(), [f"withheld, as {may_be_tuned(late)}"]
         estimate, notes = figure_notes(self.context, self.result, metric, nominal=not self.more)
         return estimate, notes + self._about_labelers
 
@@ -65,9 +68,7 @@ class Inference:
         lens, late = self.lens or self.context.flagged, self.context.late
         # Its verdicts on labels that it has seen must not split the cells: they are too good.
         said = (
-            lens.columns[name].as_outcome()
-            if self._unseen is not None and name in late
-            else lens.columns[name]
+            lens.columns[name].as_outcome() if name in late else lens.columns[name]
             for name in self.labelers
         )
         return [lens.truth, *said, *self.more]

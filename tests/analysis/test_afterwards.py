@@ -83,8 +83,9 @@ def test_a_labeler_that_memorised_the_unsealed_labels_shows_no_gain(study):
     label_sample(study, truth)
     revised, found = memorise(study, truth), audit(study)
     pair = {"labeler": "revised", "baseline": "judge"}
-    assert figure(found, "comparison", "kappa", **pair)["low"] > 0
-    gain = figure(found, "holdout", "kappa", **pair)
+    assert figure(audit(study, untuned=("revised",)), "comparison", "kappa", **pair)["low"] > 0
+    gain = figure(found, "comparison", "kappa", **pair)
+    assert figure(found, "holdout", "kappa", **pair)["low"] == gain["low"]
     kappas = [cohen_kappa_score(bits(truth), bits(x)) for x in (revised, noisy(truth, 0.1, 2))]
     assert gain["low"] < gain["estimate"] == 0 < kappas[0] - kappas[1] < gain["high"]
     assert not check(found, "revised-judge.kappa>0").met
@@ -109,7 +110,7 @@ def test_fresh_sealed_labels_judge_a_late_labeler_where_none_was_sealed(cli, stu
     study.verdicts.add("better", (Verdict(f"a{k}", GRADE[x]) for k, x in enumerate(truth)))
     test = ("report", study.folder, "--require", "better-rouge.kappa>0")
     assert "--add N --holdout 1" in cli(*test, status=1).stderr
-    assert "no gain is claimed" in " ".join(findings(audit(study)))
+    assert "No gain is claimed" in " ".join(findings(audit(study)))
     cli(*test, "--untuned", "better")
 
     before = study.sample.table()
@@ -119,7 +120,7 @@ def test_fresh_sealed_labels_judge_a_late_labeler_where_none_was_sealed(cli, stu
     assert after["holdout"].tolist() == [False] * 200 + [True] * 80
     assert after[200:]["cell"].value_counts().min() >= 8
     label_sample(study, truth)
-    assert "holdout alone" in cli(*test).stderr
+    assert "cannot have seen" in cli(*test).stderr
     assert figure(study, "holdout", "kappa", labeler="better", baseline=None)["labels"] == 80
 
 
@@ -200,7 +201,7 @@ def test_a_late_labeler_has_no_figure_on_a_wave_that_it_never_judged(study):
     label_sample(study, first + later)
     found = audit(study)
     assert f"judged on {sealed} labels that it cannot have seen" in " ".join(findings(found))
-    assert "revised" not in {row["labeler"] for row in found.fair.table("wave_comparison").rows}
+    assert "revised" not in {row["labeler"] for row in found.table("wave_comparison").rows}
 
 
 @pytest.mark.checks("system_differences")

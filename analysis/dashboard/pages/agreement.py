@@ -51,7 +51,7 @@ def _alt_test(session: Session) -> None:
         "asks whether the labeler matches the others about as well. It passes at a winning rate "
         "of 0.5.",
     )
-    rows = session.audit.fair.rows("alt_test")
+    rows = session.audit.rows("alt_test")
     if all(row["estimate"] is None for row in rows):
         st.info(prose(wording.sentence(joined(rows[0]["notes"]))))
         return

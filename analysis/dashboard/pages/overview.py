@@ -29,7 +29,7 @@ def show(session: Session) -> None:
     audit, context = session.audit, session.audit.context
     with st.spinner("Estimating", show_time=True):
         blocks.sentences(lead(session.short), "lead")
-        if cards := list(_cards(Standing(session.short.fair))):
+        if cards := list(_cards(Standing(session.short))):
             st.html(fragment("cards.html", cards=cards))
             kappa = angles.leading(context)[-1].lead
             terms = (f"{wording.title(x)}: {TERMS[x]}." for x in (kappa, "consensus"))

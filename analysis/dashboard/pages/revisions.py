@@ -6,7 +6,7 @@ from analysis.prose.findings import about_revisions
 
 
 def show(session: Session) -> None:
-    blocks.sentences(about_revisions(session.audit.fair), "lead")
+    blocks.sentences(about_revisions(session.audit), "lead")
     blocks.section(
         "Gains on labels that they cannot have seen",
         "On the labels that shaped it, a labeler looks better than it is. Where an interval holds "

@@ -11,7 +11,7 @@ def show(session: Session) -> None:
         session = session.choosing(group=ALL)
     if not blocks.available(session, "corrected"):
         return
-    blocks.sentences(about_systems(session.audit.fair), "lead")
+    blocks.sentences(about_systems(session.audit), "lead")
     blocks.section(
         "Each system's figure",
         "The corrected figure rests on the labels. The others are what each labeler says alone.",

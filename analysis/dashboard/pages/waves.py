@@ -12,7 +12,7 @@ def applies(context: Context) -> bool:
 
 
 def show(session: Session) -> None:
-    blocks.sentences(about_waves(session.audit.fair), "lead")
+    blocks.sentences(about_waves(session.audit), "lead")
     blocks.section(
         "Each wave's figure",
         "A wave with no labels has no corrected figure, only what each labeler says alone.",

@@ -4,8 +4,12 @@ import pytest
 from sklearn.metrics import precision_score
 
 from analysis.estimators import RATE
+from analysis.tables import abstention
+from analysis.tables.registry import TABLES
 from annotate.sampling import declare_sample, draw_sample
+from study import StoredLabeler, Verdict
 from tests.support.populations import (
+    GRADE,
     add_answers,
     add_judge,
     add_labels,
@@ -15,6 +19,9 @@ from tests.support.populations import (
     only,
     population,
 )
+
+OWN_FIGURES = {"flags", "verdict_shares", "corrected", "length_by_label", *abstention.TABLES}
+"""Tables of what a labeler says by itself, which no label enters."""
 
 
 def sampled(study, n=120, systems=None, **design):
@@ -148,11 +155,43 @@ def test_the_holdout_exposes_a_labeler_that_memorised_the_open_labels(study):
         study, "tuned", "".join(g if s == "." else s for s, g in zip(seen, guesses, strict=True))
     )
     sealed = figure(study, "holdout", "accuracy", labeler="tuned", baseline=None)
-    assert sealed["high"] < figure(study, "validity", "accuracy", labeler="tuned")["estimate"]
+    flattering = figure(audit(study, untuned=("tuned",)), "validity", "accuracy", labeler="tuned")
+    assert sealed["high"] < flattering["estimate"]
+    assert figure(study, "validity", "accuracy", labeler="tuned")["high"] == sealed["high"]
     study.sample.unseal()
     add_judge(study, "after", guesses)
-    assert "unsealed" not in figure(study, "holdout", "f1", labeler="tuned", baseline=None)["note"]
-    assert "unsealed" in figure(study, "holdout", "f1", labeler="after", baseline=None)["note"]
+    assert figure(study, "validity", "accuracy", labeler="tuned")["high"] == sealed["high"]
+    assert figure(study, "validity", "accuracy", labeler="after")["estimate"] is None
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("holdout", [0, 0.4])
+def test_no_table_shows_what_a_late_labeler_says_on_labels_that_it_may_have_seen(study, holdout):
+    """Two labelers differ only there, so every figure against the labels is the same for both."""
+    truth, sample = sampled(study, 200, systems="ab" * 300, holdout=holdout)
+    add_labels(study, **{name: only(noisy(truth, 0.02, ord(name)), sample["id"]) for name in "xyz"})
+    seen, guesses = only(truth, sample["id"][~sample["holdout"]]), noisy(truth, 0.3, 7)
+    tuned = "".join(g if s == "." else s for s, g in zip(seen, guesses, strict=True))
+    for name, letters in (("honest", guesses), ("tuned", tuned)):
+        study.verdicts.add_labeler(StoredLabeler(name))
+        said = (Verdict(f"a{k}", GRADE[x], float(x == "c")) for k, x in enumerate(letters))
+        study.verdicts.add(name, said)
+    found, compared = audit(study), set()
+    for name in TABLES.keys() - OWN_FIGURES:
+        honest, flattered = (
+            [
+                [row.get(key) for key in ("estimate", "low", "high", "unweighted", "census")]
+                for row in found.table(name).rows
+                if row.get("labeler") == labeler
+            ]
+            for labeler in ("honest", "tuned")
+        )
+        assert honest == flattered, name
+        assert holdout or {value for row in honest for value in row} <= {None}, name
+        compared |= {name} if honest else set()
+    assert {"validity", "uniform_arm", "further_thresholds", "alt_test", "human_level"} <= compared
+    note = figure(found, "validity", "kappa", labeler="tuned")["note"]
+    assert ("cannot have seen" if holdout else "--untuned tuned") in note
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ def test_a_judge_corrected_after_the_labels_is_tested_only_on_later_ones(
     tuned = "".join(f"a{n},{'incorrect' if n < 4 else 'correct'}\n" for n in range(8))
     load("id,judge\n" + tuned, "--verdicts", "judge", "--replace")
     label(range(4, 8))
-    assert (accuracy("holdout"), accuracy("validity")) == (0, 0.5)
+    assert (accuracy("holdout"), accuracy("validity")) == (0, 0)
 
 
 @pytest.mark.parametrize("change", ["verdicts", "text", "retire"])
