@@ -9,7 +9,8 @@ from pipeline.importing import ImportOptions
 from study import Label
 
 _HUMAN, _GPT4, _BEM = "NQ301_human.tsv", "NQ301_gpt-4.tsv", "NQ301_BEM.tsv"
-_DAVINCI, _QUESTIONS = "NQ301_text-davinci-003.tsv", "NQ301_text-davinci-003_fewshot-n64.jsonl"
+_DAVINCI = "NQ301_text-davinci-003.tsv"
+_QUESTIONS = "model_outputs/NQ301_text-davinci-003_fewshot-n64.jsonl"
 _SHA256 = {
     _HUMAN: "45ea9fa6106eb3a094efef41de12ce5b0bc88522cf310bcdf99277d4d297890e",
     _GPT4: "90ac9b7d868726908802d42d8f846b2f61e8bda557c352d8188a8965d9437ac6",

@@ -17,12 +17,12 @@ from study.progress import progress
 HOST = "https://raw.githubusercontent.com"
 
 Files = Mapping[str, str]
-"""Each published file's text, by its name."""
+"""Each published file's text, by its path in the published folder."""
 
 
 @dataclass(frozen=True)
 class Published:
-    """`folder` is the repository, the commit and the path. `sha256` is by the file's name."""
+    """`folder` is the repository, the commit and the path. `sha256` is by path in that folder."""
 
     credit: str
     folder: str
@@ -40,7 +40,7 @@ class Published:
         with progress("Reading the published files", len(self.sha256)) as advance:
             for name, expected in self.sha256.items():
                 url = f"{HOST}/{self.folder}/{name}"
-                content = _download(url) if source is None else self._copy(source / name)
+                content = _download(url) if source is None else self._copy(source, name)
                 if hashlib.sha256(content).hexdigest() != expected:
                     raise UserError(
                         f"{name} is not the published file: its SHA-256 hash differs. "
@@ -50,9 +50,11 @@ class Published:
                 advance(1)
         return files
 
-    def _copy(self, file: Path) -> bytes:
+    def _copy(self, source: Path, name: str) -> bytes:
+        """From its published place, or else from beside the others, as saved one by one."""
+        file, beside = source / name, source / Path(name).name
         try:
-            return file.read_bytes()
+            return (beside if beside.is_file() and not file.is_file() else file).read_bytes()
         except OSError as error:
             raise UserError(
                 f"Cannot read {file}: {error.strerror}. --from needs the folder that holds the "

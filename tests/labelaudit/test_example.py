@@ -19,9 +19,43 @@ def published(data_dir, name):
     return pd.read_csv(data_dir / "nq301" / name, dtype=str, keep_default_na=False)
 
 
+# The files' paths in each repository at its commit, written out apart from the code's own.
+LAYOUTS = {
+    "nq301": (
+        "ehsk/OpenQA-eval/8b9317d0f0c92b52e1c71c0168dff74b5f76a5f4/data",
+        *("NQ301_BEM.tsv", "NQ301_gpt-4.tsv", "NQ301_human.tsv", "NQ301_text-davinci-003.tsv"),
+        "model_outputs/NQ301_text-davinci-003_fewshot-n64.jsonl",
+    ),
+    "qags": (
+        "maszhongming/UniEval/d33e7b6cfebe97b2bafe435adbd818230d5a416a/reproduce/unieval_predict/fact",
+        *("qags_cnndm_result.json", "qags_xsum_result.json"),
+    ),
+    "llm-rubric": (
+        "microsoft/LLM-Rubric/70d56fc4e9a26e60642bc14b62b96d2d0a500edd/data/real_data",
+        *("real_data.json", "human_judges_real_convs_FIXED_ANON.tsv"),
+        "gpt-3.5-turbo-16k_real_evaluations_FIXED.tsv",
+    ),
+    "pandalm": (
+        "WeOpenML/PandaLM/3871806e72b4832f815ecafd24d3503c73403f48/data",
+        *("testset-v1.json", "gpt-3.5-turbo-testset-v1.json", "pandalm-7b-testset-v1.json"),
+    ),
+}
+
+
 @pytest.fixture(scope="module")
-def original(data_dir):
-    return data_dir / "nq301" / "original"
+def host(data_dir, tmp_path_factory):
+    """A folder that holds each file at its published path, and nowhere else."""
+    root = tmp_path_factory.mktemp("host")
+    for name, (folder, *paths) in LAYOUTS.items():
+        for path in paths:
+            (root / folder / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(data_dir / name / "original" / path, root / folder / path)
+    return root
+
+
+@pytest.fixture(scope="module")
+def original(host):
+    return host / LAYOUTS["nq301"][0]
 
 
 @pytest.fixture(scope="module")
@@ -81,9 +115,14 @@ def test_building_again_changes_nothing_and_gives_credit(cli, built, original):
     assert "Kamalloo" in said
 
 
-def test_a_download_gives_the_same_study(cli, built, original, serve, tmp_path):
-    shutil.copytree(original, tmp_path / "host" / EXAMPLES["nq301"].folder)
-    serve(tmp_path / "host")
+def test_files_that_were_saved_side_by_side_are_found_too(original, tmp_path):
+    for path in LAYOUTS["nq301"][1:]:
+        shutil.copy(original / path, tmp_path)
+    assert EXAMPLES["nq301"].fetch(tmp_path) == EXAMPLES["nq301"].fetch(original)
+
+
+def test_a_download_gives_the_same_study(cli, built, host, serve, tmp_path):
+    serve(host)
     cli("example", "nq301", tmp_path / "study")
     with Study.open(tmp_path / "study") as study:
         assert study.sample.table().equals(built.sample.table())
@@ -120,9 +159,10 @@ def test_the_example_keeps_out_of_another_study(cli, tmp_path):
     ],
 )
 def test_another_tasks_example_equals_its_cleaned_tables(
-    cli, data_dir, tmp_path, name, flags, authors
+    cli, data_dir, host, serve, tmp_path, name, flags, authors
 ):
-    said = cli("example", name, tmp_path / "built", "--from", data_dir / name / "original").stdout
+    serve(host)
+    said = cli("example", name, tmp_path / "built").stdout
     cli("import", tmp_path / "clean", data_dir / name / "items.csv", *flags)
     labels = pd.read_csv(data_dir / name / "labels.csv")
     labels = labels.replace({"consistent": "supported", "inconsistent": "unsupported"})
