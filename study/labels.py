@@ -91,7 +91,8 @@ class Labels:
         """Append the events that say something new, and return how many did.
 
         An event is not new if its origin was read before, or if it repeats the current state.
-        A note that was left without a label stays with the label or skip that follows.
+        A note that was left without a label stays with the label or skip that follows. A skip
+        never takes a label back: it can only add its note to that label.
         """
         with self._database.transaction():
             place = cache(self._database.task.checked)
@@ -180,6 +181,8 @@ class Labels:
         if label.label is not None or label.skipped or note:
             note = joined_notes(*(left for value, _, left in earlier if value is None), note)
         state = (label.label, label.skipped, note)
+        if label.skipped and earlier and earlier[-1][0] is not None:
+            state = (earlier[-1][0], False, joined_notes(earlier[-1][2], label.note))
         if state == (earlier[-1] if earlier else (None, False, None)):
             return False
         given = label.given_at and f"{label.given_at.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"

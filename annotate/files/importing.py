@@ -139,8 +139,8 @@ def read_label_file(
 
 def _later(first: LabelRecord, second: LabelRecord) -> LabelRecord:
     one, other = first.reading, second.reading
-    if _is_bare_note(one) or _is_bare_note(other):
-        kept = second if _is_bare_note(one) else first
+    if _leaves_standing(one, other) or _leaves_standing(other, one):
+        kept = second if _leaves_standing(one, other) else first
         note = joined_notes(one.note, other.note)
         return replace(kept, reading=replace(kept.reading, note=note))
     if one.time and other.time:
@@ -157,13 +157,18 @@ def _is_bare_note(said: Label | Reading) -> bool:
     return said.label is None and not said.skipped and bool(said.note)
 
 
+def _leaves_standing(said: Label | Reading, other: Label | Reading) -> bool:
+    """Whether `said` can only add its note to `other`, whichever came first."""
+    return _is_bare_note(said) or (said.skipped and other.label is not None)
+
+
 def _add(study: Study, file: LabelFile, again: bool) -> int:
     before = _standing(study)
     labels = [_on_what_stands(x, before.get(_key(x))) for x in file.labels]
     if again:
         added = study.labels.add(replace(x, origin=None, given_at=None) for x in labels)
     else:
-        later = {key: each for key, each in before.items() if each.origin != WITHDRAWN}
+        later = {key: x for key, x in before.items() if x.origin != WITHDRAWN and not x.skipped}
         added = study.labels.add(x for x in labels if not is_older(x, later.get(_key(x))))
     after = _standing(study)
     if changed := sum(_state(old) not in (None, _state(after[key])) for key, old in before.items()):
@@ -189,8 +194,8 @@ def _state(label: Label | None) -> object:
 
 
 def _on_what_stands(label: Label, standing: Label | None) -> Label:
-    """A note with no label beside it must not withdraw an earlier label."""
-    if standing is None or not _is_bare_note(label):
+    """Neither a skip nor a note with no label beside it takes an earlier label back."""
+    if standing is None or not _leaves_standing(label, standing):
         return label
     note = joined_notes(standing.note, label.note)
     return replace(standing, note=note, origin=label.origin)

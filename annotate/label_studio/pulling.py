@@ -6,13 +6,12 @@ from dataclasses import astuple, dataclass, replace
 
 from annotate.label_studio.aside import Unusable, keep_aside, warn_of
 from annotate.label_studio.projects import Project, find_project, project_holders
-from annotate.label_studio.standing import is_older, standing_labels
+from annotate.label_studio.standing import followed_by, is_older, standing_labels
 from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.access import Server, exclusive, open_server, uses_own_server
 from annotate.team import Member
 from study import Label, Study, UserError, pulls
 from study.files.values import as_moment
-from study.labels import joined_notes
 
 log = logging.getLogger("labelaudit")
 _UNREPORTED = ("annotate", "unreported")
@@ -97,12 +96,13 @@ def store(study: Study, project: Project, tasks: list[ServerTask]) -> Pulled:
         latest, unusable = _sort_out(project, tasks, {each.origin for each in standing.values()})
         by_number = {str(task.id): task for task in tasks}
         events = [
-            _event(project, by_number, standing.get(key), latest.get(key))
+            each
             for key in latest | standing
+            for each in _events(project, by_number, standing.get(key), latest.get(key))
         ]
         if latest and name not in study.labels.annotators():
             study.labels.add_annotator(project.member.annotator)
-        added = [each for each in events if each and study.labels.add([each])]
+        added = [each for each in events if study.labels.add([each])]
         aside = keep_aside(study, name, unusable)
     labelled = {key for key, each in standing.items() if each.label is not None}
     given = [each for each in added if each.label is not None]
@@ -127,9 +127,8 @@ def _sort_out(
     for task, each in every:
         origin = f"{prefix} {task.id} {each.raw['id']} {each.raw['updated_at']}"
         for label in each.labels:
-            earlier = latest.get((label.answer_id, label.criterion))
-            note = joined_notes(earlier.note if earlier and earlier.skipped else None, label.note)
-            latest[label.answer_id, label.criterion] = replace(label, origin=origin, note=note)
+            key = (label.answer_id, label.criterion)
+            latest[key] = followed_by(latest.get(key), replace(label, origin=origin))
         # A label stays good if its task is changed afterwards.
         if each.problem and origin not in stored:
             content = {"annotator": name, "id": task.answer_id, "task": task.data}
@@ -137,26 +136,31 @@ def _sort_out(
     return latest, unusable
 
 
-def _event(
+def _events(
     project: Project, tasks: Mapping[str, ServerTask], standing: Label | None, latest: Label | None
-) -> Label | None:
+) -> list[Label]:
     """What follows from the server's latest label, given the one that stands in the study."""
+    found = [latest] if latest else []
     if standing is None or (latest and latest.origin == standing.origin):
-        return None if standing else latest
+        return [] if standing else found
+    if standing.skipped and latest and not latest.skipped and is_older(latest, standing):
+        return [replace(latest, origin=f"{latest.origin} before a skip")]
     source, *parts = (standing.origin or "unknown").split()
     if source != _SERVER:
         if latest and is_older(standing, latest):
             # It may have been read before, and counts again only under a new origin.
-            return replace(latest, origin=f"{latest.origin} after {standing.given_at}")
-        return latest
+            return [replace(latest, origin=f"{latest.origin} after {standing.given_at}")]
+        return found
     key, task, annotation, time, *_ = parts
     standing = replace(standing, given_at=as_moment(time))
     if key == project.key and task in tasks and _was_deleted(tasks[task], annotation, standing):
+        gone = Label(standing.answer_id, standing.annotator, None, criterion=standing.criterion)
         if latest is None:
-            return Label(standing.answer_id, standing.annotator, None, criterion=standing.criterion)
+            return [gone]
         given_at = None if is_older(latest, standing) else latest.given_at
-        return replace(latest, origin=f"{latest.origin} after {annotation}", given_at=given_at)
-    return None if latest and is_older(latest, standing) else latest
+        left = replace(latest, origin=f"{latest.origin} after {annotation}", given_at=given_at)
+        return [gone, left] if left.skipped and not standing.skipped else [left]
+    return [] if latest and is_older(latest, standing) else found
 
 
 def _was_deleted(task: ServerTask, annotation: str, label: Label) -> bool:

@@ -1,9 +1,12 @@
 """The labels that stand in the study, for comparing with those that arrive."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from study import Label, Study
 from study.files.values import as_moment
+from study.labels import joined_notes
 
 
 def standing_labels(study: Study, annotator: str | None = None) -> list[Label]:
@@ -26,3 +29,16 @@ def as_labels(events: pd.DataFrame) -> list[Label]:
 
 def is_older(label: Label, other: Label | None) -> bool:
     return bool(other and other.given_at and label.given_at and label.given_at < other.given_at)
+
+
+def followed_by(earlier: Label | None, later: Label) -> Label:
+    """What stands after two annotations of one answer. A skip only adds its note to a label."""
+    if earlier is None or not (earlier.skipped or later.skipped):
+        return later
+    note = joined_notes(earlier.note, later.note)
+    if earlier.skipped:
+        return replace(later, note=note)
+    if note == earlier.note:
+        return earlier
+    # The label may have been stored without this note, and is read again only under a new origin.
+    return replace(earlier, note=note, origin=f"{earlier.origin} with {later.origin}")

@@ -1,5 +1,7 @@
 """An annotator at a real browser, who has nothing but a printed login."""
 
+from copy import copy
+
 from playwright.sync_api import expect
 
 PATIENCE = 120_000
@@ -15,6 +17,15 @@ class AtScreen:
         page.fill("#email", login.email)
         page.fill("#password", login.password)
         page.keyboard.press("Enter")
+
+    def in_new_tab(self):
+        """The same annotator, with this page open a second time."""
+        with self.page.context.expect_page() as opened:
+            self.page.evaluate("() => { open(location.href, '_blank', 'noopener') }")
+        other = copy(self)
+        other.page = opened.value
+        other.page.set_default_timeout(PATIENCE)
+        return other
 
     def sees(self, text, where="body"):
         expect(self.page.locator(where).first).to_contain_text(text)

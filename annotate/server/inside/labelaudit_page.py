@@ -42,9 +42,9 @@ def dressed(request: Any, response: Any) -> Any:
 
 
 def _editable(annotations: list[Any]) -> list[Any]:
-    """The labels, or else the skips as forms with only a note: the editor would lock a skip."""
+    """The latest label, or else the skips as forms with only a note: the editor locks a skip."""
     labels = [each for each in annotations if not each["was_cancelled"]]
-    return labels or [
+    return sorted(labels, key=lambda each: each["updated_at"])[-1:] or [
         each | {"was_cancelled": False, "result": list(filter(_is_note, each["result"]))}
         for each in annotations
     ]

@@ -41,8 +41,16 @@ class Rule:
     """Gives a reply, or None to let Label Studio answer."""
 
 
-def _label(request: Any) -> None:
-    _replace_body(request, _said(request))
+def _edited_label(request: Any) -> Any:
+    """The page would write a skip over a label. It is stored beside the label, which stands."""
+    said = _said(request)
+    stored = queue.annotations(request.user).get(id=request.named["annotation"])
+    if said["was_cancelled"] and not stored.was_cancelled:
+        request.method, request.path_info = "POST", f"/api/tasks/{stored.task_id}/annotations/"
+        request.named["task"] = stored.task_id
+        return _new_label(request)
+    _replace_body(request, said)
+    return None
 
 
 def _new_label(request: Any) -> Any:
@@ -108,7 +116,7 @@ ALLOWED = (
     Rule("GET", r"/api/annotations/(?P<annotation>\d+)"),
     Rule("POST", "/api/dm/actions", ("project", "id"), _next_task),
     Rule("POST", r"/api/tasks/(?P<task>\d+)/annotations", (), _new_label),
-    Rule("PATCH", r"/api/annotations/(?P<annotation>\d+)", (), _label),
+    Rule("PATCH", r"/api/annotations/(?P<annotation>\d+)", (), _edited_label),
 )
 
 

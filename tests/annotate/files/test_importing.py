@@ -203,3 +203,21 @@ def test_an_exported_history_does_not_revive_a_retracted_label(study, load, cli,
         fill(other, sample=0)
         annotate.import_labels(other, tmp_path / "history.csv")
         assert labels_of(other) == labels_of(study)
+
+
+@pytest.mark.parametrize("flags", [(), ("--again",)])
+@pytest.mark.parametrize("times", [("", ""), ("2026-01-01", "2026-02-01")])
+@pytest.mark.parametrize("files", [["ls"], ["sl"], ["l", "s"], ["s", "l"]])
+def test_a_skip_never_takes_a_label_back_and_only_adds_its_note(study, load, files, times, flags):
+    rows = {"l": f"{A},ada,correct,,{times[0]}\n", "s": f"{A},ada,skip,unsure,{times[1]}\n"}
+    for file in files:
+        said = load("id,annotator,label,note,updated_at\n" + "".join(map(rows.get, file)), *flags)
+    assert study.labels.current()[["label", "note"]].to_numpy().tolist() == [["correct", "unsure"]]
+    assert "--again" not in said.stderr
+
+
+def test_a_skip_leaves_a_label_standing_whoever_stores_it(study, load):
+    load(LONG)
+    assert study.labels.add([Label(A, "ada", None, skipped=True)]) == 0
+    assert study.labels.add([Label(A, "bob", None, skipped=True, note="unsure")]) == 1
+    assert labels_of(study) == EXPECTED

@@ -9,6 +9,7 @@ from annotate import Pulled
 from annotate.label_studio import sending
 from annotate.sampling import draw_sample
 from annotate.server.client import Client, ServerError
+from study import Label
 from study.pulls import LIVE_LOCK
 from tests.support.label_studio import Visitor, fill, labels_of
 
@@ -146,6 +147,39 @@ def test_a_skip_is_no_label_even_with_a_choice(served, ada, ids):
     assert labels_of(served) == {("ada", ids[0]): "skip"}
     ada.label(task, "correct")
     assert annotate.pull(served) == Pulled(new=1)
+
+
+@pytest.mark.parametrize("pulled_between", [False, True])
+def test_a_skip_never_takes_a_label_back_until_that_is_deleted(served, ada, ids, pulled_between):
+    task = ada.tasks()[0]
+    label = ada.label(task, "correct")
+    if pulled_between:
+        annotate.pull(served)
+    note = {"from_name": "note", "type": "textarea", "value": {"text": ["unsure"]}}
+    ada.label(task, result=[note], was_cancelled=True)
+    annotate.pull(served)
+    assert served.labels.current()[["label", "note"]].to_numpy().tolist() == [["correct", "unsure"]]
+    assert annotate.pull(served) == Pulled()
+    ada.call("DELETE", f"annotations/{label}/")
+    annotate.pull(served)
+    assert labels_of(served) == {("ada", ids[0]): "skip"}
+    assert annotate.pull(served) == Pulled()
+
+
+def test_a_pulled_label_outlives_a_skip_that_is_written_over_it(served, ada, ids):
+    annotation = ada.label(ada.tasks()[0], "correct")
+    annotate.pull(served)
+    ada.call("PATCH", f"annotations/{annotation}/", json={"was_cancelled": True})
+    assert annotate.pull(served) == Pulled()
+    assert labels_of(served) == {("ada", ids[0]): "correct"}
+
+
+def test_a_label_on_the_server_counts_though_a_later_skip_stands_in_the_study(served, ada, ids):
+    ada.label(ada.tasks()[0], "correct")
+    annotate.pull(served)
+    served.labels.add([Label(ids[0], "ada", None), Label(ids[0], "ada", None, skipped=True)])
+    assert [annotate.pull(served), annotate.pull(served)] == [Pulled(new=1), Pulled()]
+    assert labels_of(served) == {("ada", ids[0]): "correct"}
 
 
 def test_the_latest_annotation_counts_until_it_is_deleted(served, ada, ids):

@@ -88,6 +88,48 @@ def test_a_queue_counts_truly_survives_a_cut_and_ends(served, tmp_path):
     assert refused == []
 
 
+def test_a_skip_in_a_second_tab_takes_no_label_back(served):
+    ids = fill(served, count=8, sample=8)
+    texts = [served.answers.get(ids)[each].text for each in ids]
+    (login,) = annotate.up(served, ["ada"])
+    earlier = Visitor.of(login)
+    for task in earlier.tasks()[2:]:
+        earlier.label(task, "refuse")
+    earlier.label(earlier.tasks()[1], was_cancelled=True)
+    with browser_page() as page:
+        one = AtScreen(page, login)
+        one.sees_answer(texts[0])
+        other = one.in_new_tab()
+        # The skip of a new answer is sent as a further annotation, and that of an answer which was
+        # skipped before as an edit of the one that the first tab has just made a label.
+        for text, key in zip(texts, "12", strict=False):
+            for tab in (one, other):
+                tab.sees_answer(text)
+            one.submit(key)
+            other.submit()
+        for tab in (one, other):
+            tab.sees("You have finished")
+            expect(tab.page.locator("#audit-count")).to_have_text("8 of 8 labelled")
+        page.get_by_text("All answers").first.click()
+        said = ["correct", "incorrect"] + ["refuse"] * 6
+        expect(page.locator("td:last-child")).to_have_text(said)
+    annotate.pull(served)
+    assert [labels_of(served)["ada", each] for each in ids] == said
+
+
+def test_of_two_labels_the_page_opens_the_one_that_counts(served):
+    ids = fill(served)
+    ada = Visitor.of(annotate.up(served, ["ada"])[0])
+    task = ada.tasks()[0]
+    first, _ = ada.label(task, "correct"), ada.label(task, "incorrect")
+    ada.edit(first, "refuse")
+    ada.call("PATCH", f"annotations/{first}/", json={"result": [], "was_cancelled": True})
+    shown = ada.call("GET", f"tasks/{task['id']}")["annotations"]
+    assert [each["result"] for each in shown] == [choice("refuse")]
+    annotate.pull(served)
+    assert labels_of(served) == {("ada", ids[0]): "refuse"}
+
+
 def test_a_skip_that_is_sent_again_after_a_lost_reply_counts_once(served):
     fill(served)
     ada = Visitor.of(annotate.up(served, ["ada"])[0])
