@@ -82,6 +82,12 @@ class Lens:
 
     truth: Column
     columns: Mapping[str, Column]
+    """Each labeler's verdicts, to hold against `truth`."""
+    own: Mapping[str, Column]
+    """Each labeler's verdicts in place of `truth`, for its own figure of the population.
+
+    Under `exclude`, an answer that it calls a refusal has the value NaN, as in `truth`.
+    """
 
 
 @dataclass(frozen=True)
@@ -247,7 +253,18 @@ class Context:
         """Labels and verdicts as flags. Under `exclude`, a refusal leaves the population."""
         levels = [0.0, 1.0, nan] if self.options.refusals == "exclude" else [0.0, 1.0]
         truth = Column(self.basis.outcomes, np.array(levels), revealed=True)
-        return self._lens(truth, {name: Column.of_flags(f) for name, f in self.flags.items()})
+        lens = self._lens(truth, {name: Column.of_flags(f) for name, f in self.flags.items()})
+        if self.options.refusals != "exclude":
+            return lens
+        own = {name: Column(codes, truth.levels) for name, codes in self.data.verdicts.items()}
+        return replace(lens, own={name: self.as_known(name, each) for name, each in own.items()})
+
+    def refused(self, labelers: Sequence[str]) -> Mask:
+        """The answers that `exclude` leaves out as refusals by one of these labelers."""
+        found = np.zeros(len(self.data.answers), dtype=bool)
+        for name in labelers if self.options.refusals == "exclude" else ():
+            found |= self.data.verdicts[name] == REFUSE
+        return found
 
     @cached_property
     def rounded(self) -> Lens:
@@ -273,7 +290,8 @@ class Context:
         return self._lens(replace(truth, revealed=True), columns)
 
     def _lens(self, truth: Column, columns: Mapping[str, Column]) -> Lens:
-        return Lens(truth, {name: self.as_known(name, each) for name, each in columns.items()})
+        known = {name: self.as_known(name, each) for name, each in columns.items()}
+        return Lens(truth, known, known)
 
     def as_known(self, labeler: str, values: Column) -> Column:
         """A labeler's values. Those that followed the sample count on the sample alone."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.context import Context
 from analysis.estimators.estimate import Floats, Ints, Mask
-from study.consensus import NONE, NOT_ASKED, apply_policy
+from study.consensus import NONE, NOT_ASKED, REFUSE
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,14 @@ class Marks:
         given = self.context.data.said.get(labeler or "")
         nothing = np.full(len(self.context.data.answers), np.nan)
         return nothing if given is None else self._under_policy(given.positions)
+
+    @cached_property
+    def excluded(self) -> Mask:
+        """What `exclude` leaves out: the annotators' refusals, or with no label the labeler's."""
+        if self.context.options.refusals != "exclude":
+            return np.zeros_like(self.labelled)
+        by_labeler = self.context.refused([self.labeler] if self.labeler else [])
+        return np.where(self.labelled, self.context.basis.outcomes == REFUSE, by_labeler)
 
     @cached_property
     def agreed(self) -> Floats:
@@ -79,10 +87,8 @@ class Marks:
         return np.isin(np.arange(len(self.context.data.answers)), rows)
 
     def _under_policy(self, positions: Floats) -> Floats:
-        if not self.context.data.task.is_qa:
-            return positions
-        codes = apply_policy(self.context.scale.nearest(positions), self.context.options.refusals)
-        return np.where(codes < 0, np.nan, codes)
+        """In `qa`, a pass or a failure, as the tables count it."""
+        return self.context.flag(positions) if self.context.data.task.is_qa else positions
 
 
 def selections(marks: Marks) -> dict[str, tuple[str, Callable[[], Mask]]]:

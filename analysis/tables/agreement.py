@@ -171,9 +171,8 @@ def annotator_confusion(context: Context) -> Iterator[Row]:
 )
 def labeler_agreement(context: Context) -> Iterator[Row]:
     """Labeler against labeler. It needs no labels, and is exact where both judged everything."""
-    nobody = np.zeros(len(context.data.answers), dtype=bool)
     for names in combinations(context.flags, 2):
-        yield from Panel.of_labelers(context, list(names), nobody).pair_rows((0, 1))
+        yield from Panel.of_labelers(context, list(names)).pair_rows((0, 1))
 
 
 @declare(

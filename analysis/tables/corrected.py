@@ -55,7 +55,7 @@ def _rows(
         yield from found.rows(["answers"], labeler=None, audited=True)
     notes = ["the labeler's own figure, uncorrected" if audited else UNAUDITED]
     for labeler, codes in context.data.verdicts.items():
-        judged = (members & (codes >= 0)).sum()
+        judged = (members & (codes >= 0) & ~context.refused([labeler])).sum()
         keys: Row = {"labeler": labeler, "answers": judged, "audited": audited}
         for metric, value in own_figures(context, angle, labeler, members).items():
             yield row(metric, Estimate.exact(value), group, notes, **keys)

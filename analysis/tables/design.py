@@ -27,7 +27,8 @@ def flags(context: Context) -> Iterator[Row]:
     """The share of answers that each labeler flags."""
     for group in context.groups:
         for labeler, flagged in context.flags.items():
-            given = flagged[context.basis.population & group.members & (flagged >= 0)]
+            counted = context.basis.population & group.members & ~context.refused([labeler])
+            given = flagged[counted & (flagged >= 0)]
             share, notes = flag_rate(context, labeler, group)
             keys: Row = {"labeler": labeler, "judged": len(given), "flagged": given.sum()}
             if "wave" in group.keys and not group.members[context.basis.evidence.rows].any():
@@ -36,13 +37,17 @@ def flags(context: Context) -> Iterator[Row]:
 
 
 def flag_rate(context: Context, labeler: str, group: Group) -> tuple[Estimate, list[str]]:
-    flags = context.flags[labeler][context.basis.population & group.members]
+    inside, refused = context.basis.population & group.members, context.refused([labeler])
+    flags = context.flags[labeler][inside & ~refused]
     left_out = int((flags < 0).sum())
     if left_out == len(flags):
-        return Estimate(), ["undefined: no answer has a verdict"]
+        other = " other than a refusal" if refused[inside].any() else ""
+        return Estimate(), [f"undefined: no answer has a verdict{other}"]
     if labeler in context.sampled:
         return Estimate(), [f"{labeler} was asked only about the sample"]
     notes = [f"{labeler} has no verdict on {count(left_out, 'answer')}"] if left_out else []
+    if refusals := int(refused[inside].sum()):
+        notes.append(f"leaves out {count(refusals, 'refusal')} by {labeler}")
     return Estimate.exact(float(flags[flags >= 0].mean())), notes
 
 

@@ -148,7 +148,7 @@ def own_figures(
     """A population's figures if a labeler's verdicts were the truth; none if it saw a sample."""
     if labeler is None or labeler in context.sampled:
         return {}
-    column = angle.lens.columns[labeler]
+    column = angle.lens.own[labeler]
     counts = np.bincount(column.codes[members & (column.codes >= 0)], minlength=len(column.levels))
     values = {
         name: each.value(counts.astype(np.float64))

@@ -99,9 +99,7 @@ def metric_labelers(context: Context) -> Iterator[Row]:
             if standard == CONSENSUS:
                 yield from Inference(context, validity, group, [labeler]).rows(**keys)
                 continue
-            names = (labeler, standard)
-            refused = np.any([grading.grades[name] == REFUSE for name in names], axis=0)
-            panel = Panel.of_labelers(context, names, refused)
+            panel = Panel.of_labelers(context, (labeler, standard))
             for each in panel.rows(lambda votes: validity(votes[:, 1], votes[:, 0]), **keys):
                 yield each | {"notes": list(dict.fromkeys([*each["notes"], *view.notes]))}
 

@@ -66,8 +66,8 @@ class Panel:
         return cls(context, evidence, basis.raters, votes, ~np.isnan(given), flags)
 
     @classmethod
-    def of_labelers(cls, context: Context, names: Sequence[str], leaving: Mask) -> "Panel":
-        """On the answers that all judged, less those `leaving`; or as estimated from the sample."""
+    def of_labelers(cls, context: Context, names: Sequence[str]) -> "Panel":
+        """On the answers that all judged and the policy keeps, or as estimated from the sample."""
         data, flags, evidence = context.data, bool(context.scale.failure), context.basis.drawn
         if context.sampled.keys().isdisjoint(names):
             judged = np.all([context.basis.population, *(data.verdicts[n] >= 0 for n in names)], 0)
@@ -75,7 +75,7 @@ class Panel:
         rows, everywhere = evidence.rows, np.ones(len(data.answers), dtype=bool)
         seen = np.column_stack([context.sampled.get(name, everywhere)[rows] for name in names])
         votes = np.column_stack([data.said[name].positions[rows] for name in names])
-        votes = within(context.flag(votes) if flags else votes, ~leaving[rows, None])
+        votes = within(context.flag(votes) if flags else votes, ~context.refused(names)[rows, None])
         return cls(context, evidence, names, votes, seen, flags)
 
     @property

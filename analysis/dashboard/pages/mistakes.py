@@ -28,9 +28,12 @@ def show(session: Session) -> None:
         names, labeler = {name: name for name in context.data.labelers}, None
         if names:
             labeler = address.choice("Labeler", "labeler", names, context.judge)
-        offered = selections(Marks(context, labeler))
+        offered = selections(marks := Marks(context, labeler))
         shown = address.choice("Show", "show", {name: x[0] for name, x in offered.items()})
         words = address.words("Search", "search", placeholder="Texts, ids, notes and replies")
+    if shown != "all" and (refusals := int((marks.excluded & context.whole.members).sum())):
+        st.caption(f"This leaves out {count(refusals, 'refusal')}, which only All answers lists.")
+        keep &= ~marks.excluded
     rows = np.flatnonzero(keep & offered[shown][1]())
     if words:
         rows = rows[search(session.listing.iloc[rows], words)]

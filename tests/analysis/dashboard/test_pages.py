@@ -87,6 +87,14 @@ def test_refusal_policy_and_subgroup_hold_across_pages(stages):
     assert dashboard.open("answers").matches == len(wrong)
 
 
+def test_mistakes_are_those_that_the_tables_count_when_refusals_are_left_out(study):
+    add_answers(study, "cccccccc", judge="ccirricr")
+    add_labels(study, x="cirrici.")
+    dashboard = Dashboard(study.folder, page="answers", refusals="exclude")
+    assert (dashboard.matches, dashboard.open_answer) == (3, "a1")
+    assert Dashboard(study.folder, page="answers", refusals="exclude", show="labelled").matches == 5
+
+
 def test_a_subgroup_has_its_own_counts_on_every_page_and_in_the_report(cli, stages):
     with Study.open(stages["finished"]) as study:
         n = sum(int(each[1:]) % 2 for each in study.sample.table()["id"])

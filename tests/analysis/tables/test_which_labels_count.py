@@ -217,6 +217,27 @@ def test_each_refusal_policy_on_a_case_worked_by_hand(study, refusals, rate, pre
     assert figure(chosen, "classes", "refuse")["estimate"] == pytest.approx(2 / 8)
 
 
+@pytest.mark.parametrize(
+    ("refusals", "own", "gap", "agreement"),
+    [
+        ("hallucination", 5 / 8, 1 / 4, 7 / 8),
+        ("not-hallucination", 2 / 8, -2 / 4, 4 / 8),
+        ("exclude", 2 / 5, -2 / 4, 4 / 5),
+    ],
+)
+def test_a_labelers_own_figures_follow_the_refusal_policy(study, refusals, own, gap, agreement):
+    add_answers(study, "cciiiiii", "aaaabbbb", judge="cciicrrr")
+    add_labels(study, x="cccicirr")
+    chosen = audit(study, refusals=refusals)
+    found = [
+        figure(chosen, "flags", "flag_rate", labeler="judge")["estimate"],
+        figure(chosen, "corrected", RATE, labeler="judge")["estimate"],
+        figure(chosen, "system_differences", RATE, "b")["by_judge"],
+        figure(chosen, "labeler_agreement", "raw_agreement")["estimate"],
+    ]
+    assert found == pytest.approx([own, own, gap, agreement])
+
+
 @pytest.mark.checks("system_comparison", "confusion", "disagreements")
 def test_subgroups_and_their_differences_on_a_case_worked_by_hand(study):
     add_answers(study, "ciiiccii", "aaaabbbb", judge="ciiiccci")
