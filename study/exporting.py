@@ -1,13 +1,11 @@
-"""A study's records as tables, and those tables as files."""
+"""A study's records as tables."""
 
 import logging
 from collections.abc import Callable
-from pathlib import Path
 
 import pandas as pd
 
 from study.errors import UserError
-from study.files.formulas import TEXT_STAYS_TEXT, is_formula
 from study.mistakes import mistakes_table
 from study.store import Study
 
@@ -90,49 +88,3 @@ def export_table(
     if sealed and in_holdout.any():
         _log.warning("This holds the sealed labels. To revise a judge, use --without-sealed.")
     return table if sealed else table[~in_holdout]
-
-
-def as_csv(table: pd.DataFrame) -> bytes:
-    """Every text exactly as it is stored, in UTF-8."""
-    texts = (table[name].dropna().astype(str) for name in table.select_dtypes(exclude="number"))
-    if any(any(map(is_formula, text)) for text in texts):
-        _log.warning(
-            "A spreadsheet would run some of this text as formulas. Use --output FILE.xlsx."
-        )
-    # RFC 4180's line ending also makes the writer quote a text that holds a lone carriage return.
-    return str(table.to_csv(index=False, lineterminator="\r\n")).encode()
-
-
-def save_table(table: pd.DataFrame, file: Path) -> None:
-    """Write a table in the format of the file's ending."""
-    writers: dict[str, Callable[[], object]] = {
-        ".csv": lambda: file.write_bytes(as_csv(table)),
-        ".jsonl": lambda: table.to_json(
-            file, orient="records", lines=True, force_ascii=False, double_precision=15
-        ),
-        ".parquet": lambda: _one_type_a_column(table).to_parquet(file, index=False),
-        ".xlsx": lambda: _save_workbook(table, file),
-    }
-    if file.suffix.lower() not in writers:
-        raise UserError(f"Cannot tell the format of {file}. End it in one of {', '.join(writers)}.")
-    try:
-        writers[file.suffix.lower()]()
-    except OSError as error:
-        raise UserError(f"Cannot write {file}: {error}. Choose another path.") from error
-
-
-def _one_type_a_column(table: pd.DataFrame) -> pd.DataFrame:
-    """Parquet takes no column of classes and grades, as two criteria can give."""
-    mixed = [name for name in table if pd.api.types.infer_dtype(table[name]).startswith("mixed")]
-    return table.astype(dict.fromkeys(mixed, "string"))
-
-
-def _save_workbook(table: pd.DataFrame, file: Path) -> None:
-    longest = max(
-        (table[name].dropna().astype(str).str.len().max() for name in table if table[name].count()),
-        default=0,
-    )
-    if len(table) >= 2**20 or longest > 32_767:
-        raise UserError("This table is too large for a spreadsheet. Use .csv or .parquet.")
-    writing = {"options": TEXT_STAYS_TEXT}
-    table.to_excel(file, index=False, engine="xlsxwriter", engine_kwargs=writing)

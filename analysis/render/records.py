@@ -41,7 +41,7 @@ def as_csv(tables: Iterable[Table]) -> str:
     keys = dict.fromkeys(key for row in rows for key in row if key not in (*_FIRST, *_LAST))
     out = io.StringIO()
     writer = csv.DictWriter(out, [*_FIRST, *keys, *_LAST], lineterminator="\n")
-    writer.writeheader()
+    writer.writerow({key: spreadsheet_cell(key) for key in writer.fieldnames})
     writer.writerows({key: spreadsheet_cell(value) for key, value in row.items()} for row in rows)
     return out.getvalue()
 

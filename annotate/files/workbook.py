@@ -6,7 +6,7 @@ from pathlib import Path
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_range_abs
 
-from study.files.formulas import TEXT_STAYS_TEXT, is_formula
+from study.files.formulas import is_formula, text_sheet
 
 _CELL_LIMIT = 32_000  # Excel refuses a longer text.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -23,8 +23,8 @@ def write_workbook(
     guidelines: str,
 ) -> None:
     """`widths` names the columns, and `menus` gives the choices in those that take a label."""
-    with path.open("wb") as file, Workbook(file, TEXT_STAYS_TEXT) as book:
-        page = book.add_worksheet("labels")
+    with path.open("wb") as file, Workbook(file) as book:
+        page = text_sheet(book, "labels")
         page.freeze_panes(1, 0)
         for at, (name, width) in enumerate(widths.items()):
             style = _STYLE
@@ -35,7 +35,7 @@ def write_workbook(
             page.write(0, at, name, book.add_format(style | {"bold": True}))
             page.write_column(1, at, [_cell(row[at]) for row in rows], book.add_format(style))
 
-        page = book.add_worksheet("guidelines")
+        page = text_sheet(book, "guidelines")
         page.set_column(0, 0, 140)
         page.write_column(0, 0, map(_cell, _plain_lines(guidelines)), book.add_format(_STYLE))
 
@@ -46,7 +46,7 @@ def _menu(book: Workbook, column: int, options: list[str]) -> dict[str, object]:
     source: object = choices
     # A list that is written into the rule is split at commas, and read as formulas.
     if len(error) > _MENU_LIMIT or any(re.search('[,"]', x) or is_formula(x) for x in choices):
-        page = book.get_worksheet_by_name("choices") or book.add_worksheet("choices")
+        page = book.get_worksheet_by_name("choices") or text_sheet(book, "choices")
         page.write_column(0, column, choices)
         page.hide()
         source = f"=choices!{xl_range_abs(0, column, len(choices) - 1, column)}"

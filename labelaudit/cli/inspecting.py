@@ -58,7 +58,8 @@ def export(
     ] = None,
 ) -> None:
     """Write answers, verdicts, scores, sample, labels or other records, by default as CSV."""
-    from study.exporting import as_csv, export_table, save_table
+    from study.exporting import export_table
+    from study.files.writing import as_csv, save_table
 
     name = "history" if history and table == "labels" else table
     with opened(path) as study:

@@ -10,11 +10,21 @@ from typing import IO, Any
 
 from study.errors import UserError
 from study.files import limits
+from study.files.formulas import restored
 from study.files.headers import Lines, find_header, first_rows, grid_table
 from study.files.streams import BLOCK, open_text
 from study.files.table import FileTable
 
 _SEPARATORS = ",\t;|"
+# Columns that mark a table as one that labelaudit wrote. In any other, an apostrophe is text.
+_OWN_TABLES = (
+    {"id", "system", "dataset", "question_id"},
+    {"id", "labeler", "verdict", "score"},
+    {"id", "detector", "score"},
+    {"id", "arm", "cell", "weight"},
+    {"id", "annotator", "label", "source", "role"},
+    {"item_id", "note", "annotator"},
+)
 
 
 def read_delimited(path: Path, encoding: str, expected: Collection[str]) -> FileTable:
@@ -31,7 +41,15 @@ def read_delimited(path: Path, encoding: str, expected: Collection[str]) -> File
             f"The double quotes in {path.name} do not enclose its fields, so all are kept as text."
         )
         lines = plain_lines
+    header = find_header(first_rows(lines()), expected)
+    if header and any(columns <= {*header.cells} for columns in _OWN_TABLES):
+        return grid_table(path.name, lambda: _restored(lines()), expected)
     return grid_table(path.name, lines, expected)
+
+
+def _restored(lines: Lines) -> Lines:
+    """Without the apostrophes that kept a spreadsheet from running texts as formulas."""
+    return ((at, [restored(x) if "'" in x else x for x in cells]) for at, cells in lines)
 
 
 def _dialect(start: str, expected: Collection[str]) -> dict[str, Any]:

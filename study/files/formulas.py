@@ -1,11 +1,11 @@
-"""Keep a spreadsheet from running users' text as a formula."""
+"""Keeps a spreadsheet from running users' text as a formula."""
 
 import re
+from typing import Any
 
-_FORMULA = re.compile(r"\s*[=+\-@]| *[\t\r]")
-
-TEXT_STAYS_TEXT = {"strings_to_formulas": False, "strings_to_urls": False}
-"""XlsxWriter's options for a workbook, whose cells have a type and so need no apostrophe."""
+_STARTS = "\\s*[=+\\-@\uff1d\uff0b\uff0d\uff20]| *[\t\r]"
+_FORMULA = re.compile(_STARTS)
+_BEHIND_APOSTROPHES = re.compile(f"'*(?:{_STARTS})")
 
 
 def is_formula(text: str) -> bool:
@@ -13,5 +13,27 @@ def is_formula(text: str) -> bool:
 
 
 def defused(text: str) -> str:
-    """A CSV cell, with an apostrophe before it if a spreadsheet would run it."""
-    return f"'{text}" if is_formula(text) else text
+    """A CSV cell, with an apostrophe before it if a spreadsheet would run it.
+
+    A text that looks defused already gets one more, so that `restored` is exact.
+    """
+    return f"'{text}" if _BEHIND_APOSTROPHES.match(text) else text
+
+
+def restored(cell: str) -> str:
+    """The text that `defused` made this cell of."""
+    return cell[1:] if cell.startswith("'") and _BEHIND_APOSTROPHES.match(cell) else cell
+
+
+def text_sheet(book: Any, name: str) -> Any:
+    """A new sheet of an XlsxWriter workbook, on which every text is stored as a text."""
+    sheet = book.add_worksheet(name)
+    sheet.add_write_handler(str, _write_text)
+    return sheet
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> Any:
+    """XlsxWriter would take {=A1} for a formula whatever its options, and <r>..</r> for XML."""
+    if text.startswith("<r>") and text.endswith("</r>"):
+        return sheet.write_rich_string(row, column, "<", "r", text[2:], *filter(None, [style]))
+    return (sheet.write_string if text else sheet.write_blank)(row, column, text, style)

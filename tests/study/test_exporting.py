@@ -1,7 +1,6 @@
 import csv
 import io
 
-import openpyxl
 import pytest
 
 from annotate.sampling import draw_sample
@@ -10,6 +9,7 @@ from study.exporting import TABLES
 from tests.support.populations import add_answers, add_labels, only, population
 
 AWKWARD = ["=1+1", "007", "", "NA", 'a "b", c\nd', "서울", "https://example.org"]
+AWKWARD += ['=HYPERLINK("a","b")', "'=1+1", "''@a", "'tis", "- a\r\n- b", "\ra", "-5", "\t+1"]
 
 
 def rows(result):
@@ -19,7 +19,7 @@ def rows(result):
 @pytest.fixture
 def awkward(study):
     study.answers.add(
-        [Answer(text or "empty", Question("q", "?", ("x, y",)), text) for text in AWKWARD]
+        [Answer(f"-a{n}", Question("q", "?", ("x, y",)), text) for n, text in enumerate(AWKWARD)]
     )
     return study
 
@@ -30,14 +30,8 @@ def test_exported_answers_import_back_unchanged(cli, awkward, tmp_path, ending):
     cli("import", tmp_path / "copy", tmp_path / f"out.{ending}")
     with Study.open(tmp_path / "copy") as copy:
         assert [each.text for each in copy.answers.each()] == AWKWARD
+        assert copy.answers.ids() == awkward.answers.ids()
         assert {each.question for each in copy.answers.each()} == {Question("q", "?", ("x, y",))}
-
-
-def test_a_workbook_holds_a_formula_as_text(cli, awkward, tmp_path):
-    assert "formulas" in cli("export", awkward.folder, "answers").stderr
-    cli("export", awkward.folder, "answers", "-o", tmp_path / "out.xlsx")
-    cell = openpyxl.load_workbook(tmp_path / "out.xlsx").active["D2"]
-    assert (cell.value, cell.data_type) == ("=1+1", "s")
 
 
 def test_labels_are_the_current_ones_unless_history_is_asked_for(cli, study):

@@ -1,0 +1,69 @@
+"""Writes a table as CSV, JSONL, Parquet or .xlsx, with no text that a spreadsheet would run."""
+
+import csv
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import pandas as pd
+
+from study.errors import UserError
+from study.files.formulas import defused, text_sheet
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """UTF-8, in which a text that a spreadsheet would run has an apostrophe before it."""
+    lines: list[str] = []
+    # The writer quotes a lone carriage return only if its own line ending has one. The file gets
+    # Unix line ends all the same: under Windows', a reader changes the breaks inside texts too.
+    writer = csv.writer(SimpleNamespace(write=lambda line: lines.append(line[:-2] + "\n")))
+    for row in (table.columns, *_rows(table)):
+        writer.writerow([defused(cell) if isinstance(cell, str) else cell for cell in row])
+    return "".join(lines).encode()
+
+
+def save_table(table: pd.DataFrame, file: Path) -> None:
+    """Write a table in the format of the file's ending."""
+    writers: dict[str, Callable[[], object]] = {
+        ".csv": lambda: file.write_bytes(as_csv(table)),
+        ".jsonl": lambda: _save_lines(table, file),
+        ".parquet": lambda: _one_type_a_column(table).to_parquet(file, index=False),
+        ".xlsx": lambda: _save_workbook(table, file),
+    }
+    if file.suffix.lower() not in writers:
+        raise UserError(f"Cannot tell the format of {file}. End it in one of {', '.join(writers)}.")
+    try:
+        writers[file.suffix.lower()]()
+    except OSError as error:
+        raise UserError(f"Cannot write {file}: {error}. Choose another path.") from error
+
+
+def _rows(table: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+    """Python's own values, with None for what is missing."""
+    return iter(table.astype(object).where(table.notna(), None).itertuples(index=False, name=None))
+
+
+def _save_lines(table: pd.DataFrame, file: Path) -> None:
+    """pandas' own writer rounds a number to 15 decimals."""
+    encode, names = json.JSONEncoder(ensure_ascii=False).encode, list(table.columns)
+    with file.open("w", encoding="utf-8", newline="") as stream:
+        stream.writelines(f"{encode(dict(zip(names, row, strict=True)))}\n" for row in _rows(table))
+
+
+def _one_type_a_column(table: pd.DataFrame) -> pd.DataFrame:
+    """Parquet takes no column of classes and grades, as two criteria can give."""
+    mixed = [name for name in table if pd.api.types.infer_dtype(table[name]).startswith("mixed")]
+    return table.astype(dict.fromkeys(mixed, "string"))
+
+
+def _save_workbook(table: pd.DataFrame, file: Path) -> None:
+    longest = max(
+        (table[name].dropna().astype(str).str.len().max() for name in table if table[name].count()),
+        default=0,
+    )
+    if len(table) >= 2**20 or longest > 32_767:
+        raise UserError("This table is too large for a spreadsheet. Use .csv or .parquet.")
+    with pd.ExcelWriter(file, engine="xlsxwriter") as writer:
+        table.to_excel(writer, sheet_name=text_sheet(writer.book, "Sheet1").name, index=False)
