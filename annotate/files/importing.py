@@ -14,6 +14,7 @@ from annotate.files.copies import warn_of_copies
 from annotate.files.items import Items
 from annotate.files.layout import LabelLayout
 from annotate.files.reading import LabelRecord, read_records
+from annotate.files.rounded_times import with_exact_times
 from annotate.label_studio.annotations import Reading
 from annotate.label_studio.aside import Unusable, keep_aside
 from annotate.label_studio.standing import is_older, standing_labels
@@ -126,7 +127,7 @@ def read_label_file(
             "needs another name."
         )
     labels = [each.reading.as_label(each.item, each.annotator) for each in latest.values()]
-    origin = _meaning(study, labels)
+    labels, origin = with_exact_times(study, labels), _meaning(study, labels)
     return LabelFile(
         path.name,
         [replace(label, origin=origin) for label in labels],
@@ -143,7 +144,8 @@ def _later(first: LabelRecord, second: LabelRecord) -> LabelRecord:
         kept = second if _leaves_standing(one, other) else first
         note = joined_notes(one.note, other.note)
         return replace(kept, reading=replace(kept.reading, note=note))
-    if one.time and other.time:
+    # An exported history is in order. Any other file may be sorted either way.
+    if one.time and other.time and (one.time != other.time or "event" in first.content):
         return first if one.time > other.time else second
     if one.label != other.label:
         raise UserError(

@@ -24,7 +24,7 @@ class LabelLayout:
     """What the user says about a file; the rest is recognised.
 
     `annotator` gave every label in it, and every label is on `criterion`. `wide` are the columns
-    that each hold one annotator's.
+    that each hold one annotator's. `day_first` says how to read a date such as 3/4/2026.
     """
 
     annotator: str | None = None
@@ -35,6 +35,7 @@ class LabelLayout:
     sheet: str | None = None
     encoding: str | None = None
     criterion: str | None = None
+    day_first: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from annotate.label_studio.aside import UNKNOWN_CHOICE, UNKNOWN_CRITERION
 from annotate.label_studio.screen import controls
 from study import Study, UserError, files
 from study.files import CellError, CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
-from study.files.values import as_moment, unfolded
+from study.files.times import TimeColumn
+from study.files.values import unfolded
 from study.files.vocabulary import vocabularies
 from study.task import Task
 
@@ -70,6 +71,7 @@ class _LabelRows:
         self._prompt = next(filter(None, map(keys.get, _PROMPT)), None)
         self._criteria = {column_key(name): name for name in words}
         self._mapped = {word.lower() for word in layout.words}
+        self._time = TimeColumn(table, columns.get("time"), layout.day_first)
 
     def records(self, row: FileRow, labels: list[LabelColumn]) -> Iterator[LabelRecord]:
         readings = {column: self._reading(row, column) for column in labels}
@@ -87,7 +89,7 @@ class _LabelRows:
                     reading,
                     note=note or None,
                     seconds=annotations.as_seconds(self._text(row, "seconds")),
-                    time=as_moment(self._text(row, "time")),
+                    time=self._table.read(row, self._columns.get("time"), self._time),
                 ),
                 row.cells,
                 {name: row.get(column) for name, column in self._fields.items()},

@@ -42,6 +42,10 @@ CriterionOption = Annotated[
 RenameOption = Annotated[
     list[str] | None, typer.Option(metavar="OLD=NEW,..", help="Other names for annotators.")
 ]
+DayFirstOption = Annotated[
+    bool | None,
+    typer.Option("--day-first/--month-first", help="How to read a date such as 3/4/2026."),
+]
 LabelColumnsOption = Annotated[
     list[str] | None,
     typer.Option(
@@ -71,6 +75,7 @@ def import_(
     words: MapOption = None,
     sheet: SheetOption = None,
     encoding: EncodingOption = None,
+    day_first: DayFirstOption = None,
     again: Annotated[
         bool, typer.Option("--again", help="Let a file imported before override later edits.")
     ] = False,
@@ -79,13 +84,14 @@ def import_(
     """Store labels from files. They are human unless the file or --source says otherwise."""
     import annotate
 
+    layout = _layout(annotator, wide, rename, columns, words, sheet, encoding, criterion, day_first)
     with opened(path) as study:
         done = annotate.import_labels(
             study,
             files,
             source=source,
             roles=_pairs(roles, "--role", "NAME=ROLE"),
-            layout=_layout(annotator, wide, rename, columns, words, sheet, encoding, criterion),
+            layout=layout,
             drawn=drawn,
             judge=judge,
             again=again,
@@ -142,11 +148,12 @@ def replay(
     words: MapOption = None,
     sheet: SheetOption = None,
     encoding: EncodingOption = None,
+    day_first: DayFirstOption = None,
 ) -> None:
     """Submit a file's labels through Label Studio, under accounts of their own. Needs a source."""
     import annotate
 
-    layout = _layout(annotator, wide, rename, columns, words, sheet, encoding, criterion)
+    layout = _layout(annotator, wide, rename, columns, words, sheet, encoding, criterion, day_first)
     with opened(path) as study:
         done = annotate.replay(
             study, file, source=source, roles=_pairs(roles, "--role", "NAME=ROLE"), layout=layout
@@ -205,10 +212,13 @@ def _layout(
     sheet: str | None,
     encoding: str | None,
     criterion: str | None,
+    day_first: bool | None,
 ) -> "LabelLayout":
     from annotate import LabelLayout
     from study.files import parse_columns, parse_map
 
     names = _pairs(rename, "--rename", "OLD=NEW")
     roles, meanings = parse_columns(columns or ()), parse_map(words or ())
-    return LabelLayout(annotator, split(wide), names, roles, meanings, sheet, encoding, criterion)
+    return LabelLayout(
+        annotator, split(wide), names, roles, meanings, sheet, encoding, criterion, day_first
+    )
