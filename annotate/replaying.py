@@ -79,6 +79,7 @@ def replay(
             "Say where replayed labels come from, with --source human, model or simulated."
         )
     members = [_stand_in(study, n, sources[n], stated.get(n), wanted[n]) for n in wanted]
+    team.refuse_namesakes(study, (member.name for member in members))
     criteria = len(study.task.criteria)
     total, swapped = sum(map(len, wanted.values())) * criteria, study.answers.swapped()
     with study.lock("replay"), open_server(study) as server:

@@ -62,22 +62,12 @@ def under_study_names(
         account = record.account and name.isdecimal() and not stated
         source = record.source or stand_in
         named.append(replace(record, annotator=name, source=source, account=account))
-    gone = study.labels.withdrawn() - {record.annotator for record in named}
-    known = [name for name in (*members, *study.labels.annotators()) if name not in gone]
-    _refuse_lookalikes(known, (record.annotator for record in named))
+    if found := team.namesakes(study, (record.annotator for record in named)):
+        raise UserError(
+            f"'{found[0]}' and '{found[1]}' look like one annotator. If they are, add --rename "
+            f"{shlex.quote('='.join(found))}; if not, use --rename to tell them apart."
+        )
     return named
-
-
-def _refuse_lookalikes(known: Sequence[str], names: Iterable[str]) -> None:
-    """One person under two spellings would have two votes."""
-    spellings = {files.column_key(name) or name: name for name in known}
-    for name in dict.fromkeys(names):
-        other = spellings.setdefault(files.column_key(name) or name, name)
-        if other != name and name not in known:
-            raise UserError(
-                f"'{name}' and '{other}' look like one annotator. If they are, add --rename "
-                f"{shlex.quote(f'{name}={other}')}; if not, use --rename to tell them apart."
-            )
 
 
 def stated_for_each(
@@ -103,6 +93,9 @@ def stated_for_each(
 
 
 def register(study: Study, name: str, source: Source, role: Role | None) -> Annotator:
+    if not name.strip():
+        raise UserError("An annotator's name is blank. Give one.")
+    team.refuse_namesakes(study, [name])
     member, stored = team.members(study).get(name), study.labels.annotators().get(name)
     if stored and name in study.labels.withdrawn():
         log.warning(f"'{name}' had been withdrawn, and now counts again, as a {source} annotator.")

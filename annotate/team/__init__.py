@@ -2,7 +2,17 @@
 
 from annotate.team.adjudication import contested
 from annotate.team.queues import Queues, awaited, require_sample
-from annotate.team.roster import Member, members, people, person, recruit, recruits, save
+from annotate.team.roster import (
+    Member,
+    members,
+    namesakes,
+    people,
+    person,
+    recruit,
+    recruits,
+    refuse_namesakes,
+    save,
+)
 
 __all__ = [
     "Member",
@@ -10,10 +20,12 @@ __all__ = [
     "awaited",
     "contested",
     "members",
+    "namesakes",
     "people",
     "person",
     "recruit",
     "recruits",
+    "refuse_namesakes",
     "require_sample",
     "save",
 ]

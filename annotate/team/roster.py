@@ -4,10 +4,12 @@ import hashlib
 import logging
 import re
 import string
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 
 from study import Annotator, Study, UserError
+from study.files import column_key
 from study.records import Role, Source
 
 log = logging.getLogger("labelaudit")
@@ -73,6 +75,38 @@ def save(study: Study, *changed: Member) -> None:
             study.notes.put(_TOPIC, member.name, asdict(member))
 
 
+def namesakes(study: Study, names: Iterable[str]) -> tuple[str, str] | None:
+    """The first of `names` that would be a second spelling of someone, with the first spelling.
+
+    One person under two would have two votes. Case, spaces and punctuation make no difference, and
+    someone who is withdrawn leaves their name free.
+    """
+    team, stored, names = members(study), study.labels.annotators(), dict.fromkeys(names)
+    everyone = {*team, *stored, *names}
+    if len(set(map(_spelling, everyone))) == len(everyone):
+        return None
+    gone = study.labels.withdrawn()
+    present = [x for x in team if not team[x].withdrawn] + [x for x in stored if x not in gone]
+    first = {_spelling(name): name for name in present}
+    for name in names:
+        if name not in present and (other := first.setdefault(_spelling(name), name)) != name:
+            return name, other
+    return None
+
+
+def refuse_namesakes(study: Study, names: Iterable[str]) -> None:
+    if found := namesakes(study, names):
+        raise UserError(
+            f"'{found[0]}' and '{found[1]}' look like one annotator. If they are, write "
+            f"'{found[1]}'; if not, choose a name that tells them apart."
+        )
+
+
+@cache
+def _spelling(name: str) -> str:
+    return column_key(name) or name
+
+
 def recruit(study: Study, entry: str, role: Role = "annotator") -> Member:
     """The member for `NAME`, `NAME=EMAIL` or `EMAIL`, checked but not yet saved."""
     name, _, email = (part.strip() for part in entry.partition("="))
@@ -83,6 +117,7 @@ def recruit(study: Study, entry: str, role: Role = "annotator") -> Member:
             f"{entry!r} cannot name an annotator. Write NAME or NAME=EMAIL, with a name of up to "
             "30 letters, digits, spaces, dots and hyphens."
         )
+    refuse_namesakes(study, [name])
     team = members(study)
     member = team.get(name) or Member(name, role=role)
     stored = study.labels.annotators().get(name, member.annotator)
@@ -110,6 +145,7 @@ def recruits(study: Study, entries: Sequence[str] | None) -> list[Member]:
     chosen = [recruit(study, entry) for entry in entries]
     if len({member.name.lower() for member in chosen}) < len(chosen):
         raise UserError("Two annotators have the same name. Give each their own, as NAME=EMAIL.")
+    refuse_namesakes(study, (member.name for member in chosen))
     gone = [name for name, member in members(study).items() if not member.active]
     for name in (member.name for member in chosen if member.name in gone):
         log.warning(
