@@ -57,7 +57,7 @@ class PromptEntry(_StrictKeys):
     instruction: str | None = None
     examples: str | None = None
     max_tokens: int | None = None
-    strip_thinking: bool = False
+    strip_thinking: bool | None = None
 
 
 class RunConfig(_StrictKeys):

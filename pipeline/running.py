@@ -9,7 +9,7 @@ from backends.generation.protocol import Runtime
 from backends.loading import release_memory
 from pipeline.generation.datasets import load_questions
 from pipeline.generation.stage import Generated, generate_answers
-from pipeline.generation.systems import SystemSettings, system_settings
+from pipeline.generation.systems import SystemSettings, as_begun, system_settings
 from pipeline.judging import make_judge
 from pipeline.labelling import Labelled, add_rouge, label_study
 from pipeline.run_config import ModelEntry, PromptEntry, RunConfig
@@ -57,7 +57,7 @@ def generate_grid(
         )
     ]
     systems = [
-        (_settings(study, grid, model, prompt), _runtime(model, runtime))
+        (_settings(study, grid, model, prompt, name), _runtime(model, runtime))
         for model, prompt in product(grid.models, grid.prompts)
     ]
     if name is not None and len(systems) > 1:
@@ -69,22 +69,23 @@ def generate_grid(
 
 
 def _settings(
-    study: Study, grid: RunConfig, model: ModelEntry, prompt: PromptEntry
+    study: Study, grid: RunConfig, model: ModelEntry, prompt: PromptEntry, name: str | None
 ) -> SystemSettings:
     examples = None
     if prompt.examples is not None:
         if not prompt.shots:
             raise UserError("Examples were given, but no shots. Say how many, as in --shots 5.")
         examples = [(each.text, each.references[0]) for each in load_questions(prompt.examples)]
-    return system_settings(
+    settings = system_settings(
         model.model,
         revision=model.revision or _revision_in_use(study, model.model),
         examples=examples,
-        **prompt.model_dump(exclude={"examples"}),
+        **prompt.model_dump(exclude={"examples"}, exclude_none=True),
         draws=grid.draws,
         temperature=grid.temperature,
         seed=grid.seed,
     )
+    return as_begun(study, settings, name) if prompt.strip_thinking is None else settings
 
 
 def _revision_in_use(study: Study, model: str) -> str | None:

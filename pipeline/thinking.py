@@ -1,22 +1,79 @@
-"""Takes a model's thinking out of its answer."""
+"""Takes a model's thinking out of its answer, and leaves an answer that only names the tags."""
 
-import re
+import regex
 
-from judge.reply_parts import without_thinking
+from study.records import Content, Turn
 
-# A word in square brackets, such as [Analysis], is far more often a heading.
-_MAY_THINK = re.compile(
-    r"</?(\w+:)?(think|thought|reasoning|scratchpad)|<\||\u25c1|\[/?THINK\]", re.I
+_WORD = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reasoning|scratchpad)"
+_OPENS = rf"<{_WORD}>|\[THINK\]|\u25c1think\u25b7|<\|begin_of_thought\|>|<\|channel\|>analysis"
+_CLOSES = (
+    rf"</{_WORD}>|\[/THINK\]|\u25c1/think\u25b7|<\|end_of_thought\|>"
+    r"|<\|channel\|>final<\|message\|>"
 )
+_MARK = regex.compile(f"{_OPENS}|{_CLOSES}", regex.I)
+_OPENING = regex.compile(_OPENS, regex.I)
+_CLOSING = regex.compile(_CLOSES, regex.I)
+_CODE = regex.compile(r"```.*?```|`[^`\n]*`", regex.S)
+# What stands before a tag that a sentence speaks of: a quote, or a word and a space.
+_SPOKEN_OF = regex.compile(r"""(?<=[\w,] |(?:^|[\s(=])["'`\u201c\u2018])""")
+_SENTENCE_GOES_ON = regex.compile(r"""["'`\u201d\u2019.,;)]| \p{Ll}""")
+
+
+def split_thinking(content: Content) -> tuple[Content, str]:
+    """An answer or a chat without the assistant's thinking, and that thinking with its tags."""
+    if isinstance(content, str):
+        return split_text(content)
+    turns, thoughts = [], []
+    for turn in content:
+        if isinstance(turn, str):
+            return content, ""
+        said, thought = (turn["content"], "")
+        if turn["role"] == "assistant":
+            said, thought = split_text(said)
+        turns.append(Turn(role=turn["role"], content=said))
+        thoughts += [thought] if thought else []
+    return turns, "\n\n".join(thoughts)
+
+
+def split_text(text: str) -> tuple[str, str]:
+    """The text less its thinking, and the thinking. A text that holds none stays the very same."""
+    if "<" not in text and "[" not in text and "\u25c1" not in text:
+        return text, ""
+    said, thoughts, at = [], [], 0
+    while span := _next_thought(text, at):
+        said.append(text[at : span[0]])
+        thoughts.append(text[span[0] : span[1]])
+        at = span[1]
+    if not thoughts:
+        return text, ""
+    parts = (part.strip() for part in (*said, text[at:]))
+    return "\n\n".join(filter(None, parts)), "\n\n".join(thoughts)
 
 
 def spoken(text: str) -> str:
-    """The text less its thinking, or the very same text if it holds none."""
-    if "<" not in text and "[" not in text and "\u25c1" not in text:
-        return text
-    blanked = without_thinking(text) if _MAY_THINK.search(text) else text
-    if blanked == text:
-        return text
-    changed = [at for at, (old, new) in enumerate(zip(text, blanked, strict=True)) if old != new]
-    start, end = changed[0], changed[-1] + 1
-    return f"{text[:start]}{' '.join(blanked[start:end].split())}{text[end:]}".strip()
+    return split_text(text)[0]
+
+
+def _next_thought(text: str, start: int) -> tuple[int, int] | None:
+    """Where the first thought from `start` on begins and ends."""
+    code, opened_before = _CODE.finditer(text, start), start > 0
+    block, closes_later = next(code, None), True
+    for mark in _MARK.finditer(text, start):
+        while block and block.end() <= mark.start():
+            block = next(code, None)
+        at, opens = mark.start(), bool(_OPENING.match(mark[0]))
+        if not (block and block.start() < at):
+            named = _SPOKEN_OF.match(text, at)
+            if not opens:
+                # A chat template may have opened the thought itself.
+                if not (opened_before or (named and _SENTENCE_GOES_ON.match(text, mark.end()))):
+                    return 0, mark.end()
+            elif close := closes_later and _CLOSING.search(text, mark.end()):
+                if not (named and _SENTENCE_GOES_ON.match(text, close.end())):
+                    return at, close.end()
+            elif at == start or text[at - 1] == "\n" or text[start:at].isspace():
+                return at, len(text)  # The token limit cut it off.
+            else:
+                closes_later = False
+        opened_before = opened_before or opens
+    return None

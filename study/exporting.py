@@ -8,6 +8,7 @@ import pandas as pd
 from study.errors import UserError
 from study.mistakes import mistakes_table
 from study.store import Study
+from study.thinking import thinking_table
 
 _log = logging.getLogger("labelaudit")
 
@@ -57,6 +58,7 @@ def _history(study: Study) -> pd.DataFrame:
 
 TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {
     "answers": lambda study: study.answers.table(),
+    "thinking": thinking_table,
     "verdicts": _verdicts,
     "draw-verdicts": lambda study: study.verdicts.draws_table(),
     "scores": lambda study: study.scores.table(),

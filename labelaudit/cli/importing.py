@@ -111,8 +111,13 @@ def import_(
         str | None, typer.Option("--filter", help="Which filter of an lm-evaluation-harness log.")
     ] = None,
     strip_thinking: Annotated[
-        bool, typer.Option("--strip-thinking", help="Take <think> blocks out of the answers.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--strip-thinking/--grade-thinking",
+            help="Take <think> blocks out of the answers and keep them aside, which is the "
+            "default for new answers, or leave them in.",
+        ),
+    ] = None,
     replace: Annotated[
         bool,
         typer.Option(

@@ -13,6 +13,7 @@ app = typer.Typer()
 
 TableName = Literal[
     "answers",
+    "thinking",
     "verdicts",
     "draw-verdicts",
     "scores",

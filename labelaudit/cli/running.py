@@ -60,7 +60,11 @@ def generate(
     instruction: Annotated[str | None, _system("Your own, in place of the style's.")] = None,
     max_tokens: Annotated[int | None, _system("The limit; by style 32, 64, 128 or 256.")] = None,
     strip_thinking: Annotated[
-        bool | None, _system("Take <think> blocks out of the answers.", "--strip-thinking")
+        bool | None,
+        _system(
+            "Take <think> blocks out, as a new system does by default, or leave them in.",
+            "--strip-thinking/--grade-thinking",
+        ),
     ] = None,
     draws: Annotated[int | None, _system("Draws at temperature 1; 10 by default.")] = None,
     temperature: Annotated[float | None, _system("Of the answer; 0.1 by default.")] = None,

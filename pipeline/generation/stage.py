@@ -15,11 +15,13 @@ from backends.generation.protocol import GeneratedText, Generator, Response, Run
 from backends.workers import in_batches
 from pipeline.generation.systems import SystemSettings, choose_name
 from pipeline.run_facts import RunFacts
-from pipeline.thinking import spoken
+from pipeline.thinking import split_text, spoken
 from study import Answer, Generation, Question, Study, System, UserError
 from study.progress import progress
+from study.thinking import Thought, keep_thoughts
 
 log = logging.getLogger("labelaudit")
+Batch = Sequence[tuple[Question, Response]]
 
 
 @dataclass(frozen=True)
@@ -74,11 +76,12 @@ def generate_answers(
         thought = 0
         with progress(f"Generating {name}", len(missing)) as advance, closing(batches):
             for batch in batches:
-                failed.update(response.error for _, response in batch if response.error)
-                answered = [pair for pair in batch if not pair[1].error]
+                said, thoughts = _split(name, batch, settings)
+                failed.update(response.error for _, response in said if response.error)
+                answered = [pair for pair in said if not pair[1].error]
                 for _, response in answered:
                     began = _same_model(name, began, response.details)
-                _store(study, system, answered)
+                _store(study, system, answered, thoughts)
                 advance(len(batch))
                 texts = (response.generations[0].text for _, response in answered)
                 thought += sum(spoken(text) != text for text in texts)
@@ -121,19 +124,28 @@ def generation_record(answer_id: str, made: GeneratedText, draw: int = 0) -> Gen
 def _respond(
     settings: SystemSettings, generator: Generator, questions: Sequence[Question]
 ) -> list[Response]:
-    responses = generator.generate([settings.request(q) for q in questions], settings.sampling)
-    return list(map(_without_thinking, responses)) if settings.strip_thinking else responses
+    return generator.generate([settings.request(q) for q in questions], settings.sampling)
 
 
-def _without_thinking(response: Response) -> Response:
+def _without_thinking(id_: str, response: Response) -> tuple[Response, list[Thought]]:
     """The counts, probabilities and states of a text that thought are mostly the thinking's."""
-    pairs = [(each, spoken(each.text)) for each in response.generations]
-    if all(each.text == said for each, said in pairs):
-        return response
-    if any(each.text and not said for each, said in pairs):
-        return Response((), error="the reply ended before any answer; raise --max-tokens")
-    kept = [x if x.text == said else GeneratedText(said, None, x.truncated) for x, said in pairs]
-    return replace(response, generations=kept, draw_gram=None)
+    kept, thoughts = list(response.generations), []
+    for draw, each in enumerate(response.generations):
+        said, thinking = split_text(each.text)
+        if thinking and not said:
+            return Response((), error="the reply ended before any answer; raise --max-tokens"), []
+        if thinking:
+            kept[draw] = GeneratedText(said, None, each.truncated)
+            thoughts.append(Thought(id_, f"draw {draw}" if draw else "answer", thinking, said))
+    return replace(response, generations=kept, draw_gram=None) if thoughts else response, thoughts
+
+
+def _split(system: str, batch: Batch, settings: SystemSettings) -> tuple[Batch, list[Thought]]:
+    """The responses as they are to be stored, and the thinking that was taken out of them."""
+    if not settings.strip_thinking:
+        return batch, []
+    parts = [(q, *_without_thinking(answer_id(system, q), response)) for q, response in batch]
+    return [(q, response) for q, response, _ in parts], [x for *_, own in parts for x in own]
 
 
 def _check_system(study: Study, system: System) -> None:
@@ -193,7 +205,7 @@ def _same_model(system: str, began: Mapping[str, str], now: Mapping[str, str]) -
     return began
 
 
-def _store(study: Study, system: System, answered: Sequence[tuple[Question, Response]]) -> None:
+def _store(study: Study, system: System, answered: Batch, thoughts: list[Thought]) -> None:
     if not answered:
         return
     answers, generations = [], []
@@ -208,5 +220,6 @@ def _store(study: Study, system: System, answered: Sequence[tuple[Question, Resp
         study.answers.add_system(system)
         study.answers.add(answers)
         study.generations.add(generations)
+        keep_thoughts(study, thoughts)
         dropped = {name for _, response in answered for name in response.dropped}
         RunFacts(study, f"system {system.name}").keep({"dropped": dropped})

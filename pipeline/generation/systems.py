@@ -28,7 +28,7 @@ class SystemSettings:
     style: str
     prompt: Prompt
     sampling: Sampling
-    strip_thinking: bool = False
+    strip_thinking: bool = True
 
     def request(self, question: Question) -> KeyedPrompt:
         """Return what the model is asked. A rewritten question keeps its id, and so its seed."""
@@ -77,7 +77,7 @@ def system_settings(
     draws: int = 10,
     temperature: float = 0.1,
     seed: int = 0,
-    strip_thinking: bool = False,
+    strip_thinking: bool = True,
 ) -> SystemSettings:
     """Check a user's choices, the model among them, and fill in the rest."""
     found = find_style(style)
@@ -116,6 +116,14 @@ def stored_settings(study: Study, name: str) -> SystemSettings:
             "unknown. Use a system made by `labelaudit run` or `labelaudit generate`."
         )
     return settings
+
+
+def as_begun(study: Study, settings: SystemSettings, name: str | None) -> SystemSettings:
+    """These settings, or those of the stored system that differs only in grading its thinking."""
+    systems = (x for x in study.answers.systems().values() if x.experiment is None)
+    stored = [_settings_of(each) for each in systems if name in (None, each.name)]
+    grading = replace(settings, strip_thinking=False)
+    return grading if grading in stored and settings not in stored else settings
 
 
 def choose_name(study: Study, settings: SystemSettings) -> str:

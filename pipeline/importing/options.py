@@ -15,7 +15,8 @@ class ImportOptions:
     """Items of `verdicts`, `scores` and the other lists of columns are `COLUMN` or `NAME=COLUMN`.
 
     `task` is a preset's name, the path of a task file, or that file's keys. `rubric` is the path
-    of a text file.
+    of a text file. Unless `strip_thinking` is given, thinking is taken out of every answer that the
+    study does not already hold with it.
     """
 
     verdicts: Sequence[str] = ()
@@ -42,7 +43,7 @@ class ImportOptions:
     encoding: str | None = None
     sheet: str | None = None
     filter: str | None = None
-    strip_thinking: bool = False
+    strip_thinking: bool | None = None
     replace: bool = False
     keep_labels: bool = False
     dry_run: bool = False

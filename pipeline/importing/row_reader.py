@@ -4,15 +4,15 @@ import logging
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import product, repeat
-from typing import Any
 
 from pipeline.importing.ids import RowIds, answer_id_for, question_id_for
 from pipeline.importing.layout import ImportLayout
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.roles import SIDES, answer_roles
-from pipeline.thinking import spoken
-from study import Answer, Question, UserError
+from pipeline.thinking import split_thinking
+from study import Answer, Question, Study, UserError
 from study.files import (
     USUAL_NAMES,
     CellError,
@@ -27,9 +27,10 @@ from study.files import (
 )
 from study.files.contents import as_chat, as_content, message_text, text_or_chat
 from study.files.table import Rows, cells_in
-from study.records import DEFAULT_NAME, Content, Turn, transcript
+from study.records import DEFAULT_NAME, Content, transcript
 from study.recurring import once_each
 from study.task import QA
+from study.thinking import Thought
 
 BATCH_ROWS = 2_000
 _LONGEST_NAME = 200
@@ -39,9 +40,14 @@ _LISTS = (
 )
 _NO_TEXT = "no answer's text, so judges and annotators would see none. Labels can still be imported"
 _THINKING = (
-    "a model's thinking in the answer, where it will be graded too. To take it out, pass "
-    "--strip-thinking, with --replace once the answers are stored"
+    "a model's thinking in the answer, which is taken out. `labelaudit export STUDY thinking` "
+    "shows it, and --grade-thinking leaves it in"
 )
+_STORED_THINKING = (
+    "a model's thinking in an answer that is stored with it, where it is graded too. To take it "
+    "out, pass --strip-thinking --replace"
+)
+_ONLY_THINKING = "nothing but thinking, as when a token limit cuts it off, and so an empty answer"
 _EXCLUDE = "`labelaudit exclude STUDY {}` takes it out"
 _SECOND_HEADER = f"what look like the names of columns. If it is a second header, {_EXCLUDE}"
 _TOTALS = ("total", "sum", "mean", "average", "```")
@@ -59,8 +65,15 @@ class RowReader:
     It goes through a batch column by column, which is several times faster than row by row.
     """
 
-    def __init__(self, table: FileTable, layout: ImportLayout, options: ImportOptions) -> None:
-        self._table, self._layout, self._options = table, layout, options
+    def __init__(
+        self,
+        table: FileTable,
+        layout: ImportLayout,
+        options: ImportOptions,
+        study: Study | None = None,
+    ) -> None:
+        self._table, self._layout, self._options, self._study = table, layout, options, study
+        self._thoughts: dict[int, list[tuple[str, str, str]]] = {}
         self._columns, self._task = layout.columns, layout.task
         self.ids = RowIds(table, layout.columns, options.id_prefix)
         self._at_start = True
@@ -83,11 +96,11 @@ class RowReader:
     def answers(self, rows: Rows, scopes: Sequence[str] = ()) -> list[Answer]:
         """`scopes` are the rows' criteria, where an answer has a row for each."""
         questions = self.questions(rows)
-        said = {role: self.answers_in(rows, role) for role in answer_roles(self._task)}
-        texts = list(map(transcript, next(iter(said.values()))))
-        fields, groups = self._fields(rows, said), self._groups(rows)
+        groups, self._thoughts = self._groups(rows), {}
         names = zip(self._names(rows, "system"), groups, strict=True)
         systems = [name or _pairing(own) or DEFAULT_NAME for name, own in names]
+        said = {role: self._to_grade(rows, role, systems) for role in answer_roles(self._task)}
+        texts, fields = list(map(transcript, next(iter(said.values())))), self._fields(rows, said)
         if "id" in self._columns:
             ids = self.ids.given(rows, scopes)
         else:
@@ -105,26 +118,45 @@ class RowReader:
             questions = list(map(_with_context, questions, stated, fields, ids))
         return list(map(Answer, ids, questions, texts, systems, repeat(True), fields, groups))
 
+    def thoughts(self, ids: Sequence[str]) -> list[Thought]:
+        """What the last call of `answers` took out. `ids` are its answers' ids in the study."""
+        return [Thought(ids[at], *each) for at, own in self._thoughts.items() for each in own]
+
     def answers_in(self, rows: Rows, role: str) -> list[Content]:
-        """Each row's answer, or one of its pair's. It is empty in a file without texts."""
+        """Each row's answer, or one of its pair's, as given. Empty in a file without texts."""
         column = self._columns.get(role)
         if self._task.is_qa and {*map(type, cells_in(rows, column))} == {str}:
-            given: list[Content] = self._table.read_each(rows, column, as_text)
-        else:
-            given = [self._as_given(row, column) for row in rows]
-        said = list(map(_without_thinking, given))
-        if said == given or self._options.strip_thinking:
-            return said
-        for row, whole, rest in zip(rows, given, said, strict=True):
-            if whole != rest:
-                self._note(_THINKING, row)
-        return given
+            return [*self._table.read_each(rows, column, as_text)]
+        return [self._as_given(row, column) for row in rows]
 
     def warn(self) -> None:
         name, unit = self._table.name, self._table.unit
         for oddity, rows in self._oddities.items():
             more = f" and {len(rows) - 1:,} more have" if len(rows) > 1 else " has"
             logging.getLogger("labelaudit").warning(f"{name}: {unit} {rows[0]}{more} {oddity}.")
+
+    def _to_grade(self, rows: Rows, role: str, systems: Sequence[str]) -> list[Content]:
+        """Each row's answer, less the thinking that is to be taken out."""
+        contents, strip = self.answers_in(rows, role), self._options.strip_thinking
+        for at, (said, thinking) in enumerate(map(split_thinking, contents)):
+            if not thinking or strip is False:
+                continue
+            if strip is None and hash((systems[at], transcript(contents[at]))) in self._stored:
+                self._note(_STORED_THINKING, rows[at])
+                continue
+            contents[at] = said
+            self._thoughts.setdefault(at, []).append((role, thinking, transcript(said)))
+            if strip is None:
+                self._note(_THINKING, rows[at])
+            if not said:
+                self._note(_ONLY_THINKING, rows[at])
+        return contents
+
+    @cached_property
+    def _stored(self) -> set[int]:
+        """The hash of each stored answer's system and text."""
+        answers, roles = self._study.answers.each() if self._study else (), answer_roles(self._task)
+        return {hash((x.system, transcript(x.content(role)))) for x in answers for role in roles}
 
     def _as_given(self, row: FileRow, column: str | None) -> Content:
         if column is None:
@@ -242,15 +274,6 @@ def _system_name(cell: CellValue) -> str:
             "--column system=COLUMN."
         )
     return name
-
-
-def _without_thinking(content: Any) -> Content:
-    if isinstance(content, str):
-        return spoken(content)
-    return [
-        Turn(role="assistant", content=spoken(x["content"])) if x["role"] == "assistant" else x
-        for x in content
-    ]
 
 
 def _names_columns(*texts: str) -> bool:

@@ -25,10 +25,12 @@ from pipeline.importing.tasks import task_for
 from pipeline.importing.tools import RECORD_KEYS, unpack_log
 from pipeline.importing.verdict_reader import VerdictReader
 from pipeline.labelling import RougeOfNewAnswers, add_rouge
+from pipeline.thinking import split_thinking
 from study import Answer, Study, UserError
 from study.files import FileRow, FileTable, frame_table, read_table, shown
 from study.progress import progress
-from study.records import ROUGE, transcript
+from study.records import ROUGE, Content, transcript
+from study.thinking import keep_thoughts
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,10 @@ def _open(source: str | os.PathLike[str] | pd.DataFrame, options: ImportOptions)
     return read_table(source, expect=expect, encoding=options.encoding, sheet=options.sheet)
 
 
+def _spoken(content: Content) -> str:
+    return transcript(split_thinking(content)[0])
+
+
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """Python would search a batch's many short-lived records for cycles, and once is enough."""
@@ -115,7 +121,7 @@ class _Importer:
         self, study: Study, table: FileTable, layout: ImportLayout, options: ImportOptions
     ) -> None:
         self._study, self._table, self._layout, self._options = study, table, layout, options
-        self._reader = RowReader(table, layout, options)
+        self._reader = RowReader(table, layout, options, study)
         self._values = VerdictReader(table, layout.task, layout.columns, options)
         self._found: set[str] = set()
         self.results = Results(study, table, replacing=options.replace)
@@ -142,6 +148,7 @@ class _Importer:
             self._add_columns(rows, self._known_ids(rows))
         else:
             ids, new = self.answers.add(rows, self._reader.answers(rows, self._scopes(rows)))
+            keep_thoughts(self._study, self._reader.thoughts(ids))
             self._add_columns(rows, ids)
             if layout.task.is_qa and new:
                 self._rouge.add(new)
@@ -187,7 +194,7 @@ class _Importer:
             self._add_scores(name, column, rows, ids)
 
     def _every_id(self) -> set[str]:
-        reader = RowReader(self._table, self._layout, self._options)
+        reader = RowReader(self._table, self._layout, self._options, self._study)
         every = batches(self._table.rows(), BATCH_ROWS)
         return {x.id for rows in every for x in reader.answers(rows, self._scopes(rows))}
 
@@ -203,9 +210,9 @@ class _Importer:
                     "`labelaudit export STUDY answers` lists the ids."
                 )
         for role in self._layout.columns.keys() & {"answer", "answer_a", "answer_b"}:
-            texts = map(transcript, self._reader.answers_in(rows, role))
+            texts = map(_spoken, self._reader.answers_in(rows, role))
             for row, answer_id, text in zip(rows, ids, texts, strict=True):
-                known = transcript(stored[answer_id].content(role))
+                known = _spoken(stored[answer_id].content(role))
                 if text.split() != known.split():
                     raise UserError(
                         f"{self._table.where(row)} is about the answer {shown(text)}, but the id "

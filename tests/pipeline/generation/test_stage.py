@@ -9,6 +9,7 @@ from pipeline.generation.stage import generate_answers
 from pipeline.generation.systems import system_settings
 from study import Question, UserError
 from study.records import RUN_TOPIC
+from study.thinking import thinking_table
 from tests.support.scripted_endpoint import fails, says, scripted_endpoint
 from tests.support.tiny_models import save_generator
 
@@ -27,15 +28,19 @@ def test_settings_that_the_server_refused_are_noted_and_block_no_rerun(study):
     assert study.answers.ids() == ["m:default:q1", "m:default:q2"]
 
 
-def test_thinking_in_an_answer_is_pointed_out_and_can_be_stripped(study, cli, tmp_path):
+def test_thinking_is_taken_out_and_kept_unless_it_is_to_be_graded(study, cli, tmp_path):
     (file := tmp_path / "questions.csv").write_text("question,references\nCapital?,Canberra\n")
     flags = ("--questions", file, "--model", "openai:m", "--draws", 1)
     with scripted_endpoint(lambda _: says("<think>Canberra?</think> Sydney")) as server:
         words = ("generate", study.folder, *flags, "--base-url", server.url)
-        assert "--strip-thinking" in cli(*words).stderr
-        assert "hold the model's thinking" not in cli(*words, "--strip-thinking").stderr
-        assert "1 stored before" in cli(*words, "--strip-thinking").stdout
-    thought, stripped = study.answers.ids()
+        assert "will be graded" not in cli(*words).stderr
+        assert "will be graded" in cli(*words, "--grade-thinking").stderr
+        for flags in ((), ("--strip-thinking",), ("--system", "m-2")):
+            assert "1 stored before" in cli(*words, *flags).stdout
+    stripped, thought = study.answers.ids()
+    assert thinking_table(study).to_numpy().tolist() == [
+        [stripped, part, "<think>Canberra?</think>", "Sydney"] for part in ("answer", "draw 1")
+    ]
     assert [(x.text, x.tokens) for x in study.generations.of(stripped)] == [("Sydney", None)] * 2
     assert study.verdicts.of("rouge", [thought, stripped]) == {
         (thought, 0): "correct",

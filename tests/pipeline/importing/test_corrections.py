@@ -274,27 +274,9 @@ def test_further_answers_are_no_lookalikes(load, file, flags):
     assert "look like" not in load(file, *flags).stderr
 
 
-@pytest.mark.parametrize(
-    ("answer", "spoken"),
-    [
-        ("<think>Canberra? No.</think>\nSydney,  I say", "Sydney,  I say"),
-        ("Canberra? No.</think>Sydney", "Sydney"),
-        ("<think>Canberra, or", ""),
-        ("[THINK]Canberra?[/THINK]Sydney", "Sydney"),
-    ],
-)
-def test_thinking_is_pointed_out_and_can_be_stripped(load, folder, answer, spoken):
-    records = [{"id": "a", "question": "Q", "gold": "Canberra", "answer": answer}]
-    records.append(records[0] | {"id": "b", "answer": "[Analysis] I think it is Canberra."})
-    assert "line 1 has a model's thinking" in load(records).stderr
-    assert "Warning" not in load(records, "--strip-thinking", "--replace").stderr
-    assert table(folder, "answers")["answer"].tolist() == [spoken, records[1]["answer"]]
-    assert values(folder, "verdicts", "rouge")["a"] == "incorrect"
-
-
 def test_stripped_answers_without_ids_replace_those_that_thought(load, folder):
     file = "question,references,answer\nQ?,Canberra,<think>Canberra? It is small.</think>Sydney"
-    load(file)
+    load(file, "--grade-thinking")
     load(file, "--strip-thinking", "--replace")
     assert table(folder, "answers")["answer"].tolist() == ["Sydney"]
 
