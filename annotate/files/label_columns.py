@@ -10,6 +10,7 @@ from annotate.files.copies import Ballots, repeated, verdicts_on
 from annotate.label_studio.screen import answers_by_item
 from study import Study, UserError, files
 from study.files import FileTable, Vocabulary, as_name, column_key
+from study.files.table import name_words
 from study.scales import Value
 
 log = logging.getLogger("labelaudit")
@@ -53,7 +54,7 @@ class LabelColumns:
     def of_people(self) -> list[str]:
         """A wide table's columns that each hold one annotator's labels."""
         table, candidates = self._table, self._candidates
-        chosen = [x for x in candidates if x in self._held and not _DERIVED.search(_words(x))]
+        chosen = [x for x in candidates if x in self._held and not _DERIVED.search(name_words(x))]
         if not chosen:
             raise UserError(
                 f"{table.name} has no column for the label, and none that holds one annotator's. "
@@ -91,13 +92,7 @@ class LabelColumns:
 
     def _labeler_in(self, column: str, verdicts: Mapping[str, Ballots]) -> str | None:
         """The labeler whose name is part of the column's, or whose verdicts it holds."""
-        words = f" {_words(column)} "
-        named = (x for x in verdicts if _words(x) and f" {_words(x)} " in words)
+        words = f" {name_words(column)} "
+        named = (x for x in verdicts if name_words(x) and f" {name_words(x)} " in words)
         found = repeated(self._held[column], verdicts)
         return next(named, found[0] if found else None)
-
-
-def _words(name: str) -> str:
-    """`finalLabel` and `GPT4_label` as `final label` and `gpt 4 label`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced))

@@ -76,6 +76,10 @@ def import_(
         list[str] | None,
         _of_task(metavar="COL,..", help="Further columns that judges and annotators see."),
     ] = None,
+    not_labels: Annotated[
+        list[str] | None,
+        _of_task(metavar="COL,..", help="Columns to show, though they look like labels."),
+    ] = None,
     groups: Annotated[
         list[str] | None,
         _of_task(metavar="COL,..", help="Columns of subgroups, which they never see."),
@@ -144,6 +148,7 @@ def import_(
         swapped=split(swapped),
         reasons=split(reasons),
         show=split(show),
+        not_labels=split(not_labels),
         groups=split(groups),
         task=task,
         classes=split(classes),

@@ -1,9 +1,12 @@
 """Decides what a table holds, and which of its columns holds what."""
 
+import logging
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from pipeline.importing.blinding import refuse_results, refuse_suspects
 from pipeline.importing.judges import JudgeColumns, asked_judges
 from pipeline.importing.options import ImportOptions, named
 from pipeline.importing.roles import SIDES, answer_roles, holds_prose, only, task_columns
@@ -41,6 +44,8 @@ class ImportLayout:
     show: dict[str, str] = field(default_factory=dict)
     groups: dict[str, str] = field(default_factory=dict)
     task: Task = QA
+    withheld: list[str] = field(default_factory=list)
+    """The columns that are named like references, but hold labels."""
 
     @property
     def verdicts(self) -> dict[str, str]:
@@ -99,12 +104,31 @@ def find_layout(
             f"{table.name} holds annotators' labels. "
             "Add those with `labelaudit annotate import STUDY FILE`."
         )
-    layout = _with_texts(table, options, _resolved(table, asked), criterion, study is not None)
+    results = _resolved(table, asked)
+    layout = _with_texts(table, options, results, criterion, study is not None)
+    shown = only(layout.columns, (*_OPTIONAL, *answer_roles(task))) | layout.show
+    refuse_results(table, shown.values(), results.used())
     if study and _names_stored_answers(table, layout, study, options.id_prefix):
         kept = only(layout.columns, ("id", "criterion", *answer_roles(task)))
         return replace(layout, holds="columns by id", columns=kept, show={}, groups={})
     _require_texts(table, options, layout, first=study is None)
-    return layout if study else replace(layout, task=with_roles(task, layout.columns))
+    if study:
+        return layout
+    unsure = {
+        name: x for name, x in layout.show.items() if {name, x}.isdisjoint(options.not_labels)
+    }
+    refuse_suspects(table, unsure, task, layout.judges, options.mapping)
+    if layout.withheld and "references" not in layout.columns:
+        logging.getLogger("labelaudit").warning(f"{table.name}: {_withheld(layout)}")
+    return replace(layout, task=with_roles(task, layout.columns))
+
+
+def _withheld(layout: ImportLayout) -> str:
+    column = layout.withheld[0]
+    return (
+        f"{column!r} looks like labels, so annotators will not see it. If it holds the references, "
+        f"pass --column {shlex.quote(f'references={column}')}."
+    )
 
 
 def _resolved(table: FileTable, asked: ImportLayout) -> ImportLayout:
@@ -143,8 +167,9 @@ def _with_texts(
     names = [role for role in stated if stated[role] is None or role in chosen]
     roles = ("id", *open_roles, *answer_roles(task), *names, "question_id", *criterion)
     # A column of groups may be the system too, but a column that is shown is shown once.
-    columns = task_columns(table, task, roles, chosen, {*layout.used(), *show.values()})
-    return replace(layout, columns=columns, show=show, groups=groups | only(columns, SIDES))
+    columns, withheld = task_columns(table, task, roles, options, {*layout.used(), *show.values()})
+    groups |= only(columns, SIDES)
+    return replace(layout, columns=columns, show=show, groups=groups, withheld=withheld)
 
 
 def _names_stored_answers(
@@ -178,6 +203,10 @@ def _require_texts(
                 "--scores COLUMN. If it does hold answers, pass --column ROLE=COLUMN for "
                 f"{', '.join(task.fields)}.{offer}"
             )
+    if layout.withheld and "references" in {*task.needs} - columns.keys():
+        raise UserError(
+            f"{table.name} has no column for the references. {_withheld(layout)}{offer}"
+        )
     if task.is_qa and "references" not in columns:
         questions = (
             f" If {columns['answer']!r} holds them, these are questions: answer them with "

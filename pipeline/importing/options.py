@@ -25,6 +25,7 @@ class ImportOptions:
     swapped: Sequence[str] = ()
     reasons: Sequence[str] = ()
     show: Sequence[str] = ()
+    not_labels: Sequence[str] = ()
     groups: Sequence[str] = ()
     task: str | os.PathLike[str] | Mapping[str, Any] | None = None
     classes: Sequence[str] = ()

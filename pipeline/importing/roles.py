@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
+from pipeline.importing.blinding import answers_in_kind, holds_labels, names_references
+from pipeline.importing.options import ImportOptions
 from study import UserError
 from study.files import (
     USUAL_NAMES,
-    CellError,
     CellValue,
     FileTable,
+    column_key,
     find_column,
     listed,
     recognise_columns,
-    vocabularies,
 )
 from study.task import Task
 
@@ -35,9 +36,36 @@ def answer_roles(task: Task) -> tuple[str, ...]:
 
 
 def task_columns(
+    table: FileTable, task: Task, roles: Sequence[str], options: ImportOptions, taken: set[str]
+) -> tuple[dict[str, str], list[str]]:
+    """The columns for those of `roles` that the table has, and those passed over as references.
+
+    A column such as `gold` may hold people's labels, which the annotators must not see.
+    """
+    chosen, needed = options.columns, "references" in task.needs
+    names = set(map(column_key, [*USUAL_NAMES["references"], "answers", "answer"]))
+    guessable = "references" in roles and "references" not in chosen
+    taken = taken | {table.column(chosen[role]) for role in chosen if role in roles}
+    labels = [
+        column
+        for column in table.header
+        if guessable and column_key(column) in names and column not in taken
+        if not (needed and names_references(column))
+        if holds_labels(table, column, task, options.mapping)
+    ]
+    plain = [column for column in labels if column_key(column) == "answer"]
+    found = _columns(table, task, roles, chosen, taken | {*labels} - {*plain})
+    if found.get("references") in plain:
+        del found["references"]
+    if needed and "references" not in found and "answer" in found:
+        in_kind = (x for x in labels if answers_in_kind(table, x, found["answer"]))
+        found |= {"references": column for column in islice(in_kind, 1)}
+    return only(found, roles), [column for column in labels if column not in found.values()]
+
+
+def _columns(
     table: FileTable, task: Task, roles: Sequence[str], chosen: Mapping[str, str], taken: set[str]
 ) -> dict[str, str]:
-    """The columns for those of `roles` that the table has."""
     if task.is_qa:
         return text_columns(table, roles, chosen, taken)
     chosen, named = dict(chosen), {table.column(name) for name in chosen.values()}
@@ -47,16 +75,12 @@ def task_columns(
         alpaca = {"question": free["instruction"], "context": free["input"]}
         chosen |= {role: column for role, column in alpaca.items() if role in roles}
     found = text_columns(table, roles, chosen, taken)
-    guessed = found.get("references") if "references" not in chosen else None
-    # A column such as `gold` may hold people's labels, which the annotators must not see.
-    if guessed and _holds_labels(table, guessed, task):
-        del found["references"]
     for role, names in _LAST_RESORTS.items():
         if role in roles and role not in found:
             column = find_column(table, role, names, {*taken, *found.values()})
             if column and (role != "context" or holds_prose(table, column)):
                 found[role] = column
-    return only(found, roles)
+    return found
 
 
 def text_columns(
@@ -99,17 +123,6 @@ def holds_prose(table: FileTable, column: str) -> bool:
 
 def _is_prose(text: str) -> bool:
     return len(text.split()) > 2 or (len(text) > 7 and not text.isascii())
-
-
-def _holds_labels(table: FileTable, column: str, task: Task) -> bool:
-    def reads(criterion: str) -> bool:
-        vocabulary = vocabularies(task)[criterion]
-        try:
-            return {vocabulary(cell) for cell in _first_cells(table, column)} != {None}
-        except CellError:
-            return False
-
-    return any(reads(each.name) for each in task.criteria)
 
 
 def _first_cells(table: FileTable, column: str) -> list[CellValue]:

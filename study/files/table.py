@@ -21,6 +21,12 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def name_words(name: str) -> str:
+    """`finalLabel` and `GPT4_label` as `final label` and `gpt 4 label`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced))
+
+
 class FileRow(NamedTuple):
     """Cells by column name. `number` is the row that an editor or spreadsheet shows."""
 
