@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 
 from pipeline.importing.judges import JudgeColumns
+from pipeline.importing.options import ImportOptions, items
 from study import UserError
 from study.files import CellError, CellValue, FileTable, column_key, vocabularies
 from study.files.numbers import MISSING
@@ -56,9 +57,7 @@ def answers_in_kind(table: FileTable, references: str, answers: str) -> bool:
 def refuse_results(table: FileTable, shown: Collection[str], results: Collection[str]) -> None:
     """`results` are the columns that the import takes as verdicts, reasons or scores."""
     for column in shown:
-        if held := [
-            x for x in results if x == column or x.startswith((f"{column}.", f"{column}["))
-        ]:
+        if held := [x for x in results if f"{x}.".startswith((f"{column}.", f"{column}["))]:
             raise UserError(
                 f"In {table.name}, {held[0]!r} holds a labeler's verdicts, reasons or scores, and "
                 f"annotators would see it in {column!r}. They must label blind, so show them "
@@ -71,18 +70,20 @@ def refuse_suspects(
     shown: Mapping[str, str],
     task: Task,
     judges: Sequence[JudgeColumns],
-    mapping: Mapping[str, str],
+    options: ImportOptions,
 ) -> None:
     """Refuse a further column to show whose name or cells are those of verdicts or labels."""
     judged = [name_words(x) for judge in judges for x in (judge.name, judge.source)]
     for name, column in shown.items():
+        if {name, column} & {*items(options.not_labels)}:
+            continue
         words = name_words(column)
         explains = _REASON.search(words) and any(f" {x} " in f" {words} " for x in judged)
         if (
             explains
             or (_OF_A_JUDGE.search(words) and not _FOR_A_JUDGE.search(words))
             or (_RESULT.search(words) and _mostly(table, column, lambda x: len(_words_of(x)) < 4))
-            or holds_labels(table, column, task, mapping)
+            or holds_labels(table, column, task, options.mapping)
         ):
             raise UserError(
                 f"In {table.name}, {column!r} looks like labels, or a judge's verdicts or reasons, "

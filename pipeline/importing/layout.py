@@ -107,19 +107,17 @@ def find_layout(
     results = _resolved(table, asked)
     layout = _with_texts(table, options, results, criterion, study is not None)
     shown = only(layout.columns, (*_OPTIONAL, *answer_roles(task))) | layout.show
-    refuse_results(table, shown.values(), results.used())
+    rubrics = {judge.columns.get("rubric") for judge in results.judges}
+    refuse_results(table, shown.values(), [x for x in sorted(results.used()) if x not in rubrics])
     if study and _names_stored_answers(table, layout, study, options.id_prefix):
         kept = only(layout.columns, ("id", "criterion", *answer_roles(task)))
         return replace(layout, holds="columns by id", columns=kept, show={}, groups={})
     _require_texts(table, options, layout, first=study is None)
-    if study:
-        return layout
-    unsure = {
-        name: x for name, x in layout.show.items() if {name, x}.isdisjoint(options.not_labels)
-    }
-    refuse_suspects(table, unsure, task, layout.judges, options.mapping)
     if layout.withheld and "references" not in layout.columns:
         logging.getLogger("labelaudit").warning(f"{table.name}: {_withheld(layout)}")
+    if study:
+        return layout
+    refuse_suspects(table, layout.show, task, layout.judges, options)
     return replace(layout, task=with_roles(task, layout.columns))
 
 
@@ -204,9 +202,7 @@ def _require_texts(
                 f"{', '.join(task.fields)}.{offer}"
             )
     if layout.withheld and "references" in {*task.needs} - columns.keys():
-        raise UserError(
-            f"{table.name} has no column for the references. {_withheld(layout)}{offer}"
-        )
+        raise UserError(f"{table.name} has no references. {_withheld(layout)}{offer}")
     if task.is_qa and "references" not in columns:
         questions = (
             f" If {columns['answer']!r} holds them, these are questions: answer them with "

@@ -53,13 +53,15 @@ def task_columns(
         if not (needed and names_references(column))
         if holds_labels(table, column, task, options.mapping)
     ]
+    # A column named `answer` stays free, since it may be the system's.
     plain = [column for column in labels if column_key(column) == "answer"]
-    found = _columns(table, task, roles, chosen, taken | {*labels} - {*plain})
+    found = _columns(table, task, roles, chosen, taken | ({*labels} - {*plain}))
     if found.get("references") in plain:
         del found["references"]
     if needed and "references" not in found and "answer" in found:
-        in_kind = (x for x in labels if answers_in_kind(table, x, found["answer"]))
-        found |= {"references": column for column in islice(in_kind, 1)}
+        in_kind = [x for x in labels if answers_in_kind(table, x, found["answer"])]
+        if len(in_kind) == 1:
+            found["references"] = in_kind[0]
     return only(found, roles), [column for column in labels if column not in found.values()]
 
 

@@ -45,7 +45,8 @@ def test_labels_under_a_name_for_references_stay_hidden(cli, load, folder, task,
     assert "references" not in on_the_form(folder)
     cli("sample", folder, "--n", 10)
     cli("annotate", "sheets", folder, "--annotators", "ada")
-    assert {"references", name}.isdisjoint(read_table(folder / "sheets" / "ada.xlsx").header)
+    header = set(read_table(folder / "sheets" / "ada.xlsx").header)
+    assert header - on_the_form(folder) == {"label", "note", "annotator"}
 
 
 def test_labels_on_the_last_rows_alone_stay_hidden(load, folder):
