@@ -10,7 +10,8 @@ import pandas as pd
 
 from analysis.data import StudyData
 from analysis.estimators import Evidence
-from analysis.estimators.estimate import Codes, Floats, Ints, Mask
+from analysis.estimators.clusters import FEWEST_QUESTIONS
+from analysis.estimators.estimate import Codes, Describes, Floats, Ints, Mask
 from study import Design
 from study.consensus import NONE, NOT_ASKED, Refusals, resolve
 from study.design.cells import Cell, assign_flag_cells
@@ -23,18 +24,6 @@ Kind = Literal["none", "sample", "census", "unstated"]
 """No labels that count; labels on a sample; on every answer; or on answers picked somehow."""
 
 
-def evidence_of(frame: Frame, rows: Ints, answers: int) -> Evidence:
-    """A frame's strata over a study of so many answers, with `rows` looked at."""
-    cells, groups = np.full(answers, -1), None
-    cells[frame.rows] = frame.cells
-    if frame.groups is not None:
-        groups = np.zeros(answers, dtype=np.int64)
-        groups[frame.rows] = frame.groups
-    # No cell stands in for one of another wave.
-    sides = [cell.side * len(frame.design.waves) + cell.wave for cell in frame.design.cells]
-    return Evidence(cells, rows, groups, np.array(sides), names=frame.cell_names.tolist())
-
-
 @dataclass(frozen=True)
 class Basis:
     """One source's labels, under one refusal policy."""
@@ -42,6 +31,7 @@ class Basis:
     data: StudyData
     source: Source | None
     refusals: Refusals
+    describe: Describes
 
     @cached_property
     def population(self) -> Mask:
@@ -62,6 +52,45 @@ class Basis:
         return np.asarray(np.array([*(cell.wave for cell in self.cells), -1])[self.drawn.cells])
 
     @cached_property
+    def questions(self) -> Ints | None:
+        """Each answer's question, if intervals are to hold for new ones.
+
+        Their numbers pick their random weights, so those of a wave come before a later wave's.
+        """
+        data, frame = self.data, self.data.frame
+        if self.describe == "answers":
+            return None
+        waves = np.full(len(data.answers), len(self.design.waves))
+        if frame is not None:
+            waves[frame.rows] = frame.waves
+        first = pd.Series(waves).groupby(data.questions).min().to_numpy()
+        return np.asarray(np.argsort(np.argsort(first, kind="stable"))[data.questions])
+
+    @property
+    def few_questions(self) -> bool:
+        """Whether intervals are for new answers to these questions, as the questions are few."""
+        if self.questions is None:
+            return False
+        asked = self.questions[self.population]
+        return len(np.unique(asked)) < min(FEWEST_QUESTIONS, len(asked))
+
+    def within(self, frame: Frame, rows: Ints) -> Evidence:
+        """A frame's strata over the study, with `rows` looked at."""
+        cells, groups = np.full(len(self.data.answers), -1), None
+        cells[frame.rows] = frame.cells
+        if frame.groups is not None:
+            groups = np.zeros_like(cells)
+            groups[frame.rows] = frame.groups
+        # No cell stands in for one of another wave.
+        sides = [cell.side * len(frame.design.waves) + cell.wave for cell in frame.design.cells]
+        names = frame.cell_names.tolist()
+        return Evidence(cells, rows, groups, np.array(sides), names=names, questions=self.questions)
+
+    def whole(self, members: Mask) -> Evidence:
+        """For a figure that is known of every one of these answers."""
+        return Evidence(members - 1, np.flatnonzero(members), questions=self.questions)
+
+    @cached_property
     def drawn(self) -> Evidence:
         """The sample, labelled or not. Without one, ROUGE alone cuts the population."""
         data, rows = self.data, self.data.sample["row"].sort_values().to_numpy()
@@ -70,8 +99,9 @@ class Basis:
             baseline = data.verdicts.get(ROUGE, none) if data.task.is_qa else none
             cells = np.where(data.answers["in_frame"], assign_flag_cells(baseline, None), -1)
             sides = np.array([cell.side for cell in self.cells])
-            return Evidence(cells, rows, sides=sides, names=[cell.name for cell in self.cells])
-        evidence = evidence_of(data.frame, rows, len(data.answers))
+            names = [cell.name for cell in self.cells]
+            return Evidence(cells, rows, sides=sides, names=names, questions=self.questions)
+        evidence = self.within(data.frame, rows)
         if data.frame.design.drawn == "uniform":
             # A uniform draw may miss a cell by chance, and no later label will fill it.
             evidence = replace(evidence, small_cell=1.0)
@@ -163,7 +193,7 @@ class Basis:
         """The evidence of every label, where there is a sample and yet all are labelled."""
         if self.kind != "sample" or not self.everything_labelled or self.design.votes == "one":
             return None
-        return self.pooled(np.flatnonzero(self.population))
+        return replace(self.pooled(np.flatnonzero(self.population)), questions=None)
 
     def uniform(self, rows: Ints) -> Ints:
         """Those of `rows` that are in the uniform arm; without a sample, all of them.
@@ -183,8 +213,10 @@ class Basis:
 
     def pooled(self, rows: Ints) -> Evidence:
         """Each wave as one cell, for answers that need no weights within it."""
-        names = [wave.name for wave in self.design.waves]
-        return Evidence(self.waves, rows, design_effect=self.drawn.design_effect, names=names)
+        names, effect = [wave.name for wave in self.design.waves], self.drawn.design_effect
+        return Evidence(
+            self.waves, rows, design_effect=effect, names=names, questions=self.questions
+        )
 
     @cached_property
     def raters(self) -> list[str]:

@@ -122,7 +122,7 @@ class Context:
     @cached_property
     def basis(self) -> Basis:
         source = self.options.source or preferred_source(self.data.labels)
-        return Basis(self.data, source, self.options.refusals)
+        return Basis(self.data, source, self.options.refusals, self.options.describe)
 
     @property
     def shows_unweighted(self) -> bool:

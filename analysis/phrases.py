@@ -3,8 +3,14 @@
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
+from analysis.estimators.clusters import FEWEST_QUESTIONS
+
 FEW_LABELS = 10
 THIN = f"rests on under {FEW_LABELS} labels"
+FEW_ANSWERS = f"rests on under {FEW_LABELS} answers"
+FEW_QUESTIONS = (
+    f"with under {FEWEST_QUESTIONS} questions, the interval is for new answers to these questions"
+)
 UNAUDITED = "unaudited: the labeler's own figure, with no label from this wave to check it"
 UNSTATED = (
     "no population figure until you state how the labelled answers were picked, with "

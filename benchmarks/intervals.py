@@ -1,8 +1,9 @@
 """Coverage and bias of the two-arm design, on fully labelled public data and on hard cases.
 
-    python -m benchmarks.intervals [--draws 2000] [--only PATTERN]
+    python -m benchmarks.intervals [--draws 2000] [--only PATTERN] [--describe KIND]
 
-The last word is the worst coverage of any 95% interval.
+For `questions`, each run draws its questions anew. The last word is the worst coverage of any
+95% interval.
 """
 
 import argparse
@@ -12,18 +13,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
+from math import isnan
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from analysis.context import Context
+from analysis.context import Context, Options
 from analysis.estimators import RATE, Column, Evidence
 from analysis.estimators.agreement import all_raters, cohen, fleiss, mean_of_pairs, vote_column
-from analysis.estimators.estimate import Codes, Floats, Ints
+from analysis.estimators.estimate import Codes, Describes, Floats, Ints
 from analysis.estimators.figures import Figures, contrasted, paired
 from analysis.estimators.validity import rate, validity
 from analysis.planning.simulating import estimands, labelled_population
-from analysis.planning.simulation import Estimand, Population, Scenario, Subject
+from analysis.planning.simulation import Estimand, Performance, Population, Scenario, Subject
 from analysis.render.terminal import columns
 from benchmarks.labelled_data import TASK_FLAGS, evouna, nq301, of_task
 from study import Design
@@ -33,6 +36,8 @@ from study.records import ROUGE
 
 Wanted = dict[Subject, Estimand]
 USUAL = Scenario(200)
+_ALL = 10**6
+_STUDIES = 20
 
 
 @dataclass(frozen=True)
@@ -43,16 +48,50 @@ class Trial:
     scenario: Scenario = USUAL
     design: str = "two-arm"
 
+    def run(self, describe: str, draws: int) -> dict[tuple[Subject, str], Performance]:
+        population, count = self.population, self.scenario.questions
+        if describe == "questions":
+            return population.simulate(self.wanted, self.scenario, self.design, draws)
+        if count is None:
+            return population.asking(None).simulate(self.wanted, self.scenario, self.design, draws)
+        # The answers of a study that is drawn from a larger set have figures of their own.
+        rng, studies = np.random.default_rng(0), []
+        for seed in range(_STUDIES):
+            study, rows = population.anew(count, rng)
+            wanted = {key: each.of(rows) for key, each in self.wanted.items()}
+            each = (wanted, self.scenario, self.design, draws // _STUDIES, seed)
+            studies.append(study.asking(None).simulate(*each))
+        return {
+            key: replace(first, coverage=pd.Series([x[key].coverage for x in studies]).mean())
+            for key, first in studies[0].items()
+        }
+
 
 def slipping(truth: Codes, share: float | Floats, rng: np.random.Generator) -> Codes:
     """A simulated labeler or annotator who errs on about that share of the answers."""
     return np.where(rng.random(len(truth)) < share, 1 - truth, truth).astype(np.int8)
 
 
-def cut(baseline: Codes, judge: Codes) -> Population:
+def cut(baseline: Codes, judge: Codes, questions: Ints | None = None) -> Population:
+    """By default, each answer has a question of its own."""
     design, cells = Design(), assign_flag_cells(baseline, judge)
     sides = np.array([cell.side for cell in design.cells])
-    return Population(Strata.cut(design.cells, cells), Evidence(cells, cells[:0], sides=sides))
+    population = Population(
+        Strata.cut(design.cells, cells), Evidence(cells, cells[:0], sides=sides)
+    )
+    return population.asking(np.arange(len(cells)) if questions is None else questions)
+
+
+def uncut(population: Population) -> Population:
+    """In one cell, as a study is that has labels throughout and no sample."""
+    evidence = Evidence(np.minimum(population.evidence.cells, 0), population.evidence.rows)
+    strata = Strata.cut(population.strata.cells, 0 * population.strata.of)
+    return Population(strata, evidence).asking(population.evidence.questions)
+
+
+def apart(population: Population) -> Population:
+    """With a question to each answer."""
+    return population.asking(np.arange(len(population.evidence.cells)))
 
 
 def figures(truth: Column, hidden: bool = False, **labelers: Codes) -> Wanted:
@@ -124,13 +163,14 @@ def on_nq301() -> Iterator[Trial]:
     yield from published("NQ301", context, "gpt4", 60, 100, 200, 400)
     truth, labels = context.flagged.truth, context.basis.outcomes
     rouge, gpt4, davinci = (context.flags[name] for name in (ROUGE, "gpt4", "davinci"))
-    usual, judged = cut(rouge, gpt4), partial(figures, rouge=rouge, gpt4=gpt4)
+    cut_here = partial(cut, questions=context.basis.questions)
+    usual, judged = cut_here(rouge, gpt4), partial(figures, rouge=rouge, gpt4=gpt4)
     sharp, second = slipping(labels, 0.02, rng), slipping(labels, 0.02, rng)
     with_sharp = figures(truth, rouge=rouge, sharp=sharp)
     yield Trial("98% accurate later labeler", usual, with_sharp)
-    yield Trial("98% accurate primary judge", cut(rouge, sharp), with_sharp)
+    yield Trial("98% accurate primary judge", cut_here(rouge, sharp), with_sharp)
     both = figures(truth, second=second, sharp=sharp)
-    yield Trial("98% accurate baseline and judge", cut(second, sharp), both)
+    yield Trial("98% accurate baseline and judge", cut_here(second, sharp), both)
     hidden = figures(truth, hidden=True, rouge=rouge, davinci=davinci, sharp=sharp)
     yield Trial("Asked only about the sample", usual, hidden)
     yield Trial("Top-up, 100 + 100", usual, judged(truth), Scenario(100, add=100))
@@ -160,44 +200,102 @@ def simulated() -> Iterator[Trial]:
 
     truth, (rouge, judge) = world(0.05, 0.15, 0.04)
     flipped = figures(truth, judge=judge, revised=slipping(judge, 0.03, rng))
-    yield Trial("5% failures, 3% of the judge's verdicts flipped", cut(rouge, judge), flipped)
+    yield Trial("Hard: 5% failures, 3% of the judge's verdicts flipped", cut(rouge, judge), flipped)
     plain = figures(truth, rouge=rouge, judge=judge)
     yield Trial(
-        "5% failures, a uniform arm of 100", cut(rouge, judge), plain, Scenario(100), "uniform"
+        "Hard: 5% failures, a uniform arm of 100",
+        cut(rouge, judge),
+        plain,
+        Scenario(100),
+        "uniform",
     )
     truth, (rouge, judge) = world(0.01, 0.05, 0.01)
-    yield Trial("1% failures", cut(rouge, judge), figures(truth, rouge=rouge, judge=judge))
+    yield Trial("Hard: 1% failures", cut(rouge, judge), figures(truth, rouge=rouge, judge=judge))
     truth, (rouge, judge) = world(np.where(systems == 0, 0.002, 0.3), 0.2, 0.08)
     rates: Wanted = {
         k: each for k, each in by_system(truth, systems, judge, 1).items() if len(k) == 1
     }
-    yield Trial("A system with 0.2% failures, among 30%", cut(rouge, judge), rates)
+    yield Trial("Hard: a system with 0.2% failures, among 30%", cut(rouge, judge), rates)
+
+
+def small_studies() -> Iterator[Trial]:
+    """Studies of a few questions from a larger set, most of them labelled throughout."""
+
+    def throughout(
+        name: str, population: Population, wanted: Wanted, *sizes: int
+    ) -> Iterator[Trial]:
+        for size in sizes:
+            scenario = Scenario(_ALL, questions=size)
+            yield Trial(f"Small: {name}, {size} all labelled", uncut(population), wanted, scenario)
+
+    def judged(context: Context) -> tuple[Population, Wanted]:
+        design = Design(judge=context.judge, baseline=context.baseline)
+        own = {key: x for key, x in estimands(context).items() if key[0] in (None, context.judge)}
+        return labelled_population(context, design), {k: x for k, x in own.items() if not k[1]}
+
+    population, wanted = judged(nq301())
+    yield from throughout("NQ301's answers", apart(population), wanted, 20, 50, 200)
+    yield Trial("Small: NQ301, 200 of 300", apart(population), wanted, Scenario(200, questions=300))
+    population, wanted = judged(of_task("xstest"))
+    yield from throughout("xstest's answers", apart(population), wanted, 50)
+    yield Trial("Small: xstest, 200 of 100 x 5", population, wanted, Scenario(200, questions=100))
+    stories = of_task("hanna")
+    population, wanted = judged(replace(stories, options=Options(group="relevance")))
+    yield from throughout("hanna's answers", apart(population), wanted, 50)
+    whole = evouna()
+    population, wanted = judged(whole)
+    yield from throughout("EVOUNA's questions", population, wanted, 15, 40)
+    systems = pd.factorize(whole.data.answers["system"])[0]
+    gaps = by_system(whole.flagged.truth, systems, whole.flags["containment"], 1)
+    yield from throughout("two EVOUNA systems' gap", population, {("gap",): gaps["0 - 1",]}, 100)
+
+    rng = np.random.default_rng(0)
+    lengths = np.clip(rng.geometric(0.08, 2000), 2, 60)
+    uneven = np.repeat(np.arange(2000), lengths)
+    for name, chances, questions, sizes in (
+        ("5% failures", np.full(5000, 0.05), None, (50, 200)),
+        ("2 to 60 alike answers a question", rng.beta(0.5, 1.5, 2000)[uneven], uneven, (10, 40)),
+    ):
+        labels = (rng.random(len(chances)) < chances).astype(np.int8)
+        judge, truth = slipping(labels, 0.05, rng), Column.of_flags(labels, revealed=True)
+        yield from throughout(
+            name, cut(judge, judge, questions), figures(truth, judge=judge), *sizes
+        )
+    for share in (0.05, 0.2, 0.5):
+        # Each question stands twice, with the systems swapped, so that they are exactly as good.
+        pairs = rng.random((2000, 2)) < share
+        labels = np.vstack([pairs, pairs[:, ::-1]]).ravel().astype(np.int8)
+        questions, side = np.divmod(np.arange(len(labels)), 2)
+        gap = Estimand(
+            contrasted(rate), [Column.of_flags(labels, revealed=True), Column.of_flags(side)]
+        )
+        name = f"identical systems with {share:.0%} failures"
+        yield from throughout(name, cut(0 * labels, 0 * labels, questions), {("gap",): gap}, 20)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=2000)
     parser.add_argument("--only", default="", help="run the cases whose name matches this pattern")
+    parser.add_argument("--describe", choices=get_args(Describes), help="by default, both kinds")
     arguments, rows = parser.parse_args(), []
-    for trial in (
-        each for trials in (on_tasks, simulated, on_nq301, on_evouna) for each in trials()
-    ):
-        if not re.search(arguments.only, trial.name):
-            continue
-        results = trial.population.simulate(
-            trial.wanted, trial.scenario, trial.design, arguments.draws
-        )
-        (subject, metric), worst = min(results.items(), key=lambda each: each[1].coverage)
+    kinds = [arguments.describe] if arguments.describe else get_args(Describes)
+    cases = (small_studies, simulated, on_tasks, on_nq301, on_evouna)
+    trials = (x for each in cases for x in each() if re.search(arguments.only, x.name))
+    for trial, kind in ((trial, kind) for trial in trials for kind in kinds):
+        results = trial.run(kind, arguments.draws)
+        defined = {key: each for key, each in results.items() if not isnan(each.coverage)}
+        (subject, metric), worst = min(defined.items(), key=lambda each: each[1].coverage)
         named = " ".join(filter(None, (*subject, metric)))
-        row = {"case": trial.name, "coverage": worst.coverage, "worst figure": named}
+        row = {"case": trial.name, "kind": kind, "coverage": worst.coverage, "worst figure": named}
         for key in (
             ((None, None, "population", None, "0"), RATE),
             ((ROUGE, None, "validity", None), "precision"),
         ):
-            if each := results.get(key):
+            if (each := results.get(key)) and trial.scenario.questions is None:
                 row |= {f"{key[1]} bias/SE": each.bias / each.bias_error, key[1]: each.width}
         rows.append(row)
-        print(columns(pd.DataFrame([row])).splitlines()[1], file=sys.stderr)
+        print(columns(pd.DataFrame([row]), coverage="{:.1%}").splitlines()[1], file=sys.stderr)
     table = pd.DataFrame(rows)
     print(columns(table, coverage="{:.1%}"))
     print(f"Worst coverage: {table['coverage'].min():.3f}")

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from analysis.audit import Audit
@@ -39,6 +40,7 @@ def data_folder(name: str) -> Path:
     return Path(os.environ["LABELAUDIT_DATA"]) / name
 
 
+@cache
 def _imported(file: str, flags: str) -> Context:
     data = data_folder(file)
     with tempfile.TemporaryDirectory() as study:

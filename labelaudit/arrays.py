@@ -3,13 +3,14 @@
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from analysis.estimators import Column, Estimate, Evidence, infer
-from analysis.estimators.estimate import Floats, Ints, Mask
+from analysis.estimators.estimate import Describes, Floats, Ints, Mask
 from analysis.estimators.evidence import UNSEEN
 from analysis.estimators.figures import Figure, Figures, mean
 from analysis.estimators.validity import validity
@@ -73,6 +74,8 @@ def stratified_estimate(
     flags: ArrayLike | None = None,
     figures: Mapping[str, OwnFigure] | None = None,
     among: ArrayLike | None = None,
+    describe: Describes = "questions",
+    questions: ArrayLike | None = None,
     seed: int = 0,
 ) -> dict[str, Estimate]:
     """Population figures with 95% intervals, from the `labels` of a stratified sample's `rows`.
@@ -82,7 +85,9 @@ def stratified_estimate(
     `precision`, `recall`, `f1`, `accuracy` and `kappa`. Each of `figures` is a function of your
     own, from totals (.. x kinds) and each kind's outcome to a number. `outcomes` lists what a
     label may be, or a scale's ends; `among` is a mask that picks a subgroup. A label of NaN is an
-    open answer. The intervals are those of the doubting label.
+    open answer. The intervals are those of the doubting label. They hold for new questions like
+    these, of which `questions` names each answer's if some share one, or with `describe="answers"`
+    for these answers alone.
     """
     cells, rows, labels = _numbered(strata)[0], np.asarray(rows), np.asarray(labels, dtype=float)
     if rows.dtype.kind not in "iu" or rows.shape != labels.shape or len(set(rows)) < len(rows):
@@ -99,10 +104,13 @@ def stratified_estimate(
     def own(values: Floats) -> Figures:
         found, every = {"mean": mean(values, limits)}, (~np.isnan(values),)
         for name, figure in (figures or {}).items():
-            found[name] = Figure(partial(_of_totals, figure, values), every, (-np.inf, np.inf))
+            terms = np.eye(len(values))
+            found[name] = Figure(
+                terms, partial(_of_totals, figure, values), every, (-np.inf, np.inf)
+            )
         return found
 
-    evidence = Evidence(cells, rows)
+    evidence = Evidence(cells, rows, questions=_clusters(describe, questions, len(cells)))
     inside = None if among is None else _per_answer(among, "among", len(cells)) == 1
     results = [infer(evidence, own, [truth], inside, seed=seed)]
     if flags is not None:
@@ -113,8 +121,17 @@ def stratified_estimate(
     return {metric: result[metric] for result in results for metric in result.figures}
 
 
+def _clusters(describe: Describes, questions: ArrayLike | None, answers: int) -> Ints | None:
+    if describe not in get_args(Describes):
+        raise UserError(f"`describe` takes 'questions' or 'answers', not {describe!r}.")
+    named = pd.Series(range(answers) if questions is None else questions)
+    if len(named) != answers or named.isna().any():
+        raise UserError(f"`questions` takes a name for each of the {answers:,} answers.")
+    return pd.factorize(named)[0] if describe == "questions" else None
+
+
 def _of_totals(figure: OwnFigure, outcomes: Floats, totals: Floats) -> Floats:
-    return np.asarray(figure(totals, outcomes))
+    return np.asarray(figure(totals.T, outcomes))
 
 
 def _numbered(strata: ArrayLike) -> tuple[Ints, list[Hashable]]:

@@ -12,6 +12,7 @@ import pandas as pd
 from analysis.audit import Audit
 from analysis.context import Options
 from analysis.data import StudyData
+from analysis.estimators.estimate import Describes
 from judge import Case, make_labeler
 from labelaudit.api import Tables
 from pipeline.importing.answer_writer import LENGTH
@@ -73,6 +74,7 @@ def estimate(
     refusals: Refusals = "hallucination",
     source: Source = "human",
     mapping: Mapping[str, str] | None = None,
+    describe: Describes = "questions",
 ) -> Tables:
     """The report's tables for a frame that holds the whole population.
 
@@ -80,7 +82,8 @@ def estimate(
     of verdicts, the primary judge first. If `sample` did not pick the labelled rows, say how they
     were `drawn`; otherwise only unweighted figures are given, unless every row is labelled.
     """
-    options, names = Options(refusals, source), [labels] if isinstance(labels, str) else labels
+    options = Options(refusals, source, describe=describe)
+    names = [labels] if isinstance(labels, str) else labels
     data = _read(frame, [judges] if isinstance(judges, str) else judges, mapping)
     votes = pd.DataFrame({name: _grades(frame, name, mapping) for name in names})
     given = votes.stack().dropna().rename_axis(["row", "annotator"]).reset_index(name="label")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import combinations, islice, permutations, product
 
@@ -9,7 +10,17 @@ import numpy as np
 
 from analysis.estimators.estimate import Floats, Ints, ratio
 from analysis.estimators.evidence import UNSEEN, Column
-from analysis.estimators.figures import Figure, Figures, beyond_chance, kappa, mean, share, within
+from analysis.estimators.figures import (
+    COEFFICIENT,
+    Figure,
+    Figures,
+    beyond_chance,
+    combined,
+    kappa,
+    mean,
+    share,
+    within,
+)
 from analysis.estimators.unweighted import fleiss_kappa, krippendorff_alpha
 
 RaterPair = tuple[int, int]
@@ -31,18 +42,14 @@ def mean_of_pairs(
     name: str = "mean_cohen_kappa",
 ) -> Figures:
     """The mean of the pairs' kappas that exist, each weighted by the answers that it shares."""
-    cast = ~np.isnan(votes.T)
-    # In a crowd, a pair shares few kinds of answer.
-    kinds = [np.flatnonzero(cast[first] & cast[second]) for first, second in shared]
-    kappas = [of_pair(*votes[own][:, pair].T) for own, pair in zip(kinds, shared, strict=True)]
+    kappas = [of_pair(*votes[:, pair].T) for pair in shared]
     sizes = np.array(list(shared.values()), dtype=np.float64)
 
-    def value(weights: Floats) -> Floats:
-        each = np.array([x.value(weights.T[own].T) for x, own in zip(kappas, kinds, strict=True)])
-        return ratio(sizes @ np.nan_to_num(each), sizes @ ~np.isnan(each))
+    def average(*each: Floats) -> Floats:
+        return ratio(sizes @ np.nan_to_num(np.array(each)), sizes @ ~np.isnan(each))
 
-    voted = np.isin(np.arange(len(votes)), np.concatenate(kinds))
-    return {name: Figure(value, (voted,), (-1.0, 1.0))}
+    voted = np.any([each.bases[0] for each in kappas], axis=0)
+    return {name: combined(average, kappas, (voted,), COEFFICIENT)}
 
 
 def human_level(
@@ -79,12 +86,8 @@ def fleiss(votes: Floats, classes: int) -> Figures:
     """Fleiss' (1971) kappa, for answers that all have the same number of votes."""
     counts = _by_class(votes, classes)
     observed, squares = _agreeing_pairs(counts), _squared_shares(counts)
-
-    def value(weights: Floats) -> Floats:
-        return beyond_chance(observed.value(weights), squares(weights))
-
-    library = partial(fleiss_kappa, counts)
-    return {"fleiss_kappa": Figure(value, observed.bases, (-1.0, 1.0), library)}
+    figure = combined(beyond_chance, [observed, squares], observed.bases, COEFFICIENT)
+    return {"fleiss_kappa": replace(figure, library=partial(fleiss_kappa, counts))}
 
 
 def all_raters(votes: Floats, classes: int) -> Figures:
@@ -93,18 +96,18 @@ def all_raters(votes: Floats, classes: int) -> Figures:
     observed, squares, cast = _agreeing_pairs(counts), _squared_shares(counts), counts.sum(axis=1)
     differing = (cast**2 - (counts**2).sum(axis=1)) / np.maximum(cast - 1, 1)
 
-    def alpha(weights: Floats) -> Floats:
-        values, total = weights @ counts, weights @ cast
-        by_chance = 1 - ratio((values**2).sum(axis=-1), total**2)
-        return 1 - ratio(ratio((total - 1) * (weights @ differing), total**2), by_chance)
+    def alpha(sums: Floats) -> Floats:
+        total, distance, values = sums[0], sums[1], sums[2:]
+        by_chance = 1 - ratio((values**2).sum(axis=0), total**2)
+        return 1 - ratio(ratio((total - 1) * distance, total**2), by_chance)
 
-    def ac1(weights: Floats) -> Floats:
-        return beyond_chance(observed.value(weights), (1 - squares(weights)) / (classes - 1))
+    def ac1(agreeing: Floats, squared: Floats) -> Floats:
+        return beyond_chance(agreeing, (1 - squared) / (classes - 1))
 
-    library = partial(krippendorff_alpha, counts)
+    terms, library = np.vstack([cast, differing, counts.T]), partial(krippendorff_alpha, counts)
     return {
-        "krippendorff_alpha": Figure(alpha, observed.bases, (-1.0, 1.0), library),
-        "gwet_ac1": Figure(ac1, observed.bases, (-1.0, 1.0)),
+        "krippendorff_alpha": Figure(terms, alpha, observed.bases, COEFFICIENT, library),
+        "gwet_ac1": combined(ac1, [observed, squares], observed.bases, COEFFICIENT),
         "raw_agreement": observed,
     }
 
@@ -120,10 +123,14 @@ def _agreeing_pairs(counts: Floats) -> Figure:
     return mean(ratio((counts * (counts - 1)).sum(axis=1), cast * (cast - 1)))
 
 
-def _squared_shares(counts: Floats) -> Callable[[Floats], Floats]:
+def _squared_shares(counts: Floats) -> Figure:
     """The sum over classes of their squared mean share of an answer's votes."""
-    shares, counted = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), counts.any(axis=1)
-    return lambda weights: ratio(((weights @ shares) ** 2).sum(axis=-1), (weights @ counted) ** 2)
+    shares, counted = (
+        counts / np.maximum(counts.sum(axis=1, keepdims=True), 1),
+        counts.sum(axis=1) > 0,
+    )
+    terms = np.vstack([counted, shares.T])
+    return Figure(terms, lambda sums: ratio((sums[1:] ** 2).sum(axis=0), sums[0] ** 2), (counted,))
 
 
 def split_shares(votes: Floats) -> Floats:

@@ -7,34 +7,31 @@ import numpy as np
 from analysis.estimators.estimate import Floats, ratio
 from analysis.estimators.figures import Figure, Figures, kappa, share, within
 from analysis.estimators.unweighted import scikit_learn
-from analysis.estimators.validity import validity
+from analysis.estimators.validity import retrieval
 
 
 def validity_classes(truth: Floats, said: Floats) -> Figures:
     """Accuracy, Cohen's kappa, and the mean F1 of the classes that either side uses."""
     both = ~np.isnan(truth + said)
-    each = [one_class(truth, said, place)["f1"] for place in np.union1d(truth[both], said[both])]
+    places = np.union1d(truth[both], said[both])[:, None]
+    true, given = (1.0 * ((each == places) & both) for each in (truth, said))
 
-    def macro_f1(weights: Floats) -> Floats:
-        scores = np.array([figure.value(weights) for figure in each]).reshape(
-            -1, *weights.shape[:-1]
-        )
+    def macro_f1(sums: Floats) -> Floats:
+        scores = ratio(*np.split(sums, 2))
         return ratio(np.nansum(scores, axis=0), (~np.isnan(scores)).sum(axis=0))
 
+    terms = np.vstack([2 * true * given, true + given])
     library = partial(scikit_learn, "f1_score", truth, said, average="macro")
     return {
         "accuracy": share(truth == said, both).by_scikit_learn("accuracy_score", truth, said),
         "kappa": kappa(truth, said),
-        "macro_f1": Figure(macro_f1, (both,), library=library),
+        "macro_f1": Figure(terms, macro_f1, (both,), library=library),
     }
 
 
 def one_class(truth: Floats, said: Floats, place: float) -> Figures:
     """Precision, recall and F1 of one class against the rest."""
-    found = validity(
-        *(within((x == place).astype(np.float64), ~np.isnan(x)) for x in (truth, said))
-    )
-    return {metric: found[metric] for metric in ("precision", "recall", "f1")}
+    return retrieval(*(within(1.0 * (each == place), ~np.isnan(each)) for each in (truth, said)))
 
 
 def confusion_entry(truth: Floats, said: Floats, true: float, given: float) -> Figures:

@@ -1,170 +1,148 @@
-"""Population estimates, with intervals by the doubting label.
+"""Intervals by the doubting label: what the two kinds of interval have in common.
 
-Each part's shares are drawn from the Dirichlet distribution of its labels, its other answers are
-completed multinomially, and the figure is computed. Half of the draws first add the one label that
-would raise the figure most, and half the one that would lower it most. With one large binary cell
-that is the mid-p Clopper-Pearson interval; the idea is that of Fay and Feuer (1997).
+A figure is computed on many random draws of the population. Half of them first add the one label
+that would raise the figure most, and half the one that would lower it most. With one large binary
+cell that is the mid-p Clopper-Pearson interval; the idea is that of Fay and Feuer (1997).
 """
 
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from math import nan
+from functools import cached_property
 
 import numpy as np
 
-from analysis.estimators.estimate import Estimate, Floats, Mask, pulls, ratio
-from analysis.estimators.evidence import Column, Evidence
-from analysis.estimators.figures import Family, Figure
-from analysis.estimators.tally import Tally, tally
+from analysis.estimators.estimate import Estimate, Floats, Ints, Mask, pulls
+from analysis.estimators.figures import Figure
+from analysis.estimators.tally import Tally
 
 DRAWS = 4_000
-_MOSTLY = 0.5
+_FEWEST_DRAWS = 500
+_MOST_NUMBERS = 10_000_000
+"""The size of the largest array of draws."""
+_MOST_TRIED = 1_000_000
+"""Beyond so many sums of possible labels, the doubting one is chosen by its first-order effect."""
+
+Shift = Callable[[int, int], Floats]
+"""From a place and a kind to what a doubting label of that kind there adds to the drawn sums."""
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
-    """Estimates by metric, and what they rest on."""
+class Places:
+    """Where a doubting label may fall: in each part, and then in any that holds no answer yet."""
+
+    known: Ints
+    gained: Floats
+    """The answers that the label adds to its own kind."""
+    lost: Floats
+    """The answers that it takes from the part, in the part's shares."""
+    allowed: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Borrowing:
+    """Parts with no label, whose answers take a stand-in's shares or their own doubting label."""
+
+    parts: Ints
+    kept: Floats
+    doubted: Floats
+    """Parts x draws: the answers that go either way."""
+
+
+@dataclass(frozen=True, eq=False)
+class Draws(ABC):
+    """Draws of one population, which all its figures share but for the doubting labels."""
 
     tally: Tally
-    figures: Mapping[str, Figure]
     seed: int = 0
     draws: int = DRAWS
 
-    def __getitem__(self, metric: str) -> Estimate:
-        """The value is withheld while it would be a guess, and the interval stands."""
-        figure, tally = self.figures[metric], self.tally
-        found = self._completions.estimate(figure)
-        if len(tally.open_part):
-            moved = self._completions.moved(figure)[tally.open_part[:, None], tally.open_choices]
-            found = found.widened(
-                moved,
-                lambda way: _Completions(tally.settled(way), self.seed, self.draws).estimate(
-                    figure
-                ),
-            )
-        return replace(found, value=self.point(metric))
-
-    def point(self, metric: str) -> float:
-        """The estimate's value alone, which takes no draws."""
-        if self.tally.withheld or self.is_borrowed(metric):
-            return nan
-        return self.value(self.figures[metric])
-
-    def value(self, figure: Figure) -> float:
-        """Any further figure of the same kinds, without an interval."""
-        return float(figure.value(self._completions.totals))
-
-    def unweighted(self, metric: str) -> float:
-        """The plain figure of the labelled answers."""
-        return self.figures[metric].counted(self.tally.counts)
-
-    def labels_behind(self, metric: str) -> int:
-        return round(min(float(self.tally.counts @ base) for base in self.figures[metric].bases))
-
-    def is_borrowed(self, metric: str) -> bool:
-        """Whether most of what the figure divides by lies where there is no label."""
-        if not self.tally.borrowed.any():
-            return False
-        borrowed, totals = self.tally.totals(self.tally.borrowed), self._completions.totals
-        return any(
-            ratio(borrowed @ base, totals @ base) > _MOSTLY for base in self.figures[metric].bases
-        )
-
     @cached_property
-    def _completions(self) -> "_Completions":
-        return _Completions(self.tally, self.seed, self.draws)
-
-
-def infer(
-    evidence: Evidence,
-    family: Family,
-    columns: Sequence[Column],
-    among: Mask | None = None,
-    *,
-    seed: int = 0,
-    draws: int = DRAWS,
-) -> Result:
-    """A family's figures of some columns, for the population or the answers `among` it.
-
-    The cells are split only by the columns given, so no labeler moves another's figure.
-    """
-    counts = tally(evidence, columns, among)
-    return Result(counts, family(*counts.values), seed, draws)
-
-
-class _Completions:
-    """Draws of a population's totals. All figures share them but for the doubted parts."""
-
-    def __init__(self, tally: Tally, seed: int, draws: int) -> None:
-        self._tally, self._seed, self._draws = tally, seed, draws
-        self._left = np.rint(tally.size - tally.labelled).astype(np.int64)
-        # A part with no label has its stand-in's shares, with the weight of one label.
-        self._weight = np.where(tally.labelled > 0, tally.effective, 1.0)
-        self.totals = tally.totals(tally.size)
+    def totals(self) -> Floats:
+        """The estimated answers of each kind."""
+        return self.tally.totals(self.tally.size)
 
     def estimate(self, figure: Figure) -> Estimate:
-        value = float(figure.value(self.totals))
-        if not self._left.any():
+        """The interval also spans the worst cases of the open answers."""
+        tally, near = self.tally, figure.near(self.totals)
+        means = self._means(near.terms)
+        moved = self._moved(near, means)
+        found = self._interval(near, means, moved)
+        if not len(tally.open_part):
+            return found
+        return found.widened(
+            moved[tally.open_part[:, None], tally.open_choices],
+            lambda way: replace(self, tally=tally.settled(way)).estimate(figure),
+        )
+
+    @property
+    @abstractmethod
+    def places(self) -> Places: ...
+
+    @property
+    @abstractmethod
+    def borrowing(self) -> Borrowing: ...
+
+    @property
+    @abstractmethod
+    def margin(self) -> float:
+        """By how much intervals are widened."""
+
+    @abstractmethod
+    def sums(self, terms: Floats) -> tuple[Floats, Shift]:
+        """Sums x draws of the parts that do not borrow, and what a doubting label adds to them."""
+
+    def _interval(self, figure: Figure, means: Floats, moved: Floats) -> Estimate:
+        tally, places, value = self.tally, self.places, figure.value(self.totals)
+        if not places.allowed.any():
             return Estimate.exact(value)
-        moved = self.moved(figure)
-        drawn = [figure.value(self._doubting(pulls(moved, sign)).T) for sign in (1, -1)]
-        return Estimate.from_draws(value, np.concatenate(drawn), self._tally.margin, figure.limits)
+        borrowing, terms = self.borrowing, figure.terms
+        undoubted, shift = self.sums(terms)
+        if len(borrowing.parts):
+            undoubted = undoubted + means[:, borrowing.parts] @ borrowing.kept
+        unlabelled = np.flatnonzero(tally.labelled == 0)
+        values = []
+        for sign in (1, -1):
+            pull = pulls(moved, sign)
+            kinds = tally.kinds(places.known, tally.corners[pull.argmax(axis=1)])
+            strongest = np.where(places.allowed, pull.max(axis=1), -np.inf)
+            strongest[unlabelled] = -np.inf
+            sums = undoubted.copy()
+            if len(borrowing.parts):
+                sums += terms[:, kinds[borrowing.parts]] @ borrowing.doubted
+            doubted = {int(strongest.argmax()), *unlabelled.tolist()} - {*borrowing.parts.tolist()}
+            for place in sorted(doubted):
+                sums += shift(place, int(kinds[place]))
+            values.append(figure.formula(sums))
+        # Without rounding, a difference that is zero in every draw would have a sign.
+        drawn = np.concatenate(values).round(12)
+        return Estimate.from_draws(value, drawn, self.margin, figure.limits)
 
-    def moved(self, figure: Figure) -> Floats:
-        """The figure after one more label, as parts x corners."""
-        return figure.value(self._one_more).reshape(len(self._left), len(self._tally.corners))
+    def _means(self, terms: Floats) -> Floats:
+        """Sums x places: what an average answer adds to each sum."""
+        part, kind, share = self.tally.entries
+        means = np.zeros((len(terms), len(self.places.known)))
+        starts, step = np.flatnonzero(np.diff(part, prepend=-1)), _MOST_TRIED // (len(part) + 1) + 1
+        for at in range(0, len(terms) if len(part) else 0, step):
+            some = terms[at : at + step, kind] * share
+            means[at : at + step, : len(starts)] = np.add.reduceat(some, starts, axis=1)
+        return means
 
-    def _doubting(self, pull: Floats) -> Floats:
-        """Totals (kinds x draws) with the strongest label, and one in each part that has none."""
-        tally = self._tally
-        unlabelled = tally.labelled == 0
-        strongest = np.where(unlabelled | (self._left == 0), -np.inf, pull.max(axis=1)).argmax()
-        totals = self._undoubted.copy()
-        for part in {int(strongest), *np.flatnonzero(unlabelled).tolist()}:
-            self._add(totals, part, None, np.subtract)
-            self._add(totals, part, int(tally.corners[pull[part].argmax()]), np.add)
-        return totals
-
-    @cached_property
-    def _undoubted(self) -> Floats:
-        totals = np.repeat(self._tally.totals(self._tally.labelled)[:, None], self._draws, axis=1)
-        for part in range(len(self._left)):
-            self._add(totals, part, None, np.add)
-        return totals
-
-    def _add(self, totals: Floats, part: int, doubt: int | None, step: np.ufunc) -> None:
-        """Add a part's unlabelled answers to `totals`, or take them out."""
-        shape = self._tally.guess[part] * self._weight[part]
-        if doubt is not None:
-            shape[doubt] += 1
-        outcomes = shape.nonzero()[0]
-        labels, left = tuple(shape[outcomes].tolist()), int(self._left[part])
-        kinds = self._tally.known[part] * len(shape) + outcomes
-        counts = _complete(labels, left, self._draws, self._seed, part)
-        for kind, each in zip(kinds.tolist(), counts, strict=True):
-            step(totals[kind], each, out=totals[kind])
-
-    @cached_property
-    def _one_more(self) -> Floats:
-        tally = self._tally
-        parts, outcomes = tally.guess.shape
-        label = tally.corners[:, None] == np.arange(outcomes)
-        step = (self._left / (self._weight + 1))[:, None, None] * (label - tally.guess[:, None])
-        moved = np.zeros((parts, len(label), len(self.totals) // outcomes, outcomes))
-        moved[np.arange(parts), :, tally.known] = step
-        return np.asarray(moved.reshape(-1, len(self.totals)) + self.totals)
+    def _moved(self, figure: Figure, means: Floats) -> Floats:
+        """The figure after one more label, as places x corners."""
+        places, terms, sums = self.places, figure.terms, figure.terms @ self.totals
+        kinds = self.tally.kinds(places.known[:, None], self.tally.corners)
+        gained, lost = places.gained[:, None], places.lost[:, None]
+        if kinds.size * len(terms) <= _MOST_TRIED:
+            after = sums[:, None, None] + gained * terms[:, kinds] - lost * means[..., None]
+            return figure.formula(after.reshape(len(terms), kinds.size)).reshape(kinds.shape)
+        value = figure.formula(sums)
+        slopes = np.nan_to_num(figure.formula(sums[:, None] + np.eye(len(sums))) - value)
+        return np.asarray(
+            value + gained * (slopes @ terms)[kinds] - lost * (slopes @ means)[:, None]
+        )
 
 
-@lru_cache(maxsize=256)
-def _complete(labels: tuple[float, ...], left: int, draws: int, seed: int, part: int) -> Floats:
-    """Outcomes x draws counts of `left` answers.
-
-    Each part has a stream of its own, so a figure's interval is the same in every table.
-    """
-    if len(labels) == 1 or not left:
-        return np.full((len(labels), 1), float(left))
-    rng = np.random.default_rng([seed, part])
-    gammas = rng.standard_gamma(labels, size=(draws, len(labels)))
-    counts = rng.multinomial(left, gammas / gammas.sum(axis=1, keepdims=True))
-    return counts.T.astype(np.float64, order="C")
+def affordable(draws: int, rows: int) -> int:
+    """As many of `draws` as fit into memory, where each takes so many numbers."""
+    return min(draws, max(_MOST_NUMBERS // max(rows, 1), _FEWEST_DRAWS))

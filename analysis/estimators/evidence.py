@@ -51,6 +51,10 @@ class Column:
         corners = np.arange(len(self.levels)) if self.corners is None else self.corners
         return Column(codes, np.append(self.levels, np.nan), True, corners)
 
+    def of(self, rows: Ints) -> "Column":
+        """The column of a population that consists of these answers."""
+        return replace(self, codes=self.codes[rows])
+
     def reached(self, rows: Ints) -> Ints:
         """Those of `rows` that count: in a revealed column, the ones that were looked at."""
         return rows[self.codes[rows] >= OPEN] if self.revealed else rows
@@ -82,10 +86,19 @@ class Evidence:
     """The cells' names, for saying which have no label."""
     voters: int = 1
     """If an outcome is the vote of one of several people, the population holds all their votes."""
+    questions: Ints | None = None
+    """Each answer's question, numbered from 0, if intervals are to hold for new questions."""
 
     def only(self, keep: Mask) -> "Evidence":
         """The same population with fewer answers looked at."""
         return replace(self, rows=self.rows[keep])
+
+    def of(self, rows: Ints) -> "Evidence":
+        """A population that consists of these answers, none of which has been looked at."""
+        groups, questions = (x if x is None else x[rows] for x in (self.groups, self.questions))
+        return replace(
+            self, cells=self.cells[rows], rows=rows[:0], groups=groups, questions=questions
+        )
 
     @cached_property
     def sizes(self) -> Ints:

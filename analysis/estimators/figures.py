@@ -1,4 +1,4 @@
-"""A figure is a function of weighted answers. These are the pieces that all of them are made of.
+"""A figure is a formula of a few sums over the answers. These are the pieces of all figures.
 
 Values are arrays with one entry per kind of answer, and NaN leaves a kind out.
 """
@@ -13,32 +13,64 @@ import numpy as np
 from analysis.estimators.estimate import Floats, Mask, ratio
 from analysis.estimators.unweighted import scikit_learn
 
+Limits = tuple[float, float]
+COEFFICIENT = (-1.0, 1.0)
+
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    value: Callable[[Floats], Floats]
-    """From weights (.. x kinds) to the figure; NaN where it does not exist."""
+    """`formula(terms @ totals)`, where `totals` holds the answers of each kind.
+
+    Draws of the few sums take far less room than draws of the totals would.
+    """
+
+    terms: Floats
+    """Sums x kinds: what one answer of each kind adds to each sum."""
+    formula: Callable[[Floats], Floats]
+    """From sums (sums x ..) to the figure; NaN where it does not exist."""
     bases: tuple[Mask, ...]
     """The kinds in each of its denominators."""
-    limits: tuple[float, float] = (0.0, 1.0)
+    limits: Limits = (0.0, 1.0)
     library: Callable[[Floats], float] | None = None
-    """The same figure by a library, for weights that are counts."""
+    """The same figure by a library, for totals that are counts."""
+    refit: Callable[[Floats], "Figure"] | None = None
+    """For a figure of ranks, whose terms depend on the totals: the figure near some totals."""
+
+    def near(self, totals: Floats) -> "Figure":
+        return self if self.refit is None else self.refit(totals)
+
+    def value(self, totals: Floats) -> float:
+        figure = self.near(totals)
+        return float(figure.formula(figure.terms @ totals))
 
     def counted(self, counts: Floats) -> float:
         """The figure of so many answers of each kind, unweighted."""
-        value = float(self.value(counts))
+        value = self.value(counts)
         return value if self.library is None or isnan(value) else self.library(counts)
 
     def by_scikit_learn(self, function: str, truth: Floats, said: Floats) -> "Figure":
         return replace(self, library=partial(scikit_learn, function, truth, said))
 
     def __sub__(self, other: "Figure") -> "Figure":
-        return Figure(
-            lambda weights: self.value(weights) - other.value(weights),
-            self.bases + other.bases,
-            (self.limits[0] - other.limits[1], self.limits[1] - other.limits[0]),
-            lambda counts: self.counted(counts) - other.counted(counts),
-        )
+        limits = (self.limits[0] - other.limits[1], self.limits[1] - other.limits[0])
+        gap = combined(np.subtract, [self, other], self.bases + other.bases, limits)
+        return replace(gap, library=lambda counts: self.counted(counts) - other.counted(counts))
+
+
+def combined(
+    how: Callable[..., Floats], figures: Sequence[Figure], bases: tuple[Mask, ...], limits: Limits
+) -> Figure:
+    """The figure that `how` makes of the values of other figures."""
+    ends = np.cumsum([0, *(len(each.terms) for each in figures)]).tolist()
+
+    def formula(sums: Floats) -> Floats:
+        return how(*(x.formula(sums[ends[at] : ends[at + 1]]) for at, x in enumerate(figures)))
+
+    def refit(totals: Floats) -> Figure:
+        return combined(how, [each.near(totals) for each in figures], bases, limits)
+
+    terms, ranked = np.vstack([x.terms for x in figures]), any(x.refit for x in figures)
+    return Figure(terms, formula, bases, limits, refit=refit if ranked else None)
 
 
 Figures = dict[str, Figure]
@@ -50,14 +82,13 @@ def within(values: Floats, keep: Mask) -> Floats:
     return np.where(keep, values, np.nan)
 
 
-def quotient(top: Floats, bottom: Floats, limits: tuple[float, float] = (0.0, 1.0)) -> Figure:
+def quotient(top: Floats, bottom: Floats, limits: Limits = (0.0, 1.0)) -> Figure:
     """sum(w top) / sum(w bottom)."""
-    counted = ~np.isnan(top + bottom)
-    above, below = np.where(counted, top, 0.0), np.where(counted, bottom, 0.0)
-    return Figure(lambda weights: ratio(weights @ above, weights @ below), (below != 0,), limits)
+    terms = np.where(np.isnan(top + bottom), 0.0, [top, bottom])
+    return Figure(terms, lambda sums: ratio(sums[0], sums[1]), (terms[1] != 0,), limits)
 
 
-def mean(values: Floats, limits: tuple[float, float] = (0.0, 1.0)) -> Figure:
+def mean(values: Floats, limits: Limits = (0.0, 1.0)) -> Figure:
     return quotient(values, np.ones_like(values), limits)
 
 
@@ -75,15 +106,15 @@ def kappa(first: Floats, second: Floats) -> Figure:
     both = ~np.isnan(first + second)
     classes = np.intersect1d(first[both], second[both])
     said = [(each == classes[:, None]) & both for each in (first, second)]
-    counted = np.vstack([both, first == second, *said]).astype(np.float64)
+    terms = np.vstack([both, first == second, *said]).astype(np.float64)
 
-    def value(weights: Floats) -> Floats:
-        sums = counted @ weights.T
+    def formula(sums: Floats) -> Floats:
         shares = ratio(sums[1:], sums[0])
         chance = (shares[1 : 1 + len(classes)] * shares[1 + len(classes) :]).sum(axis=0)
         return beyond_chance(shares[0], chance)
 
-    return Figure(value, (both,), (-1.0, 1.0)).by_scikit_learn("cohen_kappa_score", first, second)
+    figure = Figure(terms, formula, (both,), COEFFICIENT)
+    return figure.by_scikit_learn("cohen_kappa_score", first, second)
 
 
 def beyond_chance(observed: Floats, chance: Floats) -> Floats:
@@ -96,6 +127,15 @@ def paired(family: Family) -> Family:
     def figures(truth: Floats, first: Floats, second: Floats) -> Figures:
         truth = within(truth, ~np.isnan(first + second))
         return _minus(family(truth, first), family(truth, second))
+
+    return figures
+
+
+def overstated(family: Family) -> Family:
+    """A population's figures by a labeler's verdicts, minus those by the truth."""
+
+    def figures(truth: Floats, said: Floats) -> Figures:
+        return _minus(family(said), family(truth))
 
     return figures
 

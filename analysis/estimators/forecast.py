@@ -1,28 +1,79 @@
 """The interval widths to expect, if the labels came out exactly at their expected shares."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from analysis.estimators.doubt import Result
+from analysis.estimators.completion import Completion
+from analysis.estimators.doubt import DRAWS, Draws
 from analysis.estimators.estimate import Floats, Ints, ratio
 from analysis.estimators.figures import Family
+from analysis.estimators.result import Result
+from analysis.estimators.reweighting import Reweighting, Weighed, random_weights
 from analysis.estimators.tally import Tally
+
+_MOST_SHARES = 2_000
+_POINTS = 8
+"""Where parts x outcomes are more, so many points stand for a part's shares."""
 
 
 def expected_widths(
-    unlabelled: Tally, family: Family, shares: Floats, cell: Ints, size: Ints, labels: Ints
+    unlabelled: Tally,
+    family: Family,
+    shares: Floats,
+    cell: Ints,
+    size: Ints,
+    labels: Ints,
+    shared: float = 0.0,
 ) -> dict[str, float]:
-    """`shares` is cells x outcomes; `cell`, `size` and `labels` have one entry per stratum."""
+    """`shares` is cells x outcomes; `cell`, `size` and `labels` have one entry per stratum.
+
+    `shared` is the sum of a label's correlations with those of its question's other answers. It
+    adds a variance to intervals for new questions that no further label takes away.
+    """
     sizes, labelled = np.bincount(cell, size), np.bincount(cell, labels)
     effective = ratio(sizes**2, np.bincount(cell, size**2 / np.maximum(labels, 1)))
-    of_cell = unlabelled.size / sizes[unlabelled.cell]
+    of_cell, few = unlabelled.size / sizes[unlabelled.cell], unlabelled.shares.size <= _MOST_SHARES
     expected = replace(
         unlabelled,
         labelled=labelled[unlabelled.cell] * of_cell,
         effective=effective[unlabelled.cell] * of_cell,
-        shares=shares[unlabelled.cell],
+        shares=shares[unlabelled.cell] if few else _coarse(shares[unlabelled.cell]),
         borrowed=np.zeros_like(unlabelled.borrowed),
     )
-    result = Result(expected, family(*expected.values))
-    return {metric: result[metric].high - result[metric].low for metric in result.figures}
+    method: type[Draws] = Completion
+    if clusters := expected.clusters:
+        together = 0 if clusters.few_questions else shared * clusters.voters / expected.size
+        effective = expected.effective / (1 + expected.effective * together)
+        method, expected = _Expected, replace(expected, effective=effective)
+    result = Result.of(method(expected, draws=DRAWS if few else DRAWS // 4), family)
+    estimates = {metric: result[metric] for metric in result.figures}
+    return {metric: each.high - each.low for metric, each in estimates.items()}
+
+
+class _Expected(Reweighting):
+    """The questions are weighed as they stand. The labels to come are `effective` lone ones."""
+
+    @cached_property
+    def typical(self) -> Floats:
+        return np.asarray(np.fmax(ratio(self.tally.labelled, self.tally.effective), 1))
+
+    @cached_property
+    def weighed(self) -> Weighed:
+        tally, sizes, rng = self.tally, self.clusters.sizes, np.random.default_rng([self.seed, 2])
+        part, kind, share = tally.entries
+        held = tally.labelled[part] > 0
+        part, kind, share = part[held], kind[held], share[held]
+        labels, effective = tally.labelled[part, None], tally.effective[part, None]
+        drawn = rng.standard_gamma(effective * share[:, None], (len(part), self.draws))
+        sizes = sizes @ random_weights(self.seed, sizes.shape[1], self.draws)
+        weights = np.maximum(drawn * labels / effective, 1e-100)
+        return Weighed.of(sizes, part, weights, lambda terms, _: terms[:, kind], self.seed)
+
+
+def _coarse(shares: Floats) -> Floats:
+    """Each row's shares at evenly spaced quantiles, which are staggered from row to row."""
+    offsets = (np.arange(len(shares))[:, None] * (np.sqrt(5) - 1) / 2 + 0.5) % 1
+    reached = np.floor(np.cumsum(shares, axis=1).round(12) * _POINTS + offsets)
+    return np.asarray(np.diff(reached, axis=1, prepend=0) / _POINTS)

@@ -1,42 +1,29 @@
 """Grades on a scale: a labeler's against the true ones, and raters' among each other."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from analysis.estimators import unweighted
 from analysis.estimators.estimate import Floats, ratio
-from analysis.estimators.figures import Figure, Figures, mean, share, within
+from analysis.estimators.figures import COEFFICIENT, Figure, Figures, mean, share, within
 
-_COEFFICIENT = (-1.0, 1.0)
+_MOST_RANKED = 600
+"""Of more kinds, ranking each draw anew takes too long, and so many make that needless."""
 
 
 def validity_scale(truth: Floats, said: Floats, span: float) -> Figures:
     """`span` is the distance between the scale's ends. `bias` is the labeler minus the truth."""
     gap, both = said - truth, ~np.isnan(truth + said)
-    first, second = np.where(both, truth, 0.0), np.where(both, said, 0.0)
-
-    def pearson(weights: Floats) -> Floats:
-        return _correlation(weights * both, first, second)
-
-    def spearman(weights: Floats) -> Floats:
-        weights = weights * both
-        return _correlation(weights, _mid_ranks(weights, first), _mid_ranks(weights, second))
-
+    library = partial(unweighted.scipy_stats, truth, said)
     return {
         "bias": mean(gap, (-span, span)),
         "mae": mean(abs(gap), (0.0, span)).by_scikit_learn("mean_absolute_error", truth, said),
         "within_one": share(abs(gap) <= 1 + 1e-9, both),
         "weighted_kappa": weighted_kappa(truth, said),
-        "pearson": Figure(
-            pearson, (both,), _COEFFICIENT, partial(unweighted.scipy_stats, "pearsonr", truth, said)
-        ),
-        "spearman": Figure(
-            spearman,
-            (both,),
-            _COEFFICIENT,
-            partial(unweighted.scipy_stats, "spearmanr", truth, said),
-        ),
+        "pearson": replace(_pearson(truth, said), library=partial(library, "pearsonr")),
+        "spearman": replace(_spearman(truth, said), library=partial(library, "spearmanr")),
     }
 
 
@@ -52,12 +39,11 @@ def weighted_kappa(first: Floats, second: Floats) -> Figure:
     both = ~np.isnan(first + second)
     terms = np.where(both, [both, first, second, first * second, first**2 + second**2], 0.0)
 
-    def value(weights: Floats) -> Floats:
-        total, *sums = terms @ weights.T
-        a, b, product, squares = ratio(sums, total)
+    def formula(sums: Floats) -> Floats:
+        a, b, product, squares = ratio(sums[1:], sums[0])
         return ratio(2 * (product - a * b), squares - 2 * a * b)
 
-    return Figure(value, (both,), _COEFFICIENT)
+    return Figure(terms, formula, (both,), COEFFICIENT)
 
 
 def pair_on_scale(votes: Floats) -> Figures:
@@ -74,32 +60,78 @@ def interval_alpha(votes: Floats) -> Figures:
     sums, squares = (np.nansum(votes**power, axis=1) * pairable for power in (1, 2))
     apart = (cast * squares - sums**2) / np.maximum(cast - 1, 1)
 
-    def value(weights: Floats) -> Floats:
-        total = weights @ (cast * pairable)
-        spread = ratio(weights @ squares, total) - ratio(weights @ sums, total) ** 2
-        return 1 - ratio(ratio((total - 1) * (weights @ apart), total**2), spread)
+    def formula(summed: Floats) -> Floats:
+        total, of_votes, of_squares, distance = summed
+        spread = ratio(of_squares, total) - ratio(of_votes, total) ** 2
+        return 1 - ratio(ratio((total - 1) * distance, total**2), spread)
 
-    grades = np.unique(votes[~np.isnan(votes)])
-    by_grade = (votes[..., None] == grades).sum(axis=1) * pairable[:, None]
-    library = partial(unweighted.krippendorff_alpha, by_grade, grades=grades)
-    return {"krippendorff_alpha": Figure(value, (pairable,), _COEFFICIENT, library)}
-
-
-def _mid_ranks(weights: Floats, values: Floats) -> Floats:
-    """Each kind's rank as a share of the weight, with ties at their mean rank."""
-    order = np.argsort(values, kind="stable")
-    _, starts, places = np.unique(values[order], return_index=True, return_inverse=True)
-    totals = np.add.reduceat(weights[..., order], starts, axis=-1)
-    ranks = ratio(np.cumsum(totals, axis=-1) - totals / 2, totals.sum(axis=-1, keepdims=True))
-    return ranks[..., places[np.argsort(order)]]
+    terms = np.array([cast * pairable, sums, squares, apart])
+    library = partial(unweighted.interval_alpha, np.where(pairable[:, None], votes, np.nan))
+    return {"krippendorff_alpha": Figure(terms, formula, (pairable,), COEFFICIENT, library)}
 
 
-def _correlation(weights: Floats, first: Floats, second: Floats) -> Floats:
-    shares = ratio(weights, weights.sum(axis=-1, keepdims=True))
-    a, b = (x - (shares * x).sum(axis=-1, keepdims=True) for x in (first, second))
-    weighed = shares * a
-    of_a, of_b = (weighed * a).sum(axis=-1), (shares * b * b).sum(axis=-1)
-    return ratio(
-        (weighed * b).sum(axis=-1),
-        np.sqrt(np.where(np.minimum(of_a, of_b) > 1e-12, of_a * of_b, 0)),
-    )
+def _pearson(first: Floats, second: Floats) -> Figure:
+    both = ~np.isnan(first + second)
+    # On values within -1 and 1, a variance of zero stands out from the error of rounding.
+    a, b = (ratio(x, max(abs(x[both]).max(initial=0), 1)) for x in (first, second))
+
+    def formula(sums: Floats) -> Floats:
+        of_a, of_b, product, *squares = ratio(sums[1:], sums[0])
+        spreads = np.array([squares[0] - of_a**2, squares[1] - of_b**2])
+        return _correlation(product - of_a * of_b, spreads)
+
+    terms = np.where(both, [both, a, b, a * b, a**2, b**2], 0.0)
+    return Figure(terms, formula, (both,), COEFFICIENT)
+
+
+def _spearman(first: Floats, second: Floats) -> Figure:
+    """Pearson's correlation of the mid-ranks, whose sums are the kinds' own totals."""
+    both = ~np.isnan(first + second)
+    if not 0 < both.sum() <= _MOST_RANKED:
+        return replace(_pearson(first, second), refit=partial(_spearman_near, first, second))
+
+    def formula(totals: Floats) -> Floats:
+        shares = ratio(totals, totals.sum(axis=0))
+        a, b = (_mid_sums(shares, each[both]) - 0.5 for each in (first, second))
+        weighed = shares * a
+        spreads = np.array([(weighed * a).sum(axis=0), (shares * b * b).sum(axis=0)])
+        return _correlation((weighed * b).sum(axis=0), spreads)
+
+    own = np.flatnonzero(both)[:, None] == np.arange(len(both))
+    return Figure(own.astype(np.float64), formula, (both,), COEFFICIENT)
+
+
+def _spearman_near(first: Floats, second: Floats, totals: Floats) -> Figure:
+    """Pearson's correlation of the mid-ranks at `totals`, and so exact there.
+
+    Other totals would move the ranks. One more sum holds the first-order effect of that.
+    """
+    both = ~np.isnan(first + second)
+    values = [np.where(both, each, 0.0) for each in (first, second)]
+    shares = np.nan_to_num(ratio(totals * both, totals @ both))
+    ranks = [_mid_sums(shares, each) for each in values]
+    of_ranks = _pearson(within(ranks[0], both), ranks[1])
+    spreads = [np.sqrt(shares @ (each - 0.5) ** 2) for each in ranks]
+    scores = [ratio(each - 0.5, spread) for each, spread in zip(ranks, spreads, strict=True)]
+    rho = of_ranks.value(totals)
+    # A kind's weight lifts the ranks of all above it, and `slope` is what each rank is worth.
+    slopes = (ratio(shares * (scores[1 - at] - rho * scores[at]), spreads[at]) for at in (0, 1))
+    effect = -sum(map(_mid_sums, slopes, values)) * both
+
+    def formula(sums: Floats) -> Floats:
+        return of_ranks.formula(sums[:-1]) + ratio(sums[-1], sums[0])
+
+    return Figure(np.vstack([of_ranks.terms, np.nan_to_num(effect)]), formula, (both,), COEFFICIENT)
+
+
+def _correlation(covariance: Floats, variances: Floats) -> Floats:
+    varying = variances.min(axis=0) > 1e-12
+    return ratio(covariance, np.sqrt(np.where(varying, variances.prod(axis=0), 0)))
+
+
+def _mid_sums(weights: Floats, values: Floats) -> Floats:
+    """Per kind, the weight (kinds x ..) of all lower values and half that of its own."""
+    levels, places = np.unique(values, return_inverse=True)
+    order = np.argsort(places, kind="stable")
+    totals = np.add.reduceat(weights[order], np.searchsorted(places[order], range(len(levels))))
+    return np.asarray((np.cumsum(totals, axis=0) - totals / 2)[places])

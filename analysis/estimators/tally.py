@@ -12,8 +12,12 @@ from math import prod
 
 import numpy as np
 
+from analysis.estimators.clusters import Clusters
 from analysis.estimators.estimate import Floats, Ints, Mask, ratio
 from analysis.estimators.evidence import OPEN, Column, Evidence
+
+_MOST_COMBINATIONS = 256
+"""Among more combinations of known values, one that holds no answer would add no doubt."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +48,24 @@ class Tally:
     """Each open answer's part."""
     open_choices: Ints
     """Open answers x the places in `corners` that each might yet take."""
+    outcomes: Ints
+    """Each label's outcome."""
+    clusters: Clusters | None
+    """How the answers and labels lie in questions, if intervals are to hold for new ones."""
 
     @property
     def withheld(self) -> bool:
         return bool(np.isnan(self.shares).any())
 
     @property
-    def margin(self) -> float:
-        """One answer's share, by which intervals are widened unless every answer is labelled."""
-        return 1 / int(self.size.sum()) if (self.labelled < self.size).any() else 0.0
+    def complete(self) -> bool:
+        """Whether every answer is labelled."""
+        return not (self.labelled < self.size).any()
+
+    @property
+    def combinations(self) -> int:
+        """The number of combinations of known values among the kinds."""
+        return len(self.counts) // int(self.shares.shape[1])
 
     @cached_property
     def guess(self) -> Floats:
@@ -63,9 +76,17 @@ class Tally:
 
     def totals(self, answers: Floats | Ints) -> Floats:
         """Totals by kind, if so many answers of each part had its shares."""
-        totals = np.zeros((self.known.max(initial=-1) + 1, self.shares.shape[1]))
-        np.add.at(totals, self.known, self.guess * answers[:, None])
-        return totals.ravel()
+        part, kind, share = self.entries
+        return np.bincount(kind, share * answers[part], len(self.counts)).astype(np.float64)
+
+    @cached_property
+    def entries(self) -> tuple[Ints, Ints, Floats]:
+        """The part, the kind and the share of each entry of `guess` that is not zero."""
+        part, outcome = self.guess.nonzero()
+        return part, self.kinds(self.known[part], outcome), self.guess[part, outcome]
+
+    def kinds(self, known: Ints, outcomes: Ints) -> Ints:
+        return known * int(self.shares.shape[1]) + outcomes
 
     def settled(self, choices: Ints) -> "Tally":
         """The tally if each open answer took one of its choices."""
@@ -81,6 +102,8 @@ class Tally:
             shares=np.where(labelled[:, None] > 0, ratio(counts, labelled[:, None]), self.shares),
             open_part=self.open_part[:0],
             open_choices=self.open_choices[:0],
+            outcomes=np.append(self.outcomes, outcomes),
+            clusters=self.clusters and self.clusters.settled,
         )
 
 
@@ -95,48 +118,65 @@ def tally(evidence: Evidence, columns: Sequence[Column], among: Mask | None = No
     for column in revealed:
         rows = column.reached(rows)
     outcomes = _Outcomes(revealed, rows)
+    parts, seen, opened = _Parts(evidence, known, among), rows[~outcomes.open], rows[outcomes.open]
+    cell, number = parts.cell, len(parts.cell)
 
-    # The last combination gathers what is left out, whose labels still inform their cell's shares.
-    rest = prod(len(column.levels) for column in known)
-    shape = (len(evidence.sizes), rest + 1, evidence.width)
-    piece = (evidence.cells * shape[1] + _combinations(known, among, rest)) * shape[2]
-    if evidence.groups is not None:
-        piece += evidence.groups
-    size = _count(piece[evidence.cells >= 0], shape) * evidence.voters
-    looked = piece[rows[~outcomes.open]] * outcomes.count + outcomes.seen
-    counts = _count(looked, (*shape, outcomes.count))
+    def by_group(of: Ints, count: int) -> tuple[Ints, Ints]:
+        """The answers (count x groups) and the labels (count x groups x outcomes)."""
+        places = of if evidence.groups is None else of * evidence.width + evidence.groups
+        shape = (count, evidence.width, outcomes.count)
+        labels = _count(places[seen] * outcomes.count + outcomes.seen, shape)
+        return _count(places, shape[:2]) * evidence.voters, labels
 
-    reached = counts.sum(axis=(1, 2, 3)) > 0
-    of_cells = _pooled(counts.sum(axis=1), size.sum(axis=1))
-    of_cells = evidence.stand_ins(reached) @ np.where(reached[:, None], of_cells, 0.0)
+    # Labels on answers that the figure leaves out still inform their cell's shares.
+    in_cells, of_cells = (x[1:] for x in by_group(evidence.cells + 1, len(evidence.sizes) + 1))
+    reached: Mask = of_cells.sum(axis=(1, 2)) > 0
+    stand_ins = evidence.stand_ins(reached) @ np.nan_to_num(_pooled(of_cells, in_cells))
 
-    cell, combination = np.nonzero(size[:, :rest].sum(axis=2))
-    size, counts = size[cell, combination], counts[cell, combination]
+    size, counts = (each[:-1] for each in by_group(parts.of, number + 1))
     labelled = counts.sum(axis=2)
     spoken_for = np.where(labelled > 0, size, 0.0)
     variance = (spoken_for**2 / np.maximum(labelled, 1)).sum(axis=1) * evidence.design_effect
-    present, places = np.unique(combination, return_inverse=True)
-    by_kind = np.zeros((len(present), outcomes.count))
-    np.add.at(by_kind, places, counts.sum(axis=1))
-    part_of = np.full(prod(shape[:2]), -1)
-    part_of[cell * shape[1] + combination] = np.arange(len(cell))
-    open_part = part_of[piece[rows[outcomes.open]] // shape[2]]
+    inside, open_inside = parts.of[seen] < number, parts.of[opened] < number
+    labels, given, opened = seen[inside], outcomes.seen[inside], opened[open_inside]
+    kinds = parts.known[parts.of[labels]] * outcomes.count + given
     return Tally(
         cell=cell,
-        known=places,
+        known=parts.known,
         size=size.sum(axis=1),
         labelled=labelled.sum(axis=1, dtype=np.float64),
         effective=spoken_for.sum(axis=1) ** 2 / np.where(variance > 0, variance, 1),
-        shares=np.where(labelled.any(axis=1)[:, None], _pooled(counts, size), of_cells[cell]),
+        shares=np.where(labelled.any(axis=1)[:, None], _pooled(counts, size), stand_ins[cell]),
         borrowed=np.where(labelled > 0, 0, size).sum(axis=1),
         empty=~reached[cell],
         empty_cells=[name for at, name in enumerate(evidence.names) if at in cell[~reached[cell]]],
-        values=_kinds(columns, present, outcomes.numbers),
-        counts=by_kind.ravel(),
+        values=_kinds(columns, parts.combinations, outcomes.numbers),
+        counts=_count(kinds, (len(parts.combinations) * outcomes.count,)).astype(np.float64),
         corners=outcomes.corners,
-        open_part=open_part[open_part >= 0],
-        open_choices=outcomes.choices[open_part >= 0],
+        open_part=parts.of[opened],
+        open_choices=outcomes.choices[open_inside],
+        outcomes=given,
+        clusters=Clusters.of(evidence, parts.of, ratio(size, labelled), labels, given, opened),
     )
+
+
+class _Parts:
+    """The pairs of a cell and a combination of known values that hold answers, numbered from 0."""
+
+    def __init__(self, evidence: Evidence, columns: Sequence[Column], among: Mask | None) -> None:
+        # The last combination gathers what is left out, and the first cell what is outside.
+        rest = prod(len(column.levels) for column in columns)
+        shape = (len(evidence.sizes) + 1, rest + 1)
+        pairs = (evidence.cells + 1) * shape[1] + _combinations(columns, among, rest)
+        self.cell, combination = _count(pairs, shape)[1:, :rest].nonzero()
+        numbers = np.full(shape, len(self.cell))
+        numbers[self.cell + 1, combination] = np.arange(len(self.cell))
+        self.of: Ints = numbers.ravel()[pairs]
+        """Each answer's part. One that is in none has the number after the last."""
+        # A new question may bring a combination that no answer has yet.
+        every = evidence.questions is not None and rest <= _MOST_COMBINATIONS
+        self.combinations = np.arange(rest) if every else np.unique(combination)
+        self.known = np.searchsorted(self.combinations, combination)
 
 
 class _Outcomes:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from functools import lru_cache
 from math import nan
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +51,7 @@ def fleiss_kappa(by_class: Floats, counts: Floats) -> float:
     return float(inter_rater.fleiss_kappa(_answers(by_class, counts)))
 
 
-def scipy_stats(function: str, first: Floats, second: Floats, counts: Floats) -> float:
+def scipy_stats(first: Floats, second: Floats, function: str, counts: Floats) -> float:
     """A correlation of `scipy.stats`."""
     from scipy import stats
 
@@ -59,13 +59,19 @@ def scipy_stats(function: str, first: Floats, second: Floats, counts: Floats) ->
     return float(getattr(stats, function)(*np.repeat([first, second], times, axis=1)).statistic)
 
 
-def krippendorff_alpha(by_class: Floats, counts: Floats, grades: Floats | None = None) -> float:
-    """At the interval level if the classes are `grades`, and else at the nominal one."""
+def krippendorff_alpha(by_class: Floats, counts: Floats) -> float:
+    """At the nominal level, from each kind's votes per class."""
     import krippendorff
 
-    table = _answers(by_class, counts)
-    level: Literal["nominal", "interval"] = "nominal" if grades is None else "interval"
-    return float(krippendorff.alpha(None, table, grades, level))
+    return float(krippendorff.alpha(None, _answers(by_class, counts), None, "nominal"))
+
+
+def interval_alpha(votes: Floats, counts: Floats) -> float:
+    """Krippendorff's alpha at the interval level, from each kind's grades."""
+    import krippendorff
+
+    times = np.rint(counts * ~np.isnan(votes).all(axis=1)).astype(np.int64)
+    return float(krippendorff.alpha(np.repeat(votes, times, axis=0).T))
 
 
 def wilson(successes: float, trials: float) -> Estimate:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from analysis.estimators.estimate import Floats
-from analysis.estimators.figures import Figure, Figures, kappa, mean, quotient, share
+from analysis.estimators.figures import Figures, kappa, mean, quotient, share
 from analysis.estimators.unweighted import of_class
 
 METRICS = ("precision", "recall", "f1", "accuracy", "kappa")
@@ -18,18 +18,25 @@ def rate(truth: Floats) -> Figures:
 
 
 def validity(truth: Floats, flags: Floats) -> Figures:
-    """Precision is TP / (TP + FP), recall TP / (TP + FN), and specificity TN / (TN + FP)."""
-
-    def of(figure: Figure, place: int, label: int) -> Figure:
-        return replace(figure, library=partial(of_class, place, label, truth, flags))
-
-    return {
-        "precision": of(quotient(truth * flags, flags), 0, label=1),
-        "recall": of(quotient(truth * flags, truth), 1, label=1),
-        "f1": of(quotient(2 * truth * flags, truth + flags), 2, label=1),
+    """Those of `retrieval`, accuracy, Cohen's kappa, and specificity, which is TN / (TN + FP)."""
+    specificity = quotient((1 - truth) * (1 - flags), 1 - truth)
+    return retrieval(truth, flags) | {
         "accuracy": mean(1 - abs(truth - flags)).by_scikit_learn("accuracy_score", truth, flags),
         "kappa": kappa(truth, flags),
-        "specificity": of(quotient((1 - truth) * (1 - flags), 1 - truth), 1, label=0),
+        "specificity": replace(specificity, library=partial(of_class, 1, 0, truth, flags)),
+    }
+
+
+def retrieval(truth: Floats, flags: Floats) -> Figures:
+    """Precision is TP / (TP + FP), recall TP / (TP + FN), and F1 their harmonic mean."""
+    found = {
+        "precision": quotient(truth * flags, flags),
+        "recall": quotient(truth * flags, truth),
+        "f1": quotient(2 * truth * flags, truth + flags),
+    }
+    return {
+        metric: replace(figure, library=partial(of_class, place, 1, truth, flags))
+        for place, (metric, figure) in enumerate(found.items())
     }
 
 

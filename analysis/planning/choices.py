@@ -55,7 +55,7 @@ class Gaps:
             return []
         ranked = sorted(self._systems, key=lambda group: self._value(wanted[0], group))
         rows = (self.row(wanted[0], group, other) for other, group in pairwise(ranked))
-        return [each for each in rows if each["estimate"]]
+        return [each for each in rows if each["estimate"] or each["notes"]]
 
     def row(self, angle: Angle, group: Group, other: Group, width: float | None = None) -> Row:
         """The budget, as `estimate`, that shows the gap; or that gives it this `width`."""
@@ -64,8 +64,10 @@ class Gaps:
         wanted = _WIDTH_PER_GAP * gap if width is None else width
         figure = plan.expectation.difference(angle, group, other)
         budget = nan if isnan(wanted) else plan.budget_for(wanted, metric, [figure])
+        notes = [plan.out_of_reach(metric, [figure])] if budget is None else []
         keys: Row = {"baseline": other.name, "difference": gap, "width": width}
-        return row(metric, Estimate(budget), group, hours=plan.hours(budget), **keys)
+        keys |= {"describes": plan.context.options.describe, "hours": plan.hours(budget or nan)}
+        return row(metric, Estimate(budget or nan), group, notes, **keys)
 
     @property
     def _systems(self) -> list[Group]:
@@ -76,17 +78,19 @@ class Gaps:
     def _value(self, angle: Angle, group: Group) -> float:
         [metric], context, value = angle.metrics, self.plan.context, nan
         if len(self.plan.labelled):
-            value = Inference.of(context, angle, group).result[metric].value
+            value = Inference.of(context, angle, group).result.point(metric)
         own = own_figures(context, angle, context.judge or context.baseline, group.members)
         return own.get(metric, nan) if isnan(value) else value
 
 
 def in_words(gap: Row) -> str:
     pair = f"{gap['group']} minus {gap['baseline']}"
-    if gap["estimate"] is None:
+    if gap["estimate"] is None and not gap["notes"]:
         return f"Nothing says yet how large {pair} is. State a gap with --difference."
     if gap["width"] is None:
         aim = f"Showing a gap of {gap['difference']:.3f} in {pair}, four times in five,"
     else:
         aim = f"A width of {gap['width']} for {pair}"
+    if gap["notes"]:
+        return f"{aim} is beyond any budget: {gap['notes'][0]}."
     return f"{aim} takes a sample of {gap['estimate']:,} ({gap['hours']:.1f} hours)."

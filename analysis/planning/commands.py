@@ -12,6 +12,7 @@ from analysis.audit import Audit
 from analysis.context import Context, Options
 from analysis.data import StudyData
 from analysis.estimators import RATE
+from analysis.estimators.estimate import Describes
 from analysis.phrases import count
 from analysis.planning.choices import Gaps, in_words, side_by_side
 from analysis.planning.simulating import simulation_tables
@@ -24,6 +25,8 @@ from study import Design, Study, UserError
 from study.design.frame import Frame
 from study.design.roles import choose_design, next_design
 from study.records import NO_JUDGE
+
+_HOLDING = {"questions": "for new questions like these", "answers": "for these answers alone"}
 
 
 @dataclass(frozen=True)
@@ -53,12 +56,14 @@ def plan_study(
     wave: str | None = None,
     annotators: int = 3,
     seconds: float | None = None,
+    describe: Describes = "questions",
     **settings: Any,
 ) -> Printout:
     """`settings` are those of `choose_design`, until a sample has fixed them."""
     with Study.open(path) as study:
         data = StudyData.read(study)
-    context = Context(data.on(criterion or (data.design or Design()).criterion))
+    data = data.on(criterion or (data.design or Design()).criterion)
+    context = Context(data, Options(describe=describe))
     plan = Plan(context, _planned_frame(context, wave, settings), annotators, seconds)
     gaps = Gaps(plan, difference)
     if metric and (asked := gaps.named(metric)):
@@ -77,13 +82,17 @@ def plan_study(
         Table("plan_differences", "Differences between systems", to_see, source),
     ]
     lines = [
-        _heading(f"The {plan.grounds}", tables[0]),
+        _heading(f"The {plan.grounds}, {_HOLDING[describe]}", tables[0]),
         _widths(rows, metric, ["budget", "judgments", "hours"]),
         f"Hours of work left, for {count(annotators, 'annotator')} together at "
         f"{plan.seconds_per_label:.0f} seconds a label, with --votes {plan.frame.design.votes}.",
     ]
-    if width is not None:
+    if needed and width is not None:
         lines.append(f"A width of {width} for {metric} takes a sample of {needed:,}.")
+    elif width is not None:
+        lines.append(
+            f"No budget reaches a width of {width} for {metric}: {plan.out_of_reach(metric)}."
+        )
     if budget > plan.done:
         lines += ["", "Each vote plan on as many answers, and in as many hours"]
         lines.append(_widths(tables[1].rows, metric, ["votes", "budget", "judgments", "hours"]))
@@ -189,9 +198,10 @@ def simulate_study(
         "width",
     ]
     parts: list[str | pd.DataFrame] = []
+    holding = _HOLDING[audit.context.options.describe]
     for table in filter(lambda each: each.rows, merged):
         frame = pd.DataFrame(table.rows).filter(shown).fillna({"labeler": "", "class": ""})
-        parts += ["", _heading(table.title, table), frame]
+        parts += ["", _heading(f"{table.title}, {holding}", table), frame]
     if any(each["truth"] is None for table in merged for each in table.rows):
         parts += ["", "A dash marks a figure that is undefined in this population."]
     facts = audit.summary | {"judge": design.judge, "n": scenario.n + scenario.add, "draws": draws}

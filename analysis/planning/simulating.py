@@ -9,7 +9,6 @@ from math import isnan
 import numpy as np
 
 from analysis import angles
-from analysis.basis import evidence_of
 from analysis.context import Context
 from analysis.estimators.figures import paired
 from analysis.phrases import count
@@ -52,7 +51,7 @@ def labelled_population(context: Context, design: Design) -> Population:
     if unsettled := int((outcomes[members] < 0).sum()):
         _log.warning("Leaving out %s.", count(unsettled, "open answer"))
     frame = Frame.cut(data.task, design, data.answers[members & (outcomes >= 0)], data.said)
-    return Population(frame.strata, evidence_of(frame, frame.rows, len(data.answers)))
+    return Population(frame.strata, context.basis.within(frame, frame.rows))
 
 
 def estimands(context: Context, only_sample: tuple[str, ...] = ()) -> dict[Subject, Estimand]:
@@ -139,4 +138,6 @@ def _row(context: Context, metric: str, result: Performance, keys: Row) -> Row:
         notes = [f"undefined or withheld in {count(result.undefined, 'sample')}"]
     names = ("truth", "bias", "bias_error", "rmse", "coverage", "width")
     measured = {name: getattr(result, name) for name in names}
-    return row(metric, result.mean, context.whole, notes, **keys, **measured)
+    return row(
+        metric, result.mean, context.whole, notes, context.options.describe, **keys, **measured
+    )

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import nan
 
 import numpy as np
 
 from analysis.estimators import Column, Estimate, Evidence, infer
+from analysis.estimators.clusters import FEWEST_QUESTIONS
 from analysis.estimators.estimate import Floats, Ints, Mask
 from analysis.estimators.figures import Family
 from study.design.allocation import select
@@ -29,6 +31,11 @@ class Estimand:
     columns: Sequence[Column]
     among: Mask | None = None
 
+    def of(self, rows: Ints) -> "Estimand":
+        """In a population that consists of these answers."""
+        among = None if self.among is None else self.among[rows]
+        return Estimand(self.family, [column.of(rows) for column in self.columns], among)
+
 
 @dataclass(frozen=True)
 class Scenario:
@@ -39,6 +46,13 @@ class Scenario:
     disagreement_share: float = 0.5
     only_sample: tuple[str, ...] = ()
     """Labelers whose verdicts outside the sample are hidden."""
+    questions: int | None = None
+    """How many questions a run draws, if it draws them anew; by default, as many as there are."""
+
+    def within(self, answers: int) -> "Scenario":
+        """With no more labels than there are answers."""
+        n = min(self.n, answers)
+        return replace(self, n=n, add=min(self.add, answers - n))
 
 
 @dataclass(frozen=True)
@@ -95,23 +109,66 @@ class Population:
         seed: int = 0,
         advance: Callable[[int], None] = lambda _: None,
     ) -> dict[tuple[Subject, str], Performance]:
-        """How each metric of each estimand fares over `draws` samples by one of `DESIGNS`."""
-        rng, evidence = np.random.default_rng(seed), self.evidence
-        members = np.flatnonzero(evidence.cells >= 0)
-        truths = dict(_estimates(estimands, replace(evidence, rows=members), 0))
+        """How each metric of each estimand fares over `draws` samples by one of `DESIGNS`.
+
+        For intervals that are to hold for new questions, each run first draws its questions anew,
+        and the truth stays that of the whole population.
+        """
+        rng, results = np.random.default_rng(seed), defaultdict(list)
+        census = replace(self.evidence, rows=self._members, questions=None)
+        truths = dict(_estimates(estimands, census, 0))
         if design != "two-arm":
-            evidence = Evidence(np.minimum(evidence.cells, 0), members)
             estimands = {key: _unweighted(each) for key, each in estimands.items()}
-        results = defaultdict(list)
         for _ in range(draws):
-            places = DESIGNS[design](self.strata, scenario, rng)
-            if self.voters > 1:
-                places = places + len(self.strata.of) * (rng.permutation(len(places)) % self.voters)
-            drawn = replace(evidence, rows=members[places])
-            for figure, estimate in _estimates(estimands, drawn, int(rng.integers(2**32))):
+            population, wanted = self, estimands
+            if self.evidence.questions is not None:
+                population, rows = self.anew(scenario.questions, rng)
+                wanted = {key: each.of(rows) for key, each in estimands.items()}
+            drawn = population._sample(scenario, design, rng)
+            for figure, estimate in _estimates(wanted, drawn, int(rng.integers(2**32))):
                 results[figure].append(estimate)
             advance(1)
         return {key: Performance.of(truths[key].value, each) for key, each in results.items()}
+
+    def asking(self, questions: Ints | None) -> "Population":
+        """With other questions; with none, its intervals describe its own answers."""
+        return replace(self, evidence=replace(self.evidence, questions=questions))
+
+    @cached_property
+    def _members(self) -> Ints:
+        return np.flatnonzero(self.evidence.cells >= 0)
+
+    def _sample(self, scenario: Scenario, design: str, rng: np.random.Generator) -> Evidence:
+        evidence, size = self.evidence, len(self.strata.of)
+        places = DESIGNS[design](self.strata, scenario.within(size), rng)
+        if self.voters > 1:
+            places = places + size * (rng.permutation(len(places)) % self.voters)
+        if design != "two-arm":
+            evidence = Evidence(np.minimum(evidence.cells, 0), places, questions=evidence.questions)
+        return replace(evidence, rows=self._members[places])
+
+    def anew(self, count: int | None, rng: np.random.Generator) -> tuple["Population", Ints]:
+        """So many questions drawn with replacement, and the rows that their answers have here.
+
+        Where the questions are too few for an interval, it is the answers that are drawn anew.
+        """
+        size, questions = len(self.strata.of), self.evidence.questions
+        assert questions is not None
+        asked = np.unique(questions[self._members[:size]], return_inverse=True)[1]
+        answers = np.bincount(asked)
+        if len(answers) < min(FEWEST_QUESTIONS, size):
+            places = rng.integers(size, size=size)
+            numbers = asked[places]
+        else:
+            picked = rng.integers(len(answers), size=count or len(answers))
+            numbers = np.repeat(np.arange(len(picked)), answers[picked])
+            skipped = np.cumsum(answers)[picked] - np.cumsum(answers[picked])
+            places = np.argsort(asked, kind="stable")[skipped[numbers] + np.arange(len(numbers))]
+        rows = self._members[(places + size * np.arange(self.voters)[:, None]).ravel()]
+        evidence = replace(self.evidence.of(rows), questions=np.tile(numbers, self.voters))
+        groups = None if evidence.groups is None else evidence.groups[: len(places)]
+        strata = Strata.cut(self.strata.cells, evidence.cells[: len(places)], groups)
+        return Population(strata, evidence, self.voters), rows
 
 
 def _two_arm(strata: Strata, scenario: Scenario, rng: np.random.Generator) -> Ints:

@@ -61,6 +61,4 @@ def by_single_votes(context: Context, population: Population) -> tuple[Context, 
         frame=None,
         sample=no_sample(),
     )
-    groups = None if evidence.groups is None else evidence.groups[each]
-    evidence = replace(evidence, cells=evidence.cells[each], groups=groups)
-    return replace(context, data=repeated), Population(population.strata, evidence, voters)
+    return replace(context, data=repeated), Population(population.strata, evidence.of(each), voters)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from analysis.context import Context
+from analysis.estimators.estimate import Describes
 from analysis.tables.caveats import RARE_CLASS
-from analysis.tables.rows import Describes, Row
+from analysis.tables.rows import Row
 
 MISSING = "n/a"
 DESCRIBES: dict[Describes, str] = {

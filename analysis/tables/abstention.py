@@ -10,7 +10,7 @@ import numpy as np
 
 from analysis.context import Context
 from analysis.estimators.abstention import Reward, rates
-from analysis.estimators.estimate import Estimate, Floats
+from analysis.estimators.estimate import Describes, Estimate, Floats
 from analysis.estimators.figures import Figure, Figures
 from analysis.estimators.linearised import Linear, effective_count, mean, of_shares
 from analysis.groups import Group
@@ -18,7 +18,7 @@ from analysis.tables import needs
 from analysis.tables.groups import systems
 from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
-from analysis.tables.rows import Describes, Row, row, view_rows
+from analysis.tables.rows import Row, row, view_rows
 from analysis.tables.table import declare
 from analysis.views import Grading, Noted, Subset, View
 from study.consensus import CORRECT, INCORRECT, REFUSE
@@ -145,7 +145,7 @@ def class_figures(subset: Subset, labeler: str, figures: UnitFigures = rates) ->
     context, view = subset.context, subset.view(labeler)
     grades, metrics = subset.grading.grades[labeler], list(figures(np.ones(len(GRADES))))
     more = []
-    if _describes(subset, labeler) == "answers":
+    if subset.grading.follows_sample(labeler):
         family = partial(_of_classes, figures)
         inference = Inference(context, family, subset.group, lens=context.rounded)
         if labeler != CONSENSUS:
@@ -161,8 +161,10 @@ def class_figures(subset: Subset, labeler: str, figures: UnitFigures = rates) ->
 
 
 def _describes(subset: Subset, labeler: str) -> Describes:
-    """Labels speak for these answers, as in `classes`; a judge of them all, for others too."""
-    return "answers" if subset.grading.follows_sample(labeler) else "questions"
+    """Labels give the reader's kind of interval, as in `classes`; a judge of all, a detector's."""
+    return (
+        subset.context.options.describe if subset.grading.follows_sample(labeler) else "questions"
+    )
 
 
 def _judges(context: Context) -> tuple[Grading, list[str]]:
@@ -179,11 +181,11 @@ def _systems_and_judges(context: Context) -> Iterator[tuple[Subset, str]]:
 def _of_classes(figures: UnitFigures, classes: Floats) -> Figures:
     one_hot = 1.0 * (classes[:, None] == np.arange(len(GRADES)))
 
-    def value(metric: str, weights: Floats) -> Floats:
-        return figures(weights @ one_hot)[metric]
+    def formula(metric: str, totals: Floats) -> Floats:
+        return figures(totals.T)[metric]
 
-    graded = (~np.isnan(classes),)
-    return {name: Figure(partial(value, name), graded) for name in figures(np.ones(len(GRADES)))}
+    graded, metrics = (~np.isnan(classes),), figures(np.ones(len(GRADES)))
+    return {name: Figure(one_hot.T, partial(formula, name), graded) for name in metrics}
 
 
 def _shares(figures: UnitFigures, view: View) -> dict[str, Estimate]:

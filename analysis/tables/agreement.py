@@ -159,7 +159,9 @@ def annotator_confusion(context: Context) -> Iterator[Row]:
         for (i, first), (j, second) in product(enumerate(names), repeat=2):
             answers = Estimate.exact(int(((codes[:, a] == i) & (codes[:, b] == j)).sum()))
             raters = [panel.names[a], panel.names[b]]
-            yield row("answers", answers, group, raters=raters, first=first, second=second)
+            yield row(
+                "answers", answers, group, (), "answers", raters=raters, first=first, second=second
+            )
 
 
 @declare(
@@ -170,7 +172,7 @@ def annotator_confusion(context: Context) -> Iterator[Row]:
     uses_labels=False,
 )
 def labeler_agreement(context: Context) -> Iterator[Row]:
-    """Labeler against labeler. It needs no labels, and is exact where both judged everything."""
+    """Labeler against labeler. It needs no labels."""
     for names in combinations(context.flags, 2):
         yield from Panel.of_labelers(context, list(names)).pair_rows((0, 1))
 
@@ -213,7 +215,7 @@ def alternative_annotator(context: Context) -> Iterator[Row]:
             verdict = "no verdict, as a labeler that always says the same would pass too"
         facts: Row = {"annotator": None, "passes": test.passes}
         if panel.flags:
-            facts["recall"] = Inference(context, validity, group, [labeler]).result["recall"].value
+            facts["recall"] = Inference(context, validity, group, [labeler]).result.point("recall")
         yield row("winning_rate", Estimate(test.winning_rate), group, [verdict], **facts, **keys)
         for place, annotator in enumerate(test.annotators):
             yield row(

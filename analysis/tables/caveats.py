@@ -12,7 +12,9 @@ from analysis.estimators.estimate import Floats
 from analysis.estimators.figures import mean
 from analysis.groups import Group
 from analysis.phrases import (
+    FEW_ANSWERS,
     FEW_LABELS,
+    FEW_QUESTIONS,
     THIN,
     UNSTATED,
     count,
@@ -40,11 +42,14 @@ _RARE, _FAR_APART = 0.1, 0.2
 
 
 def figure_notes(
-    context: Context, result: Result, metric: str, *, nominal: bool = True
+    context: Context, result: Result, metric: str, *, nominal: bool = True, labels: bool = True
 ) -> tuple[Estimate, list[str]]:
-    """A result's estimate as the report may show it, and the notes that go with it."""
+    """A result's estimate as the report may show it, and the notes that go with it.
+
+    Without `labels`, it counts a labeler's verdicts.
+    """
     tally, figure = result.tally, result.figures[metric]
-    if context.basis.kind == "unstated" and tally.margin:
+    if context.basis.kind == "unstated" and not tally.complete:
         return Estimate(), [UNSTATED]
     if not len(tally.size):
         return Estimate(), ["undefined: no answer has a verdict"]
@@ -57,8 +62,10 @@ def figure_notes(
     notes += stand_in_notes(tally.empty_cells, withheld=tally.withheld, partly=partly)
     if len(tally.open_part):
         notes.append(open_answers(len(tally.open_part)))
-    if result.labels_behind(metric) < FEW_LABELS and tally.margin:
-        notes.append(THIN)
+    if result.labels_behind(metric) < FEW_LABELS and (tally.clusters or not tally.complete):
+        notes.append(THIN if labels else FEW_ANSWERS)
+    if tally.clusters and tally.clusters.few_questions:
+        notes.append(FEW_QUESTIONS)
     if metric in _NEVER_SEEN and figure.limits == (0, 1) and estimate.low < estimate.value == 1:
         notes.append(f"{_NEVER_SEEN[metric]}, so go by the low bound")
     if (

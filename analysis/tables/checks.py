@@ -64,7 +64,7 @@ def disagreements(context: Context) -> Iterator[Row]:
         found = Inference(context, family, context.whole, (judge, baseline))
         for labeler, side in ((baseline, "baseline"), (judge, "judge")):
             estimate, notes = found.reported(side)
-            if not found.result.figures[side].bases[0].any():
+            if not found.result.holds_answers(side):
                 notes = ["undefined: the cell is empty"]
             keys: Row = {"cell": cell.name, "labeler": labeler}
             labels = found.result.labels_behind(side)

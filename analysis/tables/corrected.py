@@ -1,17 +1,18 @@
 """What people say of some answers, beside what each labeler says of them by itself."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 from analysis import angles
 from analysis.angles import Angle
 from analysis.context import Context
-from analysis.estimators import Estimate
 from analysis.estimators.estimate import Mask
+from analysis.estimators.figures import overstated
 from analysis.groups import Group
 from analysis.phrases import UNAUDITED
 from analysis.tables import needs
-from analysis.tables.inference import Inference, own_figures
+from analysis.tables.inference import Inference, own_result
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
@@ -29,6 +30,24 @@ UNFROZEN = "(after the draw)"
 def corrected(context: Context) -> Iterator[Row]:
     for group, angle in product(context.groups, angles.summing_up(context)):
         yield from _rows(context, angle, group.members & context.basis.population, group, True)
+
+
+@declare(
+    "Each labeler's own figure minus the corrected one",
+    keys=["labeler"],
+    columns=["labels"],
+    needs=[needs.VERDICTS, needs.WEIGHTED_LABELS],
+)
+def corrected_differences(context: Context) -> Iterator[Row]:
+    """Paired, on the answers that the labeler judged. Two rows of `corrected` share much error."""
+    verdicts = {n: codes for n, codes in context.data.verdicts.items() if n not in context.sampled}
+    if not verdicts:
+        raise Unavailable("needs a labeler that was asked about more than the sample")
+    for group, angle, labeler in product(context.groups, angles.summing_up(context), verdicts):
+        judged = replace(group, members=group.members & (verdicts[labeler] >= 0))
+        lens = replace(angle.lens, columns=angle.lens.own)
+        found = Inference(context, overstated(angle.family), judged, [labeler], lens=lens)
+        yield from found.rows(["labels"], labeler=labeler)
 
 
 @declare("Waves", keys=["labeler"], columns=["answers"], unprinted=["audited"])
@@ -57,5 +76,6 @@ def _rows(
     for labeler, codes in context.data.verdicts.items():
         judged = (members & (codes >= 0) & ~context.refused([labeler])).sum()
         keys: Row = {"labeler": labeler, "answers": judged, "audited": audited}
-        for metric, value in own_figures(context, angle, labeler, members).items():
-            yield row(metric, Estimate.exact(value), group, notes, **keys)
+        if judged and labeler not in context.sampled:
+            own = own_result(context, angle, labeler, members)
+            yield from (row(metric, own[metric], group, notes, **keys) for metric in own.figures)

@@ -11,7 +11,7 @@ from analysis.estimators import Column, Estimate
 from analysis.groups import Group
 from analysis.phrases import UNAUDITED, count
 from analysis.tables import needs
-from analysis.tables.inference import verdict_rows
+from analysis.tables.inference import own_result, verdict_rows
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
 
@@ -48,7 +48,8 @@ def flag_rate(context: Context, labeler: str, group: Group) -> tuple[Estimate, l
     notes = [f"{labeler} has no verdict on {count(left_out, 'answer')}"] if left_out else []
     if refusals := int(refused[inside].sum()):
         notes.append(f"leaves out {count(refusals, 'refusal')} by {labeler}")
-    return Estimate.exact(float(flags[flags >= 0].mean())), notes
+    [rate] = (each for each in angles.of_population(context) if each.lens is context.flagged)
+    return own_result(context, rate, labeler, inside)[angles.rate_name(context)], notes
 
 
 @declare("What each labeler says", keys=["labeler"], needs=[needs.VERDICTS], uses_labels=False)
@@ -83,6 +84,7 @@ def cells(context: Context) -> Iterator[Row]:
             Estimate.exact(size / len(arms)) if len(arms) else Estimate(),
             group,
             [] if len(arms) else ["undefined: none of these answers was drawn"],
+            "answers",
             cell=basis.cells[code].name,
             answers=size,
             uniform=(arms == "uniform").sum(),

@@ -8,7 +8,6 @@ import pandas as pd
 
 from analysis import angles
 from analysis.angles import Angle
-from analysis.basis import evidence_of
 from analysis.context import Context
 from analysis.estimators import Column, Evidence
 from analysis.estimators.estimate import Codes, Floats, Ints, ratio
@@ -32,6 +31,8 @@ _FOLLOWS = 0.6
 _SPREAD = 0.2
 """On a scale, a label's standard deviation around a verdict, as a share of the scale's span."""
 _PRIOR_LABELS = 2
+_CORRELATION = 0.2
+"""Between the labels of two answers to one question, once their cells are allowed for."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Foreseen:
     labeler: str | None
     angle: Angle
     counts: Tally
+    shared: float
+    """The sum of a label's correlations with the others of its question."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,8 @@ class Expectation:
     def widths(self, figure: Foreseen, labels: Ints) -> dict[str, float]:
         """By metric, given so many labels in each stratum."""
         cell, size = self.frame.strata.cell, self.frame.strata.size * self.voters
-        return expected_widths(figure.counts, figure.angle.family, self._shares, cell, size, labels)
+        counts, family = figure.counts, figure.angle.family
+        return expected_widths(counts, family, self._shares, cell, size, labels, figure.shared)
 
     @cached_property
     def figures(self) -> list[Foreseen]:
@@ -70,11 +74,20 @@ class Expectation:
 
     def difference(self, angle: Angle, group: Group, other: Group) -> Foreseen:
         side = Column.of_flags(np.select([group.members, other.members], [1, 0], -1))
-        return self._foresee(None, replace(angle, family=contrasted(angle.family)), side)
+        gap = self._foresee(None, replace(angle, family=contrasted(angle.family)), side)
+        return replace(gap, shared=self._shared(1.0 * group.members - other.members))
 
     def _foresee(self, labeler: str | None, angle: Angle, *more: Column) -> Foreseen:
         truth = Column(self._outcomes, self._levels(angle), revealed=True)
-        return Foreseen(labeler, angle, tally(self._population, [truth, *more]))
+        shared = self._shared(np.ones(len(self._outcomes)))
+        return Foreseen(labeler, angle, tally(self._population, [truth, *more]), shared)
+
+    def _shared(self, signs: Floats) -> float:
+        """For a figure that answers add to or take from. Those to one question may cancel."""
+        signs, questions = signs[self.frame.rows], self.context.data.questions[self.frame.rows]
+        return _CORRELATION * float(
+            (np.bincount(questions, signs) ** 2).sum() / abs(signs).sum() - 1
+        )
 
     def _levels(self, angle: Angle) -> Floats:
         on_flags = angle.lens is self.context.flagged
@@ -98,8 +111,7 @@ class Expectation:
 
     @cached_property
     def _population(self) -> Evidence:
-        answers = len(self.context.data.answers)
-        return replace(evidence_of(self.frame, self.labelled[:0], answers), voters=self.voters)
+        return replace(self.context.basis.within(self.frame, self.labelled[:0]), voters=self.voters)
 
     @cached_property
     def _shares(self) -> Floats:

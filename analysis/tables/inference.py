@@ -1,7 +1,7 @@
 """A population figure as rows: its estimates, what stands beside them, and what they lean on."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isnan
 from typing import Any
@@ -34,6 +34,8 @@ class Inference:
     """By default, all the labels that count."""
     lens: Lens | None = None
     """By default, flags."""
+    like: "Inference | None" = None
+    """One that differs in its family alone, and whose counts and draws this one shares."""
 
     @classmethod
     def of(
@@ -41,8 +43,26 @@ class Inference:
     ) -> "Inference":
         return cls(context, angle.family, group, labelers, lens=angle.lens)
 
+    @classmethod
+    def of_each(
+        cls, context: Context, angles: Iterable[Angle], group: Group, labelers: Sequence[str]
+    ) -> Iterator[tuple[Angle, "Inference"]]:
+        """Angles that follow each other on one lens are counted and drawn once."""
+        first = None
+        for angle in angles:
+            if first is None or first.lens is not angle.lens:
+                first = cls.of(context, angle, group, labelers)
+                yield angle, first
+            else:
+                yield angle, first.of_family(angle.family)
+
+    def of_family(self, family: Family) -> "Inference":
+        return replace(self, family=family, like=self)
+
     @cached_property
     def result(self) -> Result:
+        if self.like:
+            return Result.of(self.like.result.draws, self.family)
         return self._on(self.evidence or self.context.basis.evidence)
 
     def rows(self, beside: Sequence[str] = (), **keys: Any) -> Iterator[Row]:
@@ -103,6 +123,8 @@ class Inference:
 
     @cached_property
     def _about_labelers(self) -> list[str]:
+        if self.like:
+            return self.like._about_labelers
         notes = list(labeler_notes(self.context, self.labelers, self.group))
         if (self._judged & ~self._among)[self.context.basis.population].any():
             notes.append("leaves out each wave that has no such label")
@@ -124,6 +146,8 @@ class Inference:
 
     @cached_property
     def _census(self) -> Result:
+        if self.like:
+            return Result.of(self.like._census.draws, self.family)
         return self._on(self.context.basis.census or self.context.basis.evidence)
 
     def _is_unbiased(self, metric: str) -> bool:
@@ -148,13 +172,15 @@ def own_figures(
     """A population's figures if a labeler's verdicts were the truth; none if it saw a sample."""
     if labeler is None or labeler in context.sampled:
         return {}
-    column = angle.lens.own[labeler]
-    counts = np.bincount(column.codes[members & (column.codes >= 0)], minlength=len(column.levels))
-    values = {
-        name: each.value(counts.astype(np.float64))
-        for name, each in angle.family(column.levels).items()
-    }
-    return {name: float(value) for name, value in values.items() if not isnan(value)}
+    result = own_result(context, angle, labeler, members)
+    values = {name: result.point(name) for name in result.figures}
+    return {name: value for name, value in values.items() if not isnan(value)}
+
+
+def own_result(context: Context, angle: Angle, labeler: str, members: Mask) -> Result:
+    """The figures of some answers by the verdicts of a labeler that was meant for them all."""
+    said = angle.lens.own[labeler].as_outcome()
+    return infer(context.basis.whole(members), angle.family, [said], seed=context.seed)
 
 
 def verdict_rows(
@@ -165,12 +191,12 @@ def verdict_rows(
     group: Group,
     **keys: Any,
 ) -> Iterator[Row]:
-    """Figures of a labeler's own verdicts: exact, or estimated if it followed the sample."""
+    """Figures of a labeler's own verdicts, which are weighted if it followed the sample."""
     basis, sampled = context.basis, context.sampled.get(labeler)
-    evidence = basis.pooled(np.flatnonzero(basis.population)) if sampled is None else basis.drawn
+    evidence = basis.whole(basis.population & group.members) if sampled is None else basis.drawn
     outcomes = [each.as_outcome(True if sampled is None else sampled) for each in columns]
     result = infer(evidence, family, outcomes, group.members, seed=context.seed)
     for metric in result.figures:
-        estimate, notes = figure_notes(context, result, metric)
+        estimate, notes = figure_notes(context, result, metric, labels=False)
         notes += unjudged_notes(context, labeler, group)
         yield row(metric, estimate, group, notes, labeler=labeler, **keys)

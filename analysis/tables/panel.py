@@ -71,7 +71,7 @@ class Panel:
         data, flags, evidence = context.data, bool(context.scale.failure), context.basis.drawn
         if context.sampled.keys().isdisjoint(names):
             judged = np.all([context.basis.population, *(data.verdicts[n] >= 0 for n in names)], 0)
-            evidence = Evidence(judged - 1, np.flatnonzero(judged))
+            evidence = context.basis.whole(judged)
         rows, everywhere = evidence.rows, np.ones(len(data.answers), dtype=bool)
         seen = np.column_stack([context.sampled.get(name, everywhere)[rows] for name in names])
         votes = np.column_stack([data.said[name].positions[rows] for name in names])

@@ -54,7 +54,7 @@ class Plan:
         usual = [n for n in (*_BUDGETS, held, 2 * held, 4 * held) if self.least <= n < size]
         if size <= _BUDGETS[-1] or not usual:
             usual.append(size)
-        whole = Group(ALL, self.context.basis.population)
+        whole, describes = Group(ALL, self.context.basis.population), self.context.options.describe
         for budget in sorted(set(budgets or usual)):
             keys: Row = {"budget": budget, "votes": self.frame.design.votes}
             keys |= {"judgments": round(self.judgments(budget)), "hours": self.hours(budget)}
@@ -63,22 +63,50 @@ class Plan:
                 for metric, width in self.expectation.widths(figure, self._labels(budget)).items():
                     notes = ["undefined: it is not expected to exist"] if isnan(width) else []
                     notes.append(self.grounds)
-                    yield row(metric, Estimate(width), whole, notes, labeler=figure.labeler, **keys)
+                    yield row(
+                        metric,
+                        Estimate(width),
+                        whole,
+                        notes,
+                        describes,
+                        labeler=figure.labeler,
+                        **keys,
+                    )
 
-    def budget_for(self, width: float, metric: str, figures: Sequence[Foreseen] = ()) -> int:
-        """The smallest budget that makes `metric`'s intervals that narrow, for both roles."""
+    def width(self, budget: int, metric: str, figures: Sequence[Foreseen] = ()) -> float:
+        """The expected width of `metric`'s widest interval, by default over both roles."""
         figures = figures or [x for x in self.expectation.figures if metric in x.angle.metrics]
+        labels = self._labels(budget)
+        return float(np.fmax.reduce([self.expectation.widths(x, labels)[metric] for x in figures]))
+
+    def budget_for(self, width: float, metric: str, figures: Sequence[Foreseen] = ()) -> int | None:
+        """The smallest budget that makes the intervals that narrow; None if no budget does."""
 
         def too_wide(n: int) -> bool:
-            return any(self.expectation.widths(x, self._labels(n))[metric] > width for x in figures)
+            return self.width(n, metric, figures) > width
 
         size, low, high = len(self.frame.rows), self.least, self.least
+        if too_wide(size):
+            return None
         while high < size and too_wide(high):
             low, high = high + 1, min(2 * high, size)
         while low < high:
             middle = (low + high) // 2
             low, high = (middle + 1, high) if too_wide(middle) else (low, middle)
         return high
+
+    def out_of_reach(self, metric: str, figures: Sequence[Foreseen] = ()) -> str:
+        """Why no budget is large enough."""
+        rows = self.frame.rows
+        least = self.width(len(rows), metric, figures)
+        narrowest = f"with every answer labelled, expect a width of {least:.3f}"
+        if self.context.options.describe == "answers":
+            return f"{narrowest}, as each has only one vote"
+        questions = count(len(np.unique(self.context.data.questions[rows])), "question")
+        return (
+            f"the study has too few questions. It has {questions}, and {narrowest}. Add questions, "
+            "or plan for these answers alone with --describe answers"
+        )
 
     @cached_property
     def sample(self) -> pd.DataFrame:

@@ -27,6 +27,7 @@ from study import UserError
 TABLES: dict[str, Declaration] = {
     "population": validity.population,
     "corrected": corrected.corrected,
+    "corrected_differences": corrected.corrected_differences,
     "agreement": agreement.agreement,
     "human_level": human_level.human_level,
     **validity.AGAINST_CONSENSUS,

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from math import isnan
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from analysis.estimators import Estimate
+from analysis.estimators.estimate import Describes
 from analysis.groups import Group
 from analysis.views import Measure, View
 
 Row = dict[str, Any]
-Describes = Literal["answers", "questions"]
-"""Whether a figure describes these answers, or treats the questions as a sample of others."""
 
 GROUP_KINDS = ("system", "dataset", "length", "wave")
 COMMON_KEYS = (
@@ -35,10 +34,13 @@ def row(
     estimate: Estimate,
     group: Group,
     notes: Iterable[str] = (),
-    describes: Describes = "answers",
+    describes: Describes | None = None,
     **keys: Any,
 ) -> Row:
-    """A row of plain JSON values. Whoever passes a missing estimate passes the reason too."""
+    """A row of plain JSON values. Whoever passes a missing estimate passes the reason too.
+
+    Without `describes`, its table gives it the kind of interval that the reader chose.
+    """
     fields = {
         "metric": metric,
         "estimate": estimate.value,

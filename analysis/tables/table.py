@@ -92,7 +92,10 @@ class Declaration:
         try:
             for need in self.needs:
                 need.check(context)
-            rows = [each | criterion for each in self.build(context)]
+            rows = [
+                each | criterion | {"describes": each["describes"] or context.options.describe}
+                for each in self.build(context)
+            ]
         except Unavailable as why:
             return replace(empty, missing=str(why))
         labelled = self.uses_labels and context.basis.kind != "none"

@@ -11,7 +11,7 @@ from analysis import angles
 from analysis.angles import Angle
 from analysis.context import Context
 from analysis.estimators import validity as families
-from analysis.estimators.classes import confusion_entry
+from analysis.estimators.classes import confusion_entry, validity_classes
 from analysis.estimators.figures import paired
 from analysis.estimators.grades import by_band
 from analysis.groups import Group
@@ -105,10 +105,13 @@ def confusion(context: Context) -> Iterator[Row]:
 def confusion_classes(context: Context) -> Iterator[Row]:
     """`class` is the consensus. On a scale, both are taken at their nearest grade."""
     options = list(enumerate(context.scale.options))
-    for labeler, (i, true), (j, given) in product(context.data.labelers, options, options):
-        family = partial(confusion_entry, true=i, given=j)
-        found = Inference(context, family, context.whole, [labeler], lens=context.rounded)
-        yield from _entries(found, labeler=labeler, verdict=given.name, **{"class": true.name})
+    for labeler in context.data.labelers:
+        counted = Inference(
+            context, validity_classes, context.whole, [labeler], lens=context.rounded
+        )
+        for (i, true), (j, given) in product(options, options):
+            found = counted.of_family(partial(confusion_entry, true=i, given=j))
+            yield from _entries(found, labeler=labeler, verdict=given.name, **{"class": true.name})
 
 
 @declare(
@@ -187,8 +190,7 @@ def validity_rows(
 ) -> Iterator[Row]:
     failed, unasked = unjudged(context, labeler, group)
     judged = (context.basis.population & group.members).sum() - failed - unasked
-    for angle in wanted:
-        found = Inference.of(context, angle, group, [labeler])
+    for angle, found in Inference.of_each(context, wanted, group, [labeler]):
         keys: Row = {"labeler": labeler, **_class(angle), "judged": judged, "failed": failed}
         yield from found.rows((*VERSIONS, "labels", "unbiased"), **keys)
 
@@ -196,9 +198,8 @@ def validity_rows(
 def comparison_rows(
     context: Context, wanted: Sequence[Angle], pair: tuple[str, str], group: Group
 ) -> Iterator[Row]:
-    for angle in wanted:
-        gain = replace(angle, family=paired(angle.family))
-        found = Inference.of(context, gain, group, pair)
+    gains = (replace(angle, family=paired(angle.family)) for angle in wanted)
+    for angle, found in Inference.of_each(context, gains, group, pair):
         yield from found.rows(VERSIONS, labeler=pair[0], baseline=pair[1], **_class(angle))
 
 

@@ -35,6 +35,10 @@ Overlap = Annotated[
     float | None,
     typer.Option(help="The share that goes to everyone. Default: 0 under ties, 0.1 under one."),
 ]
+Describe = Annotated[
+    Literal["questions", "answers"],
+    typer.Option(help="What intervals hold for: new questions like these, or these answers alone."),
+]
 
 
 @app.command()
@@ -65,6 +69,7 @@ def plan(
     disagreement_share: Share = None,
     votes: VotePlan = None,
     overlap: Overlap = None,
+    describe: Describe = "questions",
     form: FormatOption = "text",
 ) -> None:
     """Show the expected interval widths and annotator hours for a range of budgets."""
@@ -80,6 +85,7 @@ def plan(
         criterion=criterion,
         difference=difference,
         wave=wave,
+        describe=describe,
         **_given(judge=judge, against=against, by=by, disagreement_share=disagreement_share),
         **_given(votes=votes, overlap=overlap),
     )
@@ -176,6 +182,7 @@ def simulate(
     refusals: Literal["hallucination", "not-hallucination", "exclude"] = "hallucination",
     source: Literal["human", "model", "simulated"] | None = None,
     group: Annotated[str, typer.Option(help="Use one system or dataset alone.")] = "all",
+    describe: Describe = "questions",
     form: FormatOption = "text",
 ) -> None:
     """On a fully labelled study, measure each design's bias, RMSE, coverage and width."""
@@ -185,7 +192,7 @@ def simulate(
 
     share = _given(disagreement_share=disagreement_share)
     scenario = Scenario(n, add, only_sample=tuple(only_sample or ()), **share)
-    options = Options(refusals, source, group, criterion=criterion)
+    options = Options(refusals, source, group, criterion=criterion, describe=describe)
     result = simulate_study(
         path,
         scenario,

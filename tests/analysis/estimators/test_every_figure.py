@@ -117,6 +117,12 @@ def minus(first, second):
 FAMILIES = {
     validity.rate: (validity.rate, ["flags"], lambda truth: {RATE: truth.mean()}),
     validity.validity: (validity.validity, ["flags"] * 2, of_flags),
+    validity.retrieval: (validity.retrieval, ["flags"] * 2, of_flags),
+    figures.overstated: (
+        figures.overstated(validity.rate),
+        ["flags"] * 2,
+        lambda truth, said: {RATE: said.mean() - truth.mean()},
+    ),
     validity.confusion: (validity.confusion, ["flags"] * 2, of_flags),
     validity.errors: (validity.errors, ["flags"] * 2, of_flags),
     figures.paired: (

@@ -1,0 +1,111 @@
+"""How a figure's answers and labels lie in questions, which are the clusters of its interval."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from analysis.estimators.estimate import Floats, Ints
+from analysis.estimators.evidence import Evidence
+
+FEWEST_QUESTIONS = 10
+"""Fewer cannot show how questions vary, so each answer is then a cluster of its own."""
+MOST_WEIGHTS = 1024
+"""Further clusters share these weights at random, as surveys combine units for their replicates.
+
+The variance stays unbiased, and its square root moves by about 2%.
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """The arrays from `part` to `alike` have one entry per label."""
+
+    sizes: Floats
+    """Parts x weights: the answers that each random weight applies to."""
+    part: Ints
+    cluster: Ints
+    weight: Floats
+    """How many answers a label stands for, over the mean of that in its part."""
+    alike: Ints
+    """A number that labels share only if they have the same outcome."""
+    open_part: Ints
+    open_cluster: Ints
+    voters: int
+    few_questions: bool
+    """Whether answers to one question are weighed apart, because the questions are too few."""
+
+    @classmethod
+    def of(
+        cls,
+        evidence: Evidence,
+        part: Ints,
+        weights: Floats,
+        labels: Ints,
+        outcomes: Ints,
+        opened: Ints,
+    ) -> "Clusters | None":
+        """None unless the evidence has questions.
+
+        `part` has each answer's part, and `weights` (parts x groups) the answers that a label
+        stands for. `labels` and `opened` are the rows of the labelled and of the open answers.
+        """
+        if evidence.questions is None:
+            return None
+        clusters, inside = evidence.questions, part < len(weights)
+        questions = np.count_nonzero(np.bincount(clusters[inside]))
+        # Labels that were picked question by question are never independent.
+        few = questions < min(FEWEST_QUESTIONS, inside.sum()) and evidence.design_effect == 1
+        if few:
+            clusters = np.maximum(np.cumsum(inside) - 1, 0)
+        slots = slots_of(clusters)
+        width = int(slots[inside].max(initial=0)) + 1
+        sizes = np.bincount((part * width + slots)[inside], minlength=len(weights) * width)
+        own = part[labels]
+        weight = weights[own, 0 if evidence.groups is None else evidence.groups[labels]]
+        return cls(
+            sizes=(sizes * evidence.voters).reshape(-1, width).astype(np.float64),
+            part=own,
+            cluster=clusters[labels],
+            weight=weight * np.bincount(own)[own] / np.bincount(own, weight)[own],
+            alike=outcomes,
+            open_part=part[opened],
+            open_cluster=clusters[opened],
+            voters=evidence.voters,
+            few_questions=bool(few),
+        )
+
+    @cached_property
+    def settled(self) -> "Clusters":
+        """With a label, of any outcome, on each open answer."""
+        added = np.arange(len(self.open_part))
+        return replace(
+            self,
+            part=np.append(self.part, self.open_part),
+            cluster=np.append(self.cluster, self.open_cluster),
+            weight=np.append(self.weight, np.ones(len(added))),
+            alike=np.append(self.alike, self.alike.max(initial=0) + 1 + added),
+            open_part=added[:0],
+            open_cluster=added[:0],
+        )
+
+    @cached_property
+    def typical(self) -> Floats:
+        """Per part, the weight of the labelled cluster that a typical label lies in; at least 1."""
+        parts = len(self.sizes)
+        pairs, places = np.unique(self.cluster * parts + self.part, return_inverse=True)
+        held, part = np.bincount(places, self.weight), pairs % max(parts, 1)
+        squares, labels = (np.bincount(part, each, parts) for each in (held**2, held))
+        return np.maximum(squares / np.maximum(labels, 1), 1)
+
+
+def slots_of(clusters: Ints) -> Ints:
+    """Which of the random weights each cluster takes. Later clusters change no earlier one's."""
+    count = int(clusters.max(initial=0)) + 1
+    return clusters if count <= MOST_WEIGHTS else _slots(1 << count.bit_length())[clusters]
+
+
+@lru_cache(maxsize=4)
+def _slots(clusters: int) -> Ints:
+    shared = np.random.default_rng(0).integers(MOST_WEIGHTS, size=clusters - MOST_WEIGHTS)
+    return np.append(np.arange(MOST_WEIGHTS), shared)

@@ -1,0 +1,154 @@
+"""Draws for intervals that hold for new questions like the study's.
+
+In each draw, a question and all its answers get one exponential weight: Rubin's (1981) Bayesian
+bootstrap, by cluster. A part's total is its weighted size times the weighted shares of its labels.
+A doubting label weighs as much as a typical labelled cluster of its part, and adds to its size.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from analysis.estimators.clusters import Clusters, slots_of
+from analysis.estimators.doubt import Borrowing, Draws, Places, Shift, affordable
+from analysis.estimators.estimate import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Weighed:
+    """A population under each draw's weights. Labels that move together make one row."""
+
+    sizes: Floats
+    labels: Floats
+    """Parts x draws: the weighted answers, and the weighted labels."""
+    starts: Ints
+    """Each part's first row, and at the end the number of rows."""
+    answers: Floats
+    """Rows x draws: the answers that a row's labels stand for."""
+    doubt: Floats
+    """Per draw, the weight of a doubting cluster."""
+    borrowing: Borrowing
+    terms: Callable[[Floats, Ints], Floats]
+    """From a figure's terms and each label's kind to the rows' mean terms."""
+
+    @classmethod
+    def of(
+        cls,
+        sizes: Floats,
+        part: Ints,
+        weights: Floats,
+        terms: Callable[[Floats, Ints], Floats],
+        seed: int,
+    ) -> "Weighed":
+        """`part`, which rises, and `weights` (rows x draws) are those of the rows."""
+        starts = np.searchsorted(part, np.arange(len(sizes) + 1))
+        held, labels = np.diff(starts) > 0, np.zeros_like(sizes)
+        for each in np.flatnonzero(held):
+            rows = weights[starts[each] : starts[each + 1]]
+            labels[each] = rows.sum(axis=0)
+            rows *= sizes[each] / labels[each]
+        rng, unlabelled = np.random.default_rng([seed, 1]), np.flatnonzero(~held)
+        doubt = rng.standard_exponential(sizes.shape[1:])
+        # A stand-in and a doubting label weigh the same, so the latter's share is uniform.
+        doubted = sizes[unlabelled] * rng.random((len(unlabelled), sizes.shape[1]))
+        borrowing = Borrowing(unlabelled, sizes[unlabelled] - doubted, doubted)
+        return cls(sizes, labels, starts, weights, doubt, borrowing, terms)
+
+
+class Reweighting(Draws):
+    @cached_property
+    def places(self) -> Places:
+        tally, absent = self.tally, np.setdiff1d(range(self.tally.combinations), self.tally.known)
+        size = np.append(tally.size, 0 * absent)
+        labels = np.append(np.where(tally.labelled > 0, tally.labelled, 1), 0 * absent)
+        heft = np.append(self.typical, np.ones(len(absent)))
+        each = (size + heft * self.clusters.voters) / (labels + heft)
+        allowed = np.full(len(size), len(tally.size) > 0)
+        return Places(np.append(tally.known, absent), each * heft, size - each * labels, allowed)
+
+    @property
+    def borrowing(self) -> Borrowing:
+        return self.weighed.borrowing
+
+    @property
+    def margin(self) -> float:
+        """One answer's share while a part has no label, as no draw doubts the whole of that."""
+        return 1 / int(self.tally.size.sum()) if len(self.borrowing.parts) else 0.0
+
+    @property
+    def clusters(self) -> Clusters:
+        assert self.tally.clusters
+        return self.tally.clusters
+
+    @property
+    def typical(self) -> Floats:
+        """Per part, the weight of a doubting label."""
+        return self.clusters.typical
+
+    @cached_property
+    def weighed(self) -> Weighed:
+        return _weighed(self.clusters, self.seed, self.draws)
+
+    def sums(self, terms: Floats) -> tuple[Floats, Shift]:
+        weighed, voters = self.weighed, self.clusters.voters
+        of_rows = weighed.terms(terms, self._kinds)
+
+        def shift(part: int, kind: int) -> Floats:
+            if part >= len(weighed.sizes):
+                return terms[:, kind, None] * (weighed.doubt * voters)
+            rows = slice(weighed.starts[part], weighed.starts[part + 1])
+            size, labels = weighed.sizes[part], weighed.labels[part]
+            doubt = weighed.doubt * self.typical[part]
+            each = (size + doubt * voters) / (labels + doubt)
+            before = of_rows[:, rows] @ weighed.answers[rows]
+            return np.asarray(
+                before * (each * labels / size - 1) + terms[:, kind, None] * (each * doubt)
+            )
+
+        return of_rows @ weighed.answers, shift
+
+    @cached_property
+    def _kinds(self) -> Ints:
+        return self.tally.kinds(self.tally.known[self.clusters.part], self.tally.outcomes)
+
+
+@lru_cache(maxsize=2)
+def _weighed(clusters: Clusters, seed: int, draws: int) -> Weighed:
+    """A row holds a part's labels of one outcome or, where that makes fewer, of one weight.
+
+    Every way of settling the open answers has the same rows, so the last results are kept.
+    """
+    parts, width = clusters.sizes.shape
+    slots, weight = slots_of(clusters.cluster), clusters.weight
+    keys = clusters.part * (clusters.alike.max(initial=0) + 1) + clusters.alike
+    _, first, row = np.unique(keys, return_index=True, return_inverse=True)
+    by_slot = len(first) > width and len(first) > len(np.unique(clusters.part * width + slots))
+    if by_slot:
+        keys = clusters.part * width + slots
+        _, first, row = np.unique(keys, return_index=True, return_inverse=True)
+    random = random_weights(seed, width, draws)[:, : affordable(draws, len(first) + 3 * parts)]
+
+    def terms(of_kinds: Floats, kinds: Ints) -> Floats:
+        if not by_slot:
+            return of_kinds[:, kinds[first]]
+        return np.array([np.bincount(row, weight * each[kinds]) / held for each in of_kinds])
+
+    if by_slot:
+        held = np.bincount(row, weight)
+        sizes, weights = clusters.sizes @ random, held[:, None] * random[slots[first]]
+    else:
+        table = np.bincount(row * width + slots, weight, len(first) * width).reshape(-1, width)
+        sizes, weights = np.split(np.vstack([clusters.sizes, table]) @ random, [parts])
+    return Weighed.of(sizes, clusters.part[first], weights, terms, seed)
+
+
+def random_weights(seed: int, count: int, draws: int) -> Floats:
+    """Clusters x draws. A cluster has the same weights in every figure."""
+    return _exponentials(seed, 1 << max(count - 1, 63).bit_length(), draws)[:count]
+
+
+@lru_cache(maxsize=6)
+def _exponentials(seed: int, count: int, draws: int) -> Floats:
+    return np.random.default_rng([seed, 0]).standard_exponential((count, draws))
