@@ -10,7 +10,6 @@ from importlib.metadata import version
 import regex
 from rapidfuzz.distance import LCSseq
 
-from judge.metrics.rouge_score_parts import rouge_score
 from judge.protocol import Case, Metric
 from study.errors import UserError
 from study.records import Settings
@@ -38,7 +37,9 @@ class _Stems(dict[str, str]):
     """Each word's Porter stem, worked out once: stemming is most of rouge-score's time."""
 
     def __init__(self) -> None:
-        self._stem = rouge_score().stemmer().stem
+        from nltk.stem.porter import PorterStemmer  # NLTK takes a second or two to load.
+
+        self._stem = PorterStemmer().stem
 
     def __missing__(self, word: str) -> str:
         if len(self) >= _MOST_STEMS:
@@ -105,8 +106,11 @@ def _check(
     cases: Sequence[Case], scores: Sequence[float], *, stemmer: bool, strict: bool
 ) -> Settings:
     """Have rouge-score score the first answers again, among those where it should agree."""
+    from rouge_score.rouge_scorer import RougeScorer
+    from rouge_score.tokenizers import DefaultTokenizer
+
     # Left to make its own tokenizer, it logs that, and sets up the root logger to do so.
-    scorer = rouge_score().scorer(["rougeL"], tokenizer=rouge_score().tokenizer(stemmer))
+    scorer = RougeScorer(["rougeL"], tokenizer=DefaultTokenizer(stemmer))
     checked = characters = 0
     for case, ours in zip(cases, scores, strict=True):
         if checked == _MOST_CHECKED or characters > _CHARACTERS_CHECKED:
