@@ -3,16 +3,16 @@
 import csv
 import io
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from study.errors import UserError
 from study.files import limits
 from study.files.formulas import restored
 from study.files.headers import Lines, find_header, first_rows, grid_table
-from study.files.streams import BLOCK, open_text
+from study.files.streams import BLOCK, bounded_lines, open_text
 from study.files.table import FileTable
 
 _SEPARATORS = ",\t;|"
@@ -79,7 +79,7 @@ def _lines(path: Path, encoding: str, newline: str | None, dialect: dict[str, An
     number = 0
     with open_text(path, encoding, newline) as stream:
         # Strict, because otherwise a quote that is never closed swallows the rows after it.
-        reader = csv.reader(_bounded(stream, path.name), strict=True, **dialect)
+        reader = csv.reader(bounded_lines(stream, path.name), strict=True, **dialect)
         try:
             for number, cells in enumerate(reader, 1):
                 yield number, cells
@@ -92,10 +92,3 @@ def _lines(path: Path, encoding: str, newline: str | None, dialect: dict[str, An
                 'field, and write a quote inside it twice ("").'
             )
             raise UserError(f"{path.name}, row {number + 1}: {problem}") from None
-
-
-def _bounded(stream: IO[str], name: str) -> Iterator[str]:
-    for line in iter(partial(stream.readline, limits.MAX_RECORD_CHARACTERS), ""):
-        if len(line) == limits.MAX_RECORD_CHARACTERS:
-            raise limits.record_too_long(f"A line of {name}")
-        yield line

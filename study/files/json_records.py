@@ -7,34 +7,50 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from types import SimpleNamespace
+from typing import Any
+
+import ijson
 
 from study.errors import UserError
 from study.files import limits
 from study.files.contents import as_chat
-from study.files.streams import BLOCK, open_text
+from study.files.streams import BLOCK, bounded_lines, open_text
 from study.files.table import FileRow, FileTable, column_key, listed
-from study.files.values import JSON, depth_exceeded, shown
+from study.files.values import JSON, as_cell, depth_exceeded, shown
 
+Records = Iterator[tuple[int, Any]]
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+# A script that appends to its file leaves several lists.
+_BETWEEN_ITEMS = re.compile(r"(?:[\s,]+|\][\s,\ufeff]*(?:\[|\Z))*")
 _NESTED_NAMES_FROM = 200  # records
 
 
 def read_json(path: Path, encoding: str, expected: Collection[str]) -> FileTable:
+    name = path.name
     with open_text(path, encoding) as stream:
-        is_array = stream.read(BLOCK).lstrip().startswith("[")
-    values = partial(_values, path, encoding, is_array)
-    if not is_array:
-        first = list(islice(values(), 2))
-        if len(first) == 1 and isinstance(first[0][1], dict):
-            records, outer = _unwrap(path.name, first[0][1], expected)
-            return replace(record_table(path.name, lambda: enumerate(records, 1)), outer=outer)
-    return record_table(path.name, values, "record" if is_array else "line")
+        is_list = (text := stream.read(BLOCK)).lstrip().startswith("[")
+        if not is_list and _has_a_record_a_line(path, encoding):
+            lines = partial(_lines, path, encoding)
+            return record_table(
+                name, lambda: (x for at, line in lines() for x in _values(name, line, at)), "line"
+            )
+        text += stream.read(max(limits.MAX_RECORD_CHARACTERS - len(text), 0))
+    if len(text) >= limits.MAX_RECORD_CHARACTERS:
+        if not is_list:
+            raise limits.record_too_long(name)
+        return record_table(name, partial(_streamed, path, encoding))
+    values = partial(_values, name, text, in_list=is_list)
+    if is_list:
+        return record_table(name, lambda: enumerate((item for _, item in values()), 1))
+    first = list(islice(values(), 2))
+    if len(first) == 1 and isinstance(first[0][1], dict):
+        records, outer = _unwrap(name, first[0][1], expected)
+        return replace(record_table(name, lambda: enumerate(records, 1)), outer=outer)
+    return record_table(name, values, "line")
 
 
-def record_table(
-    name: str, records: Callable[[], Iterator[tuple[int, Any]]], unit: str = "record"
-) -> FileTable:
+def record_table(name: str, records: Callable[[], Records], unit: str = "record") -> FileTable:
     """A table of numbered objects. Its header is every key that any of them has."""
     header: dict[str, Any] = {}
     nested: dict[str, None] = {}
@@ -103,79 +119,53 @@ def _unwrap(
     return document[best[0]], {key: document[key] for key in document if key != best[0]}
 
 
-def _values(path: Path, encoding: str, is_array: bool) -> Iterator[tuple[int, Any]]:
-    """The items of an array by position, or else one value after another by line."""
+def _has_a_record_a_line(path: Path, encoding: str) -> bool:
+    lines = [line for _, line in islice(_lines(path, encoding), 2)]
+    try:
+        return len(lines) == 2 and bool(list(_values(path.name, lines[0])))
+    except UserError:
+        return False
+
+
+def _lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
     with open_text(path, encoding) as stream:
-        scanner = _Scanner(stream, path.name)
-        if not is_array:
-            while scanner.peek():
-                yield scanner.line, scanner.value()
-            return
-        number = 0
-        while scanner.take("["):  # a script that appends to its file leaves several arrays
-            while not scanner.take("]"):
-                number += 1
-                yield number, scanner.value()
-        if scanner.peek():
-            raise UserError(f"{path.name}, line {scanner.line}: text follows the list. Remove it.")
+        yield from (x for x in enumerate(bounded_lines(stream, path.name), 1) if x[1].strip())
 
 
-class _Scanner:
-    """Feeds `json` a window of the file at a time, so that a long array is never held whole."""
+def _values(name: str, text: str, line: int = 1, *, in_list: bool = False) -> Records:
+    """One value after another, or the items of a list, each with the line on which it starts."""
+    between = _BETWEEN_ITEMS if in_list else _BETWEEN_VALUES
+    start, end = 0, text.index("[") + 1 if in_list else 0
+    while (gap := between.match(text, end)) and gap.end() < len(text):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        try:
+            value, end = JSON.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            at = line + text.count("\n", start, min(error.pos, len(text.rstrip())))
+            near = text[max(start, error.pos - 20) : error.pos + 20].strip()
+            raise _invalid(f"{name}, line {at}", f"{error.msg}: {near!r}") from None
+        except RecursionError:
+            raise limits.nested_too_deeply(f"{name}, line {line}") from None
+        opened = text.count("[", start, end) + text.count("{", start, end)
+        if opened > limits.MAX_NESTING and depth_exceeded(value):
+            raise limits.nested_too_deeply(f"{name}, line {line}")
+        yield line, value
+    if in_list and "]" not in text[end:]:
+        raise _invalid(name, "the file ends early")
 
-    def __init__(self, stream: IO[str], name: str) -> None:
-        self._stream, self._name = stream, name
-        self._text, self._at = "", 0
-        self.line = 1
 
-    def peek(self) -> str:
-        while True:
-            gap = _BETWEEN_VALUES.match(self._text, self._at)
-            self._advance(gap.end() if gap else self._at)
-            if self._at < len(self._text) or not self._read_more():
-                return self._text[self._at : self._at + 1]
+def _streamed(path: Path, encoding: str) -> Records:
+    """The items of a list that is too long to hold. Unlike `json`, ijson takes no NaN."""
+    with open_text(path, encoding) as stream:
+        as_utf8 = SimpleNamespace(read=lambda size: stream.read(size).encode())
+        try:
+            for number, item in enumerate(ijson.items(as_utf8, "item", multiple_values=True), 1):
+                if depth_exceeded(item):
+                    raise limits.nested_too_deeply(f"{path.name}, record {number}")
+                yield number, as_cell(item)
+        except ijson.JSONError as error:
+            raise _invalid(path.name, " ".join(str(error).split())) from None
 
-    def take(self, character: str) -> bool:
-        found = self.peek() == character
-        self._at += found
-        return found
 
-    def value(self) -> Any:
-        while True:
-            try:
-                value, end = JSON.raw_decode(self._text, self._at)
-            except json.JSONDecodeError as error:
-                cut_off = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated")
-                if cut_off and self._read_more():
-                    continue
-                raise self._invalid(error) from None
-            except RecursionError:
-                raise limits.nested_too_deeply(f"{self._name}, line {self.line}") from None
-            opened = self._text.count("[", self._at, end) + self._text.count("{", self._at, end)
-            if opened > limits.MAX_NESTING and depth_exceeded(value):
-                raise limits.nested_too_deeply(f"{self._name}, line {self.line}")
-            self._advance(end)
-            return value
-
-    def _advance(self, to: int) -> None:
-        self.line += self._text.count("\n", self._at, to)
-        self._at = to
-
-    def _read_more(self) -> bool:
-        held = len(self._text) - self._at
-        if held >= limits.MAX_RECORD_CHARACTERS:
-            raise limits.record_too_long(f"{self._name}, line {self.line}")
-        more = self._stream.read(max(BLOCK, held))
-        if more:
-            self._text, self._at = self._text[self._at :] + more, 0
-        return bool(more)
-
-    def _invalid(self, error: json.JSONDecodeError) -> UserError:
-        line = self.line + self._text.count("\n", self._at, error.pos)
-        near = self._text[max(self._at, error.pos - 20) : error.pos + 20]
-        start = f", in the record that starts on line {self.line}" if line != self.line else ""
-        found = f"near {near!r}" if near else "the file ends early"
-        return UserError(
-            f"{self._name}, line {line}: not valid JSON ({error.msg.removesuffix(' at')}; "
-            f"{found}){start}. Repair or remove that record."
-        )
+def _invalid(where: str, cause: str) -> UserError:
+    return UserError(f"{where}: not valid JSON ({cause}). Repair or remove that record.")

@@ -4,7 +4,9 @@ import codecs
 import gzip
 import io
 import logging
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
@@ -16,10 +18,8 @@ from study.files import limits
 BLOCK = 2**20
 _SURELY_UTF8 = 5  # bytes; fewer may be valid UTF-8 by chance
 _MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_WIDE = ("utf_16", "utf_16_le", "utf_16_be", "utf_32")
-# Of equally clean readings the first wins. CP949's extension also fits a Western apostrophe and
-# the letter after it, so only its core, EUC-KR, goes before Windows-1252.
-_CODE_PAGES = {"euc_kr": 1, "cp1252": 2, "cp949": 3}
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_CODE_PAGES = ["cp1252", "euc_kr"]  # CP949, which extends EUC-KR, would also fit a Western "I'm".
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -31,6 +31,13 @@ def open_text(path: Path, encoding: str, newline: str | None = None) -> IO[str]:
     if stream.read(1) != "\ufeff":
         stream.seek(0)
     return stream
+
+
+def bounded_lines(stream: IO[str], name: str) -> Iterator[str]:
+    for line in iter(partial(stream.readline, limits.MAX_RECORD_CHARACTERS), ""):
+        if len(line) == limits.MAX_RECORD_CHARACTERS:
+            raise limits.record_too_long(f"A line of {name}")
+        yield line
 
 
 def choose_encoding(path: Path, stated: str | None) -> str:
@@ -47,7 +54,7 @@ def choose_encoding(path: Path, stated: str | None) -> str:
     line, extra_bytes = 1, 0  # of the characters that took more than one
     for number, block in enumerate(_blocks(path)):
         if number == 0 and (block.startswith(_MARKS) or block.count(0) > len(block) // 20):
-            return _detect(path, block[:4096], _WIDE)
+            return _detect(path, block[:4096], _WIDE).encoding
         try:
             extra_bytes += len(block) - len(decoder.decode(block))
         except UnicodeDecodeError as error:
@@ -84,26 +91,22 @@ def _blocks(path: Path) -> Iterator[bytes]:
             yield block + stream.readline(BLOCK)
 
 
-def _code_page(path: Path, block: bytes) -> str:
-    # The library samples its input, and in a mostly English file would miss the lines that matter.
-    lines = b"\n".join(line for line in block.splitlines() if not line.isascii())
-    encoding = _detect(path, lines, _CODE_PAGES).replace("euc_kr", "cp949")
-    text = lines.decode(encoding, "ignore")
-    first = next((at for at, letter in enumerate(text) if not letter.isascii()), 0)
-    example = text[max(first - 15, 0) : first + 25]
-    logging.getLogger("labelaudit").warning(
-        f"Reading {path.name} as {encoding}, which gives {example!r}. "
-        "If that is garbled, save it as UTF-8, or pass a table's --encoding."
-    )
-    return encoding
-
-
-def _detect(path: Path, sample: bytes, candidates: Iterable[str]) -> str:
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=list(candidates), threshold=2)
-    mess = {name: match.chaos for match in matches for name in match.could_be_from_charset}
-    if not mess:
+def _detect(path: Path, sample: bytes, candidates: list[str]) -> charset_normalizer.CharsetMatch:
+    match = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=0.5).best()
+    if match is None:
         raise UserError(
             f"{path.name} is not UTF-8 text, and its encoding is unclear. Save it as UTF-8, or "
-            "name the encoding, for example --encoding cp1252."
+            "name the encoding, for example --encoding cp1252 or --encoding cp949."
         )
-    return min(mess, key=lambda name: (mess[name], _CODE_PAGES.get(name, 0)))
+    return match
+
+
+def _code_page(path: Path, block: bytes) -> str:
+    # The library samples its input, and in a mostly English file would miss the lines that matter.
+    match = _detect(path, b"\n".join(x for x in block.splitlines() if not x.isascii()), _CODE_PAGES)
+    example = re.findall(r"[ -~]{0,15}[^\0-\x7f].{0,24}", str(match))[0]
+    logging.getLogger("labelaudit").warning(
+        f"Reading {path.name} as {match.encoding}, which gives {example!r}. "
+        "If that is garbled, save it as UTF-8, or pass a table's --encoding."
+    )
+    return match.encoding

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from study import UserError
-from study.files import as_text, frame_table, json_records, read_table
+from study.files import as_text, frame_table, limits, read_table
 
 HEADER = ["id", "question", "answer"]
 ANSWERS = ["None", "NA", "null", "007", "1813", "3.10", "", " x ", 'a, "b"; c\td\ne', "=1+1", "né"]
@@ -72,6 +72,8 @@ FORMS = {
     "jsonl": "".join(json.dumps(record) + "\r\n\r\n" for record in RECORDS),
     "indented objects": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
     "json": json.dumps(RECORDS, indent=1),
+    "json with a last comma": json.dumps(RECORDS, indent=1)[:-2] + ",\n]\n",
+    "json appended to": json.dumps(RECORDS[:3]) + "\n" + json.dumps(RECORDS[3:]),
     "json in utf-16": json.dumps(RECORDS, ensure_ascii=False).encode("utf-16"),
     "json with a wrapper": json.dumps({"model": "m", "runs": [{"seed": 1}], "data": RECORDS}),
     "json by id": json.dumps({row[0]: {"question": row[1], "answer": row[2]} for row in ROWS}),
@@ -102,8 +104,8 @@ def test_gzip_changes_nothing(read, form):
         ("I’m not sure", "cp1252"),
         ("5 °C", "cp1252"),
         ("Größe, São Paulo, “½”", "cp1252"),
-        ("서울", "cp949"),
-        ("똠방각하 1945년", "cp949"),
+        ("£5", "cp1252"),
+        ("서울", "euc_kr"),
     ],
 )
 def test_a_code_page_is_told_from_one_word_far_down_the_file(read, caplog, text, encoding):
@@ -112,8 +114,14 @@ def test_a_code_page_is_told_from_one_word_far_down_the_file(read, caplog, text,
     assert encoding in caplog.text
 
 
-def test_a_stated_encoding_is_used(read):
-    assert read("answer\nМосква\n".encode("cp1251"), encoding="cp1251") == [{"answer": "Москва"}]
+@pytest.mark.parametrize(
+    ("text", "page"), [("Москва столица", "cp1251"), ("똠방각하 1945년", "cp949")]
+)
+def test_another_code_page_is_refused_until_it_is_stated(read, text, page):
+    content = f"answer\n{text}\n".encode(page)
+    with pytest.raises(UserError, match="--encoding"):
+        read(content)
+    assert read(content, encoding=page) == [{"answer": text}]
 
 
 def test_json_numbers_keep_their_digits(read):
@@ -169,14 +177,29 @@ def test_a_frame_has_no_nan_and_keeps_its_named_index():
     assert cells == [{"id": "7", "answer": "1813"}, {"id": "8", "answer": None}]
 
 
-@given(st.lists(st.text(max_size=30), min_size=2, max_size=6), st.integers(1, 40), st.booleans())
-def test_json_reads_the_same_wherever_its_windows_end(tmp_path_factory, texts, window, as_lines):
+@given(st.lists(st.text(max_size=30), min_size=2, max_size=6), st.sampled_from([10, 10**6, None]))
+def test_json_reads_the_same_held_streamed_or_in_lines(tmp_path_factory, texts, limit):
     records = [{"answer": text, "ok": [True, None]} for text in texts]
     file = tmp_path_factory.mktemp("json") / "a.json"
-    file.write_text("\n".join(map(json.dumps, records)) if as_lines else json.dumps(records))
+    file.write_text(json.dumps(records) if limit else "\n".join(map(json.dumps, records)))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_records, "BLOCK", window)
+        patch.setattr(limits, "MAX_RECORD_CHARACTERS", limit or 1000)
         assert [row.cells for row in read_table(file).rows()] == records
+
+
+def test_past_the_limit_a_list_is_streamed_and_an_object_is_refused(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RECORD_CHARACTERS", 100)
+    for form in ("json", "json in utf-16", "json appended to", "jsonl"):
+        assert read(FORMS[form]) == RECORDS
+    assert read(f'[{" " * 99}{{"id": 1813, "answer": 3.10}}]') == [{"id": "1813", "answer": "3.10"}]
+    with pytest.raises(UserError, match="not valid JSON"):
+        read(FORMS["json"][:-9])
+    with pytest.raises(UserError, match="limit of 100 characters"):
+        read(FORMS["json with a wrapper"])
+
+
+def test_pythons_nan_is_a_missing_value(read):
+    assert read('[{"id": 1, "answer": NaN}]') == [{"id": "1", "answer": ""}]
 
 
 REFUSED = {
@@ -187,6 +210,9 @@ REFUSED = {
     "twin columns": ("id,answer,answer\n1,a,b\n", "two columns named 'answer'"),
     "broken line": ('{"id": 1}\n\n{"id": 2,}\n{"id": 3}', "line 3: not valid JSON"),
     "cut array": ('[{"id": 1},\n{"id": 2}', "ends early"),
+    "broken item": ('[{"id": 1},\n{"id":\n2 3}]', "line 3: not valid JSON"),
+    "cut line": ('{"id": 1}\n{"id": 2\n{"id": 3}', "line 2: not valid JSON"),
+    "text after a list": ('[{"id": 1}]\nDone', "line 1: not valid JSON"),
     "no object": ('{"id": 1}\n[2]', "line 2: expected an object"),
     "mixed encodings": ("answer\n“né”\n".encode() + b"n\xe9\n", "line 3 is in another"),
     "cut gzip": (gzip.compress(FORMS["csv"].encode())[:-20], "complete"),
