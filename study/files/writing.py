@@ -42,7 +42,7 @@ def save_table(table: pd.DataFrame, file: Path) -> None:
 
 def _rows(table: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
     """Python's own values, with None for what is missing."""
-    return iter(table.astype(object).where(table.notna(), None).itertuples(index=False, name=None))
+    yield from table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
 
 
 def _save_lines(table: pd.DataFrame, file: Path) -> None:
