@@ -89,32 +89,34 @@ def test_a_queue_counts_truly_survives_a_cut_and_ends(served, tmp_path):
 
 
 def test_a_skip_in_a_second_tab_takes_no_label_back(served):
-    ids = fill(served, count=8, sample=8)
+    ids = fill(served)
     texts = [served.answers.get(ids)[each].text for each in ids]
     (login,) = annotate.up(served, ["ada"])
-    earlier = Visitor.of(login)
-    for task in earlier.tasks()[2:]:
-        earlier.label(task, "refuse")
-    earlier.label(earlier.tasks()[1], was_cancelled=True)
     with browser_page() as page:
         one = AtScreen(page, login)
         one.sees_answer(texts[0])
         other = one.in_new_tab()
-        # The skip of a new answer is sent as a further annotation, and that of an answer which was
-        # skipped before as an edit of the one that the first tab has just made a label.
-        for text, key in zip(texts, "12", strict=False):
-            for tab in (one, other):
-                tab.sees_answer(text)
-            one.submit(key)
-            other.submit()
+        other.sees_answer(texts[0])
+        one.submit("1")
+        other.submit()
         for tab in (one, other):
-            tab.sees("You have finished")
-            expect(tab.page.locator("#audit-count")).to_have_text("8 of 8 labelled")
+            tab.sees_answer(texts[1])
+            expect(tab.page.locator("#audit-count")).to_have_text("1 of 8 labelled")
+        annotate.pull(served)
+        assert labels_of(served) == {("ada", ids[0]): "correct"}
+
+        # After going back to a label, the page sends a skip as an edit of it.
+        one.submit("2")
+        one.sees_answer(texts[2])
+        page.get_by_test_id("prev-task").click()
+        one.sees_answer(texts[1])
+        with page.expect_response(lambda r: "/annotations" in r.url) as skip:
+            page.keyboard.press("Control+Space")
+        assert (skip.value.request.method, skip.value.ok) == ("PATCH", True)
         page.get_by_text("All answers").first.click()
-        said = ["correct", "incorrect"] + ["refuse"] * 6
-        expect(page.locator("td:last-child")).to_have_text(said)
+        expect(page.locator("td:last-child")).to_have_text(["correct", "incorrect"] + [""] * 6)
     annotate.pull(served)
-    assert [labels_of(served)["ada", each] for each in ids] == said
+    assert labels_of(served) == {("ada", ids[0]): "correct", ("ada", ids[1]): "incorrect"}
 
 
 def test_of_two_labels_the_page_opens_the_one_that_counts(served):
