@@ -21,7 +21,7 @@ from study.progress import progress
 from study.thinking import Thought, keep_thoughts
 
 log = logging.getLogger("labelaudit")
-Batch = Sequence[tuple[Question, Response]]
+Responses = Sequence[tuple[Question, Response]]
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,9 @@ def _without_thinking(id_: str, response: Response) -> tuple[Response, list[Thou
     return replace(response, generations=kept, draw_gram=None) if thoughts else response, thoughts
 
 
-def _split(system: str, batch: Batch, settings: SystemSettings) -> tuple[Batch, list[Thought]]:
+def _split(
+    system: str, batch: Responses, settings: SystemSettings
+) -> tuple[Responses, list[Thought]]:
     """The responses as they are to be stored, and the thinking that was taken out of them."""
     if not settings.strip_thinking:
         return batch, []
@@ -205,7 +207,7 @@ def _same_model(system: str, began: Mapping[str, str], now: Mapping[str, str]) -
     return began
 
 
-def _store(study: Study, system: System, answered: Batch, thoughts: list[Thought]) -> None:
+def _store(study: Study, system: System, answered: Responses, thoughts: list[Thought]) -> None:
     if not answered:
         return
     answers, generations = [], []
