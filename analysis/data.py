@@ -15,7 +15,7 @@ from study.consensus import Said
 from study.corrections import REVISED_UNSEALED
 from study.design.frame import Frame, no_sample
 from study.pulls import waiting_notice
-from study.records import EXPERIMENT_TOPIC, ROUGE, RUN_TOPIC, Settings, Source, question_id_for
+from study.records import EXPERIMENT_TOPIC, ROUGE, RUN_TOPIC, Settings, Source
 from study.task import QA, Task
 
 
@@ -82,11 +82,8 @@ class StudyData:
 
     @cached_property
     def questions(self) -> Ints:
-        """A number for each answer's question. An answer without one has a number of its own."""
-        answers = self.answers
-        unasked = answers["question_id"] == question_id_for("")
-        asked = answers["question_id"].mask(unasked, answers["id"][unasked])
-        return np.asarray(answers.groupby(["dataset", asked]).ngroup())
+        """A number for each answer's question, whatever the order of the answers."""
+        return np.asarray(self.answers.groupby(["dataset", "question_id"]).ngroup())
 
     @classmethod
     def read(cls, study: Study) -> "StudyData":

@@ -1,6 +1,5 @@
 """The records that stages add to a study and read from it."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -59,16 +58,6 @@ def transcript(content: Content) -> str:
     if isinstance(content, str):
         return content
     return "\n\n".join(x if isinstance(x, str) else f"{x['role']}: {x['content']}" for x in content)
-
-
-def digest(*texts: str) -> str:
-    """A short id that is the same for the same texts."""
-    return hashlib.sha256("\x1f".join(texts).encode()).hexdigest()[:12]
-
-
-def question_id_for(text: str) -> str:
-    """The id of a question that came without one. Every system's answer to it shares the id."""
-    return "q" + digest(" ".join(text.split()))
 
 
 def word_count(text: str) -> int:

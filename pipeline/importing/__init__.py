@@ -1,9 +1,9 @@
 """Brings people's own questions, answers, verdicts and scores into a study."""
 
+from pipeline.importing.ids import question_id_for
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.questions import read_questions
 from pipeline.importing.stage import ImportedAnswers, import_answers
-from study.records import question_id_for
 
 Imported = ImportedAnswers
 """Its released name."""

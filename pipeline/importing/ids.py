@@ -1,5 +1,6 @@
 """The ids of a file's rows: those that it gives, or else ones made from its texts."""
 
+import hashlib
 import json
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,7 +9,16 @@ from itertools import repeat
 from study import Question, UserError
 from study.files import CellError, CellValue, FileTable, as_name, shown
 from study.files.table import Rows
-from study.records import Content, digest
+from study.records import Content
+
+
+def question_id_for(text: str) -> str:
+    """The id of a question that came without one. Every system's answer to it shares the id."""
+    return "q" + _digest(" ".join(text.split()))
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.sha256("\x1f".join(texts).encode()).hexdigest()[:12]
 
 
 def required_name(cell: CellValue) -> str:
@@ -21,7 +31,7 @@ def answer_id_for(
     system: str, question: Question, text: str, fields: dict[str, Content], groups: dict[str, str]
 ) -> str:
     more = [json.dumps([fields, groups], sort_keys=True)] if fields or groups else []
-    return digest(system, question.dataset, question.text, *question.references, text, *more)
+    return _digest(system, question.dataset, question.text, *question.references, text, *more)
 
 
 class RowIds:

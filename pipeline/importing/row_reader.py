@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import product, repeat
 
-from pipeline.importing.ids import RowIds, answer_id_for
+from pipeline.importing.ids import RowIds, answer_id_for, question_id_for
 from pipeline.importing.layout import ImportLayout
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.roles import SIDES, answer_roles
@@ -27,7 +27,7 @@ from study.files import (
 )
 from study.files.contents import as_chat, as_content, message_text, text_or_chat
 from study.files.table import Rows, cells_in
-from study.records import DEFAULT_NAME, Content, question_id_for, transcript
+from study.records import DEFAULT_NAME, Content, transcript
 from study.recurring import once_each
 from study.task import QA
 from study.thinking import Thought

@@ -87,6 +87,7 @@ def test_a_skip_passes_the_answer_on_and_a_successor_takes_only_the_leavers_plac
     votes = begin(study, 60, votes="one", overlap=0)
     before = loads(study)
     work(study, votes, ["ada"])
+    study.labels.add([Label(before["ada"][0], "ada", None)])
     study.labels.add([Label(before["ada"][0], "ada", None, skipped=True)])
     assert set(loads(study)["bob"]) == {*before["bob"], before["ada"][0]}
     team.save(study, Member("bob", active=False), Member("dee", replaces=["bob"]))
@@ -99,7 +100,7 @@ def test_single_votes_describe_a_random_annotator_once_all_have_come_as_far(stud
     work(study, votes, ["ada", "bob"])
     assert figure(study, "population", "hallucination_rate")["labels"] < 5
     work(study, votes)
-    found = audit(study)
+    found = audit(study, describe="answers")
     every = np.array([x == "i" for x in "".join(votes.values())])
     judge = np.tile(found.context.flags["judge"], 3)
     rate = figure(found, "population", "hallucination_rate")
@@ -135,11 +136,12 @@ def test_the_plan_prices_each_vote_plan_and_foretells_its_width(cli, study):
 
 
 @pytest.mark.parametrize("plan", ["all", "ties", "one"])
-def test_simulate_counts_judgments_and_takes_the_plans_own_truth(cli, study, plan):
+@pytest.mark.parametrize("kind", ["questions", "answers"])
+def test_simulate_counts_judgments_and_takes_the_plans_own_truth(cli, study, plan, kind):
     truth = population(study)
     votes = {name: noisy(truth, 0.12, seed) for seed, name in enumerate(NAMES, 10)}
     add_labels(study, **votes)
-    flags = ("--n", 600, "--draws", 3, "--votes", plan, "--format", "json")
+    flags = ("--n", 600, "--draws", 3, "--votes", plan, "--describe", kind, "--format", "json")
     rows = json.loads(cli("simulate", study.folder, *flags).stdout)["tables"]["simulation"]
     wrong = np.array([[x == "i" for x in each] for each in votes.values()])
     split = 2 / 3 * (wrong.any(axis=0) != wrong.all(axis=0)).sum()
@@ -148,4 +150,4 @@ def test_simulate_counts_judgments_and_takes_the_plans_own_truth(cli, study, pla
     )
     rate = wrong.mean() if plan == "one" else np.mean(wrong.sum(axis=0) >= 2)
     assert rows[0]["truth"] == pytest.approx(rate)
-    assert (rows[0]["width"] > 0) == (plan == "one")
+    assert (rows[0]["width"] > 0) == (plan == "one" or kind == "questions")

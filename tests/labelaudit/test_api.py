@@ -43,8 +43,8 @@ def test_a_frame_gives_the_same_sample_and_figures_as_a_study(study, frame, by):
     ours, theirs = (
         tables["validity"].query("group == 'all'")
         for tables in (
-            labelaudit.estimate(reread, "x", judges="judge"),
-            labelaudit.tables(study.folder),
+            labelaudit.estimate(reread, "x", judges="judge", describe="answers"),
+            labelaudit.tables(study.folder, describe="answers"),
         )
     )
     assert ours["estimate"].tolist() == pytest.approx(theirs["estimate"].tolist())

@@ -42,6 +42,17 @@ def test_the_worked_example_of_the_manual():
     assert found["recall"].value == pytest.approx(255 / 305)
 
 
+def test_intervals_hold_for_new_questions_unless_these_answers_are_meant():
+    everything = (np.zeros(100), np.arange(100), np.arange(100) < 40)
+    new, shared, these = (
+        stratified_estimate(*everything, **more)["mean"]
+        for more in ({}, {"questions": np.arange(100) // 5}, {"describe": "answers"})
+    )
+    assert (new.low, new.high) == pytest.approx((0.307, 0.498), abs=0.006)
+    assert (shared.low, shared.high) == pytest.approx((0.206, 0.621), abs=0.012)
+    assert these.low == these.high == 0.4
+
+
 def test_grades_are_doubted_at_the_ends_of_their_scale():
     found = stratified_estimate(np.zeros(5000), np.arange(30), [3] * 30, outcomes=(1, 5))["mean"]
     assert (found.low, found.value, found.high) == pytest.approx((2.81, 3, 3.19), abs=0.03)
@@ -53,6 +64,8 @@ def test_grades_are_doubted_at_the_ends_of_their_scale():
         ([0, 0], [1, 1], {}, "distinct"),
         ([0, 1], [1], {}, "one for each"),
         ([0, -1], [1, 1], {}, "from 0 to"),
+        ([0, 1], [1, 0], {"describe": "rows"}, "'questions' or 'answers'"),
+        ([0, 1], [1, 0], {"questions": [1, 2]}, "a name for each"),
         ([0, 1], [1, 4], {}, "outside `outcomes`"),
         ([0, 1], [1, 0], {"flags": [1, 0]}, "each of the 2,000"),
     ],

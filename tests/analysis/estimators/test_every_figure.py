@@ -238,6 +238,22 @@ def test_a_census_equals_the_libraries(key, seed):
 
 
 @every_family
+def test_for_new_questions_a_census_keeps_its_value_and_about_the_bootstraps_width(key):
+    codes, questions = world(key, 0), np.arange(SIZE) // 2
+    evidence = Evidence(0 * questions, np.arange(SIZE), questions=questions)
+    found, result = estimates(key, codes, evidence)
+    expected, rng = FAMILIES[key][2](*codes), np.random.default_rng(0)
+    tally = result.tally
+    kinds = tally.kinds(tally.known[tally.clusters.part], tally.outcomes).reshape(-1, 2)
+    picked = (kinds[rng.integers(len(kinds), size=len(kinds))].ravel() for _ in range(300))
+    resampled = [np.bincount(each, minlength=len(tally.counts)) for each in picked]
+    for metric, each in found.items():
+        spread = np.std([result.figures[metric].value(totals) for totals in resampled])
+        assert each.value == pytest.approx(expected[metric])
+        assert 3.4 * spread < each.high - each.low < 4.9 * spread
+
+
+@every_family
 @settings(max_examples=3)
 @given(st.integers(0, 999))
 def test_one_stratum_equals_the_plain_estimator(key, seed):

@@ -3,6 +3,7 @@
 import pytest
 
 from analysis.audit import Audit
+from analysis.context import Options
 from analysis.tables.registry import TABLES
 from tests.support.stages import STAGES
 from tests.support.tables import assert_as_declared
@@ -26,17 +27,19 @@ def test_notes_are_joined_for_printing_alone_and_led_by_the_stamp(stages):
     assert (record["source"], "notes" in record) == ("simulated", False)
 
 
+@pytest.mark.parametrize("chosen", ["questions", "answers"])
 @pytest.mark.parametrize(
     ("table", "labeler", "describes"),
     [
-        ("validity", "judge", "answers"),
-        ("flags", "judge", "answers"),
+        ("validity", "judge", None),
+        ("flags", "judge", None),
+        ("abstention", "consensus", None),
         ("refusals", "judge", "answers"),
         ("detectors", "consensus", "questions"),
         ("detector_ranks", "judge", "questions"),
         ("length_baseline", "rouge", "questions"),
     ],
 )
-def test_a_row_says_what_its_interval_describes(stages, table, labeler, describes):
-    rows = Audit.open(stages["finished"]).table(table).rows
-    assert {row["describes"] for row in rows if row["labeler"] == labeler} == {describes}
+def test_a_row_says_what_its_interval_describes(stages, table, labeler, describes, chosen):
+    rows = Audit.open(stages["finished"], Options(describe=chosen)).table(table).rows
+    assert {row["describes"] for row in rows if row["labeler"] == labeler} == {describes or chosen}

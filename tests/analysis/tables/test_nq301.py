@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from analysis.audit import Audit
+from analysis.context import Options
 from analysis.estimators import METRICS
 from tests.support.populations import figure
 
@@ -27,7 +28,7 @@ def folder(cli, data_dir, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def census(folder):
-    return Audit.open(folder)
+    return Audit.open(folder, Options(describe="answers"))
 
 
 @pytest.mark.parametrize("labeler", CENSUS)
@@ -61,7 +62,8 @@ def test_the_sweep_at_the_studys_threshold_is_rouge_itself(census):
 
 
 def test_simulate_shows_the_bias_of_labelling_disagreements(cli, folder):
-    printed = cli("simulate", folder, "--draws", 60, "--judge", "gpt4", "--format", "json").stdout
+    flags = ("--draws", 60, "--judge", "gpt4", "--describe", "answers", "--format", "json")
+    printed = cli("simulate", folder, *flags).stdout
     rows = json.loads(printed)["tables"]["simulation"]
     by_design = {
         r["design"]: r for r in rows if (r["labeler"], r["metric"]) == ("rouge", "precision")

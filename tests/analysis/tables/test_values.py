@@ -50,7 +50,7 @@ def finished(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def table(finished):
-    return audit(finished).table
+    return audit(finished, describe="answers").table
 
 
 @pytest.fixture(scope="module")
