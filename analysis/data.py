@@ -12,7 +12,6 @@ from analysis.estimators.estimate import Codes, Floats, Ints
 from annotate.team import Queues
 from study import Annotator, Design, StoredLabeler, Study, System
 from study.consensus import Said
-from study.corrections import REVISED_UNSEALED
 from study.design.frame import Frame, no_sample
 from study.pulls import waiting_notice
 from study.records import EXPERIMENT_TOPIC, ROUGE, RUN_TOPIC, Settings, Source
@@ -44,12 +43,9 @@ class StudyData:
     sample: pd.DataFrame = field(default_factory=no_sample)
     awaited: dict[Source, Ints] = field(default_factory=dict)
     """The rows on which the team still owes a vote."""
-    first_events: pd.DataFrame = field(
-        default_factory=lambda: pd.DataFrame(columns=["row", "event"])
-    )
-    """When each answer was first labelled."""
+    seen: dict[str, Ints] = field(default_factory=dict)
+    """For each labeler, the rows whose labels it could have seen."""
     unsealed: bool = False
-    made_after_unsealing: frozenset[str] = frozenset()
     set_aside: int = 0
     waiting: str | None = None
     """Says so, if labels may be waiting on a server."""
@@ -92,7 +88,6 @@ class StudyData:
             answers, queues = columns.answers(), Queues(study)
             labels = queues.labels
             labelers, detectors = study.verdicts.labelers(), study.scores.detectors()
-            while_sealed = study.sample.labelers_when_unsealed()
             common = cls(
                 answers=answers,
                 systems=study.answers.systems(),
@@ -103,18 +98,7 @@ class StudyData:
                 labels=labels.assign(row=_rows(answers["id"], labels["id"])),
                 frame=study.sample.frozen(),
                 sample=study.sample.drawn(),
-                awaited={
-                    source: np.flatnonzero(answers["id"].isin(queues.awaited(source)))
-                    for source in labels["source"].unique()
-                },
-                first_events=study.labels.first_events(),
-                unsealed=while_sealed is not None,
-                made_after_unsealing=frozenset(
-                    name
-                    for place, (name, each) in enumerate(labelers.items())
-                    if while_sealed is not None
-                    and (place >= while_sealed or REVISED_UNSEALED in each.settings)
-                ),
+                unsealed=study.sample.is_unsealed(),
                 set_aside=len(study.labels.aside()),
                 waiting=waiting_notice(study),
                 truncated=study.generations.truncated(),
@@ -127,16 +111,30 @@ class StudyData:
                 name=study.folder.resolve().name,
                 runs=study.notes.all(RUN_TOPIC),
             )
-            first, *further = (common._about(study, each.name) for each in common.task.criteria)
+            first, *further = (
+                common._about(study, queues, each.name) for each in common.task.criteria
+            )
         return replace(first, further=further)
 
-    def _about(self, study: Study, criterion: str) -> "StudyData":
+    def _about(self, study: Study, queues: Queues, criterion: str) -> "StudyData":
         labelers = study.verdicts.labelers(criterion)
         if self.task.is_qa:
             labelers = dict(sorted(labelers.items(), key=lambda each: each[0] != ROUGE))
         said = {name: study.columns.said(name, criterion) for name in labelers}
         labels = self.labels[self.labels["criterion"] == criterion]
-        return replace(self, criterion=criterion, labelers=labelers, said=said, labels=labels)
+        queues = queues.on(criterion)
+        return replace(
+            self,
+            criterion=criterion,
+            labelers=labelers,
+            said=said,
+            labels=labels,
+            awaited={
+                source: np.flatnonzero(self.answers["id"].isin(queues.awaited(source)))
+                for source in labels["source"].unique()
+            },
+            seen=study.leakage.seen(criterion),
+        )
 
 
 def _rows(ids: pd.Series, wanted: pd.Series) -> Ints:

@@ -11,9 +11,10 @@ from annotate.files.annotators import checked_roles
 from annotate.files.importing import read_label_file
 from annotate.files.layout import LabelLayout
 from annotate.label_studio import screen
+from annotate.label_studio.aside import as_unusable
 from annotate.label_studio.projects import find_project
 from annotate.label_studio.pushing import push_to
-from annotate.label_studio.standing import standing_labels
+from annotate.label_studio.standing import as_labels
 from annotate.label_studio.tasks import read_tasks
 from annotate.server.access import exclusive, open_server, uses_own_server
 from annotate.server.client import Account, Client, Json
@@ -59,9 +60,11 @@ def replay(
         )
     if isinstance(labels, str | Path):
         file = read_label_file(study, Path(labels), layout or LabelLayout(), source)
-        given, sources, stated = file.labels, file.sources, file.roles
-        if file.unusable:
-            count, first = len(file.unusable), file.unusable[0].reason
+        versions, sources, stated = study.versions(), file.sources, file.roles
+        given = [each for each in file.labels if not versions.is_outdated(each)]
+        outdated = [as_unusable(versions, x) for x in file.labels if versions.is_outdated(x)]
+        if unusable := file.unusable + outdated:
+            count, first = len(unusable), unusable[0].reason
             log.warning(f"{file.name}: left out {count} labels, the first {first}.")
     else:
         given, stated = list(labels), {}
@@ -141,10 +144,11 @@ def _unsent(
     study: Study, member: Member, account: Account, forms: Mapping[str, Form]
 ) -> list[tuple[Client, int, Form]]:
     """The forms that differ from the study's labels, which the push has just brought up to date."""
-    theirs = standing_labels(study, member.name)
+    theirs = as_labels(study.labels.latest(member.name))
     standing = {(x.answer_id, x.criterion): (x.label, x.skipped, x.note) for x in theirs}
     project = find_project(study, member, account)
-    tasks = {t.answer_id: t.id for t in read_tasks(study, project) if t.intact} if project else {}
+    read = read_tasks(study, project) if project else []
+    tasks = {task.answer_id: task.id for task in read if task.intact and not task.outdated}
     names = [each.name for each in study.task.criteria]
     unsent = [
         answer_id

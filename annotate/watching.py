@@ -23,6 +23,7 @@ from annotate.server import environment, managed, process
 from annotate.server.access import TURN, open_server
 from annotate.server.managed import ManagedServer
 from study import BusyError, Study, UserError, pulls
+from study.records import Version
 from study.store import FILE_NAME
 
 log = logging.getLogger("labelaudit")
@@ -58,8 +59,8 @@ class Watcher:
         self.server: psutil.Process | None = None
         self._marks: dict[str, str | None] = {}
         self._task_marks: dict[str, dict[str, str]] = {}
-        self._queues: dict[str, list[tuple[str, int]]] = {}
-        """What each project was last given: answers, with the versions of their texts."""
+        self._queues: dict[str, list[tuple[str, Version]]] = {}
+        """What each project was last given: answers, with the versions of their texts and task."""
         self._revision = -1
 
     def set_live(self, live: bool) -> None:
@@ -108,9 +109,9 @@ class Watcher:
 
     def _push(self, study: Study, server: ManagedServer) -> None:
         queues, holders = team.Queues(study), project_holders(study)
-        versions = study.corrections.versions()
+        versions = study.versions()
         for member in team.people(study):
-            queue = [(each, versions.get(each, 0)) for each in queues.offered(member)]
+            queue = [(each, versions.present(each)) for each in queues.offered(member)]
             if member in holders and queue != self._queues.get(member.name):
                 push_to(study, server, [member])
                 self._queues[member.name] = queue

@@ -42,19 +42,20 @@ def _move(study: Study, name: str, to: str | None, source: Source | None) -> int
         heir = known.get(to or name, who)
         heir = register(study, to or name, source or who.source, heir.role)
         _hand_over(study, labels, heir.name)
-    return sum(each.label is not None or each.skipped for each in labels)
+    versions = study.versions()
+    return sum((x.label is not None or x.skipped) and not versions.is_outdated(x) for x in labels)
 
 
 def _hand_over(study: Study, labels: list[Label], heir: str) -> None:
+    """Each label keeps the version that it was given on."""
+    slot, labels = study.versions().slot, [replace(x, annotator=heir, origin=None) for x in labels]
     theirs = {
-        (each.answer_id, each.criterion): each.label
-        for each in standing_labels(study, heir)
-        if each.label is not None
+        key: x.label for key, x in standing_labels(study, heir).items() if x.label is not None
     }
-    labels = [x for x in labels if x.label is not None or (x.answer_id, x.criterion) not in theirs]
-    if clashes := [x for x in labels if theirs.get((x.answer_id, x.criterion), x.label) != x.label]:
+    labels = [x for x in labels if x.label is not None or slot(x) not in theirs]
+    if clashes := [x for x in labels if theirs.get(slot(x), x.label) != x.label]:
         raise UserError(
             f"'{heir}' has other labels for {listed(dict.fromkeys(x.answer_id for x in clashes))}, "
             "and nothing is overwritten. Choose another name, or withdraw theirs first."
         )
-    study.labels.add(replace(each, annotator=heir, origin=None) for each in labels)
+    study.labels.add(labels)

@@ -67,7 +67,8 @@ def memoriser(context: Context, original: str, seed: int) -> Errors:
     said = Said(codes, np.where(codes < 0, np.nan, codes), np.full(len(codes), np.nan), frozenset())
     data = replace(
         data,
-        labelers=data.labelers | {"late": StoredLabeler("late", labels_before=len(data.labels))},
+        labelers=data.labelers | {"late": StoredLabeler("late")},
+        seen={"late": seen.to_numpy()},
         said=data.said | {"late": said},
     )
 

@@ -248,12 +248,18 @@ def _label(study: Study, labeler: Labeler, record: StoredLabeler, scopes: list[S
     asked_for: AskedFor | None = "sample" if scopes[0].only_sample else "population"
     if "members" in labeler.settings and asked_for == "population":
         asked_for = None  # It goes as far as its members do, and they may have followed the sample.
+    changes = study.corrections.changes()
     with progress(f"Labelling with {labeler.name}", total - before) as advance:
 
         def store(verdicts: list[Verdict]) -> None:
             nonlocal new
             if verdicts:
                 with study.transaction():
+                    if study.corrections.changes() != changes:
+                        raise UserError(
+                            f"A text or the task was changed while {labeler.name} was at work. "
+                            "Run this again: it goes on from the verdicts that still hold."
+                        )
                     study.verdicts.add_labeler(record)
                     study.verdicts.add(labeler.name, verdicts, asked_for)
                     if isinstance(labeler, Witness):

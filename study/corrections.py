@@ -10,12 +10,11 @@ from study.answers import Answers
 from study.database import ANSWER_KEY, Database, to_json
 from study.errors import UserError
 from study.labels import Labels
-from study.records import ROUGE, Answer, Label
+from study.records import ROUGE, Answer
 from study.scores import Scores
 from study.verdicts import Verdicts
+from study.versions import Versions
 
-REVISED_UNSEALED = "revised_after_unsealing"
-"""The setting of a labeler whose verdicts were replaced when the holdout had been opened."""
 _KEPT = {
     "verdict": (
         "labeler",
@@ -35,47 +34,41 @@ class Corrections:
     def replace_answers(self, answers: Sequence[Answer], *, same_meaning: bool) -> pd.DataFrame:
         """Store answers over those with their ids, and return the labels on texts that changed.
 
-        Those labels are retracted, and the verdicts and scores removed. With `same_meaning`, only
-        what the study can compute again is.
+        A changed text is a new version. Its verdicts and scores are removed, and its labels are
+        outdated. With `same_meaning` the labels stand, and only what the study computed goes.
         """
         task = self._database.task
         with self._database.transaction():
             stored = self._answers.get(answer.id for answer in answers)
-            reworded = []
+            current, reworded = self._labels.current(), []
             for answer in answers:
                 before = stored[answer.id]
                 changed = task.exhibits(before) != task.exhibits(answer)
                 if changed:
                     reworded.append(answer.id)
+                    self._add_version(before, answer, same_meaning)
                 self._keep_answer(before, "text" if changed and not same_meaning else "answer")
                 self._answers.overwrite(replace(answer, in_frame=before.in_frame))
             for table in _KEPT:
                 own = "AND json_extract(m.settings, '$.imported') IS NULL" if same_meaning else ""
                 among = "a.id IN (SELECT value FROM json_each(?))"
                 self._remove(table, f"{among} {own}", [json.dumps(reworded)])
-            current = self._labels.current()
-            given = current[current["id"].isin(reworded)]
-            if not same_meaning:
-                self._labels.add(
-                    Label(row.id, row.annotator, None, criterion=row.criterion)
-                    for row in given.itertuples()
-                )
-        return given[given["label"].notna()]
+        return current[current["id"].isin(reworded) & current["label"].notna()]
 
     def remove_verdicts(self, labeler: str, criterion: str, ids: Iterable[str]) -> None:
         """Make way for corrected verdicts. Their labeler then counts as made at this moment."""
         where = "m.name = ? AND r.criterion = ? AND a.id IN (SELECT value FROM json_each(?))"
         place = self._database.task.place(criterion)
-        with self._database.transaction():
-            if not self._remove("verdict", where, [labeler, place, json.dumps(list(ids))]):
-                return
-            self._database.execute(
-                "UPDATE labeler SET labels_before = (SELECT count(*) FROM label) WHERE name = ?",
-                (labeler,),
-            )
-            if self._database.value("SELECT labelers_when_unsealed FROM design") is not None:
-                settings = self._verdicts.labeler(labeler).settings
-                self._verdicts.set_settings(labeler, {**settings, REVISED_UNSEALED: True})
+        with self._database.moment() as now:
+            if self._remove("verdict", where, [labeler, place, json.dumps(list(ids))]):
+                self._database.execute(
+                    "UPDATE labeler SET moment = ? WHERE name = ?", (now, labeler)
+                )
+
+    def clear_criterion(self, labeler: str, criterion: str) -> int:
+        """Move all of a labeler's verdicts on a criterion to the history, and return how many."""
+        place = self._database.task.place(criterion)
+        return self._remove("verdict", "m.name = ? AND r.criterion = ?", [labeler, place])
 
     def remove_scores(self, detector: str, ids: Iterable[str]) -> None:
         where = "m.name = ? AND a.id IN (SELECT value FROM json_each(?))"
@@ -124,30 +117,49 @@ class Corrections:
                 "INSERT INTO replaced (kind, name, before) VALUES ('labeler', ?, ?)",
                 (labeler, to_json(stored.settings)),
             )
-            execute(
-                "UPDATE design SET labelers_when_unsealed = labelers_when_unsealed - 1 "
-                "WHERE labelers_when_unsealed > ?",
-                (list(self._verdicts.labelers()).index(labeler),),
-            )
             execute("DELETE FROM labeler WHERE name = ?", (labeler,))
         return count
 
-    def versions(self) -> dict[str, int]:
-        """For each answer that was replaced, how often that changed its meaning."""
-        rows = self._database.execute(
-            "SELECT a.id, sum(kind = 'text') FROM replaced r JOIN answer a ON a.key = r.answer "
-            "WHERE kind IN ('text', 'answer') GROUP BY a.id"
+    def changes(self) -> int:
+        """Grows whenever an answer's text or the task gets a new version."""
+        count = "SELECT coalesce(max(rowid), 0) FROM"
+        return int(
+            self._database.value(f"SELECT ({count} answer_version) + ({count} task_version)")
         )
-        return dict(rows.fetchall())
+
+    def replaced_ids(self) -> set[str]:
+        """The answers that have been replaced, be it only in their system or groups."""
+        rows = self._database.execute(
+            "SELECT a.id FROM replaced r JOIN answer a ON a.key = r.answer "
+            "WHERE kind IN ('text', 'answer')"
+        )
+        return {id_ for (id_,) in rows}
 
     def table(self) -> pd.DataFrame:
         """`id, kind, name, criterion, before, replaced_at`, oldest first. `before` is JSON."""
-        return self._database.task.with_criteria(
-            self._database.table(
-                "SELECT a.id, kind, name, criterion, before, replaced_at FROM replaced r "
-                "LEFT JOIN answer a ON a.key = r.answer ORDER BY r.rowid"
-            )
+        return self._database.table(
+            "SELECT a.id, kind, name, criterion, before, replaced_at FROM replaced r "
+            "LEFT JOIN answer a ON a.key = r.answer ORDER BY r.rowid"
         )
+
+    def _add_version(self, before: Answer, answer: Answer, same_meaning: bool) -> None:
+        """It is equivalent to any earlier one that reads the same, so a text can be put back."""
+        execute, versions = self._database.execute, Versions(self._database)
+        texts, wordings = versions.texts(answer.id), [x for _, x in versions.wordings(before)]
+        new = {each.name: each.content for each in self._database.task.exhibits(answer)}
+        alike = {each.meaning for each, shown in zip(texts, wordings, strict=True) if shown == new}
+        if same_meaning:
+            alike.add(texts[-1].meaning)
+        number, own = texts[-1].number + 1, f"answer = {ANSWER_KEY}"
+        meaning = min(alike, default=number)
+        into = "INSERT INTO answer_version (answer, version, meaning"
+        if len(texts) == 1:
+            execute(f"{into}, since) VALUES ({ANSWER_KEY}, 0, 0, '')", [answer.id])
+        sql = f"UPDATE answer_version SET shown = ? WHERE {own} AND shown IS NULL"
+        execute(sql, [to_json(wordings[-1]), answer.id])
+        sql = f"UPDATE answer_version SET meaning = ? WHERE {own} AND meaning = ?"
+        self._database.write(sql, [(meaning, answer.id, each) for each in alike])
+        execute(f"{into}) VALUES ({ANSWER_KEY}, ?, ?)", [answer.id, number, meaning])
 
     def _keep_answer(self, answer: Answer, kind: str) -> None:
         shown = {each.name: each.content for each in self._database.task.exhibits(answer)}
@@ -164,11 +176,13 @@ class Corrections:
         rows = f"{table} r JOIN {maker} m ON m.key = r.{maker} JOIN answer a ON a.key = r.answer"
         before = ", ".join(f"'{name}', r.{name}" for name in kept.split())
         key = f"{maker}, answer, draw, coalesce({criterion}, 0)"
+        names = json.dumps(self._database.task.names)
         with self._database.transaction():
             self._database.execute(
                 "INSERT INTO replaced (answer, kind, name, criterion, before) SELECT r.answer, "
-                f"'{table}', m.name, {criterion}, json_object({before}) FROM {rows} WHERE {where}",
-                given,
+                f"'{table}', m.name, (SELECT value FROM json_each(?) c WHERE c.key = {criterion}), "
+                f"json_object({before}) FROM {rows} WHERE {where}",
+                [names, *given],
             )
             return self._database.execute(
                 f"DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM {rows} WHERE {where})",

@@ -47,8 +47,8 @@ def check_same_settings(what: str, name: str, stored: Settings, wanted: Settings
         )
 
 
-@lru_cache(maxsize=8)
-def _task(declaration: str | None) -> Task:
+@lru_cache(maxsize=64)
+def parse_task(declaration: str | None) -> Task:
     return QA if declaration is None else Task(json.loads(declaration))
 
 
@@ -77,7 +77,7 @@ class Database:
 
     @property
     def task(self) -> Task:
-        return _task(self.value("SELECT task FROM study"))
+        return parse_task(self.value("SELECT task FROM study"))
 
     def close(self) -> None:
         self._open.close()
@@ -141,6 +141,18 @@ class Database:
             raise
         finally:
             self._depth -= 1
+
+    @contextmanager
+    def moment(self) -> Iterator[int]:
+        """A transaction, and the next moment on the study's clock, for stamping what it stores.
+
+        The clock moves only if something is stored.
+        """
+        with self.transaction():
+            now, changes = self.value("SELECT clock + 1 FROM study"), self._connection.total_changes
+            yield now
+            if self._connection.total_changes != changes:
+                self.execute("UPDATE study SET clock = max(clock, ?)", [now])
 
     @contextmanager
     def trial(self) -> Iterator[None]:

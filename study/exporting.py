@@ -1,11 +1,13 @@
 """A study's records as tables."""
 
+import json
 import logging
 from collections.abc import Callable
 
 import pandas as pd
 
 from study.errors import UserError
+from study.item_ids import ItemIds
 from study.mistakes import mistakes_table
 from study.store import Study
 from study.thinking import thinking_table
@@ -14,18 +16,21 @@ _log = logging.getLogger("labelaudit")
 
 
 def _labels(study: Study) -> pd.DataFrame:
-    current = _of_criteria(study, study.labels.current())
+    current = study.labels.current()
+    if len(study.task.criteria) == 1:
+        current = current.drop(columns="criterion")
     names = ["id", "annotator", "label", "source", "role", "criterion", "note", "updated_at"]
     return current[current["label"].notna()].filter(names)
 
 
 def _notes(study: Study) -> pd.DataFrame:
-    latest = study.labels.latest()
+    latest = study.labels.latest(outdated=True)
     return latest.loc[latest["note"].notna(), ["id", "annotator", "note"]].drop_duplicates()
 
 
-def _of_criteria(study: Study, labels: pd.DataFrame) -> pd.DataFrame:
-    return labels if len(study.task.criteria) > 1 else labels.drop(columns="criterion")
+def unsealed_notes(study: Study) -> pd.DataFrame:
+    notes = _notes(study)
+    return notes[~_is_sealed(study, "notes", notes)]
 
 
 def _verdicts(study: Study) -> pd.DataFrame:
@@ -48,7 +53,9 @@ def _verdicts(study: Study) -> pd.DataFrame:
 
 
 def _history(study: Study) -> pd.DataFrame:
-    history = _of_criteria(study, study.labels.history())
+    history = study.labels.history()
+    if len({name for each in study.versions().tasks for name in each.meanings}) == 1:
+        history = history.drop(columns="criterion")
     event = history["skipped"].astype(bool).map({True: "skip", False: "retraction"})
     event = event.mask((event == "retraction") & history["note"].notna(), "note")
     return history.drop(columns="skipped").assign(
@@ -73,20 +80,44 @@ TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {
 
 
 def export_table(
-    study: Study, name: str, *, sealed: bool = True, labeler: str | None = None
+    study: Study, name: str, *, with_sealed: bool = False, labeler: str | None = None
 ) -> pd.DataFrame:
-    """One of `TABLES`. Without `sealed`, the labels of a sealed holdout are left out."""
+    """One of `TABLES`, without the labels of a sealed holdout.
+
+    `with_sealed` takes them in. If the table has any, that opens the holdout for good.
+    """
     if name not in TABLES:
         raise UserError(f"There is no table '{name}' to export. The tables: {', '.join(TABLES)}.")
     if labeler and name != "mistakes":
         raise UserError("--labeler applies to the table mistakes alone. Leave it out.")
+    if with_sealed and _sealed_labels(study, name):
+        study.sample.unseal()
+        _log.warning("The holdout is now open, and no test of a labeler that is made from here on.")
     with study.snapshot():
         table = mistakes_table(study, labeler) if labeler else TABLES[name](study)
-        unsealed = study.sample.labelers_when_unsealed() is not None
-        if name not in ("labels", "notes", "history") or unsealed:
-            return table
-        sample = study.sample.drawn()
-    in_holdout = table["id"].isin(sample.loc[sample["holdout"], "id"])
-    if sealed and in_holdout.any():
-        _log.warning("This holds the sealed labels. To revise a judge, use --without-sealed.")
-    return table if sealed else table[~in_holdout]
+        sealed = _is_sealed(study, name, table)
+    if sealed.any():
+        _log.info(
+            f"Left out {sealed.sum():,} sealed rows. --with-sealed opens the holdout for good."
+        )
+    return table[~sealed]
+
+
+def _sealed_labels(study: Study, name: str) -> bool:
+    """Whether sealing keeps anything out of a table."""
+    if name == "mistakes":
+        name = "labels"
+    return bool(_is_sealed(study, name, TABLES[name](study)).any())
+
+
+def _is_sealed(study: Study, name: str, table: pd.DataFrame) -> pd.Series:
+    """Which rows give away what someone said of a sealed answer."""
+    sealed = study.sample.sealed_ids()
+    if name in ("labels", "notes", "history"):
+        return table["id"].isin(sealed)
+    if name == "set-aside":
+        items = ItemIds(study, sealed)
+        named = (json.loads(content) for content in table["content"])
+        ids = [items.answer_id(str(x.get("id"))) if isinstance(x, dict) else None for x in named]
+        return pd.Series(ids, table.index, dtype=object).isin(sealed)
+    return pd.Series(False, table.index, dtype=bool)

@@ -3,22 +3,29 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC
-from functools import cache
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from study.database import ANSWER_KEY, Database, to_json
 from study.errors import UserError
-from study.records import Annotator, Label, Role, Source
+from study.records import Annotator, Label, Role, Source, Version
+from study.versions import Versions
 
 WITHDRAWN = "withdrawn"
 """The origin of the retractions that take all of someone's labels back."""
 _EVENTS = (
     "SELECT a.id, l.annotator, l.label, p.source, p.role, l.skipped, l.note, l.seconds, l.origin, "
-    "l.arrived_at, l.criterion, coalesce(l.given_at, l.arrived_at) AS updated_at FROM {} l "
-    "JOIN answer a ON a.key = l.answer JOIN annotator p ON p.name = l.annotator"
+    "l.arrived_at, l.criterion, coalesce(l.given_at, l.arrived_at) AS updated_at, "
+    "l.answer_version, l.task_version, l.answer, p.rowid AS place FROM label l "
+    "JOIN answer a ON a.key = l.answer JOIN annotator p ON p.name = l.annotator "
+    "WHERE ?1 IS NULL OR l.annotator = ?1 ORDER BY l.event"
 )
+_SLOT = ["id", "annotator", "criterion", "newest_text", "newest_task"]
+_INNER = ["answer", "place", "newest_text", "newest_task"]
+"""Columns of `_events` that serve only to group and to sort."""
 
 
 class Labels:
@@ -41,12 +48,14 @@ class Labels:
 
     def withdraw(self, name: str) -> None:
         """Retract all that someone has said, and let what was read of theirs be read again."""
-        with self._database.transaction():
-            self._database.execute(
-                "INSERT INTO label (answer, annotator, criterion, skipped, origin) "
-                "SELECT answer, annotator, criterion, 0, ? FROM latest_label WHERE annotator = ? "
-                "AND (label IS NOT NULL OR skipped OR note IS NOT NULL) ORDER BY event",
-                (WITHDRAWN, name),
+        with self._database.moment() as now:
+            latest = self.latest(name, outdated=True)
+            said = latest["label"].notna() | latest["skipped"].astype(bool) | latest["note"].notna()
+            taken = latest.loc[said, ["id", "criterion", "answer_version", "task_version"]]
+            self._database.write(
+                "INSERT INTO label (answer, criterion, answer_version, task_version, annotator, "
+                f"skipped, origin, moment) VALUES ({ANSWER_KEY}, ?, ?, ?, ?, 0, ?, ?)",
+                ((*each, name, WITHDRAWN, now) for each in taken.itertuples(index=False)),
             )
             self._database.execute("DELETE FROM label_receipt WHERE annotator = ?", (name,))
 
@@ -61,10 +70,10 @@ class Labels:
 
     def before_withdrawal(self, name: str) -> pd.DataFrame:
         """What someone's latest withdrawal took back, unless they have labelled since."""
-        events = self.history().query("annotator == @name")
+        events = self._events(name)
         ends = (events["origin"] == WITHDRAWN)[::-1].cummin()[::-1].astype(bool)
-        keys = ["id", "criterion"]
-        return events[~ends].drop_duplicates(keys, keep="last").merge(events.loc[ends, keys])
+        last = events[~ends].drop_duplicates(_SLOT, keep="last")
+        return last.merge(events.loc[ends, _SLOT].drop_duplicates()).drop(columns=_INNER)
 
     def set_source(self, name: str, source: Source) -> None:
         """Correct the source of someone who is withdrawn."""
@@ -94,20 +103,22 @@ class Labels:
         A note that was left without a label stays with the label or skip that follows. A skip
         never takes a label back: it can only add its note to that label.
         """
-        with self._database.transaction():
-            place = cache(self._database.task.checked)
-            return sum(self._append(each, place(each.criterion, each.label)) for each in labels)
+        with self._database.moment() as now:
+            versions = Versions(self._database)
+            return sum(self._append(each, versions, now) for each in labels)
 
     def current(self) -> pd.DataFrame:
-        """Each annotator's latest label or skip per answer and criterion.
+        """Each annotator's latest label or skip per answer and criterion, unless it is outdated.
 
         Columns: `id, annotator, label, source, role, skipped, note, seconds, origin, arrived_at,
-        criterion, updated_at`. The last is when it was given, or else when it arrived.
+        criterion, updated_at, answer_version, task_version, outdated`. `updated_at` is when it was
+        given, or else when it arrived.
         """
-        return self._events(
-            _EVENTS.format("latest_label") + " WHERE l.label IS NOT NULL OR l.skipped "
-            "ORDER BY l.answer, p.rowid, l.criterion"
-        )
+        latest = self._events().drop_duplicates(_SLOT, keep="last")
+        latest = latest[(latest["label"].notna() | (latest["skipped"] == 1)) & ~latest["outdated"]]
+        places = {each.name: at for at, each in enumerate(self._database.task.criteria)}
+        order = np.lexsort((latest["criterion"].map(places), latest["place"], latest["answer"]))
+        return _outer(latest.iloc[order])
 
     def in_turn(self) -> pd.DataFrame:
         """As `current`, with `turn`: 0 for an answer's first vote, 1 for its second, and so on.
@@ -115,6 +126,7 @@ class Labels:
         An edit keeps its turn, and the next vote takes that of one which was retracted.
         """
         events, polls = self.history(), defaultdict[tuple[str, ...], dict[str, int]](dict)
+        events = events[~events["outdated"]]
         events = events.assign(stands=events["label"].notna() | events["skipped"].astype(bool))
         poll = ["id", "criterion", "source", "role"]
         for *key, name, stands in events[[*poll, "annotator", "stands"]].to_numpy():
@@ -127,20 +139,17 @@ class Labels:
         found = [polls[*key][name] for *key, name in current[[*poll, "annotator"]].to_numpy()]
         return current.assign(turn=pd.Series(found, dtype=int))
 
-    def first_events(self) -> pd.DataFrame:
-        """`row, event`: for each answer, the number of the event that first labelled it."""
-        return self._database.table(
-            "SELECT answer - 1 AS row, min(event) AS event FROM label WHERE label IS NOT NULL "
-            "GROUP BY answer"
-        ).astype(int)
+    def latest(self, annotator: str | None = None, *, outdated: bool = False) -> pd.DataFrame:
+        """As `current`, with the retractions and the notes that stand in place of a label.
 
-    def latest(self) -> pd.DataFrame:
-        """As `current`, with the retractions and the notes that stand in place of a label."""
-        return self._events(_EVENTS.format("latest_label") + " ORDER BY l.event")
+        With `outdated`, also the last word on each earlier text and task.
+        """
+        latest = self._events(annotator).drop_duplicates(_SLOT, keep="last")
+        return _outer(latest if outdated else latest[~latest["outdated"]])
 
     def history(self) -> pd.DataFrame:
         """Every event in order of arrival, with the columns of `current`."""
-        return self._events(_EVENTS.format("label") + " ORDER BY l.event")
+        return _outer(self._events())
 
     def count(self) -> int:
         """How many events the study holds."""
@@ -159,24 +168,30 @@ class Labels:
         """`origin, reason, content, arrived_at` of what was set aside."""
         return self._database.table("SELECT * FROM set_aside ORDER BY rowid")
 
-    def _events(self, sql: str) -> pd.DataFrame:
-        return self._database.task.with_criteria(self._database.table(sql))
+    def _events(self, annotator: str | None = None) -> pd.DataFrame:
+        with self._database.snapshot():
+            return Versions(self._database).mark(self._database.table(_EVENTS, [annotator]))
 
-    def _append(self, label: Label, criterion: int) -> bool:
-        execute = self._database.execute
-        whose = (label.answer_id, label.annotator, criterion)
-        if label.origin is not None:
-            receipt = (
-                "INSERT INTO label_receipt (answer, annotator, criterion, origin) "
-                f"VALUES ({ANSWER_KEY}, ?, ?, ?) ON CONFLICT DO NOTHING"
+    def _append(self, label: Label, versions: Versions, now: int) -> bool:
+        execute, slot = self._database.execute, versions.slot(label)
+        whose, version = slot[:-1], label.version or versions.present(label.answer_id)
+        versions.tasks[slot[-1].task].task.checked(slot[2], label.label)
+
+        def in_slot(table: str, columns: str, rest: str = "", *more: str) -> list[Any]:
+            rows = execute(
+                f"SELECT answer_version, task_version, {columns} FROM {table} "
+                f"WHERE answer = {ANSWER_KEY} AND annotator = ? AND criterion = ? {rest}",
+                (*whose, *more),
             )
-            if not execute(receipt, (*whose, label.origin)).rowcount:
+            newest = partial(versions.newest, label.answer_id, slot[2])
+            return [row[2:] for row in rows if newest(Version(*row[:2])) == slot[-1]]
+
+        if label.origin is not None:
+            if in_slot("label_receipt", "origin", "AND origin = ?", label.origin):
                 return False
-        earlier = execute(
-            f"SELECT label, skipped, note FROM label WHERE answer = {ANSWER_KEY} AND annotator = ? "
-            "AND criterion = ? ORDER BY event",
-            whose,
-        ).fetchall()
+            receipt = f"INSERT INTO label_receipt VALUES ({ANSWER_KEY}, ?, ?, ?, ?, ?)"
+            execute(receipt, (*whose, label.origin, *version))
+        earlier = in_slot("label", "label, skipped, note", "ORDER BY event")
         note = label.note
         if label.label is not None or label.skipped or note:
             note = joined_notes(*(left for value, _, left in earlier if value is None), note)
@@ -188,10 +203,16 @@ class Labels:
         given = label.given_at and f"{label.given_at.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
         execute(
             "INSERT INTO label (answer, annotator, criterion, label, skipped, note, seconds, "
-            f"origin, given_at) VALUES ({ANSWER_KEY}, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*whose, *state, label.seconds, label.origin, given),
+            "origin, given_at, answer_version, task_version, moment) "
+            f"VALUES ({ANSWER_KEY}{', ?' * 11})",
+            (*whose, *state, label.seconds, label.origin, given, *version, now),
         )
         return True
+
+
+def _outer(events: pd.DataFrame) -> pd.DataFrame:
+    """Without `_INNER`. Grades are numbers again once the outdated classes are left out."""
+    return events.drop(columns=_INNER).reset_index(drop=True).infer_objects()
 
 
 def joined_notes(*notes: str | None) -> str | None:

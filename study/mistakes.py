@@ -8,15 +8,9 @@ from study.errors import UserError
 from study.store import Study
 
 
-def sealed_ids(study: Study) -> set[str]:
-    drawn = study.sample.drawn()
-    opened = study.sample.labelers_when_unsealed() is not None
-    return set() if opened else set(drawn.loc[drawn["holdout"], "id"])
-
-
 def require_holdout(study: Study) -> None:
     """Refuse to learn from labels where none is kept to judge the result by."""
-    if not sealed_ids(study):
+    if not study.sample.sealed_ids():
         drawn = study.sample.design() is not None
         flags = "--add 60 --holdout 1" if drawn else "--n 200 --holdout 0.3"
         raise UserError(
@@ -69,4 +63,4 @@ def _mistakes(study: Study, labeler: str, criterion: str) -> pd.DataFrame:
 def _unsealed_labels(study: Study, criterion: str) -> pd.DataFrame:
     labels = study.labels.current()
     counted = (labels["source"] == preferred_source(labels)) & (labels["criterion"] == criterion)
-    return labels[counted & ~labels["id"].isin(sealed_ids(study))]
+    return labels[counted & ~labels["id"].isin(study.sample.sealed_ids())]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Literal, TypedDict, get_args
+from typing import Any, Literal, NamedTuple, TypedDict, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -156,12 +156,9 @@ class Generation:
 
 @dataclass(frozen=True, slots=True)
 class StoredLabeler:
-    """`labels_before` is how many labels the study held when this labeler was made."""
-
     name: str
     kind: LabelerKind = "judge"
     settings: Settings = field(default_factory=dict)
-    labels_before: int = 0
 
     def cutoff(self, criterion: str) -> Cutoff | None:
         """The rule by which its scores are verdicts, if there is one.
@@ -277,6 +274,13 @@ class Annotator:
     role: Role = "annotator"
 
 
+class Version(NamedTuple):
+    """The number of an answer's text and that of the task. Each change counts one up."""
+
+    text: int = 0
+    task: int = 0
+
+
 @dataclass(frozen=True, slots=True)
 class Label:
     """One event. `label` None is a skip if `skipped`, and otherwise a retraction.
@@ -295,3 +299,5 @@ class Label:
     """None is the task's first. A skip of a whole answer is one event for each criterion."""
     given_at: datetime | None = None
     """When the annotator gave it, if that is known."""
+    version: Version | None = None
+    """What it was given on. None is the present text and task."""

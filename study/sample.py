@@ -40,7 +40,7 @@ class Sample:
         """Store the design with a further wave, and the frame's answers that are new."""
         with self._database.transaction():
             self._database.write(
-                "INSERT INTO design VALUES (1, ?, NULL) "
+                "INSERT INTO design VALUES (1, ?) "
                 "ON CONFLICT DO UPDATE SET settings = excluded.settings",
                 [(to_json(asdict(design)),)],
             )
@@ -51,14 +51,17 @@ class Sample:
     ) -> None:
         """Store (answer key, batch, arm, position, holdout). A sampled answer changes arm only.
 
-        `overlap` has the keys of those that go to every annotator.
+        `overlap` has the keys of those that go to every annotator. New answers of the holdout are
+        sealed from this moment, unless it has been opened.
         """
-        self._database.write(
-            "INSERT INTO sampled (answer, batch, arm, position, holdout, overlap) "
-            "VALUES (?, ?, ?, ?, ?, ?) "
-            "ON CONFLICT (answer) DO UPDATE SET arm = excluded.arm",
-            ((*each, each[0] in overlap) for each in sampled),
-        )
+        with self._database.moment() as now:
+            opened = now if self.is_unsealed() else None
+            self._database.write(
+                "INSERT INTO sampled (answer, batch, arm, position, holdout, overlap, sealed_at, "
+                "opened_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, iif(?5, ?7, NULL), iif(?5, ?8, NULL)) "
+                "ON CONFLICT (answer) DO UPDATE SET arm = excluded.arm",
+                ((*each, each[0] in overlap, now, opened) for each in sampled),
+            )
 
     def close(self, ids: Iterable[str]) -> None:
         """Stop waiting for labels on these sampled answers."""
@@ -71,23 +74,27 @@ class Sample:
         return self._database.write(sql, zip(ids))
 
     def unseal(self) -> None:
-        self._database.write(
-            "UPDATE design SET labelers_when_unsealed = (SELECT count(*) FROM labeler) "
-            "WHERE labelers_when_unsealed IS NULL",
-            [()],
-        )
+        """Open the holdout for good."""
+        with self._database.moment() as now:
+            self._database.execute(
+                "UPDATE sampled SET opened_at = ? WHERE holdout AND opened_at IS NULL", [now]
+            )
 
     def reseal(self) -> None:
-        """Make way for a new holdout, if the old one was opened. That then counts as none."""
-        if self.labelers_when_unsealed() is not None:
-            with self._database.transaction():
-                self._database.write("UPDATE sampled SET holdout = 0", [()])
-                self._database.write("UPDATE design SET labelers_when_unsealed = NULL", [()])
+        """Make way for a new holdout, if the old one was opened."""
+        self._database.write("UPDATE sampled SET holdout = 0 WHERE opened_at IS NOT NULL", [()])
 
-    def labelers_when_unsealed(self) -> int | None:
-        """How many labelers were made while the holdout was sealed; None while it still is."""
-        count: int | None = self._database.value("SELECT labelers_when_unsealed FROM design")
-        return count
+    def is_unsealed(self) -> bool:
+        """Whether there is a holdout, and it has been opened."""
+        sql = "SELECT 1 FROM sampled WHERE holdout AND opened_at IS NOT NULL"
+        return bool(self._database.value(sql))
+
+    def sealed_ids(self) -> set[str]:
+        """The answers whose labels may not be shown."""
+        rows = self._database.execute(
+            "SELECT id FROM sampled JOIN answer ON key = answer WHERE holdout AND opened_at IS NULL"
+        )
+        return {id_ for (id_,) in rows}
 
     def frame(self) -> pd.DataFrame:
         """`key, rank, cell` of every answer that could be drawn."""

@@ -19,11 +19,14 @@ from study.errors import BusyError, UserError
 from study.faults import explained
 from study.generations import Generations
 from study.labels import Labels
+from study.leakage import Leakage
 from study.notes import Notes
 from study.sample import Sample
 from study.scores import Scores
 from study.task import Task
+from study.task_changes import TaskChanges
 from study.verdicts import Verdicts
+from study.versions import Versions
 
 FILE_NAME = "study.sqlite"
 
@@ -44,7 +47,9 @@ class Study:
         self.labels = Labels(self._database)
         self.notes = Notes(self._database)
         self.corrections = Corrections(self._database)
+        self.task_changes = TaskChanges(self._database)
         self.columns = Columns(self._database)
+        self.leakage = Leakage(self._database)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], *, create: bool = False) -> Self:
@@ -86,15 +91,20 @@ class Study:
         """`qa`, unless another was set."""
         return self._database.task
 
+    def versions(self) -> Versions:
+        """The texts and tasks that the study has had so far."""
+        return Versions(self._database)
+
     def set_task(self, task: Task) -> None:
-        """Fix the task. That is possible only before the first answer."""
+        """Set the task of a study that has no answers yet."""
         with self.transaction():
             if task == self.task:
                 return
             if self.answers.count():
                 raise UserError(
-                    f"The study's first answers fixed its task ({self.task.name}), and this is "
-                    "another. Leave out the flags that describe a task, or start a new study."
+                    f"The study's first answers set its task ({self.task.name}), and this is "
+                    "another. Leave out the flags that describe a task, or change it with "
+                    "`labelaudit task`."
                 )
             # Unsorted, since the order of the classes counts.
             self._database.write("UPDATE study SET task = ?", [(json.dumps(task.declaration),)])

@@ -25,6 +25,16 @@ class Criterion:
     rubric: str
     scale: Scale
 
+    @property
+    def meanings(self) -> dict[Value, str]:
+        """Each value that can be chosen, and what it is said to mean."""
+        return {option.value: option.meaning for option in self.scale.options}
+
+    @property
+    def wording(self) -> tuple[str, frozenset[tuple[Value, str]]]:
+        """All that annotators are told of it, without the line breaks and the options' order."""
+        return " ".join(self.rubric.split()), frozenset(self.meanings.items())
+
 
 @dataclass(frozen=True)
 class Exhibit:
@@ -61,6 +71,11 @@ class Task:
     def criteria(self) -> tuple[Criterion, ...]:
         entries = self.declaration["criteria"]
         return tuple(Criterion(e["name"], e.get("rubric", ""), declared_scale(e)) for e in entries)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Those of the criteria."""
+        return [each.name for each in self.criteria]
 
     @property
     def described(self) -> str:
@@ -110,14 +125,14 @@ class Task:
         return self.criteria[self.place(name)]
 
     def place(self, criterion: str | None) -> int:
-        names = [each.name for each in self.criteria]
+        names = self.names
         if criterion and criterion not in names:
             raise UserError(f"The task has no criterion '{criterion}'. It has: {', '.join(names)}.")
         return names.index(criterion) if criterion else 0
 
     def with_criteria(self, table: pd.DataFrame) -> pd.DataFrame:
         """A stored table, with names for the places in its column `criterion`."""
-        names = dict(enumerate(each.name for each in self.criteria))
+        names = dict(enumerate(self.names))
         return table.assign(criterion=table["criterion"].map(names))
 
     def checked(self, criterion: str | None, *values: Value | None) -> int:

@@ -48,12 +48,11 @@ class Verdicts:
 
     def add_labeler(self, labeler: StoredLabeler) -> None:
         """Add a labeler, or check that the stored one of that name has the same settings."""
-        with self._database.transaction():
+        with self._database.moment() as now:
             self.check(labeler)
             self._database.write(
-                "INSERT OR IGNORE INTO labeler (name, kind, settings, labels_before) "
-                "VALUES (?, ?, ?, (SELECT count(*) FROM label))",
-                [(labeler.name, labeler.kind, to_json(labeler.settings))],
+                "INSERT OR IGNORE INTO labeler (name, kind, settings, moment) VALUES (?, ?, ?, ?)",
+                [(labeler.name, labeler.kind, to_json(labeler.settings), now)],
             )
 
     def set_settings(self, labeler: str, settings: Settings) -> None:
@@ -66,13 +65,12 @@ class Verdicts:
         """By name, oldest first. With one of several criteria, those that were asked about it."""
         task = self._database.task
         rows = self._database.execute(
-            "SELECT name, kind, settings, labels_before FROM labeler l WHERE ? OR EXISTS "
+            "SELECT name, kind, settings FROM labeler l WHERE ? OR EXISTS "
             "(SELECT 1 FROM verdict WHERE labeler = l.key AND criterion = ?) ORDER BY key",
             (criterion is None or len(task.criteria) == 1, task.place(criterion)),
         )
         return {
-            name: StoredLabeler(name, kind, json.loads(settings), before)
-            for name, kind, settings, before in rows
+            name: StoredLabeler(name, kind, json.loads(settings)) for name, kind, settings in rows
         }
 
     def labeler(self, name: str) -> StoredLabeler:
@@ -112,14 +110,19 @@ class Verdicts:
             criterion = place(each.criterion, each.verdict, each.in_order, each.reversed)
             return each.answer_id, criterion, each.draw, *result(each), asked_for
 
-        return self._database.write(
-            f"INSERT INTO verdict (labeler, answer, criterion, draw, {', '.join(stored)}) "
-            f"VALUES ({key}, {ANSWER_KEY}, ?, ?{', ?' * len(stored)}) ON CONFLICT DO UPDATE SET "
-            f"{', '.join(f'{name} = excluded.{name}' for name in stored)} "
-            f"WHERE {overwrite:d} OR verdict IS NULL "
-            "AND (excluded.verdict IS NOT NULL OR excluded.reason IS NOT reason)",
-            map(row, verdicts),
-        )
+        # An explanation that is added later leaves the verdict's moment as it is.
+        same = "(verdict, score, reversed) IS (excluded.verdict, excluded.score, excluded.reversed)"
+        with self._database.moment() as now:
+            return self._database.write(
+                "INSERT INTO verdict (labeler, moment, answer, criterion, draw, "
+                f"{', '.join(stored)}) VALUES ({key}, {now}, {ANSWER_KEY}, ?, ?"
+                f"{', ?' * len(stored)}) ON CONFLICT DO UPDATE SET "
+                f"moment = iif({same}, moment, {now}), "
+                f"{', '.join(f'{name} = excluded.{name}' for name in stored)} "
+                f"WHERE {overwrite:d} OR verdict IS NULL "
+                "AND (excluded.verdict IS NOT NULL OR excluded.reason IS NOT reason)",
+                map(row, verdicts),
+            )
 
     def add_new(
         self, labeler: str, ids: Sequence[str], parts: Parts, criterion: str | None = None
@@ -128,7 +131,8 @@ class Verdicts:
         values = {x for name in ("verdict", "in_order", "reversed") for x in parts.get(name, ())}
         place = self._database.task.checked(criterion, *values)
         keys = {"labeler": self._key(labeler), "criterion": place, "draw": 0}
-        return self._database.insert("verdict", keys, ids, parts)
+        with self._database.moment() as now:
+            return self._database.insert("verdict", keys | {"moment": now}, ids, parts)
 
     def pending(
         self, labeler: str, scope: Scope = EVERY_ANSWER, *, batch: int = 1000

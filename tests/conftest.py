@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from labelaudit.cli import app
 from study import Study
+from tests.support.graded import Graded
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -38,3 +39,8 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture
+def graded(cli, tmp_path):
+    return Graded(cli, tmp_path)

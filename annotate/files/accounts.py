@@ -19,7 +19,7 @@ class Accounts:
         self._reread = reread
         self._given = defaultdict[tuple[str, str, str | None], dict[datetime | None, Value]](dict)
         history = study.labels.history()
-        timed = history[history["updated_at"] != history["arrived_at"]]
+        timed = history[history["updated_at"] != history["arrived_at"]].query("not outdated")
         self._add(as_labels(timed[~timed["annotator"].isin(study.labels.withdrawn())]))
 
     def check(self, file: str, labels: Sequence[Label], accounts: Collection[str]) -> None:

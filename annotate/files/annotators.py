@@ -2,7 +2,7 @@
 
 import logging
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -31,7 +31,7 @@ def checked_roles(roles: Mapping[str, Role] | None, labels: Iterable[Label]) -> 
 
 
 def under_study_names(
-    study: Study, records: list[LabelRecord], layout: LabelLayout, opaque: Mapping[str, str]
+    study: Study, records: list[LabelRecord], layout: LabelLayout, opaque: Container[str]
 ) -> list[LabelRecord]:
     """The records under the annotators' names in the study."""
     names = dict.fromkeys(record.annotator for record in records if record.annotator)

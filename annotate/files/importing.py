@@ -11,21 +11,22 @@ from typing import Literal
 from annotate.files.accounts import Accounts
 from annotate.files.annotators import checked_roles, register, stated_for_each, under_study_names
 from annotate.files.copies import warn_of_copies
+from annotate.files.dating import given_on
 from annotate.files.items import Items
 from annotate.files.layout import LabelLayout
 from annotate.files.reading import LabelRecord, read_records
 from annotate.files.rounded_times import with_exact_times
 from annotate.label_studio.annotations import Reading
-from annotate.label_studio.aside import Unusable, keep_aside
+from annotate.label_studio.aside import Unusable, as_unusable, keep_aside
 from annotate.label_studio.standing import is_older, standing_labels
 from annotate.sampling import declare_sample
 from study import Annotator, Label, Study, UserError
+from study.files import listed
 from study.labels import WITHDRAWN, joined_notes
 from study.records import ROLES, SOURCES, Role, Source
+from study.versions import Slot
 
 log = logging.getLogger("labelaudit")
-Key = tuple[str, str, str | None]
-"""An answer, an annotator and a criterion."""
 
 
 @dataclass(frozen=True)
@@ -65,18 +66,20 @@ def import_labels(
     drawn: Literal["uniform", "stratified"] | None = None,
     judge: str | None = None,
     again: bool = False,
+    relabelled: bool = False,
     dry_run: bool = False,
 ) -> ImportedLabels:
     """Store the labels in `paths`. They are human unless `source` or the file says otherwise.
 
     `drawn` declares the labelled answers a random sample. A file that was imported before changes
-    nothing, unless `again` lets it override later edits.
+    nothing, unless `again` lets it override later edits. `relabelled` says that the labels are on
+    the present texts and task, though they repeat or predate those on earlier ones.
     """
     if judge and not drawn:
         raise UserError("--judge names the judge of a stratified sample. Add --drawn stratified.")
     paths = [Path(paths)] if isinstance(paths, str | Path) else paths
     layout = layout or LabelLayout()
-    read = [read_label_file(study, path, layout, source) for path in paths]
+    read = [read_label_file(study, path, layout, source, relabelled) for path in paths]
     if any(file.accounts for file in read):
         accounts = Accounts(study, reread=len(read) == 1 and bool(layout.words or layout.columns))
         for file in read:
@@ -90,8 +93,9 @@ def import_labels(
             for name in dict.fromkeys(label.annotator for label in file.labels):
                 role = roles.get(name) or file.roles.get(name)
                 annotators[name] = register(study, name, file.sources.get(name, "human"), role)
-            added += _add(study, file, again)
-            aside += keep_aside(study, file.name, file.unusable)
+            new, outdated = _add(study, file, again)
+            added += new
+            aside += keep_aside(study, file.name, file.unusable + outdated)
         if added:
             warn_of_copies(study, annotators)
         if drawn:
@@ -101,32 +105,42 @@ def import_labels(
 
 
 def read_label_file(
-    study: Study, path: Path, layout: LabelLayout, source: Source | None
+    study: Study, path: Path, layout: LabelLayout, source: Source | None, relabelled: bool = False
 ) -> LabelFile:
-    records = read_records(study, path, layout)
+    records = read_records(study, path, layout, relabelled=relabelled)
     if not records:
         raise UserError(f"{path.name} holds no labels. Check that it was saved after labelling.")
     items = Items(study, records)
     records = under_study_names(study, records, layout, items.opaque)
-    latest: dict[Key, LabelRecord] = {}
-    unusable, problems = [], []
+    usable, unusable, problems = [], [], []
     for record in records:
         if problem := items.problem(record) or record.reading.problem:
             content = {"annotator": record.annotator, "id": record.item, "row": record.content}
             unusable.append(Unusable(_digest(content), problem, content))
             problems.append(f"{record.where} ({record.item!r}) is a label {problem}")
         else:
-            record = items.for_original_sides(record)
-            key = (record.item, record.annotator, record.reading.criterion)
-            latest[key] = _later(latest[key], record) if key in latest else record
-    if not latest:
+            usable.append(record)
+    if not usable:
         raise UserError(
             f"No label in {path.name} can be used: {problems[0]}. Check that the file belongs to "
             "this study; --column id=COLUMN names the ids, --criterion the criterion, and --map "
             "explains other choices. A column that is named like a text but holds something else "
             "needs another name."
         )
-    labels = [each.reading.as_label(each.item, each.annotator) for each in latest.values()]
+    latest: dict[Slot, LabelRecord] = {}
+    versions, given = study.versions(), {}
+    dated = zip(usable, given_on(study, usable, items, relabelled=relabelled), strict=True)
+    for record, version in dated:
+        record = items.for_original_sides(record)
+        criterion = str(record.reading.criterion)
+        newest = versions.newest(record.item, criterion, version)
+        key = (record.item, record.annotator, criterion, newest)
+        latest[key] = _later(latest[key], record) if key in latest else record
+        given[key] = version
+    labels = [
+        replace(each.reading.as_label(each.item, each.annotator), version=given[key])
+        for key, each in latest.items()
+    ]
     labels, origin = with_exact_times(study, labels), _meaning(study, labels)
     return LabelFile(
         path.name,
@@ -164,31 +178,36 @@ def _leaves_standing(said: Label | Reading, other: Label | Reading) -> bool:
     return _is_bare_note(said) or (said.skipped and other.label is not None)
 
 
-def _add(study: Study, file: LabelFile, again: bool) -> int:
-    before = _standing(study)
-    labels = [_on_what_stands(x, before.get(_key(x))) for x in file.labels]
+def _add(study: Study, file: LabelFile, again: bool) -> tuple[int, list[Unusable]]:
+    """Returns how many labels were news, and the news that is outdated already."""
+    versions, before = study.versions(), standing_labels(study)
+    labels = {
+        key: _on_what_stands(each, before.get(key))
+        for key, each in zip(map(versions.slot, file.labels), file.labels, strict=True)
+    }
     if again:
-        added = study.labels.add(replace(x, origin=None, given_at=None) for x in labels)
+        news = [replace(x, origin=None, given_at=None) for x in labels.values()]
     else:
         later = {key: x for key, x in before.items() if x.origin != WITHDRAWN and not x.skipped}
-        added = study.labels.add(x for x in labels if not is_older(x, later.get(_key(x))))
-    after = _standing(study)
+        news = [x for key, x in labels.items() if not is_older(x, later.get(key))]
+    added = study.labels.add(x for x in news if not versions.is_outdated(x))
+    late = [x for x in news if versions.is_outdated(x) and study.labels.add([x])]
+    after = standing_labels(study)
     if changed := sum(_state(old) not in (None, _state(after[key])) for key, old in before.items()):
         log.warning("%s changes %d earlier labels. The history keeps both.", file.name, changed)
-    if stale := sum(_state(after.get(_key(x))) != _state(x) for x in labels):
+    standing = {key: x for key, x in labels.items() if not versions.is_outdated(x)}
+    if stale := sum(_state(after.get(key)) != _state(x) for key, x in standing.items()):
         log.warning(
             f"{stale} of the labels in {file.name} have been changed since it was written or "
             "first imported. The later ones stand; --again brings back the file's."
         )
-    return added
-
-
-def _standing(study: Study) -> dict[Key, Label]:
-    return {_key(each): each for each in standing_labels(study)}
-
-
-def _key(label: Label) -> Key:
-    return label.answer_id, label.annotator, label.criterion
+    if outdated := [x.answer_id for key, x in labels.items() if key not in standing]:
+        log.warning(
+            f"{len(outdated):,} labels in {file.name}, on {listed(dict.fromkeys(outdated))}, are "
+            "from before a text was replaced or the task was changed, and do not count. If they "
+            "were given anew since, add --relabelled."
+        )
+    return added, [as_unusable(versions, each) for each in late if each.label is not None]
 
 
 def _state(label: Label | None) -> object:
@@ -205,9 +224,11 @@ def _on_what_stands(label: Label, standing: Label | None) -> Label:
 
 def _meaning(study: Study, labels: list[Label]) -> str:
     """By meaning, not by bytes: saving a file again changes nothing, and a corrected --map does."""
-    several = len(study.task.criteria) > 1
+    # The receipts of a study that began with one criterion do not name it.
+    first, *others = study.versions().tasks[0].meanings
     rows = [
-        [x.answer_id, x.annotator, str(x.label), x.note or "", *([x.criterion] if several else [])]
+        [x.answer_id, x.annotator, str(x.label), x.note or ""]
+        + ([str(x.criterion)] if others or x.criterion != first else [])
         for x in labels
     ]
     return _digest(sorted(rows))

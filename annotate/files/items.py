@@ -1,7 +1,6 @@
 """Which answer a row of a label file is about, and in which order it shows a pair."""
 
 import json
-import logging
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -13,8 +12,8 @@ from annotate.files.same_text import is_same, tidied
 from annotate.label_studio import annotations, screen
 from annotate.label_studio.aside import CHANGED_TEXT, OTHER_ORDER, UNKNOWN_ANSWER
 from study import Study
-from study.files import listed
-from study.records import transcript
+from study.item_ids import ItemIds
+from study.records import Content, transcript
 
 OTHER_TEXT = "beside a text that is not that of its id"
 _SIDES = ("answer_a", "answer_b")
@@ -27,29 +26,59 @@ class Items:
 
     def __init__(self, study: Study, records: Sequence[LabelRecord]) -> None:
         self._study, self._task, self._swapped = study, study.task, study.answers.swapped()
-        self.opaque = screen.answers_by_item(study)
+        self.opaque, self._versions = ItemIds(study), study.versions()
         self._known = set(study.answers.ids())
-        with_texts = {self.opaque.get(x.item, x.item) for x in records if x.shown or x.prompt}
-        self._replaced = {id_ for id_, version in study.corrections.versions().items() if version}
-        self._seen = screen.shown(study, with_texts | self._replaced)
-        self._question_ids = {x: a.question.id for x, a in study.answers.get(self._seen).items()}
+        with_texts = {self.opaque.answer_id(x.item) for x in records if x.shown or x.prompt}
+        self._answers = study.answers.get(with_texts)
         self._every: dict[tuple[str, ...], set[int]] = {}
-        if unsure := self._replaced & {each.item for each in records}:
-            logging.getLogger("labelaudit").warning(
-                f"The texts of {listed(sorted(unsure))} have been replaced, and this file's labels "
-                "are taken to be of the new ones, unless it shows the old."
-            )
 
     def problem(self, record: LabelRecord) -> str | None:
-        answer_id, ours = self.opaque.get(record.item, record.item), record.item in self.opaque
-        if answer_id not in self._known:
+        if self.opaque.answer_id(record.item) not in self._known:
             return UNKNOWN_ANSWER
-        replaced = answer_id in self._replaced
-        if replaced and ours and record.item != self._seen[answer_id]["item_id"]:
-            return CHANGED_TEXT
-        fields = dict(self._seen.get(answer_id, {}))
-        if fields and answer_id in self._swapped and not ours:
-            fields |= dict(zip(_SIDES, (fields[side] for side in _SIDES[::-1]), strict=True))
+        problems = [self._mismatch(record, fields) for _, fields in self._wordings(record)]
+        return problems[-1] if all(problems) else None
+
+    def texts_beside(self, record: LabelRecord) -> list[int]:
+        """The versions of its answer's text that a usable record may show."""
+        wordings = self._wordings(record)
+        if len(wordings) > 1:
+            wordings = [each for each in wordings if not self._mismatch(record, each[1])]
+        # The comparison forgives what a spreadsheet changes, and a correction may be that small.
+        given = {name: tidied(_text(cell)) for name, cell in record.shown.items()}
+        exact = [
+            (number, fields)
+            for number, fields in wordings
+            if all(tidied(screen.as_plain(name, fields[name])) == x for name, x in given.items())
+        ]
+        return [number for number, _ in exact or wordings]
+
+    def for_original_sides(self, record: LabelRecord) -> LabelRecord:
+        """The record under the answer's own id."""
+        reading, answer_id = record.reading, self.opaque.answer_id(record.item)
+        if answer_id in self._swapped and record.item in self.opaque:
+            scale = self._task.criterion().scale  # Every criterion on pairs has the same.
+            reading = replace(reading, label=annotations.mirrored(scale, reading.label))
+        return replace(record, item=answer_id, reading=reading)
+
+    def _wordings(self, record: LabelRecord) -> list[tuple[int, dict[str, Content]]]:
+        """The versions that its id may stand for, with the fields as a file would show them."""
+        answer_id, opaque = self.opaque.answer_id(record.item), self.opaque.find(record.item)
+        if answer_id in self._answers:
+            wordings = self._versions.wordings(self._answers[answer_id])
+        else:
+            wordings = [(each.number, {}) for each in self._versions.texts(answer_id)]
+        if opaque is None:
+            return wordings
+        return [
+            (number, screen.with_sides_swapped(x) if x and answer_id in self._swapped else x)
+            for number, x in wordings
+            if number == opaque[1].text
+        ]
+
+    def _mismatch(self, record: LabelRecord, fields: Mapping[str, Content]) -> str | None:
+        """Why the texts beside a label cannot be these."""
+        answer_id, ours = self.opaque.answer_id(record.item), record.item in self.opaque
+        replaced = answer_id in self._versions.reworded
         given = {name: _text(cell) for name, cell in record.shown.items()}
         stored = {name: screen.as_plain(name, fields[name]) for name in given}
         if all(side in given for side in _SIDES):
@@ -62,7 +91,7 @@ class Items:
             for name, text in given.items()
             if isinstance(fields[name], str)
             and _is_plain(record.shown[name])
-            and (name, text) != ("question", self._question_ids[answer_id])
+            and (name, text) != ("question", self._answers[answer_id].question.id)
         }
         changed = any(
             not is_same(text, stored[name])
@@ -72,14 +101,6 @@ class Items:
         if changed or self._is_anothers(plain, stored) or self._asks_another(record, fields):
             return CHANGED_TEXT if ours or replaced else OTHER_TEXT
         return None
-
-    def for_original_sides(self, record: LabelRecord) -> LabelRecord:
-        """The record under the answer's own id."""
-        reading = record.reading
-        if self.opaque.get(record.item) in self._swapped:
-            scale = self._task.criterion(reading.criterion).scale
-            reading = replace(reading, label=annotations.mirrored(scale, reading.label))
-        return replace(record, item=self.opaque.get(record.item, record.item), reading=reading)
 
     def _lasts(self, record: LabelRecord, name: str, text: str) -> bool:
         """Whether a text can be expected to come back as it went out."""

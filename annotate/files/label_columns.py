@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from annotate.files.copies import Ballots, repeated, verdicts_on
-from annotate.label_studio.screen import answers_by_item
 from study import Study, UserError, files
 from study.files import FileTable, Vocabulary, as_name, column_key
 from study.files.table import name_words
+from study.item_ids import ItemIds
 from study.scales import Value
 
 log = logging.getLogger("labelaudit")
@@ -39,7 +39,7 @@ class LabelColumns:
         self._candidates = [column for column in table.header if column_key(column) not in other]
         self._held = defaultdict[str, dict[tuple[str, str], Value]](dict)
         self._errors: dict[str, str] = {}
-        opaque = answers_by_item(study) if self._candidates else {}
+        opaque = ItemIds(study, None if self._candidates else ())
         for row in table.rows() if self._candidates else ():
             item = table.read(row, columns["id"], as_name)
             on = criterion or table.read(row, columns.get("criterion"), as_name)
@@ -47,7 +47,7 @@ class LabelColumns:
                 for column in self._candidates:
                     try:
                         if (label := table.read(row, column, vocabularies[name])) is not None:
-                            self._held[column][opaque.get(item, item), name] = label
+                            self._held[column][opaque.answer_id(item), name] = label
                     except UserError as error:
                         self._errors.setdefault(column, f" {error}")
 

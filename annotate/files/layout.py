@@ -4,15 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from annotate.files.label_columns import LabelColumns
-from annotate.label_studio.screen import answers_by_item, controls
+from annotate.label_studio.screen import controls
 from study import Study, UserError, files
 from study.files import FileTable, Vocabulary, column_key
+from study.item_ids import ItemIds
 from study.task import Task
 
 _EXTRAS = {
     "criterion": ["criterion"],
     "role": ["role"],
     "event": ["event"],
+    **{name: [name] for name in ("answer_version", "task_version", "outdated")},
     "note": ["note", "notes", "comment", "comments"],
     "seconds": ["seconds", "lead_time"],
     "time": ["updated_at", "arrived_at", "timestamp"],
@@ -48,10 +50,13 @@ class LabelColumn:
 
 
 def recognise(
-    study: Study, table: FileTable, layout: LabelLayout, vocabularies: Mapping[str, Vocabulary]
+    study: Study,
+    task: Task,
+    table: FileTable,
+    layout: LabelLayout,
+    vocabularies: Mapping[str, Vocabulary],
 ) -> tuple[dict[str, str], list[LabelColumn]]:
     """The column for each role, and the columns of labels."""
-    task = study.task
     named = {} if layout.wide or "label" in layout.columns else by_criterion(task, table.header)
     if len(task.criteria) == 1 and "label" in map(column_key, table.header):
         named = {}
@@ -118,8 +123,9 @@ def _columns(
     item = files.find_column(table, "item_id", ["item_id"])
     if item and "id" not in chosen:
         # In Label Studio's exports `id` is the task's number.
-        known = {*study.answers.ids(), *answers_by_item(study)}
-        if is_export(table) or any(str(row.get(item)) in known for row in table.rows()):
+        known, opaque = set(study.answers.ids()), ItemIds(study)
+        named = (opaque.answer_id(str(row.get(item))) for row in table.rows())
+        if is_export(table) or not known.isdisjoint(named):
             chosen["id"] = item
     stated = {role: table.column(chosen.pop(role)) for role in _EXTRAS if role in chosen}
     taken = [*taken, *study.task.show]

@@ -8,13 +8,14 @@ from typing import Any
 from annotate.files.layout import LabelColumn, LabelLayout, by_criterion, is_export, recognise
 from annotate.label_studio import annotations
 from annotate.label_studio.annotations import Reading
-from annotate.label_studio.aside import UNKNOWN_CHOICE, UNKNOWN_CRITERION
+from annotate.label_studio.aside import OUTDATED, UNKNOWN_CHOICE, UNKNOWN_CRITERION
 from annotate.label_studio.screen import controls
 from study import Study, UserError, files
 from study.files import CellError, CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
 from study.files.times import TimeColumn
 from study.files.values import unfolded
 from study.files.vocabulary import vocabularies
+from study.item_ids import task_version_in
 from study.task import Task
 
 _SKIPS = ("skip", "skipped")
@@ -41,17 +42,41 @@ class LabelRecord:
     """Whether `annotator` is an account of some Label Studio."""
     prompt: CellValue = None
     """What may be the question, or may as well be a template around it."""
+    read_as: int = 0
+    """The version of the task by whose criteria and scales it was read."""
 
 
-def read_records(study: Study, path: Path, layout: LabelLayout) -> list[LabelRecord]:
-    task = study.task
-    task.criterion(layout.criterion)
+def read_records(
+    study: Study, path: Path, layout: LabelLayout, *, relabelled: bool = False
+) -> list[LabelRecord]:
+    """A sheet or an export is read by the task that its item ids name, unless `relabelled`."""
     expected = ["annotations", "annotation_id", *layout.wide, *layout.columns.values()]
     table = files.read_table(path, expect=expected, encoding=layout.encoding, sheet=layout.sheet)
+    versions = study.versions()
+    number = len(versions.tasks) - 1
+    if number and not relabelled:
+        named = _task_versions(table, layout) & {*range(number + 1)}
+        number = max(map(versions.newest_task, named), default=number)
+    task = versions.tasks[number].task
+    task.criterion(layout.criterion)
+    return [replace(each, read_as=number) for each in _records(study, task, table, layout)]
+
+
+def _task_versions(table: FileTable, layout: LabelLayout) -> set[int]:
+    """The versions of the task that the file's item ids name."""
+    keys = {
+        column_key(x) for x in ("id", "item_id", "data.item_id", layout.columns.get("id", "id"))
+    }
+    columns = [x for x in (*table.header, *table.nested) if column_key(x) in keys]
+    found = {task_version_in(_text(row.get(x))) for row in table.rows() for x in columns}
+    return {each for each in found if each is not None}
+
+
+def _records(study: Study, task: Task, table: FileTable, layout: LabelLayout) -> list[LabelRecord]:
     words = vocabularies(task, layout.words)
     if {"annotations", "data"} <= set(table.header):
         return list(_from_full_export(task, table, layout, words))
-    columns, labels = recognise(study, table, layout, words)
+    columns, labels = recognise(study, task, table, layout, words)
     reader = _LabelRows(task, table, columns, words, layout)
     return [record for row in table.rows() for record in reader.records(row, labels)]
 
@@ -102,6 +127,8 @@ class _LabelRows:
     def _reading(self, row: FileRow, column: LabelColumn) -> Reading | None:
         """None for a cell that was left blank."""
         criterion, cell = self._criterion(row, column), _text(row.get(column.name)).lower()
+        if self._text(row, "outdated").lower() == "true":  # As in an exported history.
+            return Reading(problem=OUTDATED) if cell else None
         if criterion not in self._words:
             return Reading(problem=UNKNOWN_CRITERION) if cell else None
         vocabulary = self._words[criterion]

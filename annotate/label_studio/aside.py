@@ -6,12 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from study import Study
+from study import Label, Study
+from study.versions import Versions
 
 log = logging.getLogger("labelaudit")
 WRONG_ACCOUNT = "made by another account"
 EDITED_BY_ANOTHER = "edited by another account"
 CHANGED_TEXT = "given on a task whose text was changed"
+EARLIER_TASK = "given before the task was changed"
+OUTDATED = "that the file marks as outdated"
 UNKNOWN_CHOICE = "with an unknown or missing choice"
 UNKNOWN_CRITERION = "for a criterion that the task does not have"
 OTHER_ORDER = "on a pair whose sides stand the other way round"
@@ -23,6 +26,15 @@ class Unusable:
     origin: str
     reason: str
     content: Any
+
+
+def as_unusable(versions: Versions, label: Label) -> Unusable:
+    """A label that arrived outdated. The history has it too, should its version return."""
+    answer_id, annotator, criterion, version = versions.slot(label)
+    reason = EARLIER_TASK if version.text == versions.present(answer_id).text else CHANGED_TEXT
+    whose = {"annotator": annotator, "id": answer_id, "criterion": criterion}
+    origin = " ".join([str(label.origin), *whose.values()])
+    return Unusable(origin, reason, whose | {"label": label.label, "note": label.note})
 
 
 def keep_aside(study: Study, where: str, unusable: Iterable[Unusable]) -> int:

@@ -4,16 +4,19 @@ from importlib import resources
 from pathlib import Path
 
 from study import Study, UserError
-from study.task import Criterion
+from study.task import QA, Criterion
 
 
 def guidelines_of(study: Study) -> str:
     """The study's guidelines, in Markdown."""
-    if own := study.notes.get("annotate", "guidelines"):
-        return str(own)
-    if study.task.is_qa:
-        return resources.files("annotate.label_studio").joinpath("guidelines.md").read_text("utf-8")
     parts = [part for each in study.task.criteria for part in _about(each) if part]
+    if own := study.notes.get("annotate", "guidelines"):
+        if len(study.versions().tasks) == 1:
+            return str(own)
+        # They may be older than the task, whose version the labels will name.
+        return "\n\n".join([*parts, own])
+    if study.task.criteria == QA.criteria:
+        return resources.files("annotate.label_studio").joinpath("guidelines.md").read_text("utf-8")
     return "\n\n".join([*parts, "Work alone, and use no chatbot. Skip only what you cannot judge."])
 
 

@@ -79,6 +79,8 @@ def restore_settings(study: Study, project: Project) -> None:
         if changed:
             project.account.client.update_project(project.id, changed)
     except ServerError as error:
+        if "label_config" in changed and len(study.versions().tasks) > 1:
+            raise  # The tasks that would follow name a version that the old form does not show.
         log.warning(f"The settings of {project.member.name}'s project were not updated. {error}")
 
 

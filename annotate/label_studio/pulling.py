@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 
-from annotate.label_studio.aside import Unusable, keep_aside, warn_of
+from annotate.label_studio.aside import Unusable, as_unusable, keep_aside, warn_of
 from annotate.label_studio.projects import Project, find_project, project_holders
 from annotate.label_studio.standing import followed_by, is_older, standing_labels
 from annotate.label_studio.tasks import ServerTask, read_tasks
@@ -12,6 +12,7 @@ from annotate.server.access import Server, exclusive, open_server, uses_own_serv
 from annotate.team import Member
 from study import Label, Study, UserError, pulls
 from study.files.values import as_moment
+from study.versions import Slot, Versions
 
 log = logging.getLogger("labelaudit")
 _UNREPORTED = ("annotate", "unreported")
@@ -92,8 +93,9 @@ def store(study: Study, project: Project, tasks: list[ServerTask]) -> Pulled:
     """Record how `tasks` differ from what the study holds for the project's annotator."""
     name = project.member.name
     with study.transaction():
-        standing = {(x.answer_id, x.criterion): x for x in standing_labels(study, name)}
-        latest, unusable = _sort_out(project, tasks, {each.origin for each in standing.values()})
+        versions, standing = study.versions(), standing_labels(study, name)
+        stored = {each.origin for each in standing.values()}
+        latest, unusable = _sort_out(project, tasks, versions, stored)
         by_number = {str(task.id): task for task in tasks}
         events = [
             each
@@ -103,10 +105,13 @@ def store(study: Study, project: Project, tasks: list[ServerTask]) -> Pulled:
         if latest and name not in study.labels.annotators():
             study.labels.add_annotator(project.member.annotator)
         added = [each for each in events if study.labels.add([each])]
+        late = (x for x in added if x.label is not None and versions.is_outdated(x))
+        unusable += [as_unusable(versions, each) for each in late]
+        added = [each for each in added if not versions.is_outdated(each)]
         aside = keep_aside(study, name, unusable)
     labelled = {key for key, each in standing.items() if each.label is not None}
     given = [each for each in added if each.label is not None]
-    edited = sum((each.answer_id, each.criterion) in labelled for each in given)
+    edited = sum(versions.slot(each) in labelled for each in given)
     skipped = sum(label.skipped for label in added)
     retracted = len(added) - len(given) - skipped
     if retracted:
@@ -117,17 +122,17 @@ def store(study: Study, project: Project, tasks: list[ServerTask]) -> Pulled:
 
 
 def _sort_out(
-    project: Project, tasks: Iterable[ServerTask], stored: set[str | None]
-) -> tuple[dict[tuple[str, str | None], Label], list[Unusable]]:
-    """The latest usable label for each answer and criterion, and the unusable annotations."""
+    project: Project, tasks: Iterable[ServerTask], versions: Versions, stored: set[str | None]
+) -> tuple[dict[Slot, Label], list[Unusable]]:
+    """The latest usable label in each slot, and the unusable annotations."""
     every = [(task, each) for task in tasks for each in task.annotations]
     every.sort(key=lambda pair: (as_moment(pair[1].raw["updated_at"]), pair[1].raw["id"]))
-    latest: dict[tuple[str, str | None], Label] = {}
+    latest: dict[Slot, Label] = {}
     unusable, prefix, name = [], f"{_SERVER} {project.key}", project.member.name
     for task, each in every:
         origin = f"{prefix} {task.id} {each.raw['id']} {each.raw['updated_at']}"
         for label in each.labels:
-            key = (label.answer_id, label.criterion)
+            key = versions.slot(label)
             latest[key] = followed_by(latest.get(key), replace(label, origin=origin))
         # A label stays good if its task is changed afterwards.
         if each.problem and origin not in stored:
@@ -155,6 +160,7 @@ def _events(
     standing = replace(standing, given_at=as_moment(time))
     if key == project.key and task in tasks and _was_deleted(tasks[task], annotation, standing):
         gone = Label(standing.answer_id, standing.annotator, None, criterion=standing.criterion)
+        gone = replace(gone, version=standing.version)
         if latest is None:
             return [gone]
         given_at = None if is_older(latest, standing) else latest.given_at
@@ -167,8 +173,10 @@ def _was_deleted(task: ServerTask, annotation: str, label: Label) -> bool:
     """Whether a label's annotation is gone from a task that has been changed since it was given.
 
     A server that was restored from an older copy lacks it too, but shows no such change. Deleting
-    a task or a project withdraws nothing: it is far more often an accident.
+    a task or a project withdraws nothing: it is far more often an accident. The server
+    gives a deleted task's number out again, so a task that is newer than the label is another.
     """
     gone = all(str(each.raw["id"]) != annotation for each in task.annotations)
     changed = task.updated_at and label.given_at and task.updated_at > label.given_at
-    return bool(gone and changed and task.answer_id == label.answer_id)
+    newer = task.created_at and label.given_at and task.created_at > label.given_at
+    return bool(gone and changed and not newer and task.answer_id == label.answer_id)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from annotate import team
+from annotate.label_studio import screen
 from annotate.label_studio.guidelines import read_guidelines, set_guidelines
 from annotate.label_studio.projects import Project, create_project, find_project, restore_settings
 from annotate.label_studio.pulling import Pulled, keep_unreported, store
@@ -57,7 +58,6 @@ def push_to(study: Study, server: Server, members: Iterable[Member]) -> list[Log
             )
         tasks: list[ServerTask] = []
         if project := find_project(study, member, account):
-            restore_settings(study, project)
             tasks = settled_tasks(study, project)
             _store(study, project, tasks)  # What is outstanding depends on the newest labels.
         else:
@@ -77,6 +77,8 @@ def _reconcile(study: Study, project: Project, tasks: list[ServerTask]) -> tuple
     client, name = project.account.client, project.member.name
     outstanding = Queues(study).outstanding(project.member)
     kept = _remove_surplus(project, tasks, set(outstanding))
+    restore_settings(study, project)  # The server refuses a form that lacks its tasks' choices.
+    _reword(study, project, kept)
     present = {task.answer_id for task in kept if _is_workable(project, task)}
     missing = [answer_id for answer_id in outstanding if answer_id not in present]
     send(study, project, missing)
@@ -93,13 +95,26 @@ def _reconcile(study: Study, project: Project, tasks: list[ServerTask]) -> tuple
     return len(missing), len(outstanding)
 
 
+def _reword(study: Study, project: Project, tasks: list[ServerTask]) -> None:
+    """Mend a text in place where `--keep-labels` allows it: someone may have the task open."""
+    due = [
+        task
+        for task in tasks
+        if task.reworded and not task.outdated
+        if all(each.raw["was_cancelled"] for each in task.annotations)
+    ]
+    data = screen.task_data(study, (str(task.answer_id) for task in due))
+    for task in due:
+        project.account.client.update_task(task.id, data[str(task.answer_id)])
+
+
 def _remove_surplus(
     project: Project, tasks: list[ServerTask], outstanding: set[str]
 ) -> list[ServerTask]:
-    """Delete duplicates, tasks that left the queue and spoilt ones, and return the others.
+    """Delete duplicates, spoilt and outdated tasks and those that left the queue. Keep the rest.
 
     An answer also leaves the queue by a label that this server never had or has lost. A task with
-    a label goes only if that was set aside, where the study keeps it.
+    a label goes only if that is outdated or was set aside. The study keeps either.
     """
     worked_on = {t.answer_id for t in tasks if t.annotations and _is_workable(project, t)}
     kept, seen = [], set(worked_on)
@@ -107,7 +122,7 @@ def _remove_surplus(
         if task.answer_id is None:
             surplus = False
         elif not _is_workable(project, task):
-            surplus = task.answer_id in outstanding
+            surplus = task.outdated or task.answer_id in outstanding
         else:
             twice = task.answer_id in seen and not task.annotations
             only_skipped = all(each.raw["was_cancelled"] for each in task.annotations)
@@ -119,7 +134,9 @@ def _remove_surplus(
 
 
 def _is_workable(project: Project, task: ServerTask) -> bool:
-    """False if its text was changed, or only unusable annotations keep it out of the queue."""
+    """False if it is outdated or spoilt, or only unusable annotations keep it out of the queue."""
+    if task.outdated:
+        return False
     if project.account.user is None:  # Likely a mistyped email, and mending it saves the labels.
         return task.intact
     problems = [each.problem for each in task.annotations]

@@ -1,12 +1,12 @@
 """What an annotator sees: the task's texts and controls, and nothing else."""
 
-import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from study import Study
 from study.files import column_key
+from study.item_ids import item_id
 from study.records import Content, Turn, transcript
 from study.task import Criterion, Task
 
@@ -17,35 +17,18 @@ _TAKEN = (
 )
 
 
-def item_id(study: Study, answer_id: str, swapped: bool = False, version: int = 0) -> str:
-    """An id to show in place of the answer's own, which can name the system that wrote it.
-
-    It also stands for the order of a pair's sides, so no label can be read in the other order,
-    and for the version of a replaced text, so none can be read as a label of a later one.
-    """
-    named = f"{study.uid}\0{answer_id}" + ("\0swapped" if swapped else "")
-    named += f"\0{version}" if version else ""
-    # The letter stops spreadsheets from reading an id such as 12e4 as a number.
-    return "i" + hashlib.sha256(named.encode()).hexdigest()[:15]
-
-
-def answers_by_item(study: Study) -> dict[str, str]:
-    swapped, versions = study.answers.swapped(), study.corrections.versions()
-    return {
-        item_id(study, each, each in swapped, version): each
-        for each in study.answers.ids()
-        for version in range(versions.get(each, 0) + 1)
-    }
-
-
 def shown(study: Study, ids: Iterable[str]) -> dict[str, dict[str, Content]]:
-    """By answer id, the opaque id and each field as annotators see it."""
-    task, swapped, versions = study.task, study.answers.swapped(), study.corrections.versions()
+    """By answer id, the item id and each field as annotators see it now."""
+    task, swapped, versions = study.task, study.answers.swapped(), study.versions()
     return {
-        id_: {"item_id": item_id(study, id_, id_ in swapped, versions.get(id_, 0))}
+        id_: {"item_id": item_id(study, id_, id_ in swapped, versions.present(id_))}
         | {each.name: each.content for each in task.exhibits(answer, swapped=id_ in swapped)}
         for id_, answer in study.answers.get(ids).items()
     }
+
+
+def with_sides_swapped(fields: Mapping[str, Content]) -> dict[str, Content]:
+    return {**fields, "answer_a": fields["answer_b"], "answer_b": fields["answer_a"]}
 
 
 def as_plain(name: str, content: Content) -> str:
@@ -69,16 +52,21 @@ def as_parts(name: str, content: Content) -> list[dict[str, str]]:
 
 
 def task_data(study: Study, ids: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """Each answer's blind task, by answer id.
+    """Each answer's blind task, by answer id."""
+    task = study.task
+    return {
+        id_: {"item_id": fields["item_id"]} | laid_out(task, fields)
+        for id_, fields in shown(study, ids).items()
+    }
+
+
+def laid_out(task: Task, fields: Mapping[str, Content]) -> dict[str, Any]:
+    """The fields as the data of a task on the server.
 
     A pull compares it with the server's, so any change here sets aside a running round's labels.
     """
-    keys, laid_out = data_keys(study.task), as_plain if study.task.is_qa else as_parts
-    return {
-        id_: {"item_id": fields["item_id"]}
-        | {key: laid_out(name, fields[name]) for name, key in keys.items()}
-        for id_, fields in shown(study, ids).items()
-    }
+    lay_out = as_plain if task.is_qa else as_parts
+    return {key: lay_out(name, fields[name]) for name, key in data_keys(task).items()}
 
 
 def data_keys(task: Task) -> dict[str, str]:

@@ -7,12 +7,14 @@ import pandas as pd
 from study import Label, Study
 from study.files.values import as_moment
 from study.labels import joined_notes
+from study.records import Version
+from study.versions import Slot
 
 
-def standing_labels(study: Study, annotator: str | None = None) -> list[Label]:
-    """The latest event of each answer and criterion, with its time: everyone's, or one person's."""
-    events = study.labels.latest()
-    return as_labels(events if annotator is None else events[events["annotator"] == annotator])
+def standing_labels(study: Study, annotator: str | None = None) -> dict[Slot, Label]:
+    """The latest event in each slot, outdated or not: everyone's, or one person's."""
+    versions, events = study.versions(), study.labels.latest(annotator, outdated=True)
+    return {versions.slot(each): each for each in as_labels(events)}
 
 
 def as_labels(events: pd.DataFrame) -> list[Label]:
@@ -22,6 +24,7 @@ def as_labels(events: pd.DataFrame) -> list[Label]:
         Label(
             *(row.id, row.annotator, row.label, bool(row.skipped), row.note, row.seconds),
             *(row.origin, row.criterion, as_moment(row.updated_at)),
+            Version(row.answer_version, row.task_version),
         )
         for row in rows
     ]

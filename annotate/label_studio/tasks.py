@@ -8,9 +8,11 @@ from annotate.label_studio import annotations, screen
 from annotate.label_studio.aside import CHANGED_TEXT, UNKNOWN_ANSWER, WRONG_ACCOUNT
 from annotate.label_studio.projects import Project
 from annotate.server.client import Json
-from study import Label, Study
+from study import Answer, Label, Study
 from study.files.values import as_moment
 from study.files.vocabulary import vocabularies
+from study.item_ids import ItemIds
+from study.records import Version
 
 
 @dataclass(frozen=True)
@@ -29,45 +31,83 @@ class ServerTask:
     id: int
     answer_id: str | None
     intact: bool
+    """Whether its texts are those that were sent."""
     data: Json
     annotations: list[Annotation]
+    created_at: datetime | None
     updated_at: datetime | None
+    outdated: bool = False
+    """Whether the answer or the task has changed since, so that it must be sent anew."""
+    reworded: bool = False
+    """Whether its texts have been replaced by others, be they equivalent or not."""
 
 
 def read_tasks(study: Study, project: Project, only: Sequence[int] = ()) -> list[ServerTask]:
     """The project's tasks, or only those named, oldest first."""
     exported = sorted(project.account.client.export(project.id, only), key=lambda task: task["id"])
-    known, reader = screen.answers_by_item(study), _Reader(study, project)
-    ids = [known.get(str(task["data"].get("item_id"))) for task in exported]
-    expected, tasks = screen.task_data(study, filter(None, ids)), []
-    for task, answer_id in zip(exported, ids, strict=True):
-        intact = answer_id is not None and task["data"] == expected[answer_id]
-        read = [reader.read(each, answer_id, intact) for each in task["annotations"]]
-        changed = as_moment(task.get("updated_at"))
-        tasks.append(ServerTask(task["id"], answer_id, intact, task["data"], read, changed))
-    return tasks
+    with study.snapshot():
+        known = ItemIds(study)
+        found = [known.find(str(task["data"].get("item_id"))) for task in exported]
+        answers = study.answers.get(each[0] for each in found if each)
+        reader = _Reader(study, project)
+        return [
+            reader.task(raw, answers[each[0]], each[1]) if each else _unknown(raw)
+            for raw, each in zip(exported, found, strict=True)
+        ]
+
+
+def _unknown(raw: Json) -> ServerTask:
+    read = [Annotation(each, problem=UNKNOWN_ANSWER) for each in raw["annotations"]]
+    return ServerTask(raw["id"], None, False, raw["data"], read, *_times(raw))
+
+
+def _times(raw: Json) -> tuple[datetime | None, datetime | None]:
+    return as_moment(raw.get("created_at")), as_moment(raw.get("updated_at"))
 
 
 class _Reader:
+    """Reads each task by the version of the text and of the form that its item id names."""
+
     def __init__(self, study: Study, project: Project) -> None:
         self._name, self._user = project.member.name, str(project.account.user)
-        self._controls, self._words = screen.controls(study.task), vocabularies(study.task)
-        self._swapped = study.answers.swapped()
+        self._versions, self._swapped = study.versions(), study.answers.swapped()
+        self._forms = [
+            (screen.controls(each.task), vocabularies(each.task)) for each in self._versions.tasks
+        ]
 
-    def read(self, raw: Json, answer_id: str | None, intact: bool) -> Annotation:
-        if answer_id is None:
-            return Annotation(raw, problem=UNKNOWN_ANSWER)
+    def task(self, raw: Json, answer: Answer, version: Version) -> ServerTask:
+        versions, data = self._versions, raw["data"]
+        wordings = versions.wordings(answer)
+        if answer.id in self._swapped:
+            wordings = [(number, screen.with_sides_swapped(x)) for number, x in wordings]
+        texts = {key: value for key, value in data.items() if key != "item_id"}
+        sent = [fields for number, fields in wordings if number == version.text]
+        then, now = versions.tasks[version.task].task, versions.tasks[-1].task
+        intact, fits_form = (texts in (screen.laid_out(x, y) for y in sent) for x in (then, now))
+        stands = versions.newest(answer.id, None, version) == versions.present(answer.id)
+        return ServerTask(
+            raw["id"],
+            answer.id,
+            intact,
+            data,
+            [self._annotation(each, answer.id, version, intact) for each in raw["annotations"]],
+            *_times(raw),
+            outdated=not stands or (intact and not fits_form),
+            reworded=intact and texts != screen.laid_out(now, wordings[-1][1]),
+        )
+
+    def _annotation(self, raw: Json, answer_id: str, version: Version, intact: bool) -> Annotation:
         if annotations.user_of(raw["completed_by"]) != self._user:
             return Annotation(raw, problem=WRONG_ACCOUNT)
         if not intact:
             return Annotation(raw, problem=CHANGED_TEXT)
-        labels = []
-        for control, criterion in self._controls.items():
-            words = self._words[criterion.name]
-            said = annotations.read_annotation(raw, control, criterion.name, words)
+        # A task stays on the server while its form is reworded, and may get a class from that.
+        labels, (controls, words) = [], self._forms[self._versions.newest_task(version.task)]
+        for control, criterion in controls.items():
+            said = annotations.read_annotation(raw, control, criterion.name, words[criterion.name])
             if said.problem:
                 return Annotation(raw, problem=said.problem)
             if answer_id in self._swapped:
                 said = replace(said, label=annotations.mirrored(criterion.scale, said.label))
-            labels.append(said.as_label(answer_id, self._name))
+            labels.append(replace(said.as_label(answer_id, self._name), version=version))
         return Annotation(raw, tuple(labels))

@@ -7,18 +7,21 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from annotate.team import members
 from study import Design, Study, UserError
 from study.consensus import NOT_ASKED, preferred_source
 from study.design.frame import Frame, no_sample
 from study.design.roles import choose_design, next_design
+from study.files import listed
 
 _log = logging.getLogger("labelaudit")
 
 
-def draw_sample(study: Study, n: int, **settings: Any) -> pd.DataFrame:
+def draw_sample(study: Study, n: int, *, force: bool = False, **settings: Any) -> pd.DataFrame:
     """Draw both arms, freeze the frame, and describe each stratum.
 
-    `settings` are `criterion`, and those of `choose_design`.
+    `settings` are `criterion`, and those of `choose_design`. `force` replaces a sample that has
+    been handed out, as long as none of its labels has come back.
     """
     with study.transaction():
         frame = _current_frame(study, **settings)
@@ -28,7 +31,7 @@ def draw_sample(study: Study, n: int, **settings: Any) -> pd.DataFrame:
         if before and same and np.array_equal(before.cells, frame.cells):
             _log.info("The study already has this sample.")
             return _describe(frame, drawn)
-        _check_replaceable(study, drawn)
+        _check_replaceable(study, drawn, force)
         study.sample.freeze(frame.design, _stored(frame))
         return _store(study, frame, frame.draw(n, no_sample()))
 
@@ -150,11 +153,11 @@ def _store(study: Study, frame: Frame, sample: pd.DataFrame) -> pd.DataFrame:
     positions = range(others := len(drawn) - len(frame.own(drawn)), others + len(sample))
     fields = zip(keys, sample["batch"], sample["arm"], positions, sample["holdout"], strict=True)
     study.sample.put(fields, set(keys[sample["overlap"]]))
-    sealed = sample.loc[sample["holdout"] & ~sample["row"].isin(drawn["row"]), "row"]
-    if known := sealed.isin(study.labels.first_events()["row"]).sum():
+    sealed = study.sample.sealed_ids() - set(drawn["id"])
+    if known := len(sealed.intersection(study.labels.history().dropna(subset="label")["id"])):
         _log.warning(
-            f"{known:,} of the {len(sealed):,} newly sealed answers had labels already. They are a "
-            "fair test only of a labeler whose maker has not seen those labels."
+            f"{known:,} of the {len(sealed):,} newly sealed answers had labels already. Anyone "
+            "could have read those, so they test no late labeler but a fitted one."
         )
     return _describe(frame, sample)
 
@@ -168,7 +171,7 @@ def _warn_of_unsealed_cells(frame: Frame, sample: pd.DataFrame) -> None:
         )
 
 
-def _check_replaceable(study: Study, drawn: pd.DataFrame) -> None:
+def _check_replaceable(study: Study, drawn: pd.DataFrame, force: bool) -> None:
     labelled = int(drawn["id"].isin(study.labels.history()["id"]).sum())
     if labelled:
         raise UserError(
@@ -176,8 +179,19 @@ def _check_replaceable(study: Study, drawn: pd.DataFrame) -> None:
             f"drawn again. Enlarge it with `labelaudit sample {study.quoted} --add N`, or take "
             "in later answers with `--extend N --wave NAME`."
         )
+    if len(drawn) and not force and (holders := _holders(study)):
+        raise UserError(
+            f"The study's sample is out with {listed(holders)}, on sheets or in queues, and a new "
+            "draw would waste the labels that come back. Enlarge it with `labelaudit sample "
+            f"{study.quoted} --add N`, or add --force to draw again all the same."
+        )
     if len(drawn):
         _log.warning("This replaces the earlier sample of %d answers.", len(drawn))
+
+
+def _holders(study: Study) -> list[str]:
+    """Those who have been given a sheet or a queue. Even one who has left may still return it."""
+    return [name for name, each in members(study).items() if not each.withdrawn]
 
 
 def _describe(frame: Frame, sample: pd.DataFrame) -> pd.DataFrame:

@@ -95,6 +95,10 @@ class Client:
         with self._api() as api:
             return list(api.tasks.with_raw_response.get(task).response.json()["annotations"])
 
+    def update_task(self, task: int, data: Json) -> None:
+        with self._api() as api:
+            api.tasks.update(str(task), data=data)
+
     def delete_task(self, task: int) -> None:
         with self._api() as api:
             api.tasks.delete(task)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
+from copy import copy
 
 from annotate.team.roster import Member, members
 from study import Design, Study, UserError
@@ -22,10 +23,22 @@ class Queues:
         self.labels = study.labels.current() if self._votes == "all" else study.labels.in_turn()
         self._divided = [] if self._votes == "all" else sample["id"][~sample["overlap"]].tolist()
         """The answers that do not go to everyone."""
+        self._tally(len(study.task.criteria))
+
+    def on(self, criterion: str) -> "Queues":
+        """As if the task had only this criterion. Its labels wait for none on another."""
+        if self._criteria == 1:
+            return self
+        alone = copy(self)
+        alone.labels = self.labels[self.labels["criterion"] == criterion]
+        alone._tally(1)
+        return alone
+
+    def _tally(self, criteria: int) -> None:
+        self._criteria = criteria
         self._asked: dict[Source, dict[str, list[str]]] = {}
         # An answer is dealt with once every criterion has its label or its skip.
         rows = self.labels.groupby(["annotator", "id"])["label"].agg(["size", "count"])
-        self._criteria = len(study.task.criteria)
         whole = rows == self._criteria
         self._seen, self._labelled = (
             defaultdict[str, set[str]](set),

@@ -18,6 +18,7 @@ from labelaudit.cli import (
     reporting,
     running,
     sampling,
+    task,
 )
 
 
@@ -43,6 +44,7 @@ app = typer.Typer(
 for _area in (
     demo,
     importing,
+    task,
     correcting,
     running,
     labelling,

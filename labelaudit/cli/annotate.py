@@ -116,7 +116,7 @@ def pull(path: StudyPath) -> None:
 def status(path: StudyPath, pull: PullOption = True, format: FormatOption = "text") -> None:
     """Show each annotator's progress, pace and notes."""
     import annotate
-    from study.exporting import export_table
+    from study.exporting import unsealed_notes
     from study.pulls import waiting_notice
 
     with opened(path) as study:
@@ -124,7 +124,7 @@ def status(path: StudyPath, pull: PullOption = True, format: FormatOption = "tex
             annotate.pull_if_possible(study)
         if notice := waiting_notice(study):
             logging.getLogger("labelaudit").warning(notice)
-        rows, notes = annotate.progress(study), export_table(study, "notes", sealed=False)
+        rows, notes = annotate.progress(study), unsealed_notes(study)
     if format == "json":
         typer.echo(json.dumps([_with_notes(row, notes) for row in rows], indent=2))
     elif rows:

@@ -79,6 +79,13 @@ def import_(
     again: Annotated[
         bool, typer.Option("--again", help="Let a file imported before override later edits.")
     ] = False,
+    relabelled: Annotated[
+        bool,
+        typer.Option(
+            "--relabelled",
+            help="The labels were given after the last change of a text or the task.",
+        ),
+    ] = False,
     dry_run: DryRunOption = False,
 ) -> None:
     """Store labels from files. They are human unless the file or --source says otherwise."""
@@ -95,6 +102,7 @@ def import_(
             drawn=drawn,
             judge=judge,
             again=again,
+            relabelled=relabelled,
             dry_run=dry_run,
         )
     notes = f" and {done.notes:,} notes without one" if done.notes else ""

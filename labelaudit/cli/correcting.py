@@ -39,6 +39,10 @@ def exclude(
             raise UserError(f"Name answers by their ids, or with --system one of {systems}.")
         chosen = list(dict.fromkeys([*(ids or ()), *of_system]))
         study.corrections.exclude(chosen, undo=undo)
-        left = study.answers.count(in_frame=True)
+        left, frozen = study.answers.count(in_frame=True), len(study.sample.frame())
     say(f"{'Put back' if undo else 'Excluded'} {len(chosen):,}; the population holds {left:,}.")
-    next_step("status", path)
+    if undo and 0 < frozen < left:
+        say(f"{left - frozen:,} of them are in no sample's frame. They can become a wave.")
+        next_step("sample", path, "--extend", min(60, left - frozen), "--wave", "NAME")
+    else:
+        next_step("status", path)

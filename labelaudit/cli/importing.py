@@ -18,7 +18,7 @@ app = typer.Typer()
 
 _columns = partial(typer.Option, metavar="COL,..")
 _named = partial(typer.Option, metavar="NAME=COL,..")
-_of_task = partial(typer.Option, rich_help_panel="The task, which the first import fixes")
+_of_task = partial(typer.Option, rich_help_panel="The task, which `labelaudit task` changes later")
 
 
 @app.command("import")
@@ -176,11 +176,6 @@ def import_(
         _try(path, file, options)
         return
     with opened(path, create=True) as study:
-        if keep_labels:
-            from annotate.label_studio.pulling import pull_if_possible
-
-            # Once a text has changed, a label that still waits on the server is set aside.
-            pull_if_possible(study)
         imported = import_answers(study, file, options)
         judged = default_judge(study.verdicts.labelers()) is not None
         sampled, count = study.sample.design() is not None, study.answers.count(in_frame=True)

@@ -1,6 +1,7 @@
 """`status` and `export`."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -51,8 +52,12 @@ def export(
     history: Annotated[
         bool, typer.Option("--history", help="With labels: every edit, skip and retraction too.")
     ] = False,
-    without_sealed: Annotated[
-        bool, typer.Option("--without-sealed", help="Leave out the labels of a sealed holdout.")
+    with_sealed: Annotated[
+        bool,
+        typer.Option(
+            "--with-sealed/--without-sealed",
+            help="Take in the labels of a sealed holdout, which opens it for good.",
+        ),
     ] = False,
     labeler: Annotated[
         str | None, typer.Option(help="With mistakes: whose; else every labeler's.")
@@ -63,10 +68,12 @@ def export(
     from study.files.writing import as_csv, save_table
 
     name = "history" if history and table == "labels" else table
-    with opened(path) as study:
-        rows = export_table(study, name, sealed=not without_sealed, labeler=labeler)
+    # A file that cannot be written leaves the holdout sealed.
+    with opened(path) as study, study.transaction() if with_sealed else nullcontext():
+        rows = export_table(study, name, with_sealed=with_sealed, labeler=labeler)
+        if output is not None:
+            save_table(rows, output)
     if output is None:
         typer.echo(as_csv(rows), nl=False)
     else:
-        save_table(rows, output)
         typer.echo(f"Wrote {len(rows):,} rows to {output}.", err=True)

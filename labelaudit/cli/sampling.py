@@ -117,6 +117,9 @@ def sample(
         float | None, typer.Option(help="Seal this share of each cell, such as 0.3.")
     ] = None,
     unseal: Annotated[bool, typer.Option("--unseal", help="Open the holdout for good.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Draw again, though sheets or queues are out.")
+    ] = False,
     close: Annotated[
         bool, typer.Option("--close", help="End the round where it stands, and empty the queues.")
     ] = False,
@@ -131,7 +134,7 @@ def sample(
 
     settings = _given(n=n, seed=seed, judge=judge, against=against, criterion=criterion, by=by)
     settings |= _given(disagreement_share=disagreement_share, holdout=holdout, wave=wave)
-    settings |= _given(votes=votes, overlap=overlap)
+    settings |= _given(votes=votes, overlap=overlap, force=force or None)
     actions = _given(add=add, extend=extend, unseal=unseal or None)
     actions |= _given(close=close or None, reopen=reopen or None)
     _check_flags(list(actions), list(settings))

@@ -32,10 +32,11 @@ class AnswerWriter:
         self._study, self._table, self._options, self._made = study, table, options, made
         self._read_ids, self._systems = ids, set(study.answers.systems())
         self._lookalikes: Lookalikes | None = None
-        self._corrected, self._noted = study.corrections.versions(), study.notes.all(_DOUBLES)
+        self._corrected, self._noted = study.corrections.replaced_ids(), study.notes.all(_DOUBLES)
         self._meant: dict[str, str] = {}
         self._doubles: dict[str, str] = {}
         self._labelled: list[str] = []
+        self._unmatched: list[str] = []
         self.new = self.replaced = 0
 
     def add(
@@ -50,6 +51,8 @@ class AnswerWriter:
             ids = [answer.id for answer in answers]
             new, changed = self._compared(rows, answers)
         self.new += store.add(new)
+        if self._options.replace:
+            self._unmatched += [each.id for each in new if each.system in self._systems]
         if changed:
             keep = self._options.keep_labels
             labels = self._study.corrections.replace_answers(changed, same_meaning=keep)
@@ -69,8 +72,15 @@ class AnswerWriter:
             new, old = next(iter(self._doubles.items()))
             _log.warning(
                 f"{len(self._doubles):,} new answers in {name} look like stored ones under other "
-                f"ids, as {new!r} does like {old!r}. If they are the same answers, or corrections, "
+                f"ids, as {new!r} does like {old!r}. If they are the same answers, "
                 "run this import again with --replace: otherwise each counts twice."
+            )
+        if self._made and self._options.replace and self._unmatched:
+            _log.warning(
+                f"{name} has no ids, so --replace cannot tell what {len(self._unmatched):,} rows "
+                f"with new texts correct, and added them: {listed(self._unmatched)}. If they are "
+                f"corrections, take them out with `labelaudit exclude {folder} ID..`, and give "
+                f"them the ids that `labelaudit export {folder} answers` lists."
             )
         if self._labelled:
             fate = (
@@ -130,7 +140,7 @@ class AnswerWriter:
         if answer.system not in self._systems:
             return None
         self._lookalikes = self._lookalikes or Lookalikes(self._study)
-        return self._lookalikes.of(answer, exact=not self._made, but=self._in_file)
+        return self._lookalikes.of(answer, but=self._in_file)
 
     def _drop(self, answer_id: str) -> bool:
         """Take a double out of the population, unless a sample or a label rests on it."""

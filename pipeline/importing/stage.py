@@ -170,7 +170,7 @@ class _Importer:
             warn(
                 f"{known:,} rows of {name} equal answers in the study, and were "
                 "not added again. Another system's answers need --system NAME, and corrections "
-                "need --replace."
+                "need --replace and a column of ids."
             )
         for labeler in sorted(self.results.revised) if self._study.labels.count() else ():
             warn(

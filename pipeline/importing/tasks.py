@@ -30,10 +30,10 @@ def task_for(study: Study, options: ImportOptions) -> Task:
     stored, fixed = study.task, bool(study.answers.count())
     base = stored.declaration
     if options.task:
-        base = _declared(options.task)
+        base = declared(options.task)
     elif describes_a_task(options) and (stored.is_qa or not fixed):
         base = {"criteria": [{"name": "quality" if options.scale else "category"}]}
-    entry = {**base, "criteria": _with_flags(base["criteria"], options)}
+    entry = {**base, "criteria": with_flags(base["criteria"], options)}
     for key, given in (("show", options.show), ("groups", options.groups)):
         entry[key] = list(dict.fromkeys([*base.get(key, ()), *named(given)]))
     wanted = declare_task(entry)
@@ -54,11 +54,11 @@ def with_roles(task: Task, roles: Collection[str]) -> Task:
 def contradiction(difference: str) -> UserError:
     return UserError(
         f"The study's first import fixed its task, and {difference}. Leave out the flags that "
-        "describe a task, or import into a new study."
+        "describe a task, change its criteria with `labelaudit task`, or import into a new study."
     )
 
 
-def _declared(task: object) -> Mapping[str, Any]:
+def declared(task: object) -> Mapping[str, Any]:
     if isinstance(task, Mapping):
         return declare_task(task).declaration
     if task in PRESETS:
@@ -74,7 +74,7 @@ def _declared(task: object) -> Mapping[str, Any]:
         raise UserError(f"{file.name} is not valid TOML: {error}. Correct it.") from None
 
 
-def _with_flags(criteria: list[dict[str, Any]], options: ImportOptions) -> list[dict[str, Any]]:
+def with_flags(criteria: list[dict[str, Any]], options: ImportOptions) -> list[dict[str, Any]]:
     given: dict[str, Any] = {
         "classes": items(options.classes) or None,
         "flag": items(options.flag) or None,

@@ -104,20 +104,21 @@ class Frame:
         )
 
     def joined(self, name: str, wave: "Frame") -> "Frame":
-        """This frame with a further wave, whose answers all came later."""
+        """This frame with a further wave, of other answers."""
         design, new = self.design, wave.design
         cells = (replace(cell, wave=len(design.waves)) for cell in new.cells)
         later = (*design.later, Wave(name, new.judge, new.baseline))
+        rising = np.argsort(np.concatenate([self.rows, wave.rows]), kind="stable")
         return Frame(
             replace(design, cells=(*design.cells, *cells), later=later),
-            pd.concat([self.answers, wave.answers], join="inner"),
-            np.concatenate([self.cells, wave.cells + len(design.cells)]),
-            np.concatenate([self.order, wave.order + len(self.order)]),
+            pd.concat([self.answers, wave.answers], join="inner").iloc[rising],
+            np.concatenate([self.cells, wave.cells + len(design.cells)])[rising],
+            np.argsort(rising)[np.concatenate([self.order, wave.order + len(self.order)])],
         )
 
     def newcomers(self, answers: pd.DataFrame) -> pd.DataFrame:
-        """Those of a study's answers that a further wave would freeze."""
-        new = answers[answers["in_frame"] & (answers.index > self.rows[-1])]
+        """Those of a study's answers that a further wave would freeze: new, or put back."""
+        new = answers[answers["in_frame"] & ~answers.index.isin(self.rows)]
         if new.empty:
             raise UserError(
                 "No answer has come since the last draw. Import the new batch first, or enlarge "

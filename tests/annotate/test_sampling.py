@@ -5,11 +5,13 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+import labelaudit
 from annotate.sampling import declare_sample, draw_sample, top_up_sample
 from study import UserError
 from study.design.allocation import select
 from study.design.cells import flag_cells
 from study.design.strata import Strata
+from tests.support.graded import IDS, TRUTH
 from tests.support.populations import add_answers, add_labels, only, population
 
 cell_sizes = st.lists(st.integers(0, 80), min_size=6, max_size=6)
@@ -153,3 +155,37 @@ def test_a_drawn_sample_cannot_be_declared_to_be_another(study):
     draw_sample(study, 40)
     with pytest.raises(UserError, match="Leave out --drawn"):
         declare_sample(study, "uniform")
+
+
+def test_a_sample_that_is_out_is_drawn_again_only_by_force(graded):
+    graded.run("sample", "--n", 10)
+    graded.run("sample", "--n", 10, "--seed", 1)
+    sheet = graded.sheet()
+    graded.run("sample", "--n", 10, "--seed", 1)
+    assert "--force" in graded.run("sample", "--n", 10, status=2).stderr
+    assert list(graded.sheet()) == list(sheet)
+    graded.run("sample", "--n", 10, "--force")
+    assert list(graded.sheet()) != list(sheet)
+    graded.hand_in(sheet, label=TRUTH)
+    assert graded.counted().keys() == sheet.keys()
+    assert "has labels" in graded.run("sample", "--n", 12, "--force", status=2).stderr
+
+
+def test_answers_that_are_put_back_after_the_draw_become_a_wave(graded):
+    graded.run("exclude", *IDS[2:8])
+    graded.run("sample", "--n", 10)
+    before = graded.read(lambda study: study.sample.table())
+    assert "--extend 6" in graded.run("exclude", *IDS[2:8], "--undo").stderr
+    graded.run("plan", "--wave", "back", "--n", 4)
+    graded.run("sample", "--extend", 4, "--wave", "back")
+    sample = graded.read(lambda study: study.sample.table())
+    assert sample[:10].equals(before)
+    assert set(sample["id"][10:]) < set(IDS[2:8])
+    assert sample.groupby("wave")["weight"].sum().to_dict() == pytest.approx(
+        {"first": 14, "back": 6}
+    )
+    graded.run("sample", "--add", 2)
+    graded.run("sample", "--add", 4, "--wave", "first")
+    graded.label()
+    rates = labelaudit.tables(graded.folder)["population"].set_index("group")["estimate"]
+    assert rates[["all", "first", "back"]].tolist() == pytest.approx([7 / 20, 5 / 14, 2 / 6])

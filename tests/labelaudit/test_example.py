@@ -105,7 +105,7 @@ def test_the_third_annotator_breaks_ties(built):
 
 def test_the_sample_has_200_answers_and_no_labeler_saw_a_label(built):
     assert (len(built.sample.table()), built.sample.design().judge) == (200, "gpt4")
-    assert {each.labels_before for each in built.verdicts.labelers().values()} == {0}
+    assert {len(rows) for rows in built.leakage.seen(built.task.names[0]).values()} == {0}
 
 
 def test_building_again_changes_nothing_and_gives_credit(cli, built, original):

@@ -1,12 +1,14 @@
 import csv
 import io
+import re
 
 import pytest
 
 from annotate.sampling import draw_sample
 from study import Answer, Question, Study
-from study.exporting import TABLES
-from tests.support.populations import add_answers, add_labels, only, population
+from study.exporting import TABLES, export_table
+from study.item_ids import item_id
+from tests.support.populations import add_answers, add_judge, add_labels, population
 
 AWKWARD = ["=1+1", "007", "", "NA", 'a "b", c\nd', "서울", "https://example.org"]
 AWKWARD += ['=HYPERLINK("a","b")', "'=1+1", "''@a", "'tis", "- a\r\n- b", "\ra", "-5", "\t+1"]
@@ -53,16 +55,50 @@ def test_the_samples_weights_add_up_to_the_population(cli, study):
     ) == pytest.approx(300)
 
 
-def test_sealed_labels_can_be_left_out_until_they_are_unsealed(cli, study):
-    truth = population(study, 300)
+@pytest.fixture
+def sealed(study, cli, tmp_path):
+    """The sealed ids. Every sampled answer has a label, a note and two rows that were set aside."""
+    population(study, 300)
     draw_sample(study, 50, holdout=0.3)
-    sample = study.sample.table()
-    add_labels(study, x=only(truth, sample["id"]))
-    assert "sealed" in cli("export", study.folder, "labels").stderr
-    shown = rows(cli("export", study.folder, "labels", "--without-sealed"))
-    assert {r["id"] for r in shown} == set(sample["id"][~sample["holdout"]])
-    cli("sample", study.folder, "--unseal")
-    assert len(rows(cli("export", study.folder, "labels", "--without-sealed"))) == 50
+    lines = ["id,annotator,question,label,note"]
+    for id_ in study.sample.table()["id"]:
+        lines.append(f"{id_},x,?,correct,note on {id_}.")
+        lines += [f"{name},y,Who?,refuse,note on {id_}." for name in (id_, item_id(study, id_))]
+    (file := tmp_path / "labels.csv").write_text("\n".join(lines))
+    cli("annotate", "import", study.folder, file)
+    assert len(study.labels.aside()) == 100
+    return study.sample.sealed_ids()
+
+
+@pytest.mark.parametrize("table", ["labels", "notes", "history", "set-aside"])
+def test_sealed_labels_come_out_only_by_opening_the_holdout(cli, study, sealed, table):
+    def noted(*flags):
+        said = cli("export", study.folder, table, *flags).stdout
+        return set(re.findall(r"note on (a\d+)", said))
+
+    sampled = set(study.sample.table()["id"])
+    assert noted() == noted("--without-sealed") == sampled - sealed != sampled
+    add_judge(study, "before", "c" * 300)
+    assert noted("--with-sealed") == noted() == sampled
+    add_judge(study, "after", "c" * 300)
+    seen = study.leakage.seen("correctness")
+    assert (len(seen["before"]), len(seen["after"])) == (50 - len(sealed), 50)
+
+
+def test_no_other_way_out_shows_a_sealed_note(cli, study, sealed):
+    said = [cli("export", study.folder, table).stdout for table in TABLES]
+    said += [export_table(study, table).to_csv() for table in TABLES]
+    said.append(cli("annotate", "status", study.folder, "--format", "json").stdout)
+    said.append(cli("report", study.folder, "--format", "json").stdout)
+    noted = set(re.findall(r"note on (a\d+)", "".join(said)))
+    assert len(noted) == 50 - len(sealed)
+    assert noted.isdisjoint(sealed)
+
+
+def test_an_export_that_shows_no_sealed_label_leaves_the_holdout_sealed(cli, study, sealed):
+    cli("export", study.folder, "answers", "--with-sealed")
+    cli("export", study.folder, "labels", "--with-sealed", "-o", study.folder / "a.doc", status=2)
+    assert study.sample.sealed_ids() == sealed
 
 
 @pytest.mark.parametrize("table", sorted(set(TABLES) - {"set-aside"}))

@@ -4,13 +4,13 @@ import json
 
 import labelaudit
 from study import Study
-from study.exporting import TABLES, export_table
+from study.exporting import TABLES
 
 
 def contents(folder):
     """What a study holds, as columns of plain values."""
     with Study.open(folder) as study:
-        tables = {name: export_table(study, name) for name in TABLES}
+        tables = {name: table(study) for name, table in TABLES.items()}
         generations = [each for id_ in study.answers.ids() for each in study.generations.of(id_)]
     reported = labelaudit.tables(folder)
     for name in ("validity", "validity_classes", "validity_scale"):

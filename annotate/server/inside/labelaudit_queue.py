@@ -1,5 +1,6 @@
 """What belongs to an annotator, and how far they have come. Runs in the server's environment."""
 
+import zlib
 from importlib import import_module
 from typing import Any
 
@@ -30,11 +31,14 @@ def skipped_twice(project: str) -> list[int]:
 
 
 def progress(project: str) -> dict[str, int]:
+    """With a checksum of the `form`, by which an open page learns that it shows an old one."""
+    form = zlib.crc32(_projects.get(id=project).label_config.encode())
     total = _tasks.filter(project=project).count()
     given = _annotations.filter(project=project).order_by().values("task").distinct()
     done = given.filter(was_cancelled=False).count()
     left = total - done - len(skipped_twice(project))
-    return {"total": total, "done": done, "skipped": given.count() - done, "left": left}
+    skipped = given.count() - done
+    return {"total": total, "done": done, "skipped": skipped, "left": left, "form": form}
 
 
 def overview(project: str) -> list[dict[str, Any]]:

@@ -34,10 +34,12 @@
     if (warning.textContent.includes("Keep this page open")) event.preventDefault();
   });
 
+  let firstForm;
   async function showProgress() {
     const reply = await send(`${base}/labelaudit-progress?project=${project}`).catch(() => null);
     if (!reply?.ok) return;
-    const { total, done, skipped, left } = await reply.json();
+    const { total, done, skipped, left, form } = await reply.json();
+    if (form !== (firstForm ??= form)) location.reload(); // The task has been changed.
     count.textContent = `${done} of ${total} labelled${skipped ? `, ${skipped} skipped` : ""}`;
     if (left && document.querySelector(".lsf-sub__result")) location.reload();
   }

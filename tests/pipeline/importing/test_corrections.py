@@ -133,12 +133,11 @@ def test_labels_on_an_older_text_stop_counting_and_stay_in_the_history(cli, load
     assert "a0" not in values(folder, "verdicts", "judge")
     assert values(folder, "scores", "doubt")["a0"] == 0
     said = cli("annotate", "import", folder, labelled, "--annotator", "ann").stderr
-    assert "'a0' have been replaced" in said
+    assert "on 'a0', are from before a text was replaced" in said
     assert "a0" not in values(folder, "labels", "ann")
     history = table(folder, "history").query("id == 'a0'")
-    assert history[["label", "event"]].to_numpy().tolist() == [
-        ["incorrect", "label"],
-        [None, "retraction"],
+    assert history[["label", "answer_version", "outdated"]].to_numpy().tolist() == [
+        ["incorrect", 0, True]
     ]
 
 
@@ -218,35 +217,47 @@ def test_a_retired_judge_leaves_the_report_and_frees_its_name(cli, load, folder,
 
 
 def test_an_opened_holdout_stays_no_test_of_later_or_revised_judges(cli, load, folder):
-    from analysis.data import StudyData
-
     load(HEAD + "".join(ROWS), "--verdicts", "first=judge,second=judge,third=judge")
     cli("sample", folder, "--n", 8, "--holdout", 0.5)
-    with Study.open(folder) as study:
-        study.sample.unseal()
+    (labels := folder.parent / "labels.csv").write_text(
+        "id,label\n" + "".join(f"a{n},correct\n" for n in range(8))
+    )
+    cli("annotate", "import", folder, labels, "--annotator", "ann")
+    cli("sample", folder, "--unseal")
     load("id,j\na0,refuse\n", "--verdicts", "second=j,late=j", "--replace")
     cli("retire", folder, "first")
     with Study.open(folder) as study:
-        assert StudyData.read(study).made_after_unsealing == {"second", "late"}
+        seen = {name: len(rows) for name, rows in study.leakage.seen("correctness").items()}
+    assert seen == {"rouge": 0, "second": 8, "third": 0, "late": 8}
 
 
 WITHOUT_IDS = "question,references,answer\nWho wrote Emma?,Jane Austin,Austen\nLegs?,eight,Six\n"
 
 
-@pytest.mark.parametrize("warned_first", [False, True])
 @pytest.mark.parametrize("typo", [("Austin", "Austen"), ("wrote", "wrot"), (",Austen", ",Austen.")])
-def test_a_mended_file_without_ids_corrects_its_answers(load, folder, typo, warned_first):
+def test_only_an_id_says_which_answer_a_changed_text_replaces(cli, load, folder, typo):
     load(WITHOUT_IDS)
-    mended, ids = WITHOUT_IDS.replace(*typo), table(folder, "answers")["id"].tolist()
-    if warned_first:
-        assert "1 new answers in file.txt look like stored ones" in load(mended).stderr
-    assert "Replaced 1 answers" in load(mended, "--replace").stdout
+    mended, before = WITHOUT_IDS.replace(*typo), table(folder, "answers")
+    assert "has no ids" in load(mended, "--replace", "--dry-run").stderr
+    shutil.copytree(folder, other := folder.parent / "other")
+    assert "Replaced" not in load(mended, "--replace", into=other).stdout
+    assert table(other, "answers")[:2].equals(before)
+
+    header, row, _ = mended.splitlines()
+    assert "Replaced 1 answers" in load(f"id,{header}\n{before['id'][0]},{row}", "--replace").stdout
     assert "Imported 0 " in load(mended).stdout
     with Study.open(folder) as study:
-        counted = [each for each in study.answers.each() if each.in_frame]
-    assert [each.id for each in counted] == ids
-    first = counted[0]
-    assert f"{first.question.text},{first.question.references[0]},{first.text}\n" in mended
+        first, _ = study.answers.each()
+    assert f"{first.question.text},{first.question.references[0]},{first.text}" == row
+
+
+def test_equal_texts_under_another_id_are_one_answer_once_replace_says_so(load, folder):
+    load("id,question,references,answer\nold,Q?,a,b\n")
+    again = "id,question,references,answer\nnew,Q?,a,b\n"
+    assert "look like stored ones" in load(again).stderr
+    load(again, "--replace")
+    with Study.open(folder) as study:
+        assert [each.id for each in study.answers.each() if each.in_frame] == ["old"]
 
 
 def test_ids_that_a_spreadsheet_rewrote_are_noticed(load, folder):

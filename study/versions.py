@@ -1,0 +1,141 @@
+"""The texts and tasks that a study has had, and which labels therefore count.
+
+A label records the version of the answer's text and of the task that it was given on. It counts
+while both are equivalent to the present ones, and is outdated otherwise. Two versions are
+equivalent if they read the same, or if `--keep-labels` declared them so.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from study.database import ANSWER_KEY, Database, parse_task
+from study.records import Answer, Content, Label, Version
+from study.task import Task
+
+Slot = tuple[str, str, str, Version]
+"""An answer, an annotator, a criterion and the newest of some equivalent versions.
+
+A later event takes the place of an earlier one only in the same slot.
+"""
+
+
+@dataclass(frozen=True)
+class TextVersion:
+    number: int = 0
+    meaning: int = 0
+    """Equal among equivalent versions of one answer."""
+    shown: Mapping[str, Content] | None = None
+    """The task's fields as they read then. None for the present text."""
+    since: str = ""
+
+
+@dataclass(frozen=True)
+class TaskVersion:
+    task: Task
+    meanings: Mapping[str, int]
+    """By criterion, a number that is equal among its equivalent versions."""
+    moment: int = 0
+    since: str = ""
+
+
+class Versions:
+    """Keeps what it has read, so make a new one after a correction."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._texts: dict[str, list[TextVersion]] = {}
+        rows = database.execute(
+            "SELECT declaration, meanings, moment, since FROM task_version ORDER BY version"
+        )
+        self.tasks = [TaskVersion(parse_task(x), json.loads(y), *rest) for x, y, *rest in rows]
+        """Oldest first. A task's version is its place here."""
+        if not self.tasks:
+            task = database.task
+            self.tasks = [TaskVersion(task, {each.name: 0 for each in task.criteria})]
+
+    @cached_property
+    def reworded(self) -> set[str]:
+        """The ids of the answers that have had several texts."""
+        rows = self._database.execute(
+            "SELECT id FROM answer WHERE key IN (SELECT answer FROM answer_version)"
+        )
+        return {id_ for (id_,) in rows}
+
+    def texts(self, answer_id: str) -> Sequence[TextVersion]:
+        """An answer's versions, oldest first."""
+        if answer_id not in self._texts:
+            rows = self._database.execute(
+                "SELECT version, meaning, shown, since FROM answer_version "
+                f"WHERE answer = {ANSWER_KEY} ORDER BY key",
+                (answer_id,),
+            )
+            self._texts[answer_id] = [
+                TextVersion(number, meaning, shown and json.loads(shown), since)
+                for number, meaning, shown, since in rows
+            ] or [TextVersion()]
+        return self._texts[answer_id]
+
+    def wordings(self, answer: Answer) -> list[tuple[int, dict[str, Content]]]:
+        """Each version's number, and the task's fields as they read in it. Oldest first."""
+        now = {each.name: each.content for each in self.tasks[-1].task.exhibits(answer)}
+        return [
+            (each.number, {name: (each.shown or now)[name] for name in now})
+            for each in self.texts(answer.id)
+        ]
+
+    def present(self, answer_id: str) -> Version:
+        return Version(self.texts(answer_id)[-1].number, len(self.tasks) - 1)
+
+    def at(self, answer_id: str, time: datetime) -> Version:
+        """The version that stood at a time."""
+        stamp = time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        return Version(
+            max(each.number for each in self.texts(answer_id) if each.since <= stamp),
+            max(number for number, each in enumerate(self.tasks) if each.since <= stamp),
+        )
+
+    def newest_text(self, answer_id: str, number: int) -> int:
+        """The newest version of an answer that is equivalent to this one."""
+        meanings = {each.number: each.meaning for each in self.texts(answer_id)}
+        return max(other for other in meanings if meanings[other] == meanings[number])
+
+    def newest_task(self, number: int, criterion: str | None = None) -> int:
+        """The newest version of the task that is equivalent on one criterion, or else on all."""
+        meanings = [x.meanings.get(criterion) if criterion else x.meanings for x in self.tasks]
+        return max(other for other, each in enumerate(meanings) if each == meanings[number])
+
+    def newest(self, answer_id: str, criterion: str | None, version: Version) -> Version:
+        text = self.newest_text(answer_id, version.text)
+        return Version(text, self.newest_task(version.task, criterion))
+
+    def slot(self, label: Label) -> Slot:
+        version = label.version or self.present(label.answer_id)
+        criterion = label.criterion or self.tasks[version.task].task.criterion().name
+        newest = self.newest(label.answer_id, criterion, version)
+        return label.answer_id, label.annotator, criterion, newest
+
+    def is_outdated(self, label: Label) -> bool:
+        return self.slot(label)[-1] != self.present(label.answer_id)
+
+    def mark(self, events: pd.DataFrame) -> pd.DataFrame:
+        """Label events with their slot's `newest_text` and `newest_task`, and with `outdated`."""
+        texts, tasks = (
+            events[x].to_numpy(int, copy=True) for x in ("answer_version", "task_version")
+        )
+        ids, old_text = events["id"].to_numpy(), np.zeros(len(events), dtype=bool)
+        for at in events["id"].isin(self.reworded).to_numpy().nonzero()[0]:
+            texts[at] = self.newest_text(ids[at], texts[at])
+            old_text[at] = texts[at] != self.present(ids[at]).text
+        if len(self.tasks) > 1:
+            for (number, name), some in events.groupby(
+                ["task_version", "criterion"]
+            ).indices.items():
+                tasks[some] = self.newest_task(number, name)
+        outdated = old_text | (tasks != len(self.tasks) - 1)
+        return events.assign(newest_text=texts, newest_task=tasks, outdated=outdated)
