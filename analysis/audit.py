@@ -8,9 +8,10 @@ from typing import Any
 from analysis import summary
 from analysis.context import Context, Options
 from analysis.data import StudyData
+from analysis.phrases import with_path
 from analysis.tables.registry import TABLES, build_table, headline_names
 from analysis.tables.rows import VERSIONS, Row
-from analysis.tables.table import Table
+from analysis.tables.table import STAMPS, Table
 from study import Study, UserError
 
 _FEATURED = 4
@@ -23,21 +24,29 @@ class Audit:
     """
 
     def __init__(
-        self, data: StudyData, options: Options | None = None, *, short: bool = False
+        self,
+        data: StudyData,
+        options: Options | None = None,
+        *,
+        short: bool = False,
+        finished: bool = False,
     ) -> None:
-        """The tables of a `short` one hold a few labelers, and no subgroups."""
+        """The tables of a `short` one hold a few labelers, and no subgroups. For `finished`, see
+        the property of that name."""
         options = options or Options()
-        self.context = Context(data.on(options.criterion), options)
+        context = Context(data.on(options.criterion), options)
+        self.context = context.on_finished_waves() if finished else context
         self.parts = [self]
         """An audit for each criterion."""
         if data.further and options.criterion is None:
             names = [each.name for each in data.task.criteria]
             chosen = (replace(options, criterion=name) for name in names)
-            self.parts = [Audit(data, each, short=short) for each in chosen]
+            self.parts = [Audit(data, each, short=short, finished=finished) for each in chosen]
         self._data, self._short = data, short
         self._tables: dict[tuple[str, bool], Table] = {}
-        known = {name for each in (data, *data.further) for name in each.labelers}
-        if unknown := set(options.untuned) - known:
+        self.labelers = list({x: None for each in (data, *data.further) for x in each.labelers})
+        """Those of any criterion, chosen or not."""
+        if unknown := set(options.untuned) - set(self.labelers):
             raise UserError(f"--untuned takes a labeler of the study, not '{min(unknown)}'.")
 
     @classmethod
@@ -45,7 +54,28 @@ class Audit:
         with Study.open(path) as study:
             return cls(StudyData.read(study), options)
 
+    @cached_property
+    def finished(self) -> "Audit":
+        """Of the finished waves alone, while another awaits its labels; otherwise this audit.
+
+        The whole study has no figures until then, and the earlier ones should stay in view.
+        """
+        if all(part.context.on_finished_waves() is part.context for part in self.parts):
+            return self
+        return Audit(self._data, self.context.options, short=self._short, finished=True)
+
+    def with_path(self, text: str) -> str:
+        """A text with the study's path in the commands that it suggests."""
+        return with_path(text, self._data.quoted)
+
+    @property
+    def stamp(self) -> str | None:
+        """What the labels are, if they are not people's."""
+        return None if self.summary["basis"] == "none" else STAMPS.get(self.summary["source"])
+
+    @cached_property
     def shortened(self) -> "Audit":
+        """All that the lead and the default text report need, which is quicker."""
         return Audit(self._data, self.context.options, short=True)
 
     @cached_property
@@ -72,6 +102,8 @@ class Audit:
 
     def rows(self, table: str, **keys: Any) -> list[Row]:
         """A table's rows with these values; for the study or chosen group unless `group` says."""
+        if self._several:
+            return [row for part in self.parts for row in part.rows(table, **keys)]
         wanted = {"group": self.context.whole.name, **keys}.items()
         rows = self.table(table, subgroups="group" in keys).rows
         return [row for row in rows if all(row.get(key) == each for key, each in wanted)]
@@ -96,7 +128,7 @@ class Audit:
     @cached_property
     def warnings(self) -> list[str]:
         if not self._several:
-            return summary.warnings(self.context, self.summary)
+            return list(map(self.with_path, summary.warnings(self.context, self.summary)))
         common = set.intersection(*(set(part.warnings) for part in self.parts))
         said = (
             warning if warning in common else f"{part.summary['criterion']}: {warning}"

@@ -12,9 +12,10 @@ from analysis.basis import Basis
 from analysis.data import StudyData
 from analysis.estimators import Column
 from analysis.estimators.abstention import Reward
-from analysis.estimators.estimate import Codes, Describes, Floats, Mask
+from analysis.estimators.estimate import Codes, Describes, Floats, Ints, Mask
 from analysis.exposure import unseen_answers
 from analysis.groups import ALL, Group, subgroups
+from analysis.phrases import listed
 from study import Design, UserError
 from study.consensus import (
     CORRECT,
@@ -27,7 +28,7 @@ from study.consensus import (
 )
 from study.design.frame import Frame
 from study.design.roles import default_baseline, default_judge
-from study.records import SOURCES, Source
+from study.records import FIRST_WAVE, SOURCES, Source
 from study.scales import Scale
 from study.task import Criterion
 
@@ -99,6 +100,8 @@ class Context:
     with_subgroups: bool = True
     short: bool = False
     """Whether tables may leave out what one screen has no room for."""
+    waves: Sequence[Group] = ()
+    """The waves to which every table is restricted; by default, all."""
 
     def __post_init__(self) -> None:
         if not self.data.task.is_qa and self.options.refusals != Options().refusals:
@@ -106,6 +109,15 @@ class Context:
 
     def without_subgroups(self) -> "Context":
         other = replace(self, with_subgroups=False)
+        vars(other).update(basis=self.basis)
+        return other
+
+    def on_finished_waves(self) -> "Context":
+        """Without the waves that await their labels, where that leaves any out and any in."""
+        finished = self.finished_waves
+        if "wave" in self.whole.keys or len(finished) in (0, len(self.groups_by("wave"))):
+            return self
+        other = replace(self, with_subgroups=False, waves=finished)
         vars(other).update(basis=self.basis)
         return other
 
@@ -230,17 +242,48 @@ class Context:
         return [group for group in self.subgroups if column in group.keys]
 
     @cached_property
+    def named_groups(self) -> dict[str, Group]:
+        """The groups that a reader may name. The first wave is one before there is a second."""
+        groups = [Group(ALL, np.ones(len(self.data.answers), dtype=bool))]
+        if self.data.design:
+            groups.append(Group(FIRST_WAVE, self.basis.waves == 0, {"wave": FIRST_WAVE}))
+        return {group.name: group for group in (*groups, *self.subgroups)}
+
+    @cached_property
     def whole(self) -> Group:
         """What a table without subgroup rows describes: the study, or the chosen subgroup."""
-        everything = Group(ALL, np.ones(len(self.data.answers), dtype=bool))
-        if self.options.group == ALL:
-            return everything
-        named = {group.name: group for group in (everything, *self.subgroups)}
-        if self.options.group not in named:
-            raise UserError(
-                f"The study has no group '{self.options.group}'. Its groups: {', '.join(named)}."
-            )
-        return named[self.options.group]
+        name = self.options.group
+        if name == ALL:
+            chosen = Group(ALL, np.ones(len(self.data.answers), dtype=bool))
+        elif name in self.named_groups:
+            chosen = self.named_groups[name]
+        else:
+            groups = ", ".join(self.named_groups)
+            raise UserError(f"The study has no group '{name}'. Its groups: {groups}.")
+        if not self.waves:
+            return chosen
+        waves = listed(wave.name for wave in self.waves)
+        members = chosen.members & np.any([wave.members for wave in self.waves], axis=0)
+        name = waves if name == ALL else f"{name} in {waves}"
+        return Group(name, members, chosen.keys | {"wave": waves})
+
+    @cached_property
+    def pending(self) -> Ints:
+        """The sampled answers whose labels the round still waits for."""
+        sample = self.data.sample
+        return np.setdiff1d(sample.loc[~sample["closed"], "row"], self.basis.evidence.rows)
+
+    @cached_property
+    def finished_waves(self) -> list[Group]:
+        """Of several waves, those that have labels and wait for no more."""
+        waves = self.groups_by("wave") if self.basis.design.later else []
+        counted = self.basis.evidence.rows
+        return [x for x in waves if x.members[counted].any() and not x.members[self.pending].any()]
+
+    @cached_property
+    def newcomers(self) -> Mask:
+        """The answers that came after the draw, and that no wave holds yet."""
+        return np.asarray(self.data.answers["in_frame"].to_numpy() & ~self.basis.population)
 
     @property
     def groups(self) -> list[Group]:

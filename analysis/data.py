@@ -60,6 +60,8 @@ class StudyData:
     """What happened while labelers and systems ran, beyond their settings."""
     name: str | None = None
     """That of the study's folder."""
+    quoted: str = "STUDY"
+    """The folder's path, as it must stand in a suggested command."""
 
     @property
     def design(self) -> Design | None:
@@ -109,6 +111,7 @@ class StudyData:
                 draw_scores={name: columns.draw_scores(name) for name in detectors},
                 experiments=study.notes.all(EXPERIMENT_TOPIC),
                 name=study.folder.resolve().name,
+                quoted=study.quoted,
                 runs=study.notes.all(RUN_TOPIC),
             )
             first, *further = (

@@ -1,5 +1,6 @@
 """The phrases that the notes of many figures share."""
 
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -16,6 +17,16 @@ UNSTATED = (
     "no population figure until you state how the labelled answers were picked, with "
     "`labelaudit annotate import STUDY FILE --drawn uniform` or `--drawn stratified`"
 )
+_STUDY = re.compile(r"(labelaudit(?: [a-z-]+)+) STUDY\b")
+
+
+def with_path(text: str, quoted: str) -> str:
+    """The study's own path in the commands that a text suggests, so that they can be pasted.
+
+    >>> with_path("see `labelaudit annotate up STUDY`", "'my study'")
+    "see `labelaudit annotate up 'my study'`"
+    """
+    return _STUDY.sub(lambda match: f"{match[1]} {quoted}", text) if "STUDY" in text else text
 
 
 def may_be_tuned(labelers: Sequence[str]) -> str:

@@ -46,9 +46,14 @@ def report(
         list[str] | None,
         typer.Option(
             metavar="TEST",
-            help="Exit 1 unless the whole interval passes, as in 'gpt4.kappa>=0.6'; repeatable.",
+            help="Exit 1 unless the evidence is fit and the whole interval passes, as in "
+            "'gpt4.kappa>=0.6'; repeatable.",
         ),
     ] = None,
+    describe: Annotated[
+        Literal["questions", "answers"],
+        _choice("What intervals hold for: new questions like these, or these answers alone."),
+    ] = "questions",
     refusals: Annotated[
         Literal["hallucination", "not-hallucination", "exclude"], _choice("How a refusal counts.")
     ] = "hallucination",
@@ -77,18 +82,21 @@ def report(
         _choice("Judge this late labeler on all labels: they did not shape it.", metavar="NAME"),
     ] = None,
 ) -> None:
-    """Print the findings and tables: agreement, and each labeler against the annotators."""
+    """Print the conclusion, the findings and the tables."""
     from analysis.audit import Audit
+    from analysis.conclusions import Requirement
     from analysis.context import Options
-    from analysis.gate import check
+    from analysis.prose import reasons
     from analysis.render.formats import render
     from analysis.render.terminal import printable
     from study import UserError
 
     rewards, exempt = tuple(reward or ()), tuple(untuned or ())
-    options = Options(refusals, source, group, epsilon, rewards, criterion, exempt, unweighted)
+    options = Options(
+        refusals, source, group, epsilon, rewards, criterion, exempt, unweighted, describe
+    )
     audit = Audit.open(path, options)
-    rulings = [check(audit, expression) for expression in require or []]
+    requirements = [Requirement.parse(text, audit) for text in require or []]
     if format in ("svg", "pdf"):
         from analysis.render.pictures import chart_file
 
@@ -104,8 +112,9 @@ def report(
     if format == "csv":
         for warning in audit.warnings:
             typer.echo(f"Warning: {printable(warning)}", err=True)
+    rulings = [requirement.check(audit) for requirement in requirements]
     for ruling in rulings:
-        typer.echo(printable(ruling.message), err=True)
+        typer.echo(printable(reasons.ruling(ruling, audit)), err=True)
     if not all(ruling.met for ruling in rulings):
         raise typer.Exit(1)
     if not rulings and audit.summary["basis"] != "none":

@@ -26,7 +26,7 @@ def summary(context: Context) -> dict[str, Any]:
         "criterion": context.criterion.name,
         "answers": len(data.answers),
         "population": int((basis.population & inside).sum()),
-        "outside_frame": int((data.answers["in_frame"] & ~basis.population & inside).sum()),
+        "outside_frame": int((context.newcomers & inside).sum()),
         "systems": list(data.systems),
         "datasets": data.answers["dataset"].unique().tolist(),
         "labelers": list(data.labelers),
@@ -55,6 +55,7 @@ def summary(context: Context) -> dict[str, Any]:
         "truncated": sum(data.truncated.get(name, 0) for name in framed),
         "refusals": context.options.refusals if data.task.is_qa else None,
         "group": context.whole.name,
+        "describe": context.options.describe,
     }
 
 
@@ -137,8 +138,10 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
 def _about_round(context: Context, facts: dict[str, Any]) -> Iterator[str]:
     counted = context.basis.evidence
     if (ready := facts["labelled"] - facts["awaiting_votes"]) < facts["sampled"]:
-        said = f"Labelling is under way: {ready:,} of {count(facts['sampled'], 'answer')}."
-        if facts["awaiting_votes"]:
+        under_way = context.whole.members[context.pending].any()
+        state = "Labelling is under way:" if under_way else "The round was closed at"
+        said = f"{state} {ready:,} of {count(facts['sampled'], 'answer')}."
+        if facts["awaiting_votes"] and under_way:
             alone = context.basis.design.votes == "one"
             when = "everyone is as far in the queue" if alone else "they have all their votes"
             said += (
@@ -152,7 +155,7 @@ def _about_round(context: Context, facts: dict[str, Any]) -> Iterator[str]:
                 "The labels so far do not follow the queue's random order. Unless the answers "
                 "were taken at random, the estimates are biased until the round ends."
             )
-    if counted.design_effect > 1:
+    if counted.design_effect > 1 and context.options.describe == "answers":
         yield (
             "The labelled answers share their questions far more than randomly picked ones would, "
             f"so the intervals count {counted.design_effect:.1f} labels as one."
@@ -167,7 +170,7 @@ def _about_answers(context: Context, facts: dict[str, Any]) -> Iterator[str]:
         )
     if facts["truncated"]:
         yield f"The token limit cut off {count(facts['truncated'], 'answer')}."
-    in_frame = context.data.answers["in_frame"].to_numpy()
+    in_frame = context.data.answers["in_frame"].to_numpy() & context.whole.members
     for detector, every in context.data.undefined_scores.items():
         undefined = every[in_frame[every["row"].to_numpy(dtype=np.int64)]]
         if len(undefined):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from analysis.audit import Audit
 from analysis.context import Options
+from analysis.prose.reasons import records
 from analysis.render.formats import render
 from analysis.tables.registry import TABLES
 from study import UserError as UserError
@@ -48,6 +49,11 @@ class Tables(Mapping[str, pd.DataFrame]):
         return self._audit.summary
 
     @property
+    def conclusions(self) -> list[dict[str, Any]]:
+        """One for each criterion, as the JSON report has them."""
+        return records(self._audit)
+
+    @property
     def warnings(self) -> list[str]:
         return self._audit.warnings
 
@@ -57,5 +63,5 @@ class Tables(Mapping[str, pd.DataFrame]):
 
 
 def tables(study: str | os.PathLike[str], **options: Any) -> Tables:
-    """Read a study. `options` are the report's: `refusals`, `source`, `group` and the rest."""
+    """Read a study. `options` are the report's: `describe`, `refusals`, `group` and the rest."""
     return Tables(Audit.open(study, Options(**options)))

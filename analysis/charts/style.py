@@ -20,6 +20,8 @@ INK, GREY, FAINT = "currentColor", "#7f8893", "#7f889366"
 PALETTE = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 SPARE = ("#AA4499", "#999933", "#44AA99")
 _STAMP = {"color": PALETTE[0], "fontSize": 11, "fontWeight": "normal", "anchor": "end"}
+_CAPTION = _STAMP | {"color": INK, "anchor": "start", "orient": "bottom", "offset": 12}
+_WIDTH = 600
 IN_LINES: dict[str, Any] = {
     "labelExpr": r"split(datum.label, '\n')",
     "ticks": False,
@@ -78,19 +80,27 @@ def layered(*layers: Chart) -> Chart:
     return alt.layer(*(layer for layer in layers if layer.data["values"]))
 
 
-def specification(chart: Chart, stamp: str | None = None) -> dict[str, Any]:
-    """Vega-Lite in the house style. The stamp is drawn in, so a saved picture keeps it."""
-    title = {"text": stamp.capitalize(), **_STAMP} if stamp else None
+def specification(
+    chart: Chart, stamp: str | None = None, caption: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Vega-Lite in the house style. The stamp and the caption's lines are drawn in."""
     # Validating costs more than drawing; the tests draw every chart.
     spec: dict[str, Any] = chart.to_dict(validate=False) | {"config": _STYLE}
-    return spec | {"title": title} if title else spec
+    if caption:
+        title = {"text": list(caption), **_CAPTION}
+        if stamp:
+            title |= {"subtitle": stamp.capitalize(), "subtitleColor": _STAMP["color"]}
+        return spec | {"title": title}
+    return spec | {"title": {"text": stamp.capitalize(), **_STAMP}} if stamp else spec
 
 
-def drawn(chart: Chart, format: str, stamp: str | None = None, width: int = 600) -> bytes:
+def drawn(
+    chart: Chart, format: str, stamp: str | None = None, caption: Sequence[str] = ()
+) -> bytes:
     """A chart as SVG or PDF, drawn in this process with no browser and no network."""
     import vl_convert
 
-    spec = _drawable({"width": width} | specification(chart, stamp))
+    spec = _drawable({"width": _WIDTH} | specification(chart, stamp, caption))
     if format == "pdf":
         return bytes(vl_convert.vegalite_to_pdf(spec, allowed_base_urls=[]))
     return str(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])).encode()

@@ -1,6 +1,6 @@
 """The choices live in the page's address, so that Back, reload and a link all keep them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
@@ -23,6 +23,21 @@ def choice(
     return chosen
 
 
+def several(label: str, key: str, options: Sequence[str], **how: Any) -> tuple[str, ...]:
+    """Any of `options`. The address repeats the key for each."""
+    chosen = [each for each in options if each in st.query_params.get_all(key)]
+    st.session_state[key] = chosen
+    st.multiselect(
+        label, options, key=key, on_change=lambda: put(key, st.session_state[key]), **how
+    )
+    return tuple(chosen)
+
+
+def everything() -> list[tuple[str, str]]:
+    """The choices in the address, for a link that keeps them."""
+    return [(key, value) for key in st.query_params for value in st.query_params.get_all(key)]
+
+
 def switch(label: str, key: str, **how: Any) -> bool:
     on = st.query_params.get(key) == "yes"
     st.toggle(label, **bound(key, on, lambda value: "yes" if value else ""), **how)
@@ -41,7 +56,7 @@ def bound(key: str, value: object, written: Callable[[Any], str] = str) -> dict[
     return {"key": key, "on_change": lambda: put(key, written(st.session_state[key]))}
 
 
-def put(key: str, value: str) -> None:
+def put(key: str, value: str | list[str]) -> None:
     if value:
         st.query_params[key] = value
     else:

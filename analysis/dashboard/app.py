@@ -6,11 +6,11 @@ from pathlib import Path
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from analysis.dashboard import sidebar
+from analysis.dashboard import address, sidebar
 from analysis.dashboard.pages import PAGES
 from analysis.dashboard.session import Session
 from analysis.dashboard.studies import choose_study
-from analysis.render.document import facts, stamp
+from analysis.render.document import facts
 from analysis.render.html import fragment
 from analysis.render.markdown import escape, prose
 from study import UserError
@@ -25,7 +25,7 @@ def main(arguments: Sequence[str]) -> None:
     }
     path = st.navigation(list(routes.values()), position="hidden").url_path or "overview"
     if (bookmarked := st.query_params.pop("page", "").lower()) in routes:
-        st.switch_page(routes[bookmarked], query_params=st.query_params.to_dict())
+        st.switch_page(routes[bookmarked], query_params=address.everything())
     st.html(f"<style>{fragment('dashboard.css')}</style>")
     # The browser runs a script again only when its text changes, so once for each new page.
     to_the_top = f"document.querySelector('[data-testid=stMain]').scrollTo(0, 0); // {path}"
@@ -48,18 +48,19 @@ def _show(folder: Path, path: str, routes: dict[str, StreamlitPage]) -> None:
     audit, name = session.audit, folder.resolve().name
     for each, other in PAGES.items():
         if other.applies(audit.context):
-            chosen = st.query_params.to_dict()
+            chosen = address.everything()
             menu.page_link(routes[each], label=other.title, query_params=chosen, width="stretch")
     st.set_page_config(f"{page.title}: {name}")
     st.title(page.title, anchor=False)
     st.caption(escape(f"{name}: {facts(audit)}."))
-    if stamped := stamp(audit):
+    if stamped := audit.stamp:
         st.warning(f"**These figures rest on {stamped}.**")
     if not audit.summary["answers"]:
-        st.info(
+        ways = (
             "This study has no answers yet. Add your own with `labelaudit import STUDY FILE`, or "
             "generate some with `labelaudit run STUDY --questions FILE --model MODEL`."
         )
+        st.info(prose(audit.with_path(ways)))
     elif page.applies(audit.context):
         page.show(session)
     else:

@@ -8,7 +8,7 @@ import streamlit as st
 
 from analysis.charts.easel import Easel
 from analysis.charts.registry import CHARTS
-from analysis.charts.style import drawn, specification
+from analysis.charts.style import specification
 from analysis.dashboard.session import Session
 from analysis.prose import wording
 from analysis.render.document import key
@@ -16,7 +16,7 @@ from analysis.render.grid import Grid, lay_out
 from analysis.render.html import fragment
 from analysis.render.latex import latex_table
 from analysis.render.markdown import escape, prose
-from analysis.render.pictures import why_blank
+from analysis.render.pictures import saved, why_blank
 from analysis.render.records import as_csv
 from analysis.tables.registry import TABLES
 from analysis.tables.rows import VERSIONS
@@ -71,8 +71,14 @@ def table(shown: Table, place: str = "") -> None:
         _save("Save the table as", shown.name, files, place)
 
 
-def chart(session: Session, name: str, *, figures_open: bool = False) -> None:
-    """A chart with its choices, its files, the key to its terms, and its figures."""
+def chart(
+    session: Session, name: str, *, figures_open: bool = False, finished: bool = False
+) -> None:
+    """A chart with its choices, its files, the key to its terms, and its figures.
+
+    `finished` leaves out a wave that awaits its labels.
+    """
+    audit = session.audit.finished if finished else session.audit
     choices = st.container(horizontal=True, vertical_alignment="bottom")
 
     def ask(what: str, options: Sequence[str], usual: str) -> str:
@@ -80,7 +86,7 @@ def chart(session: Session, name: str, *, figures_open: bool = False) -> None:
             return choose(what, options, usual, name)
 
     with st.spinner("Estimating", show_time=True):
-        picture = CHARTS[name](Easel(session.audit, ask))
+        picture = CHARTS[name](Easel(audit, ask))
     stamp = picture.table.stamp
     if picture.chart is None:
         st.info(prose(f"Nothing to draw: {why_blank(picture)}"))
@@ -89,9 +95,9 @@ def chart(session: Session, name: str, *, figures_open: bool = False) -> None:
     fitted = {"autosize": {"type": "fit-x", "contains": "padding"}}
     st.vega_lite_chart(spec=specification(picture.chart, stamp) | fitted, theme=None)
     beside = [each for each in picture.table.columns if each in VERSIONS]
-    if terms := key([lay_out(replace(picture.table, columns=beside))], labelled=False):
+    if terms := key([lay_out(replace(picture.table, columns=beside))]):
         st.caption(escape(" ".join(terms)))
-    files: _Downloads = {x: partial(drawn, picture.chart, x.lower(), stamp) for x in ("SVG", "PDF")}
+    files: _Downloads = {x: partial(saved, picture, x.lower()) for x in ("SVG", "PDF")}
     _save("Save the chart as", name, files)
     with st.expander("The figures", figures_open, key=f"figures of {name}", type="compact"):
         table(picture.table, name)

@@ -51,12 +51,6 @@ class Session:
             return annotate.progress(study)
 
     @property
-    @st.cache_resource(max_entries=16, show_spinner=False, hash_funcs=_BY_EVERY_FIELD)
-    def short(self) -> Audit:
-        """All that the lead needs, which is quicker."""
-        return self.audit.shortened()
-
-    @property
     def listing(self) -> pd.DataFrame:
         return self._listing(self.options.criterion)
 
@@ -64,10 +58,14 @@ class Session:
     def under_way(self) -> bool:
         """Whether anyone may yet label a sampled answer, in a queue or in a file to come."""
         parts = self.choosing(criterion=None, group=ALL).audit.parts
-        bases = [part.context.basis for part in parts]
-        if not len(bases[0].drawn.rows):
+        sample = parts[0].context.data.sample
+        if not len(sample):
             return False
-        lacking = (len(x.evidence.rows) < len(x.drawn.rows) or len(x.short_of_votes) for x in bases)
+        waited_for = sample.loc[~sample["closed"], "row"]
+        contexts = (part.context for part in parts)
+        lacking = (
+            len(x.pending) or waited_for.isin(x.basis.short_of_votes).any() for x in contexts
+        )
         return any(lacking) or any(each.active and each.left for each in self.progress)
 
     @st.cache_resource(max_entries=1, show_spinner="Reading the answers", hash_funcs=_BY_REVISION)

@@ -20,10 +20,11 @@ from study import Study, UserError
 from study.records import SOURCES
 
 PATIENCE = 20.0
+_DESCRIBE = {"questions": "new questions like these", "answers": "these answers alone"}
 
 
 def choices(session: Session) -> Session:
-    """The session under the reader's criterion, subgroup, refusal policy and source of labels."""
+    """The session under the reader's choices, which are those of the report's flags."""
     task = session.audit.context.data.task
     criteria = {each.name: each.name for each in task.criteria}
     session = session.choosing(criterion=address.choice("Criterion", "criterion", criteria))
@@ -34,8 +35,15 @@ def choices(session: Session) -> Session:
         session = session.choosing(refusals=address.choice("Refusals", "refusals", REFUSALS))
     present = set(context.data.labels["source"].unique())
     sources: dict[str, str] = {each: each for each in SOURCES if each in present}
+    if sources and "human" not in sources:
+        # To name a source is to accept it as evidence, which only the reader may do.
+        sources = {"": "people, once they label", **sources}
     if len(sources) > 1:
-        session = session.choosing(source=address.choice("Labels from", "source", sources))
+        session = session.choosing(source=address.choice("Labels from", "source", sources) or None)
+    session = session.choosing(describe=address.choice("Intervals for", "describe", _DESCRIBE))
+    if late := list(session.audit.context.late):
+        tip = "Judge these late labelers on all labels, on your word that they owe nothing to them."
+        session = session.choosing(untuned=address.several("Not tuned", "untuned", late, help=tip))
     if context.basis.kind != "sample":
         return session
     tip = " ".join(f"{term.capitalize()}: {TERMS[term]}." for term in ("unweighted", "census"))

@@ -4,57 +4,53 @@ from collections.abc import Container, Iterator
 
 from analysis import angles
 from analysis.audit import Audit
+from analysis.conclusions import annotators_kappa, conclude, known, side
 from analysis.phrases import count, listed, may_be_tuned
-from analysis.prose import wording
+from analysis.prose import reasons, wording
 from analysis.prose.group_findings import about_systems, about_waves
 from analysis.prose.labeler_findings import about_labeler, about_order, beside_a_person
-from analysis.prose.standing import known, side
 from analysis.prose.wording import coefficient, figure, has_interval, percent, share
 from analysis.tables.rows import Row, joined
 
 
 def findings(audit: Audit, *, figures: bool = True) -> list[str]:
-    """Without `figures`, they leave out what the lead and the labelers' table show."""
-    study = audit.summary
-    if not study["population"]:
+    """Without `figures`, they leave out the alt-test, and what the lead and its tables show."""
+    if not audit.summary["population"]:
         return ["The study has no answers yet."] if figures else []
     if len(audit.parts) > 1:
         each = {part.summary["criterion"]: findings(part, figures=figures) for part in audit.parts}
         return [f"{criterion}: {said}" for criterion, found in each.items() for said in found]
+    return list(map(audit.with_path, _of_a_criterion(audit, figures=figures)))
+
+
+def _of_a_criterion(whole: Audit, *, figures: bool) -> Iterator[str]:
+    audit, study = whole.finished, whole.summary
     if study["basis"] == "none":
-        return [*_before_labels(audit), *about_waves(audit)]
-    if study["basis"] == "unstated" and not figures:
-        return []
+        yield from (*_before_labels(audit), *about_waves(audit))
+        return
     if study["basis"] == "unstated":
-        return [
-            f"{count(study['labelled'], 'answer')} labelled, but how they were picked is not "
-            "stated. The unweighted figures describe those answers alone, not the population."
-        ]
+        if figures:
+            yield (
+                f"{count(study['labelled'], 'answer')} labelled, but how they were picked is not "
+                "stated. The unweighted figures describe those answers alone, not the population."
+            )
+        return
     context = audit.context
+    if audit is not whole:
+        yield from about_waves(whole)
+        yield f"The findings below are of {wording.place(context)}."
     roles = dict.fromkeys(filter(None, (context.judge, context.revision, context.baseline)))
-    labelers = (" ".join(about_labeler(audit, name, figures=figures)) for name in roles)
-    return [
-        *(
-            said
-            for name in roles
-            if name != context.baseline
-            for said in beside_a_person(audit, name)
-        ),
-        *about_annotators(audit),
-        *(_population(audit) if figures else ()),
-        *about_waves(audit),
-        *about_systems(audit),
-        *filter(None, labelers),
-        *_differences(audit, context.data.labelers),
-        *_alt_test(audit),
-    ]
-
-
-def annotators_kappa(audit: Audit) -> list[Row]:
-    """The one row for all annotators, if any: the mean of the pairs, or the only pair."""
-    kappa = "weighted_kappa" if audit.context.scale.numeric else "cohen_kappa"
-    pairs = [r for r in audit.rows("agreement", metric=kappa, tie_breaker=None) if r["labels"]]
-    return audit.rows("agreement", metric=f"mean_{kappa}") or pairs[:1]
+    for name in (each for each in roles if each != context.baseline):
+        yield from beside_a_person(conclude(whole, name))
+    if figures:
+        yield from (*about_annotators(audit), *_population(audit))
+    if audit is whole:
+        yield from about_waves(audit)
+    yield from about_systems(audit)
+    yield from filter(None, (" ".join(about_labeler(audit, x, figures=figures)) for x in roles))
+    yield from _differences(audit, context.data.labelers)
+    if figures:
+        yield from _alt_test(audit)
 
 
 def _before_labels(audit: Audit) -> Iterator[str]:
@@ -111,7 +107,9 @@ def _population(audit: Audit) -> Iterator[str]:
 def about_revisions(audit: Audit) -> Iterator[str]:
     """What the labels that they cannot have seen say of the late labelers."""
     context = audit.context
-    yield from _differences(audit, context.late)
+    for name in (each for each in context.late if not context.untestable(each)):
+        yield wording.sentence(f"{reasons.claim(conclude(audit, name))}.")
+    yield from map(audit.with_path, _differences(audit, context.late))
     for name in (each for each in context.late if not context.untestable(each)):
         yield from about_labeler(audit, name, figures=False)
 
@@ -137,29 +135,22 @@ def _differences(audit: Audit, labelers: Container[str]) -> Iterator[str]:
 
 
 def about_annotators(audit: Audit) -> Iterator[str]:
-    for row in annotators_kappa(audit):
-        if row["estimate"] is not None:
-            name = row["metric"].replace("cohen", "Cohen's").replace("_", " ")
-            yield f"The annotators agree with each other at a {name} of {coefficient(row)}."
-    for row in audit.rows("annotator_apart", shown=True):
-        own, others = (wording.number(row[key]) for key in ("own", "others"))
-        yield (
-            f"{row['annotator']} stands apart, with a mean kappa of {own} where the others have "
-            f"{others} among themselves. Check that they read the guidelines alike."
-        )
+    if row := annotators_kappa(audit):
+        name = wording.kappa_name(row)
+        yield f"The annotators agree with each other at a {name} of {coefficient(row)}."
+    yield from map(wording.apart, audit.rows("annotator_apart", shown=True))
 
 
 def _alt_test(audit: Audit) -> Iterator[str]:
-    tested = [
-        row for row in audit.rows("alt_test", metric="winning_rate") if row["estimate"] is not None
-    ]
-    for passes, claim in ((True, "fit"), (False, "not shown fit")):
-        if names := [row["labeler"] for row in tested if row["passes"] is passes]:
-            yield (
-                f"By the alt-test (epsilon {tested[0]['epsilon']:g}), "
-                f"{listed(names)} {'is' if len(names) == 1 else 'are'} {claim} to replace an "
-                "annotator."
-            )
+    """It gives the test's figures and no verdict, which could seem to contradict the conclusion."""
+    tested = [r for r in audit.rows("alt_test", metric="winning_rate") if r["estimate"] is not None]
+    if told := [row for row in tested if row["passes"] is not None]:
+        rates = listed(f"{row['labeler']} {row['estimate']:.0%}" for row in told)
+        yield (
+            f"In the alt-test (epsilon {told[0]['epsilon']:g}), the share of annotators against "
+            f"whom a labeler holds its own is: {rates}. This is detail: it measures labelers by "
+            "these annotators, however well those agree, and the conclusion does not rest on it."
+        )
     if vacuous := [row for row in tested if row["passes"] is None]:
         said = (
             "The alt-test gives no verdict, as a labeler that always says the same would pass too."

@@ -7,13 +7,13 @@ from math import isnan
 
 from analysis import angles
 from analysis.audit import Audit
+from analysis.conclusions import side
 from analysis.phrases import count, listed
 from analysis.prose import wording
 from analysis.prose.wording import level, signed
 from analysis.tables.corrected import UNFROZEN
 from analysis.tables.inference import Inference
 from analysis.tables.rows import Row
-from study.records import FIRST_WAVE
 
 _MOST_NAMED = 8
 _MOST_TURNED = 2
@@ -90,16 +90,12 @@ def about_waves(audit: Audit) -> Iterator[str]:
         if not rows[0]["audited"]:
             yield _unaudited(name, what, rows)
         elif not chosen and rows[0]["estimate"] is not None:
-            said = f"In {_wave(name)}, the corrected {what} is {level(rows[0])}."
+            said = f"In {wording.wave(name)}, the corrected {what} is {level(rows[0])}."
             yield " ".join([said, *_against_the_first(audit, name)])
 
 
-def _wave(name: str) -> str:
-    return "the first wave" if name == FIRST_WAVE else f"the wave {name}"
-
-
 def _unaudited(name: str, what: str, rows: list[Row]) -> str:
-    subject = "The answers after the draw are" if name == UNFROZEN else f"{_wave(name)} is"
+    subject = "The answers after the draw are" if name == UNFROZEN else f"{wording.wave(name)} is"
     own = listed(f"{row['labeler']} {level(row)}" for row in rows[:_MOST_NAMED])
     return (
         f"{wording.sentence(subject)} unaudited. The labelers' own {what} there, unchecked: {own}."
@@ -113,7 +109,5 @@ def _against_the_first(audit: Audit, name: str) -> Iterator[str]:
     for row in audit.table("wave_comparison").rows:
         wanted = (row["wave"], row["labeler"], row["metric"]) == (name, judge, lead)
         if wanted and row["estimate"] is not None:
-            claim = "is not shown to do worse"
-            if row["high"] < 0 or row["low"] > 0:
-                claim = "does worse" if row["high"] < 0 else "does better"
+            claim = ("is not shown to do worse", "does better", "does worse")[side(row)]
             yield f"{judge} {claim} than on the first wave: {lead.replace('_', ' ')} {signed(row)}."

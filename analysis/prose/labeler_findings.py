@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from analysis import angles
 from analysis.audit import Audit
+from analysis.conclusions import Conclusion, Measures, side
 from analysis.phrases import count
 from analysis.prose import wording
-from analysis.prose.standing import as_good
 from analysis.prose.wording import coefficient, figure, has_interval, percent, share, signed
 from analysis.tables.caveats import unjudged_in_sample
 from analysis.tables.rows import Row
@@ -78,22 +78,26 @@ def _figures(audit: Audit, name: str, known: dict[str, dict[str, Row]]) -> Itera
         yield from _on_flags(flags, wording.the_failures(context), among)
 
 
-def beside_a_person(audit: Audit, name: str) -> Iterator[str]:
-    rows = {row["metric"]: row for row in audit.rows("human_level", labeler=name)}
-    if not rows or rows["difference"]["estimate"] is None:
+def beside_a_person(conclusion: Conclusion) -> Iterator[str]:
+    measures, name = conclusion.measures, conclusion.labeler
+    if (gap := measures.against_a_person) is None:
         return
-    gap, person = rows["difference"], wording.person(audit.context)
-    claim = f"It is not shown either way whether {name} is as good as {person}"
-    if as_good(gap) is not None:
-        claim = f"{name} is not as good as {person}"
-    if as_good(gap):
-        claim = f"{name} is as good as {person}, or better"
-    kappa = "weighted kappa" if audit.context.scale.numeric else "kappa"
-    own, theirs = (wording.number(rows[f"{x}_kappa"]["estimate"]) for x in ("labeler", "annotator"))
-    yield (
-        f"{claim}: its {kappa} with one annotator is {own}, and theirs with each other {theirs}, "
-        f"a difference of {signed(gap)}."
-    )
+    person = wording.person(measures.audit.context)
+    claims = {
+        "as good": f"{name} is as good as {person}, or better",
+        "worse": f"{name} is not as good as {person}",
+        "undecided": f"It is not shown either way whether {name} is as good as {person}",
+    }
+    claim = claims.get(conclusion.beside_a_person or "", f"{name} beside {person}")
+    yield f"{claim}: {single_votes(measures)}, a difference of {signed(gap)}."
+
+
+def single_votes(measures: Measures) -> str:
+    """A labeler's kappa with one annotator, and theirs with each other."""
+    kappa = "weighted kappa" if measures.audit.context.scale.numeric else "kappa"
+    rows = {row["metric"]: row["estimate"] for row in measures.rows("human_level")}
+    own, theirs = (wording.number(rows[f"{x}_kappa"]) for x in ("labeler", "annotator"))
+    return f"its {kappa} with one annotator is {own}, and theirs with each other {theirs}"
 
 
 def about_order(audit: Audit, name: str) -> Iterator[str]:
@@ -136,9 +140,8 @@ def _on_grades(name: str, items: str, known: dict[str, Row]) -> Iterator[str]:
     said = f"{name} is within one grade of the consensus on {share(known['within_one'])} of {items}"
     kappa, bias = known.get("weighted_kappa"), known["bias"]
     yield said + (f", weighted kappa {figure(kappa)}." if kappa else ".")
-    lean = "is not shown to grade higher or lower than"
-    if bias["low"] > 0 or bias["high"] < 0:
-        lean = f"grades {'higher' if bias['low'] > 0 else 'lower'} than"
+    ways = ("is not shown to grade higher or lower than", "grades higher than", "grades lower than")
+    lean = ways[side(bias)]
     yield (
         f"It is off by {figure(known['mae'])} on average, and {lean} the annotators: "
         f"bias {figure(bias)}."

@@ -1,115 +1,113 @@
-"""The answer in three or four plain sentences, none of which says more than its interval allows."""
+"""A report's first sentences: the conclusion, why, the main figures, and what to do next."""
 
 import shlex
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from analysis import angles
 from analysis.audit import Audit
-from analysis.phrases import count, ways_to_test
-from analysis.prose import wording
+from analysis.conclusions import (
+    GOOD,
+    Conclusion,
+    Corrected,
+    Measures,
+    conclude,
+    conclusions,
+    side,
+    weakest_first,
+)
+from analysis.phrases import listed
+from analysis.prose import reasons, wording
 from analysis.prose.labeler_findings import judged_items
-from analysis.prose.standing import Standing, as_good, side
-from analysis.prose.wording import ranged
-from analysis.tables.inference import own_figures
+from analysis.prose.wording import ranged, sentence
 from analysis.tables.rows import Row
+
+_MOST_NAMED = 6
+_CAUTIONS = {
+    "drift": "{} has drifted since the first wave",
+    "bias": "{} is biased, so its own figure is off",
+    "position": "{} is biased by position",
+    "apart": "{} stands apart from the other annotators",
+}
 
 
 def lead(audit: Audit) -> list[str]:
-    """With several criteria, each has one entry, and they share the next step."""
-    standings = [Standing(part) for part in audit.parts]
-    # The criterion on which the judge is furthest from being usable decides.
-    _, step = min(map(_next_step, standings), key=lambda each: each[0])
-    if len(standings) == 1 or not audit.summary["population"]:
-        return [*_state(standings[0]), f"Next: {step}."]
-    each = (f"{x.audit.summary['criterion']}: {' '.join(_state(x))}" for x in standings)
-    return [*each, f"Next: {step}."]
+    """With several criteria, it speaks of the weakest, and names the others' conclusions."""
+    weakest, *others = ranked = weakest_first(conclusions(audit))
+    said = _of_several(ranked) if others else _of_one(weakest)
+    scope = []
+    if audit.summary["basis"] in ("sample", "census"):
+        scope.append(f"{wording.scope(audit.context)} A kappa of 0 is chance, and 1 is perfect.")
+    step = _next_step(weakest, f" on {weakest.criterion}" if others else "")
+    return list(map(audit.with_path, [*said, *scope, f"Next: {step}."]))
 
 
-def _state(standing: Standing) -> Iterator[str]:
-    study, items = standing.audit.summary, wording.items(standing.audit.context)
-    if not study["population"]:
-        yield "The study has no answers yet."
-    elif study["basis"] == "unstated":
-        yield (
-            f"{count(study['labelled'], 'answer')} labelled, but how they were picked is not "
-            f"stated, so they say nothing about the other {items} yet."
-        )
-    elif study["basis"] == "none":
-        yield from _before_labels(standing)
+def _of_one(conclusion: Conclusion) -> Iterator[str]:
+    measures = conclusion.measures
+    yield sentence(f"{reasons.claim(conclusion)}.")
+    yield from (f"Also, {gap.lacking}." for gap in conclusion.gaps[1:])
+    yield from reasons.beyond(conclusion)
+    yield from reasons.grounds(conclusion)
+    if measures.kappa:
+        yield from _errors(measures)
+    cautions, corrected = conclusion.cautions, measures.corrected
+    if corrected:
+        cautions = [each for each in cautions if each.row is not corrected.bias]
+        yield _corrected(measures, corrected, biased=cautions != conclusion.cautions)
+    elif measures.audit.summary["basis"] == "none" and (own := measures.own_figure):
+        yield f"By its own word, unchecked, {_population(measures, own)}."
+    yield from (reasons.caution(conclusion, each) for each in cautions)
+
+
+def _of_several(ranked: Sequence[Conclusion]) -> Iterator[str]:
+    weakest, *others = ranked
+    claim = reasons.claim(weakest)
+    if weakest.gaps and all(reasons.claim(each) == claim for each in others):
+        yield f"On every criterion, {claim}."
     else:
-        if standing.kappa:
-            yield _rank(standing, standing.kappa)
-            yield from _errors(standing)
-        elif standing.untestable:
-            yield f"How good {standing.judge} is stays unknown: it may be tuned to every label."
-        elif standing.judge:
-            yield f"The labels so far cannot say how good {standing.judge} is."
-        if standing.corrected:
-            yield _corrected(standing, *standing.corrected)
+        yield f"On {weakest.criterion}, the weakest of {len(ranked)} criteria, {claim}."
+        yield from reasons.grounds(weakest)
+        by_kind = defaultdict(list)
+        for each in others:
+            by_kind[reasons.TITLES[each.kind].lower()].append(each.criterion)
+        rest = (f"{kind} on {listed(names, _MOST_NAMED)}" for kind, names in by_kind.items())
+        yield f"The other conclusions: {'; '.join(rest)}."
+    yield from reasons.beyond(weakest)
+    by_caution: dict[str, dict[str, None]] = defaultdict(dict)
+    for each in ranked:
+        for caution in each.cautions:
+            who = caution.row.get("annotator", each.labeler)
+            by_caution[_CAUTIONS[caution.kind].format(who)][each.criterion] = None
+    yield from (f"On {listed(names, _MOST_NAMED)}, {said}." for said, names in by_caution.items())
 
 
-def _before_labels(standing: Standing) -> Iterator[str]:
-    context, judge = standing.audit.context, standing.judge
-    if not judge:
-        yield f"The {wording.items(context)} have no verdicts and no labels yet."
-        return
-    yield f"How good {judge} is stays unknown until annotators label a sample."
-    members = context.whole.members & context.basis.population
-    for angle in angles.of_population(context)[:1]:
-        for metric, value in own_figures(context, angle, judge, members).items():
-            own = {"metric": metric, "estimate": value, "low": value, "high": value}
-            yield f"By its own word, unchecked, {_population(standing, own)}."
-
-
-def _rank(standing: Standing, kappa: Row) -> str:
-    context = standing.audit.context
-    who = f"The judge, {standing.judge}," if context.judge else standing.judge
-    if standing.judge == "judge":
-        who = "The judge"
-    name = kappa["metric"].replace("_", " ")
-    said = f"{who} agrees with {wording.people(context)} at a {name} of {ranged(kappa)}"
-    if gain := standing.against_the_baseline:
-        ways = ("not shown to be better or worse than {}", "better than {}", "worse than {}")
-        said += ", " + ways[side(gain)].format(gain["baseline"])
-    person, gap = wording.person(context), standing.against_a_person
-    if gap is None:
-        return f"{said}; without a second annotator, it cannot be compared with {person}."
-    if as_good(gap) is None:
-        return f"{said}; whether it is as good as {person} is not shown either way."
-    return f"{said}; it is {'' if as_good(gap) else 'not '}as good as {person}."
-
-
-def _errors(standing: Standing) -> Iterator[str]:
-    context = standing.audit.context
+def _errors(measures: Measures) -> Iterator[str]:
+    context = measures.audit.context
     errors = _on_grades if context.scale.numeric else _on_classes
-    if clauses := list((_on_flags if context.scale.failure else errors)(standing)):
-        items = judged_items(standing.audit, str(standing.judge))
+    if clauses := list((_on_flags if context.scale.failure else errors)(measures)):
+        items = judged_items(measures.audit, str(measures.labeler))
         scope = "" if items == wording.items(context) else f"On {items}, "
-        yield wording.sentence(f"{scope}{', and '.join(clauses)}.")
+        yield sentence(f"{scope}{', and '.join(clauses)}.")
 
 
-def _on_flags(standing: Standing) -> Iterator[str]:
-    if recall := standing.figure("validity", "recall"):
-        yield f"it misses {_rest(recall)} of {wording.the_failures(standing.audit.context)}"
-    if precision := standing.figure("validity", "precision"):
+def _on_flags(measures: Measures) -> Iterator[str]:
+    if recall := measures.figure("validity", "recall"):
+        yield f"it misses {_rest(recall)} of {wording.the_failures(measures.audit.context)}"
+    if precision := measures.figure("validity", "precision"):
         yield f"{_rest(precision)} of its flags are false alarms"
 
 
-def _on_grades(standing: Standing) -> Iterator[str]:
-    people = wording.people(standing.audit.context)
-    if off := standing.figure("validity_scale", "mae"):
+def _on_grades(measures: Measures) -> Iterator[str]:
+    if off := measures.figure("validity_scale", "mae"):
         yield f"its grade is off by {ranged(off)} on average"
-    if bias := standing.figure("validity_scale", "bias"):
-        ways = ("is not shown to grade higher or lower", "grades higher", "grades lower")
-        yield f"it {ways[side(bias)]} than {people} do"
 
 
-def _on_classes(standing: Standing) -> Iterator[str]:
-    context = standing.audit.context
-    if accuracy := standing.figure("validity_classes", "accuracy"):
+def _on_classes(measures: Measures) -> Iterator[str]:
+    context = measures.audit.context
+    if accuracy := measures.figure("validity_classes", "accuracy"):
         people, items = wording.people(context), wording.items(context)
         yield f"it differs from {people} on {_rest(accuracy)} of the {items}"
-        recalls = standing.audit.rows("validity_classes", labeler=standing.judge, metric="recall")
+        recalls = measures.rows("validity_classes", metric="recall")
         if recalls := [row for row in recalls if row["estimate"] is not None]:
             worst = min(recalls, key=lambda row: row["high"])
             yield f"misses {_rest(worst)} of those that they call '{worst['class']}'"
@@ -121,77 +119,60 @@ def _rest(row: Row) -> str:
     return ranged(turned, wording.percent)
 
 
-def _corrected(standing: Standing, figure: Row, own: Row | None) -> str:
-    said = f"Corrected by the labels, {_population(standing, figure)}"
-    if own is None:
+def _corrected(measures: Measures, found: Corrected, *, biased: bool) -> str:
+    said = f"Corrected by the labels, {_population(measures, found.figure)}"
+    if found.own is None:
         return f"{said}."
-    form = wording.number if own["metric"] == "mean" else wording.percent
-    said += f"; {standing.judge} alone says {form(own['estimate'])}"
-    # Without the refusals, the two are shares of different answers.
-    if standing.audit.summary["refusals"] != "exclude":
-        if own["estimate"] > figure["high"]:
-            return f"{said}, which is too high."
-        if own["estimate"] < figure["low"]:
-            return f"{said}, which is too low."
+    form = wording.number if found.own["metric"] == "mean" else wording.percent
+    said += f"; {measures.labeler} alone says {form(found.own['estimate'])}"
+    if found.bias and biased:
+        return f"{said}, so it is biased: {reasons.off_by(found.bias)}."
+    if found.bias and side(found.bias):
+        return f"{said}, which is too {'high' if side(found.bias) > 0 else 'low'}."
     return f"{said}."
 
 
-def _population(standing: Standing, row: Row) -> str:
-    context, share = standing.audit.context, ranged(row, wording.percent)
-    items = wording.items(context)
+def _population(measures: Measures, row: Row) -> str:
+    context, share = measures.audit.context, ranged(row, wording.percent)
+    items = "attempted answers" if context.options.refusals == "exclude" else wording.items(context)
     if not angles.of_population(context):
         return f"{share} of the {items} are '{row['metric']}'"
     if row["metric"] == "mean":
         return f"the mean grade is {ranged(row)}"
     if row["metric"] == "win_rate":
         return f"A wins {share} of the {items}"
-    if standing.audit.summary["refusals"] == "exclude" and standing.audit.summary["labelled"]:
-        items = "attempted answers"
     return f"{share} of the {items} are {wording.failures(context)}"
 
 
-def _next_step(standing: Standing) -> tuple[int, str]:
-    """What to do, after a number that is lower the earlier the step comes."""
-    if step := _to_get_labels(standing):
-        return 0, step
-    judge, revision = standing.judge or "", standing.revision
-    if standing.untestable:
-        return 1, ways_to_test([judge])
-    if revision and side(revision) > 0:
-        return 4, (
-            f"use {revision['labeler']}, which beats {revision['baseline']} on labels that it "
-            "cannot have seen, and check it on your next batch"
+def _next_step(conclusion: Conclusion, on: str) -> str:
+    """`on` names the criterion, if there are several."""
+    audit, judge = conclusion.measures.audit, conclusion.labeler or ""
+    if lacking := conclusion.gaps or conclusion.beyond:
+        return lacking[0].remedy
+    if conclusion.kind == "unclear_rubric":
+        return (
+            f"read where the annotators split{on} (`labelaudit dashboard STUDY`, under Mistakes), "
+            "say in the rubric how such cases go, and label again"
         )
-    gap, gain = standing.against_a_person, standing.against_the_baseline
-    good = as_good(gap) if gap else None
-    if good and not (gain and side(gain) < 0):
-        return 5, (
-            f"use {judge}, and check each new batch on a few labels "
-            "(`labelaudit sample STUDY --extend 60 --wave NAME`)"
+    if gain := conclusion.successor:
+        if gain["labeler"] == judge:
+            test = shlex.quote(f"{gain['baseline']}.{gain['metric']}>={GOOD}")
+            return f"turn to {gain['baseline']}, which does better{on}; `--require {test}` tests it"
+        revised = reasons.TITLES[conclude(audit, gain["labeler"]).kind].lower()
+        return (
+            f"turn to {gain['labeler']}, which beats {judge}{on} on labels that it cannot have "
+            f"seen; its own conclusion is '{revised}'"
+        )
+    if conclusion.kind == "reliable":
+        return "check each new batch, with `labelaudit sample STUDY --extend 60 --wave NAME`"
+    more, room = conclusion.more_labels, audit.summary["population"] - audit.summary["labelled"]
+    if more and more <= room:
+        return f"label more, with `labelaudit sample STUDY --add {more}`"
+    if room and conclusion.may_be_reliable:
+        return (
+            f"report corrected figures; more labels may show {judge} to be reliable{on} "
+            "(`labelaudit plan STUDY`)"
         )
     read = f"`labelaudit export STUDY mistakes --labeler {shlex.quote(judge)}`"
-    if gap and good is None and not (gain and side(gain) < 0):
-        person = wording.person(standing.audit.context)
-        return 3, (
-            f"report the corrected figure, and read where {judge} goes wrong; more labels may "
-            f"settle whether it matches {person} (`labelaudit plan STUDY`)"
-        )
-    return 2, f"report the corrected figure, and read the mistakes to improve {judge} ({read})"
-
-
-def _to_get_labels(standing: Standing) -> str | None:
-    context, study = standing.audit.context, standing.audit.summary
-    if not study["answers"]:
-        return "add some with `labelaudit import STUDY FILE`"
-    if study["basis"] == "unstated":
-        return "say how, with `labelaudit annotate import STUDY FILE --drawn uniform|stratified`"
-    if not standing.judge:
-        labeler = "rouge" if context.data.task.is_qa else "openai:MODEL"
-        return f"add verdicts to audit, with `labelaudit label STUDY --with {labeler}`"
-    if study["basis"] == "none" and not context.data.design:
-        return "draw a sample, with `labelaudit sample STUDY --n 200`"
-    if study["basis"] == "none":
-        return "start the round, with `labelaudit annotate up STUDY`"
-    if (done := study["labelled"] - study["awaiting_votes"]) < study["sampled"]:
-        return f"finish the round, as {done:,} of {study['sampled']:,} sampled answers are done"
-    return None
+    step = f"report only corrected figures, and read the mistakes{on} to improve {judge} ({read})"
+    return f"the study has too few answers to settle it, so add more, or {step}" if more else step

@@ -183,25 +183,40 @@ def _labels(audit: Audit) -> Iterator[str]:
         yield f"Answers that are {listed(flagged)} count as failures."
 
 
+def _intervals(audit: Audit) -> str:
+    doubt = "after adding the one label that would most raise or lower the figure"
+    if audit.context.options.describe == "questions":
+        few = audit.context.basis.few_questions
+        return (
+            "The 95% intervals are quantiles of a seeded Bayesian bootstrap over "
+            f"{'answers' if few else 'questions'}, {doubt}; they hold for "
+            f"{'new answers to these questions' if few else 'new questions like these'}, and do "
+            "not cover annotators' errors."
+        )
+    if audit.summary["basis"] == "census":
+        return "The figures describe these answers alone, of which they are a census."
+    return (
+        "The 95% intervals are quantiles of seeded draws that complete each cell's unlabelled "
+        f"answers, {doubt}; they describe these answers and their consensus labels, not new "
+        "questions or annotators' errors."
+    )
+
+
 def _estimates(audit: Audit) -> Iterator[str]:
     basis = audit.summary["basis"]
     if basis == "sample":
-        yield (
-            "Estimates weight each labelled answer by its cell's size over the cell's number of "
-            "labels. The 95% intervals are quantiles of seeded draws that complete each cell's "
-            "unlabelled answers, after adding the one label that would most raise or lower the "
-            "figure; they describe these answers and their consensus labels, not new questions or "
-            "annotators' errors."
-        )
-        if held := [name for name in audit.context.late if not audit.context.untestable(name)]:
-            yield (
-                f"Made after labels arrived, {listed(held)} {'was' if len(held) == 1 else 'were'} "
-                "judged only on labels that were sealed or came later."
-            )
+        yield "Estimates weight each labelled answer by its cell's size over its number of labels."
     elif basis == "census":
-        yield "Every answer was labelled, so the figures of these answers are a census."
+        yield "Every answer was labelled."
     elif basis == "unstated":
         yield "How these answers were picked is not stated, so all figures are unweighted."
+    if basis in ("sample", "census"):
+        yield _intervals(audit)
+    if held := [name for name in audit.context.late if not audit.context.untestable(name)]:
+        yield (
+            f"Made after labels arrived, {listed(held)} {'was' if len(held) == 1 else 'were'} "
+            "judged only on labels that were sealed or came later."
+        )
     if "detectors" in audit.headlines():
         detectors = audit.summary["detectors"]
         yield (

@@ -6,8 +6,12 @@ from typing import Any
 
 from analysis.context import Context
 from analysis.estimators.estimate import Describes
+from analysis.groups import ALL
+from analysis.phrases import listed
 from analysis.tables.caveats import RARE_CLASS
-from analysis.tables.rows import Row
+from analysis.tables.rows import Row, joined
+from analysis.tables.table import Table
+from study.records import FIRST_WAVE
 
 MISSING = "n/a"
 DESCRIBES: dict[Describes, str] = {
@@ -86,6 +90,26 @@ def percent(value: float) -> str:
     return f"{value:z.1%}"
 
 
+def points(value: float) -> str:
+    """A difference between shares, in percentage points."""
+    return f"{100 * value:z.1f}"
+
+
+def size(row: Row) -> Row:
+    """A difference without its sign."""
+    if row["estimate"] >= 0:
+        return row
+    return row | {"estimate": -row["estimate"], "low": -row["high"], "high": -row["low"]}
+
+
+def kappa_name(row: Row) -> str:
+    """
+    >>> kappa_name({"metric": "mean_cohen_kappa"})
+    "mean Cohen's kappa"
+    """
+    return str(row["metric"]).replace("cohen", "Cohen's").replace("_", " ")
+
+
 def has_interval(row: Row) -> bool:
     """False for an exact figure too, whose bounds are the figure itself."""
     return row["low"] is not None and row["high"] is not None and row["low"] != row["high"]
@@ -126,6 +150,49 @@ def share(row: Row) -> str:
 def coefficient(row: Row) -> str:
     """A kappa, with the reason where it is low though agreement is high."""
     return figure(row) + "".join(f" ({n})" for n in row["notes"] if n.startswith(RARE_CLASS))
+
+
+def apart(row: Row) -> str:
+    """On a row of the table `annotator_apart`."""
+    return (
+        f"{row['annotator']} stands apart, with a mean kappa of {number(row['own'])} where the "
+        f"others have {number(row['others'])} among themselves. Check that they read the "
+        "guidelines alike."
+    )
+
+
+def scope(context: Context) -> str:
+    """What the intervals hold for, in plain words."""
+    what = "new questions like these"
+    if context.options.describe == "answers":
+        what = f"these {items(context)} alone, not for new questions"
+    elif context.basis.few_questions:
+        what = f"new {items(context)} to these few questions, not for new questions"
+    return f"Ranges are 95% intervals for {what}, and do not cover annotators' errors."
+
+
+def wave(name: str) -> str:
+    return "the first wave" if name == FIRST_WAVE else f"the wave {name}"
+
+
+def place(context: Context) -> str:
+    """The part of the study that the tables describe; nothing for all of it."""
+    group, waves = context.options.group, [wave(each.name) for each in context.waves]
+    if group == ALL:
+        return listed(waves) if waves else ""
+    if waves:
+        return f"the group {group} of {listed(waves)}"
+    return wave(group) if context.whole.keys.get("wave") == group else f"the group {group}"
+
+
+def choices(table: Table) -> str:
+    """What a table or chart must say of the reader's choices, once it is apart from its report."""
+    said = [f"Subgroup: {table.subgroup}"]
+    if "criterion" in table.keys and len(criteria := {x["criterion"] for x in table.rows}) == 1:
+        said.append(f"criterion: {criteria.pop()}")
+    if table.refusals:
+        said.append(f"refusals {REFUSALS[table.refusals]}")
+    return joined(said)
 
 
 def items(context: Context) -> str:

@@ -13,10 +13,9 @@ from analysis.prose.findings import findings
 from analysis.prose.lead import lead
 from analysis.prose.methods import methods
 from analysis.render.grid import Grid, lay_out
-from analysis.tables.table import STAMPS
+from analysis.render.ranking import ranking
 
 TITLE = "Label audit"
-SCOPE = "Ranges are 95% intervals for these answers, not for new questions or annotators' errors."
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Document:
 
     @property
     def stamp(self) -> str | None:
-        return stamp(self.audit)
+        return self.audit.stamp
 
     @cached_property
     def lead(self) -> list[str]:
@@ -49,21 +48,27 @@ class Document:
 
     @cached_property
     def grids(self) -> list[Grid]:
-        if self.tables is None:
-            return [lay_out(self.audit.brief(x)) for x in self.audit.headlines(long=self.long)]
-        return [lay_out(self.audit.table(name)) for name in self.tables]
+        if self.tables is not None:
+            return [lay_out(self.audit.table(name)) for name in self.tables]
+        names = self.audit.headlines(long=self.long)
+        return [lay_out(self.audit.finished.brief(name)) for name in names]
+
+    @cached_property
+    def ranking(self) -> list[Grid]:
+        """The criteria by their conclusions, if there are several. It belongs with the lead."""
+        return ranking(self.audit)
 
     @property
     def key(self) -> list[str]:
-        return key(self.grids, labelled=self.audit.summary["basis"] != "none")
+        return key(self.grids)
 
     @property
     def methods(self) -> str:
         return methods(self.audit)
 
 
-def key(grids: Iterable[Grid], *, labelled: bool) -> list[str]:
-    """A sentence for each term of these tables, and one for the ranges in the sentences."""
+def key(grids: Iterable[Grid]) -> list[str]:
+    """A sentence for each term of these tables."""
     titles = defaultdict(list)
     for title, meaning in {k: v for grid in grids for k, v in grid.terms.items()}.items():
         titles[meaning].append(title)
@@ -72,18 +77,12 @@ def key(grids: Iterable[Grid], *, labelled: bool) -> list[str]:
         # "Kappa" stands for "Cohen's kappa" too.
         plain = [x for x in same if not any(x.endswith(f" {y.lower()}") for y in same)]
         said.append(f"{', '.join(plain)}: {meaning}.")
-    return [*said, SCOPE] if labelled else said
-
-
-def stamp(audit: Audit) -> str | None:
-    """What the labels are, if they are not people's."""
-    return None if audit.summary["basis"] == "none" else STAMPS.get(audit.summary["source"])
+    return said
 
 
 def warnings_beside_stamp(audit: Audit) -> list[str]:
     """The warnings, less the one that repeats the stamp."""
-    stamped = stamp(audit)
-    return [each for each in audit.warnings if not (stamped and stamped in each)]
+    return [each for each in audit.warnings if not (audit.stamp and audit.stamp in each)]
 
 
 def facts(audit: Audit) -> str:

@@ -50,6 +50,8 @@ class Grid:
     """A footnote's letter, or none where it holds for the whole table, and its text."""
     terms: dict[str, str] = field(default_factory=dict)
     """What its titles mean."""
+    choices: str = ""
+    """The reader's, for a format in which a table may leave its report."""
 
     @property
     def caption(self) -> str:
@@ -63,7 +65,7 @@ _Placed = list[tuple[Box, list[tuple[Row, Box]]]]
 def lay_out(table: Table) -> Grid:
     """A key that is the same in every row is said once, below the table."""
     table = _unweighted_if_alone(table)
-    grid = Grid(table.name, table.title, table.stamp)
+    grid = Grid(table.name, table.title, table.stamp, choices=wording.choices(table))
     if not table.rows:
         return replace(grid, notes=[("", f"Not available: {table.why_empty}")])
     table, blanks = _without_blanks(table, [key for key in table.keys if key != table.across])

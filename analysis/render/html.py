@@ -29,7 +29,8 @@ def html(audit: Audit, tables: Sequence[str] | None) -> str:
     """The named tables; or the headline ones, with every table folded away below."""
     document = Document(audit, tables, long=True)
     appendix = [] if tables else [lay_out(audit.table(name)) for name in TABLES]
-    charts = {grid.name: list(_charts(audit, grid.name)) for grid in document.grids}
+    shown = audit if tables else audit.finished
+    charts = {grid.name: list(_charts(shown, grid.name)) for grid in document.grids}
     title = ": ".join(filter(None, (TITLE, audit.context.data.name)))
     page = _TEMPLATES.get_template("report.html")
     return page.render(title=title, document=document, charts=charts, appendix=appendix)

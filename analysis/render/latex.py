@@ -73,7 +73,8 @@ def latex(document: Document) -> str:
         blocks += [r"\subsection*{Key}", escape(" ".join(document.key))]
     absent = [grid for grid in document.grids if not grid.lines]
     blocks += [rf"\emph{{{escape(grid.title)}.}} {escape(grid.notes[0][1])}" for grid in absent]
-    floats = [each for grid in document.grids if grid.lines for each in _floats(grid)]
+    grids = (*document.ranking, *document.grids)
+    floats = [each for grid in grids if grid.lines for each in _floats(grid)]
     for number, each in enumerate(floats, 1):
         blocks.append(each)
         # LaTeX holds only so many floats that it has not placed yet.
@@ -108,7 +109,8 @@ def _float(grid: Grid, lines: list[Line], *, continued: bool) -> Iterator[str]:
     yield " & ".join(map(_heading, grid.header)) + r" \\"
     yield from (r"\midrule", *_body(lines, grid.keys), r"\bottomrule", r"\end{tabular}")
     used = {"", *(mark for line in lines for box in line.boxes for mark in box.marks)}
-    if notes := [_marks([mark]) + escape(note) for mark, note in grid.notes if mark in used]:
+    said = [*grid.notes, ("", grid.choices)]
+    if notes := [_marks([mark]) + escape(note) for mark, note in said if note and mark in used]:
         yield rf"\par\smallskip\parbox{{0.9\linewidth}}{{\centering {'. '.join(notes)}.}}"
     yield r"\end{table}"
 

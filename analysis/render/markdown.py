@@ -29,6 +29,7 @@ def markdown(document: Document) -> str:
     if document.stamp:
         blocks.append(f"> **These figures rest on {document.stamp}.**")
     blocks.append(_list(document.lead))
+    blocks += [block for grid in document.ranking for block in _table(grid)]
     for title, items in (("Warnings", document.warnings), ("Findings", document.findings)):
         if items:
             blocks += [f"## {title}", _list(items)]

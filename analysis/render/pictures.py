@@ -7,6 +7,7 @@ from analysis.audit import Audit
 from analysis.charts.easel import Easel, Picture
 from analysis.charts.registry import CHARTS
 from analysis.charts.style import drawn
+from analysis.prose import wording
 from analysis.tables.rows import joined
 from study import UserError
 
@@ -35,7 +36,15 @@ def chart_file(audit: Audit, format: str, name: str | None, choices: Sequence[st
             f"--of '{strays[0]}' is no choice of the chart {name}. "
             f"It offers {'; '.join(offered) or 'none'}."
         )
-    return drawn(picture.chart, format, picture.table.stamp)
+    return saved(picture, format)
+
+
+def saved(picture: Picture, format: str) -> bytes:
+    """A file leaves its page behind, so it names the choices that its figures rest on."""
+    table = picture.table
+    kinds = dict.fromkeys(row["describes"] for row in table.rows)
+    caption = [wording.choices(table), *(wording.DESCRIBES[kind] for kind in kinds)]
+    return drawn(picture.chart, format, table.stamp, caption)
 
 
 def why_blank(picture: Picture) -> str:

@@ -10,6 +10,7 @@ from analysis.audit import Audit
 from analysis.prose.findings import findings
 from analysis.prose.lead import lead
 from analysis.prose.methods import methods
+from analysis.prose.reasons import records
 from analysis.render.terminal import printable
 from analysis.tables.table import Table
 from study.files.formulas import defused
@@ -25,6 +26,7 @@ def as_json(audit: Audit, names: Sequence[str]) -> str:
         "warnings": audit.warnings,
         "tables": {table.name: table.records() for table in tables},
         "unavailable": {table.name: table.why_empty for table in tables if not table.rows},
+        "conclusions": records(audit),
         "lead": lead(audit),
         "findings": findings(audit),
         "methods": methods(audit),

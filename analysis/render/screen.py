@@ -1,5 +1,6 @@
-"""The default text report: as much as fits one screen, the most needed first."""
+"""The default text report: the conclusion and its two tables, then whatever else fits a screen."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from analysis import angles
@@ -11,86 +12,138 @@ from analysis.prose.wording import DESCRIBES
 from analysis.render.document import key, warnings_beside_stamp
 from analysis.render.fitting import fit
 from analysis.render.grid import Grid, lay_out
+from analysis.render.ranking import ranking
 from analysis.render.text import WIDTH, bullets, heading, joined_blocks, table_lines, wrap
 from analysis.tables.table import Table
+from study.records import CONSENSUS
 
 MOST_LINES = 49
 """The command's last line, on standard error, makes it 50."""
-_SMALLEST_TABLE = 7
+_SMALLEST_TABLE = 6
 _SECONDARY = ("f1", "accuracy", "pearson", "spearman")
 
 
 @dataclass(frozen=True)
+class _Wanted:
+    """All that the report would show if it had the room. A table is known by its name."""
+
+    top: list[str]
+    warnings: list[str]
+    findings: list[str]
+    tables: list[str]
+    main: list[str]
+    """Those of the labelers against the consensus."""
+    unfeatured: int
+    """How many labelers its tables leave out."""
+
+
+@dataclass(frozen=True)
 class _Screen:
-    audit: Audit
-    wanted: dict[str, list[str]]
-    """The sentences of each section, and under `table`, the tables' names."""
-    shown: dict[str, list[str]] = field(default_factory=dict)
+    wanted: _Wanted
+    sentences: frozenset[str] = frozenset()
     grids: dict[str, Grid] = field(default_factory=dict)
 
-    def adding(self, section: str, piece: str) -> "_Screen":
-        """With one more piece, if it fits."""
-        if section == "table":
-            if len(self.lines()) + _SMALLEST_TABLE > MOST_LINES:
-                return self
-            grid = _in_one_block(self.audit.brief(piece))
-            # The key says it once for all tables.
-            grid.notes = [each for each in grid.notes if each != ("", DESCRIBES["answers"])]
-            self.grids[piece] = grid
-            if not grid.lines:
-                rest = [name for name in self.wanted["table"] if name != piece]
-                return replace(self, wanted=self.wanted | {"table": rest})
-        more = replace(self, shown=self.shown | {section: [*self.shown.get(section, []), piece]})
-        return more if len(more.lines()) <= MOST_LINES else self
+    def saying(self, sentences: list[str]) -> "_Screen":
+        """With each of these that fits."""
+        screen = self
+        for sentence in sentences:
+            screen = screen._or(replace(screen, sentences=screen.sentences | {sentence}))
+        return screen
+
+    def showing(self, grid: Grid) -> "_Screen":
+        """With this table if it fits, in the place of any shorter form of it."""
+        return self._or(replace(self, grids=self.grids | {grid.name: grid}))
+
+    def _or(self, fuller: "_Screen") -> "_Screen":
+        return fuller if len(fuller.lines()) <= max(MOST_LINES, len(self.lines())) else self
 
     def lines(self) -> list[str]:
-        shown = {
-            section: [piece for piece in pieces if piece in self.shown.get(section, ())]
-            for section, pieces in self.wanted.items()
-        }
-        grids = [self.grids[name] for name in shown["table"]]
-        terms = key(grids, labelled=self.audit.summary["basis"] != "none")
+        wanted = self.wanted
+        grids = [self.grids[name] for name in wanted.tables if name in self.grids]
         return joined_blocks(
-            heading(self.audit),
-            bullets(None, shown["lead"]),
-            bullets("Warnings", shown["warning"]),
-            bullets("Findings", shown["finding"]),
-            *map(table_lines, grids),
-            [*wrap(" ".join(terms)), *wrap(self._left_out(shown))],
+            wanted.top,
+            bullets("Warnings", [each for each in wanted.warnings if each in self.sentences]),
+            bullets("Findings", [each for each in wanted.findings if each in self.sentences]),
+            *(table_lines(x) for x in grids if x.lines or x.name in wanted.main),
+            wrap(self.left_out()),
         )
 
-    def _left_out(self, shown: dict[str, list[str]]) -> str:
-        lacking = {name: len(self.wanted[name]) - len(shown[name]) for name in shown}
-        featured = {name for part in self.audit.parts for name in part.featured}
-        lacking["labeler"] = len(self.audit.summary["labelers"]) - len(featured)
-        lacking["finding"] += lacking.pop("lead")
-        said = [count(n, noun) for noun, n in lacking.items() if n and noun != "table"]
-        said += [f"the table {x}" for x in self.wanted["table"] if x not in shown["table"]]
+    def left_out(self) -> str:
+        wanted = self.wanted
+        lacking = {
+            "warning": len(set(wanted.warnings) - self.sentences),
+            "finding": len(set(wanted.findings) - self.sentences),
+            "labeler": wanted.unfeatured,
+        }
+        said = [count(number, noun) for noun, number in lacking.items() if number]
+        said += [f"the table {name}" for name in wanted.tables if name not in self.grids]
         return f"No room for {listed(said)}: `--tables default` prints all." if said else ""
+
+
+def screen(audit: Audit) -> list[str]:
+    """It is longer than a screen only where the lead and those tables are, as on many criteria."""
+    audit = audit.shortened
+    wanted, brief = _wanted(audit), audit.finished.brief
+    main = wanted.main
+    always = [name for name in wanted.tables if name == "agreement"] + main
+    filled = _Screen(wanted, grids={name: _shortest(brief(name)) for name in always})
+    filled = filled.saying(wanted.warnings)
+    # An answer's length is scored in every study, so that alone makes no table urgent.
+    if "detectors" in wanted.tables and set(audit.summary["detectors"]) != {"len_words"}:
+        table, roles = brief("detectors"), (audit.context.baseline, audit.context.judge, CONSENSUS)
+        rows = [row for row in table.rows if row["labeler"] in roles]
+        filled = filled.showing(_laid_out(replace(table, rows=rows)))
+    for name in main:
+        filled = filled.showing(_in_one_block(brief(name)))
+    filled = filled.saying(wanted.findings)
+    for name in (each for each in wanted.tables if each not in main):
+        if name in filled.grids or len(filled.lines()) + _SMALLEST_TABLE <= MOST_LINES + 2:
+            filled = filled.showing(_in_one_block(brief(name)))
+    keyed = joined_blocks(filled.lines(), wrap(" ".join(key(filled.grids.values()))))
+    return keyed if len(keyed) <= MOST_LINES and not filled.left_out() else filled.lines()
+
+
+def _wanted(audit: Audit) -> _Wanted:
+    ranked = map(table_lines, ranking(audit))
+    top = joined_blocks(heading(audit), bullets(None, lead(audit)), *ranked)
+    # The lead gives the population's figure.
+    tables = [x for x in audit.headlines() if x != "population" or audit.context.shows_unweighted]
+    unfeatured = set(audit.summary["labelers"]).difference(*(x.featured for x in audit.parts))
+    said = warnings_beside_stamp(audit), findings(audit, figures=False)
+    leading = {angle.table for part in audit.parts for angle in angles.leading(part.context)}
+    return _Wanted(top, *said, tables, [x for x in tables if x in leading], len(unfeatured))
+
+
+def _laid_out(table: Table) -> Grid:
+    """The lead says once for all tables what intervals describe."""
+    grid = lay_out(table)
+    grid.notes = [
+        (mark, note) for mark, note in grid.notes if mark or note not in DESCRIBES.values()
+    ]
+    return grid
 
 
 def _in_one_block(table: Table) -> Grid:
     """A table that is too wide loses the figures that say least."""
-    if len(fit(grid := lay_out(table), WIDTH)) == 1:
-        return grid
-    return lay_out(replace(table, rows=[x for x in table.rows if x["metric"] not in _SECONDARY]))
+    grid = _laid_out(table)
+    return grid if len(fit(grid, WIDTH)) == 1 else _laid_out(_primary(table))
 
 
-def screen(audit: Audit) -> list[str]:
-    audit = audit.shortened()
-    # The lead gives the population's figure.
-    tables = [x for x in audit.headlines() if x != "population" or audit.context.shows_unweighted]
-    wanted = {"lead": lead(audit), "warning": warnings_beside_stamp(audit)}
-    wanted |= {"finding": findings(audit, figures=False), "table": tables}
-    leading = {angle.table for part in audit.parts for angle in angles.leading(part.context)}
-    filled = _Screen(audit, wanted)
-    for section, pieces in (
-        ("lead", wanted["lead"]),
-        ("warning", wanted["warning"]),
-        ("table", [name for name in tables if name in leading]),
-        ("finding", wanted["finding"]),
-        ("table", [name for name in tables if name not in leading]),
-    ):
-        for piece in pieces:
-            filled = filled.adding(section, piece)
-    return filled.lines()
+def _primary(table: Table, *more: str) -> Table:
+    return replace(table, rows=[x for x in table.rows if x["metric"] not in (*_SECONDARY, *more)])
+
+
+def _shortest(table: Table) -> Grid:
+    """The form of a table that takes the fewest lines."""
+    return min(map(_laid_out, _forms(table)), key=lambda grid: len(list(table_lines(grid))))
+
+
+def _forms(table: Table) -> Iterator[Table]:
+    yield table
+    if table.name != "agreement":
+        yield _primary(table)
+        yield _primary(table, "within_one")
+    elif table.rows:
+        most = {row["criterion"]: len(row["raters"]) for row in table.rows}
+        of_all = [row for row in table.rows if len(row["raters"]) == most[row["criterion"]]]
+        yield replace(table, rows=of_all, across="metric", columns=[])

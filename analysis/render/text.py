@@ -1,5 +1,6 @@
 """The report for a terminal, at 100 columns whatever the terminal's width."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,19 +9,21 @@ from itertools import islice, zip_longest
 from rich.cells import cell_len
 
 from analysis.audit import Audit
-from analysis.prose.wording import INTERVAL
-from analysis.render.document import TITLE, Document, facts, stamp
+from analysis.prose.wording import COMMAND, INTERVAL
+from analysis.render.document import TITLE, Document, facts
 from analysis.render.fitting import fit, flat_line, span, widths
 from analysis.render.grid import Grid, Line
 from analysis.render.terminal import aligned, printable
 
 WIDTH = 100
+_WHOLE = re.compile(f"{INTERVAL.pattern}|{COMMAND.pattern}")
 
 
 def text(document: Document) -> list[str]:
     return joined_blocks(
         heading(document.audit),
         bullets(None, document.lead),
+        *map(table_lines, document.ranking),
         bullets("Warnings", document.warnings),
         bullets("Findings", document.findings),
         *map(table_lines, document.grids),
@@ -29,7 +32,7 @@ def text(document: Document) -> list[str]:
 
 
 def heading(audit: Audit) -> list[str]:
-    stamped = stamp(audit)
+    stamped = audit.stamp
     return [*wrap(f"{TITLE}: {facts(audit)}"), *([f"*** {stamped.upper()} ***"] if stamped else [])]
 
 
@@ -83,9 +86,13 @@ def _safe(grid: Grid) -> Grid:
 
 
 def wrap(words: str, lead: str = "") -> list[str]:
-    # A no-break space keeps an interval on one line.
+    def unbroken(match: re.Match[str]) -> str:
+        """No-break spaces keep an interval or a command on one line, where one can hold it."""
+        fits = len(lead) + len(match[0]) + len("().") <= WIDTH
+        return match[0].replace(" ", "\xa0") if fits else match[0]
+
     lines = textwrap.wrap(
-        INTERVAL.sub(lambda match: match[0].replace(" ", "\xa0"), _one_line(words)),
+        _WHOLE.sub(unbroken, _one_line(words)),
         WIDTH,
         initial_indent=lead,
         subsequent_indent=" " * len(lead),

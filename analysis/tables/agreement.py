@@ -1,4 +1,4 @@
-"""Agreement among annotators and among labelers, and whether a labeler may replace a person."""
+"""Agreement among annotators and among labelers, and the alt-test."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -178,7 +178,7 @@ def labeler_agreement(context: Context) -> Iterator[Row]:
 
 
 @declare(
-    "May a labeler replace an annotator?",
+    "The alt-test: each labeler against each annotator",
     keys=("epsilon", "labeler", "annotator"),
     across=None,
     columns=("passes", "recall", "p_value", "labels"),
@@ -207,10 +207,7 @@ def alternative_annotator(context: Context) -> Iterator[Row]:
                 why = f"withheld, as {may_be_tuned(late)}"
             yield row("winning_rate", Estimate(), group, [why], annotator=None, passes=None, **keys)
             continue
-        verdict = (
-            f"{labeler} {'may' if test.passes else 'is not shown fit to'} replace an annotator: "
-            f"it holds its own against {sum(test.rejected)} of {len(test.rejected)}"
-        )
+        verdict = f"holds its own against {sum(test.rejected)} of {len(test.rejected)} annotators"
         if test.passes is None:
             verdict = "no verdict, as a labeler that always says the same would pass too"
         facts: Row = {"annotator": None, "passes": test.passes}

@@ -53,9 +53,8 @@ def corrected_differences(context: Context) -> Iterator[Row]:
 @declare("Waves", keys=["labeler"], columns=["answers"], unprinted=["audited"])
 def waves(context: Context) -> Iterator[Row]:
     basis, groups = context.basis, context.groups_by("wave")
-    newcomers = context.data.answers["in_frame"].to_numpy() & ~basis.population
-    if newcomers.any():
-        groups.append(Group(UNFROZEN, newcomers, {"wave": UNFROZEN}))
+    if context.newcomers.any():
+        groups.append(Group(UNFROZEN, context.newcomers, {"wave": UNFROZEN}))
     if not groups:
         raise Unavailable("no answer came after the draw")
     for wave, angle in product(groups, angles.summing_up(context)):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from analysis.context import Context
+from analysis.groups import ALL
 from analysis.phrases import UNSTATED
 from study.records import ROUGE
 
@@ -53,6 +54,9 @@ ANNOTATORS = Need(
 )
 SAMPLE = Need(
     lambda context: context.data.design, "no sample yet: `labelaudit sample STUDY --n 200`"
+)
+WHOLE_STUDY = Need(
+    lambda context: context.options.group == ALL, "only for the whole study: leave out --group"
 )
 WAVES = Need(
     lambda context: context.basis.design.later,

@@ -16,7 +16,7 @@ from analysis.estimators.estimate import Ints
 from analysis.groups import ALL, Group
 from analysis.phrases import count
 from analysis.tables.expectation import Expectation, Foreseen
-from analysis.tables.needs import Unavailable
+from analysis.tables.needs import WHOLE_STUDY, Unavailable
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
 from study import Design, UserError
@@ -197,6 +197,7 @@ class Plan:
     keys=("budget", "labeler"),
     columns=("judgments", "hours"),
     unprinted=["votes"],
+    needs=[WHOLE_STUDY],
 )
 def plan(context: Context) -> Iterator[Row]:
     data = context.data

@@ -1,5 +1,7 @@
 """Every table by name. A new table is one declared function and one line here."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from analysis import angles
@@ -63,6 +65,16 @@ TABLES: dict[str, Declaration] = {
     **abstention.TABLES,
     **experiments.TABLES,
 }
+WHATEVER_THE_POLICY = frozenset(
+    {
+        *("classes", "validity_classes", "comparison_classes", "confusion_classes"),
+        *("agreement_three_class", "annotator_confusion", "verdict_shares"),
+        *("refusal_policies", "detector_refusals"),
+        *("length_by_label", "length_correlation", "rouge_by_length"),
+        *abstention.TABLES,
+    }
+)
+"""The tables that keep refusals as a class, show every policy, or never meet a refusal."""
 
 
 def headline_names(context: Context, *, long: bool = False) -> list[str]:
@@ -95,4 +107,7 @@ def has_detectors(context: Context) -> bool:
 def build_table(context: Context, name: str) -> Table:
     if name not in TABLES:
         raise UserError(f"There is no table '{name}'. The tables: {', '.join(TABLES)}.")
-    return TABLES[name].table(name, context)
+    table = TABLES[name].table(name, context)
+    if context.data.task.is_qa and name not in WHATEVER_THE_POLICY:
+        return replace(table, refusals=context.options.refusals)
+    return table

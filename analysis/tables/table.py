@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from analysis.context import Context
+from analysis.groups import ALL
+from analysis.phrases import with_path
 from analysis.tables.needs import Need, Unavailable
 from analysis.tables.rows import Row, joined
+from study.consensus import Refusals
 from study.records import Source
 from study.task import Task
 
@@ -31,6 +34,10 @@ class Table:
     """The key whose values head the columns; with None, each row has a line."""
     columns: Sequence[str] = ()
     """What stands beside a figure."""
+    subgroup: str = ALL
+    """The reader's."""
+    refusals: Refusals | None = None
+    """The reader's policy, where the figures depend on it."""
 
     @property
     def stamp(self) -> str | None:
@@ -50,6 +57,10 @@ class Table:
         for each in self.rows:
             record = dict(each)
             notes = record.pop("notes")
+            if self.subgroup not in (ALL, record["group"]):
+                record["subgroup"] = self.subgroup
+            if self.refusals:
+                record["refusals"] = self.refusals
             if self.stamp:
                 record["source"] = self.source
                 notes = [self.stamp, *notes]
@@ -89,6 +100,7 @@ class Declaration:
         task, criterion = context.data.task, {"criterion": context.criterion.name}
         keys = ("criterion", *self.keys) if len(task.criteria) > 1 else self.keys
         empty = Table(name, self.titled(task), keys=keys, across=self.across, columns=self.columns)
+        empty, quoted = replace(empty, subgroup=context.whole.name), context.data.quoted
         try:
             for need in self.needs:
                 need.check(context)
@@ -97,7 +109,9 @@ class Declaration:
                 for each in self.build(context)
             ]
         except Unavailable as why:
-            return replace(empty, missing=str(why))
+            return replace(empty, missing=with_path(str(why), quoted))
+        for each in rows:
+            each["notes"] = [with_path(note, quoted) for note in each["notes"]]
         labelled = self.uses_labels and context.basis.kind != "none"
         return replace(empty, rows=rows, source=context.basis.source if labelled else None)
 

@@ -9,7 +9,6 @@ from statsmodels.stats.multitest import multipletests
 
 from analysis.audit import Audit
 from analysis.estimators.multiple import holm
-from analysis.gate import check
 from analysis.prose.findings import findings
 from analysis.prose.methods import methods
 from annotate.sampling import draw_sample, extend_sample, top_up_sample, unseal_holdout
@@ -25,6 +24,7 @@ from tests.support.populations import (
     noisy,
     only,
     population,
+    require,
 )
 
 RATE = "hallucination_rate"
@@ -45,8 +45,8 @@ def test_nq301_gives_the_published_votes_human_level(nq301_example):
     assert [round(row["census"], 3) for row in rows.values()] == [0.634, 0.735, -0.101]
     assert all(row["low"] < row["census"] < row["high"] for row in rows.values())
     assert "as good as a person" in findings(found)[0]
-    assert check(found, "gpt4.difference>=-0.3").met
-    assert not check(found, "gpt4.human_level.difference>=0").met
+    assert require(found, "gpt4.difference>=-0.3").met
+    assert not require(found, "gpt4.human_level.difference>=0").met
 
 
 @pytest.mark.checks("human_level")
@@ -88,8 +88,8 @@ def test_a_labeler_that_memorised_the_unsealed_labels_shows_no_gain(study):
     assert figure(found, "holdout", "kappa", **pair)["low"] == gain["low"]
     kappas = [cohen_kappa_score(bits(truth), bits(x)) for x in (revised, noisy(truth, 0.1, 2))]
     assert gain["low"] < gain["estimate"] == 0 < kappas[0] - kappas[1] < gain["high"]
-    assert not check(found, "revised-judge.kappa>0").met
-    assert check(found, "revised-rouge.kappa>0").met
+    assert not require(found, "revised-judge.kappa>0").met
+    assert require(found, "revised-rouge.kappa>0").met
     said = " ".join(findings(found))
     assert "revised is not shown to differ from judge" in said
     [shown] = (
@@ -183,7 +183,7 @@ def test_a_wave_is_unaudited_until_it_has_labels_and_then_adds_up_like_a_stratum
     assert figure(found, "uniform_arm", RATE)["estimate"] == pytest.approx(shares @ [0.6, 0.4])
     assert "judge does worse than on the first wave" in " ".join(findings(found))
     assert "600 later answers of the wave march, we drew 120" in methods(found)
-    assert check(found, "march-first.rate<0").met
+    assert require(found, "march-first.rate<0").met
     assert (
         "is frozen"
         in cli("sample", study.folder, "--extend", 9, "--wave", "march", status=2).stderr
@@ -223,7 +223,7 @@ def test_systems_are_ranked_by_people_and_the_judges_own_order_is_questioned(cli
     assert "it is shown to be higher for b and c than for a; no other" in said
     assert "judge alone would have put a above b and a above c, which is shown to be wrong" in said
     tests = ("a-b.rate<0", "b-a.rate<0", "b-c.rate<0", "a.rate<0.25")
-    assert [check(found, each).met for each in tests] == [True, False, False, True]
+    assert [require(found, each).met for each in tests] == [True, False, False, True]
 
 
 def test_systems_are_compared_class_by_class_where_no_class_is_flagged(cli, study):
@@ -233,7 +233,7 @@ def test_systems_are_compared_class_by_class_where_no_class_is_flagged(cli, stud
     places["tone"] |= dict.fromkeys(tasks.PEOPLE, truth)
     draw_sample(study, 120, seed=1)
     tasks.label(study, places, study.sample.table()["id"])
-    found = audit(study)
+    found = audit(study, source="simulated")
     rows = found.table("system_differences").rows
     assert [row["metric"] for row in rows if row["shown"]] == ["curt", "rude"]
     for row, true in zip(rows, (0, -0.5, 0.5), strict=True):
@@ -245,8 +245,17 @@ def test_systems_are_compared_class_by_class_where_no_class_is_flagged(cli, stud
     assert "for 1 pair in 3 classes, it is shown to be higher for a than for b." in said
     assert "differ in the share of 'rude' too" in said
     tests = ("a-b.rude<0", "a-b.curt<0", "a-b.kind<0", "a.rude<0.2", "b.rude<0.2")
-    assert [check(found, each).met for each in tests] == [True, False, False, True, False]
-    flags = ("--metric", "a-b.kind", "--difference", 0.1, "--format", "json")
+    assert [require(found, each).met for each in tests] == [True, False, False, True, False]
+    flags = (
+        "--metric",
+        "a-b.kind",
+        "--difference",
+        0.1,
+        "--describe",
+        "answers",
+        "--format",
+        "json",
+    )
     assert json.loads(cli("plan", study.folder, *flags).stdout)["study"]["budget_for_width"] > 120
 
 

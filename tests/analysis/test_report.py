@@ -5,16 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from analysis.audit import Audit
-from analysis.gate import check
 from analysis.prose.findings import findings
 from analysis.prose.methods import methods
-from study import UserError
-from study.records import Score
-from tests.support import tasks
 
 
 def module(*words, **environment):
@@ -51,11 +48,15 @@ def test_before_labels_it_shows_what_it_can_and_says_what_is_missing(cli, stages
         assert words in report
 
 
-def test_the_same_study_gives_the_same_bytes_elsewhere(cli, stages, tmp_path):
-    copy = shutil.copytree(stages["finished"], tmp_path / "finished")
+def test_the_same_study_gives_the_same_bytes_elsewhere(cli, stages, tmp_path, monkeypatch):
+    shutil.copytree(stages["finished"], tmp_path / "finished")
     flags = ["--format", "html", "--tables", "default"]
-    elsewhere = module(copy, *flags, COLUMNS="40", PYTHONHASHSEED="7", LC_ALL="C", TZ="Asia/Tokyo")
-    assert elsewhere.stdout == cli("report", stages["finished"], *flags).stdout_bytes
+    settings = {"COLUMNS": "40", "PYTHONHASHSEED": "7", "LC_ALL": "C", "TZ": "Asia/Tokyo"}
+    settings["PYTHONPATH"] = str(Path(__file__).parents[2])
+    monkeypatch.chdir(tmp_path)
+    elsewhere = module("finished", *flags, **settings)
+    monkeypatch.chdir(stages.folder)
+    assert elsewhere.stdout == cli("report", "finished", *flags).stdout_bytes
 
 
 def test_the_module_reports_a_mistake_as_the_command_does(cli, tmp_path):
@@ -78,6 +79,8 @@ def test_the_module_reports_a_mistake_as_the_command_does(cli, tmp_path):
         (["--format", "svg", "--chart", "waves"], "nothing to show"),
         (["--format", "svg", "--chart", "confusion", "--of", "gpt9"], "judge"),
         (["--require", "judge.kappa"], "FIGURE>=NUMBER"),
+        (["--require", "rate<=20"], "can never fail"),
+        (["--describe", "people"], "answers"),
         (["--require", "gpt9.kappa>=0.5"], "rouge, judge"),
     ],
 )
@@ -102,34 +105,6 @@ def test_require_sets_the_exit_status_and_still_prints_the_report(cli, stages):
     failed = cli("report", stages["finished"], *flags, "--require", "rouge.f1>=0.99", status=1)
     assert "Not met: rouge.f1" in failed.stderr
     assert "Findings" in failed.stdout
-
-
-@pytest.mark.parametrize(
-    ("name", "keys"),
-    [
-        ("judge.kappa", {"labeler": "judge"}),
-        ("judge-rouge.kappa", {"table": "comparison", "labeler": "judge"}),
-        ("hallucination_rate", {"table": "population", "metric": "hallucination_rate"}),
-        ("fleiss_kappa", {"table": "agreement", "metric": "fleiss_kappa"}),
-    ],
-)
-def test_require_tests_the_bound_and_not_the_estimate(finished, name, keys):
-    row = kappa(finished, **keys)
-    tests = (f">={row['low']}", f"<={row['high']}", f">={row['estimate']}", f"<={row['estimate']}")
-    assert [check(finished, name + test).met for test in tests] == [True, True, False, False]
-
-
-@pytest.mark.parametrize("stage", ["sampled", "started", "unstated"])
-def test_require_fails_on_a_figure_that_does_not_exist(stages, stage):
-    outcome = check(Audit.open(stages[stage]), "judge.kappa>=-1")
-    assert not outcome.met
-    assert "no such figure" in outcome.message
-
-
-@pytest.mark.parametrize("expression", ["judge.kappa>=nan", "judge.kappa==1", ">=1", "judge.x>=1"])
-def test_require_refuses_what_it_cannot_read(finished, expression):
-    with pytest.raises(UserError, match="--require"):
-        check(finished, expression)
 
 
 def test_findings_name_a_winner_only_where_the_interval_leaves_out_zero(example):
@@ -158,12 +133,3 @@ def test_methods_state_the_design_counts_seed_models_and_versions(finished):
         "scikit-learn 1.",
     ):
         assert fact in paragraph
-
-
-def test_a_task_that_flags_something_and_has_scores_gives_every_table(cli, study):
-    tasks.label(study, tasks.fill(study, "faithfulness", 40))
-    study.scores.add_detector("doubt", {})
-    study.scores.add("doubt", [Score(f"a{row}", float(row)) for row in range(40)])
-    report = json.loads(cli("report", study.folder, "--format", "json").stdout)
-    assert report["tables"]["detectors"]
-    assert report["unavailable"]["detector_refusals"] == "only for the task qa"

@@ -1,10 +1,14 @@
 """Small studies written as strings: one letter an answer."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
 from analysis.audit import Audit
+from analysis.conclusions import Requirement
 from analysis.context import Options
 from analysis.data import StudyData
+from analysis.prose.reasons import ruling
 from study import Annotator, Answer, Label, Question, StoredLabeler, Verdict
 
 GRADE = {"c": "correct", "i": "incorrect", "r": "refuse", "-": None}
@@ -65,6 +69,12 @@ def population(study, size=600, systems=None):
 
 def audit(study, **options):
     return Audit(StudyData.read(study), Options(**options))
+
+
+def require(audit, test):
+    """The ruling on a test of `--require`, with the `message` that the command prints."""
+    found = Requirement.parse(test, audit).check(audit)
+    return SimpleNamespace(**vars(found), message=ruling(found, audit))
 
 
 def figure(source, table, metric, group="all", **keys):

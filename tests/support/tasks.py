@@ -27,8 +27,8 @@ TASKS = {
 PEOPLE = ("ann1", "ann2", "ann3")
 
 
-def answer(kind, row):
-    task, text, fields = TASKS[kind], " ".join([f"word{row}"] * (1 + row % 9)), {}
+def answer(kind, row, task=None):
+    task, text, fields = task or TASKS[kind], " ".join([f"word{row}"] * (1 + row % 9)), {}
     if "context" in task.fields:
         fields["context"] = [f"Passage one on item {row}.", f"Passage two on item {row}."]
     if task.paired:

@@ -1,4 +1,4 @@
-"""Do the annotators agree with each other, and may a labeler stand in for one?"""
+"""Do the annotators agree with each other, and how does a labeler do beside them?"""
 
 import streamlit as st
 
@@ -46,10 +46,10 @@ def _annotators(session: Session) -> None:
 
 def _alt_test(session: Session) -> None:
     blocks.section(
-        "May a labeler replace an annotator?",
+        "The alt-test",
         "The alt-test (Calderon, Reichart and Dror, 2025) leaves out one annotator at a time, and "
         "asks whether the labeler matches the others about as well. It passes at a winning rate "
-        "of 0.5.",
+        "of 0.5, however little the annotators agree, so the conclusion does not rest on it.",
     )
     rows = session.audit.rows("alt_test")
     if all(row["estimate"] is None for row in rows):

@@ -12,7 +12,7 @@ from analysis.dashboard.selections import Marks, consensus_words, selections, va
 from analysis.dashboard.session import Session
 from analysis.estimators.estimate import Ints, Mask
 from analysis.phrases import count
-from analysis.render.markdown import escape
+from analysis.render.markdown import escape, prose
 from analysis.render.records import spreadsheet_cell
 from study import Answer, Study
 
@@ -69,10 +69,8 @@ def _hidden(session: Session) -> Mask:
             hidden[sample["row"]] = True
     if sealed := session.audit.summary["sealed"]:
         hidden[sample.loc[sample["holdout"], "row"]] = True
-        st.caption(
-            f"The holdout of {count(sealed, 'answer')} stays hidden until "
-            "`labelaudit sample STUDY --unseal`."
-        )
+        unseal = session.audit.with_path("`labelaudit sample STUDY --unseal`")
+        st.caption(prose(f"The holdout of {count(sealed, 'answer')} stays hidden until {unseal}."))
     return hidden
 
 

@@ -7,33 +7,44 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from analysis import angles
+from analysis.conclusions import Conclusion, conclusions, side
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.prose import wording
 from analysis.prose.findings import findings
+from analysis.prose.labeler_findings import single_votes
 from analysis.prose.lead import lead
 from analysis.prose.methods import methods
-from analysis.prose.standing import Standing, as_good, side
+from analysis.prose.reasons import TITLES
 from analysis.prose.terms import TERMS
 from analysis.prose.wording import number, ranged
-from analysis.render.document import SCOPE, warnings_beside_stamp
+from analysis.render.document import warnings_beside_stamp
 from analysis.render.html import fragment
 from analysis.render.markdown import escape, prose
+from analysis.render.ranking import ranking
 from analysis.tables.registry import TABLES
 
 _Card = tuple[str, str, str]
 """A question, its answer, and the figures behind that."""
+_AS_GOOD = {
+    "as good": "Yes",
+    "worse": "No",
+    "undecided": "Not shown either way",
+    "no yardstick": "People agree too little to say",
+}
 
 
 def show(session: Session) -> None:
     audit, context = session.audit, session.audit.context
     with st.spinner("Estimating", show_time=True):
-        blocks.sentences(lead(session.short), "lead")
-        if cards := list(_cards(Standing(session.short))):
+        _every_criterion(session)
+        blocks.sentences(lead(audit.shortened), "lead conclusion")
+        [conclusion] = conclusions(audit.shortened)
+        if cards := list(_cards(conclusion)):
             st.html(fragment("cards.html", cards=cards))
             kappa = angles.leading(context)[-1].lead
             terms = (f"{wording.title(x)}: {TERMS[x]}." for x in (kappa, "consensus"))
-            st.caption(escape(" ".join([*terms, SCOPE])))
+            st.caption(escape(" ".join(terms)))
     if warnings := warnings_beside_stamp(audit):
         st.warning("\n".join(f"- {prose(warning)}" for warning in warnings))
     if session.under_way:
@@ -42,51 +53,56 @@ def show(session: Session) -> None:
     if audit.summary["basis"] == "none":
         name = "flags" if context.scale.failure else "verdict_shares"
     blocks.section(TABLES[name].title)
-    blocks.chart(session, name, figures_open=True)
+    blocks.chart(session, name, figures_open=True, finished=True)
     with st.spinner("Estimating", show_time=True):
         if found := findings(audit):
             blocks.section("In detail")
             blocks.sentences(found)
-        _other_criteria(session)
     blocks.more(session, TABLES)
     with st.expander("A methods paragraph for a paper"):
         st.code(methods(audit), language=None, wrap_lines=True)
 
 
-def _cards(standing: Standing) -> Iterator[_Card]:
-    context, judge = standing.audit.context, standing.judge
-    if gap := standing.against_a_person:
-        rows = standing.audit.rows("human_level", labeler=judge)
-        own, theirs = (number(row["estimate"]) for row in rows if row["metric"] != "difference")
+def _cards(conclusion: Conclusion) -> Iterator[_Card]:
+    measures, judge = conclusion.measures, conclusion.labeler
+    context = measures.audit.context
+    if kappa := measures.kappa:
+        yield (
+            f"The conclusion on {judge}",
+            TITLES[conclusion.kind],
+            f"Its {wording.kappa_name(kappa)} with the consensus is {ranged(kappa)}.",
+        )
+    if (gap := measures.against_a_person) and conclusion.beside_a_person:
         yield (
             f"Is {judge} as good as {wording.person(context)}?",
-            {True: "Yes", False: "No", None: "Not shown either way"}[as_good(gap)],
-            f"Its kappa with one annotator is {own}, and theirs with each other {theirs}. "
-            f"The gap is {ranged(gap)}.",
+            _AS_GOOD[conclusion.beside_a_person],
+            f"{wording.sentence(single_votes(measures))}. The gap is {ranged(gap)}.",
         )
-    if gain := standing.against_the_baseline:
+    if gain := measures.against_the_baseline:
         yield (
             f"Is {judge} better than {gain['baseline']}?",
             ("Not shown either way", "Yes", "No, worse")[side(gain)],
             f"Its kappa with the consensus, minus {gain['baseline']}'s, is {ranged(gain)}.",
         )
-    if standing.corrected:
-        figure, raw = standing.corrected
+    if measures.corrected:
+        figure, own = measures.corrected.figure, measures.corrected.own
         form = number if figure["metric"] == "mean" else wording.percent
         bounds = f"From {form(figure['low'])} to {form(figure['high'])}."
         yield (
             f"The corrected {wording.population_figure(context, figure['metric'])}",
             form(figure["estimate"]),
             (bounds if wording.has_interval(figure) else "Every answer is labelled.")
-            + (f" {judge} alone says {form(raw['estimate'])}." if raw else ""),
+            + (f" {judge} alone says {form(own['estimate'])}." if own else ""),
         )
 
 
-def _other_criteria(session: Session) -> None:
-    for each in session.audit.context.data.task.criteria:
-        if each.name != session.audit.summary["criterion"]:
-            blocks.section(f"On {each.name}")
-            blocks.sentences(lead(session.choosing(criterion=each.name).short)[:-1])
+def _every_criterion(session: Session) -> None:
+    """The weakest and the ranking, above what the page says of the chosen one."""
+    every = session.choosing(criterion=None).audit.shortened
+    for grid in ranking(every):
+        blocks.sentences(lead(every)[:1], "lead conclusion")
+        blocks.grid(grid)
+        blocks.section(f"On {session.audit.summary['criterion']}")
 
 
 def _progress(session: Session) -> None:

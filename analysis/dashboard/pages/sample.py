@@ -6,6 +6,7 @@ from analysis.charts.easel import Easel
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.groups import ALL
+from analysis.render.markdown import prose
 
 
 def show(session: Session) -> None:
@@ -28,5 +29,5 @@ def show(session: Session) -> None:
     if blocks.available(whole, "plan"):
         blocks.chart(whole, "plan", figures_open=True)
         step = "--add N` adds N answers" if whole.audit.summary["sampled"] else "--n N` draws N"
-        st.caption(f"`labelaudit sample STUDY {step}.")
+        st.caption(prose(whole.audit.with_path(f"`labelaudit sample STUDY {step}.")))
     blocks.more(session, ["uniform_arm", "plan"])

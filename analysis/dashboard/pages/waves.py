@@ -7,8 +7,7 @@ from analysis.prose.group_findings import about_waves
 
 
 def applies(context: Context) -> bool:
-    newcomers = context.data.answers["in_frame"].to_numpy() & ~context.basis.population
-    return bool(context.basis.design.later or newcomers.any())
+    return bool(context.basis.design.later or context.newcomers.any())
 
 
 def show(session: Session) -> None:

@@ -13,6 +13,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from analysis.audit import Audit
+from analysis.context import Options
 from analysis.render.formats import FORMATS, render
 from analysis.render.markdown import escape
 from analysis.tables.registry import TABLES
@@ -45,7 +46,8 @@ def test_labels_that_are_not_human_are_stamped_on_each_table(audit, format):
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "latex", "html"])
-def test_a_report_for_reading_says_what_intervals_leave_out(audit, format):
+def test_a_report_for_reading_says_what_intervals_leave_out(stages, format):
+    audit = Audit.open(stages["finished"], Options(describe="answers"))
     report = " ".join(unescape(render(audit, format, "population")).split())
     assert "neither new questions nor annotators' errors" in report
     assert "Ranges are 95% intervals for these answers" in report.replace("\\%", "%")

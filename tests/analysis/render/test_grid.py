@@ -16,9 +16,9 @@ from analysis.tables.table import Table
 ANSWERS, QUESTIONS = DESCRIBES["answers"], DESCRIBES["questions"]
 
 
-def figure(metric, value, *notes, **keys):
+def figure(metric, value, *notes, describes="answers", **keys):
     estimate = Estimate() if value is None else Estimate(value, value - 0.1, value + 0.1)
-    return row(metric, estimate, Group("all", None), notes, **keys)
+    return row(metric, estimate, Group("all", None), notes, describes, **keys)
 
 
 def shown(*rows, keys=("tool",), **table):

@@ -1,0 +1,132 @@
+"""Whether evidence is fit to decide on. Conclusions and requirements share this one definition."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from analysis.context import Context
+from analysis.groups import Group
+from analysis.phrases import count, listed, ways_to_test
+from study.consensus import NONE, NOT_ASKED
+
+MOST_UNJUDGED = 0.05
+"""The answers on which a labeler fails are often the hard ones, and its figures leave them out."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """One way in which evidence is not fit."""
+
+    kind: Literal["answers", "verdicts", "labels", "round", "source", "unjudged", "late", "later"]
+    lacking: str
+    """What is wrong, as a clause."""
+    remedy: str
+    """What to do about it, as an order."""
+
+
+def gaps(
+    context: Context,
+    group: Group,
+    labelers: Sequence[str | None] = (),
+    *,
+    labelled: bool = True,
+    of_population: bool = False,
+) -> list[Gap]:
+    """What keeps a figure of `group` and these labelers from deciding anything, first step first.
+
+    A figure that is not `labelled` rests on verdicts alone. One `of_population`, such as the
+    rate, would be read as holding for answers that came after the draw too.
+    """
+    if not context.basis.population.any():
+        return [
+            Gap(
+                "answers",
+                "the study has no answers",
+                "add some with `labelaudit import STUDY FILE`",
+            )
+        ]
+    found = [gap for name in labelers for gap in _of_verdicts(context, group, name)]
+    if labelled:
+        found += _of_labels(context, group)
+        if late := context.untestable(*labelers):
+            tuned = f"{listed(late)} may be tuned to every label so far"
+            found.append(Gap("late", tuned, ways_to_test(late)))
+    return [*found, *after_the_draw(context, group)] if of_population else found
+
+
+def _of_verdicts(context: Context, group: Group, labeler: str | None) -> Iterator[Gap]:
+    asked = context.basis.population & group.members
+    if labeler in context.sampled:
+        asked = asked & context.sampled[labeler]
+    codes = context.data.verdicts.get(labeler or "")
+    if codes is None or not (codes[asked] >= 0).any():
+        who = f"{labeler} has no verdict" if labeler else "there are no verdicts"
+        on = f" on {context.criterion.name}" if len(context.data.task.criteria) > 1 else ""
+        spec = "rouge" if context.data.task.is_qa else "openai:MODEL"
+        remedy = f"add verdicts, with `labelaudit label STUDY --with {spec}` or `import --verdicts`"
+        yield Gap("verdicts", who + on, remedy)
+        return
+    failed, total = int((codes[asked] == NONE).sum()), int((codes[asked] != NOT_ASKED).sum())
+    if failed > MOST_UNJUDGED * total:
+        yield Gap(
+            "unjudged",
+            f"{labeler} gave no verdict on {failed:,} of the {count(total, 'answer')} that it was "
+            f"asked about, which is over {MOST_UNJUDGED:.0%}",
+            f"find out why {labeler} failed (`labelaudit export STUDY verdicts`), and get the "
+            "missing verdicts",
+        )
+
+
+def _of_labels(context: Context, group: Group) -> Iterator[Gap]:
+    basis = context.basis
+    start = "start the round, with `labelaudit annotate up STUDY`"
+    if not context.data.design:
+        start = "draw a sample, with `labelaudit sample STUDY --n 200`"
+    if basis.kind == "none":
+        whose = f"{context.options.source} " if context.options.source else ""
+        yield Gap("labels", f"there are no {whose}labels yet", start)
+        return
+    if basis.kind == "unstated":
+        yield Gap(
+            "labels",
+            f"only {len(basis.looked):,} of the {count(int(basis.population.sum()), 'answer')} "
+            "are labelled, and how they were picked is not stated",
+            "say how they were picked, with "
+            "`labelaudit annotate import STUDY FILE --drawn uniform|stratified`",
+        )
+    else:
+        yield from unfinished(context, group)
+    if basis.source != "human" and context.options.source is None:
+        yield Gap(
+            "source",
+            f"the labels come from {basis.source} annotators, not from people",
+            f"have people label, or accept these labels with `--source {basis.source}`",
+        )
+
+
+def unfinished(context: Context, group: Group, what: str = "the round") -> Iterator[Gap]:
+    """A figure that is tested while labels still arrive will pass by chance too often."""
+    done = int(group.members[context.basis.evidence.rows].sum())
+    if pending := int(group.members[context.pending].sum()):
+        sampled = count(done + pending, "sampled answer")
+        yield Gap(
+            "round",
+            f"{what} is unfinished, with {done:,} of {sampled} done",
+            f"finish {what}, or end it where it stands with `labelaudit sample STUDY --close`",
+        )
+    elif not done:
+        yield Gap(
+            "labels",
+            f"no label counts in the group {group.name}",
+            "sample more, with `labelaudit sample STUDY --add N`",
+        )
+
+
+def after_the_draw(context: Context, group: Group) -> Iterator[Gap]:
+    if later := int((context.newcomers & group.members).sum()):
+        yield Gap(
+            "later",
+            f"{count(later, 'answer')} that came after the draw {'are' if later > 1 else 'is'} "
+            "unaudited",
+            "audit the later answers, with `labelaudit sample STUDY --extend 60 --wave NAME`",
+        )

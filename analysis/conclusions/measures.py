@@ -1,0 +1,104 @@
+"""The few rows of the tables that a conclusion rests on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from analysis import angles
+from analysis.audit import Audit
+from analysis.tables.rows import Row, joined
+
+
+def side(row: Row, mark: float = 0.0, margin: float = 0.0) -> int:
+    """1 or -1 where the whole interval lies over `margin` above or below `mark`; otherwise 0."""
+    return int(row["low"] > mark + margin) - int(row["high"] < mark - margin)
+
+
+def known(rows: list[Row]) -> Row | None:
+    """The first row that has an estimate and an interval."""
+    return next((row for row in rows if None not in (row["estimate"], row["low"])), None)
+
+
+def annotators_kappa(audit: Audit) -> Row | None:
+    """The one row for all annotators: the mean of the pairs, or the only pair."""
+    kappa = "weighted_kappa" if audit.context.scale.numeric else "cohen_kappa"
+    pairs = [r for r in audit.rows("agreement", metric=kappa, tie_breaker=None) if r["labels"]]
+    return known(audit.rows("agreement", metric=f"mean_{kappa}") or pairs[:1])
+
+
+@dataclass(frozen=True)
+class Corrected:
+    """A figure of the population by the labels, beside the same by a labeler's verdicts alone."""
+
+    figure: Row
+    own: Row | None
+    bias: Row | None
+    """The labeler's figure minus the people's, paired."""
+
+
+@dataclass(frozen=True)
+class Measures:
+    """One labeler's, on one criterion. A row is None where the tables give no such figure."""
+
+    audit: Audit
+    labeler: str | None
+
+    def rows(self, table: str, **keys: str | None) -> list[Row]:
+        return self.audit.rows(table, labeler=self.labeler, **keys) if self.labeler else []
+
+    def figure(self, table: str, metric: str) -> Row | None:
+        return known(self.rows(table, metric=metric, **{"class": None}))
+
+    @cached_property
+    def kappa(self) -> Row | None:
+        """With the consensus: on a scale the weighted one, and else on flags if there are any."""
+        angle = angles.leading(self.audit.context)[-1]
+        return self.figure(angle.table, angle.lead)
+
+    @property
+    def why_no_kappa(self) -> str:
+        angle = angles.leading(self.audit.context)[-1]
+        notes = (note for row in self.rows(angle.table, metric=angle.lead) for note in row["notes"])
+        return joined(notes) or self.audit.table(angle.table).why_empty
+
+    @property
+    def own_figure(self) -> Row | None:
+        """The population's figure by its verdicts alone, which needs no labels."""
+        scale = self.audit.context.scale
+        if scale.failure:
+            return self.figure("flags", "flag_rate")
+        return self.figure("verdict_shares", scale.average[0]) if scale.average else None
+
+    @cached_property
+    def among_annotators(self) -> Row | None:
+        return annotators_kappa(self.audit)
+
+    @cached_property
+    def against_a_person(self) -> Row | None:
+        return self.figure("human_level", "difference")
+
+    @cached_property
+    def against_the_baseline(self) -> Row | None:
+        return self.against(self.audit.context.baseline)
+
+    def against(self, other: str | None) -> Row | None:
+        """Its kappa minus that of another labeler, where the tables compare the two."""
+        if other is None:
+            return None
+        angle = angles.leading(self.audit.context)[-1]
+        return known(self.rows(angle.comparison, baseline=other, metric=angle.lead))
+
+    @cached_property
+    def corrected(self) -> Corrected | None:
+        """Of the classes' shares, the one that the labeler is furthest from."""
+        found = [
+            Corrected(
+                row,
+                self.figure("corrected", row["metric"]),
+                self.figure("corrected_differences", row["metric"]),
+            )
+            for row in self.audit.rows("corrected", labeler=None)
+            if row["estimate"] is not None
+        ]
+        if not angles.of_population(self.audit.context):
+            found.sort(key=lambda each: -abs(each.bias["estimate"]) if each.bias else 0)
+        return found[0] if found else None

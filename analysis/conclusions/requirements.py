@@ -1,0 +1,114 @@
+"""`--require`: whether a figure's whole interval lies on the wanted side of a bar."""
+
+import operator
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from analysis.audit import Audit
+from analysis.conclusions.fitness import Gap, gaps
+from analysis.conclusions.measures import known
+from analysis.conclusions.targets import Target, figures, find
+from analysis.tables.rows import Row, joined
+from study import UserError
+
+_FORM = re.compile(r"\s*(.+?)\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*")
+_TESTS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+
+
+@dataclass(frozen=True)
+class Requirement:
+    text: str
+    """As the user wrote it."""
+    targets: tuple[Target, ...]
+    """The figure on each criterion that the test covers. It must pass on them all."""
+    sign: str
+    bar: float
+
+    @classmethod
+    def parse(cls, text: str, audit: Audit) -> "Requirement":
+        """Read a test such as `gpt4.kappa>=0.6`, whose names must be those of the study."""
+        parsed = _FORM.fullmatch(text)
+        if not parsed:
+            raise UserError(
+                "--require takes FIGURE>=NUMBER or FIGURE<=NUMBER, such as 'gpt4.kappa>=0.6' (in "
+                f"quotes, for the shell), not '{text}'."
+            )
+        name, sign, bar = parsed.groups()
+        found = (find(part.context, name, audit.labelers) for part in audit.parts)
+        requirement = cls(text, tuple(filter(None, found)), sign, float(bar))
+        if not requirement.targets:
+            raise _unknown(name, audit)
+        requirement._refuse_if_foregone(name)
+        return requirement
+
+    @property
+    def bound(self) -> Literal["low", "high"]:
+        """The end of the interval that must clear the bar."""
+        return "low" if self.sign.startswith(">") else "high"
+
+    def passes(self, value: float) -> bool:
+        return bool(_TESTS[self.sign](value, self.bar))
+
+    def check(self, audit: Audit) -> "Ruling":
+        """It is met only on fit evidence, and where the figure exists."""
+        parts, rows = {part.context.criterion.name: part for part in audit.parts}, list[Row]()
+        lacking = (gap for x in self.targets for gap in _gaps(x, parts[x.criterion]))
+        if unfit := list(dict.fromkeys(lacking)):
+            return Ruling(self, met=False, gaps=unfit)
+        for target in self.targets:
+            part = parts[target.criterion]
+            found = target.rows(part)
+            if absent := [joined(row["notes"]) for row in found if not known([row])]:
+                return Ruling(self, met=False, missing=absent[0])
+            if not found:
+                return Ruling(self, met=False, missing=part.table(target.table).why_empty)
+            rows += [row | {"criterion": target.criterion} for row in found]
+        worst = (min if self.bound == "low" else max)(rows, key=lambda row: row[self.bound])
+        return Ruling(self, met=self.passes(worst[self.bound]), row=worst)
+
+    def _refuse_if_foregone(self, name: str) -> None:
+        outcomes = {x.limits: {*map(self.passes, x.limits)} for x in self.targets}
+        always = all(each == {True} for each in outcomes.values())
+        for (low, high), each in outcomes.items():
+            if always or each == {False}:
+                hint = " Write a share such as 20% as 0.2." if high == 1 < self.bar else ""
+                raise UserError(
+                    f"--require '{self.text}' can never {'fail' if always else 'pass'}, as {name} "
+                    f"runs from {low:g} to {high:g}. Set the bar within that range.{hint}"
+                )
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """It has `gaps`, or else `missing`, or else a `row`."""
+
+    requirement: Requirement
+    met: bool
+    gaps: list[Gap] = field(default_factory=list)
+    missing: str | None = None
+    """Why there is no such figure."""
+    row: Row | None = None
+    """The figure whose bound is the least favourable."""
+
+
+def _gaps(target: Target, audit: Audit) -> list[Gap]:
+    context, labelled = audit.context, target.table != "position"
+    return [
+        gap
+        for group in target.subjects(context)
+        for gap in gaps(
+            context, group, target.labelers, labelled=labelled, of_population=target.of_population
+        )
+    ]
+
+
+def _unknown(name: str, audit: Audit) -> UserError:
+    written = (each for part in audit.parts for each, _ in figures(part.context))
+    metrics = dict.fromkeys(each.rpartition(".")[2] for each in written)
+    return UserError(
+        f"--require knows no figure '{name}'. It takes LABELER.METRIC, LABELER-OTHER.METRIC, "
+        "GROUP.METRIC, GROUP-OTHER.METRIC or a METRIC of the population or the annotators, and a "
+        "criterion or a class may stand before METRIC. "
+        f"Labelers: {', '.join(audit.labelers) or 'none'}. Metrics: {', '.join(metrics)}."
+    )

@@ -1,0 +1,164 @@
+"""The figures that a requirement can test, and the names by which a user writes them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from analysis import angles
+from analysis.angles import Angle
+from analysis.audit import Audit
+from analysis.context import Context
+from analysis.groups import Group
+from analysis.tables.contrasts import contrast_rows
+from analysis.tables.inference import Inference
+from analysis.tables.panel import coefficients
+from analysis.tables.rows import Row
+from analysis.tables.validity import comparison_rows, validity_rows
+
+Limits = tuple[float, float]
+_SHARE, _COEFFICIENT = (0.0, 1.0), (-1.0, 1.0)
+_OF_A_LABELER = {
+    "human_level": {
+        "labeler_kappa": _COEFFICIENT,
+        "annotator_kappa": _COEFFICIENT,
+        "difference": (-2.0, 2.0),
+    },
+    "position": {"flip_rate": _SHARE, "first_rate": _SHARE},
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    """A figure of one criterion. With two labelers or groups, it is the first minus the second.
+
+    It holds names alone, so it can be looked up again when the study has more labels.
+    """
+
+    criterion: str
+    table: str
+    metric: str
+    limits: Limits
+    """The least and the most that the figure can be."""
+    of_class: str | None = None
+    labelers: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    """With none, the study or the reader's subgroup."""
+
+    @property
+    def of_population(self) -> bool:
+        return self.table in ("population", "classes")
+
+    def subjects(self, context: Context) -> list[Group]:
+        """The answers that it describes: one group, or the two that it compares."""
+        named, whole = context.named_groups, context.whole
+        groups = [named[name] for name in self.groups]
+        if len(groups) == 2 and not whole.keys.keys().isdisjoint(groups[0].keys):
+            return groups
+        return [group.within(whole) for group in groups] or [whole]
+
+    def rows(self, audit: Audit) -> list[Row]:
+        """One row, or one for each pair of annotators. `audit` is of its criterion."""
+        context, (group, *other) = audit.context, self.subjects(audit.context)
+        if self.table == "agreement":
+            return audit.rows("agreement", metric=self.metric, tie_breaker=None)
+        if self.table in _OF_A_LABELER:
+            return audit.rows(self.table, metric=self.metric, labeler=self.labelers[0])
+        wanted = (self.table, self.of_class)
+        angle = next(
+            each.only(self.metric)
+            for each in _angles(context)
+            if (each.table, each.keys.get("class")) == wanted and self.metric in _limits(each)
+        )
+        match self.labelers:
+            case (labeler,):
+                return list(validity_rows(context, [angle], labeler, group))
+            case (labeler, baseline):
+                return list(comparison_rows(context, [angle], (labeler, baseline), group))
+        if other:
+            return list(contrast_rows(context, group, other[0], [(None, angle)]))
+        return list(Inference.of(context, angle, group).rows())
+
+
+def find(context: Context, name: str, labelers: list[str]) -> Target | None:
+    """The figure of this criterion that goes by `name`. `labelers` are those of any criterion."""
+    criterion, groups = context.criterion.name, context.named_groups
+    for written, target in figures(context):
+        if name != written and not name.endswith(f".{written}"):
+            continue
+        head = name.removesuffix(written).removesuffix(".")
+        bare = (head.removesuffix(f".{criterion}"), head.removeprefix(f"{criterion}."))
+        for subject in (head, *bare, *([""] if head == criterion else [])):
+            if found := _of(target, subject, labelers, groups):
+                return found
+    return None
+
+
+def figures(context: Context) -> Iterator[tuple[str, Target]]:
+    """Each way of writing a figure, with that figure before it has a subject. Earlier ones win."""
+    criterion = context.criterion.name
+    for angle in _angles(context):
+        of_class = angle.keys.get("class")
+        # Where flags have a kappa too, that of the classes is `classes.kappa`.
+        leads = [of_class] if of_class else ["", angle.table.partition("_")[2]]
+        for (metric, limits), lead in product(_limits(angle).items(), dict.fromkeys(leads)):
+            target = Target(criterion, angle.table, metric, limits, of_class)
+            if angle.table == "classes":
+                lead = "classes"
+            yield f"{lead}.{metric}" if lead else metric, target
+            if metric == angles.rate_name(context):
+                yield "rate", target
+    for metric in coefficients(context):
+        limits = _SHARE if metric == "raw_agreement" else _COEFFICIENT
+        yield metric, Target(criterion, "agreement", metric, limits)
+    for table in _OF_A_LABELER if context.scale.paired else ["human_level"]:
+        for metric, limits in _OF_A_LABELER[table].items():
+            target = Target(criterion, table, metric, limits)
+            yield from ((metric, target), (f"{table}.{metric}", target))
+
+
+def _of(
+    target: Target, subject: str, labelers: list[str], groups: Mapping[str, Group]
+) -> Target | None:
+    """The figure for the subject that is written before it, if it can have that subject."""
+    low, high = target.limits
+    difference = replace(target, limits=(low - high, high - low))
+    if target.table == "agreement":
+        return target if subject in ("", "agreement") else None
+    if target.of_population:
+        if subject in ("", "population"):
+            return target
+        if subject in groups:
+            return replace(target, groups=(subject,))
+        for first, second in _splits(subject, "-"):
+            comparable = first != second and first in groups and second in groups
+            if comparable and groups[first].keys.keys() & groups[second].keys:
+                return replace(difference, groups=(first, second))
+        return None
+    if target.table in _OF_A_LABELER:
+        return replace(target, labelers=(subject,)) if subject in labelers else None
+    in_group = (((name,), who) for name, who in _splits(subject, ".") if name in groups)
+    for within, who in (((), subject), *in_group):
+        if who in labelers:
+            return replace(target, labelers=(who,), groups=within)
+        for first, second in _splits(who, "-"):
+            if first != second and first in labelers and second in labelers:
+                return replace(difference, labelers=(first, second), groups=within)
+    return None
+
+
+def _splits(text: str, sign: str) -> list[tuple[str, str]]:
+    """Names may hold the sign themselves, so each place of it is tried."""
+    return [(text[:at], text[at + 1 :]) for at, each in enumerate(text) if each == sign]
+
+
+def _angles(context: Context) -> list[Angle]:
+    classes = Angle("classes", context.rounded, angles.class_shares(context))
+    found = [*angles.summing_up(context), *angles.of_labelers(context)]
+    return found if context.scale.numeric else [*found, classes]
+
+
+def _limits(angle: Angle) -> dict[str, Limits]:
+    columns = np.zeros((2 if angle.table.startswith("validity") else 1, 1))
+    return {metric: figure.limits for metric, figure in angle.family(*columns).items()}

@@ -1,0 +1,172 @@
+"""A conclusion, its reasons and the ruling on a requirement, put into words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from analysis.audit import Audit
+from analysis.conclusions import GOOD, PASSABLE, Caution, Conclusion, Ruling, conclusions, side
+from analysis.phrases import listed
+from analysis.prose import wording
+from analysis.prose.wording import ranged, sentence
+from analysis.tables.rows import Row, joined
+
+TITLES = {
+    "unaudited": "Unaudited",
+    "unclear_rubric": "Unclear rubric",
+    "unreliable": "Unreliable",
+    "undecided": "Undecided",
+    "usable": "Usable",
+    "reliable": "Reliable",
+}
+_AGAINST_CHANCE = {-1: ", and worse than chance", 0: ", and no better than chance"}
+_BESIDE_A_PERSON = {
+    "as good": "it is as good as {}",
+    "worse": "it is not as good as {}",
+    "undecided": "whether it is as good as {} is not shown either way",
+    "no yardstick": "the annotators agree too little for a comparison with {} to count",
+    "one vote": "without a second vote on the same answers, it cannot be compared with {}",
+}
+
+
+def records(audit: Audit) -> list[dict[str, Any]]:
+    """The conclusions as JSON and the API give them, in the order of the task's criteria."""
+    return [
+        {
+            "criterion": each.criterion,
+            "labeler": each.labeler,
+            "conclusion": each.kind,
+            "reasons": reasons(each),
+            "group": each.measures.audit.context.whole.name,
+            "more_labels": each.more_labels,
+        }
+        for each in conclusions(audit)
+    ]
+
+
+def claim(conclusion: Conclusion) -> str:
+    """The conclusion as a clause."""
+    context, judge = conclusion.measures.audit.context, _subject(conclusion)
+    match conclusion.kind:
+        case "unaudited":
+            said = f"{judge} is unaudited" if conclusion.labeler else "no judge is audited yet"
+            said += f": {conclusion.gaps[0].lacking}"
+        case "unclear_rubric":
+            said = (
+                f"{wording.people(context)} do not agree with each other, so mend the rubric "
+                f"before you judge {conclusion.labeler}"
+            )
+        case "unreliable":
+            chance = _AGAINST_CHANCE.get(conclusion.against_chance or 0, "")
+            said = f"{judge} is unreliable{chance}: do not rely on it"
+        case "undecided":
+            said = f"it is undecided whether {judge} is good enough"
+            if more := conclusion.more_labels:
+                said += f": about {more:,} more labelled {wording.items(context)} would settle it"
+        case "usable":
+            said = f"{judge} is usable for corrected totals, but not for single answers"
+        case "reliable":
+            said = f"{judge} is reliable: use it, and check each new batch"
+    return f"in {place}, {said}" if (place := wording.place(context)) else said
+
+
+def _subject(conclusion: Conclusion) -> str:
+    if conclusion.labeler != conclusion.measures.audit.context.judge:
+        return f"the labeler {conclusion.labeler}"
+    return "the judge" if conclusion.labeler == "judge" else f"the judge, {conclusion.labeler},"
+
+
+def reasons(conclusion: Conclusion) -> list[str]:
+    """Sentences that can each be read alone, the deciding one first."""
+    said = [f"The evidence is not fit, as {gap.lacking}." for gap in conclusion.gaps]
+    said += [] if conclusion.gaps else grounds(conclusion)
+    said += [caution(conclusion, each) for each in conclusion.cautions]
+    return list(map(conclusion.measures.audit.with_path, [*said, *beyond(conclusion)]))
+
+
+def grounds(conclusion: Conclusion) -> Iterator[str]:
+    """The kappas that the rule went by, and what it made of them."""
+    measures, judge = conclusion.measures, conclusion.labeler
+    context, kappa, among = measures.audit.context, measures.kappa, measures.among_annotators
+    if among and conclusion.kind == "unclear_rubric":
+        yield (
+            f"The annotators agree with each other at a {wording.kappa_name(among)} of "
+            f"{ranged(among)}, which is shown to be under {PASSABLE}."
+        )
+    if kappa is None:
+        if not conclusion.gaps:
+            yield f"The labels give {judge} no kappa: {measures.why_no_kappa}."
+        return
+    said = (
+        f"{'So far, ' if conclusion.gaps else ''}{judge} agrees with {wording.people(context)} "
+        f"at a {wording.kappa_name(kappa)} of {ranged(kappa)}{_against_the_marks(conclusion)}."
+    )
+    clauses = []
+    if gain := measures.against_the_baseline:
+        ways = ("not shown to be better or worse than", "better than", "worse than")
+        clauses.append(f"it is {ways[side(gain)]} {gain['baseline']}")
+    if level := conclusion.beside_a_person:
+        clauses.append(_BESIDE_A_PERSON[level].format(wording.person(context)))
+    yield f"{said} {sentence('; '.join(clauses))}." if clauses else said
+
+
+def _against_the_marks(conclusion: Conclusion) -> str:
+    if conclusion.kind == "unreliable":
+        return f", which is shown to be under {PASSABLE}"
+    if conclusion.kind == "undecided":
+        return f", which may lie on either side of {PASSABLE}"
+    if conclusion.gaps or conclusion.mark is None:
+        return ", which is worse than chance" if conclusion.against_chance == -1 else ""
+    said = f", which is shown to reach {conclusion.mark}"
+    short = conclusion.kind == "usable" and conclusion.mark < GOOD
+    return f"{said}, but not shown to reach {GOOD}" if short else said
+
+
+def caution(conclusion: Conclusion, found: Caution) -> str:
+    context, judge, row = conclusion.measures.audit.context, conclusion.labeler, found.row
+    match found.kind:
+        case "drift":
+            return (
+                f"{judge} has drifted: its {wording.kappa_name(row)} in "
+                f"{wording.wave(row['wave'])} differs from the first wave's by {ranged(row)}."
+            )
+        case "bias":
+            figure = wording.population_figure(context, row["metric"])
+            return f"{judge} is biased: by its verdicts alone, the {figure} is {off_by(row)}."
+        case "position":
+            return (
+                f"{judge} is biased by position: {ranged(row, wording.percent)} of its verdicts "
+                "go to the side shown first."
+            )
+        case "apart":
+            return wording.apart(row)
+
+
+def off_by(bias: Row) -> str:
+    size = wording.size(bias)
+    by = ranged(size) if bias["metric"] == "mean" else f"{ranged(size, wording.points)} points"
+    return f"too {'high' if side(bias) > 0 else 'low'} by {by}"
+
+
+def beyond(conclusion: Conclusion) -> list[str]:
+    return [f"The conclusion leaves out later answers: {x.lacking}." for x in conclusion.beyond]
+
+
+def ruling(found: Ruling, audit: Audit) -> str:
+    """Whether a requirement is met, and why."""
+    requirement, row = found.requirement, found.row
+    said = f"{'Met' if found.met else 'Not met'}: {requirement.text}"
+    if found.gaps:
+        lacking, remedy = listed(gap.lacking for gap in found.gaps), found.gaps[0].remedy
+        if found.gaps[0].kind == "later":
+            remedy += f", or name a wave, as in 'first.{requirement.targets[0].metric}'"
+        return audit.with_path(f"{said}: the evidence is not fit, as {lacking}. Next: {remedy}.")
+    if row is None:
+        return audit.with_path(f"{said}: no such figure ({found.missing}).")
+    notes = [row["criterion"]] if len(audit.parts) > 1 else []
+    notes += [*filter(None, [audit.stamp]), *row["notes"]]
+    if audit.summary["provisional"]:
+        notes.append("some answers lack votes that could overturn their majority")
+    if audit.summary["outside_frame"] and not requirement.targets[0].groups:
+        notes.append("the answers that came after the draw are left out")
+    said += f": the interval's {requirement.bound} bound is {row[requirement.bound]:z.4f}"
+    return audit.with_path(said + (f" ({joined(notes)})." if notes else "."))
