@@ -117,7 +117,8 @@ def find_layout(
         logging.getLogger("labelaudit").warning(f"{table.name}: {_withheld(layout)}")
     if study:
         return layout
-    refuse_suspects(table, layout.show, task, layout.judges, options)
+    stated = only(layout.columns, {"context"} & chosen.keys())
+    refuse_suspects(table, stated | layout.show, task, layout.judges, options)
     return replace(layout, task=with_roles(task, layout.columns))
 
 
