@@ -10,10 +10,10 @@ from analysis.estimators.evidence import Evidence
 
 FEWEST_QUESTIONS = 10
 """Fewer cannot show how questions vary, so each answer is then a cluster of its own."""
-MOST_WEIGHTS = 1024
+MOST_WEIGHTS = 512
 """Further clusters share these weights at random, as surveys combine units for their replicates.
 
-The variance stays unbiased, and its square root moves by about 2%.
+The variance stays unbiased, and its square root moves by about 3%.
 """
 
 

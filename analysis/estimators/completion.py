@@ -16,6 +16,8 @@ _MOST_UNLABELLED = 64
 
 
 class Completion(Draws):
+    USUAL = 4_000
+
     @cached_property
     def places(self) -> Places:
         step = self._left / (self._weight + 1)

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,9 +17,8 @@ from analysis.estimators.estimate import Estimate, Floats, Ints, Mask, pulls
 from analysis.estimators.figures import Figure
 from analysis.estimators.tally import Tally
 
-DRAWS = 4_000
 _FEWEST_DRAWS = 500
-_MOST_NUMBERS = 10_000_000
+_MOST_NUMBERS = 2_000_000
 """The size of the largest array of draws."""
 _MOST_TRIED = 1_000_000
 """Beyond so many sums of possible labels, the doubting one is chosen by its first-order effect."""
@@ -54,8 +54,11 @@ class Draws(ABC):
     """Draws of one population, which all its figures share but for the doubting labels."""
 
     tally: Tally
-    seed: int = 0
-    draws: int = DRAWS
+    seed: int
+    draws: int
+    """In each direction."""
+    USUAL: ClassVar[int]
+    """The number of draws that is precise enough."""
 
     @cached_property
     def totals(self) -> Floats:
@@ -99,7 +102,7 @@ class Draws(ABC):
         borrowing, terms = self.borrowing, figure.terms
         undoubted, shift = self.sums(terms)
         if len(borrowing.parts):
-            undoubted = undoubted + means[:, borrowing.parts] @ borrowing.kept
+            undoubted = undoubted + _product(means[:, borrowing.parts], borrowing.kept)
         unlabelled = np.flatnonzero(tally.labelled == 0)
         values = []
         for sign in (1, -1):
@@ -109,7 +112,7 @@ class Draws(ABC):
             strongest[unlabelled] = -np.inf
             sums = undoubted.copy()
             if len(borrowing.parts):
-                sums += terms[:, kinds[borrowing.parts]] @ borrowing.doubted
+                sums += _product(terms[:, kinds[borrowing.parts]], borrowing.doubted)
             doubted = {int(strongest.argmax()), *unlabelled.tolist()} - {*borrowing.parts.tolist()}
             for place in sorted(doubted):
                 sums += shift(place, int(kinds[place]))
@@ -141,6 +144,12 @@ class Draws(ABC):
         return np.asarray(
             value + gained * (slopes @ terms)[kinds] - lost * (slopes @ means)[:, None]
         )
+
+
+def _product(terms: Floats, answers: Floats) -> Floats:
+    """`terms @ answers`. One class among many takes only a few of the parts."""
+    used = np.flatnonzero(terms.any(axis=0))
+    return terms[:, used] @ answers[used] if 4 * len(used) < len(answers) else terms @ answers
 
 
 def affordable(draws: int, rows: int) -> int:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from analysis.estimators.completion import Completion
-from analysis.estimators.doubt import DRAWS, Draws
+from analysis.estimators.doubt import Draws
 from analysis.estimators.estimate import Floats, Ints, ratio
 from analysis.estimators.figures import Family
 from analysis.estimators.result import Result
@@ -14,8 +14,8 @@ from analysis.estimators.reweighting import Reweighting, Weighed, random_weights
 from analysis.estimators.tally import Tally
 
 _MOST_SHARES = 2_000
-_POINTS = 8
-"""Where parts x outcomes are more, so many points stand for a part's shares."""
+_POINTS, _FEW_DRAWS = 8, 1_000
+"""Where parts x outcomes are more, so many points stand for a part's shares, in so many draws."""
 
 
 def expected_widths(
@@ -47,7 +47,7 @@ def expected_widths(
         together = 0 if clusters.few_questions else shared * clusters.voters / expected.size
         effective = expected.effective / (1 + expected.effective * together)
         method, expected = _Expected, replace(expected, effective=effective)
-    result = Result.of(method(expected, draws=DRAWS if few else DRAWS // 4), family)
+    result = Result.of(method(expected, 0, method.USUAL if few else _FEW_DRAWS), family)
     estimates = {metric: result[metric] for metric in result.figures}
     return {metric: each.high - each.low for metric, each in estimates.items()}
 

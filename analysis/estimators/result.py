@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import nan
 
 from analysis.estimators.completion import Completion
-from analysis.estimators.doubt import DRAWS, Draws
+from analysis.estimators.doubt import Draws
 from analysis.estimators.estimate import Estimate, Mask, ratio
 from analysis.estimators.evidence import Column, Evidence
 from analysis.estimators.figures import Family, Figure
@@ -73,7 +73,7 @@ def infer(
     among: Mask | None = None,
     *,
     seed: int = 0,
-    draws: int = DRAWS,
+    draws: int | None = None,
 ) -> Result:
     """A family's figures of some columns, for the population or the answers `among` it.
 
@@ -81,4 +81,4 @@ def infer(
     Intervals hold for new questions if `evidence` has `questions`, and else for these answers.
     """
     method = Completion if evidence.questions is None else Reweighting
-    return Result.of(method(tally(evidence, columns, among), seed, draws), family)
+    return Result.of(method(tally(evidence, columns, among), seed, draws or method.USUAL), family)

@@ -58,9 +58,12 @@ class Weighed:
 
 
 class Reweighting(Draws):
+    USUAL = 2_000
+
     @cached_property
     def places(self) -> Places:
-        tally, absent = self.tally, np.setdiff1d(range(self.tally.combinations), self.tally.known)
+        tally = self.tally
+        absent = np.flatnonzero(np.bincount(tally.known, minlength=tally.combinations) == 0)
         size = np.append(tally.size, 0 * absent)
         labels = np.append(np.where(tally.labelled > 0, tally.labelled, 1), 0 * absent)
         heft = np.append(self.typical, np.ones(len(absent)))

@@ -21,6 +21,8 @@ from analysis.tables.table import declare
 from analysis.tables.validity import figures_of_all
 
 _MOST_SYSTEMS_IN_PAIRS = 8
+_MANY_TESTS, _DRAWS_PER_TEST, _MOST_DRAWS = 80, 50, 16_000
+"""A p-value cannot fall below one over the draws, and Holm's correction multiplies it."""
 
 
 @declare(
@@ -95,8 +97,15 @@ def _contrast(
     if context.whole.keys.keys().isdisjoint(group.keys):
         both &= context.whole.members
     names, side = [labeler] if labeler else [], [Column.of_flags(group.members)]
-    family = contrasted(angle.family)
-    return Inference(context, family, replace(group, members=both), names, side, lens=angle.lens)
+    family, members = contrasted(angle.family), replace(group, members=both)
+    draws = _draws(context) if labeler is None and "system" in group.keys else None
+    return Inference(context, family, members, names, side, lens=angle.lens, draws=draws)
+
+
+def _draws(context: Context) -> int | None:
+    """Enough for a difference between systems to be shown among all that are tested."""
+    tests = len(_system_pairs(context)) * len(angles.summing_up(context)[0].metrics)
+    return min(_DRAWS_PER_TEST * tests, _MOST_DRAWS) if tests > _MANY_TESTS else None
 
 
 def _system_pairs(context: Context) -> Sequence[tuple[Group, Group]]:

@@ -34,6 +34,8 @@ class Inference:
     """By default, all the labels that count."""
     lens: Lens | None = None
     """By default, flags."""
+    draws: int | None = None
+    """By default, the estimator's usual number."""
     like: "Inference | None" = None
     """One that differs in its family alone, and whose counts and draws this one shares."""
 
@@ -119,7 +121,14 @@ class Inference:
     def _on(self, evidence: Evidence) -> Result:
         if self._unseen is not None:
             evidence = evidence.only(self._unseen[evidence.rows])
-        return infer(evidence, self.family, self._columns, self._among, seed=self.context.seed)
+        return infer(
+            evidence,
+            self.family,
+            self._columns,
+            self._among,
+            seed=self.context.seed,
+            draws=self.draws,
+        )
 
     @cached_property
     def _about_labelers(self) -> list[str]:

@@ -87,6 +87,17 @@ def test_a_row_says_when_its_questions_are_too_few(cli, tmp_path):
     assert not Audit.open(study, Options(describe="answers")).context.basis.few_questions
 
 
+def test_a_plain_difference_is_shown_among_many_systems_and_classes(cli, tmp_path):
+    systems = np.arange(800) % 8
+    person = np.array([*"abcde"])[np.where(systems == 0, 0, 1 + np.arange(800) // 8 % 4)]
+    texts = {"question": np.arange(800) // 8, "answer": range(800), "system": systems}
+    frame = pd.DataFrame(texts | {"judge": person, "person": person})
+    found = Audit.open(imported(cli, tmp_path, frame, "--classes", "a,b,c,d,e"))
+    rows = found.table("system_differences").rows
+    assert len(rows) == 140
+    assert [row["shown"] for row in rows] == [row["baseline"] == "0" for row in rows]
+
+
 def test_later_answers_move_no_interval_of_the_earlier_ones(study):
     truth = population(study)
     draw_sample(study, 100)
