@@ -20,7 +20,7 @@ from study import Study, UserError
 from study.records import SOURCES
 
 PATIENCE = 20.0
-_DESCRIBE = {"questions": "new questions like these", "answers": "these answers alone"}
+_DESCRIBE = {"questions": "new questions", "answers": "these answers"}
 
 
 def choices(session: Session) -> Session:
@@ -37,7 +37,7 @@ def choices(session: Session) -> Session:
     sources: dict[str, str] = {each: each for each in SOURCES if each in present}
     if sources and "human" not in sources:
         # To name a source is to accept it as evidence, which only the reader may do.
-        sources = {"": "people, once they label", **sources}
+        sources = {"": "people (none yet)", **sources}
     if len(sources) > 1:
         session = session.choosing(source=address.choice("Labels from", "source", sources) or None)
     session = session.choosing(describe=address.choice("Intervals for", "describe", _DESCRIBE))

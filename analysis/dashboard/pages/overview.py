@@ -42,9 +42,7 @@ def show(session: Session) -> None:
         [conclusion] = conclusions(audit.shortened)
         if cards := list(_cards(conclusion)):
             st.html(fragment("cards.html", cards=cards))
-            kappa = angles.leading(context)[-1].lead
-            terms = (f"{wording.title(x)}: {TERMS[x]}." for x in (kappa, "consensus"))
-            st.caption(escape(" ".join(terms)))
+            st.caption(escape(f"Consensus: {TERMS['consensus']}."))
     if warnings := warnings_beside_stamp(audit):
         st.warning("\n".join(f"- {prose(warning)}" for warning in warnings))
     if session.under_way:
