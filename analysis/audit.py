@@ -64,6 +64,19 @@ class Audit:
             return self
         return Audit(self._data, self.context.options, short=self._short, finished=True)
 
+    @cached_property
+    def judge(self) -> str | None:
+        """The labeler under audit: the primary judge, or where there is none, the baseline.
+
+        The study's judge stays so on a criterion that it left out, unless that has its own.
+        """
+        context, design = self.context, self._data.design
+        main = Context(self._data.on(design.criterion if design else None))
+        here, there = context.data.labelers.keys(), main.data.labelers.keys()
+        if main.judge and main.judge not in here and here <= there:
+            return main.judge
+        return context.judge or context.baseline
+
     def with_path(self, text: str) -> str:
         """A text with the study's path in the commands that it suggests."""
         return with_path(text, self._data.quoted)

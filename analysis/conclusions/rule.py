@@ -121,8 +121,8 @@ class Conclusion:
 
 
 def conclusions(audit: Audit) -> list[Conclusion]:
-    """The primary judge's on each criterion, or where there is no judge, the baseline's."""
-    return [conclude(part, part.context.judge or part.context.baseline) for part in audit.parts]
+    """One for each criterion, on the labeler under audit."""
+    return [conclude(part, part.judge) for part in audit.parts]
 
 
 def weakest_first(found: Iterable[Conclusion]) -> list[Conclusion]:

@@ -58,7 +58,8 @@ def _before_labels(audit: Audit) -> Iterator[str]:
     flagged = [row for row in audit.rows("flags") if row["estimate"] is not None]
     if flagged:
         shares = listed(f"{row['labeler']} {percent(row['estimate'])}" for row in flagged)
-        yield f"The share of {items} flagged as {wording.failures(context)}: {shares}."
+        what = f"{wording.counted(context)} flagged as {wording.failures(context)}"
+        yield f"The share of {what}: {shares}."
     average = context.scale.average[0] if context.scale.average else None
     if rows := [
         r for r in audit.rows("verdict_shares", metric=average) if r["estimate"] is not None
@@ -77,26 +78,27 @@ def _before_labels(audit: Audit) -> Iterator[str]:
 def _population(audit: Audit) -> Iterator[str]:
     context, failures = audit.context, wording.failures(audit.context)
     for row in audit.rows("population"):
-        items, lead = (
-            f"{row['answers']:,} {wording.items(context)}",
-            "An estimated " if has_interval(row) else "",
-        )
+        items, lead = f"the {row['answers']:,} {wording.items(context)}", ""
+        if has_interval(row):
+            lead = "An estimated "
         # Under `exclude` the refusals leave the population, so its size is not the denominator.
         if audit.summary["refusals"] == "exclude":
-            items = "attempted answers"
+            items = f"the {wording.counted(context)}"
+        if row["describes"] == "questions":
+            items = f"{wording.counted(context)} like these"
         if row["estimate"] is None:
             what = wording.title(row["metric"]).lower()
             yield f"There is no estimate of the {what} ({joined(row['notes'])})."
         elif row["metric"] == "mean":
             low, high = (f"{end:g}" for end in context.scale.steps[[0, -1]])
-            yield f"From {low} to {high}, the {items} have a mean grade of {figure(row)}."
+            yield f"From {low} to {high}, {items} have a mean grade of {figure(row)}."
         elif row["metric"] == "win_rate":
-            yield f"A wins {lead.lower()}{share(row)} of the {items}, with ties as one half."
+            yield f"A wins {lead.lower()}{share(row)} of {items}, with ties as one half."
         elif row["estimate"] == 0 and has_interval(row):
             most = percent(row["high"])
-            yield f"No failure was seen; at most {most} of the {items} are {failures}."
+            yield f"No failure was seen; at most {most} of {items} are {failures}."
         else:
-            yield f"{lead}{share(row)} of the {items} are {failures}."
+            yield f"{lead}{share(row)} of {items} are {failures}."
     if not angles.of_population(context):
         rows = [row for row in audit.rows("classes") if row["estimate"] is not None]
         if rows:

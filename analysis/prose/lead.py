@@ -134,7 +134,7 @@ def _corrected(measures: Measures, found: Corrected, *, biased: bool) -> str:
 
 def _population(measures: Measures, row: Row) -> str:
     context, share = measures.audit.context, ranged(row, wording.percent)
-    items = "attempted answers" if context.options.refusals == "exclude" else wording.items(context)
+    items = wording.counted(context)
     if not angles.of_population(context):
         return f"{share} of the {items} are '{row['metric']}'"
     if row["metric"] == "mean":

@@ -70,7 +70,8 @@ def claim(conclusion: Conclusion) -> str:
 
 
 def _subject(conclusion: Conclusion) -> str:
-    if conclusion.labeler != conclusion.measures.audit.context.judge:
+    audit = conclusion.measures.audit
+    if conclusion.labeler != audit.judge or conclusion.labeler == audit.context.baseline:
         return f"the labeler {conclusion.labeler}"
     return "the judge" if conclusion.labeler == "judge" else f"the judge, {conclusion.labeler},"
 

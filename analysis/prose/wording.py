@@ -199,6 +199,11 @@ def items(context: Context) -> str:
     return "pairs" if context.scale.paired else "answers"
 
 
+def counted(context: Context) -> str:
+    """What a rate is a share of."""
+    return "attempted answers" if context.options.refusals == "exclude" else items(context)
+
+
 def people(context: Context) -> str:
     source = context.basis.source
     return "people" if source == "human" else f"the {source} annotators"

@@ -124,6 +124,9 @@ def labeler_notes(context: Context, labelers: Sequence[str], group: Group) -> It
     for labeler in labelers:
         yield from unjudged_notes(context, labeler, group)
     yield from unseen_only([name for name in labelers if name in context.late])
+    for labeler in (x for x in labelers if x not in (*context.late, *context.options.untuned)):
+        if np.isin(context.data.seen.get(labeler, ()), context.basis.evidence.rows).any():
+            yield f"{labeler} came after the labels, so its threshold may be tuned to them"
 
 
 def unjudged(context: Context, labeler: str, group: Group) -> tuple[int, int]:

@@ -15,6 +15,7 @@ from analysis.prose.reasons import records
 from analysis.render.formats import render
 from annotate.sampling import draw_sample, extend_sample, top_up_sample
 from labelaudit.example import EXAMPLES
+from study import StoredLabeler, Verdict
 from tests.support import tasks
 from tests.support.populations import add_answers, add_judge, add_labels, audit, noisy, only
 
@@ -163,6 +164,25 @@ def test_of_several_criteria_the_weakest_comes_first(study):
     for format in ("text", "markdown", "latex", "html"):
         ranked = render(found, format, None if format == "text" else "agreement")
         assert re.search("weakest first.*?fluency.*?Unreliable.*?grounded.*?Usable", ranked, re.S)
+
+
+@pytest.mark.parametrize(
+    ("second", "labeler", "audited"), [("old", "judge", False), ("own", "own", True)]
+)
+def test_a_criterion_that_the_judge_left_out_is_unaudited_unless_it_has_its_own(
+    study, second, labeler, audited
+):
+    study.set_task(tasks.TASKS["chat"])
+    study.answers.add([tasks.answer("chat", row) for row in range(20)])
+    values = {"grounded": ["yes", "no"] * 10, "fluency": [1, 5] * 10}
+    for name, criterion in (("judge", "grounded"), ("old", "grounded"), (second, "fluency")):
+        study.verdicts.add_labeler(StoredLabeler(name))
+        said = enumerate(values[criterion])
+        study.verdicts.add(name, [Verdict(f"a{k}", x, criterion=criterion) for k, x in said])
+    tasks.label(study, {x: {"ann1": [0, -1] * 10} for x in values}, people=["ann1"])
+    for options in ({}, {"criterion": "fluency"}):
+        found = records(audit(study, source="simulated", **options))[-1]
+        assert (found["labeler"], found["conclusion"] != "unaudited") == (labeler, audited)
 
 
 @pytest.mark.parametrize("stage", ["empty", "answers", "judged", "unstated", "sampled", "started"])

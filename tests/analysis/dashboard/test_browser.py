@@ -68,7 +68,11 @@ def test_the_example_opens_on_loopback_with_no_request_elsewhere(site, page, nq3
     settled(page, "Overview")
     for card in page.locator(".card").all():
         expect(card).to_be_in_viewport(ratio=1)
-    assert page.locator(".card strong").all_inner_texts()[:3] == ["Usable", "Not shown either way", "Yes"]
+    assert page.locator(".card strong").all_inner_texts()[:3] == [
+        "Usable",
+        "Not shown either way",
+        "Yes",
+    ]
     assert downloaded(page, "PDF").startswith(b"%PDF")
     assert b">gpt4</text>" in downloaded(page, "SVG")
     assert b"\\toprule" in downloaded(page, "LaTeX")

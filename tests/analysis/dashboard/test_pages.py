@@ -78,6 +78,32 @@ def test_unweighted_figures_are_a_switch_away(stages):
     assert "unweighted" in dashboard.tables.lower()
 
 
+def test_the_kind_of_interval_is_a_choice_in_the_address(stages):
+    dashboard = Dashboard(stages["census"])
+    assert "for new questions like these" in dashboard.text
+    dashboard.run(dashboard.app.selectbox("describe").set_value("answers"))
+    assert "answers" in dashboard.app.query_params["describe"]
+    assert "for these answers alone" in dashboard.text
+    assert "Every answer is labelled." in Dashboard(stages["census"], describe="answers").text
+
+
+def test_other_labels_than_peoples_give_a_conclusion_only_once_they_are_chosen(stages):
+    dashboard = Dashboard(stages["simulated"])
+    assert "<strong>Unaudited</strong>" in dashboard.tables
+    dashboard.run(dashboard.app.selectbox("source").set_value("simulated"))
+    assert "naudited" not in dashboard.text
+
+
+def test_a_late_judge_gets_its_figures_when_the_reader_vouches_for_it(study):
+    add_answers(study, "ci" * 20)
+    add_labels(study, x="ci" * 20)
+    add_judge(study, "judge", "ci" * 20)
+    dashboard = Dashboard(study.folder)
+    assert "may be tuned to every label" in dashboard.text
+    dashboard.run(dashboard.app.multiselect("untuned").select("judge")).open("overview")
+    assert "<strong>Reliable</strong>" in dashboard.tables
+
+
 def test_refusal_policy_and_subgroup_hold_across_pages(stages):
     dashboard = Dashboard(stages["census"], page="Sample", show="all")
     dashboard.run(dashboard.app.selectbox("refusals").set_value("not-hallucination"))

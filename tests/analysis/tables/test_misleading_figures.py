@@ -125,7 +125,8 @@ def test_verdicts_on_the_sample_stay_weighted_after_a_run_on_one_system(study, i
     if not imported:
         assert figure(study, "validity", "precision", labeler="cheap")["labels"] == 120
         label_study(study, Scripted(verdicts))
-        assert "sample" not in str(figure(study, "validity", "precision", labeler="cheap")["note"])
+        found = audit(study, untuned=("cheap",))
+        assert "sample" not in str(figure(found, "validity", "precision", labeler="cheap")["note"])
 
 
 def test_a_run_on_the_sample_that_was_cut_short_says_what_it_describes(study):
@@ -167,7 +168,7 @@ def test_a_judges_recall_is_said_of_the_answers_that_it_judged(study):
     among_the_rest = np.mean(np.array([*truth])[shy] == "i")
     assert f"of the {1000 - shy.sum()} answers that it judged" in said(study)
     assert "of the hallucinations among those answers" in said(study)
-    assert f"no verdict on {shy.sum()} answers, of which {among_the_rest:.1%} are" in said(study)
+    assert f"no verdict on {shy.sum()} answers, of which {among_the_rest:.1%} [" in said(study)
     assert figure(study, "unjudged", RATE, labeler="judge")["estimate"] == pytest.approx(
         among_the_rest
     )
@@ -206,7 +207,7 @@ def test_labels_picked_question_by_question_pay_their_design_effect(by_question)
             rng.permutation(300)[questions] < 40 if by_question else rng.permutation(1500) < 200
         )
         labelled = frame.assign(x=np.where(picked, words[1 * wrong], None))
-        tables = labelaudit.estimate(labelled, "x", drawn="uniform")
+        tables = labelaudit.estimate(labelled, "x", drawn="uniform", describe="answers")
         rate = tables["population"].iloc[0]
         covered.append(rate["low"] <= wrong.mean() <= rate["high"])
         assert any("share their questions" in each for each in tables.warnings) == by_question

@@ -164,6 +164,16 @@ def test_the_holdout_exposes_a_labeler_that_memorised_the_open_labels(study):
     assert figure(study, "validity", "accuracy", labeler="after")["estimate"] is None
 
 
+def test_a_metric_that_came_after_every_label_keeps_them_and_says_so(study):
+    add_answers(study, "ccii")
+    add_labels(study, x="ccci")
+    study.verdicts.add_labeler(StoredLabeler("bleu", "metric"))
+    study.verdicts.add("bleu", [Verdict(f"a{k}", GRADE[x]) for k, x in enumerate("ccci")])
+    late, early = (figure(study, "validity", "accuracy", labeler=x) for x in ("bleu", "rouge"))
+    assert late["estimate"] == 1
+    assert ["may be tuned" in each["note"] for each in (late, early)] == [True, False]
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("holdout", [0, 0.4])
 def test_no_table_shows_what_a_late_labeler_says_on_labels_that_it_may_have_seen(study, holdout):
