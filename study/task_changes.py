@@ -46,6 +46,10 @@ class TaskChanges:
             versions, old = Versions(self._database), self._database.task
             if task == old:
                 return []
+            if not self._database.value("SELECT 1 FROM answer"):
+                raise UserError(
+                    "The study has no answers yet. Give its task to the first `labelaudit import`."
+                )
             before = self._labels.current().dropna(subset="label")["criterion"].value_counts()
             gone = [each.name for each in old.criteria if each.name not in task.names]
             if same_meaning and gone and set(task.names) - set(old.names):

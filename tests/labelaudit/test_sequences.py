@@ -6,23 +6,25 @@ The model compares texts, and shares no code with the study. The labels are simu
 import csv
 import io
 import json
-import os
 import random
 import shutil
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
+import typer
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from typer.testing import CliRunner
 
-from analysis.basis import Basis
+from analysis.audit import Audit
+from analysis.context import Options
 from analysis.data import StudyData
-from analysis.exposure import unseen_answers
 from labelaudit.cli import app
 from study import Study
 from study.exporting import export_table
@@ -30,6 +32,12 @@ from study.exporting import export_table
 PEOPLE = st.sampled_from(["ada", "bob"])
 CHANCE = st.randoms(use_true_random=True)
 SCALES = [("pass", "fail"), ("good", "fair", "bad")]
+
+
+@pytest.fixture(autouse=True)
+def commands_built_once(monkeypatch):
+    """typer would build them anew for each call, which takes as long as most of them."""
+    monkeypatch.setattr("typer.testing._get_command", cache(typer.main.get_command))
 
 
 class Said(NamedTuple):
@@ -48,7 +56,7 @@ class Model:
         self.texts, self.criteria = {}, {"quality": ("First", SCALES[0])}
         self.equal = {}
         """Leads from a text or a wording to one that was declared to mean the same."""
-        self.said, self.withdrawn, self.history = [], defaultdict(list), Counter()
+        self.said, self.withdrawn, self.history = [], defaultdict(list), set()
         self.sealed, self.hidden, self.visible = set(), [], []
         self.could_copy = defaultdict(set)
         """By judge: the labels that were visible when its verdict on their answer came."""
@@ -71,7 +79,7 @@ class Model:
     def hear(self, said):
         self.said.append(said)
         if said.label:
-            self.history[said.annotator, said.id, said.criterion, said.label] |= 1
+            self.history.add(said[:4])
             (self.hidden if said.id in self.sealed else self.visible).append(said)
 
     def open_holdout(self):
@@ -337,7 +345,7 @@ class Sequences(RuleBasedStateMachine):
             history[["annotator", "id", "criterion", "label"]].fillna("").itertuples(False)
         )
         assert events[: len(self.events)] == self.events
-        assert set(self.model.history) <= set(events)
+        assert self.model.history <= set(events)
         assert self.model.sealed.isdisjoint(exported["id"])
         self.events = events
 
@@ -346,8 +354,8 @@ class Sequences(RuleBasedStateMachine):
         with Study.open(self.folder) as study:
             data = StudyData.read(study)
         for criterion in self.model.criteria:
-            basis = Basis(data.on(criterion), "human", "hallucination")
-            late, ids = unseen_answers(basis), data.answers["id"].to_numpy()
+            context = Audit(data, Options(criterion=criterion)).context
+            basis, late, ids = context.basis, context.late, data.answers["id"].to_numpy()
             assert self.model.blind.isdisjoint(late)
             for name, labels in self.model.could_copy.items():
                 tested = [row for row in basis.evidence.rows if name not in late or late[name][row]]
@@ -379,7 +387,7 @@ class Sequences(RuleBasedStateMachine):
 
 TestSequences = Sequences.TestCase
 TestSequences.settings = settings(
-    max_examples=int(os.environ.get("SEQ", 10)),
+    max_examples=int(__import__("os").environ.get("SEQ", 10)),
     stateful_step_count=25,
     phases=[Phase.generate],
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.filter_too_much],

@@ -7,6 +7,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from study import Study
@@ -73,6 +74,35 @@ def test_a_released_study_gives_the_released_point_estimates(fixture, table, rep
 def test_a_released_round_gives_no_estimate_while_a_third_vote_is_due(reported):
     [rate, *_] = reported(FOLDER / "format-1-round")["population"]
     assert (rate["estimate"], rate["labels"]) == (None, 0)
+
+
+CORRECTED = [file.parent for file in sorted(FOLDER.glob("format-*/round.json"))]
+"""Rounds under way, after corrections of texts and verdicts, a withdrawal and an opened holdout."""
+
+
+def counting(folder, annotator):
+    with Study.open(folder) as study:
+        return set(study.labels.current().query("annotator == @annotator")["id"])
+
+
+@pytest.mark.parametrize("fixture", CORRECTED, ids=lambda path: path.name)
+def test_a_released_labeler_has_seen_the_labels_that_it_had(fixture, tmp_path):
+    with Study.open(shutil.copytree(fixture, tmp_path / "study")) as study:
+        ids, seen = study.answers.ids(), study.leakage.seen("quality")
+    found = {name: sorted(ids[row] for row in rows) for name, rows in seen.items()}
+    assert found == stored(fixture, "round.json")["seen"]
+
+
+@pytest.mark.parametrize("fixture", CORRECTED, ids=lambda path: path.name)
+def test_a_released_round_goes_on_with_the_versions_that_it_had(fixture, tmp_path, cli):
+    folder, facts = shutil.copytree(fixture, tmp_path / "study"), stored(fixture, "round.json")
+    before, sheet = counting(folder, "bob"), pd.DataFrame(facts["sheet"])
+    sheet.assign(label="pass").to_csv(tmp_path / "bob.csv", index=False)
+    cli("annotate", "import", folder, tmp_path / "bob.csv")
+    asked = set(sheet["answer"].str.split().str[-1])
+    assert counting(folder, "bob") == before | asked - set(facts["replaced since the sheet"])
+    cli("annotate", "withdraw", folder, "cy", "--to", "eve")
+    assert counting(folder, "eve") == set(facts["withdrawn and still standing"])
 
 
 def test_reading_leaves_an_old_study_as_it_is_and_writing_keeps_a_copy(tmp_path, cli):
