@@ -8,18 +8,13 @@ import io
 import json
 import random
 import shutil
-import tempfile
 from collections import defaultdict
 from functools import cache
 from itertools import count
-from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 import typer
-from hypothesis import HealthCheck, Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from typer.testing import CliRunner
 
 from analysis.audit import Audit
@@ -29,8 +24,6 @@ from labelaudit.cli import app
 from study import Study
 from study.exporting import export_table
 
-PEOPLE = st.sampled_from(["ada", "bob"])
-CHANCE = st.randoms(use_true_random=True)
 SCALES = [("pass", "fail"), ("good", "fair", "bad")]
 
 
@@ -90,10 +83,12 @@ class Model:
         return {x[:3]: x.label for x in self.said if x.label and self.stands(x)}
 
 
-class Sequences(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.home, self.numbers, self.model = Path(tempfile.mkdtemp()), count(), Model()
+class Sequence:
+    """Each step runs a command with random arguments, and tells the model what it did."""
+
+    def __init__(self, home, seed):
+        self.home, self.chance = home, random.Random(seed)
+        self.numbers, self.model = count(), Model()
         self.folder, self.sheets, self.files = self.home / "study", [], []
         self.judges, self.excluded, self.sampled, self.events = set(), set(), [], []
 
@@ -103,6 +98,7 @@ class Sequences(RuleBasedStateMachine):
         given = [*map(str, words[:at]), str(self.folder), *map(str, words[at:])]
         self.result = result = CliRunner().invoke(app, given, catch_exceptions=False)
         refused = result.exit_code == 2 and refusal and refusal in result.stderr
+        print(*given)  # Shown if the test fails.
         assert result.exit_code == 0 or refused, result.output
         return not refused
 
@@ -113,9 +109,39 @@ class Sequences(RuleBasedStateMachine):
             writer.writerows(rows)
         return file
 
-    def some(self, chance, ids=None):
-        ids = sorted(ids or self.model.texts)
-        return chance.sample(ids, chance.randint(1, len(ids)))
+    def some(self):
+        ids = sorted(self.model.texts)
+        return self.chance.sample(ids, self.chance.randint(1, len(ids)))
+
+    def maybe(self, share=0.5):
+        return self.chance.random() < share
+
+    def person(self):
+        return self.chance.choice(["ada", "bob"])
+
+    def step(self):
+        """One of the steps that the state allows, by these weights."""
+        sampled = bool(self.sampled)
+        weights = {
+            self.import_answers: 1,
+            self.replace: 4,
+            self.change_task: 3,
+            self.judge: 5,
+            self.retire: 0.5 * bool(self.judges),
+            self.exclude_or_put_back: 2,
+            self.sample: 0.5 if sampled else 8,
+            self.top_up: sampled,
+            self.wave: sampled,
+            self.close: 0.5 * sampled,
+            self.unseal: bool(self.model.sealed),
+            self.hand_out: 3 * sampled,
+            self.return_sheet: 3 * bool(self.sheets),
+            self.label_by_id: 3,
+            self.import_an_old_file_again: 4 * bool(self.outdated_files()),
+            self.withdraw: 2 * bool(self.model.history),
+        }
+        [step] = self.chance.choices(list(weights), list(weights.values()))
+        step()
 
     def draw(self, *flags, refusal=None):
         if self.run("sample", *flags, refusal=refusal):
@@ -123,12 +149,9 @@ class Sequences(RuleBasedStateMachine):
                 self.sampled = study.sample.drawn()["id"].tolist()
                 self.model.sealed = study.sample.sealed_ids()
 
-    @initialize(chance=CHANCE, sealing=st.booleans())
-    def begin(self, chance, sealing):
+    def begin(self):
         self.import_answers("--task", self.task_file(), size=10)
-        self.judge(chance, "early", blank=chance.random() < 0.3)
-        if sealing:
-            self.draw("--n", 6, "--holdout", 0.4, "--against", "none")
+        self.judge()
 
     def task_file(self):
         entries = (
@@ -139,15 +162,14 @@ class Sequences(RuleBasedStateMachine):
         (file := self.home / "task.toml").write_text("".join(entries))
         return file
 
-    @rule()
     def import_answers(self, *flags, size=4):
         new = {f"a{n}": f"Answer a{n}, draft 0" for n in (next(self.numbers) for _ in range(size))}
         self.run("import", self.write([{"id": k, "answer": x} for k, x in new.items()]), *flags)
         self.model.texts |= new
 
-    @rule(chance=CHANCE, keep=st.booleans())
-    def replace(self, chance, keep):
-        new = {id_: f"Answer {id_}, draft {chance.randrange(3)}" for id_ in self.some(chance)}
+    def replace(self):
+        keep = self.maybe(0.4)
+        new = {id_: f"Answer {id_}, draft {self.chance.randrange(3)}" for id_ in self.some()}
         file = self.write([{"id": id_, "answer": text} for id_, text in new.items()])
         self.run("import", file, "--replace", *["--keep-labels"] * keep)
         for id_, text in new.items():
@@ -158,19 +180,21 @@ class Sequences(RuleBasedStateMachine):
                     labels -= {each for each in labels if each.id == id_}
         self.model.texts |= new
 
-    @rule(chance=CHANCE, what=st.sampled_from(["rubric", "reword", "scale", "add or remove"]))
-    def change_task(self, chance, what):
-        model, name = self.model, chance.choice(sorted(self.model.criteria))
+    def change_task(self):
+        what = self.chance.choice(["rubric", "reword", "scale", "add or remove"])
+        model, name = self.model, self.chance.choice(sorted(self.model.criteria))
         rubric, classes = before = model.criteria[name]
         if what == "add or remove" and len(model.criteria) > 1:
             del model.criteria[name]
         elif what == "add or remove":
             other = "tone" if name == "quality" else "quality"
-            model.criteria = dict(chance.sample([(name, before), (other, ("First", SCALES[0]))], 2))
+            model.criteria = dict(
+                self.chance.sample([(name, before), (other, ("First", SCALES[0]))], 2)
+            )
         elif what == "scale":
             model.criteria[name] = rubric, SCALES[classes == SCALES[0]]
         else:
-            model.criteria[name] = chance.choice(["First", "Second", "Third"]), classes
+            model.criteria[name] = self.chance.choice(["First", "Second", "Third"]), classes
         if what == "reword":
             model.declare_equal((name, model.criteria[name]), (name, before))
         self.run("task", self.task_file(), *["--keep-labels"] * (what == "reword"))
@@ -179,13 +203,15 @@ class Sequences(RuleBasedStateMachine):
                 x for x in labels if x.wording[1] != model.criteria.get(x.criterion, "--")[1]
             }
 
-    @rule(chance=CHANCE, name=st.sampled_from(["early", "other"]), blank=st.booleans())
-    def judge(self, chance, name, blank=False):
+    def judge(self):
         """A new judge, further verdicts, blanks filled in or verdicts corrected."""
-        model, criterion = self.model, chance.choice(sorted(self.model.criteria))
+        name, blank = self.chance.choice(["one", "two", "three"]), self.maybe(0.3)
+        model, criterion = self.model, self.chance.choice(sorted(self.model.criteria))
         classes = model.criteria[criterion][1]
-        given = {id_: "" if blank else chance.choice(classes) for id_ in self.some(chance)}
+        given = {id_: "" if blank else self.chance.choice(classes) for id_ in self.some()}
         before = self.verdicts(name, criterion)
+        if self.maybe():  # Only what it lacks, which corrects nothing.
+            given = {id_: before.get(id_) or verdict for id_, verdict in given.items()}
         file = self.write([{"id": id_, "said": verdict} for id_, verdict in given.items()])
         self.run("import", file, "--verdicts", f"{name}.{criterion}=said", "--replace")
         if name not in self.judges:
@@ -210,47 +236,37 @@ class Sequences(RuleBasedStateMachine):
             found = study.verdicts.of(name, self.model.texts, criterion)
         return {id_: verdict for (id_, _), verdict in found.items()}
 
-    @precondition(lambda self: self.judges)
-    @rule(chance=CHANCE)
-    def retire(self, chance):
-        self.run("retire", name := chance.choice(sorted(self.judges)))
+    def retire(self):
+        self.run("retire", name := self.chance.choice(sorted(self.judges)))
         self.judges.remove(name)
         self.model.could_copy.pop(name, None)
         self.model.blind.discard(name)
 
-    @rule(chance=CHANCE)
-    def exclude_or_put_back(self, chance):
+    def exclude_or_put_back(self):
         if self.excluded:
             self.run("exclude", self.excluded.pop(), "--undo")
-        elif self.run("exclude", id_ := self.some(chance)[0], refusal="weights rest on it"):
+        elif self.run("exclude", id_ := self.some()[0], refusal="weights rest on it"):
             self.excluded.add(id_)
 
-    @rule(seed=st.integers(0, 3), holdout=st.sampled_from([0, 0.4]))
-    def sample(self, seed, holdout):
-        flags = ("--n", 6, "--seed", seed, "--holdout", holdout, "--against", "none")
+    def sample(self):
+        seed, holdout = self.chance.randrange(3), self.chance.choice([0, 0.4, 0.4])
+        flags = ("--n", 8, "--seed", seed, "--holdout", holdout, "--against", "none")
         self.draw(*flags, refusal="--add N" if self.sampled else None)
 
-    @precondition(lambda self: self.sampled)
-    @rule(sealing=st.booleans())
-    def top_up(self, sealing):
-        self.draw("--add", 2, *["--holdout", 1] * sealing, refusal="Cannot add")
+    def top_up(self):
+        self.draw("--add", 2, *["--holdout", 1] * self.maybe(), refusal="Cannot add")
 
-    @precondition(lambda self: self.sampled)
-    @rule()
     def wave(self):
         with Study.open(self.folder) as study:
             size = study.answers.count(in_frame=True) - len(study.sample.frame())
         flags = ("--wave", f"w{next(self.numbers)}", "--judge", "none", "--against", "none")
         self.draw("--extend", max(size, 1), *flags, refusal=None if size else "No answer has come")
 
-    @precondition(lambda self: self.sampled)
-    @rule()
     def close(self):
         self.run("sample", "--close")
 
-    @precondition(lambda self: self.model.sealed)
-    @rule(by_export=st.booleans())
-    def unseal(self, by_export):
+    def unseal(self):
+        by_export = self.maybe()
         shows = any(each.id in self.model.sealed for each in self.model.hidden)
         self.run(*(("export", "history", "--with-sealed") if by_export else ("sample", "--unseal")))
         with Study.open(self.folder) as study:
@@ -259,37 +275,32 @@ class Sequences(RuleBasedStateMachine):
         if opened:
             self.model.open_holdout()
 
-    @precondition(lambda self: self.sampled)
-    @rule(name=PEOPLE)
-    def hand_out(self, name):
-        out = self.home / str(next(self.numbers))
+    def hand_out(self, name=None):
+        name, out = name or self.person(), self.home / str(next(self.numbers))
         self.run("annotate", "add", name)
         self.run("annotate", "sheets", "--annotators", name, "--format", "csv", "--out", out)
         for sheet in out.glob("*.csv"):
             rows = list(csv.DictReader(io.StringIO(sheet.read_text("utf-8-sig"))))
             self.sheets.append((name, rows, dict(self.model.criteria)))
 
-    @precondition(lambda self: self.sheets)
-    @rule(chance=CHANCE)
-    def return_sheet(self, chance, skips=0.2):
-        name, rows, criteria = self.sheets.pop(chance.randrange(len(self.sheets)))
+    def return_sheet(self, skips=0.2):
+        name, rows, criteria = self.sheets.pop(self.chance.randrange(len(self.sheets)))
         for row in rows:
-            skip, id_ = chance.random() < skips, row["answer"].split()[1].rstrip(",")
+            skip, id_ = self.chance.random() < skips, row["answer"].split()[1].rstrip(",")
             for criterion, wording in criteria.items():
-                label = None if skip else chance.choice(wording[1])
+                label = None if skip else self.chance.choice(wording[1])
                 row[criterion if len(criteria) > 1 else "label"] = label or "skip"
                 self.model.hear(Said(name, id_, criterion, label, row["answer"], wording))
             row["note"] = f"Sheet {next(self.numbers)}"  # A sheet that was read before is no news.
         self.run("annotate", "import", self.write(rows))
         self.model.withdrawn.pop(name, None)
 
-    @rule(chance=CHANCE, name=PEOPLE)
-    def label_by_id(self, chance, name):
-        model, rows, heard = self.model, [], []
-        for id_ in self.some(chance):
+    def label_by_id(self):
+        model, name, rows, heard = self.model, self.person(), [], []
+        for id_ in self.some():
             for criterion, wording in model.criteria.items():
                 said = Said(
-                    name, id_, criterion, chance.choice(wording[1]), model.texts[id_], wording
+                    name, id_, criterion, self.chance.choice(wording[1]), model.texts[id_], wording
                 )
                 rows.append(dict(zip(Said._fields[:4], said, strict=False)))
                 heard.append(said)
@@ -310,18 +321,16 @@ class Sequences(RuleBasedStateMachine):
             if all(x.label in model.criteria.get(x.criterion, "--")[1] for x in heard)
         ]
 
-    @precondition(outdated_files)
-    @rule(chance=CHANCE)
-    def import_an_old_file_again(self, chance):
+    def import_an_old_file_again(self):
         """On a copy, since it may undo edits of labels that are outdated as well."""
-        rows, folder = chance.choice(self.outdated_files()), self.folder
+        rows, folder = self.chance.choice(self.outdated_files()), self.folder
         self.folder = shutil.copytree(folder, self.home / str(next(self.numbers)))
         self.run("annotate", "import", self.write([row | {"note": "Again"} for row in rows]))
         self.the_labels_that_count_are_those_on_the_present_versions()
         self.folder = folder
 
-    @rule(name=PEOPLE, moving=st.booleans())
-    def withdraw(self, name, moving):
+    def withdraw(self):
+        name, moving = self.person(), self.maybe()
         model, heir = self.model, f"heir{next(self.numbers)}"
         if not self.run("annotate", "withdraw", name, *["--to", heir] * moving, refusal="no annot"):
             return
@@ -330,14 +339,12 @@ class Sequences(RuleBasedStateMachine):
         if moving:
             model.said += [each._replace(annotator=heir) for each in model.withdrawn[name]]
 
-    @invariant()
     def the_labels_that_count_are_those_on_the_present_versions(self):
         with Study.open(self.folder) as study:
             labels = study.labels.current().dropna(subset="label")
         found = labels.set_index(["annotator", "id", "criterion"])["label"].to_dict()
         assert found == self.model.counting()
 
-    @invariant()
     def no_label_leaves_the_history_and_no_sealed_one_is_exported(self):
         with Study.open(self.folder) as study:
             history, exported = study.labels.history(), export_table(study, "history")
@@ -349,7 +356,6 @@ class Sequences(RuleBasedStateMachine):
         assert self.model.sealed.isdisjoint(exported["id"])
         self.events = events
 
-    @invariant()
     def no_judge_is_tested_on_a_label_that_it_could_have_copied(self):
         with Study.open(self.folder) as study:
             data = StudyData.read(study)
@@ -362,22 +368,15 @@ class Sequences(RuleBasedStateMachine):
                 copied = {x.id for x in labels if x.criterion == criterion and self.model.stands(x)}
                 assert copied.isdisjoint(ids[tested]), name
 
-    def teardown(self):
-        try:
-            if self.folder.exists():
-                self.finish()
-        finally:
-            shutil.rmtree(self.home)
-
     def finish(self):
         """No state is a dead end: every answer can be reached, and the round can be finished."""
-        self.wave() if self.sampled else self.sample(0, 0)
+        self.wave() if self.sampled else self.sample()
         self.run("sample", "--reopen")
-        self.sheets, chance = [], random.Random(0)
+        self.sheets = []
         for name in ("ada", "bob"):
             self.hand_out(name)
         while self.sheets:
-            self.return_sheet(chance, skips=0)
+            self.return_sheet(skips=0)
         self.run("status", "--format", "json")
         facts = json.loads(self.result.stdout)["study"]
         assert (facts["outside_frame"], facts["awaiting_votes"]) == (0, 0)
@@ -385,10 +384,13 @@ class Sequences(RuleBasedStateMachine):
         self.run("report")
 
 
-TestSequences = Sequences.TestCase
-TestSequences.settings = settings(
-    max_examples=int(__import__("os").environ.get("SEQ", 10)),
-    stateful_step_count=25,
-    phases=[Phase.generate],
-    suppress_health_check=[HealthCheck.too_slow, HealthCheck.filter_too_much],
-)
+@pytest.mark.parametrize("seed", range(4))
+def test_no_sequence_loses_misplaces_or_leaks_a_label(tmp_path, seed):
+    sequence = Sequence(tmp_path, seed)
+    sequence.begin()
+    for _ in range(40):
+        sequence.step()
+        sequence.the_labels_that_count_are_those_on_the_present_versions()
+        sequence.no_label_leaves_the_history_and_no_sealed_one_is_exported()
+        sequence.no_judge_is_tested_on_a_label_that_it_could_have_copied()
+    sequence.finish()
