@@ -2,7 +2,8 @@
 
     python -m benchmarks.afterwards [--draws 2000] [--only PATTERN]
 
-Each sample is drawn by the sampler and read by the tables, with the published labels.
+Each run draws its questions anew. Its sample is drawn by the sampler and read by the tables, with
+the published labels.
 """
 
 import argparse
@@ -15,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import angles
-from analysis.context import Context, Options
+from analysis.context import Context
 from analysis.estimators import RATE, Estimate
 from analysis.planning.simulating import simulation_tables
 from analysis.planning.simulation import Performance, Scenario
@@ -45,12 +46,36 @@ def sampled(context: Context, frame: Frame, sample: pd.DataFrame) -> Context:
     return Context(replace(data, frame=frame, sample=sample, labels=labels))
 
 
+def anew(context: Context, seed: int) -> Context:
+    """As many questions, drawn with replacement, and each system's answers after the last one's."""
+    data, count = context.data, context.data.questions.max() + 1
+    picked = pd.DataFrame({"asked": np.random.default_rng([seed, 1]).integers(count, size=count)})
+    systems = pd.factorize(data.answers["system"])[0]
+    old = pd.DataFrame({"asked": data.questions, "system": systems, "row": data.answers.index})
+    new = picked.reset_index(names="question").merge(old).sort_values("system", ignore_index=True)
+    rows = new["row"].to_numpy()
+    answers = data.answers.iloc[rows].reset_index(drop=True)
+    labels = data.labels.merge(new[["row"]].reset_index(names="new"))
+    return Context(
+        replace(
+            data,
+            answers=answers.assign(id=new.index, question_id=new["question"]),
+            said={
+                name: Said(each.codes[rows], each.positions[rows], each.scores[rows])
+                for name, each in data.said.items()
+            },
+            labels=labels.assign(row=labels["new"], id=labels["new"]),
+        )
+    )
+
+
 def cut(context: Context, answers: pd.DataFrame, seed: int, holdout: float = 0) -> Frame:
     design = Design(seed=seed, judge=context.judge, baseline=context.baseline, holdout=holdout)
     return Frame.cut(context.data.task, design, answers, context.data.said)
 
 
 def human_level(context: Context, truth: list[Row], seed: int) -> Errors:
+    context = anew(context, seed)
     frame = cut(context, context.data.answers, seed)
     rows = human_level_rows(
         sampled(context, frame, frame.draw(200, no_sample())), str(context.judge)
@@ -58,8 +83,20 @@ def human_level(context: Context, truth: list[Row], seed: int) -> Errors:
     return {r["metric"]: off(r, true["estimate"]) for r, true in zip(rows, truth, strict=True)}
 
 
-def memoriser(context: Context, original: str, seed: int) -> Errors:
-    """A labeler that repeats `original`, but for the unsealed labels, against the judge."""
+def gain(context: Context, labeler: str) -> Row:
+    pair = (labeler, str(context.judge))
+    rows = comparison_rows(
+        context, [x.only("kappa") for x in angles.leading(context)], pair, context.whole
+    )
+    return next(rows)
+
+
+def memoriser(context: Context, original: str, truth: float, seed: int) -> Errors:
+    """A labeler that repeats `original`, but for the unsealed labels, against the judge.
+
+    On new questions it is `original`.
+    """
+    context = anew(context, seed)
     data, frame = context.data, cut(context, context.data.answers, seed, holdout=0.3)
     sample, codes = frame.draw(200, no_sample()), data.verdicts[original].copy()
     seen = sample.loc[~sample["holdout"], "row"]
@@ -71,17 +108,12 @@ def memoriser(context: Context, original: str, seed: int) -> Errors:
         seen={"late": seen.to_numpy()},
         said=data.said | {"late": said},
     )
-
-    def gain(of: Context) -> Row:
-        rows = comparison_rows(of, angles.leading(of), ("late", str(context.judge)), of.whole)
-        return next(row for row in rows if row["metric"] == "kappa")
-
-    truth = gain(Context(data, Options(untuned=("late",))))["estimate"]
-    return {"gain in kappa": off(gain(sampled(Context(data), frame, sample)), truth)}
+    return {"gain in kappa": off(gain(sampled(Context(data), frame, sample), "late"), truth)}
 
 
-def waves(context: Context, seed: int) -> Errors:
+def waves(whole: Context, seed: int) -> Errors:
     """The first system with 200 labels, and each further one as a wave with 60."""
+    context = anew(whole, seed)
     (_, first), *later = context.data.answers.groupby("system", sort=False)
     frame = cut(context, first, seed)
     samples = [frame.draw(200, no_sample())]
@@ -89,28 +121,13 @@ def waves(context: Context, seed: int) -> Errors:
         wave = cut(context, answers, seed * len(later) + place)
         frame = frame.joined(f"wave of {name}", wave)
         samples.append(wave.draw(60, no_sample()))
-    study, truth = sampled(context, frame, pd.concat(samples)), context.basis.outcomes
+    study = sampled(context, frame, pd.concat(samples))
+    rates = whole.data.answers.assign(failed=whole.basis.outcomes).groupby("system", sort=False)
+    truths = [whole.basis.outcomes.mean(), *rates["failed"].mean()]
     return {
-        group.name: off(next(population_rows(study, group)), truth[group.members].mean())
-        for group in (study.whole, *study.groups_by("wave"))
+        group.name: off(next(population_rows(study, group)), truth)
+        for group, truth in zip((study.whole, *study.groups_by("wave")), truths, strict=True)
     }
-
-
-def by_system(context: Context) -> Context:
-    """With each system's answers after the last one's, as waves arrive."""
-    data = context.data
-    order = np.argsort(pd.factorize(data.answers["system"])[0], kind="stable")
-    return Context(
-        replace(
-            data,
-            answers=data.answers.iloc[order].reset_index(drop=True),
-            said={
-                name: Said(each.codes[order], each.positions[order], each.scores[order])
-                for name, each in data.said.items()
-            },
-            labels=data.labels.assign(row=np.argsort(order)[data.labels["row"]]),
-        )
-    )
 
 
 def cases() -> Iterator[tuple[str, Callable[[int], Errors]]]:
@@ -119,8 +136,9 @@ def cases() -> Iterator[tuple[str, Callable[[int], Errors]]]:
         truth = list(human_level_rows(context, str(context.judge)))
         yield f"Human level, {name}", partial(human_level, context, truth)
     for original in ("gpt4", "davinci"):
-        yield f"Memoriser on top of {original}, NQ301", partial(memoriser, short, original)
-    yield "Waves, EVOUNA", partial(waves, by_system(evouna()))
+        true = gain(short, original)["estimate"]
+        yield f"Memoriser on top of {original}, NQ301", partial(memoriser, short, original, true)
+    yield "Waves, EVOUNA", partial(waves, evouna())
 
 
 def vote_plans(draws: int) -> Iterator[Row]:

@@ -54,7 +54,7 @@ def main() -> None:
         context.flags["gpt4"],
     )
     judge = np.where(gpt4 < 0, rouge, gpt4).astype(np.float64)
-    population = labelled_population(context, Design(judge="gpt4"))
+    population = labelled_population(context, Design(judge="gpt4")).asking(None)
     ours = population.simulate(estimands(context), Scenario(BUDGET), "two-arm", draws)
 
     def peer(method: Method, among: np.ndarray, n: int, repeats: int) -> Performance:

@@ -118,7 +118,11 @@ def tally(evidence: Evidence, columns: Sequence[Column], among: Mask | None = No
     for column in revealed:
         rows = column.reached(rows)
     outcomes = _Outcomes(revealed, rows)
-    parts, seen, opened = _Parts(evidence, known, among), rows[~outcomes.open], rows[outcomes.open]
+    parts, seen, opened = (
+        _Partition(evidence, known, among),
+        rows[~outcomes.open],
+        rows[outcomes.open],
+    )
     cell, number = parts.cell, len(parts.cell)
 
     def by_group(of: Ints, count: int) -> tuple[Ints, Ints]:
@@ -160,7 +164,7 @@ def tally(evidence: Evidence, columns: Sequence[Column], among: Mask | None = No
     )
 
 
-class _Parts:
+class _Partition:
     """The pairs of a cell and a combination of known values that hold answers, numbered from 0."""
 
     def __init__(self, evidence: Evidence, columns: Sequence[Column], among: Mask | None) -> None:
