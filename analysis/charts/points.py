@@ -53,12 +53,14 @@ def points(
     shared = x, y, hue, *([alt.YOffset("labeler:N").scale(domain=labelers)] if apart else [])
     shape = alt.Shape("kind:N", title=None).scale(domain=list(kinds), range=list(kinds.values()))
     shape = shape.legend(symbolStrokeColor=GREY, symbolOpacity=1)
-    tips = ["labeler:N", "kind:N", alt.Tooltip("value:Q", format=".3f")]
+    # Altair is slow to read a channel that is given as a string.
+    whose = alt.Tooltip("labeler:N")
+    tips = [whose, alt.Tooltip("kind:N"), alt.Tooltip("value:Q", format=".3f")]
     dots = marks(estimates).mark_circle(size=80, opacity=1)
     others = marks(beside).mark_point(size=70, strokeWidth=1.4, opacity=1)
     return layered(
         marks([{"value": 0}] if zero else []).mark_rule(color=GREY).encode(x=x),
-        marks(ends).mark_rule(strokeWidth=2).encode(*shared, x2="high:Q"),
-        dots.encode(*shared, tooltip=["labeler:N", "figure:N"]),
+        marks(ends).mark_rule(strokeWidth=2).encode(*shared, x2=alt.X2("high:Q")),
+        dots.encode(*shared, tooltip=[whose, alt.Tooltip("figure:N")]),
         others.encode(*shared, shape=shape, tooltip=tips),
     ).properties(height=len(bands) * max(15 * (len(labelers) if apart else 1) + 16, 15 * most + 24))

@@ -68,7 +68,7 @@ TABLES: dict[str, Declaration] = {
 WHATEVER_THE_POLICY = frozenset(
     {
         *("classes", "validity_classes", "comparison_classes", "confusion_classes"),
-        *("agreement_three_class", "annotator_confusion", "verdict_shares"),
+        *("agreement_three_class", "annotator_confusion", "verdict_shares", "cells"),
         *("refusal_policies", "detector_refusals"),
         *("length_by_label", "length_correlation", "rouge_by_length"),
         *abstention.TABLES,

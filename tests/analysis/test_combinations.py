@@ -9,9 +9,11 @@ import html
 import io
 import json
 import re
+from collections import defaultdict
 from dataclasses import replace
 from functools import cache
 from itertools import product
+from math import isnan
 
 import pytest
 
@@ -127,13 +129,14 @@ def check_tables(audit, report):
 
 
 def check_records(tables, report, printed):
-    lines = list(csv.DictReader(io.StringIO(printed)))
+    written = defaultdict(list)
+    for line in csv.DictReader(io.StringIO(printed)):
+        written[line["table"]].append([float(x) if x else None for x in ends(line)])
     for name, rows in report["tables"].items():
-        expected = list(map(ends, rows))
-        frame = tables[name][list(ENDS)]
-        assert frame.astype(object).where(frame.notna(), None).to_numpy().tolist() == expected
-        written = ([x and float(x) for x in ends(line)] for line in lines if line["table"] == name)
-        assert [[None if x == "" else x for x in each] for each in written] == expected
+        frame = tables[name]
+        given = zip(*(frame[end].tolist() for end in ENDS), strict=True)
+        in_frame = [[None if isnan(x) else x for x in each] for each in given]
+        assert written[name] == in_frame == list(map(ends, rows)), name
     assert tables.conclusions == report["conclusions"]
 
 
@@ -201,14 +204,14 @@ def test_a_chosen_subgroup_reaches_every_table(studies, kind):
             assert all(ends(row) in found for row in others if row["group"] == "b"), name
 
 
-@pytest.mark.parametrize("refusals", REFUSAL_POLICIES[1:])
-def test_the_refusal_policy_moves_the_tables_that_name_it_and_no_other(studies, refusals):
-    folder = studies["qa", "late labeler"]
-    chosen, usual = opened(folder, refusals=refusals), whole(folder)
+def test_the_refusal_policy_moves_the_tables_that_name_it_and_no_other(studies):
+    audits = [opened(studies["qa", "finished"], refusals=each) for each in REFUSAL_POLICIES]
     for name in TABLES:
-        rows, others = (list(map(ends, x.table(name).rows)) for x in (chosen, usual))
-        if any(estimate and estimate % 1 for estimate, *_ in others):
-            assert (rows == others) == (name in WHATEVER_THE_POLICY), name
+        usual, *others = (
+            list(map(ends, each.table(name, subgroups=False).rows)) for each in audits
+        )
+        if any(estimate and estimate % 1 for estimate, *_ in usual):
+            assert (others == [usual] * 2) == (name in WHATEVER_THE_POLICY), name
 
 
 def test_every_saved_chart_and_table_names_the_readers_choices(studies):

@@ -12,7 +12,8 @@ from study.task import PRESETS, Task
 from tests.support import tasks
 
 KINDS = {name: Task.preset(name) for name in PRESETS}
-KINDS |= {name: task for name, task in tasks.TASKS.items() if name not in (*PRESETS, "pairs")}
+# The preset `pairwise` stands for pairs, and the second criterion of `chat` for plain grades.
+KINDS |= {name: x for name, x in tasks.TASKS.items() if name not in (*PRESETS, "pairs", "grades")}
 STATES = ("no labels", "mid-round", "finished", "all labelled", "later batch", "late labeler")
 SIZE, SAMPLED = 60, 40
 PEOPLE = {"ann1": 0.0, "ann2": 0.1, "ann3": 0.0}
