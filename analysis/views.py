@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from math import isnan
 
@@ -211,6 +212,11 @@ class View:
     def _sample(self, grades: Mapping[str, Codes]) -> Evidence:
         context = self.subset.context
         evidence = context.basis.evidence if CONSENSUS in grades else context.basis.drawn
+        if context.basis.design.later:
+            # A wave that has no label yet must not withhold the figures of a group outside it.
+            held = np.isin(context.basis.waves, context.basis.waves[self.subset.rows])
+            evidence = evidence.only(held[evidence.rows])
+            evidence = replace(evidence, cells=np.where(held, evidence.cells, -1))
         for name in self._on_sample:
             if name == CONSENSUS:
                 evidence = evidence.only(grades[name][evidence.rows] >= 0)

@@ -51,7 +51,15 @@ def gaps(
         if late := context.untestable(*labelers):
             tuned = f"{listed(late)} may be tuned to every label so far"
             found.append(Gap("late", tuned, ways_to_test(late)))
-    return [*found, *after_the_draw(context, group)] if of_population else found
+    if of_population:
+        found += after_the_draw(context, group)
+        for wave in context.groups_by("wave") if context.basis.design.later else ():
+            abandoned = (
+                not wave.members[context.pending].any() and wave not in context.finished_waves
+            )
+            if abandoned and (wave.members & group.members).any():
+                found += unfinished(context, wave)
+    return found
 
 
 def _of_verdicts(context: Context, group: Group, labeler: str | None) -> Iterator[Gap]:
@@ -81,7 +89,8 @@ def _of_labels(context: Context, group: Group) -> Iterator[Gap]:
     basis = context.basis
     start = "start the round, with `labelaudit annotate up STUDY`"
     if not context.data.design:
-        start = "draw a sample, with `labelaudit sample STUDY --n 200`"
+        usual = min(200, int(basis.population.sum()))
+        start = f"draw a sample, with `labelaudit sample STUDY --n {usual}`"
     if basis.kind == "none":
         whose = f"{context.options.source} " if context.options.source else ""
         yield Gap("labels", f"there are no {whose}labels yet", start)
@@ -115,9 +124,10 @@ def unfinished(context: Context, group: Group, what: str = "the round") -> Itera
             f"finish {what}, or end it where it stands with `labelaudit sample STUDY --close`",
         )
     elif not done:
+        kind = "wave" if "wave" in group.keys else "group"
         yield Gap(
             "labels",
-            f"no label counts in the group {group.name}",
+            f"the {kind} {group.name} has no label that counts",
             "sample more, with `labelaudit sample STUDY --add N`",
         )
 
@@ -128,5 +138,6 @@ def after_the_draw(context: Context, group: Group) -> Iterator[Gap]:
             "later",
             f"{count(later, 'answer')} that came after the draw {'are' if later > 1 else 'is'} "
             "unaudited",
-            "audit the later answers, with `labelaudit sample STUDY --extend 60 --wave NAME`",
+            "audit the later answers, with "
+            f"`labelaudit sample STUDY --extend {min(60, context.newcomers.sum())} --wave NAME`",
         )

@@ -5,7 +5,6 @@ from typing import Any
 
 from analysis.audit import Audit
 from analysis.conclusions import GOOD, PASSABLE, Caution, Conclusion, Ruling, conclusions, side
-from analysis.phrases import listed
 from analysis.prose import wording
 from analysis.prose.wording import ranged, sentence
 from analysis.tables.rows import Row, joined
@@ -149,7 +148,8 @@ def off_by(bias: Row) -> str:
 
 
 def beyond(conclusion: Conclusion) -> list[str]:
-    return [f"The conclusion leaves out later answers: {x.lacking}." for x in conclusion.beyond]
+    lacking = joined(gap.lacking for gap in conclusion.beyond)
+    return [f"The conclusion leaves out later answers: {lacking}."] if lacking else []
 
 
 def ruling(found: Ruling, audit: Audit) -> str:
@@ -157,7 +157,7 @@ def ruling(found: Ruling, audit: Audit) -> str:
     requirement, row = found.requirement, found.row
     said = f"{'Met' if found.met else 'Not met'}: {requirement.text}"
     if found.gaps:
-        lacking, remedy = listed(gap.lacking for gap in found.gaps), found.gaps[0].remedy
+        lacking, remedy = joined(gap.lacking for gap in found.gaps), found.gaps[0].remedy
         if found.gaps[0].kind == "later":
             remedy += f", or name a wave, as in 'first.{requirement.targets[0].metric}'"
         return audit.with_path(f"{said}: the evidence is not fit, as {lacking}. Next: {remedy}.")

@@ -68,9 +68,10 @@ def lay_out(table: Table) -> Grid:
     grid = Grid(table.name, table.title, table.stamp, choices=wording.choices(table))
     if not table.rows:
         return replace(grid, notes=[("", f"Not available: {table.why_empty}")])
+    reasons = dict.fromkeys(note for row in table.rows for note in row["notes"])
     table, blanks = _without_blanks(table, [key for key in table.keys if key != table.across])
     if not table.rows:
-        return replace(grid, notes=[("", f"Not available: {joined(blanks)}")])
+        return replace(grid, notes=[("", f"Not available: {joined(reasons)}")])
     left_out = [(f"{len(lines)} lines", why) for why, lines in blanks.items()]
     if (across := table.across) and len(table.rows) > _MOST_BLANKS * len(
         _split(table.rows, across)

@@ -36,6 +36,11 @@ class _Wanted:
     unfeatured: int
     """How many labelers its tables leave out."""
 
+    @property
+    def always(self) -> list[str]:
+        """The tables that are shown whatever the room, or else say why they have no figure."""
+        return [name for name in self.tables if name in ("agreement", *self.main)]
+
 
 @dataclass(frozen=True)
 class _Screen:
@@ -64,7 +69,7 @@ class _Screen:
             wanted.top,
             bullets("Warnings", [each for each in wanted.warnings if each in self.sentences]),
             bullets("Findings", [each for each in wanted.findings if each in self.sentences]),
-            *(table_lines(x) for x in grids if x.lines or x.name in wanted.main),
+            *(table_lines(x) for x in grids if x.lines or x.name in wanted.always),
             wrap(self.left_out()),
         )
 
@@ -85,8 +90,7 @@ def screen(audit: Audit) -> list[str]:
     audit = audit.shortened
     wanted, brief = _wanted(audit), audit.finished.brief
     main = wanted.main
-    always = [name for name in wanted.tables if name == "agreement"] + main
-    filled = _Screen(wanted, grids={name: _shortest(brief(name)) for name in always})
+    filled = _Screen(wanted, grids={name: _shortest(brief(name)) for name in wanted.always})
     filled = filled.saying(wanted.warnings)
     # An answer's length is scored in every study, so that alone makes no table urgent.
     if "detectors" in wanted.tables and set(audit.summary["detectors"]) != {"len_words"}:
@@ -108,6 +112,8 @@ def _wanted(audit: Audit) -> _Wanted:
     top = joined_blocks(heading(audit), bullets(None, lead(audit)), *ranked)
     # The lead gives the population's figure.
     tables = [x for x in audit.headlines() if x != "population" or audit.context.shows_unweighted]
+    if not any(row["labels"] for row in audit.finished.rows("agreement")):
+        tables = [name for name in tables if name != "agreement"]
     unfeatured = set(audit.summary["labelers"]).difference(*(x.featured for x in audit.parts))
     said = warnings_beside_stamp(audit), findings(audit, figures=False)
     leading = {angle.table for part in audit.parts for angle in angles.leading(part.context)}

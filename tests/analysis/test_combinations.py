@@ -204,6 +204,15 @@ def test_a_chosen_subgroup_reaches_every_table(studies, kind):
             assert all(ends(row) in found for row in others if row["group"] == "b"), name
 
 
+def test_a_wave_that_awaits_its_labels_moves_no_figure_of_the_first(studies):
+    before = whole(studies["qa", "finished"])
+    after = opened(studies["qa", "later batch"], group="first")
+    for name in (*before.headlines(long=True), "human_level", "corrected_differences"):
+        found, expected = ([row["estimate"] for row in x.rows(name)] for x in (after, before))
+        assert found == pytest.approx(expected), name
+        assert None not in found, name
+
+
 def test_the_refusal_policy_moves_the_tables_that_name_it_and_no_other(studies):
     audits = [opened(studies["qa", "finished"], refusals=each) for each in REFUSAL_POLICIES]
     for name in TABLES:

@@ -72,7 +72,7 @@ def test_an_unfinished_round_passes_nothing_until_it_is_closed(cli, gate, study)
     assert "The round was closed at 60 of 200 answers." in audit(study).warnings
 
 
-def test_later_answers_bar_the_populations_figure_unless_a_wave_is_named(gate, study):
+def test_later_answers_bar_the_populations_figure_unless_a_wave_is_named(cli, gate, study):
     truth = population(study)
     draw_sample(study, 200)
     labelled(study, truth)
@@ -88,6 +88,8 @@ def test_later_answers_bar_the_populations_figure_unless_a_wave_is_named(gate, s
         gate("first.rate<=0.6", status=0)
         gate(f"first.{EASY}", status=0)
         gate("rate<=0.6", "--group", "first", status=0)
+    cli("sample", study.folder, "--close")
+    assert "the wave march has no label" in gate("rate<=0.99", status=1)[0]
 
 
 @pytest.mark.parametrize(("failed", "status"), [(540, 1), (31, 1), (30, 0)])
