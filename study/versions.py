@@ -23,6 +23,7 @@ Slot = tuple[str, str, str, Version]
 
 A later event takes the place of an earlier one only in the same slot.
 """
+_FIRST = Version()
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,10 @@ class Versions:
         """Oldest first. A task's version is its place here."""
         if not self.tasks:
             task = database.task
-            self.tasks = [TaskVersion(task, {each.name: 0 for each in task.criteria})]
+            self.tasks = [TaskVersion(task, dict.fromkeys(task.names, 0))]
+        any_text = database.value("SELECT 1 FROM answer_version")
+        self.changed = len(self.tasks) > 1 or bool(any_text)
+        """Whether any text, or the task, has several versions."""
 
     @cached_property
     def reworded(self) -> set[str]:
@@ -90,6 +94,8 @@ class Versions:
         ]
 
     def present(self, answer_id: str) -> Version:
+        if not self.changed:
+            return _FIRST
         return Version(self.texts(answer_id)[-1].number, len(self.tasks) - 1)
 
     def at(self, answer_id: str, time: datetime) -> Version:
@@ -111,6 +117,8 @@ class Versions:
         return max(other for other, each in enumerate(meanings) if each == meanings[number])
 
     def newest(self, answer_id: str, criterion: str | None, version: Version) -> Version:
+        if not self.changed:
+            return version
         text = self.newest_text(answer_id, version.text)
         return Version(text, self.newest_task(version.task, criterion))
 
@@ -121,7 +129,7 @@ class Versions:
         return label.answer_id, label.annotator, criterion, newest
 
     def is_outdated(self, label: Label) -> bool:
-        return self.slot(label)[-1] != self.present(label.answer_id)
+        return self.changed and self.slot(label)[-1] != self.present(label.answer_id)
 
     def mark(self, events: pd.DataFrame) -> pd.DataFrame:
         """Label events with their slot's `newest_text` and `newest_task`, and with `outdated`."""

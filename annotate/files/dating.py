@@ -25,8 +25,9 @@ def given_on(
 ) -> list[Version]:
     """For each usable record. `relabelled` is the user's word that no label is an old one."""
     versions = study.versions()
-    changed = len(versions.tasks) > 1 or versions.reworded
-    repeated = _repeated(study, records, items) if changed and not relabelled else {}
+    if not versions.changed:
+        return [Version()] * len(records)
+    repeated = {} if relabelled else _repeated(study, records, items)
     found = []
     for place, record in enumerate(records):
         answer_id, time = items.opaque.answer_id(record.item), record.reading.time

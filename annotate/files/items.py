@@ -35,6 +35,8 @@ class Items:
     def problem(self, record: LabelRecord) -> str | None:
         if self.opaque.answer_id(record.item) not in self._known:
             return UNKNOWN_ANSWER
+        if not (record.shown or record.prompt):
+            return None
         problems = [self._mismatch(record, fields) for _, fields in self._wordings(record)]
         return problems[-1] if all(problems) else None
 

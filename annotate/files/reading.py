@@ -59,7 +59,8 @@ def read_records(
         number = max(map(versions.newest_task, named), default=number)
     task = versions.tasks[number].task
     task.criterion(layout.criterion)
-    return [replace(each, read_as=number) for each in _records(study, task, table, layout)]
+    records = _records(study, task, table, layout)
+    return [replace(each, read_as=number) for each in records] if number else records
 
 
 def _task_versions(table: FileTable, layout: LabelLayout) -> set[int]:
