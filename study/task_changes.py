@@ -115,9 +115,13 @@ class TaskChanges:
             name = old.criterion(design.criterion).name
             sample.extend(replace(design, criterion=name if name in task.names[1:] else None), [])
         kept = [name for name in old.names if name in task.names]
-        for each in self._verdicts.labelers().values() if 0 < len(kept) < len(task.names) else ():
-            if {"threshold", "models"} & each.settings.keys():
-                self._verdicts.set_settings(each.name, {"criteria": kept, **each.settings})
+        for each in self._verdicts.labelers().values():
+            settings = dict(each.settings)
+            if 0 < len(kept) < len(task.names) and {"threshold", "models"} & settings.keys():
+                settings.setdefault("criteria", kept)
+            elif settings.get("criteria") == task.names:
+                del settings["criteria"]
+            self._verdicts.set_settings(each.name, settings)
 
     def _store(self, versions: Versions, task: Task, alike: dict[str, set[int]], now: int) -> None:
         execute, number = self._database.execute, len(versions.tasks)

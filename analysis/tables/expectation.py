@@ -116,7 +116,8 @@ class Expectation:
     @cached_property
     def _shares(self) -> Floats:
         """Each cell's shares so far, pulled a little toward the assumed ones: none is 0."""
-        of_flags = self.frame.design.cells[0].baseline is not None
+        # The task may have got other classes since the cells were cut.
+        of_flags = self.frame.design.cells[0].baseline is not None and len(self._steps) == 2
         counts = _PRIOR_LABELS * (self._by_flags() if of_flags else self._by_verdicts())
         cells, basis = self._population.cells[self.labelled], self.context.basis
         if (cells < 0).all():

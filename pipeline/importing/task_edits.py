@@ -88,13 +88,12 @@ def _check_fields(stored: Task, given: Task, task: Task) -> None:
 
 
 def _name(study: Study, base: Mapping[str, Any], task: Task) -> str:
-    """The name of the preset for short answers stays with its one criterion and its classes."""
-    stored = study.task.name
-    name = str(base.get("name", stored))
-    if stored != QA.name:
-        return stored if name == QA.name else name
+    """A study that began as `qa` has that name while it has the preset's criterion and classes."""
+    name = str(base.get("name", study.task.name))
+    if study.versions().tasks[0].task.name != QA.name:
+        return study.task.name if name == QA.name else name
     if [(x.name, x.scale) for x in task.criteria] == [(x.name, x.scale) for x in QA.criteria]:
-        return stored
+        return QA.name
     if any(each.model for each in study.answers.systems().values()):
         raise UserError(
             "labelaudit generated answers in this study, and their detectors and experiments rest "

@@ -1,17 +1,23 @@
 """`labelaudit task`. The labels are simulated."""
 
 import json
+import shutil
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import labelaudit
+from annotate.label_studio.screen import task_data
 from judge import make_labeler
+from pipeline.importing import ImportOptions, import_answers
 from pipeline.labelling import label_study
 from study import Study, UserError
 from study.exporting import export_table
 from study.task import PRESETS
 from tests.support import tasks
 from tests.support.graded import IDS, JUDGED, TRUTH
+from tests.support.label_studio import choice
 from tests.support.scripted_endpoint import says, scripted_endpoint
 
 TONE = '[[criteria]]\nname = "tone"\nscale = [1, 3]\n'
@@ -148,6 +154,45 @@ def test_a_sheet_of_two_criteria_counts_for_the_one_that_stands(graded):
     assert (graded.counted(), graded.counted(criterion="tone")) == ({}, GRADES)
 
 
+def test_an_export_of_label_studio_is_read_by_the_form_that_it_showed(graded):
+    graded.run("sample", "--n", 20)
+    data = graded.read(lambda study: task_data(study, ["a0"]))["a0"]
+    graded.run("task", "--criterion", "tone", "--scale", "1..3")
+    graded.replace(["a0"], "--keep-labels")
+    export = [{"data": data, "annotations": [{"completed_by": 7, "result": choice("fail")}]}]
+    graded.run("annotate import", graded.text_file(json.dumps(export), ".json"))
+    assert graded.counted("7") == {"a0": "fail"}
+
+
+def test_a_pairs_old_sheet_keeps_its_sides(study, cli, tmp_path):
+    tasks.fill(study, "pairs", 20)
+    cli("sample", study.folder, "--n", 20)
+    cli("annotate", "sheets", study.folder, "--annotators", "ada", "--format", "csv")
+    sheet = pd.read_csv(study.folder / "sheets/ada.csv", dtype=str)
+    answers = study.answers.table().query("id != 'a0'")
+    mended = answers.assign(answer_b=answers["answer_b"] + " Indeed.")
+    import_answers(study, mended, ImportOptions(replace=True, keep_labels=True))
+    (rubric := tmp_path / "rubric.txt").write_text("Which would you send?")
+    cli("task", study.folder, "--rubric", rubric, "--keep-labels")
+    sheet["label"] = sheet["answer_a"].str.startswith("word").map({True: "A", False: "B"})
+    sheet.to_csv(tmp_path / "ada.csv", index=False)
+    cli("annotate", "import", study.folder, tmp_path / "ada.csv")
+    assert study.labels.current()["label"].tolist() == ["A"] * 20
+
+
+def test_a_fitted_labeler_stays_on_its_criterion_and_goes_with_its_labels(study, cli, tmp_path):
+    places = tasks.fill(study, "faithfulness", 80)
+    cli("sample", study.folder, "--n", 60, "--holdout", 0.3)
+    tasks.label(study, places)
+    cli("label", study.folder, "--with", "fitted:judge,other")
+    cli("task", study.folder, "--criterion", "tone", "--scale", "1..3")
+    cli("label", study.folder, "--with", "fitted:judge,other", "--criterion", "faithfulness")
+    assert study.verdicts.coverage("fitted") == (80, 80)
+    (rubric := tmp_path / "rubric.txt").write_text("Is it all there?")
+    cli("task", study.folder, "--criterion", "faithfulness", "--rubric", rubric)
+    assert "fitted" not in study.verdicts.labelers()
+
+
 def test_the_criterion_that_cut_the_cells_can_go(finished):
     assert "quality: removed. 20 labels" in finished.run("task", finished.text_file(TONE)).stdout
     finished.hand_in(finished.sheet(), label=GRADES)
@@ -177,6 +222,26 @@ def test_a_rubric_in_qa_reaches_the_annotators_and_leaves_rouge(cli, tmp_path):
     assert "Nicknames are wrong." in (folder / "sheets" / "guidelines.txt").read_text()
     with Study.open(folder) as study:
         assert (study.task.name, study.verdicts.coverage("rouge")) == ("qa", (2, 2))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [("--classes", "ok,bad,odd", "--flag", "bad"), ("--criterion", "tone", "--scale", "1..3")],
+)
+def test_a_study_of_qa_can_leave_the_preset_and_come_back(cli, tmp_path, change):
+    def rate():
+        return labelaudit.tables(folder)["population"]["estimate"].iloc[0]
+
+    folder = shutil.copytree(
+        Path(__file__).parents[1] / "fixtures/format-1-estimates", tmp_path / "qa"
+    )
+    before = rate()
+    assert "now custom" in cli("task", folder, *change).stdout
+    cli("plan", folder)
+    cli("report", folder, "--tables", "all")
+    assert "now qa" in cli("task", folder, "qa").stdout
+    cli("label", folder, "--with", "rouge")
+    assert rate() == before
 
 
 def test_a_judge_that_is_at_work_stores_nothing_on_the_old_rubric(graded):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support import tasks
 from tests.support.graded import IDS, JUDGED, TRUTH
 from tests.support.scripted_endpoint import says, scripted_endpoint
 
@@ -79,6 +80,14 @@ def test_a_holdout_hides_labels_until_it_is_opened_and_a_later_one_changes_nothi
     graded.judge("last", TRUTH)
     assert graded.seen("before") == sampled - first
     assert graded.seen("after") == graded.seen("last") == sampled
+
+
+def test_a_fit_cannot_recall_the_labels_that_were_sealed_before_it(study, cli):
+    tasks.label(study, tasks.fill(study, "faithfulness", 80))
+    cli("sample", study.folder, "--n", 60, "--holdout", 0.3)
+    cli("label", study.folder, "--with", "fitted:judge,other")
+    seen = {f"a{row}" for row in study.leakage.seen("faithfulness")["fitted"]}
+    assert set(study.answers.ids()) - seen == study.sample.sealed_ids() != set()
 
 
 def test_labels_that_moved_to_another_name_have_still_been_seen(graded):
