@@ -78,7 +78,9 @@ def _of_several(ranked: Sequence[Conclusion]) -> Iterator[str]:
         for caution in each.cautions:
             who = caution.row.get("annotator", each.labeler)
             by_caution[_CAUTIONS[caution.kind].format(who)][each.criterion] = None
-    yield from (f"On {listed(names, _MOST_NAMED)}, {said}." for said, names in by_caution.items())
+    for said, names in by_caution.items():
+        where = "every criterion" if len(names) == len(ranked) else listed(names, _MOST_NAMED)
+        yield f"On {where}, {said}."
 
 
 def _errors(measures: Measures) -> Iterator[str]:

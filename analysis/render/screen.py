@@ -43,10 +43,18 @@ class _Wanted:
 
 
 @dataclass(frozen=True)
+class _Printed:
+    """A table with its lines, which take too long to set anew for each piece that is tried."""
+
+    grid: Grid
+    lines: list[str]
+
+
+@dataclass(frozen=True)
 class _Screen:
     wanted: _Wanted
     sentences: frozenset[str] = frozenset()
-    grids: dict[str, Grid] = field(default_factory=dict)
+    tables: dict[str, _Printed] = field(default_factory=dict)
 
     def saying(self, sentences: list[str]) -> "_Screen":
         """With each of these that fits."""
@@ -55,21 +63,21 @@ class _Screen:
             screen = screen._or(replace(screen, sentences=screen.sentences | {sentence}))
         return screen
 
-    def showing(self, grid: Grid) -> "_Screen":
+    def showing(self, table: _Printed) -> "_Screen":
         """With this table if it fits, in the place of any shorter form of it."""
-        return self._or(replace(self, grids=self.grids | {grid.name: grid}))
+        return self._or(replace(self, tables=self.tables | {table.grid.name: table}))
 
     def _or(self, fuller: "_Screen") -> "_Screen":
         return fuller if len(fuller.lines()) <= max(MOST_LINES, len(self.lines())) else self
 
     def lines(self) -> list[str]:
         wanted = self.wanted
-        grids = [self.grids[name] for name in wanted.tables if name in self.grids]
+        tables = [self.tables[name] for name in wanted.tables if name in self.tables]
         return joined_blocks(
             wanted.top,
             bullets("Warnings", [each for each in wanted.warnings if each in self.sentences]),
             bullets("Findings", [each for each in wanted.findings if each in self.sentences]),
-            *(table_lines(x) for x in grids if x.lines or x.name in wanted.always),
+            *(x.lines for x in tables if x.grid.lines or x.grid.name in wanted.always),
             wrap(self.left_out()),
         )
 
@@ -81,7 +89,7 @@ class _Screen:
             "labeler": wanted.unfeatured,
         }
         said = [count(number, noun) for noun, number in lacking.items() if number]
-        said += [f"the table {name}" for name in wanted.tables if name not in self.grids]
+        said += [f"the table {name}" for name in wanted.tables if name not in self.tables]
         return f"No room for {listed(said)}: `--tables default` prints all." if said else ""
 
 
@@ -90,20 +98,21 @@ def screen(audit: Audit) -> list[str]:
     audit = audit.shortened
     wanted, brief = _wanted(audit), audit.finished.brief
     main = wanted.main
-    filled = _Screen(wanted, grids={name: _shortest(brief(name)) for name in wanted.always})
+    filled = _Screen(wanted, tables={name: _shortest(brief(name)) for name in wanted.always})
     filled = filled.saying(wanted.warnings)
     # An answer's length is scored in every study, so that alone makes no table urgent.
     if "detectors" in wanted.tables and set(audit.summary["detectors"]) != {"len_words"}:
         table, roles = brief("detectors"), (audit.context.baseline, audit.context.judge, CONSENSUS)
         rows = [row for row in table.rows if row["labeler"] in roles]
-        filled = filled.showing(_laid_out(replace(table, rows=rows)))
+        filled = filled.showing(_printed(replace(table, rows=rows)))
     for name in main:
         filled = filled.showing(_in_one_block(brief(name)))
     filled = filled.saying(wanted.findings)
     for name in (each for each in wanted.tables if each not in main):
-        if name in filled.grids or len(filled.lines()) + _SMALLEST_TABLE <= MOST_LINES + 2:
+        if name in filled.tables or len(filled.lines()) + _SMALLEST_TABLE <= MOST_LINES + 2:
             filled = filled.showing(_in_one_block(brief(name)))
-    keyed = joined_blocks(filled.lines(), wrap(" ".join(key(filled.grids.values()))))
+    terms = key(table.grid for table in filled.tables.values())
+    keyed = joined_blocks(filled.lines(), wrap(" ".join(terms)))
     return keyed if len(keyed) <= MOST_LINES and not filled.left_out() else filled.lines()
 
 
@@ -120,28 +129,25 @@ def _wanted(audit: Audit) -> _Wanted:
     return _Wanted(top, *said, tables, [x for x in tables if x in leading], len(unfeatured))
 
 
-def _laid_out(table: Table) -> Grid:
+def _printed(table: Table) -> _Printed:
     """The lead says once for all tables what intervals describe."""
     grid = lay_out(table)
-    grid.notes = [
-        (mark, note) for mark, note in grid.notes if mark or note not in DESCRIBES.values()
-    ]
-    return grid
+    grid.notes = [(mark, x) for mark, x in grid.notes if mark or x not in DESCRIBES.values()]
+    return _Printed(grid, list(table_lines(grid)))
 
 
-def _in_one_block(table: Table) -> Grid:
+def _in_one_block(table: Table) -> _Printed:
     """A table that is too wide loses the figures that say least."""
-    grid = _laid_out(table)
-    return grid if len(fit(grid, WIDTH)) == 1 else _laid_out(_primary(table))
+    return _printed(table if len(fit(lay_out(table), WIDTH)) == 1 else _primary(table))
 
 
 def _primary(table: Table, *more: str) -> Table:
     return replace(table, rows=[x for x in table.rows if x["metric"] not in (*_SECONDARY, *more)])
 
 
-def _shortest(table: Table) -> Grid:
+def _shortest(table: Table) -> _Printed:
     """The form of a table that takes the fewest lines."""
-    return min(map(_laid_out, _forms(table)), key=lambda grid: len(list(table_lines(grid))))
+    return min(map(_printed, _forms(table)), key=lambda each: len(each.lines))
 
 
 def _forms(table: Table) -> Iterator[Table]:
