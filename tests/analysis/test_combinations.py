@@ -68,6 +68,9 @@ def quick(monkeypatch):
     """Values need only be equal here, so few draws do. The charts' own tests validate them."""
     monkeypatch.setitem(infer.__kwdefaults__, "draws", 100)
     monkeypatch.setattr("altair.utils.schemapi.DEBUG_MODE", False)
+    # Each visit would search the installed packages for components, of which the pages use none.
+    scan = "streamlit.components.v2.manifest_scanner.scan_component_manifests"
+    monkeypatch.setattr(scan, lambda *_, **__: [])
 
 
 def opened(folder, **options):
@@ -168,6 +171,7 @@ def check_dashboard(folder, audit, monkeypatch):
     options = audit.context.options
     # The pages get the tables that are computed already, where they ask for these very options.
     ready = {replace(options, criterion=x.context.criterion.name): x for x in audit.parts}
+    ready[options] = audit
     monkeypatch.setattr(
         "analysis.dashboard.session.Audit", lambda data, x: ready.get(x) or Audit(data, x)
     )
