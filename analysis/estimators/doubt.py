@@ -95,6 +95,10 @@ class Draws(ABC):
     def sums(self, terms: Floats) -> tuple[Floats, Shift]:
         """Sums x draws of the parts that do not borrow, and what a doubting label adds to them."""
 
+    def doubted(self, figure: Figure, pull: Floats, kinds: Ints) -> list[int]:
+        """The places that get a doubting label, from each one's best label and its pull."""
+        return [int(pull.argmax())]
+
     def _interval(self, figure: Figure, means: Floats, moved: Floats) -> Estimate:
         tally, places, value = self.tally, self.places, figure.value(self.totals)
         if not places.allowed.any():
@@ -113,8 +117,8 @@ class Draws(ABC):
             sums = undoubted.copy()
             if len(borrowing.parts):
                 sums += _product(terms[:, kinds[borrowing.parts]], borrowing.doubted)
-            doubted = {int(strongest.argmax()), *unlabelled.tolist()} - {*borrowing.parts.tolist()}
-            for place in sorted(doubted):
+            doubted = {*self.doubted(figure, strongest, kinds), *unlabelled.tolist()}
+            for place in sorted(doubted - {*borrowing.parts.tolist()}):
                 sums += shift(place, int(kinds[place]))
             values.append(figure.formula(sums))
         # Without rounding, a difference that is zero in every draw would have a sign.

@@ -35,9 +35,11 @@ class Figure:
     """The same figure by a library, for totals that are counts."""
     refit: Callable[[Floats], "Figure"] | None = None
     """For a figure of ranks, whose terms depend on the totals: the figure near some totals."""
+    side: Mask | None = None
+    """For a difference between two groups, the kinds in the first."""
 
     def near(self, totals: Floats) -> "Figure":
-        return self if self.refit is None else self.refit(totals)
+        return self if self.refit is None else replace(self.refit(totals), side=self.side)
 
     def value(self, totals: Floats) -> float:
         figure = self.near(totals)
@@ -145,7 +147,8 @@ def contrasted(family: Family) -> Family:
 
     def figures(truth: Floats, *columns: Floats) -> Figures:
         *rest, side = columns
-        return _minus(*(family(within(truth, side == each), *rest) for each in (1, 0)))
+        gaps = _minus(*(family(within(truth, side == each), *rest) for each in (1, 0)))
+        return {metric: replace(gap, side=side == 1) for metric, gap in gaps.items()}
 
     return figures
 

@@ -14,6 +14,7 @@ import numpy as np
 from analysis.estimators.clusters import Clusters, slots_of
 from analysis.estimators.doubt import Borrowing, Draws, Places, Shift, affordable
 from analysis.estimators.estimate import Floats, Ints
+from analysis.estimators.figures import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +94,13 @@ class Reweighting(Draws):
     @cached_property
     def weighed(self) -> Weighed:
         return _weighed(self.clusters, self.seed, self.draws)
+
+    def doubted(self, figure: Figure, pull: Floats, kinds: Ints) -> list[int]:
+        """A new question brings an answer to each of two groups that are compared."""
+        if figure.side is None:
+            return super().doubted(figure, pull, kinds)
+        sides = (np.where(figure.side[kinds] == each, pull, -np.inf) for each in (True, False))
+        return [int(each.argmax()) for each in sides if each.max() > -np.inf]
 
     def sums(self, terms: Floats) -> tuple[Floats, Shift]:
         weighed, voters = self.weighed, self.clusters.voters

@@ -160,14 +160,18 @@ def test_a_doubting_label_chosen_to_first_order_does_as_well(monkeypatch, questi
         assert (found.low, found.high) == pytest.approx((each.low, each.high), abs=0.005)
 
 
-def test_two_identical_systems_are_seldom_shown_to_differ():
-    rng, side = np.random.default_rng(0), Column.of_flags(np.arange(40) % 2)
-    evidence = census(40, np.arange(40) // 2)
-    shown = [
-        infer(evidence, contrasted(rate), [labels(rng.random(40) < 0.2), side])[RATE].p_value < 0.05
-        for _ in range(300)
-    ]
-    assert np.mean(shown) <= 0.06
+@pytest.mark.parametrize("split", [0.1, 0.15, 0.25])
+def test_two_identical_systems_on_20_questions_are_seldom_shown_to_differ(split):
+    """Exactly, over every number of questions on which just the one, or just the other, fails."""
+    evidence, side, shown = census(40, np.arange(40) // 2), Column.of_flags(np.arange(40) % 2), 0
+    for one, other in ((a, b) for a in range(21) for b in range(21 - a)):
+        counts = [one, other, rest := 20 - one - other]
+        pairs = np.repeat(
+            [[1, 0], [0, 1], [0, 0], [1, 1]], [one, other, rest - rest // 2, rest // 2], 0
+        )
+        if infer(evidence, contrasted(rate), [labels(pairs.ravel()), side])[RATE].p_value < 0.05:
+            shown += stats.multinomial.pmf(counts, 20, [split, split, 1 - 2 * split])
+    assert 0.01 < shown <= 0.06
 
 
 def test_a_simulation_draws_whole_questions_anew_and_covers_the_truth():
