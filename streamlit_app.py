@@ -2,6 +2,7 @@
 
 import sys
 
+import annotate
 from analysis.dashboard.app import main
 
-main(sys.argv[1:])
+main(sys.argv[1:], annotate)

@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from analysis import summary
-from analysis.context import Context, Options
-from analysis.data import StudyData
-from analysis.phrases import with_path
-from analysis.tables.registry import TABLES, build_table, headline_names
+from analysis.evidence.context import Context
+from analysis.evidence.data import StudyData
+from analysis.evidence.options import Options
+from analysis.registry import TABLES, build_table, headline_names
+from analysis.tables import summary
+from analysis.tables.phrases import with_path
 from analysis.tables.rows import VERSIONS, Row
 from analysis.tables.table import STAMPS, Table
 from study import Study, UserError
@@ -73,9 +74,9 @@ class Audit:
         context, design = self.context, self._data.design
         main = Context(self._data.on(design.criterion if design else None))
         here, there = context.data.labelers.keys(), main.data.labelers.keys()
-        if main.judge and main.judge not in here and here <= there:
-            return main.judge
-        return context.judge or context.baseline
+        if main.roles.judge and main.roles.judge not in here and here <= there:
+            return main.roles.judge
+        return context.roles.judge or context.roles.baseline
 
     def with_path(self, text: str) -> str:
         """A text with the study's path in the commands that it suggests."""
@@ -97,8 +98,10 @@ class Audit:
         context = self.context
         if not self._short:
             return list(context.data.labelers)
-        revised = (other for name, other in context.rivals if name == context.revision)
-        names = (context.judge, context.baseline, context.revision, *revised)
+        revised = (
+            other for name, other in context.roles.rivals if name == context.leakage.revision
+        )
+        names = (context.roles.judge, context.roles.baseline, context.leakage.revision, *revised)
         return list(dict.fromkeys(filter(None, (*names, *context.data.labelers))))[:_FEATURED]
 
     def table(self, name: str, *, subgroups: bool = True) -> Table:

@@ -8,14 +8,15 @@ from .replaying import Replayed, replay
 from .server.access import has_server
 from .serving import connect, disconnect, down, up
 from .staffing import (
+    Progress,
     Referral,
     add_annotator,
     adjudicate,
+    progress,
     remove_annotator,
     replace_annotator,
     reset_password,
 )
-from .team.pace import Progress, progress
 from .withdrawing import withdraw
 
 __all__ = [

@@ -1,10 +1,9 @@
 """End a round before every sampled answer has its votes, or take it up again."""
 
-from annotate import team
 from annotate.label_studio.pulling import pull_if_possible
 from annotate.label_studio.pushing import push
 from annotate.server.access import has_server
-from study import Study
+from study import Study, team
 
 
 def close_round(study: Study) -> int:

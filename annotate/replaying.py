@@ -6,24 +6,23 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from annotate import team
 from annotate.files.annotators import checked_roles
 from annotate.files.importing import read_label_file
 from annotate.files.layout import LabelLayout
 from annotate.label_studio import screen
 from annotate.label_studio.aside import as_unusable
+from annotate.label_studio.current import as_labels
 from annotate.label_studio.projects import find_project
 from annotate.label_studio.pushing import push_to
-from annotate.label_studio.standing import as_labels
 from annotate.label_studio.tasks import read_tasks
 from annotate.server.access import exclusive, open_server, uses_own_server
 from annotate.server.client import Account, Client, Json
-from annotate.team import Member
-from study import Label, Study, UserError
+from study import Label, Study, UserError, team
 from study.labels import joined_notes
 from study.progress import progress
 from study.records import Role, Source
 from study.task import Task
+from study.team import Member
 
 log = logging.getLogger("labelaudit")
 Form = list[Label]
@@ -145,7 +144,7 @@ def _unsent(
 ) -> list[tuple[Client, int, Form]]:
     """The forms that differ from the study's labels, which the push has just brought up to date."""
     theirs = as_labels(study.labels.latest(member.name))
-    standing = {(x.answer_id, x.criterion): (x.label, x.skipped, x.note) for x in theirs}
+    current = {(x.answer_id, x.criterion): (x.label, x.skipped, x.note) for x in theirs}
     project = find_project(study, member, account)
     read = read_tasks(study, project) if project else []
     tasks = {task.answer_id: task.id for task in read if task.intact and not task.outdated}
@@ -153,7 +152,7 @@ def _unsent(
     unsent = [
         answer_id
         for answer_id, form in forms.items()
-        if [standing.get((answer_id, name)) for name in names]
+        if [current.get((answer_id, name)) for name in names]
         != [(each.label, each.skipped, _note(form)) for each in form]
     ]
     if clash := [answer_id for answer_id in unsent if answer_id not in tasks]:

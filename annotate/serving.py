@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from annotate import team, watching
+from annotate import watching
 from annotate.label_studio.guidelines import read_guidelines, set_guidelines
 from annotate.label_studio.projects import project_holders
 from annotate.label_studio.pulling import Pulled, pull_from, take_unreported
@@ -17,7 +17,7 @@ from annotate.server.address import Address, checked_url, load_address, save_add
 from annotate.server.credentials import Credentials
 from annotate.server.managed import ManagedServer
 from annotate.server.own import OwnServer, require_emails
-from study import Study, UserError, pulls
+from study import Study, UserError, pulls, team
 
 log = logging.getLogger("labelaudit")
 CLOSED_SECONDS = 10.0

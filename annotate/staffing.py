@@ -4,16 +4,17 @@ import logging
 import shlex
 from dataclasses import dataclass, replace
 
-from annotate import team
 from annotate.label_studio.projects import project_holders
 from annotate.label_studio.pulling import pull_from
 from annotate.label_studio.pushing import Login, push_to
 from annotate.server.access import exclusive, has_server, open_server, uses_own_server
 from annotate.server.managed import ManagedServer
 from annotate.server.own import require_emails
-from annotate.team import Member
-from study import Study, UserError
+from study import Study, UserError, team
 from study.consensus import Refusals
+from study.team import Member
+from study.team.pace import Progress as Progress
+from study.team.pace import progress as progress
 
 log = logging.getLogger("labelaudit")
 

@@ -15,14 +15,13 @@ from pathlib import Path
 
 import psutil
 
-from annotate import team
 from annotate.label_studio.projects import project_holders, project_numbers
 from annotate.label_studio.pulling import Pulled, keep_unreported, pull_for
 from annotate.label_studio.pushing import push_to
 from annotate.server import environment, managed, process
 from annotate.server.access import TURN, open_server
 from annotate.server.managed import ManagedServer
-from study import BusyError, Study, UserError, pulls
+from study import BusyError, Study, UserError, pulls, team
 from study.records import Version
 from study.store import FILE_NAME
 

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-from annotate import team
 from annotate.files.annotators import register
-from annotate.label_studio.standing import as_labels, standing_labels
+from annotate.label_studio.current import as_labels, current_labels
 from annotate.server.access import has_server
 from annotate.staffing import remove_annotator
-from study import Label, Study, UserError
+from study import Label, Study, UserError, team
 from study.files import listed
 from study.records import Source
 
@@ -49,9 +48,7 @@ def _move(study: Study, name: str, to: str | None, source: Source | None) -> int
 def _hand_over(study: Study, labels: list[Label], heir: str) -> None:
     """Each label keeps the version that it was given on."""
     slot, labels = study.versions().slot, [replace(x, annotator=heir, origin=None) for x in labels]
-    theirs = {
-        key: x.label for key, x in standing_labels(study, heir).items() if x.label is not None
-    }
+    theirs = {key: x.label for key, x in current_labels(study, heir).items() if x.label is not None}
     labels = [x for x in labels if x.label is not None or slot(x) not in theirs]
     if clashes := [x for x in labels if theirs.get(slot(x), x.label) != x.label]:
         raise UserError(

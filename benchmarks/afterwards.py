@@ -15,12 +15,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from analysis import angles
-from analysis.context import Context
 from analysis.estimators import RATE, Estimate
+from analysis.evidence.context import Context
 from analysis.planning.simulating import simulation_tables
 from analysis.planning.simulation import Performance, Scenario
 from analysis.render.terminal import columns
+from analysis.tables import metric_sets
 from analysis.tables.human_level import human_level_rows
 from analysis.tables.rows import Row
 from analysis.tables.validity import comparison_rows, population_rows
@@ -70,7 +70,9 @@ def anew(context: Context, seed: int) -> Context:
 
 
 def cut(context: Context, answers: pd.DataFrame, seed: int, holdout: float = 0) -> Frame:
-    design = Design(seed=seed, judge=context.judge, baseline=context.baseline, holdout=holdout)
+    design = Design(
+        seed=seed, judge=context.roles.judge, baseline=context.roles.baseline, holdout=holdout
+    )
     return Frame.cut(context.data.task, design, answers, context.data.said)
 
 
@@ -78,15 +80,15 @@ def human_level(context: Context, truth: list[Row], seed: int) -> Errors:
     context = anew(context, seed)
     frame = cut(context, context.data.answers, seed)
     rows = human_level_rows(
-        sampled(context, frame, frame.draw(200, no_sample())), str(context.judge)
+        sampled(context, frame, frame.draw(200, no_sample())), str(context.roles.judge)
     )
     return {r["metric"]: off(r, true["estimate"]) for r, true in zip(rows, truth, strict=True)}
 
 
 def gain(context: Context, labeler: str) -> Row:
-    pair = (labeler, str(context.judge))
+    pair = (labeler, str(context.roles.judge))
     rows = comparison_rows(
-        context, [x.only("kappa") for x in angles.leading(context)], pair, context.whole
+        context, [x.only("kappa") for x in metric_sets.leading(context)], pair, context.whole
     )
     return next(rows)
 
@@ -100,7 +102,7 @@ def memoriser(context: Context, original: str, truth: float, seed: int) -> Error
     data, frame = context.data, cut(context, context.data.answers, seed, holdout=0.3)
     sample, codes = frame.draw(200, no_sample()), data.verdicts[original].copy()
     seen = sample.loc[~sample["holdout"], "row"]
-    codes[seen] = context.basis.outcomes[seen]
+    codes[seen] = context.gold.outcomes[seen]
     said = Said(codes, np.where(codes < 0, np.nan, codes), np.full(len(codes), np.nan), frozenset())
     data = replace(
         data,
@@ -122,18 +124,18 @@ def waves(whole: Context, seed: int) -> Errors:
         frame = frame.joined(f"wave of {name}", wave)
         samples.append(wave.draw(60, no_sample()))
     study = sampled(context, frame, pd.concat(samples))
-    rates = whole.data.answers.assign(failed=whole.basis.outcomes).groupby("system", sort=False)
-    truths = [whole.basis.outcomes.mean(), *rates["failed"].mean()]
+    rates = whole.data.answers.assign(failed=whole.gold.outcomes).groupby("system", sort=False)
+    truths = [whole.gold.outcomes.mean(), *rates["failed"].mean()]
     return {
         group.name: off(next(population_rows(study, group)), truth)
-        for group, truth in zip((study.whole, *study.groups_by("wave")), truths, strict=True)
+        for group, truth in zip((study.whole, *study.subgroups.by("wave")), truths, strict=True)
     }
 
 
 def cases() -> Iterator[tuple[str, Callable[[int], Errors]]]:
     short = nq301()
     for name, context in (("NQ301", short), ("pandalm", of_task("pandalm"))):
-        truth = list(human_level_rows(context, str(context.judge)))
+        truth = list(human_level_rows(context, str(context.roles.judge)))
         yield f"Human level, {name}", partial(human_level, context, truth)
     for original in ("gpt4", "davinci"):
         true = gain(short, original)["estimate"]

@@ -20,8 +20,8 @@ from scipy.stats import pearsonr, spearmanr
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from analysis.audit import Audit
-from analysis.data import StudyData
-from analysis.groups import ALL
+from analysis.evidence.data import StudyData
+from analysis.evidence.groups import ALL
 from study import Annotator, Design, StoredLabeler, System
 from study.consensus import Said
 from study.design.frame import Frame, no_sample

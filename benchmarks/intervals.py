@@ -19,12 +19,13 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from analysis.context import Context, Options
 from analysis.estimators import RATE, Column, Evidence
 from analysis.estimators.agreement import all_raters, cohen, fleiss, mean_of_pairs, vote_column
 from analysis.estimators.estimate import Codes, Describes, Floats, Ints
 from analysis.estimators.figures import Figures, contrasted, paired
 from analysis.estimators.validity import rate, validity
+from analysis.evidence.context import Context
+from analysis.evidence.options import Options
 from analysis.planning.simulating import estimands, labelled_population
 from analysis.planning.simulation import Estimand, Performance, Population, Scenario, Subject
 from analysis.render.terminal import columns
@@ -138,7 +139,7 @@ def published(name: str, context: Context, judge: str, *budgets: int) -> Iterato
 def on_tasks() -> Iterator[Trial]:
     for name in TASK_FLAGS:
         whole = of_task(name)
-        design = Design(judge=whole.judge, baseline=whole.baseline)
+        design = Design(judge=whole.roles.judge, baseline=whole.roles.baseline)
         for group in ("relevance", "coherence") if name == "hanna" else ("all",):
             context = replace(whole, options=replace(whole.options, group=group))
             population = labelled_population(context, design)
@@ -151,7 +152,7 @@ def on_evouna() -> Iterator[Trial]:
         context = replace(whole, options=replace(whole.options, group=system))
         yield from published(f"EVOUNA {system}", context, "containment", 100, 200, 400)
     systems = pd.factorize(whole.data.answers["system"])[0]
-    groups = by_system(whole.flagged.truth, systems, whole.flags["containment"], 3)
+    groups = by_system(whole.encoded.flagged.truth, systems, whole.encoded.flags["containment"], 3)
     for by, suffix in ((None, ""), ("system", ", --by system")):
         population = labelled_population(whole, Design(judge="containment", by=by))
         yield Trial(f"All of EVOUNA{suffix}", population, estimands(whole))
@@ -161,9 +162,9 @@ def on_evouna() -> Iterator[Trial]:
 def on_nq301() -> Iterator[Trial]:
     context, rng = nq301(), np.random.default_rng(0)
     yield from published("NQ301", context, "gpt4", 60, 100, 200, 400)
-    truth, labels = context.flagged.truth, context.basis.outcomes
-    rouge, gpt4, davinci = (context.flags[name] for name in (ROUGE, "gpt4", "davinci"))
-    cut_here = partial(cut, questions=context.basis.questions)
+    truth, labels = context.encoded.flagged.truth, context.gold.outcomes
+    rouge, gpt4, davinci = (context.encoded.flags[name] for name in (ROUGE, "gpt4", "davinci"))
+    cut_here = partial(cut, questions=context.gold.questions)
     usual, judged = cut_here(rouge, gpt4), partial(figures, rouge=rouge, gpt4=gpt4)
     sharp, second = slipping(labels, 0.02, rng), slipping(labels, 0.02, rng)
     with_sharp = figures(truth, rouge=rouge, sharp=sharp)
@@ -178,7 +179,7 @@ def on_nq301() -> Iterator[Trial]:
     refusing = labels + (labels == 1) * (rng.random(len(labels)) < 0.2)
     excluded = Column(refusing, np.array([0, 1, np.nan]), revealed=True)
     yield Trial("Refusals excluded", usual, judged(excluded))
-    two = context.basis.votes(context.basis.raters[:2], np.arange(len(labels)))
+    two = context.gold.votes(context.gold.raters[:2], np.arange(len(labels)))
     yield Trial("Agreement, NQ301's two", usual, agreement(two))
     for raters, slip in ((2, 0.0125), (3, 0.0125), (3, 0.1)):
         votes = np.column_stack([slipping(labels, slip, rng) for _ in range(raters)])
@@ -229,8 +230,10 @@ def small_studies() -> Iterator[Trial]:
             yield Trial(f"Small: {name}, {size} all labelled", uncut(population), wanted, scenario)
 
     def judged(context: Context) -> tuple[Population, Wanted]:
-        design = Design(judge=context.judge, baseline=context.baseline)
-        own = {key: x for key, x in estimands(context).items() if key[0] in (None, context.judge)}
+        design = Design(judge=context.roles.judge, baseline=context.roles.baseline)
+        own = {
+            key: x for key, x in estimands(context).items() if key[0] in (None, context.roles.judge)
+        }
         return labelled_population(context, design), {k: x for k, x in own.items() if not k[1]}
 
     population, wanted = judged(nq301())
@@ -246,7 +249,7 @@ def small_studies() -> Iterator[Trial]:
     population, wanted = judged(whole)
     yield from throughout("EVOUNA's questions", population, wanted, 15, 40)
     systems = pd.factorize(whole.data.answers["system"])[0]
-    gaps = by_system(whole.flagged.truth, systems, whole.flags["containment"], 1)
+    gaps = by_system(whole.encoded.flagged.truth, systems, whole.encoded.flags["containment"], 1)
     yield from throughout("two EVOUNA systems' gap", population, {("gap",): gaps["0 - 1",]}, 100)
 
     rng = np.random.default_rng(0)

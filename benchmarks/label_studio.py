@@ -17,13 +17,12 @@ import httpx
 import psutil
 
 import annotate
-from annotate import team
 from annotate.label_studio import form, screen
 from annotate.sampling import draw_sample
 from annotate.server import managed, process
 from annotate.server.access import open_server
 from annotate.server.credentials import Credentials
-from study import Answer, Question, StoredLabeler, Study, Verdict
+from study import Answer, Question, StoredLabeler, Study, Verdict, team
 
 STEPS = ("bare import", "push", "bare export", "pull")
 RESULT = [

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from analysis.audit import Audit
-from analysis.context import Context
+from analysis.evidence.context import Context
 
 _REFUSALS = "2_full_refusal,3_partial_refusal"
 TASK_FLAGS = {

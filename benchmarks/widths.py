@@ -49,9 +49,9 @@ def main() -> None:
     draws = parser.parse_args().draws
     context = nq301()
     truth, rouge, gpt4 = (
-        context.basis.outcomes.astype(np.float64),
-        context.flags[ROUGE],
-        context.flags["gpt4"],
+        context.gold.outcomes.astype(np.float64),
+        context.encoded.flags[ROUGE],
+        context.encoded.flags["gpt4"],
     )
     judge = np.where(gpt4 < 0, rouge, gpt4).astype(np.float64)
     population = labelled_population(context, Design(judge="gpt4")).asking(None)

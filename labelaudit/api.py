@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from analysis.audit import Audit
-from analysis.context import Options
+from analysis.evidence.options import Options
 from analysis.prose.reasons import records
+from analysis.registry import TABLES
 from analysis.render.formats import render
-from analysis.tables.registry import TABLES
 from study import UserError as UserError
 
 _NUMBERS = ["estimate", "low", "high"]

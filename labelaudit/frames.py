@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.audit import Audit
-from analysis.context import Options
-from analysis.data import StudyData
 from analysis.estimators.estimate import Describes
+from analysis.evidence.data import StudyData
+from analysis.evidence.options import Options
 from judge import Case, make_labeler
 from labelaudit.api import Tables
 from pipeline.importing.answer_writer import LENGTH

@@ -7,10 +7,10 @@ import numpy as np
 
 import annotate
 from analysis.audit import Audit
-from analysis.data import StudyData
-from analysis.phrases import count
+from analysis.evidence.data import StudyData
 from study import Study
 from study.consensus import NONE
+from study.phrases import count
 from study.pulls import is_live
 from study.records import ROUGE
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from analysis.charts import of_detectors, of_groups, of_labelers, of_raters
-from analysis.charts.easel import Easel, Picture
+from analysis.charts.source import ChartSource, Picture
 
 _KINDS = ("", "_classes", "_scale")
 
-CHARTS: dict[str, Callable[[Easel], Picture]] = {
+CHARTS: dict[str, Callable[[ChartSource], Picture]] = {
     **{f"validity{x}": partial(of_labelers.against_the_consensus, f"validity{x}") for x in _KINDS},
     **{f"comparison{x}": partial(of_labelers.differences, f"comparison{x}") for x in _KINDS},
     "by_class": of_labelers.by_class,

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from analysis.context import Context
-from analysis.groups import Group
-from analysis.phrases import count, listed, ways_to_test
+from analysis.evidence.context import Context
+from analysis.evidence.groups import Group
+from analysis.tables.phrases import ways_to_test
 from study.consensus import NONE, NOT_ASKED
+from study.phrases import count, listed
 
 MOST_UNJUDGED = 0.05
 """The answers on which a labeler fails are often the hard ones, and its figures leave them out."""
@@ -37,7 +38,7 @@ def gaps(
     A figure that is not `labelled` rests on verdicts alone. One `of_population`, such as the
     rate, would be read as holding for answers that came after the draw too.
     """
-    if not context.basis.population.any():
+    if not context.gold.population.any():
         return [
             Gap(
                 "answers",
@@ -48,14 +49,15 @@ def gaps(
     found = [gap for name in labelers for gap in _of_verdicts(context, group, name)]
     if labelled:
         found += _of_labels(context, group)
-        if late := context.untestable(*labelers):
+        if late := context.leakage.untestable(*labelers):
             tuned = f"{listed(late)} may be tuned to every label so far"
             found.append(Gap("late", tuned, ways_to_test(late)))
     if of_population:
         found += after_the_draw(context, group)
-        for wave in context.groups_by("wave") if context.basis.design.later else ():
+        for wave in context.subgroups.by("wave") if context.gold.design.later else ():
             abandoned = (
-                not wave.members[context.pending].any() and wave not in context.finished_waves
+                not wave.members[context.gold.pending].any()
+                and wave not in context.subgroups.finished_waves
             )
             if abandoned and (wave.members & group.members).any():
                 found += unfinished(context, wave)
@@ -63,9 +65,9 @@ def gaps(
 
 
 def _of_verdicts(context: Context, group: Group, labeler: str | None) -> Iterator[Gap]:
-    asked = context.basis.population & group.members
-    if labeler in context.sampled:
-        asked = asked & context.sampled[labeler]
+    asked = context.gold.population & group.members
+    if labeler in context.encoded.sampled:
+        asked = asked & context.encoded.sampled[labeler]
     codes = context.data.verdicts.get(labeler or "")
     if codes is None or not (codes[asked] >= 0).any():
         who = f"{labeler} has no verdict" if labeler else "there are no verdicts"
@@ -86,37 +88,37 @@ def _of_verdicts(context: Context, group: Group, labeler: str | None) -> Iterato
 
 
 def _of_labels(context: Context, group: Group) -> Iterator[Gap]:
-    basis = context.basis
+    gold = context.gold
     start = "start the round, with `labelaudit annotate up STUDY`"
     if not context.data.design:
-        usual = min(200, int(basis.population.sum()))
+        usual = min(200, int(gold.population.sum()))
         start = f"draw a sample, with `labelaudit sample STUDY --n {usual}`"
-    if basis.kind == "none":
+    if gold.selection == "none":
         whose = f"{context.options.source} " if context.options.source else ""
         yield Gap("labels", f"there are no {whose}labels yet", start)
         return
-    if basis.kind == "unstated":
+    if gold.selection == "unstated":
         yield Gap(
             "labels",
-            f"only {len(basis.looked):,} of the {count(int(basis.population.sum()), 'answer')} "
+            f"only {len(gold.looked):,} of the {count(int(gold.population.sum()), 'answer')} "
             "are labelled, and how they were picked is not stated",
             "say how they were picked, with "
             "`labelaudit annotate import STUDY FILE --drawn uniform|stratified`",
         )
     else:
         yield from unfinished(context, group)
-    if basis.source != "human" and context.options.source is None:
+    if gold.source != "human" and context.options.source is None:
         yield Gap(
             "source",
-            f"the labels come from {basis.source} annotators, not from people",
-            f"have people label, or accept these labels with `--source {basis.source}`",
+            f"the labels come from {gold.source} annotators, not from people",
+            f"have people label, or accept these labels with `--source {gold.source}`",
         )
 
 
 def unfinished(context: Context, group: Group, what: str = "the round") -> Iterator[Gap]:
     """A figure that is tested while labels still arrive will pass by chance too often."""
-    done = int(group.members[context.basis.evidence.rows].sum())
-    if pending := int(group.members[context.pending].sum()):
+    done = int(group.members[context.gold.evidence.rows].sum())
+    if pending := int(group.members[context.gold.pending].sum()):
         sampled = count(done + pending, "sampled answer")
         yield Gap(
             "round",
@@ -133,11 +135,12 @@ def unfinished(context: Context, group: Group, what: str = "the round") -> Itera
 
 
 def after_the_draw(context: Context, group: Group) -> Iterator[Gap]:
-    if later := int((context.newcomers & group.members).sum()):
+    if later := int((context.gold.newcomers & group.members).sum()):
         yield Gap(
             "later",
             f"{count(later, 'answer')} that came after the draw {'are' if later > 1 else 'is'} "
             "unaudited",
             "audit the later answers, with "
-            f"`labelaudit sample STUDY --extend {min(60, context.newcomers.sum())} --wave NAME`",
+            "`labelaudit sample STUDY "
+            f"--extend {min(60, context.gold.newcomers.sum())} --wave NAME`",
         )

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from analysis import angles
 from analysis.audit import Audit
+from analysis.tables import metric_sets
 from analysis.tables.rows import Row, joined
 
 
@@ -51,14 +51,18 @@ class Measures:
     @cached_property
     def kappa(self) -> Row | None:
         """With the consensus: on a scale the weighted one, and else on flags if there are any."""
-        angle = angles.leading(self.audit.context)[-1]
-        return self.figure(angle.table, angle.lead)
+        metric_set = metric_sets.leading(self.audit.context)[-1]
+        return self.figure(metric_set.table, metric_set.lead)
 
     @property
     def why_no_kappa(self) -> str:
-        angle = angles.leading(self.audit.context)[-1]
-        notes = (note for row in self.rows(angle.table, metric=angle.lead) for note in row["notes"])
-        return joined(notes) or self.audit.table(angle.table).why_empty
+        metric_set = metric_sets.leading(self.audit.context)[-1]
+        notes = (
+            note
+            for row in self.rows(metric_set.table, metric=metric_set.lead)
+            for note in row["notes"]
+        )
+        return joined(notes) or self.audit.table(metric_set.table).why_empty
 
     @property
     def own_figure(self) -> Row | None:
@@ -78,14 +82,14 @@ class Measures:
 
     @cached_property
     def against_the_baseline(self) -> Row | None:
-        return self.against(self.audit.context.baseline)
+        return self.against(self.audit.context.roles.baseline)
 
     def against(self, other: str | None) -> Row | None:
         """Its kappa minus that of another labeler, where the tables compare the two."""
         if other is None:
             return None
-        angle = angles.leading(self.audit.context)[-1]
-        return known(self.rows(angle.comparison, baseline=other, metric=angle.lead))
+        metric_set = metric_sets.leading(self.audit.context)[-1]
+        return known(self.rows(metric_set.comparison, baseline=other, metric=metric_set.lead))
 
     @cached_property
     def corrected(self) -> Corrected | None:
@@ -99,6 +103,6 @@ class Measures:
             for row in self.audit.rows("corrected", labeler=None)
             if row["estimate"] is not None
         ]
-        if not angles.of_population(self.audit.context):
+        if not metric_sets.of_population(self.audit.context):
             found.sort(key=lambda each: -abs(each.bias["estimate"]) if each.bias else 0)
         return found[0] if found else None

@@ -10,10 +10,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from analysis import angles
 from analysis.audit import Audit
 from analysis.conclusions.fitness import Gap, after_the_draw, gaps, unfinished
 from analysis.conclusions.measures import Measures, known, side
+from analysis.tables import metric_sets
 from analysis.tables.rows import Row
 
 Kind = Literal["unaudited", "unclear_rubric", "unreliable", "undecided", "usable", "reliable"]
@@ -109,14 +109,17 @@ class Conclusion:
     def successor(self) -> Row | None:
         """The comparison that shows the newest revision, or a passable baseline, to do better."""
         audit = self.measures.audit
-        context, revision = audit.context, audit.context.revision
+        context, revision = audit.context, audit.context.leakage.revision
         if revision and not gaps(context, context.whole, [revision]):
             gain = Measures(audit, revision).against(self.labeler)
             if gain and side(gain) > 0:
                 return gain
-        loss, theirs = self.measures.against_the_baseline, Measures(audit, context.baseline).kappa
+        loss, theirs = (
+            self.measures.against_the_baseline,
+            Measures(audit, context.roles.baseline).kappa,
+        )
         if loss and theirs and side(loss) < 0 and theirs["low"] >= PASSABLE:
-            return None if gaps(context, context.whole, [context.baseline]) else loss
+            return None if gaps(context, context.whole, [context.roles.baseline]) else loss
         return None
 
 
@@ -169,10 +172,10 @@ def _biases(measures: Measures) -> Iterator[Caution]:
 def _drift(audit: Audit, labeler: str | None) -> Iterator[Caution]:
     """The finished waves on which the labeler's kappa is shown to be under the first wave's."""
     context = audit.context
-    later = {wave.name for wave in context.finished_waves}
+    later = {wave.name for wave in context.subgroups.finished_waves}
     if "wave" in context.whole.keys:
         later &= {context.whole.name}
-    wanted = (labeler, angles.leading(context)[-1].lead)
+    wanted = (labeler, metric_sets.leading(context)[-1].lead)
     for row in audit.table("wave_comparison").rows if later else ():
         about = (row["labeler"], row["metric"]) == wanted and row["group"] in later
         if about and known([row]) and side(row) < 0:
@@ -181,7 +184,7 @@ def _drift(audit: Audit, labeler: str | None) -> Iterator[Caution]:
 
 def _beyond(audit: Audit) -> Iterator[Gap]:
     context = audit.context
-    for wave in context.groups_by("wave") if audit.finished is not audit else ():
-        if wave not in context.finished_waves:
+    for wave in context.subgroups.by("wave") if audit.finished is not audit else ():
+        if wave not in context.subgroups.finished_waves:
             yield from unfinished(context, wave, f"the wave {wave.name}")
     yield from after_the_draw(context, context.whole)

@@ -6,23 +6,23 @@ from itertools import product
 
 import numpy as np
 
-from analysis import angles
-from analysis.angles import Angle
 from analysis.audit import Audit
-from analysis.context import Context
-from analysis.groups import Group
+from analysis.estimators.figures import COEFFICIENT, Limits
+from analysis.evidence.context import Context
+from analysis.evidence.groups import Group
+from analysis.tables import metric_sets
 from analysis.tables.contrasts import contrast_rows
 from analysis.tables.inference import Inference
+from analysis.tables.metric_sets import MetricSet
 from analysis.tables.panel import coefficients
 from analysis.tables.rows import Row
 from analysis.tables.validity import comparison_rows, validity_rows
 
-Limits = tuple[float, float]
-_SHARE, _COEFFICIENT = (0.0, 1.0), (-1.0, 1.0)
+_SHARE = (0.0, 1.0)
 _OF_A_LABELER = {
     "human_level": {
-        "labeler_kappa": _COEFFICIENT,
-        "annotator_kappa": _COEFFICIENT,
+        "labeler_kappa": COEFFICIENT,
+        "annotator_kappa": COEFFICIENT,
         "difference": (-2.0, 2.0),
     },
     "position": {"flip_rate": _SHARE, "first_rate": _SHARE},
@@ -52,7 +52,7 @@ class Target:
 
     def subjects(self, context: Context) -> list[Group]:
         """The answers that it describes: one group, or the two that it compares."""
-        named, whole = context.named_groups, context.whole
+        named, whole = context.subgroups.named, context.whole
         groups = [named[name] for name in self.groups]
         if len(groups) == 2 and not whole.keys.keys().isdisjoint(groups[0].keys):
             return groups
@@ -66,24 +66,24 @@ class Target:
         if self.table in _OF_A_LABELER:
             return audit.rows(self.table, metric=self.metric, labeler=self.labelers[0])
         wanted = (self.table, self.of_class)
-        angle = next(
+        metric_set = next(
             each.only(self.metric)
             for each in _angles(context)
             if (each.table, each.keys.get("class")) == wanted and self.metric in _limits(each)
         )
         match self.labelers:
             case (labeler,):
-                return list(validity_rows(context, [angle], labeler, group))
+                return list(validity_rows(context, [metric_set], labeler, group))
             case (labeler, baseline):
-                return list(comparison_rows(context, [angle], (labeler, baseline), group))
+                return list(comparison_rows(context, [metric_set], (labeler, baseline), group))
         if other:
-            return list(contrast_rows(context, group, other[0], [(None, angle)]))
-        return list(Inference.of(context, angle, group).rows())
+            return list(contrast_rows(context, group, other[0], [(None, metric_set)]))
+        return list(Inference.of(context, metric_set, group).rows())
 
 
 def find(context: Context, name: str, labelers: list[str]) -> Target | None:
     """The figure of this criterion that goes by `name`. `labelers` are those of any criterion."""
-    criterion, groups = context.criterion.name, context.named_groups
+    criterion, groups = context.criterion.name, context.subgroups.named
     for written, target in figures(context):
         if name != written and not name.endswith(f".{written}"):
             continue
@@ -98,19 +98,19 @@ def find(context: Context, name: str, labelers: list[str]) -> Target | None:
 def figures(context: Context) -> Iterator[tuple[str, Target]]:
     """Each way of writing a figure, with that figure before it has a subject. Earlier ones win."""
     criterion = context.criterion.name
-    for angle in _angles(context):
-        of_class = angle.keys.get("class")
+    for metric_set in _angles(context):
+        of_class = metric_set.keys.get("class")
         # Where flags have a kappa too, that of the classes is `classes.kappa`.
-        leads = [of_class] if of_class else ["", angle.table.partition("_")[2]]
-        for (metric, limits), lead in product(_limits(angle).items(), dict.fromkeys(leads)):
-            target = Target(criterion, angle.table, metric, limits, of_class)
-            if angle.table == "classes":
+        leads = [of_class] if of_class else ["", metric_set.table.partition("_")[2]]
+        for (metric, limits), lead in product(_limits(metric_set).items(), dict.fromkeys(leads)):
+            target = Target(criterion, metric_set.table, metric, limits, of_class)
+            if metric_set.table == "classes":
                 lead = "classes"
             yield f"{lead}.{metric}" if lead else metric, target
-            if metric == angles.rate_name(context):
+            if metric == metric_sets.rate_name(context):
                 yield "rate", target
     for metric in coefficients(context):
-        limits = _SHARE if metric == "raw_agreement" else _COEFFICIENT
+        limits = _SHARE if metric == "raw_agreement" else COEFFICIENT
         yield metric, Target(criterion, "agreement", metric, limits)
     for table in _OF_A_LABELER if context.scale.paired else ["human_level"]:
         for metric, limits in _OF_A_LABELER[table].items():
@@ -153,12 +153,12 @@ def _splits(text: str, sign: str) -> list[tuple[str, str]]:
     return [(text[:at], text[at + 1 :]) for at, each in enumerate(text) if each == sign]
 
 
-def _angles(context: Context) -> list[Angle]:
-    classes = Angle("classes", context.rounded, angles.class_shares(context))
-    found = [*angles.summing_up(context), *angles.of_labelers(context)]
+def _angles(context: Context) -> list[MetricSet]:
+    classes = MetricSet("classes", context.encoded.rounded, metric_sets.class_shares(context))
+    found = [*metric_sets.summing_up(context), *metric_sets.of_labelers(context)]
     return found if context.scale.numeric else [*found, classes]
 
 
-def _limits(angle: Angle) -> dict[str, Limits]:
-    columns = np.zeros((2 if angle.table.startswith("validity") else 1, 1))
-    return {metric: figure.limits for metric, figure in angle.family(*columns).items()}
+def _limits(metric_set: MetricSet) -> dict[str, Limits]:
+    columns = np.zeros((2 if metric_set.table.startswith("validity") else 1, 1))
+    return {metric: figure.limits for metric, figure in metric_set.family(*columns).items()}

@@ -16,7 +16,7 @@ from analysis.render.markdown import escape, prose
 from study import UserError
 
 
-def main(arguments: Sequence[str]) -> None:
+def main(arguments: Sequence[str], server: sidebar.RoundServer) -> None:
     st.set_page_config("labelaudit", layout="wide", initial_sidebar_state=250)
     # Streamlit only routes. Every path is known to it, so that none is lost with a change of study.
     routes = {
@@ -34,17 +34,19 @@ def main(arguments: Sequence[str]) -> None:
     st.sidebar.header("labelaudit", anchor=False)
     try:
         if folder := choose_study(arguments):
-            _show(folder, path, routes)
+            _show(folder, path, routes, server)
     except UserError as error:
         st.error(prose(str(error)))
 
 
-def _show(folder: Path, path: str, routes: dict[str, StreamlitPage]) -> None:
+def _show(
+    folder: Path, path: str, routes: dict[str, StreamlitPage], server: sidebar.RoundServer
+) -> None:
     session, page = Session.open(folder), PAGES[path]
     with st.sidebar:
         menu = st.container(key="menu", gap="xsmall")
         session = sidebar.choices(session)
-        sidebar.actions(session)
+        sidebar.actions(session, server)
     audit, name = session.audit, folder.resolve().name
     for each, other in PAGES.items():
         if other.applies(audit.context):

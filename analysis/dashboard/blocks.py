@@ -6,11 +6,12 @@ from functools import partial
 
 import streamlit as st
 
-from analysis.charts.easel import Easel
 from analysis.charts.registry import CHARTS
+from analysis.charts.source import ChartSource
 from analysis.charts.style import specification
 from analysis.dashboard.session import Session
 from analysis.prose import wording
+from analysis.registry import TABLES
 from analysis.render.document import key
 from analysis.render.grid import Grid, lay_out
 from analysis.render.html import fragment
@@ -18,7 +19,6 @@ from analysis.render.latex import latex_table
 from analysis.render.markdown import escape, prose
 from analysis.render.pictures import saved, why_blank
 from analysis.render.records import as_csv
-from analysis.tables.registry import TABLES
 from analysis.tables.rows import VERSIONS
 from analysis.tables.table import Table
 
@@ -86,7 +86,7 @@ def chart(
             return choose(what, options, usual, name)
 
     with st.spinner("Estimating", show_time=True):
-        picture = CHARTS[name](Easel(audit, ask))
+        picture = CHARTS[name](ChartSource(audit, ask))
     stamp = picture.table.stamp
     if picture.chart is None:
         st.info(prose(f"Nothing to draw: {why_blank(picture)}"))
@@ -142,4 +142,4 @@ def more(session: Session, names: Iterable[str]) -> None:
     )
     if name and available(session, name):
         with st.spinner("Estimating", show_time=True):
-            table(Easel(session.audit).table(name, subgroups=True), "more")
+            table(ChartSource(session.audit).table(name, subgroups=True), "more")

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.dashboard.selections import value_words
-from analysis.data import StudyData
 from analysis.estimators.estimate import Mask
+from analysis.evidence.data import StudyData
 from study import Study
 from study.records import DEFAULT_NAME
 

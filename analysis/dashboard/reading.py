@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from analysis.context import Context
 from analysis.dashboard.listing import signed_by
 from analysis.dashboard.selections import consensus_words, value_words
+from analysis.evidence.context import Context
 from analysis.render.html import fragment
 from study import Answer, Study
 from study.records import DEFAULT_NAME, Verdict
@@ -21,7 +21,7 @@ def answer_html(study: Study, context: Context, row: int, labeler: str | None) -
         facts=_facts(answer),
         exhibits=data.task.exhibits(answer),
         consensus=consensus_words(context, pd.Index([row]).to_numpy())[row],
-        source=context.basis.source,
+        source=context.gold.source,
         verdicts=[_verdict(name, each) for name, each in zip(names, verdicts, strict=True) if each],
         labels=list(map(_label, data.labels[data.labels["row"] == row].to_dict("records"))),
     )

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from analysis.context import Context
 from analysis.estimators.estimate import Floats, Ints, Mask
+from analysis.evidence.context import Context
 from study.consensus import NONE, NOT_ASKED, REFUSE
 
 
@@ -29,24 +29,24 @@ class Marks:
         """What `exclude` leaves out: the annotators' refusals, or with no label the labeler's."""
         if self.context.options.refusals != "exclude":
             return np.zeros_like(self.labelled)
-        by_labeler = self.context.refused([self.labeler] if self.labeler else [])
-        return np.where(self.labelled, self.context.basis.outcomes == REFUSE, by_labeler)
+        by_labeler = self.context.encoded.refused([self.labeler] if self.labeler else [])
+        return np.where(self.labelled, self.context.gold.outcomes == REFUSE, by_labeler)
 
     @cached_property
     def agreed(self) -> Floats:
-        basis = self.context.basis
-        by_policy = np.where(basis.outcomes < 0, np.nan, basis.outcomes)
-        return by_policy if self.context.data.task.is_qa else basis.positions
+        gold = self.context.gold
+        by_policy = np.where(gold.outcomes < 0, np.nan, gold.outcomes)
+        return by_policy if self.context.data.task.is_qa else gold.positions
 
     @cached_property
     def flag_gap(self) -> Floats:
         """1 for a false alarm, and -1 for a miss."""
-        scale, outcomes = self.context.scale, self.context.basis.outcomes
+        scale, outcomes = self.context.scale, self.context.gold.outcomes
         return scale.flags(self.said(self.labeler)) - np.where(outcomes < 0, np.nan, outcomes > 0)
 
     @cached_property
     def labelled(self) -> Mask:
-        return np.asarray(self.context.basis.outcomes != NOT_ASKED)
+        return np.asarray(self.context.gold.outcomes != NOT_ASKED)
 
     def differ(self, first: Floats, second: Floats) -> Mask:
         """By another class, by over half a grade, or by a flag."""
@@ -68,7 +68,7 @@ class Marks:
         return self._at(rows[(votes < highest).any(axis=1)])
 
     def noted(self) -> Mask:
-        labels = self.context.basis.labels
+        labels = self.context.gold.labels
         return self._at(labels.loc[labels["note"].notna(), "row"].to_numpy(np.int64))
 
     def unjudged(self) -> Mask:
@@ -77,7 +77,7 @@ class Marks:
     @cached_property
     def _votes(self) -> tuple[Ints, Floats]:
         """The labelled answers, and every vote on them, a third one too."""
-        labels = self.context.basis.labels
+        labels = self.context.gold.labels
         cast = labels[labels["role"] != "adjudicator"]
         votes = cast.assign(vote=self._under_policy(self.context.scale.positions(cast["label"])))
         table = votes.pivot(index="row", columns="annotator", values="vote")
@@ -88,13 +88,13 @@ class Marks:
 
     def _under_policy(self, positions: Floats) -> Floats:
         """In `qa`, a pass or a failure, as the tables count it."""
-        return self.context.flag(positions) if self.context.data.task.is_qa else positions
+        return self.context.encoded.flag(positions) if self.context.data.task.is_qa else positions
 
 
 def selections(marks: Marks) -> dict[str, tuple[str, Callable[[], Mask]]]:
     """Those that this study allows, the most useful first: by name, a title and the answers."""
     context, found = marks.context, dict[str, tuple[str, Callable[[], Mask]]]()
-    labelled, baseline = context.basis.kind != "none", context.baseline
+    labelled, baseline = context.gold.selection != "none", context.roles.baseline
     if marks.labeler and labelled:
         found["mistakes"] = "Against the consensus", marks.mistakes
         if context.scale.failure:
@@ -117,9 +117,9 @@ def selections(marks: Marks) -> dict[str, tuple[str, Callable[[], Mask]]]:
 
 def consensus_words(context: Context, rows: Ints) -> pd.Series:
     """The class or grade that the annotators agreed on, whatever a policy makes of it."""
-    basis = context.basis
-    words = context.scale.values(basis.positions[rows]).map(value_words, na_action="ignore")
-    outcomes = pd.Series(basis.outcomes[rows])
+    gold = context.gold
+    words = context.scale.values(gold.positions[rows]).map(value_words, na_action="ignore")
+    outcomes = pd.Series(gold.outcomes[rows])
     sides = {NOT_ASKED: "", NONE: "open", 0: "passed, class open", 1: "flagged, class open"}
     return words.astype(object).fillna(outcomes.map(sides)).set_axis(rows)
 

@@ -8,14 +8,14 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-import annotate
 from analysis.audit import Audit
-from analysis.context import Options
 from analysis.dashboard.listing import read_listing
-from analysis.data import StudyData
-from analysis.groups import ALL
+from analysis.evidence.data import StudyData
+from analysis.evidence.groups import ALL
+from analysis.evidence.options import Options
 from study import Study
 from study.pulls import is_live
+from study.team.pace import Progress, progress
 
 _BY_EVERY_FIELD: Any = {f"{__name__}.Session": repr}
 _BY_REVISION: Any = {f"{__name__}.Session": attrgetter("folder", "uid", "revision", "live")}
@@ -46,9 +46,9 @@ class Session:
 
     @property
     @st.cache_resource(max_entries=2, show_spinner=False, hash_funcs=_BY_REVISION)
-    def progress(self) -> list[annotate.Progress]:
+    def progress(self) -> list[Progress]:
         with Study.open(self.folder) as study:
-            return annotate.progress(study)
+            return progress(study)
 
     @property
     def listing(self) -> pd.DataFrame:
@@ -64,7 +64,7 @@ class Session:
         waited_for = sample.loc[~sample["closed"], "row"]
         contexts = (part.context for part in parts)
         lacking = (
-            len(x.pending) or waited_for.isin(x.basis.short_of_votes).any() for x in contexts
+            len(x.gold.pending) or waited_for.isin(x.gold.short_of_votes).any() for x in contexts
         )
         return any(lacking) or any(each.active and each.left for each in self.progress)
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 from functools import partial
 from queue import Empty, Queue
 from threading import Thread
+from typing import Protocol
 
 import streamlit as st
 
-import annotate
 from analysis.audit import Audit
 from analysis.dashboard import address
 from analysis.dashboard.session import Session
-from analysis.groups import ALL
+from analysis.evidence.groups import ALL
 from analysis.prose.terms import TERMS
 from analysis.prose.wording import REFUSALS
 from analysis.render.formats import render
@@ -29,7 +29,7 @@ def choices(session: Session) -> Session:
     criteria = {each.name: each.name for each in task.criteria}
     session = session.choosing(criterion=address.choice("Criterion", "criterion", criteria))
     context = session.audit.context
-    groups = {name: name for name in (ALL, *(group.name for group in context.subgroups))}
+    groups = {name: name for name in (ALL, *(group.name for group in context.subgroups.every))}
     session = session.choosing(group=address.choice("Subgroup", "group", groups))
     if task.is_qa:
         session = session.choosing(refusals=address.choice("Refusals", "refusals", REFUSALS))
@@ -41,21 +41,29 @@ def choices(session: Session) -> Session:
     if len(sources) > 1:
         session = session.choosing(source=address.choice("Labels from", "source", sources) or None)
     session = session.choosing(describe=address.choice("Intervals for", "describe", _DESCRIBE))
-    if late := list(session.audit.context.late):
+    if late := list(session.audit.context.leakage.late):
         tip = "Judge these late labelers on all labels, on your word that they owe nothing to them."
         session = session.choosing(untuned=address.several("Not tuned", "untuned", late, help=tip))
-    if context.basis.kind != "sample":
+    if context.gold.selection != "sample":
         return session
     tip = " ".join(f"{term.capitalize()}: {TERMS[term]}." for term in ("unweighted", "census"))
     return session.choosing(unweighted=address.switch("Unweighted too", "unweighted", help=tip))
 
 
-def actions(session: Session) -> None:
+class RoundServer(Protocol):
+    """All that the dashboard does with a study's Label Studio. The package `annotate` is one."""
+
+    def has_server(self, study: Study) -> bool: ...
+
+    def pull(self, study: Study) -> object: ...
+
+
+def actions(session: Session, server: RoundServer) -> None:
     with Study.open(session.folder) as study:
-        served = annotate.has_server(study)
+        served = server.has_server(study)
     if served and st.button("Pull new labels", width="stretch", key="pull"):
         with st.spinner("Asking Label Studio", show_time=True):
-            st.session_state["pulled"] = _pull(session.folder)
+            st.session_state["pulled"] = _pull(session.folder, server)
         st.rerun()
     if "pulled" in st.session_state:
         worked, message = st.session_state.pop("pulled")
@@ -71,14 +79,14 @@ def _report(session: Session) -> str:
     return render(Audit.open(session.folder, replace(session.options, criterion=None)), "html")
 
 
-def _pull(folder: str) -> tuple[bool, str]:
+def _pull(folder: str, server: RoundServer) -> tuple[bool, str]:
     """Whether it worked, and what to say. A server that hangs must not hold the page."""
     outcome: Queue[tuple[bool, str]] = Queue()
 
     def pull() -> None:
         try:
             with Study.open(folder) as study:
-                pulled = annotate.pull(study)
+                pulled = server.pull(study)
         except UserError as error:
             outcome.put((False, str(error)))
         else:

@@ -1,4 +1,4 @@
-"""Agreement between raters. Votes are kinds x raters, with NaN where a rater gave none."""
+"""Agreement between raters. Votes are categories x raters, with NaN where a rater gave none."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -113,7 +113,7 @@ def all_raters(votes: Floats, classes: int) -> Figures:
 
 
 def _by_class(votes: Floats, classes: int) -> Floats:
-    """Votes per kind and class; none where there are not two to compare."""
+    """Votes per category and class; none where there are not two to compare."""
     counts = (votes[..., None] == np.arange(classes)).sum(axis=1, dtype=np.float64)
     return np.where(counts.sum(axis=1, keepdims=True) >= 2, counts, 0.0)
 

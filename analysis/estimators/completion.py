@@ -1,4 +1,4 @@
-"""Draws for intervals that describe the study's own answers.
+"""Replicates for intervals that describe the study's own answers.
 
 Each part's shares are drawn from the Dirichlet distribution of its labels, and its unlabelled
 answers are completed multinomially. With every answer labelled, nothing is left to draw.
@@ -8,14 +8,14 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from analysis.estimators.doubt import Borrowing, Draws, Places, Shift, affordable
+from analysis.estimators.doubt import Borrowing, Places, Replicates, Shift, affordable
 from analysis.estimators.estimate import Floats, Ints
 
 _MOST_UNLABELLED = 64
 """Of more parts with no label, the doubting labels outweigh the chance in the stand-ins' shares."""
 
 
-class Completion(Draws):
+class Completion(Replicates):
     USUAL = 4_000
 
     @cached_property
@@ -27,7 +27,7 @@ class Completion(Draws):
     def borrowing(self) -> Borrowing:
         parts, rng = self._borrowing_parts, np.random.default_rng(self.seed)
         left = self._left[parts, None].astype(np.float64)
-        doubted = np.floor(rng.random((len(parts), self._draws)) * (left + 1))
+        doubted = np.floor(rng.random((len(parts), self._replicates)) * (left + 1))
         return Borrowing(parts, left - doubted, doubted)
 
     @property
@@ -36,12 +36,12 @@ class Completion(Draws):
         return 1 / int(self.tally.size.sum())
 
     def sums(self, terms: Floats) -> tuple[Floats, Shift]:
-        def shift(part: int, kind: int) -> Floats:
-            before, after = (self._completed(part, doubt) for doubt in (None, kind))
+        def shift(part: int, category: int) -> Floats:
+            before, after = (self._completed(part, doubt) for doubt in (None, category))
             return terms[:, after[0]] @ after[1] - terms[:, before[0]] @ before[1]
 
-        labelled, (kinds, counts) = self.tally.totals(self.tally.labelled), self._undoubted
-        return (terms @ labelled)[:, None] + terms[:, kinds] @ counts, shift
+        labelled, (categories, counts) = self.tally.totals(self.tally.labelled), self._undoubted
+        return (terms @ labelled)[:, None] + terms[:, categories] @ counts, shift
 
     @cached_property
     def _left(self) -> Ints:
@@ -62,36 +62,40 @@ class Completion(Draws):
         return np.setdiff1d(np.flatnonzero(self._left), self._borrowing_parts)
 
     @cached_property
-    def _draws(self) -> int:
+    def _replicates(self) -> int:
         entries = int(np.count_nonzero(self.tally.guess[self._drawn_parts]))
-        return affordable(self.draws, entries + len(self._borrowing_parts))
+        return affordable(self.replicates, entries + len(self._borrowing_parts))
 
     @cached_property
     def _undoubted(self) -> tuple[Ints, Floats]:
         drawn = [self._completed(part, None) for part in self._drawn_parts.tolist()]
-        kinds, counts = zip((self._left[:0], np.zeros((0, self._draws))), *drawn, strict=True)
-        return np.concatenate(kinds), np.concatenate(counts)
+        categories, counts = zip(
+            (self._left[:0], np.zeros((0, self._replicates))), *drawn, strict=True
+        )
+        return np.concatenate(categories), np.concatenate(counts)
 
     def _completed(self, part: int, doubt: int | None) -> tuple[Ints, Floats]:
-        """The kinds of a part's unlabelled answers, and their counts as kinds x draws."""
+        """The categories of a part's unlabelled answers, and each one's count by replicate."""
         shape = self.tally.guess[part] * self._weight[part]
         if doubt is not None:
             shape[doubt % len(shape)] += 1
         outcomes = shape.nonzero()[0]
         labels, left = tuple(shape[outcomes].tolist()), int(self._left[part])
-        counts = _complete(labels, left, self._draws, self.seed, part)
-        return self.tally.kinds(self.tally.known[part], outcomes), counts
+        counts = _complete(labels, left, self._replicates, self.seed, part)
+        return self.tally.categories(self.tally.known[part], outcomes), counts
 
 
 @lru_cache(maxsize=256)
-def _complete(labels: tuple[float, ...], left: int, draws: int, seed: int, part: int) -> Floats:
-    """Outcomes x draws counts of `left` answers.
+def _complete(
+    labels: tuple[float, ...], left: int, replicates: int, seed: int, part: int
+) -> Floats:
+    """Outcomes x replicates counts of `left` answers.
 
     Each part has a stream of its own, so a figure's interval is the same in every table.
     """
     if len(labels) == 1 or not left:
-        return np.broadcast_to(float(left), (len(labels), draws))
+        return np.broadcast_to(float(left), (len(labels), replicates))
     rng = np.random.default_rng([seed, part])
-    gammas = rng.standard_gamma(labels, size=(draws, len(labels)))
+    gammas = rng.standard_gamma(labels, size=(replicates, len(labels)))
     counts = rng.multinomial(left, gammas / gammas.sum(axis=1, keepdims=True))
     return counts.T.astype(np.float64, order="C")

@@ -1,7 +1,7 @@
 """Intervals by the doubting label: what the two kinds of interval have in common.
 
-A figure is computed on many random draws of the population. Half of them first add the one label
-that would raise the figure most, and half the one that would lower it most. With one large binary
+A figure is computed on many random replicates of the population: once after adding the one label
+that would raise it most, and once after the one that would lower it most. With one large binary
 cell that is the mid-p Clopper-Pearson interval; the idea is that of Fay and Feuer (1997).
 """
 
@@ -17,14 +17,14 @@ from analysis.estimators.estimate import Estimate, Floats, Ints, Mask, pulls
 from analysis.estimators.figures import Figure
 from analysis.estimators.tally import Tally
 
-_FEWEST_DRAWS = 500
+_FEWEST_REPLICATES = 500
 _MOST_NUMBERS = 2_000_000
-"""The size of the largest array of draws."""
+"""The size of the largest array of replicates."""
 _MOST_TRIED = 1_000_000
 """Beyond so many sums of possible labels, the doubting one is chosen by its first-order effect."""
 
 Shift = Callable[[int, int], Floats]
-"""From a place and a kind to what a doubting label of that kind there adds to the drawn sums."""
+"""From a place and a category to what such a doubting label adds to each replicate's sums."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Places:
 
     known: Ints
     gained: Floats
-    """The answers that the label adds to its own kind."""
+    """The answers that the label adds to its own category."""
     lost: Floats
     """The answers that it takes from the part, in the part's shares."""
     allowed: Mask
@@ -46,23 +46,23 @@ class Borrowing:
     parts: Ints
     kept: Floats
     doubted: Floats
-    """Parts x draws: the answers that go either way."""
+    """Parts x replicates: the answers that go either way."""
 
 
 @dataclass(frozen=True, eq=False)
-class Draws(ABC):
-    """Draws of one population, which all its figures share but for the doubting labels."""
+class Replicates(ABC):
+    """Replicates of one population, which all its figures share but for the doubting labels."""
 
     tally: Tally
     seed: int
-    draws: int
+    replicates: int
     """In each direction."""
     USUAL: ClassVar[int]
-    """The number of draws that is precise enough."""
+    """The number of replicates that is precise enough."""
 
     @cached_property
     def totals(self) -> Floats:
-        """The estimated answers of each kind."""
+        """The estimated answers of each category."""
         return self.tally.totals(self.tally.size)
 
     def estimate(self, figure: Figure) -> Estimate:
@@ -93,9 +93,9 @@ class Draws(ABC):
 
     @abstractmethod
     def sums(self, terms: Floats) -> tuple[Floats, Shift]:
-        """Sums x draws of the parts that do not borrow, and what a doubting label adds to them."""
+        """Sums x replicates of the parts that do not borrow, and a doubting label's effect."""
 
-    def doubted(self, figure: Figure, pull: Floats, kinds: Ints) -> list[int]:
+    def doubted(self, figure: Figure, pull: Floats, categories: Ints) -> list[int]:
         """The places that get a doubting label, from each one's best label and its pull."""
         return [int(pull.argmax())]
 
@@ -111,42 +111,44 @@ class Draws(ABC):
         values = []
         for sign in (1, -1):
             pull = pulls(moved, sign)
-            kinds = tally.kinds(places.known, tally.corners[pull.argmax(axis=1)])
+            categories = tally.categories(places.known, tally.corners[pull.argmax(axis=1)])
             strongest = np.where(places.allowed, pull.max(axis=1), -np.inf)
             strongest[unlabelled] = -np.inf
             sums = undoubted.copy()
             if len(borrowing.parts):
-                sums += _product(terms[:, kinds[borrowing.parts]], borrowing.doubted)
-            doubted = {*self.doubted(figure, strongest, kinds), *unlabelled.tolist()}
+                sums += _product(terms[:, categories[borrowing.parts]], borrowing.doubted)
+            doubted = {*self.doubted(figure, strongest, categories), *unlabelled.tolist()}
             for place in sorted(doubted - {*borrowing.parts.tolist()}):
-                sums += shift(place, int(kinds[place]))
+                sums += shift(place, int(categories[place]))
             values.append(figure.formula(sums))
-        # Without rounding, a difference that is zero in every draw would have a sign.
+        # Without rounding, a difference that is zero in every replicate would have a sign.
         drawn = np.concatenate(values).round(12)
-        return Estimate.from_draws(value, drawn, self.margin, figure.limits)
+        return Estimate.from_replicates(value, drawn, self.margin, figure.limits)
 
     def _means(self, terms: Floats) -> Floats:
         """Sums x places: what an average answer adds to each sum."""
-        part, kind, share = self.tally.entries
+        part, category, share = self.tally.entries
         means = np.zeros((len(terms), len(self.places.known)))
         starts, step = np.flatnonzero(np.diff(part, prepend=-1)), _MOST_TRIED // (len(part) + 1) + 1
         for at in range(0, len(terms) if len(part) else 0, step):
-            some = terms[at : at + step, kind] * share
+            some = terms[at : at + step, category] * share
             means[at : at + step, : len(starts)] = np.add.reduceat(some, starts, axis=1)
         return means
 
     def _moved(self, figure: Figure, means: Floats) -> Floats:
         """The figure after one more label, as places x corners."""
         places, terms, sums = self.places, figure.terms, figure.terms @ self.totals
-        kinds = self.tally.kinds(places.known[:, None], self.tally.corners)
+        categories = self.tally.categories(places.known[:, None], self.tally.corners)
         gained, lost = places.gained[:, None], places.lost[:, None]
-        if kinds.size * len(terms) <= _MOST_TRIED:
-            after = sums[:, None, None] + gained * terms[:, kinds] - lost * means[..., None]
-            return figure.formula(after.reshape(len(terms), kinds.size)).reshape(kinds.shape)
+        if categories.size * len(terms) <= _MOST_TRIED:
+            after = sums[:, None, None] + gained * terms[:, categories] - lost * means[..., None]
+            return figure.formula(after.reshape(len(terms), categories.size)).reshape(
+                categories.shape
+            )
         value = figure.formula(sums)
         slopes = np.nan_to_num(figure.formula(sums[:, None] + np.eye(len(sums))) - value)
         return np.asarray(
-            value + gained * (slopes @ terms)[kinds] - lost * (slopes @ means)[:, None]
+            value + gained * (slopes @ terms)[categories] - lost * (slopes @ means)[:, None]
         )
 
 
@@ -156,6 +158,6 @@ def _product(terms: Floats, answers: Floats) -> Floats:
     return terms[:, used] @ answers[used] if 4 * len(used) < len(answers) else terms @ answers
 
 
-def affordable(draws: int, rows: int) -> int:
-    """As many of `draws` as fit into memory, where each takes so many numbers."""
-    return min(draws, max(_MOST_NUMBERS // max(rows, 1), _FEWEST_DRAWS))
+def affordable(replicates: int, rows: int) -> int:
+    """As many of `replicates` as fit into memory, where each takes so many numbers."""
+    return min(replicates, max(_MOST_NUMBERS // max(rows, 1), _FEWEST_REPLICATES))

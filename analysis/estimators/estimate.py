@@ -29,7 +29,7 @@ class Estimate:
     low: float = nan
     high: float = nan
     signs: tuple[float, float] = field(default=(1.0, 1.0), compare=False, repr=False, kw_only=True)
-    """The shares of draws that allow it to be zero or less, and zero or more."""
+    """The shares of replicates that allow it to be zero or less, and zero or more."""
 
     @property
     def p_value(self) -> float:
@@ -42,12 +42,12 @@ class Estimate:
         return cls(value, value, value, signs=signs)
 
     @classmethod
-    def from_draws(
-        cls, value: float, draws: Floats, margin: float, limits: tuple[float, float]
+    def from_replicates(
+        cls, value: float, replicates: Floats, margin: float, limits: tuple[float, float]
     ) -> "Estimate":
-        """The central interval of `draws`, extended to `value`, widened by `margin`, clipped."""
-        ordered = np.sort(draws)
-        # Undefined draws sort last. Each end is the draw at or just beyond its quantile.
+        """Their central interval, extended to `value`, widened by `margin` and clipped."""
+        ordered = np.sort(replicates)
+        # Undefined replicates sort last. Each end is the replicate at or just beyond its quantile.
         last = int(ordered.searchsorted(nan)) - 1
         if last < 0:
             return cls(value)

@@ -1,6 +1,6 @@
 """A figure is a formula of a few sums over the answers. These are the pieces of all figures.
 
-Values are arrays with one entry per kind of answer, and NaN leaves a kind out.
+Values are arrays with one entry per category of answer, and NaN leaves a category out.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,24 +19,24 @@ COEFFICIENT = (-1.0, 1.0)
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    """`formula(terms @ totals)`, where `totals` holds the answers of each kind.
+    """`formula(terms @ totals)`, where `totals` holds the answers of each category.
 
-    Draws of the few sums take far less room than draws of the totals would.
+    Replicates of the few sums take far less room than replicates of the totals would.
     """
 
     terms: Floats
-    """Sums x kinds: what one answer of each kind adds to each sum."""
+    """Sums x categories: what one answer of each category adds to each sum."""
     formula: Callable[[Floats], Floats]
     """From sums (sums x ..) to the figure; NaN where it does not exist."""
     bases: tuple[Mask, ...]
-    """The kinds in each of its denominators."""
+    """The categories in each of its denominators."""
     limits: Limits = (0.0, 1.0)
     library: Callable[[Floats], float] | None = None
     """The same figure by a library, for totals that are counts."""
     refit: Callable[[Floats], "Figure"] | None = None
     """For a figure of ranks, whose terms depend on the totals: the figure near some totals."""
     side: Mask | None = None
-    """For a difference between two groups, the kinds in the first."""
+    """For a difference between two groups, the categories in the first."""
 
     def near(self, totals: Floats) -> "Figure":
         return self if self.refit is None else replace(self.refit(totals), side=self.side)
@@ -46,7 +46,7 @@ class Figure:
         return float(figure.formula(figure.terms @ totals))
 
     def counted(self, counts: Floats) -> float:
-        """The figure of so many answers of each kind, unweighted."""
+        """The figure of so many answers of each category, unweighted."""
         value = self.value(counts)
         return value if self.library is None or isnan(value) else self.library(counts)
 

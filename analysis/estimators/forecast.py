@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from analysis.estimators.completion import Completion
-from analysis.estimators.doubt import Draws
+from analysis.estimators.doubt import Replicates
 from analysis.estimators.estimate import Floats, Ints, ratio
 from analysis.estimators.figures import Family
 from analysis.estimators.result import Result
@@ -14,8 +14,8 @@ from analysis.estimators.reweighting import Reweighting, Weighed, random_weights
 from analysis.estimators.tally import Tally
 
 _MOST_SHARES = 2_000
-_POINTS, _FEW_DRAWS = 8, 1_000
-"""Where parts x outcomes are more, so many points stand for a part's shares, in so many draws."""
+_POINTS, _FEW_REPLICATES = 8, 1_000
+"""With more parts x outcomes, a part's shares are cut to so many points, and replicates too."""
 
 
 def expected_widths(
@@ -42,12 +42,12 @@ def expected_widths(
         shares=shares[unlabelled.cell] if few else _coarse(shares[unlabelled.cell]),
         borrowed=np.zeros_like(unlabelled.borrowed),
     )
-    method: type[Draws] = Completion
+    method: type[Replicates] = Completion
     if clusters := expected.clusters:
         together = 0 if clusters.few_questions else shared * clusters.voters / expected.size
         effective = expected.effective / (1 + expected.effective * together)
         method, expected = _Expected, replace(expected, effective=effective)
-    result = Result.of(method(expected, 0, method.USUAL if few else _FEW_DRAWS), family)
+    result = Result.of(method(expected, 0, method.USUAL if few else _FEW_REPLICATES), family)
     estimates = {metric: result[metric] for metric in result.figures}
     return {metric: each.high - each.low for metric, each in estimates.items()}
 
@@ -62,14 +62,14 @@ class _Expected(Reweighting):
     @cached_property
     def weighed(self) -> Weighed:
         tally, sizes, rng = self.tally, self.clusters.sizes, np.random.default_rng([self.seed, 2])
-        part, kind, share = tally.entries
+        part, category, share = tally.entries
         held = tally.labelled[part] > 0
-        part, kind, share = part[held], kind[held], share[held]
+        part, category, share = part[held], category[held], share[held]
         labels, effective = tally.labelled[part, None], tally.effective[part, None]
-        drawn = rng.standard_gamma(effective * share[:, None], (len(part), self.draws))
-        sizes = sizes @ random_weights(self.seed, sizes.shape[1], self.draws)
+        drawn = rng.standard_gamma(effective * share[:, None], (len(part), self.replicates))
+        sizes = sizes @ random_weights(self.seed, sizes.shape[1], self.replicates)
         weights = np.maximum(drawn * labels / effective, 1e-100)
-        return Weighed.of(sizes, part, weights, lambda terms, _: terms[:, kind], self.seed)
+        return Weighed.of(sizes, part, weights, lambda terms, _: terms[:, category], self.seed)
 
 
 def _coarse(shares: Floats) -> Floats:

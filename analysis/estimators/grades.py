@@ -10,7 +10,7 @@ from analysis.estimators.estimate import Floats, ratio
 from analysis.estimators.figures import COEFFICIENT, Figure, Figures, mean, share, within
 
 _MOST_RANKED = 600
-"""Of more kinds, ranking each draw anew takes too long, and so many make that needless."""
+"""With more categories, ranking each replicate anew is both slow and needless."""
 
 
 def validity_scale(truth: Floats, said: Floats, span: float) -> Figures:
@@ -85,7 +85,7 @@ def _pearson(first: Floats, second: Floats) -> Figure:
 
 
 def _spearman(first: Floats, second: Floats) -> Figure:
-    """Pearson's correlation of the mid-ranks, whose sums are the kinds' own totals."""
+    """Pearson's correlation of the mid-ranks, whose sums are the categories' own totals."""
     both = ~np.isnan(first + second)
     if not 0 < both.sum() <= _MOST_RANKED:
         return replace(_pearson(first, second), refit=partial(_spearman_near, first, second))
@@ -114,7 +114,7 @@ def _spearman_near(first: Floats, second: Floats, totals: Floats) -> Figure:
     spreads = [np.sqrt(shares @ (each - 0.5) ** 2) for each in ranks]
     scores = [ratio(each - 0.5, spread) for each, spread in zip(ranks, spreads, strict=True)]
     rho = of_ranks.value(totals)
-    # A kind's weight lifts the ranks of all above it, and `slope` is what each rank is worth.
+    # A category's weight lifts the ranks of all above it, and `slope` is what each rank is worth.
     slopes = (ratio(shares * (scores[1 - at] - rho * scores[at]), spreads[at]) for at in (0, 1))
     effect = -sum(map(_mid_sums, slopes, values)) * both
 
@@ -130,7 +130,7 @@ def _correlation(covariance: Floats, variances: Floats) -> Floats:
 
 
 def _mid_sums(weights: Floats, values: Floats) -> Floats:
-    """Per kind, the weight (kinds x ..) of all lower values and half that of its own."""
+    """Per category, the weight (categories x ..) of all lower values and half that of its own."""
     levels, places = np.unique(values, return_inverse=True)
     order = np.argsort(places, kind="stable")
     totals = np.add.reduceat(weights[order], np.searchsorted(places[order], range(len(levels))))

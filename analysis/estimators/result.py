@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import nan
 
 from analysis.estimators.completion import Completion
-from analysis.estimators.doubt import Draws
+from analysis.estimators.doubt import Replicates
 from analysis.estimators.estimate import Estimate, Mask, ratio
 from analysis.estimators.evidence import Column, Evidence
 from analysis.estimators.figures import Family, Figure
@@ -19,30 +19,30 @@ _MOSTLY = 0.5
 class Result:
     """Estimates by metric, and what they rest on."""
 
-    draws: Draws
+    replicates: Replicates
     figures: Mapping[str, Figure]
 
     @classmethod
-    def of(cls, draws: Draws, family: Family) -> "Result":
-        return cls(draws, family(*draws.tally.values))
+    def of(cls, replicates: Replicates, family: Family) -> "Result":
+        return cls(replicates, family(*replicates.tally.values))
 
     @property
     def tally(self) -> Tally:
-        return self.draws.tally
+        return self.replicates.tally
 
     def __getitem__(self, metric: str) -> Estimate:
         """The value is withheld while it would be a guess, and the interval stands."""
-        return replace(self.draws.estimate(self.figures[metric]), value=self.point(metric))
+        return replace(self.replicates.estimate(self.figures[metric]), value=self.point(metric))
 
     def point(self, metric: str) -> float:
-        """The estimate's value alone, which takes no draws."""
+        """The estimate's value alone, which takes no replicates."""
         if self.tally.withheld or self.is_borrowed(metric):
             return nan
         return self.value(self.figures[metric])
 
     def value(self, figure: Figure) -> float:
-        """Any further figure of the same kinds, without an interval."""
-        return figure.value(self.draws.totals)
+        """Any further figure of the same categories, without an interval."""
+        return figure.value(self.replicates.totals)
 
     def unweighted(self, metric: str) -> float:
         """The plain figure of the labelled answers."""
@@ -60,7 +60,7 @@ class Result:
         """Whether most of what the figure divides by lies where there is no label."""
         if not self.tally.borrowed.any():
             return False
-        borrowed, totals = self.tally.totals(self.tally.borrowed), self.draws.totals
+        borrowed, totals = self.tally.totals(self.tally.borrowed), self.replicates.totals
         return any(
             ratio(borrowed @ base, totals @ base) > _MOSTLY for base in self.figures[metric].bases
         )
@@ -73,7 +73,7 @@ def infer(
     among: Mask | None = None,
     *,
     seed: int = 0,
-    draws: int | None = None,
+    replicates: int | None = None,
 ) -> Result:
     """A family's figures of some columns, for the population or the answers `among` it.
 
@@ -81,4 +81,6 @@ def infer(
     Intervals hold for new questions if `evidence` has `questions`, and else for these answers.
     """
     method = Completion if evidence.questions is None else Reweighting
-    return Result.of(method(tally(evidence, columns, among), seed, draws or method.USUAL), family)
+    return Result.of(
+        method(tally(evidence, columns, among), seed, replicates or method.USUAL), family
+    )

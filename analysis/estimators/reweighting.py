@@ -1,7 +1,7 @@
-"""Draws for intervals that hold for new questions like the study's.
+"""Replicates for intervals that hold for new questions like the study's.
 
-In each draw, a question and all its answers get one exponential weight: Rubin's (1981) Bayesian
-bootstrap, by cluster. A part's total is its weighted size times the weighted shares of its labels.
+In each replicate, a question and all its answers get one exponential weight: Rubin's (1981)
+Bayesian bootstrap. A part's total is its weighted size times the weighted shares of its labels.
 A doubting label weighs as much as a typical labelled cluster of its part, and adds to its size.
 """
 
@@ -12,27 +12,27 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from analysis.estimators.clusters import Clusters, slots_of
-from analysis.estimators.doubt import Borrowing, Draws, Places, Shift, affordable
+from analysis.estimators.doubt import Borrowing, Places, Replicates, Shift, affordable
 from analysis.estimators.estimate import Floats, Ints
 from analysis.estimators.figures import Figure
 
 
 @dataclass(frozen=True, eq=False)
 class Weighed:
-    """A population under each draw's weights. Labels that move together make one row."""
+    """A population under each replicate's weights. Labels that move together make one row."""
 
     sizes: Floats
     labels: Floats
-    """Parts x draws: the weighted answers, and the weighted labels."""
+    """Parts x replicates: the weighted answers, and the weighted labels."""
     starts: Ints
     """Each part's first row, and at the end the number of rows."""
     answers: Floats
-    """Rows x draws: the answers that a row's labels stand for."""
+    """Rows x replicates: the answers that a row's labels stand for."""
     doubt: Floats
-    """Per draw, the weight of a doubting cluster."""
+    """Per replicate, the weight of a doubting cluster."""
     borrowing: Borrowing
     terms: Callable[[Floats, Ints], Floats]
-    """From a figure's terms and each label's kind to the rows' mean terms."""
+    """From a figure's terms and each label's category to the rows' mean terms."""
 
     @classmethod
     def of(
@@ -43,7 +43,7 @@ class Weighed:
         terms: Callable[[Floats, Ints], Floats],
         seed: int,
     ) -> "Weighed":
-        """`part`, which rises, and `weights` (rows x draws) are those of the rows."""
+        """`part`, which rises, and `weights` (rows x replicates) are those of the rows."""
         starts = np.searchsorted(part, np.arange(len(sizes) + 1))
         held, labels = np.diff(starts) > 0, np.zeros_like(sizes)
         for each in np.flatnonzero(held):
@@ -58,7 +58,7 @@ class Weighed:
         return cls(sizes, labels, starts, weights, doubt, borrowing, terms)
 
 
-class Reweighting(Draws):
+class Reweighting(Replicates):
     USUAL = 2_000
 
     @cached_property
@@ -78,7 +78,7 @@ class Reweighting(Draws):
 
     @property
     def margin(self) -> float:
-        """One answer's share while a part has no label, as no draw doubts the whole of that."""
+        """One answer's share while a part has no label, as no replicate doubts all of that."""
         return 1 / int(self.tally.size.sum()) if len(self.borrowing.parts) else 0.0
 
     @property
@@ -93,40 +93,40 @@ class Reweighting(Draws):
 
     @cached_property
     def weighed(self) -> Weighed:
-        return _weighed(self.clusters, self.seed, self.draws)
+        return _weighed(self.clusters, self.seed, self.replicates)
 
-    def doubted(self, figure: Figure, pull: Floats, kinds: Ints) -> list[int]:
+    def doubted(self, figure: Figure, pull: Floats, categories: Ints) -> list[int]:
         """A new question brings an answer to each of two groups that are compared."""
         if figure.side is None:
-            return super().doubted(figure, pull, kinds)
-        sides = (np.where(figure.side[kinds] == each, pull, -np.inf) for each in (True, False))
+            return super().doubted(figure, pull, categories)
+        sides = (np.where(figure.side[categories] == each, pull, -np.inf) for each in (True, False))
         return [int(each.argmax()) for each in sides if each.max() > -np.inf]
 
     def sums(self, terms: Floats) -> tuple[Floats, Shift]:
         weighed, voters = self.weighed, self.clusters.voters
-        of_rows = weighed.terms(terms, self._kinds)
+        of_rows = weighed.terms(terms, self._categories)
 
-        def shift(part: int, kind: int) -> Floats:
+        def shift(part: int, category: int) -> Floats:
             if part >= len(weighed.sizes):
-                return terms[:, kind, None] * (weighed.doubt * voters)
+                return terms[:, category, None] * (weighed.doubt * voters)
             rows = slice(weighed.starts[part], weighed.starts[part + 1])
             size, labels = weighed.sizes[part], weighed.labels[part]
             doubt = weighed.doubt * self.typical[part]
             each = (size + doubt * voters) / (labels + doubt)
             before = of_rows[:, rows] @ weighed.answers[rows]
             return np.asarray(
-                before * (each * labels / size - 1) + terms[:, kind, None] * (each * doubt)
+                before * (each * labels / size - 1) + terms[:, category, None] * (each * doubt)
             )
 
         return of_rows @ weighed.answers, shift
 
     @cached_property
-    def _kinds(self) -> Ints:
-        return self.tally.kinds(self.tally.known[self.clusters.part], self.tally.outcomes)
+    def _categories(self) -> Ints:
+        return self.tally.categories(self.tally.known[self.clusters.part], self.tally.outcomes)
 
 
 @lru_cache(maxsize=2)
-def _weighed(clusters: Clusters, seed: int, draws: int) -> Weighed:
+def _weighed(clusters: Clusters, seed: int, replicates: int) -> Weighed:
     """A row holds a part's labels of one outcome or, where that makes fewer, of one weight.
 
     Every way of settling the open answers has the same rows, so the last results are kept.
@@ -139,12 +139,16 @@ def _weighed(clusters: Clusters, seed: int, draws: int) -> Weighed:
     if by_slot:
         keys = clusters.part * width + slots
         _, first, row = np.unique(keys, return_index=True, return_inverse=True)
-    random = random_weights(seed, width, draws)[:, : affordable(draws, len(first) + 3 * parts)]
+    random = random_weights(seed, width, replicates)[
+        :, : affordable(replicates, len(first) + 3 * parts)
+    ]
 
-    def terms(of_kinds: Floats, kinds: Ints) -> Floats:
+    def terms(of_categories: Floats, categories: Ints) -> Floats:
         if not by_slot:
-            return of_kinds[:, kinds[first]]
-        return np.array([np.bincount(row, weight * each[kinds]) / held for each in of_kinds])
+            return of_categories[:, categories[first]]
+        return np.array(
+            [np.bincount(row, weight * each[categories]) / held for each in of_categories]
+        )
 
     if by_slot:
         held = np.bincount(row, weight)
@@ -155,11 +159,11 @@ def _weighed(clusters: Clusters, seed: int, draws: int) -> Weighed:
     return Weighed.of(sizes, clusters.part[first], weights, terms, seed)
 
 
-def random_weights(seed: int, count: int, draws: int) -> Floats:
-    """Clusters x draws. A cluster has the same weights in every figure."""
-    return _exponentials(seed, 1 << max(count - 1, 63).bit_length(), draws)[:count]
+def random_weights(seed: int, count: int, replicates: int) -> Floats:
+    """Clusters x replicates. A cluster has the same weights in every figure."""
+    return _exponentials(seed, 1 << max(count - 1, 63).bit_length(), replicates)[:count]
 
 
 @lru_cache(maxsize=6)
-def _exponentials(seed: int, count: int, draws: int) -> Floats:
-    return np.random.default_rng([seed, 0]).standard_exponential((count, draws))
+def _exponentials(seed: int, count: int, replicates: int) -> Floats:
+    return np.random.default_rng([seed, 0]).standard_exponential((count, replicates))

@@ -1,7 +1,8 @@
 """Counts by part and outcome: all that the interval method needs of a population and its labels.
 
 A part is a cell, split by the columns that are known for every answer. An outcome is what labelling
-reveals. A kind is one combination of known values and one outcome, and figures weigh kinds.
+reveals. A category is one combination of known values and one outcome. A figure is a function of
+the answers in each category.
 """
 
 from collections.abc import Sequence
@@ -39,9 +40,9 @@ class Tally:
     """The part's whole cell has no label."""
     empty_cells: list[str]
     values: list[Floats]
-    """Per column, the value of each kind."""
+    """Per column, the value of each category."""
     counts: Floats
-    """The labels of each kind."""
+    """The labels of each category."""
     corners: Ints
     """The outcomes that a doubting label may have."""
     open_part: Ints
@@ -64,7 +65,7 @@ class Tally:
 
     @property
     def combinations(self) -> int:
-        """The number of combinations of known values among the kinds."""
+        """The number of combinations of known values among the categories."""
         return len(self.counts) // int(self.shares.shape[1])
 
     @cached_property
@@ -75,17 +76,17 @@ class Tally:
         return np.where(np.isnan(self.shares), even, self.shares)
 
     def totals(self, answers: Floats | Ints) -> Floats:
-        """Totals by kind, if so many answers of each part had its shares."""
-        part, kind, share = self.entries
-        return np.bincount(kind, share * answers[part], len(self.counts)).astype(np.float64)
+        """Totals by category, if so many answers of each part had its shares."""
+        part, category, share = self.entries
+        return np.bincount(category, share * answers[part], len(self.counts)).astype(np.float64)
 
     @cached_property
     def entries(self) -> tuple[Ints, Ints, Floats]:
-        """The part, the kind and the share of each entry of `guess` that is not zero."""
+        """The part, the category and the share of each entry of `guess` that is not zero."""
         part, outcome = self.guess.nonzero()
-        return part, self.kinds(self.known[part], outcome), self.guess[part, outcome]
+        return part, self.categories(self.known[part], outcome), self.guess[part, outcome]
 
-    def kinds(self, known: Ints, outcomes: Ints) -> Ints:
+    def categories(self, known: Ints, outcomes: Ints) -> Ints:
         return known * int(self.shares.shape[1]) + outcomes
 
     def settled(self, choices: Ints) -> "Tally":
@@ -143,7 +144,7 @@ def tally(evidence: Evidence, columns: Sequence[Column], among: Mask | None = No
     variance = (spoken_for**2 / np.maximum(labelled, 1)).sum(axis=1) * evidence.design_effect
     inside, open_inside = parts.of[seen] < number, parts.of[opened] < number
     labels, given, opened = seen[inside], outcomes.seen[inside], opened[open_inside]
-    kinds = parts.known[parts.of[labels]] * outcomes.count + given
+    categories = parts.known[parts.of[labels]] * outcomes.count + given
     return Tally(
         cell=cell,
         known=parts.known,
@@ -154,8 +155,8 @@ def tally(evidence: Evidence, columns: Sequence[Column], among: Mask | None = No
         borrowed=np.where(labelled > 0, 0, size).sum(axis=1),
         empty=~reached[cell],
         empty_cells=[name for at, name in enumerate(evidence.names) if at in cell[~reached[cell]]],
-        values=_kinds(columns, parts.combinations, outcomes.numbers),
-        counts=_count(kinds, (len(parts.combinations) * outcomes.count,)).astype(np.float64),
+        values=_categories(columns, parts.combinations, outcomes.numbers),
+        counts=_count(categories, (len(parts.combinations) * outcomes.count,)).astype(np.float64),
         corners=outcomes.corners,
         open_part=parts.of[opened],
         open_choices=outcomes.choices[open_inside],
@@ -213,7 +214,7 @@ def _combinations(columns: Sequence[Column], among: Mask | None, rest: int) -> I
     return np.where(inside, numbers, rest)
 
 
-def _kinds(columns: Sequence[Column], combinations: Ints, outcomes: Ints) -> list[Floats]:
+def _categories(columns: Sequence[Column], combinations: Ints, outcomes: Ints) -> list[Floats]:
     numbers = [np.repeat(combinations, len(outcomes)), np.tile(outcomes, len(combinations))]
     values = []
     for column in reversed(columns):

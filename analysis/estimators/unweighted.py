@@ -13,7 +13,7 @@ _Counted = tuple[tuple[tuple[float, float], float], ...]
 
 
 def scikit_learn(function: str, truth: Floats, said: Floats, counts: Floats, **how: str) -> float:
-    """A function of `sklearn.metrics`, on kinds of answer that occur `counts` times."""
+    """A function of `sklearn.metrics`, on categories of answer that occur `counts` times."""
     return float(_metric(function, _merged(truth, said, counts), **how))
 
 
@@ -45,7 +45,7 @@ def _metric(function: str, table: _Counted, **how: object) -> Any:
 
 
 def fleiss_kappa(by_class: Floats, counts: Floats) -> float:
-    """From each kind's votes per class. All kinds that count have the same number of votes."""
+    """From each category's votes per class. All that count have the same number of votes."""
     from statsmodels.stats import inter_rater
 
     return float(inter_rater.fleiss_kappa(_answers(by_class, counts)))
@@ -60,14 +60,14 @@ def scipy_stats(first: Floats, second: Floats, function: str, counts: Floats) ->
 
 
 def krippendorff_alpha(by_class: Floats, counts: Floats) -> float:
-    """At the nominal level, from each kind's votes per class."""
+    """At the nominal level, from each category's votes per class."""
     import krippendorff
 
     return float(krippendorff.alpha(None, _answers(by_class, counts), None, "nominal"))
 
 
 def interval_alpha(votes: Floats, counts: Floats) -> float:
-    """Krippendorff's alpha at the interval level, from each kind's grades."""
+    """Krippendorff's alpha at the interval level, from each category's grades."""
     import krippendorff
 
     times = np.rint(counts * ~np.isnan(votes).all(axis=1)).astype(np.int64)

@@ -6,13 +6,13 @@ from itertools import pairwise, permutations, product
 from math import floor, isnan, nan
 from statistics import NormalDist
 
-from analysis import angles
-from analysis.angles import Angle
 from analysis.estimators import Estimate
 from analysis.estimators.estimate import Z
-from analysis.groups import Group
+from analysis.evidence.groups import Group
+from analysis.planning.plan import Plan
+from analysis.tables import metric_sets
 from analysis.tables.inference import Inference, own_figures
-from analysis.tables.planning import Plan
+from analysis.tables.metric_sets import MetricSet
 from analysis.tables.rows import Row, row
 from study.design.roles import allows_ties
 from study.design.votes import USUAL_OVERLAP, VOTE_PLANS
@@ -38,31 +38,35 @@ class Gaps:
     difference: float | None = None
     """The gap to plan for. By default the estimated one, or before any label the judge's."""
 
-    def named(self, metric: str) -> tuple[Angle, Group, Group] | None:
+    def named(self, metric: str) -> tuple[MetricSet, Group, Group] | None:
         """The difference that a user writes as SYSTEM-OTHER.METRIC."""
         context, pairs = self.plan.context, permutations(self._systems, 2)
-        for angle, (group, other) in product(angles.compared(context), pairs):
-            [name] = angle.metrics
-            names = (name, "rate") if name == angles.rate_name(context) else (name,)
+        for metric_set, (group, other) in product(metric_sets.compared(context), pairs):
+            [name] = metric_set.metrics
+            names = (name, "rate") if name == metric_sets.rate_name(context) else (name,)
             if metric in (f"{group.name}-{other.name}.{each}" for each in names):
-                return angle, group, other
+                return metric_set, group, other
         return None
 
     def of_neighbours(self) -> list[Row]:
         """For each system and the next in rank."""
-        wanted = angles.of_population(self.plan.context)[-1:]
+        wanted = metric_sets.of_population(self.plan.context)[-1:]
         if not wanted or len(self._systems) > _MOST_SYSTEMS:
             return []
         ranked = sorted(self._systems, key=lambda group: self._value(wanted[0], group))
         rows = (self.row(wanted[0], group, other) for other, group in pairwise(ranked))
         return [each for each in rows if each["estimate"] or each["notes"]]
 
-    def row(self, angle: Angle, group: Group, other: Group, width: float | None = None) -> Row:
+    def row(
+        self, metric_set: MetricSet, group: Group, other: Group, width: float | None = None
+    ) -> Row:
         """The budget, as `estimate`, that shows the gap; or that gives it this `width`."""
-        [metric], plan = angle.metrics, self.plan
-        gap = self.difference or abs(self._value(angle, group) - self._value(angle, other))
+        [metric], plan = metric_set.metrics, self.plan
+        gap = self.difference or abs(
+            self._value(metric_set, group) - self._value(metric_set, other)
+        )
         wanted = _WIDTH_PER_GAP * gap if width is None else width
-        figure = plan.expectation.difference(angle, group, other)
+        figure = plan.expectation.difference(metric_set, group, other)
         budget = nan if isnan(wanted) else plan.budget_for(wanted, metric, [figure])
         notes = [plan.out_of_reach(metric, [figure])] if budget is None else []
         keys: Row = {"baseline": other.name, "difference": gap, "width": width}
@@ -75,11 +79,13 @@ class Gaps:
         groups = [Group(x, (answers["system"] == x).to_numpy(), {"system": x}) for x in names]
         return groups if len(groups) > 1 else []
 
-    def _value(self, angle: Angle, group: Group) -> float:
-        [metric], context, value = angle.metrics, self.plan.context, nan
+    def _value(self, metric_set: MetricSet, group: Group) -> float:
+        [metric], context, value = metric_set.metrics, self.plan.context, nan
         if len(self.plan.labelled):
-            value = Inference.of(context, angle, group).result.point(metric)
-        own = own_figures(context, angle, context.judge or context.baseline, group.members)
+            value = Inference.of(context, metric_set, group).result.point(metric)
+        own = own_figures(
+            context, metric_set, context.roles.judge or context.roles.baseline, group.members
+        )
         return own.get(metric, nan) if isnan(value) else value
 
 

@@ -8,22 +8,22 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.audit import Audit
-from analysis.context import Context, Options
-from analysis.data import StudyData
 from analysis.estimators import RATE
 from analysis.estimators.estimate import Describes
-from analysis.phrases import count
+from analysis.evidence.context import Context
+from analysis.evidence.data import StudyData
+from analysis.evidence.options import Options
 from analysis.planning.choices import Gaps, in_words, side_by_side
+from analysis.planning.plan import Plan
 from analysis.planning.simulating import simulation_tables
 from analysis.planning.simulation import Scenario
-from analysis.summary import summary
-from analysis.tables.planning import Plan
 from analysis.tables.rows import Row
+from analysis.tables.summary import merged, summary
 from analysis.tables.table import Table
 from study import Design, Study, UserError
 from study.design.frame import Frame
 from study.design.roles import choose_design, next_design
+from study.phrases import count
 from study.records import NO_JUDGE
 
 _HOLDING = {"questions": "for new questions like these", "answers": "for these answers alone"}
@@ -75,7 +75,7 @@ def plan_study(
     rows = list(plan.rows([*budgets, needed] if needed else budgets))
     held = len(plan.sample)
     budget = needed or (budgets[0] if budgets else min(max(200, 2 * held), rows[-1]["budget"]))
-    source = context.basis.source if len(plan.labelled) else None
+    source = context.gold.source if len(plan.labelled) else None
     tables = [
         Table("plan", "Plan", rows, source),
         Table("vote_plans", "Vote plans", list(side_by_side(plan, budget)), source),
@@ -161,25 +161,23 @@ def simulate_study(
 ) -> Printout:
     """`settings` are further ones of `choose_design`."""
     with Study.open(path) as study:
-        audit = Audit(StudyData.read(study), options)
-    drawn, settings = audit.context.data.design, settings | {"seed": seed}
+        contexts = Context.of_criteria(StudyData.read(study), options or Options())
+    drawn, settings = contexts[0].data.design, settings | {"seed": seed}
     if drawn and judge is None:
         judge, against = drawn.judge, against or drawn.baseline or NO_JUDGE
     tables, share = [], scenario.disagreement_share
-    for part in audit.parts:
-        data = part.context.data
-        design = _design(
-            part.context, judge=judge, against=against, disagreement_share=share, **settings
-        )
+    for whole in contexts:
+        data = whole.data
+        design = _design(whole, judge=judge, against=against, disagreement_share=share, **settings)
         # The figures are to be compared with this design's baseline, whatever the study's is.
         data = replace(data, baseline=design.baseline or NO_JUDGE)
         if data.frame:
             # The truth is the consensus of every vote, whatever plan the study's own round had.
-            whole = replace(data.frame.design, votes="all", overlap=0.0)
-            data = replace(data, frame=replace(data.frame, design=whole))
-        context = replace(part.context, data=data)
+            every = replace(data.frame.design, votes="all", overlap=0.0)
+            data = replace(data, frame=replace(data.frame, design=every))
+        context = replace(whole, data=data)
         tables.append(simulation_tables(context, design, scenario, draws, seed))
-    merged = [
+    joined = [
         replace(same[0], rows=[r for t in same for r in t.rows])
         for same in zip(*tables, strict=True)
     ]
@@ -198,18 +196,22 @@ def simulate_study(
         "width",
     ]
     parts: list[str | pd.DataFrame] = []
-    holding = _HOLDING[audit.context.options.describe]
-    for table in filter(lambda each: each.rows, merged):
+    holding = _HOLDING[contexts[0].options.describe]
+    for table in filter(lambda each: each.rows, joined):
         frame = pd.DataFrame(table.rows).filter(shown).fillna({"labeler": "", "class": ""})
         parts += ["", _heading(f"{table.title}, {holding}", table), frame]
-    if any(each["truth"] is None for table in merged for each in table.rows):
+    if any(each["truth"] is None for table in joined for each in table.rows):
         parts += ["", "A dash marks a figure that is undefined in this population."]
-    facts = audit.summary | {"judge": design.judge, "n": scenario.n + scenario.add, "draws": draws}
-    facts |= {"votes": design.votes, "judgments": merged[0].rows[0]["judgments"]}
+    facts = merged(list(map(summary, contexts))) | {
+        "judge": design.judge,
+        "n": scenario.n + scenario.add,
+        "draws": draws,
+    }
+    facts |= {"votes": design.votes, "judgments": joined[0].rows[0]["judgments"]}
     parts.append(
         f"With --votes {design.votes}, a sample takes {facts['judgments']:,.0f} judgments."
     )
-    return Printout(facts, merged, parts[1:])
+    return Printout(facts, joined, parts[1:])
 
 
 def _design(context: Context, **settings: Any) -> Design:

@@ -8,10 +8,8 @@ from math import isnan
 
 import numpy as np
 
-from analysis import angles
-from analysis.context import Context
 from analysis.estimators.figures import paired
-from analysis.phrases import count
+from analysis.evidence.context import Context
 from analysis.planning.simulation import (
     DESIGNS,
     Estimand,
@@ -21,11 +19,13 @@ from analysis.planning.simulation import (
     Subject,
 )
 from analysis.planning.voting import by_single_votes, judgments_per_answer, regular_votes
+from analysis.tables import metric_sets
 from analysis.tables.rows import Row, row
 from analysis.tables.table import Table
 from study import Design, UserError
 from study.consensus import NOT_ASKED
 from study.design.frame import Frame
+from study.phrases import count
 from study.progress import progress
 
 _log = logging.getLogger("labelaudit")
@@ -35,13 +35,13 @@ _COSTED = 100
 
 def labelled_population(context: Context, design: Design) -> Population:
     """The chosen group's answers that have a consensus, which is the truth."""
-    data, outcomes = context.data, context.basis.outcomes
+    data, outcomes = context.data, context.gold.outcomes
     if not data.task.is_qa:
-        outcomes = context.rounded.truth.codes
+        outcomes = context.encoded.rounded.truth.codes
     if design.votes == "one":
         voted = ~np.isnan(regular_votes(context)).all(axis=1)
         outcomes = np.where(outcomes == NOT_ASKED, NOT_ASKED, voted - 1)
-    members = context.basis.population & context.whole.members
+    members = context.gold.population & context.whole.members
     unlabelled = int((outcomes[members] == NOT_ASKED).sum())
     if unlabelled or not members.any():
         raise UserError(
@@ -51,32 +51,36 @@ def labelled_population(context: Context, design: Design) -> Population:
     if unsettled := int((outcomes[members] < 0).sum()):
         _log.warning("Leaving out %s.", count(unsettled, "open answer"))
     frame = Frame.cut(data.task, design, data.answers[members & (outcomes >= 0)], data.said)
-    return Population(frame.strata, context.basis.within(frame, frame.rows))
+    return Population(frame.strata, context.gold.within(frame, frame.rows))
 
 
 def estimands(context: Context, only_sample: tuple[str, ...] = ()) -> dict[Subject, Estimand]:
     """The report's figures, by labeler, baseline, table and class. In `qa`, those of flags."""
-    baseline, labelers = context.baseline, context.data.labelers
+    baseline, labelers = context.roles.baseline, context.data.labelers
     if unknown := set(only_sample) - (set(labelers) - {baseline}):
         raise UserError(
             f"--only-sample takes a labeler other than {baseline}, not '{min(unknown)}'."
         )
     found: dict[Subject, Estimand] = {}
-    for place, angle in enumerate(angles.of_population(context)):
-        found[None, None, angle.table, None, str(place)] = Estimand(
-            angle.family, [angle.lens.truth]
+    for place, metric_set in enumerate(metric_sets.of_population(context)):
+        found[None, None, metric_set.table, None, str(place)] = Estimand(
+            metric_set.family, [metric_set.encoding.truth]
         )
-    wanted = angles.leading(context) if context.data.task.is_qa else angles.of_labelers(context)
-    for name, angle in product(labelers, wanted):
-        columns, kind = angle.lens.columns, angle.keys.get("class")
+    wanted = (
+        metric_sets.leading(context)
+        if context.data.task.is_qa
+        else metric_sets.of_labelers(context)
+    )
+    for name, metric_set in product(labelers, wanted):
+        columns, kind = metric_set.encoding.columns, metric_set.keys.get("class")
         own = [
-            angle.lens.truth,
+            metric_set.encoding.truth,
             columns[name].as_outcome() if name in only_sample else columns[name],
         ]
-        found[name, None, angle.table, kind] = Estimand(angle.family, own)
+        found[name, None, metric_set.table, kind] = Estimand(metric_set.family, own)
         if baseline and name != baseline and not kind:
-            gain = Estimand(paired(angle.family), [*own, columns[baseline]])
-            found[name, baseline, angle.comparison, kind] = gain
+            gain = Estimand(paired(metric_set.family), [*own, columns[baseline]])
+            found[name, baseline, metric_set.comparison, kind] = gain
     return found
 
 
@@ -122,7 +126,7 @@ def simulation_tables(
                 else:
                     differences.append(_row(context, metric, result, keys | {"baseline": baseline}))
             wanted = {key: each for key, each in wanted.items() if key[1] is None}
-    size, source = len(population.strata.of), context.basis.source
+    size, source = len(population.strata.of), context.gold.source
     title = f"{draws:,} samples of {scenario.n + scenario.add:,} from {size:,}"
     return [
         Table("simulation", title, figures, source),

@@ -15,7 +15,7 @@ from analysis.estimators.figures import Family
 from study.design.allocation import select
 from study.design.strata import Strata
 
-INTERVAL_DRAWS = 1_000
+REPLICATES = 1_000
 _DISAGREEMENT_DESIGN_SHARE = 0.75
 _ROUNDING = 1e-12
 
@@ -65,7 +65,7 @@ class Performance:
     """The Monte Carlo standard error of `bias`."""
     rmse: float
     coverage: float
-    """A draw that gives no interval counts as a miss."""
+    """A run that gives no interval counts as a miss."""
     undefined: int
 
     @classmethod
@@ -105,11 +105,11 @@ class Population:
         estimands: Mapping[Subject, Estimand],
         scenario: Scenario,
         design: str,
-        draws: int,
+        runs: int,
         seed: int = 0,
         advance: Callable[[int], None] = lambda _: None,
     ) -> dict[tuple[Subject, str], Performance]:
-        """How each metric of each estimand fares over `draws` samples by one of `DESIGNS`.
+        """How each metric of each estimand fares over `runs` samples by one of `DESIGNS`.
 
         For intervals that are to hold for new questions, each run first draws its questions anew,
         and the truth stays that of the whole population.
@@ -119,7 +119,7 @@ class Population:
         truths = dict(_estimates(estimands, census, 0))
         if design != "two-arm":
             estimands = {key: _unweighted(each) for key, each in estimands.items()}
-        for _ in range(draws):
+        for _ in range(runs):
             population, wanted = self, estimands
             if self.evidence.questions is not None:
                 population, rows = self.anew(scenario.questions, rng)
@@ -205,7 +205,7 @@ def _estimates(
 ) -> Iterator[tuple[tuple[Subject, str], Estimate]]:
     for key, each in estimands.items():
         result = infer(
-            evidence, each.family, each.columns, each.among, seed=seed, draws=INTERVAL_DRAWS
+            evidence, each.family, each.columns, each.among, seed=seed, replicates=REPLICATES
         )
         yield from (((key, metric), result[metric]) for metric in result.figures)
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from analysis.context import Context
 from analysis.estimators.agreement import split_shares
 from analysis.estimators.estimate import Floats
+from analysis.evidence.context import Context
 from analysis.planning.simulation import Population
 from study import Annotator, Design, UserError
 from study.consensus import Said
@@ -19,16 +19,16 @@ _ANYONE = "anyone"
 
 def regular_votes(context: Context) -> Floats:
     """Answers x annotators. A tie-breaker serves only as a third vote, so is left out."""
-    basis = context.basis
-    names = [name for name in basis.voters if name not in basis.tie_breakers]
-    return basis.votes(names, np.arange(len(basis.population)))
+    gold = context.gold
+    names = [name for name in gold.voters if name not in gold.tie_breakers]
+    return gold.votes(names, np.arange(len(gold.population)))
 
 
 def judgments_per_answer(context: Context, design: Design) -> Floats:
-    basis, splits = context.basis, split_shares(regular_votes(context))
+    gold, splits = context.gold, split_shares(regular_votes(context))
     if design.votes == "ties" and np.isnan(splits).all():
         raise UserError("--votes ties needs two votes on an answer, and this study has one.")
-    cast = basis.labels.loc[basis.labels["role"] != "adjudicator", "row"].value_counts()
+    cast = gold.labels.loc[gold.labels["role"] != "adjudicator", "row"].value_counts()
     team = max(int(cast.max()), 3 if design.votes == "ties" else 1)
     return np.array(
         [judgments(design.votes, design.overlap, team, x) for x in np.nan_to_num(splits)]
@@ -44,7 +44,7 @@ def by_single_votes(context: Context, population: Population) -> tuple[Context, 
     seats = np.arange(voters) % np.maximum(cast, 1)[:, None]
     places = np.take_along_axis(np.argsort(np.isnan(votes), axis=1, kind="stable"), seats, axis=1)
     given = np.take_along_axis(votes, places, axis=1).T.ravel()
-    rows, source = np.flatnonzero(~np.isnan(given)), context.basis.source or "human"
+    rows, source = np.flatnonzero(~np.isnan(given)), context.gold.source or "human"
     labels = pd.DataFrame({"row": rows, "id": rows, "label": context.scale.values(given[rows])})
     each = np.tile(np.arange(len(votes)), voters)
     repeated = replace(

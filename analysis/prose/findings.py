@@ -2,15 +2,16 @@
 
 from collections.abc import Container, Iterator
 
-from analysis import angles
 from analysis.audit import Audit
 from analysis.conclusions import annotators_kappa, conclude, known, side
-from analysis.phrases import count, listed, may_be_tuned
 from analysis.prose import reasons, wording
 from analysis.prose.group_findings import about_systems, about_waves
 from analysis.prose.labeler_findings import about_labeler, about_order, beside_a_person
 from analysis.prose.wording import coefficient, figure, has_interval, percent, share
+from analysis.tables import metric_sets
+from analysis.tables.phrases import may_be_tuned
 from analysis.tables.rows import Row, joined
+from study.phrases import count, listed
 
 
 def findings(audit: Audit, *, figures: bool = True) -> list[str]:
@@ -39,8 +40,10 @@ def _of_a_criterion(whole: Audit, *, figures: bool) -> Iterator[str]:
     if audit is not whole:
         yield from about_waves(whole)
         yield f"The findings below are of {wording.place(context)}."
-    roles = dict.fromkeys(filter(None, (context.judge, context.revision, context.baseline)))
-    for name in (each for each in roles if each != context.baseline):
+    roles = dict.fromkeys(
+        filter(None, (context.roles.judge, context.leakage.revision, context.roles.baseline))
+    )
+    for name in (each for each in roles if each != context.roles.baseline):
         yield from beside_a_person(conclude(whole, name))
     if figures:
         yield from (*about_annotators(audit), *_population(audit))
@@ -66,13 +69,13 @@ def _before_labels(audit: Audit) -> Iterator[str]:
     ]:
         own = listed(f"{row['labeler']} {figure(row)}" for row in rows)
         yield f"The {wording.title(rows[0]['metric']).lower()} by each labeler's verdicts: {own}."
-    roles = [context.baseline, context.judge]
+    roles = [context.roles.baseline, context.roles.judge]
     for row in audit.rows("labeler_agreement", metric="raw_agreement"):
         if {*row["raters"]} == {*roles} and row["estimate"] is not None:
             differing = percent(1 - row["estimate"])
             yield f"{roles[0]} and {roles[1]} disagree on {differing} of the {items}."
-    if context.judge:
-        yield from about_order(audit, context.judge)
+    if context.roles.judge:
+        yield from about_order(audit, context.roles.judge)
 
 
 def _population(audit: Audit) -> Iterator[str]:
@@ -99,7 +102,7 @@ def _population(audit: Audit) -> Iterator[str]:
             yield f"No failure was seen; at most {most} of {items} are {failures}."
         else:
             yield f"{lead}{share(row)} of {items} are {failures}."
-    if not angles.of_population(context):
+    if not metric_sets.of_population(context):
         rows = [row for row in audit.rows("classes") if row["estimate"] is not None]
         if rows:
             shares = listed(f"{share(row)} are '{row['metric']}'" for row in rows)
@@ -109,30 +112,35 @@ def _population(audit: Audit) -> Iterator[str]:
 def about_revisions(audit: Audit) -> Iterator[str]:
     """What the labels that they cannot have seen say of the late labelers."""
     context = audit.context
-    for name in (each for each in context.late if not context.untestable(each)):
+    for name in (each for each in context.leakage.late if not context.leakage.untestable(each)):
         yield wording.sentence(f"{reasons.claim(conclude(audit, name))}.")
-    yield from map(audit.with_path, _differences(audit, context.late))
-    for name in (each for each in context.late if not context.untestable(each)):
+    yield from map(audit.with_path, _differences(audit, context.leakage.late))
+    for name in (each for each in context.leakage.late if not context.leakage.untestable(each)):
         yield from about_labeler(audit, name, figures=False)
 
 
 def _differences(audit: Audit, labelers: Container[str]) -> Iterator[str]:
-    angle = angles.leading(audit.context)[-1]
-    for baseline in dict.fromkeys(baseline for _, baseline in audit.context.rivals):
+    metric_set = metric_sets.leading(audit.context)[-1]
+    for baseline in dict.fromkeys(baseline for _, baseline in audit.context.roles.rivals):
         # Each claim, for one labeler and for several.
         better = ("matches", "match", f"the consensus better than {baseline}")
         worse = ("matches", "match", f"the consensus less well than {baseline}")
         level = ("is", "are", f"not shown to differ from {baseline}")
         claims: dict[tuple[str, str, str], list[Row]] = {better: [], worse: [], level: []}
-        for row in audit.rows(angle.comparison, metric=angle.lead, baseline=baseline):
+        for row in audit.rows(metric_set.comparison, metric=metric_set.lead, baseline=baseline):
             if row["labeler"] in labelers and known([row]):
                 claims[(level, better, worse)[side(row)]].append(row)
         for (one, several, claim), rows in claims.items():
             if rows:
-                names, kappa = listed(row["labeler"] for row in rows), angle.lead.replace("_", " ")
+                names, kappa = (
+                    listed(row["labeler"] for row in rows),
+                    metric_set.lead.replace("_", " "),
+                )
                 gaps = listed(map(wording.signed, rows))
                 yield f"{names} {one if len(rows) == 1 else several} {claim}: {kappa} {gaps}."
-    if late := [name for name in audit.context.late if audit.context.untestable(name)]:
+    if late := [
+        name for name in audit.context.leakage.late if audit.context.leakage.untestable(name)
+    ]:
         yield f"No gain is claimed, as {may_be_tuned(late)}."
 
 

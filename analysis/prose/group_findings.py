@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from itertools import groupby
 from math import isnan
 
-from analysis import angles
 from analysis.audit import Audit
 from analysis.conclusions import side
-from analysis.phrases import count, listed
 from analysis.prose import wording
 from analysis.prose.wording import level, signed
+from analysis.tables import metric_sets
 from analysis.tables.corrected import UNFROZEN
 from analysis.tables.inference import Inference
 from analysis.tables.rows import Row
+from study.phrases import count, listed
 
 _MOST_NAMED = 8
 _MOST_TURNED = 2
@@ -21,16 +21,16 @@ _LATEST_WAVES = 3
 
 
 def about_systems(audit: Audit) -> Iterator[str]:
-    context, systems = audit.context, audit.context.groups_by("system")
+    context, systems = audit.context, audit.context.subgroups.by("system")
     if not systems or "system" in context.whole.keys:
         return
-    angle = angles.summing_up(context)[-1]
+    metric_set = metric_sets.summing_up(context)[-1]
     tested = audit.table("system_differences").rows if len(systems) <= _MOST_NAMED else []
     shown = Counter(row["metric"] for row in tested if row["shown"])
     # Of several classes, the one that tells most systems apart.
-    metric, *others = sorted(angle.metrics, key=lambda each: -shown[each])
-    what, angle = wording.population_figure(context, metric), angle.only(metric)
-    every = (Inference.of(context, angle, system.within(context.whole)) for system in systems)
+    metric, *others = sorted(metric_set.metrics, key=lambda each: -shown[each])
+    what, metric_set = wording.population_figure(context, metric), metric_set.only(metric)
+    every = (Inference.of(context, metric_set, system.within(context.whole)) for system in systems)
     found = [each for each in every if not isnan(each.result.point(metric))]
     if not found:
         return
@@ -45,7 +45,7 @@ def about_systems(audit: Audit) -> Iterator[str]:
     yield f"By system, the corrected {what} is: {each}."
     gaps = [row for row in tested if row["metric"] == metric and row["estimate"] is not None]
     if gaps:
-        yield " ".join([_shown(gaps, 1 + len(others)), *_misranked(gaps, context.judge)])
+        yield " ".join([_shown(gaps, 1 + len(others)), *_misranked(gaps, context.roles.judge)])
     if also := [f"'{each}'" for each in others if shown[each]]:
         yield f"Systems are shown to differ in the share of {listed(also)} too."
 
@@ -103,9 +103,9 @@ def _unaudited(name: str, what: str, rows: list[Row]) -> str:
 
 
 def _against_the_first(audit: Audit, name: str) -> Iterator[str]:
-    context, lead = audit.context, angles.leading(audit.context)[-1].lead
-    [wave] = (each for each in context.basis.design.waves if each.name == name)
-    judge = wave.judge or context.judge
+    context, lead = audit.context, metric_sets.leading(audit.context)[-1].lead
+    [wave] = (each for each in context.gold.design.waves if each.name == name)
+    judge = wave.judge or context.roles.judge
     for row in audit.table("wave_comparison").rows:
         wanted = (row["wave"], row["labeler"], row["metric"]) == (name, judge, lead)
         if wanted and row["estimate"] is not None:

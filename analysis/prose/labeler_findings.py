@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from analysis import angles
 from analysis.audit import Audit
 from analysis.conclusions import Conclusion, Measures, side
-from analysis.phrases import count
 from analysis.prose import wording
 from analysis.prose.wording import coefficient, figure, has_interval, percent, share, signed
+from analysis.tables import metric_sets
 from analysis.tables.caveats import unjudged_in_sample
 from analysis.tables.rows import Row
+from study.phrases import count
 
 _WORTH_SAYING = 0.01
 """With fewer answers than this share unjudged, the tables' notes are enough."""
@@ -26,7 +26,7 @@ def about_labeler(audit: Audit, name: str, *, figures: bool = True) -> Iterator[
     it = "It" if figures else name
     yield from (_the_rest(audit, it, row) for row in _rests(audit, name, rows[0]["judged"])[:1])
     yield from about_order(audit, name)
-    if name in context.late:
+    if name in context.leakage.late:
         tried = count(audit.summary["tried_on_holdout"], "labeler")
         labels = count(rows[0]["labels"], "label")
         yield f"{it} is judged on {labels} that it cannot have seen; {tried} tried."
@@ -36,7 +36,9 @@ def judged_items(audit: Audit, name: str) -> str:
     """The answers that a labeler's figures describe, in words."""
     context, items = audit.context, wording.items(audit.context)
     row = next(row for each in _known(audit, name).values() for row in each.values())
-    left_out = row["failed"] >= _WORTH_SAYING * row["judged"] and name not in context.sampled
+    left_out = (
+        row["failed"] >= _WORTH_SAYING * row["judged"] and name not in context.encoded.sampled
+    )
     if left_out or _rests(audit, name, row["judged"]):
         return f"the {row['judged']:,} {items} that it judged"
     if unjudged_in_sample(context, name, context.whole):
@@ -52,7 +54,11 @@ def _known(audit: Audit, name: str) -> dict[str, dict[str, Row]]:
             for row in audit.rows(table, labeler=name, **{"class": None})
             if row["estimate"] is not None
         }
-        for table in (angle.table for angle in angles.of_labelers(audit.context) if not angle.keys)
+        for table in (
+            metric_set.table
+            for metric_set in metric_sets.of_labelers(audit.context)
+            if not metric_set.keys
+        )
         if table == "validity" or not audit.context.data.task.is_qa
     }
 
@@ -152,6 +158,6 @@ def _the_rest(audit: Audit, it: str, row: Row) -> str:
     said = f"{it} has no verdict on {count(row['answers'], 'answer')}"
     if row["estimate"] is None:
         return f"{said}, and too few of those are labelled to say how they differ."
-    if row["metric"] == angles.rate_name(audit.context):
+    if row["metric"] == metric_sets.rate_name(audit.context):
         return f"{said}, of which {share(row)} are {wording.failures(audit.context)}."
     return f"{said}, whose {wording.title(row['metric']).lower()} is {figure(row)}."

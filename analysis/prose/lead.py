@@ -4,7 +4,6 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from analysis import angles
 from analysis.audit import Audit
 from analysis.conclusions import (
     GOOD,
@@ -16,11 +15,12 @@ from analysis.conclusions import (
     side,
     weakest_first,
 )
-from analysis.phrases import listed
 from analysis.prose import reasons, wording
 from analysis.prose.labeler_findings import judged_items
 from analysis.prose.wording import ranged, sentence
+from analysis.tables import metric_sets
 from analysis.tables.rows import Row
+from study.phrases import listed
 
 _MOST_NAMED = 6
 _CAUTIONS = {
@@ -137,7 +137,7 @@ def _corrected(measures: Measures, found: Corrected, *, biased: bool) -> str:
 def _population(measures: Measures, row: Row) -> str:
     context, share = measures.audit.context, ranged(row, wording.percent)
     items = wording.counted(context)
-    if not angles.of_population(context):
+    if not metric_sets.of_population(context):
         return f"{share} of the {items} are '{row['metric']}'"
     if row["metric"] == "mean":
         return f"the mean grade is {ranged(row)}"

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from analysis.audit import Audit
-from analysis.groups import ALL
-from analysis.phrases import count, listed
+from analysis.evidence.groups import ALL
 from analysis.prose import wording
 from study import StoredLabeler
+from study.phrases import count, listed
 from study.records import DEFAULT_NAME, ROUGE, Settings
 
 _STATED = ("model", "revision", "threshold", "temperature", "seed", "members")
@@ -70,7 +70,7 @@ def _labeler(labeler: StoredLabeler, run: Settings) -> str:
 
 def _answers(audit: Audit) -> Iterator[str]:
     data, study = audit.context.data, audit.summary
-    population = audit.context.basis.population
+    population = audit.context.gold.population
     answers = data.answers[population & audit.context.whole.members]
     datasets = [name for name in answers["dataset"].unique() if name != DEFAULT_NAME]
     systems = [data.systems[name] for name in answers["system"].unique()]
@@ -104,7 +104,7 @@ def _sample(audit: Audit) -> Iterator[str]:
     design, sample = audit.context.data.design, audit.context.data.sample
     if design is None:
         return
-    waves = audit.context.basis.waves[sample["row"]]
+    waves = audit.context.gold.waves[sample["row"]]
     everything, sample = sample, sample[waves == 0]
     size = count(len(sample), "answer")
     roles = [name for name in (design.baseline, design.judge) if name]
@@ -127,7 +127,7 @@ def _sample(audit: Audit) -> Iterator[str]:
     for place, wave in enumerate(design.later, 1):
         names = [name for name in (wave.baseline, wave.judge) if name]
         yield (
-            f"Of the {(audit.context.basis.waves == place).sum():,} later answers of the wave "
+            f"Of the {(audit.context.gold.waves == place).sum():,} later answers of the wave "
             f"{wave.name}, we drew {(waves == place).sum():,} in two arms"
             + (f", by the verdicts of {listed(names)}." if names else ".")
         )
@@ -160,7 +160,7 @@ def _labels(audit: Audit) -> Iterator[str]:
     )
     if study["source"] != "human":
         yield "These are not human labels."
-    alone = audit.context.basis.design.votes == "one"
+    alone = audit.context.gold.design.votes == "one"
     exceptions = [
         f"{count(study[key], 'answer')} {what}"
         for key, what in (
@@ -186,7 +186,7 @@ def _labels(audit: Audit) -> Iterator[str]:
 def _intervals(audit: Audit) -> str:
     doubt = "after adding the one label that would most raise or lower the figure"
     if audit.context.options.describe == "questions":
-        few = audit.context.basis.few_questions
+        few = audit.context.gold.few_questions
         return (
             "The 95% intervals are quantiles of a seeded Bayesian bootstrap over "
             f"{'answers' if few else 'questions'}, {doubt}; they hold for "
@@ -203,16 +203,18 @@ def _intervals(audit: Audit) -> str:
 
 
 def _estimates(audit: Audit) -> Iterator[str]:
-    basis = audit.summary["basis"]
-    if basis == "sample":
+    selection = audit.summary["basis"]
+    if selection == "sample":
         yield "Estimates weight each labelled answer by its cell's size over its number of labels."
-    elif basis == "census":
+    elif selection == "census":
         yield "Every answer was labelled."
-    elif basis == "unstated":
+    elif selection == "unstated":
         yield "How these answers were picked is not stated, so all figures are unweighted."
-    if basis in ("sample", "census"):
+    if selection in ("sample", "census"):
         yield _intervals(audit)
-    if held := [name for name in audit.context.late if not audit.context.untestable(name)]:
+    if held := [
+        name for name in audit.context.leakage.late if not audit.context.leakage.untestable(name)
+    ]:
         yield (
             f"Made after labels arrived, {listed(held)} {'was' if len(held) == 1 else 'were'} "
             "judged only on labels that were sealed or came later."

@@ -70,7 +70,7 @@ def claim(conclusion: Conclusion) -> str:
 
 def _subject(conclusion: Conclusion) -> str:
     audit = conclusion.measures.audit
-    if conclusion.labeler != audit.judge or conclusion.labeler == audit.context.baseline:
+    if conclusion.labeler != audit.judge or conclusion.labeler == audit.context.roles.baseline:
         return f"the labeler {conclusion.labeler}"
     return "the judge" if conclusion.labeler == "judge" else f"the judge, {conclusion.labeler},"
 

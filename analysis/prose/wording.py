@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from analysis.context import Context
 from analysis.estimators.estimate import Describes
-from analysis.groups import ALL
-from analysis.phrases import listed
+from analysis.evidence.context import Context
+from analysis.evidence.groups import ALL
 from analysis.tables.caveats import RARE_CLASS
 from analysis.tables.rows import Row, joined
 from analysis.tables.table import Table
+from study.phrases import listed
 from study.records import FIRST_WAVE
 
 MISSING = "n/a"
@@ -166,7 +166,7 @@ def scope(context: Context) -> str:
     what = "new questions like these"
     if context.options.describe == "answers":
         what = f"these {items(context)} alone, not for new questions"
-    elif context.basis.few_questions:
+    elif context.gold.few_questions:
         what = f"new {items(context)} to these few questions, not for new questions"
     return f"Ranges are 95% intervals for {what}, and do not cover annotators' errors."
 
@@ -205,12 +205,12 @@ def counted(context: Context) -> str:
 
 
 def people(context: Context) -> str:
-    source = context.basis.source
+    source = context.gold.source
     return "people" if source == "human" else f"the {source} annotators"
 
 
 def person(context: Context) -> str:
-    source = context.basis.source
+    source = context.gold.source
     return "a person" if source == "human" else f"a {source} annotator"
 
 

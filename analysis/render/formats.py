@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from analysis.audit import Audit
+from analysis.registry import TABLES
 from analysis.render.document import Document
 from analysis.render.latex import latex
 from analysis.render.markdown import markdown
 from analysis.render.records import as_csv, as_json
 from analysis.render.screen import screen
 from analysis.render.text import joined_blocks, text, wrap
-from analysis.tables.registry import TABLES
 from study import UserError
 
 FORMATS = ("text", "markdown", "latex", "csv", "json", "html")

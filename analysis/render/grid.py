@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from string import ascii_lowercase
 
-from analysis.groups import ALL
+from analysis.evidence.groups import ALL
 from analysis.prose import wording
 from analysis.prose.terms import TERMS
 from analysis.tables.rows import GROUP_KINDS, VERSIONS, Row, joined

@@ -7,13 +7,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analysis.audit import Audit
-from analysis.charts.easel import Easel
 from analysis.charts.registry import CHARTS
+from analysis.charts.source import ChartSource
 from analysis.charts.style import drawn
 from analysis.prose.wording import INTERVAL
+from analysis.registry import TABLES
 from analysis.render.document import TITLE, Document
 from analysis.render.grid import lay_out
-from analysis.tables.registry import TABLES
 
 _TEMPLATES = Environment(
     loader=PackageLoader("analysis.render"),
@@ -39,7 +39,7 @@ def html(audit: Audit, tables: Sequence[str] | None) -> str:
 def _charts(audit: Audit, name: str) -> Iterator[tuple[str | None, str]]:
     """The chart that goes with a table, for each criterion, which is named if there are several."""
     for part in audit.parts if name in CHARTS else ():
-        picture = CHARTS[name](Easel(part))
+        picture = CHARTS[name](ChartSource(part))
         if picture.chart is not None and len(picture.table.rows) > 1:
             criterion = part.summary["criterion"] if len(audit.parts) > 1 else None
             yield criterion, drawn(picture.chart, "svg", picture.table.stamp).decode()

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from analysis import angles
 from analysis.audit import Audit
-from analysis.charts.easel import Easel, Picture
 from analysis.charts.registry import CHARTS
+from analysis.charts.source import ChartSource, Picture
 from analysis.charts.style import drawn
 from analysis.prose import wording
+from analysis.tables import metric_sets
 from analysis.tables.rows import joined
 from study import UserError
 
@@ -17,7 +17,7 @@ def chart_file(audit: Audit, format: str, name: str | None, choices: Sequence[st
     if len(audit.parts) > 1:
         names = ", ".join(audit.summary["criteria"])
         raise UserError(f"A chart shows one criterion. Choose with --criterion among: {names}.")
-    name = name or angles.leading(audit.context)[-1].table
+    name = name or metric_sets.leading(audit.context)[-1].table
     if name not in CHARTS:
         raise UserError(f"There is no chart '{name}'. --chart takes one of: {', '.join(CHARTS)}.")
     left, offered = list(choices), []
@@ -27,7 +27,7 @@ def chart_file(audit: Audit, format: str, name: str | None, choices: Sequence[st
         chosen = next((each for each in left if each in options), None)
         return usual if chosen is None else left.pop(left.index(chosen))
 
-    picture = CHARTS[name](Easel(audit, ask))
+    picture = CHARTS[name](ChartSource(audit, ask))
     if picture.chart is None:
         raise UserError(f"The chart {name} has nothing to show: {why_blank(picture)}.")
     taken = {str(value) for row in picture.table.rows for value in row.values()}

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from analysis import angles
 from analysis.audit import Audit
-from analysis.phrases import count, listed
 from analysis.prose.findings import findings
 from analysis.prose.lead import lead
 from analysis.prose.wording import DESCRIBES
@@ -14,7 +12,9 @@ from analysis.render.fitting import fit
 from analysis.render.grid import Grid, lay_out
 from analysis.render.ranking import ranking
 from analysis.render.text import WIDTH, bullets, heading, joined_blocks, table_lines, wrap
+from analysis.tables import metric_sets
 from analysis.tables.table import Table
+from study.phrases import count, listed
 from study.records import CONSENSUS
 
 MOST_LINES = 49
@@ -102,7 +102,10 @@ def screen(audit: Audit) -> list[str]:
     filled = filled.saying(wanted.warnings)
     # An answer's length is scored in every study, so that alone makes no table urgent.
     if "detectors" in wanted.tables and set(audit.summary["detectors"]) != {"len_words"}:
-        table, roles = brief("detectors"), (audit.context.baseline, audit.context.judge, CONSENSUS)
+        table, roles = (
+            brief("detectors"),
+            (audit.context.roles.baseline, audit.context.roles.judge, CONSENSUS),
+        )
         rows = [row for row in table.rows if row["labeler"] in roles]
         filled = filled.showing(_printed(replace(table, rows=rows)))
     for name in main:
@@ -125,7 +128,9 @@ def _wanted(audit: Audit) -> _Wanted:
         tables = [name for name in tables if name != "agreement"]
     unfeatured = set(audit.summary["labelers"]).difference(*(x.featured for x in audit.parts))
     said = warnings_beside_stamp(audit), findings(audit, figures=False)
-    leading = {angle.table for part in audit.parts for angle in angles.leading(part.context)}
+    leading = {
+        metric_set.table for part in audit.parts for metric_set in metric_sets.leading(part.context)
+    }
     return _Wanted(top, *said, tables, [x for x in tables if x in leading], len(unfeatured))
 
 

@@ -7,18 +7,18 @@ from itertools import combinations, product
 
 import numpy as np
 
-from analysis.context import Context
 from analysis.estimators import Estimate
 from analysis.estimators.agreement import apart, shared_answers
 from analysis.estimators.alt_test import FEWEST_ANNOTATORS, FEWEST_ITEMS, alt_test
 from analysis.estimators.estimate import ratio
 from analysis.estimators.validity import validity
-from analysis.phrases import may_be_tuned
+from analysis.evidence.context import Context
 from analysis.tables import needs
 from analysis.tables.caveats import figure_notes
 from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
 from analysis.tables.panel import Panel
+from analysis.tables.phrases import may_be_tuned
 from analysis.tables.rows import Row, row
 from analysis.tables.table import Table, declare
 
@@ -173,7 +173,7 @@ def annotator_confusion(context: Context) -> Iterator[Row]:
 )
 def labeler_agreement(context: Context) -> Iterator[Row]:
     """Labeler against labeler. It needs no labels."""
-    for names in combinations(context.flags, 2):
+    for names in combinations(context.encoded.flags, 2):
         yield from Panel.of_labelers(context, list(names)).pair_rows((0, 1))
 
 
@@ -189,12 +189,12 @@ def alternative_annotator(context: Context) -> Iterator[Row]:
     panel = Panel.of_annotators(context).without_tie_breakers()
     rows, group, epsilon = panel.evidence.rows, context.whole, context.options.epsilon
     for labeler, said in context.data.said.items():
-        arm = context.basis.uniform(context.rounded.columns[labeler].reached(rows))
-        given = context.flag(said.positions) if panel.flags else said.positions
+        arm = context.gold.uniform(context.encoded.rounded.columns[labeler].reached(rows))
+        given = context.encoded.flag(said.positions) if panel.flags else said.positions
         keep = group.members[rows] & np.isin(rows, arm)
-        if (unseen := context.unseen([labeler])) is not None:
+        if (unseen := context.leakage.unseen([labeler])) is not None:
             keep &= unseen[rows]
-        if context.basis.design.votes != "all":
+        if context.gold.design.votes != "all":
             keep &= panel.cast.sum(axis=1) > 2
         test = alt_test(panel.votes[keep], given[rows[keep]], epsilon, panel.numeric)
         keys: Row = {"labeler": labeler, "epsilon": epsilon}
@@ -203,7 +203,7 @@ def alternative_annotator(context: Context) -> Iterator[Row]:
                 f"not tested: needs {FEWEST_ANNOTATORS} annotators, tie-breakers aside, with "
                 f"{FEWEST_ITEMS} answers each in the uniform arm that all of them label"
             )
-            if late := context.untestable(labeler):
+            if late := context.leakage.untestable(labeler):
                 why = f"withheld, as {may_be_tuned(late)}"
             yield row("winning_rate", Estimate(), group, [why], annotator=None, passes=None, **keys)
             continue

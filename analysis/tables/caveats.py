@@ -5,24 +5,24 @@ from math import isnan
 
 import numpy as np
 
-from analysis.context import Context
 from analysis.estimators import Estimate, Result
 from analysis.estimators.agreement import all_raters
 from analysis.estimators.estimate import Floats
 from analysis.estimators.figures import mean
-from analysis.groups import Group
-from analysis.phrases import (
+from analysis.evidence.context import Context
+from analysis.evidence.groups import Group
+from analysis.tables.phrases import (
     FEW_ANSWERS,
     FEW_LABELS,
     FEW_QUESTIONS,
     THIN,
     UNSTATED,
-    count,
     open_answers,
     stand_in_notes,
     unseen_only,
 )
 from study.consensus import NONE, NOT_ASKED
+from study.phrases import count
 
 RARE_CLASS = "one class is nearly absent"
 _ONE_LABEL = "everyone gave one and the same label"
@@ -49,7 +49,7 @@ def figure_notes(
     Without `labels`, it counts a labeler's verdicts.
     """
     tally, figure = result.tally, result.figures[metric]
-    if context.basis.kind == "unstated" and not tally.complete:
+    if context.gold.selection == "unstated" and not tally.complete:
         return Estimate(), [UNSTATED]
     if not len(tally.size):
         return Estimate(), ["undefined: no answer has a verdict"]
@@ -105,7 +105,7 @@ def _rare_class(result: Result, coefficient: float) -> list[str]:
 
 def unjudged_notes(context: Context, labeler: str, group: Group) -> Iterator[str]:
     failed, unasked = unjudged(context, labeler, group)
-    if labeler in context.sampled:
+    if labeler in context.encoded.sampled:
         yield f"{labeler} was asked only about the sample, so its verdicts are estimated too"
         if missed := unjudged_in_sample(context, labeler, group):
             yield (
@@ -123,19 +123,21 @@ def labeler_notes(context: Context, labelers: Sequence[str], group: Group) -> It
     """Which answers and labels a figure of these labelers leaves out."""
     for labeler in labelers:
         yield from unjudged_notes(context, labeler, group)
-    yield from unseen_only([name for name in labelers if name in context.late])
-    for labeler in (x for x in labelers if x not in (*context.late, *context.options.untuned)):
-        if np.isin(context.data.seen.get(labeler, ()), context.basis.evidence.rows).any():
+    yield from unseen_only([name for name in labelers if name in context.leakage.late])
+    for labeler in (
+        x for x in labelers if x not in (*context.leakage.late, *context.options.untuned)
+    ):
+        if np.isin(context.data.seen.get(labeler, ()), context.gold.evidence.rows).any():
             yield f"{labeler} came after the labels, so its threshold may be tuned to them"
 
 
 def unjudged(context: Context, labeler: str, group: Group) -> tuple[int, int]:
     """How many of a group's answers a labeler failed on, and how many it was not asked about."""
-    flags = context.data.verdicts[labeler][context.basis.population & group.members]
+    flags = context.data.verdicts[labeler][context.gold.population & group.members]
     return int((flags == NONE).sum()), int((flags == NOT_ASKED).sum())
 
 
 def unjudged_in_sample(context: Context, labeler: str, group: Group) -> int:
     """How many of the answers that a sample-only labeler's figures rest on lack its verdict."""
-    counted = context.sampled.get(labeler, False) & group.members
+    counted = context.encoded.sampled.get(labeler, False) & group.members
     return int((context.data.verdicts[labeler][counted] < 0).sum())

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from analysis import angles
-from analysis.context import Context
 from analysis.estimators.estimate import Floats
 from analysis.estimators.figures import Figures, mean, within
-from analysis.phrases import may_be_tuned
-from analysis.tables import needs
+from analysis.evidence.context import Context
+from analysis.tables import metric_sets, needs
 from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
+from analysis.tables.phrases import may_be_tuned
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
 from analysis.tables.validity import (
@@ -26,9 +25,9 @@ from study.design.cells import flag_cells
 @declare("Shares of the classes", needs=[needs.WEIGHTED_LABELS])
 def classes(context: Context) -> Iterator[Row]:
     """On a scale, the consensus is taken at its nearest grade."""
-    family = angles.class_shares(context)
+    family = metric_sets.class_shares(context)
     for group in context.groups:
-        yield from Inference(context, family, group, lens=context.rounded).rows()
+        yield from Inference(context, family, group, encoding=context.encoded.rounded).rows()
 
 
 @declare(
@@ -39,15 +38,20 @@ def classes(context: Context) -> Iterator[Row]:
 )
 def uniform_arm(context: Context) -> Iterator[Row]:
     """The uniform arm alone needs no weights, so it checks the estimates independently."""
-    basis, group, rows = context.basis, context.whole, context.basis.evidence.rows
-    arm = basis.pooled(basis.uniform(rows))
-    if basis.kind != "sample" or not group.members[arm.rows].any():
+    gold, group, rows = context.gold, context.whole, context.gold.evidence.rows
+    arm = gold.pooled(gold.uniform(rows))
+    if gold.selection != "sample" or not group.members[arm.rows].any():
         raise Unavailable("needs labels on a uniform arm")
-    for labeler, angle in figures_of_all(context):
-        said = {labeler: angle.lens.columns[labeler].as_outcome()} if labeler else {}
-        arm = basis.pooled(basis.uniform(said[labeler].reached(rows) if labeler else rows))
-        arm, lens = replace(arm, voters=basis.evidence.voters), replace(angle.lens, columns=said)
-        found = Inference(context, angle.family, group, list(said), evidence=arm, lens=lens)
+    for labeler, metric_set in figures_of_all(context):
+        said = {labeler: metric_set.encoding.columns[labeler].as_outcome()} if labeler else {}
+        arm = gold.pooled(gold.uniform(said[labeler].reached(rows) if labeler else rows))
+        arm, encoding = (
+            replace(arm, voters=gold.evidence.voters),
+            replace(metric_set.encoding, columns=said),
+        )
+        found = Inference(
+            context, metric_set.family, group, list(said), evidence=arm, encoding=encoding
+        )
         yield from found.rows(["labels"], labeler=labeler)
 
 
@@ -58,7 +62,7 @@ def uniform_arm(context: Context) -> Iterator[Row]:
     needs=[needs.FLAGS, needs.WEIGHTED_LABELS, needs.JUDGE, needs.BASELINE],
 )
 def disagreements(context: Context) -> Iterator[Row]:
-    judge, baseline = str(context.judge), str(context.baseline)
+    judge, baseline = str(context.roles.judge), str(context.roles.baseline)
     for cell in (each for each in flag_cells(baseline) if each.disagrees):
         family = partial(_who_is_right, cell.judge)
         found = Inference(context, family, context.whole, (judge, baseline))
@@ -85,14 +89,14 @@ def _who_is_right(flag: int | None, truth: Floats, judge: Floats, baseline: Floa
 )
 def holdout(context: Context) -> Iterator[Row]:
     """Labelers that were made after labels arrived, on the labels that they cannot have seen."""
-    if not context.late:
+    if not context.leakage.late:
         raise Unavailable("every labeler was made before the labels, so none can be tuned to them")
-    held = [name for name in context.late if not context.untestable(name)]
+    held = [name for name in context.leakage.late if not context.leakage.untestable(name)]
     if not held:
-        raise Unavailable(may_be_tuned(list(context.late)))
-    leading, group = angles.leading(context), context.whole
+        raise Unavailable(may_be_tuned(list(context.leakage.late)))
+    leading, group = metric_sets.leading(context), context.whole
     for labeler in held:
         for each in validity_rows(context, leading, labeler, group):
             yield each | {"baseline": None}
-        for pair in (each for each in context.rivals if each[0] == labeler):
+        for pair in (each for each in context.roles.rivals if each[0] == labeler):
             yield from comparison_rows(context, leading, pair, group)

@@ -6,23 +6,22 @@ from itertools import combinations
 
 import numpy as np
 
-from analysis import angles
-from analysis.angles import Angle
-from analysis.context import Context
 from analysis.estimators import Column
 from analysis.estimators.figures import contrasted
 from analysis.estimators.multiple import holm
-from analysis.groups import Group
-from analysis.tables import needs
+from analysis.evidence.context import Context
+from analysis.evidence.groups import Group
+from analysis.tables import metric_sets, needs
 from analysis.tables.inference import Inference, own_figures
+from analysis.tables.metric_sets import MetricSet
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Row
 from analysis.tables.table import declare
 from analysis.tables.validity import figures_of_all
 
 _MOST_SYSTEMS_IN_PAIRS = 8
-_MANY_TESTS, _DRAWS_PER_TEST, _MOST_DRAWS = 80, 50, 16_000
-"""A p-value cannot fall below one over the draws, and Holm's correction multiplies it."""
+_MANY_TESTS, _PER_TEST, _MOST_REPLICATES = 80, 50, 16_000
+"""A p-value cannot fall below one over the replicates, and Holm's correction multiplies it."""
 
 
 @declare(
@@ -46,14 +45,14 @@ def system_comparison(context: Context) -> Iterator[Row]:
 )
 def system_differences(context: Context) -> Iterator[Row]:
     """`p_value` has Holm's correction for pairs and classes; `by_judge` is the judge's own gap."""
-    pairs, judge = _system_pairs(context), context.judge
-    for angle in angles.summing_up(context):
+    pairs, judge = _system_pairs(context), context.roles.judge
+    for metric_set in metric_sets.summing_up(context):
         rows = []
         for baseline, group in pairs:
-            found = _contrast(context, group, baseline, None, angle)
-            inside = found.group.members & context.basis.population
+            found = _contrast(context, group, baseline, None, metric_set)
+            inside = found.group.members & context.gold.population
             own, other = (
-                own_figures(context, angle, judge, side.members & inside)
+                own_figures(context, metric_set, judge, side.members & inside)
                 for side in (group, baseline)
             )
             gaps = {name: round(own[name] - other[name], 12) for name in own.keys() & other.keys()}
@@ -70,18 +69,18 @@ def system_differences(context: Context) -> Iterator[Row]:
     needs=[needs.WAVES, needs.WEIGHTED_LABELS],
 )
 def wave_comparison(context: Context) -> Iterator[Row]:
-    first, *later = context.groups_by("wave")
+    first, *later = context.subgroups.by("wave")
     for group in later:
         yield from contrast_rows(context, group, first, figures_of_all(context))
 
 
 def contrast_rows(
-    context: Context, group: Group, baseline: Group, figures: Iterable[tuple[str | None, Angle]]
+    context: Context, group: Group, baseline: Group, figures: Iterable[tuple[str | None, MetricSet]]
 ) -> Iterator[Row]:
-    for labeler, angle in figures:
+    for labeler, metric_set in figures:
         if labeler and not all(_judged(context, labeler, each) for each in (group, baseline)):
             continue
-        found = _contrast(context, group, baseline, labeler, angle)
+        found = _contrast(context, group, baseline, labeler, metric_set)
         yield from found.rows(labeler=labeler, baseline=baseline.name)
 
 
@@ -90,27 +89,29 @@ def _judged(context: Context, labeler: str, group: Group) -> bool:
 
 
 def _contrast(
-    context: Context, group: Group, baseline: Group, labeler: str | None, angle: Angle
+    context: Context, group: Group, baseline: Group, labeler: str | None, metric_set: MetricSet
 ) -> Inference:
     """Within the reader's subgroup, unless that is itself of the kind compared."""
     both = group.members | baseline.members
     if context.whole.keys.keys().isdisjoint(group.keys):
         both &= context.whole.members
     names, side = [labeler] if labeler else [], [Column.of_flags(group.members)]
-    family, members = contrasted(angle.family), replace(group, members=both)
-    draws = _draws(context) if labeler is None and "system" in group.keys else None
-    return Inference(context, family, members, names, side, lens=angle.lens, draws=draws)
+    family, members = contrasted(metric_set.family), replace(group, members=both)
+    replicates = _replicates(context) if labeler is None and "system" in group.keys else None
+    return Inference(
+        context, family, members, names, side, encoding=metric_set.encoding, replicates=replicates
+    )
 
 
-def _draws(context: Context) -> int | None:
+def _replicates(context: Context) -> int | None:
     """Enough for a difference between systems to be shown among all that are tested."""
-    tests = len(_system_pairs(context)) * len(angles.summing_up(context)[0].metrics)
-    return min(_DRAWS_PER_TEST * tests, _MOST_DRAWS) if tests > _MANY_TESTS else None
+    tests = len(_system_pairs(context)) * len(metric_sets.summing_up(context)[0].metrics)
+    return min(_PER_TEST * tests, _MOST_REPLICATES) if tests > _MANY_TESTS else None
 
 
 def _system_pairs(context: Context) -> Sequence[tuple[Group, Group]]:
     """(baseline, system) for all pairs; with many systems, for the first and each other."""
-    systems, whole = context.groups_by("system"), context.whole
+    systems, whole = context.subgroups.by("system"), context.whole
     pairs = list(combinations(systems, 2))
     if len(systems) > _MOST_SYSTEMS_IN_PAIRS:
         pairs = pairs[: len(systems) - 1]

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from analysis import angles
-from analysis.angles import Angle
-from analysis.context import Context
 from analysis.estimators.estimate import Mask
 from analysis.estimators.figures import overstated
-from analysis.groups import Group
-from analysis.phrases import UNAUDITED
-from analysis.tables import needs
+from analysis.evidence.context import Context
+from analysis.evidence.groups import Group
+from analysis.tables import metric_sets, needs
 from analysis.tables.inference import Inference, own_result
+from analysis.tables.metric_sets import MetricSet
 from analysis.tables.needs import Unavailable
+from analysis.tables.phrases import UNAUDITED
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
 
@@ -28,8 +27,8 @@ UNFROZEN = "(after the draw)"
     needs=[needs.WEIGHTED_LABELS],
 )
 def corrected(context: Context) -> Iterator[Row]:
-    for group, angle in product(context.groups, angles.summing_up(context)):
-        yield from _rows(context, angle, group.members & context.basis.population, group, True)
+    for group, metric_set in product(context.groups, metric_sets.summing_up(context)):
+        yield from _rows(context, metric_set, group.members & context.gold.population, group, True)
 
 
 @declare(
@@ -40,41 +39,47 @@ def corrected(context: Context) -> Iterator[Row]:
 )
 def corrected_differences(context: Context) -> Iterator[Row]:
     """Paired, on the answers that the labeler judged. Two rows of `corrected` share much error."""
-    verdicts = {n: codes for n, codes in context.data.verdicts.items() if n not in context.sampled}
+    verdicts = {
+        n: codes for n, codes in context.data.verdicts.items() if n not in context.encoded.sampled
+    }
     if not verdicts:
         raise Unavailable("needs a labeler that was asked about more than the sample")
-    for group, angle, labeler in product(context.groups, angles.summing_up(context), verdicts):
+    for group, metric_set, labeler in product(
+        context.groups, metric_sets.summing_up(context), verdicts
+    ):
         judged = replace(group, members=group.members & (verdicts[labeler] >= 0))
-        lens = replace(angle.lens, columns=angle.lens.own)
-        found = Inference(context, overstated(angle.family), judged, [labeler], lens=lens)
+        encoding = replace(metric_set.encoding, columns=metric_set.encoding.own)
+        found = Inference(
+            context, overstated(metric_set.family), judged, [labeler], encoding=encoding
+        )
         yield from found.rows(["labels"], labeler=labeler)
 
 
 @declare("Waves", keys=["labeler"], columns=["answers"], unprinted=["audited"])
 def waves(context: Context) -> Iterator[Row]:
-    basis, groups = context.basis, context.groups_by("wave")
-    if context.newcomers.any():
-        groups.append(Group(UNFROZEN, context.newcomers, {"wave": UNFROZEN}))
+    gold, groups = context.gold, context.subgroups.by("wave")
+    if context.gold.newcomers.any():
+        groups.append(Group(UNFROZEN, context.gold.newcomers, {"wave": UNFROZEN}))
     if not groups:
         raise Unavailable("no answer came after the draw")
-    for wave, angle in product(groups, angles.summing_up(context)):
+    for wave, metric_set in product(groups, metric_sets.summing_up(context)):
         group = wave.within(context.whole)
         if group.members.any():
-            audited = bool(wave.members[basis.evidence.rows].any())
-            yield from _rows(context, angle, group.members, group, audited)
+            audited = bool(wave.members[gold.evidence.rows].any())
+            yield from _rows(context, metric_set, group.members, group, audited)
 
 
 def _rows(
-    context: Context, angle: Angle, members: Mask, group: Group, audited: bool
+    context: Context, metric_set: MetricSet, members: Mask, group: Group, audited: bool
 ) -> Iterator[Row]:
     """A row with no `labeler` is the corrected figure. The others are the labelers' own."""
     if audited:
-        found = Inference.of(context, angle, group)
+        found = Inference.of(context, metric_set, group)
         yield from found.rows(["answers"], labeler=None, audited=True)
     notes = ["the labeler's own figure, uncorrected" if audited else UNAUDITED]
     for labeler, codes in context.data.verdicts.items():
-        judged = (members & (codes >= 0) & ~context.refused([labeler])).sum()
+        judged = (members & (codes >= 0) & ~context.encoded.refused([labeler])).sum()
         keys: Row = {"labeler": labeler, "answers": judged, "audited": audited}
-        if judged and labeler not in context.sampled:
-            own = own_result(context, angle, labeler, members)
+        if judged and labeler not in context.encoded.sampled:
+            own = own_result(context, metric_set, labeler, members)
             yield from (row(metric, own[metric], group, notes, **keys) for metric in own.figures)

@@ -5,15 +5,15 @@ from itertools import product
 
 import numpy as np
 
-from analysis import angles
-from analysis.context import Context
 from analysis.estimators import Column, Estimate
-from analysis.groups import Group
-from analysis.phrases import UNAUDITED, count
-from analysis.tables import needs
+from analysis.evidence.context import Context
+from analysis.evidence.groups import Group
+from analysis.tables import metric_sets, needs
 from analysis.tables.inference import own_result, verdict_rows
+from analysis.tables.phrases import UNAUDITED
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
+from study.phrases import count
 
 
 @declare(
@@ -26,39 +26,45 @@ from analysis.tables.table import declare
 def flags(context: Context) -> Iterator[Row]:
     """The share of answers that each labeler flags."""
     for group in context.groups:
-        for labeler, flagged in context.flags.items():
-            counted = context.basis.population & group.members & ~context.refused([labeler])
+        for labeler, flagged in context.encoded.flags.items():
+            counted = context.gold.population & group.members & ~context.encoded.refused([labeler])
             given = flagged[counted & (flagged >= 0)]
             share, notes = flag_rate(context, labeler, group)
             keys: Row = {"labeler": labeler, "judged": len(given), "flagged": given.sum()}
-            if "wave" in group.keys and not group.members[context.basis.evidence.rows].any():
+            if "wave" in group.keys and not group.members[context.gold.evidence.rows].any():
                 notes.append(UNAUDITED)
             yield row("flag_rate", share, group, notes, **keys)
 
 
 def flag_rate(context: Context, labeler: str, group: Group) -> tuple[Estimate, list[str]]:
-    inside, refused = context.basis.population & group.members, context.refused([labeler])
-    flags = context.flags[labeler][inside & ~refused]
+    inside, refused = context.gold.population & group.members, context.encoded.refused([labeler])
+    flags = context.encoded.flags[labeler][inside & ~refused]
     left_out = int((flags < 0).sum())
     if left_out == len(flags):
         other = " other than a refusal" if refused[inside].any() else ""
         return Estimate(), [f"undefined: no answer has a verdict{other}"]
-    if labeler in context.sampled:
+    if labeler in context.encoded.sampled:
         return Estimate(), [f"{labeler} was asked only about the sample"]
     notes = [f"{labeler} has no verdict on {count(left_out, 'answer')}"] if left_out else []
     if refusals := int(refused[inside].sum()):
         notes.append(f"leaves out {count(refusals, 'refusal')} by {labeler}")
-    [rate] = (each for each in angles.of_population(context) if each.lens is context.flagged)
-    return own_result(context, rate, labeler, inside)[angles.rate_name(context)], notes
+    [rate] = (
+        each
+        for each in metric_sets.of_population(context)
+        if each.encoding is context.encoded.flagged
+    )
+    return own_result(context, rate, labeler, inside)[metric_sets.rate_name(context)], notes
 
 
 @declare("What each labeler says", keys=["labeler"], needs=[needs.VERDICTS], uses_labels=False)
 def verdict_shares(context: Context) -> Iterator[Row]:
     """Its own mean grade or win rate, and its share of each class."""
     scale = context.scale
-    families = [a.family for a in angles.of_population(context) if a.lens is context.valued]
+    families = [
+        a.family for a in metric_sets.of_population(context) if a.encoding is context.encoded.valued
+    ]
     if not scale.numeric:
-        families.append(angles.class_shares(context))
+        families.append(metric_sets.class_shares(context))
     for group, (labeler, said) in product(context.groups, context.data.said.items()):
         values = [Column.of_values(said.positions, said.codes, scale.steps)]
         for family in families:
@@ -74,9 +80,9 @@ def verdict_shares(context: Context) -> Iterator[Row]:
 )
 def cells(context: Context) -> Iterator[Row]:
     """Per cell: its answers, how many each arm drew, how many are resolved, and the mean weight."""
-    basis, group, sample = context.basis, context.whole, context.data.sample
-    of = np.where(group.members, basis.drawn.cells, -1)
-    resolved = np.intersect1d(basis.evidence.rows, basis.consensus["consensus"].dropna().index)
+    gold, group, sample = context.gold, context.whole, context.data.sample
+    of = np.where(group.members, gold.drawn.cells, -1)
+    resolved = np.intersect1d(gold.evidence.rows, gold.consensus["consensus"].dropna().index)
     for code in np.unique(of[of >= 0]):
         arms, size = sample["arm"][of[sample["row"]] == code], (of == code).sum()
         yield row(
@@ -85,7 +91,7 @@ def cells(context: Context) -> Iterator[Row]:
             group,
             [] if len(arms) else ["undefined: none of these answers was drawn"],
             "answers",
-            cell=basis.cells[code].name,
+            cell=gold.cells[code].name,
             answers=size,
             uniform=(arms == "uniform").sum(),
             stratified=(arms == "stratified").sum(),

@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from analysis.angles import Angle
-from analysis.context import Context, Lens
 from analysis.estimators import RATE, Column, Estimate, Evidence, Result, infer
 from analysis.estimators.estimate import Mask
 from analysis.estimators.figures import Family
-from analysis.groups import ALL, Group
-from analysis.phrases import may_be_tuned
+from analysis.evidence.context import Context
+from analysis.evidence.encodings import Encoding
+from analysis.evidence.groups import ALL, Group
 from analysis.tables.caveats import figure_notes, labeler_notes, unjudged_notes
+from analysis.tables.metric_sets import MetricSet
+from analysis.tables.phrases import may_be_tuned
 from analysis.tables.rows import Row, row
 
 _LINEAR = (RATE, "rate", "mean", "win_rate", "precision", "accuracy")
@@ -32,31 +33,35 @@ class Inference:
     more: Sequence[Column] = ()
     evidence: Evidence | None = None
     """By default, all the labels that count."""
-    lens: Lens | None = None
+    encoding: Encoding | None = None
     """By default, flags."""
-    draws: int | None = None
+    replicates: int | None = None
     """By default, the estimator's usual number."""
     like: "Inference | None" = None
-    """One that differs in its family alone, and whose counts and draws this one shares."""
+    """One that differs in its family alone, and whose counts and replicates this one shares."""
 
     @classmethod
     def of(
-        cls, context: Context, angle: Angle, group: Group, labelers: Sequence[str] = ()
+        cls, context: Context, metric_set: MetricSet, group: Group, labelers: Sequence[str] = ()
     ) -> "Inference":
-        return cls(context, angle.family, group, labelers, lens=angle.lens)
+        return cls(context, metric_set.family, group, labelers, encoding=metric_set.encoding)
 
     @classmethod
     def of_each(
-        cls, context: Context, angles: Iterable[Angle], group: Group, labelers: Sequence[str]
-    ) -> Iterator[tuple[Angle, "Inference"]]:
-        """Angles that follow each other on one lens are counted and drawn once."""
+        cls,
+        context: Context,
+        metric_sets: Iterable[MetricSet],
+        group: Group,
+        labelers: Sequence[str],
+    ) -> Iterator[tuple[MetricSet, "Inference"]]:
+        """Neighbours that have one encoding share their counts and replicates."""
         first = None
-        for angle in angles:
-            if first is None or first.lens is not angle.lens:
-                first = cls.of(context, angle, group, labelers)
-                yield angle, first
+        for metric_set in metric_sets:
+            if first is None or first.encoding is not metric_set.encoding:
+                first = cls.of(context, metric_set, group, labelers)
+                yield metric_set, first
             else:
-                yield angle, first.of_family(angle.family)
+                yield metric_set, first.of_family(metric_set.family)
 
     def of_family(self, family: Family) -> "Inference":
         return replace(self, family=family, like=self)
@@ -64,13 +69,13 @@ class Inference:
     @cached_property
     def result(self) -> Result:
         if self.like:
-            return Result.of(self.like.result.draws, self.family)
-        return self._on(self.evidence or self.context.basis.evidence)
+            return Result.of(self.like.result.replicates, self.family)
+        return self._on(self.evidence or self.context.gold.evidence)
 
     def rows(self, beside: Sequence[str] = (), **keys: Any) -> Iterator[Row]:
         """A row a metric. `beside` names further keys, such as `census`, `answers` or `labels`."""
         tally, sides = self.result.tally, self._sides
-        answers = tally.size.sum() // (self.evidence or self.context.basis.evidence).voters
+        answers = tally.size.sum() // (self.evidence or self.context.gold.evidence).voters
         for metric in self.result.figures:
             estimate, notes = self.reported(metric)
             found = {"answers": answers, "labels": int(tally.labelled.sum())}
@@ -80,41 +85,41 @@ class Inference:
 
     def reported(self, metric: str) -> tuple[Estimate, list[str]]:
         """A metric's estimate as the report may show it, with its notes."""
-        if late := self.context.untestable(*self.labelers):
+        if late := self.context.leakage.untestable(*self.labelers):
             return Estimate(), [f"withheld, as {may_be_tuned(late)}"]
         estimate, notes = figure_notes(self.context, self.result, metric, nominal=not self.more)
         return estimate, notes + self._about_labelers
 
     @cached_property
     def _columns(self) -> list[Column]:
-        lens, late = self.lens or self.context.flagged, self.context.late
+        encoding, late = self.encoding or self.context.encoded.flagged, self.context.leakage.late
         # Its verdicts on labels that it has seen must not split the cells: they are too good.
         said = (
-            lens.columns[name].as_outcome() if name in late else lens.columns[name]
+            encoding.columns[name].as_outcome() if name in late else encoding.columns[name]
             for name in self.labelers
         )
-        return [lens.truth, *said, *self.more]
+        return [encoding.truth, *said, *self.more]
 
     @cached_property
     def _unseen(self) -> Mask | None:
-        return self.context.unseen(self.labelers)
+        return self.context.leakage.unseen(self.labelers)
 
     @cached_property
     def _judged(self) -> Mask:
         """Where verdicts are outcomes, the estimator does not know which answers have none."""
         members = self.group.members
         for name in self.labelers if self._unseen is not None else ():
-            if name not in self.context.sampled:
+            if name not in self.context.encoded.sampled:
                 members = members & (self.context.data.verdicts[name] >= 0)
         return members
 
     @cached_property
     def _among(self) -> Mask:
         """The group, less any wave all of whose labels the labelers may have seen."""
-        members, basis = self._judged, self.context.basis
+        members, gold = self._judged, self.context.gold
         if self._unseen is None:
             return members
-        waves, sampled = basis.waves, basis.drawn.rows
+        waves, sampled = gold.waves, gold.drawn.rows
         fresh = members & np.isin(waves, waves[sampled[self._unseen[sampled]]])
         return fresh if fresh.any() and not self.more else members
 
@@ -127,7 +132,7 @@ class Inference:
             self._columns,
             self._among,
             seed=self.context.seed,
-            draws=self.draws,
+            replicates=self.replicates,
         )
 
     @cached_property
@@ -135,7 +140,7 @@ class Inference:
         if self.like:
             return self.like._about_labelers
         notes = list(labeler_notes(self.context, self.labelers, self.group))
-        if (self._judged & ~self._among)[self.context.basis.population].any():
+        if (self._judged & ~self._among)[self.context.gold.population].any():
             notes.append("leaves out each wave that has no such label")
         return notes
 
@@ -148,16 +153,18 @@ class Inference:
         if self.context.skips_unweighted:
             return sides
         sides["unweighted"] = self.result.unweighted
-        whole = self.context.sampled.keys().isdisjoint(self.labelers) and self._unseen is None
-        if self.context.basis.census and whole:
+        whole = (
+            self.context.encoded.sampled.keys().isdisjoint(self.labelers) and self._unseen is None
+        )
+        if self.context.gold.census and whole:
             return sides | {"census": lambda metric: self._census.unweighted(metric)}
         return sides
 
     @cached_property
     def _census(self) -> Result:
         if self.like:
-            return Result.of(self.like._census.draws, self.family)
-        return self._on(self.context.basis.census or self.context.basis.evidence)
+            return Result.of(self.like._census.replicates, self.family)
+        return self._on(self.context.gold.census or self.context.gold.evidence)
 
     def _is_unbiased(self, metric: str) -> bool:
         """Whether the figure is a fixed linear function of whole cells that all have a label."""
@@ -165,10 +172,10 @@ class Inference:
         return bool(
             metric in _LINEAR
             and self.group.name == ALL
-            and context.basis.kind in ("sample", "census")
-            and not len(context.basis.provisional)
+            and context.gold.selection in ("sample", "census")
+            and not len(context.gold.provisional)
             and not isnan(self._columns[0].levels.sum())
-            and {*self.labelers} <= {context.baseline, design and design.judge}
+            and {*self.labelers} <= {context.roles.baseline, design and design.judge}
             and not any(each.revealed for each in self._columns[1:])
             and len(np.unique(tally.cell)) == len(tally.cell)
             and not (len(tally.open_part) or tally.borrowed.any())
@@ -176,20 +183,20 @@ class Inference:
 
 
 def own_figures(
-    context: Context, angle: Angle, labeler: str | None, members: Mask
+    context: Context, metric_set: MetricSet, labeler: str | None, members: Mask
 ) -> dict[str, float]:
     """A population's figures if a labeler's verdicts were the truth; none if it saw a sample."""
-    if labeler is None or labeler in context.sampled:
+    if labeler is None or labeler in context.encoded.sampled:
         return {}
-    result = own_result(context, angle, labeler, members)
+    result = own_result(context, metric_set, labeler, members)
     values = {name: result.point(name) for name in result.figures}
     return {name: value for name, value in values.items() if not isnan(value)}
 
 
-def own_result(context: Context, angle: Angle, labeler: str, members: Mask) -> Result:
+def own_result(context: Context, metric_set: MetricSet, labeler: str, members: Mask) -> Result:
     """The figures of some answers by the verdicts of a labeler that was meant for them all."""
-    said = angle.lens.own[labeler].as_outcome()
-    return infer(context.basis.whole(members), angle.family, [said], seed=context.seed)
+    said = metric_set.encoding.own[labeler].as_outcome()
+    return infer(context.gold.whole(members), metric_set.family, [said], seed=context.seed)
 
 
 def verdict_rows(
@@ -201,8 +208,8 @@ def verdict_rows(
     **keys: Any,
 ) -> Iterator[Row]:
     """Figures of a labeler's own verdicts, which are weighted if it followed the sample."""
-    basis, sampled = context.basis, context.sampled.get(labeler)
-    evidence = basis.whole(basis.population & group.members) if sampled is None else basis.drawn
+    gold, sampled = context.gold, context.encoded.sampled.get(labeler)
+    evidence = gold.whole(gold.population & group.members) if sampled is None else gold.drawn
     outcomes = [each.as_outcome(True if sampled is None else sampled) for each in columns]
     result = infer(evidence, family, outcomes, group.members, seed=context.seed)
     for metric in result.figures:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from analysis.context import Context
-from analysis.groups import ALL
-from analysis.phrases import UNSTATED
+from analysis.evidence.context import Context
+from analysis.evidence.groups import ALL
+from analysis.tables.phrases import UNSTATED
 from study.records import ROUGE
 
 ADD_ROUGE = "`labelaudit label STUDY --with rouge`"
@@ -44,11 +44,11 @@ SUMMED_UP = Need(
     lambda context: context.scale.failure or context.scale.average,
     "the task flags no class, so see the table `classes`",
 )
-LABELS = Need(lambda context: context.basis.kind != "none", "no labels yet")
-WEIGHTED_LABELS = Need(lambda context: context.basis.kind != "unstated", UNSTATED, LABELS)
+LABELS = Need(lambda context: context.gold.selection != "none", "no labels yet")
+WEIGHTED_LABELS = Need(lambda context: context.gold.selection != "unstated", UNSTATED, LABELS)
 """Labels that speak for a population."""
 ANNOTATORS = Need(
-    lambda context: len(context.basis.raters) > 1,
+    lambda context: len(context.gold.raters) > 1,
     "agreement needs labels from two annotators or more",
     LABELS,
 )
@@ -59,26 +59,26 @@ WHOLE_STUDY = Need(
     lambda context: context.options.group == ALL, "only for the whole study: leave out --group"
 )
 WAVES = Need(
-    lambda context: context.basis.design.later,
+    lambda context: context.gold.design.later,
     "needs a second wave: `labelaudit sample STUDY --extend N --wave NAME`",
 )
-VERDICTS = Need(lambda context: context.flags, f"no verdicts yet: {ADD_LABELER}")
-GRADING = Need(lambda context: context.flags or LABELS.met(context), VERDICTS.message, QA)
+VERDICTS = Need(lambda context: context.encoded.flags, f"no verdicts yet: {ADD_LABELER}")
+GRADING = Need(lambda context: context.encoded.flags or LABELS.met(context), VERDICTS.message, QA)
 """Verdicts or labels, with refusals as a class."""
 WITH_ROUGE = Need(
-    lambda context: ROUGE in context.flags, f"needs the labeler rouge: {ADD_ROUGE}", FLAGS
+    lambda context: ROUGE in context.encoded.flags, f"needs the labeler rouge: {ADD_ROUGE}", FLAGS
 )
-BASELINE = Need(lambda context: context.baseline, f"needs a baseline: {ADD_LABELER}")
-JUDGE = Need(lambda context: context.judge, f"needs a judge: {ADD_LABELER}")
+BASELINE = Need(lambda context: context.roles.baseline, f"needs a baseline: {ADD_LABELER}")
+JUDGE = Need(lambda context: context.roles.judge, f"needs a judge: {ADD_LABELER}")
 JUDGE_OR_LABELS = Need(
-    lambda context: context.judges or LABELS.met(context),
+    lambda context: context.roles.judges or LABELS.met(context),
     f"needs labels, or a judge: {ADD_JUDGE}",
     QA,
 )
 SECOND_LABELER = Need(
-    lambda context: len(context.flags) > 1, f"needs a second labeler: {ADD_LABELER}"
+    lambda context: len(context.encoded.flags) > 1, f"needs a second labeler: {ADD_LABELER}"
 )
-RIVALS = Need(lambda context: context.rivals, SECOND_LABELER.message)
+RIVALS = Need(lambda context: context.roles.rivals, SECOND_LABELER.message)
 SCORES = Need(
     lambda context: context.data.detectors,
     "no scores yet: `labelaudit score STUDY`, or `import` with --scores",

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from analysis.context import Context
 from analysis.estimators import Estimate, Evidence, Result, infer
 from analysis.estimators.agreement import (
     RaterPair,
@@ -21,8 +20,9 @@ from analysis.estimators.agreement import (
 from analysis.estimators.estimate import Floats, Ints, Mask
 from analysis.estimators.figures import Family, Figure, kappa, within
 from analysis.estimators.grades import interval_alpha, pair_on_scale, weighted_kappa
-from analysis.phrases import leaves_out
+from analysis.evidence.context import Context
 from analysis.tables.caveats import figure_notes
+from analysis.tables.phrases import leaves_out
 from analysis.tables.rows import Row, row
 from study.consensus import REFUSE
 
@@ -57,25 +57,32 @@ class Panel:
 
         Agreement needs no consensus, so it uses answers that still wait for a vote too.
         """
-        basis, flags = context.basis, bool(context.scale.failure) and not own
-        rows = basis.looked if rows is None else rows
-        given = votes = basis.votes(basis.raters, rows)
+        gold, flags = context.gold, bool(context.scale.failure) and not own
+        rows = gold.looked if rows is None else rows
+        given = votes = gold.votes(gold.raters, rows)
         if flags:
-            votes = within(context.flag(given), basis.outcomes[rows, None] != REFUSE)
-        evidence = replace(basis.drawn, rows=rows) if basis.kind == "sample" else basis.pooled(rows)
-        return cls(context, evidence, basis.raters, votes, ~np.isnan(given), flags)
+            votes = within(context.encoded.flag(given), gold.outcomes[rows, None] != REFUSE)
+        evidence = (
+            replace(gold.drawn, rows=rows) if gold.selection == "sample" else gold.pooled(rows)
+        )
+        return cls(context, evidence, gold.raters, votes, ~np.isnan(given), flags)
 
     @classmethod
     def of_labelers(cls, context: Context, names: Sequence[str]) -> "Panel":
         """On the answers that all judged and the policy keeps, or as estimated from the sample."""
-        data, flags, evidence = context.data, bool(context.scale.failure), context.basis.drawn
-        if context.sampled.keys().isdisjoint(names):
-            judged = np.all([context.basis.population, *(data.verdicts[n] >= 0 for n in names)], 0)
-            evidence = context.basis.whole(judged)
+        data, flags, evidence = context.data, bool(context.scale.failure), context.gold.drawn
+        if context.encoded.sampled.keys().isdisjoint(names):
+            judged = np.all([context.gold.population, *(data.verdicts[n] >= 0 for n in names)], 0)
+            evidence = context.gold.whole(judged)
         rows, everywhere = evidence.rows, np.ones(len(data.answers), dtype=bool)
-        seen = np.column_stack([context.sampled.get(name, everywhere)[rows] for name in names])
+        seen = np.column_stack(
+            [context.encoded.sampled.get(name, everywhere)[rows] for name in names]
+        )
         votes = np.column_stack([data.said[name].positions[rows] for name in names])
-        votes = within(context.flag(votes) if flags else votes, ~context.refused(names)[rows, None])
+        votes = within(
+            context.encoded.flag(votes) if flags else votes,
+            ~context.encoded.refused(names)[rows, None],
+        )
         return cls(context, evidence, names, votes, seen, flags)
 
     @property
@@ -97,7 +104,7 @@ class Panel:
         return replace(self, names=names, votes=self.votes[:, columns], cast=self.cast[:, columns])
 
     def without_tie_breakers(self) -> "Panel":
-        return self.among([n for n in self.names if n not in self.context.basis.tie_breakers])
+        return self.among([n for n in self.names if n not in self.context.gold.tie_breakers])
 
     def pair_rows(self, pair: RaterPair, marks: Sequence[str] = ()) -> list[Row]:
         """The kappa and the raw agreement of two raters."""

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from analysis.context import Context
 from analysis.estimators import Column
 from analysis.estimators.estimate import Floats
 from analysis.estimators.figures import Figures, mean, share, within
+from analysis.evidence.context import Context
 from analysis.tables import needs
 from analysis.tables.inference import verdict_rows
 from analysis.tables.needs import Unavailable
@@ -27,7 +27,7 @@ _A, _B = 0, 1
 def position(context: Context) -> Iterator[Row]:
     """On the pairs that a labeler judged in both orders."""
     both = {
-        name: ~np.isnan(sum(said.orders)) & context.basis.population
+        name: ~np.isnan(sum(said.orders)) & context.gold.population
         for name, said in context.data.said.items()
         if said.orders and not np.isnan(sum(said.orders)).all()
     }

@@ -1,6 +1,6 @@
 """The shape that every table's rows share."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from math import isnan
 from typing import Any
 
@@ -8,8 +8,7 @@ import numpy as np
 
 from analysis.estimators import Estimate
 from analysis.estimators.estimate import Describes
-from analysis.groups import Group
-from analysis.views import Measure, View
+from analysis.evidence.groups import Group
 
 Row = dict[str, Any]
 
@@ -53,14 +52,6 @@ def row(
         "notes": list(dict.fromkeys(notes)),
     }
     return {key: _plain(value) for key, value in fields.items()}
-
-
-def view_rows(
-    view: View, metrics: Sequence[str], figure: Measure, notes: Sequence[str] = (), **keys: Any
-) -> Iterator[Row]:
-    """The rows of a figure of a view, whose intervals treat the questions as a sample."""
-    for metric, (estimate, own) in view.measure(metrics, figure).items():
-        yield row(metric, estimate, view.subset.group, [*own, *notes], "questions", **keys)
 
 
 def joined(notes: Iterable[str]) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from analysis.context import Context
-from analysis.groups import ALL
-from analysis.phrases import with_path
+from analysis.evidence.context import Context
+from analysis.evidence.groups import ALL
 from analysis.tables.needs import Need, Unavailable
+from analysis.tables.phrases import with_path
 from analysis.tables.rows import Row, joined
 from study.consensus import Refusals
 from study.records import Source
@@ -112,8 +112,8 @@ class Declaration:
             return replace(empty, missing=with_path(str(why), quoted))
         for each in rows:
             each["notes"] = [with_path(note, quoted) for note in each["notes"]]
-        labelled = self.uses_labels and context.basis.kind != "none"
-        return replace(empty, rows=rows, source=context.basis.source if labelled else None)
+        labelled = self.uses_labels and context.gold.selection != "none"
+        return replace(empty, rows=rows, source=context.gold.source if labelled else None)
 
 
 def declare(

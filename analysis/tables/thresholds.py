@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from analysis.context import Context
 from analysis.estimators import Column
 from analysis.estimators.estimate import Floats
 from analysis.estimators.validity import validity
+from analysis.evidence.context import Context
 from analysis.tables import needs
 from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
@@ -64,9 +64,9 @@ def _swept(context: Context, labeler: str) -> Iterator[Row]:
         fails = ~replace(cutoff, threshold=threshold).passes(said.scores)
         if (count := int(fails.sum())) not in by_count:
             flags = np.where(np.isnan(said.scores), np.minimum(said.codes, -1), fails)
-            columns = {labeler: context.as_known(labeler, Column.of_flags(flags))}
-            lens = replace(context.flagged, columns=columns)
-            found = Inference(context, validity, context.whole, [labeler], lens=lens)
+            columns = {labeler: context.encoded.as_known(labeler, Column.of_flags(flags))}
+            encoding = replace(context.encoded.flagged, columns=columns)
+            found = Inference(context, validity, context.whole, [labeler], encoding=encoding)
             by_count[count] = list(found.rows(labeler=labeler))
         keys: Row = {"threshold": threshold, "current": threshold in current, "best": False}
         yield from (each | keys for each in by_count[count])

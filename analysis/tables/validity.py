@@ -7,17 +7,16 @@ from itertools import product
 
 import numpy as np
 
-from analysis import angles
-from analysis.angles import Angle
-from analysis.context import Context
 from analysis.estimators import validity as families
 from analysis.estimators.classes import confusion_entry, validity_classes
 from analysis.estimators.figures import paired
 from analysis.estimators.grades import by_band
-from analysis.groups import Group
-from analysis.tables import needs
+from analysis.evidence.context import Context
+from analysis.evidence.groups import Group
+from analysis.tables import metric_sets, needs
 from analysis.tables.caveats import unjudged
 from analysis.tables.inference import Inference
+from analysis.tables.metric_sets import MetricSet
 from analysis.tables.needs import Need, Unavailable
 from analysis.tables.rows import VERSIONS, Row
 from analysis.tables.table import Declaration, Table, declare
@@ -46,8 +45,12 @@ def _in_brief(table: Table) -> Table:
 def _against_consensus(name: str, about: str, need: Need, *keys: str) -> dict[str, Declaration]:
     """The table of that name, and that of its paired differences."""
 
-    def own(context: Context) -> list[Angle]:
-        return [angle for angle in angles.of_labelers(context) if angle.table == name]
+    def own(context: Context) -> list[MetricSet]:
+        return [
+            metric_set
+            for metric_set in metric_sets.of_labelers(context)
+            if metric_set.table == name
+        ]
 
     @declare(
         f"Labelers against the consensus{about}",
@@ -68,8 +71,8 @@ def _against_consensus(name: str, about: str, need: Need, *keys: str) -> dict[st
         brief=_in_brief,
     )
     def differences(context: Context) -> Iterator[Row]:
-        for group, pair in product(context.groups, context.rivals):
-            if pair[1] == context.baseline or group is context.whole:
+        for group, pair in product(context.groups, context.roles.rivals):
+            if pair[1] == context.roles.baseline or group is context.whole:
                 yield from comparison_rows(context, own(context), pair, group)
 
     return {name: labelers, name.replace("validity", "comparison"): differences}
@@ -107,7 +110,7 @@ def confusion_classes(context: Context) -> Iterator[Row]:
     options = list(enumerate(context.scale.options))
     for labeler in context.data.labelers:
         counted = Inference(
-            context, validity_classes, context.whole, [labeler], lens=context.rounded
+            context, validity_classes, context.whole, [labeler], encoding=context.encoded.rounded
         )
         for (i, true), (j, given) in product(options, options):
             found = counted.of_family(partial(confusion_entry, true=i, given=j))
@@ -126,7 +129,9 @@ def grade_curve(context: Context) -> Iterator[Row]:
     centres = np.linspace(steps[0], steps[-1], min(len(steps), _MOST_BANDS))
     for labeler in context.data.labelers:
         family = partial(by_band, centres=centres)
-        found = Inference(context, family, context.whole, [labeler], lens=context.valued)
+        found = Inference(
+            context, family, context.whole, [labeler], encoding=context.encoded.valued
+        )
         for each, grade in zip(found.rows(labeler=labeler), centres.tolist(), strict=True):
             if labels := found.result.labels_behind(each["metric"]):
                 yield each | {"metric": "mean", "grade": grade, "labels": labels}
@@ -149,12 +154,12 @@ def unjudged_answers(context: Context) -> Iterator[Row]:
     rests = {
         name: (codes < 0) & context.whole.members
         for name, codes in context.data.verdicts.items()
-        if name not in context.sampled and any(unjudged(context, name, context.whole))
+        if name not in context.encoded.sampled and any(unjudged(context, name, context.whole))
     }
     if not rests:
         raise Unavailable("every labeler has a verdict on every answer that it was meant for")
-    for (labeler, rest), angle in product(rests.items(), angles.of_population(context)):
-        found = Inference.of(context, angle, replace(context.whole, members=rest))
+    for (labeler, rest), metric_set in product(rests.items(), metric_sets.of_population(context)):
+        found = Inference.of(context, metric_set, replace(context.whole, members=rest))
         yield from found.rows(("answers", "labels"), labeler=labeler)
 
 
@@ -169,39 +174,42 @@ def refusal_policies(context: Context) -> Iterator[Row]:
         under = context.under(refusals)
         rows = [each | {"labeler": None} for each in population_rows(under, context.whole)]
         for labeler in context.data.labelers:
-            rows += validity_rows(under, angles.leading(under), labeler, context.whole)
+            rows += validity_rows(under, metric_sets.leading(under), labeler, context.whole)
         yield from (each | {"refusals": refusals} for each in rows)
 
 
-def figures_of_all(context: Context) -> list[tuple[str | None, Angle]]:
+def figures_of_all(context: Context) -> list[tuple[str | None, MetricSet]]:
     """The population's figures, which are of no labeler, and each labeler's leading ones."""
-    of_labelers = product(context.data.labelers, angles.leading(context))
-    return [*((None, angle) for angle in angles.of_population(context)), *of_labelers]
+    of_labelers = product(context.data.labelers, metric_sets.leading(context))
+    return [
+        *((None, metric_set) for metric_set in metric_sets.of_population(context)),
+        *of_labelers,
+    ]
 
 
 def population_rows(context: Context, group: Group) -> Iterator[Row]:
-    for angle in angles.of_population(context):
-        found = Inference.of(context, angle, group)
+    for metric_set in metric_sets.of_population(context):
+        found = Inference.of(context, metric_set, group)
         yield from found.rows((*VERSIONS, "answers", "labels", "unbiased"))
 
 
 def validity_rows(
-    context: Context, wanted: Sequence[Angle], labeler: str, group: Group
+    context: Context, wanted: Sequence[MetricSet], labeler: str, group: Group
 ) -> Iterator[Row]:
     failed, unasked = unjudged(context, labeler, group)
-    judged = (context.basis.population & group.members).sum() - failed - unasked
-    for angle, found in Inference.of_each(context, wanted, group, [labeler]):
-        keys: Row = {"labeler": labeler, **_class(angle), "judged": judged, "failed": failed}
+    judged = (context.gold.population & group.members).sum() - failed - unasked
+    for metric_set, found in Inference.of_each(context, wanted, group, [labeler]):
+        keys: Row = {"labeler": labeler, **_class(metric_set), "judged": judged, "failed": failed}
         yield from found.rows((*VERSIONS, "labels", "unbiased"), **keys)
 
 
 def comparison_rows(
-    context: Context, wanted: Sequence[Angle], pair: tuple[str, str], group: Group
+    context: Context, wanted: Sequence[MetricSet], pair: tuple[str, str], group: Group
 ) -> Iterator[Row]:
-    gains = (replace(angle, family=paired(angle.family)) for angle in wanted)
-    for angle, found in Inference.of_each(context, gains, group, pair):
-        yield from found.rows(VERSIONS, labeler=pair[0], baseline=pair[1], **_class(angle))
+    gains = (replace(metric_set, family=paired(metric_set.family)) for metric_set in wanted)
+    for metric_set, found in Inference.of_each(context, gains, group, pair):
+        yield from found.rows(VERSIONS, labeler=pair[0], baseline=pair[1], **_class(metric_set))
 
 
-def _class(angle: Angle) -> Row:
-    return {"class": angle.keys.get("class")} if angle.table == "validity_classes" else {}
+def _class(metric_set: MetricSet) -> Row:
+    return {"class": metric_set.keys.get("class")} if metric_set.table == "validity_classes" else {}

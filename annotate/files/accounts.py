@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from annotate.label_studio.standing import as_labels
+from annotate.label_studio.current import as_labels
 from study import Label, Study, UserError
 from study.scales import Value
 

@@ -6,11 +6,10 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from annotate import team
 from annotate.files.layout import LabelLayout
 from annotate.files.reading import LabelRecord
 from annotate.label_studio.projects import account_owners, project_holders
-from study import Annotator, Label, Study, UserError, files
+from study import Annotator, Label, Study, UserError, files, team
 from study.records import ROLES, Role, Source
 
 log = logging.getLogger("labelaudit")

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 
 from annotate.files.items import Items
 from annotate.files.reading import LabelRecord
-from annotate.label_studio.standing import as_labels
+from annotate.label_studio.current import as_labels
 from study import Label, Study
 from study.records import Version
 from study.versions import Versions

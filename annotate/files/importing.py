@@ -18,7 +18,7 @@ from annotate.files.reading import LabelRecord, read_records
 from annotate.files.rounded_times import with_exact_times
 from annotate.label_studio.annotations import Reading
 from annotate.label_studio.aside import Unusable, as_unusable, keep_aside
-from annotate.label_studio.standing import is_older, standing_labels
+from annotate.label_studio.current import current_labels, is_older
 from annotate.sampling import declare_sample
 from study import Annotator, Label, Study, UserError
 from study.files import listed
@@ -154,8 +154,8 @@ def read_label_file(
 
 def _later(first: LabelRecord, second: LabelRecord) -> LabelRecord:
     one, other = first.reading, second.reading
-    if _leaves_standing(one, other) or _leaves_standing(other, one):
-        kept = second if _leaves_standing(one, other) else first
+    if _leaves_in_place(one, other) or _leaves_in_place(other, one):
+        kept = second if _leaves_in_place(one, other) else first
         note = joined_notes(one.note, other.note)
         return replace(kept, reading=replace(kept.reading, note=note))
     # An exported history is in order. Any other file may be sorted either way.
@@ -173,14 +173,14 @@ def _is_bare_note(said: Label | Reading) -> bool:
     return said.label is None and not said.skipped and bool(said.note)
 
 
-def _leaves_standing(said: Label | Reading, other: Label | Reading) -> bool:
+def _leaves_in_place(said: Label | Reading, other: Label | Reading) -> bool:
     """Whether `said` can only add its note to `other`, whichever came first."""
     return _is_bare_note(said) or (said.skipped and other.label is not None)
 
 
 def _add(study: Study, file: LabelFile, again: bool) -> tuple[int, list[Unusable]]:
     """Returns how many labels were news, and the news that is outdated already."""
-    versions, before = study.versions(), standing_labels(study)
+    versions, before = study.versions(), current_labels(study)
     labels = {
         key: _on_what_stands(each, before.get(key))
         for key, each in zip(map(versions.slot, file.labels), file.labels, strict=True)
@@ -192,16 +192,16 @@ def _add(study: Study, file: LabelFile, again: bool) -> tuple[int, list[Unusable
         news = [x for key, x in labels.items() if not is_older(x, later.get(key))]
     added = study.labels.add(x for x in news if not versions.is_outdated(x))
     late = [x for x in news if versions.is_outdated(x) and study.labels.add([x])]
-    after = standing_labels(study)
+    after = current_labels(study)
     if changed := sum(_state(old) not in (None, _state(after[key])) for key, old in before.items()):
         log.warning("%s changes %d earlier labels. The history keeps both.", file.name, changed)
-    standing = {key: x for key, x in labels.items() if not versions.is_outdated(x)}
-    if stale := sum(_state(after.get(key)) != _state(x) for key, x in standing.items()):
+    current = {key: x for key, x in labels.items() if not versions.is_outdated(x)}
+    if stale := sum(_state(after.get(key)) != _state(x) for key, x in current.items()):
         log.warning(
             f"{stale} of the labels in {file.name} have been changed since it was written or "
             "first imported. The later ones stand; --again brings back the file's."
         )
-    if outdated := [x.answer_id for key, x in labels.items() if key not in standing]:
+    if outdated := [x.answer_id for key, x in labels.items() if key not in current]:
         log.warning(
             f"{len(outdated):,} labels in {file.name}, on {listed(dict.fromkeys(outdated))}, are "
             "from before a text was replaced or the task was changed, and do not count. If they "
@@ -214,12 +214,12 @@ def _state(label: Label | None) -> object:
     return label and ((None, "skip") if label.skipped else label.label)
 
 
-def _on_what_stands(label: Label, standing: Label | None) -> Label:
+def _on_what_stands(label: Label, current: Label | None) -> Label:
     """Neither a skip nor a note with no label beside it takes an earlier label back."""
-    if standing is None or not _leaves_standing(label, standing):
+    if current is None or not _leaves_in_place(label, current):
         return label
-    note = joined_notes(standing.note, label.note)
-    return replace(standing, note=note, origin=label.origin)
+    note = joined_notes(current.note, label.note)
+    return replace(current, note=note, origin=label.origin)
 
 
 def _meaning(study: Study, labels: list[Label]) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from datetime import timedelta
 
-from annotate.label_studio.standing import as_labels
+from annotate.label_studio.current import as_labels
 from study import Label, Study
 
 

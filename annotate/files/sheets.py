@@ -7,14 +7,13 @@ from itertools import starmap
 from pathlib import Path
 from typing import Literal
 
-from annotate import team
 from annotate.files.workbook import write_workbook
 from annotate.label_studio import screen
 from annotate.label_studio.guidelines import guidelines_of, read_guidelines, set_guidelines
 from annotate.server.access import exclusive
-from annotate.team import Queues
-from study import Study, UserError
+from study import Study, UserError, team
 from study.files.formulas import defused
+from study.team import Queues
 
 _WIDTHS = {"item_id": 18, "question": 45, "references": 35, "note": 30, "annotator": 14}
 _TEXT_WIDTH, _LABEL_WIDTH = 60, 14

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from annotate.label_studio.form import label_config
 from annotate.server.client import Account, Json, ServerError
-from annotate.team import Member, members
 from study import Study
+from study.team import Member, members
 
 log = logging.getLogger("labelaudit")
 _TOPIC = "annotate.projects"

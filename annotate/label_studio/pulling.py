@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 
 from annotate.label_studio.aside import Unusable, as_unusable, keep_aside, warn_of
+from annotate.label_studio.current import current_labels, followed_by, is_older
 from annotate.label_studio.projects import Project, find_project, project_holders
-from annotate.label_studio.standing import followed_by, is_older, standing_labels
 from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.access import Server, exclusive, open_server, uses_own_server
-from annotate.team import Member
 from study import Label, Study, UserError, pulls
 from study.files.values import as_moment
+from study.team import Member
 from study.versions import Slot, Versions
 
 log = logging.getLogger("labelaudit")
@@ -93,14 +93,14 @@ def store(study: Study, project: Project, tasks: list[ServerTask]) -> Pulled:
     """Record how `tasks` differ from what the study holds for the project's annotator."""
     name = project.member.name
     with study.transaction():
-        versions, standing = study.versions(), standing_labels(study, name)
-        stored = {each.origin for each in standing.values()}
+        versions, current = study.versions(), current_labels(study, name)
+        stored = {each.origin for each in current.values()}
         latest, unusable = _sort_out(project, tasks, versions, stored)
         by_number = {str(task.id): task for task in tasks}
         events = [
             each
-            for key in latest | standing
-            for each in _events(project, by_number, standing.get(key), latest.get(key))
+            for key in latest | current
+            for each in _events(project, by_number, current.get(key), latest.get(key))
         ]
         if latest and name not in study.labels.annotators():
             study.labels.add_annotator(project.member.annotator)
@@ -109,7 +109,7 @@ def store(study: Study, project: Project, tasks: list[ServerTask]) -> Pulled:
         unusable += [as_unusable(versions, each) for each in late]
         added = [each for each in added if not versions.is_outdated(each)]
         aside = keep_aside(study, name, unusable)
-    labelled = {key for key, each in standing.items() if each.label is not None}
+    labelled = {key for key, each in current.items() if each.label is not None}
     given = [each for each in added if each.label is not None]
     edited = sum(versions.slot(each) in labelled for each in given)
     skipped = sum(label.skipped for label in added)
@@ -142,31 +142,31 @@ def _sort_out(
 
 
 def _events(
-    project: Project, tasks: Mapping[str, ServerTask], standing: Label | None, latest: Label | None
+    project: Project, tasks: Mapping[str, ServerTask], current: Label | None, latest: Label | None
 ) -> list[Label]:
     """What follows from the server's latest label, given the one that stands in the study."""
     found = [latest] if latest else []
-    if standing is None or (latest and latest.origin == standing.origin):
-        return [] if standing else found
-    if standing.skipped and latest and not latest.skipped and is_older(latest, standing):
+    if current is None or (latest and latest.origin == current.origin):
+        return [] if current else found
+    if current.skipped and latest and not latest.skipped and is_older(latest, current):
         return [replace(latest, origin=f"{latest.origin} before a skip")]
-    source, *parts = (standing.origin or "unknown").split()
+    source, *parts = (current.origin or "unknown").split()
     if source != _SERVER:
-        if latest and is_older(standing, latest):
+        if latest and is_older(current, latest):
             # It may have been read before, and counts again only under a new origin.
-            return [replace(latest, origin=f"{latest.origin} after {standing.given_at}")]
+            return [replace(latest, origin=f"{latest.origin} after {current.given_at}")]
         return found
     key, task, annotation, time, *_ = parts
-    standing = replace(standing, given_at=as_moment(time))
-    if key == project.key and task in tasks and _was_deleted(tasks[task], annotation, standing):
-        gone = Label(standing.answer_id, standing.annotator, None, criterion=standing.criterion)
-        gone = replace(gone, version=standing.version)
+    current = replace(current, given_at=as_moment(time))
+    if key == project.key and task in tasks and _was_deleted(tasks[task], annotation, current):
+        gone = Label(current.answer_id, current.annotator, None, criterion=current.criterion)
+        gone = replace(gone, version=current.version)
         if latest is None:
             return [gone]
-        given_at = None if is_older(latest, standing) else latest.given_at
+        given_at = None if is_older(latest, current) else latest.given_at
         left = replace(latest, origin=f"{latest.origin} after {annotation}", given_at=given_at)
-        return [gone, left] if left.skipped and not standing.skipped else [left]
-    return [] if latest and is_older(latest, standing) else found
+        return [gone, left] if left.skipped and not current.skipped else [left]
+    return [] if latest and is_older(latest, current) else found
 
 
 def _was_deleted(task: ServerTask, annotation: str, label: Label) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from annotate import team
 from annotate.label_studio import screen
 from annotate.label_studio.guidelines import read_guidelines, set_guidelines
 from annotate.label_studio.projects import Project, create_project, find_project, restore_settings
@@ -14,8 +13,8 @@ from annotate.label_studio.sending import send, settled_tasks
 from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.access import Server, exclusive, open_server
 from annotate.server.client import Client
-from annotate.team import Member, Queues
-from study import Study, UserError, pulls
+from study import Study, UserError, pulls, team
+from study.team import Member, Queues
 
 log = logging.getLogger("labelaudit")
 

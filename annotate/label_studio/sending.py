@@ -8,8 +8,8 @@ from annotate.label_studio import screen
 from annotate.label_studio.projects import Project
 from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.client import MissingError
-from annotate.team import Queues
 from study import Study, UserError
+from study.team import Queues
 
 BATCH = 5_000
 SETTLE_SECONDS = 30

@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from annotate.team import members
 from study import Design, Study, UserError
 from study.consensus import NOT_ASKED, preferred_source
 from study.design.frame import Frame, no_sample
 from study.design.roles import choose_design, next_design
 from study.files import listed
+from study.team import members
 
 _log = logging.getLogger("labelaudit")
 

@@ -20,8 +20,8 @@ from annotate.server.address import (
 )
 from annotate.server.client import Account, Client, Json, ServerError, connection, unreachable
 from annotate.server.credentials import Credentials, random_secret
-from annotate.team import Member
 from study import Study, UserError
+from study.team import Member
 
 log = logging.getLogger("labelaudit")
 

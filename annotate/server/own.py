@@ -5,8 +5,8 @@ from functools import cache
 
 from annotate.server.address import Address
 from annotate.server.client import Account, Client, connection
-from annotate.team import Member
 from study import UserError
+from study.team import Member
 
 _FIX = (
     "Check that it is running and that this is the address of its home page. "

@@ -18,24 +18,24 @@ from math import isnan
 import pytest
 
 import labelaudit
-from analysis import angles
 from analysis.audit import Audit
-from analysis.charts.easel import Easel
 from analysis.charts.registry import CHARTS
+from analysis.charts.source import ChartSource
 from analysis.charts.style import specification
 from analysis.conclusions import annotators_kappa
-from analysis.context import Options
 from analysis.dashboard.pages import PAGES
-from analysis.data import StudyData
 from analysis.estimators import infer
+from analysis.evidence.data import StudyData
+from analysis.evidence.options import Options
 from analysis.prose import wording
 from analysis.prose.lead import lead
 from analysis.prose.reasons import records
+from analysis.registry import TABLES, WHATEVER_THE_POLICY
 from analysis.render.formats import FORMATS, render
 from analysis.render.grid import lay_out
 from analysis.render.latex import latex_table
 from analysis.render.pictures import saved
-from analysis.tables.registry import TABLES, WHATEVER_THE_POLICY
+from analysis.tables import metric_sets
 from study import Study, exporting
 from study.consensus import REFUSAL_POLICIES
 from tests.support.combinations import KINDS, STATES, Combinations
@@ -106,7 +106,7 @@ def test_one_figure_has_one_value_everywhere(studies, monkeypatch, kind, state):
         assert not SLIPS.search(page), format
         assert [each for each in shown if each not in page] == [], format
     for part, chart in product(audit.parts, CHARTS.values()):
-        if (picture := chart(Easel(part))).chart is not None:
+        if (picture := chart(ChartSource(part))).chart is not None:
             assert json.dumps(specification(picture.chart), allow_nan=False)
             drawn = {tuple(ends(row)) for row in picture.table.rows}
             names = {picture.table.name, "further_thresholds"}
@@ -148,12 +148,14 @@ def check_conclusions(audit, report):
     short = audit.shortened
     assert (records(short), lead(short)) == (report["conclusions"], report["lead"])
     for part, conclusion in zip(audit.parts, report["conclusions"], strict=True):
-        angle, group = angles.leading(part.context)[-1], conclusion["group"]
-        ruling = require(audit, f"{conclusion['criterion']}.{group}.judge.{angle.lead}>=0.4")
+        metric_set, group = metric_sets.leading(part.context)[-1], conclusion["group"]
+        ruling = require(audit, f"{conclusion['criterion']}.{group}.judge.{metric_set.lead}>=0.4")
         assert bool(ruling.gaps) == (conclusion["conclusion"] == "unaudited")
         assert ruling.met <= (conclusion["conclusion"] not in ("unreliable", "undecided"))
         if ruling.row:
-            [row] = part.rows(angle.table, labeler="judge", metric=angle.lead, group=group)
+            [row] = part.rows(
+                metric_set.table, labeler="judge", metric=metric_set.lead, group=group
+            )
             assert ends(ruling.row) == ends(row)
 
 
@@ -161,8 +163,8 @@ def headline_figures(audit):
     """The judge's kappa and the annotators', as every report for reading must print them."""
     found = []
     for part in audit.finished.parts:
-        angle = angles.leading(part.context)[-1]
-        found += part.rows(angle.table, labeler="judge", metric=angle.lead)
+        metric_set = metric_sets.leading(part.context)[-1]
+        found += part.rows(metric_set.table, labeler="judge", metric=metric_set.lead)
         found += filter(None, [annotators_kappa(part)])
     return [wording.number(row["estimate"]) for row in found if row["estimate"] is not None]
 
@@ -233,7 +235,7 @@ def test_every_saved_chart_and_table_names_the_readers_choices(studies):
     chat = opened(studies["chat", "finished"], criterion="fluency")
     others = [whole(studies[each]) for each in (("qa", "second wave"), ("pairwise", "finished"))]
     for audit, (name, chart) in product([qa, chat, *others], CHARTS.items()):
-        if name in drawn or (picture := chart(Easel(audit))).chart is None:
+        if name in drawn or (picture := chart(ChartSource(audit))).chart is None:
             continue
         drawn.add(name)
         table, options = picture.table, audit.context.options

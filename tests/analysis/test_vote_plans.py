@@ -8,10 +8,9 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from analysis.prose.methods import methods
-from annotate import team
 from annotate.sampling import draw_sample
-from annotate.team import Member, Queues, contested
-from study import Label, UserError
+from study import Label, UserError, team
+from study.team import Member, Queues, contested
 from tests.support import tasks
 from tests.support.populations import GRADE, add_labels, audit, figure, noisy, population
 
@@ -49,7 +48,7 @@ def test_two_votes_and_a_third_on_ties_give_the_consensus_of_all_three(study):
 
     found, rows = audit(study), study.sample.drawn()["row"]
     wrong = np.array([[each[row] == "i" for row in rows] for each in votes.values()])
-    assert (found.context.basis.outcomes[rows] == (wrong.sum(axis=0) >= 2)).all()
+    assert (found.context.gold.outcomes[rows] == (wrong.sum(axis=0) >= 2)).all()
     assert found.summary["labels"] == 300 + midway.summary["open"] < 350
     assert (found.summary["open"], found.summary["provisional"], found.warnings) == (0, 0, [])
     assert found.rows("agreement") == midway.rows("agreement")
@@ -102,7 +101,7 @@ def test_single_votes_describe_a_random_annotator_once_all_have_come_as_far(stud
     work(study, votes)
     found = audit(study, describe="answers")
     every = np.array([x == "i" for x in "".join(votes.values())])
-    judge = np.tile(found.context.flags["judge"], 3)
+    judge = np.tile(found.context.encoded.flags["judge"], 3)
     rate = figure(found, "population", "hallucination_rate")
     assert (rate["answers"], rate["labels"]) == (600, 600)
     assert rate["low"] < every.mean() < rate["high"] < rate["low"] + 0.07

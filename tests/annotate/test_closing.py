@@ -3,10 +3,10 @@
 import pytest
 
 import annotate
-from analysis.data import StudyData
-from annotate import team
+from analysis.evidence.data import StudyData
 from annotate.sampling import draw_sample, extend_sample, top_up_sample
-from annotate.team import Member, Queues
+from study import team
+from study.team import Member, Queues
 from tests.support.populations import add_answers, add_labels, audit, only, population
 
 ADA, BOB = Member("ada"), Member("bob")
@@ -24,7 +24,7 @@ def truth(study):
 
 
 def counted(study):
-    return len(audit(study).context.basis.evidence.rows)
+    return len(audit(study).context.gold.evidence.rows)
 
 
 def test_closing_empties_the_queues_and_lets_no_half_voted_answer_count(study, truth, cli):

@@ -11,7 +11,7 @@ import pytest
 from typer.main import get_command
 
 import labelaudit
-from analysis.tables.registry import TABLES
+from analysis.registry import TABLES
 from labelaudit.cli import app
 from tests.support.scripted_endpoint import says, scripted_endpoint
 

@@ -18,8 +18,8 @@ import typer
 from typer.testing import CliRunner
 
 from analysis.audit import Audit
-from analysis.context import Options
-from analysis.data import StudyData
+from analysis.evidence.data import StudyData
+from analysis.evidence.options import Options
 from labelaudit.cli import app
 from study import Study
 from study.exporting import export_table
@@ -361,10 +361,10 @@ class Sequence:
             data = StudyData.read(study)
         for criterion in self.model.criteria:
             context = Audit(data, Options(criterion=criterion)).context
-            basis, late, ids = context.basis, context.late, data.answers["id"].to_numpy()
+            gold, late, ids = context.gold, context.leakage.late, data.answers["id"].to_numpy()
             assert self.model.blind.isdisjoint(late)
             for name, labels in self.model.could_copy.items():
-                tested = [row for row in basis.evidence.rows if name not in late or late[name][row]]
+                tested = [row for row in gold.evidence.rows if name not in late or late[name][row]]
                 copied = {x.id for x in labels if x.criterion == criterion and self.model.stands(x)}
                 assert copied.isdisjoint(ids[tested]), name
 

@@ -23,8 +23,6 @@ PACKAGES = ("labelaudit", "annotate", "judge", "study", "pipeline.importing")
 TAUGHT = ("judge.protocol.Labeler", "judge.protocol.Metric")
 MENTIONED = (
     "analysis.audit.Audit",
-    "analysis.basis.Basis",
-    "analysis.data.StudyData",
     "analysis.estimators",
     "analysis.report",
     "analysis.tables",

@@ -6,8 +6,8 @@ import numpy as np
 
 from analysis.audit import Audit
 from analysis.conclusions import Requirement
-from analysis.context import Options
-from analysis.data import StudyData
+from analysis.evidence.data import StudyData
+from analysis.evidence.options import Options
 from analysis.prose.reasons import ruling
 from study import Annotator, Answer, Label, Question, StoredLabeler, Verdict
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.audit import Audit
-from analysis.context import Options
-from analysis.data import StudyData
+from analysis.evidence.data import StudyData
+from analysis.evidence.options import Options
 from study import Annotator, Answer, Label, Question, Score, StoredLabeler, Verdict
 from study.records import GRADES
 

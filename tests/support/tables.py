@@ -1,6 +1,6 @@
 """What must hold for any table of the registry."""
 
-from analysis.tables.registry import TABLES
+from analysis.registry import TABLES
 from analysis.tables.rows import COMMON_KEYS
 
 

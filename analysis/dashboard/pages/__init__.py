@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from analysis.context import Context
 from analysis.dashboard.pages import (
     abstention,
     agreement,
@@ -17,7 +16,8 @@ from analysis.dashboard.pages import (
     waves,
 )
 from analysis.dashboard.session import Session
-from analysis.tables.registry import has_detectors
+from analysis.evidence.context import Context
+from analysis.registry import has_detectors
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ PAGES = {
     "answers": Page("Mistakes", mistakes.show),
     "labelers": Page("Labelers", labelers.show),
     "agreement": Page("Agreement", agreement.show),
-    "systems": Page("Systems", systems.show, lambda context: context.groups_by("system")),
+    "systems": Page("Systems", systems.show, lambda context: context.subgroups.by("system")),
     "waves": Page("Waves", waves.show, waves.applies),
-    "revisions": Page("Revisions", revisions.show, lambda context: context.late),
+    "revisions": Page("Revisions", revisions.show, lambda context: context.leakage.late),
     "detectors": Page("Detectors", detectors.show, has_detectors),
     "abstention": Page("Abstention", abstention.show, lambda context: context.data.task.is_qa),
     "sample": Page("Sample", sample.show),

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from analysis.charts.easel import Easel
+from analysis.charts.source import ChartSource
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
+from analysis.detectors import abstention
 from analysis.estimators.abstention import Reward
-from analysis.tables import abstention
 
 _MOST_PENALTY = 9.0
 
@@ -23,7 +23,7 @@ def show(session: Session) -> None:
             "Right, wrong and abstained",
             "Here a refusal is a class of its own, whatever the refusal policy.",
         )
-        blocks.table(Easel(session.audit).table("abstention", subgroups=True))
+        blocks.table(ChartSource(session.audit).table("abstention", subgroups=True))
     if blocks.has(session, "risk_coverage"):
         blocks.section(
             "Risk and coverage",

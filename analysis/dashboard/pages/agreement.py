@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from analysis.charts.easel import Easel
+from analysis.charts.source import ChartSource
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.prose import wording
@@ -32,7 +32,7 @@ def _annotators(session: Session) -> None:
         return
     blocks.sentences(about_annotators(session.audit), "lead")
     blocks.table(session.audit.brief("agreement"))
-    if len(context.basis.raters) - len(context.basis.tie_breakers) > 2:
+    if len(context.gold.raters) - len(context.gold.tie_breakers) > 2:
         blocks.section("Each annotator against the others")
         blocks.chart(session, "annotators")
         blocks.section("Pair by pair")
@@ -56,7 +56,9 @@ def _alt_test(session: Session) -> None:
         st.info(prose(wording.sentence(joined(rows[0]["notes"]))))
         return
     epsilon = st.radio("The annotators are", _EPSILONS, 1, _EPSILONS.__getitem__, horizontal=True)
-    blocks.table(Easel(session.choosing(epsilon=epsilon).audit).table("alt_test", annotator=None))
+    blocks.table(
+        ChartSource(session.choosing(epsilon=epsilon).audit).table("alt_test", annotator=None)
+    )
 
 
 def _pace(session: Session) -> None:

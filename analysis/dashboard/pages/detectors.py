@@ -1,9 +1,10 @@
 """Does a detector's rank depend on who labels the answers, and does it beat length?"""
 
-from analysis.charts.easel import Easel
+from analysis import detectors
+from analysis.charts.source import ChartSource
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
-from analysis.tables import detectors, experiments, labelers
+from analysis.detectors import experiments, labelers
 
 
 def show(session: Session) -> None:
@@ -13,14 +14,14 @@ def show(session: Session) -> None:
             "Lines that cross are detectors whose order depends on the labeler.",
         )
         blocks.chart(session, "detectors", figures_open=True)
-    easel = Easel(session.audit)
+    source = ChartSource(session.audit)
     if blocks.has(session, "length_baseline"):
         blocks.section(
             "Does it beat length?", "A detector's AUROC minus the best length baseline's."
         )
-        blocks.table(easel.table("length_baseline"))
+        blocks.table(source.table("length_baseline"))
     for name, declared in experiments.TABLES.items():
         if blocks.has(session, name):
             blocks.section(declared.title)
-            blocks.table(easel.table(name, subgroups=True))
+            blocks.table(source.table(name, subgroups=True))
     blocks.more(session, [*detectors.TABLES, *labelers.TABLES])

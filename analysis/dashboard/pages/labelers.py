@@ -1,9 +1,9 @@
 """Where and how each labeler goes wrong."""
 
-from analysis import angles
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.prose import wording
+from analysis.tables import metric_sets
 
 _MORE = (
     *("validity", "validity_classes", "validity_scale"),
@@ -15,7 +15,7 @@ _MORE = (
 
 def show(session: Session) -> None:
     context = session.audit.context
-    if context.basis.kind == "none" or not context.data.labelers:
+    if context.gold.selection == "none" or not context.data.labelers:
         blocks.section("What each labeler says", "Without labels, nothing checks these figures.")
         blocks.chart(session, "flags" if context.scale.failure else "verdict_shares")
     else:
@@ -34,7 +34,7 @@ def show(session: Session) -> None:
 def _errors(session: Session) -> None:
     context = session.audit.context
     scale, items = context.scale, wording.items(context)
-    whose = "the labelled" if context.basis.kind == "unstated" else "all"
+    whose = "the labelled" if context.gold.selection == "unstated" else "all"
     shares = f"Shares of {whose} {items}, and the labels behind each."
     if scale.numeric and blocks.has(session, "grade_curve"):
         blocks.section(
@@ -64,12 +64,12 @@ def _rivals(session: Session) -> None:
             "Left of zero is worse.",
         )
         blocks.chart(session, "human_level")
-    if context.rivals:
+    if context.roles.rivals:
         blocks.section(
             "Against each other",
             "On the same answers. Where an interval holds zero, neither is shown to be better.",
         )
-        blocks.chart(session, angles.leading(context)[-1].comparison)
+        blocks.chart(session, metric_sets.leading(context)[-1].comparison)
 
 
 def _conditions(session: Session) -> None:

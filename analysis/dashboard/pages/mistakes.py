@@ -11,10 +11,10 @@ from analysis.dashboard.reading import answer_html
 from analysis.dashboard.selections import Marks, consensus_words, selections, value_words
 from analysis.dashboard.session import Session
 from analysis.estimators.estimate import Ints, Mask
-from analysis.phrases import count
 from analysis.render.markdown import escape, prose
 from analysis.render.records import spreadsheet_cell
 from study import Answer, Study
+from study.phrases import count
 
 _IN_THE_LIST = 9
 _LETTERS = 90
@@ -27,7 +27,7 @@ def show(session: Session) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names, labeler = {name: name for name in context.data.labelers}, None
         if names:
-            labeler = address.choice("Labeler", "labeler", names, context.judge)
+            labeler = address.choice("Labeler", "labeler", names, context.roles.judge)
         offered = selections(marks := Marks(context, labeler))
         shown = address.choice("Show", "show", {name: x[0] for name, x in offered.items()})
         words = address.words("Search", "search", placeholder="Texts, ids, notes and replies")

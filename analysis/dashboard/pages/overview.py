@@ -6,7 +6,6 @@ from itertools import cycle
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from analysis import angles
 from analysis.conclusions import Conclusion, conclusions, side
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
@@ -18,11 +17,12 @@ from analysis.prose.methods import methods
 from analysis.prose.reasons import TITLES
 from analysis.prose.terms import TERMS
 from analysis.prose.wording import number, ranged
+from analysis.registry import TABLES
 from analysis.render.document import warnings_beside_stamp
 from analysis.render.html import fragment
 from analysis.render.markdown import escape, prose
 from analysis.render.ranking import ranking
-from analysis.tables.registry import TABLES
+from analysis.tables import metric_sets
 
 _Card = tuple[str, str, str]
 """A question, its answer, and the figures behind that."""
@@ -47,7 +47,7 @@ def show(session: Session) -> None:
         st.warning("\n".join(f"- {prose(warning)}" for warning in warnings))
     if session.under_way:
         _progress(session)
-    name = angles.leading(context)[-1].table
+    name = metric_sets.leading(context)[-1].table
     if audit.summary["basis"] == "none":
         name = "flags" if context.scale.failure else "verdict_shares"
     blocks.section(TABLES[name].title)

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from analysis.charts.easel import Easel
+from analysis.charts.source import ChartSource
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
-from analysis.groups import ALL
+from analysis.evidence.groups import ALL
 from analysis.render.markdown import prose
 
 
@@ -17,7 +17,7 @@ def show(session: Session) -> None:
         "each arm drew.",
     )
     if blocks.available(session, "cells"):
-        blocks.table(Easel(session.audit).table("cells"))
+        blocks.table(ChartSource(session.audit).table("cells"))
     design = session.audit.context.data.design
     scope = f"the wave {design.waves[-1].name}" if design and design.later else "the whole study"
     blocks.section(

@@ -1,13 +1,13 @@
 """Does the judge still do as well on later batches of answers?"""
 
-from analysis.context import Context
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
+from analysis.evidence.context import Context
 from analysis.prose.group_findings import about_waves
 
 
 def applies(context: Context) -> bool:
-    return bool(context.basis.design.later or context.newcomers.any())
+    return bool(context.gold.design.later or context.gold.newcomers.any())
 
 
 def show(session: Session) -> None:

@@ -7,7 +7,7 @@ import pytest
 
 from analysis.audit import Audit
 from analysis.dashboard.pages import PAGES
-from analysis.data import StudyData
+from analysis.evidence.data import StudyData
 from analysis.prose.lead import lead
 from annotate.sampling import draw_sample
 from study import Study

@@ -12,7 +12,7 @@ from analysis.estimators.figures import contrasted, mean, paired
 from analysis.estimators.tally import tally
 from analysis.estimators.unweighted import wilson
 from analysis.estimators.validity import rate, validity
-from analysis.planning.simulation import DESIGNS, INTERVAL_DRAWS, Estimand, Population, Scenario
+from analysis.planning.simulation import DESIGNS, REPLICATES, Estimand, Population, Scenario
 from study.design.allocation import select
 from study.design.cells import assign_flag_cells, flag_cells
 from study.design.strata import Strata
@@ -52,7 +52,7 @@ def population(rouge, judge):
 
 def one_cell(size, outcomes):
     evidence = Evidence(np.zeros(size, dtype=int), np.arange(len(outcomes)))
-    return infer(evidence, rate, [labels(outcomes, size)], draws=20_000)[RATE]
+    return infer(evidence, rate, [labels(outcomes, size)], replicates=20_000)[RATE]
 
 
 @pytest.mark.parametrize(
@@ -91,8 +91,8 @@ def test_the_mean_over_every_possible_sample_is_the_truth():
     figures = {}
     for rows in set(samples):
         evidence = Evidence(cells, np.array(rows))
-        found = infer(evidence, validity, [truth, known(rouge)], draws=10)
-        share = infer(evidence, rate, [truth], draws=10)[RATE]
+        found = infer(evidence, validity, [truth, known(rouge)], replicates=10)
+        share = infer(evidence, rate, [truth], replicates=10)[RATE]
         figures[rows] = (found["precision"].value, found["accuracy"].value, share.value)
     assert len({each[0] for each in figures.values()}) > 1
     assert np.mean([figures[rows] for rows in samples], axis=0) == pytest.approx(
@@ -198,7 +198,7 @@ def test_the_simulation_computes_the_intervals_that_the_report_would():
     evidence = Evidence(
         simulated.evidence.cells, DESIGNS["two-arm"](simulated.strata, Scenario(120), rng)
     )
-    found = infer(evidence, validity, columns, seed=int(rng.integers(2**32)), draws=INTERVAL_DRAWS)
+    found = infer(evidence, validity, columns, seed=int(rng.integers(2**32)), replicates=REPLICATES)
     assert {metric: each.mean for (_, metric), each in once.items()} == {
         m: found[m] for m in found.figures
     }

@@ -201,7 +201,7 @@ def estimates(key, codes, evidence, *, as_outcomes=False, renamed=None):
             Column(renamed[each], levels, revealed=as_outcomes or not place)
             for place, each in enumerate(codes)
         ]
-    result = infer(evidence, family, columns, draws=2000)
+    result = infer(evidence, family, columns, replicates=2000)
     return {metric: result[metric] for metric in result.figures}, result
 
 
@@ -244,7 +244,7 @@ def test_for_new_questions_a_census_keeps_its_value_and_about_the_bootstraps_wid
     found, result = estimates(key, codes, evidence)
     expected, rng = FAMILIES[key][2](*codes), np.random.default_rng(0)
     tally = result.tally
-    kinds = tally.kinds(tally.known[tally.clusters.part], tally.outcomes).reshape(-1, 2)
+    kinds = tally.categories(tally.known[tally.clusters.part], tally.outcomes).reshape(-1, 2)
     picked = (kinds[rng.integers(len(kinds), size=len(kinds))].ravel() for _ in range(300))
     resampled = [np.bincount(each, minlength=len(tally.counts)) for each in picked]
     for metric, each in found.items():

@@ -37,7 +37,7 @@ def clustered(questions, each, seed=0):
 
 @pytest.mark.parametrize("failures", [0, 6, 30])
 def test_a_labelled_file_gives_the_mid_p_interval(failures):
-    got = infer(census(30), rate, [labels(np.arange(30) < failures)], draws=20_000)[RATE]
+    got = infer(census(30), rate, [labels(np.arange(30) < failures)], replicates=20_000)[RATE]
 
     def mid_p(p):
         return stats.binom.cdf(failures - 1, 30, p) + stats.binom.pmf(failures, 30, p) / 2

@@ -13,10 +13,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from analysis.audit import Audit
-from analysis.context import Options
+from analysis.evidence.options import Options
+from analysis.registry import TABLES
 from analysis.render.formats import FORMATS, render
 from analysis.render.markdown import escape
-from analysis.tables.registry import TABLES
 from study import Answer, Question
 from tests.support.browser import browser_page
 from tests.support.stages import MARKUP

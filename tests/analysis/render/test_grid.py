@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.estimators import Estimate
-from analysis.groups import Group
+from analysis.evidence.groups import Group
 from analysis.prose.wording import DESCRIBES
 from analysis.render.grid import lay_out
 from analysis.render.text import WIDTH, table_lines

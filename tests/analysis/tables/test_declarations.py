@@ -3,8 +3,8 @@
 import pytest
 
 from analysis.audit import Audit
-from analysis.context import Options
-from analysis.tables.registry import TABLES
+from analysis.evidence.options import Options
+from analysis.registry import TABLES
 from tests.support.stages import STAGES
 from tests.support.tables import assert_as_declared
 

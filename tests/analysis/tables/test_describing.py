@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 from analysis.audit import Audit
-from analysis.context import Options
 from analysis.estimators import RATE
+from analysis.evidence.options import Options
 from annotate.sampling import draw_sample
 from tests.support.populations import add_answers, add_labels, audit, figure, only, population
 
@@ -45,7 +45,7 @@ def test_a_labelers_own_rate_is_held_against_the_peoples_answer_by_answer(study)
     truth = population(study)
     add_labels(study, x=truth)
     found = audit(study)
-    said, wrong = found.context.flags["rouge"], np.array([*truth]) == "i"
+    said, wrong = found.context.encoded.flags["rouge"], np.array([*truth]) == "i"
     gap = figure(found, "corrected_differences", RATE, labeler="rouge")
     assert gap["estimate"] == pytest.approx(said.mean() - wrong.mean())
     paired = stats.ttest_rel(1.0 * said, 1.0 * wrong).confidence_interval()
@@ -83,8 +83,8 @@ def test_a_row_says_when_its_questions_are_too_few(cli, tmp_path):
     study = imported(cli, tmp_path, frame, "--task", "pass-fail")
     found = Audit.open(study)
     assert "for new answers to these questions" in figure(found, "population", "rate")["note"]
-    assert found.context.basis.few_questions
-    assert not Audit.open(study, Options(describe="answers")).context.basis.few_questions
+    assert found.context.gold.few_questions
+    assert not Audit.open(study, Options(describe="answers")).context.gold.few_questions
 
 
 def test_a_plain_difference_is_shown_among_many_systems_and_classes(cli, tmp_path):

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from analysis.audit import Audit
-from analysis.context import Options
 from analysis.estimators import METRICS
+from analysis.evidence.options import Options
 from tests.support.populations import figure
 
 CENSUS = {

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn import metrics
 
 from analysis.prose.findings import findings
-from analysis.tables.registry import TABLES
+from analysis.registry import TABLES
 from annotate.sampling import draw_sample
 from study import Answer, Question, StoredLabeler, UserError, Verdict
 from tests.support.populations import add_labels, audit, figure, noisy, only, population

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from analysis.tables.registry import TABLES
+from analysis.registry import TABLES
 from annotate.sampling import draw_sample
 from study import Study
 from study.records import GRADES

@@ -3,9 +3,9 @@ import json
 import pytest
 from sklearn.metrics import precision_score
 
+from analysis.detectors import abstention
 from analysis.estimators import RATE
-from analysis.tables import abstention
-from analysis.tables.registry import TABLES
+from analysis.registry import TABLES
 from annotate.sampling import declare_sample, draw_sample
 from study import StoredLabeler, Verdict
 from tests.support.populations import (

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import annotate
-from annotate import team
+from study import team
 from tests.support.label_studio import SYSTEM, fill, labels_of
 
 IDS = [f"{n}-{SYSTEM}" for n in range(12)]

@@ -11,9 +11,9 @@ from annotate.label_studio.form import hotkeys
 from annotate.label_studio.projects import project_numbers
 from annotate.sampling import draw_sample
 from annotate.server.access import open_server
-from annotate.team import members
 from study import Label, UserError
 from study.declaring import declare_task
+from study.team import members
 from tests.support import tasks
 from tests.support.annotator import AtScreen
 from tests.support.browser import browser_page

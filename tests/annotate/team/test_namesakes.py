@@ -3,8 +3,7 @@
 import pytest
 
 import annotate
-from annotate import team
-from study import Label, UserError
+from study import Label, UserError, team
 from tests.support.label_studio import fill, labels_of
 
 

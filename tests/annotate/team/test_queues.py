@@ -2,9 +2,8 @@
 
 import pytest
 
-from annotate import team
-from annotate.team import Member, awaited
-from study import Label
+from study import Label, team
+from study.team import Member, awaited
 from tests.support.label_studio import fill
 
 

@@ -1,0 +1,252 @@
+"""Guessing and abstaining: each system's three rates, and its score when errors cost something."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import combinations, islice
+from math import isnan
+
+import numpy as np
+
+from analysis.detectors.groups import systems
+from analysis.detectors.views import Grading, Noted, Subset, View, view_rows
+from analysis.estimators.abstention import Reward, rates
+from analysis.estimators.estimate import Describes, Estimate, Floats
+from analysis.estimators.figures import Figure, Figures
+from analysis.estimators.linearised import Linear, effective_count, mean, of_shares
+from analysis.evidence.context import Context
+from analysis.evidence.groups import Group
+from analysis.tables import needs
+from analysis.tables.inference import Inference
+from analysis.tables.needs import Unavailable
+from analysis.tables.rows import Row, row
+from analysis.tables.table import declare
+from study.consensus import CORRECT, INCORRECT, REFUSE
+from study.records import CONSENSUS, GRADES
+
+USUAL_REWARDS = (Reward(), *map(Reward.at_target, (0.5, 0.75, 0.9)), Reward(1, 0.5, -1))
+_RATES = ("accuracy", "error_rate")
+_MOST_SYSTEMS_IN_PAIRS = 12
+_CURVE_POINTS = 20
+
+UnitFigures = Callable[[Floats], Mapping[str, Floats]]
+"""From class totals (.. x grade codes) to figures between 0 and 1."""
+
+
+@declare("Right, wrong and abstained", keys=["labeler"], needs=[needs.JUDGE_OR_LABELS])
+def abstention(context: Context) -> Iterator[Row]:
+    for subset, labeler in _systems_and_judges(context):
+        describes = _describes(subset, labeler)
+        for metric, (estimate, notes) in class_figures(subset, labeler).items():
+            yield row(metric, estimate, subset.group, notes, describes, labeler=labeler)
+
+
+@declare("Scores under each reward rule", keys=("labeler", "reward"), needs=[needs.JUDGE_OR_LABELS])
+def abstention_scores(context: Context) -> Iterator[Row]:
+    """The mean points per question under each reward rule."""
+    rewards = {str(r): r for r in (*USUAL_REWARDS, *map(Reward.parse, context.options.rewards))}
+
+    def scaled(totals: Floats) -> dict[str, Floats]:
+        found = rates(totals)
+        return {
+            name: (each.score(found["accuracy"], found["error_rate"]) - min(each.points))
+            / np.ptp(each.points)
+            for name, each in rewards.items()
+        }
+
+    for subset, labeler in _systems_and_judges(context):
+        describes = _describes(subset, labeler)
+        for name, (share, notes) in class_figures(subset, labeler, scaled).items():
+            least, most = min(rewards[name].points), max(rewards[name].points)
+            ends = (least + (most - least) * end for end in (share.value, share.low, share.high))
+            keys = {"labeler": labeler, "reward": name}
+            yield row("score", Estimate(*ends), subset.group, notes, describes, **keys)
+
+
+@declare(
+    "Penalties at which systems swap",
+    keys=("baseline", "group", "labeler"),
+    columns=("ahead_below", "ahead_above"),
+    needs=[needs.JUDGE_OR_LABELS],
+)
+def abstention_crossings(context: Context) -> Iterator[Row]:
+    """The cost of a wrong answer, beside +1 and 0, at which two systems swap places."""
+    grading, labelers = _judges(context)
+    groups = systems(context)
+    if len(groups) < 2:
+        raise Unavailable("needs two systems or more")
+    found = {
+        (subset.group.name, labeler): class_figures(subset, labeler)
+        for subset, labeler in _systems_and_judges(context)
+    }
+    most = len(groups) - 1 if len(groups) > _MOST_SYSTEMS_IN_PAIRS else None
+    for baseline, group in islice(combinations(groups, 2), most):
+        subset = grading.of(Group(group.name, baseline.members | group.members, group.keys))
+        for labeler in labelers:
+            ours, theirs = (found[each.name, labeler] for each in (group, baseline))
+            leads = [ours[rate][0].value - theirs[rate][0].value for rate in _RATES]
+            yield _crossing_row(subset.view(labeler), group, baseline, leads)
+
+
+@declare(
+    "Refusals per system",
+    keys=["labeler"],
+    columns=("answers", "graded", "seen"),
+    needs=[needs.JUDGE_OR_LABELS],
+)
+def refusals(context: Context) -> Iterator[Row]:
+    """How many of each system's answers are refusals; from a sample, that is an estimate."""
+    for subset, labeler in _systems_and_judges(context):
+        grades = subset.grading.grades[labeler][subset.rows]
+        seen, graded = int((grades == REFUSE).sum()), int((grades >= 0).sum())
+        estimate, notes = class_figures(subset, labeler)["abstention_rate"]
+        size, describes = len(subset.rows), _describes(subset, labeler)
+        if subset.grading.follows_sample(labeler) and graded < size:
+            estimate = Estimate(estimate.value * size, estimate.low * size, estimate.high * size)
+        elif graded:
+            estimate, describes = Estimate.exact(seen), "answers"
+        keys = {"labeler": labeler, "answers": size, "graded": graded, "seen": seen}
+        yield row("refusals", estimate, subset.group, notes, describes, **keys)
+
+
+@declare(
+    "Risk and coverage of abstaining",
+    keys=("detector", "labeler", "threshold"),
+    columns=["coverage"],
+    needs=[needs.QA, needs.GRADED_SCORES],
+)
+def risk_coverage(context: Context) -> Iterator[Row]:
+    """The error rate among the answers given, had the system abstained above each threshold."""
+    grading = Grading(context, three_classes=True)
+    labelers = [name for name in (context.roles.judge, CONSENSUS) if name in grading.grades]
+    for subset in map(grading.of, systems(context)):
+        for detector in subset.detectors:
+            scores = context.data.scores[detector][subset.rows]
+            scores, notes = scores[~np.isnan(scores)], subset.unscored(detector)
+            steps = np.arange(1, _CURVE_POINTS + 1) / _CURVE_POINTS
+            cuts = scores
+            if len(scores):
+                cuts = np.unique(np.quantile(scores, steps, method="inverted_cdf"))
+            for labeler in labelers or grading.labelers[:1]:
+                view = subset.view(labeler, detectors=[detector])
+                own = context.data.scores[detector][view.rows]
+                scored = view.joint * ~np.isnan(own)
+                given = scored * (view.grades[labeler] != REFUSE)
+                for cut in cuts:
+                    known = scored.any() and not view.withheld
+                    coverage = given @ (own <= cut) / scored.sum() if known else None
+                    keys = {"labeler": labeler, "threshold": cut, "coverage": coverage}
+                    figure = partial(_risk, detector, cut)
+                    yield from view_rows(view, ["risk"], figure, notes, detector=detector, **keys)
+
+
+def class_figures(subset: Subset, labeler: str, figures: UnitFigures = rates) -> Noted:
+    """Figures of a labeler's three classes in a subset that keeps them, each with its notes."""
+    context, view = subset.context, subset.view(labeler)
+    grades, metrics = subset.grading.grades[labeler], list(figures(np.ones(len(GRADES))))
+    more = []
+    if subset.grading.follows_sample(labeler):
+        family = partial(_of_classes, figures)
+        inference = Inference(context, family, subset.group, encoding=context.encoded.rounded)
+        if labeler != CONSENSUS:
+            own = replace(context.encoded.rounded, truth=context.encoded.rounded.columns[labeler])
+            inference = replace(inference, encoding=own, evidence=context.gold.drawn)
+            more = view.notes[:1]
+        found = {metric: inference.reported(metric) for metric in metrics}
+    else:
+        found = view.measure(metrics, partial(_shares, figures))
+    if labeler != CONSENSUS and not (grades == REFUSE).any():
+        more.append(f"{labeler} called no answer a refusal, and may count refusals as wrong")
+    return {name: (each, notes + more) for name, (each, notes) in found.items()}
+
+
+def _describes(subset: Subset, labeler: str) -> Describes:
+    """Labels give the reader's kind of interval, as in `classes`; a judge of all, a detector's."""
+    return (
+        subset.context.options.describe if subset.grading.follows_sample(labeler) else "questions"
+    )
+
+
+def _judges(context: Context) -> tuple[Grading, list[str]]:
+    grading = Grading(context, three_classes=True)
+    return grading, [
+        name for name in grading.labelers if name in (*context.roles.judges, CONSENSUS)
+    ]
+
+
+def _systems_and_judges(context: Context) -> Iterator[tuple[Subset, str]]:
+    grading, labelers = _judges(context)
+    for subset in map(grading.of, systems(context)):
+        yield from ((subset, labeler) for labeler in labelers)
+
+
+def _of_classes(figures: UnitFigures, classes: Floats) -> Figures:
+    one_hot = 1.0 * (classes[:, None] == np.arange(len(GRADES)))
+
+    def formula(metric: str, totals: Floats) -> Floats:
+        return figures(totals.T)[metric]
+
+    graded, metrics = (~np.isnan(classes),), figures(np.ones(len(GRADES)))
+    return {name: Figure(one_hot.T, partial(formula, name), graded) for name in metrics}
+
+
+def _shares(figures: UnitFigures, view: View) -> dict[str, Estimate]:
+    grades = np.maximum(view.grades[view.labelers[0]], 0).astype(np.int64)
+    found = of_shares(figures, grades, view.joint, len(GRADES))
+    trials = {"accuracy_attempted": effective_count(view.joint * (grades != REFUSE))}
+    return {
+        name: view.units.share_interval(each, trials.get(name, effective_count(view.joint)))
+        for name, each in found.items()
+    }
+
+
+def _leads(group: Group, view: View) -> list[Linear]:
+    """A system's accuracy and error rate, less those of the view's other system."""
+    grades, side = view.grades[view.labelers[0]], group.members[view.rows]
+    classes = (1.0 * (grades == code) for code in (CORRECT, INCORRECT))
+    return [mean(each, view.joint * side) - mean(each, view.joint * ~side) for each in classes]
+
+
+def _crossing_row(whole: View, group: Group, baseline: Group, leads: Sequence[float]) -> Row:
+    """`leads` come from the `abstention` table, so that the crossing is where its lines meet."""
+
+    def figure(view: View) -> dict[str, Estimate]:
+        versions = zip(_leads(group, view), _leads(group, whole), leads, strict=True)
+        accuracy, errors = (
+            replace(each, value=lead + (each.value - plain.value)) for each, plain, lead in versions
+        )
+        return {
+            "penalty": view.units.ratio_interval(accuracy, errors),
+            "accuracy": Estimate(round(accuracy.value, 12)),
+            "errors": Estimate(round(errors.value, 12)),
+        }
+
+    found = whole.measure(("penalty", "accuracy", "errors"), figure)
+    penalty, notes = found["penalty"]
+    accuracy, errors = found["accuracy"][0].value, found["errors"][0].value
+    below = above = None
+    if not isnan(accuracy):
+        if accuracy or errors:
+            below = group.name if (accuracy or -errors) > 0 else baseline.name
+            above = group.name if (-errors or accuracy) > 0 else baseline.name
+        if below == above:
+            why = f"{above} is ahead at every penalty" if above else "they tie at every penalty"
+            penalty, notes = Estimate(), [f"no crossing: {why}", *whole.notes]
+    keys = {"baseline": baseline.name, "ahead_below": below, "ahead_above": above}
+    return row("penalty", penalty, group, notes, "questions", labeler=whole.labelers[0], **keys)
+
+
+def _risk(detector: str, threshold: float, view: View) -> dict[str, Estimate]:
+    grades, scores = view.grades[view.labelers[0]], view.subset.context.data.scores[detector]
+    given = view.joint * ((scores[view.rows] <= threshold) & (grades != REFUSE))
+    risk = mean(1.0 * (grades == INCORRECT), given)
+    return {"risk": view.units.share_interval(risk, effective_count(given))}
+
+
+TABLES = {
+    "refusals": refusals,
+    "abstention": abstention,
+    "abstention_scores": abstention_scores,
+    "abstention_crossings": abstention_crossings,
+    "risk_coverage": risk_coverage,
+}

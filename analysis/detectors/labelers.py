@@ -1,0 +1,143 @@
+"""The labelers themselves: how length sways them, and how well metrics do as labelers."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from analysis.detectors.groups import by_system
+from analysis.detectors.length import correlations
+from analysis.detectors.views import Grading, View, view_rows
+from analysis.estimators import Estimate
+from analysis.estimators.linearised import UndefinedError, mean
+from analysis.estimators.ranking import Ranking, dense_ranks
+from analysis.estimators.validity import errors, validity
+from analysis.evidence.context import Context
+from analysis.evidence.groups import Group, length_bands
+from analysis.tables import needs
+from analysis.tables.design import flag_rate
+from analysis.tables.inference import Inference
+from analysis.tables.needs import Unavailable
+from analysis.tables.panel import Panel
+from analysis.tables.rows import Row, row
+from analysis.tables.table import declare
+from study.consensus import INCORRECT, REFUSE
+from study.records import CONSENSUS, GRADES, ROUGE
+
+_ROUGE_BANDS = 10
+
+
+@declare(
+    "ROUGE against answer length",
+    keys=["labeler"],
+    columns=["answers"],
+    needs=[needs.WITH_ROUGE],
+    uses_labels=False,
+)
+def rouge_by_length(context: Context) -> Iterator[Row]:
+    """ROUGE's correlation with length, and its mean and flagged share in each length band."""
+    grading, scores = Grading(context), context.data.verdict_scores[ROUGE]
+    words = context.data.answers["words"].to_numpy()
+    for subset in map(grading.of, by_system(context)):
+        figure = partial(correlations, scores, words, dense_ranks(words[subset.rows]))
+        yield from view_rows(subset.view(ROUGE), ("pearson", "spearman"), figure, labeler=ROUGE)
+    for band in _bands(context, _ROUGE_BANDS):
+        view = grading.of(band).view(ROUGE)
+        keys: Row = {"labeler": ROUGE, "answers": len(view.subset.rows)}
+        yield from view_rows(view, ["mean_score"], _rouge_in_band, (), **keys)
+        share, notes = flag_rate(context, ROUGE, band)
+        yield row("flag_rate", share, band, notes, **keys)
+
+
+@declare("Answer length by label", keys=("labeler", "label"), across="label", needs=[needs.GRADING])
+def length_by_label(context: Context) -> Iterator[Row]:
+    """The mean number of words in the answers of each class."""
+    grading = Grading(context, three_classes=True)
+    used = {
+        name: [code for code in range(len(GRADES)) if code != REFUSE or (grades == code).any()]
+        for name, grades in grading.grades.items()
+    }
+    for subset in map(grading.of, by_system(context)):
+        for labeler, codes in used.items():
+            for code in codes:
+                figure = partial(_mean_words, code)
+                keys = {"labeler": labeler, "label": GRADES[code]}
+                yield from view_rows(subset.view(labeler), ["mean_words"], figure, (), **keys)
+
+
+@declare(
+    "Labelers' errors by answer length",
+    keys=["labeler"],
+    needs=[needs.FLAGS, needs.WEIGHTED_LABELS],
+)
+def errors_by_length(context: Context) -> Iterator[Row]:
+    """Each labeler's errors against the consensus, in thirds of the answers by length."""
+    for group in (context.whole, *_bands(context, 3)):
+        for labeler in context.encoded.flags:
+            yield from Inference(context, errors, group, [labeler]).rows(labeler=labeler)
+
+
+@declare(
+    "Metrics as labelers",
+    keys=("labeler", "against"),
+    needs=[needs.FLAGS],
+    unprinted=("unweighted", "labels"),
+)
+def metric_labelers(context: Context) -> Iterator[Row]:
+    """Each metric against the primary judge and against the consensus."""
+    grading, group = Grading(context), context.whole
+    metrics = [name for name, each in context.data.labelers.items() if each.kind == "metric"]
+    standards = [name for name in (context.roles.judge, CONSENSUS) if name in grading.grades]
+    if not metrics or not standards:
+        raise Unavailable("needs a metric such as rouge, and labels or a judge")
+    subset = grading.of(group)
+    for labeler in metrics:
+        for standard in (name for name in standards if name != labeler):
+            view = subset.view(labeler, standard)
+            keys: Row = {"labeler": labeler, "against": standard}
+            yield from view_rows(view, ["auroc"], _metric_auroc, (), **keys)
+            if standard == CONSENSUS:
+                yield from Inference(context, validity, group, [labeler]).rows(**keys)
+                continue
+            panel = Panel.of_labelers(context, (labeler, standard))
+            for each in panel.rows(lambda votes: validity(votes[:, 1], votes[:, 0]), **keys):
+                yield each | {"notes": list(dict.fromkeys([*each["notes"], *view.notes]))}
+
+
+def _bands(context: Context, bands: int) -> list[Group]:
+    members, words = context.whole.members, context.data.answers["words"].to_numpy()
+    found = length_bands(words, members & context.gold.population, bands)
+    return [Group(band.name, band.members & members, band.keys) for band in found]
+
+
+def _rouge_in_band(view: View) -> dict[str, Estimate]:
+    scores = view.subset.context.data.verdict_scores[ROUGE][view.rows]
+    score = mean(np.nan_to_num(scores), view.joint * ~np.isnan(scores))
+    return {"mean_score": view.units.interval(score, (0, 1))}
+
+
+def _mean_words(code: int, view: View) -> dict[str, Estimate]:
+    words = view.subset.context.data.answers["words"].to_numpy()[view.rows]
+    weights = view.joint * (view.grades[view.labelers[0]] == code)
+    found = view.units.interval(mean(1.0 * words, weights), (0, np.inf))
+    return {"mean_words": found if np.count_nonzero(weights) > 1 else Estimate(found.value)}
+
+
+def _metric_auroc(view: View) -> dict[str, Estimate]:
+    metric, standard = view.labelers
+    scores = view.subset.context.data.verdict_scores[metric][view.rows]
+    if np.isnan(scores).all():
+        raise UndefinedError(f"{metric} has no scores")
+    # A labeler's score rises with correctness, so it ranks hallucinations from the bottom.
+    weights = view.joint * ~np.isnan(scores)
+    wrong, sampled = view.grades[standard] == INCORRECT, len(view.units.strata)
+    ranking = Ranking(dense_ranks(-scores), wrong, weights, sampled)
+    return {"auroc": ranking.auroc_interval(view.units)}
+
+
+TABLES = {
+    "rouge_by_length": rouge_by_length,
+    "length_by_label": length_by_label,
+    "errors_by_length": errors_by_length,
+    "metric_labelers": metric_labelers,
+}

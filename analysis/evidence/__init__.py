@@ -1,0 +1,1 @@
+"""What the tables are built from: the study as arrays, under the choices of its reader."""

@@ -1,0 +1,146 @@
+"""A study's data under the reader's choices: what every table is built from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from analysis.evidence.data import StudyData
+from analysis.evidence.encodings import Encodings
+from analysis.evidence.gold import GoldLabels
+from analysis.evidence.groups import ALL, Group, Subgroups
+from analysis.evidence.leakage import LateLabelers
+from analysis.evidence.options import Options
+from analysis.evidence.roles import Roles
+from study import Design, UserError
+from study.consensus import Refusals, preferred_source
+from study.design.frame import Frame
+from study.phrases import listed
+from study.scales import Scale
+from study.task import Criterion
+
+
+@dataclass(frozen=True)
+class Context:
+    """One criterion of a study, and the parts that read it."""
+
+    data: StudyData
+    options: Options = field(default_factory=Options)
+    with_subgroups: bool = True
+    short: bool = False
+    """Whether tables may leave out what one screen has no room for."""
+    waves: Sequence[Group] = ()
+    """The waves to which every table is restricted; by default, all."""
+    wider: "Context | None" = None
+    """The context that this one narrows. The same labels count in both."""
+
+    def __post_init__(self) -> None:
+        if not self.data.task.is_qa and self.options.refusals != Options().refusals:
+            raise UserError("--refusals is for the task qa. This task says itself what is flagged.")
+
+    @classmethod
+    def of_criteria(cls, data: StudyData, options: Options) -> list["Context"]:
+        """One for the chosen criterion, or for each."""
+        names = [options.criterion] if options.criterion or not data.further else data.task.names
+        return [cls(data.on(name), replace(options, criterion=name)) for name in names]
+
+    @cached_property
+    def gold(self) -> GoldLabels:
+        if self.wider:
+            return self.wider.gold
+        source = self.options.source or preferred_source(self.data.labels)
+        return GoldLabels(self.data, source, self.options.refusals, self.options.describe)
+
+    @property
+    def roles(self) -> Roles:
+        return Roles(self.data)
+
+    @cached_property
+    def leakage(self) -> LateLabelers:
+        return LateLabelers(self.data, self.gold, self.options.untuned)
+
+    @cached_property
+    def encoded(self) -> Encodings:
+        return Encodings(self.data, self.gold)
+
+    @cached_property
+    def subgroups(self) -> Subgroups:
+        return self.wider.subgroups if self.wider else Subgroups(self.gold)
+
+    @cached_property
+    def whole(self) -> Group:
+        """What a table without subgroup rows describes: the study, or the chosen subgroup."""
+        name = self.options.group
+        if name == ALL:
+            chosen = Group(ALL, np.ones(len(self.data.answers), dtype=bool))
+        elif name in self.subgroups.named:
+            chosen = self.subgroups.named[name]
+        else:
+            groups = ", ".join(self.subgroups.named)
+            raise UserError(f"The study has no group '{name}'. Its groups: {groups}.")
+        if not self.waves:
+            return chosen
+        waves = listed(wave.name for wave in self.waves)
+        members = chosen.members & np.any([wave.members for wave in self.waves], axis=0)
+        name = waves if name == ALL else f"{name} in {waves}"
+        return Group(name, members, chosen.keys | {"wave": waves})
+
+    @property
+    def groups(self) -> list[Group]:
+        """`whole`, followed by the subgroups unless one was chosen."""
+        wanted = self.with_subgroups and self.options.group == ALL
+        return [self.whole, *(self.subgroups.every if wanted else [])]
+
+    @property
+    def criterion(self) -> Criterion:
+        return self.data.task.criterion(self.data.criterion)
+
+    @property
+    def scale(self) -> Scale:
+        return self.criterion.scale
+
+    @property
+    def seed(self) -> int:
+        return (self.data.design and self.data.design.seed) or 0
+
+    @property
+    def shows_unweighted(self) -> bool:
+        """Of labels that were picked somehow, there is nothing else to show."""
+        return self.options.unweighted or self.gold.selection == "unstated"
+
+    @property
+    def skips_unweighted(self) -> bool:
+        """Their libraries take longer to load than a short report takes."""
+        return self.short and not self.shows_unweighted
+
+    def frame(self, design: Design) -> Frame:
+        """The latest wave's frame, or the one that a draw by `design` would freeze."""
+        data = self.data
+        answers = data.answers[data.answers["in_frame"]]
+        return data.frame.wave() if data.frame else Frame.cut(data.task, design, answers, data.said)
+
+    def without_subgroups(self) -> "Context":
+        return replace(self, with_subgroups=False, wider=self)
+
+    def on_finished_waves(self) -> "Context":
+        """Without the waves that await their labels, where that leaves any out and any in."""
+        finished = self.subgroups.finished_waves if self.gold.design.later else []
+        if not finished or "wave" in self.whole.keys or finished == self.subgroups.by("wave"):
+            return self
+        return replace(self.without_subgroups(), waves=finished)
+
+    def among(self, labelers: Sequence[str]) -> "Context":
+        """For short tables, of these labelers alone."""
+        kept = {name: each for name, each in self.data.labelers.items() if name in labelers}
+        said, roles = {name: self.data.said[name] for name in kept}, self.roles
+        data = replace(
+            self.data, labelers=kept, said=said, judge=roles.judge, baseline=roles.baseline
+        )
+        return replace(self.without_subgroups(), data=data, short=True)
+
+    def under(self, refusals: Refusals) -> "Context":
+        """The same study under another refusal policy."""
+        if refusals == self.options.refusals:
+            return self
+        return replace(self, options=replace(self.options, refusals=refusals), wider=None)

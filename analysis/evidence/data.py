@@ -1,0 +1,146 @@
+"""Everything that the tables need, read from a study at one moment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.estimators.estimate import Codes, Floats, Ints
+from study import Annotator, Design, StoredLabeler, Study, System
+from study.consensus import Said
+from study.design.frame import Frame, no_sample
+from study.pulls import waiting_notice
+from study.records import EXPERIMENT_TOPIC, ROUGE, RUN_TOPIC, Settings, Source
+from study.task import QA, Task
+from study.team import Queues
+
+
+@dataclass(frozen=True)
+class StudyData:
+    """Arrays have one entry per row of `answers`, and `row` columns point into them."""
+
+    answers: pd.DataFrame
+    """`id, system, dataset, question_id, in_frame, words`."""
+    systems: dict[str, System]
+    labelers: dict[str, StoredLabeler]
+    """Oldest first, but in `qa` ROUGE leads."""
+    said: dict[str, Said]
+    annotators: dict[str, Annotator]
+    labels: pd.DataFrame
+    """`Labels.current` with `row`, and where not everyone votes, `turn`."""
+    judge: str | None = None
+    baseline: str | None = None
+    """The two roles, where the reader names them."""
+    task: Task = QA
+    criterion: str | None = None
+    """The one that `labelers`, `said` and `labels` are about. None is the task's first."""
+    further: Sequence["StudyData"] = ()
+    """The same study on the task's other criteria."""
+    frame: Frame | None = None
+    sample: pd.DataFrame = field(default_factory=no_sample)
+    awaited: dict[Source, Ints] = field(default_factory=dict)
+    """The rows on which the team still owes a vote."""
+    seen: dict[str, Ints] = field(default_factory=dict)
+    """For each labeler, the rows whose labels it could have seen."""
+    unsealed: bool = False
+    set_aside: int = 0
+    waiting: str | None = None
+    """Says so, if labels may be waiting on a server."""
+    truncated: dict[str, int] = field(default_factory=dict)
+    draw_verdicts: dict[str, pd.DataFrame] = field(default_factory=dict)
+    detectors: dict[str, Settings] = field(default_factory=dict)
+    scores: dict[str, Floats] = field(default_factory=dict)
+    undefined_scores: dict[str, pd.DataFrame] = field(default_factory=dict)
+    draw_scores: dict[str, pd.DataFrame] = field(default_factory=dict)
+    experiments: dict[str, Any] = field(default_factory=dict)
+    runs: dict[str, Any] = field(default_factory=dict)
+    """What happened while labelers and systems ran, beyond their settings."""
+    name: str | None = None
+    """That of the study's folder."""
+    quoted: str = "STUDY"
+    """The folder's path, as it must stand in a suggested command."""
+
+    @property
+    def design(self) -> Design | None:
+        return None if self.frame is None else self.frame.design
+
+    @cached_property
+    def verdicts(self) -> dict[str, Codes]:
+        return {name: each.codes for name, each in self.said.items()}
+
+    @cached_property
+    def verdict_scores(self) -> dict[str, Floats]:
+        return {name: each.scores for name, each in self.said.items()}
+
+    def on(self, criterion: str | None) -> "StudyData":
+        return [self, *self.further][self.task.place(criterion)]
+
+    @cached_property
+    def questions(self) -> Ints:
+        """A number for each answer's question, whatever the order of the answers."""
+        return np.asarray(self.answers.groupby(["dataset", "question_id"]).ngroup())
+
+    @classmethod
+    def read(cls, study: Study) -> "StudyData":
+        with study.snapshot():
+            columns = study.columns
+            answers, queues = columns.answers(), Queues(study)
+            labels = queues.labels
+            labelers, detectors = study.verdicts.labelers(), study.scores.detectors()
+            common = cls(
+                answers=answers,
+                systems=study.answers.systems(),
+                labelers={},
+                said={},
+                task=study.task,
+                annotators=study.labels.annotators(),
+                labels=labels.assign(row=_rows(answers["id"], labels["id"])),
+                frame=study.sample.frozen(),
+                sample=study.sample.drawn(),
+                unsealed=study.sample.is_unsealed(),
+                set_aside=len(study.labels.aside()),
+                waiting=waiting_notice(study),
+                truncated=study.generations.truncated(),
+                draw_verdicts={name: columns.draw_verdicts(name) for name in labelers},
+                detectors=detectors,
+                scores={name: columns.scores(name) for name in detectors},
+                undefined_scores={name: columns.undefined_scores(name) for name in detectors},
+                draw_scores={name: columns.draw_scores(name) for name in detectors},
+                experiments=study.notes.all(EXPERIMENT_TOPIC),
+                name=study.folder.resolve().name,
+                quoted=study.quoted,
+                runs=study.notes.all(RUN_TOPIC),
+            )
+            first, *further = (
+                common._about(study, queues, each.name) for each in common.task.criteria
+            )
+        return replace(first, further=further)
+
+    def _about(self, study: Study, queues: Queues, criterion: str) -> "StudyData":
+        labelers = study.verdicts.labelers(criterion)
+        if self.task.is_qa:
+            labelers = dict(sorted(labelers.items(), key=lambda each: each[0] != ROUGE))
+        said = {name: study.columns.said(name, criterion) for name in labelers}
+        labels = self.labels[self.labels["criterion"] == criterion]
+        queues = queues.on(criterion)
+        return replace(
+            self,
+            criterion=criterion,
+            labelers=labelers,
+            said=said,
+            labels=labels,
+            awaited={
+                source: np.flatnonzero(self.answers["id"].isin(queues.awaited(source)))
+                for source in labels["source"].unique()
+            },
+            seen=study.leakage.seen(criterion),
+        )
+
+
+def _rows(ids: pd.Series, wanted: pd.Series) -> Ints:
+    # Indexing only the ids that occur spares a large study a hash table of all of them.
+    found = ids[ids.isin(wanted.unique())]
+    return np.asarray(found.index[pd.Index(found).get_indexer(wanted)], dtype=np.int64)

@@ -1,0 +1,106 @@
+"""The subgroups of a study: by system, dataset, the task's own columns, length and wave."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from analysis.estimators.estimate import Ints, Mask
+from analysis.evidence.gold import GoldLabels
+from study.records import FIRST_WAVE
+from study.task import Task
+
+ALL = "all"
+_LENGTH_BANDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    name: str
+    members: Mask
+    """One entry per answer of the study; intersect it with the population."""
+    keys: dict[str, str] = field(default_factory=dict)
+    """The column that it is cut by, such as `system` or `length`, for the group's rows."""
+
+    def within(self, other: "Group") -> "Group":
+        return replace(self, members=self.members & other.members)
+
+
+@dataclass(frozen=True)
+class Subgroups:
+    gold: GoldLabels
+
+    @cached_property
+    def every(self) -> list[Group]:
+        gold, names = self.gold, [wave.name for wave in self.gold.design.waves]
+        waves = [Group(name, gold.waves == at, {"wave": name}) for at, name in enumerate(names)]
+        several = waves if len(waves) > 1 else []
+        return _subgroups(self.gold.data.answers, gold.population, self.gold.data.task, several)
+
+    def by(self, column: str) -> list[Group]:
+        return [group for group in self.every if column in group.keys]
+
+    @cached_property
+    def named(self) -> dict[str, Group]:
+        """The groups that a reader may name. The first wave is one before there is a second."""
+        groups = [Group(ALL, np.ones(len(self.gold.data.answers), dtype=bool))]
+        if self.gold.data.design:
+            groups.append(Group(FIRST_WAVE, self.gold.waves == 0, {"wave": FIRST_WAVE}))
+        return {group.name: group for group in (*groups, *self.every)}
+
+    @cached_property
+    def finished_waves(self) -> list[Group]:
+        """Of several waves, those that have labels and wait for no more."""
+        waves = self.by("wave") if self.gold.design.later else []
+        counted = self.gold.evidence.rows
+        return [
+            x for x in waves if x.members[counted].any() and not x.members[self.gold.pending].any()
+        ]
+
+
+def _subgroups(
+    answers: pd.DataFrame, population: Mask, task: Task, waves: Sequence[Group] = ()
+) -> list[Group]:
+    """The groups of each column that divides the population, under names that differ."""
+    columns = ("system", "dataset", *task.groups)
+    groups = [group for column in columns for group in _by_column(answers, population, column)]
+    if not task.paired:
+        groups += length_bands(answers["words"].to_numpy(), population)
+    for wave in waves:
+        # A wave that is a system of the same name, say, is one group.
+        same = [g for g in groups if g.name == wave.name and (g.members == wave.members).all()]
+        keys = same[0].keys | wave.keys if same else wave.keys
+        groups = [*(g for g in groups if g not in same[:1]), replace(wave, keys=keys)]
+    names = [ALL, *(group.name for group in groups)]
+    return [
+        group
+        if names.count(group.name) == 1
+        else replace(group, name=f"{next(iter(group.keys))} {group.name}")
+        for group in groups
+    ]
+
+
+def length_bands(words: Ints, population: Mask, bands: int = _LENGTH_BANDS) -> list[Group]:
+    """Bands of about equal size; none if the lengths allow only one."""
+    lengths = words[population]
+    if not len(lengths):
+        return []
+    cuts = np.quantile(lengths, np.arange(1, bands) / bands, method="lower")
+    band = np.searchsorted(np.unique(cuts), words)
+    groups = []
+    for number in np.unique(band[population]):
+        held = words[population & (band == number)]
+        span = "-".join(map(str, dict.fromkeys((held.min(), held.max()))))
+        name = "1 word" if span == "1" else f"{span} words"
+        groups.append(Group(name, band == number, {"length": name}))
+    return groups if len(groups) > 1 else []
+
+
+def _by_column(answers: pd.DataFrame, population: Mask, column: str) -> Iterator[Group]:
+    codes, names = pd.factorize(answers[column])
+    present = np.unique(codes[population])
+    if len(present) > 1:
+        for code in present:
+            yield Group(names[code], codes == code, {column: names[code]})

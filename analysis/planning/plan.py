@@ -1,0 +1,213 @@
+"""`labelaudit plan`: what label budgets would buy, and what they would cost."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isnan
+
+import numpy as np
+import pandas as pd
+
+from analysis.estimators import Estimate
+from analysis.estimators.agreement import split_shares
+from analysis.estimators.estimate import Ints
+from analysis.evidence.context import Context
+from analysis.evidence.groups import ALL, Group
+from analysis.planning.expectation import Expectation, Foreseen
+from analysis.tables import metric_sets
+from analysis.tables.needs import WHOLE_STUDY, Unavailable
+from analysis.tables.rows import Row, row
+from analysis.tables.table import declare
+from study import Design, UserError
+from study.design.allocation import allocate
+from study.design.frame import Frame
+from study.design.roles import default_baseline
+from study.design.votes import Votes, judgments
+from study.phrases import count
+
+_BUDGETS = (50, 100, 150, 200, 300, 400, 600, 800, 1200, 1600)
+_ASSUMED_SECONDS = 20.0
+_ASSUMED_SPLIT = 0.12
+"""The share of answers on which two annotators differ, until votes say otherwise."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    context: Context
+    frame: Frame
+    """One wave."""
+    annotators: int = 3
+    seconds: float | None = None
+    """Per label. By default the annotators' median so far, or failing that an assumed 20."""
+
+    def under(self, votes: Votes, overlap: float) -> "Plan":
+        design = replace(self.frame.design, votes=votes, overlap=overlap)
+        return replace(self, frame=replace(self.frame, design=design))
+
+    def rows(self, budgets: Sequence[int] = ()) -> Iterator[Row]:
+        """Per budget and figure, the expected interval width as the row's `estimate`."""
+        held, size = len(self.sample), len(self.frame.rows)
+        for budget in budgets:
+            self.frame.strata.check_budget(budget)
+            if budget < held:
+                raise UserError(f"The sample already has {held:,} answers; plan for that or more.")
+        usual = [n for n in (*_BUDGETS, held, 2 * held, 4 * held) if self.least <= n < size]
+        if size <= _BUDGETS[-1] or not usual:
+            usual.append(size)
+        whole, describes = Group(ALL, self.context.gold.population), self.context.options.describe
+        for budget in sorted(set(budgets or usual)):
+            keys: Row = {"budget": budget, "votes": self.frame.design.votes}
+            keys |= {"judgments": round(self.judgments(budget)), "hours": self.hours(budget)}
+            keys["criterion"] = self.context.criterion.name
+            for figure in self.expectation.figures:
+                for metric, width in self.expectation.widths(figure, self._labels(budget)).items():
+                    notes = ["undefined: it is not expected to exist"] if isnan(width) else []
+                    notes.append(self.grounds)
+                    yield row(
+                        metric,
+                        Estimate(width),
+                        whole,
+                        notes,
+                        describes,
+                        labeler=figure.labeler,
+                        **keys,
+                    )
+
+    def width(self, budget: int, metric: str, figures: Sequence[Foreseen] = ()) -> float:
+        """The expected width of `metric`'s widest interval, by default over both roles."""
+        figures = figures or [x for x in self.expectation.figures if metric in x.metric_set.metrics]
+        labels = self._labels(budget)
+        return float(np.fmax.reduce([self.expectation.widths(x, labels)[metric] for x in figures]))
+
+    def budget_for(self, width: float, metric: str, figures: Sequence[Foreseen] = ()) -> int | None:
+        """The smallest budget that makes the intervals that narrow; None if no budget does."""
+
+        def too_wide(n: int) -> bool:
+            return self.width(n, metric, figures) > width
+
+        size, low, high = len(self.frame.rows), self.least, self.least
+        if too_wide(size):
+            return None
+        while high < size and too_wide(high):
+            low, high = high + 1, min(2 * high, size)
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if too_wide(middle) else (low, middle)
+        return high
+
+    def out_of_reach(self, metric: str, figures: Sequence[Foreseen] = ()) -> str:
+        """Why no budget is large enough."""
+        rows = self.frame.rows
+        least = self.width(len(rows), metric, figures)
+        narrowest = f"with every answer labelled, expect a width of {least:.3f}"
+        if self.context.options.describe == "answers":
+            return f"{narrowest}, as each has only one vote"
+        questions = count(len(np.unique(self.context.data.questions[rows])), "question")
+        return (
+            f"the study has too few questions. It has {questions}, and {narrowest}. Add questions, "
+            "or plan for these answers alone with --describe answers"
+        )
+
+    @cached_property
+    def sample(self) -> pd.DataFrame:
+        return self.frame.own(self.context.data.sample)
+
+    @cached_property
+    def done(self) -> int:
+        return int(self.sample["row"].isin(self.context.gold.evidence.rows).sum())
+
+    @cached_property
+    def votes_per_answer(self) -> float:
+        design = self.frame.design
+        return judgments(design.votes, design.overlap, self.annotators, self._split)
+
+    @cached_property
+    def _split(self) -> float:
+        gold = self.context.gold
+        regular = [name for name in gold.raters if name not in gold.tie_breakers]
+        splits = split_shares(gold.votes(regular, gold.looked))
+        seen = splits[~np.isnan(splits)]
+        return float(seen.mean()) if len(seen) >= _BUDGETS[0] else _ASSUMED_SPLIT
+
+    def judgments(self, budget: float) -> float:
+        """All annotators' votes together, on the answers that are still unlabelled."""
+        return (budget - self.done) * self.votes_per_answer
+
+    def hours(self, budget: float) -> float:
+        return self.judgments(budget) * self.seconds_per_label / 3600
+
+    @cached_property
+    def seconds_per_label(self) -> float:
+        timed = self.context.gold.labels["seconds"].dropna()
+        return self.seconds or (float(timed.median()) if len(timed) else _ASSUMED_SECONDS)
+
+    @cached_property
+    def labelled(self) -> Ints:
+        """The answers whose labels inform the plan; none where their selection is unknown."""
+        gold = self.context.gold
+        rows = gold.evidence.rows
+        settled = gold.consensus["consensus"].dropna().index
+        return rows[np.isin(rows, settled) & (gold.selection != "unstated")]
+
+    @property
+    def grounds(self) -> str:
+        labels = len(self.labelled)
+        rates = f"the {count(labels, 'label')} so far" if labels else "assumed rates in each cell"
+        return f"expected width of the 95% interval, from {rates}"
+
+    @property
+    def least(self) -> int:
+        return max(self.frame.strata.least_budget, len(self.sample))
+
+    def metric(self, wanted: str | None) -> str:
+        """The figure to plan for: by default precision, or where nothing is flagged, kappa."""
+        known = [metric for each in self.expectation.figures for metric in each.metric_set.metrics]
+        if wanted in (None, "precision") and "precision" not in known:
+            return next((metric for metric in known if metric.endswith("kappa")), known[0])
+        wanted = metric_sets.rate_name(self.context) if wanted == "rate" else wanted or "precision"
+        if wanted not in known:
+            choices = ", ".join(dict.fromkeys(known))
+            raise UserError(
+                f"This study has no figure '{wanted}'. --metric takes: {choices}, or "
+                "SYSTEM-OTHER.METRIC for a figure of the population."
+            )
+        return wanted
+
+    @cached_property
+    def expectation(self) -> Expectation:
+        expected = Expectation(self.context, self.frame, self.labelled)
+        if self.frame.design.votes != "one":
+            return expected
+        # Of three voters, one is outvoted half as often as two differ.
+        single = len(self.labelled) and self.context.gold.design.votes == "one"
+        return replace(expected, voters=self.annotators, dissent=0 if single else self._split / 2)
+
+    def _labels(self, n: int) -> Ints:
+        """Per stratum, if the uniform arm came out exactly as expected."""
+        strata = self.frame.strata
+        held = strata.count(self.frame.places(self.sample))
+        uniform = np.diff(np.cumsum(strata.size) * (n // 2) // len(strata.of), prepend=0)
+        if np.maximum(uniform, held).sum() > n:
+            uniform = np.minimum(uniform, held)
+        return allocate(strata, uniform, held, n, self.frame.design.disagreement_share)
+
+
+@declare(
+    "Expected interval widths by budget",
+    keys=("budget", "labeler"),
+    columns=("judgments", "hours"),
+    unprinted=["votes"],
+    needs=[WHOLE_STUDY],
+)
+def plan(context: Context) -> Iterator[Row]:
+    data = context.data
+    baseline = default_baseline(data.task, data.labelers, context.roles.judge)
+    try:
+        frame = context.frame(
+            Design(judge=context.roles.judge, baseline=baseline, criterion=data.criterion)
+        )
+    except UserError:
+        raise Unavailable(
+            "needs answers with their verdicts: `labelaudit import STUDY FILE`"
+        ) from None
+    return Plan(context, frame).rows()

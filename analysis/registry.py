@@ -1,0 +1,111 @@
+"""Every table by name. A new table is one declared function and one line here."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from analysis import detectors
+from analysis.detectors import abstention, experiments, labelers
+from analysis.evidence.context import Context
+from analysis.planning import plan
+from analysis.tables import (
+    agreement,
+    checks,
+    contrasts,
+    corrected,
+    design,
+    human_level,
+    metric_sets,
+    position,
+    thresholds,
+    validity,
+)
+from analysis.tables.needs import SECOND_LABELER, SUMMED_UP
+from analysis.tables.table import Declaration, Table
+from study import UserError
+
+TABLES: dict[str, Declaration] = {
+    "population": validity.population,
+    "corrected": corrected.corrected,
+    "corrected_differences": corrected.corrected_differences,
+    "agreement": agreement.agreement,
+    "human_level": human_level.human_level,
+    **validity.AGAINST_CONSENSUS,
+    "confusion": validity.confusion,
+    "confusion_classes": validity.confusion_classes,
+    "grade_curve": validity.grade_curve,
+    "position": position.position,
+    "system_comparison": contrasts.system_comparison,
+    "system_differences": contrasts.system_differences,
+    "waves": corrected.waves,
+    "wave_comparison": contrasts.wave_comparison,
+    "unjudged": validity.unjudged_answers,
+    "refusal_policies": validity.refusal_policies,
+    "classes": checks.classes,
+    "uniform_arm": checks.uniform_arm,
+    "disagreements": checks.disagreements,
+    "thresholds": thresholds.thresholds,
+    "further_thresholds": thresholds.further_thresholds,
+    "holdout": checks.holdout,
+    "agreement_three_class": agreement.agreement_three_class,
+    "agreement_classes": agreement.agreement_classes,
+    "annotators": agreement.annotators,
+    "annotator_apart": agreement.annotator_apart,
+    "annotator_confusion": agreement.annotator_confusion,
+    "alt_test": agreement.alternative_annotator,
+    "labeler_agreement": agreement.labeler_agreement,
+    "flags": design.flags,
+    "verdict_shares": design.verdict_shares,
+    "cells": design.cells,
+    "plan": plan.plan,
+    **detectors.TABLES,
+    **labelers.TABLES,
+    **abstention.TABLES,
+    **experiments.TABLES,
+}
+WHATEVER_THE_POLICY = frozenset(
+    {
+        *("classes", "validity_classes", "comparison_classes", "confusion_classes"),
+        *("agreement_three_class", "annotator_confusion", "verdict_shares", "cells"),
+        *("refusal_policies", "detector_refusals"),
+        *("length_by_label", "length_correlation", "rouge_by_length"),
+        *abstention.TABLES,
+    }
+)
+"""The tables that keep refusals as a class, show every policy, or never meet a refusal."""
+
+
+def headline_names(context: Context, *, long: bool = False) -> list[str]:
+    """The tables that a report leads with at this stage of the study; `long` where it has room."""
+    data, leading = context.data, metric_sets.leading(context)
+    names = ["agreement", "population" if SUMMED_UP.met(context) else "classes"]
+    names += [metric_set.table for metric_set in leading]
+    if long and SECOND_LABELER.met(context):
+        names += [metric_set.comparison for metric_set in leading]
+    if not data.task.is_qa and len(context.gold.raters) < 2:
+        names.remove("agreement")
+    if context.gold.selection == "none":
+        names = [
+            "flags" if context.scale.failure else "verdict_shares",
+            "labeler_agreement",
+            "cells",
+        ]
+    if any(not np.isnan(said.orders).all() for said in data.said.values()):
+        names.append("position")
+    return [*names, "detectors"] if has_detectors(context) else names
+
+
+def has_detectors(context: Context) -> bool:
+    """Outside `qa`, an answer's length alone is no reason to speak of detectors."""
+    data = context.data
+    rivals = data.detectors.keys() - (set() if data.task.is_qa else {"len_words"})
+    return bool(rivals and context.scale.failure)
+
+
+def build_table(context: Context, name: str) -> Table:
+    if name not in TABLES:
+        raise UserError(f"There is no table '{name}'. The tables: {', '.join(TABLES)}.")
+    table = TABLES[name].table(name, context)
+    if context.data.task.is_qa and name not in WHATEVER_THE_POLICY:
+        return replace(table, refusals=context.options.refusals)
+    return table

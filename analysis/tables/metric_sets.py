@@ -1,0 +1,109 @@
+"""The figures that a criterion's scale allows. Tables, plans and simulations all go by these."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from analysis.estimators import RATE
+from analysis.estimators.classes import one_class, validity_classes
+from analysis.estimators.estimate import Floats
+from analysis.estimators.figures import Family, Figures, mean, shares
+from analysis.estimators.grades import validity_scale
+from analysis.estimators.validity import validity
+from analysis.evidence.context import Context
+from analysis.evidence.encodings import Encoding
+
+
+@dataclass(frozen=True)
+class MetricSet:
+    """A family of figures on one encoding of the labels, and the table that it stands in."""
+
+    table: str
+    encoding: Encoding
+    family: Family
+    keys: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def metrics(self) -> list[str]:
+        columns = 1 if self.table == "population" else 2
+        return list(self.family(*np.zeros((columns, 1))))
+
+    @property
+    def lead(self) -> str:
+        """The metric by which labelers are ranked."""
+        return next(metric for metric in self.metrics if metric.endswith("kappa"))
+
+    @property
+    def comparison(self) -> str:
+        """The table of its paired differences."""
+        return self.table.replace("validity", "comparison")
+
+    def only(self, metric: str) -> "MetricSet":
+        return replace(self, family=lambda *columns: {metric: self.family(*columns)[metric]})
+
+
+def rate_name(context: Context) -> str:
+    return RATE if context.data.task.is_qa else "rate"
+
+
+def of_population(context: Context) -> list[MetricSet]:
+    """The rate of failures, and the mean grade or the win rate."""
+    metric_sets, scale = [], context.scale
+    if scale.failure:
+        name = rate_name(context)
+        metric_sets.append(
+            MetricSet("population", context.encoded.flagged, lambda truth: {name: mean(truth)})
+        )
+    if scale.average:
+        family = partial(_average, scale.steps, *scale.average)
+        metric_sets.append(MetricSet("population", context.encoded.valued, family))
+    return metric_sets
+
+
+def class_shares(context: Context) -> Family:
+    return partial(shares, names=[option.name for option in context.scale.options])
+
+
+def summing_up(context: Context) -> list[MetricSet]:
+    """`of_population`, or where nothing is flagged or averaged, each class's share."""
+    return of_population(context) or [
+        MetricSet("population", context.encoded.valued, class_shares(context))
+    ]
+
+
+def compared(context: Context) -> list[MetricSet]:
+    """Each figure of `summing_up` by itself. These are what systems differ in."""
+    return [
+        metric_set.only(metric)
+        for metric_set in summing_up(context)
+        for metric in metric_set.metrics
+    ]
+
+
+def _average(steps: Floats, name: str, worths: Floats, truth: Floats) -> Figures:
+    return {name: mean(np.interp(truth, steps, worths), (worths.min(), worths.max()))}
+
+
+def of_labelers(context: Context) -> list[MetricSet]:
+    """A labeler against the consensus: on flags, and on the scale's own values."""
+    scale = context.scale
+    metric_sets = (
+        [MetricSet("validity", context.encoded.flagged, validity)] if scale.failure else []
+    )
+    if scale.numeric:
+        family = partial(validity_scale, span=float(np.ptp(scale.steps)))
+        return [*metric_sets, MetricSet("validity_scale", context.encoded.valued, family)]
+    on_classes = partial(MetricSet, "validity_classes", context.encoded.valued)
+    each = [
+        on_classes(partial(one_class, place=place), {"class": option.name})
+        for place, option in enumerate(scale.options)
+    ]
+    return [*metric_sets, on_classes(validity_classes), *each]
+
+
+def leading(context: Context) -> list[MetricSet]:
+    """Those of `of_labelers` that sum a labeler up. No two have a metric in common."""
+    metric_sets = [each for each in of_labelers(context) if not each.keys]
+    return metric_sets if context.scale.numeric else metric_sets[:1]

@@ -1,0 +1,31 @@
+"""The team: its members, who gets which answer, adjudication and pace. It needs no server."""
+
+from study.team.adjudication import contested
+from study.team.queues import Queues, awaited, require_sample
+from study.team.roster import (
+    Member,
+    members,
+    namesakes,
+    people,
+    person,
+    recruit,
+    recruits,
+    refuse_namesakes,
+    save,
+)
+
+__all__ = [
+    "Member",
+    "Queues",
+    "awaited",
+    "contested",
+    "members",
+    "namesakes",
+    "people",
+    "person",
+    "recruit",
+    "recruits",
+    "refuse_namesakes",
+    "require_sample",
+    "save",
+]
