@@ -117,6 +117,7 @@ def _read(
     asked = next((name for name in ("question_id", "question") if name in frame), "")
     answers = pd.DataFrame({name: column(name, DEFAULT_NAME) for name in _GROUPS})
     answers["id"], answers["in_frame"] = answers.index.astype(str), True
+    answers["labels_before"] = 0
     answers["question_id"] = column(asked, "").where(lambda ids: ids != "", answers["id"])
     answers["words"] = column("answer", "").map(word_count).astype(np.int64)
     data = StudyData(

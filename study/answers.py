@@ -59,9 +59,9 @@ class Answers:
             self._add_names(answer.system for answer in answers)
             added = self._database.write(
                 "INSERT INTO answer (id, system, dataset, question_id, in_frame, words, question, "
-                "refs, text, fields, groups, swapped) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, "
-                f"nullif(?, ''), nullif(?, ''), random() & {self._database.task.paired:d}) "
-                "ON CONFLICT (id) DO NOTHING",
+                "refs, text, fields, groups, swapped, labels_before) VALUES (?, ?, ?, ?, ?, ?, ?, "
+                f"?, ?, nullif(?, ''), nullif(?, ''), random() & {self._database.task.paired:d}, "
+                "(SELECT coalesce(max(event), 0) FROM label)) ON CONFLICT (id) DO NOTHING",
                 _rows(answers),
             )
             if added < len(answers):

@@ -24,10 +24,10 @@ class Columns:
         self._database = database
 
     def answers(self) -> pd.DataFrame:
-        """`id, system, dataset, question_id, in_frame, words`, and the task's groups."""
+        """`id, system, dataset, question_id, in_frame, words, labels_before`, and the groups."""
         table = self._database.table(
-            "SELECT id, system, dataset, question_id, in_frame, words, groups FROM answer "
-            "ORDER BY key"
+            "SELECT id, system, dataset, question_id, in_frame, words, labels_before, groups "
+            "FROM answer ORDER BY key"
         )
         groups = group_columns(table.pop("groups"), self._database.task)
         return table.astype({"in_frame": bool, "words": np.int64}).join(groups)

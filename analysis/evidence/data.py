@@ -23,7 +23,7 @@ class StudyData:
     """Arrays have one entry per row of `answers`, and `row` columns point into them."""
 
     answers: pd.DataFrame
-    """`id, system, dataset, question_id, in_frame, words`."""
+    """`id, system, dataset, question_id, in_frame, words, labels_before`."""
     systems: dict[str, System]
     labelers: dict[str, StoredLabeler]
     """Oldest first, but in `qa` ROUGE leads."""

@@ -15,6 +15,7 @@ from analysis.evidence.data import StudyData
 from study import Design
 from study.consensus import NONE, NOT_ASKED, Refusals, resolve
 from study.design.cells import Cell, assign_flag_cells
+from study.design.census import earlier_census
 from study.design.frame import Frame
 from study.design.votes import PLANNED
 from study.records import ROUGE, Source
@@ -61,7 +62,9 @@ class GoldLabels:
         if self.describe == "answers":
             return None
         waves = np.full(len(data.answers), len(self.design.waves))
-        if frame is not None:
+        if frame is None:
+            waves[self._unsampled] = 0
+        else:
             waves[frame.rows] = frame.waves
         first = pd.Series(waves).groupby(data.questions).min().to_numpy()
         return np.asarray(np.argsort(np.argsort(first, kind="stable"))[data.questions])
@@ -97,7 +100,7 @@ class GoldLabels:
         if data.frame is None:
             none = np.zeros(len(data.answers), np.int8)
             baseline = data.verdicts.get(ROUGE, none) if data.task.is_qa else none
-            cells = np.where(data.answers["in_frame"], assign_flag_cells(baseline, None), -1)
+            cells = np.where(self._unsampled, assign_flag_cells(baseline, None), -1)
             sides = np.array([cell.side for cell in self.cells])
             names = [cell.name for cell in self.cells]
             return Evidence(cells, rows, sides=sides, names=names, questions=self.questions)
@@ -108,6 +111,14 @@ class GoldLabels:
         if data.frame.design.drawn != "two-arm":
             evidence = replace(evidence, design_effect=evidence.clustering(data.questions))
         return evidence
+
+    @cached_property
+    def _unsampled(self) -> Mask:
+        """The population of a study with no sample."""
+        answers, labels = self.data.answers, self.data.labels
+        labelled = answers.index.isin(labels.loc[labels["source"] == self.source, "row"])
+        earlier = earlier_census(answers, labelled)
+        return answers["in_frame"].to_numpy() if earlier is None else earlier
 
     @cached_property
     def labels(self) -> pd.DataFrame:

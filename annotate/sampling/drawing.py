@@ -9,6 +9,7 @@ import pandas as pd
 
 from study import Design, Study, UserError
 from study.consensus import NOT_ASKED, preferred_source
+from study.design.census import earlier_census
 from study.design.frame import Frame, no_sample
 from study.design.roles import choose_design, next_design
 from study.files import listed
@@ -70,7 +71,10 @@ def extend_sample(study: Study, n: int, wave: str, **roles: str | None) -> pd.Da
     `roles` are its `judge` and `against`, by default those of the wave before.
     """
     with study.transaction():
-        before, answers = _frozen(study), study.columns.answers()
+        answers = study.columns.answers()
+        if study.sample.design() is None:
+            _freeze_census(study, answers)
+        before = _frozen(study)
         labelers = study.verdicts.labelers(study.task.criterion(before.design.criterion).name)
         design = next_design(study.task, labelers, before.design, wave, **roles)
         frame = _cut(study, design, before.newcomers(answers))
@@ -94,9 +98,7 @@ def declare_sample(
             )
         judge = judge or (before.judge if before else None)
         frame = _current_frame(study, drawn=drawn, judge=judge)
-        labels = study.labels.current()
-        ids = labels.loc[labels["source"] == preferred_source(labels), "id"]
-        frame, sample = frame.declare(frame.answers["id"].isin(ids).to_numpy())
+        frame, sample = frame.declare(frame.answers["id"].isin(_labelled_ids(study)).to_numpy())
         study.sample.freeze(frame.design, _stored(frame))
         return _store(study, frame, sample)
 
@@ -110,6 +112,21 @@ def unseal_holdout(study: Study) -> int:
     return size
 
 
+def _freeze_census(study: Study, answers: pd.DataFrame) -> None:
+    """Make the first wave of the answers that were all labelled before, if there are such."""
+    earlier = earlier_census(answers, answers["id"].isin(_labelled_ids(study)).to_numpy())
+    if earlier is not None:
+        frame = _cut(study, _design(study), answers[earlier])
+        study.sample.freeze(frame.design, _stored(frame))
+        everything = frame.draw(len(frame.order), no_sample())
+        _store(study, frame, everything.assign(batch=0, arm="uniform"))
+
+
+def _labelled_ids(study: Study) -> pd.Series:
+    labels = study.labels.current()
+    return labels.loc[labels["source"] == preferred_source(labels), "id"]
+
+
 def _frozen(study: Study) -> Frame:
     frame = study.sample.frozen()
     if frame is None:
@@ -119,12 +136,15 @@ def _frozen(study: Study) -> Frame:
     return frame
 
 
-def _current_frame(study: Study, criterion: str | None = None, **settings: Any) -> Frame:
-    task, answers = study.task, study.columns.answers()
-    name = task.criterion(criterion).name
+def _current_frame(study: Study, **settings: Any) -> Frame:
+    answers = study.columns.answers()
+    return _cut(study, _design(study, **settings), answers[answers["in_frame"]])
+
+
+def _design(study: Study, criterion: str | None = None, **settings: Any) -> Design:
+    task, name = study.task, study.task.criterion(criterion).name
     labelers = study.verdicts.labelers(name)
-    design = choose_design(task, labelers, criterion=name if task.place(name) else None, **settings)
-    return _cut(study, design, answers[answers["in_frame"]])
+    return choose_design(task, labelers, criterion=name if task.place(name) else None, **settings)
 
 
 def _cut(study: Study, design: Design, answers: pd.DataFrame) -> Frame:

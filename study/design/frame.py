@@ -27,7 +27,8 @@ SAMPLE_COLUMNS = {
 }
 """A sample is a table of these, in queue order. `row` is the answer's place in the study.
 
-Each wave counts its batches from 1. `closed` marks the answers that the round no longer waits for.
+Each wave counts its batches from 1. Batch 0 was labelled before it was frozen, and is in no queue.
+`closed` marks the answers that the round no longer waits for.
 """
 
 

@@ -1,6 +1,9 @@
 -- Whether `sample --close` ended the round before this answer had all its votes.
 ALTER TABLE sampled ADD COLUMN closed INTEGER NOT NULL DEFAULT 0;
 
+-- How many label events the study held when an answer came.
+ALTER TABLE answer ADD COLUMN labels_before INTEGER NOT NULL DEFAULT 0;
+
 -- The clock orders labels, verdicts, labelers and holdouts. A moment is one of its readings.
 -- Format 2 ordered them by the count of labels, so event e gets the moment 4e, and the labelers and
 -- the opening of the holdout that came before the next event get the three moments after it.

@@ -15,7 +15,7 @@ class Queues:
     """Every member's answers in the shared order, as the study stands now."""
 
     def __init__(self, study: Study) -> None:
-        sample = study.sample.drawn()
+        sample = study.sample.drawn().query("batch > 0")
         self.order: list[str] = sample["id"].tolist()
         self._closed = set(sample["id"][sample["closed"]])
         self._team = members(study)

@@ -3,11 +3,12 @@ import json
 import pytest
 from sklearn.metrics import precision_score
 
+from analysis.conclusions import Requirement
 from analysis.detectors import abstention
 from analysis.estimators import RATE
 from analysis.registry import TABLES
-from annotate.sampling import declare_sample, draw_sample
-from study import StoredLabeler, Verdict
+from annotate.sampling import declare_sample, draw_sample, extend_sample
+from study import StoredLabeler, Verdict, team
 from tests.support.populations import (
     GRADE,
     add_answers,
@@ -321,3 +322,34 @@ def test_an_awkward_study_gives_a_reason_for_each_missing_figure(cli, study, cas
         keys = ("metric", "group", "labeler", "baseline", "raters")
         seen = [str([row.get(key) for key in keys]) for row in json.loads(printed)["tables"][name]]
         assert len(seen) == len(set(seen))
+
+
+def test_a_labelled_file_keeps_its_figures_when_a_later_batch_comes(study):
+    truth = population(study)
+    add_labels(study, x=truth)
+    before = audit(study).rows("validity")
+    later = noisy("c" * 300, 0.7, seed=5)
+    add_answers(study, noisy(later, 0.25, 6), judge=noisy(later, 0.1, 7))
+    found = audit(study)
+    assert (found.summary["basis"], found.summary["outside_frame"]) == ("census", 300)
+    assert found.rows("validity") == before
+    assert not Requirement.parse("rate<=0.9", found).check(found).met
+
+    extend_sample(study, 80, "march")
+    team.save(study, team.Member("ada"))
+    asked = team.Queues(study).assigned(team.person(study, "ada"))
+    assert len(asked) == 80
+    add_labels(study, ada=only(truth + later, asked))
+    first, march = (figure(study, "population", RATE, wave) for wave in ("first", "march"))
+    assert (first["estimate"], first["labels"]) == (pytest.approx(truth.count("i") / 600), 600)
+    assert march["low"] < later.count("i") / 300 < march["high"]
+
+
+def test_batches_that_are_all_labelled_are_one_census_and_a_files_first_rows_are_none(study):
+    truth = population(study)
+    add_labels(study, x=truth[:200])
+    assert audit(study).summary["basis"] == "unstated"
+    add_labels(study, y=truth)
+    add_answers(study, "ci" * 50, judge="ci" * 50)
+    add_labels(study, z="." * 600 + "ci" * 50)
+    assert [audit(study).summary[key] for key in ("basis", "population")] == ["census", 700]
