@@ -57,7 +57,7 @@ class Audit:
 
     @cached_property
     def finished(self) -> "Audit":
-        """Of the finished waves alone, while another awaits its labels; otherwise this audit.
+        """The audit of the finished waves while another awaits its labels, and else this one.
 
         The whole study has no figures until then, and the earlier ones should stay in view.
         """
@@ -84,17 +84,17 @@ class Audit:
 
     @property
     def stamp(self) -> str | None:
-        """What the labels are, if they are not people's."""
+        """The warning that goes with labels that are not people's; None for people's."""
         return None if self.summary["basis"] == "none" else STAMPS.get(self.summary["source"])
 
     @cached_property
     def shortened(self) -> "Audit":
-        """All that the lead and the default text report need, which is quicker."""
+        """A quicker audit that has just what the lead and the default text report need."""
         return Audit(self._data, self.context.options, short=True)
 
     @cached_property
     def featured(self) -> list[str]:
-        """The labelers that its tables hold: those with a role first, if not all."""
+        """The labelers in the tables. A short audit has four at most, those with a role first."""
         context = self.context
         if not self._short:
             return list(context.data.labelers)
@@ -105,7 +105,7 @@ class Audit:
         return list(dict.fromkeys(filter(None, (*names, *context.data.labelers))))[:_FEATURED]
 
     def table(self, name: str, *, subgroups: bool = True) -> Table:
-        """Without `subgroups`, their rows may be left out, which is quicker."""
+        """A table by name. Without `subgroups` their rows may be left out, which is quicker."""
         key = (name, subgroups or self._short or (name, True) in self._tables)
         if key not in self._tables and self._several:
             tables = [part.table(name, subgroups=subgroups) for part in self.parts]

@@ -39,7 +39,7 @@ def threshold_curve(rows: Sequence[Row], colours: Colours) -> Chart | None:
 
 
 def grade_line(rows: Sequence[Row], colours: Colours, ends: Sequence[float]) -> Chart | None:
-    """A labeler that graded as the annotators do would lie on the dashed line."""
+    """The annotators' mean grade by a labeler's grade; a dashed line marks agreement."""
     rows = [row for row in rows if row["estimate"] is not None]
     if not rows:
         return None

@@ -13,7 +13,7 @@ _LETTERS = 60
 
 
 def matrix(cells: Sequence[Row], down: Side, across: Side, hue: str = GREY) -> Chart:
-    """Cells have `down`, `across`, `shade` from 0 to 1, `text`, and a smaller `detail`."""
+    """A shaded matrix of cells with `down`, `across`, `shade` (0 to 1), `text` and `detail`."""
     letters = max(_LETTERS // len(across[1]), 6)
     cells = [
         cell | {"across": wrapped(cell["across"], letters), "down": wrapped(cell["down"], 20)}

@@ -17,7 +17,7 @@ def detectors(source: ChartSource) -> Picture:
 
 
 def abstention(source: ChartSource) -> Picture:
-    """The last of the reader's reward rules that pays 1 and 0 is marked, or else a penalty of 1."""
+    """Scores by penalty, marked at the reader's last rule that pays 1 and 0, or else at 1."""
     rules = [Reward(wrong=-1.0), *map(Reward.parse, source.audit.context.options.rewards)]
     rule = [each for each in rules if each == Reward(wrong=each.wrong)][-1]
     table = source.table("abstention_scores", subgroups=True, reward=str(rule))

@@ -79,7 +79,7 @@ def confusion_classes(source: ChartSource) -> Picture:
 
 
 def _shares(source: ChartSource, rows: list[Row], places: list[list[str]]) -> Chart | None:
-    """`places` has each row's consensus and verdict."""
+    """A confusion matrix of shares. `places` has each row's consensus and verdict."""
     share = "unweighted" if source.audit.summary["basis"] == "unstated" else "estimate"
     if all(row[share] is None for row in rows):
         return None

@@ -14,7 +14,7 @@ def _pair(row: Row) -> str:
 
 
 def pairs(name: str, source: ChartSource) -> Picture:
-    """Where there are many pairs, those of one rater."""
+    """The agreement of each pair of raters or, where there are many, of one rater's pairs."""
     table = source.table(name, tie_breaker=None)
     present = {row["metric"] for row in table.rows}
     metric = "weighted_kappa" if "weighted_kappa" in present else "cohen_kappa"

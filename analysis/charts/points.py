@@ -33,7 +33,7 @@ def points(
     ]
     estimates = [row | {"value": row["estimate"]} for row in rows if row["estimate"] is not None]
     beside = [
-        row | {"value": row[key], "kind": key}
+        row | {"value": row[key], "version": key}
         for row in rows
         for key in _BESIDE
         if key in table.columns and row.get(key) not in (None, row["estimate"])
@@ -42,7 +42,9 @@ def points(
     if not (estimates or beside):
         return None
     bands, labelers = (list(dict.fromkeys(row[key] for row in rows)) for key in ("band", "labeler"))
-    kinds = {key: shape for key, shape in _BESIDE.items() if key in {s["kind"] for s in beside}}
+    versions = {
+        key: shape for key, shape in _BESIDE.items() if key in {s["version"] for s in beside}
+    }
     y = alt.Y("band:N").scale(domain=bands, paddingInner=0.4, paddingOuter=0.2)
     most = max(each.count("\n") for each in bands)
     y = y.axis(title=None, labelOffset=alt.ExprRef(_CENTRED), **IN_LINES)
@@ -51,11 +53,13 @@ def points(
     x = x.scale(zero=zero, padding=16, nice=False).axis(tickCount=8)
     hue = colour("labeler", labelers, colours, legend=any(labelers) and down != "labeler")
     shared = x, y, hue, *([alt.YOffset("labeler:N").scale(domain=labelers)] if apart else [])
-    shape = alt.Shape("kind:N", title=None).scale(domain=list(kinds), range=list(kinds.values()))
+    shape = alt.Shape("version:N", title=None).scale(
+        domain=list(versions), range=list(versions.values())
+    )
     shape = shape.legend(symbolStrokeColor=GREY, symbolOpacity=1)
     # Altair is slow to read a channel that is given as a string.
     whose = alt.Tooltip("labeler:N")
-    tips = [whose, alt.Tooltip("kind:N"), alt.Tooltip("value:Q", format=".3f")]
+    tips = [whose, alt.Tooltip("version:N"), alt.Tooltip("value:Q", format=".3f")]
     dots = marks(estimates).mark_circle(size=80, opacity=1)
     others = marks(beside).mark_point(size=70, strokeWidth=1.4, opacity=1)
     return layered(

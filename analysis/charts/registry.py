@@ -6,11 +6,14 @@ from functools import partial
 from analysis.charts import of_detectors, of_groups, of_labelers, of_raters
 from analysis.charts.source import ChartSource, Picture
 
-_KINDS = ("", "_classes", "_scale")
+_SUFFIXES = ("", "_classes", "_scale")
 
 CHARTS: dict[str, Callable[[ChartSource], Picture]] = {
-    **{f"validity{x}": partial(of_labelers.against_the_consensus, f"validity{x}") for x in _KINDS},
-    **{f"comparison{x}": partial(of_labelers.differences, f"comparison{x}") for x in _KINDS},
+    **{
+        f"validity{x}": partial(of_labelers.against_the_consensus, f"validity{x}")
+        for x in _SUFFIXES
+    },
+    **{f"comparison{x}": partial(of_labelers.differences, f"comparison{x}") for x in _SUFFIXES},
     "by_class": of_labelers.by_class,
     "by_subgroup": of_labelers.by_subgroup,
     "human_level": of_labelers.beside_a_person,

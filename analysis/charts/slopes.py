@@ -12,11 +12,11 @@ _LENGTH, _OTHER = "length baseline", "detector"
 
 
 def slopes(rows: Sequence[Row], colours: Colours, baselines: Sequence[str]) -> Chart | None:
-    """`baselines` names the detectors that only measure length; their lines are dashed."""
+    """A line for each detector. Those in `baselines` only measure length, and are dashed."""
     rows = [row for row in rows if row["estimate"] is not None]
     if not rows:
         return None
-    rows = [row | {"kind": _LENGTH if row["detector"] in baselines else _OTHER} for row in rows]
+    rows = [row | {"measures": _LENGTH if row["detector"] in baselines else _OTHER} for row in rows]
     labelers = list(dict.fromkeys(row["labeler"] for row in rows))
     last = {row["detector"]: row for row in rows}
     height = max(240, 30 * len(last))
@@ -27,8 +27,8 @@ def slopes(rows: Sequence[Row], colours: Colours, baselines: Sequence[str]) -> C
     x = x.axis(title="Who labels the answers", labelAngle=slant, grid=True)
     y = alt.Y("estimate:Q").scale(domain=[low, high], nice=False)
     y = y.axis(title="AUROC (0.5 is chance)", tickCount=6)
-    kinds = alt.Scale(domain=[_OTHER, _LENGTH], range=[[1, 0], [5, 4]])
-    dashes = alt.StrokeDash("kind:N", title=None, scale=kinds)
+    styles = alt.Scale(domain=[_OTHER, _LENGTH], range=[[1, 0], [5, 4]])
+    dashes = alt.StrokeDash("measures:N", title=None, scale=styles)
     hue = colour("labeler", labelers, colours, legend=False)
     tips = [alt.Tooltip(f"{key}:N") for key in ("detector", "labeler", "figure")]
     names = _spread(list(last.values()), (high - low) * _LINE_HEIGHT / height, high)

@@ -27,7 +27,7 @@ def as_usual(what: str, options: Sequence[str], usual: str) -> str:
 
 @dataclass(frozen=True)
 class ChartSource:
-    """`audit` is of one criterion."""
+    """The audit of one criterion, and a way to ask the reader what to draw of it."""
 
     audit: Audit
     ask: Choose = as_usual
@@ -37,7 +37,7 @@ class ChartSource:
         return labeler_colours(self.audit.summary["labelers"])
 
     def table(self, name: str, *, subgroups: bool = False, **keys: Any) -> Table:
-        """With the rows that have these values."""
+        """A table, with only the rows that have the values in `keys`."""
         table = self.audit.table(name, subgroups=subgroups)
         if not subgroups:
             table = replace(table, rows=self.audit.rows(name))
@@ -45,13 +45,13 @@ class ChartSource:
         return table if self.audit.context.shows_unweighted else table.without(*VERSIONS)
 
     def choose(self, what: str, options: Iterable[str], usual: str | None = None) -> str:
-        """The reader is asked only if there is more than one."""
+        """One of `options`. The reader is asked only if there is more than one."""
         names = list(dict.fromkeys(options))
         usual = usual if usual is not None and usual in names else names[0]
         return self.ask(what, names, usual) if len(names) > 1 else usual
 
     def narrowed(self, table: Table, key: str, usual: str | None = None, what: str = "") -> Table:
-        """With the rows that have the reader's choice among the values of `key`."""
+        """The table with only the rows that have the reader's choice of `key`."""
         if not table.rows:
             return table
         chosen = self.choose(what or key, (row[key] for row in table.rows), usual)

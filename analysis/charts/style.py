@@ -51,12 +51,12 @@ _STYLE = {
 
 
 def labeler_colours(labelers: Iterable[str]) -> Colours:
-    """By the study's order, so that a new labeler changes no other's colour."""
+    """A colour for each labeler by its age, so that a new one changes no other's."""
     return dict(zip(labelers, cycle((*PALETTE, *SPARE))))
 
 
 def colour(field: str, names: Iterable[str], colours: Colours, *, legend: bool = True) -> alt.Color:
-    """Whatever has no colour of its own, the consensus above all, is drawn in ink."""
+    """The colour channel of a chart. A name without a colour, such as the consensus, is in ink."""
     domain = list(dict.fromkeys(names))
     scale = alt.Scale(domain=domain, range=[colours.get(name, INK) for name in domain])
     columns = max(_LEGEND_LETTERS // (max(map(len, domain), default=0) + 5), 1)
@@ -107,7 +107,7 @@ def drawn(
 
 
 def _drawable(part: Any) -> Any:
-    """XML has no control characters, and one in a label aborts the process that draws it."""
+    """A text without control characters, which would abort the process that draws XML."""
     if isinstance(part, dict):
         return {key: _drawable(each) for key, each in part.items()}
     if isinstance(part, list | tuple):

@@ -18,7 +18,7 @@ MOST_UNJUDGED = 0.05
 class Gap:
     """One way in which evidence is not fit."""
 
-    kind: Literal["answers", "verdicts", "labels", "round", "source", "unjudged", "late", "later"]
+    about: Literal["answers", "verdicts", "labels", "round", "source", "unjudged", "late", "later"]
     lacking: str
     """What is wrong, as a clause."""
     remedy: str
@@ -116,7 +116,7 @@ def _of_labels(context: Context, group: Group) -> Iterator[Gap]:
 
 
 def unfinished(context: Context, group: Group, what: str = "the round") -> Iterator[Gap]:
-    """A figure that is tested while labels still arrive will pass by chance too often."""
+    """The gap of a round under way: a figure tested while labels arrive passes too often."""
     done = int(group.members[context.gold.evidence.rows].sum())
     if pending := int(group.members[context.gold.pending].sum()):
         sampled = count(done + pending, "sampled answer")
@@ -126,10 +126,10 @@ def unfinished(context: Context, group: Group, what: str = "the round") -> Itera
             f"finish {what}, or end it where it stands with `labelaudit sample STUDY --close`",
         )
     elif not done:
-        kind = "wave" if "wave" in group.keys else "group"
+        noun = "wave" if "wave" in group.keys else "group"
         yield Gap(
             "labels",
-            f"the {kind} {group.name} has no label that counts",
+            f"the {noun} {group.name} has no label that counts",
             "sample more, with `labelaudit sample STUDY --add N`",
         )
 

@@ -37,7 +37,7 @@ class Corrected:
 
 @dataclass(frozen=True)
 class Measures:
-    """One labeler's, on one criterion. A row is None where the tables give no such figure."""
+    """The rows that judge one labeler on one criterion; None where the tables have no such."""
 
     audit: Audit
     labeler: str | None
@@ -50,7 +50,7 @@ class Measures:
 
     @cached_property
     def kappa(self) -> Row | None:
-        """With the consensus: on a scale the weighted one, and else on flags if there are any."""
+        """The labeler's kappa with the consensus: weighted on a scale, else on flags if any."""
         metric_set = metric_sets.leading(self.audit.context)[-1]
         return self.figure(metric_set.table, metric_set.lead)
 
@@ -66,7 +66,7 @@ class Measures:
 
     @property
     def own_figure(self) -> Row | None:
-        """The population's figure by its verdicts alone, which needs no labels."""
+        """The population's figure by the labeler's verdicts alone, which needs no labels."""
         scale = self.audit.context.scale
         if scale.failure:
             return self.figure("flags", "flag_rate")
@@ -85,7 +85,7 @@ class Measures:
         return self.against(self.audit.context.roles.baseline)
 
     def against(self, other: str | None) -> Row | None:
-        """Its kappa minus that of another labeler, where the tables compare the two."""
+        """The labeler's kappa minus another labeler's, where the tables compare the two."""
         if other is None:
             return None
         metric_set = metric_sets.leading(self.audit.context)[-1]
@@ -93,7 +93,7 @@ class Measures:
 
     @cached_property
     def corrected(self) -> Corrected | None:
-        """Of the classes' shares, the one that the labeler is furthest from."""
+        """The population's figure both ways; of class shares, the one with the largest gap."""
         found = [
             Corrected(
                 row,

@@ -51,7 +51,7 @@ class Requirement:
         return bool(_TESTS[self.sign](value, self.bar))
 
     def check(self, audit: Audit) -> "Ruling":
-        """It is met only on fit evidence, and where the figure exists."""
+        """Rule on the requirement. It is met only on fit evidence, and where the figure exists."""
         parts, rows = {part.context.criterion.name: part for part in audit.parts}, list[Row]()
         lacking = (gap for x in self.targets for gap in _gaps(x, parts[x.criterion]))
         if unfit := list(dict.fromkeys(lacking)):
@@ -81,7 +81,7 @@ class Requirement:
 
 @dataclass(frozen=True)
 class Ruling:
-    """It has `gaps`, or else `missing`, or else a `row`."""
+    """The outcome of a requirement: `gaps` in the evidence, a `missing` figure, or its `row`."""
 
     requirement: Requirement
     met: bool

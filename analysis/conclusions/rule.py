@@ -16,7 +16,7 @@ from analysis.conclusions.measures import Measures, known, side
 from analysis.tables import metric_sets
 from analysis.tables.rows import Row
 
-Kind = Literal["unaudited", "unclear_rubric", "unreliable", "undecided", "usable", "reliable"]
+Rating = Literal["unaudited", "unclear_rubric", "unreliable", "undecided", "usable", "reliable"]
 """From the weakest to the strongest."""
 Level = Literal["as good", "worse", "undecided", "no yardstick", "one vote"]
 """How a labeler stands beside one annotator."""
@@ -33,13 +33,13 @@ _CLOSEST = 0.02
 class Caution:
     """A shown fault that rules out `reliable`, with the row that shows it."""
 
-    kind: Literal["drift", "bias", "position", "apart"]
+    about: Literal["drift", "bias", "position", "apart"]
     row: Row
 
 
 @dataclass(frozen=True)
 class Conclusion:
-    kind: Kind
+    rating: Rating
     measures: Measures
     """Its audit holds the finished waves alone, while a later one awaits its labels."""
     gaps: list[Gap]
@@ -69,15 +69,15 @@ class Conclusion:
 
     @property
     def beside_a_person(self) -> Level | None:
-        """None on unfit evidence. A judge of low kappa can match people only if they disagree."""
+        """How the labeler compares with one annotator; None on unfit evidence."""
         gap = self.measures.against_a_person
-        if self.kind == "unaudited":
+        if self.rating == "unaudited":
             return None
         if gap is None:
             return "one vote"
         if side(gap) < 0:
             return "worse"
-        if self.kind == "unclear_rubric" or (gap["low"] >= 0 and self.mark is None):
+        if self.rating == "unclear_rubric" or (gap["low"] >= 0 and self.mark is None):
             return "no yardstick"
         return "as good" if gap["low"] >= 0 else "undecided"
 
@@ -85,16 +85,18 @@ class Conclusion:
     def may_be_reliable(self) -> bool:
         """Whether only the width of its interval keeps a `usable` labeler from being `reliable`."""
         kappa, hindered = self.measures.kappa, self.cautions or self.beside_a_person == "worse"
-        return bool(self.kind == "usable" and kappa and kappa["estimate"] >= GOOD and not hindered)
+        return bool(
+            self.rating == "usable" and kappa and kappa["estimate"] >= GOOD and not hindered
+        )
 
     @property
     def more_labels(self) -> int | None:
-        """About how many more labelled answers would settle an `undecided` one.
+        """About how many more labelled answers would settle an `undecided` conclusion.
 
         That many would shrink the interval until it cleared the mark, if the estimate stayed.
         """
         kappa, audit = self.measures.kappa, self.measures.audit
-        if self.kind != "undecided" or kappa is None:
+        if self.rating != "undecided" or kappa is None:
             return None
         value, labels, answers = kappa["estimate"], kappa["labels"], audit.summary["population"]
         reach = value - kappa["low"] if value >= PASSABLE else kappa["high"] - value
@@ -131,22 +133,22 @@ def conclusions(audit: Audit) -> list[Conclusion]:
 def weakest_first(found: Iterable[Conclusion]) -> list[Conclusion]:
     def rank(each: Conclusion) -> tuple[int, float]:
         kappa = each.measures.kappa
-        return get_args(Kind).index(each.kind), kappa["estimate"] if kappa else -inf
+        return get_args(Rating).index(each.rating), kappa["estimate"] if kappa else -inf
 
     return sorted(found, key=rank)
 
 
 def conclude(audit: Audit, labeler: str | None) -> Conclusion:
-    """`audit` is of one criterion."""
+    """The conclusion on a labeler, from the audit of one criterion."""
     context, measures = audit.finished.context, Measures(audit.finished, labeler)
     lacking = gaps(context, context.whole, [labeler])
     cautions = [*_drift(audit, labeler), *_biases(measures)]
     cautions += [Caution("apart", x) for x in measures.audit.rows("annotator_apart", shown=True)]
-    kind = "unaudited" if lacking else _kind(measures, cautioned=bool(cautions))
-    return Conclusion(kind, measures, lacking, list(_beyond(audit)), cautions)
+    rating = "unaudited" if lacking else _rating(measures, cautioned=bool(cautions))
+    return Conclusion(rating, measures, lacking, list(_beyond(audit)), cautions)
 
 
-def _kind(measures: Measures, *, cautioned: bool) -> Kind:
+def _rating(measures: Measures, *, cautioned: bool) -> Rating:
     people, kappa = measures.among_annotators, measures.kappa
     if people and side(people, PASSABLE) < 0:
         return "unclear_rubric"

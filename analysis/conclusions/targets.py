@@ -51,7 +51,7 @@ class Target:
         return self.table in ("population", "classes")
 
     def subjects(self, context: Context) -> list[Group]:
-        """The answers that it describes: one group, or the two that it compares."""
+        """The answers that the figure describes: one group, or the two that it compares."""
         named, whole = context.subgroups.named, context.whole
         groups = [named[name] for name in self.groups]
         if len(groups) == 2 and not whole.keys.keys().isdisjoint(groups[0].keys):
@@ -59,7 +59,7 @@ class Target:
         return [group.within(whole) for group in groups] or [whole]
 
     def rows(self, audit: Audit) -> list[Row]:
-        """One row, or one for each pair of annotators. `audit` is of its criterion."""
+        """The figure's row, or one for each pair of annotators. `audit` is of its criterion."""
         context, (group, *other) = audit.context, self.subjects(audit.context)
         if self.table == "agreement":
             return audit.rows("agreement", metric=self.metric, tie_breaker=None)
@@ -149,7 +149,7 @@ def _of(
 
 
 def _splits(text: str, sign: str) -> list[tuple[str, str]]:
-    """Names may hold the sign themselves, so each place of it is tried."""
+    """Every way to cut a text in two at a sign, since names may hold that sign too."""
     return [(text[:at], text[at + 1 :]) for at, each in enumerate(text) if each == sign]
 
 

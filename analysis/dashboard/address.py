@@ -11,7 +11,7 @@ from analysis.render.markdown import escape
 def choice(
     label: str, key: str, options: Mapping[str, str], usual: str | None = None, **how: Any
 ) -> str:
-    """One of `options`, whose values are their titles. It is asked only if there are several."""
+    """A select box of `options`, a map of values to titles; shown only if there are several."""
     usual = usual if usual is not None and usual in options else next(iter(options))
     chosen = st.query_params.get(key, usual)
     if chosen not in options:
@@ -24,7 +24,7 @@ def choice(
 
 
 def several(label: str, key: str, options: Sequence[str], **how: Any) -> tuple[str, ...]:
-    """Any of `options`. The address repeats the key for each."""
+    """A box to pick any of `options`. The address repeats the key for each."""
     chosen = [each for each in options if each in st.query_params.get_all(key)]
     st.session_state[key] = chosen
     st.multiselect(

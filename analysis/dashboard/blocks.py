@@ -28,10 +28,10 @@ _Downloads = dict[str, Callable[[], str | bytes]]
 _EXTENSIONS = {"SVG": "svg", "PDF": "pdf", "LaTeX": "tex", "CSV": "csv"}
 
 
-def sentences(items: Iterable[str], kind: str = "findings") -> None:
+def sentences(items: Iterable[str], style: str = "findings") -> None:
     """A list of sentences, with their intervals in grey so that the claims stand out."""
     if items := list(items):
-        st.html(fragment("sentences.html", items=items, kind=kind))
+        st.html(fragment("sentences.html", items=items, style=style))
 
 
 def section(title: str, caption: str | None = None) -> None:
@@ -108,9 +108,9 @@ def _save(lead: str, name: str, files: _Downloads, place: str = "") -> None:
         horizontal=True, vertical_alignment="center", key=f"save {lead}{name}{place}"
     ):
         st.caption(lead, width="content")
-        for kind, make in files.items():
-            file, own = f"{name}.{_EXTENSIONS[kind]}", f"{kind} of {name} {place}"
-            st.download_button(kind, make, file, key=own, on_click="ignore", type="tertiary")
+        for form, make in files.items():
+            file, own = f"{name}.{_EXTENSIONS[form]}", f"{form} of {name} {place}"
+            st.download_button(form, make, file, key=own, on_click="ignore", type="tertiary")
 
 
 def choose(what: str, options: Sequence[str], usual: str, place: str) -> str:

@@ -25,7 +25,7 @@ SETTINGS: dict[str, Any] = {
 
 
 def command_line(path: Path | None, port: int | None = None) -> list[str]:
-    """Without a port, Streamlit takes the first free one from 8501."""
+    """Streamlit's command. Without a port, it takes the first free one from 8501."""
     if path is not None:
         Study.open(path).close()
     if port is not None:

@@ -11,7 +11,7 @@ from study.records import DEFAULT_NAME, Verdict
 
 
 def answer_html(study: Study, context: Context, row: int, labeler: str | None) -> str:
-    """`labeler` comes first among the verdicts."""
+    """An answer with its labels and verdicts as HTML. `labeler`'s verdict comes first."""
     data, id_ = context.data, context.data.answers["id"].iloc[row]
     answer = study.answers.get([id_])[id_]
     names = sorted(data.labelers, key=lambda name: name != labeler)

@@ -40,7 +40,7 @@ class Marks:
 
     @cached_property
     def flag_gap(self) -> Floats:
-        """1 for a false alarm, and -1 for a miss."""
+        """Per answer, 1 for a false alarm of the labeler, and -1 for a miss."""
         scale, outcomes = self.context.scale, self.context.gold.outcomes
         return scale.flags(self.said(self.labeler)) - np.where(outcomes < 0, np.nan, outcomes > 0)
 
@@ -49,7 +49,7 @@ class Marks:
         return np.asarray(self.context.gold.outcomes != NOT_ASKED)
 
     def differ(self, first: Floats, second: Floats) -> Mask:
-        """By another class, by over half a grade, or by a flag."""
+        """Where labeler and annotators differ: in class, by over half a grade, or in a flag."""
         flags = self.context.scale.flags
         return np.asarray((abs(first - second) > 0.5) | (abs(flags(first) - flags(second)) == 1))
 
@@ -92,7 +92,7 @@ class Marks:
 
 
 def selections(marks: Marks) -> dict[str, tuple[str, Callable[[], Mask]]]:
-    """Those that this study allows, the most useful first: by name, a title and the answers."""
+    """The lists of answers that this study allows, most useful first, by name."""
     context, found = marks.context, dict[str, tuple[str, Callable[[], Mask]]]()
     labelled, baseline = context.gold.selection != "none", context.roles.baseline
     if marks.labeler and labelled:

@@ -23,7 +23,7 @@ _BY_REVISION: Any = {f"{__name__}.Session": attrgetter("folder", "uid", "revisio
 
 @dataclass(frozen=True)
 class Session:
-    """Its fields are the key of every cache. The folder is one, since a copy shares its uid."""
+    """A study's revision and the reader's choices, which together are the key of each cache."""
 
     folder: str
     uid: str

@@ -75,12 +75,12 @@ def actions(session: Session, server: RoundServer) -> None:
 
 
 def _report(session: Session) -> str:
-    """Of all criteria, and of the study as it is at the click."""
+    """The HTML report on all criteria, of the study as it is at the click."""
     return render(Audit.open(session.folder, replace(session.options, criterion=None)), "html")
 
 
 def _pull(folder: str, server: RoundServer) -> tuple[bool, str]:
-    """Whether it worked, and what to say. A server that hangs must not hold the page."""
+    """Pull labels, waiting only so long. Return whether it worked, and what to say."""
     outcome: Queue[tuple[bool, str]] = Queue()
 
     def pull() -> None:

@@ -12,7 +12,7 @@ _DEPTHS = ("", "*/", "*/*/")
 
 
 def choose_study(arguments: Sequence[str]) -> Path | None:
-    """The address names the study from the first page on, and no other is shown in its place."""
+    """The folder of the study to show: the address's, the command's, or the reader's pick."""
     if arguments:
         found = {Path(arguments[0]).resolve().name: Path(arguments[0])}
     else:
@@ -34,7 +34,7 @@ def choose_study(arguments: Sequence[str]) -> Path | None:
 
 
 def _change_study() -> None:
-    """Another study has other subgroups and labelers, so no other choice carries over."""
+    """Open the picked study, and drop the other choices, which may not apply to it."""
     st.query_params.from_dict({"study": st.session_state["study"] or st.query_params["study"]})
 
 

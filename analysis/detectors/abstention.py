@@ -161,7 +161,7 @@ def class_figures(subset: Subset, labeler: str, figures: UnitFigures = rates) ->
 
 
 def _describes(subset: Subset, labeler: str) -> Describes:
-    """Labels give the reader's kind of interval, as in `classes`; a judge of all, a detector's."""
+    """What a labeler's intervals hold for: the reader's choice, if it rests on the sample."""
     return (
         subset.context.options.describe if subset.grading.follows_sample(labeler) else "questions"
     )
@@ -208,7 +208,7 @@ def _leads(group: Group, view: View) -> list[Linear]:
 
 
 def _crossing_row(whole: View, group: Group, baseline: Group, leads: Sequence[float]) -> Row:
-    """`leads` come from the `abstention` table, so that the crossing is where its lines meet."""
+    """The row of two systems' crossing. `leads` come from the table `abstention`."""
 
     def figure(view: View) -> dict[str, Estimate]:
         versions = zip(_leads(group, view), _leads(group, whole), leads, strict=True)

@@ -56,7 +56,7 @@ def detectors(context: Context) -> Iterator[Row]:
     needs=[needs.QA, needs.GRADED_SCORES],
 )
 def detector_refusals(context: Context) -> Iterator[Row]:
-    """The same figures under each way of counting refusals."""
+    """The table `detectors` under each way of counting refusals."""
     three = Grading(context, three_classes=True)
     if not any((each[context.gold.population] == REFUSE).any() for each in three.grades.values()):
         raise Unavailable("no verdict or label is a refusal, so the three policies agree")
@@ -70,7 +70,7 @@ def detector_refusals(context: Context) -> Iterator[Row]:
     "What a change of labeler does", keys=("detector", "baseline", "labeler", "measure")
 )
 def detector_changes(context: Context) -> Iterator[Row]:
-    """From `baseline` (the first labeler) to `labeler` (the second), on the same answers."""
+    """The change in a detector's figures from `baseline`'s verdicts to `labeler`'s."""
     for subset in subsets(context):
         for detector, (first, second) in product(subset.detectors, _labeler_pairs(subset.grading)):
             view = subset.view(first, second, detectors=[detector])
@@ -132,11 +132,11 @@ def rank_correlation(context: Context) -> Iterator[Row]:
 def detector_shots(context: Context) -> Iterator[Row]:
     """A model's few-shot system beside its zero-shot one, on the questions that both answered."""
     grading, known, questions = Grading(context), context.data.systems, context.data.questions
-    kinds = {g: (known[g.name].model, known[g.name].style) for g in systems(context)}
+    setups = {g: (known[g.name].model, known[g.name].style) for g in systems(context)}
     pairs = [
         (zero, few)
-        for zero, few in product(kinds, kinds)
-        if known[zero.name].shots == 0 and known[few.name].shots and kinds[zero] == kinds[few]
+        for zero, few in product(setups, setups)
+        if known[zero.name].shots == 0 and known[few.name].shots and setups[zero] == setups[few]
     ]
     if not pairs:
         raise Unavailable("needs one model run with --shots 0 and with examples")
@@ -208,7 +208,7 @@ def _change(measure: str, detector: str, view: View) -> dict[str, Estimate]:
 
 
 def _labeler_pairs(grading: Grading) -> list[tuple[str, str]]:
-    """The baseline to every other labeler, and the primary judge to the consensus."""
+    """The baseline paired with each other labeler, and the judge with the consensus."""
     baseline, judged = grading.context.roles.baseline, (grading.context.roles.judge, CONSENSUS)
     every = combinations(grading.labelers, 2)
     pairs = [pair for pair in every if pair[0] == baseline or pair == judged]

@@ -15,8 +15,8 @@ def by_system_and_dataset(context: Context) -> list[Group]:
     if context.options.group != ALL:
         return groups
     population, names = context.gold.population, {group.name for group in groups}
-    kinds = ([group for group in groups if kind in group.keys] for kind in ("system", "dataset"))
-    for system, dataset in product(*kinds):
+    both = ([group for group in groups if column in group.keys] for column in ("system", "dataset"))
+    for system, dataset in product(*both):
         members, name = system.members & dataset.members, f"{system.name} on {dataset.name}"
         smaller = min(population[system.members].sum(), population[dataset.members].sum())
         if 0 < population[members].sum() < smaller and name not in names:

@@ -123,7 +123,7 @@ def within_question(context: Context) -> Iterator[Row]:
 
 
 def correlations(values: Floats, lengths: Ints, ranks: Ints, view: View) -> dict[str, Estimate]:
-    """Between per-answer values and lengths; `ranks` are those of the group's lengths."""
+    """Pearson's and Spearman's correlation of values with lengths, whose `ranks` are given."""
     own = values[view.rows]
     weights = view.joint * ~np.isnan(own)
     found = {
@@ -134,7 +134,7 @@ def correlations(values: Floats, lengths: Ints, ranks: Ints, view: View) -> dict
 
 
 def _lengths(subset: Subset) -> tuple[Ints, str]:
-    """In tokens, which is the length that detectors see, if every answer has that count."""
+    """Each answer's length: in tokens, as detectors see it, if all have that; else in words."""
     data = subset.context.data
     counted = TOKENS in data.scores and data.detectors[TOKENS].get("definition") == TOKENS
     if counted and not np.isnan(data.scores[TOKENS][subset.rows]).any():

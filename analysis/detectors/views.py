@@ -35,7 +35,7 @@ Noted = dict[str, tuple[Estimate, list[str]]]
 
 
 class Grading:
-    """What the groups of one table share. With `three_classes`, refusals stay as a class."""
+    """Every labeler's classes, for one table's groups. `three_classes` keeps refusals apart."""
 
     def __init__(self, context: Context, *, three_classes: bool = False) -> None:
         self.context = context.under("exclude") if three_classes else context
@@ -74,7 +74,7 @@ class Grading:
 
 
 class Subset:
-    """One group's share of the population."""
+    """The answers of one group that are in the population."""
 
     def __init__(self, grading: Grading, group: Group) -> None:
         self.grading, self.context, self.group = grading, grading.context, group
@@ -115,7 +115,7 @@ class Subset:
 
 
 class View:
-    """Units are the group's answers, where a labeler saw all, followed by the sampled ones."""
+    """A subset's answers with weights: all, where a labeler saw all, and then the sampled ones."""
 
     def __init__(
         self,
@@ -248,7 +248,7 @@ class View:
         return np.nan_to_num(weights, nan=1.0)
 
     def _widened(self, figure: Measure) -> Mapping[str, Estimate]:
-        """The open answers of each cell are one lot: all correct, or all hallucinations."""
+        """A figure whose interval spans each cell's open answers all passing, or all failing."""
         found, opened = figure(self), self._open[self.subset.members[self._open]]
         cells = np.unique(self.subset.context.gold.evidence.cells[opened])
 

@@ -41,7 +41,7 @@ class Context:
 
     @classmethod
     def of_criteria(cls, data: StudyData, options: Options) -> list["Context"]:
-        """One for the chosen criterion, or for each."""
+        """A context for the chosen criterion, or else one for each."""
         names = [options.criterion] if options.criterion or not data.further else data.task.names
         return [cls(data.on(name), replace(options, criterion=name)) for name in names]
 
@@ -106,16 +106,16 @@ class Context:
 
     @property
     def shows_unweighted(self) -> bool:
-        """Of labels that were picked somehow, there is nothing else to show."""
+        """Whether to show unweighted figures: on request, or if there are no others."""
         return self.options.unweighted or self.gold.selection == "unstated"
 
     @property
     def skips_unweighted(self) -> bool:
-        """Their libraries take longer to load than a short report takes."""
+        """Whether to leave unweighted figures out, as their libraries are slow to load."""
         return self.short and not self.shows_unweighted
 
     def frame(self, design: Design) -> Frame:
-        """The latest wave's frame, or the one that a draw by `design` would freeze."""
+        """The latest wave's frame, or the one that sampling by `design` would freeze."""
         data = self.data
         answers = data.answers[data.answers["in_frame"]]
         return data.frame.wave() if data.frame else Frame.cut(data.task, design, answers, data.said)
@@ -124,14 +124,14 @@ class Context:
         return replace(self, with_subgroups=False, wider=self)
 
     def on_finished_waves(self) -> "Context":
-        """Without the waves that await their labels, where that leaves any out and any in."""
+        """The context without the waves that await labels, if others are finished."""
         finished = self.subgroups.finished_waves if self.gold.design.later else []
         if not finished or "wave" in self.whole.keys or finished == self.subgroups.by("wave"):
             return self
         return replace(self.without_subgroups(), waves=finished)
 
     def among(self, labelers: Sequence[str]) -> "Context":
-        """For short tables, of these labelers alone."""
+        """A context for short tables, which hold only these labelers."""
         kept = {name: each for name, each in self.data.labelers.items() if name in labelers}
         said, roles = {name: self.data.said[name] for name in kept}, self.roles
         data = replace(

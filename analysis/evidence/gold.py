@@ -36,7 +36,7 @@ class GoldLabels:
 
     @cached_property
     def population(self) -> Mask:
-        """The frozen frame, or before a draw, the answers that a draw would freeze."""
+        """A mask of the frozen frame, or of the answers that `sample` would freeze."""
         return self.drawn.cells >= 0
 
     @property
@@ -90,7 +90,7 @@ class GoldLabels:
         return Evidence(cells, rows, groups, np.array(sides), names=names, questions=self.questions)
 
     def whole(self, members: Mask) -> Evidence:
-        """For a figure that is known of every one of these answers."""
+        """The evidence for a figure whose values are known of all these answers."""
         return Evidence(members - 1, np.flatnonzero(members), questions=self.questions)
 
     @cached_property
@@ -132,7 +132,7 @@ class GoldLabels:
 
     @cached_property
     def consensus(self) -> pd.DataFrame:
-        """`resolve` of those labels, indexed by row."""
+        """Each labelled answer's consensus and its votes, indexed by row."""
         found = resolve(self._deciding, self.refusals, self.data.task)
         return found.set_index(self._deciding["row"].unique().astype(np.int64))
 
@@ -207,7 +207,7 @@ class GoldLabels:
 
     @cached_property
     def newcomers(self) -> Mask:
-        """The answers that came after the draw, and that no wave holds yet."""
+        """The answers that came after the sample was drawn, and that no wave holds yet."""
         return np.asarray(self.data.answers["in_frame"].to_numpy() & ~self.population)
 
     @cached_property
@@ -234,7 +234,7 @@ class GoldLabels:
         return np.intersect1d(rows, arm.loc[~beyond, "row"])
 
     def pooled(self, rows: Ints) -> Evidence:
-        """Each wave as one cell, for answers that need no weights within it."""
+        """The evidence with each wave as one cell, for rows that need no weights within it."""
         names, effect = [wave.name for wave in self.design.waves], self.drawn.design_effect
         return Evidence(
             self.waves, rows, design_effect=effect, names=names, questions=self.questions
@@ -242,12 +242,12 @@ class GoldLabels:
 
     @cached_property
     def raters(self) -> list[str]:
-        """Those whose votes count, oldest first. An adjudicator rules and does not vote."""
+        """The annotators whose votes count, oldest first. An adjudicator does not vote."""
         return [name for name, cast in self._votes.reindex(self.looked).count().items() if cast]
 
     @property
     def voters(self) -> list[str]:
-        """As `raters`, with those who voted only outside the sample."""
+        """`raters`, and the annotators who voted only outside the sample."""
         return list(self._votes)
 
     def votes(self, raters: Sequence[str], rows: Ints) -> Floats:
@@ -274,7 +274,7 @@ class GoldLabels:
 
     @cached_property
     def provisional(self) -> Ints:
-        """Those of them whose consensus the missing votes could overturn."""
+        """The answers that count, and whose consensus their missing votes could overturn."""
         state = self.consensus.loc[self.short_of_votes]
         weak = (2 * state["votes"] <= self._planned) | state["split"]
         stands = state["consensus"].notna() & ~state["adjudicated"]
@@ -289,7 +289,7 @@ class GoldLabels:
 
     @cached_property
     def _votes(self) -> pd.DataFrame:
-        """Rows x annotators, oldest first. Under the plan `ties`, a third vote is left out."""
+        """The votes as rows x annotators. Under the plan `ties`, a third vote is left out."""
         cast, sample = self.labels[self.labels["role"] != "adjudicator"], self.data.sample
         if self.design.votes == "ties":
             of_all = cast["row"].isin(sample.loc[sample["overlap"], "row"])

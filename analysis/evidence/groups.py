@@ -52,7 +52,7 @@ class Subgroups:
 
     @cached_property
     def finished_waves(self) -> list[Group]:
-        """Of several waves, those that have labels and wait for no more."""
+        """In a study of several waves, those that have labels and wait for no more."""
         waves = self.by("wave") if self.gold.design.later else []
         counted = self.gold.evidence.rows
         return [

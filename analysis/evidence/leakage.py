@@ -35,12 +35,12 @@ class LateLabelers:
         return found
 
     def unseen(self, labelers: Sequence[str | None]) -> Mask | None:
-        """The answers whose labels may judge these labelers together; None if all may."""
+        """A mask of the answers whose labels none of these labelers can have seen; None for all."""
         masks = [self.late[name] for name in labelers if name and name in self.late]
         return np.all(masks, axis=0) if masks else None
 
     def untestable(self, *labelers: str | None) -> list[str]:
-        """The late labelers to blame, where no label that counts is new to all of these."""
+        """The late ones of these labelers, if no label that counts is new to them all."""
         unseen, counted = self.unseen(labelers), self.gold.evidence.rows
         if unseen is None or unseen[counted].any():
             return []
@@ -48,6 +48,11 @@ class LateLabelers:
         return [name for name in late if not self.late[name][counted].any()] or late
 
     @property
+    def testable(self) -> list[str]:
+        """The late labelers that have labels which they cannot have seen, oldest first."""
+        return [name for name in self.late if not self.untestable(name)]
+
+    @property
     def revision(self) -> str | None:
         """The newest late labeler that has labels which it cannot have seen."""
-        return next((name for name in reversed(self.late) if not self.untestable(name)), None)
+        return next(reversed(self.testable), None)

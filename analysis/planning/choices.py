@@ -49,7 +49,7 @@ class Gaps:
         return None
 
     def of_neighbours(self) -> list[Row]:
-        """For each system and the next in rank."""
+        """The budget that tells each system from the next in rank."""
         wanted = metric_sets.of_population(self.plan.context)[-1:]
         if not wanted or len(self._systems) > _MOST_SYSTEMS:
             return []

@@ -59,7 +59,7 @@ def plan_study(
     describe: Describes = "questions",
     **settings: Any,
 ) -> Printout:
-    """`settings` are those of `choose_design`, until a sample has fixed them."""
+    """What `plan` prints. `settings` are `choose_design`'s, until a sample fixes them."""
     with Study.open(path) as study:
         data = StudyData.read(study)
     data = data.on(criterion or (data.design or Design()).criterion)
@@ -159,7 +159,7 @@ def simulate_study(
     against: str | None = None,
     **settings: Any,
 ) -> Printout:
-    """`settings` are further ones of `choose_design`."""
+    """What `simulate` prints. `settings` are further ones of `choose_design`."""
     with Study.open(path) as study:
         contexts = Context.of_criteria(StudyData.read(study), options or Options())
     drawn, settings = contexts[0].data.design, settings | {"seed": seed}

@@ -46,7 +46,7 @@ class Foreseen:
 
 @dataclass(frozen=True)
 class Expectation:
-    """Of one wave. `labelled` are the answers whose labels inform it."""
+    """The labels to expect in one wave, given those on the answers `labelled`."""
 
     context: Context
     frame: Frame
@@ -56,14 +56,14 @@ class Expectation:
     """The share of single votes that differ from the labels which the shares are taken from."""
 
     def widths(self, figure: Foreseen, labels: Ints) -> dict[str, float]:
-        """By metric, given so many labels in each stratum."""
+        """Each metric's expected interval width, given so many labels in each stratum."""
         cell, size = self.frame.strata.cell, self.frame.strata.size * self.voters
         counts, family = figure.counts, figure.metric_set.family
         return expected_widths(counts, family, self._shares, cell, size, labels, figure.shared)
 
     @cached_property
     def figures(self) -> list[Foreseen]:
-        """The population's, and the leading ones of the baseline and the judge."""
+        """The figures to plan for: the population's, and the judge's and baseline's main ones."""
         context, design = self.context, self.frame.design
         found = [self._foresee(None, metric_set) for metric_set in metric_sets.summing_up(context)]
         for name in (each for each in self._verdicts if each in (design.baseline, design.judge)):
@@ -83,7 +83,7 @@ class Expectation:
         return Foreseen(labeler, metric_set, tally(self._population, [truth, *more]), shared)
 
     def _shared(self, signs: Floats) -> float:
-        """For a figure that answers add to or take from. Those to one question may cancel."""
+        """The sum of a label's correlations within its question. `signs` say how answers count."""
         signs, questions = signs[self.frame.rows], self.context.data.questions[self.frame.rows]
         return _CORRELATION * float(
             (np.bincount(questions, signs) ** 2).sum() / abs(signs).sum() - 1

@@ -32,7 +32,7 @@ class Estimand:
     among: Mask | None = None
 
     def of(self, rows: Ints) -> "Estimand":
-        """In a population that consists of these answers."""
+        """The estimand in a population that consists of these answers."""
         among = None if self.among is None else self.among[rows]
         return Estimand(self.family, [column.of(rows) for column in self.columns], among)
 
@@ -50,7 +50,7 @@ class Scenario:
     """How many questions a run draws, if it draws them anew; by default, as many as there are."""
 
     def within(self, answers: int) -> "Scenario":
-        """With no more labels than there are answers."""
+        """The scenario with no more labels than there are answers."""
         n = min(self.n, answers)
         return replace(self, n=n, add=min(self.add, answers - n))
 
@@ -131,7 +131,7 @@ class Population:
         return {key: Performance.of(truths[key].value, each) for key, each in results.items()}
 
     def asking(self, questions: Ints | None) -> "Population":
-        """With other questions; with none, its intervals describe its own answers."""
+        """The population with other questions; with none, intervals describe its own answers."""
         return replace(self, evidence=replace(self.evidence, questions=questions))
 
     @cached_property

@@ -18,7 +18,7 @@ _ANYONE = "anyone"
 
 
 def regular_votes(context: Context) -> Floats:
-    """Answers x annotators. A tie-breaker serves only as a third vote, so is left out."""
+    """The votes as answers x annotators, without those of tie-breakers."""
     gold = context.gold
     names = [name for name in gold.voters if name not in gold.tie_breakers]
     return gold.votes(names, np.arange(len(gold.population)))

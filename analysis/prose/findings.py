@@ -15,7 +15,7 @@ from study.phrases import count, listed
 
 
 def findings(audit: Audit, *, figures: bool = True) -> list[str]:
-    """Without `figures`, they leave out the alt-test, and what the lead and its tables show."""
+    """The findings. Without `figures`, only what the lead and its tables do not show."""
     if not audit.summary["population"]:
         return ["The study has no answers yet."] if figures else []
     if len(audit.parts) > 1:
@@ -40,10 +40,9 @@ def _of_a_criterion(whole: Audit, *, figures: bool) -> Iterator[str]:
     if audit is not whole:
         yield from about_waves(whole)
         yield f"The findings below are of {wording.place(context)}."
-    roles = dict.fromkeys(
-        filter(None, (context.roles.judge, context.leakage.revision, context.roles.baseline))
-    )
-    for name in (each for each in roles if each != context.roles.baseline):
+    baseline = context.roles.baseline
+    roles = dict.fromkeys(filter(None, (context.roles.judge, context.leakage.revision, baseline)))
+    for name in (each for each in roles if each != baseline):
         yield from beside_a_person(conclude(whole, name))
     if figures:
         yield from (*about_annotators(audit), *_population(audit))
@@ -110,12 +109,12 @@ def _population(audit: Audit) -> Iterator[str]:
 
 
 def about_revisions(audit: Audit) -> Iterator[str]:
-    """What the labels that they cannot have seen say of the late labelers."""
-    context = audit.context
-    for name in (each for each in context.leakage.late if not context.leakage.untestable(each)):
+    """The findings on late labelers, from the labels that they cannot have seen."""
+    leakage = audit.context.leakage
+    for name in leakage.testable:
         yield wording.sentence(f"{reasons.claim(conclude(audit, name))}.")
-    yield from map(audit.with_path, _differences(audit, context.leakage.late))
-    for name in (each for each in context.leakage.late if not context.leakage.untestable(each)):
+    yield from map(audit.with_path, _differences(audit, leakage.late))
+    for name in leakage.testable:
         yield from about_labeler(audit, name, figures=False)
 
 
@@ -132,15 +131,11 @@ def _differences(audit: Audit, labelers: Container[str]) -> Iterator[str]:
                 claims[(level, better, worse)[side(row)]].append(row)
         for (one, several, claim), rows in claims.items():
             if rows:
-                names, kappa = (
-                    listed(row["labeler"] for row in rows),
-                    metric_set.lead.replace("_", " "),
-                )
-                gaps = listed(map(wording.signed, rows))
+                names = listed(row["labeler"] for row in rows)
+                kappa, gaps = metric_set.lead.replace("_", " "), listed(map(wording.signed, rows))
                 yield f"{names} {one if len(rows) == 1 else several} {claim}: {kappa} {gaps}."
-    if late := [
-        name for name in audit.context.leakage.late if audit.context.leakage.untestable(name)
-    ]:
+    leakage = audit.context.leakage
+    if late := [name for name in leakage.late if name not in leakage.testable]:
         yield f"No gain is claimed, as {may_be_tuned(late)}."
 
 
@@ -152,7 +147,7 @@ def about_annotators(audit: Audit) -> Iterator[str]:
 
 
 def _alt_test(audit: Audit) -> Iterator[str]:
-    """It gives the test's figures and no verdict, which could seem to contradict the conclusion."""
+    """The alt-test's figures, with no verdict that could seem to contradict the conclusion."""
     tested = [r for r in audit.rows("alt_test", metric="winning_rate") if r["estimate"] is not None]
     if told := [row for row in tested if row["passes"] is not None]:
         rates = listed(f"{row['labeler']} {row['estimate']:.0%}" for row in told)

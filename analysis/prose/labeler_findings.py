@@ -16,7 +16,7 @@ _WORTH_SAYING = 0.01
 
 
 def about_labeler(audit: Audit, name: str, *, figures: bool = True) -> Iterator[str]:
-    """Without `figures`, only what the headline tables do not show."""
+    """The findings on a labeler. Without `figures`, only what the main tables lack."""
     context, known = audit.context, _known(audit, name)
     rows = [row for each in known.values() for row in each.values()]
     if not rows:

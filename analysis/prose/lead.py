@@ -32,7 +32,7 @@ _CAUTIONS = {
 
 
 def lead(audit: Audit) -> list[str]:
-    """With several criteria, it speaks of the weakest, and names the others' conclusions."""
+    """The report's first sentences. With several criteria, they are about the weakest."""
     weakest, *others = ranked = weakest_first(conclusions(audit))
     said = _of_several(ranked) if others else _of_one(weakest)
     scope = []
@@ -67,17 +67,17 @@ def _of_several(ranked: Sequence[Conclusion]) -> Iterator[str]:
     else:
         yield f"On {weakest.criterion}, the weakest of {len(ranked)} criteria, {claim}."
         yield from reasons.grounds(weakest)
-        by_kind = defaultdict(list)
+        by_rating = defaultdict(list)
         for each in others:
-            by_kind[reasons.TITLES[each.kind].lower()].append(each.criterion)
-        rest = (f"{kind} on {listed(names, _MOST_NAMED)}" for kind, names in by_kind.items())
+            by_rating[reasons.TITLES[each.rating].lower()].append(each.criterion)
+        rest = (f"{rating} on {listed(names, _MOST_NAMED)}" for rating, names in by_rating.items())
         yield f"The other conclusions: {'; '.join(rest)}."
     yield from reasons.beyond(weakest)
     by_caution: dict[str, dict[str, None]] = defaultdict(dict)
     for each in ranked:
         for caution in each.cautions:
             who = caution.row.get("annotator", each.labeler)
-            by_caution[_CAUTIONS[caution.kind].format(who)][each.criterion] = None
+            by_caution[_CAUTIONS[caution.about].format(who)][each.criterion] = None
     for said, names in by_caution.items():
         where = "every criterion" if len(names) == len(ranked) else listed(names, _MOST_NAMED)
         yield f"On {where}, {said}."
@@ -147,11 +147,11 @@ def _population(measures: Measures, row: Row) -> str:
 
 
 def _next_step(conclusion: Conclusion, on: str) -> str:
-    """`on` names the criterion, if there are several."""
+    """What to do next. `on` names the criterion, if there are several."""
     audit, judge = conclusion.measures.audit, conclusion.labeler or ""
     if lacking := conclusion.gaps or conclusion.beyond:
         return lacking[0].remedy
-    if conclusion.kind == "unclear_rubric":
+    if conclusion.rating == "unclear_rubric":
         return (
             f"read where the annotators split{on} (`labelaudit dashboard STUDY`, under Mistakes), "
             "say in the rubric how such cases go, and label again"
@@ -160,12 +160,12 @@ def _next_step(conclusion: Conclusion, on: str) -> str:
         if gain["labeler"] == judge:
             test = shlex.quote(f"{gain['baseline']}.{gain['metric']}>={GOOD}")
             return f"turn to {gain['baseline']}, which does better{on}; `--require {test}` tests it"
-        revised = reasons.TITLES[conclude(audit, gain["labeler"]).kind].lower()
+        revised = reasons.TITLES[conclude(audit, gain["labeler"]).rating].lower()
         return (
             f"turn to {gain['labeler']}, which beats {judge}{on} on labels that it cannot have "
             f"seen; its own conclusion is '{revised}'"
         )
-    if conclusion.kind == "reliable":
+    if conclusion.rating == "reliable":
         return "check each new batch, with `labelaudit sample STUDY --extend 60 --wave NAME`"
     more, room = conclusion.more_labels, audit.summary["population"] - audit.summary["labelled"]
     if more and more <= room:

@@ -30,7 +30,7 @@ def methods(audit: Audit) -> str:
 
 
 def _libraries(audit: Audit) -> Iterator[str]:
-    """Those that computed this report's figures."""
+    """The libraries that computed this report's figures."""
     yield "numpy"
     if audit.summary["basis"] != "none":
         yield "scikit-learn"

@@ -33,7 +33,7 @@ def records(audit: Audit) -> list[dict[str, Any]]:
         {
             "criterion": each.criterion,
             "labeler": each.labeler,
-            "conclusion": each.kind,
+            "conclusion": each.rating,
             "reasons": reasons(each),
             "group": each.measures.audit.context.whole.name,
             "more_labels": each.more_labels,
@@ -45,7 +45,7 @@ def records(audit: Audit) -> list[dict[str, Any]]:
 def claim(conclusion: Conclusion) -> str:
     """The conclusion as a clause."""
     context, judge = conclusion.measures.audit.context, _subject(conclusion)
-    match conclusion.kind:
+    match conclusion.rating:
         case "unaudited":
             said = f"{judge} is unaudited" if conclusion.labeler else "no judge is audited yet"
             said += f": {conclusion.gaps[0].lacking}"
@@ -87,7 +87,7 @@ def grounds(conclusion: Conclusion) -> Iterator[str]:
     """The kappas that the rule went by, and what it made of them."""
     measures, judge = conclusion.measures, conclusion.labeler
     context, kappa, among = measures.audit.context, measures.kappa, measures.among_annotators
-    if among and conclusion.kind == "unclear_rubric":
+    if among and conclusion.rating == "unclear_rubric":
         yield (
             f"The annotators agree with each other at a {wording.kappa_name(among)} of "
             f"{ranged(among)}, which is shown to be under {PASSABLE}."
@@ -110,20 +110,20 @@ def grounds(conclusion: Conclusion) -> Iterator[str]:
 
 
 def _against_the_marks(conclusion: Conclusion) -> str:
-    if conclusion.kind == "unreliable":
+    if conclusion.rating == "unreliable":
         return f", which is shown to be under {PASSABLE}"
-    if conclusion.kind == "undecided":
+    if conclusion.rating == "undecided":
         return f", which may lie on either side of {PASSABLE}"
     if conclusion.gaps or conclusion.mark is None:
         return ", which is worse than chance" if conclusion.against_chance == -1 else ""
     said = f", which is shown to reach {conclusion.mark}"
-    short = conclusion.kind == "usable" and conclusion.mark < GOOD
+    short = conclusion.rating == "usable" and conclusion.mark < GOOD
     return f"{said}, but not shown to reach {GOOD}" if short else said
 
 
 def caution(conclusion: Conclusion, found: Caution) -> str:
     context, judge, row = conclusion.measures.audit.context, conclusion.labeler, found.row
-    match found.kind:
+    match found.about:
         case "drift":
             return (
                 f"{judge} has drifted: its {wording.kappa_name(row)} in "
@@ -158,7 +158,7 @@ def ruling(found: Ruling, audit: Audit) -> str:
     said = f"{'Met' if found.met else 'Not met'}: {requirement.text}"
     if found.gaps:
         lacking, remedy = joined(gap.lacking for gap in found.gaps), found.gaps[0].remedy
-        if found.gaps[0].kind == "later":
+        if found.gaps[0].about == "later":
             remedy += f", or name a wave, as in 'first.{requirement.targets[0].metric}'"
         return audit.with_path(f"{said}: the evidence is not fit, as {lacking}. Next: {remedy}.")
     if row is None:

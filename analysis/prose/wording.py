@@ -75,7 +75,7 @@ def number(value: float | None, decimals: int = 3) -> str:
 
 
 def decimals_for(values: Iterable[Any]) -> int:
-    """Three for shares and coefficients, fewer for a column of counts or ranks.
+    """The decimals to print: three for shares and coefficients, fewer for counts or ranks.
 
     >>> decimals_for([0.0, 1.0]), decimals_for([1.0, 4.0, None]), decimals_for([0.5, 47.25])
     (3, 0, 1)
@@ -111,7 +111,7 @@ def kappa_name(row: Row) -> str:
 
 
 def has_interval(row: Row) -> bool:
-    """False for an exact figure too, whose bounds are the figure itself."""
+    """Whether a row has an interval with any width."""
     return row["low"] is not None and row["high"] is not None and row["low"] != row["high"]
 
 
@@ -125,7 +125,7 @@ def figure(row: Row) -> str:
 
 
 def ranged(row: Row, form: Callable[[float], str] = number) -> str:
-    """A figure for a reader who has met no key yet."""
+    """A figure with its interval in words, as in "0.71 (0.60 to 0.80)"."""
     if not has_interval(row):
         return form(row["estimate"])
     if form is percent and row["estimate"] == 0:
@@ -153,7 +153,7 @@ def coefficient(row: Row) -> str:
 
 
 def apart(row: Row) -> str:
-    """On a row of the table `annotator_apart`."""
+    """The sentence on an annotator who stands apart, from a row of `annotator_apart`."""
     return (
         f"{row['annotator']} stands apart, with a mean kappa of {number(row['own'])} where the "
         f"others have {number(row['others'])} among themselves. Check that they read the "

@@ -20,7 +20,7 @@ TITLE = "Label audit"
 
 @dataclass(frozen=True)
 class Document:
-    """The named tables in full, or the headline ones in brief; `long` where there is room."""
+    """A report's parts in order: the named tables in full, or the headline ones in brief."""
 
     audit: Audit
     tables: Sequence[str] | None = None

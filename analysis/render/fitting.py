@@ -21,7 +21,7 @@ def flat(box: Box, escape: str = "") -> str:
 
 
 def flat_line(line: Line, keys: int) -> list[str]:
-    """A side line's name is indented."""
+    """A line's boxes as texts. The name of a line that stands under another is indented."""
     texts = list(map(flat, line.boxes))
     if line.minor and keys and texts[keys - 1]:
         texts[keys - 1] = " " + texts[keys - 1]
@@ -29,7 +29,7 @@ def flat_line(line: Line, keys: int) -> list[str]:
 
 
 def widths(grid: Grid) -> list[int]:
-    """A long title may break between its words."""
+    """Each column's width. A long title may break between its words."""
     longest = [max(title.split(), key=cell_len, default="") for title in grid.header]
     rows = [flat_line(line, grid.keys) for line in grid.lines if not line.heading]
     return [max(map(cell_len, column)) for column in zip(longest, *rows, strict=True)]

@@ -9,7 +9,7 @@ from string import ascii_lowercase
 from analysis.evidence.groups import ALL
 from analysis.prose import wording
 from analysis.prose.terms import TERMS
-from analysis.tables.rows import GROUP_KINDS, VERSIONS, Row, joined
+from analysis.tables.rows import GROUP_COLUMNS, VERSIONS, Row, joined
 from analysis.tables.table import Table
 from study.records import DEFAULT_NAME
 
@@ -63,7 +63,7 @@ _Placed = list[tuple[Box, list[tuple[Row, Box]]]]
 
 
 def lay_out(table: Table) -> Grid:
-    """A key that is the same in every row is said once, below the table."""
+    """A table as a grid. A key that is the same in every row is said once, below it."""
     table = _unweighted_if_alone(table)
     grid = Grid(table.name, table.title, table.stamp, choices=wording.choices(table))
     if not table.rows:
@@ -142,8 +142,8 @@ def _given(rows: list[Row], key: str) -> list[object]:
 
 
 def _key_title(rows: list[Row], key: str) -> str:
-    kinds = [kind for kind in GROUP_KINDS if all(row.get(kind) == row.get(key) for row in rows)]
-    return wording.title(kinds[0] if key == "group" and kinds else key)
+    columns = [each for each in GROUP_COLUMNS if all(row.get(each) == row.get(key) for row in rows)]
+    return wording.title(columns[0] if key == "group" and columns else key)
 
 
 def _sides(table: Table, lines: list[list[Row]]) -> tuple[list[str], list[list[str]]]:
@@ -213,12 +213,12 @@ def _side(row: Row | None, keys: list[str]) -> str:
 def _footnote(grid: Grid, placed: _Placed) -> None:
     """Say each note once, and mark the line where it holds for all of the line's figures."""
     figures = [figure for _, filled in placed for figure in filled]
-    kinds = {row["describes"] for row, box in figures if box.interval}
+    described = {row["describes"] for row, box in figures if box.interval}
     where = defaultdict(list)
     for row, box in figures:
         for note in row["notes"]:
             where[note].append(id(box))
-        if box.interval and len(kinds) > 1:
+        if box.interval and len(described) > 1:
             where[wording.DESCRIBES[row["describes"]]].append(id(box))
     together = defaultdict(list)
     for note, boxes in where.items():
@@ -237,5 +237,5 @@ def _footnote(grid: Grid, placed: _Placed) -> None:
         rest = "; any bias in the others fades with more labels"
         rest = rest if len(unbiased) < len(figures) else ""
         grid.notes.append(("*", f"exactly unbiased under the design{rest}"))
-    if len(kinds) == 1:
-        grid.notes.append(("", wording.DESCRIBES[kinds.pop()]))
+    if len(described) == 1:
+        grid.notes.append(("", wording.DESCRIBES[described.pop()]))

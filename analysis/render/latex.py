@@ -94,7 +94,7 @@ def _list(items: list[str]) -> str:
 
 
 def _floats(grid: Grid) -> list[str]:
-    """A float cannot break across pages, so a long or wide table becomes several."""
+    """A grid as floats. A float cannot break across pages, so a large grid becomes several."""
     parts = [(block, lines) for block in fit(grid, _COLUMNS) for lines in _pages(block.lines)]
     return ["\n".join(_float(*part, continued=at > 0)) for at, part in enumerate(parts)]
 

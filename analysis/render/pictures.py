@@ -13,7 +13,7 @@ from study import UserError
 
 
 def chart_file(audit: Audit, format: str, name: str | None, choices: Sequence[str]) -> bytes:
-    """By default, the labelers against the consensus. Each of `choices` must settle a question."""
+    """A chart as SVG or PDF; by default, the labelers against the consensus."""
     if len(audit.parts) > 1:
         names = ", ".join(audit.summary["criteria"])
         raise UserError(f"A chart shows one criterion. Choose with --criterion among: {names}.")
@@ -40,10 +40,10 @@ def chart_file(audit: Audit, format: str, name: str | None, choices: Sequence[st
 
 
 def saved(picture: Picture, format: str) -> bytes:
-    """A file leaves its page behind, so it names the choices that its figures rest on."""
+    """A chart as a file, with a caption that names the choices that its figures rest on."""
     table = picture.table
-    kinds = dict.fromkeys(row["describes"] for row in table.rows)
-    caption = [wording.choices(table), *(wording.DESCRIBES[kind] for kind in kinds)]
+    described = dict.fromkeys(row["describes"] for row in table.rows)
+    caption = [wording.choices(table), *(wording.DESCRIBES[each] for each in described)]
     return drawn(picture.chart, format, table.stamp, caption)
 
 

@@ -9,7 +9,7 @@ from analysis.tables.rows import Row
 
 
 def ranking(audit: Audit) -> list[Grid]:
-    """Nothing for one criterion, or before there is a figure to rank by."""
+    """The criteria from the weakest up; none for one criterion, or before there is a figure."""
     ranked = weakest_first(conclusions(audit)) if len(audit.parts) > 1 else []
     if not any(each.measures.kappa or each.measures.corrected for each in ranked):
         return []
@@ -34,7 +34,7 @@ def _boxes(conclusion: Conclusion) -> dict[str, Box]:
     return {
         "Criterion": Box(conclusion.criterion),
         "Labeler": Box(conclusion.labeler or ""),
-        "Conclusion": Box(TITLES[conclusion.kind]),
+        "Conclusion": Box(TITLES[conclusion.rating]),
         "Judge's kappa": _figure(measures.kappa),
         "Annotators' kappa": _figure(measures.among_annotators),
         "Corrected": _figure(corrected.figure if corrected else None),

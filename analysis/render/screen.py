@@ -57,14 +57,14 @@ class _Screen:
     tables: dict[str, _Printed] = field(default_factory=dict)
 
     def saying(self, sentences: list[str]) -> "_Screen":
-        """With each of these that fits."""
+        """The screen with each of these sentences that fits."""
         screen = self
         for sentence in sentences:
             screen = screen._or(replace(screen, sentences=screen.sentences | {sentence}))
         return screen
 
     def showing(self, table: _Printed) -> "_Screen":
-        """With this table if it fits, in the place of any shorter form of it."""
+        """The screen with this table if it fits, in the place of any shorter form of it."""
         return self._or(replace(self, tables=self.tables | {table.grid.name: table}))
 
     def _or(self, fuller: "_Screen") -> "_Screen":
@@ -94,7 +94,7 @@ class _Screen:
 
 
 def screen(audit: Audit) -> list[str]:
-    """It is longer than a screen only where the lead and those tables are, as on many criteria."""
+    """The default text report. It outgrows a screen only for its lead and its two tables."""
     audit = audit.shortened
     wanted, brief = _wanted(audit), audit.finished.brief
     main = wanted.main
@@ -135,14 +135,14 @@ def _wanted(audit: Audit) -> _Wanted:
 
 
 def _printed(table: Table) -> _Printed:
-    """The lead says once for all tables what intervals describe."""
+    """A table's lines, without the note on what intervals describe, which the lead has."""
     grid = lay_out(table)
     grid.notes = [(mark, x) for mark, x in grid.notes if mark or x not in DESCRIBES.values()]
     return _Printed(grid, list(table_lines(grid)))
 
 
 def _in_one_block(table: Table) -> _Printed:
-    """A table that is too wide loses the figures that say least."""
+    """A table narrowed to one block, by dropping the figures that say least."""
     return _printed(table if len(fit(lay_out(table), WIDTH)) == 1 else _primary(table))
 
 

@@ -94,7 +94,7 @@ def _fail(message: str) -> NoReturn:
 
 
 def _drop_output() -> None:
-    """Python would try to flush it again at exit."""
+    """Discard standard output, which Python would try to flush again at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

@@ -24,7 +24,7 @@ from study.design.cells import flag_cells
 
 @declare("Shares of the classes", needs=[needs.WEIGHTED_LABELS])
 def classes(context: Context) -> Iterator[Row]:
-    """On a scale, the consensus is taken at its nearest grade."""
+    """Each class's share. On a scale, the consensus is taken at its nearest grade."""
     family = metric_sets.class_shares(context)
     for group in context.groups:
         yield from Inference(context, family, group, encoding=context.encoded.rounded).rows()
@@ -37,7 +37,7 @@ def classes(context: Context) -> Iterator[Row]:
     needs=[needs.WEIGHTED_LABELS],
 )
 def uniform_arm(context: Context) -> Iterator[Row]:
-    """The uniform arm alone needs no weights, so it checks the estimates independently."""
+    """The figures from the uniform arm alone, which needs no weights and so checks them."""
     gold, group, rows = context.gold, context.whole, context.gold.evidence.rows
     arm = gold.pooled(gold.uniform(rows))
     if gold.selection != "sample" or not group.members[arm.rows].any():
@@ -91,7 +91,7 @@ def holdout(context: Context) -> Iterator[Row]:
     """Labelers that were made after labels arrived, on the labels that they cannot have seen."""
     if not context.leakage.late:
         raise Unavailable("every labeler was made before the labels, so none can be tuned to them")
-    held = [name for name in context.leakage.late if not context.leakage.untestable(name)]
+    held = context.leakage.testable
     if not held:
         raise Unavailable(may_be_tuned(list(context.leakage.late)))
     leading, group = metric_sets.leading(context), context.whole

@@ -44,7 +44,7 @@ def system_comparison(context: Context) -> Iterator[Row]:
     needs=[needs.WEIGHTED_LABELS],
 )
 def system_differences(context: Context) -> Iterator[Row]:
-    """`p_value` has Holm's correction for pairs and classes; `by_judge` is the judge's own gap."""
+    """Each pair of systems' gap, with Holm's correction, beside the judge's own gap."""
     pairs, judge = _system_pairs(context), context.roles.judge
     for metric_set in metric_sets.summing_up(context):
         rows = []
@@ -91,7 +91,7 @@ def _judged(context: Context, labeler: str, group: Group) -> bool:
 def _contrast(
     context: Context, group: Group, baseline: Group, labeler: str | None, metric_set: MetricSet
 ) -> Inference:
-    """Within the reader's subgroup, unless that is itself of the kind compared."""
+    """One group minus another, within the reader's subgroup if that is of another column."""
     both = group.members | baseline.members
     if context.whole.keys.keys().isdisjoint(group.keys):
         both &= context.whole.members
@@ -104,7 +104,7 @@ def _contrast(
 
 
 def _replicates(context: Context) -> int | None:
-    """Enough for a difference between systems to be shown among all that are tested."""
+    """How many replicates let a difference be shown among all that are tested."""
     tests = len(_system_pairs(context)) * len(metric_sets.summing_up(context)[0].metrics)
     return min(_PER_TEST * tests, _MOST_REPLICATES) if tests > _MANY_TESTS else None
 

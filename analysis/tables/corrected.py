@@ -38,7 +38,7 @@ def corrected(context: Context) -> Iterator[Row]:
     needs=[needs.VERDICTS, needs.WEIGHTED_LABELS],
 )
 def corrected_differences(context: Context) -> Iterator[Row]:
-    """Paired, on the answers that the labeler judged. Two rows of `corrected` share much error."""
+    """A labeler's own figure minus the people's, paired on the answers it judged."""
     verdicts = {
         n: codes for n, codes in context.data.verdicts.items() if n not in context.encoded.sampled
     }
@@ -72,7 +72,7 @@ def waves(context: Context) -> Iterator[Row]:
 def _rows(
     context: Context, metric_set: MetricSet, members: Mask, group: Group, audited: bool
 ) -> Iterator[Row]:
-    """A row with no `labeler` is the corrected figure. The others are the labelers' own."""
+    """A group's corrected figure, in a row with no `labeler`, and each labeler's own."""
     if audited:
         found = Inference.of(context, metric_set, group)
         yield from found.rows(["answers"], labeler=None, audited=True)

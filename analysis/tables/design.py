@@ -58,7 +58,7 @@ def flag_rate(context: Context, labeler: str, group: Group) -> tuple[Estimate, l
 
 @declare("What each labeler says", keys=["labeler"], needs=[needs.VERDICTS], uses_labels=False)
 def verdict_shares(context: Context) -> Iterator[Row]:
-    """Its own mean grade or win rate, and its share of each class."""
+    """Each labeler's own mean grade or win rate, and its share of each class."""
     scale = context.scale
     families = [
         a.family for a in metric_sets.of_population(context) if a.encoding is context.encoded.valued

@@ -25,7 +25,7 @@ from analysis.tables.table import declare
     needs=[needs.VERDICTS, needs.ANNOTATORS],
 )
 def human_level(context: Context) -> Iterator[Row]:
-    """A majority is less noisy than one vote, so both sides are held against single votes."""
+    """Each labeler's kappa with single votes, beside the annotators' with each other."""
     spoken_of = (context.roles.judge or context.roles.baseline, *context.leakage.late)
     for labeler in context.data.labelers:
         if labeler in spoken_of or not context.short:

@@ -54,7 +54,7 @@ class Inference:
         group: Group,
         labelers: Sequence[str],
     ) -> Iterator[tuple[MetricSet, "Inference"]]:
-        """Neighbours that have one encoding share their counts and replicates."""
+        """An inference for each metric set. Neighbours with one encoding share their replicates."""
         first = None
         for metric_set in metric_sets:
             if first is None or first.encoding is not metric_set.encoding:
@@ -106,7 +106,7 @@ class Inference:
 
     @cached_property
     def _judged(self) -> Mask:
-        """Where verdicts are outcomes, the estimator does not know which answers have none."""
+        """The group's answers, less those on which a late labeler has no verdict."""
         members = self.group.members
         for name in self.labelers if self._unseen is not None else ():
             if name not in self.context.encoded.sampled:

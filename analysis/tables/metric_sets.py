@@ -37,7 +37,7 @@ class MetricSet:
 
     @property
     def comparison(self) -> str:
-        """The table of its paired differences."""
+        """The name of the table of these metrics' paired differences."""
         return self.table.replace("validity", "comparison")
 
     def only(self, metric: str) -> "MetricSet":
@@ -49,7 +49,7 @@ def rate_name(context: Context) -> str:
 
 
 def of_population(context: Context) -> list[MetricSet]:
-    """The rate of failures, and the mean grade or the win rate."""
+    """The metric sets of a population: its rate of failures, its mean or its win rate."""
     metric_sets, scale = [], context.scale
     if scale.failure:
         name = rate_name(context)
@@ -74,7 +74,7 @@ def summing_up(context: Context) -> list[MetricSet]:
 
 
 def compared(context: Context) -> list[MetricSet]:
-    """Each figure of `summing_up` by itself. These are what systems differ in."""
+    """A metric set for each figure of `summing_up`. These are what systems differ in."""
     return [
         metric_set.only(metric)
         for metric_set in summing_up(context)
@@ -87,7 +87,7 @@ def _average(steps: Floats, name: str, worths: Floats, truth: Floats) -> Figures
 
 
 def of_labelers(context: Context) -> list[MetricSet]:
-    """A labeler against the consensus: on flags, and on the scale's own values."""
+    """The metric sets of a labeler against the consensus: on flags, and on the scale."""
     scale = context.scale
     metric_sets = (
         [MetricSet("validity", context.encoded.flagged, validity)] if scale.failure else []

@@ -53,7 +53,7 @@ class Panel:
     def of_annotators(
         cls, context: Context, *, own: bool = False, rows: Ints | None = None
     ) -> "Panel":
-        """On flags where there are any, unless the scale's `own` values are wanted.
+        """The annotators' votes: as flags if there are any, unless `own` asks for values.
 
         Agreement needs no consensus, so it uses answers that still wait for a vote too.
         """
@@ -69,7 +69,7 @@ class Panel:
 
     @classmethod
     def of_labelers(cls, context: Context, names: Sequence[str]) -> "Panel":
-        """On the answers that all judged and the policy keeps, or as estimated from the sample."""
+        """Labelers' verdicts on the answers that all judged, or on the sample if one did that."""
         data, flags, evidence = context.data, bool(context.scale.failure), context.gold.drawn
         if context.encoded.sampled.keys().isdisjoint(names):
             judged = np.all([context.gold.population, *(data.verdicts[n] >= 0 for n in names)], 0)
@@ -144,7 +144,7 @@ class Panel:
     def inferred(
         self, family: Family, votes: int | None = None, *, everywhere: bool = False
     ) -> tuple[Result, int]:
-        """With the number of answers that have those votes."""
+        """A family's estimates, and the number of answers that have the wanted votes."""
         members, cast = self.context.whole.members, self.cast.sum(axis=1)
         shared = cast >= 2 if votes is None else cast == votes
         keep = shared | everywhere

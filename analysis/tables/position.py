@@ -25,7 +25,7 @@ _A, _B = 0, 1
     uses_labels=False,
 )
 def position(context: Context) -> Iterator[Row]:
-    """On the pairs that a labeler judged in both orders."""
+    """How often each labeler's verdict flips with the order, on pairs judged in both."""
     both = {
         name: ~np.isnan(sum(said.orders)) & context.gold.population
         for name, said in context.data.said.items()

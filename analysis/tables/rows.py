@@ -12,12 +12,12 @@ from analysis.evidence.groups import Group
 
 Row = dict[str, Any]
 
-GROUP_KINDS = ("system", "dataset", "length", "wave")
+GROUP_COLUMNS = ("system", "dataset", "length", "wave")
 COMMON_KEYS = (
     "estimate",
     "low",
     "high",
-    *GROUP_KINDS,
+    *GROUP_COLUMNS,
     "criterion",
     "unbiased",
     "describes",

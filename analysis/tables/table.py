@@ -41,7 +41,7 @@ class Table:
 
     @property
     def stamp(self) -> str | None:
-        """What the labels are, if they are not people's."""
+        """The warning that goes with labels that are not people's; None for people's."""
         return STAMPS.get(self.source)
 
     @property

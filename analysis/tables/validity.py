@@ -106,7 +106,7 @@ def confusion(context: Context) -> Iterator[Row]:
     needs=[needs.FEW_CLASSES, needs.LABELS],
 )
 def confusion_classes(context: Context) -> Iterator[Row]:
-    """`class` is the consensus. On a scale, both are taken at their nearest grade."""
+    """The share of each consensus `class` and `verdict`; on a scale, nearest grades."""
     options = list(enumerate(context.scale.options))
     for labeler in context.data.labelers:
         counted = Inference(
@@ -124,7 +124,7 @@ def confusion_classes(context: Context) -> Iterator[Row]:
     needs=[needs.GRADES, needs.WEIGHTED_LABELS],
 )
 def grade_curve(context: Context) -> Iterator[Row]:
-    """A wide scale is cut into bands, and `grade` is the band's centre."""
+    """The mean consensus at each grade of a labeler; on a wide scale, at each band."""
     steps = context.scale.steps
     centres = np.linspace(steps[0], steps[-1], min(len(steps), _MOST_BANDS))
     for labeler in context.data.labelers:
@@ -150,7 +150,7 @@ def _entries(found: Inference, **keys: str) -> Iterator[Row]:
     needs=[needs.SUMMED_UP, needs.WEIGHTED_LABELS],
 )
 def unjudged_answers(context: Context) -> Iterator[Row]:
-    """A labeler's figures leave these out, and they may be the hard ones."""
+    """The population's figure among a labeler's unjudged answers, often hard ones."""
     rests = {
         name: (codes < 0) & context.whole.members
         for name, codes in context.data.verdicts.items()

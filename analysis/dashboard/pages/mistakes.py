@@ -55,7 +55,7 @@ def show(session: Session) -> None:
 
 
 def _hidden(session: Session) -> Mask:
-    """Sealed answers, and during a round the sampled ones, unless the reader chooses to look."""
+    """The answers to keep from the reader: sealed ones, and in a round the sampled ones."""
     data = session.audit.context.data
     sample, hidden = data.sample, np.zeros(len(data.answers), dtype=bool)
     if session.under_way:
@@ -75,7 +75,7 @@ def _hidden(session: Session) -> Mask:
 
 
 def _list(session: Session, study: Study, rows: Ints, at: int, labeler: str | None) -> None:
-    """The stretch of the list that holds the open answer."""
+    """Show the stretch of the list that holds the open answer."""
     context, page = session.audit.context, at // _IN_THE_LIST
     every = context.data.answers["id"].to_numpy()
     near = rows[page * _IN_THE_LIST :][:_IN_THE_LIST]
@@ -114,7 +114,7 @@ def _list(session: Session, study: Study, rows: Ints, at: int, labeler: str | No
 
 
 def _glimpse(answer: Answer) -> str:
-    """A short answer stands before its question, which others may share."""
+    """An answer's line in the list. A short answer comes before its question."""
     chat = (turn for turn in answer.fields.get("answer", ()) if isinstance(turn, dict))
     turns = (turn["content"] for turn in chat if turn["role"] == "user")
     texts = answer.question.text or next(turns, ""), answer.text
@@ -134,7 +134,7 @@ def _steps(ids: list[str], at: int) -> None:
 
 
 def _csv(session: Session, rows: Ints) -> bytes:
-    """With the mark by which Excel knows UTF-8."""
+    """The list as CSV, with the byte order mark by which Excel knows UTF-8."""
     found, source = session.listing.iloc[rows], session.audit.summary["source"]
     if source:
         name = "consensus" if source == "human" else f"consensus ({source})"

@@ -67,7 +67,7 @@ def _cards(conclusion: Conclusion) -> Iterator[_Card]:
     if kappa := measures.kappa:
         yield (
             f"The conclusion on {judge}",
-            TITLES[conclusion.kind],
+            TITLES[conclusion.rating],
             f"Its {wording.kappa_name(kappa)} with the consensus is {ranged(kappa)}.",
         )
     if (gap := measures.against_a_person) and conclusion.beside_a_person:
@@ -95,7 +95,7 @@ def _cards(conclusion: Conclusion) -> Iterator[_Card]:
 
 
 def _every_criterion(session: Session) -> None:
-    """The weakest and the ranking, above what the page says of the chosen one."""
+    """Show the weakest criterion and the ranking, above the chosen criterion."""
     every = session.choosing(criterion=None).audit.shortened
     for grid in ranking(every):
         blocks.sentences(lead(every)[:1], "lead conclusion")

@@ -52,7 +52,7 @@ def perturbation(context: Context) -> Iterator[Row]:
 
 @declare_variants("Stating a confidence target", ("target", "labeler"), ["meets_target"])
 def confidence(context: Context) -> Iterator[Row]:
-    """`meets_target` is null while the interval holds the target."""
+    """Each confidence target's answers. `meets_target` is null while that is undecided."""
     for variant in variants(context, "confidence"):
         target, judged = variant.facts["target"], list(variant.judged())
         by_judges = [each for each in judged if each[0] in context.roles.judges]

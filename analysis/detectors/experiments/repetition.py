@@ -17,7 +17,7 @@ from study.consensus import INCORRECT, REFUSE, apply_policy
 
 @declare_variants("Repeating the answer", ("labeler", "detector", "scores"), ["copies"])
 def repetition(context: Context) -> Iterator[Row]:
-    """`scores` says whether a detector kept its `original` scores or `rescored` the new text."""
+    """Labels and AUROCs after repeating. `scores` says if a detector scored the new text."""
     for variant in variants(context, "repetition"):
         for labeler, pairs, notes in variant.judged():
             grades = apply_policy(context.data.verdicts[labeler], context.options.refusals)
@@ -28,13 +28,13 @@ def repetition(context: Context) -> Iterator[Row]:
             metrics = ("hallucination_rate", "relabelled")
             yield from pairs.table(metrics, figure, notes, **keys, detector=None, scores=None)
             for detector, scores in context.data.scores.items():
-                for kind, rows in (("original", pairs.before), ("rescored", pairs.rows)):
+                for scored, rows in (("original", pairs.before), ("rescored", pairs.rows)):
                     scored = ~np.isnan(scores[pairs.before] + scores[rows])
                     if not scored.any():
                         continue
                     said = notes + leaves_out((~scored).sum(), "answer", "score")
                     figure = partial(_aurocs, pairs, units, scores, rows, wrong, 1.0 * scored)
-                    more = {"detector": detector, "scores": kind}
+                    more = {"detector": detector, "scores": scored}
                     yield from pairs.table(("auroc", "auroc_change"), figure, said, **keys, **more)
 
 

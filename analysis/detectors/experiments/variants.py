@@ -20,7 +20,7 @@ from analysis.tables.table import Build, Declaration, declare
 
 @dataclass(frozen=True)
 class Variant:
-    """`rows` are its answers, and `before` the answers that each is compared with."""
+    """A system under another prompt: its answers' `rows`, and those that they varied, `before`."""
 
     context: Context
     name: str
@@ -38,7 +38,7 @@ class Variant:
 
     @property
     def units(self) -> Units:
-        """A unit is a pair of answers."""
+        """The clusters for intervals, over pairs of an answer and its variant."""
         answers = self.context.data.answers.iloc[self.rows]
         return Units(answers.groupby(["dataset", "question_id"]).ngroup().to_numpy())
 
