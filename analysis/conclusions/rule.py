@@ -108,6 +108,12 @@ class Conclusion:
         return int(unit * ceil(more / unit))
 
     @property
+    def has_room(self) -> bool:
+        """Whether enough answers are unlabelled for `more_labels`, or else for any more."""
+        facts = self.measures.audit.summary
+        return bool((self.more_labels or 1) <= facts["population"] - facts["labelled"])
+
+    @property
     def successor(self) -> Row | None:
         """The comparison that shows the newest revision, or a passable baseline, to do better."""
         audit = self.measures.audit

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator
 
 from analysis.audit import Audit
 from analysis.conclusions import annotators_kappa, conclude, known, side
+from analysis.conclusions.fitness import gaps
 from analysis.prose import reasons, wording
 from analysis.prose.group_findings import about_systems, about_waves
 from analysis.prose.labeler_findings import about_labeler, about_order, beside_a_person
@@ -119,22 +120,30 @@ def about_revisions(audit: Audit) -> Iterator[str]:
 
 
 def _differences(audit: Audit, labelers: Container[str]) -> Iterator[str]:
-    metric_set = metric_sets.leading(audit.context)[-1]
-    for baseline in dict.fromkeys(baseline for _, baseline in audit.context.roles.rivals):
+    context, metric_set = audit.context, metric_sets.leading(audit.context)[-1]
+    lacking = {x: gaps(context, context.whole, [x], labelled=False) for x in context.data.labelers}
+    unfit = {name: gap for name, each in lacking.items() for gap in each if gap.about == "unjudged"}
+    for baseline in dict.fromkeys(baseline for _, baseline in context.roles.rivals):
         # Each claim, for one labeler and for several.
         better = ("matches", "match", f"the consensus better than {baseline}")
         worse = ("matches", "match", f"the consensus less well than {baseline}")
         level = ("is", "are", f"not shown to differ from {baseline}")
         claims: dict[tuple[str, str, str], list[Row]] = {better: [], worse: [], level: []}
         for row in audit.rows(metric_set.comparison, metric=metric_set.lead, baseline=baseline):
-            if row["labeler"] in labelers and known([row]):
+            if (
+                row["labeler"] in labelers
+                and known([row])
+                and not {row["labeler"], baseline} & {*unfit}
+            ):
                 claims[(level, better, worse)[side(row)]].append(row)
         for (one, several, claim), rows in claims.items():
             if rows:
                 names = listed(row["labeler"] for row in rows)
-                kappa, gaps = metric_set.lead.replace("_", " "), listed(map(wording.signed, rows))
-                yield f"{names} {one if len(rows) == 1 else several} {claim}: {kappa} {gaps}."
-    leakage = audit.context.leakage
+                kappa, by = metric_set.lead.replace("_", " "), listed(map(wording.signed, rows))
+                yield f"{names} {one if len(rows) == 1 else several} {claim}: {kappa} {by}."
+    for name in (each for each in unfit if each in labelers and context.roles.rivals):
+        yield f"No comparison is claimed, as {unfit[name].lacking}."
+    leakage = context.leakage
     if late := [name for name in leakage.late if name not in leakage.testable]:
         yield f"No gain is claimed, as {may_be_tuned(late)}."
 

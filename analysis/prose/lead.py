@@ -19,6 +19,7 @@ from analysis.prose import reasons, wording
 from analysis.prose.labeler_findings import judged_items
 from analysis.prose.wording import ranged, sentence
 from analysis.tables import metric_sets
+from analysis.tables.caveats import unjudged
 from analysis.tables.rows import Row
 from study.phrases import listed
 
@@ -122,13 +123,16 @@ def _rest(row: Row) -> str:
 
 
 def _corrected(measures: Measures, found: Corrected, *, biased: bool) -> str:
+    context = measures.audit.context
     said = f"Corrected by the labels, {_population(measures, found.figure)}"
     if found.own is None:
         return f"{said}."
     form = wording.number if found.own["metric"] == "mean" else wording.percent
     said += f"; {measures.labeler} alone says {form(found.own['estimate'])}"
     if found.bias and biased:
-        return f"{said}, so it is biased: {reasons.off_by(found.bias)}."
+        left_out = any(unjudged(context, str(measures.labeler), context.whole))
+        among = f" on the {wording.items(context)} that it judged" if left_out else ""
+        return f"{said}, so it is biased: {reasons.off_by(found.bias)}{among}."
     if found.bias and side(found.bias):
         return f"{said}, which is too {'high' if side(found.bias) > 0 else 'low'}."
     return f"{said}."
@@ -167,10 +171,10 @@ def _next_step(conclusion: Conclusion, on: str) -> str:
         )
     if conclusion.rating == "reliable":
         return "check each new batch, with `labelaudit sample STUDY --extend 60 --wave NAME`"
-    more, room = conclusion.more_labels, audit.summary["population"] - audit.summary["labelled"]
-    if more and more <= room:
+    more = conclusion.more_labels
+    if more and conclusion.has_room:
         return f"label more, with `labelaudit sample STUDY --add {more}`"
-    if room and conclusion.may_be_reliable:
+    if conclusion.has_room and conclusion.may_be_reliable:
         return (
             f"report corrected figures; more labels may show {judge} to be reliable{on} "
             "(`labelaudit plan STUDY`)"

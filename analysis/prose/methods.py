@@ -212,9 +212,7 @@ def _estimates(audit: Audit) -> Iterator[str]:
         yield "How these answers were picked is not stated, so all figures are unweighted."
     if selection in ("sample", "census"):
         yield _intervals(audit)
-    if held := [
-        name for name in audit.context.leakage.late if not audit.context.leakage.untestable(name)
-    ]:
+    if held := audit.context.leakage.testable:
         yield (
             f"Made after labels arrived, {listed(held)} {'was' if len(held) == 1 else 'were'} "
             "judged only on labels that were sealed or came later."

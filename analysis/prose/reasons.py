@@ -61,6 +61,7 @@ def claim(conclusion: Conclusion) -> str:
             said = f"it is undecided whether {judge} is good enough"
             if more := conclusion.more_labels:
                 said += f": about {more:,} more labelled {wording.items(context)} would settle it"
+                said += "" if conclusion.has_room else ", and the study has not that many left"
         case "usable":
             said = f"{judge} is usable for corrected totals, but not for single answers"
         case "reliable":

@@ -43,8 +43,8 @@ def unseen_only(labelers: Sequence[str]) -> list[str]:
 def ways_to_test(labelers: Sequence[str]) -> str:
     flags = " ".join(f"--untuned {shlex.quote(name)}" for name in labelers)
     return (
-        "seal fresh labels with `labelaudit sample STUDY --add N --holdout 1`, or vouch that the "
-        f"labels played no part with `{flags}`"
+        "seal fresh labels with `labelaudit sample STUDY --add N --holdout 1`, on a new batch if "
+        f"all are labelled, or vouch that the labels played no part with `{flags}`"
     )
 
 

@@ -39,7 +39,7 @@ def summary(context: Context) -> dict[str, Any]:
         "sealed": 0 if data.unsealed else int(sample["holdout"].sum()),
         "waves": [each.name for each in data.design.waves] if data.design else [],
         "late": list(context.leakage.late),
-        "tried_on_holdout": sum(not context.leakage.untestable(x) for x in context.leakage.late),
+        "tried_on_holdout": len(context.leakage.testable),
         "basis": gold.selection,
         "source": gold.source,
         "annotators": gold.raters,
@@ -109,9 +109,12 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
         yield f"Labels on {count(outside, 'answer')} outside the {where} are kept but not used."
     if facts["open"]:
         third = "a third vote, or " if gold.design.votes == "ties" else ""
+        counted = gold.consensus.loc[gold.evidence.rows[context.whole.members[gold.evidence.rows]]]
+        agreed = int((counted["consensus"].isna() & counted["flag"].notna()).sum())
+        but = f", {agreed:,} of them on the class alone and not on the flag" if agreed else ""
         yield (
-            f"{count(facts['open'], 'answer')} open after ties or skips: intervals are widened "
-            f"until they are settled (by {third}labelaudit annotate adjudicate STUDY)."
+            f"{count(facts['open'], 'answer')} open after ties or skips{but}: intervals are "
+            f"widened until they are settled (by {third}labelaudit annotate adjudicate STUDY)."
         )
     if gold.design.votes == "one":
         if gold.selection != "none":

@@ -7,12 +7,22 @@ from html import unescape
 import pytest
 
 from analysis.audit import Audit
+from analysis.prose.findings import findings
 from analysis.prose.lead import lead
 from analysis.render.formats import render
 from annotate.sampling import draw_sample
 from study import Score
 from tests.support import tasks
-from tests.support.populations import add_answers, add_labels, audit, figure, noisy, only
+from tests.support.populations import (
+    add_answers,
+    add_judge,
+    add_labels,
+    audit,
+    figure,
+    noisy,
+    only,
+    population,
+)
 
 TRUTH = noisy("c" * 1000, 0.4, seed=0)
 
@@ -138,3 +148,20 @@ def test_every_kind_of_task_fits_and_is_corrected(cli, study, kind):
     assert " ".join(report.split()).count("Corrected by the labels") == (len(places) == 1)
     assert ("weakest first" in report) == (len(places) > 1)
     assert "a person" not in report
+
+
+def test_no_comparison_is_claimed_of_a_labeler_that_left_much_unjudged(study):
+    truth = population(study)
+    add_judge(study, "holey", "".join("-" if k % 4 == 0 else x for k, x in enumerate(truth)))
+    add_labels(study, x=truth)
+    said = " ".join(findings(audit(study)))
+    assert "judge matches the consensus better than rouge" in said
+    assert "holey matches" not in said
+    assert "No comparison is claimed, as holey gave no verdict on 150 of the 600" in said
+
+
+def test_an_undecided_file_is_told_that_it_has_too_few_answers(study):
+    truth = noisy("c" * 30, 0.5, 0)
+    add_answers(study, noisy(truth, 0.4, 1), judge=noisy(truth, 0.25, 2))
+    add_labels(study, x=truth)
+    assert "would settle it, and the study has not that many left" in lead(audit(study))[0]
