@@ -1,53 +1,22 @@
-from .closing import close_round, reopen_round
-from .files.importing import Imported, ImportedLabels, import_labels
-from .files.layout import LabelLayout, Layout
-from .files.sheets import Sheet, write_sheets
-from .label_studio.pulling import Pulled, pull, pull_if_possible
-from .label_studio.pushing import Login, push
-from .replaying import Replayed, replay
-from .server.access import has_server
-from .serving import connect, disconnect, down, up
-from .staffing import (
-    Progress,
-    Referral,
-    add_annotator,
-    adjudicate,
-    progress,
-    remove_annotator,
-    replace_annotator,
-    reset_password,
+from .closing import close_round as close_round, reopen_round as reopen_round
+from .files.importing import ImportedLabels as ImportedLabels, import_labels as import_labels
+from .files.layout import LabelLayout as LabelLayout
+from .files.sheets import Sheet as Sheet, write_sheets as write_sheets
+from .label_studio.pulling import (
+    Pulled as Pulled,
+    pull as pull,
+    pull_if_possible as pull_if_possible,
 )
-from .withdrawing import withdraw
-
-__all__ = [
-    "Imported",
-    "ImportedLabels",
-    "LabelLayout",
-    "Layout",
-    "Login",
-    "Progress",
-    "Pulled",
-    "Referral",
-    "Replayed",
-    "Sheet",
-    "add_annotator",
-    "adjudicate",
-    "close_round",
-    "connect",
-    "disconnect",
-    "down",
-    "has_server",
-    "import_labels",
-    "progress",
-    "pull",
-    "pull_if_possible",
-    "push",
-    "remove_annotator",
-    "reopen_round",
-    "replace_annotator",
-    "replay",
-    "reset_password",
-    "up",
-    "withdraw",
-    "write_sheets",
-]
+from .label_studio.pushing import Login as Login, push as push
+from .replaying import Replayed as Replayed, replay as replay
+from .server.access import has_server as has_server
+from .serving import connect as connect, disconnect as disconnect, down as down, up as up
+from .staffing import (
+    Referral as Referral,
+    add_annotator as add_annotator,
+    adjudicate as adjudicate,
+    remove_annotator as remove_annotator,
+    replace_annotator as replace_annotator,
+    reset_password as reset_password,
+)
+from .withdrawing import withdraw as withdraw

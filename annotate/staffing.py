@@ -13,8 +13,6 @@ from annotate.server.own import require_emails
 from study import Study, UserError, team
 from study.consensus import Refusals
 from study.team import Member
-from study.team.pace import Progress as Progress
-from study.team.pace import progress as progress
 
 log = logging.getLogger("labelaudit")
 

@@ -11,7 +11,6 @@ from analysis.evidence.options import Options
 from analysis.prose.reasons import records
 from analysis.registry import TABLES
 from analysis.render.formats import render
-from study import UserError as UserError
 
 _NUMBERS = ["estimate", "low", "high"]
 

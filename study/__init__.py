@@ -17,9 +17,6 @@ from study.records import (
 )
 from study.store import Study
 
-Labeler = StoredLabeler
-"""Its released name."""
-
 __all__ = [
     "GRADES",
     "Annotator",
@@ -29,7 +26,6 @@ __all__ = [
     "Generation",
     "Grade",
     "Label",
-    "Labeler",
     "Question",
     "Score",
     "StoredLabeler",

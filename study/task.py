@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -15,7 +15,7 @@ from study.scales import Scale, Value, declared_scale
 
 _TITLES = {"question": "Question", "context": "Context", "references": "References"}
 _ANSWERS = {False: {"answer": "Answer"}, True: {"answer_a": "Answer A", "answer_b": "Answer B"}}
-_PRESETS = resources.files("study") / "presets"
+_PRESETS = Path(__file__).with_name("presets")
 PRESETS = sorted(file.name.removesuffix(".toml") for file in _PRESETS.iterdir())
 
 

@@ -15,8 +15,6 @@ def type_names(path):
     """The classes, aliases and type variables at the top of a module."""
     for node in ast.parse(path.read_text(encoding="utf-8")).body:
         match node:
-            case ast.Assign(value=ast.Name()) if path.name == "__init__.py":
-                continue  # A released name for a type that has since got another.
             case ast.ClassDef(name=name):
                 yield name.lstrip("_")
             case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):

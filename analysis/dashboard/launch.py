@@ -42,6 +42,6 @@ def command_line(path: Path | None, port: int | None = None) -> list[str]:
         for name, value in (SETTINGS | ({"server.port": port} if port else {})).items()
         for each in (value if isinstance(value, list) else [value])
     ]
-    # -P keeps a file such as analysis.py in the working folder from hiding our package.
+    # -P keeps the modules in the working folder from hiding those of a checkout.
     run = [sys.executable, "-P", "-m", "streamlit", "run", str(SCRIPT), *flags]
     return [*run, "--", str(path)] if path else run

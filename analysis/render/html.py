@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from analysis.audit import Audit
 from analysis.charts.registry import CHARTS
@@ -16,7 +17,7 @@ from analysis.render.document import TITLE, Document
 from analysis.render.grid import lay_out
 
 _TEMPLATES = Environment(
-    loader=PackageLoader("analysis.render"),
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

@@ -236,7 +236,3 @@ def _meaning(study: Study, labels: list[Label]) -> str:
 
 def _digest(content: object) -> str:
     return "file " + hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
-
-
-Imported = ImportedLabels
-"""Its released name."""

@@ -136,7 +136,3 @@ def _columns(
         if column := next((keys[key] for key in map(column_key, names) if key in keys), None):
             found[role] = column
     return found | stated
-
-
-Layout = LabelLayout
-"""Its released name."""

@@ -1,8 +1,8 @@
 """The Label Studio form of a study's task."""
 
 from collections.abc import Sequence
-from importlib import resources
 from itertools import chain, repeat
+from pathlib import Path
 
 from jinja2 import Environment
 from markdown_it import MarkdownIt
@@ -12,7 +12,7 @@ from annotate.label_studio.guidelines import guidelines_of
 from study import Study
 from study.task import Criterion
 
-_FILES = resources.files("annotate.label_studio")
+_FILES = Path(__file__).parent
 _LETTERS = ("qwertyiop", "asdfghjkl", "zxcvbnm")  # The editor keeps u for itself.
 _LONGEST_HEADING = 120
 

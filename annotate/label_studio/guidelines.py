@@ -1,6 +1,5 @@
 """What annotators are told: the user's own guidelines, or those that follow from the task."""
 
-from importlib import resources
 from pathlib import Path
 
 from study import Study, UserError
@@ -16,7 +15,7 @@ def guidelines_of(study: Study) -> str:
         # They may be older than the task, whose version the labels will name.
         return "\n\n".join([*parts, own])
     if study.task.criteria == QA.criteria:
-        return resources.files("annotate.label_studio").joinpath("guidelines.md").read_text("utf-8")
+        return Path(__file__).with_name("guidelines.md").read_text("utf-8")
     return "\n\n".join([*parts, "Work alone, and use no chatbot. Skip only what you cannot judge."])
 
 

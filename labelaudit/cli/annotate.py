@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import annotate
 from labelaudit.cli import annotate_files, annotate_team
 from labelaudit.cli.console import StudyPath, next_step, opened, say, say_table
 from labelaudit.cli.options import AnnotatorsOption, FormatOption, GuidelinesOption, split
@@ -17,7 +18,8 @@ from labelaudit.cli.options import AnnotatorsOption, FormatOption, GuidelinesOpt
 if TYPE_CHECKING:
     import pandas as pd
 
-    from annotate import Login, Progress, Pulled
+    from annotate import Login, Pulled
+    from study.team.pace import Progress
 
 app = typer.Typer(
     help="Collect people's labels: in Label Studio, on sheets or from files.", no_args_is_help=True
@@ -48,8 +50,6 @@ def up(
     ] = False,
 ) -> None:
     """Start Label Studio, push the sample, and print each annotator's login and link."""
-    import annotate
-
     names = split(annotators) or None
     with opened(path) as study:
         logins = annotate.up(
@@ -84,8 +84,6 @@ def connect(
     guidelines: GuidelinesOption = None,
 ) -> None:
     """Use your own Label Studio instead of the managed one, and push the sample to it."""
-    import annotate
-
     with opened(path) as study:
         logins = annotate.connect(study, url, token, split(annotators), guidelines=guidelines)
         _show_round(path, logins, sampled=study.sample.design() is not None)
@@ -94,8 +92,6 @@ def connect(
 @app.command()
 def push(path: StudyPath, guidelines: GuidelinesOption = None) -> None:
     """Give each annotator's project the sampled answers that it lacks."""
-    import annotate
-
     with opened(path) as study:
         for each in annotate.push(study, guidelines=guidelines):
             say(f"{each.name}: {each.added:,} added, {each.outstanding:,} to label at {each.link}")
@@ -105,8 +101,6 @@ def push(path: StudyPath, guidelines: GuidelinesOption = None) -> None:
 @app.command()
 def pull(path: StudyPath) -> None:
     """Store new labels, edits, skips and retractions in the study."""
-    import annotate
-
     with opened(path) as study:
         _show_pulled(annotate.pull(study))
     next_step("report", path)
@@ -115,16 +109,16 @@ def pull(path: StudyPath) -> None:
 @app.command()
 def status(path: StudyPath, pull: PullOption = True, format: FormatOption = "text") -> None:
     """Show each annotator's progress, pace and notes."""
-    import annotate
     from study.exporting import unsealed_notes
     from study.pulls import waiting_notice
+    from study.team.pace import progress
 
     with opened(path) as study:
         if pull:
             annotate.pull_if_possible(study)
         if notice := waiting_notice(study):
             logging.getLogger("labelaudit").warning(notice)
-        rows, notes = annotate.progress(study), unsealed_notes(study)
+        rows, notes = progress(study), unsealed_notes(study)
     if format == "json":
         typer.echo(json.dumps([_with_notes(row, notes) for row in rows], indent=2))
     elif rows:
@@ -143,8 +137,6 @@ def status(path: StudyPath, pull: PullOption = True, format: FormatOption = "tex
 @app.command()
 def down(path: StudyPath, pull: PullOption = True) -> None:
     """Pull, then stop the Label Studio that `up` started."""
-    import annotate
-
     with opened(path) as study:
         was_running = annotate.has_server(study)
         _show_pulled(annotate.down(study, pull=pull))
@@ -157,8 +149,6 @@ def down(path: StudyPath, pull: PullOption = True) -> None:
 @app.command()
 def disconnect(path: StudyPath, pull: PullOption = True) -> None:
     """Pull, then forget your own Label Studio and its token."""
-    import annotate
-
     with opened(path) as study:
         _show_pulled(annotate.disconnect(study, pull=pull))
     next_step("report", path)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+import annotate
 from labelaudit.cli.console import StudyPath, next_step, opened, say
 from labelaudit.cli.options import (
     AnnotatorsOption,
@@ -89,8 +90,6 @@ def import_(
     dry_run: DryRunOption = False,
 ) -> None:
     """Store labels from files. They are human unless the file or --source says otherwise."""
-    import annotate
-
     layout = _layout(annotator, wide, rename, columns, words, sheet, encoding, criterion, day_first)
     with opened(path) as study:
         done = annotate.import_labels(
@@ -131,8 +130,6 @@ def withdraw(
     ] = None,
 ) -> None:
     """Take back all of someone's labels. The history keeps them, and they can come back."""
-    import annotate
-
     with opened(path) as study:
         count = annotate.withdraw(study, name, to=to, source=source)
         heir = study.labels.annotators().get(to or name) if to or source else None
@@ -159,8 +156,6 @@ def replay(
     day_first: DayFirstOption = None,
 ) -> None:
     """Submit a file's labels through Label Studio, under accounts of their own. Needs a source."""
-    import annotate
-
     layout = _layout(annotator, wide, rename, columns, words, sheet, encoding, criterion, day_first)
     with opened(path) as study:
         done = annotate.replay(
@@ -184,8 +179,6 @@ def sheets(
     guidelines: GuidelinesOption = None,
 ) -> None:
     """Write one blind spreadsheet per annotator, of the answers that they have yet to label."""
-    import annotate
-
     with opened(path) as study:
         written = annotate.write_sheets(
             study, out, split(annotators) or None, format=format, guidelines=guidelines

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+import annotate
 from labelaudit.cli.console import StudyPath, next_step, opened, say
 
 if TYPE_CHECKING:
@@ -21,8 +22,6 @@ NewcomerArgument = Annotated[
 @app.command()
 def add(path: StudyPath, new: NewcomerArgument) -> None:
     """Add an annotator, who gets the whole sample."""
-    import annotate
-
     with opened(path) as study:
         _welcome(path, annotate.add_annotator(study, new))
 
@@ -37,8 +36,6 @@ def replace(
     ] = False,
 ) -> None:
     """Hand what one annotator has not labelled to another. The labels given so far still count."""
-    import annotate
-
     with opened(path) as study:
         _welcome(path, annotate.replace_annotator(study, name, new, from_start=from_start))
 
@@ -46,8 +43,6 @@ def replace(
 @app.command()
 def remove(path: StudyPath, name: NameArgument) -> None:
     """Take an annotator off the team. The labels that they gave still count."""
-    import annotate
-
     with opened(path) as study:
         annotate.remove_annotator(study, name)
     say(f"{name} is off the team.")
@@ -57,8 +52,6 @@ def remove(path: StudyPath, name: NameArgument) -> None:
 @app.command()
 def reset_password(path: StudyPath, name: NameArgument) -> None:
     """Give an annotator a new password, and log them out."""
-    import annotate
-
     with opened(path) as study:
         _welcome(path, annotate.reset_password(study, name))
 
@@ -81,8 +74,6 @@ def adjudicate(
     ] = "hallucination",
 ) -> None:
     """Send the answers without a majority to an adjudicator, whose ruling is the consensus."""
-    import annotate
-
     with opened(path) as study:
         referral = annotate.adjudicate(
             study, adjudicator, disagreements=disagreements, wait=wait, refusals=refusals

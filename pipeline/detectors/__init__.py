@@ -6,11 +6,7 @@ from dataclasses import dataclass
 from pipeline.detectors import length, likelihood, semantic, spectral
 from pipeline.detectors.inputs import DetectorInput, NoScoreError
 
-__all__ = ["DETECTORS", "Detector", "DetectorInput", "Evidence", "NoScoreError", "UndefinedError"]
-
-# Their released names.
-Evidence = DetectorInput
-UndefinedError = NoScoreError
+__all__ = ["DETECTORS", "Detector", "DetectorInput", "NoScoreError"]
 
 
 @dataclass(frozen=True)

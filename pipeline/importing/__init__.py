@@ -5,12 +5,8 @@ from pipeline.importing.options import ImportOptions
 from pipeline.importing.questions import read_questions
 from pipeline.importing.stage import ImportedAnswers, import_answers
 
-Imported = ImportedAnswers
-"""Its released name."""
-
 __all__ = [
     "ImportOptions",
-    "Imported",
     "ImportedAnswers",
     "import_answers",
     "question_id_for",

@@ -6,7 +6,7 @@ import annotate
 from analysis.evidence.data import StudyData
 from annotate.sampling import draw_sample, extend_sample, top_up_sample
 from study import team
-from study.team import Member, Queues
+from study.team import Member, Queues, pace
 from tests.support.populations import add_answers, add_labels, audit, only, population
 
 ADA, BOB = Member("ada"), Member("bob")
@@ -31,7 +31,7 @@ def test_closing_empties_the_queues_and_lets_no_half_voted_answer_count(study, t
     assert "20 of the 40" in cli("sample", study.folder, "--close").stdout
     assert StudyData.read(study).sample["closed"].tolist() == [False] * 20 + [True] * 20
     assert [Queues(study).outstanding(each) for each in (ADA, BOB)] == [[], []]
-    assert [(each.done, each.left) for each in annotate.progress(study)] == [(30, 0), (20, 0)]
+    assert [(each.done, each.left) for each in pace.progress(study)] == [(30, 0), (20, 0)]
     assert counted(study) == 20
     assert "labelaudit report" in cli("status", study.folder).stderr
 

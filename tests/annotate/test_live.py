@@ -17,6 +17,7 @@ from annotate.server.access import TURN
 from annotate.server.client import Client
 from study import Study, UserError
 from study.pulls import is_live, waiting_notice
+from study.team import pace
 from tests.support.annotator import AtScreen
 from tests.support.browser import browser_page
 from tests.support.dashboard import Dashboard
@@ -78,7 +79,7 @@ def test_three_people_finish_a_ties_round_with_no_command_despite_a_kill(live, c
             for name in screens:
                 label_one(name)
             return labels_of(live) == acknowledged and not any(
-                row.left for row in annotate.progress(live)
+                row.left for row in pace.progress(live)
             )
 
         wait_until(is_over, seconds=600)

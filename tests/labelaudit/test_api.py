@@ -80,13 +80,6 @@ def test_rouge_is_computed_from_the_texts_where_the_frame_has_none():
     ]
 
 
-def test_a_users_own_module_that_hides_ours_is_named(tmp_path):
-    (tmp_path / "analysis.py").write_text("")
-    assert (
-        "analysis.py hides labelaudit's own package" in python("import labelaudit", tmp_path).stderr
-    )
-
-
 def test_a_folder_named_study_hides_nothing(tmp_path):
     (tmp_path / "study").mkdir()
     assert python("import labelaudit, study; study.Study", tmp_path).returncode == 0

@@ -1,14 +1,22 @@
-"""A program written against the release keeps working: additions pass, and nothing else does.
+"""What the user docs show keeps working: additions pass, and nothing else does.
 
-The files in `fixtures/interface` are what `support.interface` found in release 0.1.0.
+The files in `fixtures/interface` hold what `support.interface` found for it. A break changes its
+line there, and gets an upgrade step in CHANGELOG.md.
 """
 
+import ast
 import json
+import re
+import tomllib
+from pathlib import Path
 
 import pytest
 
 from tests.support import interface
 from tests.support.interface import REQUIRED
+
+ROOT = Path(__file__).parents[2]
+PYTHON = r"(?s)(?:```python|python - <<'END')\n(.*?)(?:```|END)"
 
 
 def released(name):
@@ -46,8 +54,33 @@ def test_commands_keep_their_arguments_flags_choices_and_defaults():
     assert breaks(released("commands"), interface.commands()) == []
 
 
-def test_python_names_keep_their_parameters_fields_and_methods(study):
-    assert breaks(released("python"), interface.python_names(study)) == []
+def test_python_names_keep_their_parameters_fields_and_methods():
+    assert breaks(released("python"), interface.python_names()) == []
+
+
+def documented_names():
+    """The dotted name of all that the docs' Python imports, or reaches through an import."""
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        blocks = re.findall(PYTHON, page.read_text(encoding="utf-8"))
+        programs = [code for code in blocks if re.search(r"(?m)^(from|import) ", code)]
+        nodes, imported = [node for code in programs for node in ast.walk(ast.parse(code))], {}
+        for node in nodes:
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                imported |= {each.asname or each.name: prefix + each.name for each in node.names}
+        yield from imported.values()
+        for node in nodes:
+            match node:
+                case ast.Attribute(value=ast.Name(id=name)) if name in imported:
+                    yield f"{imported[name]}.{node.attr}"
+
+
+def test_the_docs_import_from_labelaudit_alone_and_all_that_they_show_is_pinned():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    packages = project["tool"]["importlinter"]["root_packages"]
+    ours = {name for name in documented_names() if name.split(".")[0] in packages}
+    assert "labelaudit.annotate.up" in ours
+    assert ours - {"labelaudit"} - released("python").keys() == set()
 
 
 def test_outputs_keep_their_keys_and_columns(tmp_path):

@@ -1,33 +1,23 @@
-"""What a program can rely on, as facts by name. It runs on a release as on today's code."""
+"""What a program can rely on, as facts by name."""
 
 import dataclasses
 import inspect
 import json
-import pkgutil
 import shutil
 from enum import EnumType
-from importlib import import_module
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 import typer
 from typer.testing import CliRunner
 
+import labelaudit
 from labelaudit.cli import app
 from pipeline.importing import ImportOptions, import_answers
 from study import Annotator, Label, Study
 from tests.support.invented import ANNOTATORS, invented_answers
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-PACKAGES = ("labelaudit", "annotate", "judge", "study", "pipeline.importing")
-TAUGHT = ("judge.protocol.Labeler", "judge.protocol.Metric")
-MENTIONED = (
-    "analysis.audit.Audit",
-    "analysis.estimators",
-    "analysis.report",
-    "analysis.tables",
-)
-STUDY_PARTS = ("answers", "generations", "verdicts", "scores", "sample", "labels", "notes")
 EXPORTS = ("answers", "verdicts", "draw-verdicts", "scores", "sample", "labels", "history")
 DRAWS = {
     "plain": ["--n 60"],
@@ -77,26 +67,22 @@ def _choices(annotation):
     return [choice for inner in get_args(annotation) for choice in _choices(inner)]
 
 
-def python_names(study):
-    """Each public name, with its parameters, fields and methods."""
-    exported = [f"{each}.{name}" for each in PACKAGES for name in import_module(each).__all__]
-    found = {name: [] for name in MENTIONED if pkgutil.resolve_name(name)}
-    for name in (*exported, *TAUGHT):
-        found |= _described(name, pkgutil.resolve_name(name))
-    found["study.Study"] = [name for name in vars(study) if not name.startswith("_")]
-    for part in STUDY_PARTS:
-        found |= _methods(f"study.Study.{part}", type(getattr(study, part)))
+def python_names():
+    """Each name in `labelaudit`, with its parameters, fields and methods."""
+    found = {}
+    for module in (labelaudit, labelaudit.annotate):
+        for name in dir(module):
+            found |= _described(f"{module.__name__}.{name}", getattr(module, name))
     return found
 
 
 def _described(name, thing):
-    if isinstance(thing, dict | tuple):
-        return {name: list(thing)}
     if inspect.isfunction(thing):
         return {name: _parameters(thing)}
     if not inspect.isclass(thing):
         return {name: []}
-    facts = [] if issubclass(thing, Exception) else _parameters(thing)
+    made_for_users = issubclass(thing, Exception | labelaudit.Study | labelaudit.Tables)
+    facts = [] if made_for_users else _parameters(thing)
     if dataclasses.is_dataclass(thing):
         facts += [f".{field.name}" for field in dataclasses.fields(thing)]
     return {name: facts, **_methods(name, thing)}

@@ -14,6 +14,7 @@ from annotate.sampling import draw_sample
 from study import Answer, Question, UserError
 from study.declaring import declare_task
 from study.task import Task
+from study.team import pace
 from tests.support import tasks
 
 CHAT = {
@@ -124,7 +125,7 @@ def test_a_workbook_has_a_drop_down_for_each_criterion_and_comes_back(study, tmp
         ("ada", one, "fluency"): 5,
         ("ada", two, "fluency"): "skip",
     }
-    (ada,) = annotate.progress(study)
+    (ada,) = pace.progress(study)
     assert (ada.total, ada.done, ada.skipped) == (30, 1, 0)
 
 

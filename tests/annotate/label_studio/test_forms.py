@@ -13,7 +13,7 @@ from annotate.sampling import draw_sample
 from annotate.server.access import open_server
 from study import Label, UserError
 from study.declaring import declare_task
-from study.team import members
+from study.team import members, pace
 from tests.support import tasks
 from tests.support.annotator import AtScreen
 from tests.support.browser import browser_page
@@ -75,7 +75,7 @@ def test_labels_given_in_the_browser_give_the_figures_of_a_direct_import(
     direct = figures(cli, study)
     assert any(row["estimate"] for row in direct["population"])
     assert figures(cli, served) == direct
-    (progress,) = annotate.progress(served)
+    (progress,) = pace.progress(served)
     assert (progress.total, progress.done, progress.left) == (8, 8, 0)
 
 

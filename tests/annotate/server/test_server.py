@@ -19,6 +19,7 @@ from annotate.server import environment, managed, process
 from annotate.server.address import Address
 from annotate.server.credentials import FILE, Credentials
 from study import GRADES, UserError
+from study.team import pace
 from tests.support.label_studio import Proxy, Visitor, choice, fill, labels_of, wait_until
 
 
@@ -226,7 +227,7 @@ def test_a_failed_install_names_the_cause_and_the_fix(study, cli, monkeypatch, t
     assert "could not be installed" in error
     assert "network" in error
     assert "run the command again" in error
-    assert not annotate.progress(study)
+    assert not pace.progress(study)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 import annotate
 from study import Annotator, Label, UserError
 from study.consensus import resolve
+from study.team import pace
 from tests.support.label_studio import Visitor, fill, labels_of
 
 
@@ -106,7 +107,7 @@ def test_progress_needs_no_server_and_flags_only_hasty_work(study):
     for name, seconds in (("ada", 12), ("bob", 0.8)):
         annotate.add_annotator(study, name)
         give(study, name, ids, ["correct"] * 5 + [None], seconds=seconds)
-    ada, bob = annotate.progress(study)
+    ada, bob = pace.progress(study)
     assert (ada.done, ada.skipped, ada.left, ada.seconds_left) == (5, 1, 2, 24)
     assert (ada.too_fast, bob.too_fast) == (False, True)
 
