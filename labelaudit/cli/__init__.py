@@ -9,7 +9,6 @@ from typer.core import TyperGroup
 from labelaudit.cli import (
     annotate,
     correcting,
-    dashboard,
     demo,
     experiments,
     importing,
@@ -50,7 +49,6 @@ for _area in (
     labelling,
     sampling,
     reporting,
-    dashboard,
     experiments,
     inspecting,
 ):

@@ -13,12 +13,18 @@ import typer
 import annotate
 from labelaudit.cli import annotate_files, annotate_team
 from labelaudit.cli.console import StudyPath, next_step, opened, say, say_table
-from labelaudit.cli.options import AnnotatorsOption, FormatOption, GuidelinesOption, split
+from labelaudit.cli.options import (
+    AnnotatorsOption,
+    FormatOption,
+    GuidelinesOption,
+    Words,
+    option,
+    split,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from annotate import Login, Pulled
     from study.team.pace import Progress
 
 app = typer.Typer(
@@ -28,7 +34,7 @@ app.add_typer(annotate_files.app)
 app.add_typer(annotate_team.app)
 
 _LATEST_NOTES = 10
-PullOption = Annotated[bool, typer.Option("--pull/--no-pull", help="Pull new labels first.")]
+PullOption = Annotated[bool, option("Pull new labels first.", "--pull/--no-pull")]
 
 
 @app.command()
@@ -36,17 +42,17 @@ def up(
     path: StudyPath,
     annotators: AnnotatorsOption = None,
     host: Annotated[
-        str | None, typer.Option(help="Listen here instead of on 127.0.0.1; 0.0.0.0 is everywhere.")
+        str | None, option("Listen here instead of on 127.0.0.1; 0.0.0.0 is everywhere.")
     ] = None,
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="By default the last one, or any free one.")
+        int | None, option("By default the last one, or any free one.", min=1, max=65535)
     ] = None,
     public_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="The address that annotators open.")
+        str | None, option("The address that annotators open.", metavar="URL")
     ] = None,
     guidelines: GuidelinesOption = None,
     new_server: Annotated[
-        bool, typer.Option("--new-server", help="Start afresh if the server's folder is lost.")
+        bool, option("Start afresh if the server's folder is lost.", "--new-server")
     ] = False,
 ) -> None:
     """Start Label Studio, push the sample, and print each annotator's login and link."""
@@ -67,19 +73,18 @@ def up(
 @app.command()
 def connect(
     path: StudyPath,
-    url: Annotated[str, typer.Option(help="Your Label Studio's address.")],
+    url: Annotated[str, option("Your Label Studio's address.")],
     token: Annotated[
         str,
-        typer.Option(
+        option(
+            "A personal access token or a legacy token. Asked for if not given.",
             envvar="LABEL_STUDIO_API_KEY",
             prompt=True,
             hide_input=True,
-            help="A personal access token or a legacy token. Asked for if not given.",
         ),
     ],
     annotators: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=EMAIL,..", help="Who labels, by their accounts there."),
+        Words, option("Who labels, by their accounts there.", metavar="NAME=EMAIL,..")
     ] = None,
     guidelines: GuidelinesOption = None,
 ) -> None:
@@ -154,7 +159,7 @@ def disconnect(path: StudyPath, pull: PullOption = True) -> None:
     next_step("report", path)
 
 
-def _show_pulled(pulled: "Pulled | None") -> None:
+def _show_pulled(pulled: "annotate.Pulled | None") -> None:
     if pulled is not None:
         say(
             f"Pulled {pulled.new:,} new labels, {pulled.edited:,} edits, {pulled.skipped:,} skips "
@@ -162,7 +167,7 @@ def _show_pulled(pulled: "Pulled | None") -> None:
         )
 
 
-def _show_round(path: Path, logins: list["Login"], *, sampled: bool) -> None:
+def _show_round(path: Path, logins: list["annotate.Login"], *, sampled: bool) -> None:
     annotate_team.show_logins(logins)
     if sampled:
         next_step("annotate", "status", path)

@@ -1,7 +1,7 @@
 """The `annotate` commands that read or write files of labels."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -14,89 +14,90 @@ from labelaudit.cli.options import (
     GuidelinesOption,
     MapOption,
     SheetOption,
+    SourceName,
+    Words,
+    option,
     split,
+    taking,
 )
-
-if TYPE_CHECKING:
-    from annotate import LabelLayout
 
 app = typer.Typer()
 
 _FILE = "A long or wide label table, a returned sheet, or a Label Studio export."
-LabelSourceOption = Annotated[
-    Literal["human", "model", "simulated"] | None, typer.Option(help="Who or what gave the labels.")
-]
-RolesOption = Annotated[
-    list[str] | None,
-    typer.Option("--role", metavar="NAME=ROLE,..", help="annotator, tie-breaker or adjudicator."),
-]
-AnnotatorOption = Annotated[
-    str | None, typer.Option("--annotator", metavar="NAME", help="Who gave every label.")
-]
-WideOption = Annotated[
-    list[str] | None,
-    typer.Option("--annotators", metavar="COL,..", help="A wide table's column per annotator."),
-]
-CriterionOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The criterion that every label is on.")
-]
-RenameOption = Annotated[
-    list[str] | None, typer.Option(metavar="OLD=NEW,..", help="Other names for annotators.")
-]
-DayFirstOption = Annotated[
-    bool | None,
-    typer.Option("--day-first/--month-first", help="How to read a date such as 3/4/2026."),
-]
-LabelColumnsOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--column",
-        metavar="ROLE=COL",
-        help="The column for id, annotator, label, criterion, source, role, note, seconds or time.",
-    ),
-]
+LabelSourceOption = Annotated[SourceName | None, option("Who or what gave the labels.")]
 
 
-@app.command("import")
-def import_(
-    path: StudyPath,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILE)],
-    source: LabelSourceOption = None,
-    roles: RolesOption = None,
-    drawn: Annotated[
-        Literal["uniform", "stratified"] | None,
-        typer.Option(help="The labelled answers were picked at random: overall, or within cells."),
+def _roles(
+    role: Annotated[
+        Words, option("annotator, tie-breaker or adjudicator.", metavar="NAME=ROLE,..")
     ] = None,
-    judge: Annotated[str | None, typer.Option(help="The judge that made those cells.")] = None,
-    annotator: AnnotatorOption = None,
-    wide: WideOption = None,
-    criterion: CriterionOption = None,
-    rename: RenameOption = None,
-    columns: LabelColumnsOption = None,
+) -> dict[str, Any]:
+    return _pairs(role, "--role", "NAME=ROLE")
+
+
+def _layout(
+    annotator: Annotated[str | None, option("Who gave every label.", metavar="NAME")] = None,
+    annotators: Annotated[
+        Words, option("A wide table's column per annotator.", metavar="COL,..")
+    ] = None,
+    criterion: Annotated[
+        str | None, option("The criterion that every label is on.", metavar="NAME")
+    ] = None,
+    rename: Annotated[Words, option("Other names for annotators.", metavar="OLD=NEW,..")] = None,
+    column: Annotated[
+        Words,
+        option(
+            "The column for id, annotator, label, criterion, source, role, note, seconds or time.",
+            metavar="ROLE=COL",
+        ),
+    ] = None,
     words: MapOption = None,
     sheet: SheetOption = None,
     encoding: EncodingOption = None,
-    day_first: DayFirstOption = None,
+    day_first: Annotated[
+        bool | None, option("How to read a date such as 3/4/2026.", "--day-first/--month-first")
+    ] = None,
+) -> "annotate.LabelLayout":
+    from study.files import parse_columns, parse_map
+
+    names = _pairs(rename, "--rename", "OLD=NEW")
+    roles, meanings = parse_columns(column or ()), parse_map(words or ())
+    return annotate.LabelLayout(
+        annotator, split(annotators), names, roles, meanings, sheet, encoding, criterion, day_first
+    )
+
+
+@app.command("import")
+@taking(layout=_layout, roles=_roles)
+def import_(
+    path: StudyPath,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILE)],
+    layout: "annotate.LabelLayout",
+    roles: dict[str, Any],
+    source: LabelSourceOption = None,
+    drawn: Annotated[
+        Literal["uniform", "stratified"] | None,
+        option("The labelled answers were picked at random: overall, or within cells."),
+    ] = None,
+    judge: Annotated[str | None, option("The judge that made those cells.")] = None,
     again: Annotated[
-        bool, typer.Option("--again", help="Let a file imported before override later edits.")
+        bool, option("Let a file imported before override later edits.", "--again")
     ] = False,
     relabelled: Annotated[
         bool,
-        typer.Option(
-            "--relabelled",
-            help="The labels were given after the last change of a text or the task.",
+        option(
+            "The labels were given after the last change of a text or the task.", "--relabelled"
         ),
     ] = False,
     dry_run: DryRunOption = False,
 ) -> None:
     """Store labels from files. They are human unless the file or --source says otherwise."""
-    layout = _layout(annotator, wide, rename, columns, words, sheet, encoding, criterion, day_first)
     with opened(path) as study:
         done = annotate.import_labels(
             study,
             files,
             source=source,
-            roles=_pairs(roles, "--role", "NAME=ROLE"),
+            roles=roles,
             layout=layout,
             drawn=drawn,
             judge=judge,
@@ -122,12 +123,9 @@ def withdraw(
     path: StudyPath,
     name: Annotated[str, typer.Argument(metavar="NAME", help="An annotator.")],
     to: Annotated[
-        str | None, typer.Option(metavar="NEW", help="Let the labels count under this name.")
+        str | None, option("Let the labels count under this name.", metavar="NEW")
     ] = None,
-    source: Annotated[
-        Literal["human", "model", "simulated"] | None,
-        typer.Option(help="Let the labels count as this source's."),
-    ] = None,
+    source: Annotated[SourceName | None, option("Let the labels count as this source's.")] = None,
 ) -> None:
     """Take back all of someone's labels. The history keeps them, and they can come back."""
     with opened(path) as study:
@@ -140,27 +138,17 @@ def withdraw(
 
 
 @app.command()
+@taking(layout=_layout, roles=_roles)
 def replay(
     path: StudyPath,
     file: Annotated[Path, typer.Argument(metavar="FILE", help=_FILE)],
+    layout: "annotate.LabelLayout",
+    roles: dict[str, Any],
     source: LabelSourceOption = None,
-    roles: RolesOption = None,
-    annotator: AnnotatorOption = None,
-    wide: WideOption = None,
-    criterion: CriterionOption = None,
-    rename: RenameOption = None,
-    columns: LabelColumnsOption = None,
-    words: MapOption = None,
-    sheet: SheetOption = None,
-    encoding: EncodingOption = None,
-    day_first: DayFirstOption = None,
 ) -> None:
     """Submit a file's labels through Label Studio, under accounts of their own. Needs a source."""
-    layout = _layout(annotator, wide, rename, columns, words, sheet, encoding, criterion, day_first)
     with opened(path) as study:
-        done = annotate.replay(
-            study, file, source=source, roles=_pairs(roles, "--role", "NAME=ROLE"), layout=layout
-        )
+        done = annotate.replay(study, file, source=source, roles=roles, layout=layout)
     say(
         f"Submitted {done.submitted:,} labels as {', '.join(done.annotators)}; "
         f"{done.unchanged:,} were there already, and {done.outside:,} are outside the sample."
@@ -172,9 +160,9 @@ def replay(
 def sheets(
     path: StudyPath,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where to write; STUDY/sheets by default.")
+        Path | None, option("Where to write; STUDY/sheets by default.", metavar="DIR")
     ] = None,
-    format: Annotated[Literal["xlsx", "csv"], typer.Option(help="The kind of file.")] = "xlsx",
+    format: Annotated[Literal["xlsx", "csv"], option("The files' format.")] = "xlsx",
     annotators: AnnotatorsOption = None,
     guidelines: GuidelinesOption = None,
 ) -> None:
@@ -192,7 +180,7 @@ def sheets(
         next_step("report", path)
 
 
-def _pairs(options: list[str] | None, flag: str, form: str) -> dict[str, Any]:
+def _pairs(options: Words, flag: str, form: str) -> dict[str, Any]:
     from study import UserError
 
     pairs = {}
@@ -202,24 +190,3 @@ def _pairs(options: list[str] | None, flag: str, form: str) -> dict[str, Any]:
             raise UserError(f"{flag} {pair!r} is not of the form {form}. Write it so.")
         pairs[key] = value
     return pairs
-
-
-def _layout(
-    annotator: str | None,
-    wide: list[str] | None,
-    rename: list[str] | None,
-    columns: list[str] | None,
-    words: list[str] | None,
-    sheet: str | None,
-    encoding: str | None,
-    criterion: str | None,
-    day_first: bool | None,
-) -> "LabelLayout":
-    from annotate import LabelLayout
-    from study.files import parse_columns, parse_map
-
-    names = _pairs(rename, "--rename", "OLD=NEW")
-    roles, meanings = parse_columns(columns or ()), parse_map(words or ())
-    return LabelLayout(
-        annotator, split(wide), names, roles, meanings, sheet, encoding, criterion, day_first
-    )

@@ -1,15 +1,13 @@
 """The `annotate` commands that change who labels."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated
 
 import typer
 
 import annotate
 from labelaudit.cli.console import StudyPath, next_step, opened, say
-
-if TYPE_CHECKING:
-    from annotate import Login
+from labelaudit.cli.options import RefusalPolicy, option
 
 app = typer.Typer()
 
@@ -32,7 +30,7 @@ def replace(
     name: NameArgument,
     new: NewcomerArgument,
     from_start: Annotated[
-        bool, typer.Option("--from-start", help="Give NEW the whole queue, not only the rest.")
+        bool, option("Give NEW the whole queue, not only the rest.", "--from-start")
     ] = False,
 ) -> None:
     """Hand what one annotator has not labelled to another. The labels given so far still count."""
@@ -60,17 +58,14 @@ def reset_password(path: StudyPath, name: NameArgument) -> None:
 def adjudicate(
     path: StudyPath,
     adjudicator: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Who rules. By default, 'adjudicator'.")
+        str | None, option("Who rules. By default, 'adjudicator'.", metavar="NAME")
     ] = None,
     disagreements: Annotated[
-        bool, typer.Option("--disagreements", help="Send every disagreement, not only ties.")
+        bool, option("Send every disagreement, not only ties.", "--disagreements")
     ] = False,
-    wait: Annotated[
-        bool, typer.Option(help="Hold back answers that an annotator has yet to see.")
-    ] = True,
+    wait: Annotated[bool, option("Hold back answers that an annotator has yet to see.")] = True,
     refusals: Annotated[
-        Literal["hallucination", "not-hallucination", "exclude"],
-        typer.Option(help="The refusal policy under which votes are counted."),
+        RefusalPolicy, option("The refusal policy under which votes are counted.")
     ] = "hallucination",
 ) -> None:
     """Send the answers without a majority to an adjudicator, whose ruling is the consensus."""
@@ -87,7 +82,7 @@ def adjudicate(
         next_step("report", path)
 
 
-def show_logins(logins: list["Login"]) -> None:
+def show_logins(logins: list["annotate.Login"]) -> None:
     for login in logins:
         say(f"{login.name}: {login.outstanding:,} answers to label")
         say(f"  link      {login.link}")
@@ -96,7 +91,7 @@ def show_logins(logins: list["Login"]) -> None:
             say(f"  password  {login.password}")
 
 
-def _welcome(path: Path, logins: list["Login"]) -> None:
+def _welcome(path: Path, logins: list["annotate.Login"]) -> None:
     show_logins(logins)
     if not logins:
         say(

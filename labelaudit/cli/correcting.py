@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from labelaudit.cli.console import StudyPath, next_step, opened, say
+from labelaudit.cli.options import Words, option
 
 app = typer.Typer()
 
@@ -24,9 +25,9 @@ def retire(path: StudyPath, labeler: Annotated[str, typer.Argument(metavar="LABE
 @app.command()
 def exclude(
     path: StudyPath,
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...")] = None,
-    system: Annotated[str | None, typer.Option(help="Every answer of this system.")] = None,
-    undo: Annotated[bool, typer.Option("--undo", help="Put them back.")] = False,
+    ids: Annotated[Words, typer.Argument(metavar="[ID]...")] = None,
+    system: Annotated[str | None, option("Every answer of this system.")] = None,
+    undo: Annotated[bool, option("Put them back.", "--undo")] = False,
 ) -> None:
     """Take imported answers out of the population, before a sample is drawn."""
     from study import UserError

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from labelaudit.cli.options import option
+
 app = typer.Typer()
 
 _AFTERWORD = """
@@ -21,8 +23,8 @@ In a clone, `source .venv/bin/activate` puts labelaudit on your path."""
 @app.command()
 def demo(
     path: Annotated[Path, typer.Argument(metavar="[STUDY]")] = Path("studies/demo"),
-    limit: Annotated[int | None, typer.Option(min=1, help="Ask only so many questions.")] = None,
-    model: Annotated[str | None, typer.Option(help="Answer with another model.")] = None,
+    limit: Annotated[int | None, option("Ask only so many questions.", min=1)] = None,
+    model: Annotated[str | None, option("Answer with another model.")] = None,
 ) -> None:
     """Run the whole chain on bundled questions, small local models and simulated annotators."""
     from labelaudit.demo import MODEL, run_demo

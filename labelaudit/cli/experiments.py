@@ -7,9 +7,13 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from labelaudit.cli import model_options
+from labelaudit.cli import options
 from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.model_options import in_panel, runtime_from
+from labelaudit.cli.options import (
+    in_panel,
+    option,
+    runtime_from,
+)
 
 app = typer.Typer()
 Number = TypeVar("Number", int, float)
@@ -30,15 +34,12 @@ def experiment(
         ),
     ],
     path: StudyPath,
-    system: Annotated[
-        str | None, typer.Option(help="The system to vary, if there are several.")
-    ] = None,
+    system: Annotated[str | None, option("The system to vary, if there are several.")] = None,
     limit: Annotated[
-        int | None,
-        typer.Option(help="Only its first answers; for validity, the items a family (100)."),
+        int | None, option("Only its first answers; for validity, the items a family (100).")
     ] = None,
     in_frame: Annotated[
-        bool, typer.Option("--in-frame", help="Let the variants be sampled for annotators.")
+        bool, option("Let the variants be sampled for annotators.", "--in-frame")
     ] = False,
     copies: Annotated[str | None, in_panel("repetition", "Copies to append; 1,2,4.")] = None,
     rewrites: Annotated[Path | None, _rewriting("A file of rewrites and contexts.")] = None,
@@ -53,16 +54,15 @@ def experiment(
     draws: Annotated[int | None, _asking("Draws, for the detectors that need them; 0.")] = None,
     max_tokens: Annotated[int | None, _asking("Another token limit.")] = None,
     judge: Annotated[
-        str | None,
-        typer.Option(help="local, openai:MODEL, a stored judge or none; else the study's."),
+        str | None, option("local, openai:MODEL, a stored judge or none; else the study's.")
     ] = None,
-    judge_base_url: model_options.JudgeBaseUrlOption = None,
-    judge_api_key_env: model_options.JudgeKeyVariableOption = None,
-    base_url: model_options.BaseUrlOption = None,
-    api_key_env: model_options.KeyVariableOption = "OPENAI_API_KEY",
-    device: model_options.DeviceOption = None,
-    dtype: model_options.DtypeOption = None,
-    batch_size: model_options.BatchSizeOption = None,
+    judge_base_url: options.JudgeBaseUrlOption = None,
+    judge_api_key_env: options.JudgeKeyVariableOption = None,
+    base_url: options.BaseUrlOption = None,
+    api_key_env: options.KeyVariableOption = "OPENAI_API_KEY",
+    device: options.DeviceOption = None,
+    dtype: options.DtypeOption = None,
+    batch_size: options.BatchSizeOption = None,
 ) -> None:
     """Vary a system's answers or prompt, and add the experiment's table to the report."""
     from pipeline.experiments.stage import run_experiment

@@ -3,12 +3,22 @@
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import DryRunOption, EncodingOption, MapOption, SheetOption, split
+from labelaudit.cli.options import (
+    DryRunOption,
+    EncodingOption,
+    MapOption,
+    SheetOption,
+    Words,
+    option,
+    split,
+    taking,
+)
+from labelaudit.cli.task import criterion_flags, of_task
 
 if TYPE_CHECKING:
     from pipeline.importing import ImportedAnswers, ImportOptions
@@ -16,13 +26,18 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_columns = partial(typer.Option, metavar="COL,..")
-_named = partial(typer.Option, metavar="NAME=COL,..")
-_of_task = partial(typer.Option, rich_help_panel="The task, which `labelaudit task` changes later")
+_columns = partial(option, metavar="COL,..")
+_named = partial(option, metavar="NAME=COL,..")
+_task_columns = partial(of_task, metavar="COL,..")
+_ARGUMENTS = ("path", "file")
+"""Every other parameter of `import` is a field of `ImportOptions`."""
+_LISTS = ("verdicts", "swapped", "reasons", "scores", "confidences", "show", "not_labels", "groups")
 
 
 @app.command("import")
+@taking(criterion=criterion_flags)
 def import_(
+    context: typer.Context,
     path: StudyPath,
     file: Annotated[
         Path,
@@ -33,106 +48,80 @@ def import_(
             "lm-evaluation-harness or Inspect AI.",
         ),
     ],
+    criterion: dict[str, Any],
     verdicts: Annotated[
-        list[str] | None,
+        Words,
         _columns(
-            help="Columns of judges' verdicts. NAME=COL renames one, NAME.CRITERION=COL says "
+            "Columns of judges' verdicts. NAME=COL renames one, NAME.CRITERION=COL says "
             "what it is about, and 'COL>=0.5' says when a score passes."
         ),
     ] = None,
     swapped: Annotated[
-        list[str] | None,
-        _named(help="A judge's verdicts on the reversed pairs, given for the original A and B."),
+        Words, _named("A judge's verdicts on the reversed pairs, given for the original A and B.")
     ] = None,
-    reasons: Annotated[list[str] | None, _named(help="A judge's explanations.")] = None,
+    reasons: Annotated[Words, _named("A judge's explanations.")] = None,
     scores: Annotated[
-        list[str] | None,
-        _columns(help="Detectors' columns: higher is more likely a hallucination."),
+        Words, _columns("Detectors' columns: higher is more likely a hallucination.")
     ] = None,
     confidences: Annotated[
-        list[str] | None,
-        _columns(help="Scores where higher is more likely correct; stored negated."),
+        Words, _columns("Scores where higher is more likely correct; stored negated.")
     ] = None,
     task: Annotated[
         str | None,
-        _of_task(metavar="NAME", help="qa, faithfulness, pass-fail, pairwise, or a TOML file."),
+        of_task("qa, faithfulness, pass-fail, pairwise, or a TOML file.", metavar="NAME"),
     ] = None,
-    classes: Annotated[
-        list[str] | None, _of_task(metavar="NAME,..", help="Classes of your own.")
-    ] = None,
-    flag: Annotated[
-        list[str] | None, _of_task(metavar="NAME,..", help="The classes that count as a failure.")
-    ] = None,
-    scale: Annotated[
-        str | None, _of_task(metavar="LOW..HIGH", help="Grades, such as 1..5.")
-    ] = None,
-    flag_below: Annotated[
-        float | None, _of_task(help="Grades below this count as a failure.")
-    ] = None,
-    rubric: Annotated[
-        Path | None, _of_task(metavar="FILE", help="What judges and annotators are to decide.")
-    ] = None,
-    show: Annotated[
-        list[str] | None,
-        _of_task(metavar="COL,..", help="Further columns that judges and annotators see."),
-    ] = None,
+    show: Annotated[Words, _task_columns("Further columns that judges and annotators see.")] = None,
     not_labels: Annotated[
-        list[str] | None,
-        _of_task(metavar="COL,..", help="Columns to show, though they look like labels."),
+        Words, _task_columns("Columns to show, though they look like labels.")
     ] = None,
-    groups: Annotated[
-        list[str] | None,
-        _of_task(metavar="COL,..", help="Columns of subgroups, which they never see."),
-    ] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="ROLE=COL",
-            help="The column for id, question, context, references, answer, answer_a, "
+    groups: Annotated[Words, _task_columns("Columns of subgroups, which they never see.")] = None,
+    columns: Annotated[
+        Words,
+        option(
+            "The column for id, question, context, references, answer, answer_a, "
             "answer_b, system, system_a, system_b, dataset, question_id or criterion. "
             "May be repeated.",
+            "--column",
+            metavar="ROLE=COL",
         ),
     ] = None,
     mapping: MapOption = None,
-    system: Annotated[str | None, typer.Option(help="The system that gave every answer.")] = None,
-    dataset: Annotated[str | None, typer.Option(help="The dataset of every question.")] = None,
+    system: Annotated[str | None, option("The system that gave every answer.")] = None,
+    dataset: Annotated[str | None, option("The dataset of every question.")] = None,
     id_prefix: Annotated[
-        str, typer.Option(help="Put before each id, to keep it apart from another file's.")
+        str, option("Put before each id, to keep it apart from another file's.")
     ] = "",
     reference_separator: Annotated[
-        str | None, typer.Option(help="Split references on this text, such as '|'.")
+        str | None, option("Split references on this text, such as '|'.")
     ] = None,
     answer_lists: Annotated[
         Literal["join", "first"] | None,
-        typer.Option(help="Join an answer that is a list (the default), or take its first item."),
+        option("Join an answer that is a list (the default), or take its first item."),
     ] = None,
     decimal: Annotated[
-        str | None, typer.Option(help="The decimal mark, where the scores leave it open.")
+        str | None, option("The decimal mark, where the scores leave it open.")
     ] = None,
     encoding: EncodingOption = None,
     sheet: SheetOption = None,
-    log_filter: Annotated[
-        str | None, typer.Option("--filter", help="Which filter of an lm-evaluation-harness log.")
-    ] = None,
+    filter: Annotated[str | None, option("Which filter of an lm-evaluation-harness log.")] = None,
     strip_thinking: Annotated[
         bool | None,
-        typer.Option(
-            "--strip-thinking/--grade-thinking",
-            help="Take <think> blocks out of the answers and keep them aside, which is the "
+        option(
+            "Take <think> blocks out of the answers and keep them aside, which is the "
             "default for new answers, or leave them in.",
+            "--strip-thinking/--grade-thinking",
         ),
     ] = None,
     replace: Annotated[
         bool,
-        typer.Option(
-            "--replace",
-            help="Correct stored texts, verdicts and scores. Labels on a changed text stop "
+        option(
+            "Correct stored texts, verdicts and scores. Labels on a changed text stop "
             "counting, and the history keeps everything.",
+            "--replace",
         ),
     ] = False,
     keep_labels: Annotated[
-        bool,
-        typer.Option("--keep-labels", help="With --replace: the texts mean what they meant."),
+        bool, option("With --replace: the texts mean what they meant.", "--keep-labels")
     ] = False,
     dry_run: DryRunOption = False,
 ) -> None:
@@ -141,37 +130,10 @@ def import_(
     from study.design.roles import default_judge
     from study.files import parse_columns, parse_map
 
-    options = ImportOptions(
-        verdicts=split(verdicts),
-        scores=split(scores),
-        confidences=split(confidences),
-        swapped=split(swapped),
-        reasons=split(reasons),
-        show=split(show),
-        not_labels=split(not_labels),
-        groups=split(groups),
-        task=task,
-        classes=split(classes),
-        flag=split(flag),
-        scale=scale,
-        flag_below=flag_below,
-        rubric=rubric,
-        columns=parse_columns(column or ()),
-        mapping=parse_map(mapping or ()),
-        system=system,
-        dataset=dataset,
-        id_prefix=id_prefix,
-        reference_separator=reference_separator,
-        answer_lists=answer_lists,
-        decimal=decimal,
-        encoding=encoding,
-        sheet=sheet,
-        filter=log_filter,
-        strip_thinking=strip_thinking,
-        replace=replace,
-        keep_labels=keep_labels,
-        dry_run=dry_run,
-    )
+    flags = {name: value for name, value in context.params.items() if name not in _ARGUMENTS}
+    flags |= {name: split(flags[name]) for name in _LISTS}
+    flags |= {"columns": parse_columns(columns or ()), "mapping": parse_map(mapping or ())}
+    options = ImportOptions(**flags | criterion)
     if dry_run:
         _try(path, file, options)
         return
@@ -223,8 +185,7 @@ def example(
     ],
     path: StudyPath,
     source: Annotated[
-        Path | None,
-        typer.Option("--from", metavar="DIR", help="Read the published files from this folder."),
+        Path | None, option("Read the published files from this folder.", "--from", metavar="DIR")
     ] = None,
 ) -> None:
     """Build a finished study from published human labels."""
@@ -254,15 +215,15 @@ def _describe(imported: "ImportedAnswers") -> list[str]:
     if not layout.task.is_qa:
         lines.append(f"  task: {layout.task.described}")
     lines += [f"  {role}: column {column!r}" for role, column in layout.columns.items()]
-    for kind, columns in (("shown", layout.show), ("groups", layout.groups)):
+    for use, columns in (("shown", layout.show), ("groups", layout.groups)):
         further = (name for name in columns if name not in layout.columns)
-        lines += [f"  {kind} {name}: column {columns[name]!r}" for name in further]
+        lines += [f"  {use} {name}: column {columns[name]!r}" for name in further]
     if "id" not in layout.columns:
         lines.append("  id: made from each row's content")
-    for kind, results in (("labeler", imported.verdicts), ("detector", imported.scores)):
+    for maker, results in (("labeler", imported.verdicts), ("detector", imported.scores)):
         for name, counts in results.items():
             values = ", ".join(_counted(*each) for each in sorted(counts.items()))
-            lines.append(f"  {kind} {name}: {values}")
+            lines.append(f"  {maker} {name}: {values}")
     if layout.holds == "answers" and layout.task.is_qa:
         lines.append("  computed: labeler rouge, detector len_words")
     if imported.unused:

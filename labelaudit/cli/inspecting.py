@@ -8,7 +8,10 @@ from typing import Annotated, Literal
 import typer
 
 from labelaudit.cli.console import StudyPath, next_step, opened, say_table
-from labelaudit.cli.options import FormatOption
+from labelaudit.cli.options import (
+    FormatOption,
+    option,
+)
 
 app = typer.Typer()
 
@@ -47,21 +50,19 @@ def export(
     path: StudyPath,
     table: Annotated[TableName, typer.Argument(metavar="TABLE")],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A .csv, .jsonl, .parquet or .xlsx file.")
+        Path | None, option("A .csv, .jsonl, .parquet or .xlsx file.", "--output", "-o")
     ] = None,
     history: Annotated[
-        bool, typer.Option("--history", help="With labels: every edit, skip and retraction too.")
+        bool, option("With labels: every edit, skip and retraction too.", "--history")
     ] = False,
     with_sealed: Annotated[
         bool,
-        typer.Option(
+        option(
+            "Take in the labels of a sealed holdout, which opens it for good.",
             "--with-sealed/--without-sealed",
-            help="Take in the labels of a sealed holdout, which opens it for good.",
         ),
     ] = False,
-    labeler: Annotated[
-        str | None, typer.Option(help="With mistakes: whose; else every labeler's.")
-    ] = None,
+    labeler: Annotated[str | None, option("With mistakes: whose; else every labeler's.")] = None,
 ) -> None:
     """Write answers, verdicts, scores, sample, labels or other records, by default as CSV."""
     from study.exporting import export_table

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from labelaudit.cli.console import StudyPath, next_step, opened, say, say_counts
-from labelaudit.cli.model_options import in_panel
+from labelaudit.cli.options import Words, in_panel, option
 
 app = typer.Typer()
 
@@ -23,32 +23,27 @@ def label(
     path: StudyPath,
     spec: Annotated[
         str,
-        typer.Option(
+        option(
+            "local, entailment, openai:MODEL, rouge, bleu, bertscore, summac, unieval, "
+            "exact-match, token-f1, containment, panel:NAME,NAME,.. or fitted:NAME,..",
             "--with",
             metavar="LABELER",
-            help="local, entailment, openai:MODEL, rouge, bleu, bertscore, summac, unieval, "
-            "exact-match, token-f1, containment, panel:NAME,NAME,.. or fitted:NAME,..",
         ),
     ],
     name: Annotated[
-        str | None, typer.Option(help="Its name in the study. Other settings need another name.")
+        str | None, option("Its name in the study. Other settings need another name.")
     ] = None,
     criterion: Annotated[
-        str | None, typer.Option(help="Judge only this criterion; else each of the task's.")
+        str | None, option("Judge only this criterion; else each of the task's.")
     ] = None,
     revises: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The labeler that this one should improve on."),
+        str | None, option("The labeler that this one should improve on.", metavar="NAME")
     ] = None,
-    only: Annotated[
-        Literal["sample"] | None, typer.Option(help="Label only the sampled answers.")
-    ] = None,
-    system: Annotated[
-        list[str] | None, typer.Option(help="Label only this system's answers; repeatable.")
-    ] = None,
-    draws: Annotated[bool, typer.Option("--draws", help="Label one system's draws too.")] = False,
+    only: Annotated[Literal["sample"] | None, option("Label only the sampled answers.")] = None,
+    system: Annotated[Words, option("Label only this system's answers; repeatable.")] = None,
+    draws: Annotated[bool, option("Label one system's draws too.", "--draws")] = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Count requests and tokens, and ask nothing.")
+        bool, option("Count requests and tokens, and ask nothing.", "--dry-run")
     ] = False,
     base_url: Annotated[str | None, _llm("The server; else OPENAI_BASE_URL, else OpenAI.")] = None,
     api_key_env: Annotated[
@@ -58,7 +53,7 @@ def label(
         Path | None, _llm("A text file with {answer} and the task's other fields in braces.")
     ] = None,
     mapping: Annotated[
-        list[str] | None,
+        Words,
         _llm("The prompt's own words, as in PASS=correct.", "--map", metavar="WORD=VERDICT,.."),
     ] = None,
     from_labels: Annotated[

@@ -1,8 +1,31 @@
-"""The report command, shared with `python -m analysis.report` so that the two cannot differ."""
+"""`report` and `dashboard`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from analysis.report import report
+from labelaudit.cli.options import option
 
 app = typer.Typer()
-app.command()(report)
+app.command()(report)  # The function behind `python -m analysis.report`, so the two cannot differ.
+
+
+@app.command()
+def dashboard(
+    path: Annotated[
+        Path | None,
+        typer.Argument(metavar="[STUDY]", help="The study's folder; else choose in the browser."),
+    ] = None,
+    port: Annotated[
+        int | None, option("By default the first free one from 8501.", min=1, max=65535)
+    ] = None,
+) -> None:
+    """Explore a study in the browser, on this machine only. Ctrl-C stops it."""
+    from analysis.dashboard.launch import command_line
+
+    words = command_line(path, port)
+    # Becoming Streamlit leaves no child behind when this process is ended.
+    os.execv(words[0], words)

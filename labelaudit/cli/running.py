@@ -2,15 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from inspect import Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from labelaudit.cli import model_options
+from labelaudit.cli import options
 from labelaudit.cli.console import StudyPath, next_step, opened, say, say_counts
-from labelaudit.cli.model_options import in_panel, machine, runtime_from
+from labelaudit.cli.options import (
+    Words,
+    in_panel,
+    machine,
+    runtime_from,
+    taking,
+)
 
 if TYPE_CHECKING:
     from pipeline.generation.stage import Generated
@@ -27,15 +32,12 @@ DetectorsOption = Annotated[str | None, _scoring("Only these detectors.", metava
 EntailmentOption = Annotated[str | None, _scoring("The NLI model for Semantic Entropy.")]
 
 
-def generate(
-    context: typer.Context,
-    path: StudyPath,
+def _generating(
     questions: Annotated[
-        list[str] | None,
-        _questions("A file, nq-open, triviaqa or squad; repeatable.", metavar="FILE|NAME"),
+        Words, _questions("A file, nq-open, triviaqa or squad; repeatable.", metavar="FILE|NAME")
     ] = None,
     model: Annotated[
-        list[str] | None, _system("A Hugging Face id, a folder or openai:MODEL; repeatable.")
+        Words, _system("A Hugging Face id, a folder or openai:MODEL; repeatable.")
     ] = None,
     config: Annotated[
         Path | None, _questions("A TOML grid of models, datasets and prompts to run instead.")
@@ -46,7 +48,7 @@ def generate(
     ] = None,
     dataset: Annotated[str | None, _questions("The questions' name in the study.")] = None,
     column: Annotated[
-        list[str] | None, _questions("Name a column; repeatable.", metavar="ROLE=COLUMN")
+        Words, _questions("Name a column; repeatable.", metavar="ROLE=COLUMN")
     ] = None,
     reference_separator: Annotated[
         str | None, _questions("What parts a cell's references.")
@@ -69,36 +71,29 @@ def generate(
     draws: Annotated[int | None, _system("Draws at temperature 1; 10 by default.")] = None,
     temperature: Annotated[float | None, _system("Of the answer; 0.1 by default.")] = None,
     seed: Annotated[int | None, _system("Seeds the answers and draws; 0 by default.")] = None,
-    device: model_options.DeviceOption = None,
-    dtype: model_options.DtypeOption = None,
-    batch_size: model_options.BatchSizeOption = None,
+    device: options.DeviceOption = None,
+    dtype: options.DtypeOption = None,
+    batch_size: options.BatchSizeOption = None,
     plain: Annotated[bool, machine("Use transformers' plain `generate`.", "--plain")] = False,
-    base_url: model_options.BaseUrlOption = None,
-    api_key_env: model_options.KeyVariableOption = None,
+    base_url: options.BaseUrlOption = None,
+    api_key_env: options.KeyVariableOption = None,
     concurrency: Annotated[int | None, machine("Requests at once; 8 by default.", min=1)] = None,
-    ray: model_options.RayOption = None,
+    ray: options.RayOption = None,
 ) -> None:
-    """Generate an answer and its draws for each question. A rerun does only what is missing."""
-    from pipeline.labelling import add_rouge
-    from pipeline.running import generate_grid
-
-    grid = _grid(context.params)
-    with opened(path, create=True) as study:
-        generated = generate_grid(study, grid, runtime_from(context.params), system)
-        add_rouge(study)
-    _print_generated(generated)
-    next_step("score", path)
+    """The options of `run` and `generate`, which both read from their context."""
 
 
+@app.command()
+@taking(_=_generating)
 def run(
     context: typer.Context,
     path: StudyPath,
+    _: None,
     detectors: DetectorsOption = None,
     entailment_model: EntailmentOption = None,
     judge: Annotated[str | None, _scoring("local (default), openai:MODEL or none.")] = None,
-    judge_base_url: model_options.JudgeBaseUrlOption = None,
-    judge_api_key_env: model_options.JudgeKeyVariableOption = None,
-    **_: Any,
+    judge_base_url: options.JudgeBaseUrlOption = None,
+    judge_api_key_env: options.JudgeKeyVariableOption = None,
 ) -> None:
     """Generate answers, score them with the detectors, and label them with ROUGE and a judge."""
     from pipeline.running import run_grid
@@ -118,24 +113,33 @@ def run(
     next_step(*(("report", path) if sampled else ("sample", path, "--n", budget)))
 
 
-# Typer reads a command's options from its signature, and `run` has those of `generate` too.
-_options = {**signature(generate).parameters, **signature(run).parameters}
-del _options["_"]
-run.__signature__ = Signature(list(_options.values()))  # type: ignore[attr-defined]
-app.command()(run)
-app.command()(generate)
+@app.command()
+@taking(_=_generating)
+def generate(context: typer.Context, path: StudyPath, _: None) -> None:
+    """Generate an answer and its draws for each question. A rerun does only what is missing."""
+    from pipeline.labelling import add_rouge
+    from pipeline.running import generate_grid
+
+    grid = _grid(context.params)
+    with opened(path, create=True) as study:
+        generated = generate_grid(
+            study, grid, runtime_from(context.params), context.params["system"]
+        )
+        add_rouge(study)
+    _print_generated(generated)
+    next_step("score", path)
 
 
 @app.command()
 def score(
     context: typer.Context,
     path: StudyPath,
-    system: Annotated[list[str] | None, _scoring("Only this system; repeatable.")] = None,
+    system: Annotated[Words, _scoring("Only this system; repeatable.")] = None,
     detectors: DetectorsOption = None,
     entailment_model: EntailmentOption = None,
-    device: model_options.DeviceOption = None,
-    dtype: model_options.DtypeOption = None,
-    ray: model_options.RayOption = None,
+    device: options.DeviceOption = None,
+    dtype: options.DtypeOption = None,
+    ray: options.RayOption = None,
 ) -> None:
     """Score the stored generations with the detectors. A rerun does only what is missing."""
     from pipeline.scoring import generated_systems, plan_scoring, score_answers
@@ -151,7 +155,7 @@ def score(
     next_step(*(("report", path) if judged else ("label", path, "--with", "local")))
 
 
-def _names(listed: str | None) -> list[str] | None:
+def _names(listed: str | None) -> Words:
     return None if listed is None else [name.strip() for name in listed.split(",")]
 
 

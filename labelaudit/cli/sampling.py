@@ -4,71 +4,69 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+import annotate
 from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import FormatOption
+from labelaudit.cli.options import FormatOption, RefusalPolicy, SourceName, Words, option, taking
 
 if TYPE_CHECKING:
     from analysis.planning.commands import Printout
 
 app = typer.Typer()
 
-Judge = Annotated[
-    str | None, typer.Option(help="The labeler under audit, or 'none'. Default: the first judge.")
-]
-Against = Annotated[
-    str | None,
-    typer.Option(help="Its baseline, or 'none'. Default: rouge in qa, else the next labeler."),
-]
-OnCriterion = Annotated[str | None, typer.Option("--criterion", help="One of the task's criteria.")]
-By = Annotated[
-    str | None, typer.Option(help="Also stratify by system, dataset or a column of --groups.")
-]
-Share = Annotated[
-    float | None,
-    typer.Option(help="The least share of disagreements in the stratified arm. Default: 0.5."),
-]
-VotePlan = Annotated[
-    Literal["all", "ties", "one"] | None,
-    typer.Option(help="Who labels an answer: all (the default); two, and a third on ties; or one."),
-]
-Overlap = Annotated[
-    float | None,
-    typer.Option(help="The share that goes to everyone. Default: 0 under ties, 0.1 under one."),
-]
 Describe = Annotated[
     Literal["questions", "answers"],
-    typer.Option(help="What intervals hold for: new questions like these, or these answers alone."),
+    option("What intervals hold for: new questions like these, or these answers alone."),
 ]
+
+
+def _design(
+    judge: Annotated[
+        str | None, option("The labeler under audit, or 'none'. Default: the first judge.")
+    ] = None,
+    against: Annotated[
+        str | None, option("Its baseline, or 'none'. Default: rouge in qa, else the next labeler.")
+    ] = None,
+    criterion: Annotated[str | None, option("One of the task's criteria.")] = None,
+    by: Annotated[
+        str | None, option("Also stratify by system, dataset or a column of --groups.")
+    ] = None,
+    disagreement_share: Annotated[
+        float | None,
+        option("The least share of disagreements in the stratified arm. Default: 0.5."),
+    ] = None,
+    votes: Annotated[
+        Literal["all", "ties", "one"] | None,
+        option("Who labels an answer: all (the default); two, and a third on ties; or one."),
+    ] = None,
+    overlap: Annotated[
+        float | None,
+        option("The share that goes to everyone. Default: 0 under ties, 0.1 under one."),
+    ] = None,
+) -> dict[str, Any]:
+    """The settings of the design that were given, by name."""
+    return _given(**locals())
 
 
 @app.command()
+@taking(design=_design)
 def plan(
     path: StudyPath,
-    n: Annotated[
-        list[int] | None, typer.Option("--n", help="A budget to show; may be repeated.")
-    ] = None,
+    design: dict[str, Any],
+    n: Annotated[list[int] | None, option("A budget to show; may be repeated.", "--n")] = None,
     width: Annotated[
-        float | None, typer.Option(min=0, help="Find the budget for an interval this wide.")
+        float | None, option("Find the budget for an interval this wide.", min=0)
     ] = None,
-    metric: Annotated[str, typer.Option(help="The figure that --width is for.")] = "precision",
+    metric: Annotated[str, option("The figure that --width is for.")] = "precision",
     difference: Annotated[
-        float | None,
-        typer.Option(min=0, help="Find the budget that shows such a gap between systems."),
+        float | None, option("Find the budget that shows such a gap between systems.", min=0)
     ] = None,
     wave: Annotated[
-        str | None, typer.Option(help="Plan this wave. A new name prices the later answers.")
+        str | None, option("Plan this wave. A new name prices the later answers.")
     ] = None,
     annotators: Annotated[int, typer.Option(min=1)] = 3,
     seconds: Annotated[
-        float | None, typer.Option(min=0, help="Per label. Default: the median so far, or 20.")
+        float | None, option("Per label. Default: the median so far, or 20.", min=0)
     ] = None,
-    judge: Judge = None,
-    against: Against = None,
-    criterion: OnCriterion = None,
-    by: By = None,
-    disagreement_share: Share = None,
-    votes: VotePlan = None,
-    overlap: Overlap = None,
     describe: Describe = "questions",
     form: FormatOption = "text",
 ) -> None:
@@ -82,12 +80,10 @@ def plan(
         metric=metric,
         annotators=annotators,
         seconds=seconds,
-        criterion=criterion,
         difference=difference,
         wave=wave,
         describe=describe,
-        **_given(judge=judge, against=against, by=by, disagreement_share=disagreement_share),
-        **_given(votes=votes, overlap=overlap),
+        **design,
     )
     _show(planned, form)
     if planned.next_flags:
@@ -95,46 +91,36 @@ def plan(
 
 
 @app.command()
+@taking(design=_design)
 def sample(
     path: StudyPath,
-    n: Annotated[int | None, typer.Option("--n", help="Answers to label. Default: 200.")] = None,
-    add: Annotated[int | None, typer.Option(help="Top up the sample by this many.")] = None,
+    design: dict[str, Any],
+    n: Annotated[int | None, option("Answers to label. Default: 200.", "--n")] = None,
+    add: Annotated[int | None, option("Top up the sample by this many.")] = None,
     extend: Annotated[
-        int | None, typer.Option(help="Sample this many of the answers that came after the draw.")
+        int | None, option("Sample this many of the answers that came after the draw.")
     ] = None,
     wave: Annotated[
-        str | None, typer.Option(help="The wave that --extend makes, or that --add tops up.")
+        str | None, option("The wave that --extend makes, or that --add tops up.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
-    judge: Judge = None,
-    against: Against = None,
-    criterion: OnCriterion = None,
-    by: By = None,
-    disagreement_share: Share = None,
-    votes: VotePlan = None,
-    overlap: Overlap = None,
-    holdout: Annotated[
-        float | None, typer.Option(help="Seal this share of each cell, such as 0.3.")
-    ] = None,
-    unseal: Annotated[bool, typer.Option("--unseal", help="Open the holdout for good.")] = False,
+    seed: Annotated[int | None, option("Default: 0.")] = None,
+    holdout: Annotated[float | None, option("Seal this share of each cell, such as 0.3.")] = None,
+    unseal: Annotated[bool, option("Open the holdout for good.", "--unseal")] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Draw again, though sheets or queues are out.")
+        bool, option("Draw again, though sheets or queues are out.", "--force")
     ] = False,
     close: Annotated[
-        bool, typer.Option("--close", help="End the round where it stands, and empty the queues.")
+        bool, option("End the round where it stands, and empty the queues.", "--close")
     ] = False,
     reopen: Annotated[
-        bool, typer.Option("--reopen", help="Put what --close ended back in the queues.")
+        bool, option("Put what --close ended back in the queues.", "--reopen")
     ] = False,
 ) -> None:
-    """Draw the uniform and the stratified arm, and print each cell's size and draws."""
+    """Draw the uniform and the stratified arm, and print each cell's size and sample."""
     from analysis.render.terminal import columns
-    from annotate import close_round, pull_if_possible, reopen_round
     from annotate.sampling import draw_sample, extend_sample, top_up_sample, unseal_holdout
 
-    settings = _given(n=n, seed=seed, judge=judge, against=against, criterion=criterion, by=by)
-    settings |= _given(disagreement_share=disagreement_share, holdout=holdout, wave=wave)
-    settings |= _given(votes=votes, overlap=overlap, force=force or None)
+    settings = design | _given(n=n, seed=seed, holdout=holdout, wave=wave, force=force or None)
     actions = _given(add=add, extend=extend, unseal=unseal or None)
     actions |= _given(close=close or None, reopen=reopen or None)
     _check_flags(list(actions), list(settings))
@@ -143,14 +129,14 @@ def sample(
             typer.echo(f"Unsealed {unseal_holdout(study):,} answers.")
             return next_step("dashboard", path)
         if close:
-            left, size = close_round(study), len(study.sample.drawn())
+            left, size = annotate.close_round(study), len(study.sample.drawn())
             typer.echo(
                 f"Closed the round with {left:,} of the {size:,} sampled answers unfinished. "
                 "An answer counts only with all its planned votes."
             )
             return next_step("report", path)
         if reopen:
-            typer.echo(f"{reopen_round(study):,} closed answers are back in the queues.")
+            typer.echo(f"{annotate.reopen_round(study):,} closed answers are back in the queues.")
             return next_step("annotate", "up", path)
         if add is not None:
             cells = top_up_sample(study, add, **settings)
@@ -158,7 +144,7 @@ def sample(
             cells = extend_sample(study, extend, **settings)
         else:
             # Labels that still lie on the server must stop a redraw too.
-            pull_if_possible(study)
+            annotate.pull_if_possible(study)
             cells = draw_sample(study, settings.pop("n", 200), **settings)
     typer.echo(columns(cells, weight="{:.2f}"))
     typer.echo(f"Sampled {cells['drawn'].sum():,} of {cells['answers'].sum():,} answers.")
@@ -166,25 +152,20 @@ def sample(
 
 
 @app.command()
+@taking(design=_design)
 def simulate(
     path: StudyPath,
-    n: Annotated[int, typer.Option("--n", help="The budget of each sample.")] = 200,
-    draws: Annotated[int, typer.Option(min=1, help="How many samples to draw.")] = 2000,
+    design: dict[str, Any],
+    n: Annotated[int, option("The budget of each sample.", "--n")] = 200,
+    draws: Annotated[int, option("How many samples to draw.", min=1)] = 2000,
     seed: int = 0,
-    judge: Judge = None,
-    against: Against = None,
-    criterion: OnCriterion = None,
-    by: By = None,
-    disagreement_share: Share = None,
-    votes: VotePlan = None,
-    overlap: Overlap = None,
-    add: Annotated[int, typer.Option(min=0, help="Top up each sample by this many.")] = 0,
+    add: Annotated[int, option("Top up each sample by this many.", min=0)] = 0,
     only_sample: Annotated[
-        list[str] | None, typer.Option(help="Treat this labeler as asked only about the sample.")
+        Words, option("Treat this labeler as asked only about the sample.")
     ] = None,
-    refusals: Literal["hallucination", "not-hallucination", "exclude"] = "hallucination",
-    source: Literal["human", "model", "simulated"] | None = None,
-    group: Annotated[str, typer.Option(help="Use one system or dataset alone.")] = "all",
+    refusals: RefusalPolicy = "hallucination",
+    source: SourceName | None = None,
+    group: Annotated[str, option("Use one system or dataset alone.")] = "all",
     describe: Describe = "questions",
     form: FormatOption = "text",
 ) -> None:
@@ -193,20 +174,11 @@ def simulate(
     from analysis.planning.commands import simulate_study
     from analysis.planning.simulation import Scenario
 
-    share = _given(disagreement_share=disagreement_share)
+    share = _given(disagreement_share=design.pop("disagreement_share", None))
     scenario = Scenario(n, add, only_sample=tuple(only_sample or ()), **share)
+    criterion = design.pop("criterion", None)
     options = Options(refusals, source, group, criterion=criterion, describe=describe)
-    result = simulate_study(
-        path,
-        scenario,
-        options,
-        draws=draws,
-        seed=seed,
-        judge=judge,
-        against=against,
-        **_given(by=by, votes=votes, overlap=overlap),
-    )
-    _show(result, form)
+    _show(simulate_study(path, scenario, options, draws=draws, seed=seed, **design), form)
     next_step("plan", path)
 
 

@@ -1,91 +1,93 @@
 """`task`, which shows a study's task or changes it."""
 
 import json
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import annotate
 from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import DryRunOption, FormatOption, split
+from labelaudit.cli.options import (
+    DryRunOption,
+    FormatOption,
+    Words,
+    in_panel,
+    option,
+    split,
+    taking,
+)
 
 if TYPE_CHECKING:
     from study.task_changes import CriterionChange
 
 app = typer.Typer()
 
+of_task = partial(in_panel, "The task")
 _FILE = "A TOML file or a preset, with all the criteria."
 
 
+def criterion_flags(
+    classes: Annotated[Words, of_task("Classes of your own.", metavar="NAME,..")] = None,
+    flag: Annotated[
+        Words, of_task("The classes that count as a failure.", metavar="NAME,..")
+    ] = None,
+    scale: Annotated[str | None, of_task("Grades, such as 1..5.", metavar="LOW..HIGH")] = None,
+    flag_below: Annotated[float | None, of_task("Grades below this count as a failure.")] = None,
+    rubric: Annotated[
+        Path | None, of_task("What judges and annotators are to decide.", metavar="FILE")
+    ] = None,
+) -> dict[str, Any]:
+    """The fields of `ImportOptions` that declare one criterion."""
+    return locals() | {"classes": split(classes), "flag": split(flag)}
+
+
 @app.command()
+@taking(declared=criterion_flags)
 def task(
     path: StudyPath,
+    declared: dict[str, Any],
     file: Annotated[str | None, typer.Argument(metavar="[FILE]", help=_FILE)] = None,
     named: Annotated[
-        str | None, typer.Option("--task", metavar="FILE", help="The same, as `import` takes it.")
-    ] = None,
-    rubric: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="What judges and annotators are to decide.")
-    ] = None,
-    classes: Annotated[list[str] | None, typer.Option(metavar="NAME,..")] = None,
-    flag: Annotated[
-        list[str] | None, typer.Option(metavar="NAME,..", help="The classes that are a failure.")
-    ] = None,
-    scale: Annotated[str | None, typer.Option(metavar="LOW..HIGH")] = None,
-    flag_below: Annotated[
-        float | None, typer.Option(help="Grades below this count as a failure.")
+        str | None, option("The same, as `import` takes it.", "--task", metavar="FILE")
     ] = None,
     criterion: Annotated[
-        str | None, typer.Option(help="The criterion that these flags change, or add.")
+        str | None, option("The criterion that these flags change, or add.")
     ] = None,
     keep_labels: Annotated[
-        bool, typer.Option("--keep-labels", help="Only the wording changes, so the labels stand.")
+        bool, option("Only the wording changes, so the labels stand.", "--keep-labels")
     ] = False,
     dry_run: DryRunOption = False,
     form: FormatOption = "text",
 ) -> None:
     """Show the task as a task file, or change its rubrics, scales and criteria."""
-    from annotate import has_server
     from pipeline.importing import ImportOptions
     from pipeline.importing.task_edits import edited_task, task_file
     from study import UserError
 
     if file and named:
         raise UserError("Give the task file once, with or without --task.")
-    options = ImportOptions(
-        task=file or named,
-        rubric=rubric,
-        classes=split(classes),
-        flag=split(flag),
-        scale=scale,
-        flag_below=flag_below,
-    )
+    options = ImportOptions(task=file or named, **declared)
     with opened(path) as study:
         if options == ImportOptions(classes=[], flag=[]):
             if keep_labels or criterion:
                 raise UserError(
                     "Say what changes, with a task file, --rubric, --classes or --scale."
                 )
-            shown = study.task.declaration
-            return say(
-                json.dumps({"task": shown}, indent=2) if form == "json" else task_file(study.task)
-            )
+            as_json = json.dumps({"task": study.task.declaration}, indent=2)
+            return say(as_json if form == "json" else task_file(study.task))
         if not dry_run:
-            from annotate import pull_if_possible
-
-            pull_if_possible(study)  # So that the counts take in what waits on the server.
+            annotate.pull_if_possible(study)  # So that the counts take in what waits on the server.
         with study.trial() if dry_run else study.transaction():
             new = edited_task(study, options, criterion)
             changes = study.task_changes.apply(new, same_meaning=keep_labels)
             if form == "json":
-                say(
-                    json.dumps(
-                        {"task": new.declaration, "changes": [vars(x) for x in changes]}, indent=2
-                    )
-                )
+                done = {"task": new.declaration, "changes": [vars(each) for each in changes]}
+                say(json.dumps(done, indent=2))
             else:
                 say("\n".join(_describe(changes, new.described, dry_run)))
-        served, sampled = has_server(study), study.sample.design() is not None
+        served, sampled = annotate.has_server(study), study.sample.design() is not None
     if dry_run or not changes:
         return None
     if served:
