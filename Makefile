@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install ray demo test lint machines lowest bench lock
+.PHONY: install ray demo quick test lint machines lowest bench lock
 
 install: $(INSTALLED)
 
@@ -22,8 +22,13 @@ demo: install
 	$(BIN)/labelaudit demo
 
 # One thread a worker: torch's threads spin while they wait for each other.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+quick: install
+	$(PYTEST) -m "not heavy"
+
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
 lint: install
 	$(BIN)/ruff check .

@@ -10,9 +10,16 @@ from typer.testing import CliRunner
 from labelaudit.cli import app
 from study import Study
 from tests.support.graded import Graded
+from tests.support.heavy import is_heavy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in filter(is_heavy, items):
+        item.add_marker("heavy")
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ NLI = "cross-encoder/nli-deberta-v3-small"
 SHOP = ["The shop is open.", "The shop sells bread."]
 
 
+@pytest.mark.heavy
 def test_local_on_faithfulness_fails_an_answer_for_its_weakest_sentence(study, cli):
     study.set_task(TASKS["faithfulness"])
     rows = {

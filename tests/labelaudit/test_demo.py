@@ -1,9 +1,12 @@
+import pytest
+
 import annotate
 from labelaudit.demo import ANNOTATORS
 from study import Study
 from tests.support.populations import add_answers
 
 
+@pytest.mark.heavy
 def test_the_demo_runs_the_whole_chain_and_stops_its_server(cli, tmp_path):
     result = cli("demo", tmp_path / "demo", "--limit", 8)
     assert "simulated" in result.stdout

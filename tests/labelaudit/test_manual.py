@@ -39,6 +39,7 @@ def desk(data_dir, tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.heavy
 def test_the_walk_through_for_auditing_a_judge(cli, desk, monkeypatch):
     with scripted_endpoint(lambda _: says("incorrect")) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
@@ -88,6 +89,7 @@ def test_the_walk_through_from_an_audit_through_a_revision_to_the_next_batch(
     assert "gpt4" in set(tables["wave_comparison"]["labeler"])
 
 
+@pytest.mark.heavy
 def test_the_walk_through_for_the_papers_pipeline(cli, desk, data_dir):
     smaller = {
         "nq-open": data_dir / "nq-open/NQ-open.dev.jsonl",

@@ -54,6 +54,7 @@ def generations(study):
     return {id_: [each.text for each in study.generations.of(id_)] for id_ in study.answers.ids()}
 
 
+@pytest.mark.heavy
 def test_run_on_nq_open_with_the_embedded_models(cli, data_dir, tmp_path):
     questions = data_dir / "nq-open" / "NQ-open.dev.jsonl"
     model = "HuggingFaceTB/SmolLM2-135M-Instruct"

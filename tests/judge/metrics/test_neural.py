@@ -19,6 +19,7 @@ def label(spec, *rows):
     return [verdict for batch in make_labeler(spec).label(cases) for verdict in batch]
 
 
+@pytest.mark.heavy
 def test_bertscore_equals_the_bert_score_package():
     verdicts = label(
         f"bertscore:{SMALL_BERT}",
@@ -36,6 +37,7 @@ def test_bertscore_asks_for_the_layer_of_a_model_that_it_does_not_know():
         make_labeler("bertscore:someone/encoder")
 
 
+@pytest.mark.heavy
 def test_summac_averages_over_sentences_and_keeps_the_short_ones():
     reference = ["The shop is open. It sells bread."]
     right, wrong = "The shop sells bread.", "It's shut."
@@ -47,6 +49,7 @@ def test_summac_averages_over_sentences_and_keeps_the_short_ones():
     assert both.score == pytest.approx((good.score + bad.score) / 2, abs=1e-4)
 
 
+@pytest.mark.heavy
 def test_unieval_is_the_mean_share_of_yes_over_sentences():
     import torch
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer

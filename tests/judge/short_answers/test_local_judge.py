@@ -1,5 +1,7 @@
 """The local judge, with its real model."""
 
+import pytest
+
 from judge import Case, make_labeler
 
 
@@ -28,6 +30,7 @@ LOCAL_CASES = [
 ]
 
 
+@pytest.mark.heavy
 def test_the_local_judge_tells_paraphrases_from_near_misses():
     rows = [(question, [reference], answer) for question, reference, answer, _ in LOCAL_CASES]
     got = {row[2]: each.verdict for row, each in zip(rows, label("local", *rows), strict=True)}
