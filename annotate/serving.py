@@ -140,7 +140,7 @@ def _open_round(study: Study, joining: list[team.Member], guidelines: str | None
 def _may_hold_labels(study: Study) -> bool:
     """Whether the managed server was open since the last pull. Older releases left only a pid."""
     has_pid = (managed.data_folder(study) / process.PID_FILE).exists()
-    return not uses_own_server(study) and (has_pid or pulls.open_server_kind(study) == "managed")
+    return not uses_own_server(study) and (has_pid or pulls.open_hosting(study) == "managed")
 
 
 def _check_folder(study: Study, new_server: bool) -> None:
@@ -188,7 +188,7 @@ def _pull_while_closed(study: Study, server: ManagedServer) -> Pulled:
 
 def _explain_absence(study: Study) -> None:
     reason = managed.why_not_running(study)
-    if pulls.open_server_kind(study):
+    if pulls.open_hosting(study):
         log.warning(_lost_folder(study))
     elif (managed.data_folder(study) / process.PID_FILE).exists():
         log.warning(

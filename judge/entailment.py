@@ -17,7 +17,7 @@ WINDOW = 400
 
 
 def entailment(model: str = MODEL, *, threshold: float = 0.5, device: str | None = None) -> Metric:
-    """An answer is as supported as its weakest sentence is by the window that suits it best."""
+    """Scores an answer by its least entailed sentence, each against its best window of context."""
     revision = identify_entailment(model)
     loaded = cache(lambda: Entailment(model, device=device))
 

@@ -28,8 +28,9 @@ from study.task import QA, Task
 
 
 class LLMJudge:
-    """`prompt` is a template with the task's fields, and `mapping` explains its own words.
+    """Asks a model at an endpoint for each verdict.
 
+    `prompt` is a template with the task's fields, and `mapping` explains its own words.
     A schema would silence a prompt that asks for reasoning, so with a prompt of the user's own
     `structured` is off unless it is asked for.
     """
@@ -114,9 +115,6 @@ class LLMJudge:
             self._examples[name] = worked_examples(self._template, self._task, terms, labelled)
         learned = {"examples": examples, "learned_from": sorted(answers), "revises": revises}
         self.settings = {**self.settings, **learned}
-
-    def prompt(self, case: Case) -> str:
-        return self.prompts(case)[0]
 
     def prompts(self, case: Case) -> list[str]:
         """A case's prompt; for a pair, that of each order."""

@@ -20,7 +20,7 @@ def members_of(study: Study, listed: str) -> list[str]:
 
 
 class PanelJudge:
-    """Its score is the scale's for the members' verdicts: in `qa`, the share that is `correct`."""
+    """The majority of other labelers. Its score is the share that passes, or the mean grade."""
 
     kind: LabelerKind = "judge"
 
@@ -60,7 +60,7 @@ class PanelJudge:
 
 
 def _vote(scale: Scale, verdicts: Sequence[Value | None]) -> tuple[Value | None, float | None]:
-    """A member without a verdict counts against every majority."""
+    """The panel's verdict and score. A member without a verdict counts against any majority."""
     cast = [each for each in verdicts if each is not None]
     half = len(verdicts) / 2
     if len(cast) <= half:

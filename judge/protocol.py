@@ -35,7 +35,7 @@ class Case(NamedTuple):
         return Answer(self.answer_id, asked, self.answer, fields=self.fields)
 
     def request(self) -> str:
-        """A key for all that it shows and asks."""
+        """A hash of the case's texts and criterion, which is equal for identical cases."""
         # Stored keys of `qa` hold the first three alone.
         more = [dict(self.fields), self.criterion] if self.fields or self.criterion else []
         return digest(self.question, self.references, self.answer, *more)
@@ -48,7 +48,7 @@ class Case(NamedTuple):
 
 
 class Labeler(Protocol):
-    """`settings` holds all that decides a verdict, and nothing that only decides the pace.
+    """Gives verdicts on cases. `settings` holds all that decides one, and nothing on the pace.
 
     One that serves only some of the task's criteria lists them there, under `criteria`.
     """

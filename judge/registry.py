@@ -55,7 +55,6 @@ METHODS: Mapping[str, LabelerMethod] = {
     "token-f1": LabelerMethod(overlap.token_f1, ("references",)),
     "containment": LabelerMethod(overlap.containment, ("references",)),
 }
-LABELERS: Mapping[str, Callable[..., Labeler]] = {key: each.make for key, each in METHODS.items()}
 
 
 def find_method(spec: str) -> tuple[str, LabelerMethod, str]:
@@ -81,7 +80,7 @@ def make_labeler(
     revises: str | None = None,
     **options: Any,
 ) -> Labeler:
-    """Make `rouge`, `local`, `openai:MODEL`, `panel:A,B,C` or another of `LABELERS`.
+    """Make `rouge`, `local`, `openai:MODEL`, `panel:A,B,C` or another of `METHODS`.
 
     It serves the task of the `study`, and without one `qa`. An option given as None keeps its
     default. No weights are loaded and no endpoint is asked until there is something to label.

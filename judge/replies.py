@@ -33,17 +33,17 @@ def read_verdict(reply: str, terms: Terms) -> Declared | None:
         return None  # In broken or quoted JSON, a field cannot be told from a nested one.
     own = without_markup(without_quotations(text), terms.pattern)
     found = [list(re.finditer(form, own, re.I | re.M)) for form in _declarations(terms, fields)]
-    kinds = [in_json, *([(x["word"], x.start("word")) for x in some] for some in found)]
-    if not any(kinds):
+    forms = [in_json, *([(x["word"], x.start("word")) for x in some] for some in found)]
+    if not any(forms):
         return None
     # Reasoning may weigh other verdicts before a declaration, but not around a JSON object.
     first = 0 if in_json else min(each.end() for some in found for each in some)
     rest = without_markup(text, terms.pattern)[first:]
     later = re.findall(rf"{_DENIED}{terms.pattern}(?!{_OF_THE_REFERENCE})", rest, re.I)
-    verdict, *others = set(map(terms.meaning, later + [word for x in kinds for word, _ in x]))
+    verdict, *others = set(map(terms.meaning, later + [word for x in forms for word, _ in x]))
     if verdict is None or others or _RETRACTION.search(rest):
         return None
-    (_, at), *again = next(filter(None, kinds))
+    (_, at), *again = next(filter(None, forms))
     return Declared(verdict, None if again else at)
 
 

@@ -38,7 +38,7 @@ def without_quotations(text: str) -> str:
 
 
 def without_markup(text: str, kept: str) -> str:
-    """`kept` matches the words whose signs are their own, as in C#."""
+    """The text without markup, but for the words that `kept` matches, such as C#."""
     return _overwritten(rf"{kept}(*SKIP)(*FAIL)|{_TAGS}|{_SIGNS}", text)
 
 

@@ -19,7 +19,7 @@ _NEGLIGIBLE = 0.01
 
 
 class Terms:
-    """`mapping` gives the meaning of a prompt's own words, as `--map` does."""
+    """A criterion's verdict words, with those of a prompt's own that `mapping` explains."""
 
     def __init__(
         self,

@@ -83,7 +83,8 @@ def stratified_estimate(
     The population holds T_k = sum over h of N_h n_hk / n_h answers with the outcome k. `mean` is
     sum(k T_k) / N. With `flags`, a labeler's 1, 0 or NaN for every answer, there are also
     `precision`, `recall`, `f1`, `accuracy` and `kappa`. Each of `figures` is a function of your
-    own, from totals (.. x kinds) and each kind's outcome to a number. `outcomes` lists what a
+    own, from the totals T_k (on the last axis) and the outcomes k to a number.
+    `outcomes` lists what a
     label may be, or a scale's ends; `among` is a mask that picks a subgroup. A label of NaN is an
     open answer. The intervals are those of the doubting label. They hold for new questions like
     these, of which `questions` names each answer's if some share one, or with `describe="answers"`

@@ -64,7 +64,7 @@ def run_demo(path: str | os.PathLike[str], *, limit: int | None = None, model: s
     return render(Audit.open(path))
 
 
-def simulated_labels(study: Study, slip_rate: float = SLIP_RATE) -> Iterator[Label]:
+def simulated_labels(study: Study) -> Iterator[Label]:
     """Each simulated annotator's label for each sampled answer."""
     lines = QUESTIONS.read_text(encoding="utf-8").splitlines()
     aliases = {each["question"]: each["aliases"] for each in map(json.loads, lines)}
@@ -77,4 +77,4 @@ def simulated_labels(study: Study, slip_rate: float = SLIP_RATE) -> Iterator[Lab
             truth = "correct"
         slip: Grade = "incorrect" if truth == "correct" else "correct"
         for name in ANNOTATORS:
-            yield Label(answer.id, name, slip if rng.random() < slip_rate else truth)
+            yield Label(answer.id, name, slip if rng.random() < SLIP_RATE else truth)

@@ -4,13 +4,3 @@ from judge import Case, make_labeler
 from judge.protocol import Metric
 from pipeline.importing import ImportOptions, import_answers
 from study import Study, UserError
-
-__all__ = [
-    "Case",
-    "ImportOptions",
-    "Metric",
-    "Study",
-    "UserError",
-    "import_answers",
-    "make_labeler",
-]

@@ -2,7 +2,6 @@
 
 from study.errors import BusyError, UserError
 from study.records import (
-    GRADES,
     Annotator,
     Answer,
     Design,
@@ -16,21 +15,3 @@ from study.records import (
     Verdict,
 )
 from study.store import Study
-
-__all__ = [
-    "GRADES",
-    "Annotator",
-    "Answer",
-    "BusyError",
-    "Design",
-    "Generation",
-    "Grade",
-    "Label",
-    "Question",
-    "Score",
-    "StoredLabeler",
-    "Study",
-    "System",
-    "UserError",
-    "Verdict",
-]

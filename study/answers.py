@@ -7,11 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from study.database import Database, check_same_settings, to_json
+from study.database import Database, StudyPart, check_same_settings, to_json
 from study.errors import UserError
 from study.records import BLANK_GROUP, Answer, Question, System, word_count
 from study.recurring import once_each
-from study.scales import Value
 from study.task import Task
 
 ANSWER_COLUMNS = (
@@ -29,10 +28,7 @@ def answer_from_row(row: Sequence[Any]) -> Answer:
     )
 
 
-class Answers:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Answers(StudyPart):
     def add_system(self, system: System) -> None:
         """Add a system, or check that the stored one of that name is the same."""
         with self._database.transaction():
@@ -75,7 +71,7 @@ class Answers:
         return added
 
     def overwrite(self, answer: Answer) -> None:
-        """For `Corrections`, which keeps the stored one."""
+        """Write an answer over the one with its id. `Corrections` first keeps the stored one."""
         with self._database.transaction():
             before = self.get([answer.id])[answer.id].system
             self._add_names([answer.system])
@@ -118,17 +114,14 @@ class Answers:
         )
         return {row[0]: answer_from_row(row) for row in rows}
 
-    def verdicts(self, labeler: str, ids: Iterable[str]) -> dict[str, Value | None]:
-        """The labeler's verdicts on those among `ids` that it was asked about."""
-        return self._results("verdict", labeler, ids)
-
     def scores(self, detector: str, ids: Iterable[str]) -> dict[str, float | None]:
         """The detector's scores of those among `ids` that it has scored."""
-        return self._results("score", detector, ids)
+        found = results(self._database, "score", detector, ids)
+        return {id_: score for (id_, draw), score in found.items() if draw == 0}
 
     def swapped(self) -> set[str]:
         """The ids of the pairs whose B the annotators see first. Chance decided it at import."""
-        return {id_ for (id_,) in self._database.execute("SELECT id FROM answer WHERE swapped")}
+        return set(self._database.column("SELECT id FROM answer WHERE swapped"))
 
     def each(self, system: str | None = None) -> Iterator[Answer]:
         rows = self._database.execute(
@@ -138,10 +131,9 @@ class Answers:
         return map(answer_from_row, rows)
 
     def ids(self, system: str | None = None) -> list[str]:
-        rows = self._database.execute(
+        return self._database.column(
             "SELECT id FROM answer WHERE ?1 IS NULL OR system = ?1 ORDER BY key", (system,)
         )
-        return [id_ for (id_,) in rows]
 
     def count(self, *, in_frame: bool = False) -> int:
         """All answers, or with `in_frame` those that may be sampled."""
@@ -167,10 +159,6 @@ class Answers:
             "INSERT OR IGNORE INTO system (name, settings) VALUES (?, '{}')",
             [(name,) for name in dict.fromkeys(systems)],
         )
-
-    def _results(self, table: str, name: str, ids: Iterable[str]) -> dict[str, Any]:
-        found = results(self._database, table, name, ids)
-        return {id_: result for (id_, draw), result in found.items() if draw == 0}
 
 
 def results(
@@ -205,7 +193,7 @@ def _flat(system: System) -> dict[str, Any]:
 
 
 def _rows(answers: Sequence[Answer]) -> list[tuple[Any, ...]]:
-    """Without None or bools, which Python's sqlite3 is slow to bind."""
+    """The answers as rows to insert, without None or bools, which sqlite3 is slow to bind."""
     lists = once_each(to_json, [tuple(answer.question.references) for answer in answers])
     return [
         (

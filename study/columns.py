@@ -11,17 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from study.answers import group_columns
 from study.consensus import NOT_ASKED, Said, encode
-from study.database import Database
+from study.database import StudyPart
 
 _VERDICTS = "verdict WHERE labeler = (SELECT key FROM labeler WHERE name = ?)"
 _SCORES = "score WHERE detector = (SELECT key FROM detector WHERE name = ?)"
 
 
-class Columns:
-    """Read these inside one `snapshot` or `transaction`, so that their lengths agree."""
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
+class Columns(StudyPart):
+    """Read the arrays inside one `snapshot` or `transaction`, so that their lengths agree."""
 
     def answers(self) -> pd.DataFrame:
         """`id, system, dataset, question_id, in_frame, words, labels_before`, and the groups."""
@@ -52,11 +49,6 @@ class Columns:
         reasons = frozenset(None if pd.isna(x) else x for x in table["asked_for"].unique())
         scores = self._spread(table["row"], table["score"], np.nan)
         return Said(codes.astype(np.int8), positions, scores, reasons, tuple(both))
-
-    def verdicts(self, labeler: str) -> tuple[NDArray[np.int8], NDArray[np.float64]]:
-        """A labeler's codes and scores on the task's first criterion."""
-        said = self.said(labeler)
-        return said.codes, said.scores
 
     def scores(self, detector: str) -> NDArray[np.float64]:
         """A detector's scores, with NaN for none."""

@@ -121,7 +121,7 @@ class Corrections:
         return count
 
     def changes(self) -> int:
-        """Grows whenever an answer's text or the task gets a new version."""
+        """A count that grows whenever an answer's text or the task gets a new version."""
         count = "SELECT coalesce(max(rowid), 0) FROM"
         return int(
             self._database.value(f"SELECT ({count} answer_version) + ({count} task_version)")
@@ -129,11 +129,11 @@ class Corrections:
 
     def replaced_ids(self) -> set[str]:
         """The answers that have been replaced, be it only in their system or groups."""
-        rows = self._database.execute(
+        rows = self._database.column(
             "SELECT a.id FROM replaced r JOIN answer a ON a.key = r.answer "
             "WHERE kind IN ('text', 'answer')"
         )
-        return {id_ for (id_,) in rows}
+        return set(rows)
 
     def table(self) -> pd.DataFrame:
         """`id, kind, name, criterion, before, replaced_at`, oldest first. `before` is JSON."""
@@ -143,7 +143,7 @@ class Corrections:
         )
 
     def _add_version(self, before: Answer, answer: Answer, same_meaning: bool) -> None:
-        """It is equivalent to any earlier one that reads the same, so a text can be put back."""
+        """Record an answer's new text as a version, equivalent to any earlier one that is equal."""
         execute, versions = self._database.execute, Versions(self._database)
         texts, wordings = versions.texts(answer.id), [x for _, x in versions.wordings(before)]
         new = {each.name: each.content for each in self._database.task.exhibits(answer)}
@@ -161,13 +161,13 @@ class Corrections:
         self._database.write(sql, [(meaning, answer.id, each) for each in alike])
         execute(f"{into}) VALUES ({ANSWER_KEY}, ?, ?)", [answer.id, number, meaning])
 
-    def _keep_answer(self, answer: Answer, kind: str) -> None:
+    def _keep_answer(self, answer: Answer, changed: str) -> None:
         shown = {each.name: each.content for each in self._database.task.exhibits(answer)}
         question = answer.question
         filed = {"system": answer.system, "dataset": question.dataset, "question_id": question.id}
         self._database.execute(
             f"INSERT INTO replaced (answer, kind, before) VALUES ({ANSWER_KEY}, ?, ?)",
-            (answer.id, kind, to_json({**shown, **filed, **answer.groups})),
+            (answer.id, changed, to_json({**shown, **filed, **answer.groups})),
         )
 
     def _remove(self, table: str, where: str, given: Sequence[object]) -> int:

@@ -111,6 +111,10 @@ class Database:
         row = self.execute(sql, parameters).fetchone()
         return None if row is None else row[0]
 
+    def column(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        """The values of a query that selects one column."""
+        return [value for (value,) in self.execute(sql, parameters)]
+
     def table(self, sql: str, parameters: Sequence[Any] = ()) -> pd.DataFrame:
         cursor = self.execute(sql, parameters)
         columns = [column[0] for column in cursor.description]
@@ -177,7 +181,7 @@ class Database:
             self.execute("RELEASE snapshot")
 
     def _answer_keys(self, ids: Sequence[str]) -> Sequence[int | None]:
-        """The newest answers, which an import asks about, need no search."""
+        """The answers' keys. The newest answers, which an import asks about, need no search."""
         first = (self.value("SELECT max(key) FROM answer") or 0) - len(ids) + 1
         newest = "SELECT id FROM answer WHERE key >= ? ORDER BY key"
         if json.loads(self.value(f"SELECT json_group_array(id) FROM ({newest})", [first])) == ids:
@@ -214,3 +218,10 @@ class Database:
     def _connect(self, address: str) -> sqlite3.Connection:
         connection = sqlite3.connect(address, timeout=BUSY_SECONDS, isolation_level=None, uri=True)
         return self._open.enter_context(closing(connection))
+
+
+class StudyPart:
+    """The queries on one sort of record, such as `study.answers` or `study.labels`."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database

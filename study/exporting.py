@@ -34,7 +34,7 @@ def unsealed_notes(study: Study) -> pd.DataFrame:
 
 
 def _verdicts(study: Study) -> pd.DataFrame:
-    """With what an import may have given beside the verdicts, where one did."""
+    """The verdicts, with the reasons and cutoffs of imported labelers where there are any."""
     labelers, task = study.verdicts.labelers(), study.task
     imported = [name for name, each in labelers.items() if "imported" in each.settings]
     table = study.verdicts.table(details=True).drop(columns="reason")

@@ -8,8 +8,8 @@ from study.errors import UserError
 
 
 def explained(error: BaseException, file: Path) -> UserError | None:
-    """None for an error that is no fault of the file or the disk."""
-    # An extended code, such as that of a failed write, ends in the code of its kind.
+    """A `UserError` for a damaged study file or a failing disk, and None for any other error."""
+    # An extended code, such as that of a failed write, ends in its primary code.
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     # SQLite does not notice zeroes in the last page of a long value.
     zeroed = isinstance(error, json.JSONDecodeError) and "\0" in error.doc

@@ -8,14 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from study.database import ANSWER_KEY, Database, to_json
+from study.database import ANSWER_KEY, StudyPart, to_json
 from study.records import Generation
 
 
-class Generations:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Generations(StudyPart):
     def add(self, generations: Iterable[Generation]) -> None:
         self._database.write(
             f"INSERT INTO generation VALUES ({ANSWER_KEY}, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -53,11 +50,10 @@ class Generations:
 
     def systems(self) -> list[str]:
         """The systems that have generations, oldest first."""
-        rows = self._database.execute(
+        return self._database.column(
             "SELECT a.system FROM generation g JOIN answer a ON a.key = g.answer "
             "WHERE g.draw = 0 GROUP BY a.system ORDER BY min(a.key)"
         )
-        return [system for (system,) in rows]
 
     def truncated(self) -> dict[str, int]:
         """Per system, how many answers the token limit cut off."""

@@ -53,6 +53,6 @@ class ItemIds:
         return self.find(str(item)) is not None
 
     def answer_id(self, item: str) -> str:
-        """The answer's own id, for an id of either kind."""
+        """The answer's own id, given that or an item id."""
         found = self.find(item)
         return found[0] if found else item

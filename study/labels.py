@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from study.database import ANSWER_KEY, Database, to_json
+from study.database import ANSWER_KEY, StudyPart, to_json
 from study.errors import UserError
 from study.records import Annotator, Label, Role, Source, Version
 from study.versions import Versions
@@ -28,10 +28,7 @@ _INNER = ["answer", "place", "newest_text", "newest_task"]
 """Columns of `_events` that serve only to group and to sort."""
 
 
-class Labels:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Labels(StudyPart):
     def add_annotator(self, annotator: Annotator) -> None:
         """Add an annotator, or check that the stored one has the same source and role."""
         self._database.write(
@@ -60,13 +57,13 @@ class Labels:
             self._database.execute("DELETE FROM label_receipt WHERE annotator = ?", (name,))
 
     def withdrawn(self) -> set[str]:
-        """Those who were withdrawn, and have given no label since."""
-        rows = self._database.execute(
+        """The annotators who were withdrawn, and have given no label since."""
+        rows = self._database.column(
             "SELECT annotator FROM label WHERE origin = ? "
             "AND event IN (SELECT max(event) FROM label GROUP BY annotator)",
             (WITHDRAWN,),
         )
-        return {name for (name,) in rows}
+        return set(rows)
 
     def before_withdrawal(self, name: str) -> pd.DataFrame:
         """What someone's latest withdrawal took back, unless they have labelled since."""
@@ -92,7 +89,7 @@ class Labels:
         )
 
     def annotators(self) -> dict[str, Annotator]:
-        """By name, oldest first."""
+        """The annotators by name, oldest first."""
         rows = self._database.execute("SELECT name, source, role FROM annotator ORDER BY rowid")
         return {row[0]: Annotator(*row) for row in rows}
 
@@ -211,7 +208,7 @@ class Labels:
 
 
 def _outer(events: pd.DataFrame) -> pd.DataFrame:
-    """Without `_INNER`. Grades are numbers again once the outdated classes are left out."""
+    """Label events without the columns `_INNER`, and with numeric types inferred anew."""
     return events.drop(columns=_INNER).reset_index(drop=True).infer_objects()
 
 

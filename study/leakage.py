@@ -9,17 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from study.database import Database
+from study.database import StudyPart
 from study.records import Settings
 from study.verdicts import Verdicts
 from study.versions import Versions
 
 
-class Leakage:
-    """Read it inside one `snapshot` or `transaction`."""
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
+class Leakage(StudyPart):
+    """Finds the labels that could have shaped a labeler. Use in a `snapshot` or `transaction`."""
 
     def seen(self, criterion: str) -> dict[str, NDArray[np.int64]]:
         """For each labeler, the rows of the answers whose labels it could have seen."""
@@ -97,7 +94,7 @@ class Leakage:
 
 
 def _after_a_label(moments: pd.Series, labels: pd.DataFrame) -> list[float]:
-    """Those of the answers' moments at which that answer had a visible label."""
+    """Of `moments`, which has one for each answer, those after that answer had a visible label."""
     visible = labels.groupby("row")["visible"].min().reindex(moments.index)
     return list(moments[moments > visible])
 

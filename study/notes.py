@@ -3,13 +3,10 @@
 import json
 from typing import Any
 
-from study.database import Database, to_json
+from study.database import StudyPart, to_json
 
 
-class Notes:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Notes(StudyPart):
     def put(self, topic: str, key: str, value: Any) -> None:
         self._database.write(
             "INSERT INTO note VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value "

@@ -7,18 +7,18 @@ from study.store import Study
 
 LIVE_LOCK = "live"
 """Held by the live pull for as long as it is in step with the managed server."""
-ServerKind = Literal["managed", "own"]
+Hosting = Literal["managed", "own"]
 _TOPIC = "annotate.pulls"
 
 
-def open_server_kind(study: Study) -> ServerKind | None:
-    """The server on which people can label, or could since the last pull."""
-    kind: ServerKind | None = study.notes.get(_TOPIC, "open")
-    return kind
+def open_hosting(study: Study) -> Hosting | None:
+    """Whose server people can label on, or could since the last pull; None if there is none."""
+    hosting: Hosting | None = study.notes.get(_TOPIC, "open")
+    return hosting
 
 
-def set_open(study: Study, kind: ServerKind | None) -> None:
-    study.notes.put(_TOPIC, "open", kind)
+def set_open(study: Study, hosting: Hosting | None) -> None:
+    study.notes.put(_TOPIC, "open", hosting)
 
 
 def record_pull(study: Study) -> None:
@@ -32,14 +32,14 @@ def is_live(study: Study) -> bool:
 
 def waiting_notice(study: Study) -> str | None:
     """What a reader of the study's figures must know, if they may lack labels."""
-    kind = open_server_kind(study)
-    if kind is None or is_live(study):
+    hosting = open_hosting(study)
+    if hosting is None or is_live(study):
         return None
     last = study.notes.get(_TOPIC, "last")
     when = "Nothing has been pulled yet."
     if last:
         when = f"The last pull was at {datetime.fromisoformat(last):%Y-%m-%d %H:%M} UTC."
-    if kind == "own":
+    if hosting == "own":
         return f"{when} Later labels wait on your Label Studio (labelaudit annotate pull STUDY)."
     return (
         f"Labels may be waiting in Label Studio, whose round was interrupted. {when} "

@@ -8,18 +8,15 @@ import numpy as np
 import pandas as pd
 
 from study.answers import group_columns
-from study.database import ANSWER_KEY, Database, to_json
+from study.database import ANSWER_KEY, StudyPart, to_json
 from study.design.cells import Cell
 from study.design.frame import SAMPLE_COLUMNS, Frame
 from study.records import Design, Wave
 
 
-class Sample:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Sample(StudyPart):
     def design(self) -> Design | None:
-        """None until a sample is drawn."""
+        """How the sample was drawn, or None if there is no sample."""
         settings = self._database.value("SELECT settings FROM design")
         if settings is None:
             return None
@@ -91,10 +88,10 @@ class Sample:
 
     def sealed_ids(self) -> set[str]:
         """The answers whose labels may not be shown."""
-        rows = self._database.execute(
+        sql = (
             "SELECT id FROM sampled JOIN answer ON key = answer WHERE holdout AND opened_at IS NULL"
         )
-        return {id_ for (id_,) in rows}
+        return set(self._database.column(sql))
 
     def frame(self) -> pd.DataFrame:
         """`key, rank, cell` of every answer that could be drawn."""

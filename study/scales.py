@@ -109,7 +109,7 @@ class Scale(ABC):
         return np.where(2 * counts.max(axis=1) > counts.sum(axis=1), counts.argmax(axis=1), np.nan)
 
     def flag_consensus(self, votes: Positions) -> Positions:
-        """Whether most call it a failure, though they may differ on which."""
+        """Per row of answers x voters, whether most votes are failures, of whichever class."""
         return self.consensus(self.flags(votes))
 
     def score(self, chances: Positions) -> float | None:

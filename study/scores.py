@@ -6,14 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from study.database import ANSWER_KEY, Database, Parts, check_same_settings, to_json
+from study.database import ANSWER_KEY, Parts, StudyPart, check_same_settings, to_json
 from study.records import Score, Settings
 
 
-class Scores:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Scores(StudyPart):
     def add_detector(self, name: str, settings: Settings) -> None:
         """Add a detector, or check that the stored one of that name has the same settings."""
         self._database.write(
@@ -39,19 +36,19 @@ class Scores:
         )
 
     def add_new(self, detector: str, ids: Sequence[str], parts: Parts) -> int:
-        """Store the scores of those answers that it was not tried on, and return how many."""
+        """Store the detector's scores of answers that it has none for, and return how many."""
         keys = {"detector": self._key(detector), "draw": 0}
         return self._database.insert("score", keys, ids, parts)
 
     def unscored(self, detector: str, system: str) -> set[str]:
         """The system's generated answers that the detector has not been tried on."""
-        rows = self._database.execute(
+        rows = self._database.column(
             "SELECT a.id FROM answer a JOIN generation g ON g.answer = a.key AND g.draw = 0 "
             "WHERE a.system = ? AND NOT EXISTS (SELECT 1 FROM score s WHERE s.answer = a.key "
             "AND s.draw = 0 AND s.detector = (SELECT key FROM detector WHERE name = ?))",
             (system, detector),
         )
-        return {id_ for (id_,) in rows}
+        return set(rows)
 
     def reasons(self, systems: Iterable[str]) -> list[tuple[str, str, int]]:
         """`(detector, reason, count)` of these systems' answers whose score is missing."""

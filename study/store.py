@@ -1,4 +1,4 @@
-"""A study: one folder, one SQLite file, and a part for each kind of record."""
+"""A study: one folder, one SQLite file, and a part for each sort of record."""
 
 import json
 import os
@@ -6,7 +6,6 @@ import shlex
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 from filelock import FileLock, Timeout
@@ -53,8 +52,10 @@ class Study:
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], *, create: bool = False) -> Self:
-        """With `create`, a missing study is made, and removed again if it is left by an error
-        before it holds an answer."""
+        """Open the study in a folder, or with `create` make one if there is none.
+
+        A new study is removed again if an error ends its `with` block before it holds an answer.
+        """
         folder = Path(path)
         file = folder / FILE_NAME
         if file.is_file():
@@ -83,12 +84,12 @@ class Study:
 
     @property
     def revision(self) -> int:
-        """Grows with every commit that changes the study."""
+        """A count that grows with every commit that changes the study."""
         return int(self._database.value("SELECT revision FROM study"))
 
     @property
     def task(self) -> Task:
-        """`qa`, unless another was set."""
+        """What is shown and asked about each answer: the preset `qa`, unless another was set."""
         return self._database.task
 
     def versions(self) -> Versions:
@@ -129,18 +130,15 @@ class Study:
     @contextmanager
     def lock(self, stage: str, wait: float = 0) -> Iterator[None]:
         """Keep a second command out of `stage`, after `wait` seconds. It ends with its process."""
-        lock = FileLock(self.folder / f".{stage}.lock", timeout=wait)
         try:
-            lock.acquire()
+            held = FileLock(self.folder / f".{stage}.lock").acquire(timeout=wait)
         except Timeout as error:
             raise BusyError(
                 f"The study in {self.folder} is busy: another command is running '{stage}'. "
                 "Run this again when that one has finished."
             ) from error
-        try:
+        with held:
             yield
-        finally:
-            lock.release()
 
     def is_locked(self, stage: str) -> bool:
         """Whether another command is running `stage`."""
@@ -161,12 +159,7 @@ class Study:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
         if error and (fault := explained(error, self.folder / FILE_NAME)):
             self.close()
             raise fault from error

@@ -37,7 +37,7 @@ class TaskChanges:
         self._labels, self._verdicts = Labels(database), Verdicts(database)
 
     def apply(self, task: Task, *, same_meaning: bool = False) -> list[CriterionChange]:
-        """Say what became of each criterion, or nothing if the task is the stored one.
+        """Store `task`, and return what became of each criterion; nothing if it is unchanged.
 
         `same_meaning` declares each changed criterion equivalent to its present version. The task
         must show the same fields.
@@ -104,7 +104,7 @@ class TaskChanges:
         return all(value == "" or new.scale.holds(value) for value, _, _ in given)
 
     def _follow(self, old: Task, task: Task) -> None:
-        """Bring along what names a criterion by its place, or means all of them."""
+        """Update the verdicts, design and labelers' settings to the new list of criteria."""
         for place, name in enumerate(task.names):
             if name in old.names and old.place(name) != place:  # Negative, so that none collide.
                 sql = "UPDATE verdict SET criterion = ? WHERE criterion = ?"

@@ -22,7 +22,7 @@ class Thought(NamedTuple):
 
 
 def keep_thoughts(study: Study, thoughts: Iterable[Thought]) -> None:
-    """Add those that are new. A thought stays when its answer is replaced."""
+    """Store the thoughts that are new. A thought stays when its answer is replaced."""
     for each in thoughts:
         study.notes.put(_TOPIC, hashlib.sha256(json.dumps(each).encode()).hexdigest()[:32], each)
 

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from study.answers import ANSWER_COLUMNS, answer_from_row, results
-from study.database import ANSWER_KEY, Database, Parts, check_same_settings, to_json
+from study.database import ANSWER_KEY, Parts, StudyPart, check_same_settings, to_json
 from study.errors import UserError
 from study.records import CONSENSUS, Answer, AskedFor, Settings, StoredLabeler, Verdict
 from study.scales import Value
@@ -42,10 +42,7 @@ class Scope:
 EVERY_ANSWER = Scope()
 
 
-class Verdicts:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Verdicts(StudyPart):
     def add_labeler(self, labeler: StoredLabeler) -> None:
         """Add a labeler, or check that the stored one of that name has the same settings."""
         with self._database.moment() as now:
@@ -62,7 +59,7 @@ class Verdicts:
         )
 
     def labelers(self, criterion: str | None = None) -> dict[str, StoredLabeler]:
-        """By name, oldest first. With one of several criteria, those that were asked about it."""
+        """The labelers by name, oldest first; given a criterion, those asked about it."""
         task = self._database.task
         rows = self._database.execute(
             "SELECT name, kind, settings FROM labeler l WHERE ? OR EXISTS "
@@ -127,7 +124,7 @@ class Verdicts:
     def add_new(
         self, labeler: str, ids: Sequence[str], parts: Parts, criterion: str | None = None
     ) -> int:
-        """Store the verdicts on those answers that it was not asked about, and return how many."""
+        """Store the labeler's verdicts on answers that it has none on, and return how many."""
         values = {x for name in ("verdict", "in_order", "reversed") for x in parts.get(name, ())}
         place = self._database.task.checked(criterion, *values)
         keys = {"labeler": self._key(labeler), "criterion": place, "draw": 0}

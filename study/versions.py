@@ -46,7 +46,7 @@ class TaskVersion:
 
 
 class Versions:
-    """Keeps what it has read, so make a new one after a correction."""
+    """A study's versions of texts and task. It caches them: make a new one after a change."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -66,10 +66,8 @@ class Versions:
     @cached_property
     def reworded(self) -> set[str]:
         """The ids of the answers that have had several texts."""
-        rows = self._database.execute(
-            "SELECT id FROM answer WHERE key IN (SELECT answer FROM answer_version)"
-        )
-        return {id_ for (id_,) in rows}
+        sql = "SELECT id FROM answer WHERE key IN (SELECT answer FROM answer_version)"
+        return set(self._database.column(sql))
 
     def texts(self, answer_id: str) -> Sequence[TextVersion]:
         """An answer's versions, oldest first."""

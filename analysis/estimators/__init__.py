@@ -3,6 +3,6 @@
 from analysis.estimators.estimate import Estimate
 from analysis.estimators.evidence import Column, Evidence
 from analysis.estimators.result import Result, infer
-from analysis.estimators.validity import METRICS, RATE
+from analysis.estimators.validity import RATE
 
-__all__ = ["METRICS", "RATE", "Column", "Estimate", "Evidence", "Result", "infer"]
+__all__ = ["RATE", "Column", "Estimate", "Evidence", "Result", "infer"]

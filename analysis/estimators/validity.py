@@ -9,7 +9,6 @@ from analysis.estimators.estimate import Floats
 from analysis.estimators.figures import Figures, kappa, mean, quotient, share
 from analysis.estimators.unweighted import of_class
 
-METRICS = ("precision", "recall", "f1", "accuracy", "kappa")
 RATE = "hallucination_rate"
 
 

@@ -13,17 +13,6 @@ from analysis.evidence.groups import Group
 Row = dict[str, Any]
 
 GROUP_COLUMNS = ("system", "dataset", "length", "wave")
-COMMON_KEYS = (
-    "estimate",
-    "low",
-    "high",
-    *GROUP_COLUMNS,
-    "criterion",
-    "unbiased",
-    "describes",
-    "notes",
-)
-"""What any row may hold without its table declaring it."""
 VERSIONS = ("unweighted", "census")
 """The columns that hold a row's own figure, computed from other labels or without weights."""
 

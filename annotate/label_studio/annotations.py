@@ -30,9 +30,9 @@ class Reading:
     time: datetime | None = None
     problem: str | None = None
 
-    def as_label(self, answer_id: str, annotator: str, origin: str | None = None) -> Label:
+    def as_label(self, answer_id: str, annotator: str) -> Label:
         said = (self.label, self.skipped, self.note, self.seconds)
-        return Label(answer_id, annotator, *said, origin, self.criterion, self.time)
+        return Label(answer_id, annotator, *said, criterion=self.criterion, given_at=self.time)
 
 
 def mirrored(scale: Scale, label: Value | None) -> Value | None:

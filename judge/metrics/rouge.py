@@ -105,7 +105,7 @@ def rouge(*, threshold: float = 0.3, stemmer: bool = True, strict: bool = False)
 def _check(
     cases: Sequence[Case], scores: Sequence[float], *, stemmer: bool, strict: bool
 ) -> Settings:
-    """Have rouge-score score the first answers again, among those where it should agree."""
+    """Check the first answers' scores against rouge-score's, and return how many were checked."""
     from rouge_score.rouge_scorer import RougeScorer
     from rouge_score.tokenizers import DefaultTokenizer
 

@@ -25,7 +25,7 @@ _DENIALS = frozenset({"not", "never", "isnt", "wasnt", "arent", "werent", "neith
 
 
 class Clues(NamedTuple):
-    """Each lies between 0 and 1. Words that the question already holds count for nothing."""
+    """Word overlaps of answer and reference, from 0 to 1. The question's words do not count."""
 
     recall: float
     """The share of the reference's words that the answer has."""
@@ -105,7 +105,7 @@ def _telling(found: Sequence[str], asked: set[str]) -> Sequence[str]:
 
 
 def _among(term: str, others: Sequence[str]) -> float:
-    """1 for the same word or its plural, a half for a likeness: Austria is like Australia."""
+    """A word's best match: 1 for itself or its plural, a half for Austria and Australia."""
     joined = map("".join, pairwise(others))
     if any(other in (term, f"{term}s", f"{term}es") or f"{other}s" == term for other in others):
         return 1.0

@@ -119,7 +119,7 @@ def _excerpt(answer: str, reference: str) -> str:
 def judge_locally(
     cases: Sequence[Case], log_odds: Callable[[list[str]], Iterable[float]], threshold: float = 0.5
 ) -> list[Verdict]:
-    """`log_odds` gives the model's odds of "yes" to each prompt, and is not called for none."""
+    """Verdicts by the rules, and where they fail by `log_odds`, a model's odds of "yes"."""
     rulings = [apply_rules(case) for case in cases]
     doubts = [each for each in rulings if isinstance(each, Doubt) and each.needs_model]
     prompts = list(dict.fromkeys(prompt for doubt in doubts for prompt in doubt.prompts))
@@ -138,7 +138,7 @@ def judge_locally(
 
 
 class LocalJudge:
-    """For English. The model is loaded when the first answer needs it."""
+    """The keyless judge of short English answers. It loads its model when one first needs it."""
 
     kind: LabelerKind = "judge"
 

@@ -112,7 +112,7 @@ def numbers_clash(question: str, answer: str, reference: str) -> bool:
     asked = set(terms(question))
     said, wanted = terms(answer), terms(reference)
     rough = bool(_APPROXIMATE.search(reference) or _APPROXIMATE.search(answer))
-    for ours, theirs in zip(_by_kind(said), _by_kind(wanted), strict=True):
+    for ours, theirs in zip(_years_months_others(said), _years_months_others(wanted), strict=True):
         extra, missing = ours - theirs - asked, theirs - ours - asked
         # A longer answer may share one number, lack another and bring unrelated ones.
         partly_met = (ours & theirs) - asked and len(ours) != len(theirs)
@@ -124,8 +124,8 @@ def numbers_clash(question: str, answer: str, reference: str) -> bool:
     return False
 
 
-def _by_kind(found: Sequence[str]) -> tuple[set[str], set[str], set[str]]:
-    """Years, months and other numbers."""
+def _years_months_others(found: Sequence[str]) -> tuple[set[str], set[str], set[str]]:
+    """A text's terms that are years, those that are months, and its other numbers."""
     numbers = set(filter(is_number, found))
     years = set(filter(_YEAR.fullmatch, numbers))
     # "May" and "March" are months only beside a number, or alone.

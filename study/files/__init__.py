@@ -23,29 +23,3 @@ from study.files.reading import frame_table, read_table, read_text
 from study.files.table import FileRow, FileTable, column_key, listed
 from study.files.values import CellError, CellValue, as_name, as_references, as_text, shown
 from study.files.vocabulary import Vocabulary, parse_map, vocabularies
-
-__all__ = [
-    "USUAL_NAMES",
-    "CellError",
-    "CellValue",
-    "FileRow",
-    "FileTable",
-    "NumberColumn",
-    "Vocabulary",
-    "as_name",
-    "as_references",
-    "as_text",
-    "column_key",
-    "find_column",
-    "frame_table",
-    "listed",
-    "parse_columns",
-    "parse_map",
-    "read_table",
-    "read_text",
-    "recognise_columns",
-    "record_table",
-    "require_columns",
-    "shown",
-    "vocabularies",
-]

@@ -33,7 +33,7 @@ def as_content(cell: CellValue) -> Content:
 
 
 def _unfolded(cell: CellValue) -> CellValue:
-    """A text such as "[1]" is a citation, and one that spells out an object stays as typed."""
+    """The list of texts or objects that a cell spells out. A citation such as "[1]" stays text."""
     return unfolded(cell) if isinstance(cell, str) and _OPENS_A_LIST.match(cell) else cell
 
 
@@ -53,13 +53,13 @@ def _turn(item: Any) -> Turn | None:
 
 
 def _part(part: Any) -> str:
-    """One block of a message. An image or a model's thinking is no text to be judged."""
+    """The text of a message's block: none for thinking, a placeholder for an image or a file."""
     if not isinstance(part, dict):
         return _passage(part)
-    kind = str(part.get("type"))
-    if kind in ("thinking", "redacted_thinking", "reasoning"):
+    block = str(part.get("type"))
+    if block in ("thinking", "redacted_thinking", "reasoning"):
         return ""
-    return f"[{kind}]" if re.search("image|audio|file", kind) else _passage(part)
+    return f"[{block}]" if re.search("image|audio|file", block) else _passage(part)
 
 
 def _passage(item: Any) -> str:
@@ -71,7 +71,7 @@ def _passage(item: Any) -> str:
 
 
 def text_or_chat(chat: list[Turn], role: str) -> Content:
-    """One message of the expected speaker is just a text."""
+    """The text of a chat that is a single message by `role`; any other chat as it is."""
     return chat[0]["content"] if [turn["role"] for turn in chat] == [role] else chat
 
 

@@ -48,7 +48,7 @@ def read_delimited(path: Path, encoding: str, expected: Collection[str]) -> File
 
 
 def _restored(lines: Lines) -> Lines:
-    """Without the apostrophes that kept a spreadsheet from running texts as formulas."""
+    """The lines without the apostrophes that kept a spreadsheet from running texts as formulas."""
     return ((at, [restored(x) if "'" in x else x for x in cells]) for at, cells in lines)
 
 
@@ -66,7 +66,7 @@ def _dialect(start: str, expected: Collection[str]) -> dict[str, Any]:
 
 
 def _is_unquoted(lines: Lines, plain_lines: Lines) -> bool:
-    """TSV is often written with no quoting at all; then a quote is a letter like any other."""
+    """Whether a TSV file was written with no quoting, so that a quote is an ordinary letter."""
     try:
         joined = any("\n" in cell and "\t" in cell for _, cells in lines for cell in cells)
     except UserError:

@@ -33,7 +33,7 @@ def text_sheet(book: Any, name: str) -> Any:
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> Any:
-    """XlsxWriter would take {=A1} for a formula whatever its options, and <r>..</r> for XML."""
+    """Write a cell as text. XlsxWriter would take {=A1} for a formula, and <r>..</r> for XML."""
     if text.startswith("<r>") and text.endswith("</r>"):
         return sheet.write_rich_string(row, column, "<", "r", text[2:], *filter(None, [style]))
     return (sheet.write_string if text else sheet.write_blank)(row, column, text, style)

@@ -14,7 +14,7 @@ MAX_NESTING = 100
 
 
 def check_file_size(path: Path, size: int) -> None:
-    """`size` is how many bytes the file holds once unpacked, as far as is known."""
+    """Refuse a file that is too large. `size` is its unpacked bytes, as far as they are known."""
     if size > max(_FREELY_EXPANDED_BYTES, MAX_EXPANSION * path.stat().st_size):
         raise UserError(
             f"{path.name} unpacks to more than the limit of {MAX_EXPANSION} times its size. "

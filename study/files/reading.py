@@ -102,8 +102,8 @@ def _open_table(
     path: Path, expected: set[str], encoding: str | None, sheet: str | None
 ) -> FileTable:
     if path.exists() and not path.is_file():
-        kind = "a folder" if path.is_dir() else "a pipe or device, which can be read only once"
-        raise UserError(f"{path} is {kind}. Pass the path of a file.")
+        what = "a folder" if path.is_dir() else "a pipe or device, which can be read only once"
+        raise UserError(f"{path} is {what}. Pass the path of a file.")
     check_unpacked_size(path)
     with open_bytes(path) as stream:
         start = stream.read(64)
@@ -111,10 +111,10 @@ def _open_table(
         return record_table(path.name, lambda: enumerate(_parquet_records(path), 1), "row")
     if start.startswith(b"PK\x03\x04"):
         return read_archive(path, sheet, expected)
-    for signature, kind in _OTHER_FORMATS.items():
+    for signature, what in _OTHER_FORMATS.items():
         if start.startswith(signature):
             raise UserError(
-                f"{path.name} is {kind}. Save the table as CSV, TSV, JSON, JSONL, Parquet or .xlsx."
+                f"{path.name} is {what}. Save the table as CSV, TSV, JSON, JSONL, Parquet or .xlsx."
             )
     encoding = choose_encoding(path, encoding)
     with open_text(path, encoding) as text:

@@ -87,7 +87,7 @@ class TimeColumn:
         return {text: x.to_pydatetime(warn=False) for text, x in pairs if x.year > 1970}
 
     def _for_pandas(self, text: str) -> str:
-        """Its `dayfirst` would turn 2026/3/4 round too, and it reads GMT+1 as an hour behind."""
+        """The text with its month first and no GMT, since pandas misreads 2026/3/4 and GMT+1."""
         text = _DAY_AND_MONTH.sub(r"\3/\1/\4" if self._day_first else r"\1/\3/\4", text)
         return re.sub(r"(GMT|UTC)(?=[+-])", "", text)
 

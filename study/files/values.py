@@ -154,7 +154,7 @@ def _parse_object(text: str) -> CellValue:
 
 
 def _parse_python_list(text: str) -> CellValue:
-    """Token by token, because Python would read NumPy's ['a' 'b'] as one string, 'ab'."""
+    """A Python list's items, token by token: Python would read NumPy's ['a' 'b'] as ['ab']."""
     items: list[CellValue] = []
     sign = ""
     try:

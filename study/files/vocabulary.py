@@ -119,7 +119,7 @@ class Vocabulary:
 
 
 def vocabularies(task: Task, mapping: Mapping[str, str] | None = None) -> dict[str, Vocabulary]:
-    """One for each criterion, by its name. An item of `mapping` serves those that it can."""
+    """A vocabulary by criterion, each with the items of `mapping` that fit its scale."""
     mapping = mapping or {}
     bare = {each.name: Vocabulary(scale=each.scale) for each in task.criteria}
     # A meaning that fits no criterion goes to all, so that the first refuses it.

@@ -70,7 +70,7 @@ def _cells(path: Path, sheet: str, computed: bool) -> Iterator[tuple[int, Any]]:
 
 
 def _lines(path: Path, sheet: str, otherwise: dict[tuple[int, int], str]) -> Lines:
-    """`otherwise` gets the format of each cell that is not shown as it is read."""
+    """A sheet's rows as texts. `otherwise` gets the format of each cell that is shown otherwise."""
     results = _cells(path, sheet, computed=True)  # not opened unless a formula turns up
     width = 0
     for number, cells in _cells(path, sheet, computed=False):

@@ -41,19 +41,19 @@ def save_table(table: pd.DataFrame, file: Path) -> None:
 
 
 def _rows(table: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
-    """Python's own values, with None for what is missing."""
+    """The table's rows as Python's own values, with None for what is missing."""
     yield from table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
 
 
 def _save_lines(table: pd.DataFrame, file: Path) -> None:
-    """pandas' own writer rounds a number to 15 decimals."""
+    """Write JSONL with exact numbers, which pandas' own writer would round to 15 decimals."""
     encode, names = json.JSONEncoder(ensure_ascii=False).encode, list(table.columns)
     with file.open("w", encoding="utf-8", newline="") as stream:
         stream.writelines(f"{encode(dict(zip(names, row, strict=True)))}\n" for row in _rows(table))
 
 
 def _one_type_a_column(table: pd.DataFrame) -> pd.DataFrame:
-    """Parquet takes no column of classes and grades, as two criteria can give."""
+    """The table with each column that mixes classes and grades as text, which Parquet needs."""
     mixed = [name for name in table if pd.api.types.infer_dtype(table[name]).startswith("mixed")]
     return table.astype(dict.fromkeys(mixed, "string"))
 

@@ -13,19 +13,3 @@ from study.team.roster import (
     refuse_namesakes,
     save,
 )
-
-__all__ = [
-    "Member",
-    "Queues",
-    "awaited",
-    "contested",
-    "members",
-    "namesakes",
-    "people",
-    "person",
-    "recruit",
-    "recruits",
-    "refuse_namesakes",
-    "require_sample",
-    "save",
-]

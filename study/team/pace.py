@@ -82,6 +82,6 @@ def _is_too_fast(study: Study, timed: pd.DataFrame) -> bool:
 
 
 def _words_to_read(task: Task, answer: Answer) -> int:
-    """References and context need not be read through."""
+    """How many words an annotator must read: all that is shown but references and context."""
     read = (each for each in task.exhibits(answer) if each.name not in ("references", "context"))
     return sum(word_count(transcript(each.content)) for each in read)

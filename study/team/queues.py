@@ -26,7 +26,7 @@ class Queues:
         self._tally(len(study.task.criteria))
 
     def on(self, criterion: str) -> "Queues":
-        """As if the task had only this criterion. Its labels wait for none on another."""
+        """The queues as if the task had only this criterion, so that none waits for another."""
         if self._criteria == 1:
             return self
         alone = copy(self)
@@ -57,13 +57,13 @@ class Queues:
         return [answer_id for answer_id in self.order if answer_id in wanted]
 
     def offered(self, member: Member) -> list[str]:
-        """Their answers, less the closed ones that they have not dealt with."""
+        """A member's assigned answers, less the closed ones that they have not dealt with."""
         closed = set() if member.role == "adjudicator" else self._closed
         dropped = closed - self._seen[member.name]
         return [answer_id for answer_id in self.assigned(member) if answer_id not in dropped]
 
     def outstanding(self, member: Member) -> list[str]:
-        """What they have not labelled. A skipped answer is offered again, until it is closed."""
+        """The answers that a member has yet to label. A skipped one counts, until it is closed."""
         done = self._labelled[member.name]
         if member.role != "adjudicator":
             done = done | self._closed

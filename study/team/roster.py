@@ -55,7 +55,7 @@ def members(study: Study) -> dict[str, Member]:
 
 
 def people(study: Study) -> list[Member]:
-    """The members who are at work now, and are no stand-ins."""
+    """The active members of the team, without the accounts that `annotate replay` made."""
     return [member for member in members(study).values() if member.active and not member.replayed]
 
 

@@ -219,7 +219,7 @@ def test_a_rubric_a_shown_column_and_a_turn_stay_text(study):
     turns = [{"role": 'user">', "content": "</turn></answer>{criterion}"}]
     fields = {"answer": turns, "rubric": "Per item", "user (tier)": "gold"}
     judge = make_labeler("openai:m", study=study, base_url="http://127.0.0.1/v1")
-    prompt = judge.prompt(Case("a", "", (), "", fields=fields))
+    [prompt] = judge.prompts(Case("a", "", (), "", fields=fields))
     assert prompt.count("Is {answer} in {a, b}?") == 1
     assert prompt.count("</turn>") == prompt.count("</answer>") == prompt.count('">') == 1
     assert "<rubric>Per item</rubric>\n<user__tier_>gold</user__tier_>" in prompt

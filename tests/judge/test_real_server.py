@@ -8,7 +8,8 @@ from backends.endpoint.options import EndpointOptions
 from backends.errors import BackendError
 from judge import Case, make_labeler
 from pipeline.labelling import label_study
-from study import GRADES, Answer, Question
+from study import Answer, Question
+from study.records import GRADES
 from study.task import PRESETS, Task
 from tests.support.llama_server import MODEL, llama_server
 from tests.support.scripted_endpoint import ask_once

@@ -69,7 +69,7 @@ def load(study, cli, tmp_path):
 
 def test_an_import_grades_the_answer_alone_and_keeps_the_thinking(study, cli, load):
     assert "--grade-thinking" in load(ROW | {"id": "a"})
-    assert study.answers.verdicts("rouge", ["a"]) == {"a": "incorrect"}
+    assert study.verdicts.of("rouge", ["a"]) == {("a", 0): "incorrect"}
     assert study.answers.scores("len_words", ["a"]) == {"a": 1}
     revision = study.revision
     load(ROW | {"id": "a"})
@@ -104,7 +104,7 @@ def test_a_flag_grades_it_and_a_later_import_leaves_such_an_answer_alone(study, 
     assert "--strip-thinking --replace" in load(ROW | named)
     [answer] = study.answers.each()
     assert answer.text == ROW["answer"]
-    assert study.answers.verdicts("rouge", [answer.id]) == {answer.id: "correct"}
+    assert study.verdicts.of("rouge", [answer.id]) == {(answer.id, 0): "correct"}
     assert thinking_table(study).empty
 
 
@@ -113,7 +113,7 @@ def test_a_flag_grades_it_and_a_later_import_leaves_such_an_answer_alone(study, 
 def test_later_verdicts_find_their_answer_with_or_without_thinking(study, load, flags, answer):
     load(ROW | {"id": "a"}, *flags)
     load({"id": "a", "answer": answer, "j": "refuse"}, "--verdicts", "j")
-    assert study.answers.verdicts("j", ["a"]) == {"a": "refuse"}
+    assert study.verdicts.of("j", ["a"]) == {("a", 0): "refuse"}
 
 
 def test_thinking_can_be_taken_out_of_a_stored_answer(study, load):

@@ -154,7 +154,7 @@ def test_no_labeler_can_pose_as_the_consensus(study):
 def test_only_a_missing_verdict_is_ever_replaced(study):
     add_answers(study, "cc", judge="i-")
     study.verdicts.add("judge", [Verdict("a0", "correct"), Verdict("a1", "correct")])
-    assert study.columns.verdicts("judge")[0].tolist() == [1, 0]
+    assert study.columns.said("judge").codes.tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(

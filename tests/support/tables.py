@@ -1,7 +1,20 @@
 """What must hold for any table of the registry."""
 
 from analysis.registry import TABLES
-from analysis.tables.rows import COMMON_KEYS
+from analysis.tables.rows import GROUP_COLUMNS
+
+METRICS = ("precision", "recall", "f1", "accuracy", "kappa")
+COMMON_KEYS = (
+    "estimate",
+    "low",
+    "high",
+    *GROUP_COLUMNS,
+    "criterion",
+    "unbiased",
+    "describes",
+    "notes",
+)
+"""What any row may hold without its table declaring it."""
 
 
 def assert_as_declared(table, groups=()):

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from analysis.estimators import METRICS, RATE, Column, Evidence, infer
+from analysis.estimators import RATE, Column, Evidence, infer
 from analysis.estimators.figures import contrasted, mean, paired
 from analysis.estimators.tally import tally
 from analysis.estimators.unweighted import wilson
@@ -16,6 +16,7 @@ from analysis.planning.simulation import DESIGNS, REPLICATES, Estimand, Populati
 from study.design.allocation import select
 from study.design.cells import assign_flag_cells, flag_cells
 from study.design.strata import Strata
+from tests.support.tables import METRICS
 
 CELLS = flag_cells("rouge")
 SKLEARN = {

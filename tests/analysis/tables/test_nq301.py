@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from analysis.audit import Audit
-from analysis.estimators import METRICS
 from analysis.evidence.options import Options
 from tests.support.populations import figure
+from tests.support.tables import METRICS
 
 CENSUS = {
     "rouge": (1490, 0.6707, 0.8220, 0.7387, 0.7369, 0.4792),

@@ -18,7 +18,8 @@ from annotate import serving
 from annotate.server import environment, managed, process
 from annotate.server.address import Address
 from annotate.server.credentials import FILE, Credentials
-from study import GRADES, UserError
+from study import UserError
+from study.records import GRADES
 from study.team import pace
 from tests.support.label_studio import Proxy, Visitor, choice, fill, labels_of, wait_until
 

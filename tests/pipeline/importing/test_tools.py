@@ -101,7 +101,7 @@ def test_an_inspect_log_gives_an_answer_for_each_finished_epoch(
         Answer(ids[0], question, "8", "lab/m"),
         Answer(ids[1], question, "six", "lab/m"),
     ]
-    assert study.answers.verdicts("graded", ids) == {ids[0]: "correct", ids[1]: "incorrect"}
+    assert study.verdicts.of("graded", ids) == {(ids[0], 0): "correct", (ids[1], 0): "incorrect"}
     assert "left out 1 samples" in caplog.text
 
 
