@@ -19,6 +19,7 @@ from annotate.server.access import exclusive, open_server, uses_own_server
 from annotate.server.client import Account, Client, Json
 from study import Label, Study, UserError, team
 from study.labels import joined_notes
+from study.phrases import count
 from study.progress import progress
 from study.records import Role, Source
 from study.task import Task
@@ -63,8 +64,8 @@ def replay(
         given = [each for each in file.labels if not versions.is_outdated(each)]
         outdated = [as_unusable(versions, x) for x in file.labels if versions.is_outdated(x)]
         if unusable := file.unusable + outdated:
-            count, first = len(unusable), unusable[0].reason
-            log.warning(f"{file.name}: left out {count} labels, the first {first}.")
+            some, first = count(len(unusable), "label"), unusable[0].reason
+            log.warning(f"{file.name}: left out {some}, the first {first}.")
     else:
         given, stated = list(labels), {}
         sources = {label.annotator: source for label in given} if source else {}

@@ -4,7 +4,7 @@ import logging
 import shlex
 from dataclasses import dataclass, replace
 
-from annotate.label_studio.projects import project_holders
+from annotate.label_studio.projects import project_holders, project_numbers
 from annotate.label_studio.pulling import pull_from
 from annotate.label_studio.pushing import Login, push_to
 from annotate.server.access import exclusive, has_server, open_server, uses_own_server
@@ -101,6 +101,11 @@ def adjudicate(
 
 
 def _check_account(study: Study, member: Member) -> None:
+    if member.name in project_numbers(study) and (heir := team.heir(study, member.name)):
+        raise UserError(
+            f"The labels in the project of '{member.name}' were moved to '{heir}', and would count "
+            f"twice. Use another name, or first withdraw '{heir}'."
+        )
     if uses_own_server(study):
         require_emails([*team.people(study), member])
 

@@ -35,6 +35,13 @@ def _move(study: Study, name: str, to: str | None, source: Source | None) -> int
         )
     if member:
         team.save(study, replace(member, active=False, withdrawn=True))
+    moved = team.heir(study, name) if name in study.labels.withdrawn() else None
+    if moved and (to or source) and to != moved:
+        raise UserError(
+            f"The labels of '{name}' were moved to '{moved}', and would count twice. "
+            f"Withdraw '{moved}' instead."
+        )
+    team.set_heir(study, name, to or moved)
     study.labels.withdraw(name)
     labels = as_labels(study.labels.before_withdrawal(name))
     if to or source:

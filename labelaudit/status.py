@@ -49,13 +49,18 @@ def study_status(study: Study) -> Status:
     for name, each in data.annotators.items():
         labels = count(given.get(name, 0), "label")
         lines.append((f"{each.role} {name}", f"{labels} ({each.source})"))
-    labelled = f"{count(facts['labelled'], 'answer')}, {facts['open']:,} open"
-    if facts["awaiting_votes"]:
-        labelled += f", {facts['awaiting_votes']:,} waiting for a vote"
-    lines.append(("labelled", labelled if facts["labelled"] else "none yet"))
+    criteria = [part.summary for part in audit.parts]
+    for each in criteria:
+        on = f" on {each['criterion']}" if data.further else ""
+        labelled = f"{count(each['labelled'], 'answer')}, {each['open']:,} open"
+        if each["awaiting_votes"]:
+            labelled += f", {each['awaiting_votes']:,} waiting for a vote"
+        lines.append((f"labelled{on}", labelled if each["labelled"] else "none yet"))
     if data.waiting or is_live(study):
         lines.append(("round", data.waiting or "live: new labels arrive by themselves"))
-    return Status(facts | {"waiting": data.waiting}, lines, _next_command(study, data, facts))
+    behind = min(criteria, key=lambda each: each["labelled"] - each["awaiting_votes"])
+    state = facts | {key: behind[key] for key in ("basis", "labelled", "awaiting_votes")}
+    return Status(facts | {"waiting": data.waiting}, lines, _next_command(study, data, state))
 
 
 def _sample_state(data: StudyData, facts: dict[str, Any]) -> str:

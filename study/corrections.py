@@ -11,6 +11,7 @@ from study.database import ANSWER_KEY, Database, to_json
 from study.errors import UserError
 from study.labels import Labels
 from study.records import ROUGE, Answer
+from study.restoring import STAMPS, restore_moments
 from study.scores import Scores
 from study.verdicts import Verdicts
 from study.versions import Versions
@@ -40,19 +41,21 @@ class Corrections:
         task = self._database.task
         with self._database.transaction():
             stored = self._answers.get(answer.id for answer in answers)
-            current, reworded = self._labels.current(), []
-            for answer in answers:
-                before = stored[answer.id]
-                changed = task.exhibits(before) != task.exhibits(answer)
-                if changed:
-                    reworded.append(answer.id)
-                    self._add_version(before, answer, same_meaning)
-                self._keep_answer(before, "text" if changed and not same_meaning else "answer")
-                self._answers.overwrite(replace(answer, in_frame=before.in_frame))
+            current = self._labels.current()
+            reworded = {x.id for x in answers if task.exhibits(stored[x.id]) != task.exhibits(x)}
+            for id_, before in stored.items():
+                self._keep_answer(
+                    before, "text" if id_ in reworded and not same_meaning else "answer"
+                )
             for table in _KEPT:
                 own = "AND json_extract(m.settings, '$.imported') IS NULL" if same_meaning else ""
                 among = "a.id IN (SELECT value FROM json_each(?))"
-                self._remove(table, f"{among} {own}", [json.dumps(reworded)])
+                self._remove(table, f"{among} {own}", [json.dumps(list(reworded))])
+            for answer in answers:
+                before = stored[answer.id]
+                if answer.id in reworded:
+                    self._add_version(before, answer, same_meaning)
+                self._answers.overwrite(replace(answer, in_frame=before.in_frame))
         return current[current["id"].isin(reworded) & current["label"].notna()]
 
     def remove_verdicts(self, labeler: str, criterion: str, ids: Iterable[str]) -> None:
@@ -60,10 +63,16 @@ class Corrections:
         where = "m.name = ? AND r.criterion = ? AND a.id IN (SELECT value FROM json_each(?))"
         place = self._database.task.place(criterion)
         with self._database.moment() as now:
-            if self._remove("verdict", where, [labeler, place, json.dumps(list(ids))]):
+            if self._remove(
+                "verdict", where, [labeler, place, json.dumps(list(ids))], corrected=True
+            ):
                 self._database.execute(
                     "UPDATE labeler SET moment = ? WHERE name = ?", (now, labeler)
                 )
+
+    def recognise_restored(self, labeler: str) -> None:
+        """Let verdicts that were put back as they were count as if they had never been away."""
+        restore_moments(self._database, labeler)
 
     def clear_criterion(self, labeler: str, criterion: str) -> int:
         """Move all of a labeler's verdicts on a criterion to the history, and return how many."""
@@ -170,11 +179,15 @@ class Corrections:
             (answer.id, changed, to_json({**shown, **filed, **answer.groups})),
         )
 
-    def _remove(self, table: str, where: str, given: Sequence[object]) -> int:
+    def _remove(
+        self, table: str, where: str, given: Sequence[object], corrected: bool = False
+    ) -> int:
         """Move rows `r` of `verdict` or `score` to the history. `m` made them, on answer `a`."""
         maker, criterion, kept = _KEPT[table]
         rows = f"{table} r JOIN {maker} m ON m.key = r.{maker} JOIN answer a ON a.key = r.answer"
         before = ", ".join(f"'{name}', r.{name}" for name in kept.split())
+        if table == "verdict":
+            before += f", {STAMPS}, 'corrected', {corrected:d}"
         key = f"{maker}, answer, draw, coalesce({criterion}, 0)"
         names = json.dumps(self._database.task.names)
         with self._database.transaction():

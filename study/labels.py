@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import UTC
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -97,6 +97,7 @@ class Labels(StudyPart):
         """Append the events that say something new, and return how many did.
 
         An event is not new if its origin was read before, or if it repeats the current state.
+        A label that is repeated at a later time is stored all the same, for the sake of its time.
         A note that was left without a label stays with the label or skip that follows. A skip
         never takes a label back: it can only add its note to that label.
         """
@@ -188,14 +189,19 @@ class Labels(StudyPart):
                 return False
             receipt = f"INSERT INTO label_receipt VALUES ({ANSWER_KEY}, ?, ?, ?, ?, ?)"
             execute(receipt, (*whose, label.origin, *version))
-        earlier = in_slot("label", "label, skipped, note", "ORDER BY event")
+        events = in_slot(
+            "label", "label, skipped, note, coalesce(given_at, arrived_at)", "ORDER BY event"
+        )
+        earlier = [each[:3] for each in events]
         note = label.note
         if label.label is not None or label.skipped or note:
             note = joined_notes(*(left for value, _, left in earlier if value is None), note)
         state = (label.label, label.skipped, note)
         if label.skipped and earlier and earlier[-1][0] is not None:
             state = (earlier[-1][0], False, joined_notes(earlier[-1][2], label.note))
-        if state == (earlier[-1] if earlier else (None, False, None)):
+        is_new = state != (earlier[-1] if earlier else (None, False, None))
+        time = None if label.label is None else label.given_at
+        if not (is_new or (time and time > datetime.fromisoformat(events[-1][3]))):
             return False
         given = label.given_at and f"{label.given_at.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
         execute(
@@ -204,7 +210,7 @@ class Labels(StudyPart):
             f"VALUES ({ANSWER_KEY}{', ?' * 11})",
             (*whose, *state, label.seconds, label.origin, given, *version, now),
         )
-        return True
+        return bool(is_new)
 
 
 def _outer(events: pd.DataFrame) -> pd.DataFrame:

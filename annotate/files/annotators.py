@@ -60,6 +60,7 @@ def under_study_names(
         stated = layout.annotator or record.annotator in layout.rename
         account = record.account and name.isdecimal() and not stated
         source = record.source or stand_in
+        record = replace(record, name_in_file=record.annotator)
         named.append(replace(record, annotator=name, source=source, account=account))
     if found := team.namesakes(study, (record.annotator for record in named)):
         raise UserError(
@@ -100,7 +101,7 @@ def register(study: Study, name: str, source: Source, role: Role | None) -> Anno
         log.warning(f"'{name}' had been withdrawn, and now counts again, as a {source} annotator.")
         study.labels.set_source(name, source)
         if member and member.withdrawn:
-            member = replace(member, source=source, replayed=member.replayed or source != "human")
+            member = replace(member, source=source, replayed=member.has_replay or source != "human")
             team.save(study, member)
     if member and source != "human" and not (stored or member in project_holders(study)):
         # Their sheet was filled in by a stand-in, so this name is no person's from now on.

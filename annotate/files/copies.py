@@ -13,15 +13,17 @@ Ballots = Mapping[tuple[str, str], Value]
 _FEWEST = 10
 
 
-def repeated(ballots: Ballots, others: Mapping[str, Ballots]) -> tuple[str, int] | None:
-    """The first of `others` that says the same wherever both say something, and how often.
+def rules_out_chance(agreed: Collection[Value | None]) -> bool:
+    """Whether agreeing on all of these labels suggests a copy. A few, or one class, do not."""
+    return len(agreed) >= _FEWEST and len(set(agreed)) > 1
 
-    A few answers, or a single class, are no evidence.
-    """
+
+def repeated(ballots: Ballots, others: Mapping[str, Ballots]) -> tuple[str, int] | None:
+    """The first of `others` that says the same wherever both say something, and how often."""
     for name, theirs in others.items():
         shared = ballots.keys() & theirs.keys()
-        same = len(shared) >= _FEWEST and all(ballots[key] == theirs[key] for key in shared)
-        if same and len({ballots[key] for key in shared}) > 1:
+        agreed = [ballots[key] for key in shared if ballots[key] == theirs[key]]
+        if len(agreed) == len(shared) and rules_out_chance(agreed):
             return name, len(shared)
     return None
 

@@ -5,29 +5,29 @@ is left is taken to be on the present version, unless the file repeats labels th
 from an earlier one.
 """
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from annotate.files.history import History
 from annotate.files.items import Items
 from annotate.files.reading import LabelRecord
-from annotate.label_studio.current import as_labels
-from study import Label, Study
+from study import Study
 from study.records import Version
 from study.versions import Versions
 
-_EDITED = 0.1
-"""A file still repeats earlier labels if this share of them differs, or just one."""
-
 
 def given_on(
-    study: Study, records: Sequence[LabelRecord], items: Items, *, relabelled: bool
+    study: Study, records: Sequence[LabelRecord], items: Items, history: History, relabelled: bool
 ) -> list[Version]:
-    """For each usable record. `relabelled` is the user's word that no label is an old one."""
+    """The version of each record. `relabelled` is the user's word that no label is an old one."""
     versions = study.versions()
     if not versions.changed:
         return [Version()] * len(records)
-    repeated = {} if relabelled else _repeated(study, records, items)
+    repeated = (
+        {}
+        if relabelled
+        else history.versions_repeated(list(map(items.for_original_sides, records)))
+    )
     found = []
     for place, record in enumerate(records):
         answer_id, time = items.opaque.answer_id(record.item), record.reading.time
@@ -48,53 +48,6 @@ def given_on(
             )
         )
     return found
-
-
-def _repeated(study: Study, records: Sequence[LabelRecord], items: Items) -> dict[int, Version]:
-    """By their place, the versions of the stored labels that records repeat.
-
-    People who label an answer again often say the same, so one row proves nothing. All of an
-    annotator's rows on a criterion are compared with their own history, and with that of each
-    withdrawn annotator, whose file may be back under another name.
-    """
-    history = defaultdict[tuple[str, str | None, str], list[Label]](list)
-    events, counting = study.labels.history(), study.labels.current()
-    # The last match decides. So an old file cannot undo an edit on the present version.
-    ordered = events.sort_values("outdated", kind="stable"), counting
-    for each in (x for some in ordered for x in as_labels(some.dropna(subset="label"))):
-        history[each.annotator, each.criterion, each.answer_id].append(each)
-    columns = defaultdict[tuple[str, str | None], dict[int, LabelRecord]](dict)
-    for place, record in enumerate(records):
-        if record.reading.label is not None:
-            columns[record.annotator, record.reading.criterion][place] = record
-    found, withdrawn = dict[int, Version](), sorted(study.labels.withdrawn())
-    for (name, criterion), column in columns.items():
-        for source in (*withdrawn, name):
-            earlier = {
-                place: history.get((source, criterion, items.opaque.answer_id(record.item)), [])
-                for place, record in column.items()
-            }
-            found |= _repeats(column, earlier)
-    return found
-
-
-def _repeats(
-    records: Mapping[int, LabelRecord], earlier: Mapping[int, Sequence[Label]]
-) -> dict[int, Version]:
-    """The records that equal an earlier label, if nearly all do that can."""
-    same = {
-        place: each.version
-        for place, record in records.items()
-        for each in earlier[place]
-        if each.version and each.label == record.reading.label
-        if not _is_later(record.reading.time, each.given_at)
-    }
-    compared = sum(map(bool, earlier.values()))
-    return same if compared - len(same) <= max(1, _EDITED * compared) else {}
-
-
-def _is_later(time: datetime | None, other: datetime | None) -> bool:
-    return bool(time and other and time > other)
 
 
 def _at_latest(time: datetime) -> datetime:

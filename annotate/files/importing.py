@@ -8,21 +8,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from annotate.files.accounts import Accounts
 from annotate.files.annotators import checked_roles, register, stated_for_each, under_study_names
 from annotate.files.copies import warn_of_copies
 from annotate.files.dating import given_on
+from annotate.files.history import History
 from annotate.files.items import Items
 from annotate.files.layout import LabelLayout
 from annotate.files.reading import LabelRecord, read_records
-from annotate.files.rounded_times import with_exact_times
 from annotate.label_studio.annotations import Reading
 from annotate.label_studio.aside import Unusable, as_unusable, keep_aside
-from annotate.label_studio.current import current_labels, is_older
+from annotate.label_studio.current import current_labels, is_future, is_older
 from annotate.sampling import declare_sample
 from study import Annotator, Label, Study, UserError
 from study.files import listed
 from study.labels import WITHDRAWN, joined_notes
+from study.phrases import count
 from study.records import ROLES, SOURCES, Role, Source
 from study.versions import Slot
 
@@ -81,9 +81,9 @@ def import_labels(
     layout = layout or LabelLayout()
     read = [read_label_file(study, path, layout, source, relabelled) for path in paths]
     if any(file.accounts for file in read):
-        accounts = Accounts(study, reread=len(read) == 1 and bool(layout.words or layout.columns))
+        history, reread = History(study), len(read) == 1 and bool(layout.words or layout.columns)
         for file in read:
-            accounts.check(file.name, file.labels, file.accounts)
+            history.check_accounts(file.name, file.labels, file.accounts, reread=reread)
     labels = [label for file in read for label in file.labels]
     roles = checked_roles(roles, labels)
     annotators: dict[str, Annotator] = {}
@@ -114,6 +114,11 @@ def read_label_file(
     records = under_study_names(study, records, layout, items.opaque)
     usable, unusable, problems = [], [], []
     for record in records:
+        if is_future(record.reading.time):
+            raise UserError(
+                f"{record.where}: the time {record.reading.time:%Y-%m-%d %H:%M} is in the future, "
+                "and would block every later correction. Correct it, or this computer's clock."
+            )
         if problem := items.problem(record) or record.reading.problem:
             content = {"annotator": record.annotator, "id": record.item, "row": record.content}
             unusable.append(Unusable(_digest(content), problem, content))
@@ -128,10 +133,12 @@ def read_label_file(
             "needs another name."
         )
     latest: dict[Slot, LabelRecord] = {}
-    versions, given = study.versions(), {}
-    dated = zip(usable, given_on(study, usable, items, relabelled=relabelled), strict=True)
-    for record, version in dated:
-        record = items.for_original_sides(record)
+    versions, history, given = study.versions(), History(study), {}
+    original = list(map(items.for_original_sides, usable))
+    if not relabelled:
+        history.refuse_moved(path.name, original)
+    dated = given_on(study, usable, items, history, relabelled)
+    for record, version in zip(original, dated, strict=True):
         criterion = str(record.reading.criterion)
         newest = versions.newest(record.item, criterion, version)
         key = (record.item, record.annotator, criterion, newest)
@@ -141,10 +148,10 @@ def read_label_file(
         replace(each.reading.as_label(each.item, each.annotator), version=given[key])
         for key, each in latest.items()
     ]
-    labels, origin = with_exact_times(study, labels), _meaning(study, labels)
+    origin = _labels_hash(study, labels)
     return LabelFile(
         path.name,
-        [replace(label, origin=origin) for label in labels],
+        [replace(history.with_exact_time(label), origin=origin) for label in labels],
         stated_for_each(((r, r.source) for r in latest.values()), "source", SOURCES, source),
         stated_for_each(((r, r.role) for r in latest.values()), "role", ROLES, None),
         unusable,
@@ -194,18 +201,20 @@ def _add(study: Study, file: LabelFile, again: bool) -> tuple[int, list[Unusable
     late = [x for x in news if versions.is_outdated(x) and study.labels.add([x])]
     after = current_labels(study)
     if changed := sum(_state(old) not in (None, _state(after[key])) for key, old in before.items()):
-        log.warning("%s changes %d earlier labels. The history keeps both.", file.name, changed)
+        earlier = count(changed, "earlier label")
+        log.warning(f"{file.name} changes {earlier}. The history keeps both.")
     current = {key: x for key, x in labels.items() if not versions.is_outdated(x)}
     if stale := sum(_state(after.get(key)) != _state(x) for key, x in current.items()):
         log.warning(
-            f"{stale} of the labels in {file.name} have been changed since it was written or "
-            "first imported. The later ones stand; --again brings back the file's."
+            f"{file.name} would undo a later change of {count(stale, 'label')}, since it has an "
+            "earlier time or says the same as a file that was imported before. The later ones "
+            "stand. If the annotator went back to the file's, add --again."
         )
     if outdated := [x.answer_id for key, x in labels.items() if key not in current]:
         log.warning(
-            f"{len(outdated):,} labels in {file.name}, on {listed(dict.fromkeys(outdated))}, are "
-            "from before a text was replaced or the task was changed, and do not count. If they "
-            "were given anew since, add --relabelled."
+            f"{file.name} has {count(len(outdated), 'label')} from before a text was replaced or "
+            f"the task was changed, on {listed(dict.fromkeys(outdated), most=5)}. Such labels do "
+            "not count. If they were given anew since, add --relabelled."
         )
     return added, [as_unusable(versions, each) for each in late if each.label is not None]
 
@@ -222,13 +231,14 @@ def _on_what_stands(label: Label, current: Label | None) -> Label:
     return replace(current, note=note, origin=label.origin)
 
 
-def _meaning(study: Study, labels: list[Label]) -> str:
-    """By meaning, not by bytes: saving a file again changes nothing, and a corrected --map does."""
+def _labels_hash(study: Study, labels: list[Label]) -> str:
+    """A hash of a file's labels and times, so that saving the file again does not make it new."""
     # The receipts of a study that began with one criterion do not name it.
     first, *others = study.versions().tasks[0].meanings
     rows = [
         [x.answer_id, x.annotator, str(x.label), x.note or ""]
         + ([str(x.criterion)] if others or x.criterion != first else [])
+        + ([str(x.given_at.timestamp())] if x.given_at else [])
         for x in labels
     ]
     return _digest(sorted(rows))

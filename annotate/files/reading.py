@@ -42,6 +42,8 @@ class LabelRecord:
     """Whether `annotator` is an account of some Label Studio."""
     prompt: CellValue = None
     """What may be the question, or may as well be a template around it."""
+    name_in_file: str = ""
+    """What `annotator` was before it became the study's name for them."""
     read_as: int = 0
     """The version of the task by whose criteria and scales it was read."""
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from study import Label, Study
+from study.phrases import count
 from study.versions import Versions
 
 log = logging.getLogger("labelaudit")
@@ -45,8 +46,8 @@ def keep_aside(study: Study, where: str, unusable: Iterable[Unusable]) -> int:
 
 
 def warn_of(study: Study, where: str, reasons: Iterable[str]) -> None:
-    for reason, count in Counter(reasons).items():
+    for reason, number in Counter(reasons).items():
         log.warning(
-            f"{where}: set aside {count} {'label' if count == 1 else 'labels'} {reason}. "
+            f"{where}: set aside {count(number, 'label')} {reason}. "
             f"`labelaudit export {study.quoted} set-aside` shows them."
         )

@@ -1,6 +1,7 @@
 """The labels that stand in the study, for comparing with those that arrive."""
 
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 
@@ -30,8 +31,15 @@ def as_labels(events: pd.DataFrame) -> list[Label]:
     ]
 
 
+def is_future(time: datetime | None) -> bool:
+    """Whether a time is still to come in every time zone."""
+    return bool(time and time > datetime.now(UTC) + timedelta(days=1))
+
+
 def is_older(label: Label, other: Label | None) -> bool:
-    return bool(other and other.given_at and label.given_at and label.given_at < other.given_at)
+    """Whether `label` is known to have been given first. A time in the future says nothing."""
+    time = other.given_at if other else None
+    return bool(time and label.given_at and label.given_at < time and not is_future(time))
 
 
 def followed_by(earlier: Label | None, later: Label) -> Label:

@@ -124,6 +124,8 @@ def status(path: StudyPath, pull: PullOption = True, format: FormatOption = "tex
         if notice := waiting_notice(study):
             logging.getLogger("labelaudit").warning(notice)
         rows, notes = progress(study), unsealed_notes(study)
+        served, labels = annotate.has_server(study), study.labels.current()
+        unlabelled = set(study.task.names) - set(labels["criterion"])
     if format == "json":
         typer.echo(json.dumps([_with_notes(row, notes) for row in rows], indent=2))
     elif rows:
@@ -131,9 +133,12 @@ def status(path: StudyPath, pull: PullOption = True, format: FormatOption = "tex
         _show_notes(path, notes)
     else:
         say("This study has no annotators yet.")
-    if not rows:
+    left = any(row.left for row in rows)
+    if not rows or (not served and (left or unlabelled)):
         next_step("annotate", "up", path)
-    elif any(row.left for row in rows):
+    elif unlabelled and len(labels):
+        next_step("annotate", "push", path)
+    elif left:
         next_step("report", path)
     else:
         next_step("annotate", "adjudicate", path)
@@ -160,10 +165,13 @@ def disconnect(path: StudyPath, pull: PullOption = True) -> None:
 
 
 def _show_pulled(pulled: "annotate.Pulled | None") -> None:
+    from study.phrases import count
+
     if pulled is not None:
         say(
-            f"Pulled {pulled.new:,} new labels, {pulled.edited:,} edits, {pulled.skipped:,} skips "
-            f"and {pulled.retracted:,} retractions; {pulled.set_aside:,} set aside."
+            f"Pulled {count(pulled.new, 'new label')}, {count(pulled.edited, 'edit')}, "
+            f"{count(pulled.skipped, 'skip')} and {count(pulled.retracted, 'retraction')}; "
+            f"{pulled.set_aside:,} set aside."
         )
 
 

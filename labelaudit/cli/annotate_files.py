@@ -92,6 +92,8 @@ def import_(
     dry_run: DryRunOption = False,
 ) -> None:
     """Store labels from files. They are human unless the file or --source says otherwise."""
+    from study.phrases import count
+
     with opened(path) as study:
         done = annotate.import_labels(
             study,
@@ -105,9 +107,9 @@ def import_(
             relabelled=relabelled,
             dry_run=dry_run,
         )
-    notes = f" and {done.notes:,} notes without one" if done.notes else ""
+    notes = f" and {count(done.notes, 'note')} without one" if done.notes else ""
     say(
-        f"Read {done.read:,} labels{notes}: {done.added:,} new or changed, "
+        f"Read {count(done.read, 'label')}{notes}: {done.added:,} new or changed, "
         f"{done.set_aside:,} set aside."
     )
     for each in done.annotators:
@@ -128,10 +130,12 @@ def withdraw(
     source: Annotated[SourceName | None, option("Let the labels count as this source's.")] = None,
 ) -> None:
     """Take back all of someone's labels. The history keeps them, and they can come back."""
+    from study.phrases import count
+
     with opened(path) as study:
-        count = annotate.withdraw(study, name, to=to, source=source)
+        taken = annotate.withdraw(study, name, to=to, source=source)
         heir = study.labels.annotators().get(to or name) if to or source else None
-    say(f"Withdrew {count:,} labels of {name}. The history keeps them.")
+    say(f"Withdrew {count(taken, 'label')} of {name}. The history keeps them.")
     if heir:
         say(f"They count as those of {heir.name}: {heir.source} {heir.role}.")
     next_step("report", path)
@@ -147,10 +151,12 @@ def replay(
     source: LabelSourceOption = None,
 ) -> None:
     """Submit a file's labels through Label Studio, under accounts of their own. Needs a source."""
+    from study.phrases import count
+
     with opened(path) as study:
         done = annotate.replay(study, file, source=source, roles=roles, layout=layout)
     say(
-        f"Submitted {done.submitted:,} labels as {', '.join(done.annotators)}; "
+        f"Submitted {count(done.submitted, 'label')} as {', '.join(done.annotators)}; "
         f"{done.unchanged:,} were there already, and {done.outside:,} are outside the sample."
     )
     next_step("annotate", "pull", path)
@@ -167,12 +173,14 @@ def sheets(
     guidelines: GuidelinesOption = None,
 ) -> None:
     """Write one blind spreadsheet per annotator, of the answers that they have yet to label."""
+    from study.phrases import count
+
     with opened(path) as study:
         written = annotate.write_sheets(
             study, out, split(annotators) or None, format=format, guidelines=guidelines
         )
     for each in written:
-        say(f"{each.annotator}: {each.answers:,} answers in {each.path}")
+        say(f"{each.annotator}: {count(each.answers, 'answer')} in {each.path}")
     if written:
         next_step("annotate", "import", path, *(each.path for each in written))
     else:

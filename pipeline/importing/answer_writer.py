@@ -9,6 +9,7 @@ from pipeline.importing.lookalikes import Lookalikes
 from pipeline.importing.options import ImportOptions
 from study import Answer, Study, UserError
 from study.files import FileRow, FileTable, listed
+from study.phrases import count
 from study.records import word_count
 
 LENGTH = "len_words"
@@ -84,13 +85,13 @@ class AnswerWriter:
             )
         if self._labelled:
             fate = (
-                "They still count, as --keep-labels says."
+                "Such labels still count, as --keep-labels says."
                 if self._options.keep_labels
-                else f"They no longer count, and `labelaudit export {folder} history` keeps them."
+                else f"Such labels no longer count; `labelaudit export {folder} history` has them."
             )
             _log.warning(
-                f"{len(self._labelled):,} labels were given to an older text of "
-                f"{listed(dict.fromkeys(self._labelled))}. {fate}"
+                f"{count(len(self._labelled), 'label')} came with an older text of "
+                f"{listed(dict.fromkeys(self._labelled), most=5)}. {fate}"
             )
 
     @cached_property

@@ -31,7 +31,7 @@ class Results:
     def __init__(self, study: Study, table: FileTable, *, replacing: bool) -> None:
         self._study, self._table, self._replacing = study, table, replacing
         self.replaced: Counter[str] = Counter()
-        self.revised: set[str] = set()
+        self.labelers: set[str] = set()
         self.verdicts: dict[str, Counter[str]] = {}
         self.scores: dict[str, Counter[str]] = {}
 
@@ -39,6 +39,7 @@ class Results:
         self, name: str, criterion: str, cutoff: Cutoff | None, batch: Batch, parts: Parts
     ) -> None:
         store, task = self._study.verdicts, self._study.task
+        self.labelers.add(name)
         if name not in store.labelers():
             store.add_labeler(StoredLabeler(name, "judge", _IMPORTED))
         imported = "imported" in store.labelers()[name].settings
@@ -134,7 +135,6 @@ class Results:
         if verdicts:
             ids = (each.answer_id for each in verdicts)
             self._study.corrections.remove_verdicts(name, criterion, ids)
-            self.revised.add(name)
             self.replaced["verdicts"] += self._study.verdicts.add(name, verdicts)
 
     def _conflict(

@@ -100,6 +100,13 @@ def _open(source: str | os.PathLike[str] | pd.DataFrame, options: ImportOptions)
     return read_table(source, expect=expect, encoding=options.encoding, sheet=options.sheet)
 
 
+def _labels_seen(study: Study) -> set[tuple[str, str, int]]:
+    """Each labeler, criterion and answer's row on which the labeler could have seen a label."""
+    criteria = study.task.names if study.labels.count() else []
+    seen = ((each, *pair) for each in criteria for pair in study.leakage.seen(each).items())
+    return {(name, each, row) for each, name, rows in seen for row in rows.tolist()}
+
+
 def _spoken(content: Content) -> str:
     return transcript(split_thinking(content)[0])
 
@@ -124,6 +131,7 @@ class _Importer:
         self._reader = RowReader(table, layout, options, study)
         self._values = VerdictReader(table, layout.task, layout.columns, options)
         self._found: set[str] = set()
+        self._seen = _labels_seen(study)
         self.results = Results(study, table, replacing=options.replace)
         made = "id" not in layout.columns
         self.answers = AnswerWriter(study, table, options, self._every_id, made=made)
@@ -172,10 +180,13 @@ class _Importer:
                 "not added again. Another system's answers need --system NAME, and corrections "
                 "need --replace and a column of ids."
             )
-        for labeler in sorted(self.results.revised) if self._study.labels.count() else ():
+        for labeler in self.results.labelers:
+            self._study.corrections.recognise_restored(labeler)
+        for labeler in sorted({name for name, *_ in _labels_seen(self._study) - self._seen}):
             warn(
-                f"{labeler} now counts as made after the labels so far. If they played no part in "
-                f"this correction, pass `report` the flag --untuned {shlex.quote(labeler)}."
+                f"{labeler} is late: it now counts as made after the labels that can be seen, "
+                "and those cannot test it. If they played no part in these verdicts, pass "
+                f"`report` the flag --untuned {shlex.quote(labeler)}."
             )
         if self.answers.new and self._study.sample.design() is not None:
             warn("The sample was drawn before these answers came, so its estimates leave them out.")

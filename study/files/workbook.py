@@ -15,6 +15,9 @@ from study.files.streams import open_bytes
 from study.files.table import FileTable, listed
 from study.files.values import as_cell
 
+_ESCAPED = re.compile("_x([0-9A-Fa-f]{4})_")
+"""How a workbook stores a control character, and the underscore of a text that looks like this."""
+
 
 def read_workbook(path: Path, sheet: str | None, expected: Collection[str]) -> FileTable:
     with _open(path, computed=False) as book:
@@ -49,14 +52,15 @@ def _choose_sheet(path: Path, titles: list[str], expected: Collection[str]) -> s
 
 @contextmanager
 def _open(path: Path, computed: bool) -> Iterator[Any]:
-    import openpyxl
+    from study.files.xlsx_reader import XlsxReader
 
     with open_bytes(path) as stream:
         try:
             with warnings.catch_warnings(action="ignore"):  # about styles, which are of no use here
-                book = openpyxl.load_workbook(stream, read_only=True, data_only=computed)
-            with closing(book):
-                yield book
+                reader = XlsxReader(stream, read_only=True, data_only=computed)
+                reader.read()
+            with closing(reader.wb):
+                yield reader.wb
         except (LookupError, TypeError, ValueError) as error:  # how openpyxl meets a damaged part
             raise UserError(
                 f"{path.name} is a damaged workbook ({error}). Save it again, or as CSV."
@@ -100,7 +104,7 @@ def _text(cell: Any) -> str:
     if value is None:
         return ""
     if isinstance(value, str):
-        return value.replace("_x000D_", "")
+        return _ESCAPED.sub(lambda code: chr(int(code[1], 16)), value)
     if isinstance(value, bool):
         return str(value).upper()
     zeros = re.fullmatch(r"(0+)(?:\.(0+))?", cell.number_format or "")

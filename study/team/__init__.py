@@ -4,6 +4,7 @@ from study.team.adjudication import contested
 from study.team.queues import Queues, awaited, require_sample
 from study.team.roster import (
     Member,
+    heir,
     members,
     namesakes,
     people,
@@ -12,4 +13,5 @@ from study.team.roster import (
     recruits,
     refuse_namesakes,
     save,
+    set_heir,
 )

@@ -14,6 +14,7 @@ from study.records import Role, Source
 
 log = logging.getLogger("labelaudit")
 _TOPIC = "annotate.team"
+_HEIRS = "annotate.heirs"
 _NAME = re.compile(r"\w([\w .'-]{0,28}\w)?")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 
@@ -40,6 +41,11 @@ class Member:
     @property
     def annotator(self) -> Annotator:
         return Annotator(self.name, self.source, self.role)
+
+    @property
+    def has_replay(self) -> bool:
+        """Whether `replay` made this member. `replayed` is also true of a sheet's stand-in."""
+        return self.replayed and self.answers is not None
 
     @property
     def slug(self) -> str:
@@ -73,6 +79,20 @@ def save(study: Study, *changed: Member) -> None:
     with study.transaction():
         for member in changed:
             study.notes.put(_TOPIC, member.name, asdict(member))
+
+
+def set_heir(study: Study, name: str, to: str | None) -> None:
+    """Record to whom the labels of `name` were moved at their latest withdrawal."""
+    study.notes.put(_HEIRS, name, to)
+
+
+def heir(study: Study, name: str) -> str | None:
+    """The other name under which the labels that were moved from `name` count now, if any."""
+    heirs = study.notes.all(_HEIRS)
+    found: str | None = heirs.pop(name, None)
+    while found and found in study.labels.withdrawn():
+        found = heirs.pop(found, None)
+    return None if found == name else found
 
 
 def namesakes(study: Study, names: Iterable[str]) -> tuple[str, str] | None:
@@ -125,7 +145,7 @@ def recruit(study: Study, entry: str, role: Role = "annotator") -> Member:
     if twin or member.replayed or stored != Annotator(name, "human", role):
         raise UserError(
             f"This study already has a {stored.source} {stored.role} called '{twin or name}'"
-            f"{', whose labels were replayed' if member.replayed else ''}. Use another name."
+            f"{', whose labels were replayed' if member.has_replay else ''}. Use another name."
         )
     return replace(member, email=email.lower() or member.email, active=True, withdrawn=False)
 

@@ -9,6 +9,7 @@ import json
 import random
 import shutil
 from collections import defaultdict
+from datetime import UTC, datetime
 from functools import cache
 from itertools import count
 from typing import NamedTuple
@@ -53,6 +54,8 @@ class Model:
         self.sealed, self.hidden, self.visible = set(), [], []
         self.could_copy = defaultdict(set)
         """By judge: the labels that were visible when its verdict on their answer came."""
+        self.moved = set()
+        """Those whose withdrawn labels count under another name."""
         self.blind = set()
         """The judges whose verdicts all came before any label was visible."""
 
@@ -138,6 +141,8 @@ class Sequence:
             self.return_sheet: 3 * bool(self.sheets),
             self.label_by_id: 3,
             self.import_an_old_file_again: 4 * bool(self.outdated_files()),
+            self.change_and_change_back: 1,
+            self.replace_and_put_back: 2 * bool(self.model.visible and self.judges),
             self.withdraw: 2 * bool(self.model.history),
         }
         [step] = self.chance.choices(list(weights), list(weights.values()))
@@ -285,15 +290,56 @@ class Sequence:
 
     def return_sheet(self, skips=0.2):
         name, rows, criteria = self.sheets.pop(self.chance.randrange(len(self.sheets)))
+        heard = []
         for row in rows:
             skip, id_ = self.chance.random() < skips, row["answer"].split()[1].rstrip(",")
             for criterion, wording in criteria.items():
                 label = None if skip else self.chance.choice(wording[1])
                 row[criterion if len(criteria) > 1 else "label"] = label or "skip"
-                self.model.hear(Said(name, id_, criterion, label, row["answer"], wording))
+                heard.append(Said(name, id_, criterion, label, row["answer"], wording))
             row["note"] = f"Sheet {next(self.numbers)}"  # A sheet that was read before is no news.
-        self.run("annotate", "import", self.write(rows))
+        # By chance, a short sheet can repeat labels that were moved.
+        if self.run("annotate", "import", file := self.write(rows), refusal="count twice"):
+            self.heard(name, heard)
+        elif not skips:
+            self.run("annotate", "import", file, "--relabelled")
+
+    def heard(self, name, labels):
+        for said in labels:
+            self.model.hear(said)
         self.model.withdrawn.pop(name, None)
+        self.model.moved.discard(name)
+
+    def change_and_change_back(self):
+        """Three files of one row, with rising times."""
+        model, name, id_ = self.model, f"timed{next(self.numbers)}", self.some()[0]
+        criterion, wording = self.chance.choice(sorted(model.criteria.items()))
+        for label in (wording[1][0], wording[1][1], wording[1][0]):
+            said = Said(name, id_, criterion, label, model.texts[id_], wording)
+            row = dict(zip(Said._fields[:4], said, strict=False))
+            self.run("annotate", "import", self.write([row | {"updated_at": datetime.now(UTC)}]))
+            model.hear(said)
+
+    def replace_and_put_back(self):
+        """On a copy: other texts, then the first ones with their verdicts, make no judge late."""
+        folder, ids, before = self.folder, self.some(), self.seen()
+        given = {(x, y): self.verdicts(x, y) for x in self.judges for y in self.model.criteria}
+        self.folder = shutil.copytree(folder, self.home / str(next(self.numbers)))
+        for texts in ({id_: f"Another {id_}" for id_ in ids}, self.model.texts):
+            self.run(
+                "import", self.write([{"id": x, "answer": texts[x]} for x in ids]), "--replace"
+            )
+        for (name, criterion), verdicts in sorted(given.items()):
+            if rows := [{"id": id_, "said": verdicts[id_]} for id_ in ids if id_ in verdicts]:
+                self.run("import", self.write(rows), "--verdicts", f"{name}.{criterion}=said")
+        assert self.seen() <= before
+        self.the_labels_that_count_are_those_on_the_present_versions()
+        self.folder = folder
+
+    def seen(self):
+        with Study.open(self.folder) as study:
+            seen = {each: study.leakage.seen(each) for each in self.model.criteria}
+        return {(x, name, row) for x in seen for name, rows in seen[x].items() for row in rows}
 
     def label_by_id(self):
         model, name, rows, heard = self.model, self.person(), [], []
@@ -306,9 +352,7 @@ class Sequence:
                 heard.append(said)
         noted = [row | {"note": f"File {next(self.numbers)}"} for row in rows]
         self.run("annotate", "import", self.write(noted), "--relabelled")
-        for said in heard:
-            model.hear(said)
-        model.withdrawn.pop(name, None)
+        self.heard(name, heard)
         self.files.append((rows, heard))
 
     def outdated_files(self):
@@ -325,18 +369,24 @@ class Sequence:
         """On a copy, since it may undo edits of labels that are outdated as well."""
         rows, folder = self.chance.choice(self.outdated_files()), self.folder
         self.folder = shutil.copytree(folder, self.home / str(next(self.numbers)))
-        self.run("annotate", "import", self.write([row | {"note": "Again"} for row in rows]))
+        flags = ["--rename", f"{rows[0]['annotator']}=eve"] * self.maybe()
+        self.run("annotate", "import", self.write([x | {"note": "Again"} for x in rows]), *flags)
         self.the_labels_that_count_are_those_on_the_present_versions()
         self.folder = folder
 
     def withdraw(self):
         name, moving = self.person(), self.maybe()
         model, heir = self.model, f"heir{next(self.numbers)}"
-        if not self.run("annotate", "withdraw", name, *["--to", heir] * moving, refusal="no annot"):
+        twice, flags = moving and name in model.moved, ["--to", heir] * moving
+        if not self.run(
+            "annotate", "withdraw", name, *flags, refusal="twice" if twice else "no ann"
+        ):
             return
+        assert not (twice and model.withdrawn[name])
         model.withdrawn[name] += [each for each in model.said if each.annotator == name]
         model.said = [each for each in model.said if each.annotator != name]
         if moving:
+            model.moved.add(name)
             model.said += [each._replace(annotator=heir) for each in model.withdrawn[name]]
 
     def the_labels_that_count_are_those_on_the_present_versions(self):

@@ -141,3 +141,32 @@ def test_a_panel_has_seen_what_a_member_has(graded, retired):
     if retired:
         graded.run("retire", "copy")
     assert graded.seen("panel") == set(FIRST)
+
+
+def put(graded, ids, text, verdicts):
+    rows = [{"id": x, "answer": text.format(x), "judge": verdicts[x]} for x in ids]
+    return graded.run("import", graded.write(rows), "--verdicts", "judge", "--replace").stderr
+
+
+@pytest.mark.parametrize("text", ["Reply {}", "Another reply {}"])
+@pytest.mark.parametrize("kept", [{}, {"a2": TRUTH["a2"]}])
+def test_verdicts_that_are_all_put_back_make_no_judge_late(graded, text, kept):
+    graded.label()
+    assert ("judge is late" in put(graded, IDS[:5], text, TRUTH)) == (text == "Reply {}")
+    said = put(graded, IDS[:5], "Reply {}", JUDGED | kept)
+    assert late(graded) == ["judge"] * len(kept)
+    assert ("judge is late" in said) == (bool(kept) and text != "Reply {}")
+
+
+def test_a_verdict_that_was_corrected_before_the_labels_cannot_be_picked_after_them(graded):
+    graded.judge("judge", {"a2": TRUTH["a2"]}, "--replace")
+    graded.label()
+    graded.judge("judge", JUDGED, "--replace")
+    assert late(graded) == ["judge"]
+
+
+def test_a_judge_that_is_retired_and_imported_again_is_late_and_the_import_says_so(graded):
+    graded.label()
+    graded.run("retire", "judge")
+    assert "--untuned judge" in graded.judge("judge", JUDGED).stderr
+    assert late(graded) == ["judge"]

@@ -1,5 +1,6 @@
 """A label counts only for the text that it was given on. The labels are simulated."""
 
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -130,3 +131,31 @@ def test_a_forgotten_keep_labels_is_made_up_for_by_going_back(graded):
     graded.replace(["a0"], text="Reply {}")
     graded.replace(["a0"], "--keep-labels")
     assert (graded.counted(), graded.counted("bob")) == ({"a0": "pass"}, {"a0": "fail"})
+
+
+@pytest.mark.parametrize("size", [3, 20])
+@pytest.mark.parametrize("change", ["rubric", "text"])
+def test_the_old_file_with_rename_brings_no_old_label_back(graded, change, size):
+    graded.label(labels := dict([*TRUTH.items()][:size]))
+    if change == "text":
+        graded.replace(IDS)
+    else:
+        graded.run("task", "--rubric", graded.text_file("Would you send it?"))
+    said = graded.label(labels, "--rename", "ada=ann").stderr
+    assert (graded.counted("ann"), "--relabelled" in said, "'a9'" in said) == ({}, True, False)
+
+
+def test_nor_does_it_without_the_rename_of_its_first_import(graded):
+    graded.label(TRUTH, "--rename", "ada=ann")
+    graded.replace(CHANGED)
+    graded.label()
+    assert graded.counted() == SAME
+
+
+def test_a_new_criterion_leads_to_labelling_it(graded):
+    graded.run("sample", "--n", 20)
+    graded.hand_in(graded.sheet(), label=TRUTH)
+    graded.run("task", "--criterion", "tone", "--scale", "1..3")
+    assert re.search(r"labelled on tone +none yet", graded.run("status").stdout)
+    for command in ("status", "annotate status"):
+        assert "Next: labelaudit annotate up" in graded.run(command).stderr

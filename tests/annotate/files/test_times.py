@@ -1,6 +1,7 @@
 """`updated_at` as programs and spreadsheets write it: an old label never overwrites a newer."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from itertools import permutations
 
 import pandas as pd
 import pytest
@@ -104,3 +105,33 @@ def test_an_export_that_lost_its_seconds_can_edit_but_not_revive(study, load, sa
         study.labels.add([Label(A, "ada", label, given_at=given)])
     load((A, saved, "3/14/2026 9:00"))
     assert labels_of(study) == {("ada", A): counts}
+
+
+@pytest.mark.parametrize("days", permutations(range(3)))
+def test_of_three_files_the_latest_row_stands_with_its_time_in_any_order(study, load, days):
+    for day in days:
+        load((A, ("correct", "refuse", "correct")[day], f"2026-03-1{day} 09:00"))
+    assert (labels_of(study), times(study)) == ({("ada", A): "correct"}, ["2026-03-12T09:00"])
+
+
+def test_without_times_a_way_back_looks_like_the_old_file_and_is_named(study, load):
+    said = [load((A, label, "")) for label in ("correct", "refuse", "correct")]
+    assert "changes 1 earlier label." in said[1]
+    assert "says the same as a file that was imported before" in said[2]
+    load((A, "correct", ""), flags=["--again"])
+    assert study.labels.history()["label"].tolist() == ["correct", "refuse", "correct"]
+
+
+def test_a_time_in_the_future_is_refused_unless_a_time_zone_explains_it(study, load):
+    now = datetime.now(UTC)
+    said = load((A, "correct", (now + timedelta(days=2)).isoformat()), status=2)
+    assert ("row 2" in said, "in the future" in said, labels_of(study)) == (True, True, {})
+    load((A, "correct", (now + timedelta(hours=14)).isoformat()))
+    assert labels_of(study) == {("ada", A): "correct"}
+
+
+def test_a_stored_time_in_the_future_blocks_no_correction(study, load):
+    study.labels.add_annotator(Annotator("ada"))
+    study.labels.add([Label(A, "ada", "refuse", given_at=datetime(2962, 3, 14, tzinfo=UTC))])
+    load((A, "correct", "2026-03-15"))
+    assert labels_of(study) == {("ada", A): "correct"}

@@ -104,3 +104,33 @@ def test_a_copy_of_a_labeler_is_pointed_out(study, load):
     verdicts = study.verdicts.table().query("labeler == 'rouge'")[["id", "verdict"]]
     said = load("bob", "--column", "label=verdict", text=verdicts.to_csv(index=False)).stderr
     assert "equal the verdicts of 'rouge'" in said
+
+
+def test_labels_that_were_moved_do_not_count_twice(study, load, withdraw):
+    withdraw("ada", "--to", "bob")
+    assert "--annotator bob" in load("ada", status=2).stderr
+    withdraw("bob", "--to", "cy")
+    assert "moved to 'cy'" in load("ada", status=2).stderr
+    for flags in (("--to", "eve"), ("--source", "model")):
+        assert "moved to 'cy'" in withdraw("ada", *flags, status=2).stderr
+    load("cy")
+    assert labels_of(study) == of("cy")
+    withdraw("cy")
+    load("ada")
+    assert labels_of(study) == of("ada")
+
+
+def test_someone_whose_labels_were_moved_can_give_their_own(study, load, withdraw):
+    withdraw("ada", "--to", "bob")
+    load("ada", text=FILE.replace(",refuse", ",correct"))
+    load("ada", "--relabelled")
+    assert labels_of(study) == of("ada") | of("bob")
+
+
+def test_a_stand_in_on_a_sheet_is_not_said_to_be_replayed(study, cli, load, withdraw, tmp_path):
+    annotate.write_sheets(study, annotators=["bob"])
+    load("bob", "--source", "simulated")
+    again = ("annotate", "sheets", study.folder, "--annotators", "bob", "--out", tmp_path / "more")
+    assert "a simulated annotator called 'bob'. Use" in cli(*again, status=2).stderr
+    withdraw("bob", "--source", "human")
+    cli("annotate", "add", study.folder, "bob")

@@ -126,14 +126,14 @@ def test_a_computed_labeler_cannot_be_replaced(load):
 def test_labels_on_an_older_text_stop_counting_and_stay_in_the_history(cli, load, folder, labelled):
     assert "add --replace" in load(MENDED, status=2).stderr
     said = load(MENDED, "--replace", "--scores", "doubt").stderr
-    assert "1 labels were given to an older text of 'a0'. They no longer count" in said
+    assert "1 label came with an older text of 'a0'. Such labels no longer count" in said
     assert table(folder, "answers")["answer"][0] == "right"
     assert json.loads(table(folder, "replaced")["before"][0])["answer"] == "wrong"
     assert values(folder, "verdicts", "rouge")["a0"] == "correct"
     assert "a0" not in values(folder, "verdicts", "judge")
     assert values(folder, "scores", "doubt")["a0"] == 0
     said = cli("annotate", "import", folder, labelled, "--annotator", "ann").stderr
-    assert "on 'a0', are from before a text was replaced" in said
+    assert "from before a text was replaced or the task was changed, on 'a0'" in said
     assert "a0" not in values(folder, "labels", "ann")
     history = table(folder, "history").query("id == 'a0'")
     assert history[["label", "answer_version", "outdated"]].to_numpy().tolist() == [
@@ -142,7 +142,7 @@ def test_labels_on_an_older_text_stop_counting_and_stay_in_the_history(cli, load
 
 
 def test_a_mended_typo_may_keep_its_labels_and_imported_verdicts(load, folder, labelled):
-    assert "They still count" in load(MENDED, "--replace", "--keep-labels").stderr
+    assert "Such labels still count" in load(MENDED, "--replace", "--keep-labels").stderr
     assert values(folder, "labels", "ann")["a0"] == "incorrect"
     assert values(folder, "verdicts", "judge")["a0"] == "correct"
     assert values(folder, "verdicts", "rouge")["a0"] == "correct"
@@ -189,7 +189,7 @@ def test_a_dry_run_says_the_same_and_changes_nothing(load, folder, labelled, tmp
     before = everything(folder)
     tried = load(MENDED, "--replace", "--dry-run")
     assert everything(folder) == before
-    assert "1 labels were given to an older text" in tried.stderr
+    assert "1 label came with an older text" in tried.stderr
     assert tried.stdout.startswith(load(MENDED, "--replace").stdout)
     assert "Imported 1 " in load(MENDED, "--dry-run", into=tmp_path / "new").stdout
     assert not (tmp_path / "new").exists()

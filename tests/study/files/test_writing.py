@@ -93,3 +93,13 @@ def test_workbooks_and_sheets_hold_texts_as_texts(cli, folder, tmp_path):
         assert {(x.value, x.data_type) for x in column} == {(text, "s") for text in TEXTS}
     assert live((tmp_path / "bob.csv").read_bytes()) == []
     assert {row.get("answer") for row in read_table(tmp_path / "bob.csv").rows()} == {*TEXTS}
+
+
+def test_a_workbook_gives_back_control_characters_and_texts_that_look_escaped(cli, tmp_path):
+    texts = ["a\r\nb", "a\x0bb\rc", "a_x000D_b", "_x005F_ x005F_", "a\tb\n"]
+    rows = [json.dumps({"id": f"a{n}", "answer": text}) for n, text in enumerate(texts)]
+    (first := tmp_path / "answers.jsonl").write_text("\n".join(rows))
+    cli("import", folder := tmp_path / "study", first, "--task", "pass-fail")
+    cli("export", folder, "answers", "-o", book := tmp_path / "answers.xlsx")
+    assert [row.get("answer") for row in read_table(book).rows()] == texts
+    cli("import", folder, book)
