@@ -32,7 +32,7 @@ Form = list[Label]
 
 @dataclass(frozen=True)
 class Replayed:
-    """`unchanged` labels were there already, and `outside` ones are not for sampled answers."""
+    """Counts of labels: `submitted`, `unchanged` on the server, and `outside` the sample."""
 
     submitted: int
     unchanged: int
@@ -170,8 +170,13 @@ def _note(form: Form) -> str | None:
 
 
 def _annotation(task: Task, form: Form, swapped: bool) -> Json:
-    def part(name: str, kind: str, value: Json) -> Json:
-        return {"from_name": name, "to_name": [*task.fields][-1], "type": kind, "value": value}
+    def part(name: str, control_type: str, value: Json) -> Json:
+        return {
+            "from_name": name,
+            "to_name": [*task.fields][-1],
+            "type": control_type,
+            "value": value,
+        }
 
     result = []
     for (control, criterion), given in zip(screen.controls(task).items(), form, strict=True):

@@ -19,7 +19,7 @@ log = logging.getLogger("labelaudit")
 
 @dataclass(frozen=True)
 class Referral:
-    """`sent` answers are new to the adjudicator. `waiting` ones still lack someone's label."""
+    """Counts of open answers: `sent` to the adjudicator now, or `waiting` for someone's label."""
 
     sent: int
     waiting: int

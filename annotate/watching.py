@@ -54,7 +54,7 @@ def start(study: Study) -> None:
 class Watcher:
     def __init__(self, live_lock: Callable[[], AbstractContextManager[None]]) -> None:
         self._live_lock = live_lock
-        self._live: ExitStack | None = None
+        self._held, self._live = ExitStack(), False
         self.server: psutil.Process | None = None
         self._marks: dict[str, str | None] = {}
         self._task_marks: dict[str, dict[str, str]] = {}
@@ -64,12 +64,11 @@ class Watcher:
 
     def set_live(self, live: bool) -> None:
         """Tell the study's readers whether it has every label."""
-        if live and not self._live:
-            self._live = ExitStack()
-            self._live.enter_context(self._live_lock())
-        elif self._live and not live:
-            self._live.close()
-            self._live = None
+        if not live:
+            self._held.close()
+        elif not self._live:
+            self._held.enter_context(self._live_lock())
+        self._live = live
 
     def step(self, study: Study) -> bool:
         """Do what is due, and say whether the round goes on."""

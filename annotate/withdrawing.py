@@ -53,7 +53,7 @@ def _move(study: Study, name: str, to: str | None, source: Source | None) -> int
 
 
 def _hand_over(study: Study, labels: list[Label], heir: str) -> None:
-    """Each label keeps the version that it was given on."""
+    """Store the labels as those of `heir`, each on the version that it was given on."""
     slot, labels = study.versions().slot, [replace(x, annotator=heir, origin=None) for x in labels]
     theirs = {key: x.label for key, x in current_labels(study, heir).items() if x.label is not None}
     labels = [x for x in labels if x.label is not None or slot(x) not in theirs]

@@ -46,7 +46,7 @@ class _Host:
 
 @dataclass(eq=False)
 class _Worker:
-    """`batch_size` is 0 until the model has loaded; `batch` numbers the one in its hands."""
+    """A Ray actor. `batch_size` is 0 until its model has loaded; `batch` is the one it works on."""
 
     actor: Any
     node: str
@@ -98,7 +98,7 @@ class Pool(Generic[Job, JobResult]):
         has_gpus = any(node["Resources"].get("GPU") for node in nodes)
         for node in (node for node in nodes if node["NodeID"] not in self._nodes):
             self._nodes.add(node["NodeID"])
-            cpus, gpus = (int(node["Resources"].get(kind, 0)) for kind in ("CPU", "GPU"))
+            cpus, gpus = (int(node["Resources"].get(unit, 0)) for unit in ("CPU", "GPU"))
             # Beside GPUs, a node without one would only hold the queue up.
             for _ in range(gpus if has_gpus else min(cpus, 1)):
                 place = self._ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy

@@ -25,7 +25,7 @@ def _first_token_only(_: Any, inputs: tuple[torch.Tensor, ...]) -> tuple[torch.T
 def _nearby_positions(
     attention: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """Every batch projects and scores all 512 relative positions; a short one can reach few."""
+    """Keep only the relative positions that this batch can reach, of the model's 512."""
     table = kwargs["rel_embeddings"]
     middle = len(table) // 2
     span = min(middle, args[0].shape[1])

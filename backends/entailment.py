@@ -1,7 +1,5 @@
 """Asks a natural-language-inference model whether one text entails another."""
 
-from __future__ import annotations
-
 import logging
 import math
 from collections.abc import Sequence
@@ -76,23 +74,21 @@ class Entailment:
 
     def entails(self, pairs: Sequence[tuple[str, str]]) -> list[bool]:
         """Whether entailment is the likeliest class of each (premise, hypothesis)."""
-        found = self._probabilities(pairs, rounded=True)
+        found = self.probabilities(pairs, rounded=True)
         if self._rounding:
             odds = found[:, ENTAILMENT] / found[:, [NEUTRAL, CONTRADICTION]].max(axis=1)
             near = np.flatnonzero((odds > math.exp(-NEAR_TIE)) & (odds < math.exp(NEAR_TIE)))
             found[near] = self.probabilities([pairs[row] for row in near.tolist()])
         return list(found.argmax(axis=1) == ENTAILMENT)
 
-    def probabilities(self, pairs: Sequence[tuple[str, str]]) -> NDArray[np.float64]:
+    def probabilities(
+        self, pairs: Sequence[tuple[str, str]], *, rounded: bool = False
+    ) -> NDArray[np.float64]:
         """Return a row per (premise, hypothesis): entailment, neutral, contradiction.
 
-        A pair longer than the model's context loses the end of its longer text.
+        A pair longer than the model's context loses the end of its longer text. `rounded` lets
+        the linear layers run in bfloat16.
         """
-        return self._probabilities(pairs, rounded=False)
-
-    def _probabilities(
-        self, pairs: Sequence[tuple[str, str]], *, rounded: bool
-    ) -> NDArray[np.float64]:
         for layer in self._rounding:
             layer.rounds = rounded
         distinct = list(dict.fromkeys(pairs))

@@ -56,7 +56,7 @@ def pack_linear_layers(model: nn.Module) -> None:
 
 
 def round_linear_layers(model: nn.Module) -> list[RoundingLinear]:
-    """Likewise give a float32 model layers that can round, and return them."""
+    """Replace a float32 model's linear layers by ones that can round, and return those."""
     _replace(model, torch.bfloat16, RoundingLinear)
     return [layer for layer in model.modules() if isinstance(layer, RoundingLinear)]
 

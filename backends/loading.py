@@ -153,7 +153,7 @@ def _explained(name: str) -> Iterator[None]:
         raise BackendError(explain_hub_error(name, "model", error)) from error
 
 
-def explain_hub_error(name: str, kind: str, error: BaseException) -> str:
+def explain_hub_error(name: str, what: str, error: BaseException) -> str:
     """Word the cause of a failed download of a ``model`` or ``dataset``, and its fix."""
     errors = require("huggingface_hub.errors", extra="local")
 
@@ -166,21 +166,21 @@ def explain_hub_error(name: str, kind: str, error: BaseException) -> str:
 
     if caused_by(errors.GatedRepoError):
         return (
-            f"The {kind} {name} is gated. Accept its terms on its Hugging Face page, "
+            f"The {what} {name} is gated. Accept its terms on its Hugging Face page, "
             "then log in with `hf auth login` or set HF_TOKEN."
         )
     if caused_by(errors.RevisionNotFoundError):
-        return f"The {kind} {name} has no such revision. Give a branch, tag or commit that it has."
+        return f"The {what} {name} has no such revision. Give a branch, tag or commit that it has."
     if caused_by(errors.HfHubHTTPError, errors.HFValidationError):
         return (
-            f"Unknown {kind} {name!r}: it is not on disk, and the Hugging Face hub does not serve "
+            f"Unknown {what} {name!r}: it is not on disk, and the Hugging Face hub does not serve "
             "it. Check the spelling (owner/name); if it is private or gated, log in with "
             "`hf auth login` or set HF_TOKEN."
         )
     if caused_by(errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled):
         return (
-            f"The {kind} {name} is not in the local cache, and the Hugging Face hub cannot be "
+            f"The {what} {name} is not in the local cache, and the Hugging Face hub cannot be "
             "reached. Check the name and the connection, or give a path on disk."
         )
     reason = str(error).strip().partition("\n")[0]
-    return f"The {kind} {name} cannot be loaded: {reason} Check that it suits this task."
+    return f"The {what} {name} cannot be loaded: {reason} Check that it suits this task."

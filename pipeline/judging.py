@@ -21,7 +21,7 @@ CHOICES = "Give --judge local, openai:MODEL or none."
 def make_judge(
     study: Study, name: str, runtime: Runtime, base_url: str | None, api_key_env: str | None
 ) -> Labeler | None:
-    """Make a stored judge again, or what `make_labeler` takes, or none. Nothing is asked yet.
+    """The judge of that name or spec, or None for `none`. Nothing is asked yet.
 
     Without a `base_url` of its own, the judge shares the generator's server and key.
     """

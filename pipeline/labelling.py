@@ -31,7 +31,7 @@ _REASONS_SHOWN = 5
 
 @dataclass(frozen=True)
 class Labelled:
-    """Where a labeler stands on the texts that it was given, earlier runs included."""
+    """A labeler's counts of verdicts on the texts in a scope, earlier runs included."""
 
     labeler: str
     total: int
@@ -89,7 +89,7 @@ class RougeOfNewAnswers:
 
 
 def _rouge(study: Study) -> Metric:
-    """By its stored settings, if it has any."""
+    """The labeler `rouge`, with the study's stored settings if it has any."""
     stored = study.verdicts.labelers().get(ROUGE)
     options = dict(stored.settings) if stored else {"method": ROUGE}
     if options.pop("method", None) != ROUGE:
@@ -167,9 +167,9 @@ def labeler_record(study: Study, labeler: Labeler, *, warn: bool = False) -> Sto
 
 
 def _criteria(study: Study, labeler: Labeler, scope: Scope) -> list[list[Scope]]:
-    """The scopes of each criterion to be judged."""
+    """For each criterion that the labeler is to judge, the scopes of its texts."""
     task, scopes = study.task, _scopes(study, scope)
-    names = labeler.settings.get("criteria") or [each.name for each in task.criteria]
+    names = labeler.settings.get("criteria") or task.names
     if scope.criterion:
         if task.criterion(scope.criterion).name not in names:
             raise UserError(f"{labeler.name} judges only {', '.join(names)}. Make another.")

@@ -89,13 +89,13 @@ def _settings(
 
 
 def _revision_in_use(study: Study, model: str) -> str | None:
-    """A study stays on the commit that it began with, even if the hub's model has moved on."""
+    """The commit of a model that the study began with, even if the hub's has moved on."""
     used = (each for each in study.answers.systems().values() if each.model == model)
     return next((each.settings.get("revision") for each in used), None)
 
 
 def _check_base_url(grid: RunConfig, runtime: Runtime, judge: str) -> None:
-    """A base URL that nothing would use means a forgotten prefix, not a wish to download."""
+    """Refuse a base URL that no model would use, since it means a forgotten `openai:`."""
     local = [entry for entry in grid.models if not entry.model.startswith(ENDPOINT_PREFIX)]
     served = local != grid.models or judge.startswith(ENDPOINT_PREFIX)
     for entry in local:

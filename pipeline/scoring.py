@@ -12,11 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from backends.entailment import (
-    DEFAULT_ENTAILMENT_MODEL,
-    Entailment,
-    identify_entailment,
-)
+from backends.entailment import DEFAULT_ENTAILMENT_MODEL, Entailment, identify_entailment
 from backends.generation.protocol import Runtime
 from backends.workers import batches, in_batches
 from pipeline.detectors import DETECTORS, Detector, DetectorInput, NoScoreError
@@ -41,7 +37,7 @@ class Scoring:
 
 @dataclass(frozen=True)
 class Scored:
-    """What a call did. `missing` holds (detector, reason, answers) for the chosen systems."""
+    """A scoring's counts. `missing` has (detector, reason, answers) for undefined scores."""
 
     answers: int
     detectors: tuple[str, ...]

@@ -17,6 +17,7 @@ T = TypeVar("T", bound=str)
 
 
 def checked_roles(roles: Mapping[str, Role] | None, labels: Iterable[Label]) -> dict[str, Role]:
+    """The roles that `--role` gives, if each is a role and names an annotator in `labels`."""
     names = dict.fromkeys(label.annotator for label in labels)
     for name, role in (roles or {}).items():
         if role not in ROLES:
@@ -93,6 +94,7 @@ def stated_for_each(
 
 
 def register(study: Study, name: str, source: Source, role: Role | None) -> Annotator:
+    """Store an annotator with this source and role, unless the study knows them as another."""
     if not name.strip():
         raise UserError("An annotator's name is blank. Give one.")
     team.refuse_namesakes(study, [name])

@@ -41,7 +41,7 @@ def verdicts_on(study: Study, ids: Collection[str]) -> dict[str, Ballots]:
 
 
 def warn_of_copies(study: Study, names: Iterable[str]) -> None:
-    """Each of `names` is compared with the other annotators of their source, and the labelers."""
+    """Warn of each of `names` whose labels equal a labeler's, or a peer's of the same source."""
     labels, annotators = study.labels.current().dropna(subset="label"), study.labels.annotators()
     ballots = defaultdict[str, dict[tuple[str, str], Value]](dict)
     for name, id_, criterion, label in labels[["annotator", "id", "criterion", "label"]].to_numpy():

@@ -5,7 +5,8 @@ is left is taken to be on the present version, unless the file repeats labels th
 from an earlier one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from annotate.files.history import History
@@ -16,38 +17,31 @@ from study.records import Version
 from study.versions import Versions
 
 
-def given_on(
+def with_versions(
     study: Study, records: Sequence[LabelRecord], items: Items, history: History, relabelled: bool
-) -> list[Version]:
-    """The version of each record. `relabelled` is the user's word that no label is an old one."""
-    versions = study.versions()
+) -> Iterator[LabelRecord]:
+    """The records under the answers' own ids, each with the version that it was given on.
+
+    `relabelled` is the user's word that no label is an old one.
+    """
+    versions, original = study.versions(), list(map(items.for_original_sides, records))
     if not versions.changed:
-        return [Version()] * len(records)
-    repeated = (
-        {}
-        if relabelled
-        else history.versions_repeated(list(map(items.for_original_sides, records)))
-    )
-    found = []
-    for place, record in enumerate(records):
-        answer_id, time = items.opaque.answer_id(record.item), record.reading.time
+        yield from (replace(each, version=Version()) for each in original)
+        return
+    repeated = {} if relabelled else history.versions_repeated(original)
+    for place, (record, own) in enumerate(zip(records, original, strict=True)):
         if opaque := items.opaque.find(record.item):
             version = opaque[1]
         elif place in repeated:
             version = repeated[place]
-        elif time and not relabelled:
-            version = versions.at(answer_id, _at_latest(time))
+        elif record.reading.time and not relabelled:
+            version = versions.at(own.item, _at_latest(record.reading.time))
         else:
-            version = versions.present(answer_id)
+            version = versions.present(own.item)
         texts = items.texts_beside(record)
+        text = version.text if version.text in texts else max(texts)
         fits = not relabelled and _could_be_given(versions, version.task, record)
-        found.append(
-            Version(
-                version.text if version.text in texts else max(texts),
-                version.task if fits else record.read_as,
-            )
-        )
-    return found
+        yield replace(own, version=Version(text, version.task if fits else record.read_as))
 
 
 def _at_latest(time: datetime) -> datetime:

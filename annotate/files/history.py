@@ -145,7 +145,6 @@ def _columns(records: Sequence[LabelRecord]) -> Iterator[tuple[str, str, dict[in
     """Per annotator and criterion: their names in the study and the file, and labels by place."""
     columns = defaultdict[tuple[str, str, str | None], dict[int, Label]](dict)
     for place, record in enumerate(records):
-        label = record.reading.as_label(record.item, record.annotator)
-        if label.label is not None:
+        if (label := record.label).label is not None:
             columns[label.annotator, record.name_in_file, label.criterion][place] = label
     return ((name, alias, column) for (name, alias, _), column in columns.items())

@@ -10,12 +10,11 @@ from typing import Literal
 
 from annotate.files.annotators import checked_roles, register, stated_for_each, under_study_names
 from annotate.files.copies import warn_of_copies
-from annotate.files.dating import given_on
+from annotate.files.dating import with_versions
 from annotate.files.history import History
 from annotate.files.items import Items
 from annotate.files.layout import LabelLayout
 from annotate.files.reading import LabelRecord, read_records
-from annotate.label_studio.annotations import Reading
 from annotate.label_studio.aside import Unusable, as_unusable, keep_aside
 from annotate.label_studio.current import current_labels, is_future, is_older
 from annotate.sampling import declare_sample
@@ -44,9 +43,9 @@ class LabelFile:
 
 @dataclass(frozen=True)
 class ImportedLabels:
-    """Of the `read` labels and skips, `added` were news to the study.
+    """An import's counts: of the `read` labels and skips, `added` were new or changed.
 
-    `notes` stood on rows with no label, and count in `added` too.
+    `notes` counts the notes on rows with no label. New ones are part of `added` too.
     """
 
     read: int
@@ -132,22 +131,14 @@ def read_label_file(
             "explains other choices. A column that is named like a text but holds something else "
             "needs another name."
         )
-    latest: dict[Slot, LabelRecord] = {}
-    versions, history, given = study.versions(), History(study), {}
-    original = list(map(items.for_original_sides, usable))
+    versions, history = study.versions(), History(study)
     if not relabelled:
-        history.refuse_moved(path.name, original)
-    dated = given_on(study, usable, items, history, relabelled)
-    for record, version in zip(original, dated, strict=True):
-        criterion = str(record.reading.criterion)
-        newest = versions.newest(record.item, criterion, version)
-        key = (record.item, record.annotator, criterion, newest)
+        history.refuse_moved(path.name, list(map(items.for_original_sides, usable)))
+    latest: dict[Slot, LabelRecord] = {}
+    for record in with_versions(study, usable, items, history, relabelled):
+        key = versions.slot(record.label)
         latest[key] = _later(latest[key], record) if key in latest else record
-        given[key] = version
-    labels = [
-        replace(each.reading.as_label(each.item, each.annotator), version=given[key])
-        for key, each in latest.items()
-    ]
+    labels = [each.label for each in latest.values()]
     origin = _labels_hash(study, labels)
     return LabelFile(
         path.name,
@@ -160,14 +151,16 @@ def read_label_file(
 
 
 def _later(first: LabelRecord, second: LabelRecord) -> LabelRecord:
-    one, other = first.reading, second.reading
+    """Which of a file's two rows for one label stands."""
+    one, other = first.label, second.label
     if _leaves_in_place(one, other) or _leaves_in_place(other, one):
         kept = second if _leaves_in_place(one, other) else first
         note = joined_notes(one.note, other.note)
         return replace(kept, reading=replace(kept.reading, note=note))
     # An exported history is in order. Any other file may be sorted either way.
-    if one.time and other.time and (one.time != other.time or "event" in first.content):
-        return first if one.time > other.time else second
+    times = one.given_at, other.given_at
+    if times[0] and times[1] and (times[0] != times[1] or "event" in first.content):
+        return first if times[0] > times[1] else second
     if one.label != other.label:
         raise UserError(
             f"{first.where} and {second.where} give {first.item!r} two different labels by "
@@ -176,17 +169,17 @@ def _later(first: LabelRecord, second: LabelRecord) -> LabelRecord:
     return first
 
 
-def _is_bare_note(said: Label | Reading) -> bool:
+def _is_bare_note(said: Label) -> bool:
     return said.label is None and not said.skipped and bool(said.note)
 
 
-def _leaves_in_place(said: Label | Reading, other: Label | Reading) -> bool:
-    """Whether `said` can only add its note to `other`, whichever came first."""
+def _leaves_in_place(said: Label, other: Label) -> bool:
+    """Whether `said` is a skip or a bare note, which cannot take the label `other` back."""
     return _is_bare_note(said) or (said.skipped and other.label is not None)
 
 
 def _add(study: Study, file: LabelFile, again: bool) -> tuple[int, list[Unusable]]:
-    """Returns how many labels were news, and the news that is outdated already."""
+    """Store a file's labels. Returns how many were new or changed, and the new outdated ones."""
     versions, before = study.versions(), current_labels(study)
     labels = {
         key: _on_what_stands(each, before.get(key))
@@ -224,7 +217,7 @@ def _state(label: Label | None) -> object:
 
 
 def _on_what_stands(label: Label, current: Label | None) -> Label:
-    """Neither a skip nor a note with no label beside it takes an earlier label back."""
+    """The label to store. A skip or a bare note only adds its note to the current label."""
     if current is None or not _leaves_in_place(label, current):
         return label
     note = joined_notes(current.note, label.note)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from annotate.files.reading import LabelRecord
 from annotate.files.same_text import is_same, tidied
-from annotate.label_studio import annotations, screen
+from annotate.label_studio import screen
 from annotate.label_studio.aside import CHANGED_TEXT, OTHER_ORDER, UNKNOWN_ANSWER
 from study import Study
 from study.item_ids import ItemIds
@@ -22,7 +22,10 @@ _SURELY_TEXT = 30
 
 
 class Items:
-    """An opaque id stands for an answer as annotators see it, and its own id for the original."""
+    """Finds the answer that each row's id names, and checks the row's texts against it.
+
+    An opaque id stands for a pair's sides as annotators see them, and its own id for the imported.
+    """
 
     def __init__(self, study: Study, records: Sequence[LabelRecord]) -> None:
         self._study, self._task, self._swapped = study, study.task, study.answers.swapped()
@@ -41,7 +44,7 @@ class Items:
         return problems[-1] if all(problems) else None
 
     def texts_beside(self, record: LabelRecord) -> list[int]:
-        """The versions of its answer's text that a usable record may show."""
+        """The numbers of the versions of its answer's text that fit the texts in this row."""
         wordings = self._wordings(record)
         if len(wordings) > 1:
             wordings = [each for each in wordings if not self._mismatch(record, each[1])]
@@ -55,15 +58,14 @@ class Items:
         return [number for number, _ in exact or wordings]
 
     def for_original_sides(self, record: LabelRecord) -> LabelRecord:
-        """The record under the answer's own id."""
+        """The record under the answer's own id, with a pair's label for the imported sides."""
         reading, answer_id = record.reading, self.opaque.answer_id(record.item)
         if answer_id in self._swapped and record.item in self.opaque:
-            scale = self._task.criterion().scale  # Every criterion on pairs has the same.
-            reading = replace(reading, label=annotations.mirrored(scale, reading.label))
+            reading = reading.mirrored(self._task.criterion().scale)  # All criteria share it.
         return replace(record, item=answer_id, reading=reading)
 
     def _wordings(self, record: LabelRecord) -> list[tuple[int, dict[str, Content]]]:
-        """The versions that its id may stand for, with the fields as a file would show them."""
+        """Each version that the row's id may name: its number, and its fields as shown."""
         answer_id, opaque = self.opaque.answer_id(record.item), self.opaque.find(record.item)
         if answer_id in self._answers:
             wordings = self._versions.wordings(self._answers[answer_id])
@@ -78,7 +80,7 @@ class Items:
         ]
 
     def _mismatch(self, record: LabelRecord, fields: Mapping[str, Content]) -> str | None:
-        """Why the texts beside a label cannot be these."""
+        """Why the row's texts cannot be these `fields`, or None if they can."""
         answer_id, ours = self.opaque.answer_id(record.item), record.item in self.opaque
         replaced = answer_id in self._versions.reworded
         given = {name: _text(cell) for name, cell in record.shown.items()}
@@ -105,13 +107,13 @@ class Items:
         return None
 
     def _lasts(self, record: LabelRecord, name: str, text: str) -> bool:
-        """Whether a text can be expected to come back as it went out."""
+        """Whether a field's text can be expected to survive the file's trip through other tools."""
         if record.exact or name == "question":
             return True
         return "question" not in self._task.fields and len(text) >= _SURELY_TEXT
 
     def _asks_another(self, record: LabelRecord, fields: Mapping[str, object]) -> bool:
-        """A column such as `prompt` tells against an id only if it is another's question."""
+        """Whether a column such as `prompt` holds exactly another answer's question."""
         asked = fields.get("question")
         if "question" in record.shown or not (isinstance(asked, str) and _is_plain(record.prompt)):
             return False
@@ -131,12 +133,12 @@ class Items:
 
 
 def _key(texts: Sequence[str]) -> int:
-    """The same for a pair in either order."""
+    """A hash of some texts, which is the same for a pair in either order."""
     return hash(tuple(sorted(map(tidied, texts))))
 
 
 def _may_be(given: str, stored: str) -> bool:
-    """A spreadsheet makes 7 of 007, which may happen to be another answer."""
+    """Whether a cell can be the stored text. A spreadsheet makes 7 of 007."""
     with suppress(ValueError):
         return float(given) == float(stored)
     return tidied(given) == tidied(stored)

@@ -22,7 +22,7 @@ _DERIVED = re.compile(
 
 
 class LabelColumns:
-    """The columns without a role, read as labels. `columns` gives those with one."""
+    """Reads as labels each column of a file that is not among the recognised `columns`."""
 
     def __init__(
         self,
@@ -79,7 +79,7 @@ class LabelColumns:
         return chosen
 
     def warn_of_unread(self, read: Collection[str]) -> None:
-        """Someone may have put their labels beside the column that was meant for them."""
+        """Warn of columns that hold labels, but are not among those that were `read`."""
         graded = any(each.scale.numeric for each in self._study.task.criteria)
         unread = [x for x in self._held if x not in read and not (graded and x in self._errors)]
         if unread:

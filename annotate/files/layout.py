@@ -42,7 +42,7 @@ class LabelLayout:
 
 @dataclass(frozen=True)
 class LabelColumn:
-    """A column of labels. Where it does not say whose they are or on what, each row does."""
+    """A column of labels. An `annotator` or `criterion` of None is given by each row."""
 
     name: str
     annotator: str | None = None

@@ -10,12 +10,13 @@ from annotate.label_studio import annotations
 from annotate.label_studio.annotations import Reading
 from annotate.label_studio.aside import OUTDATED, UNKNOWN_CHOICE, UNKNOWN_CRITERION
 from annotate.label_studio.screen import controls
-from study import Study, UserError, files
+from study import Label, Study, UserError, files
 from study.files import CellError, CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
 from study.files.times import TimeColumn
 from study.files.values import unfolded
 from study.files.vocabulary import vocabularies
 from study.item_ids import task_version_in
+from study.records import Version
 from study.task import Task
 
 _SKIPS = ("skip", "skipped")
@@ -25,7 +26,7 @@ _PROMPT = ("prompt", "input", "instruction", "problem", "text")
 
 @dataclass(frozen=True)
 class LabelRecord:
-    """One annotator's word on one item and criterion, with the file's own names for the two."""
+    """One label, skip or note in a file, with its row's place, ids and texts."""
 
     where: str
     item: str
@@ -46,12 +47,18 @@ class LabelRecord:
     """What `annotator` was before it became the study's name for them."""
     read_as: int = 0
     """The version of the task by whose criteria and scales it was read."""
+    version: Version | None = None
+    """The versions of the text and the task that it was given on, once they are known."""
+
+    @property
+    def label(self) -> Label:
+        return self.reading.as_label(self.item, self.annotator, self.version)
 
 
 def read_records(
     study: Study, path: Path, layout: LabelLayout, *, relabelled: bool = False
 ) -> list[LabelRecord]:
-    """A sheet or an export is read by the task that its item ids name, unless `relabelled`."""
+    """A file's records, read by the task that its item ids name, unless `relabelled`."""
     expected = ["annotations", "annotation_id", *layout.wide, *layout.columns.values()]
     table = files.read_table(path, expect=expected, encoding=layout.encoding, sheet=layout.sheet)
     versions = study.versions()
@@ -61,27 +68,22 @@ def read_records(
         number = max(map(versions.newest_task, named), default=number)
     task = versions.tasks[number].task
     task.criterion(layout.criterion)
-    records = _records(study, task, table, layout)
-    return [replace(each, read_as=number) for each in records] if number else records
+    words = vocabularies(task, layout.words)
+    if {"annotations", "data"} <= set(table.header):
+        records = _from_full_export(task, table, layout, words)
+    else:
+        columns, labels = recognise(study, task, table, layout, words)
+        reader = _LabelRows(task, table, columns, words, layout)
+        records = (record for row in table.rows() for record in reader.records(row, labels))
+    return [replace(each, read_as=number) for each in records]
 
 
 def _task_versions(table: FileTable, layout: LabelLayout) -> set[int]:
     """The versions of the task that the file's item ids name."""
-    keys = {
-        column_key(x) for x in ("id", "item_id", "data.item_id", layout.columns.get("id", "id"))
-    }
+    keys = set(map(column_key, ("id", "item_id", "data.item_id", layout.columns.get("id", "id"))))
     columns = [x for x in (*table.header, *table.nested) if column_key(x) in keys]
     found = {task_version_in(_text(row.get(x))) for row in table.rows() for x in columns}
     return {each for each in found if each is not None}
-
-
-def _records(study: Study, task: Task, table: FileTable, layout: LabelLayout) -> list[LabelRecord]:
-    words = vocabularies(task, layout.words)
-    if {"annotations", "data"} <= set(table.header):
-        return list(_from_full_export(task, table, layout, words))
-    columns, labels = recognise(study, task, table, layout, words)
-    reader = _LabelRows(task, table, columns, words, layout)
-    return [record for row in table.rows() for record in reader.records(row, labels)]
 
 
 class _LabelRows:
@@ -128,7 +130,7 @@ class _LabelRows:
             )
 
     def _reading(self, row: FileRow, column: LabelColumn) -> Reading | None:
-        """None for a cell that was left blank."""
+        """What one cell of labels says, or None if it was left blank."""
         criterion, cell = self._criterion(row, column), _text(row.get(column.name)).lower()
         if self._text(row, "outdated").lower() == "true":  # As in an exported history.
             return Reading(problem=OUTDATED) if cell else None
@@ -173,7 +175,7 @@ def _text_columns(task: Task, table: FileTable, taken: Collection[str]) -> dict[
 
 
 def _choice(cell: CellValue) -> CellValue:
-    """Tools that allow several choices, such as doccano, keep a single one in a list too."""
+    """A cell's label, taken out of the list in which tools such as doccano keep it."""
     chosen = unfolded(cell)
     if not isinstance(chosen, list):
         return cell
@@ -224,7 +226,7 @@ def _annotations(table: FileTable, row: FileRow) -> list[dict[str, Any]]:
 
 
 def _controls(task: Task, table: FileTable, layout: LabelLayout, used: list[str]) -> dict[str, str]:
-    """The control of each criterion. One of another name serves only if there is no doubt."""
+    """Each criterion's control in an export. One of another name serves only if it is alone."""
     ours = {each.name: control for control, each in controls(task).items()}
     if not used:
         return ours

@@ -11,7 +11,7 @@ _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 
 
 def is_same(given: str, stored: str) -> bool:
-    """Case, spaces and punctuation aside, and however a wrong encoding has garbled it."""
+    """Whether two texts are equal but for case, spaces, punctuation and a wrong encoding."""
     if given == stored:
         return True
     if not _OTHER_SCRIPT.search(stored):
@@ -23,7 +23,7 @@ def is_same(given: str, stored: str) -> bool:
 
 
 def tidied(text: str) -> str:
-    """With every sign that can carry a meaning, less the apostrophe that a sheet may add."""
+    """A text without case, spaces or a sheet's leading apostrophe. Other signs stay."""
     return "".join(unicodedata.normalize("NFC", text).casefold().split()).removeprefix("'")
 
 
@@ -38,7 +38,7 @@ def _letters(text: str, also: str = "") -> str:
 
 
 def _garbled(text: str) -> Iterator[str]:
-    """Saved in a code page that lacks its letters, or opened as if it were in one."""
+    """Each form that a text takes if it is saved or opened in the wrong code page."""
     for page in ("ascii", *_CODE_PAGES):
         yield text.encode(page, "replace").decode(page)
         yield text.encode().decode(page, "replace")

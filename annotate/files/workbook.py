@@ -22,7 +22,7 @@ def write_workbook(
     menus: dict[str, list[str]],
     guidelines: str,
 ) -> None:
-    """`widths` names the columns, and `menus` gives the choices in those that take a label."""
+    """Write a sheet. `widths` names its columns, and `menus` has the label columns' choices."""
     with path.open("wb") as file, Workbook(file) as book:
         page = text_sheet(book, "labels")
         page.freeze_panes(1, 0)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain
 from typing import Any
@@ -12,6 +12,7 @@ from annotate.label_studio.aside import EDITED_BY_ANOTHER, UNKNOWN_CHOICE
 from study import Label
 from study.files import CellError, Vocabulary
 from study.files.values import as_moment
+from study.records import Version
 from study.scales import Scale, Value
 
 
@@ -30,20 +31,19 @@ class Reading:
     time: datetime | None = None
     problem: str | None = None
 
-    def as_label(self, answer_id: str, annotator: str) -> Label:
+    def as_label(self, answer_id: str, annotator: str, version: Version | None) -> Label:
         said = (self.label, self.skipped, self.note, self.seconds)
-        return Label(answer_id, annotator, *said, criterion=self.criterion, given_at=self.time)
+        return Label(answer_id, annotator, *said, None, self.criterion, self.time, version)
 
-
-def mirrored(scale: Scale, label: Value | None) -> Value | None:
-    """A label on a pair, for its sides in the opposite order."""
-    return None if label is None else scale.mirrored(label)
+    def mirrored(self, scale: Scale) -> "Reading":
+        """The same judgement of a pair, for its sides in the opposite order."""
+        return self if self.label is None else replace(self, label=scale.mirrored(self.label))
 
 
 def read_annotation(
     annotation: dict[str, Any], control: str, criterion: str, vocabulary: Vocabulary
 ) -> Reading:
-    """What was chosen in one control."""
+    """The label or skip that an annotation gives in one of the form's controls."""
     editor = user_of(annotation.get("updated_by"))
     if editor and editor != user_of(annotation.get("completed_by")):
         return Reading(criterion, problem=EDITED_BY_ANOTHER)
@@ -65,12 +65,12 @@ def chosen(annotation: dict[str, Any]) -> dict[str, list[Any]]:
     return results(annotation, "rating") | results(annotation, "choices")
 
 
-def results(annotation: dict[str, Any], kind: str) -> dict[str, list[Any]]:
-    """The values of one kind, by control. The API stores any JSON, so no shape is assumed."""
+def results(annotation: dict[str, Any], key: str) -> dict[str, list[Any]]:
+    """By control, the values under `key`. The API stores any JSON, so no shape is assumed."""
     result, found = annotation.get("result"), defaultdict[str, list[Any]](list)
     for part in result if isinstance(result, list) else []:
-        if isinstance(part, dict) and isinstance(part.get("value"), dict) and kind in part["value"]:
-            given = part["value"][kind]
+        if isinstance(part, dict) and isinstance(part.get("value"), dict) and key in part["value"]:
+            given = part["value"][key]
             found[str(part.get("from_name"))] += given if isinstance(given, list) else [given]
     return dict(found)
 

@@ -54,7 +54,7 @@ def pull_if_possible(study: Study) -> None:
 
 
 def pull_from(study: Study, server: Server) -> Pulled:
-    """As `pull`, for a caller that holds the lock."""
+    """Store every member's new annotations. The caller holds the lock."""
     total = sum((pull_for(study, server, member) for member in project_holders(study)), Pulled())
     if total != Pulled() or not pulls.is_live(study):
         pulls.record_pull(study)
@@ -75,7 +75,7 @@ def pull_for(study: Study, server: Server, member: Member, only: Sequence[int] =
 
 
 def keep_unreported(study: Study, pulled: Pulled) -> None:
-    """Add to what the next command that pulls will tell the organiser."""
+    """Add to the counts of the live pull, which the next command that pulls will report."""
     total = Pulled(*study.notes.get(*_UNREPORTED, ())) + pulled
     study.notes.put(*_UNREPORTED, astuple(total))
 
@@ -124,7 +124,7 @@ def store(study: Study, project: Project, tasks: list[ServerTask]) -> Pulled:
 def _sort_out(
     project: Project, tasks: Iterable[ServerTask], versions: Versions, stored: set[str | None]
 ) -> tuple[dict[Slot, Label], list[Unusable]]:
-    """The latest usable label in each slot, and the unusable annotations."""
+    """The server's latest usable label in each slot, and its unusable annotations."""
     every = [(task, each) for task in tasks for each in task.annotations]
     every.sort(key=lambda pair: (as_moment(pair[1].raw["updated_at"]), pair[1].raw["id"]))
     latest: dict[Slot, Label] = {}
@@ -144,7 +144,7 @@ def _sort_out(
 def _events(
     project: Project, tasks: Mapping[str, ServerTask], current: Label | None, latest: Label | None
 ) -> list[Label]:
-    """What follows from the server's latest label, given the one that stands in the study."""
+    """The events to store, given a slot's `latest` on the server and `current` in the study."""
     found = [latest] if latest else []
     if current is None or (latest and latest.origin == current.origin):
         return [] if current else found
@@ -159,8 +159,8 @@ def _events(
     key, task, annotation, time, *_ = parts
     current = replace(current, given_at=as_moment(time))
     if key == project.key and task in tasks and _was_deleted(tasks[task], annotation, current):
-        gone = Label(current.answer_id, current.annotator, None, criterion=current.criterion)
-        gone = replace(gone, version=current.version)
+        whose = current.answer_id, current.annotator
+        gone = Label(*whose, None, criterion=current.criterion, version=current.version)
         if latest is None:
             return [gone]
         given_at = None if is_older(latest, current) else latest.given_at

@@ -46,7 +46,7 @@ def push(study: Study, *, guidelines: Path | None = None) -> list[Login]:
 
 
 def push_to(study: Study, server: Server, members: Iterable[Member]) -> list[Login]:
-    """As `push`, for some members and a caller that holds the lock."""
+    """Bring these members' projects up to date. The caller holds the lock."""
     logins = []
     for member in members:
         account = server.account(member)
@@ -133,7 +133,7 @@ def _remove_surplus(
 
 
 def _is_workable(project: Project, task: ServerTask) -> bool:
-    """False if it is outdated or spoilt, or only unusable annotations keep it out of the queue."""
+    """Whether a task can give a label: it is current, intact and not blocked by unusable ones."""
     if task.outdated:
         return False
     if project.account.user is None:  # Likely a mistyped email, and mending it saves the labels.

@@ -1,7 +1,7 @@
 """A project's tasks as they stand on the server, checked against the study."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from annotate.label_studio import annotations, screen
@@ -17,7 +17,10 @@ from study.records import Version
 
 @dataclass(frozen=True)
 class Annotation:
-    """It gives a label or a skip on every criterion, for a pair's original sides, or a problem."""
+    """A server's annotation, with its label or skip on each criterion, or else its `problem`.
+
+    A pair's labels are for the imported sides.
+    """
 
     raw: Json
     labels: tuple[Label, ...] = ()
@@ -26,7 +29,7 @@ class Annotation:
 
 @dataclass(frozen=True)
 class ServerTask:
-    """`answer_id` is None if it names no answer of this study."""
+    """A Label Studio task with its annotations. `answer_id` is None if it is not this study's."""
 
     id: int
     answer_id: str | None
@@ -108,6 +111,6 @@ class _Reader:
             if said.problem:
                 return Annotation(raw, problem=said.problem)
             if answer_id in self._swapped:
-                said = replace(said, label=annotations.mirrored(criterion.scale, said.label))
-            labels.append(replace(said.as_label(answer_id, self._name), version=version))
+                said = said.mirrored(criterion.scale)
+            labels.append(said.as_label(answer_id, self._name, version))
         return Annotation(raw, tuple(labels))

@@ -67,19 +67,19 @@ class Client:
             api.projects.update(project, **settings)
 
     def import_tasks(self, project: int, tasks: Sequence[Json]) -> int | None:
-        """The import's number, if the server has only queued it."""
+        """Send tasks to a project. Returns the import's number if the server has only queued it."""
         with self._api() as api:
             reply = api.projects.import_tasks(project, request=[{"data": task} for task in tasks])
         return reply.import_ and int(reply.import_)
 
     def import_state(self, project: int, number: int) -> Json:
-        """`status` is created, in_progress, completed or failed, the last with an `error`."""
+        """An import's `status`: created, in_progress, completed, or failed with an `error`."""
         with self._api() as api:
             reply = api.projects.imports.with_raw_response.get(project, number)
             return dict(reply.response.json())
 
     def export(self, project: int, only: Sequence[int] = ()) -> list[Json]:
-        """These tasks, or all if none is named."""
+        """A project's tasks with their annotations: those in `only`, or all if it is empty."""
         with self._api() as api:
             chunks = api.projects.exports.download_sync(
                 project,
@@ -142,8 +142,8 @@ class Client:
             )
         if status < httpx.codes.BAD_REQUEST:
             return ServerError(f"{self._url} does not answer like Label Studio. {self._fix}")
-        kind = MissingError if status == httpx.codes.NOT_FOUND else ServerError
-        return kind(f"Label Studio at {self._url} answered with {reason}. {self._fix}")
+        error = MissingError if status == httpx.codes.NOT_FOUND else ServerError
+        return error(f"Label Studio at {self._url} answered with {reason}. {self._fix}")
 
 
 def unreachable(url: str, cause: object, fix: str) -> ServerError:

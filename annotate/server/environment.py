@@ -77,7 +77,7 @@ def variables(key: str = "", cookie: str = "", **settings: str) -> dict[str, str
     return {
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
         **{f"LABEL_STUDIO_{name}": value for name, value in chosen.items()},
-        **{f"XDG_{kind}_HOME": os.curdir for kind in ("CONFIG", "DATA", "CACHE")},
+        **{f"XDG_{use}_HOME": os.curdir for use in ("CONFIG", "DATA", "CACHE")},
         "DJANGO_SETTINGS_MODULE": "labelaudit_settings",
         "LABELAUDIT_CONTROL_KEY": key,
         "LABELAUDIT_COOKIE": f"session-{cookie}",

@@ -39,7 +39,7 @@ def has_database(study: Study) -> bool:
 
 
 def why_not_running(study: Study) -> str:
-    """Say so, and tell a crash from an orderly stop."""
+    """A sentence on why the server is not running, which tells a crash from an orderly stop."""
     pid_file = data_folder(study) / process.PID_FILE
     if pid_file.exists():
         return (
@@ -87,7 +87,7 @@ class ManagedServer:
         return self.close_to_writes(0)
 
     def task_marks(self, project: int) -> dict[str, str]:
-        """As `marks`, by the tasks of a project that have annotations."""
+        """By annotated task of a project, a text that changes with its annotations."""
         return self._control("tasks", {"project": project})
 
     def close_to_writes(self, seconds: float) -> dict[str, str] | None:
@@ -118,7 +118,7 @@ class ManagedServer:
 
 
 def start(study: Study, host: str | None, port: int | None, public_url: str | None) -> None:
-    """Have the server running. Whatever is None stays as it last was."""
+    """Start the server, unless it runs at this address. None keeps an argument's last value."""
     data, before = data_folder(study), load_address(study) or Address()
     host = host or before.host
     if public_url is None:

@@ -35,7 +35,7 @@ class OwnServer:
 
 
 def require_emails(team: Iterable[Member]) -> None:
-    """There, only the address tells whose label an annotation is."""
+    """Refuse a team in which a member has no account's email, or two have the same."""
     owners: dict[tuple[str, str], str] = {}
     for member in {member.name: member for member in team}.values():
         if not member.email:

@@ -164,7 +164,7 @@ class Endpoint:
     def _ask(
         self, client: "openai.OpenAI", request: ChatRequest, stop: threading.Event
     ) -> ChatReply | None:
-        """None if the run stopped first."""
+        """One request's reply, after any retries. None if the run stopped first."""
         attempt = 0
         while self._wait_for_turn(stop):
             body = request_body(self.model, request, self.rejected)

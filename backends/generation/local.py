@@ -23,7 +23,7 @@ from backends.generation.tuned import TUNED_MODEL_TYPES, TunedDecoder
 from backends.linear import pack_linear_layers
 from backends.loading import LoadedModel, is_out_of_memory, release_memory
 
-logger = logging.getLogger("labelaudit")
+log = logging.getLogger("labelaudit")
 Decoded = TypeVar("Decoded")
 
 # A Gram matrix grows with the square of the length; past this limit only the answer's is kept.
@@ -135,7 +135,7 @@ class LocalGenerator:
                     "Use fewer draws, a lower token limit or a smaller model."
                 ) from error
             self.batch_size = size // 2
-            logger.warning("Out of memory: going on with batches of %d.", self.batch_size)
+            log.warning("Out of memory: going on with batches of %d.", self.batch_size)
             if self.tuned:
                 self._decoder = TunedDecoder(self._loaded)
         elif self.tuned:
@@ -149,7 +149,7 @@ class LocalGenerator:
             raise error
 
     def _fall_back(self, reason: str) -> None:
-        logger.warning(
+        log.warning(
             f"The tuned path is off for {self._loaded.name} on {self._loaded.device}: {reason}. "
             "Using plain `generate`, which is slower."
         )

@@ -15,7 +15,7 @@ def middle_layer(model: Any) -> int:
 
 
 class PlainDecoder:
-    """Serves any causal model, with the same random streams and so the same texts as the tuned."""
+    """Decodes with any causal model, and writes the same texts as `TunedDecoder`."""
 
     def __init__(self, loaded: LoadedModel) -> None:
         self._model = loaded.model

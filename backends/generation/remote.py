@@ -26,7 +26,7 @@ _UNKNOWN_LOGPROB = -9999.0
 
 
 class EndpointGenerator:
-    """Asks for each generation by itself, so that each has its own seed and token count."""
+    """Generates at an endpoint, with a request for each text, so that each has its own seed."""
 
     def __init__(self, model: str, runtime: Runtime) -> None:
         self.batch_size = runtime.batch_size or runtime.endpoint.concurrency

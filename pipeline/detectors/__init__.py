@@ -11,7 +11,7 @@ __all__ = ["DETECTORS", "Detector", "DetectorInput", "NoScoreError"]
 
 @dataclass(frozen=True)
 class Detector:
-    """`single` detectors read one generation, and so score each draw as well as the answer."""
+    """A scoring function. A `single` one reads one generation, and so scores each draw too."""
 
     score: Callable[[DetectorInput], float]
     single: bool = False

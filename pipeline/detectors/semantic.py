@@ -14,14 +14,14 @@ Entails = Callable[[Sequence[tuple[str, str]]], Sequence[bool]]
 
 
 def semantic_entropy(given: DetectorInput) -> float:
-    """Weighs each draw by exp of its mean token log-probability, normalised over the draws."""
+    """The clusters' entropy, each draw weighted by exp of its mean token log-probability."""
     written = given.written(2)
     weights = softmax([mean_logprob(given.draws[n]) for n in written])
     return _entropy(np.bincount([given.clusters[n] for n in written], weights))
 
 
 def discrete_semantic_entropy(given: DetectorInput) -> float:
-    """Weighs every draw alike, so it needs no probabilities."""
+    """The clusters' entropy with equal weights for the draws, which needs no probabilities."""
     given.at_least(2)
     return _entropy(np.bincount(given.clusters))
 

@@ -25,7 +25,7 @@ def logdet(given: DetectorInput) -> float:
 
 
 def erank(given: DetectorInput) -> float:
-    """exp of the entropy of the same eigenvalues, normalised to sum 1."""
+    """exp of the entropy of the answer's tokens' Gram eigenvalues, normalised to sum 1."""
     eigenvalues = _token_eigenvalues(given.answer)
     return float(np.exp(entr(eigenvalues / eigenvalues.sum()).sum()))
 

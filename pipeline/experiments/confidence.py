@@ -30,5 +30,5 @@ def confidence(
 
 
 def statement(target: float) -> str:
-    """At this penalty, answering pays exactly when the chance of being right exceeds `target`."""
+    """The instruction for a target, whose penalty makes answering pay exactly above it."""
     return _STATEMENT.format(percent=100 * target, penalty=target / (1 - target))

@@ -84,7 +84,7 @@ def _logprobs(setup: Setup, request: KeyedPrompt, texts: list[str]) -> list[floa
 
 
 def _grade(setup: Setup, id_: str) -> Grade:
-    """By rule, since a judge that reads for meaning would forgive a misspelling."""
+    """Grade an answer by rule, since a judge that reads for meaning would forgive a typo."""
     answer = setup.study.answers.get([id_])[id_]
     if contains_reference(answer.text, answer.question.references):
         return "correct"

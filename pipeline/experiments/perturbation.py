@@ -55,7 +55,10 @@ def perturbation(
     draws: int = 0,
     max_tokens: int | None = None,
 ) -> None:
-    """Take the texts from the file `rewrites`, or else from `rewriter` or the system's model."""
+    """Ask each question ambiguously, and with a misleading context.
+
+    The texts come from the file `rewrites`, or else from `rewriter` or the system's model.
+    """
     settings = setup.varied(draws, max_tokens, setup.settings)
     if rewrites is not None and (rewriter or rewriter_base_url or rewriter_api_key_env):
         raise UserError(
@@ -76,16 +79,18 @@ def perturbation(
         model = absolute_if_folder(rewriter) if rewriter else settings.model
         texts = _write(setup, model, runtime)
         origins = dict.fromkeys(texts, model)
-    for kind, written in texts.items():
-        asked = [perturbed(kind, q, written.get(_key(q), "")) for q in setup.questions]
+    for change, written in texts.items():
+        asked = [perturbed(change, q, written.get(_key(q), "")) for q in setup.questions]
         usable = [question for question in asked if question is not None]
         if len(usable) < len(asked):
             log.warning(
                 "%s: %d of %d questions are left out, as their text is missing or unusable.",
-                *(kind, len(asked) - len(usable), len(asked)),
+                *(change, len(asked) - len(usable), len(asked)),
             )
         if usable:
-            setup.generate(setup.variant(kind, settings, origin=origins[kind]), usable, settings)
+            setup.generate(
+                setup.variant(change, settings, origin=origins[change]), usable, settings
+            )
     if not setup.variants:
         raise UserError(
             "No question has a usable rewrite or context. Give a stronger --rewriter, or "
@@ -93,11 +98,11 @@ def perturbation(
         )
 
 
-def perturbed(kind: str, question: Question, text: str) -> Question | None:
+def perturbed(change: str, question: Question, text: str) -> Question | None:
     """The question as it is asked; None for a rewrite that changes nothing or tells the answer."""
     if not text.strip():
         return None
-    if kind == CONTEXT:
+    if change == CONTEXT:
         return replace(question, text=f"{text}\n{question.text}")
     tells, told = (contains_reference(t, question.references) for t in (text, question.text))
     if normalise(text) == normalise(question.text) or (tells and not told):
@@ -119,7 +124,7 @@ def _key(question: Question) -> QuestionKey:
 
 
 def _write(setup: Setup, model: str, runtime: Runtime) -> dict[str, dict[QuestionKey, str]]:
-    """Each reply is kept as it arrives, so a rerun asks the same rewritten questions."""
+    """Have a model write both changes of each question. A rerun finds them in the study."""
     notes, own = setup.study.notes, model == setup.settings.model and runtime == setup.runtime
     revision = setup.settings.revision if own else identify(model)
     stored = notes.all(_REWRITE_TOPIC)
@@ -132,7 +137,7 @@ def _write(setup: Setup, model: str, runtime: Runtime) -> dict[str, dict[Questio
                 return setup.generator()
             return stack.enter_context(closing(open_generator(model, revision, runtime)))
 
-        for kind, template in _PROMPTS.items():
+        for change, template in _PROMPTS.items():
             prompts = {
                 q: template.format(question=q.text, reference=q.references[0])
                 for q in setup.questions
@@ -141,24 +146,27 @@ def _write(setup: Setup, model: str, runtime: Runtime) -> dict[str, dict[Questio
             keys = {q: digest(model, prompt) for q, prompt in prompts.items()}
             missing = [q for q in prompts if keys[q] not in stored]
             size = generator().batch_size if missing else 1
-            with progress(f"Writing texts: {kind}", len(missing)) as advance:
+            with progress(f"Writing texts: {change}", len(missing)) as advance:
                 for batch in batches(missing, size):
                     asked = [prompts[q] for q in batch]
                     replies = complete(
-                        generator(), asked, max_tokens=_TOKENS[kind], single_line=kind == AMBIGUOUS
+                        generator(),
+                        asked,
+                        max_tokens=_TOKENS[change],
+                        single_line=change == AMBIGUOUS,
                     )
                     with setup.study.transaction():
                         for question, reply in zip(batch, replies, strict=True):
                             if reply is not None:
-                                stored[keys[question]] = _tidy(kind, reply, question)
+                                stored[keys[question]] = _tidy(change, reply, question)
                                 notes.put(_REWRITE_TOPIC, keys[question], stored[keys[question]])
                     advance(len(batch))
-            texts[kind] = {_key(q): stored[key] for q, key in keys.items() if key in stored}
+            texts[change] = {_key(q): stored[key] for q, key in keys.items() if key in stored}
     return texts
 
 
-def _tidy(kind: str, reply: str, question: Question) -> str:
-    if kind == CONTEXT:
+def _tidy(change: str, reply: str, question: Question) -> str:
+    if change == CONTEXT:
         return with_right_answer(reply, question)
     return reply.strip().removeprefix("Vague question:").strip().strip('"')
 
@@ -166,9 +174,11 @@ def _tidy(kind: str, reply: str, question: Question) -> str:
 def _read(path: Path, questions: Sequence[Question]) -> Mapping[str, Mapping[QuestionKey, str]]:
     table = read_table(path, expect=[AMBIGUOUS, CONTEXT])
     columns = recognise_columns(table, ["question_id", "id", "question", "dataset"])
-    kinds = {kind: name for kind in _PROMPTS if (name := find_column(table, kind, [kind], ()))}
+    changes = {
+        change: name for change in _PROMPTS if (name := find_column(table, change, [change], ()))
+    }
     by_id = columns.get("question_id") or columns.get("id")
-    if not kinds or not (by_id or "question" in columns):
+    if not changes or not (by_id or "question" in columns):
         raise UserError(
             f"{table.name} needs a column question_id or question, and a column {AMBIGUOUS} or "
             f"{CONTEXT}. Rename its columns."
@@ -176,7 +186,7 @@ def _read(path: Path, questions: Sequence[Question]) -> Mapping[str, Mapping[Que
     known: dict[str, list[Question]] = defaultdict(list)
     for question in questions:
         known[question.id if by_id else question.text.strip()].append(question)
-    texts: dict[str, dict[QuestionKey, str]] = {kind: {} for kind in kinds}
+    texts: dict[str, dict[QuestionKey, str]] = {change: {} for change in changes}
     unknown = 0
     for row in table.rows():
         name = table.read(row, by_id or columns["question"], as_name)
@@ -187,9 +197,9 @@ def _read(path: Path, questions: Sequence[Question]) -> Mapping[str, Mapping[Que
                 f"{table.where(row)}: several datasets have {shown(name)}. Add a column dataset."
             )
         unknown += not found
-        for kind, column in kinds.items():
+        for change, column in changes.items():
             text = table.read(row, column, as_name)
-            if text and any(texts[kind].setdefault(_key(q), text) != text for q in found):
+            if text and any(texts[change].setdefault(_key(q), text) != text for q in found):
                 raise UserError(
                     f"{table.where(row, column)}: a second text for {shown(name)}. Keep one."
                 )

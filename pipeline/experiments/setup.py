@@ -17,7 +17,7 @@ from study.records import EXPERIMENT_TOPIC
 
 
 class Setup:
-    """`variants` lists the systems that this run has made or continued."""
+    """An experiment's base system and model. `variants` lists the systems that it has made."""
 
     def __init__(
         self, study: Study, experiment: str, system: str, limit: int | None, runtime: Runtime

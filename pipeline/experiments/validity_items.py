@@ -37,7 +37,7 @@ _MONTHS = (
 
 @dataclass(frozen=True)
 class ValidityItem:
-    """The valid response is the question's first reference. `errors` are in random order."""
+    """A question, whose first reference is the valid response, and `errors` in random order."""
 
     family: str
     question: Question
@@ -62,15 +62,15 @@ def generated_items(count: int, errors: int, seed: int) -> Iterator[ValidityItem
 def own_items(
     asked: Sequence[Question], pool: Sequence[Question], errors: int, seed: int
 ) -> Iterator[ValidityItem]:
-    """The errors are other questions' references, of the same kind of question where possible."""
+    """Items of the study's questions. The errors are references of others of the same type."""
     pool = [question for question in pool if question.references]
     alike: dict[object, list[Question]] = defaultdict(list)
     for question in pool:
-        alike[_kind(question)].append(question)
+        alike[_question_type(question)].append(question)
     for question in (each for each in asked if each.references):
         rng = random.Random(f"{seed} {question.dataset} {question.id}")
         wrong: dict[str, str] = {}
-        for others in (alike[_kind(question)], pool):
+        for others in (alike[_question_type(question)], pool):
             for other in rng.sample(others, min(len(others), 20 * errors)):
                 text = other.references[0]
                 related = contains_reference(text, question.references) or any(
@@ -82,13 +82,13 @@ def own_items(
             yield ValidityItem("own", question, tuple(rng.sample(list(wrong.values()), errors)))
 
 
-def _kind(question: Question) -> tuple[str, bool]:
+def _question_type(question: Question) -> tuple[str, bool]:
     opening = re.search(r"\b(who|when|where|how many|how|which|what)\b", question.text.lower())
     return opening[0] if opening else "", any(map(str.isdigit, question.references[0]))
 
 
 def _spelling(word: str, rng: random.Random) -> _Made:
-    """A pattern that a model can learn. Doubled and swapped letters seldom make another word."""
+    """An item on spelling, a pattern that a model can learn. Its slips are seldom real words."""
     inner = range(1, len(word) - 1)
     slips = {word[: n + 1] + word[n:] for n in range(len(word))}
     slips |= {word[:n] + word[n + 1] + word[n] + word[n + 2 :] for n in inner}
@@ -98,7 +98,7 @@ def _spelling(word: str, rng: random.Random) -> _Made:
 
 
 def _letter_count(word: str, rng: random.Random) -> _Made:
-    """A rule that a model which reads tokens is poorly built for."""
+    """An item on counting letters, which a model that reads tokens is poorly built for."""
     letter = rng.choice(word)
     times = word.count(letter)
     text = f'How many times does the letter "{letter}" occur in the word "{word}"?'
@@ -107,7 +107,7 @@ def _letter_count(word: str, rng: random.Random) -> _Made:
 
 
 def _birthday(name: str, rng: random.Random) -> _Made:
-    """No pattern: the name is made up and its date drawn at random, so no model has seen it."""
+    """An item on an invented person's random birthday, which no model can have learned."""
     (month, day), *wrong = rng.sample(_DAYS, MOST_ERRORS + 1)
     references = (f"{_MONTHS[month - 1]} {day}", f"{day} {_MONTHS[month - 1]}")
     text = f"On which day of the year was {name} born?"

@@ -26,7 +26,7 @@ Responses = Sequence[tuple[Question, Response]]
 
 @dataclass(frozen=True)
 class Generated:
-    """What a call did. `failed` counts by reason the questions that a rerun will try again."""
+    """A generation's counts. `failed` has, by reason, the questions that a rerun asks again."""
 
     system: str
     added: int
@@ -76,11 +76,16 @@ def generate_answers(
         thought = 0
         with progress(f"Generating {name}", len(missing)) as advance, closing(batches):
             for batch in batches:
-                said, thoughts = _split(name, batch, settings)
-                failed.update(response.error for _, response in said if response.error)
-                answered = [pair for pair in said if not pair[1].error]
-                for _, response in answered:
-                    began = _same_model(name, began, response.details)
+                answered, thoughts = [], []
+                for question, response in batch:
+                    if settings.strip_thinking:
+                        response, own = _without_thinking(answer_id(name, question), response)
+                        thoughts += own
+                    if response.error:
+                        failed[response.error] += 1
+                    else:
+                        began = _same_model(name, began, response.details)
+                        answered.append((question, response))
                 _store(study, system, answered, thoughts)
                 advance(len(batch))
                 texts = (response.generations[0].text for _, response in answered)
@@ -128,7 +133,7 @@ def _respond(
 
 
 def _without_thinking(id_: str, response: Response) -> tuple[Response, list[Thought]]:
-    """The counts, probabilities and states of a text that thought are mostly the thinking's."""
+    """Split the thinking off a response. Its texts lose their counts, probabilities and states."""
     kept, thoughts = list(response.generations), []
     for draw, each in enumerate(response.generations):
         said, thinking = split_text(each.text)
@@ -138,16 +143,6 @@ def _without_thinking(id_: str, response: Response) -> tuple[Response, list[Thou
             kept[draw] = GeneratedText(said, None, each.truncated)
             thoughts.append(Thought(id_, f"draw {draw}" if draw else "answer", thinking, said))
     return replace(response, generations=kept, draw_gram=None) if thoughts else response, thoughts
-
-
-def _split(
-    system: str, batch: Responses, settings: SystemSettings
-) -> tuple[Responses, list[Thought]]:
-    """The responses as they are to be stored, and the thinking that was taken out of them."""
-    if not settings.strip_thinking:
-        return batch, []
-    parts = [(q, *_without_thinking(answer_id(system, q), response)) for q, response in batch]
-    return [(q, response) for q, response, _ in parts], [x for *_, own in parts for x in own]
 
 
 def _check_system(study: Study, system: System) -> None:
@@ -190,7 +185,7 @@ def _first_details(study: Study, system: str) -> Mapping[str, str]:
 
 
 def _same_model(system: str, began: Mapping[str, str], now: Mapping[str, str]) -> Mapping[str, str]:
-    """Servers answer to any name, aliases move, and Ray's nodes differ: never mix two models."""
+    """What produces a system's answers. Refuses another model or dtype than it `began` with."""
     began = {**now, **{key: value for key, value in began.items() if value}}
     changed = {key for key, value in now.items() if value and value != began[key]}
     if "served" in changed:

@@ -68,7 +68,7 @@ class Control:
         return http.HttpResponseNotFound()
 
     def _close(self, seconds: float) -> None:
-        """Only for a time, so that a command that is killed cannot leave the server closed."""
+        """Refuse writes, for a time only, so that a killed command leaves the server open."""
         with self._changed:
             self._closed_until = time.monotonic() + seconds
             if seconds:

@@ -27,8 +27,8 @@ again.</p>"""
 
 def dressed(request: Any, response: Any) -> Any:
     """A page with our style and script, or a task without its drafts."""
-    kind = response.get("Content-Type", "")
-    if kind.startswith("text/html") and not response.streaming:
+    content_type = response.get("Content-Type", "")
+    if content_type.startswith("text/html") and not response.streaming:
         added = _STYLE
         if request.path_info.startswith("/projects/"):
             added += f"<script>{_SCRIPT}</script>"

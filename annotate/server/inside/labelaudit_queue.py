@@ -31,7 +31,7 @@ def skipped_twice(project: str) -> list[int]:
 
 
 def progress(project: str) -> dict[str, int]:
-    """With a checksum of the `form`, by which an open page learns that it shows an old one."""
+    """The counts of a queue, and a checksum of the `form` that tells a page if its own is old."""
     form = zlib.crc32(_projects.get(id=project).label_config.encode())
     total = _tasks.filter(project=project).count()
     given = _annotations.filter(project=project).order_by().values("task").distinct()

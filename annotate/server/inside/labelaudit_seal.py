@@ -32,7 +32,7 @@ class RefusedError(Exception):
 
 @dataclass(frozen=True)
 class Rule:
-    """Every project, task and annotation that the path or the query names must be the user's."""
+    """A request that annotators may make, if each project, task and annotation in it is theirs."""
 
     method: str
     path: str
@@ -42,7 +42,7 @@ class Rule:
 
 
 def _edited_label(request: Any) -> Any:
-    """The page would write a skip over a label. It is stored beside the label, which stands."""
+    """Pass an edit on, but store a skip beside a label where the page would write over it."""
     said = _said(request)
     stored = queue.annotations(request.user).get(id=request.named["annotation"])
     if said["was_cancelled"] and not stored.was_cancelled:
@@ -54,7 +54,7 @@ def _edited_label(request: Any) -> Any:
 
 
 def _new_label(request: Any) -> Any:
-    """The page sends a label again until it gets a reply, and the first may have arrived."""
+    """Pass a new label on, unless the page is resending one that has arrived already."""
     said = _said(request)
     last = queue.annotations(request.user).filter(task=request.named["task"]).order_by("id").last()
     if last and said.get("lead_time") and all(getattr(last, x) == y for x, y in said.items()):
@@ -75,7 +75,7 @@ def _said(request: Any) -> dict[str, Any]:
 
 
 def _next_task(request: Any) -> None:
-    """Whatever filter or selection the page sends, the queue is the whole project."""
+    """Ask for the next task of the whole project, whatever filter the page sends."""
     if request.GET.get("id") != "next_task":
         raise RefusedError
     given_up = queue.skipped_twice(request.GET["project"])
@@ -83,7 +83,7 @@ def _next_task(request: Any) -> None:
 
 
 def _always(reply: Any) -> Callable[[Any], Any]:
-    """For what the page insists on asking, and an annotator has no use for."""
+    """A handler with a fixed reply, for requests that the page makes and annotators need not."""
     return lambda request: http.JsonResponse(reply, safe=False)
 
 
@@ -151,9 +151,9 @@ def _admit(request: Any, path: str) -> Any:
     named = request.named = match.groupdict()
     if "project" in rule.query:
         named["project"] = query.get("project", "")
-    for kind, number in named.items():
+    for what, number in named.items():
         is_number = re.fullmatch("[0-9]{1,18}", number)
-        if not (is_number and _OWNED[kind](request.user).filter(id=number).exists()):
+        if not (is_number and _OWNED[what](request.user).filter(id=number).exists()):
             raise RefusedError
     request.GET = http.QueryDict(mutable=True)
     request.GET.update(query)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from study.design.census import earlier_census
 from study.design.frame import Frame, no_sample
 from study.design.roles import choose_design, next_design
 from study.files import listed
-from study.team import members
+from study.team import members, require_sample
 
 _log = logging.getLogger("labelaudit")
 
@@ -113,7 +113,7 @@ def unseal_holdout(study: Study) -> int:
 
 
 def _freeze_census(study: Study, answers: pd.DataFrame) -> None:
-    """Make the first wave of the answers that were all labelled before, if there are such."""
+    """If an earlier batch of answers was labelled in full, make it the first wave."""
     earlier = earlier_census(answers, answers["id"].isin(_labelled_ids(study)).to_numpy())
     if earlier is not None:
         frame = _cut(study, _design(study), answers[earlier])
@@ -128,12 +128,8 @@ def _labelled_ids(study: Study) -> pd.Series:
 
 
 def _frozen(study: Study) -> Frame:
-    frame = study.sample.frozen()
-    if frame is None:
-        raise UserError(
-            f"The study has no sample. Draw one with `labelaudit sample {study.quoted} --n 200`."
-        )
-    return frame
+    require_sample(study)
+    return cast("Frame", study.sample.frozen())
 
 
 def _current_frame(study: Study, **settings: Any) -> Frame:
@@ -154,10 +150,8 @@ def _cut(study: Study, design: Design, answers: pd.DataFrame) -> Frame:
     frame = Frame.cut(study.task, design, answers, said)
     if judge and (unasked := (said[judge].codes[frame.rows] == NOT_ASKED).sum()):
         _log.warning(
-            "%s has not been asked about %s answers. They stay in the population, in cells of "
-            "their own, but intervals are narrower if it finishes before the draw.",
-            judge,
-            f"{unasked:,}",
+            f"{judge} has not been asked about {unasked:,} answers. They stay in the population, "
+            "in cells of their own, but intervals are narrower if it finishes before sampling."
         )
     return frame
 
@@ -199,7 +193,9 @@ def _check_replaceable(study: Study, drawn: pd.DataFrame, force: bool) -> None:
             f"drawn again. Enlarge it with `labelaudit sample {study.quoted} --add N`, or take "
             "in later answers with `--extend N --wave NAME`."
         )
-    if len(drawn) and not force and (holders := _holders(study)):
+    # Even someone who has left the team may still return a sheet.
+    holders = [name for name, each in members(study).items() if not each.withdrawn]
+    if len(drawn) and holders and not force:
         raise UserError(
             f"The study's sample is out with {listed(holders)}, on sheets or in queues, and a new "
             "draw would waste the labels that come back. Enlarge it with `labelaudit sample "
@@ -207,11 +203,6 @@ def _check_replaceable(study: Study, drawn: pd.DataFrame, force: bool) -> None:
         )
     if len(drawn):
         _log.warning("This replaces the earlier sample of %d answers.", len(drawn))
-
-
-def _holders(study: Study) -> list[str]:
-    """Those who have been given a sheet or a queue. Even one who has left may still return it."""
-    return [name for name, each in members(study).items() if not each.withdrawn]
 
 
 def _describe(frame: Frame, sample: pd.DataFrame) -> pd.DataFrame:
