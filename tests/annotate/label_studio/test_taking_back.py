@@ -1,7 +1,10 @@
 """`import --replace` and `annotate withdraw` while a round is under way on a real server."""
 
+import pytest
+
 import annotate
 from pipeline.importing import ImportOptions, import_answers
+from study import UserError
 from tests.support.label_studio import Visitor, fill, labels_of
 
 
@@ -45,3 +48,14 @@ def test_withdrawn_labels_stay_on_the_server_until_their_annotator_joins_again(s
     assert labels_of(served) == {}
     annotate.add_annotator(served, "ada")
     assert labels_of(served) == {("ada", ids[0]): "correct", ("ada", ids[1]): "refuse"}
+
+
+def test_a_project_whose_labels_were_moved_is_not_read_a_second_time(served):
+    ids = fill(served)
+    ada = Visitor.of(annotate.up(served, ["ada"])[0])
+    ada.label(ada.tasks()[0], "correct")
+    annotate.withdraw(served, "ada", to="eve")
+    with pytest.raises(UserError, match="moved to 'eve'"):
+        annotate.add_annotator(served, "ada")
+    annotate.pull(served)
+    assert labels_of(served) == {("eve", ids[0]): "correct"}
