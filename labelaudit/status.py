@@ -50,17 +50,17 @@ def study_status(study: Study) -> Status:
         labels = count(given.get(name, 0), "label")
         lines.append((f"{each.role} {name}", f"{labels} ({each.source})"))
     criteria = [part.summary for part in audit.parts]
-    for each in criteria:
-        on = f" on {each['criterion']}" if data.further else ""
-        labelled = f"{count(each['labelled'], 'answer')}, {each['open']:,} open"
-        if each["awaiting_votes"]:
-            labelled += f", {each['awaiting_votes']:,} waiting for a vote"
-        lines.append((f"labelled{on}", labelled if each["labelled"] else "none yet"))
+    for own in criteria:
+        on = f" on {own['criterion']}" if data.further else ""
+        labelled = f"{count(own['labelled'], 'answer')}, {own['open']:,} open"
+        if own["awaiting_votes"]:
+            labelled += f", {own['awaiting_votes']:,} waiting for a vote"
+        lines.append((f"labelled{on}", labelled if own["labelled"] else "none yet"))
     if data.waiting or is_live(study):
         lines.append(("round", data.waiting or "live: new labels arrive by themselves"))
     behind = min(criteria, key=lambda each: each["labelled"] - each["awaiting_votes"])
-    state = facts | {key: behind[key] for key in ("basis", "labelled", "awaiting_votes")}
-    return Status(facts | {"waiting": data.waiting}, lines, _next_command(study, data, state))
+    slowest = facts | {key: behind[key] for key in ("basis", "labelled", "awaiting_votes")}
+    return Status(facts | {"waiting": data.waiting}, lines, _next_command(study, data, slowest))
 
 
 def _sample_state(data: StudyData, facts: dict[str, Any]) -> str:
