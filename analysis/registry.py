@@ -20,7 +20,7 @@ from analysis.tables import (
     thresholds,
     validity,
 )
-from analysis.tables.needs import SECOND_LABELER, SUMMED_UP
+from analysis.tables.needs import SCORES, SECOND_LABELER, SUMMED_UP
 from analysis.tables.table import Declaration, Table
 from study import UserError
 
@@ -45,9 +45,7 @@ TABLES: dict[str, Declaration] = {
     "uniform_arm": checks.uniform_arm,
     "disagreements": checks.disagreements,
     "thresholds": thresholds.thresholds,
-    "further_thresholds": thresholds.further_thresholds,
     "holdout": checks.holdout,
-    "agreement_three_class": agreement.agreement_three_class,
     "agreement_classes": agreement.agreement_classes,
     "annotators": agreement.annotators,
     "annotator_apart": agreement.annotator_apart,
@@ -66,7 +64,7 @@ TABLES: dict[str, Declaration] = {
 WHATEVER_THE_POLICY = frozenset(
     {
         *("classes", "validity_classes", "comparison_classes", "confusion_classes"),
-        *("agreement_three_class", "annotator_confusion", "verdict_shares", "cells"),
+        *("agreement_classes", "annotator_confusion", "verdict_shares", "cells"),
         *("refusal_policies", "detector_refusals"),
         *("length_by_label", "length_correlation", "rouge_by_length"),
         *abstention.TABLES,
@@ -92,14 +90,7 @@ def headline_names(context: Context, *, long: bool = False) -> list[str]:
         ]
     if any(not np.isnan(said.orders).all() for said in data.said.values()):
         names.append("position")
-    return [*names, "detectors"] if has_detectors(context) else names
-
-
-def has_detectors(context: Context) -> bool:
-    """Outside `qa`, an answer's length alone is no reason to speak of detectors."""
-    data = context.data
-    rivals = data.detectors.keys() - (set() if data.task.is_qa else {"len_words"})
-    return bool(rivals and context.scale.failure)
+    return [*names, "detectors"] if SCORES.holds(context) else names
 
 
 def build_table(context: Context, name: str) -> Table:

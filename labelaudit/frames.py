@@ -15,7 +15,6 @@ from analysis.evidence.data import StudyData
 from analysis.evidence.options import Options
 from judge import Case, make_labeler
 from labelaudit.api import Tables
-from pipeline.importing.answer_writer import LENGTH
 from pipeline.importing.stage import read_answers
 from study import Annotator, Design, StoredLabeler, System, UserError
 from study.consensus import QA_SCALE, Refusals, Said
@@ -137,7 +136,7 @@ def _read(
 
 
 def _with_rouge(data: StudyData, frame: pd.DataFrame) -> StudyData:
-    """Read the texts as `import` does, and add ROUGE and the answers' lengths."""
+    """Read the texts as `import` does, and add ROUGE and count the answers' words."""
     if not all(name in frame for name in _TEXTS):
         raise UserError(f"The frame needs a column '{ROUGE}', or else {', '.join(_TEXTS)}.")
     answers = read_answers(frame[_TEXTS].reset_index(drop=True).assign(id=data.answers["id"]))
@@ -153,9 +152,6 @@ def _with_rouge(data: StudyData, frame: pd.DataFrame) -> StudyData:
         said={
             ROUGE: replace(said, scores=np.array([each.score for each in verdicts], dtype=float))
         },
-        detectors={LENGTH: {}},
-        scores={LENGTH: words.astype(np.float64)},
-        undefined_scores={LENGTH: pd.DataFrame(columns=["row", "reason"])},
         runs={f"labeler {ROUGE}": getattr(rouge, "facts", {})},
     )
 

@@ -1,7 +1,5 @@
 """The charts of how each labeler does."""
 
-from dataclasses import replace
-
 from analysis.charts.curves import grade_line, threshold_curve
 from analysis.charts.matrices import matrix
 from analysis.charts.points import points
@@ -105,9 +103,7 @@ def grades(source: ChartSource) -> Picture:
 
 
 def thresholds(source: ChartSource) -> Picture:
-    first, further = (source.table(name) for name in ("thresholds", "further_thresholds"))
-    table = replace(first if first.rows else further, rows=first.rows + further.rows)
-    table = source.narrowed(source.of_a_labeler(table), "metric", "kappa")
+    table = source.narrowed(source.of_a_labeler(source.table("thresholds")), "metric", "kappa")
     return Picture(threshold_curve(table.rows, source.colours), table)
 
 

@@ -61,15 +61,8 @@ def agreement(context: Context) -> Iterator[Row]:
     return iter(rows)
 
 
-@_among_annotators("Agreement on three classes", needs=[needs.QA, needs.ANNOTATORS])
-def agreement_three_class(context: Context) -> Iterator[Row]:
-    return _agreement_rows(Panel.of_annotators(context, own=True))
-
-
 @_among_annotators("Agreement on all classes", needs=[needs.CLASSES, needs.ANNOTATORS])
 def agreement_classes(context: Context) -> Iterator[Row]:
-    if context.data.task.is_qa:
-        raise Unavailable("in the task qa, this is the table `agreement_three_class`")
     return _agreement_rows(Panel.of_annotators(context, own=True))
 
 

@@ -30,6 +30,9 @@ class Need:
         if not self.met(context):
             raise Unavailable(self.message)
 
+    def holds(self, context: Context) -> bool:
+        return (not self.given or self.given.holds(context)) and bool(self.met(context))
+
 
 QA = Need(lambda context: context.data.task.is_qa, "only for the task qa")
 FLAGS = Need(
@@ -80,7 +83,8 @@ SECOND_LABELER = Need(
 )
 RIVALS = Need(lambda context: context.roles.rivals, SECOND_LABELER.message)
 SCORES = Need(
-    lambda context: context.data.detectors,
+    # Every import adds the answers' lengths, which alone are no reason to speak of detectors.
+    lambda context: context.data.detectors.keys() - {"len_words"},
     "no scores yet: `labelaudit score STUDY`, or `import` with --scores",
     FLAGS,
 )

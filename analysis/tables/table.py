@@ -88,12 +88,7 @@ class Declaration:
 
     def applies(self, context: Context) -> bool:
         """Whether the study has all that the table declares a need of."""
-        try:
-            for need in self.needs:
-                need.check(context)
-        except Unavailable:
-            return False
-        return True
+        return all(need.holds(context) for need in self.needs)
 
     def table(self, name: str, context: Context) -> Table:
         """The table with its rows, or with none and the reason."""

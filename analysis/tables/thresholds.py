@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -15,33 +14,20 @@ from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Row
 from analysis.tables.table import declare
-from study.records import ROUGE, Cutoff
+from study.records import Cutoff
 
 _STEPS = np.arange(21) / 20
 _CHOSEN = "the best kappa, chosen on these same labels and so flattered"
 
-_sweep = partial(declare, keys=("labeler", "threshold"), columns=("current", "best"))
 
-
-@_sweep("Scored labelers at other thresholds", needs=[needs.FLAGS, needs.WEIGHTED_LABELS])
+@declare(
+    "Scored labelers at other thresholds",
+    keys=("labeler", "threshold"),
+    columns=("current", "best"),
+    needs=[needs.FLAGS, needs.WEIGHTED_LABELS],
+)
 def thresholds(context: Context) -> Iterator[Row]:
-    return _rows(context, further=False)
-
-
-@_sweep("Further scored labelers at other thresholds", needs=[needs.QA, needs.WEIGHTED_LABELS])
-def further_thresholds(context: Context) -> Iterator[Row]:
-    """Programs for `qa` count on `thresholds` holding no labeler that they did not put there."""
-    return _rows(context, further=True)
-
-
-def _rows(context: Context, *, further: bool) -> Iterator[Row]:
-    data = context.data
-    scored = [
-        name
-        for name, each in data.labelers.items()
-        if not np.isnan(data.said[name].scores).all()
-        and further == (data.task.is_qa and name != ROUGE and "cutoffs" not in each.settings)
-    ]
+    scored = [name for name, said in context.data.said.items() if not np.isnan(said.scores).all()]
     if not scored:
         raise Unavailable("needs a labeler with scores, such as `--verdicts 'COLUMN>=0.5'`")
     for labeler in scored:

@@ -109,8 +109,7 @@ def test_one_figure_has_one_value_everywhere(studies, monkeypatch, kind, state):
         if (picture := chart(ChartSource(part))).chart is not None:
             assert json.dumps(specification(picture.chart), allow_nan=False)
             drawn = {tuple(ends(row)) for row in picture.table.rows}
-            names = {picture.table.name, "further_thresholds"}
-            assert drawn <= {tuple(ends(row)) for x in names for row in report["tables"][x]}
+            assert drawn <= {tuple(ends(row)) for row in report["tables"][picture.table.name]}
     with Study.open(folder) as study:
         for name in exporting.TABLES:
             assert len(exporting.export_table(study, name).columns), name

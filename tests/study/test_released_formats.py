@@ -65,7 +65,7 @@ def test_a_released_study_gives_the_released_point_estimates(fixture, table, rep
     released = stored(fixture, "estimates.json")[table]
     found = {
         str([row.get(key) for key in released["keys"]]): row["estimate"]
-        for row in reported(fixture)[table]
+        for row in reported(fixture)[table.replace("three_class", "classes")]
     }
     expected = {str(row[:-1]): row[-1] for row in released["rows"]}
     assert {key: found.get(key) for key in expected} == pytest.approx(expected, abs=1e-8)

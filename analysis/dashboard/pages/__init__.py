@@ -17,7 +17,7 @@ from analysis.dashboard.pages import (
 )
 from analysis.dashboard.session import Session
 from analysis.evidence.context import Context
-from analysis.registry import has_detectors
+from analysis.tables import needs
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ PAGES = {
     "systems": Page("Systems", systems.show, lambda context: context.subgroups.by("system")),
     "waves": Page("Waves", waves.show, waves.applies),
     "revisions": Page("Revisions", revisions.show, lambda context: context.leakage.late),
-    "detectors": Page("Detectors", detectors.show, has_detectors),
-    "abstention": Page("Abstention", abstention.show, lambda context: context.data.task.is_qa),
+    "detectors": Page("Detectors", detectors.show, detectors.applies),
+    "abstention": Page("Abstention", abstention.show, needs.JUDGE_OR_LABELS.holds),
     "sample": Page("Sample", sample.show),
 }

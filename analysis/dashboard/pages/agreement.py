@@ -12,7 +12,7 @@ from analysis.render.markdown import prose
 from analysis.tables.rows import joined
 
 _EPSILONS = {0.2: "experts (0.2)", 0.15: "skilled (0.15)", 0.1: "crowd workers (0.1)"}
-_MORE = ("agreement", "agreement_three_class", "agreement_classes", "annotator_apart", "alt_test")
+_MORE = ("agreement", "agreement_classes", "annotator_apart", "alt_test")
 
 
 def show(session: Session) -> None:

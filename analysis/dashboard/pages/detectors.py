@@ -5,6 +5,12 @@ from analysis.charts.source import ChartSource
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.detectors import experiments, labelers
+from analysis.evidence.context import Context
+from analysis.tables import needs
+
+
+def applies(context: Context) -> bool:
+    return needs.SCORES.holds(context) or bool(context.data.experiments)
 
 
 def show(session: Session) -> None:

@@ -2,14 +2,15 @@
 
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
+from analysis.detectors import labelers
 from analysis.prose import wording
 from analysis.tables import metric_sets
 
 _MORE = (
     *("validity", "validity_classes", "validity_scale"),
     *("comparison", "comparison_classes", "comparison_scale"),
-    *("confusion_classes", "errors_by_length", "disagreements", "unjudged", "refusal_policies"),
-    *("classes", "flags", "verdict_shares"),
+    *("confusion_classes", "disagreements", "unjudged", "refusal_policies"),
+    *("classes", "flags", "verdict_shares", *labelers.TABLES),
 )
 
 
@@ -73,7 +74,7 @@ def _rivals(session: Session) -> None:
 
 
 def _conditions(session: Session) -> None:
-    if blocks.has(session, "thresholds") or blocks.has(session, "further_thresholds"):
+    if blocks.has(session, "thresholds"):
         blocks.section(
             "At other thresholds",
             "A threshold picked from this curve is tuned to these labels, and its figure flatters "

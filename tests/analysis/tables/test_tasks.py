@@ -224,17 +224,14 @@ def test_a_score_that_passes_when_low_cuts_four_cells_and_is_swept(study):
     assert figure(study, "thresholds", "kappa", current=True)["threshold"] == 2
 
 
-@pytest.mark.checks("further_thresholds")
-def test_in_qa_another_metrics_sweep_leaves_rouges_rows_alone(cli, study):
+@pytest.mark.checks("thresholds")
+def test_thresholds_sweep_every_scored_labeler(cli, study):
     truth = population(study)
     cli("label", study.folder, "--with", "token-f1")
     add_labels(study, x=truth)
-    assert figure(study, "thresholds", "kappa", current=True)["labeler"] == "rouge"
-    swept = figure(study, "further_thresholds", "accuracy", current=True)
-    assert (swept["labeler"], swept["estimate"]) == (
-        "token-f1",
-        pytest.approx(truth.count("c") / 600),
-    )
+    assert figure(study, "thresholds", "kappa", current=True, labeler="rouge")["threshold"] == 0.3
+    swept = figure(study, "thresholds", "accuracy", current=True, labeler="token-f1")
+    assert swept["estimate"] == pytest.approx(truth.count("c") / 600)
 
 
 def test_qa_can_be_sampled_against_another_baseline(study):

@@ -94,11 +94,11 @@ def test_the_uniform_arm_gives_the_plain_scores_and_about_wilsons_interval(table
     assert (rate["low"], rate["high"]) == pytest.approx(ends, abs=0.008)
 
 
-@pytest.mark.checks("agreement_three_class", "annotator_confusion")
+@pytest.mark.checks("agreement_classes", "annotator_confusion")
 @pytest.mark.parametrize("raters", [list(pair) for pair in combinations(VOTES, 2)])
 def test_a_pairs_three_classes_match_scikit_learn(table, finished, weighted, raters):
     first, second = (VOTES[name] for name in raters)
-    found = one(table("agreement_three_class"), metric="cohen_kappa", raters=raters)
+    found = one(table("agreement_classes"), metric="cohen_kappa", raters=raters)
     assert found["estimate"] == pytest.approx(weighted(metrics.cohen_kappa_score, first, second))
     rows, confusion = sampled(finished)[0], table("annotator_confusion")
     counts = [

@@ -200,7 +200,7 @@ def test_no_table_shows_what_a_late_labeler_says_on_labels_that_it_may_have_seen
         assert honest == flattered, name
         assert holdout or {value for row in honest for value in row} <= {None}, name
         compared |= {name} if honest else set()
-    assert {"validity", "uniform_arm", "further_thresholds", "alt_test", "human_level"} <= compared
+    assert {"validity", "uniform_arm", "thresholds", "alt_test", "human_level"} <= compared
     note = figure(found, "validity", "kappa", labeler="tuned")["note"]
     assert ("cannot have seen" if holdout else "--untuned tuned") in note
 
