@@ -80,7 +80,7 @@ def headline_names(context: Context, *, long: bool = False) -> list[str]:
     names += [metric_set.table for metric_set in leading]
     if long and SECOND_LABELER.met(context):
         names += [metric_set.comparison for metric_set in leading]
-    if not data.task.is_qa and len(context.gold.raters) < 2:
+    if len(context.gold.raters) < 2:
         names.remove("agreement")
     if context.gold.selection == "none":
         names = [
@@ -97,6 +97,9 @@ def build_table(context: Context, name: str) -> Table:
     if name not in TABLES:
         raise UserError(f"There is no table '{name}'. The tables: {', '.join(TABLES)}.")
     table = TABLES[name].table(name, context)
-    if context.data.task.is_qa and name not in WHATEVER_THE_POLICY:
+    task = context.data.task
+    if name == "population" and task.rate != "rate":
+        table = replace(table, title=task.rate.replace("_", " ").capitalize())
+    if task.abstains and name not in WHATEVER_THE_POLICY:
         return replace(table, refusals=context.options.refusals)
     return table

@@ -31,9 +31,10 @@ from analysis.planning.simulation import Estimand, Performance, Population, Scen
 from analysis.render.terminal import columns
 from benchmarks.labelled_data import TASK_FLAGS, evouna, nq301, of_task
 from study import Design
-from study.design.cells import assign_flag_cells
+from study.design.cutting import declared_cells
 from study.design.strata import Strata
 from study.records import ROUGE
+from study.task import QA
 
 Wanted = dict[Subject, Estimand]
 USUAL = Scenario(200)
@@ -75,7 +76,8 @@ def slipping(truth: Codes, share: float | Floats, rng: np.random.Generator) -> C
 
 def cut(baseline: Codes, judge: Codes, questions: Ints | None = None) -> Population:
     """By default, each answer has a question of its own."""
-    design, cells = Design(), assign_flag_cells(baseline, judge)
+    design = Design(cells=declared_cells(QA))
+    cells = np.asarray(2 * np.where(judge < 0, 2, judge) + baseline, dtype=np.int64)
     sides = np.array([cell.side for cell in design.cells])
     population = Population(
         Strata.cut(design.cells, cells), Evidence(cells, cells[:0], sides=sides)

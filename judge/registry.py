@@ -4,7 +4,7 @@ import inspect
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from judge.entailment import entailment
 from judge.fitted import FittedJudge
@@ -16,12 +16,12 @@ from judge.panel import PanelJudge
 from judge.protocol import Labeler, Learner, Metric
 from judge.short_answers.local_judge import LocalJudge
 from study import Study, UserError
-from study.records import ROUGE
+from study.records import ROUGE, Grade
 from study.task import QA, Task
 
 log = logging.getLogger("labelaudit")
 
-LabelerNeed = Literal["qa", "references", "context", "local model", "endpoint", "study"]
+LabelerNeed = Literal["grades", "references", "context", "local model", "endpoint", "study"]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class LabelerMethod:
 
 METHODS: Mapping[str, LabelerMethod] = {
     "rouge": LabelerMethod(rouge, ("references",)),
-    "local": LabelerMethod(LocalJudge, ("qa", "references", "local model")),
+    "local": LabelerMethod(LocalJudge, ("grades", "references", "local model")),
     "entailment": LabelerMethod(entailment, ("context", "local model")),
     "openai": LabelerMethod(LLMJudge, ("endpoint",), ":MODEL"),
     "panel": LabelerMethod(PanelJudge, ("study",), ":MEMBERS"),
@@ -119,8 +119,8 @@ def _check_needs(key: str, method: LabelerMethod, task: Task) -> None:
     others = "--with openai:MODEL judges any task"
     if "context" in task.fields:
         others += ", and --with entailment checks answers against their context"
-    if "qa" in method.needs and not task.is_qa:
-        raise UserError(f"The labeler {key} serves only the task qa, not {task.name}. {others}.")
+    if "grades" in method.needs and [x for x, _ in task.values] != [[*get_args(Grade)]]:
+        raise UserError(f"The labeler {key} needs the classes of the task qa. {others}.")
     for field in ("references", "context"):
         if field in method.needs and field not in task.fields:
             raise UserError(

@@ -53,7 +53,7 @@ def stratified_sample(
     if unknown := [name for name in (*spreads, *disagreements) if name not in names]:
         raise UserError(f"No answer is in the stratum {unknown[0]!r}. Check its name.")
     cells = [
-        Cell(str(h), None, None, spreads.get(h, 0.4), disagrees=h in disagreements, one_in=one_in)
+        Cell(str(h), spreads.get(h, 0.4), disagrees=h in disagreements, one_in=one_in)
         for h in names
     ]
     design = Design(seed=seed, disagreement_share=disagreement_share, baseline=None, cells=cells)

@@ -18,6 +18,7 @@ from labelaudit.api import Tables
 from pipeline.importing.stage import read_answers
 from study import Annotator, Design, StoredLabeler, System, UserError
 from study.consensus import QA_SCALE, Refusals, Said
+from study.design.cutting import declared_cells
 from study.design.frame import SAMPLE_COLUMNS, Frame, no_sample
 from study.design.roles import choose_design
 from study.files import CellError, Vocabulary
@@ -92,7 +93,7 @@ def estimate(
         annotators={name: Annotator(name, source) for name in names},
         labels=given.assign(id=given["row"], source=source, role="annotator", seconds=np.nan),
     )
-    design = Design(drawn or "two-arm", judge=data.judge)
+    design = Design(drawn or "two-arm", judge=data.judge, cells=declared_cells(QA))
     if "arm" in frame and "cell" in frame:
         if drawn:
             raise UserError("`sample` picked these rows, so it is known how. Leave out `drawn`.")
@@ -172,7 +173,10 @@ def _with_sample(data: StudyData, frame: pd.DataFrame, design: Design) -> StudyD
     if missing := [name for name in _ADDED if name not in frame]:
         raise UserError(f"The frame has lost the column '{missing[0]}', which `sample` added.")
     if _SETTINGS in frame:
-        designs = [Design(**json.loads(each)) for each in frame[_SETTINGS].dropna().unique()]
+        designs = [
+            Design(**json.loads(each), cells=design.cells)
+            for each in frame[_SETTINGS].dropna().unique()
+        ]
     else:
         designs = [replace(design, seed=None, by=by) for by in (None, *_GROUPS)]
     cells = frame["cell"].map({cell.name: place for place, cell in enumerate(design.cells)})

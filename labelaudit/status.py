@@ -12,7 +12,6 @@ from study import Study
 from study.consensus import NONE
 from study.phrases import count
 from study.pulls import is_live
-from study.records import ROUGE
 
 
 @dataclass(frozen=True)
@@ -30,10 +29,8 @@ def study_status(study: Study) -> Status:
     answers = f"{total:,} from {count(len(data.systems), 'system')}"
     if total > facts["population"]:
         answers += f"; {total - facts['population']:,} outside the frame"
-    lines = [("answers", answers)]
-    if not data.task.is_qa:
-        asked = (f"{each.name} ({each.scale.described})" for each in data.task.criteria)
-        lines.insert(0, ("task", "; ".join(asked)))
+    asked = (f"{each.name} ({each.scale.described})" for each in data.task.criteria)
+    lines = [("task", "; ".join(asked)), ("answers", answers)]
     for part in audit.parts:
         on = f" on {part.summary['criterion']}" if data.further else ""
         for name, codes in part.context.data.verdicts.items():
@@ -86,10 +83,10 @@ def _next_command(study: Study, data: StudyData, facts: dict[str, Any]) -> tuple
     path = study.folder
     if not facts["answers"]:
         return "import", path, "FILE"
-    if not (data.task.is_qa or facts["labelers"]):
+    if (own := data.task.baseline) and (own not in data.said or (data.verdicts[own] < 0).any()):
+        return "label", path, "--with", own
+    if not facts["labelers"]:
         return "label", path, "--with", "openai:MODEL"
-    if data.task.is_qa and (ROUGE not in data.verdicts or (data.verdicts[ROUGE] < 0).any()):
-        return "label", path, "--with", ROUGE
     if data.design is None and facts["basis"] != "census":
         return "sample", path, "--n", min(200, facts["population"])
     if facts["labelled"] - facts["awaiting_votes"] < (~data.sample["closed"]).sum():

@@ -1,4 +1,4 @@
-"""Verdicts and labels as arrays, the refusal policy of `qa`, and the annotators' consensus."""
+"""Verdicts and labels as arrays, the refusal policy, and the annotators' consensus."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -15,7 +15,7 @@ Refusals = Literal["hallucination", "not-hallucination", "exclude"]
 REFUSAL_POLICIES: tuple[Refusals, ...] = get_args(Refusals)
 QA_SCALE = QA.criterion().scale
 
-# The classes of `qa` as array codes. With flags, the first two are a pass and a failure.
+# The classes of a task that abstains, as array codes. With flags: a pass and a failure.
 CORRECT, INCORRECT, REFUSE = 0, 1, 2
 NONE = -1
 """Asked, but no verdict; or looked at, but no consensus: a skip or a tie."""
@@ -60,7 +60,7 @@ def resolve(
     `consensus` is a value, or missing while the answer is open, and `position` the same as a
     number. `flag` is 1 for a failure, which may be settled while the class is not. `votes` counts
     the labels other than rulings, `split` says that those differ, and `adjudicated` that a ruling
-    stands. `refusals` applies to `qa` alone.
+    stands. `refusals` applies where the task has a class for abstaining.
     """
     for key in labels.columns.intersection(["source", "criterion"]):
         if labels[key].nunique() > 1:
@@ -69,7 +69,7 @@ def resolve(
     columns, names = pd.factorize(labels["annotator"])
     scale = task.criterion(next(iter(labels.get("criterion", ())), None)).scale
     given = scale.positions(labels["label"])
-    if task.is_qa:
+    if task.abstains:
         given = np.where(given == REFUSE, apply_policy(np.array(REFUSE), refusals), given)
     matrix = np.full((len(ids), len(names)), np.nan)
     matrix[rows, columns] = given

@@ -10,7 +10,7 @@ from study.answers import Answers
 from study.database import ANSWER_KEY, Database, to_json
 from study.errors import UserError
 from study.labels import Labels
-from study.records import ROUGE, Answer
+from study.records import Answer
 from study.restoring import STAMPS, restore_moments
 from study.scores import Scores
 from study.verdicts import Verdicts
@@ -119,8 +119,8 @@ class Corrections:
         execute = self._database.execute
         with self._database.transaction():
             stored = self._verdicts.labeler(labeler)
-            if labeler == ROUGE and self._database.task.is_qa:
-                raise UserError("ROUGE is part of every study of the task qa, and has to stay.")
+            if labeler == self._database.task.baseline:
+                raise UserError(f"{labeler} is the baseline that the task names, and has to stay.")
             count = self._remove("verdict", "m.name = ?", [labeler])
             execute(
                 "INSERT INTO replaced (kind, name, before) VALUES ('labeler', ?, ?)",

@@ -16,7 +16,7 @@ from study.errors import BusyError, UserError
 from study.faults import explained
 from study.formats import MIGRATIONS, migrate, stored_format
 from study.records import Settings
-from study.task import QA, Task
+from study.task import QA, Task, migrated
 
 BUSY_SECONDS = 60.0
 _ROWS_PER_FETCH = 100_000
@@ -49,7 +49,7 @@ def check_same_settings(what: str, name: str, stored: Settings, wanted: Settings
 
 @lru_cache(maxsize=64)
 def parse_task(declaration: str | None) -> Task:
-    return QA if declaration is None else Task(json.loads(declaration))
+    return QA if declaration is None else migrated(json.loads(declaration))
 
 
 class Database:

@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from study.errors import UserError
-from study.task import QA, Task
+from study.task import CRITERION_KEYS, Task, migrated
 
 FieldRole = Literal["question", "context", "references"]
 Identifier = Annotated[str, StringConstraints(pattern=r"^\w[\w-]{0,39}$")]
+Share = Annotated[float, Field(gt=0, lt=1)]
 
+_CELLS = 8
 _NAME_RULE = "A name has up to 40 letters, digits, _ and -, and no spaces"
 _SCALE_KEYS = {"classes": {"flag"}, "scale": {"flag_below", "grades"}, "preference": set[str]()}
 _TAKEN = frozenset(
@@ -25,9 +27,7 @@ _TAKEN = frozenset(
 """A column of the user's cannot have a name that tables and forms use."""
 
 
-class _CriterionEntry(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _CriterionEntry(BaseModel, extra="forbid"):
     name: Identifier
     rubric: str = ""
     classes: list[str] | dict[str, str] | None = None
@@ -38,15 +38,28 @@ class _CriterionEntry(BaseModel):
     preference: Literal[True] | None = None
 
 
-class _TaskEntry(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class _CellEntry(BaseModel, extra="forbid"):
+    judge: Literal["passes", "flags", "no verdict", "absent"]
+    baseline: Literal["passes", "flags"]
+    spread: float = Field(gt=0, le=0.5)
 
+
+class _TaskEntry(BaseModel, extra="forbid"):
     name: Identifier = "custom"
     criteria: list[_CriterionEntry] = Field(min_length=1, max_length=20)
     needs: list[FieldRole] = []
     fields: list[FieldRole] = []
     show: list[str] = []
     groups: list[str] = []
+    plain: bool = False
+    abstain: str | None = None
+    baseline: Literal["rouge"] | None = None
+    failures: Identifier | None = None
+    rate: Identifier | None = None
+    prompt: str = ""
+    guidelines: str = ""
+    prior: dict[Literal["judge", "baseline"], Share] = {}
+    cells: dict[Identifier, _CellEntry] = {}
 
 
 def declare_task(declaration: Mapping[str, Any]) -> Task:
@@ -76,6 +89,29 @@ def declare_task(declaration: Mapping[str, Any]) -> Task:
         )
     if task.paired and not all(each.scale.paired for each in task.criteria):
         raise UserError("In a task on pairs, every criterion is a preference.")
-    if task.is_qa and [each.scale for each in task.criteria] != [QA.criterion().scale]:
-        raise UserError("The name 'qa' is kept for the preset. Give the task another.")
-    return task
+    for key in sorted(CRITERION_KEYS & task.declaration.keys()):
+        if need := _lacking(task, key):
+            raise UserError(f"The task's `{key}` needs {need}. Change that, or leave the key out.")
+    return migrated(task.declaration)
+
+
+def _lacking(task: Task, key: str) -> str | None:
+    """What one of the CRITERION_KEYS needs and does not have."""
+    given, scale = task.declaration[key], task.criterion().scale
+    if len(task.criteria) > 1:
+        return "a task of one criterion"
+    if key == "abstain":
+        if [*scale.flags(scale.steps)] != [0, 1, 1] or scale.options[2].value != given:
+            return f"three classes in this order: a pass, a flagged one, and '{given}', flagged too"
+    elif key == "baseline":
+        if not (task.pass_and_fail() and "references" in task.fields):
+            return "references, and one passing and one flagged class"
+    elif key == "cells":
+        pairs = {(each["judge"], each["baseline"]) for each in given.values()}
+        if not (task.baseline and len(given) == len(pairs) == _CELLS):
+            return f"a `baseline`, and a cell for each of the {_CELLS} pairs of judge and baseline"
+    elif key == "failures" and given in {*_TAKEN, *task.groups}:
+        return f"another word than '{given}', which the tables use"
+    elif key == "rate" and (given == "win_rate" or not given.endswith("_rate")):
+        return "a name that ends in _rate, other than win_rate"
+    return None

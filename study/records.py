@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypedDict, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from study.design.cells import Cell, flag_cells
+from study.design.cells import Cell
 from study.design.votes import VOTE_PLANS, Votes
 from study.errors import UserError
 from study.scales import Value
@@ -226,8 +226,8 @@ class Design:
     rouge: Settings = field(default_factory=dict)
     """The baseline's settings at the draw."""
     baseline: str | None = ROUGE
-    cells: Sequence[Cell] = flag_cells(ROUGE)
-    """A frame names a cell by its place here. The default is what format 1 meant by its numbers."""
+    cells: Sequence[Cell] = (Cell("all", spread=0.3),)
+    """A frame names a cell by its place here."""
     criterion: str | None = None
     """The one that the cells were cut on. None is the task's first."""
     votes: Votes = "all"

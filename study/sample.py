@@ -10,8 +10,10 @@ import pandas as pd
 from study.answers import group_columns
 from study.database import ANSWER_KEY, StudyPart, to_json
 from study.design.cells import Cell
+from study.design.cutting import declared_cells
 from study.design.frame import SAMPLE_COLUMNS, Frame
 from study.records import Design, Wave
+from study.task import QA
 
 
 class Sample(StudyPart):
@@ -21,8 +23,12 @@ class Sample(StudyPart):
         if settings is None:
             return None
         fields = json.loads(settings)
-        if "cells" in fields:
-            fields["cells"] = tuple(Cell(**each) for each in fields["cells"])
+        # Format 1 stored no cells, and format 2 stored two flags with each that nothing reads.
+        cells = (
+            Cell(**{key: each[key] for key in each.keys() - {"judge", "baseline"}})
+            for each in fields.get("cells", ())
+        )
+        fields["cells"] = tuple(cells) or declared_cells(QA)
         fields["later"] = tuple(Wave(**each) for each in fields.get("later", ()))
         return Design(**fields)
 

@@ -22,7 +22,7 @@ from study.leakage import Leakage
 from study.notes import Notes
 from study.sample import Sample
 from study.scores import Scores
-from study.task import Task
+from study.task import Task, can_generate
 from study.task_changes import TaskChanges
 from study.verdicts import Verdicts
 from study.versions import Versions
@@ -111,7 +111,7 @@ class Study:
             self._database.write("UPDATE study SET task = ?", [(json.dumps(task.declaration),)])
 
     def require_qa(self, what: str) -> None:
-        if not self.task.is_qa:
+        if not can_generate(self.task):
             raise UserError(
                 f"{what} only in a study of the task qa, and this one's is {self.task.name}. "
                 "Name another study, or bring answers into this one with `labelaudit import`."

@@ -17,6 +17,10 @@ _TITLES = {"question": "Question", "context": "Context", "references": "Referenc
 _ANSWERS = {False: {"answer": "Answer"}, True: {"answer_a": "Answer A", "answer_b": "Answer B"}}
 _PRESETS = Path(__file__).with_name("presets")
 PRESETS = sorted(file.name.removesuffix(".toml") for file in _PRESETS.iterdir())
+WORDING_KEYS = {"prompt", "guidelines"}
+"""The keys of a task file that stand in for its criterion's rubric and meanings."""
+CRITERION_KEYS = WORDING_KEYS | {"abstain", "baseline", "failures", "rate", "prior", "cells"}
+"""Those that only a task of one criterion can have."""
 
 
 @dataclass(frozen=True)
@@ -63,9 +67,29 @@ class Task:
         return str(self.declaration.get("name", "custom"))
 
     @property
-    def is_qa(self) -> bool:
-        """Short answers with references: the task of ROUGE, refusals and generation."""
-        return self.name == "qa"
+    def plain(self) -> bool:
+        """Whether questions and answers are single texts, and never whole chats."""
+        return bool(self.declaration.get("plain"))
+
+    @property
+    def abstains(self) -> bool:
+        """Whether its three classes are a pass, a failure, and an abstention, in that order."""
+        return "abstain" in self.declaration
+
+    @property
+    def baseline(self) -> str | None:
+        """The labeler that every import computes, and that the judges are compared with."""
+        return self.declaration.get("baseline")
+
+    @property
+    def failures(self) -> str | None:
+        """Its own word for the flagged answers."""
+        return self.declaration.get("failures")
+
+    @property
+    def rate(self) -> str:
+        """The metric that gives the share of the flagged answers."""
+        return str(self.declaration.get("rate", "rate"))
 
     @cached_property
     def criteria(self) -> tuple[Criterion, ...]:
@@ -145,11 +169,38 @@ class Task:
 
     def pass_and_fail(self, criterion: str | None = None) -> tuple[Value, Value] | None:
         """The verdicts that a score's threshold stands for, where it can stand for any."""
-        return (
-            ("correct", "incorrect")
-            if self.is_qa
-            else self.criterion(criterion).scale.pass_and_fail
-        )
+        scale = self.criterion(criterion).scale
+        if self.abstains:
+            return scale.options[0].value, scale.options[1].value
+        return scale.pass_and_fail
+
+    def carried(self, edited: Mapping[str, Any]) -> dict[str, Any]:
+        """An edit of its declaration, less the unchanged keys that fitted only its own criteria."""
+        other, stale = Task(edited), set[str]()
+        if other.criteria != self.criteria:
+            stale = WORDING_KEYS
+        if other.values != self.values and CRITERION_KEYS & self.declaration.keys():
+            stale = {"name", *CRITERION_KEYS}
+        return {k: x for k, x in edited.items() if k not in stale or x != self.declaration.get(k)}
+
+    @property
+    def values(self) -> list[tuple[list[Value], str | None]]:
+        """Each criterion's values in their order, and which of them fail."""
+        return [([*each.meanings], each.scale.failure) for each in self.criteria]
 
 
 QA = Task.preset("qa")
+"""The task of a study that declares none."""
+
+
+def can_generate(task: Task) -> bool:
+    """Whether it has all that generated answers, their detectors and the experiments rest on."""
+    return task.values == QA.values and task.abstains and task.plain and bool(task.baseline)
+
+
+def migrated(declaration: Mapping[str, Any]) -> Task:
+    """A declaration's task. Up to format 2, the name `qa` stood for the CRITERION_KEYS too."""
+    task = Task(declaration)
+    if task.name != QA.name or task.values != QA.values or CRITERION_KEYS & declaration.keys():
+        return task
+    return Task(QA.carried({**QA.declaration, **declaration}))

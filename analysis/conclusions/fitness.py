@@ -72,7 +72,7 @@ def _of_verdicts(context: Context, group: Group, labeler: str | None) -> Iterato
     if codes is None or not (codes[asked] >= 0).any():
         who = f"{labeler} has no verdict" if labeler else "there are no verdicts"
         on = f" on {context.criterion.name}" if len(context.data.task.criteria) > 1 else ""
-        spec = "rouge" if context.data.task.is_qa else "openai:MODEL"
+        spec = context.data.task.baseline or "openai:MODEL"
         remedy = f"add verdicts, with `labelaudit label STUDY --with {spec}` or `import --verdicts`"
         yield Gap("verdicts", who + on, remedy)
         return

@@ -107,7 +107,7 @@ def figures(context: Context) -> Iterator[tuple[str, Target]]:
             if metric_set.table == "classes":
                 lead = "classes"
             yield f"{lead}.{metric}" if lead else metric, target
-            if metric == metric_sets.rate_name(context):
+            if metric == context.data.task.rate:
                 yield "rate", target
     for metric in coefficients(context):
         limits = _SHARE if metric == "raw_agreement" else COEFFICIENT

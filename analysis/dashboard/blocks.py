@@ -134,7 +134,7 @@ def more(session: Session, names: Iterable[str]) -> None:
         "More tables",
         names,
         index=None,
-        format_func=lambda name: TABLES[name].titled(context.data.task),
+        format_func=lambda name: TABLES[name].title,
         key="more",
         placeholder="Choose a table",
         label_visibility="collapsed",

@@ -36,7 +36,7 @@ class Marks:
     def agreed(self) -> Floats:
         gold = self.context.gold
         by_policy = np.where(gold.outcomes < 0, np.nan, gold.outcomes)
-        return by_policy if self.context.data.task.is_qa else gold.positions
+        return by_policy if self.context.data.task.abstains else gold.positions
 
     @cached_property
     def flag_gap(self) -> Floats:
@@ -87,8 +87,10 @@ class Marks:
         return np.isin(np.arange(len(self.context.data.answers)), rows)
 
     def _under_policy(self, positions: Floats) -> Floats:
-        """In `qa`, a pass or a failure, as the tables count it."""
-        return self.context.encoded.flag(positions) if self.context.data.task.is_qa else positions
+        """Under a refusal policy, a pass or a failure, as the tables count it."""
+        return (
+            self.context.encoded.flag(positions) if self.context.data.task.abstains else positions
+        )
 
 
 def selections(marks: Marks) -> dict[str, tuple[str, Callable[[], Mask]]]:

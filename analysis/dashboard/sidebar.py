@@ -31,7 +31,7 @@ def choices(session: Session) -> Session:
     context = session.audit.context
     groups = {name: name for name in (ALL, *(group.name for group in context.subgroups.every))}
     session = session.choosing(group=address.choice("Subgroup", "group", groups))
-    if task.is_qa:
+    if task.abstains:
         session = session.choosing(refusals=address.choice("Refusals", "refusals", REFUSALS))
     present = set(context.data.labels["source"].unique())
     sources: dict[str, str] = {each: each for each in SOURCES if each in present}

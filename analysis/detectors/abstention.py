@@ -113,7 +113,7 @@ def refusals(context: Context) -> Iterator[Row]:
     "Risk and coverage of abstaining",
     keys=("detector", "labeler", "threshold"),
     columns=["coverage"],
-    needs=[needs.QA, needs.GRADED_SCORES],
+    needs=[needs.ABSTAINS, needs.GRADED_SCORES],
 )
 def risk_coverage(context: Context) -> Iterator[Row]:
     """The error rate among the answers given, had the system abstained above each threshold."""

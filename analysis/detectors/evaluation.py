@@ -53,7 +53,7 @@ def detectors(context: Context) -> Iterator[Row]:
     "Detectors under each refusal policy",
     keys=("refusals", "group", "detector", "labeler"),
     columns=_BEHIND,
-    needs=[needs.QA, needs.GRADED_SCORES],
+    needs=[needs.ABSTAINS, needs.GRADED_SCORES],
 )
 def detector_refusals(context: Context) -> Iterator[Row]:
     """The table `detectors` under each way of counting refusals."""
@@ -168,7 +168,7 @@ def detector_rows(
 
 def _measure_rows(subset: Subset) -> Iterator[Row]:
     gold = subset.context.gold
-    failures = "hallucinations" if subset.context.data.task.is_qa else "failures"
+    failures = subset.context.data.task.failures or "failures"
     for each in detector_rows(subset, MEASURES, both_measures):
         detector, labeler = each["detector"], each["labeler"]
         ranking = subset.view(labeler, detectors=[detector]).ranking(labeler, detector)

@@ -22,7 +22,7 @@ from analysis.tables.panel import Panel
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
 from study.consensus import INCORRECT, REFUSE
-from study.records import CONSENSUS, GRADES, ROUGE
+from study.records import CONSENSUS, ROUGE
 
 _ROUGE_BANDS = 10
 
@@ -52,16 +52,16 @@ def rouge_by_length(context: Context) -> Iterator[Row]:
 @declare("Answer length by label", keys=("labeler", "label"), across="label", needs=[needs.GRADING])
 def length_by_label(context: Context) -> Iterator[Row]:
     """The mean number of words in the answers of each class."""
-    grading = Grading(context, three_classes=True)
+    grading, options = Grading(context, three_classes=True), context.scale.options
     used = {
-        name: [code for code in range(len(GRADES)) if code != REFUSE or (grades == code).any()]
+        name: [code for code in range(len(options)) if code != REFUSE or (grades == code).any()]
         for name, grades in grading.grades.items()
     }
     for subset in map(grading.of, by_system(context)):
         for labeler, codes in used.items():
             for code in codes:
                 figure = partial(_mean_words, code)
-                keys = {"labeler": labeler, "label": GRADES[code]}
+                keys = {"labeler": labeler, "label": options[code].name}
                 yield from view_rows(subset.view(labeler), ["mean_words"], figure, (), **keys)
 
 

@@ -51,10 +51,10 @@ class Grading:
 
     @cached_property
     def grades(self) -> dict[str, Codes]:
-        """Per labeler and answer, a pass or a failure; in `qa`, the class under the policy."""
+        """Per labeler and answer, a pass or a failure; or its class under a refusal policy."""
         context = self.context
         grades = dict(context.encoded.flags)
-        if context.data.task.is_qa:
+        if context.data.task.abstains:
             policy = context.options.refusals
             grades = {n: apply_policy(codes, policy) for n, codes in context.data.verdicts.items()}
         if context.gold.selection != "none":

@@ -36,8 +36,8 @@ class Context:
     """The context that this one narrows. The same labels count in both."""
 
     def __post_init__(self) -> None:
-        if not self.data.task.is_qa and self.options.refusals != Options().refusals:
-            raise UserError("--refusals is for the task qa. This task says itself what is flagged.")
+        if not self.data.task.abstains and self.options.refusals != Options().refusals:
+            raise UserError("--refusals needs a task with a class for abstaining, such as qa.")
 
     @classmethod
     def of_criteria(cls, data: StudyData, options: Options) -> list["Context"]:

@@ -13,7 +13,7 @@ from study import Annotator, Design, StoredLabeler, Study, System
 from study.consensus import Said
 from study.design.frame import Frame, no_sample
 from study.pulls import waiting_notice
-from study.records import EXPERIMENT_TOPIC, ROUGE, RUN_TOPIC, Settings, Source
+from study.records import EXPERIMENT_TOPIC, RUN_TOPIC, Settings, Source
 from study.task import QA, Task
 from study.team import Queues
 
@@ -26,7 +26,7 @@ class StudyData:
     """`id, system, dataset, question_id, in_frame, words, labels_before`."""
     systems: dict[str, System]
     labelers: dict[str, StoredLabeler]
-    """Oldest first, but in `qa` ROUGE leads."""
+    """Oldest first, but the task's own baseline leads."""
     said: dict[str, Said]
     annotators: dict[str, Annotator]
     labels: pd.DataFrame
@@ -121,8 +121,7 @@ class StudyData:
 
     def _about(self, study: Study, queues: Queues, criterion: str) -> "StudyData":
         labelers = study.verdicts.labelers(criterion)
-        if self.task.is_qa:
-            labelers = dict(sorted(labelers.items(), key=lambda each: each[0] != ROUGE))
+        labelers = dict(sorted(labelers.items(), key=lambda each: each[0] != self.task.baseline))
         said = {name: study.columns.said(name, criterion) for name in labelers}
         labels = self.labels[self.labels["criterion"] == criterion]
         queues = queues.on(criterion)

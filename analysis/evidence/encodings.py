@@ -11,12 +11,7 @@ from analysis.estimators import Column
 from analysis.estimators.estimate import Codes, Floats, Mask
 from analysis.evidence.data import StudyData
 from analysis.evidence.gold import GoldLabels
-from study.consensus import (
-    CORRECT,
-    NONE,
-    NOT_ASKED,
-    REFUSE,
-)
+from study.consensus import CORRECT, NONE, NOT_ASKED, REFUSE
 
 _MOST_VALUES = 5
 
@@ -41,8 +36,8 @@ class Encodings:
     gold: GoldLabels
 
     def flag(self, positions: Floats) -> Floats:
-        """1 for a failure and 0 for a pass. In `qa`, the policy may clear a `refuse`."""
-        if self.data.task.is_qa and self.gold.refusals == "not-hallucination":
+        """1 for a failure and 0 for a pass. The refusal policy may clear an abstention."""
+        if self.gold.refusals == "not-hallucination":
             positions = np.where(positions == REFUSE, CORRECT, positions)
         return self.gold.scale.flags(positions)
 

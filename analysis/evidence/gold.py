@@ -14,11 +14,11 @@ from analysis.estimators.estimate import Codes, Describes, Floats, Ints, Mask
 from analysis.evidence.data import StudyData
 from study import Design
 from study.consensus import NONE, NOT_ASKED, Refusals, resolve
-from study.design.cells import Cell, assign_flag_cells
+from study.design.cells import Cell
 from study.design.census import earlier_census
 from study.design.frame import Frame
 from study.design.votes import PLANNED
-from study.records import ROUGE, Source
+from study.records import Source
 from study.scales import Scale
 
 Selection = Literal["none", "sample", "census", "unstated"]
@@ -95,15 +95,11 @@ class GoldLabels:
 
     @cached_property
     def drawn(self) -> Evidence:
-        """The sample, labelled or not. Without one, ROUGE alone cuts the population."""
+        """The sample, labelled or not. Without one, the population is one cell."""
         data, rows = self.data, self.data.sample["row"].sort_values().to_numpy()
         if data.frame is None:
-            none = np.zeros(len(data.answers), np.int8)
-            baseline = data.verdicts.get(ROUGE, none) if data.task.is_qa else none
-            cells = np.where(self._unsampled, assign_flag_cells(baseline, None), -1)
-            sides = np.array([cell.side for cell in self.cells])
-            names = [cell.name for cell in self.cells]
-            return Evidence(cells, rows, sides=sides, names=names, questions=self.questions)
+            cells = np.where(data.answers["in_frame"], 0, -1)
+            return Evidence(cells, rows, names=["all"], questions=self.questions)
         evidence = self.within(data.frame, rows)
         if data.frame.design.drawn == "uniform":
             # A uniform draw may miss a cell by chance, and no later label will fill it.
@@ -150,12 +146,12 @@ class GoldLabels:
 
     @cached_property
     def outcomes(self) -> Codes:
-        """Each answer's consensus as a pass or a failure, or in `qa` as its class under the policy.
+        """Each answer's consensus as a pass or a failure, or as its class under a refusal policy.
 
         It is NONE while it is open or if nothing is flagged, and NOT_ASKED if nobody looked.
         """
         codes = np.full(len(self.population), NOT_ASKED, dtype=np.int8)
-        settled = self.consensus["position" if self.data.task.is_qa else "flag"]
+        settled = self.consensus["position" if self.data.task.abstains else "flag"]
         codes[self.consensus.index] = settled.fillna(NONE)
         return codes
 
@@ -164,7 +160,7 @@ class GoldLabels:
         """Each answer's consensus on the scale's own values, whatever the policy; NaN for none."""
         found = (
             resolve(self._deciding, "exclude", self.data.task)
-            if self.data.task.is_qa
+            if self.data.task.abstains
             else self.consensus
         )
         positions = np.full(len(self.population), np.nan)

@@ -43,7 +43,7 @@ class Gaps:
         context, pairs = self.plan.context, permutations(self._systems, 2)
         for metric_set, (group, other) in product(metric_sets.compared(context), pairs):
             [name] = metric_set.metrics
-            names = (name, "rate") if name == metric_sets.rate_name(context) else (name,)
+            names = (name, "rate") if name == context.data.task.rate else (name,)
             if metric in (f"{group.name}-{other.name}.{each}" for each in names):
                 return metric_set, group, other
         return None

@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.estimators import RATE
 from analysis.estimators.estimate import Describes
 from analysis.evidence.context import Context
 from analysis.evidence.data import StudyData
@@ -143,7 +142,11 @@ def _widths(rows: list[Row], metric: str, keys: list[str]) -> pd.DataFrame:
     frame = pd.DataFrame(rows)
     shown = frame["metric"].isin(["precision", "kappa", "weighted_kappa", metric])
     frame = frame[shown | frame["labeler"].isna()]
-    named = frame["labeler"].fillna("") + " " + frame["metric"].replace(RATE, "rate")
+    named = (
+        frame["labeler"].fillna("")
+        + " "
+        + frame["metric"].replace(r"^(?!win_).*_rate$", "rate", regex=True)
+    )
     frame["figure"] = named.str.strip()
     return frame.pivot_table("estimate", keys, "figure", sort=False).reset_index()
 

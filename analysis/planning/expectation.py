@@ -17,17 +17,8 @@ from analysis.tables import metric_sets
 from analysis.tables.metric_sets import MetricSet
 from study.design.frame import Frame
 
-_ASSUMED_RATES = {
-    (0, 0): 0.08,
-    (0, 1): 0.25,
-    (1, 0): 0.55,
-    (1, 1): 0.88,
-    (None, 0): 0.15,
-    (None, 1): 0.65,
-}
-"""The failure rate by the judge's and ROUGE's flag, until labels say otherwise."""
 _FOLLOWS = 0.6
-"""Elsewhere, the share of labels that follow a verdict. The rest fall as all verdicts do."""
+"""The share of labels that follow a verdict, by default. The rest fall as all verdicts do."""
 _SPREAD = 0.2
 """On a scale, a label's standard deviation around a verdict, as a share of the scale's span."""
 _PRIOR_LABELS = 2
@@ -66,9 +57,11 @@ class Expectation:
         """The figures to plan for: the population's, and the judge's and baseline's main ones."""
         context, design = self.context, self.frame.design
         found = [self._foresee(None, metric_set) for metric_set in metric_sets.summing_up(context)]
-        for name in (each for each in self._verdicts if each in (design.baseline, design.judge)):
+        for name in (
+            each for each in context.data.verdicts if each in (design.baseline, design.judge)
+        ):
             for metric_set in metric_sets.leading(context):
-                said = Column(self._verdicts[name], self._levels(metric_set))
+                said = Column(context.data.verdicts[name], self._levels(metric_set))
                 found.append(self._foresee(name, metric_set, said))
         return found
 
@@ -90,28 +83,13 @@ class Expectation:
         )
 
     def _levels(self, metric_set: MetricSet) -> Floats:
-        on_flags = metric_set.encoding is self.context.encoded.flagged
-        return self.context.encoded.flag(self._steps) if on_flags else self._steps
-
-    @property
-    def _steps(self) -> Floats:
-        """What a label is taken to be one of. In `qa`, a pass or a failure."""
-        return self.context.scale.steps[: 2 if self.context.data.task.is_qa else None]
+        """What each option counts as. A refusal that leaves the population is taken to fail."""
+        encoded, steps = self.context.encoded, self.context.scale.steps
+        return encoded.flag(steps) if metric_set.encoding is encoded.flagged else steps
 
     @property
     def _outcomes(self) -> Codes:
-        if not self.context.data.task.is_qa:
-            return self.context.encoded.rounded.truth.codes
-        # A refusal that leaves the population is planned for as a failure.
-        return self.context.encoded.flagged.truth.codes.clip(max=1)
-
-    @property
-    def _verdicts(self) -> dict[str, Codes]:
-        return (
-            self.context.encoded.flags
-            if self.context.data.task.is_qa
-            else self.context.data.verdicts
-        )
+        return self.context.encoded.rounded.truth.codes
 
     @cached_property
     def _population(self) -> Evidence:
@@ -120,9 +98,7 @@ class Expectation:
     @cached_property
     def _shares(self) -> Floats:
         """Each cell's shares so far, pulled a little toward the assumed ones: none is 0."""
-        # The task may have got other classes since the cells were cut.
-        of_flags = self.frame.design.cells[0].baseline is not None and len(self._steps) == 2
-        counts = _PRIOR_LABELS * (self._by_flags() if of_flags else self._by_verdicts())
+        counts = _PRIOR_LABELS * self._prior()
         cells, gold = self._population.cells[self.labelled], self.context.gold
         if (cells < 0).all():
             # A wave with no label goes by the earlier ones' cells of the same names.
@@ -133,30 +109,23 @@ class Expectation:
         shares = _normalised(counts)
         return (1 - self.dissent) * shares + self.dissent * _normalised(1 - shares)
 
-    def _by_flags(self) -> Floats:
-        cells = self.frame.design.cells
-        rates = np.array([_ASSUMED_RATES[cell.judge, cell.baseline or 0] for cell in cells])
-        # Where the leading labeler seldom flags, failures are rare, and so are those it misses.
-        said = np.array([cell.baseline if cell.judge is None else cell.judge for cell in cells])
-        flagged = float(said[self.frame.cells].mean())
-        if 0 < flagged < 0.5:
-            rates[said == 0] *= flagged / (1 - flagged)
-        return np.column_stack([1 - rates, rates])
-
-    def _by_verdicts(self) -> Floats:
+    def _prior(self) -> Floats:
         """Each cell's labels scatter around the verdicts of the judge and the baseline in it."""
-        design, steps = self.frame.design, self._steps
-        roles = [name for name in self._verdicts if name in (design.judge, design.baseline)]
+        design, data, steps = self.frame.design, self.context.data, self.context.scale.steps
+        names = {"judge": design.judge, "baseline": design.baseline}
+        roles = {role: data.verdicts[name] for role, name in names.items() if name in data.said}
         said = np.zeros((len(roles), len(design.cells), len(steps)))
-        for counts, name in zip(said, roles, strict=True):
-            codes = self._verdicts[name][self.frame.rows]
+        for counts, verdicts in zip(said, roles.values(), strict=True):
+            codes = verdicts[self.frame.rows]
             np.add.at(counts, (self.frame.cells[codes >= 0], codes[codes >= 0]), 1)
         overall = _normalised(said.sum(axis=(0, 1)) + 1)
-        scatter = _FOLLOWS * np.eye(len(steps)) + (1 - _FOLLOWS) * overall
         if self.context.scale.numeric:
             scatter = np.exp(-(((steps[:, None] - steps) / (_SPREAD * np.ptp(steps))) ** 2) / 2)
             return _normalised((said.sum(axis=0) + overall) @ _normalised(scatter))
         # Each labeler is a witness of its own, so two who agree leave less doubt than one.
+        stated = data.task.declaration.get("prior", {})
+        follows = np.reshape([stated.get(role, _FOLLOWS) for role in roles], (-1, 1, 1))
+        scatter = follows * np.eye(len(steps)) + (1 - follows) * overall
         return _normalised(overall * np.prod((said + overall) @ scatter / overall, axis=0))
 
 

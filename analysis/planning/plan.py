@@ -14,7 +14,6 @@ from analysis.estimators.estimate import Ints
 from analysis.evidence.context import Context
 from analysis.evidence.groups import ALL, Group
 from analysis.planning.expectation import Expectation, Foreseen
-from analysis.tables import metric_sets
 from analysis.tables.needs import WHOLE_STUDY, Unavailable
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
@@ -146,8 +145,7 @@ class Plan:
         """The answers whose labels inform the plan; none where their selection is unknown."""
         gold = self.context.gold
         rows = gold.evidence.rows
-        settled = gold.consensus["consensus"].dropna().index
-        return rows[np.isin(rows, settled) & (gold.selection != "unstated")]
+        return rows[~np.isnan(gold.positions[rows]) & (gold.selection != "unstated")]
 
     @property
     def grounds(self) -> str:
@@ -164,7 +162,7 @@ class Plan:
         known = [metric for each in self.expectation.figures for metric in each.metric_set.metrics]
         if wanted in (None, "precision") and "precision" not in known:
             return next((metric for metric in known if metric.endswith("kappa")), known[0])
-        wanted = metric_sets.rate_name(self.context) if wanted == "rate" else wanted or "precision"
+        wanted = self.context.data.task.rate if wanted == "rate" else wanted or "precision"
         if wanted not in known:
             choices = ", ".join(dict.fromkeys(known))
             raise UserError(

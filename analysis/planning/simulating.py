@@ -36,7 +36,7 @@ _COSTED = 100
 def labelled_population(context: Context, design: Design) -> Population:
     """The chosen group's answers that have a consensus, which is the truth."""
     data, outcomes = context.data, context.gold.outcomes
-    if not data.task.is_qa:
+    if not data.task.abstains:
         outcomes = context.encoded.rounded.truth.codes
     if design.votes == "one":
         voted = ~np.isnan(regular_votes(context)).all(axis=1)
@@ -55,7 +55,7 @@ def labelled_population(context: Context, design: Design) -> Population:
 
 
 def estimands(context: Context, only_sample: tuple[str, ...] = ()) -> dict[Subject, Estimand]:
-    """The report's figures, by labeler, baseline, table and class. In `qa`, those of flags."""
+    """The report's figures, by labeler, baseline, table and class."""
     baseline, labelers = context.roles.baseline, context.data.labelers
     if unknown := set(only_sample) - (set(labelers) - {baseline}):
         raise UserError(
@@ -66,9 +66,10 @@ def estimands(context: Context, only_sample: tuple[str, ...] = ()) -> dict[Subje
         found[None, None, metric_set.table, None, str(place)] = Estimand(
             metric_set.family, [metric_set.encoding.truth]
         )
+    # A refusal policy decides flags, and leaves the figures of the classes as they are.
     wanted = (
         metric_sets.leading(context)
-        if context.data.task.is_qa
+        if context.data.task.abstains
         else metric_sets.of_labelers(context)
     )
     for name, metric_set in product(labelers, wanted):
@@ -118,9 +119,7 @@ def simulation_tables(
             cost = np.mean([costs[places].sum() for places in samples]).round(1)
             for ((labeler, baseline, table, kind, *_), metric), result in results.items():
                 keys: Row = {"design": name, "labeler": labeler, "judgments": cost}
-                if not context.data.task.is_qa:
-                    keys |= {"table": table, "class": kind}
-                keys["criterion"] = context.criterion.name
+                keys |= {"table": table, "class": kind, "criterion": context.criterion.name}
                 if baseline is None:
                     figures.append(_row(context, metric, result, keys))
                 else:

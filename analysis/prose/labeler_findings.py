@@ -59,7 +59,8 @@ def _known(audit: Audit, name: str) -> dict[str, dict[str, Row]]:
             for metric_set in metric_sets.of_labelers(audit.context)
             if not metric_set.keys
         )
-        if table == "validity" or not audit.context.data.task.is_qa
+        if table == "validity"
+        or not audit.context.data.task.pass_and_fail(audit.context.data.criterion)
     }
 
 
@@ -73,10 +74,10 @@ def _figures(audit: Audit, name: str, known: dict[str, dict[str, Row]]) -> Itera
     if "mae" in (grades := known.get("validity_scale", {})):
         yield from _on_grades(name, items, grades)
     flags, classes = known.get("validity", {}), known.get("validity_classes", {})
-    if "accuracy" in classes and not context.scale.pass_and_fail:
+    if "accuracy" in classes:
         yield _matches(name, items, classes)
     if "accuracy" in flags:
-        if grades or (classes and not context.scale.pass_and_fail):
+        if grades or classes:
             yield f"As to which are {wording.failures(context)}, " + _matches("it", items, flags)
         else:
             yield _matches(name, items, flags)
@@ -158,6 +159,6 @@ def _the_rest(audit: Audit, it: str, row: Row) -> str:
     said = f"{it} has no verdict on {count(row['answers'], 'answer')}"
     if row["estimate"] is None:
         return f"{said}, and too few of those are labelled to say how they differ."
-    if row["metric"] == metric_sets.rate_name(audit.context):
+    if row["metric"] == audit.context.data.task.rate:
         return f"{said}, of which {share(row)} are {wording.failures(audit.context)}."
     return f"{said}, whose {wording.title(row['metric']).lower()} is {figure(row)}."

@@ -178,7 +178,8 @@ def _labels(audit: Audit) -> Iterator[str]:
     yield rule + (f"; {listed(exceptions)}." if exceptions else ".")
     if study["refusals"]:
         refusals = wording.REFUSALS[study["refusals"]]
-        yield f"Incorrect answers are hallucinations, and refusals {refusals}."
+        failures = contexts[0].data.task.failures or "failures"
+        yield f"Incorrect answers are {failures}, and refusals {refusals}."
     elif flagged := [each.scale.failure for each in contexts if each.scale.failure]:
         yield f"Answers that are {listed(flagged)} count as failures."
 

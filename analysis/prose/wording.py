@@ -216,21 +216,21 @@ def person(context: Context) -> str:
 
 def failures(context: Context) -> str:
     """What the flagged answers are, in words that can follow "are"."""
-    return "hallucinations" if context.data.task.is_qa else context.scale.failure or "failures"
+    return context.data.task.failures or context.scale.failure or "failures"
 
 
 def population_figure(context: Context, metric: str) -> str:
     """A metric of the population, or a class's share, in words that can follow "the"."""
     if metric == "rate":
         return f"share that are {failures(context)}"
-    known = {"hallucination_rate": "hallucination rate", "mean": "mean grade"}
-    return (known | {"win_rate": "win rate of A"}).get(metric, f"share of '{metric}'")
+    rate = context.data.task.rate
+    known = {rate: rate.replace("_", " "), "mean": "mean grade", "win_rate": "win rate of A"}
+    return known.get(metric, f"share of '{metric}'")
 
 
 def the_failures(context: Context) -> str:
-    return (
-        "the hallucinations" if context.data.task.is_qa else f"those that are {failures(context)}"
-    )
+    own = context.data.task.failures
+    return f"the {own}" if own else f"those that are {failures(context)}"
 
 
 def plain(value: Any, decimals: int | None = None) -> str:

@@ -19,7 +19,6 @@ from analysis.tables.validity import (
     figures_of_all,
     validity_rows,
 )
-from study.design.cells import flag_cells
 
 
 @declare("Shares of the classes", needs=[needs.WEIGHTED_LABELS])
@@ -63,19 +62,19 @@ def uniform_arm(context: Context) -> Iterator[Row]:
 )
 def disagreements(context: Context) -> Iterator[Row]:
     judge, baseline = str(context.roles.judge), str(context.roles.baseline)
-    for cell in (each for each in flag_cells(baseline) if each.disagrees):
-        family = partial(_who_is_right, cell.judge)
+    for flag, cell in enumerate((f"{baseline}-only", "judge-only")):
+        family = partial(_who_is_right, flag)
         found = Inference(context, family, context.whole, (judge, baseline))
         for labeler, side in ((baseline, "baseline"), (judge, "judge")):
             estimate, notes = found.reported(side)
             if not found.result.holds_answers(side):
                 notes = ["undefined: the cell is empty"]
-            keys: Row = {"cell": cell.name, "labeler": labeler}
+            keys: Row = {"cell": cell, "labeler": labeler}
             labels = found.result.labels_behind(side)
             yield row("accuracy", estimate, context.whole, notes, **keys, labels=labels)
 
 
-def _who_is_right(flag: int | None, truth: Floats, judge: Floats, baseline: Floats) -> Figures:
+def _who_is_right(flag: int, truth: Floats, judge: Floats, baseline: Floats) -> Figures:
     right = within(1 - abs(truth - judge), (judge == flag) & (baseline == 1 - judge))
     return {"judge": mean(right), "baseline": mean(1 - right)}
 

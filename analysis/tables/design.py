@@ -53,7 +53,7 @@ def flag_rate(context: Context, labeler: str, group: Group) -> tuple[Estimate, l
         for each in metric_sets.of_population(context)
         if each.encoding is context.encoded.flagged
     )
-    return own_result(context, rate, labeler, inside)[metric_sets.rate_name(context)], notes
+    return own_result(context, rate, labeler, inside)[context.data.task.rate], notes
 
 
 @declare("What each labeler says", keys=["labeler"], needs=[needs.VERDICTS], uses_labels=False)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis.estimators import RATE, Column, Estimate, Evidence, Result, infer
+from analysis.estimators import Column, Estimate, Evidence, Result, infer
 from analysis.estimators.estimate import Mask
 from analysis.estimators.figures import Family
 from analysis.evidence.context import Context
@@ -19,7 +19,7 @@ from analysis.tables.metric_sets import MetricSet
 from analysis.tables.phrases import may_be_tuned
 from analysis.tables.rows import Row, row
 
-_LINEAR = (RATE, "rate", "mean", "win_rate", "precision", "accuracy")
+_LINEAR = ("mean", "win_rate", "precision", "accuracy")
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,7 @@ class Inference:
         """Whether the figure is a fixed linear function of whole cells that all have a label."""
         context, tally, design = self.context, self.result.tally, self.context.data.design
         return bool(
-            metric in _LINEAR
+            metric in (context.data.task.rate, *_LINEAR)
             and self.group.name == ALL
             and context.gold.selection in ("sample", "census")
             and not len(context.gold.provisional)

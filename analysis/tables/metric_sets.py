@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from analysis.estimators import RATE
 from analysis.estimators.classes import one_class, validity_classes
 from analysis.estimators.estimate import Floats
 from analysis.estimators.figures import Family, Figures, mean, shares
@@ -44,15 +43,11 @@ class MetricSet:
         return replace(self, family=lambda *columns: {metric: self.family(*columns)[metric]})
 
 
-def rate_name(context: Context) -> str:
-    return RATE if context.data.task.is_qa else "rate"
-
-
 def of_population(context: Context) -> list[MetricSet]:
     """The metric sets of a population: its rate of failures, its mean or its win rate."""
     metric_sets, scale = [], context.scale
     if scale.failure:
-        name = rate_name(context)
+        name = context.data.task.rate
         metric_sets.append(
             MetricSet("population", context.encoded.flagged, lambda truth: {name: mean(truth)})
         )

@@ -34,7 +34,10 @@ class Need:
         return (not self.given or self.given.holds(context)) and bool(self.met(context))
 
 
-QA = Need(lambda context: context.data.task.is_qa, "only for the task qa")
+ABSTAINS = Need(
+    lambda context: context.data.task.abstains,
+    "needs a task with a class for abstaining, such as qa",
+)
 FLAGS = Need(
     lambda context: context.scale.failure,
     "needs a task that says what a failure is (`import --flag` or `--flag-below`)",
@@ -66,7 +69,9 @@ WAVES = Need(
     "needs a second wave: `labelaudit sample STUDY --extend N --wave NAME`",
 )
 VERDICTS = Need(lambda context: context.encoded.flags, f"no verdicts yet: {ADD_LABELER}")
-GRADING = Need(lambda context: context.encoded.flags or LABELS.met(context), VERDICTS.message, QA)
+GRADING = Need(
+    lambda context: context.encoded.flags or LABELS.met(context), VERDICTS.message, ABSTAINS
+)
 """Verdicts or labels, with refusals as a class."""
 WITH_ROUGE = Need(
     lambda context: ROUGE in context.encoded.flags, f"needs the labeler rouge: {ADD_ROUGE}", FLAGS
@@ -76,7 +81,7 @@ JUDGE = Need(lambda context: context.roles.judge, f"needs a judge: {ADD_LABELER}
 JUDGE_OR_LABELS = Need(
     lambda context: context.roles.judges or LABELS.met(context),
     f"needs labels, or a judge: {ADD_JUDGE}",
-    QA,
+    ABSTAINS,
 )
 SECOND_LABELER = Need(
     lambda context: len(context.encoded.flags) > 1, f"needs a second labeler: {ADD_LABELER}"

@@ -54,7 +54,7 @@ def summary(context: Context) -> dict[str, Any]:
         "adjudicated": int(consensus["adjudicated"].sum()),
         "single_vote": int(((consensus["votes"] == 1) & ~consensus["adjudicated"]).sum()),
         "truncated": sum(data.truncated.get(name, 0) for name in framed),
-        "refusals": context.options.refusals if data.task.is_qa else None,
+        "refusals": context.options.refusals if data.task.abstains else None,
         "group": context.whole.name,
         "describe": context.options.describe,
     }
@@ -122,7 +122,7 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
                 "Each answer has one vote, so the figures describe a randomly picked annotator's "
                 "label. A labeler's kappa against that is lower than against a majority."
             )
-    elif facts["single_vote"] and (data.task.is_qa or len(gold.raters) > 1):
+    elif facts["single_vote"] and len(gold.raters) > 1:
         yield f"The consensus on {count(facts['single_vote'], 'answer')} rests on a single vote."
     if facts["tried_on_holdout"] > 1:
         yield (

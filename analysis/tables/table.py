@@ -10,7 +10,6 @@ from analysis.tables.phrases import with_path
 from analysis.tables.rows import Row, joined
 from study.consensus import Refusals
 from study.records import Source
-from study.task import Task
 
 Build = Callable[[Context], Iterable[Row]]
 STAMPS: dict[Source | None, str] = {
@@ -81,10 +80,6 @@ class Declaration:
     needs: Sequence[Need]
     uses_labels: bool
     brief: Callable[[Table], Table]
-    qa_title: str | None
-
-    def titled(self, task: Task) -> str:
-        return self.qa_title if self.qa_title and task.is_qa else self.title
 
     def applies(self, context: Context) -> bool:
         """Whether the study has all that the table declares a need of."""
@@ -94,7 +89,7 @@ class Declaration:
         """The table with its rows, or with none and the reason."""
         task, criterion = context.data.task, {"criterion": context.criterion.name}
         keys = ("criterion", *self.keys) if len(task.criteria) > 1 else self.keys
-        empty = Table(name, self.titled(task), keys=keys, across=self.across, columns=self.columns)
+        empty = Table(name, self.title, keys=keys, across=self.across, columns=self.columns)
         empty, quoted = replace(empty, subgroup=context.whole.name), context.data.quoted
         try:
             for need in self.needs:
@@ -114,7 +109,6 @@ class Declaration:
 def declare(
     title: str,
     *,
-    qa_title: str | None = None,
     keys: Sequence[str] = (),
     across: str | None = "metric",
     columns: Sequence[str] = (),
@@ -134,5 +128,5 @@ def declare(
     if "metric" not in keys:
         keys = (*keys, "metric")
     return lambda build: Declaration(
-        title, build, keys, across, columns, unprinted, needs, uses_labels, brief, qa_title
+        title, build, keys, across, columns, unprinted, needs, uses_labels, brief
     )

@@ -28,7 +28,6 @@ _MOST_BANDS = 11
 
 @declare(
     "The population",
-    qa_title="Hallucination rate",
     columns=(*VERSIONS, "answers", "labels"),
     needs=[needs.SUMMED_UP, needs.LABELS],
 )
@@ -167,7 +166,7 @@ def unjudged_answers(context: Context) -> Iterator[Row]:
     "Figures under each refusal policy",
     keys=("refusals", "labeler"),
     columns=(*VALIDITY_COLUMNS, "answers"),
-    needs=[needs.QA, needs.LABELS],
+    needs=[needs.ABSTAINS, needs.LABELS],
 )
 def refusal_policies(context: Context) -> Iterator[Row]:
     for refusals in REFUSAL_POLICIES:

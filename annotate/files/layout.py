@@ -61,7 +61,7 @@ def recognise(
     if len(task.criteria) == 1 and "label" in map(column_key, table.header):
         named = {}
     columns = _columns(study, table, layout, [*layout.wide, *named.values()])
-    if layout.criterion or task.is_qa:
+    if layout.criterion:
         columns.pop("criterion", None)
     has_annotator = bool("annotator" in columns or layout.annotator)
     if "label" in columns and not layout.wide:

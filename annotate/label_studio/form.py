@@ -20,11 +20,10 @@ _LONGEST_HEADING = 120
 def label_config(study: Study) -> str:
     """Texts go only in tags that show markup as typed."""
     task = study.task
-    titles = task.fields | ({"references": "References (any one is enough)"} if task.is_qa else {})
-    fields = [
-        {"key": key, "title": titles[name], "kind": "references" if name == "references" else ""}
-        for name, key in screen.data_keys(task).items()
-    ]
+    titles = dict(task.fields)
+    if "references" in task.needs:
+        titles["references"] += " (any one is enough)"
+    fields = [{"key": key, "title": titles[name]} for name, key in screen.data_keys(task).items()]
     sides = 2 if task.paired else 1
     keys = hotkeys(task.criteria)
     controls = [
@@ -42,7 +41,6 @@ def label_config(study: Study) -> str:
     templates.filters["literal"] = lambda text: text.replace("$", "$\N{WORD JOINER}")
     form = templates.from_string(_FILES.joinpath("form.xml").read_text("utf-8")).render(
         style=_FILES.joinpath("form.css").read_text("utf-8"),
-        plain=task.is_qa,
         beside="context" in task.fields and not task.paired,
         given=fields[:-sides],
         judged=[each | {"kind": "judged"} for each in fields[-sides:]],

@@ -2,11 +2,7 @@
 <View className="exhibit {{ field.kind }}">
   <Header value="{{ field.title | literal }}" size="5"/>
   <View className="box">
-    {% if plain %}
-    <Text name="{{ field.key }}" value="${{ field.key }}"/>
-    {% else %}
     <Paragraphs name="{{ field.key }}" value="${{ field.key }}" layout="none" nameKey="title" textKey="text"/>
-    {% endif %}
   </View>
 </View>
 {% endmacro %}

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from study import Study, UserError
-from study.task import QA, Criterion
+from study.task import Criterion
 
 
 def guidelines_of(study: Study) -> str:
@@ -14,9 +14,8 @@ def guidelines_of(study: Study) -> str:
             return str(own)
         # They may be older than the task, whose version the labels will name.
         return "\n\n".join([*parts, own])
-    if study.task.criteria == QA.criteria:
-        return Path(__file__).with_name("guidelines.md").read_text("utf-8")
-    return "\n\n".join([*parts, "Work alone, and use no chatbot. Skip only what you cannot judge."])
+    parts.append("Work alone, and use no chatbot. Skip only what you cannot judge.")
+    return str(study.task.declaration.get("guidelines") or "\n\n".join(parts))
 
 
 def _about(criterion: Criterion) -> list[str]:

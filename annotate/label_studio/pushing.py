@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from annotate.label_studio import screen
+from annotate.label_studio.current import current_labels
 from annotate.label_studio.guidelines import read_guidelines, set_guidelines
 from annotate.label_studio.projects import Project, create_project, find_project, restore_settings
 from annotate.label_studio.pulling import Pulled, keep_unreported, store
@@ -105,6 +106,13 @@ def _reword(study: Study, project: Project, tasks: list[ServerTask]) -> None:
     data = screen.task_data(study, (str(task.answer_id) for task in due))
     for task in due:
         project.account.client.update_task(task.id, data[str(task.answer_id)])
+    older = [task for task in tasks if task.relaid and task not in due]
+    # A restored server may lack a label, and after a change to its task it would pass for deleted.
+    origins = [x.origin or "" for x in current_labels(study, project.member.name).values() if older]
+    for task in older:
+        pulled = {x.split()[3] for x in origins if x.split()[1:3] == [project.key, str(task.id)]}
+        if task.relaid and pulled <= {str(each.raw["id"]) for each in task.annotations}:
+            project.account.client.update_task(task.id, task.relaid)
 
 
 def _remove_surplus(

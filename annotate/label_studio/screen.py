@@ -1,7 +1,7 @@
 """What an annotator sees: the task's texts and controls, and nothing else."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from study import Study
@@ -60,12 +60,13 @@ def task_data(study: Study, ids: Iterable[str]) -> dict[str, dict[str, Any]]:
     }
 
 
-def laid_out(task: Task, fields: Mapping[str, Content]) -> dict[str, Any]:
+def laid_out(
+    task: Task, fields: Mapping[str, Content], lay_out: Callable[[str, Content], Any] = as_parts
+) -> dict[str, Any]:
     """The fields as the data of a task on the server.
 
     A pull compares it with the server's, so any change here sets aside a running round's labels.
     """
-    lay_out = as_plain if task.is_qa else as_parts
     return {key: lay_out(name, fields[name]) for name, key in data_keys(task).items()}
 
 

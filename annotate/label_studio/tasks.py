@@ -43,6 +43,8 @@ class ServerTask:
     """Whether the answer or the task has changed since, so that it must be sent anew."""
     reworded: bool = False
     """Whether its texts have been replaced by others, be they equivalent or not."""
+    relaid: Json | None = None
+    """Its data as the present form needs it, if a release laid it out otherwise."""
 
 
 def read_tasks(study: Study, project: Project, only: Sequence[int] = ()) -> list[ServerTask]:
@@ -85,8 +87,11 @@ class _Reader:
             wordings = [(number, screen.with_sides_swapped(x)) for number, x in wordings]
         texts = {key: value for key, value in data.items() if key != "item_id"}
         sent = [fields for number, fields in wordings if number == version.text]
-        then, now = versions.tasks[version.task].task, versions.tasks[-1].task
-        intact, fits_form = (texts in (screen.laid_out(x, y) for y in sent) for x in (then, now))
+        task = versions.tasks[-1].task
+        laid_out = [screen.laid_out(task, each) for each in sent]
+        # Up to format 2, a round of `qa` was sent as plain texts.
+        plain = [screen.laid_out(task, each, screen.as_plain) for each in sent]
+        intact = texts in laid_out or texts in plain
         stands = versions.newest(answer.id, None, version) == versions.present(answer.id)
         return ServerTask(
             raw["id"],
@@ -95,8 +100,9 @@ class _Reader:
             data,
             [self._annotation(each, answer.id, version, intact) for each in raw["annotations"]],
             *_times(raw),
-            outdated=not stands or (intact and not fits_form),
-            reworded=intact and texts != screen.laid_out(now, wordings[-1][1]),
+            outdated=not stands,
+            reworded=intact and texts != screen.laid_out(task, wordings[-1][1]),
+            relaid=data | laid_out[plain.index(texts)] if texts in plain else None,
         )
 
     def _annotation(self, raw: Json, answer_id: str, version: Version, intact: bool) -> Annotation:

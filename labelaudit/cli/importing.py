@@ -212,8 +212,7 @@ def _describe(imported: "ImportedAnswers") -> list[str]:
     if imported.replaced:
         parts = ", ".join(f"{count:,} {what}" for what, count in imported.replaced.items())
         lines.append(f"Replaced {parts}.")
-    if not layout.task.is_qa:
-        lines.append(f"  task: {layout.task.described}")
+    lines.append(f"  task: {layout.task.described}")
     lines += [f"  {role}: column {column!r}" for role, column in layout.columns.items()]
     for use, columns in (("shown", layout.show), ("groups", layout.groups)):
         further = (name for name in columns if name not in layout.columns)
@@ -224,8 +223,8 @@ def _describe(imported: "ImportedAnswers") -> list[str]:
         for name, counts in results.items():
             values = ", ".join(_counted(*each) for each in sorted(counts.items()))
             lines.append(f"  {maker} {name}: {values}")
-    if layout.holds == "answers" and layout.task.is_qa:
-        lines.append("  computed: labeler rouge, detector len_words")
+    if layout.holds == "answers" and layout.task.baseline:
+        lines.append(f"  computed: labeler {layout.task.baseline}, detector len_words")
     if imported.unused:
         lines.append(f"Not used: {listed(imported.unused)}. --verdicts and --scores take columns.")
     return lines

@@ -84,7 +84,7 @@ def _name_and_criterion(
 ) -> tuple[str, str | None]:
     criteria = [each.name for each in task.criteria]
     name, _, last = key.rpartition(".")
-    if name and last in criteria and (len(criteria) > 1 or (key != source and not task.is_qa)):
+    if name and last in criteria and (len(criteria) > 1 or key != source):
         return name, last
     if rows_name_criteria:
         return key, None

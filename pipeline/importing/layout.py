@@ -82,7 +82,8 @@ def find_layout(
         "answers", {}, judges, named(options.scores), named(options.confidences), task=task
     )
     criterion = ("criterion",) if by_row else ()
-    texts = has("references") or (study is None and not task.is_qa)
+    referenced = "references" in task.needs
+    texts = has("references") or (study is None and not referenced)
     for holds, roles in _LONG_ROLES.items():
         if has(roles[1]) and has(roles[2]) and not texts:
             orders = ("in_order", "reversed") if task.paired else ()
@@ -98,7 +99,7 @@ def find_layout(
                     "reason=COLUMN or reversed=COLUMN, in place of --reasons and --swapped."
                 )
             return replace(asked, holds=holds, columns=columns)
-    answered = has("references") or (has("answer") and not task.is_qa)
+    answered = has("references") or (has("answer") and not referenced)
     if has("annotator") and has("label") and not (answered or asked.used()):
         raise UserError(
             f"{table.name} holds annotators' labels. "
@@ -160,7 +161,7 @@ def _with_texts(
     stored = {*task.fields, *task.groups}
     if fixed and (new := [role for role in open_roles if role in chosen.keys() - stored]):
         raise contradiction(f"it has no {new[0]}")
-    if fixed or task.is_qa:
+    if fixed or task.plain:
         open_roles = [role for role in open_roles if role in stored or role in chosen]
     stated = {"system": options.system, "dataset": options.dataset}
     names = [role for role in stated if stated[role] is None or role in chosen]
@@ -190,7 +191,7 @@ def _require_texts(
     table: FileTable, options: ImportOptions, layout: ImportLayout, *, first: bool
 ) -> None:
     task, columns = layout.task, layout.columns
-    offer = f" {OFFER}" if first and task.is_qa and not describes_a_task(options) else ""
+    offer = f" {OFFER}" if first and not describes_a_task(options) else ""
     if "id" in columns and not columns.keys() & {*task.fields, *_OPTIONAL}:
         unused = (column for column in table.header if column not in layout.used())
         if not any(holds_prose(table, column) for column in unused):
@@ -202,9 +203,9 @@ def _require_texts(
                 "--scores COLUMN. If it does hold answers, pass --column ROLE=COLUMN for "
                 f"{', '.join(task.fields)}.{offer}"
             )
-    if layout.withheld and "references" in {*task.needs} - columns.keys():
-        raise UserError(f"{table.name} has no references. {_withheld(layout)}{offer}")
-    if task.is_qa and "references" not in columns:
+    if "references" in {*task.needs} - columns.keys():
+        if layout.withheld:
+            raise UserError(f"{table.name} has no references. {_withheld(layout)}{offer}")
         questions = (
             f" If {columns['answer']!r} holds them, these are questions: answer them with "
             "`labelaudit run STUDY --questions FILE`."

@@ -85,7 +85,7 @@ def tool_judges(
 ) -> list[JudgeColumns]:
     """The judges that `--verdicts` names, or else the tool's own on each of the task's criteria."""
     criteria = {column_key(each.name): each.name for each in task.criteria}
-    if not options.verdicts and not task.is_qa and any(each.default for each in metrics):
+    if not (options.verdicts or task.baseline) and any(each.default for each in metrics):
         fitting = [each.name for each in metrics if column_key(each.name) in criteria]
         if not fitting and len(criteria) > 1:
             return []

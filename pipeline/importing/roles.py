@@ -22,7 +22,7 @@ SIDES = ("system_a", "system_b")
 # These often hold a whole prompt, so they count only where no column is plainly the question.
 _PROMPT_NAMES = ("input", "inputs", "prompt", "instruction", "origin_prompt")
 _CHAT_NAMES = ("conversation", "conversations", "messages", "chat", "dialogue", "transcript")
-# Where no usual name serves, and only outside qa. In order: a lone chat is the answer.
+# Where no usual name serves, unless the task is `plain`. In order: a lone chat is the answer.
 _LAST_RESORTS = {
     "answer": ("summary", "translation", "story", "reply", "outputs", *_CHAT_NAMES),
     "question": _CHAT_NAMES,
@@ -68,7 +68,7 @@ def task_columns(
 def _columns(
     table: FileTable, task: Task, roles: Sequence[str], chosen: Mapping[str, str], taken: set[str]
 ) -> dict[str, str]:
-    if task.is_qa:
+    if task.plain:
         return text_columns(table, roles, chosen, taken)
     chosen, named = dict(chosen), {table.column(name) for name in chosen.values()}
     # In Alpaca's layout, `input` is the material that the instruction is about.

@@ -29,7 +29,6 @@ from study.files.contents import as_chat, as_content, message_text, text_or_chat
 from study.files.table import Rows, cells_in
 from study.records import DEFAULT_NAME, Content, transcript
 from study.recurring import once_each
-from study.task import QA
 from study.thinking import Thought
 
 BATCH_ROWS = 2_000
@@ -113,7 +112,7 @@ class RowReader:
         for row, answer_id, question, text in zip(rows, ids, questions, texts, strict=True):
             if not text and (question.text or answer_id).strip(" :").lower() in _TOTALS:
                 self._note(_NO_ANSWER.format(shlex.quote(answer_id)), row)
-        if not self._task.is_qa:
+        if not self._task.plain:
             stated = self._names(rows, "question_id")
             questions = list(map(_with_context, questions, stated, fields, ids))
         return list(map(Answer, ids, questions, texts, systems, repeat(True), fields, groups))
@@ -125,7 +124,7 @@ class RowReader:
     def answers_in(self, rows: Rows, role: str) -> list[Content]:
         """Each row's answer, or one of its pair's, as given. Empty in a file without texts."""
         column = self._columns.get(role)
-        if self._task.is_qa and {*map(type, cells_in(rows, column))} == {str}:
+        if self._task.plain and {*map(type, cells_in(rows, column))} == {str}:
             return [*self._table.read_each(rows, column, as_text)]
         return [self._as_given(row, column) for row in rows]
 
@@ -170,9 +169,9 @@ class RowReader:
         cell = row.get(column)
         if cell is None:
             self._note(_NULLS, row)
-        elif not self._task.is_qa and (chat := self._table.read(row, column, as_chat)):
+        elif not self._task.plain and (chat := self._table.read(row, column, as_chat)):
             return text_or_chat(chat, "assistant")
-        elif not self._task.is_qa and isinstance(cell, dict):
+        elif not self._task.plain and isinstance(cell, dict):
             return as_content(cell)
         elif isinstance(cell, list) and len(cell) > 1 and self._options.answer_lists is None:
             self._note(_LISTS, row)
@@ -180,7 +179,7 @@ class RowReader:
 
     def _fields(self, rows: Rows, answers: dict[str, list[Content]]) -> list[dict[str, Content]]:
         """What `Answer.fields` holds: all but a plain question and a plain answer."""
-        if self._task.is_qa and self._task.fields == QA.fields:
+        if self._task.plain and self._task.fields.keys() <= {"question", "references", "answer"}:
             return [{} for _ in rows]
         fields = {role: self._contents(rows, role) for role in ("question", "context")} | answers
         for name, column in self._layout.show.items():
@@ -204,12 +203,12 @@ class RowReader:
         return groups
 
     def _contents(self, rows: Rows, role: str) -> list[Content]:
-        is_qa, needed = self._task.is_qa, role in self._task.needs
+        needed = role in self._task.needs
 
         def read(cell: CellValue) -> Content:
             if role != "question":
                 content = as_content(cell)
-            elif is_qa:
+            elif self._task.plain:
                 content = message_text(cell, "user")
             else:
                 chat = as_chat(cell)

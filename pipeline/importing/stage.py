@@ -135,7 +135,7 @@ class _Importer:
         self.results = Results(study, table, replacing=options.replace)
         made = "id" not in layout.columns
         self.answers = AnswerWriter(study, table, options, self._every_id, made=made)
-        if ROUGE in layout.verdicts and layout.holds == "answers" and layout.task.is_qa:
+        if layout.task.baseline in layout.verdicts and layout.holds == "answers":
             raise UserError(
                 f"The name {ROUGE!r} is kept for labelaudit's own ROUGE. Give the column another, "
                 f"for example --verdicts my_rouge={layout.verdicts[ROUGE]}."
@@ -158,7 +158,7 @@ class _Importer:
             ids, new = self.answers.add(rows, self._reader.answers(rows, self._scopes(rows)))
             keep_thoughts(self._study, self._reader.thoughts(ids))
             self._add_columns(rows, ids)
-            if layout.task.is_qa and new:
+            if layout.task.baseline and new:
                 self._rouge.add(new)
 
     def finish(self, rows: int) -> None:
@@ -168,7 +168,7 @@ class _Importer:
         if layout.holds in ("verdicts", "scores") and (absent := self._sources() - self._found):
             raise UserError(f"{name} has no {layout.holds} of {min(absent)!r}. Check the name.")
         older = self._study.answers.count() - self.answers.new
-        if layout.holds == "answers" and layout.task.is_qa and older:
+        if layout.holds == "answers" and layout.task.baseline and older:
             add_rouge(self._study)
         self._reader.warn()
         self.answers.finish()

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tasks import declared, with_flags
+from pipeline.importing.tasks import declared, edited, with_flags
 from study import Study, UserError
 from study.declaring import declare_task
-from study.task import QA, Task
+from study.task import Task, can_generate
 
-_FIELD_KEYS = ("needs", "fields", "show", "groups")
+_FIELD_KEYS = ("needs", "fields", "show", "groups", "plain")
 
 
 def edited_task(study: Study, options: ImportOptions, criterion: str | None = None) -> Task:
@@ -19,7 +19,7 @@ def edited_task(study: Study, options: ImportOptions, criterion: str | None = No
     The fields and groups stay, since they were read with the answers.
     """
     stored = study.task
-    base = declared(options.task) if options.task else stored.declaration
+    base = declared(options.task, stored) if options.task else stored.declaration
     criteria = list(base["criteria"])
     names = [each["name"] for each in criteria]
     if (
@@ -42,11 +42,17 @@ def edited_task(study: Study, options: ImportOptions, criterion: str | None = No
             names.append(criterion)
             criteria.append({"name": criterion})
         place = names.index(criterion or names[0])
-        criteria[place] = _edited(criteria[place], options)
-    entry = {key: stored.declaration[key] for key in _FIELD_KEYS if key in stored.declaration}
-    task = declare_task(entry | {"criteria": criteria})
-    _check_fields(stored, Task(base), task)
-    return declare_task({**task.declaration, "name": _name(study, base, task)})
+        criteria[place] = _with_edits(criteria[place], options)
+    entry = {key: x for key, x in edited(base, criteria).items() if key not in _FIELD_KEYS}
+    entry |= {key: x for key, x in stored.declaration.items() if key in _FIELD_KEYS}
+    _check_fields(stored, Task(base), Task(entry))
+    task = declare_task(stored.carried({"name": stored.name, **entry}))
+    if not can_generate(task) and any(each.model for each in study.answers.systems().values()):
+        raise UserError(
+            "labelaudit generated answers in this study, and their detectors and experiments rest "
+            "on the classes of qa. Change only the rubric, or import the answers into a new study."
+        )
+    return task
 
 
 def task_file(task: Task) -> str:
@@ -56,7 +62,7 @@ def task_file(task: Task) -> str:
     return "\n\n".join(filter(None, [_lines(entry), *(f"[[criteria]]\n{x}" for x in tables)]))
 
 
-def _edited(own: dict[str, Any], options: ImportOptions) -> dict[str, Any]:
+def _with_edits(own: dict[str, Any], options: ImportOptions) -> dict[str, Any]:
     """A class that stays keeps its meaning and its flag."""
     [entry] = with_flags([own], options)
     if "classes" in own and "classes" in entry and entry["classes"] != own["classes"]:
@@ -87,21 +93,6 @@ def _check_fields(stored: Task, given: Task, task: Task) -> None:
         )
 
 
-def _name(study: Study, base: Mapping[str, Any], task: Task) -> str:
-    """A study that began as `qa` has that name while it has the preset's criterion and classes."""
-    name = str(base.get("name", study.task.name))
-    if study.versions().tasks[0].task.name != QA.name:
-        return study.task.name if name == QA.name else name
-    if [(x.name, x.scale) for x in task.criteria] == [(x.name, x.scale) for x in QA.criteria]:
-        return QA.name
-    if any(each.model for each in study.answers.systems().values()):
-        raise UserError(
-            "labelaudit generated answers in this study, and their detectors and experiments rest "
-            "on the classes of qa. Change only the rubric, or import the answers into a new study."
-        )
-    return task.name if name == QA.name else name
-
-
 def _lines(entry: Mapping[str, Any]) -> str:
     return "\n".join(f"{key} = {_value(value)}" for key, value in entry.items())
 
@@ -109,5 +100,7 @@ def _lines(entry: Mapping[str, Any]) -> str:
 def _value(value: Any) -> str:
     if isinstance(value, Mapping):
         return "{ " + ", ".join(f"{_value(k)} = {_value(x)}" for k, x in value.items()) + " }"
+    if isinstance(value, str) and "\n" in value:
+        return '"""\n' + "\n".join(_value(line)[1:-1] for line in value.split("\n")) + '"""'
     # JSON's other values are TOML too, which also wants this one character escaped.
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -31,15 +31,21 @@ def task_for(study: Study, options: ImportOptions) -> Task:
     base = stored.declaration
     if options.task:
         base = declared(options.task)
-    elif describes_a_task(options) and (stored.is_qa or not fixed):
+    elif describes_a_task(options) and not fixed:
         base = {"criteria": [{"name": "quality" if options.scale else "category"}]}
-    entry = {**base, "criteria": with_flags(base["criteria"], options)}
+    entry = edited(base, with_flags(base["criteria"], options))
     for key, given in (("show", options.show), ("groups", options.groups)):
         entry[key] = list(dict.fromkeys([*base.get(key, ()), *named(given)]))
     wanted = declare_task(entry)
     if fixed and (difference := _difference(stored, wanted)):
         raise contradiction(difference)
     return stored if fixed else wanted
+
+
+def edited(base: Mapping[str, Any], criteria: list[dict[str, Any]]) -> dict[str, Any]:
+    """A declaration with other criteria, and those of its further keys that still fit."""
+    checked = declare_task({"criteria": criteria}).declaration
+    return Task(base).carried({**base, **checked})
 
 
 def with_roles(task: Task, roles: Collection[str]) -> Task:
@@ -58,8 +64,12 @@ def contradiction(difference: str) -> UserError:
     )
 
 
-def declared(task: object) -> Mapping[str, Any]:
+def declared(task: object, before: Task | None = None) -> Mapping[str, Any]:
+    """A preset, a task file or its keys. They may be an edit of the task that stood `before`."""
     if isinstance(task, Mapping):
+        if before:
+            criteria = declare_task({"criteria": task.get("criteria")}).declaration
+            task = before.carried({**task, **criteria})
         return declare_task(task).declaration
     if task in PRESETS:
         return Task.preset(str(task)).declaration
@@ -69,7 +79,7 @@ def declared(task: object) -> Mapping[str, Any]:
         )
     text = unicodedata.normalize("NFC", read_text(file))
     try:
-        return declare_task(tomllib.loads(text)).declaration
+        return declared(tomllib.loads(text), before)
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{file.name} is not valid TOML: {error}. Correct it.") from None
 

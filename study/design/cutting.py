@@ -1,24 +1,57 @@
 """Cuts a population into cells by what the judge and the baseline said, on any scale."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
 from study.consensus import Said
 from study.design.cells import Cell
 from study.design.strata import IntArray
+from study.errors import UserError
+from study.records import Design
 from study.scales import Scale
+from study.task import Task
 
 _MOST_BANDS = 5
 
 
-def cut_cells(
-    scale: Scale, rows: IntArray, judge: Said | None, baseline: Said | None
-) -> tuple[tuple[Cell, ...], IntArray]:
-    """The cells that hold any of `rows`, and each row's place among them.
+def declared_cells(task: Task) -> tuple[Cell, ...]:
+    """Those of the task file's table `cells`, in its order."""
+    return tuple(
+        Cell(
+            name,
+            each["spread"],
+            side=int(each["baseline"] == "flags"),
+            disagrees={each["judge"], each["baseline"]} == {"passes", "flags"},
+            one_in=None if each["judge"] == "no verdict" else 10,
+        )
+        for name, each in task.declaration.get("cells", {}).items()
+    )
 
-    A cell is the judge's class or band of grades, split by whether the baseline gives the same.
-    With no baseline, it is split at its median score instead.
+
+def cut_cells(
+    task: Task, design: Design, rows: IntArray, said: Mapping[str, Said]
+) -> tuple[tuple[Cell, ...], IntArray]:
+    """The cells of `rows`, and each row's place among them.
+
+    Beside its own baseline, a task may declare them. Otherwise a cell is the judge's class or band
+    of grades, split by whether the baseline gives the same, or with none, at its median score.
     """
+    scale = task.criterion(design.criterion).scale
+    judge, baseline = (said.get(name or "") for name in (design.judge, design.baseline))
+    if task.baseline and design.baseline == task.baseline:
+        if missing := len(rows) if baseline is None else (baseline.codes[rows] < 0).sum():
+            raise UserError(
+                f"{task.baseline} has not labelled {missing:,} answers, and the cells need it. "
+                f"Run `labelaudit label STUDY --with {task.baseline}` first."
+            )
+        if cells := declared_cells(task):
+            places = np.zeros(len(rows), dtype=np.int64)
+            by_judge, by_baseline = _calls(scale, judge, rows), _calls(scale, baseline, rows)
+            for place, each in enumerate(task.declaration["cells"].values()):
+                places[by_judge[each["judge"]] & by_baseline[each["baseline"]]] = place
+            return cells, places
     if judge is None:
         judge, baseline = baseline, None
     band_of, names = _bands(scale)
@@ -42,9 +75,20 @@ def cut_cells(
             name = names[band]
         disagrees = bool(half) and baseline is not None
         spread = 0.5 if disagrees else 0.3
-        return Cell(name, None, None, spread, band, disagrees, one_in=4 * len(codes), least=2)
+        return Cell(name, spread, band, disagrees, one_in=4 * len(codes), least=2)
 
     return tuple(map(cell, codes.tolist())), places
+
+
+def _calls(scale: Scale, said: Said | None, rows: IntArray) -> dict[str, NDArray[np.bool_]]:
+    """For each word that a declared cell can use of a labeler, the rows of which it is true."""
+    flags = scale.flags(said.positions[rows]) if said else np.full(len(rows), -1.0)
+    return {
+        "passes": flags == 0,
+        "flags": flags == 1,
+        "no verdict": np.isnan(flags),
+        "absent": flags < 0,
+    }
 
 
 def _bands(scale: Scale) -> tuple[IntArray, list[str]]:

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from study.consensus import Said
 from study.design.allocation import mark, select
-from study.design.cells import assign_flag_cells, flag_cells
 from study.design.cutting import cut_cells
 from study.design.strata import IntArray, Strata
 from study.errors import UserError
-from study.records import ROUGE, Design, Wave
+from study.records import Design, Wave
 from study.task import Task
 
 SAMPLE_COLUMNS = {
@@ -56,18 +55,7 @@ class Frame:
                 "The study has no answers yet. Add some with `labelaudit import STUDY FILE` or "
                 "`labelaudit run STUDY ...`."
             )
-        judge, baseline = (said.get(name or "") for name in (design.judge, design.baseline))
-        if not (task.is_qa and design.baseline == ROUGE):
-            cells, places = cut_cells(task.criterion(design.criterion).scale, rows, judge, baseline)
-        elif baseline is None or (baseline.codes[rows] < 0).any():
-            missing = len(rows) if baseline is None else (baseline.codes[rows] < 0).sum()
-            raise UserError(
-                f"ROUGE has not labelled {missing:,} answers, and the cells need it. "
-                "Run `labelaudit label STUDY --with rouge` first."
-            )
-        else:
-            cells = flag_cells(ROUGE)
-            places = assign_flag_cells(baseline.codes[rows], judge.codes[rows] if judge else None)
+        cells, places = cut_cells(task, design, rows, said)
         order = np.random.default_rng(design.seed).permutation(len(rows))
         return cls(replace(design, cells=cells), answers, places, order)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from study.design.votes import USUAL_OVERLAP
 from study.errors import UserError
-from study.records import NO_JUDGE, ROUGE, Design, StoredLabeler
+from study.records import NO_JUDGE, Design, StoredLabeler
 from study.task import Task
 
 _log = logging.getLogger("labelaudit")
@@ -21,10 +21,8 @@ def default_judge(labelers: Mapping[str, StoredLabeler]) -> str | None:
 def default_baseline(
     task: Task, labelers: Mapping[str, StoredLabeler], judge: str | None
 ) -> str | None:
-    """ROUGE in `qa`, and elsewhere the oldest labeler beside the judge."""
-    if task.is_qa:
-        return ROUGE
-    return judge and next((name for name in labelers if name != judge), None)
+    """The task's own, or else the oldest labeler beside the judge."""
+    return task.baseline or (judge and next((name for name in labelers if name != judge), None))
 
 
 def allows_ties(task: Task) -> bool:
@@ -50,7 +48,7 @@ def choose_design(
     by, allowed = settings.get("by"), ("system", "dataset", *task.groups)
     if by not in (None, *allowed):
         raise UserError(f"--by takes {' or '.join(allowed)}, not '{by}'.")
-    taken = ROUGE if task.is_qa and against is None else against
+    taken = task.baseline if against is None else against
     others = {name: each for name, each in labelers.items() if name != taken}
     if judge is None:
         judge = default_judge(others)

@@ -27,7 +27,7 @@ def contested(
     for _, given in labels.groupby("criterion"):
         state = resolve(given, refusals, study.task)
         is_open = state["consensus"].isna()
-        if disagreements:  # `exclude` keeps all three classes of `qa` apart.
+        if disagreements:  # `exclude` keeps an abstention apart from the other classes.
             is_open |= resolve(given, "exclude", study.task)["split"]
         ids |= set(state.loc[is_open & ~state["adjudicated"], "id"]) & set(queues.order)
     unseen = queues.awaited(source, tie_breaks=True) if wait else set()

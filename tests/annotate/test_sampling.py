@@ -9,8 +9,9 @@ import labelaudit
 from annotate.sampling import declare_sample, draw_sample, top_up_sample
 from study import UserError
 from study.design.allocation import select
-from study.design.cells import flag_cells
+from study.design.cutting import declared_cells
 from study.design.strata import Strata
+from study.task import QA
 from tests.support.graded import IDS, TRUTH
 from tests.support.populations import add_answers, add_labels, only, population
 
@@ -39,7 +40,7 @@ def test_the_sample_is_the_one_that_the_written_steps_give(sizes, n, share, seed
     assume(n <= len(cells))
     order = np.random.default_rng(seed).permutation(len(cells))
     rows, uniform = select(
-        Strata.cut(flag_cells("rouge"), cells), order, n, disagreement_share=share
+        Strata.cut(declared_cells(QA), cells), order, n, disagreement_share=share
     )
     assert set(rows) == one_label_at_a_time(cells, order, n, share)
     assert rows[uniform].tolist() == order[: n // 2].tolist()
@@ -50,7 +51,7 @@ def test_a_top_up_by_group_keeps_its_answers_and_reaches_every_stratum(sizes, n,
     cells, rng = np.repeat(np.arange(6), sizes), np.random.default_rng(seed)
     assume(n + add <= len(cells))
     strata, order = (
-        Strata.cut(flag_cells("rouge"), cells, rng.integers(3, size=len(cells))),
+        Strata.cut(declared_cells(QA), cells, rng.integers(3, size=len(cells))),
         rng.permutation(len(cells)),
     )
     first, _ = select(strata, order, n)

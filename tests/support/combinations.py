@@ -7,7 +7,6 @@ import numpy as np
 
 from annotate.sampling import draw_sample, extend_sample
 from study import Annotator, Label, Question, Score, StoredLabeler, Study, Verdict
-from study.records import ROUGE
 from study.task import PRESETS, Task
 from tests.support import tasks
 
@@ -51,7 +50,7 @@ def _value(criterion, row, who, slip):
 
 def _answer(task, kind, row):
     given = tasks.answer(kind, row, task)
-    if not task.is_qa and not given.fields.keys() & {"answer", "answer_a"}:
+    if not task.plain and not given.fields.keys() & {"answer", "answer_a"}:
         given = replace(given, text=f"word{row}")  # Bands of length would double the subgroups.
     references = (f"word{row // 2}",) if "references" in task.fields else ()
     text = given.question.text and f"What is item {row // 2}?"
@@ -60,7 +59,7 @@ def _answer(task, kind, row):
 
 def _add_answers(study, kind, rows):
     study.answers.add([_answer(study.task, kind, row) for row in rows])
-    _add_verdicts(study, ROUGE if study.task.is_qa else "other", rows, 0.5, kind="metric")
+    _add_verdicts(study, study.task.baseline or "other", rows, 0.5, kind="metric")
     _add_verdicts(study, "judge", rows, 0.15)
     for name in ("doubt", "len_words"):
         study.scores.add_detector(name, {})

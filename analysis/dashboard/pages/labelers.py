@@ -47,7 +47,7 @@ def _errors(session: Session) -> None:
         flagged = f"To flag is to say that an answer is one of {wording.the_failures(context)}."
         blocks.section("Misses and false alarms", f"{flagged} {shares}")
         blocks.chart(session, "confusion")
-    every_class = not (context.data.task.is_qa or scale.pass_and_fail)
+    every_class = not context.data.task.pass_and_fail(context.data.criterion)
     if every_class and blocks.has(session, "confusion_classes"):
         blocks.section(f"{'Grade by grade' if scale.numeric else 'Class by class'}", shares)
         blocks.chart(session, "confusion_classes")

@@ -5,8 +5,8 @@ import pytest
 from scipy.stats import pearsonr, spearmanr
 from sklearn.metrics import average_precision_score, cohen_kappa_score, roc_auc_score
 
+from analysis import detectors
 from analysis.detectors import abstention, labelers
-from analysis.tables import detectors
 from annotate.sampling import draw_sample
 from benchmarks.detector_coverage import SCENARIOS, coverage
 from study import Score, Study, System, Verdict

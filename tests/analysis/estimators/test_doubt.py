@@ -14,11 +14,18 @@ from analysis.estimators.unweighted import wilson
 from analysis.estimators.validity import rate, validity
 from analysis.planning.simulation import DESIGNS, REPLICATES, Estimand, Population, Scenario
 from study.design.allocation import select
-from study.design.cells import assign_flag_cells, flag_cells
+from study.design.cutting import declared_cells
 from study.design.strata import Strata
+from study.task import QA
 from tests.support.tables import METRICS
 
-CELLS = flag_cells("rouge")
+CELLS = declared_cells(QA)
+
+
+def assign_flag_cells(baseline, judge):
+    return np.asarray(2 * (judge > 0) + (baseline > 0), dtype=np.int64)
+
+
 SKLEARN = {
     "precision": metrics.precision_score,
     "recall": metrics.recall_score,

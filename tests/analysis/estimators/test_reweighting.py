@@ -12,8 +12,9 @@ from analysis.estimators.classes import validity_classes
 from analysis.estimators.figures import contrasted, mean, paired
 from analysis.estimators.validity import rate, validity
 from analysis.planning.simulation import Estimand, Population, Scenario
-from study.design.cells import flag_cells
+from study.design.cutting import declared_cells
 from study.design.strata import Strata
+from study.task import QA
 
 
 def labels(values):
@@ -177,7 +178,7 @@ def test_two_identical_systems_on_20_questions_are_seldom_shown_to_differ(split)
 def test_a_simulation_draws_whole_questions_anew_and_covers_the_truth():
     truth, asked = clustered(500, 6)
     judge = truth ^ (np.random.default_rng(1).random(3000) < 0.1)
-    strata = Strata.cut(flag_cells("rouge"), judge)
+    strata = Strata.cut(declared_cells(QA), judge)
     population = Population(strata, Evidence(judge, judge[:0], questions=asked))
     study, rows = population.anew(40, np.random.default_rng(0))
     assert study.evidence.questions.tolist() == np.repeat(np.arange(40), 6).tolist()

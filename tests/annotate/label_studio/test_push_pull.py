@@ -30,7 +30,7 @@ def stranger(served, server):
 
 
 def questions(visitor):
-    return [task["data"]["question"] for task in visitor.tasks()]
+    return [task["data"]["question"][0]["text"] for task in visitor.tasks()]
 
 
 def asked(study, ids):
@@ -211,8 +211,8 @@ def test_unusable_labels_are_set_aside_once_and_asked_again(served, ada, strange
     assert annotate.pull(served) == Pulled()
 
     annotate.push(served)
-    assert sorted(t["data"]["answer"] for t in ada.tasks()) == sorted(
-        t["data"]["answer"] for t in tasks
+    assert sorted(t["data"]["answer"][0]["text"] for t in ada.tasks()) == sorted(
+        t["data"]["answer"][0]["text"] for t in tasks
     )
     assert not any(task["annotations"] for task in ada.tasks())
     kept = map(json.loads, served.labels.aside()["content"])

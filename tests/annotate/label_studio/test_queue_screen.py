@@ -8,6 +8,7 @@ from tests.support.browser import browser_page
 from tests.support.label_studio import Visitor, choice, fill, labels_of
 
 LINES = ["def f(x):", "    return x", "w" * 400, "שלום עולם!"]
+TEXT = ".judged [class*=wrapperText--] span:last-child"
 LONG = "\n".join([*LINES, *(f"Line {number} of a long answer." for number in range(80))])
 
 
@@ -159,10 +160,12 @@ def test_texts_read_well_on_a_laptop_and_on_a_phone(served, tmp_path):
             for control in (".asked .lsf-choices", "input[name=note]", "button[name=submit]"):
                 expect(page.locator(control)).to_be_in_viewport(ratio=0.99)
         assert "Regions" not in page.inner_text("body")
-        expect(page.get_by_text("Line 20 of")).not_to_be_in_viewport()
+        far = LONG.splitlines().index(next(x for x in LONG.splitlines() if "Line 20 of" in x))
+        assert start_of(page, far, "y") > 760
         page.keyboard.press("PageDown")
         page.keyboard.press("PageDown")
-        expect(page.get_by_text("Line 20 of")).to_be_in_viewport()
+        page.wait_for_timeout(1000)
+        assert 0 < start_of(page, far, "y") < 760
         expect(page.locator(".asked .lsf-choices")).to_be_in_viewport(ratio=0.99)
         page.locator(".asked").get_by_text("refuse").click()
         page.click("button[name=submit]")
@@ -174,19 +177,22 @@ def test_texts_read_well_on_a_laptop_and_on_a_phone(served, tmp_path):
 def test_an_empty_answer_says_so_and_references_stand_apart(served):
     fill(served, count=8, texts=[""] * 8)
     with browser_page() as page:
-        AtScreen(page, annotate.up(served, ["ada"])[0]).sees("alias", ".references")
+        AtScreen(page, annotate.up(served, ["ada"])[0]).sees("alias", ".given")
         before = "line => getComputedStyle(line, '::before').content"
-        assert page.locator(".judged .lsf-richtext__line").evaluate(before) == '"(empty)"'
+        assert page.locator(TEXT).evaluate(before) == '"(empty)"'
         rules = "lines => lines.map(line => getComputedStyle(line).borderTopWidth)"
-        assert page.locator(".references .lsf-richtext__line").evaluate_all(rules) == ["0px", "1px"]
+        references = page.locator(".given .exhibit").last.locator("[class*=phraseContainer--]")
+        assert references.evaluate_all(rules) == ["0px", "1px"]
 
 
-def start_of(page, line):
+def start_of(page, line, axis="x"):
     """Where on the screen the first letter of one of the answer's lines stands."""
-    script = """line => {
-        const range = new Range(), at = line.textContent.search(/\\S/);
-        range.setStart(line.firstChild, at);
-        range.setEnd(line.firstChild, at + 1);
-        return range.getBoundingClientRect().x;
+    script = """(text, line) => {
+        const range = new Range(), lines = text.textContent.split("\\n");
+        const before = lines.slice(0, line).reduce((sum, each) => sum + each.length + 1, 0);
+        const at = before + lines[line].search(/\\S/);
+        range.setStart(text.firstChild, at);
+        range.setEnd(text.firstChild, at + 1);
+        return range.getBoundingClientRect().toJSON();
     }"""
-    return page.locator(".judged .lsf-richtext__line").nth(line).evaluate(script)
+    return page.locator(TEXT).evaluate(script, line)[axis]

@@ -16,6 +16,7 @@ import pytest
 import annotate
 from annotate.server import environment, managed, process
 from study import Study
+from tests.support.label_studio import Visitor
 
 ROUNDS = sorted((Path(__file__).parents[2] / "fixtures").glob("format-*/server.json"))
 
@@ -39,7 +40,11 @@ def test_every_label_that_waited_on_a_released_server_is_pulled(server_file, tmp
         try:
             restore_server(study, json.loads(server_file.read_text("utf-8")))
             assert annotate.pull(study) == annotate.Pulled(**expected["pulled"])
-            assert [login.added for login in annotate.push(study)] == [0, 0, 0]
+            logins = annotate.push(study)
+            assert [login.added for login in logins] == [0, 0, 0]
+            tasks = [task for each in logins for task in Visitor.of(each).tasks()]
+            assert {type(task["data"]["question"]) for task in tasks} == {list}
+            assert any(task["annotations"] for task in tasks)
             assert annotate.pull(study) == annotate.Pulled()
         finally:
             annotate.down(study, pull=False)

@@ -30,7 +30,7 @@ def test_an_annotator_labels_blind_by_keyboard_from_the_printed_link(served, cli
         page.on("requestfinished", lambda request: responses.append(request.response()))
 
         def arrive(number):
-            shown = page.locator(".judged .lsf-htx-richtext")
+            shown = page.locator(".judged [class*=wrapperText--]")
             expect(shown).to_have_text(answers[ids[number]].text)
             ada.sees_answer(answers[ids[number]].text)
             pages.append(page.content())

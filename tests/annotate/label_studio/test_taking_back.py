@@ -30,7 +30,7 @@ def test_labels_on_an_older_text_never_count_and_the_new_text_is_asked_again(ser
     assert tasks.keys().isdisjoint(task["id"] for task in (pulled, waiting, untouched))
 
     for task in tasks.values():
-        if task["data"]["answer"] == "Another text":
+        if task["data"]["answer"][0]["text"] == "Another text":
             ada.label(task, "incorrect")
     assert annotate.pull(served).new == 3
     assert labels_of(served) == {("ada", each): "incorrect" for each in ids[:4]}

@@ -143,7 +143,7 @@ def test_ragas_with_several_metrics(bring, folder):
 
 def test_ragas_with_references_and_no_flags_stays_qa(bring, folder):
     assert "--verdicts 'faithfulness>=0.5'" in bring("ragas.csv").stderr
-    assert first_answer(folder)[1].is_qa
+    assert first_answer(folder)[1].name == "qa"
 
 
 def test_mlflows_traces(bring, folder):
@@ -227,7 +227,7 @@ def test_a_long_table_with_its_texts_needs_a_rule(load, folder):
 
 def test_a_column_called_name_does_not_make_a_table_long(load, folder):
     load("id,name,question,gold,answer,score\na,first,Q,r,r,0.5\n", "--scores", "score")
-    assert first_answer(folder)[1].is_qa
+    assert first_answer(folder)[1].name == "qa"
 
 
 @pytest.mark.parametrize("path", ["out.1.text", "out[1].text", "out[-1].text"])
