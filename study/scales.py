@@ -78,11 +78,6 @@ class Scale(ABC):
         *others, last = (option.name for option in self.options)
         return f"{', '.join(others)} or {last}"
 
-    @property
-    def pass_and_fail(self) -> tuple[Value, Value] | None:
-        """The verdicts that a score's threshold stands for, if the scale has just such two."""
-        return None
-
     def holds(self, value: object) -> bool:
         return any(value == option.value for option in self.options)
 
@@ -161,12 +156,6 @@ class Classes(Scale):
     @property
     def failure(self) -> str | None:
         return " or ".join(f"'{name}'" for name in self.classes if name in self.flagged) or None
-
-    @property
-    def pass_and_fail(self) -> tuple[Value, Value] | None:
-        if len(self.classes) != 2 or not self.flagged:
-            return None
-        return next(name for name in self.classes if name not in self.flagged), self.flagged[0]
 
     def flags(self, positions: Positions) -> Positions:
         places = [place for place, name in enumerate(self.classes) if name in self.flagged]

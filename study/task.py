@@ -170,9 +170,10 @@ class Task:
     def pass_and_fail(self, criterion: str | None = None) -> tuple[Value, Value] | None:
         """The verdicts that a score's threshold stands for, where it can stand for any."""
         scale = self.criterion(criterion).scale
-        if self.abstains:
-            return scale.options[0].value, scale.options[1].value
-        return scale.pass_and_fail
+        flags = scale.flags(scale.steps).tolist()
+        if scale.numeric or not (self.abstains or sorted(flags) == [0, 1]):
+            return None
+        return scale.options[flags.index(0)].value, scale.options[flags.index(1)].value
 
     def carried(self, edited: Mapping[str, Any]) -> dict[str, Any]:
         """An edit of its declaration, less the unchanged keys that fitted only its own criteria."""

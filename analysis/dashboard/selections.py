@@ -88,9 +88,8 @@ class Marks:
 
     def _under_policy(self, positions: Floats) -> Floats:
         """Under a refusal policy, a pass or a failure, as the tables count it."""
-        return (
-            self.context.encoded.flag(positions) if self.context.data.task.abstains else positions
-        )
+        context = self.context
+        return context.encoded.flag(positions) if context.data.task.abstains else positions
 
 
 def selections(marks: Marks) -> dict[str, tuple[str, Callable[[], Mask]]]:

@@ -26,6 +26,8 @@ from study.phrases import count
 from study.records import NO_JUDGE
 
 _HOLDING = {"questions": "for new questions like these", "answers": "for these answers alone"}
+_SIMULATED_KEYS = ("design", "labeler", "baseline", "table", "class", "metric")
+_SIMULATED_FIGURES = ("truth", "bias", "rmse", "coverage", "width")
 
 
 @dataclass(frozen=True)
@@ -142,12 +144,8 @@ def _widths(rows: list[Row], metric: str, keys: list[str]) -> pd.DataFrame:
     frame = pd.DataFrame(rows)
     shown = frame["metric"].isin(["precision", "kappa", "weighted_kappa", metric])
     frame = frame[shown | frame["labeler"].isna()]
-    named = (
-        frame["labeler"].fillna("")
-        + " "
-        + frame["metric"].replace(r"^(?!win_).*_rate$", "rate", regex=True)
-    )
-    frame["figure"] = named.str.strip()
+    short = frame["metric"].replace(r"^(?!win_).*_rate$", "rate", regex=True)
+    frame["figure"] = (frame["labeler"].fillna("") + " " + short).str.strip()
     return frame.pivot_table("estimate", keys, "figure", sort=False).reset_index()
 
 
@@ -184,20 +182,7 @@ def simulate_study(
         replace(same[0], rows=[r for t in same for r in t.rows])
         for same in zip(*tables, strict=True)
     ]
-    shown = [
-        *(["criterion"] if len(tables) > 1 else []),
-        "design",
-        "labeler",
-        "baseline",
-        "table",
-        "class",
-        "metric",
-        "truth",
-        "bias",
-        "rmse",
-        "coverage",
-        "width",
-    ]
+    shown = [*(["criterion"] if len(tables) > 1 else []), *_SIMULATED_KEYS, *_SIMULATED_FIGURES]
     parts: list[str | pd.DataFrame] = []
     holding = _HOLDING[contexts[0].options.describe]
     for table in filter(lambda each: each.rows, joined):

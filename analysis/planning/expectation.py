@@ -57,9 +57,8 @@ class Expectation:
         """The figures to plan for: the population's, and the judge's and baseline's main ones."""
         context, design = self.context, self.frame.design
         found = [self._foresee(None, metric_set) for metric_set in metric_sets.summing_up(context)]
-        for name in (
-            each for each in context.data.verdicts if each in (design.baseline, design.judge)
-        ):
+        roles = (design.baseline, design.judge)
+        for name in (each for each in context.data.verdicts if each in roles):
             for metric_set in metric_sets.leading(context):
                 said = Column(context.data.verdicts[name], self._levels(metric_set))
                 found.append(self._foresee(name, metric_set, said))

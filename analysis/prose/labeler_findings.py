@@ -48,20 +48,14 @@ def judged_items(audit: Audit, name: str) -> str:
 
 def _known(audit: Audit, name: str) -> dict[str, dict[str, Row]]:
     """A labeler's figures, by table and metric."""
-    return {
-        table: {
-            row["metric"]: row
-            for row in audit.rows(table, labeler=name, **{"class": None})
-            if row["estimate"] is not None
-        }
-        for table in (
-            metric_set.table
-            for metric_set in metric_sets.of_labelers(audit.context)
-            if not metric_set.keys
-        )
-        if table == "validity"
-        or not audit.context.data.task.pass_and_fail(audit.context.data.criterion)
-    }
+    context, known = audit.context, {}
+    # Where a verdict is just a pass or a failure, the figures of the classes add nothing.
+    two_sided = context.data.task.pass_and_fail(context.data.criterion)
+    for each in (metric_sets.leading if two_sided else metric_sets.of_labelers)(context):
+        if not each.keys:
+            rows = audit.rows(each.table, labeler=name, **{"class": None})
+            known[each.table] = {row["metric"]: row for row in rows if row["estimate"] is not None}
+    return known
 
 
 def _rests(audit: Audit, name: str, judged: int) -> list[Row]:

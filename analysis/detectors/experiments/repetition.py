@@ -28,13 +28,13 @@ def repetition(context: Context) -> Iterator[Row]:
             metrics = ("hallucination_rate", "relabelled")
             yield from pairs.table(metrics, figure, notes, **keys, detector=None, scores=None)
             for detector, scores in context.data.scores.items():
-                for scored, rows in (("original", pairs.before), ("rescored", pairs.rows)):
+                for which, rows in (("original", pairs.before), ("rescored", pairs.rows)):
                     scored = ~np.isnan(scores[pairs.before] + scores[rows])
                     if not scored.any():
                         continue
                     said = notes + leaves_out((~scored).sum(), "answer", "score")
                     figure = partial(_aurocs, pairs, units, scores, rows, wrong, 1.0 * scored)
-                    more = {"detector": detector, "scores": scored}
+                    more = {"detector": detector, "scores": which}
                     yield from pairs.table(("auroc", "auroc_change"), figure, said, **keys, **more)
 
 
