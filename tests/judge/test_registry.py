@@ -61,7 +61,7 @@ def test_a_method_declares_a_need_exactly_when_it_takes_what_meets_it(need, opti
     [
         ("faithfulness", "rouge", "needs references"),
         ("faithfulness", "summac", "needs references"),
-        ("grades", "local", "serves only the task qa"),
+        ("grades", "local", "needs the classes of the task qa"),
         ("flagged", "entailment", "needs context"),
     ],
 )

@@ -281,7 +281,7 @@ def test_the_sweep_at_a_threshold_is_the_labeler_at_that_threshold(cli, study):
     cli("label", study.folder, "--with", "rouge", "--threshold", 0.75, "--name", "strict")
     add_labels(study, x="ccii")
     assert figure(study, "validity", "accuracy", labeler="strict")["estimate"] == 1
-    assert figure(study, "thresholds", "accuracy", threshold=0.75)["estimate"] == 1
+    assert figure(study, "thresholds", "accuracy", labeler="rouge", threshold=0.75)["estimate"] == 1
 
 
 def test_the_methods_paragraph_states_what_happened(cli, study):

@@ -108,7 +108,8 @@ def test_a_round_of_qa_goes_on_under_classes_of_its_own(served, cli):
     ada = Visitor.of(annotate.up(served, ["ada"])[0])
     ada.label(ada.tasks()[0], "refuse")
     cli("task", served.folder, "--classes", "correct,incorrect,refuse,partly", "--keep-labels")
-    assert annotate.push(served)[0].added == 4
-    ada.label(ada.tasks()[0], "partly")
+    [login] = annotate.push(served)
+    assert (login.added, login.outstanding) == (0, 4)
+    ada.label(next(task for task in ada.tasks() if not task["annotations"]), "partly")
     annotate.pull(served)
     assert counted(served) == {"correctness": ["partly", "refuse"]}
