@@ -98,7 +98,7 @@ class GoldLabels:
         """The sample, labelled or not. Without one, the population is one cell."""
         data, rows = self.data, self.data.sample["row"].sort_values().to_numpy()
         if data.frame is None:
-            cells = np.where(data.answers["in_frame"], 0, -1)
+            cells = np.where(self._unsampled, 0, -1)
             return Evidence(cells, rows, names=["all"], questions=self.questions)
         evidence = self.within(data.frame, rows)
         if data.frame.design.drawn == "uniform":

@@ -169,7 +169,8 @@ def test_one_sample_serves_every_criterion(cli, study):
 )
 def test_a_requirement_names_any_figure(cli, study, kind, test, status):
     census(study, kind, PEOPLE)
-    said = cli("report", study.folder, "--require", test, status=status).stderr
+    flags = ("--source", "simulated", "--require", test)
+    said = cli("report", study.folder, *flags, status=status).stderr
     assert said.startswith(("Met", "Not met", "Error: --require knows no")[status])
 
 
@@ -242,7 +243,7 @@ def test_qa_can_be_sampled_against_another_baseline(study):
 
 def test_the_task_is_fixed_and_its_values_are_checked(study):
     fill(study, "grades", 4)
-    with pytest.raises(UserError, match="fixed its task"):
+    with pytest.raises(UserError, match="set its task"):
         study.set_task(TASKS["pairs"])
     with pytest.raises(UserError, match="a grade from 1 to 5"):
         study.verdicts.add("judge", [Verdict("a0", 0.5)])
