@@ -12,8 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from study.errors import BusyError, UserError
-from study.faults import explained
+from study.errors import BusyError, UserError, explained
 from study.formats import MIGRATIONS, migrate, stored_format
 from study.records import Settings
 from study.task import QA, Task, migrated

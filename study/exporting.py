@@ -90,7 +90,8 @@ def export_table(
         raise UserError(f"There is no table '{name}' to export. The tables: {', '.join(TABLES)}.")
     if labeler and name != "mistakes":
         raise UserError("--labeler applies to the table mistakes alone. Leave it out.")
-    if with_sealed and _sealed_labels(study, name):
+    source = "labels" if name == "mistakes" else name
+    if with_sealed and _is_sealed(study, source, TABLES[source](study)).any():
         study.sample.unseal()
         _log.warning("The holdout is now open, and no test of a labeler that is made from here on.")
     with study.snapshot():
@@ -101,13 +102,6 @@ def export_table(
             f"Left out {sealed.sum():,} sealed rows. --with-sealed opens the holdout for good."
         )
     return table[~sealed]
-
-
-def _sealed_labels(study: Study, name: str) -> bool:
-    """Whether sealing keeps anything out of a table."""
-    if name == "mistakes":
-        name = "labels"
-    return bool(_is_sealed(study, name, TABLES[name](study)).any())
 
 
 def _is_sealed(study: Study, name: str, table: pd.DataFrame) -> pd.Series:

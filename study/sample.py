@@ -99,10 +99,6 @@ class Sample(StudyPart):
         )
         return set(self._database.column(sql))
 
-    def frame(self) -> pd.DataFrame:
-        """`key, rank, cell` of every answer that could be drawn."""
-        return self._database.table("SELECT answer AS key, rank, cell FROM frame ORDER BY answer")
-
     def frozen(self) -> Frame | None:
         """The frame of the sample that was drawn."""
         design = self.design()

@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -14,8 +14,7 @@ from study.answers import Answers
 from study.columns import Columns
 from study.corrections import Corrections
 from study.database import Database
-from study.errors import BusyError, UserError
-from study.faults import explained
+from study.errors import BusyError, UserError, explained
 from study.generations import Generations
 from study.labels import Labels
 from study.leakage import Leakage
@@ -38,6 +37,8 @@ class Study:
         self._made = made
         self._database = Database(folder / FILE_NAME, create=create)
         self.uid = self._database.uid
+        self.transaction, self.trial = self._database.transaction, self._database.trial
+        self.snapshot, self.close = self._database.snapshot, self._database.close
         self.answers = Answers(self._database)
         self.generations = Generations(self._database)
         self.verdicts = Verdicts(self._database)
@@ -117,16 +118,6 @@ class Study:
                 "Name another study, or bring answers into this one with `labelaudit import`."
             )
 
-    def transaction(self) -> AbstractContextManager[None]:
-        return self._database.transaction()
-
-    def trial(self) -> AbstractContextManager[None]:
-        """A transaction that is always undone."""
-        return self._database.trial()
-
-    def snapshot(self) -> AbstractContextManager[None]:
-        return self._database.snapshot()
-
     @contextmanager
     def lock(self, stage: str, wait: float = 0) -> Iterator[None]:
         """Keep a second command out of `stage`, after `wait` seconds. It ends with its process."""
@@ -152,9 +143,6 @@ class Study:
         except OSError:  # A read-only folder, in which nothing runs.
             pass
         return False
-
-    def close(self) -> None:
-        self._database.close()
 
     def __enter__(self) -> Self:
         return self

@@ -15,21 +15,3 @@ from analysis.conclusions.rule import (
     conclusions,
     weakest_first,
 )
-
-__all__ = [
-    "GOOD",
-    "PASSABLE",
-    "Caution",
-    "Conclusion",
-    "Corrected",
-    "Gap",
-    "Measures",
-    "Requirement",
-    "Ruling",
-    "annotators_kappa",
-    "conclude",
-    "conclusions",
-    "known",
-    "side",
-    "weakest_first",
-]

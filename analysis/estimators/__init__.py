@@ -4,5 +4,3 @@ from analysis.estimators.estimate import Estimate
 from analysis.estimators.evidence import Column, Evidence
 from analysis.estimators.result import Result, infer
 from analysis.estimators.validity import RATE
-
-__all__ = ["RATE", "Column", "Estimate", "Evidence", "Result", "infer"]

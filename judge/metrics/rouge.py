@@ -33,23 +33,18 @@ _LONGEST_CHECKED = 5_000
 _CHARACTERS_CHECKED = 100_000
 
 
-class _Stems(dict[str, str]):
-    """Each word's Porter stem, worked out once: stemming is most of rouge-score's time."""
+@cache
+def _stemmer() -> Callable[[str], str]:
+    """Porter's stemmer, working each word out once: stemming is most of rouge-score's time."""
+    from nltk.stem.porter import PorterStemmer  # NLTK takes a second or two to load.
 
-    def __init__(self) -> None:
-        from nltk.stem.porter import PorterStemmer  # NLTK takes a second or two to load.
+    porter = PorterStemmer().stem
 
-        self._stem = PorterStemmer().stem
+    @lru_cache(maxsize=_MOST_STEMS)
+    def stem(word: str) -> str:
+        return porter(word) if len(word) > 3 and word.endswith(_ENDINGS) else word
 
-    def __missing__(self, word: str) -> str:
-        if len(self) >= _MOST_STEMS:
-            self.clear()
-        has_rule = len(word) > 3 and word.endswith(_ENDINGS)
-        stem = self[word] = self._stem(word) if has_rule else word
-        return stem
-
-
-_stems = cache(_Stems)
+    return stem
 
 
 def _tokens(text: str, strict: bool) -> list[str]:
@@ -64,7 +59,7 @@ def _wanted(
     references: tuple[str, ...], stemmer: bool, strict: bool
 ) -> tuple[Callable[[str], str], list[list[str]], set[str], set[str]]:
     """How to stem a word; each reference's stems; all of those; and their first letters."""
-    stem = _stems().__getitem__ if stemmer else str
+    stem = _stemmer() if stemmer else str
     each = [list(map(stem, _tokens(reference, strict))) for reference in references]
     words = set[str]().union(*each)
     return stem, each, words, {word[0] for word in words}

@@ -1,20 +1,24 @@
 """The `labelaudit` command. Each module here parses arguments, calls one function and prints."""
 
 import gc
+from collections.abc import Callable
 from typing import Any
 
 import typer
 from typer.core import TyperGroup
 
+from analysis.report import report
 from labelaudit.cli import (
     annotate,
+    annotate_files,
+    annotate_team,
     correcting,
+    dashboard,
     demo,
     experiments,
     importing,
     inspecting,
     labelling,
-    reporting,
     running,
     sampling,
     task,
@@ -40,20 +44,28 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _area in (
-    demo,
-    importing,
-    task,
-    correcting,
-    running,
-    labelling,
-    sampling,
-    reporting,
-    experiments,
-    inspecting,
-):
-    app.add_typer(_area.app)
-app.add_typer(annotate.app, name="annotate")
+_annotate = typer.Typer(
+    help="Collect people's labels: in Label Studio, on sheets or from files.", no_args_is_help=True
+)
+app.add_typer(_annotate, name="annotate")
+
+
+def _add(group: typer.Typer, *commands: Callable[..., None]) -> None:
+    """Make each function a command of its name. The help lists them in this order."""
+    for command in commands:
+        group.command(command.__name__.strip("_").replace("_", "-"))(command)
+
+
+_add(app, demo.demo, importing.import_, importing.example, task.task)
+_add(app, correcting.retire, correcting.exclude)
+_add(app, running.run, running.generate, running.score, labelling.label)
+_add(app, sampling.plan, sampling.sample, sampling.simulate, report, dashboard.dashboard)
+_add(app, experiments.experiment, inspecting.status, inspecting.export)
+_add(_annotate, annotate.up, annotate.connect, annotate.push, annotate.pull, annotate.status)
+_add(_annotate, annotate.down, annotate.disconnect, annotate_files.import_)
+_add(_annotate, annotate_files.withdraw, annotate_files.replay, annotate_files.sheets)
+_add(_annotate, annotate_team.add, annotate_team.replace, annotate_team.remove)
+_add(_annotate, annotate_team.reset_password, annotate_team.adjudicate)
 
 
 def main() -> None:

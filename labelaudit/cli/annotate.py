@@ -1,4 +1,4 @@
-"""`annotate`: run a round in Label Studio. Team and file commands are mounted from beside."""
+"""`annotate`: run a round in Label Studio."""
 
 import json
 import logging
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import annotate
-from labelaudit.cli import annotate_files, annotate_team
+from labelaudit.cli import annotate_team
 from labelaudit.cli.console import StudyPath, next_step, opened, say, say_table
 from labelaudit.cli.options import (
     AnnotatorsOption,
@@ -27,17 +27,11 @@ if TYPE_CHECKING:
 
     from study.team.pace import Progress
 
-app = typer.Typer(
-    help="Collect people's labels: in Label Studio, on sheets or from files.", no_args_is_help=True
-)
-app.add_typer(annotate_files.app)
-app.add_typer(annotate_team.app)
 
 _LATEST_NOTES = 10
 PullOption = Annotated[bool, option("Pull new labels first.", "--pull/--no-pull")]
 
 
-@app.command()
 def up(
     path: StudyPath,
     annotators: AnnotatorsOption = None,
@@ -70,7 +64,6 @@ def up(
         _show_round(path, logins, sampled=study.sample.design() is not None)
 
 
-@app.command()
 def connect(
     path: StudyPath,
     url: Annotated[str, option("Your Label Studio's address.")],
@@ -94,7 +87,6 @@ def connect(
         _show_round(path, logins, sampled=study.sample.design() is not None)
 
 
-@app.command()
 def push(path: StudyPath, guidelines: GuidelinesOption = None) -> None:
     """Give each annotator's project the sampled answers that it lacks."""
     with opened(path) as study:
@@ -103,7 +95,6 @@ def push(path: StudyPath, guidelines: GuidelinesOption = None) -> None:
     next_step("annotate", "status", path)
 
 
-@app.command()
 def pull(path: StudyPath) -> None:
     """Store new labels, edits, skips and retractions in the study."""
     with opened(path) as study:
@@ -111,7 +102,6 @@ def pull(path: StudyPath) -> None:
     next_step("report", path)
 
 
-@app.command()
 def status(path: StudyPath, pull: PullOption = True, format: FormatOption = "text") -> None:
     """Show each annotator's progress, pace and notes."""
     from study.exporting import unsealed_notes
@@ -144,7 +134,6 @@ def status(path: StudyPath, pull: PullOption = True, format: FormatOption = "tex
         next_step("annotate", "adjudicate", path)
 
 
-@app.command()
 def down(path: StudyPath, pull: PullOption = True) -> None:
     """Pull, then stop the Label Studio that `up` started."""
     with opened(path) as study:
@@ -156,7 +145,6 @@ def down(path: StudyPath, pull: PullOption = True) -> None:
     next_step("report", path)
 
 
-@app.command()
 def disconnect(path: StudyPath, pull: PullOption = True) -> None:
     """Pull, then forget your own Label Studio and its token."""
     with opened(path) as study:

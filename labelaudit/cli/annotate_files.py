@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 import annotate
+import labelaudit
 from labelaudit.cli.console import StudyPath, next_step, opened, say
 from labelaudit.cli.options import (
     AnnotatorsOption,
@@ -20,8 +21,6 @@ from labelaudit.cli.options import (
     split,
     taking,
 )
-
-app = typer.Typer()
 
 _FILE = "A long or wide label table, a returned sheet, or a Label Studio export."
 LabelSourceOption = Annotated[SourceName | None, option("Who or what gave the labels.")]
@@ -67,7 +66,6 @@ def _layout(
     )
 
 
-@app.command("import")
 @taking(layout=_layout, roles=_roles)
 def import_(
     path: StudyPath,
@@ -120,7 +118,6 @@ def import_(
         next_step("report", path)
 
 
-@app.command()
 def withdraw(
     path: StudyPath,
     name: Annotated[str, typer.Argument(metavar="NAME", help="An annotator.")],
@@ -141,7 +138,6 @@ def withdraw(
     next_step("report", path)
 
 
-@app.command()
 @taking(layout=_layout, roles=_roles)
 def replay(
     path: StudyPath,
@@ -162,7 +158,6 @@ def replay(
     next_step("annotate", "pull", path)
 
 
-@app.command()
 def sheets(
     path: StudyPath,
     out: Annotated[
@@ -189,12 +184,11 @@ def sheets(
 
 
 def _pairs(options: Words, flag: str, form: str) -> dict[str, Any]:
-    from study import UserError
 
     pairs = {}
     for pair in split(options):
         key, _, value = (part.strip() for part in pair.rpartition("="))
         if not (key and value):
-            raise UserError(f"{flag} {pair!r} is not of the form {form}. Write it so.")
+            raise labelaudit.UserError(f"{flag} {pair!r} is not of the form {form}. Write it so.")
         pairs[key] = value
     return pairs

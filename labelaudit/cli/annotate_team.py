@@ -9,22 +9,18 @@ import annotate
 from labelaudit.cli.console import StudyPath, next_step, opened, say
 from labelaudit.cli.options import RefusalPolicy, option
 
-app = typer.Typer()
-
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="Someone on the team.")]
 NewcomerArgument = Annotated[
     str, typer.Argument(metavar="NEW", help="A name; on your own Label Studio, NAME=EMAIL.")
 ]
 
 
-@app.command()
 def add(path: StudyPath, new: NewcomerArgument) -> None:
     """Add an annotator, who gets the whole sample."""
     with opened(path) as study:
         _welcome(path, annotate.add_annotator(study, new))
 
 
-@app.command()
 def replace(
     path: StudyPath,
     name: NameArgument,
@@ -38,7 +34,6 @@ def replace(
         _welcome(path, annotate.replace_annotator(study, name, new, from_start=from_start))
 
 
-@app.command()
 def remove(path: StudyPath, name: NameArgument) -> None:
     """Take an annotator off the team. The labels that they gave still count."""
     with opened(path) as study:
@@ -47,14 +42,12 @@ def remove(path: StudyPath, name: NameArgument) -> None:
     next_step("annotate", "status", path)
 
 
-@app.command()
 def reset_password(path: StudyPath, name: NameArgument) -> None:
     """Give an annotator a new password, and log them out."""
     with opened(path) as study:
         _welcome(path, annotate.reset_password(study, name))
 
 
-@app.command()
 def adjudicate(
     path: StudyPath,
     adjudicator: Annotated[

@@ -4,13 +4,11 @@ from typing import Annotated
 
 import typer
 
+import labelaudit
 from labelaudit.cli.console import StudyPath, next_step, opened, say
 from labelaudit.cli.options import Words, option
 
-app = typer.Typer()
 
-
-@app.command()
 def retire(path: StudyPath, labeler: Annotated[str, typer.Argument(metavar="LABELER")]) -> None:
     """Take a labeler, or an imported detector, out. `export STUDY replaced` keeps what it said."""
     with opened(path) as study:
@@ -22,7 +20,6 @@ def retire(path: StudyPath, labeler: Annotated[str, typer.Argument(metavar="LABE
     next_step("status", path)
 
 
-@app.command()
 def exclude(
     path: StudyPath,
     ids: Annotated[Words, typer.Argument(metavar="[ID]...")] = None,
@@ -30,20 +27,21 @@ def exclude(
     undo: Annotated[bool, option("Put them back.", "--undo")] = False,
 ) -> None:
     """Take imported answers out of the population, before a sample is drawn."""
-    from study import UserError
     from study.files import listed
 
     with opened(path) as study:
         of_system = study.answers.ids(system) if system else []
         if not (of_system if system else ids):
             systems = listed(study.answers.systems())
-            raise UserError(f"Name answers by their ids, or with --system one of {systems}.")
+            raise labelaudit.UserError(
+                f"Name answers by their ids, or with --system one of {systems}."
+            )
         chosen = list(dict.fromkeys([*(ids or ()), *of_system]))
         study.corrections.exclude(chosen, undo=undo)
-        left, frozen = study.answers.count(in_frame=True), len(study.sample.frame())
+        left, frame = study.answers.count(in_frame=True), study.sample.frozen()
     say(f"{'Put back' if undo else 'Excluded'} {len(chosen):,}; the population holds {left:,}.")
-    if undo and 0 < frozen < left:
-        say(f"{left - frozen:,} of them are in no sample's frame. They can become a wave.")
-        next_step("sample", path, "--extend", min(60, left - frozen), "--wave", "NAME")
+    if undo and frame and (later := left - len(frame.rows)) > 0:
+        say(f"{later:,} of them are in no sample's frame. They can become a wave.")
+        next_step("sample", path, "--extend", min(60, later), "--wave", "NAME")
     else:
         next_step("status", path)

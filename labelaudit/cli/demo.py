@@ -8,8 +8,6 @@ import typer
 
 from labelaudit.cli.options import option
 
-app = typer.Typer()
-
 _AFTERWORD = """
 The labels above are simulated. To explore this study in the dashboard:
   labelaudit dashboard {path}
@@ -20,7 +18,6 @@ To audit your own judge, with real people as annotators:
 In a clone, `source .venv/bin/activate` puts labelaudit on your path."""
 
 
-@app.command()
 def demo(
     path: Annotated[Path, typer.Argument(metavar="[STUDY]")] = Path("studies/demo"),
     limit: Annotated[int | None, option("Ask only so many questions.", min=1)] = None,

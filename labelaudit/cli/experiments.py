@@ -7,6 +7,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
+import labelaudit
 from labelaudit.cli import options
 from labelaudit.cli.console import StudyPath, next_step, opened, say
 from labelaudit.cli.options import (
@@ -15,7 +16,6 @@ from labelaudit.cli.options import (
     runtime_from,
 )
 
-app = typer.Typer()
 Number = TypeVar("Number", int, float)
 
 _rewriting = partial(in_panel, "perturbation")
@@ -24,7 +24,6 @@ _COMMAND_FLAGS = ("path", "base_url", "api_key_env", "device", "dtype", "batch_s
 """Every other flag is the experiment's."""
 
 
-@app.command()
 def experiment(
     context: typer.Context,
     name: Annotated[
@@ -79,9 +78,10 @@ def experiment(
 
 
 def _numbers(flag: str, listed: str | None, read: Callable[[str], Number]) -> list[Number] | None:
-    from study import UserError
 
     try:
         return None if listed is None else [read(part) for part in listed.split(",")]
     except ValueError:
-        raise UserError(f"{flag} takes numbers with commas between, not '{listed}'.") from None
+        raise labelaudit.UserError(
+            f"{flag} takes numbers with commas between, not '{listed}'."
+        ) from None

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from pipeline.importing import ImportedAnswers, ImportOptions
     from study import Study
 
-app = typer.Typer()
 
 _columns = partial(option, metavar="COL,..")
 _named = partial(option, metavar="NAME=COL,..")
@@ -34,7 +33,6 @@ _ARGUMENTS = ("path", "file")
 _LISTS = ("verdicts", "swapped", "reasons", "scores", "confidences", "show", "not_labels", "groups")
 
 
-@app.command("import")
 @taking(criterion=criterion_flags)
 def import_(
     context: typer.Context,
@@ -173,7 +171,6 @@ def _try(path: Path, file: Path, options: "ImportOptions") -> None:
     say("This was a dry run, and changed nothing.")
 
 
-@app.command()
 def example(
     name: Annotated[
         Literal["nq301", "qags", "llm-rubric", "pandalm"],

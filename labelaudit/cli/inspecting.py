@@ -13,8 +13,6 @@ from labelaudit.cli.options import (
     option,
 )
 
-app = typer.Typer()
-
 TableName = Literal[
     "answers",
     "thinking",
@@ -31,7 +29,6 @@ TableName = Literal[
 ]
 
 
-@app.command()
 def status(path: StudyPath, form: FormatOption = "text") -> None:
     """Show where the study stands."""
     from labelaudit.status import study_status
@@ -45,7 +42,6 @@ def status(path: StudyPath, form: FormatOption = "text") -> None:
     next_step(*state.next_command)
 
 
-@app.command()
 def export(
     path: StudyPath,
     table: Annotated[TableName, typer.Argument(metavar="TABLE")],

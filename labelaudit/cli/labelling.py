@@ -9,15 +9,12 @@ import typer
 from labelaudit.cli.console import StudyPath, next_step, opened, say, say_counts
 from labelaudit.cli.options import Words, in_panel, option
 
-app = typer.Typer()
-
 _llm = partial(in_panel, "For openai:MODEL")
 _other = partial(in_panel, "For the other labelers")
 _COMMAND_FLAGS = ("path", "only", "system", "draws", "dry_run")
 """Every other flag is the labeler's."""
 
 
-@app.command()
 def label(
     context: typer.Context,
     path: StudyPath,

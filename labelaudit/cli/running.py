@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from pipeline.run_config import RunConfig
     from pipeline.scoring import Scored
 
-app = typer.Typer()
 
 _questions = partial(in_panel, "Questions")
 _system = partial(in_panel, "System")
@@ -83,7 +82,6 @@ def _generating(
     """The options of `run` and `generate`, which both read from their context."""
 
 
-@app.command()
 @taking(_=_generating)
 def run(
     context: typer.Context,
@@ -113,7 +111,6 @@ def run(
     next_step(*(("report", path) if sampled else ("sample", path, "--n", budget)))
 
 
-@app.command()
 @taking(_=_generating)
 def generate(context: typer.Context, path: StudyPath, _: None) -> None:
     """Generate an answer and its draws for each question. A rerun does only what is missing."""
@@ -130,7 +127,6 @@ def generate(context: typer.Context, path: StudyPath, _: None) -> None:
     next_step("score", path)
 
 
-@app.command()
 def score(
     context: typer.Context,
     path: StudyPath,

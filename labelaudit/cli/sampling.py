@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 import annotate
+import labelaudit
 from labelaudit.cli.console import StudyPath, next_step, opened, say
 from labelaudit.cli.options import FormatOption, RefusalPolicy, SourceName, Words, option, taking
 
 if TYPE_CHECKING:
     from analysis.planning.commands import Printout
 
-app = typer.Typer()
 
 Describe = Annotated[
     Literal["questions", "answers"],
@@ -47,7 +47,6 @@ def _design(
     return _given(**locals())
 
 
-@app.command()
 @taking(design=_design)
 def plan(
     path: StudyPath,
@@ -90,7 +89,6 @@ def plan(
         next_step("sample", path, *planned.next_flags)
 
 
-@app.command()
 @taking(design=_design)
 def sample(
     path: StudyPath,
@@ -151,7 +149,6 @@ def sample(
     return next_step("annotate", "up", path)
 
 
-@app.command()
 @taking(design=_design)
 def simulate(
     path: StudyPath,
@@ -183,17 +180,18 @@ def simulate(
 
 
 def _check_flags(actions: list[str], settings: list[str]) -> None:
-    from study import UserError
 
     takes = {"add": {"wave", "holdout"}, "extend": {"wave", "judge", "against"}}
     if len(actions) > 1 or (actions and set(settings) - takes.get(actions[0], set())):
-        raise UserError(
+        raise labelaudit.UserError(
             "--add, --extend, --unseal, --close and --reopen work on the sample as it was drawn. "
             "Give one by itself, --add with --wave or --holdout, or --extend with --wave, "
             "--judge or --against."
         )
     if ("wave" in settings and not actions) or ("extend" in actions and "wave" not in settings):
-        raise UserError("A new wave takes a size and a name, as in --extend 60 --wave march.")
+        raise labelaudit.UserError(
+            "A new wave takes a size and a name, as in --extend 60 --wave march."
+        )
 
 
 def _show(printout: "Printout", form: str) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import annotate
+import labelaudit
 from labelaudit.cli.console import StudyPath, next_step, opened, say
 from labelaudit.cli.options import (
     DryRunOption,
@@ -22,7 +23,6 @@ from labelaudit.cli.options import (
 if TYPE_CHECKING:
     from study.task_changes import CriterionChange
 
-app = typer.Typer()
 
 of_task = partial(in_panel, "The task")
 _FILE = "A TOML file or a preset, with all the criteria."
@@ -43,7 +43,6 @@ def criterion_flags(
     return locals() | {"classes": split(classes), "flag": split(flag)}
 
 
-@app.command()
 @taking(declared=criterion_flags)
 def task(
     path: StudyPath,
@@ -64,15 +63,14 @@ def task(
     """Show the task as a task file, or change its rubrics, scales and criteria."""
     from pipeline.importing import ImportOptions
     from pipeline.importing.task_edits import edited_task, task_file
-    from study import UserError
 
     if file and named:
-        raise UserError("Give the task file once, with or without --task.")
+        raise labelaudit.UserError("Give the task file once, with or without --task.")
     options = ImportOptions(task=file or named, **declared)
     with opened(path) as study:
         if options == ImportOptions(classes=[], flag=[]):
             if keep_labels or criterion:
-                raise UserError(
+                raise labelaudit.UserError(
                     "Say what changes, with a task file, --rubric, --classes or --scale."
                 )
             as_json = json.dumps({"task": study.task.declaration}, indent=2)

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pipeline.detectors import length, likelihood, semantic, spectral
 from pipeline.detectors.inputs import DetectorInput, NoScoreError
 
-__all__ = ["DETECTORS", "Detector", "DetectorInput", "NoScoreError"]
-
 
 @dataclass(frozen=True)
 class Detector:

@@ -263,7 +263,7 @@ class Sequence:
 
     def wave(self):
         with Study.open(self.folder) as study:
-            size = study.answers.count(in_frame=True) - len(study.sample.frame())
+            size = study.answers.count(in_frame=True) - len(study.sample.frozen().rows)
         flags = ("--wave", f"w{next(self.numbers)}", "--judge", "none", "--against", "none")
         self.draw("--extend", max(size, 1), *flags, refusal=None if size else "No answer has come")
 

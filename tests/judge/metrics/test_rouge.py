@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 from judge import Case, make_labeler
-from judge.metrics.rouge import _stems, rouge_l
+from judge.metrics.rouge import _stemmer, rouge_l
 
 WORDS = (
     "running runs ran the Röntgen Ro\u0308ntgen İstanbul straße naïve 1901 1990s 3.10 µm Hawaiʻi "
@@ -79,7 +79,7 @@ def test_no_word_that_porter_would_shorten_is_passed_over():
     endings = map("".join, itertools.product(string.ascii_lowercase + "0", repeat=3))
     for word in (f"relat{ending}" for ending in endings):
         [stem] = scorer._tokenizer.tokenize(word)
-        assert _stems()[word] == stem
+        assert _stemmer()(word) == stem
 
 
 def test_nltk_is_loaded_only_when_rouge_is_computed():

@@ -1,4 +1,4 @@
-"""`report` and `dashboard`."""
+"""`dashboard`."""
 
 import os
 from pathlib import Path
@@ -6,14 +6,9 @@ from typing import Annotated
 
 import typer
 
-from analysis.report import report
 from labelaudit.cli.options import option
 
-app = typer.Typer()
-app.command()(report)  # The function behind `python -m analysis.report`, so the two cannot differ.
 
-
-@app.command()
 def dashboard(
     path: Annotated[
         Path | None,
