@@ -66,10 +66,8 @@ class FittedJudge:
     ) -> list[Verdict]:
         cases = [case for case in cases if not case.draw and case.answer_id in known.index]
         rows = known.loc[[case.answer_id for case in cases]]
-        model, scale = (
-            self.settings["models"][criterion],
-            self._study.task.criterion(criterion).scale,
-        )
+        model = self.settings["models"][criterion]
+        scale = self._study.task.criterion(criterion).scale
         silent = rows.isna().all(axis=1)
         return [
             case.verdict(None, reason="no member has a verdict") if none else case.verdict(*said)

@@ -43,9 +43,7 @@ class Columns(StudyPart):
             self._spread(table["row"], scale.positions(table[name]), np.nan)
             for name in ("verdict", *orders)
         )
-        codes = self._spread(
-            table["row"], scale.nearest(scale.positions(table["verdict"])), NOT_ASKED
-        )
+        codes = self._spread(table["row"], encode(table["verdict"], scale), NOT_ASKED)
         reasons = frozenset(None if pd.isna(x) else x for x in table["asked_for"].unique())
         scores = self._spread(table["row"], table["score"], np.nan)
         return Said(codes.astype(np.int8), positions, scores, reasons, tuple(both))

@@ -23,8 +23,6 @@ _ROWS_PER_INSERT = 250
 
 ANSWER_KEY = "(SELECT key FROM answer WHERE id = ?)"
 """Turns an answer's id into its key. An unknown id gives NULL, which no table accepts."""
-
-
 Parts = dict[str, Sequence[Any]]
 """Many records, as a list for each of their fields."""
 

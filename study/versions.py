@@ -131,17 +131,15 @@ class Versions:
 
     def mark(self, events: pd.DataFrame) -> pd.DataFrame:
         """Label events with their slot's `newest_text` and `newest_task`, and with `outdated`."""
-        texts, tasks = (
-            events[x].to_numpy(int, copy=True) for x in ("answer_version", "task_version")
-        )
+        texts = events["answer_version"].to_numpy(int, copy=True)
+        tasks = events["task_version"].to_numpy(int, copy=True)
         ids, old_text = events["id"].to_numpy(), np.zeros(len(events), dtype=bool)
         for at in events["id"].isin(self.reworded).to_numpy().nonzero()[0]:
             texts[at] = self.newest_text(ids[at], texts[at])
             old_text[at] = texts[at] != self.present(ids[at]).text
         if len(self.tasks) > 1:
-            for (number, name), some in events.groupby(
-                ["task_version", "criterion"]
-            ).indices.items():
+            groups = events.groupby(["task_version", "criterion"]).indices
+            for (number, name), some in groups.items():
                 tasks[some] = self.newest_task(number, name)
         outdated = old_text | (tasks != len(self.tasks) - 1)
         return events.assign(newest_text=texts, newest_task=tasks, outdated=outdated)

@@ -40,10 +40,8 @@ class Queues:
         # An answer is dealt with once every criterion has its label or its skip.
         rows = self.labels.groupby(["annotator", "id"])["label"].agg(["size", "count"])
         whole = rows == self._criteria
-        self._seen, self._labelled = (
-            defaultdict[str, set[str]](set),
-            defaultdict[str, set[str]](set),
-        )
+        self._seen = defaultdict[str, set[str]](set)
+        self._labelled = defaultdict[str, set[str]](set)
         for found, column in ((self._seen, "size"), (self._labelled, "count")):
             for name, answer_id in rows.index[whole[column]]:
                 found[name].add(answer_id)

@@ -263,7 +263,8 @@ class Sequence:
 
     def wave(self):
         with Study.open(self.folder) as study:
-            size = study.answers.count(in_frame=True) - len(study.sample.frozen().rows)
+            frame = study.sample.frozen()
+            size = study.answers.count(in_frame=True) - (len(frame.rows) if frame else 0)
         flags = ("--wave", f"w{next(self.numbers)}", "--judge", "none", "--against", "none")
         self.draw("--extend", max(size, 1), *flags, refusal=None if size else "No answer has come")
 
