@@ -37,6 +37,7 @@ def _move(study: Study, name: str, to: str | None, source: Source | None) -> int
         team.save(study, replace(member, active=False, withdrawn=True))
     moved = team.heir(study, name) if name in study.labels.withdrawn() else None
     if moved and (to or source) and to != moved:
+        team.refuse_namesakes(study, [to or name])
         raise UserError(
             f"The labels of '{name}' were moved to '{moved}', and would count twice. "
             f"Withdraw '{moved}' instead."
