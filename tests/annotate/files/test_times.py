@@ -107,7 +107,7 @@ def test_an_export_that_lost_its_seconds_can_edit_but_not_revive(study, load, sa
     assert labels_of(study) == {("ada", A): counts}
 
 
-@pytest.mark.parametrize("days", permutations(range(3)))
+@pytest.mark.parametrize("days", list(permutations(range(3))))
 def test_of_three_files_the_latest_row_stands_with_its_time_in_any_order(study, load, days):
     for day in days:
         load((A, ("correct", "refuse", "correct")[day], f"2026-03-1{day} 09:00"))
