@@ -92,12 +92,15 @@ def test_each_draw_gets_the_scores_of_a_single_generation(study, settings):
 def test_the_real_entailment_model_joins_paraphrases_given_the_question(study, monkeypatch):
     asked, probabilities = [], Entailment.probabilities
     monkeypatch.setattr(
-        Entailment, "probabilities", lambda m, pairs: asked.extend(pairs) or probabilities(m, pairs)
+        Entailment,
+        "probabilities",
+        lambda m, pairs, **how: asked.extend(pairs) or probabilities(m, pairs, **how),
     )
     add_draws(study, "Paris", "It is Paris.", "Madrid", "Paris")
     score_answers(study, plan_scoring(study, ["semantic_entropy"]))
     three_and_one = -(0.75 * np.log(0.75) + 0.25 * np.log(0.25))
     assert list(study.scores.table().score) == pytest.approx([three_and_one])
+    assert asked
     assert all(text.startswith("What is the capital of France? ") for p in asked for text in p)
 
 

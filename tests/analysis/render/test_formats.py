@@ -34,7 +34,8 @@ def test_every_table_reads_well_in_every_format(stages, stage):
     for format, report in reports.items():
         assert not re.search(r"\b(nan|NaN|None|Infinity|inf)\b", report), format
     assert max(map(len, reports["text"].splitlines())) <= 100
-    assert all((each.qa_title or each.title) in reports["text"] for each in TABLES.values())
+    assert all(audit.table(name).title in reports["text"] for name in TABLES)
+    assert audit.table("population").title == "Hallucination rate"
     parsed = json.loads(reports["json"])
     assert {name for name, rows in parsed["tables"].items() if not rows} == {*parsed["unavailable"]}
 
