@@ -160,7 +160,10 @@ class Panel:
     def pair_point(self, pair: RaterPair) -> Row:
         """Two raters' kappa without its interval, for a mean."""
         family = pair_on_scale if self.numeric else cohen
-        result, labels = self.among([self.names[place] for place in pair]).inferred(family)
+        two = self.among([self.names[place] for place in pair])
+        result, labels = replace(two, evidence=replace(two.evidence, questions=None)).inferred(
+            family
+        )
         metric = next(iter(result.figures))
         estimate = Estimate(result.point(metric)) if labels else Estimate()
         notes = ["undefined: no pair of annotators has a kappa"]
