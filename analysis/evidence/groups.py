@@ -46,7 +46,7 @@ class Subgroups:
     def named(self) -> dict[str, Group]:
         """The groups that a reader may name. The first wave is one before there is a second."""
         groups = [Group(ALL, np.ones(len(self.gold.data.answers), dtype=bool))]
-        if self.gold.data.design:
+        if self.gold.data.design or self.gold.newcomers.any():
             groups.append(Group(FIRST_WAVE, self.gold.waves == 0, {"wave": FIRST_WAVE}))
         return {group.name: group for group in (*groups, *self.every)}
 

@@ -138,12 +138,13 @@ def import_(
     with opened(path, create=True) as study:
         imported = import_answers(study, file, options)
         judged = default_judge(study.verdicts.labelers()) is not None
-        sampled, count = study.sample.design() is not None, study.answers.count(in_frame=True)
+        begun = study.sample.design() is not None or study.labels.count()
+        count = study.answers.count(in_frame=True)
         stale = "answers" in imported.replaced and _has_projects(study)
     say("\n".join(_describe(imported)))
     if stale:
         next_step("annotate", "push", path)
-    elif sampled:
+    elif begun:
         next_step("report", path)
     elif judged:
         next_step("sample", path, "--n", min(200, count))

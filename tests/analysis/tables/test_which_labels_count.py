@@ -334,6 +334,7 @@ def test_a_labelled_file_keeps_its_figures_when_a_later_batch_comes(study):
     assert (found.summary["basis"], found.summary["outside_frame"]) == ("census", 300)
     assert found.rows("validity") == before
     assert not Requirement.parse("rate<=0.9", found).check(found).met
+    assert Requirement.parse("first.rate<=0.9", found).check(found).met
 
     extend_sample(study, 80, "march")
     team.save(study, team.Member("ada"))
