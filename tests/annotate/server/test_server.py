@@ -42,7 +42,7 @@ def test_every_acknowledged_label_arrives_once_despite_kill_9(served):
                     visitors[name].label(task, grade)
                     acknowledged[name, ids[number]] = grade
                 except httpx.TransportError:  # It may have been stored all the same.
-                    failures.append(name)
+                    failures.append((name, ids[number]))
                     time.sleep(0.5)
 
     with ThreadPoolExecutor(3) as pool:
@@ -56,7 +56,7 @@ def test_every_acknowledged_label_arrives_once_despite_kill_9(served):
             with suppress(UserError):  # The kill lands in the middle of this pull.
                 annotate.pull(served)
             killer.join()
-            wait_until(lambda: {*failures} == {*visitors})
+            wait_until(lambda: {name for name, _ in list(failures)} == {*visitors})
             before_restart = dict(acknowledged)
             annotate.up(served)
             assert labels_of(served).items() >= before_restart.items()
@@ -72,7 +72,10 @@ def test_every_acknowledged_label_arrives_once_despite_kill_9(served):
     assert failures
     assert len(before_restart) < len(acknowledged) == 600
     assert labels_of(served) == acknowledged
-    assert served.labels.count() == 600
+    # A label whose reply was lost is really given twice, and the history keeps its later time.
+    events = served.labels.history().groupby(["annotator", "id"]).size()
+    assert len(events) == 600
+    assert all(count <= 1 + (label in failures) for label, count in events.items())
 
 
 def test_a_second_study_runs_beside_the_first_and_outlives_its_servers_deletion(
