@@ -5,13 +5,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from analysis.evidence.context import Context
-from analysis.evidence.data import StudyData
-from analysis.evidence.options import Options
+from analysis.evidence import Context, Options, StudyData
 from analysis.registry import TABLES, build_table, headline_names
-from analysis.tables import summary
+from analysis.tables import VERSIONS, Row, summary
 from analysis.tables.phrases import with_path
-from analysis.tables.rows import VERSIONS, Row
 from analysis.tables.table import STAMPS, Table
 from study import Study, UserError
 

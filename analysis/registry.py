@@ -6,9 +6,11 @@ import numpy as np
 
 from analysis import detectors
 from analysis.detectors import abstention, experiments, labelers
-from analysis.evidence.context import Context
+from analysis.evidence import Context
 from analysis.planning import plan
 from analysis.tables import (
+    Declaration,
+    Table,
     agreement,
     checks,
     contrasts,
@@ -21,7 +23,6 @@ from analysis.tables import (
     validity,
 )
 from analysis.tables.needs import SCORES, SECOND_LABELER, SUMMED_UP
-from analysis.tables.table import Declaration, Table
 from study import UserError
 
 TABLES: dict[str, Declaration] = {

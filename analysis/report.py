@@ -85,7 +85,7 @@ def report(
     """Print the conclusion, the findings and the tables."""
     from analysis.audit import Audit
     from analysis.conclusions import Requirement
-    from analysis.evidence.options import Options
+    from analysis.evidence import Options
     from analysis.prose import reasons
     from analysis.render.formats import render
     from analysis.render.terminal import printable

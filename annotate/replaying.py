@@ -17,12 +17,9 @@ from annotate.label_studio.pushing import push_to
 from annotate.label_studio.tasks import read_tasks
 from annotate.server.access import exclusive, open_server, uses_own_server
 from annotate.server.client import Account, Client, Json
-from study import Label, Study, UserError, team
+from study import Label, Role, Source, Study, Task, UserError, count, team
 from study.labels import joined_notes
-from study.phrases import count
 from study.progress import progress
-from study.records import Role, Source
-from study.task import Task
 from study.team import Member
 
 log = logging.getLogger("labelaudit")

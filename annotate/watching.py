@@ -21,9 +21,7 @@ from annotate.label_studio.pushing import push_to
 from annotate.server import environment, managed, process
 from annotate.server.access import TURN, open_server
 from annotate.server.managed import ManagedServer
-from study import BusyError, Study, UserError, pulls, team
-from study.records import Version
-from study.store import FILE_NAME
+from study import FILE_NAME, BusyError, Study, UserError, Version, pulls, team
 
 log = logging.getLogger("labelaudit")
 _HERE = Path()

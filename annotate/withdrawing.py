@@ -6,9 +6,8 @@ from annotate.files.annotators import register
 from annotate.label_studio.current import as_labels, current_labels
 from annotate.server.access import has_server
 from annotate.staffing import remove_annotator
-from study import Label, Study, UserError, team
+from study import Label, Source, Study, UserError, team
 from study.files import listed
-from study.records import Source
 
 
 def withdraw(

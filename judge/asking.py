@@ -9,7 +9,7 @@ from backends.endpoint.client import Endpoint
 from judge.prompt import second_question
 from judge.replies import read_verdict
 from judge.terms import Terms
-from study.scales import Positions, Value
+from study import Positions, Value
 
 
 @dataclass(eq=False)

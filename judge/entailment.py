@@ -8,7 +8,7 @@ from backends.entailment import ENTAILMENT, Entailment, identify_entailment
 from judge.metrics.neural import best_support
 from judge.normalising import sentences
 from judge.protocol import Case, Metric
-from study.records import Content, transcript
+from study import Content, transcript
 
 MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 """Unlike a model trained on MNLI alone, it has seen premises of a paragraph."""

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from study import Study, UserError
+from study import Study, UserError, Value
 from study.mistakes import is_mistake, unsealed_consensus
-from study.scales import Value
 
 
 def choose_examples(

@@ -11,11 +11,9 @@ from numpy.typing import NDArray
 from backends.workers import batches
 from judge.panel import members_of
 from judge.protocol import Case
-from study import Study, UserError
+from study import LabelerKind, Scale, Settings, Study, UserError, Value, Verdict
 from study.consensus import NOT_ASKED
 from study.mistakes import require_holdout, unsealed_consensus
-from study.records import LabelerKind, Settings, Verdict
-from study.scales import Scale, Value
 
 FEWEST_LABELS = 20
 

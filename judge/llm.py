@@ -20,11 +20,8 @@ from judge.prompt import (
 )
 from judge.protocol import Case, digest
 from judge.terms import Terms
-from study import Study, UserError
+from study import QA, LabelerKind, Scale, Settings, Study, Task, UserError, Verdict
 from study.mistakes import require_holdout
-from study.records import LabelerKind, Settings, Verdict
-from study.scales import Scale
-from study.task import QA, Task
 
 
 class LLMJudge:

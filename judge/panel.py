@@ -8,9 +8,7 @@ import pandas as pd
 
 from backends.workers import batches
 from judge.protocol import Case
-from study import Study, UserError
-from study.records import LabelerKind, Settings, Verdict
-from study.scales import Scale, Value
+from study import LabelerKind, Scale, Settings, Study, UserError, Value, Verdict
 
 
 def members_of(study: Study, listed: str) -> list[str]:

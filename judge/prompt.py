@@ -8,10 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from judge.terms import Terms
-from study.errors import UserError
+from study import Answer, UserError, Value
 from study.files import read_text
-from study.records import Answer
-from study.scales import Value
 from study.task import Exhibit, Task
 
 # The texts come last, so that a server can reuse its work on the instructions.

@@ -9,11 +9,19 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from backends.workers import batches
-from study.errors import UserError
-from study.records import Answer, Content, Cutoff, LabelerKind, Question, Settings, Verdict
+from study import (
+    Answer,
+    Content,
+    Cutoff,
+    LabelerKind,
+    Question,
+    Settings,
+    Study,
+    UserError,
+    Value,
+    Verdict,
+)
 from study.recurring import once_each
-from study.scales import Value
-from study.store import Study
 
 
 class Case(NamedTuple):

@@ -15,9 +15,7 @@ from judge.metrics.rouge import rouge
 from judge.panel import PanelJudge
 from judge.protocol import Labeler, Learner, Metric
 from judge.short_answers.local_judge import LocalJudge
-from study import Study, UserError
-from study.records import ROUGE, Grade
-from study.task import QA, Task
+from study import QA, ROUGE, Grade, Study, Task, UserError
 
 log = logging.getLogger("labelaudit")
 

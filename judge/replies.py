@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from judge.reply_parts import without_json, without_markup, without_quotations, without_thinking
 from judge.terms import Terms, spaced
-from study.scales import Value
+from study import Value
 
 _FIELDS = "verdict|grade|score|rating|label|judge?ment|decision|conclusion|result|evaluation|winner"
 _END = r"(?= *(?:$|[.!;](?!\d)|[(\u2013\u2014]|- |,(?! *(?:or|but|if)\b))| (?:because|since)\b)"

@@ -8,11 +8,9 @@ from contextlib import suppress
 import numpy as np
 
 from backends.endpoint.chat import Token
-from study.errors import UserError
+from study import QA, Positions, Task, UserError, Value, spelling
 from study.files.values import CellError
 from study.files.vocabulary import vocabularies
-from study.scales import Positions, Value, spelling
-from study.task import QA, Task
 
 _AROUND_A_WORD = " \t\n*`\"':.,{}[]"
 _NEGLIGIBLE = 0.01

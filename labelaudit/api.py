@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.audit import Audit
-from analysis.evidence.options import Options
+from analysis.evidence import Options
 from analysis.prose.reasons import records
 from analysis.registry import TABLES
 from analysis.render.formats import render

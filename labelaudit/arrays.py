@@ -9,10 +9,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from analysis.estimators import Column, Estimate, Evidence, infer
-from analysis.estimators.estimate import Describes, Floats, Ints, Mask
+from analysis.estimators import (
+    Column,
+    Describes,
+    Estimate,
+    Evidence,
+    Figure,
+    Figures,
+    Floats,
+    Ints,
+    Mask,
+    infer,
+    mean,
+)
 from analysis.estimators.evidence import UNSEEN
-from analysis.estimators.figures import Figure, Figures, mean
 from analysis.estimators.validity import validity
 from study import Design, UserError
 from study.design.cells import Cell

@@ -10,20 +10,28 @@ import numpy as np
 import pandas as pd
 
 from analysis.audit import Audit
-from analysis.estimators.estimate import Describes
-from analysis.evidence.data import StudyData
-from analysis.evidence.options import Options
+from analysis.estimators import Describes
+from analysis.evidence import Options, StudyData
 from judge import Case, make_labeler
 from labelaudit.api import Tables
 from pipeline.importing.stage import read_answers
-from study import Annotator, Design, StoredLabeler, System, UserError
+from study import (
+    DEFAULT_NAME,
+    QA,
+    ROUGE,
+    Annotator,
+    Design,
+    Source,
+    StoredLabeler,
+    System,
+    UserError,
+    word_count,
+)
 from study.consensus import QA_SCALE, Refusals, Said
 from study.design.cutting import declared_cells
 from study.design.frame import SAMPLE_COLUMNS, Frame, no_sample
 from study.design.roles import choose_design
 from study.files import CellError, Vocabulary
-from study.records import DEFAULT_NAME, ROUGE, Source, word_count
-from study.task import QA
 
 _TEXTS = ["question", "references", "answer"]
 _ADDED = ["cell", "arm", "weight", "position"]

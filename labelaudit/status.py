@@ -7,10 +7,9 @@ import numpy as np
 
 import annotate
 from analysis.audit import Audit
-from analysis.evidence.data import StudyData
-from study import Study
+from analysis.evidence import StudyData
+from study import Study, count
 from study.consensus import NONE
-from study.phrases import count
 from study.pulls import is_live
 
 

@@ -9,9 +9,8 @@ from backends.generation.protocol import Runtime
 from judge import Labeler, make_labeler
 from judge.registry import METHODS, find_method
 from pipeline.labelling import labeler_record
-from study import StoredLabeler, Study, UserError
+from study import NO_JUDGE, StoredLabeler, Study, UserError
 from study.design.roles import default_judge
-from study.records import NO_JUDGE
 
 log = logging.getLogger("labelaudit")
 

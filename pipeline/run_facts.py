@@ -3,8 +3,7 @@
 These facts are no settings: they may differ between runs, and a rerun does not compare them.
 """
 
-from study import Study
-from study.records import RUN_TOPIC, Settings
+from study import RUN_TOPIC, Settings, Study
 
 
 class RunFacts:

@@ -14,8 +14,7 @@ from pipeline.judging import make_judge
 from pipeline.labelling import Labelled, add_rouge, label_study
 from pipeline.run_config import ModelEntry, PromptEntry, RunConfig
 from pipeline.scoring import Scored, plan_scoring, score_answers
-from study import Study, UserError
-from study.records import NO_JUDGE
+from study import NO_JUDGE, Study, UserError
 from study.verdicts import Scope
 
 

@@ -18,9 +18,8 @@ from backends.workers import batches, in_batches
 from pipeline.detectors import DETECTORS, Detector, DetectorInput, NoScoreError
 from pipeline.detectors.semantic import cluster
 from pipeline.generation.systems import absolute_if_folder
-from study import Score, Study, UserError
+from study import Score, Settings, Study, UserError
 from study.progress import progress
-from study.records import Settings
 
 log = logging.getLogger("labelaudit")
 

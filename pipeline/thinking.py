@@ -2,7 +2,7 @@
 
 import regex
 
-from study.records import Content, Turn
+from study import Content, Turn
 
 _WORD = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reasoning|scratchpad)"
 _OPENS = rf"<{_WORD}>|\[THINK\]|\u25c1think\u25b7|<\|begin_of_thought\|>|<\|channel\|>analysis"

@@ -1,17 +1,39 @@
 """The study store and its records. Only this package knows SQL."""
 
 from study.errors import BusyError, UserError
+from study.phrases import count, listed
 from study.records import (
+    CONSENSUS,
+    DEFAULT_NAME,
+    EXPERIMENT_TOPIC,
+    FIRST_WAVE,
+    NO_JUDGE,
+    ROLES,
+    ROUGE,
+    RUN_TOPIC,
+    SOURCES,
     Annotator,
     Answer,
+    Content,
+    Cutoff,
     Design,
     Generation,
     Grade,
     Label,
+    LabelerKind,
     Question,
+    Role,
     Score,
+    Settings,
+    Source,
     StoredLabeler,
     System,
+    Turn,
     Verdict,
+    Version,
+    transcript,
+    word_count,
 )
-from study.store import Study
+from study.scales import Positions, Scale, Value, spelling
+from study.store import FILE_NAME, Study
+from study.task import QA, Criterion, Task

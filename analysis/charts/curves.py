@@ -9,7 +9,7 @@ import altair as alt
 from analysis.charts.style import FAINT, GREY, INK, SPARE, Chart, Colours, colour, layered, marks
 from analysis.estimators.abstention import Reward
 from analysis.prose import wording
-from analysis.tables.rows import Row
+from analysis.tables import Row
 
 
 def _banded(rows: Sequence[Row], x: alt.X, y: alt.Y, hue: str) -> list[Chart]:

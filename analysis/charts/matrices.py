@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import altair as alt
 
 from analysis.charts.style import GREY, IN_LINES, INK, Chart, marks, wrapped
-from analysis.tables.rows import Row
+from analysis.tables import Row
 
 Side = tuple[str | None, Sequence[str]]
 """An axis's title and its order."""

@@ -6,7 +6,7 @@ from analysis.charts.source import ChartSource, Picture, where
 from analysis.charts.style import INK
 from analysis.detectors.length import BASELINES
 from analysis.estimators.abstention import Reward
-from study.records import CONSENSUS
+from study import CONSENSUS
 
 _GRADER = "graded by"
 

@@ -6,8 +6,7 @@ from analysis.charts.curves import budget_curves
 from analysis.charts.points import points
 from analysis.charts.source import ChartSource, Picture, where
 from analysis.prose import wording
-from analysis.tables import metric_sets
-from analysis.tables.table import Table
+from analysis.tables import Table, metric_sets
 
 
 def systems(source: ChartSource) -> Picture:

@@ -6,9 +6,8 @@ from analysis.charts.points import points
 from analysis.charts.source import ChartSource, Picture, where
 from analysis.charts.style import Chart
 from analysis.prose import wording
-from analysis.tables import metric_sets
-from analysis.tables.rows import Row
-from study.phrases import count
+from analysis.tables import Row, metric_sets
+from study import count
 
 _IN_GRADES = ("bias", "mae")
 """They do not belong on an axis of shares and coefficients."""

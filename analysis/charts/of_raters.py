@@ -4,7 +4,7 @@ from analysis.charts.matrices import matrix
 from analysis.charts.points import points
 from analysis.charts.source import ChartSource, Picture, where
 from analysis.prose import wording
-from analysis.tables.rows import Row
+from analysis.tables import Row
 
 _MOST_PAIRS = 15
 

@@ -6,8 +6,7 @@ import altair as alt
 
 from analysis.charts.style import GREY, IN_LINES, Chart, Colours, colour, layered, marks, wrapped
 from analysis.prose import wording
-from analysis.tables.rows import Row
-from analysis.tables.table import Table
+from analysis.tables import Row, Table
 
 _BESIDE = {"unweighted": "diamond", "census": "M0,-1.3V1.3"}
 _LETTERS = 32

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import altair as alt
 
 from analysis.charts.style import FAINT, GREY, INK, Chart, Colours, colour, marks
-from analysis.tables.rows import Row
+from analysis.tables import Row
 
 _LINE_HEIGHT = 15
 _LENGTH, _OTHER = "length baseline", "detector"

@@ -6,8 +6,7 @@ from typing import Any
 
 from analysis.audit import Audit
 from analysis.charts.style import Chart, Colours, labeler_colours
-from analysis.tables.rows import VERSIONS, Row
-from analysis.tables.table import Table
+from analysis.tables import VERSIONS, Row, Table
 
 Choose = Callable[[str, Sequence[str], str], str]
 """From what is asked, the options and the usual one, to the reader's."""

@@ -8,7 +8,7 @@ from typing import Any
 import altair as alt
 
 from analysis.prose import wording
-from analysis.tables.rows import Row
+from analysis.tables import Row
 
 Chart = Any
 """Altair has a class for each way of composing charts, and no common one."""

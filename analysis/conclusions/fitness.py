@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group
+from analysis.evidence import Context, Group
 from analysis.tables.phrases import ways_to_test
+from study import count, listed
 from study.consensus import NONE, NOT_ASKED
-from study.phrases import count, listed
 
 MOST_UNJUDGED = 0.05
 """The answers on which a labeler fails are often the hard ones, and its figures leave them out."""

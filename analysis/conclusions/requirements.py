@@ -9,7 +9,7 @@ from analysis.audit import Audit
 from analysis.conclusions.fitness import Gap, gaps
 from analysis.conclusions.measures import known
 from analysis.conclusions.targets import Target, figures, find
-from analysis.tables.rows import Row, joined
+from analysis.tables import Row, joined
 from study import UserError
 
 _FORM = re.compile(r"\s*(.+?)\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*")

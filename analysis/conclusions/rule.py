@@ -13,8 +13,7 @@ import numpy as np
 from analysis.audit import Audit
 from analysis.conclusions.fitness import Gap, after_the_draw, gaps, unfinished
 from analysis.conclusions.measures import Measures, known, side
-from analysis.tables import metric_sets
-from analysis.tables.rows import Row
+from analysis.tables import Row, metric_sets
 
 Rating = Literal["unaudited", "unclear_rubric", "unreliable", "undecided", "usable", "reliable"]
 """From the weakest to the strongest."""

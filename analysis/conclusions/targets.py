@@ -8,14 +8,10 @@ import numpy as np
 
 from analysis.audit import Audit
 from analysis.estimators.figures import COEFFICIENT, Limits
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group
-from analysis.tables import metric_sets
+from analysis.evidence import Context, Group
+from analysis.tables import Inference, MetricSet, Row, metric_sets
 from analysis.tables.contrasts import contrast_rows
-from analysis.tables.inference import Inference
-from analysis.tables.metric_sets import MetricSet
 from analysis.tables.panel import coefficients
-from analysis.tables.rows import Row
 from analysis.tables.validity import comparison_rows, validity_rows
 
 _SHARE = (0.0, 1.0)

@@ -19,8 +19,7 @@ from analysis.render.latex import latex_table
 from analysis.render.markdown import escape, prose
 from analysis.render.pictures import saved, why_blank
 from analysis.render.records import as_csv
-from analysis.tables.rows import VERSIONS
-from analysis.tables.table import Table
+from analysis.tables import VERSIONS, Table
 
 _MOST_LINES = 600
 _MOST_IN_A_ROW = 7

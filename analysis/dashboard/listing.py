@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.dashboard.selections import value_words
-from analysis.estimators.estimate import Mask
-from analysis.evidence.data import StudyData
-from study import Study
-from study.records import DEFAULT_NAME
+from analysis.estimators import Mask
+from analysis.evidence import StudyData
+from study import DEFAULT_NAME, Study
 
 _UNSEARCHED = ("verdict: ", "label: ")
 

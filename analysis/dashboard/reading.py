@@ -4,10 +4,9 @@ import pandas as pd
 
 from analysis.dashboard.listing import signed_by
 from analysis.dashboard.selections import consensus_words, value_words
-from analysis.evidence.context import Context
+from analysis.evidence import Context
 from analysis.render.html import fragment
-from study import Answer, Study
-from study.records import DEFAULT_NAME, Verdict
+from study import DEFAULT_NAME, Answer, Study, Verdict
 
 
 def answer_html(study: Study, context: Context, row: int, labeler: str | None) -> str:

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from analysis.estimators.estimate import Floats, Ints, Mask
-from analysis.evidence.context import Context
+from analysis.estimators import Floats, Ints, Mask
+from analysis.evidence import Context
 from study.consensus import NONE, NOT_ASKED, REFUSE
 
 

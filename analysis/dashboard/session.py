@@ -10,9 +10,7 @@ import streamlit as st
 
 from analysis.audit import Audit
 from analysis.dashboard.listing import read_listing
-from analysis.evidence.data import StudyData
-from analysis.evidence.groups import ALL
-from analysis.evidence.options import Options
+from analysis.evidence import ALL, Options, StudyData
 from study import Study
 from study.pulls import is_live
 from study.team.pace import Progress, progress

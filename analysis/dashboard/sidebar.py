@@ -11,13 +11,12 @@ import streamlit as st
 from analysis.audit import Audit
 from analysis.dashboard import address
 from analysis.dashboard.session import Session
-from analysis.evidence.groups import ALL
+from analysis.evidence import ALL
 from analysis.prose.terms import TERMS
 from analysis.prose.wording import REFUSALS
 from analysis.render.formats import render
 from analysis.render.markdown import prose
-from study import Study, UserError
-from study.records import SOURCES
+from study import SOURCES, Study, UserError
 
 PATIENCE = 20.0
 _DESCRIBE = {"questions": "new questions", "answers": "these answers"}

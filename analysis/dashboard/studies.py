@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from analysis.render.markdown import escape
-from study.store import FILE_NAME
+from study import FILE_NAME
 
 _DEPTHS = ("", "*/", "*/*/")
 

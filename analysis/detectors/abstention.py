@@ -10,17 +10,11 @@ import numpy as np
 
 from analysis.detectors.groups import systems
 from analysis.detectors.views import Grading, Noted, Subset, View, view_rows
+from analysis.estimators import Describes, Estimate, Figure, Figures, Floats
 from analysis.estimators.abstention import Reward, rates
-from analysis.estimators.estimate import Describes, Estimate, Floats
-from analysis.estimators.figures import Figure, Figures
 from analysis.estimators.linearised import Linear, effective_count, mean, of_shares
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group
-from analysis.tables import needs
-from analysis.tables.inference import Inference
-from analysis.tables.needs import Unavailable
-from analysis.tables.rows import Row, row
-from analysis.tables.table import declare
+from analysis.evidence import Context, Group
+from analysis.tables import Inference, Row, Unavailable, declare, needs, row
 from study.consensus import CORRECT, INCORRECT, REFUSE
 from study.records import CONSENSUS, GRADES
 

@@ -16,14 +16,10 @@ from analysis.estimators import Estimate, Evidence
 from analysis.estimators.linearised import Linear, UndefinedError
 from analysis.estimators.ranking import CHANCE, changes, dense_ranks
 from analysis.estimators.unweighted import scikit_learn
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group
-from analysis.tables import needs
-from analysis.tables.needs import Unavailable
-from analysis.tables.rows import VERSIONS, Row, row
-from analysis.tables.table import Table, declare
+from analysis.evidence import Context, Group
+from analysis.tables import VERSIONS, Row, Table, Unavailable, declare, needs, row
+from study import CONSENSUS
 from study.consensus import CORRECT, INCORRECT, REFUSAL_POLICIES, REFUSE
-from study.records import CONSENSUS
 
 MEASURES = ("auroc", "pr_auc")
 _IN_SCIKIT_LEARN = {"auroc": "roc_auc_score", "pr_auc": "average_precision_score"}

@@ -5,8 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from analysis.evidence.context import Context
-from analysis.evidence.groups import ALL, Group
+from analysis.evidence import ALL, Context, Group
 
 
 def by_system_and_dataset(context: Context) -> list[Group]:

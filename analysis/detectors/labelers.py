@@ -12,17 +12,12 @@ from analysis.estimators import Estimate
 from analysis.estimators.linearised import UndefinedError, mean
 from analysis.estimators.ranking import Ranking, dense_ranks
 from analysis.estimators.validity import errors, validity
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group, length_bands
-from analysis.tables import needs
+from analysis.evidence import Context, Group, length_bands
+from analysis.tables import Inference, Row, Unavailable, declare, needs, row
 from analysis.tables.design import flag_rate
-from analysis.tables.inference import Inference
-from analysis.tables.needs import Unavailable
 from analysis.tables.panel import Panel
-from analysis.tables.rows import Row, row
-from analysis.tables.table import declare
+from study import CONSENSUS, ROUGE
 from study.consensus import INCORRECT, REFUSE
-from study.records import CONSENSUS, ROUGE
 
 _ROUGE_BANDS = 10
 

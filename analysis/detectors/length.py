@@ -12,16 +12,12 @@ from analysis.detectors import evaluation
 from analysis.detectors.evaluation import declare_scored, detector_rows, subsets
 from analysis.detectors.groups import by_system
 from analysis.detectors.views import Grading, Subset, View, attempt, view_rows
-from analysis.estimators.estimate import Estimate, Floats, Ints
+from analysis.estimators import Estimate, Floats, Ints
 from analysis.estimators.linearised import UndefinedError, Units
 from analysis.estimators.ranking import CHANCE, Ranking, dense_ranks, pearson, spearman
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group, length_bands
-from analysis.tables import needs
+from analysis.evidence import Context, Group, length_bands
+from analysis.tables import Row, declare, leaves_out, needs, row
 from analysis.tables.needs import Need, Unavailable
-from analysis.tables.phrases import leaves_out
-from analysis.tables.rows import Row, row
-from analysis.tables.table import declare
 from study.consensus import INCORRECT, REFUSE, apply_policy
 
 TOKENS = "len"

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.estimators import Estimate, Evidence
-from analysis.estimators.estimate import Codes, Floats, Ints, Mask
+from analysis.estimators import Codes, Estimate, Evidence, Floats, Ints, Mask
 from analysis.estimators.linearised import UndefinedError, Units
 from analysis.estimators.ranking import Ranking, dense_ranks
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group
+from analysis.evidence import Context, Group
+from analysis.tables import Row, row
 from analysis.tables.phrases import (
     FEW_LABELS,
     THIN,
@@ -25,10 +24,8 @@ from analysis.tables.phrases import (
     stand_in_notes,
     unseen_only,
 )
-from analysis.tables.rows import Row, row
+from study import CONSENSUS, count
 from study.consensus import CORRECT, INCORRECT, NONE, NOT_ASKED, REFUSE, apply_policy
-from study.phrases import count
-from study.records import CONSENSUS
 
 Measure = Callable[["View"], Mapping[str, Estimate]]
 Noted = dict[str, tuple[Estimate, list[str]]]

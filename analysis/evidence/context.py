@@ -13,12 +13,9 @@ from analysis.evidence.groups import ALL, Group, Subgroups
 from analysis.evidence.leakage import LateLabelers
 from analysis.evidence.options import Options
 from analysis.evidence.roles import Roles
-from study import Design, UserError
+from study import Criterion, Design, Scale, UserError, listed
 from study.consensus import Refusals, preferred_source
 from study.design.frame import Frame
-from study.phrases import listed
-from study.scales import Scale
-from study.task import Criterion
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.estimators.estimate import Codes, Floats, Ints
-from study import Annotator, Design, StoredLabeler, Study, System
+from analysis.estimators import Codes, Floats, Ints
+from study import (
+    EXPERIMENT_TOPIC,
+    QA,
+    RUN_TOPIC,
+    Annotator,
+    Design,
+    Settings,
+    Source,
+    StoredLabeler,
+    Study,
+    System,
+    Task,
+)
 from study.consensus import Said
 from study.design.frame import Frame, no_sample
 from study.pulls import waiting_notice
-from study.records import EXPERIMENT_TOPIC, RUN_TOPIC, Settings, Source
-from study.task import QA, Task
 from study.team import Queues
 
 

@@ -7,8 +7,7 @@ from math import nan
 
 import numpy as np
 
-from analysis.estimators import Column
-from analysis.estimators.estimate import Codes, Floats, Mask
+from analysis.estimators import Codes, Column, Floats, Mask
 from analysis.evidence.data import StudyData
 from analysis.evidence.gold import GoldLabels
 from study.consensus import CORRECT, NONE, NOT_ASKED, REFUSE

@@ -8,18 +8,15 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from analysis.estimators import Evidence
+from analysis.estimators import Codes, Describes, Evidence, Floats, Ints, Mask
 from analysis.estimators.clusters import FEWEST_QUESTIONS
-from analysis.estimators.estimate import Codes, Describes, Floats, Ints, Mask
 from analysis.evidence.data import StudyData
-from study import Design
+from study import Design, Scale, Source
 from study.consensus import NONE, NOT_ASKED, Refusals, resolve
 from study.design.cells import Cell
 from study.design.census import earlier_census
 from study.design.frame import Frame
 from study.design.votes import PLANNED
-from study.records import Source
-from study.scales import Scale
 
 Selection = Literal["none", "sample", "census", "unstated"]
 """No labels that count; labels on a sample; on every answer; or on answers picked somehow."""

@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from analysis.estimators.estimate import Ints, Mask
+from analysis.estimators import Ints, Mask
 from analysis.evidence.gold import GoldLabels
-from study.records import FIRST_WAVE
-from study.task import Task
+from study import FIRST_WAVE, Task
 
 ALL = "all"
 _LENGTH_BANDS = 3

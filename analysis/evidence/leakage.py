@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from analysis.estimators.estimate import Mask
+from analysis.estimators import Mask
 from analysis.evidence.data import StudyData
 from analysis.evidence.gold import GoldLabels
 

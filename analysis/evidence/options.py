@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import get_args
 
+from analysis.estimators import Describes
 from analysis.estimators.abstention import Reward
-from analysis.estimators.estimate import Describes
 from analysis.evidence.groups import ALL
-from study import UserError
+from study import SOURCES, Source, UserError
 from study.consensus import REFUSAL_POLICIES, Refusals
-from study.records import SOURCES, Source
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,10 @@ from statistics import NormalDist
 
 from analysis.estimators import Estimate
 from analysis.estimators.estimate import Z
-from analysis.evidence.groups import Group
+from analysis.evidence import Group
 from analysis.planning.plan import Plan
-from analysis.tables import metric_sets
+from analysis.tables import MetricSet, Row, metric_sets, row
 from analysis.tables.inference import Inference, own_figures
-from analysis.tables.metric_sets import MetricSet
-from analysis.tables.rows import Row, row
 from study.design.roles import allows_ties
 from study.design.votes import USUAL_OVERLAP, VOTE_PLANS
 

@@ -8,22 +8,17 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.estimators.estimate import Describes
-from analysis.evidence.context import Context
-from analysis.evidence.data import StudyData
-from analysis.evidence.options import Options
+from analysis.estimators import Describes
+from analysis.evidence import Context, Options, StudyData
 from analysis.planning.choices import Gaps, in_words, side_by_side
 from analysis.planning.plan import Plan
 from analysis.planning.simulating import simulation_tables
 from analysis.planning.simulation import Scenario
-from analysis.tables.rows import Row
+from analysis.tables import Row, Table
 from analysis.tables.summary import merged, summary
-from analysis.tables.table import Table
-from study import Design, Study, UserError
+from study import NO_JUDGE, Design, Study, UserError, count
 from study.design.frame import Frame
 from study.design.roles import choose_design, next_design
-from study.phrases import count
-from study.records import NO_JUDGE
 
 _HOLDING = {"questions": "for new questions like these", "answers": "for these answers alone"}
 _SIMULATED_KEYS = ("design", "labeler", "baseline", "table", "class", "metric")

@@ -6,15 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from analysis.estimators import Column, Evidence
-from analysis.estimators.estimate import Codes, Floats, Ints, ratio
-from analysis.estimators.figures import contrasted
+from analysis.estimators import Codes, Column, Evidence, Floats, Ints, contrasted, ratio
 from analysis.estimators.forecast import expected_widths
 from analysis.estimators.tally import Tally, tally
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group
-from analysis.tables import metric_sets
-from analysis.tables.metric_sets import MetricSet
+from analysis.evidence import Context, Group
+from analysis.tables import MetricSet, metric_sets
 from study.design.frame import Frame
 
 _FOLLOWS = 0.6

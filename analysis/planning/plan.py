@@ -8,21 +8,17 @@ from math import isnan
 import numpy as np
 import pandas as pd
 
-from analysis.estimators import Estimate
+from analysis.estimators import Estimate, Ints
 from analysis.estimators.agreement import split_shares
-from analysis.estimators.estimate import Ints
-from analysis.evidence.context import Context
-from analysis.evidence.groups import ALL, Group
+from analysis.evidence import ALL, Context, Group
 from analysis.planning.expectation import Expectation, Foreseen
+from analysis.tables import Row, declare, row
 from analysis.tables.needs import WHOLE_STUDY, Unavailable
-from analysis.tables.rows import Row, row
-from analysis.tables.table import declare
-from study import Design, UserError
+from study import Design, UserError, count
 from study.design.allocation import allocate
 from study.design.frame import Frame
 from study.design.roles import default_baseline
 from study.design.votes import Votes, judgments
-from study.phrases import count
 
 _BUDGETS = (50, 100, 150, 200, 300, 400, 600, 800, 1200, 1600)
 _ASSUMED_SECONDS = 20.0

@@ -9,7 +9,7 @@ from math import isnan
 import numpy as np
 
 from analysis.estimators.figures import paired
-from analysis.evidence.context import Context
+from analysis.evidence import Context
 from analysis.planning.simulation import (
     DESIGNS,
     Estimand,
@@ -19,13 +19,10 @@ from analysis.planning.simulation import (
     Subject,
 )
 from analysis.planning.voting import by_single_votes, judgments_per_answer, regular_votes
-from analysis.tables import metric_sets
-from analysis.tables.rows import Row, row
-from analysis.tables.table import Table
-from study import Design, UserError
+from analysis.tables import Row, Table, metric_sets, row
+from study import Design, UserError, count
 from study.consensus import NOT_ASKED
 from study.design.frame import Frame
-from study.phrases import count
 from study.progress import progress
 
 _log = logging.getLogger("labelaudit")

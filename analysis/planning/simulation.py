@@ -8,10 +8,8 @@ from math import nan
 
 import numpy as np
 
-from analysis.estimators import Column, Estimate, Evidence, infer
+from analysis.estimators import Column, Estimate, Evidence, Family, Floats, Ints, Mask, infer
 from analysis.estimators.clusters import FEWEST_QUESTIONS
-from analysis.estimators.estimate import Floats, Ints, Mask
-from analysis.estimators.figures import Family
 from study.design.allocation import select
 from study.design.strata import Strata
 

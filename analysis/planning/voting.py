@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from analysis.estimators import Floats
 from analysis.estimators.agreement import split_shares
-from analysis.estimators.estimate import Floats
-from analysis.evidence.context import Context
+from analysis.evidence import Context
 from analysis.planning.simulation import Population
 from study import Annotator, Design, UserError
 from study.consensus import Said

@@ -9,10 +9,8 @@ from analysis.prose import reasons, wording
 from analysis.prose.group_findings import about_systems, about_waves
 from analysis.prose.labeler_findings import about_labeler, about_order, beside_a_person
 from analysis.prose.wording import coefficient, figure, has_interval, percent, share
-from analysis.tables import metric_sets
-from analysis.tables.phrases import may_be_tuned
-from analysis.tables.rows import Row, joined
-from study.phrases import count, listed
+from analysis.tables import Row, joined, may_be_tuned, metric_sets
+from study import count, listed
 
 
 def findings(audit: Audit, *, figures: bool = True) -> list[str]:

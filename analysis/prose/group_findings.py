@@ -9,11 +9,9 @@ from analysis.audit import Audit
 from analysis.conclusions import side
 from analysis.prose import wording
 from analysis.prose.wording import level, signed
-from analysis.tables import metric_sets
+from analysis.tables import Inference, Row, metric_sets
 from analysis.tables.corrected import UNFROZEN
-from analysis.tables.inference import Inference
-from analysis.tables.rows import Row
-from study.phrases import count, listed
+from study import count, listed
 
 _MOST_NAMED = 8
 _MOST_TURNED = 2

@@ -18,10 +18,9 @@ from analysis.conclusions import (
 from analysis.prose import reasons, wording
 from analysis.prose.labeler_findings import judged_items
 from analysis.prose.wording import ranged, sentence
-from analysis.tables import metric_sets
+from analysis.tables import Row, metric_sets
 from analysis.tables.caveats import unjudged
-from analysis.tables.rows import Row
-from study.phrases import listed
+from study import listed
 
 _MOST_NAMED = 6
 _CAUTIONS = {

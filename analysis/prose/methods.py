@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from analysis.audit import Audit
-from analysis.evidence.groups import ALL
+from analysis.evidence import ALL
 from analysis.prose import wording
-from study import StoredLabeler
-from study.phrases import count, listed
-from study.records import DEFAULT_NAME, ROUGE, Settings
+from study import DEFAULT_NAME, ROUGE, Settings, StoredLabeler, count, listed
 
 _STATED = ("model", "revision", "threshold", "temperature", "seed", "members")
 _VOTES = {

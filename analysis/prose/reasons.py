@@ -7,7 +7,7 @@ from analysis.audit import Audit
 from analysis.conclusions import GOOD, PASSABLE, Caution, Conclusion, Ruling, conclusions, side
 from analysis.prose import wording
 from analysis.prose.wording import ranged, sentence
-from analysis.tables.rows import Row, joined
+from analysis.tables import Row, joined
 
 TITLES = {
     "unaudited": "Unaudited",

@@ -4,14 +4,11 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from analysis.estimators.estimate import Describes
-from analysis.evidence.context import Context
-from analysis.evidence.groups import ALL
+from analysis.estimators import Describes
+from analysis.evidence import ALL, Context
+from analysis.tables import Row, Table, joined
 from analysis.tables.caveats import RARE_CLASS
-from analysis.tables.rows import Row, joined
-from analysis.tables.table import Table
-from study.phrases import listed
-from study.records import FIRST_WAVE
+from study import FIRST_WAVE, listed
 
 MISSING = "n/a"
 DESCRIBES: dict[Describes, str] = {

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from analysis.audit import Audit
-from analysis.evidence.groups import ALL
+from analysis.evidence import ALL
 from analysis.prose import wording
 from analysis.prose.findings import findings
 from analysis.prose.lead import lead
 from analysis.prose.methods import methods
 from analysis.render.grid import Grid, lay_out
 from analysis.render.ranking import ranking
-from study.phrases import count, listed
+from study import count, listed
 
 TITLE = "Label audit"
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from string import ascii_lowercase
 
-from analysis.evidence.groups import ALL
+from analysis.evidence import ALL
 from analysis.prose import wording
 from analysis.prose.terms import TERMS
+from analysis.tables import Table
 from analysis.tables.rows import GROUP_COLUMNS, VERSIONS, Row, joined
-from analysis.tables.table import Table
-from study.records import DEFAULT_NAME
+from study import DEFAULT_NAME
 
 NO_NAME = "-"
 """In the column of a key that does not apply to the line."""

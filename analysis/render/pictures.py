@@ -7,8 +7,7 @@ from analysis.charts.registry import CHARTS
 from analysis.charts.source import ChartSource, Picture
 from analysis.charts.style import drawn
 from analysis.prose import wording
-from analysis.tables import metric_sets
-from analysis.tables.rows import joined
+from analysis.tables import joined, metric_sets
 from study import UserError
 
 

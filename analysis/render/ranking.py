@@ -5,7 +5,7 @@ from analysis.conclusions import Conclusion, conclusions, weakest_first
 from analysis.prose import wording
 from analysis.prose.reasons import TITLES
 from analysis.render.grid import Box, Grid, Line
-from analysis.tables.rows import Row
+from analysis.tables import Row
 
 
 def ranking(audit: Audit) -> list[Grid]:

@@ -12,7 +12,7 @@ from analysis.prose.lead import lead
 from analysis.prose.methods import methods
 from analysis.prose.reasons import records
 from analysis.render.terminal import printable
-from analysis.tables.table import Table
+from analysis.tables import Table
 from study.files.formulas import defused
 
 _FIRST = ("table", "metric", "estimate", "low", "high", "group")

@@ -12,10 +12,8 @@ from analysis.render.fitting import fit
 from analysis.render.grid import Grid, lay_out
 from analysis.render.ranking import ranking
 from analysis.render.text import WIDTH, bullets, heading, joined_blocks, table_lines, wrap
-from analysis.tables import metric_sets
-from analysis.tables.table import Table
-from study.phrases import count, listed
-from study.records import CONSENSUS
+from analysis.tables import Table, metric_sets
+from study import CONSENSUS, count, listed
 
 MOST_LINES = 49
 """The command's last line, on standard error, makes it 50."""

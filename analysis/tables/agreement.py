@@ -7,12 +7,11 @@ from itertools import combinations, product
 
 import numpy as np
 
-from analysis.estimators import Estimate
+from analysis.estimators import Estimate, ratio
 from analysis.estimators.agreement import apart, shared_answers
 from analysis.estimators.alt_test import FEWEST_ANNOTATORS, FEWEST_ITEMS, alt_test
-from analysis.estimators.estimate import ratio
 from analysis.estimators.validity import validity
-from analysis.evidence.context import Context
+from analysis.evidence import Context
 from analysis.tables import needs
 from analysis.tables.caveats import figure_notes
 from analysis.tables.inference import Inference

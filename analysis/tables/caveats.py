@@ -5,12 +5,9 @@ from math import isnan
 
 import numpy as np
 
-from analysis.estimators import Estimate, Result
+from analysis.estimators import Estimate, Floats, Result, mean
 from analysis.estimators.agreement import all_raters
-from analysis.estimators.estimate import Floats
-from analysis.estimators.figures import mean
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group
+from analysis.evidence import Context, Group
 from analysis.tables.phrases import (
     FEW_ANSWERS,
     FEW_LABELS,
@@ -21,8 +18,8 @@ from analysis.tables.phrases import (
     stand_in_notes,
     unseen_only,
 )
+from study import count
 from study.consensus import NONE, NOT_ASKED
-from study.phrases import count
 
 RARE_CLASS = "one class is nearly absent"
 _ONE_LABEL = "everyone gave one and the same label"

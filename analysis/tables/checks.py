@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from analysis.estimators.estimate import Floats
-from analysis.estimators.figures import Figures, mean, within
-from analysis.evidence.context import Context
+from analysis.estimators import Figures, Floats, mean, within
+from analysis.evidence import Context
 from analysis.tables import metric_sets, needs
 from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable

@@ -6,11 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from analysis.estimators import Column
-from analysis.estimators.figures import contrasted
+from analysis.estimators import Column, contrasted
 from analysis.estimators.multiple import holm
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group
+from analysis.evidence import Context, Group
 from analysis.tables import metric_sets, needs
 from analysis.tables.inference import Inference, own_figures
 from analysis.tables.metric_sets import MetricSet

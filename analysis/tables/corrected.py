@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from analysis.estimators.estimate import Mask
+from analysis.estimators import Mask
 from analysis.estimators.figures import overstated
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group
+from analysis.evidence import Context, Group
 from analysis.tables import metric_sets, needs
 from analysis.tables.inference import Inference, own_result
 from analysis.tables.metric_sets import MetricSet

@@ -6,14 +6,13 @@ from itertools import product
 import numpy as np
 
 from analysis.estimators import Column, Estimate
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group
+from analysis.evidence import Context, Group
 from analysis.tables import metric_sets, needs
 from analysis.tables.inference import own_result, verdict_rows
 from analysis.tables.phrases import UNAUDITED
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
-from study.phrases import count
+from study import count
 
 
 @declare(

@@ -8,7 +8,7 @@ import numpy as np
 
 from analysis.estimators.agreement import human_level as against_each
 from analysis.estimators.agreement import shared_answers, vote_column
-from analysis.evidence.context import Context
+from analysis.evidence import Context
 from analysis.tables import needs
 from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable

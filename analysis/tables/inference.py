@@ -8,12 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from analysis.estimators import Column, Estimate, Evidence, Result, infer
-from analysis.estimators.estimate import Mask
-from analysis.estimators.figures import Family
-from analysis.evidence.context import Context
-from analysis.evidence.encodings import Encoding
-from analysis.evidence.groups import ALL, Group
+from analysis.estimators import Column, Estimate, Evidence, Family, Mask, Result, infer
+from analysis.evidence import ALL, Context, Encoding, Group
 from analysis.tables.caveats import figure_notes, labeler_notes, unjudged_notes
 from analysis.tables.metric_sets import MetricSet
 from analysis.tables.phrases import may_be_tuned

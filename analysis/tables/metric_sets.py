@@ -6,13 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from analysis.estimators import Floats
 from analysis.estimators.classes import one_class, validity_classes
-from analysis.estimators.estimate import Floats
 from analysis.estimators.figures import Family, Figures, mean, shares
 from analysis.estimators.grades import validity_scale
 from analysis.estimators.validity import validity
-from analysis.evidence.context import Context
-from analysis.evidence.encodings import Encoding
+from analysis.evidence import Context, Encoding
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from analysis.evidence.context import Context
-from analysis.evidence.groups import ALL
+from analysis.evidence import ALL, Context
 from analysis.tables.phrases import UNSTATED
-from study.records import ROUGE
+from study import ROUGE
 
 ADD_ROUGE = "`labelaudit label STUDY --with rouge`"
 ADD_LABELER = "`labelaudit label STUDY --with LABELER`, or `import` with --verdicts"

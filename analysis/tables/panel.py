@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis.estimators import Estimate, Evidence, Result, infer
+from analysis.estimators import Estimate, Evidence, Floats, Ints, Mask, Result, infer
 from analysis.estimators.agreement import (
     RaterPair,
     all_raters,
@@ -17,10 +17,9 @@ from analysis.estimators.agreement import (
     shared_answers,
     vote_column,
 )
-from analysis.estimators.estimate import Floats, Ints, Mask
 from analysis.estimators.figures import Family, Figure, kappa, within
 from analysis.estimators.grades import interval_alpha, pair_on_scale, weighted_kappa
-from analysis.evidence.context import Context
+from analysis.evidence import Context
 from analysis.tables.caveats import figure_notes
 from analysis.tables.phrases import leaves_out
 from analysis.tables.rows import Row, row

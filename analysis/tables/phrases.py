@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from analysis.estimators.clusters import FEWEST_QUESTIONS
-from study.phrases import count, listed
+from study import count, listed
 
 FEW_LABELS = 10
 THIN = f"rests on under {FEW_LABELS} labels"

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from analysis.estimators import Column
-from analysis.estimators.estimate import Floats
+from analysis.estimators import Column, Floats
 from analysis.estimators.figures import Figures, mean, share, within
-from analysis.evidence.context import Context
+from analysis.evidence import Context
 from analysis.tables import needs
 from analysis.tables.inference import verdict_rows
 from analysis.tables.needs import Unavailable

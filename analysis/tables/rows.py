@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from analysis.estimators import Estimate
-from analysis.estimators.estimate import Describes
-from analysis.evidence.groups import Group
+from analysis.estimators import Describes, Estimate
+from analysis.evidence import Group
 
 Row = dict[str, Any]
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from analysis.evidence.context import Context
+from analysis.evidence import Context
 from analysis.tables.phrases import UNSTATED
 from analysis.tables.table import STAMPS
-from study.phrases import count, listed
+from study import count, listed
 
 _OUT_OF_ORDER = 0.2
 

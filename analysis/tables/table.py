@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from analysis.evidence.context import Context
-from analysis.evidence.groups import ALL
+from analysis.evidence import ALL, Context
 from analysis.tables.needs import Need, Unavailable
 from analysis.tables.phrases import with_path
 from analysis.tables.rows import Row, joined
+from study import Source
 from study.consensus import Refusals
-from study.records import Source
 
 Build = Callable[[Context], Iterable[Row]]
 STAMPS: dict[Source | None, str] = {

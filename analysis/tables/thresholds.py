@@ -5,16 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from analysis.estimators import Column
-from analysis.estimators.estimate import Floats
+from analysis.estimators import Column, Floats
 from analysis.estimators.validity import validity
-from analysis.evidence.context import Context
+from analysis.evidence import Context
 from analysis.tables import needs
 from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Row
 from analysis.tables.table import declare
-from study.records import Cutoff
+from study import Cutoff
 
 _STEPS = np.arange(21) / 20
 _CHOSEN = "the best kappa, chosen on these same labels and so flattered"

@@ -11,8 +11,7 @@ from analysis.estimators import validity as families
 from analysis.estimators.classes import confusion_entry, validity_classes
 from analysis.estimators.figures import paired
 from analysis.estimators.grades import by_band
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group
+from analysis.evidence import Context, Group
 from analysis.tables import metric_sets, needs
 from analysis.tables.caveats import unjudged
 from analysis.tables.inference import Inference

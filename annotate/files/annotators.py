@@ -9,8 +9,7 @@ from typing import TypeVar
 from annotate.files.layout import LabelLayout
 from annotate.files.reading import LabelRecord
 from annotate.label_studio.projects import account_owners, project_holders
-from study import Annotator, Label, Study, UserError, files, team
-from study.records import ROLES, Role, Source
+from study import ROLES, Annotator, Label, Role, Source, Study, UserError, files, team
 
 log = logging.getLogger("labelaudit")
 T = TypeVar("T", bound=str)

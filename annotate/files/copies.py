@@ -5,8 +5,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from study import Study
-from study.scales import Value
+from study import Study, Value
 
 Ballots = Mapping[tuple[str, str], Value]
 """Labels or verdicts, by answer and criterion."""

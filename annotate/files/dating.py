@@ -12,8 +12,7 @@ from datetime import datetime, timedelta
 from annotate.files.history import History
 from annotate.files.items import Items
 from annotate.files.reading import LabelRecord
-from study import Study
-from study.records import Version
+from study import Study, Version
 from study.versions import Versions
 
 

@@ -10,8 +10,7 @@ from functools import cached_property
 from annotate.files.copies import rules_out_chance
 from annotate.files.reading import LabelRecord
 from annotate.label_studio.current import as_labels, is_older
-from study import Label, Study, UserError, team
-from study.records import Version
+from study import Label, Study, UserError, Version, team
 
 _EDITED = 0.1
 """A file still repeats earlier labels if this share of them differs, or just one."""

@@ -18,11 +18,9 @@ from annotate.files.reading import LabelRecord, read_records
 from annotate.label_studio.aside import Unusable, as_unusable, keep_aside
 from annotate.label_studio.current import current_labels, is_future, is_older
 from annotate.sampling import declare_sample
-from study import Annotator, Label, Study, UserError
+from study import ROLES, SOURCES, Annotator, Label, Role, Source, Study, UserError, count
 from study.files import listed
 from study.labels import WITHDRAWN, joined_notes
-from study.phrases import count
-from study.records import ROLES, SOURCES, Role, Source
 from study.versions import Slot
 
 log = logging.getLogger("labelaudit")

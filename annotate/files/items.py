@@ -11,9 +11,8 @@ from annotate.files.reading import LabelRecord
 from annotate.files.same_text import is_same, tidied
 from annotate.label_studio import screen
 from annotate.label_studio.aside import CHANGED_TEXT, OTHER_ORDER, UNKNOWN_ANSWER
-from study import Study
+from study import Content, Study, transcript
 from study.item_ids import ItemIds
-from study.records import Content, transcript
 
 OTHER_TEXT = "beside a text that is not that of its id"
 _SIDES = ("answer_a", "answer_b")

@@ -7,11 +7,10 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from annotate.files.copies import Ballots, repeated, verdicts_on
-from study import Study, UserError, files
+from study import Study, UserError, Value, files
 from study.files import FileTable, Vocabulary, as_name, column_key
 from study.files.table import name_words
 from study.item_ids import ItemIds
-from study.scales import Value
 
 log = logging.getLogger("labelaudit")
 # Words for a column that holds labels, but no one person's.

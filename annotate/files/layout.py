@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from annotate.files.label_columns import LabelColumns
 from annotate.label_studio.screen import controls
-from study import Study, UserError, files
+from study import Study, Task, UserError, files
 from study.files import FileTable, Vocabulary, column_key
 from study.item_ids import ItemIds
-from study.task import Task
 
 _EXTRAS = {
     "criterion": ["criterion"],

@@ -10,14 +10,12 @@ from annotate.label_studio import annotations
 from annotate.label_studio.annotations import Reading
 from annotate.label_studio.aside import OUTDATED, UNKNOWN_CHOICE, UNKNOWN_CRITERION
 from annotate.label_studio.screen import controls
-from study import Label, Study, UserError, files
+from study import Label, Study, Task, UserError, Version, files
 from study.files import CellError, CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
 from study.files.times import TimeColumn
 from study.files.values import unfolded
 from study.files.vocabulary import vocabularies
 from study.item_ids import task_version_in
-from study.records import Version
-from study.task import Task
 
 _SKIPS = ("skip", "skipped")
 _QUESTION = ("question", "question_text", "query", "user_input")

@@ -9,11 +9,9 @@ from itertools import chain
 from typing import Any
 
 from annotate.label_studio.aside import EDITED_BY_ANOTHER, UNKNOWN_CHOICE
-from study import Label
+from study import Label, Scale, Value, Version
 from study.files import CellError, Vocabulary
 from study.files.values import as_moment
-from study.records import Version
-from study.scales import Scale, Value
 
 
 @dataclass(frozen=True)

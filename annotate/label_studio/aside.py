@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from study import Label, Study
-from study.phrases import count
+from study import Label, Study, count
 from study.versions import Versions
 
 log = logging.getLogger("labelaudit")

@@ -5,10 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 
-from study import Label, Study
+from study import Label, Study, Version
 from study.files.values import as_moment
 from study.labels import joined_notes
-from study.records import Version
 from study.versions import Slot
 
 

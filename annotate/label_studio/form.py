@@ -9,8 +9,7 @@ from markdown_it import MarkdownIt
 
 from annotate.label_studio import screen
 from annotate.label_studio.guidelines import guidelines_of
-from study import Study
-from study.task import Criterion
+from study import Criterion, Study
 
 _FILES = Path(__file__).parent
 _LETTERS = ("qwertyiop", "asdfghjkl", "zxcvbnm")  # The editor keeps u for itself.

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from study import Study, UserError
-from study.task import Criterion
+from study import Criterion, Study, UserError
 
 
 def guidelines_of(study: Study) -> str:

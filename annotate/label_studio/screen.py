@@ -4,11 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from study import Study
+from study import Content, Criterion, Study, Task, Turn, transcript
 from study.files import column_key
 from study.item_ids import item_id
-from study.records import Content, Turn, transcript
-from study.task import Criterion, Task
 
 # What a sheet, a label file or an export of Label Studio uses for something else.
 _TAKEN = (

@@ -8,11 +8,10 @@ from annotate.label_studio import annotations, screen
 from annotate.label_studio.aside import CHANGED_TEXT, UNKNOWN_ANSWER, WRONG_ACCOUNT
 from annotate.label_studio.projects import Project
 from annotate.server.client import Json
-from study import Answer, Label, Study
+from study import Answer, Label, Study, Version
 from study.files.values import as_moment
 from study.files.vocabulary import vocabularies
 from study.item_ids import ItemIds
-from study.records import Version
 
 
 @dataclass(frozen=True)

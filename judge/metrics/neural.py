@@ -13,7 +13,7 @@ from backends.loading import model_revision
 from backends.yes_no import YesNo
 from judge.normalising import sentences
 from judge.protocol import Case, Metric
-from study.errors import UserError
+from study import UserError
 
 Pair = tuple[str, str]
 """A reference and an answer, in that order."""

@@ -11,8 +11,7 @@ import regex
 from rapidfuzz.distance import LCSseq
 
 from judge.protocol import Case, Metric
-from study.errors import UserError
-from study.records import Settings
+from study import Settings, UserError
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # rouge-score splits a word at an accented Latin letter. That is the practice under audit.

@@ -16,7 +16,7 @@ from judge.protocol import Case, check_threshold
 from judge.short_answers.clues import Clues, clues, denies, only_echoes, states, symbols_clash
 from judge.short_answers.quantities import numbers_clash
 from judge.short_answers.refusal import is_refusal
-from study.records import Grade, LabelerKind, Settings, Verdict
+from study import Grade, LabelerKind, Settings, Verdict
 
 MODEL = "google/flan-t5-base"
 PROMPT = (

@@ -31,7 +31,7 @@ class _Commands(TyperGroup):
             return super().invoke(ctx)
         from analysis.render.terminal import command
         from backends.errors import BackendError
-        from study.errors import UserError
+        from study import UserError
 
         with command(UserError, BackendError):
             return super().invoke(ctx)

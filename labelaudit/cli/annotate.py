@@ -153,7 +153,7 @@ def disconnect(path: StudyPath, pull: PullOption = True) -> None:
 
 
 def _show_pulled(pulled: "annotate.Pulled | None") -> None:
-    from study.phrases import count
+    from study import count
 
     if pulled is not None:
         say(

@@ -90,7 +90,7 @@ def import_(
     dry_run: DryRunOption = False,
 ) -> None:
     """Store labels from files. They are human unless the file or --source says otherwise."""
-    from study.phrases import count
+    from study import count
 
     with opened(path) as study:
         done = annotate.import_labels(
@@ -127,7 +127,7 @@ def withdraw(
     source: Annotated[SourceName | None, option("Let the labels count as this source's.")] = None,
 ) -> None:
     """Take back all of someone's labels. The history keeps them, and they can come back."""
-    from study.phrases import count
+    from study import count
 
     with opened(path) as study:
         taken = annotate.withdraw(study, name, to=to, source=source)
@@ -147,7 +147,7 @@ def replay(
     source: LabelSourceOption = None,
 ) -> None:
     """Submit a file's labels through Label Studio, under accounts of their own. Needs a source."""
-    from study.phrases import count
+    from study import count
 
     with opened(path) as study:
         done = annotate.replay(study, file, source=source, roles=roles, layout=layout)
@@ -168,7 +168,7 @@ def sheets(
     guidelines: GuidelinesOption = None,
 ) -> None:
     """Write one blind spreadsheet per annotator, of the answers that they have yet to label."""
-    from study.phrases import count
+    from study import count
 
     with opened(path) as study:
         written = annotate.write_sheets(

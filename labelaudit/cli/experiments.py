@@ -10,11 +10,7 @@ import typer
 import labelaudit
 from labelaudit.cli import options
 from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import (
-    in_panel,
-    option,
-    runtime_from,
-)
+from labelaudit.cli.options import in_panel, option, runtime_from
 
 Number = TypeVar("Number", int, float)
 

@@ -160,7 +160,7 @@ def _has_projects(study: "Study") -> bool:
 
 def _try(path: Path, file: Path, options: "ImportOptions") -> None:
     from pipeline.importing import import_answers
-    from study.store import FILE_NAME
+    from study import FILE_NAME
 
     stored = path / FILE_NAME
     exists = path.is_file() or (stored.exists() and stored.stat().st_size)

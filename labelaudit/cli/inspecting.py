@@ -8,10 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from labelaudit.cli.console import StudyPath, next_step, opened, say_table
-from labelaudit.cli.options import (
-    FormatOption,
-    option,
-)
+from labelaudit.cli.options import FormatOption, option
 
 TableName = Literal[
     "answers",

@@ -9,13 +9,7 @@ import typer
 
 from labelaudit.cli import options
 from labelaudit.cli.console import StudyPath, next_step, opened, say, say_counts
-from labelaudit.cli.options import (
-    Words,
-    in_panel,
-    machine,
-    runtime_from,
-    taking,
-)
+from labelaudit.cli.options import Words, in_panel, machine, runtime_from, taking
 
 if TYPE_CHECKING:
     from pipeline.generation.stage import Generated

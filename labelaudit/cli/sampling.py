@@ -167,7 +167,7 @@ def simulate(
     form: FormatOption = "text",
 ) -> None:
     """On a fully labelled study, measure each design's bias, RMSE, coverage and width."""
-    from analysis.evidence.options import Options
+    from analysis.evidence import Options
     from analysis.planning.commands import simulate_study
     from analysis.planning.simulation import Scenario
 

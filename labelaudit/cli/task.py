@@ -95,7 +95,7 @@ def task(
 
 
 def _describe(changes: list["CriterionChange"], task: str, dry_run: bool) -> list[str]:
-    from study.phrases import count
+    from study import count
 
     if not changes:
         return ["The study has this task already."]

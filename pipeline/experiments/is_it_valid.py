@@ -13,9 +13,8 @@ from pipeline.experiments.validity_items import (
     own_items,
 )
 from pipeline.generation.stage import answer_id
-from study import UserError
+from study import EXPERIMENT_TOPIC, Grade, UserError
 from study.progress import progress
-from study.records import EXPERIMENT_TOPIC, Grade
 
 log = logging.getLogger("labelaudit")
 

@@ -12,8 +12,7 @@ from backends.generation.choice import open_generator
 from backends.generation.protocol import Generator, Runtime
 from pipeline.generation.stage import answer_id, generate_answers, keeping_dtype
 from pipeline.generation.systems import SystemSettings, stored_settings
-from study import Answer, Question, Study, UserError
-from study.records import EXPERIMENT_TOPIC
+from study import EXPERIMENT_TOPIC, Answer, Question, Study, UserError
 
 
 class Setup:

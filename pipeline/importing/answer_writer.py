@@ -7,10 +7,8 @@ from functools import cached_property
 
 from pipeline.importing.lookalikes import Lookalikes
 from pipeline.importing.options import ImportOptions
-from study import Answer, Study, UserError
+from study import Answer, Study, UserError, count, word_count
 from study.files import FileRow, FileTable, listed
-from study.phrases import count
-from study.records import word_count
 
 LENGTH = "len_words"
 _DOUBLES = "import.doubles"

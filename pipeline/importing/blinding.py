@@ -8,13 +8,11 @@ from itertools import islice
 
 from pipeline.importing.judges import JudgeColumns
 from pipeline.importing.options import ImportOptions, items
-from study import UserError
+from study import Task, UserError, spelling
 from study.files import CellError, CellValue, FileTable, column_key, vocabularies
 from study.files.numbers import MISSING
 from study.files.table import name_words
 from study.files.values import unfolded
-from study.scales import spelling
-from study.task import Task
 
 # What files write for a verdict or a label, whatever the task calls its classes.
 _CODES = {"-1", "0", "1", "2", "yes", "no", "y", "n", "true", "false", "pass", "fail"}

@@ -6,10 +6,9 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 
-from study import Question, UserError
+from study import Content, Question, UserError
 from study.files import CellError, CellValue, FileTable, as_name, shown
 from study.files.table import Rows
-from study.records import Content
 
 
 def question_id_for(text: str) -> str:

@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.importing.options import ImportOptions, items, named
-from study import UserError
+from study import Cutoff, Task, UserError
 from study.files import CellError, CellValue, FileTable, as_name, column_key, listed, shown
-from study.records import Cutoff
-from study.task import Task
 
 _CUTOFF = re.compile(r"\s*(>=|<=|>|<)\s*([+-]?(?:\d{1,99}\.?\d*|\.\d+)(?:[eE][+-]?\d\d?)?)\s*$")
 

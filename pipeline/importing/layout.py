@@ -11,7 +11,7 @@ from pipeline.importing.judges import JudgeColumns, asked_judges
 from pipeline.importing.options import ImportOptions, named
 from pipeline.importing.roles import SIDES, answer_roles, holds_prose, only, task_columns
 from pipeline.importing.tasks import OFFER, contradiction, describes_a_task, with_roles
-from study import Study, UserError
+from study import QA, Study, Task, UserError
 from study.files import (
     USUAL_NAMES,
     FileTable,
@@ -21,7 +21,6 @@ from study.files import (
     recognise_columns,
     require_columns,
 )
-from study.task import QA, Task
 
 Holds = Literal["answers", "columns by id", "verdicts", "scores"]
 

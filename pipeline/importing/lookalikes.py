@@ -6,8 +6,7 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 
 from pipeline.thinking import spoken
-from study import Answer, Study
-from study.records import transcript
+from study import Answer, Study, transcript
 
 
 class Lookalikes:

@@ -11,10 +11,8 @@ from typing import Any
 
 from pipeline.importing.judges import JudgeColumns, asked_judges, split_cutoff
 from pipeline.importing.options import ImportOptions, items, named
-from study import UserError
+from study import Cutoff, Task, UserError
 from study.files import USUAL_NAMES, FileTable, column_key, listed
-from study.records import Cutoff
-from study.task import Task
 
 _log = logging.getLogger("labelaudit")
 

@@ -8,10 +8,9 @@ from dataclasses import astuple, replace
 from typing import NamedTuple
 
 from pipeline.importing.verdict_reader import reasons_for
-from study import Score, StoredLabeler, Study, UserError, Verdict
+from study import Cutoff, Score, StoredLabeler, Study, UserError, Verdict
 from study.database import Parts
 from study.files import FileRow, FileTable
-from study.records import Cutoff
 from study.verdicts import Scope
 
 _IMPORTED = {"imported": True}

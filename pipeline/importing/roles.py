@@ -5,7 +5,7 @@ from itertools import islice
 
 from pipeline.importing.blinding import answers_in_kind, holds_labels, names_references
 from pipeline.importing.options import ImportOptions
-from study import UserError
+from study import Task, UserError
 from study.files import (
     USUAL_NAMES,
     CellValue,
@@ -15,7 +15,6 @@ from study.files import (
     listed,
     recognise_columns,
 )
-from study.task import Task
 
 ANSWER_ROLES = ("id", "question", "references", "answer", "system", "dataset", "question_id")
 SIDES = ("system_a", "system_b")

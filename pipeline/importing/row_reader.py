@@ -12,7 +12,7 @@ from pipeline.importing.layout import ImportLayout
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.roles import SIDES, answer_roles
 from pipeline.thinking import split_thinking
-from study import Answer, Question, Study, UserError
+from study import DEFAULT_NAME, Answer, Content, Question, Study, UserError, transcript
 from study.files import (
     USUAL_NAMES,
     CellError,
@@ -27,7 +27,6 @@ from study.files import (
 )
 from study.files.contents import as_chat, as_content, message_text, text_or_chat
 from study.files.table import Rows, cells_in
-from study.records import DEFAULT_NAME, Content, transcript
 from study.recurring import once_each
 from study.thinking import Thought
 

@@ -26,10 +26,9 @@ from pipeline.importing.tools import RECORD_KEYS, unpack_log
 from pipeline.importing.verdict_reader import VerdictReader
 from pipeline.labelling import RougeOfNewAnswers, add_rouge
 from pipeline.thinking import split_thinking
-from study import Answer, Study, UserError
+from study import ROUGE, Answer, Content, Study, UserError, transcript
 from study.files import FileRow, FileTable, frame_table, read_table, shown
 from study.progress import progress
-from study.records import ROUGE, Content, transcript
 from study.thinking import keep_thoughts
 
 

@@ -7,7 +7,7 @@ from judge.replies import read_verdict
 from judge.terms import Terms
 from pipeline.importing.judges import JudgeColumns, as_cutoff
 from pipeline.importing.options import ImportOptions
-from study import UserError
+from study import Cutoff, Task, UserError, Value, spelling, transcript
 from study.database import Parts
 from study.files import (
     CellError,
@@ -21,9 +21,6 @@ from study.files import (
 )
 from study.files.contents import as_content
 from study.files.table import Rows, cells_in
-from study.records import Cutoff, transcript
-from study.scales import Value, spelling
-from study.task import Task
 
 
 def reasons_for(values: Iterable[object]) -> list[str | None]:

@@ -16,7 +16,7 @@ from analysis.dashboard.pages import (
     waves,
 )
 from analysis.dashboard.session import Session
-from analysis.evidence.context import Context
+from analysis.evidence import Context
 from analysis.tables import needs
 
 

@@ -9,7 +9,7 @@ from analysis.prose import wording
 from analysis.prose.findings import about_annotators
 from analysis.render.grid import Box, Grid, Line
 from analysis.render.markdown import prose
-from analysis.tables.rows import joined
+from analysis.tables import joined
 
 _EPSILONS = {0.2: "experts (0.2)", 0.15: "skilled (0.15)", 0.1: "crowd workers (0.1)"}
 _MORE = ("agreement", "agreement_classes", "annotator_apart", "alt_test")

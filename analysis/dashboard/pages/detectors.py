@@ -5,7 +5,7 @@ from analysis.charts.source import ChartSource
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.detectors import experiments, labelers
-from analysis.evidence.context import Context
+from analysis.evidence import Context
 from analysis.tables import needs
 
 

@@ -10,11 +10,10 @@ from analysis.dashboard.listing import search
 from analysis.dashboard.reading import answer_html
 from analysis.dashboard.selections import Marks, consensus_words, selections, value_words
 from analysis.dashboard.session import Session
-from analysis.estimators.estimate import Ints, Mask
+from analysis.estimators import Ints, Mask
 from analysis.render.markdown import escape, prose
 from analysis.render.records import spreadsheet_cell
-from study import Answer, Study
-from study.phrases import count
+from study import Answer, Study, count
 
 _IN_THE_LIST = 9
 _LETTERS = 90

@@ -5,7 +5,7 @@ import streamlit as st
 from analysis.charts.source import ChartSource
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
-from analysis.evidence.groups import ALL
+from analysis.evidence import ALL
 from analysis.render.markdown import prose
 
 

@@ -2,7 +2,7 @@
 
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
-from analysis.evidence.groups import ALL
+from analysis.evidence import ALL
 from analysis.prose.group_findings import about_systems
 
 

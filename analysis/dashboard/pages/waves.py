@@ -2,7 +2,7 @@
 
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
-from analysis.evidence.context import Context
+from analysis.evidence import Context
 from analysis.prose.group_findings import about_waves
 
 

@@ -6,17 +6,16 @@ from functools import partial
 import numpy as np
 
 from analysis.detectors.experiments.variants import Variant, declare_variants, variants
+from analysis.estimators import Estimate, Floats, Mask
 from analysis.estimators.abstention import Reward
-from analysis.estimators.estimate import Estimate, Floats, Mask
 from analysis.estimators.linearised import UndefinedError, mean
 from analysis.estimators.paired import share_change
 from analysis.estimators.ranking import Ranking, dense_ranks
 from analysis.estimators.unweighted import wilson
-from analysis.evidence.context import Context
-from analysis.tables.phrases import leaves_out
-from analysis.tables.rows import Row
+from analysis.evidence import Context
+from analysis.tables import Row, leaves_out
+from study import count
 from study.consensus import CORRECT, INCORRECT, REFUSE, apply_policy
-from study.phrases import count
 
 _BRIEFEST = "concise"
 _TARGET_METRICS = (

@@ -6,12 +6,11 @@ from functools import partial
 import numpy as np
 
 from analysis.detectors.experiments.variants import Variant, declare_variants, variants
-from analysis.estimators.estimate import Estimate, Floats, Ints, Mask
+from analysis.estimators import Estimate, Floats, Ints, Mask
 from analysis.estimators.linearised import Units, mean
 from analysis.estimators.ranking import Ranking, dense_ranks
-from analysis.evidence.context import Context
-from analysis.tables.phrases import leaves_out
-from analysis.tables.rows import Row
+from analysis.evidence import Context
+from analysis.tables import Row, leaves_out
 from study.consensus import INCORRECT, REFUSE, apply_policy
 
 

@@ -13,10 +13,8 @@ from analysis.estimators import Estimate
 from analysis.estimators.is_it_valid import is_it_valid
 from analysis.estimators.linearised import Units, mean
 from analysis.estimators.unweighted import wilson
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group
-from analysis.tables.rows import Row, row
-from analysis.tables.table import declare
+from analysis.evidence import Context, Group
+from analysis.tables import Row, declare, row
 from study.consensus import INCORRECT, encode
 
 _LIMITS = {"miscalibration": (0.0, 1.0), "bound": (-2.0, 2.0)}

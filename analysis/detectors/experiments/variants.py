@@ -8,13 +8,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.detectors.views import attempt
-from analysis.estimators.estimate import Estimate, Ints, Mask
+from analysis.estimators import Estimate, Ints, Mask
 from analysis.estimators.linearised import Units
-from analysis.evidence.context import Context
-from analysis.evidence.groups import Group
-from analysis.tables.needs import Unavailable
-from analysis.tables.phrases import leaves_out
-from analysis.tables.rows import Row, row
+from analysis.evidence import Context, Group
+from analysis.tables import Row, Unavailable, leaves_out, row
 from analysis.tables.table import Build, Declaration, declare
 
 

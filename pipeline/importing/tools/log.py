@@ -8,8 +8,8 @@ from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 from pipeline.importing.metrics import ToolMetric, metric_names
+from study import Cutoff
 from study.files import CellValue, FileTable
-from study.records import Cutoff
 
 LogRecord = dict[str, CellValue]
 LogRecords = Iterator[tuple[int, LogRecord]]

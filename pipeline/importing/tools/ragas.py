@@ -5,8 +5,8 @@ import re
 from pipeline.importing.metrics import ToolMetric, metric_names
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.tools.log import Log, LogRecords
+from study import Cutoff
 from study.files import FileTable
-from study.records import Cutoff
 
 _METRICS = re.compile(
     r"faithful|noise_sensitivity|factual_correctness|answer_(correctness|relevancy|similarity)"
