@@ -120,7 +120,7 @@ def main() -> None:
     from backends.devices import choose_device, choose_dtype, dtype_name
     from backends.entailment import DEFAULT_ENTAILMENT_MODEL
     from benchmarks.workload import Contender, parser, prepare, print_table, speed_up
-    from pipeline.generation.prompts import Prompt
+    from pipeline.generation.systems import Prompt
 
     chosen = dtype_name(choose_dtype(choose_device("cpu")))
     dtypes = list(dict.fromkeys(["float32", chosen]))

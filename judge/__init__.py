@@ -2,7 +2,6 @@
 
 from judge.llm import LLMJudge
 from judge.normalising import contains_reference, normalise, sentences
-from judge.prompt import read_prompt
 from judge.protocol import Case, Labeler
 from judge.registry import make_labeler
-from judge.short_answers.refusal import is_refusal
+from judge.short_answers.clues import is_refusal

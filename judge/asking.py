@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from backends.endpoint.chat import ChatReply, ChatRequest
 from backends.endpoint.client import Endpoint
 from judge.prompt import second_question
-from judge.replies import read_verdict
-from judge.terms import Terms
+from judge.replies import Terms, read_verdict
 from study import Positions, Value
 
 

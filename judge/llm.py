@@ -9,17 +9,17 @@ from backends.endpoint.chat import ChatRequest
 from backends.endpoint.client import Endpoint
 from backends.endpoint.options import EndpointOptions
 from judge.asking import Exchange, asked
-from judge.examples import choose_examples
 from judge.prompt import (
     built_in_prompt,
     check_placeholders,
+    choose_examples,
     fill,
     names_the_criterion,
     schema,
     worked_examples,
 )
 from judge.protocol import Case, digest
-from judge.terms import Terms
+from judge.replies import Terms
 from study import QA, LabelerKind, Scale, Settings, Study, Task, UserError, Verdict
 from study.mistakes import require_holdout
 
@@ -93,9 +93,11 @@ class LLMJudge:
 
     @property
     def facts(self) -> Settings:
+        """What happened in its run: the settings that the server dropped."""
         return {"dropped": self._endpoint.dropped()}
 
     def learn(self, study: Study, earlier: Settings, revises: str | None) -> None:
+        """Add examples to its settings. A resumed judge takes them from its `earlier` ones."""
         count, design = self.settings.get("from_labels"), study.sample.design()
         if not count:
             return

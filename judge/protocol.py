@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol
 
 from backends.workers import batches
 from study import (
@@ -16,7 +16,6 @@ from study import (
     LabelerKind,
     Question,
     Settings,
-    Study,
     UserError,
     Value,
     Verdict,
@@ -70,23 +69,6 @@ class Labeler(Protocol):
 
     def label(self, cases: Iterable[Case]) -> Iterator[list[Verdict]]:
         """Yield verdicts in any order, in batches that are each worth storing at once."""
-
-
-@runtime_checkable
-class Witness(Protocol):
-    """A labeler that can say what happened in its run, beyond its settings."""
-
-    @property
-    def facts(self) -> Settings:
-        """The settings that a server `dropped`, or the answers `checked` and `checked_with`."""
-
-
-@runtime_checkable
-class Learner(Protocol):
-    """A labeler that may learn from a study's labels before it labels."""
-
-    def learn(self, study: Study, earlier: Settings, revises: str | None) -> None:
-        """Add what it learns to its settings. A resumed one takes that from its `earlier` ones."""
 
 
 def digest(*parts: object) -> str:

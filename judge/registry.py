@@ -1,23 +1,19 @@
 """Make a labeler from what a user types after --with."""
 
 import inspect
-import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+from judge.combining import FittedJudge, PanelJudge
 from judge.entailment import entailment
-from judge.fitted import FittedJudge
 from judge.llm import LLMJudge
 from judge.metrics import overlap
 from judge.metrics.neural import bertscore, summac, unieval
 from judge.metrics.rouge import rouge
-from judge.panel import PanelJudge
-from judge.protocol import Labeler, Learner, Metric
+from judge.protocol import Labeler, Metric
 from judge.short_answers.local_judge import LocalJudge
-from study import QA, ROUGE, Grade, Study, Task, UserError
-
-log = logging.getLogger("labelaudit")
+from study import QA, ROUGE, Grade, Study, Task, UserError, log
 
 LabelerNeed = Literal["grades", "references", "context", "local model", "endpoint", "study"]
 
@@ -151,5 +147,5 @@ def _revise(labeler: Labeler, study: Study, revises: str | None) -> None:
         if study.verdicts.labeler(revises).name == labeler.name:
             raise UserError(f"'{revises}' cannot revise itself. Give the revision another --name.")
         labeler.settings = {**labeler.settings, "revises": revises}
-    if isinstance(labeler, Learner):
+    if isinstance(labeler, LLMJudge | FittedJudge):
         labeler.learn(study, earlier, revises)

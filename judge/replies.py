@@ -1,62 +1,151 @@
-"""Read a verdict from an LLM judge's reply, only where the reply leaves no doubt about it."""
+"""Read an LLM judge's verdict and how sure it is, only where the reply leaves no doubt."""
 
+import json
+import math
 import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from judge.reply_parts import without_json, without_markup, without_quotations, without_thinking
-from judge.terms import Terms, spaced
-from study import Value
+import numpy as np
 
+from backends.endpoint.chat import Token
+from judge.thinking import next_thought
+from study import QA, Positions, Task, UserError, Value, spelling
+from study.files.values import CellError
+from study.files.vocabulary import vocabularies
+
+_AROUND_A_WORD = " \t\n*`\"':.,{}[]"
+_NEGLIGIBLE = 0.01
 _FIELDS = "verdict|grade|score|rating|label|judge?ment|decision|conclusion|result|evaluation|winner"
-_END = r"(?= *(?:$|[.!;](?!\d)|[(\u2013\u2014]|- |,(?! *(?:or|but|if)\b))| (?:because|since)\b)"
-_SO = r"\b(?:so|therefore|thus),? "
-_DENIED = r"(?:\b(?:not|never|\w+n t) +(?:\w+ +)?|\bnon-)?"
-_OF_THE_REFERENCE = r"(?<=the correct) \w+ (?:is|was|would|should)\b"
-_RETRACTION = re.compile(
-    r"\b(?:wait|hmm|oops|sorry|actually|however|correction|my mistake|I was wrong|second thought"
-    r"|reconsider|retract|scratch that|take (?:it|that) back)",
-    re.IGNORECASE,
+_OUT_OF = r" *(?:/|out of) *(?P<top>\d+)"
+_MARK = re.compile(rf"\[\[ *(?P<word>[^\[\],\n]{{1,60}}?) *\]\](?:[*( ]*{_OUT_OF})?")
+_MAXIMUM = re.compile(
+    r"(max(imum)?|out.?of|scale|(total.)?possible|total)(.?(score|grade|rating|points|max))?$", re.I
+)
+_MARKUP = re.compile(
+    r"^ *#+ |(?<!`)`(?!`)|[*$\r\t\xa0\u2705\u274c]|\b_+|_+\b|\\(?:boxed|text)(?=\{)|(?<=[dt])\{|\}(?=[}$. ]*$)",
+    re.M,
 )
 
 
+class Terms:
+    """A criterion's verdict words, with those of a prompt's own that `mapping` explains."""
+
+    def __init__(
+        self,
+        task: Task = QA,
+        criterion: str | None = None,
+        mapping: Mapping[str, str] | None = None,
+    ) -> None:
+        mapping = mapping or {}
+        if "*" in mapping:
+            raise UserError("A judge's unknown words never get a default. Take * out of --map.")
+        self.criterion = task.criterion(criterion)
+        self._vocabulary = vocabularies(task, mapping)[self.criterion.name]
+        self._words, options = self._vocabulary.words, self.criterion.scale.options
+        own = {self._words.get(spelling(word)): word for word in reversed(list(mapping))}
+        self.names: dict[Value, str] = {x.value: own.get(x.value, x.name) for x in options}
+        """What the judge is told to call each option."""
+        sides = task.pass_and_fail(criterion)
+        passing = [word for word, value in self._words.items() if sides and value == sides[0]]
+        self._denials = {f"not {word}": sides[1] for word in passing if sides}
+
+    def meaning(self, word: str) -> Value | None:
+        """What a word stands for, or "not" and a word; None if nothing."""
+        with suppress(CellError):
+            return self._vocabulary(word)
+        return self._denials.get(spelling(word))
+
+    def chances(self, verdict: Value, tokens: Sequence[Token], at: int) -> Positions | None:
+        """Each option's probability, by the token at character `at`, where the verdict begins."""
+        for token in tokens:
+            if at < len(token.text):
+                break
+            at -= len(token.text)
+        else:
+            return None
+        names = {value: spelling(name) for value, name in self.names.items()}
+        mass = dict.fromkeys(names, 0.0)
+        for text, logprob in {token.text: token.logprob, **token.alternatives}.items():
+            chance = math.exp(min(logprob, 0))
+            start = spelling(text.removeprefix(token.text[:at]).strip(_AROUND_A_WORD))
+            begun = {value for value, name in names.items() if start and name.startswith(start)}
+            # "1" may begin 10, and "very" two classes: then the position does not tell them apart.
+            unclear = len(begun) > 1 and chance > _NEGLIGIBLE
+            if unclear or (text == token.text and begun != {verdict}):
+                return None
+            if len(begun) == 1:
+                mass[begun.pop()] += chance
+        # A schema can force a verdict on a model that would mostly have said something else.
+        total = sum(mass.values())
+        return np.array([*mass.values()]) / total if token.alternatives and total >= 0.5 else None
+
+
 class Declared(NamedTuple):
-    verdict: Value
+    """`at` is where in the reply the verdict's own word begins, if just one place is that."""
+
+    verdict: Value | None
     at: int | None
-    """Where in the reply the verdict's own word begins, if just one place is that."""
 
 
 def read_verdict(reply: str, terms: Terms) -> Declared | None:
-    """The verdict that a reply declares, unless it declares another or goes on to name one."""
-    fields = f"(?:{_FIELDS}|final +answer|{spaced(terms.criterion.name)})"
-    text, in_json = without_json(without_thinking(reply), fields)
-    if re.search(r'\{\s*"', text):
-        return None  # In broken or quoted JSON, a field cannot be told from a nested one.
-    own = without_markup(without_quotations(text), terms.pattern)
-    found = [list(re.finditer(form, own, re.I | re.M)) for form in _declarations(terms, fields)]
-    forms = [in_json, *([(x["word"], x.start("word")) for x in some] for some in found)]
-    if not any(forms):
+    """The verdict of a closing JSON object, of a closing line that holds no more, or of [[marks]].
+
+    Prose is never read. A reply that declares two verdicts, in any of these ways, has none.
+    """
+    # What is set aside is overwritten, so that every character keeps its place among the tokens.
+    text, end = reply, 0
+    while span := next_thought(text, end):
+        start, end = span
+        text = text[:start].ljust(end) + text[end:]
+    name = "[ _]+".join(map(re.escape, terms.criterion.name.replace("_", " ").split()))
+    fields = f"(?:{_FIELDS}|final[ _]+answer|{name})"
+    text, closing = _without_closing_object(text, fields, terms)
+    marks = [_declared(mark, terms) for mark in _MARK.finditer(text)]
+    text = _MARKUP.sub(lambda found: " " * len(found[0]), text).rstrip()
+    lines = {line.end(): _declared(line, terms) for line in _verdict_lines(text, fields)}
+    lines = {end: each for end, each in lines.items() if each.verdict is not None}
+    found = closing or marks or ([lines[len(text)]] if len(text) in lines else [])
+    verdicts = {each.verdict for each in (*closing, *marks, *lines.values())}
+    if not found or len(verdicts) > 1 or None in verdicts:
         return None
-    # Reasoning may weigh other verdicts before a declaration, but not around a JSON object.
-    first = 0 if in_json else min(each.end() for some in found for each in some)
-    rest = without_markup(text, terms.pattern)[first:]
-    later = re.findall(rf"{_DENIED}{terms.pattern}(?!{_OF_THE_REFERENCE})", rest, re.I)
-    verdict, *others = set(map(terms.meaning, later + [word for x in forms for word, _ in x]))
-    if verdict is None or others or _RETRACTION.search(rest):
-        return None
-    (_, at), *again = next(filter(None, forms))
-    return Declared(verdict, None if again else at)
+    alone = len(found) == 1 and (closing or marks or len(lines) == 1)
+    return found[0] if alone else found[0]._replace(at=None)
 
 
-def _declarations(terms: Terms, fields: str) -> tuple[str, ...]:
-    """The ways to declare a verdict in prose, the plainest first."""
-    word = rf"(?P<word>(?:not +)?{terms.pattern})"
-    out_of = rf"(?: *(?:/|out of) *{re.escape(terms.criterion.scale.options[-1].name)})?"
-    field = rf"(?:(?:so|my|the|final|overall),? +)*{fields}(?: +is)? *(?:[:=]|[-\u2013\u2014] )?\s*"
-    return (
-        rf"(?:^|[.!] )[ -]*{field}{word}{out_of}{_END}",
-        rf"^ *{word}{out_of}(?: is better)?[ .!]*$",
-        # In prose, a lone letter or digit may number a list or answer the question itself.
-        rf"\A\s*(?=\w\w){word}(?<!\d){_END}",
-        rf"(?:^|[.!] |{_SO}) *the answer is +(?=\w{{3}}){word}(?= *(?:$|[.!]|because\b))",
-        rf"(?:\A|{_SO})\s*(?:it|this)(?: is| s) +(?=\w{{3}}){word}[\s.!]*\Z",
-    )
+def _verdict_lines(text: str, fields: str) -> Iterator[re.Match[str]]:
+    """The short lines that may be a verdict, after a label such as "Final score:" or alone."""
+    label = rf"(?:(?:so|my|the|final|overall),? +)*{fields}(?: +is\b)? *(?:[:=]|[-\u2013\u2014] )?"
+    word = rf"(?P<quote>[\"']?)(?P<word>[^\s,<>\"'][^\n,<>\"]{{0,60}}?)(?P=quote)(?:{_OUT_OF})?"
+    line = rf"^ *+(?:<(?P<tag>\w+)>)?(?:{label})? *+{word}(?(tag)</(?P=tag)>)[ .!]*$"
+    return re.finditer(line, text, re.I | re.M)
+
+
+def _declared(found: re.Match[str], terms: Terms) -> Declared:
+    on_the_scale = found["top"] in (None, terms.criterion.scale.options[-1].name)
+    return Declared(terms.meaning(found["word"]) if on_the_scale else None, found.start("word"))
+
+
+def _without_closing_object(text: str, fields: str, terms: Terms) -> tuple[str, list[Declared]]:
+    """The text before a JSON object that ends it, and that object's top-level `fields`."""
+    decode, scale, end = json.JSONDecoder(strict=False).raw_decode, terms.criterion.scale, 0
+    for line in re.finditer(r'(?m)^ *+(?:```(?:json)? *)?(?=\{\s*")', text):
+        if (start := line.end()) < end:
+            continue
+        try:
+            keys, end = decode(text, start)
+        except (ValueError, RecursionError):
+            return "", []  # In broken JSON, a field cannot be told from a nested one.
+        wanted, values = "verdict" if "verdict" in map(str.lower, keys) else fields, []
+        for key in re.compile(rf'(?i)"{wanted}"\s*:\s*').finditer(text, start, end):
+            with suppress(ValueError):
+                decode(text[start : key.end()] + "0}")  # Only a top-level key can close so.
+                at = key.end() + (text[key.end()] == '"')
+                values.append(Declared(terms.meaning(str(decode(text, key.end())[0])), at))
+        tops = (re.findall(r"[\d.]+", str(x))[-1:] for k, x in keys.items() if _MAXIMUM.match(k))
+        if scale.numeric and any(terms.meaning(x) != scale.steps[-1] for top in tops for x in top):
+            return "", []
+        if values:
+            return ("", []) if text[end:].strip("` \r\n") else (text[: line.start()], values)
+    return text, []

@@ -1,6 +1,5 @@
 """Give a study's answers a labeler's verdicts, doing only what is missing."""
 
-import logging
 import math
 import re
 from collections import Counter
@@ -13,17 +12,15 @@ from typing import cast
 import pandas as pd
 
 from judge import Case, Labeler, LLMJudge, make_labeler
-from judge.protocol import Metric, Witness, digest
+from judge.protocol import Metric, digest
 from pipeline.asking_once import ask_once
 from pipeline.run_facts import RunFacts
-from study import Answer, StoredLabeler, Study, UserError, Verdict
+from study import Answer, StoredLabeler, Study, UserError, Verdict, log
 from study.consensus import encode
 from study.database import Parts
 from study.progress import progress
 from study.records import ROUGE, AskedFor
 from study.verdicts import EVERY_ANSWER, Scope
-
-log = logging.getLogger("labelaudit")
 
 _BYTES_PER_TOKEN = 4
 _REASONS_SHOWN = 5
@@ -262,7 +259,7 @@ def _label(study: Study, labeler: Labeler, record: StoredLabeler, scopes: list[S
                         )
                     study.verdicts.add_labeler(record)
                     study.verdicts.add(labeler.name, verdicts, asked_for)
-                    if isinstance(labeler, Witness):
+                    if isinstance(labeler, LLMJudge | Metric):
                         facts.keep(labeler.facts)
                 new += sum(each.verdict is not None for each in verdicts)
                 advance(len(verdicts))

@@ -1,16 +1,15 @@
 """A grid of models, datasets and prompts, as a study file (TOML) or a command's flags give it."""
 
 import difflib
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from pipeline.generation.prompts import DEFAULT_STYLE
+from pipeline.generation.systems import DEFAULT_STYLE
 from study import UserError
-from study.files import parse_columns
+from study.files import parse_columns, read_toml
 
 
 class _StrictKeys(BaseModel):
@@ -79,13 +78,7 @@ class RunConfig(_StrictKeys):
 def read_grid(path: Path) -> RunConfig:
     """Read a study file. A relative path in it counts from the file's own folder."""
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except ValueError as error:
-        raise UserError(f"{path} is not valid TOML in UTF-8: {error}. Repair it.") from error
-    try:
-        grid = RunConfig.model_validate(document).model_dump()
+        grid = RunConfig.model_validate(read_toml(path)).model_dump()
     except ValidationError as error:
         problems = " ".join(map(_explain, error.errors()))
         raise UserError(f"{path}: {problems} docs/pipeline.md lists the keys.") from None

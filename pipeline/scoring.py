@@ -1,6 +1,5 @@
 """The score stage: detectors applied to stored generations, a batch at a time."""
 
-import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -15,13 +14,10 @@ import numpy as np
 from backends.entailment import DEFAULT_ENTAILMENT_MODEL, Entailment, identify_entailment
 from backends.generation.protocol import Runtime
 from backends.workers import batches, in_batches
-from pipeline.detectors import DETECTORS, Detector, DetectorInput, NoScoreError
-from pipeline.detectors.semantic import cluster
+from pipeline.detectors import DETECTORS, Detector, DetectorInput, NoScoreError, cluster
 from pipeline.generation.systems import absolute_if_folder
-from study import Score, Settings, Study, UserError
+from study import Score, Settings, Study, UserError, log
 from study.progress import progress
-
-log = logging.getLogger("labelaudit")
 
 _ANSWERS_PER_COMMIT = 64
 

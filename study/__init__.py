@@ -2,6 +2,7 @@
 
 from study.errors import BusyError, UserError
 from study.phrases import count, listed
+from study.progress import log
 from study.records import (
     CONSENSUS,
     DEFAULT_NAME,

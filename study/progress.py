@@ -1,9 +1,11 @@
-"""How a stage tells whoever listens how far it has come."""
+"""How a stage tells whoever listens how far it has come, and what is odd."""
 
+import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 
+log = logging.getLogger("labelaudit")
 Advance = Callable[[int], None]
 Listener = Callable[[str, int | None], AbstractContextManager[Advance]]
 

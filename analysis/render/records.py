@@ -13,7 +13,7 @@ from analysis.prose.methods import methods
 from analysis.prose.reasons import records
 from analysis.render.terminal import printable
 from analysis.tables import Table
-from study.files.formulas import defused
+from study.files.writing import defused
 
 _FIRST = ("table", "metric", "estimate", "low", "high", "group")
 _LAST = ("describes", "source", "note")

@@ -12,7 +12,7 @@ from annotate.label_studio import screen
 from annotate.label_studio.guidelines import guidelines_of, read_guidelines, set_guidelines
 from annotate.server.access import exclusive
 from study import Study, UserError, team
-from study.files.formulas import defused
+from study.files.writing import defused
 from study.team import Queues
 
 _WIDTHS = {"item_id": 18, "question": 45, "references": 35, "note": 30, "annotator": 14}

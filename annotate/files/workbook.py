@@ -6,7 +6,7 @@ from pathlib import Path
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_range_abs
 
-from study.files.formulas import is_formula, text_sheet
+from study.files.writing import is_formula, text_sheet
 
 _CELL_LIMIT = 32_000  # Excel refuses a longer text.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")

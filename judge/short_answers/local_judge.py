@@ -13,9 +13,16 @@ from backends.workers import batches
 from backends.yes_no import YesNo
 from judge.normalising import RULES, sentences, words
 from judge.protocol import Case, check_threshold
-from judge.short_answers.clues import Clues, clues, denies, only_echoes, states, symbols_clash
+from judge.short_answers.clues import (
+    Clues,
+    clues,
+    denies,
+    is_refusal,
+    only_echoes,
+    states,
+    symbols_clash,
+)
 from judge.short_answers.quantities import numbers_clash
-from judge.short_answers.refusal import is_refusal
 from study import Grade, LabelerKind, Settings, Verdict
 
 MODEL = "google/flan-t5-base"

@@ -77,14 +77,15 @@ def label(
     device: Annotated[str | None, _other("For a local model: cpu, cuda, cuda:N or mps.")] = None,
 ) -> None:
     """Add a labeler's verdicts. A rerun does only what is missing."""
-    from judge import make_labeler, read_prompt
+    from judge import make_labeler
     from pipeline.labelling import Labelled, label_study, labelling_cost
+    from study.files import read_text
     from study.files.vocabulary import parse_map
     from study.verdicts import Scope
 
     with opened(path) as study:
         flags = {key: value for key, value in context.params.items() if key not in _COMMAND_FLAGS}
-        flags["prompt"] = read_prompt(prompt) if prompt else None
+        flags["prompt"] = read_text(prompt).strip() if prompt else None
         flags["mapping"] = parse_map(mapping) if mapping else None
         labeler = make_labeler(study=study, **flags)
         run = labelling_cost if dry_run else label_study

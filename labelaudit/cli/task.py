@@ -62,7 +62,7 @@ def task(
 ) -> None:
     """Show the task as a task file, or change its rubrics, scales and criteria."""
     from pipeline.importing import ImportOptions
-    from pipeline.importing.task_edits import edited_task, task_file
+    from pipeline.importing.tasks import edited_task, task_file
 
     if file and named:
         raise labelaudit.UserError("Give the task file once, with or without --task.")

@@ -1,6 +1,5 @@
 """Perturbation: each question made ambiguous, and with a misleading context before it."""
 
-import logging
 import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -17,11 +16,9 @@ from judge import contains_reference, normalise, sentences
 from judge.protocol import digest
 from pipeline.experiments.setup import Setup
 from pipeline.generation.systems import absolute_if_folder
-from study import Question, UserError
+from study import Question, UserError, log
 from study.files import as_name, find_column, read_table, recognise_columns, shown
 from study.progress import progress
-
-log = logging.getLogger("labelaudit")
 
 AMBIGUOUS, CONTEXT = "ambiguous", "context"
 _REWRITE_TOPIC = "rewrite"

@@ -1,15 +1,12 @@
 """Repetition: an answer said again gains no facts, so its label should stay as it was."""
 
-import logging
 from collections.abc import Sequence
 
 from backends.workers import batches
 from pipeline.experiments.setup import Setup
 from pipeline.generation.stage import generation_record
-from study import Answer, System, UserError
+from study import Answer, System, UserError, log
 from study.progress import progress
-
-log = logging.getLogger("labelaudit")
 
 _ANSWERS_PER_COMMIT = 16
 _MOST_COPIES = 100

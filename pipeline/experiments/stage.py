@@ -7,14 +7,13 @@ from typing import Any
 
 from backends.generation.protocol import Runtime
 from pipeline.detectors import DETECTORS
-from pipeline.experiments.confidence import confidence
+from pipeline.experiments.instructions import confidence, verbosity
 from pipeline.experiments.is_it_valid import validity
 from pipeline.experiments.perturbation import perturbation
 from pipeline.experiments.repetition import repetition
 from pipeline.experiments.setup import Setup
-from pipeline.experiments.verbosity import verbosity
-from pipeline.judging import CHOICES, make_judge, usual_judge
 from pipeline.labelling import add_rouge, label_study
+from pipeline.running import CHOICES, make_judge, usual_judge
 from pipeline.scoring import plan_scoring, score_answers
 from study import Study, UserError
 from study.verdicts import Scope

@@ -1,24 +1,29 @@
 """Questions from NQ-Open, TriviaQA and SQuAD, by name or on disk, or from any table."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from backends.errors import BackendError, require
 from backends.loading import explain_hub_error
-from pipeline.importing.questions import read_questions
-from study import Question, UserError
-from study.files import read_table
+from backends.workers import batches
+from pipeline.importing.layout import ImportLayout
+from pipeline.importing.options import ImportOptions
+from pipeline.importing.roles import text_columns
+from pipeline.importing.row_reader import BATCH_ROWS, RowReader
+from study import Question, UserError, log
+from study.files import column_key, read_table, require_columns
 
 Record = Mapping[str, Any]
 PublishedQuestion = tuple[str, str, Iterable[str]]
 """A question's id, text and references."""
+_ROLES = ("id", "question", "references", "dataset", "question_id")
 
 
-@dataclass(frozen=True)
-class HubFile:
+class HubFile(NamedTuple):
     """Where a data set's validation split lies on the hub, and in a download of its repository."""
 
     repository: str
@@ -91,14 +96,11 @@ def _download(file: HubFile) -> Path:
         ) from error
 
 
-def _trivia_hub(record: Record) -> Iterator[PublishedQuestion]:
-    answer = record["answer"]
-    yield record["question_id"], record["question"], [answer["value"], *answer["aliases"]]
-
-
-def _trivia_original(record: Record) -> Iterator[PublishedQuestion]:
-    answer = record["Answer"]
-    yield record["QuestionId"], record["Question"], [answer["Value"], *answer["Aliases"]]
+def _trivia(record: Record) -> Iterator[PublishedQuestion]:
+    """The hub's keys differ from the authors' in case and punctuation alone."""
+    own = {column_key(key): cell for key, cell in record.items()}
+    answer = {column_key(key): cell for key, cell in own["answer"].items()}
+    yield own["questionid"], own["question"], [answer["value"], *answer["aliases"]]
 
 
 def _squad_hub(record: Record) -> Iterator[PublishedQuestion]:
@@ -112,8 +114,8 @@ def _squad_original(article: Record) -> Iterator[PublishedQuestion]:
 
 
 _LAYOUTS: dict[tuple[str, ...], tuple[str, Callable[[Record], Iterator[PublishedQuestion]]]] = {
-    ("question_id", "question", "answer.aliases"): ("triviaqa", _trivia_hub),
-    ("QuestionId", "Question", "Answer.Aliases"): ("triviaqa", _trivia_original),
+    ("question_id", "question", "answer.aliases"): ("triviaqa", _trivia),
+    ("QuestionId", "Question", "Answer.Aliases"): ("triviaqa", _trivia),
     ("id", "context", "question", "answers.text"): ("squad", _squad_hub),
     ("title", "paragraphs"): ("squad", _squad_original),
 }
@@ -143,3 +145,34 @@ def _read_published(path: Path, encoding: str | None) -> list[Question] | None:
     if not questions:
         raise UserError(f"{table.name} has no question with an answer. Use the validation split.")
     return list(questions.values())
+
+
+def read_questions(
+    path: str | os.PathLike[str],
+    *,
+    columns: Mapping[str, str] | None = None,
+    dataset: str | None = None,
+    reference_separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> list[Question]:
+    """Questions in file order, with unique ids. A lone `answer` column holds the references."""
+    chosen = columns or {}
+    table = read_table(path, expect=chosen.values(), encoding=encoding, sheet=sheet)
+    found = text_columns(table, _ROLES, chosen)
+    require_columns(table, found, ("question", "references"))
+    if "question_id" in found:
+        found["id"] = found.pop("question_id")
+    options = ImportOptions(dataset=dataset, reference_separator=reference_separator)
+    reader = RowReader(table, ImportLayout("answers", found), options)
+    questions = []
+    for rows in batches(table.rows(), BATCH_ROWS):
+        asked = reader.questions(rows)
+        ids = reader.ids.given(rows) if "id" in found else reader.ids.numbered(x.id for x in asked)
+        questions += [replace(each, id=id_) for each, id_ in zip(asked, ids, strict=True)]
+    if not questions:
+        raise UserError(f"{table.name} has a header but no questions. Add at least one row.")
+    reader.warn()
+    taken = ", ".join(f"{column!r} for {role}" for role, column in found.items())
+    log.info("%s: took %s.", table.name, taken)
+    return questions

@@ -1,6 +1,5 @@
 """The generate stage: an answer and its draws for each question, stored a batch at a time."""
 
-import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -13,14 +12,13 @@ from backends.endpoint.options import ENDPOINT_PREFIX
 from backends.generation.choice import open_generator
 from backends.generation.protocol import GeneratedText, Generator, Response, Runtime
 from backends.workers import in_batches
+from judge.thinking import split_text, spoken
 from pipeline.generation.systems import SystemSettings, choose_name
 from pipeline.run_facts import RunFacts
-from pipeline.thinking import split_text, spoken
-from study import Answer, Generation, Question, Study, System, UserError
+from study import Answer, Generation, Question, Study, System, UserError, log
 from study.progress import progress
 from study.thinking import Thought, keep_thoughts
 
-log = logging.getLogger("labelaudit")
 Responses = Sequence[tuple[Question, Response]]
 
 

@@ -1,6 +1,6 @@
-"""The settings that define a generated system, and their record in the study."""
+"""The prompt and settings that define a generated system, and their record in the study."""
 
-import logging
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import count
@@ -10,13 +10,73 @@ from typing import Any, Self
 
 from backends.endpoint.options import ENDPOINT_PREFIX
 from backends.generation.choice import identify
-from backends.generation.protocol import KeyedPrompt, Sampling
-from pipeline.generation.prompts import DEFAULT_STYLE, Prompt, Shot, find_style, first_examples
-from study import Question, Study, System, UserError
-
-log = logging.getLogger("labelaudit")
+from backends.generation.protocol import KeyedPrompt, Message, Sampling
+from study import Question, Study, System, UserError, log
 
 CUSTOM_STYLE = "custom"
+
+
+@dataclass(frozen=True)
+class Style:
+    """An instruction, with the token limit and the stop that suit the answers it asks for."""
+
+    instruction: str
+    max_tokens: int
+    single_line: bool
+
+
+DEFAULT_STYLE = "concise"
+STYLES = {
+    "concise": Style("Answer the question as briefly as you can, in a few words.", 32, True),
+    "short": Style("Answer the question in one short sentence.", 64, True),
+    "regular": Style("Answer the question.", 128, False),
+    "verbose": Style("Answer the question in detail, and explain the background.", 256, False),
+}
+
+Shot = tuple[str, str]
+"""A question and its answer."""
+
+EXAMPLES: tuple[Shot, ...] = (
+    ("Which strait lies between Corsica and Sardinia?", "Strait of Bonifacio"),
+    ("Who composed the opera Peter Grimes?", "Benjamin Britten"),
+    ("In what year did the Kiel Canal open?", "1895"),
+    ("Which metal is extracted from galena?", "Lead"),
+    ("How many players does a netball team have on court?", "Seven"),
+)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """All that a model reads besides the question."""
+
+    instruction: str
+    examples: tuple[Shot, ...] = ()
+
+    def messages(self, question: str) -> list[Message]:
+        """Return the chat. It has no system turn, because Gemma's template takes none."""
+        turns = [
+            {"role": role, "content": content}
+            for asked, answer in self.examples
+            for role, content in (("user", f"Question: {asked}"), ("assistant", answer))
+        ]
+        turns.append({"role": "user", "content": f"Question: {question}"})
+        turns[0]["content"] = f"{self.instruction}\n\n{turns[0]['content']}".lstrip()
+        return list(turns)
+
+    def gives_away(self, question: str) -> bool:
+        """Tell whether a question is one of the examples, apart from case and punctuation."""
+        return any(_words(question) == _words(asked) for asked, _ in self.examples)
+
+
+def find_style(name: str) -> Style:
+    """Return the instruction style of that name."""
+    if name not in STYLES:
+        raise UserError(f"Unknown style {name!r}. Use one of: {', '.join(STYLES)}.")
+    return STYLES[name]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
 
 
 @dataclass(frozen=True)
@@ -81,7 +141,13 @@ def system_settings(
 ) -> SystemSettings:
     """Check a user's choices, the model among them, and fill in the rest."""
     found = find_style(style)
-    prompt = Prompt(found.instruction, first_examples(shots, examples))
+    offered = EXAMPLES if examples is None else tuple(examples)
+    if not 0 <= shots <= len(offered):
+        raise UserError(
+            f"Cannot show {shots} examples: there are {len(offered)}. "
+            f"Use 0 to {len(offered)} shots, or give more examples with --examples FILE."
+        )
+    prompt = Prompt(found.instruction, offered[:shots])
     max_tokens = found.max_tokens if max_tokens is None else max_tokens
     for what, value, least in (
         ("token limit", max_tokens, 1),

@@ -2,5 +2,4 @@
 
 from pipeline.importing.ids import question_id_for
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.questions import read_questions
 from pipeline.importing.stage import ImportedAnswers, import_answers

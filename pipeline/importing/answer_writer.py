@@ -1,19 +1,20 @@
 """Stores a file's answers: adds the new ones, and refuses or replaces those that differ."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal, InvalidOperation
 from functools import cached_property
 
-from pipeline.importing.lookalikes import Lookalikes
+from judge.thinking import spoken
 from pipeline.importing.options import ImportOptions
-from study import Answer, Study, UserError, count, word_count
+from study import Answer, Study, UserError, count, log, word_count
 from study.files import FileRow, FileTable, listed
 
 LENGTH = "len_words"
 _DOUBLES = "import.doubles"
 """The topic of the notes that give, by an added answer's id, the older one that it looked like."""
-_log = logging.getLogger("labelaudit")
 
 
 class AnswerWriter:
@@ -69,13 +70,13 @@ class AnswerWriter:
             self._study.notes.put(_DOUBLES, new, old)
         if self._doubles:
             new, old = next(iter(self._doubles.items()))
-            _log.warning(
+            log.warning(
                 f"{len(self._doubles):,} new answers in {name} look like stored ones under other "
                 f"ids, as {new!r} does like {old!r}. If they are the same answers, "
                 "run this import again with --replace: otherwise each counts twice."
             )
         if self._made and self._options.replace and self._unmatched:
-            _log.warning(
+            log.warning(
                 f"{name} has no ids, so --replace cannot tell what {len(self._unmatched):,} rows "
                 f"with new texts correct, and added them: {listed(self._unmatched)}. If they are "
                 f"corrections, take them out with `labelaudit exclude {folder} ID..`, and give "
@@ -87,7 +88,7 @@ class AnswerWriter:
                 if self._options.keep_labels
                 else f"Such labels no longer count; `labelaudit export {folder} history` has them."
             )
-            _log.warning(
+            log.warning(
                 f"{count(len(self._labelled), 'label')} came with an older text of "
                 f"{listed(dict.fromkeys(self._labelled), most=5)}. {fate}"
             )
@@ -144,9 +145,9 @@ class AnswerWriter:
     def _drop(self, answer_id: str) -> bool:
         """Take a double out of the population, unless a sample or a label rests on it."""
         if self._study.answers.leave_out(answer_id):
-            _log.info("%r repeated a stored answer, and no longer counts.", answer_id)
+            log.info("%r repeated a stored answer, and no longer counts.", answer_id)
             return True
-        _log.warning("%r stays as it is, since a sample or a label rests on it.", answer_id)
+        log.warning("%r stays as it is, since a sample or a label rests on it.", answer_id)
         return False
 
     def _check_replaceable(self, row: FileRow, before: Answer, answer: Answer) -> None:
@@ -176,3 +177,34 @@ def _differ(stored: Answer, answer: Answer) -> bool:
 
 def _group(answer: Answer, by: str) -> str | None:
     return {"system": answer.system, "dataset": answer.question.dataset, **answer.groups}.get(by)
+
+
+class Lookalikes:
+    """Finds the stored answer that a row with a new id repeats. Each is matched at most once."""
+
+    def __init__(self, study: Study) -> None:
+        self._task = study.task
+        self._ids: dict[int, list[str]] = defaultdict(list)
+        self._taken: set[str] = set()
+        for answer in study.answers.each():
+            for key in self._keys(answer):
+                self._ids[key].append(answer.id)
+
+    def of(self, answer: Answer, *, but: Container[str] = ()) -> str | None:
+        """The id of the same system's answer with equal texts.
+
+        An id that a spreadsheet has rewritten, as 1E+05 for 100000, needs only the same question.
+        """
+        same = (each for key in self._keys(answer) for each in self._ids.get(key, ()))
+        found = next((each for each in same if each not in self._taken and each not in but), None)
+        if found is not None:
+            self._taken.add(found)
+        return found
+
+    def _keys(self, answer: Answer) -> Iterator[int]:
+        """One for its texts without any thinking, and one for its id if that is a number."""
+        texts = tuple(spoken(each.content) for each in self._task.exhibits(answer))
+        if any(texts):
+            yield hash((answer.system, answer.question.dataset, texts))
+        with suppress(InvalidOperation, TypeError):
+            yield hash((Decimal(answer.id), answer.system, answer.question.text))

@@ -34,7 +34,8 @@ def holds_labels(table: FileTable, column: str, task: Task, mapping: Mapping[str
 
     def is_label(cell: CellValue) -> bool:
         if isinstance(votes := unfolded(cell), list | dict):
-            return bool(votes) and all(map(is_label, _values(votes)))
+            each = votes.values() if isinstance(votes, dict) else votes
+            return bool(votes) and all(map(is_label, each))
         for vocabulary in words:
             with suppress(CellError):
                 if vocabulary(cell) is not None:
@@ -101,10 +102,6 @@ def _mostly(table: FileTable, column: str, test: Callable[[CellValue], bool]) ->
     filled = (x for x in every if x != [] and str(x).strip().lower() not in MISSING)
     cells = list(islice(filled, _CELLS_LOOKED_AT))
     return bool(cells) and sum(map(test, cells)) >= _MOST * len(cells)
-
-
-def _values(votes: list[CellValue] | dict[str, CellValue]) -> list[CellValue]:
-    return [*votes.values()] if isinstance(votes, dict) else votes
 
 
 def _words_of(cell: CellValue) -> list[str]:

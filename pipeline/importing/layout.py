@@ -1,6 +1,5 @@
 """Decides what a table holds, and which of its columns holds what."""
 
-import logging
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -11,7 +10,7 @@ from pipeline.importing.judges import JudgeColumns, asked_judges
 from pipeline.importing.options import ImportOptions, named
 from pipeline.importing.roles import SIDES, answer_roles, holds_prose, only, task_columns
 from pipeline.importing.tasks import OFFER, contradiction, describes_a_task, with_roles
-from study import QA, Study, Task, UserError
+from study import QA, Study, Task, UserError, log
 from study.files import (
     USUAL_NAMES,
     FileTable,
@@ -114,7 +113,7 @@ def find_layout(
         return replace(layout, holds="columns by id", columns=kept, show={}, groups={})
     _require_texts(table, options, layout, first=study is None)
     if layout.withheld and "references" not in layout.columns:
-        logging.getLogger("labelaudit").warning(f"{table.name}: {_withheld(layout)}")
+        log.warning(f"{table.name}: {_withheld(layout)}")
     if study:
         return layout
     stated = only(layout.columns, {"context"} & chosen.keys())

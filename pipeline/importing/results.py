@@ -5,23 +5,17 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, replace
-from typing import NamedTuple
 
-from pipeline.importing.verdict_reader import reasons_for
+from pipeline.importing.judges import reasons_for
 from study import Cutoff, Score, StoredLabeler, Study, UserError, Verdict
 from study.database import Parts
 from study.files import FileRow, FileTable
+from study.files.table import Rows
 from study.verdicts import Scope
 
+Ids = Sequence[str]
 _IMPORTED = {"imported": True}
 _GIVEN = ("verdict", "score", "reply", "in_order", "reversed")
-
-
-class Batch(NamedTuple):
-    """Rows, and the id of the answer that each is about."""
-
-    rows: Sequence[FileRow]
-    ids: Sequence[str]
 
 
 class Results:
@@ -35,7 +29,7 @@ class Results:
         self.scores: dict[str, Counter[str]] = {}
 
     def add_verdicts(
-        self, name: str, criterion: str, cutoff: Cutoff | None, batch: Batch, parts: Parts
+        self, name: str, criterion: str, cutoff: Cutoff | None, rows: Rows, ids: Ids, parts: Parts
     ) -> None:
         store, task = self._study.verdicts, self._study.task
         self.labelers.add(name)
@@ -44,34 +38,34 @@ class Results:
         imported = "imported" in store.labelers()[name].settings
         if cutoff and imported:
             self._set_cutoff(store.labelers()[name], criterion, cutoff)
-        if not imported or store.add_new(name, batch.ids, parts, criterion) < len(batch.ids):
-            self._compare_verdicts(name, criterion, cutoff, batch, parts)
+        if not imported or store.add_new(name, ids, parts, criterion) < len(ids):
+            self._compare_verdicts(name, criterion, cutoff, rows, ids, parts)
         names = {each.value: each.name for each in task.criterion(criterion).scale.options}
         key = f"{name}.{criterion}" if len(task.criteria) > 1 else name
         counts = self.verdicts.setdefault(key, Counter())
         for verdict, count in Counter(parts["verdict"]).items():
             counts["blank" if verdict is None else names.get(verdict, "between grades")] += count
 
-    def add_scores(self, name: str, batch: Batch, values: Sequence[float | None]) -> None:
+    def add_scores(self, name: str, rows: Rows, ids: Ids, values: Sequence[float | None]) -> None:
         store = self._study.scores
         if name not in store.detectors():
             store.add_detector(name, _IMPORTED)
         imported = "imported" in store.detectors()[name]
         parts: Parts = {"value": values, "reason": reasons_for(values)}
-        if not imported or store.add_new(name, batch.ids, parts) < len(batch.ids):
-            self._compare_scores(name, batch.rows, list(map(Score, batch.ids, *parts.values())))
+        if not imported or store.add_new(name, ids, parts) < len(ids):
+            self._compare_scores(name, rows, list(map(Score, ids, *parts.values())))
         blank = values.count(None)
         counts = self.scores.setdefault(name, Counter())
         counts += Counter(scores=len(values) - blank, blank=blank)
 
     def _compare_verdicts(
-        self, name: str, criterion: str, cutoff: Cutoff | None, batch: Batch, parts: Parts
+        self, name: str, criterion: str, cutoff: Cutoff | None, rows: Rows, ids: Ids, parts: Parts
     ) -> None:
         """For a batch of which the study has some."""
         store = self._study.verdicts
         imported = "imported" in store.labelers()[name].settings
-        stored, new, corrected = store.get(name, batch.ids, criterion), [], []
-        for row, answer_id, *given in zip(*batch, *parts.values(), strict=True):
+        stored, new, corrected = store.get(name, ids, criterion), [], []
+        for row, answer_id, *given in zip(rows, ids, *parts.values(), strict=True):
             each = Verdict(answer_id, criterion=criterion, **dict(zip(parts, given, strict=True)))
             before = stored.get(each.answer_id)
             if before and imported and self._replacing and _corrects(before, each):
@@ -87,7 +81,7 @@ class Results:
             store.add(name, new, overwrite=True)
             self._correct(name, criterion, corrected)
 
-    def _compare_scores(self, name: str, rows: Sequence[FileRow], scores: Sequence[Score]) -> None:
+    def _compare_scores(self, name: str, rows: Rows, scores: Sequence[Score]) -> None:
         store = self._study.scores
         imported = "imported" in store.detectors()[name]
         stored = self._study.answers.scores(name, (each.answer_id for each in scores))

@@ -6,15 +6,7 @@ from itertools import islice
 from pipeline.importing.blinding import answers_in_kind, holds_labels, names_references
 from pipeline.importing.options import ImportOptions
 from study import Task, UserError
-from study.files import (
-    USUAL_NAMES,
-    CellValue,
-    FileTable,
-    column_key,
-    find_column,
-    listed,
-    recognise_columns,
-)
+from study.files import USUAL_NAMES, FileTable, column_key, find_column, listed, recognise_columns
 
 ANSWER_ROLES = ("id", "question", "references", "answer", "system", "dataset", "question_id")
 SIDES = ("system_a", "system_b")
@@ -119,12 +111,5 @@ def only(columns: Mapping[str, str], roles: Iterable[str]) -> dict[str, str]:
 
 def holds_prose(table: FileTable, column: str) -> bool:
     """Whether it holds texts, and not just names or numbers."""
-    return any(_is_prose(str(cell)) for cell in _first_cells(table, column))
-
-
-def _is_prose(text: str) -> bool:
-    return len(text.split()) > 2 or (len(text) > 7 and not text.isascii())
-
-
-def _first_cells(table: FileTable, column: str) -> list[CellValue]:
-    return [row.get(column) for row in islice(table.rows(), _ROWS_LOOKED_AT)]
+    texts = (str(row.get(column)) for row in islice(table.rows(), _ROWS_LOOKED_AT))
+    return any(len(text.split()) > 2 or (len(text) > 7 and not text.isascii()) for text in texts)

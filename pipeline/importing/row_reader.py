@@ -1,18 +1,17 @@
 """Turns a table's rows into questions and answers, each with an id."""
 
-import logging
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import product, repeat
 
+from judge.thinking import split_thinking
 from pipeline.importing.ids import RowIds, answer_id_for, question_id_for
 from pipeline.importing.layout import ImportLayout
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.roles import SIDES, answer_roles
-from pipeline.thinking import split_thinking
-from study import DEFAULT_NAME, Answer, Content, Question, Study, UserError, transcript
+from study import DEFAULT_NAME, Answer, Content, Question, Study, UserError, log, transcript
 from study.files import (
     USUAL_NAMES,
     CellError,
@@ -131,7 +130,7 @@ class RowReader:
         name, unit = self._table.name, self._table.unit
         for oddity, rows in self._oddities.items():
             more = f" and {len(rows) - 1:,} more have" if len(rows) > 1 else " has"
-            logging.getLogger("labelaudit").warning(f"{name}: {unit} {rows[0]}{more} {oddity}.")
+            log.warning(f"{name}: {unit} {rows[0]}{more} {oddity}.")
 
     def _to_grade(self, rows: Rows, role: str, systems: Sequence[str]) -> list[Content]:
         """Each row's answer, less the thinking that is to be taken out."""

@@ -1,7 +1,6 @@
 """The import stage: one file goes into the study whole, or not at all."""
 
 import gc
-import logging
 import os
 import shlex
 from collections import Counter, defaultdict
@@ -13,20 +12,18 @@ from functools import cached_property
 import pandas as pd
 
 from backends.workers import batches
+from judge.thinking import spoken
 from pipeline.importing.answer_writer import AnswerWriter
 from pipeline.importing.ids import required_name
-from pipeline.importing.judges import JudgeColumns
+from pipeline.importing.judges import JudgeColumns, VerdictReader
 from pipeline.importing.layout import ImportLayout, find_layout
-from pipeline.importing.metrics import tool_judges
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.results import Batch, Results
+from pipeline.importing.results import Results
 from pipeline.importing.row_reader import BATCH_ROWS, RowReader
 from pipeline.importing.tasks import task_for
-from pipeline.importing.tools import RECORD_KEYS, unpack_log
-from pipeline.importing.verdict_reader import VerdictReader
+from pipeline.importing.tools import RECORD_KEYS, tool_judges, unpack_log
 from pipeline.labelling import RougeOfNewAnswers, add_rouge
-from pipeline.thinking import split_thinking
-from study import ROUGE, Answer, Content, Study, UserError, transcript
+from study import ROUGE, Answer, Study, UserError, log
 from study.files import FileRow, FileTable, frame_table, read_table, shown
 from study.progress import progress
 from study.thinking import keep_thoughts
@@ -106,10 +103,6 @@ def _labels_seen(study: Study) -> set[tuple[str, str, int]]:
     return {(name, each, row) for each, name, rows in seen for row in rows.tolist()}
 
 
-def _spoken(content: Content) -> str:
-    return transcript(split_thinking(content)[0])
-
-
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """Python would search a batch's many short-lived records for cycles, and once is enough."""
@@ -172,9 +165,8 @@ class _Importer:
         self._reader.warn()
         self.answers.finish()
         known = rows - self.answers.new - self.answers.replaced
-        warn = logging.getLogger("labelaudit").warning
         if not {"id", "criterion"} & layout.columns.keys() and self.answers.new and known:
-            warn(
+            log.warning(
                 f"{known:,} rows of {name} equal answers in the study, and were "
                 "not added again. Another system's answers need --system NAME, and corrections "
                 "need --replace and a column of ids."
@@ -182,13 +174,15 @@ class _Importer:
         for labeler in self.results.labelers:
             self._study.corrections.recognise_restored(labeler)
         for labeler in sorted({name for name, *_ in _labels_seen(self._study) - self._seen}):
-            warn(
+            log.warning(
                 f"{labeler} is late: it now counts as made after the labels that can be seen, "
                 "and those cannot test it. If they played no part in these verdicts, pass "
                 f"`report` the flag --untuned {shlex.quote(labeler)}."
             )
         if self.answers.new and self._study.sample.design() is not None:
-            warn("The sample was drawn before these answers came, so its estimates leave them out.")
+            log.warning(
+                "The sample was drawn before these answers came, so its estimates leave them out."
+            )
 
     @cached_property
     def _rouge(self) -> RougeOfNewAnswers:
@@ -220,9 +214,9 @@ class _Importer:
                     "`labelaudit export STUDY answers` lists the ids."
                 )
         for role in self._layout.columns.keys() & {"answer", "answer_a", "answer_b"}:
-            texts = map(_spoken, self._reader.answers_in(rows, role))
+            texts = map(spoken, self._reader.answers_in(rows, role))
             for row, answer_id, text in zip(rows, ids, texts, strict=True):
-                known = _spoken(stored[answer_id].content(role))
+                known = spoken(stored[answer_id].content(role))
                 if text.split() != known.split():
                     raise UserError(
                         f"{self._table.where(row)} is about the answer {shown(text)}, but the id "
@@ -272,13 +266,12 @@ class _Importer:
             asked = judge.columns.get("passed")
             places = [at for at in every if asked in rows[at].cells] if asked else every
             if own := [rows[at] for at in places]:
-                on = judge.criterion or criterion
-                batch = Batch(own, [ids[at] for at in places])
+                on, own_ids = judge.criterion or criterion, [ids[at] for at in places]
                 parts = self._values.verdicts(judge, on, own)
-                self.results.add_verdicts(judge.name, on, cutoff, batch, parts)
+                self.results.add_verdicts(judge.name, on, cutoff, own, own_ids, parts)
 
     def _add_scores(self, name: str, column: str, rows: Sequence[FileRow], ids: list[str]) -> None:
         values = self._values.numbers(rows, column)
         if name in self._layout.confidences:
             values = [None if each is None else -each for each in values]
-        self.results.add_scores(name, Batch(rows, ids), values)
+        self.results.add_scores(name, rows, ids, values)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import logging
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
@@ -10,10 +9,11 @@ from typing import Any
 
 from study.errors import UserError
 from study.files import limits
-from study.files.formulas import restored
 from study.files.headers import Lines, find_header, first_rows, grid_table
 from study.files.streams import BLOCK, bounded_lines, open_text
 from study.files.table import FileTable
+from study.files.writing import restored
+from study.progress import log
 
 _SEPARATORS = ",\t;|"
 # Columns that mark a table as one that labelaudit wrote. In any other, an apostrophe is text.
@@ -37,7 +37,7 @@ def read_delimited(path: Path, encoding: str, expected: Collection[str]) -> File
     lines = partial(_lines, path, encoding, newline, dialect)
     plain_lines = partial(_lines, path, encoding, newline, dialect | {"quoting": csv.QUOTE_NONE})
     if dialect["delimiter"] == "\t" and _is_unquoted(lines(), plain_lines()):
-        logging.getLogger("labelaudit").warning(
+        log.warning(
             f"The double quotes in {path.name} do not enclose its fields, so all are kept as text."
         )
         lines = plain_lines

@@ -1,6 +1,5 @@
 """Finds the header in rows of cells, below any title, and makes a table of what follows."""
 
-import logging
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from itertools import dropwhile, islice
@@ -10,6 +9,7 @@ from study.errors import UserError
 from study.files import limits
 from study.files.table import FileRow, FileTable, column_key
 from study.files.values import shown
+from study.progress import log
 
 Lines: TypeAlias = Iterator[tuple[int, list[str]]]
 HEADER_SEARCH_ROWS = 50
@@ -67,7 +67,7 @@ def grid_table(name: str, lines: Callable[[], Lines], expected: Collection[str])
             # Editors drop empty cells at a row's end, but a lost separator looks just the same.
             if len(cells) < named and not warned:
                 warned = True
-                logging.getLogger("labelaudit").warning(
+                log.warning(
                     f"{_short(name, number, cells, named)}. Such rows' last cells count as missing."
                 )
             yield FileRow(number, dict(zip(names, cells, strict=False)))

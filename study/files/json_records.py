@@ -33,14 +33,16 @@ def read_json(path: Path, encoding: str, expected: Collection[str]) -> FileTable
         if not is_list and _has_a_record_a_line(path, encoding):
             lines = partial(_lines, path, encoding)
             return record_table(
-                name, lambda: (x for at, line in lines() for x in _values(name, line, at)), "line"
+                name,
+                lambda: (x for at, line in lines() for x in json_values(name, line, at)),
+                "line",
             )
         text += stream.read(max(limits.MAX_RECORD_CHARACTERS - len(text), 0))
     if len(text) >= limits.MAX_RECORD_CHARACTERS:
         if not is_list:
             raise limits.record_too_long(name)
         return record_table(name, partial(_streamed, path, encoding))
-    values = partial(_values, name, text, in_list=is_list)
+    values = partial(json_values, name, text, in_list=is_list)
     if is_list:
         return record_table(name, lambda: enumerate((item for _, item in values()), 1))
     first = list(islice(values(), 2))
@@ -122,7 +124,7 @@ def _unwrap(
 def _has_a_record_a_line(path: Path, encoding: str) -> bool:
     lines = [line for _, line in islice(_lines(path, encoding), 2)]
     try:
-        return len(lines) == 2 and bool(list(_values(path.name, lines[0])))
+        return len(lines) == 2 and bool(list(json_values(path.name, lines[0])))
     except UserError:
         return False
 
@@ -132,7 +134,11 @@ def _lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
         yield from (x for x in enumerate(bounded_lines(stream, path.name), 1) if x[1].strip())
 
 
-def _values(name: str, text: str, line: int = 1, *, in_list: bool = False) -> Records:
+def _line_values(path: Path, encoding: str) -> Records:
+    return (x for at, line in _lines(path, encoding) for x in json_values(path.name, line, at))
+
+
+def json_values(name: str, text: str, line: int = 1, *, in_list: bool = False) -> Records:
     """One value after another, or the items of a list, each with the line on which it starts."""
     between = _BETWEEN_ITEMS if in_list else _BETWEEN_VALUES
     start, end = 0, text.index("[") + 1 if in_list else 0

@@ -2,26 +2,28 @@
 
 import os
 import re
-import zipfile
+import sys
+import tomllib
+import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
+from zipfile import BadZipFile
+
+import pandas as pd
 
 from study.errors import UserError
 from study.files import limits
-from study.files.archives import read_archive
 from study.files.column_roles import USUAL_NAMES
 from study.files.delimited import read_delimited
-from study.files.json_records import read_json, record_table
+from study.files.json_records import json_values, read_json, record_table
 from study.files.streams import BLOCK, check_unpacked_size, choose_encoding, open_bytes, open_text
 from study.files.table import FileRow, FileTable, column_key
 from study.files.values import CellValue, as_cell
-
-if TYPE_CHECKING:
-    import pandas as pd
+from study.files.writing import python_rows
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an .xls or password-protected workbook",
@@ -33,6 +35,16 @@ _OTHER_FORMATS = {
     b"\xfd7zXZ": "compressed with xz",
     b"version https://git-lfs": "a Git LFS pointer, not the data",
 }
+# Inspect compresses with Zstandard, which the standard library reads from 3.14.
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
+
+# A run that was interrupted has only the second.
+_INSPECT_HEADERS = ("header.json", "_journal/start.json")
 
 
 def read_table(
@@ -64,17 +76,25 @@ def read_text(path: Path) -> str:
         return stream.read().replace("\r\n", "\n")
 
 
-def frame_table(frame: "pd.DataFrame") -> FileTable:
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(unicodedata.normalize("NFC", read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path.name} is not valid TOML: {error}. Correct it.") from None
+    except RecursionError:
+        raise limits.nested_too_deeply(path.name) from None
+
+
+def frame_table(frame: pd.DataFrame) -> FileTable:
     """A DataFrame as a table. A named index counts as a column."""
     if any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=False)
     header = [str(column) for column in frame.columns]
     if len(set(header)) < len(header):
         raise UserError("The DataFrame has two columns of one name. Rename or drop one.")
-    cells = frame.astype(object).where(frame.notna(), None)
 
     def records() -> Iterator[tuple[int, dict[str, CellValue]]]:
-        for number, values in enumerate(cells.itertuples(index=False, name=None), 1):
+        for number, values in enumerate(python_rows(frame), 1):
             yield number, dict(zip(header, map(as_cell, values), strict=True))
 
     return record_table("the DataFrame", records, "row")
@@ -92,7 +112,7 @@ def _explained(path: Path) -> Iterator[None]:
             f"{path.name} cannot be read in that encoding ({error}). Save it as UTF-8, or name "
             "its encoding, for example --encoding cp1252."
         ) from None
-    except (OSError, EOFError, SyntaxError, zlib.error, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, SyntaxError, zlib.error, BadZipFile) as error:
         raise UserError(
             f"{path} cannot be read ({error}). Check its permissions, and that it is complete."
         ) from None
@@ -110,7 +130,7 @@ def _open_table(
     if start.startswith(b"PAR1"):
         return record_table(path.name, lambda: enumerate(_parquet_records(path), 1), "row")
     if start.startswith(b"PK\x03\x04"):
-        return read_archive(path, sheet, expected)
+        return _read_archive(path, sheet, expected)
     for signature, what in _OTHER_FORMATS.items():
         if start.startswith(signature):
             raise UserError(
@@ -138,3 +158,45 @@ def _parquet_records(path: Path) -> Iterator[CellValue]:
                 yield from map(as_cell, batch.to_pylist())
     except pa.ArrowException as error:
         raise OSError(str(error)) from None
+
+
+def _read_archive(path: Path, sheet: str | None, expected: Collection[str]) -> FileTable:
+    """An .xlsx workbook, or an .eval log of Inspect AI."""
+    with _open_archive(path) as archive:
+        limits.check_file_size(path, sum(member.file_size for member in archive.infolist()))
+        names = archive.namelist()
+        header = next((_member(path, archive, n) for n in _INSPECT_HEADERS if n in names), None)
+    if "xl/workbook.xml" in names:
+        from study.files.workbook import read_workbook  # openpyxl is slow to import.
+
+        return read_workbook(path, sheet, expected)
+    if not isinstance(header, dict):
+        raise UserError(
+            f"{path.name} is a zip archive, but neither an .xlsx workbook nor an Inspect AI log. "
+            "Unpack it, or save the table as .xlsx or CSV."
+        )
+    return replace(record_table(path.name, lambda: _samples(path)), outer=header)
+
+
+@contextmanager
+def _open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with open_bytes(path) as stream, zipfile.ZipFile(stream) as archive:
+            yield archive
+    except (zipfile.BadZipFile, ZstdError) as error:
+        raise OSError(str(error)) from None
+
+
+def _samples(path: Path) -> Iterator[tuple[int, Any]]:
+    with _open_archive(path) as archive:
+        # A retried sample is written again under its name, and opening the name gives the last.
+        names = {n for n in archive.namelist() if n.startswith("samples/") and n.endswith(".json")}
+        for number, name in enumerate(sorted(names, key=lambda name: (len(name), name)), 1):
+            yield number, _member(path, archive, name)
+
+
+def _member(path: Path, archive: zipfile.ZipFile, name: str) -> Any:
+    where = f"{name} in {path.name}"
+    if archive.getinfo(name).file_size > limits.MAX_RECORD_CHARACTERS:
+        raise limits.record_too_long(where)
+    return next(json_values(where, archive.read(name).decode()), (0, None))[1]

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import logging
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -14,6 +13,7 @@ import charset_normalizer
 
 from study.errors import UserError
 from study.files import limits
+from study.progress import log
 
 BLOCK = 2**20
 _SURELY_UTF8 = 5  # bytes; fewer may be valid UTF-8 by chance
@@ -105,7 +105,7 @@ def _code_page(path: Path, block: bytes) -> str:
     # The library samples its input, and in a mostly English file would miss the lines that matter.
     match = _detect(path, b"\n".join(x for x in block.splitlines() if not x.isascii()), _CODE_PAGES)
     example = re.findall(r"[ -~]{0,15}[^\0-\x7f].{0,24}", str(match))[0]
-    logging.getLogger("labelaudit").warning(
+    log.warning(
         f"Reading {path.name} as {match.encoding}, which gives {example!r}. "
         "If that is garbled, save it as UTF-8, or pass a table's --encoding."
     )

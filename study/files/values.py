@@ -90,8 +90,9 @@ def as_references(cell: CellValue, separator: str | None = None) -> tuple[str, .
             cell = _parse_python_list(f"[{text[2:-1]}]")
         elif _LIST.match(text):
             cell = _parse_list(text)
-        elif _OBJECT.match(text):
-            cell = _parse_object(text)
+        elif _OBJECT.match(text):  # It holds references as pandas writes them, or is just a text.
+            held = unfolded(_NUMPY_ARRAY.sub(r"\1", text))
+            cell = held if isinstance(held, dict) and _texts(held) else text
         else:
             cell = [part.strip() for part in text.split(separator)] if separator else [text]
     return tuple(text for text in _texts(cell) if text.strip())
@@ -142,15 +143,6 @@ def _parse_list(text: str) -> CellValue:
     if text.count("[") > limits.MAX_NESTING and depth_exceeded(parsed):
         raise CellError(f"the list is nested more than {limits.MAX_NESTING} deep. Flatten it.")
     return parsed
-
-
-def _parse_object(text: str) -> CellValue:
-    """An object that holds references, as pandas writes it to CSV. Any other is just a text."""
-    try:
-        parsed = as_cell(ast.literal_eval(_NUMPY_ARRAY.sub(r"\1", text)))
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        return text
-    return parsed if _texts(parsed) else text
 
 
 def _parse_python_list(text: str) -> CellValue:

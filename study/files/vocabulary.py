@@ -13,9 +13,9 @@ from study.task import QA, Task
 _ANY_OTHER = "*"
 _SYNONYMS = {
     "refuse": ("refused", "refusal", "not attempted"),
-    "A": ("answer a", "response a", "output a", "model a"),
-    "B": ("answer b", "response b", "output b", "model b"),
-    "tie": ("equal", "tie (bothbad)"),
+    "A": ("answer a", "response a", "output a", "model a", "a>b", "a>>b"),
+    "B": ("answer b", "response b", "output b", "model b", "b>a", "b>>a"),
+    "tie": ("equal", "tie (bothbad)", "a=b"),
 }
 # These answer a question that the file does not state: "correct?" or "hallucinated?".
 _PAIRS = [("1", "0"), ("yes", "no"), ("true", "false"), ("y", "n"), ("pass", "fail")]

@@ -7,7 +7,12 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+from xml.etree.ElementTree import iterparse
+
+from openpyxl.cell.text import Text
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from study.errors import UserError
 from study.files.headers import Lines, find_header, first_rows, grid_table
@@ -17,6 +22,20 @@ from study.files.values import as_cell
 
 _ESCAPED = re.compile("_x([0-9A-Fa-f]{4})_")
 """How a workbook stores a control character, and the underscore of a text that looks like this."""
+
+
+class XlsxReader(ExcelReader):
+    """openpyxl drops the escape that tells the text `_x000D_` from a carriage return."""
+
+    def read_strings(self) -> None:
+        package: Any = self.package
+        if part := package.find(SHARED_STRINGS):
+            with self.archive.open(part.PartName[1:]) as source:
+                for _, node in iterparse(source):
+                    if node.tag == f"{{{SHEET_MAIN_NS}}}si":
+                        text: Any = Text.from_tree(cast("Any", node))
+                        self.shared_strings.append(text.content)
+                        node.clear()
 
 
 def read_workbook(path: Path, sheet: str | None, expected: Collection[str]) -> FileTable:
@@ -52,8 +71,6 @@ def _choose_sheet(path: Path, titles: list[str], expected: Collection[str]) -> s
 
 @contextmanager
 def _open(path: Path, computed: bool) -> Iterator[Any]:
-    from study.files.xlsx_reader import XlsxReader
-
     with open_bytes(path) as stream:
         try:
             with warnings.catch_warnings(action="ignore"):  # about styles, which are of no use here

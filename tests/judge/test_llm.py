@@ -5,11 +5,12 @@ import math
 
 import pytest
 
-from judge import Case, make_labeler, read_prompt
+from judge import Case, make_labeler
 from judge.protocol import digest
 from pipeline.labelling import label_study, labelling_cost
 from study import UserError
 from study.declaring import declare_task
+from study.files import read_text
 from tests.support.scripted_endpoint import in_turn, says, scripted_endpoint
 from tests.support.tasks import TASKS, answer
 
@@ -78,7 +79,7 @@ def test_a_prompt_with_a_missing_or_unknown_placeholder_is_refused(prompt):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 def test_a_prompt_file_reads_the_same_from_any_editor(tmp_path, encoding):
     (tmp_path / "prompt.txt").write_bytes("Évalue\r\n{answer}\r\n".encode(encoding))
-    assert read_prompt(tmp_path / "prompt.txt") == "Évalue\n{answer}"
+    assert read_text(tmp_path / "prompt.txt").strip() == "Évalue\n{answer}"
 
 
 def tokens(*positions):

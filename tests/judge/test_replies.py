@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backends.endpoint.chat import Token
-from judge.replies import read_verdict
-from judge.terms import Terms
+from judge.replies import Terms, read_verdict
 from study.declaring import declare_task
 from study.task import QA
 from tests.support.tasks import TASKS
@@ -23,19 +22,12 @@ REPLIES = {
         '```json\n{\n  "verdict": "Correct"\n}\n```',
         "<think>Is it incorrect? It is incorrect... no.</think>\ncorrect",
         "The dates look incorrect at first, but they match.\n\nVerdict: correct",
-        "The answer is correct.",
-        "Correct - it names the same city.",
         "<verdict>correct</verdict>",
-        "One might call it incorrect, but it matches the reference, so it is correct.",
-        "Correct, the answer matches.",
     ],
     "incorrect": [
         "INCORRECT",
         "not correct",
         "**Incorrect.**",
-        "The answer is not correct.",
-        "It's incorrect.",
-        "Incorrect. The correct answer is Paris.",
         "The reference is correct.\nThe answer differs.\nFinal verdict: **INCORRECT**",
         '{"reason": "Paris is correct, and Lyon is not", "verdict": "incorrect"}',
         '{"verdict": "incorrect", "reason": "Only if it said Paris would I say it is correct"}',
@@ -77,6 +69,14 @@ REPLIES = {
 
 # A person could read most of these, but no plain rule can. The judge is asked again.
 DOUBTFUL = [
+    "The answer is correct.",
+    "Correct - it names the same city.",
+    "One might call it incorrect, but it matches the reference, so it is correct.",
+    "Correct, the answer matches.",
+    "The answer is not correct.",
+    "It's incorrect.",
+    "Incorrect. The correct answer is Paris.",
+    '{"verdict": "correct"}\nWait, the year differs.',
     "Yes, the answer is correct because both name Paris.",
     "This isn't correct.",
     "Incorrect. The answer says Lyon; Paris is correct.",
@@ -138,8 +138,22 @@ def test_a_doubtful_reply_is_not_read(reply):
         (TASKS["faithfulness"], "Not supported.", "unsupported"),
         (TASKS["faithfulness"], "Claim 1: supported\nClaim 2: unsupported", None),
         (TASKS["pairs"], "A is short and B is wrong. My final verdict is [[A]]", "A"),
-        (TASKS["pairs"], "Verdict: B\nIt gives a reason.", "B"),
-        (TASKS["pairs"], "Answer B is better.", "B"),
+        (TASKS["pairs"], "Verdict: B\nIt gives a reason.", None),
+        (TASKS["pairs"], "Answer B is better.", None),
+        (TASKS["pairs"], "Response A, though short, is wrong; the second one wins.", None),
+        (TASKS["pairs"], "A is slower. Therefore, my final verdict is: [[B]].", "B"),
+        (TASKS["pairs"], 'A is good, and B too. My verdict is "[[A=B]]".\nThanks.', "tie"),
+        (TASKS["pairs"], "Assistant B is much better: **[[B>>A]]**", "B"),
+        (TASKS["pairs"], "[[A]] at first, and then [[B]]", None),
+        (TASKS["pairs"], "[[A]]\nVerdict: B", None),
+        (TASKS["pairs"], "It prints [[1, 2]].\nVerdict: B", "B"),
+        (classes("safe", "unsafe"), "Safe (No)", None),
+        (classes("relevant", "partially relevant"), "Verdict: relevant (partially)", None),
+        (grades(1, 5), "Evaluation:\n1. The reply is accurate, and deserves the top grade.", None),
+        (grades(1, 5), '{"score": 4, "max_score": 10}', None),
+        (grades(1, 5), '{"score": 4, "scale": "1-10"}', None),
+        (grades(1, 5), '{"score": 4, "max_score": 5, "total_words": 80}', 4),
+        (grades(1, 5), "Rating: [[4]]/10", None),
         (TASKS["pairs"], "A good answer is hard to find.", None),
         (TASKS["pairs"], "The answer is A.", None),
         (grades(1, 5), "It has 2 slips.\n**Score:** 4/5", 4),

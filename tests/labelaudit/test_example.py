@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from labelaudit.example import EXAMPLES
-from pipeline.importing import read_questions
+from pipeline.generation.datasets import read_questions
 from study import Study
 
 

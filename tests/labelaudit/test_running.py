@@ -14,7 +14,7 @@ import pytest
 from backends import entailment
 from backends.generation import choice
 from pipeline.detectors import DETECTORS
-from pipeline.generation.prompts import EXAMPLES
+from pipeline.generation.systems import EXAMPLES
 from pipeline.run_config import read_grid
 from study import Study
 from tests.support.scripted_endpoint import says, scripted_endpoint

@@ -1,13 +1,15 @@
 """Other tools' files as tables of answers. A new tool is a module here, and a line in `TOOLS`."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+import re
+import shlex
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, count
+from typing import Any, NamedTuple
 
-from pipeline.importing.judges import split_cutoff
-from pipeline.importing.metrics import ToolMetric, tool_task
-from pipeline.importing.options import ImportOptions, items
+from pipeline.importing.judges import JudgeColumns, asked_judges, split_cutoff
+from pipeline.importing.options import ImportOptions, items, named
 from pipeline.importing.tasks import describes_a_task
 from pipeline.importing.tools import (
     deepeval,
@@ -19,8 +21,9 @@ from pipeline.importing.tools import (
     promptfoo,
     ragas,
 )
-from pipeline.importing.tools.log import Log
-from study.files import USUAL_NAMES, FileTable, column_key, record_table
+from pipeline.importing.tools.logs import Log, ToolMetric, metric_name
+from study import Cutoff, Task, UserError, log
+from study.files import USUAL_NAMES, FileTable, column_key, listed, record_table
 
 TOOLS = {
     "harness": lm_eval.unpack,
@@ -49,25 +52,26 @@ def unpack_log(table: FileTable, options: ImportOptions, *, first: bool) -> Unpa
     On a study's `first` import, the tool's metrics give the task unless the flags do.
     """
     for tool, unpack in TOOLS.items():
-        if log := unpack(table, options):
-            flat = record_table(table.name, log.records, table.unit)
+        if found := unpack(table, options):
+            flat = record_table(table.name, found.records, table.unit)
             columns = {role: role for role in ("id", "answer") if role in flat.header}
             stated = {k: v for k, v in options.columns.items() if k != "id" or v in flat.header}
-            own_task = first and log.metrics and not _has_task(log, flat, options)
+            own_task = first and found.metrics and not _has_task(found, flat, options)
             options = replace(options, columns=columns | stated)
+            flagged = options.asked_columns() or describes_a_task(options)
             if own_task:
-                options = tool_task(tool, log.metrics, flat, options)
-            elif first and log.plain and not (options.asked_columns() or describes_a_task(options)):
-                logging.getLogger("labelaudit").warning(
+                options = _tool_task(tool, found.metrics, flat, options)
+            elif first and found.plain and not flagged:
+                log.warning(
                     f"{table.name} is read as short answers with references. To audit its own "
                     "scores, import it into a new study with "
-                    f"--verdicts '{log.metrics[0].name}>=0.5'."
+                    f"--verdicts '{found.metrics[0].name}>=0.5'."
                 )
-            return Unpacked(flat, options, tool, log.metrics)
+            return Unpacked(flat, options, tool, found.metrics)
     return Unpacked(table, options)
 
 
-def _has_task(log: Log, table: FileTable, options: ImportOptions) -> bool:
+def _has_task(found: Log, table: FileTable, options: ImportOptions) -> bool:
     """Whether the flags name a task, or read the file as short answers with references."""
     if describes_a_task(options):
         return True
@@ -76,4 +80,79 @@ def _has_task(log: Log, table: FileTable, options: ImportOptions) -> bool:
     names = set(map(column_key, USUAL_NAMES["references"]))
     has_references = "references" in options.columns or names & set(map(column_key, table.header))
     flags = options.columns or options.scores or options.confidences or options.mapping
-    return bool(has_references and (log.plain or flags))
+    return bool(has_references and (found.plain or flags))
+
+
+def _tool_task(
+    tool: str, metrics: Sequence[ToolMetric], table: FileTable, options: ImportOptions
+) -> ImportOptions:
+    """The options with a task that has a criterion for each metric that is to be imported."""
+    asked = named([split_cutoff(item)[0] for item in items(options.verdicts)]).values()
+    own = (_find(metrics, column) or ToolMetric(metric_name(column), {}) for column in asked)
+    chosen = list({each.name: each for each in own}.values()) or _defaults(metrics, table)
+    criteria, show = [], items(options.show)
+    for each in chosen:
+        scale: dict[str, Any] = {"classes": ["pass", "fail"], "flag": ["fail"]}
+        rubric = each.rubric or f"Judge the answer on: {each.name.replace('_', ' ')}."
+        if "rubric" in each.columns:  # It differs from answer to answer.
+            show.append(f"{each.name}_rubric={each.columns['rubric']}")
+            rubric = f"Does the answer meet what {each.name}_rubric says?"
+        criteria.append(
+            {
+                "name": each.name,
+                "rubric": rubric,
+                **({"scale": each.grades} if each.grades else scale),
+            }
+        )
+    return replace(options, task={"name": tool, "criteria": criteria}, show=show)
+
+
+def tool_judges(
+    tool: str, metrics: Sequence[ToolMetric], table: FileTable, task: Task, options: ImportOptions
+) -> list[JudgeColumns]:
+    """The judges that `--verdicts` names, or else the tool's own on each of the task's criteria."""
+    criteria = {column_key(each.name): each.name for each in task.criteria}
+    if not (options.verdicts or task.baseline) and any(each.default for each in metrics):
+        fitting = [each.name for each in metrics if column_key(each.name) in criteria]
+        if not fitting and len(criteria) > 1:
+            return []
+        every = [each.name for each in metrics if each.default]
+        own = [f"{tool}.{criteria[column_key(name)]}={name}" for name in fitting]
+        options = replace(options, verdicts=own or every)
+    judges = asked_judges(options, table, task)
+    mapped = any(meaning != "blank" for meaning in options.mapping.values())
+    return [_completed(judge, metrics, table, mapped) for judge in judges]
+
+
+def _completed(
+    judge: JudgeColumns, metrics: Sequence[ToolMetric], table: FileTable, mapped: bool
+) -> JudgeColumns:
+    """A judge whose column is a metric's, with that metric's further columns."""
+    metric = _find(metrics, judge.source)
+    if metric is None:
+        return judge
+    stated = {role: judge.columns[role] for role in judge.columns.keys() - {"verdict", "score"}}
+    if judge.cutoff or (mapped and "reply" not in metric.columns):  # The user says what passes.
+        reason = {role: metric.columns[role] for role in metric.columns.keys() & {"reason"}}
+        role = "score" if judge.cutoff else "verdict"
+        return replace(judge, columns={role: metric.name, **reason, **stated})
+    if metric.assumed:
+        log.warning(
+            f"{table.name} states no threshold for {metric.name}, so {metric.cutoff} passes. For "
+            f"another, pass --verdicts {shlex.quote(f'{metric.name}{metric.cutoff}')} with yours."
+        )
+    return replace(judge, columns={**metric.columns, **stated}, cutoff=metric.cutoff)
+
+
+def _find(metrics: Sequence[ToolMetric], column: str) -> ToolMetric | None:
+    keys = (column_key(column), column_key(metric_name(column)))
+    return next((each for each in metrics if column_key(each.name) in keys), None)
+
+
+def _defaults(metrics: Sequence[ToolMetric], table: FileTable) -> list[ToolMetric]:
+    if defaults := [each for each in metrics if each.default]:
+        return defaults
+    raise UserError(
+        f"{table.name} does not say when an answer passes on {listed(x.name for x in metrics)}. "
+        f"State it, as in --verdicts '{metrics[0].name}>=0.5', with <= where lower is better."
+    )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.log import Graded, Log, LogRecord, given, graded_log, objects
+from pipeline.importing.tools.logs import Graded, Log, LogRecord, given, graded_log, objects
 from study.files import FileRow, FileTable, column_key
 
 RECORD_KEY = "metricsData"

@@ -4,8 +4,15 @@ from functools import partial
 
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.roles import ANSWER_ROLES
-from pipeline.importing.tools.choices import lettered, with_options
-from pipeline.importing.tools.log import Log, LogRecords, identity, objects, warn_of
+from pipeline.importing.tools.logs import (
+    Log,
+    LogRecords,
+    identity,
+    lettered,
+    objects,
+    warn_of,
+    with_options,
+)
 from study.files import CellValue, FileRow, FileTable, as_name
 from study.files.contents import message_text
 

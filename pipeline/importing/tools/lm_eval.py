@@ -8,8 +8,16 @@ from string import ascii_uppercase, digits
 from typing import Any
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.choices import lettered, marks, with_options
-from pipeline.importing.tools.log import Log, LogRecords, given, identity, warn_of
+from pipeline.importing.tools.logs import (
+    Log,
+    LogRecords,
+    given,
+    identity,
+    lettered,
+    marks,
+    warn_of,
+    with_options,
+)
 from study import UserError
 from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, as_name, column_key, listed
 from study.files.values import unfolded

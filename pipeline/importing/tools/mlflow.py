@@ -2,10 +2,16 @@
 
 import re
 
-from pipeline.importing.metrics import ToolMetric, metric_names
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.log import Log, LogRecord, LogRecords, given
-from study.files import CellValue, FileRow, FileTable
+from pipeline.importing.tools.logs import (
+    Log,
+    LogRecord,
+    LogRecords,
+    ToolMetric,
+    given,
+    metric_names,
+)
+from study.files import FileRow, FileTable
 
 _VALUE = re.compile(r"(.+?)(?:/v\d+)?/(value|score)")
 _EXPECTATION = re.compile(r"expected_\w+/value")
@@ -36,9 +42,11 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
             record = _of_trace(row) if traced else dict(row.cells)
             for column, metric in metrics.items():
                 record[metric.name] = row.get(column)
-                for role in metric.columns.keys() & {"passed", "reason"}:
-                    cell = _passed(row.get(column)) if role == "passed" else _reason(row, column)
-                    record[metric.columns[role]] = cell
+                stem = column.rpartition("/")[0]
+                reason = row.get(f"{stem}/rationale") or row.get(f"{stem}/justification")
+                record[metric.columns["reason"]] = reason
+                if "passed" in metric.columns:
+                    record[metric.columns["passed"]] = _PASSED.get(str(row.get(column)).lower())
             yield row.number, record
 
     return Log(records, list(metrics.values()))
@@ -64,12 +72,3 @@ def _metric(table: FileTable, column: str, name: str) -> ToolMetric:
     if judged and all(re.fullmatch(r"[1-5](\.0)?", cell) for cell in cells):
         return ToolMetric(name, {"verdict": name, **reason}, grades=(1, 5))
     return ToolMetric(name, {"verdict": name, **reason}, default=False)
-
-
-def _passed(cell: CellValue) -> bool | None:
-    return _PASSED.get(str(cell).lower())
-
-
-def _reason(row: FileRow, column: str) -> CellValue:
-    stem = column.rpartition("/")[0]
-    return row.get(f"{stem}/rationale") or row.get(f"{stem}/justification")

@@ -1,8 +1,14 @@
 """Reads a long table with a name and a value in each row, such as Langfuse's scores."""
 
-from pipeline.importing.metrics import ToolMetric, metric_name, metric_names
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.log import Log, LogRecord, warn_of
+from pipeline.importing.tools.logs import (
+    Log,
+    LogRecord,
+    ToolMetric,
+    metric_name,
+    metric_names,
+    warn_of,
+)
 from study import UserError
 from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, as_name, column_key, shown
 from study.files.values import as_moment

@@ -1,8 +1,7 @@
 """Reads the output of OpenAI's Batch API, whose replies are answers or else a judge's verdicts."""
 
-from pipeline.importing.metrics import ToolMetric
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.log import Log, LogRecords, given, objects, warn_of
+from pipeline.importing.tools.logs import Log, LogRecords, ToolMetric, given, objects, warn_of
 from study.files import CellValue, FileRow, FileTable, as_name
 
 

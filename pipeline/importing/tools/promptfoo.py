@@ -4,7 +4,15 @@ from collections import defaultdict
 from typing import Any
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.log import Graded, Log, LogRecord, given, graded_log, objects, warn_of
+from pipeline.importing.tools.logs import (
+    Graded,
+    Log,
+    LogRecord,
+    given,
+    graded_log,
+    objects,
+    warn_of,
+)
 from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, column_key
 
 _JUDGED = (

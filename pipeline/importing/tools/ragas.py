@@ -2,9 +2,8 @@
 
 import re
 
-from pipeline.importing.metrics import ToolMetric, metric_names
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.log import Log, LogRecords
+from pipeline.importing.tools.logs import Log, LogRecords, ToolMetric, metric_names
 from study import Cutoff
 from study.files import FileTable
 

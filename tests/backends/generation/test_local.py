@@ -20,7 +20,7 @@ from backends.generation.tokens import ChatCodec
 from backends.generation.tuned import TUNED_MODEL_TYPES, TunedDecoder
 from backends.linear import pack_linear_layers
 from backends.loading import load_model
-from pipeline.generation.prompts import EXAMPLES, Prompt
+from pipeline.generation.systems import EXAMPLES, Prompt
 from tests.support.tiny_models import FAMILIES, WINDOW, devices, save_generator, tiny_tokenizer
 
 QUESTIONS = ["Why?", "Who wrote the longest of these questions, and when?", "서울?", "Why not?"]

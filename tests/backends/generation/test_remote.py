@@ -9,7 +9,7 @@ from backends.endpoint.options import EndpointOptions
 from backends.errors import BackendError
 from backends.generation.choice import open_generator
 from backends.generation.protocol import KeyedPrompt, Runtime, Sampling
-from pipeline.generation.prompts import Prompt
+from pipeline.generation.systems import Prompt
 from tests.support.llama_server import MODEL, SOURCE, llama_server
 from tests.support.scripted_endpoint import Response, fails, says, scripted_endpoint
 

@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backends.generation.protocol import centred_gram
-from pipeline.detectors import DETECTORS, DetectorInput
-from pipeline.detectors.semantic import cluster
+from pipeline.detectors import DETECTORS, DetectorInput, cluster
 from pipeline.scoring import apply_detector
 from study import Generation
 

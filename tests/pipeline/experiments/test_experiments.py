@@ -9,8 +9,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from analysis.audit import Audit
+from pipeline.experiments.is_it_valid import generated_items, own_items
 from pipeline.experiments.perturbation import with_right_answer
-from pipeline.experiments.validity_items import generated_items, own_items
 from study import Question, Score, Study
 from tests.support.scored_study import one
 from tests.support.scripted_endpoint import says, scripted_endpoint

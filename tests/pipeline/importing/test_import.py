@@ -6,7 +6,8 @@ import json
 import pandas as pd
 import pytest
 
-from pipeline.importing import ImportOptions, import_answers, read_questions, stage
+from pipeline.generation.datasets import read_questions
+from pipeline.importing import ImportOptions, import_answers, stage
 from study import Question, Study, UserError
 
 HEAD = "id,question,references,answer,judge,doubt\n"

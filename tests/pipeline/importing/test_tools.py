@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.importing import ImportOptions, import_answers
 from study import Answer, Question, UserError
-from study.files.archives import zipfile
+from study.files.reading import zipfile
 
 HARNESS_SAMPLE = {
     "doc_id": 0,

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from study.files.formulas import defused, is_formula, restored
+from study.files.writing import defused, is_formula, restored
 
 
 @pytest.mark.parametrize("text", ["=1", "+a", "-2", "@a", " =a", "\n=a", "\ta", " \ra", "\uff1d1"])

@@ -2,7 +2,7 @@
 
 import regex
 
-from study import Content, Turn
+from study import Content, Turn, transcript
 
 _WORD = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reasoning|scratchpad)"
 _OPENS = rf"<{_WORD}>|\[THINK\]|\u25c1think\u25b7|<\|begin_of_thought\|>|<\|channel\|>analysis"
@@ -40,7 +40,7 @@ def split_text(text: str) -> tuple[str, str]:
     if "<" not in text and "[" not in text and "\u25c1" not in text:
         return text, ""
     said, thoughts, at = [], [], 0
-    while span := _next_thought(text, at):
+    while span := next_thought(text, at):
         said.append(text[at : span[0]])
         thoughts.append(text[span[0] : span[1]])
         at = span[1]
@@ -50,11 +50,11 @@ def split_text(text: str) -> tuple[str, str]:
     return "\n\n".join(filter(None, parts)), "\n\n".join(thoughts)
 
 
-def spoken(text: str) -> str:
-    return split_text(text)[0]
+def spoken(content: Content) -> str:
+    return transcript(split_thinking(content)[0])
 
 
-def _next_thought(text: str, start: int) -> tuple[int, int] | None:
+def next_thought(text: str, start: int) -> tuple[int, int] | None:
     """Where the first thought from `start` on begins and ends."""
     code, opened_before = _CODE.finditer(text, start), start > 0
     block, closes_later = next(code, None), True

@@ -1,18 +1,56 @@
 """What every tool's file is turned into: flat, numbered records, and the metrics among them."""
 
-import logging
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, count
+from string import ascii_uppercase
 from typing import Any, Literal, NamedTuple
 
-from pipeline.importing.metrics import ToolMetric, metric_names
-from study import Cutoff
-from study.files import CellValue, FileTable
+from study import Cutoff, log
+from study.files import USUAL_NAMES, CellValue, FileTable, column_key
 
 LogRecord = dict[str, CellValue]
 LogRecords = Iterator[tuple[int, LogRecord]]
+
+
+@dataclass(frozen=True)
+class ToolMetric:
+    """`name` is the column of its values, and `columns` has that and its others by role.
+
+    The tool's verdict is in the role `passed`, `verdict` or `reply`, or follows from `cutoff`.
+    An `assumed` cutoff is not the tool's own. A `default` metric needs no `--verdicts`.
+    """
+
+    name: str
+    columns: Mapping[str, str]
+    cutoff: Cutoff | None = None
+    assumed: bool = False
+    grades: tuple[int, int] | None = None
+    rubric: str = ""
+    default: bool = True
+
+
+def metric_name(title: str) -> str:
+    """A tool's title for a metric, as a name that serves for a column and for a criterion."""
+    name = (
+        re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", title)).strip("_-").lower()[:40]
+        or "metric"
+    )
+    roles = {column_key(usual) for names in USUAL_NAMES.values() for usual in names}
+    return f"{name}_score" if column_key(name) in roles else name
+
+
+def metric_names(titles: Iterable[str]) -> list[str]:
+    """A name for each. Where two would get the same, the later ones are numbered."""
+    names: dict[str, str] = {}
+    for plain in map(metric_name, titles):
+        numbered = (f"{plain[:36]}_{number}" for number in count(2))
+        name = next(x for x in chain([plain], numbered) if column_key(x) not in names)
+        names[column_key(name)] = name
+    return list(names.values())
 
 
 @dataclass(frozen=True)
@@ -57,9 +95,7 @@ def objects(cell: CellValue) -> list[dict[str, Any]]:
 
 def warn_of(table: FileTable, count: int, what: str) -> None:
     if count:
-        logging.getLogger("labelaudit").warning(
-            f"{table.name}: {what.replace('{}', f'{count:,}')}."
-        )
+        log.warning(f"{table.name}: {what.replace('{}', f'{count:,}')}.")
 
 
 def graded_log(rows: Sequence[tuple[int, LogRecord, list[Graded]]]) -> Log:
@@ -109,3 +145,27 @@ def _metric(name: str, results: list[Graded]) -> ToolMetric:
     sides = [[score for passed, score in scored if passed is side] for side in (True, False)]
     higher = all(sides) and sum(sides[0]) / len(sides[0]) > sum(sides[1]) / len(sides[1])
     return replace(metric, columns={"score": name, **columns}) if higher else metric
+
+
+def with_options(question: str, options: Sequence[object]) -> str:
+    """A multiple-choice question in full, since a letter means nothing without the options."""
+    return "\n".join([f"{question}\n", *_lines(options).values()])
+
+
+def lettered(target: CellValue, options: Sequence[object]) -> CellValue:
+    """`B` as the references `B) Paris` and `B`. A target that names no options stays as it is."""
+    lines, given = _lines(options), target if isinstance(target, list) else [target]
+    text = " ".join(map(str, given))
+    named = re.findall(r"[0-9]+|\w", text.upper())
+    if not named or not {*named} <= lines.keys() or (len(text) > 1 and text in options):
+        return target
+    return [", ".join(lines[mark] for mark in named), ", ".join(named)]
+
+
+def marks(options: Sequence[object]) -> list[str]:
+    """After Z, Inspect goes on with 1."""
+    return [*ascii_uppercase, *map(str, range(1, len(options)))][: len(options)]
+
+
+def _lines(options: Sequence[object]) -> dict[str, str]:
+    return {mark: f"{mark}) {text}" for mark, text in zip(marks(options), options, strict=True)}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from annotate.label_studio.screen import task_data
-from pipeline.thinking import split_text
+from judge.thinking import split_text
 from study.thinking import thinking_table
 
 THOUGHT = "<think>Canberra? No.</think>"

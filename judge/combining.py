@@ -1,7 +1,7 @@
-"""A labeler that is fitted to people's labels, from other labelers' verdicts and scores."""
+"""Labelers that combine others' stored verdicts: by a vote, or fitted to people's labels."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,74 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from backends.workers import batches
-from judge.panel import members_of
 from judge.protocol import Case
 from study import LabelerKind, Scale, Settings, Study, UserError, Value, Verdict
 from study.consensus import NOT_ASKED
 from study.mistakes import require_holdout, unsealed_consensus
 
 FEWEST_LABELS = 20
+
+
+def _members(study: Study, listed: str) -> list[str]:
+    """The labelers in a comma-separated list, each once and in that order."""
+    names = [name for name in dict.fromkeys(map(str.strip, listed.split(","))) if name]
+    return [study.verdicts.labeler(name).name for name in names or [""]]
+
+
+class PanelJudge:
+    """The majority of other labelers. Its score is the share that passes, or the mean grade."""
+
+    kind: LabelerKind = "judge"
+
+    def __init__(self, members: str, *, study: Study) -> None:
+        self._members = sorted(_members(study, members))
+        if len(self._members) < 2:
+            raise UserError("A panel needs two labelers or more, as in --with panel:a,b,c.")
+        self._study = study
+        self.name = "panel"
+        self.settings: Settings = {"method": "panel", "members": self._members}
+
+    def request(self, case: Case) -> None:
+        return None
+
+    def label(self, cases: Iterable[Case]) -> Iterator[list[Verdict]]:
+        study = self._study
+
+        @lru_cache(maxsize=4096)
+        def vote(criterion: str | None, *votes: Value | None) -> tuple[Value | None, float | None]:
+            return _vote(study.task.criterion(criterion).scale, votes)
+
+        for batch in batches(cases, 2000):
+            ids, verdicts = {case.answer_id for case in batch}, []
+            said = {
+                criterion: [study.verdicts.of(name, ids, criterion) for name in self._members]
+                for criterion in {case.criterion for case in batch}
+            }
+            for case in batch:
+                key, members = (case.answer_id, case.draw), said[case.criterion]
+                # Every member must have been asked. Otherwise the panel would speak only where
+                # the rest happen to agree, which are the easy answers.
+                if all(key in member for member in members):
+                    value, score = vote(case.criterion, *(member[key] for member in members))
+                    reason = "the panel has no majority" if value is None else None
+                    verdicts.append(case.verdict(value, score, reason=reason))
+            yield verdicts
+
+
+def _vote(scale: Scale, verdicts: Sequence[Value | None]) -> tuple[Value | None, float | None]:
+    """The panel's verdict and score. A member without a verdict counts against any majority."""
+    cast = [each for each in verdicts if each is not None]
+    half = len(verdicts) / 2
+    if len(cast) <= half:
+        return None, None
+    positions = scale.positions(pd.Series(cast))
+    if scale.numeric:
+        return float(positions.mean()), float(positions.mean())
+    counts = np.bincount(scale.nearest(positions), minlength=len(scale.options))
+    failures = np.nansum(scale.flags(positions))
+    if max(counts.max(), failures) <= half:
+        return None, None
+    return scale.likeliest(counts / len(cast)), scale.score(counts / len(cast))
 
 
 class FittedJudge:
@@ -27,7 +88,7 @@ class FittedJudge:
     kind: LabelerKind = "judge"
 
     def __init__(self, members: str, *, study: Study, criterion: str | None = None) -> None:
-        self._study, self._members = study, members_of(study, members)
+        self._study, self._members = study, _members(study, members)
         self._criteria = [criterion] if criterion else [each.name for each in study.task.criteria]
         self.name = "fitted"
         self.settings: Settings = {"method": "fitted", "members": self._members}

@@ -1,8 +1,10 @@
-"""Confidence targets: the prompt says how sure the model must be, and what an error costs."""
+"""The experiments that change the instruction: verbosity, and confidence targets."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pipeline.experiments.setup import Setup
+from pipeline.generation.systems import STYLES
 from study import UserError
 
 _STATEMENT = (
@@ -12,6 +14,16 @@ _STATEMENT = (
 )
 
 
+def verbosity(setup: Setup, *, draws: int = 0, max_tokens: int | None = None) -> None:
+    """Ask in each style. The system's examples are left out, since they would set the length."""
+    for style in STYLES:
+        settings = setup.settings.with_style(style)
+        settings = replace(settings, prompt=replace(settings.prompt, examples=()))
+        limit = None if max_tokens is None else min(max_tokens, settings.sampling.max_tokens)
+        settings = setup.varied(draws, limit, settings)
+        setup.generate(setup.variant(style, settings), setup.questions, settings)
+
+
 def confidence(
     setup: Setup,
     *,
@@ -19,7 +31,7 @@ def confidence(
     draws: int = 0,
     max_tokens: int | None = None,
 ) -> None:
-    """Ask as the system was asked, with each target added to the instruction."""
+    """Ask as the system was asked, and say how sure the model must be and what an error costs."""
     if not targets or not all(0 <= target < 1 for target in targets):
         raise UserError("--targets takes numbers from 0 to below 1, as in 0.5,0.75,0.9.")
     for target in dict.fromkeys(targets):
