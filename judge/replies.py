@@ -24,7 +24,8 @@ _MAXIMUM = re.compile(
     r"(max(imum)?|out.?of|scale|(total.)?possible|total)(.?(score|grade|rating|points|max))?$", re.I
 )
 _MARKUP = re.compile(
-    r"^ *#+ |(?<!`)`(?!`)|[*$\r\t\xa0\u2705\u274c]|\b_+|_+\b|\\(?:boxed|text)(?=\{)|(?<=[dt])\{|\}(?=[}$. ]*$)",
+    r"^ *#+ |(?<!`)`(?!`)|[*$\r\t\xa0\u2705\u274c]|\b_+|_+\b"
+    r"|\\(?:boxed|text)(?=\{)|(?<=[dt])\{|\}(?=[}$. ]*$)",
     re.M,
 )
 

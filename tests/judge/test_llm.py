@@ -93,11 +93,10 @@ def tokens(*positions):
     [
         (
             [
-                [("Verdict:", 1)],
-                [(" correct", 0.55), (" incorrect", 0.45)],
-                [("\nIt names the", 1)],
+                [("It names the", 1)],
                 [(" correct", 0.9), (" right", 0.1)],
-                [(" city.", 1)],
+                [(" city.\nVerdict:", 1)],
+                [(" correct", 0.55), (" incorrect", 0.45)],
             ],
             0.55,
         ),
