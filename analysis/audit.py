@@ -32,14 +32,12 @@ class Audit:
         """The tables of a `short` one hold a few labelers, and no subgroups. For `finished`, see
         the property of that name."""
         options = options or Options()
-        context = Context(data.on(options.criterion), options)
+        context, *others = contexts = Context.of_criteria(data, options)
         self.context = context.on_finished_waves() if finished else context
-        self.parts = [self]
+        each = (Audit(data, x.options, short=short, finished=finished) for x in contexts)
+        self.parts = list(each) if others else [self]
         """An audit for each criterion."""
-        if data.further and options.criterion is None:
-            names = [each.name for each in data.task.criteria]
-            chosen = (replace(options, criterion=name) for name in names)
-            self.parts = [Audit(data, each, short=short, finished=finished) for each in chosen]
+        self._options, self._several = options, bool(others)
         self._data, self._short = data, short
         self._tables: dict[tuple[str, bool], Table] = {}
         self.labelers = list({x: None for each in (data, *data.further) for x in each.labelers})
@@ -60,7 +58,7 @@ class Audit:
         """
         if all(part.context.on_finished_waves() is part.context for part in self.parts):
             return self
-        return Audit(self._data, self.context.options, short=self._short, finished=True)
+        return Audit(self._data, self._options, short=self._short, finished=True)
 
     @cached_property
     def judge(self) -> str | None:
@@ -87,7 +85,7 @@ class Audit:
     @cached_property
     def shortened(self) -> "Audit":
         """A quicker audit that has just what the lead and the default text report need."""
-        return Audit(self._data, self.context.options, short=True)
+        return Audit(self._data, self._options, short=True)
 
     @cached_property
     def featured(self) -> list[str]:
@@ -106,8 +104,7 @@ class Audit:
         key = (name, subgroups or self._short or (name, True) in self._tables)
         if key not in self._tables and self._several:
             tables = [part.table(name, subgroups=subgroups) for part in self.parts]
-            first = next((each for each in tables if each.rows), tables[0])
-            self._tables[key] = replace(first, rows=[row for each in tables for row in each.rows])
+            self._tables[key] = Table.joined(tables)
         elif key not in self._tables:
             context = self.context if subgroups and not self._short else self._without_subgroups
             self._tables[key] = build_table(context, name)
@@ -121,11 +118,16 @@ class Audit:
         rows = self.table(table, subgroups="group" in keys).rows
         return [row for row in rows if all(row.get(key) == each for key, each in wanted)]
 
+    def shown(self, name: str, *, subgroups: bool = False, **keys: Any) -> Table:
+        """A table's rows with the values in `keys`, in the columns that the reader asked for."""
+        table = self.table(name, subgroups=subgroups)
+        table = table if subgroups else replace(table, rows=self.rows(name))
+        table = table.where(lambda row: all(row.get(key) == each for key, each in keys.items()))
+        return table if self.context.shows_unweighted else table.without(*VERSIONS)
+
     def brief(self, name: str) -> Table:
         """A table without its subgroups, narrowed as it declares."""
-        table = replace(self.table(name, subgroups=False), rows=self.rows(name))
-        table = TABLES[name].brief(table)
-        return table if self.context.shows_unweighted else table.without(*VERSIONS)
+        return TABLES[name].brief(self.shown(name))
 
     def headlines(self, *, long: bool = False) -> list[str]:
         """The tables that a report leads with; `long` where it has room."""
@@ -149,10 +151,6 @@ class Audit:
             for warning in part.warnings
         )
         return list(dict.fromkeys(said))
-
-    @property
-    def _several(self) -> bool:
-        return len(self.parts) > 1
 
     @cached_property
     def _without_subgroups(self) -> Context:

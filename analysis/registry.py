@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from analysis import detectors
-from analysis.detectors import abstention, experiments, labelers
+from analysis.detectors import OF_ABSTAINING, OF_DETECTORS, OF_EXPERIMENTS, OF_LABELERS
 from analysis.evidence import Context
 from analysis.planning import plan
 from analysis.tables import (
@@ -57,10 +56,10 @@ TABLES: dict[str, Declaration] = {
     "verdict_shares": design.verdict_shares,
     "cells": design.cells,
     "plan": plan.plan,
-    **detectors.TABLES,
-    **labelers.TABLES,
-    **abstention.TABLES,
-    **experiments.TABLES,
+    **OF_DETECTORS,
+    **OF_LABELERS,
+    **OF_ABSTAINING,
+    **OF_EXPERIMENTS,
 }
 WHATEVER_THE_POLICY = frozenset(
     {
@@ -68,7 +67,7 @@ WHATEVER_THE_POLICY = frozenset(
         *("agreement_classes", "annotator_confusion", "verdict_shares", "cells"),
         *("refusal_policies", "detector_refusals"),
         *("length_by_label", "length_correlation", "rouge_by_length"),
-        *abstention.TABLES,
+        *OF_ABSTAINING,
     }
 )
 """The tables that keep refusals as a class, show every policy, or never meet a refusal."""
@@ -84,11 +83,8 @@ def headline_names(context: Context, *, long: bool = False) -> list[str]:
     if len(context.gold.raters) < 2:
         names.remove("agreement")
     if context.gold.selection == "none":
-        names = [
-            "flags" if context.scale.failure else "verdict_shares",
-            "labeler_agreement",
-            "cells",
-        ]
+        own = "flags" if context.scale.failure else "verdict_shares"
+        names = [own, "labeler_agreement", "cells"]
     if any(not np.isnan(said.orders).all() for said in data.said.values()):
         names.append("position")
     return [*names, "detectors"] if SCORES.holds(context) else names

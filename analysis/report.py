@@ -5,82 +5,70 @@ The CLI mounts this command, so nothing heavy is imported until it runs.
 
 import shlex
 import sys
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 
-def _choice(text: str, **more: Any) -> Any:
-    return typer.Option(help=text, rich_help_panel="What the figures rest on", **more)
+def option(text: str, *flags: str, default: Any = None, **more: Any) -> Any:
+    """The default of a command's parameter. A `default` of `...` makes the option required."""
+    return typer.Option(default, *flags, help=text, **more)
+
+
+def switch(text: str, flag: str) -> Any:
+    return option(text, flag, default=False)
+
+
+_choice = partial(option, rich_help_panel="What the figures rest on")
 
 
 def report(
     path: Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")],
-    format: Annotated[
-        Literal["text", "markdown", "latex", "csv", "json", "html", "svg", "pdf"],
-        typer.Option(help="How to print it; svg and pdf give one chart."),
-    ] = "text",
-    tables: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAMES", help="Tables in full, separated by commas; or all; or default."
-        ),
-    ] = None,
-    chart: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The chart to draw, for svg and pdf.")
-    ] = None,
-    of: Annotated[
-        list[str] | None,
-        typer.Option(metavar="CHOICE", help="The chart's labeler, metric or the like; repeatable."),
-    ] = None,
-    methods: Annotated[
-        bool, typer.Option("--methods", help="Add the methods paragraph to the text format.")
-    ] = False,
-    unweighted: Annotated[
-        bool,
-        typer.Option("--unweighted", help="Add the unweighted and census figures to the default."),
-    ] = False,
-    require: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="TEST",
-            help="Exit 1 unless the evidence is fit and the whole interval passes, as in "
-            "'gpt4.kappa>=0.6'; repeatable.",
-        ),
-    ] = None,
-    describe: Annotated[
-        Literal["questions", "answers"],
-        _choice("What intervals hold for: new questions like these, or these answers alone."),
-    ] = "questions",
-    refusals: Annotated[
-        Literal["hallucination", "not-hallucination", "exclude"], _choice("How a refusal counts.")
-    ] = "hallucination",
-    source: Annotated[
-        Literal["human", "model", "simulated"] | None,
-        _choice("Whose labels count; by default people's, if there are any."),
-    ] = None,
-    group: Annotated[
-        str, _choice("Only this system, dataset, length band or other group.", metavar="NAME")
-    ] = "all",
-    epsilon: Annotated[
-        float, _choice("The alt-test's allowance: 0.2 for experts, 0.1 for a crowd.")
-    ] = 0.15,
-    reward: Annotated[
-        list[str] | None,
-        _choice(
-            "A further rule for abstention_scores, such as 1,0,-2; repeatable.",
-            metavar="CORRECT,ABSTAINED,WRONG",
-        ),
-    ] = None,
-    criterion: Annotated[
-        str | None, _choice("Only this criterion of the task.", metavar="NAME")
-    ] = None,
-    untuned: Annotated[
-        list[str] | None,
-        _choice("Judge this late labeler on all labels: they did not shape it.", metavar="NAME"),
-    ] = None,
+    format: Literal["text", "markdown", "latex", "csv", "json", "html", "svg", "pdf"] = option(
+        "How to print it; svg and pdf give one chart.", default="text"
+    ),
+    tables: str | None = option(
+        "Tables in full, separated by commas; or all; or default.", metavar="NAMES"
+    ),
+    chart: str | None = option("The chart to draw, for svg and pdf.", metavar="NAME"),
+    of: list[str] | None = option(
+        "The chart's labeler, metric or the like; repeatable.", metavar="CHOICE"
+    ),
+    methods: bool = switch("Add the methods paragraph to the text format.", "--methods"),
+    unweighted: bool = switch(
+        "Add the unweighted and census figures to the default.", "--unweighted"
+    ),
+    require: list[str] | None = option(
+        "Exit 1 unless the evidence is fit and the whole interval passes, as in "
+        "'gpt4.kappa>=0.6'; repeatable.",
+        metavar="TEST",
+    ),
+    describe: Literal["questions", "answers"] = _choice(
+        "What intervals hold for: new questions like these, or these answers alone.",
+        default="questions",
+    ),
+    refusals: Literal["hallucination", "not-hallucination", "exclude"] = _choice(
+        "How a refusal counts.", default="hallucination"
+    ),
+    source: Literal["human", "model", "simulated"] | None = _choice(
+        "Whose labels count; by default people's, if there are any."
+    ),
+    group: str = _choice(
+        "Only this system, dataset, length band or other group.", default="all", metavar="NAME"
+    ),
+    epsilon: float = _choice(
+        "The alt-test's allowance: 0.2 for experts, 0.1 for a crowd.", default=0.15
+    ),
+    reward: list[str] | None = _choice(
+        "A further rule for abstention_scores, such as 1,0,-2; repeatable.",
+        metavar="CORRECT,ABSTAINED,WRONG",
+    ),
+    criterion: str | None = _choice("Only this criterion of the task.", metavar="NAME"),
+    untuned: list[str] | None = _choice(
+        "Judge this late labeler on all labels: they did not shape it.", metavar="NAME"
+    ),
 ) -> None:
     """Print the conclusion, the findings and the tables."""
     from analysis.audit import Audit

@@ -147,7 +147,8 @@ def vote_plans(draws: int) -> Iterator[Row]:
     context = nq301()
     for votes, n in (("all", 200), ("ties", 282), ("one", 500)):
         design = choose_design(context.data.task, context.data.labelers, judge="gpt4", votes=votes)
-        table, _ = simulation_tables(context, design, Scenario(n), draws, 0, ["two-arm"])
+        table, _ = simulation_tables(context, design, Scenario(n), draws, 0)
+        table = table.where(lambda row: row["design"] == "two-arm")
         [rate] = (row for row in table.rows if row["metric"] == RATE)
         case = f"Votes {votes}, {n} answers, {rate['judgments']:.0f} judgments"
         for row in (rate, min(table.rows, key=lambda row: row["coverage"])):

@@ -42,6 +42,11 @@ _ALL = 10**6
 _STUDIES = 20
 
 
+def asking(population: Population, questions: Ints | None) -> Population:
+    """The population with other questions; with none, intervals describe its own answers."""
+    return replace(population, evidence=replace(population.evidence, questions=questions))
+
+
 @dataclass(frozen=True)
 class Trial:
     name: str
@@ -55,14 +60,14 @@ class Trial:
         if describe == "questions":
             return population.simulate(self.wanted, self.scenario, self.design, draws)
         if count is None:
-            return population.asking(None).simulate(self.wanted, self.scenario, self.design, draws)
+            return asking(population, None).simulate(self.wanted, self.scenario, self.design, draws)
         # The answers of a study that is drawn from a larger set have figures of their own.
         rng, studies = np.random.default_rng(0), []
         for seed in range(_STUDIES):
             study, rows = population.anew(count, rng)
             wanted = {key: each.of(rows) for key, each in self.wanted.items()}
             each = (wanted, self.scenario, self.design, draws // _STUDIES, seed)
-            studies.append(study.asking(None).simulate(*each))
+            studies.append(asking(study, None).simulate(*each))
         return {
             key: replace(first, coverage=pd.Series([x[key].coverage for x in studies]).mean())
             for key, first in studies[0].items()
@@ -82,19 +87,19 @@ def cut(baseline: Codes, judge: Codes, questions: Ints | None = None) -> Populat
     population = Population(
         Strata.cut(design.cells, cells), Evidence(cells, cells[:0], sides=sides)
     )
-    return population.asking(np.arange(len(cells)) if questions is None else questions)
+    return asking(population, np.arange(len(cells)) if questions is None else questions)
 
 
 def uncut(population: Population) -> Population:
     """In one cell, as a study is that has labels throughout and no sample."""
     evidence = Evidence(np.minimum(population.evidence.cells, 0), population.evidence.rows)
     strata = Strata.cut(population.strata.cells, 0 * population.strata.of)
-    return Population(strata, evidence).asking(population.evidence.questions)
+    return asking(Population(strata, evidence), population.evidence.questions)
 
 
 def apart(population: Population) -> Population:
     """With a question to each answer."""
-    return population.asking(np.arange(len(population.evidence.cells)))
+    return asking(population, np.arange(len(population.evidence.cells)))
 
 
 def figures(truth: Column, hidden: bool = False, **labelers: Codes) -> Wanted:

@@ -9,6 +9,7 @@ many labels uniform sampling needs for the two-arm design's width on ROUGE's pre
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,8 @@ def main() -> None:
         context.encoded.flags["gpt4"],
     )
     judge = np.where(gpt4 < 0, rouge, gpt4).astype(np.float64)
-    population = labelled_population(context, Design(judge="gpt4")).asking(None)
+    context = replace(context, options=replace(context.options, describe="answers"))
+    population = labelled_population(context, Design(judge="gpt4"))
     ours = population.simulate(estimands(context), Scenario(BUDGET), "two-arm", draws)
 
     def peer(method: Method, among: np.ndarray, n: int, repeats: int) -> Performance:

@@ -1,10 +1,11 @@
-"""Sampling from and estimating on a user's own DataFrame, by the code that serves a study."""
+"""Sampling from and estimating on a user's own DataFrame, through a study that is thrown away."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from itertools import chain
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import astuple, replace
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,31 +13,23 @@ import pandas as pd
 from analysis.audit import Audit
 from analysis.estimators import Describes
 from analysis.evidence import Options, StudyData
-from judge import Case, make_labeler
+from annotate import LabelLayout, import_labels
+from annotate.sampling import draw_sample
 from labelaudit.api import Tables
-from pipeline.importing.stage import read_answers
-from study import (
-    DEFAULT_NAME,
-    QA,
-    ROUGE,
-    Annotator,
-    Design,
-    Source,
-    StoredLabeler,
-    System,
-    UserError,
-    word_count,
-)
-from study.consensus import QA_SCALE, Refusals, Said
+from pipeline.importing import ImportOptions, import_answers
+from pipeline.importing.options import items
+from study import ROUGE, Design, Source, StoredLabeler, Study, UserError
+from study.consensus import Refusals
+from study.design.cells import Cell
 from study.design.cutting import declared_cells
-from study.design.frame import SAMPLE_COLUMNS, Frame, no_sample
-from study.design.roles import choose_design
-from study.files import CellError, Vocabulary
+from study.design.frame import SAMPLE_COLUMNS, Frame
+from study.files import frame_table
+from study.task import QA
 
-_TEXTS = ["question", "references", "answer"]
 _ADDED = ["cell", "arm", "weight", "position"]
 _SETTINGS = "sample_settings"
-_GROUPS = ("system", "dataset")
+_KEPT = ("seed", "judge", "baseline", "by", "disagreement_share", "criterion")
+_WITHOUT_TEXTS = {**QA.declaration, "needs": [], "fields": ["references"]}
 
 
 def sample(
@@ -45,31 +38,27 @@ def sample(
     *,
     judge: str | None = None,
     seed: int = 0,
-    by: Literal["system", "dataset"] | None = None,
+    by: str | None = None,
     disagreement_share: float = 0.5,
     mapping: Mapping[str, str] | None = None,
+    **reading: Any,
 ) -> pd.DataFrame:
     """All of `frame`, with each row's `cell`, and for `n` rows an `arm`, `weight` and `position`.
 
-    `frame` has one row per answer, and either ROUGE's verdicts in `rouge` or the columns
-    `question`, `references` and `answer`. `judge` names a column of verdicts, and `mapping`
-    explains other words for them, such as `{"True": "correct", "False": "incorrect"}`.
-    Label the sampled rows in the order of `position`, and give the whole frame to `estimate`,
-    which reads the seed and the other settings from the column `sample_settings`.
+    `frame` has one row per answer, and `judge` names its column of verdicts. `mapping` and
+    `reading` are fields of `ImportOptions`, such as `task`. Label the sampled rows in the order of
+    `position`, and give the whole frame to `estimate`, which reads the column `sample_settings`.
     """
     if taken := [name for name in _ADDED if name in frame]:
         raise UserError(f"The frame already has the column '{taken[0]}'. Rename or drop it.")
-    data = _read(frame, [judge] if judge else [], mapping)
-    design = choose_design(
-        QA, data.labelers, seed=seed, by=by, disagreement_share=disagreement_share
-    )
-    population = Frame.cut(QA, design, data.answers, data.said)
-    population.strata.check_budget(n)
-    drawn = population.weighed(population.draw(n, no_sample()))
-    added = drawn.set_index("row").reindex(range(len(frame)))
-    added["cell"] = population.cell_names[population.cells]
-    settings = {key: getattr(design, key) for key in ("seed", "judge", "by", "disagreement_share")}
-    added[_SETTINGS] = json.dumps(settings, default=np.generic.item)
+    with _study_of(frame, [judge] if judge else [], mapping=mapping or {}, **reading) as study:
+        draw_sample(study, n, seed=int(seed), by=by, disagreement_share=float(disagreement_share))
+        population, drawn = study.sample.frozen(), study.sample.drawn()
+    assert population is not None
+    added = population.weighed(drawn).set_index("row").reindex(range(len(frame)))
+    added["cell"], design = population.cell_names[population.cells], population.design
+    cells = {"cells": [*map(astuple, design.cells)]} if design.cells != declared_cells(QA) else {}
+    added[_SETTINGS] = json.dumps({key: getattr(design, key) for key in _KEPT} | cells)
     return frame.assign(**{name: added[name].to_numpy() for name in (*_ADDED, _SETTINGS)})
 
 
@@ -83,6 +72,7 @@ def estimate(
     source: Source = "human",
     mapping: Mapping[str, str] | None = None,
     describe: Describes = "questions",
+    **reading: Any,
 ) -> Tables:
     """The report's tables for a frame that holds the whole population.
 
@@ -90,111 +80,61 @@ def estimate(
     of verdicts, the primary judge first. If `sample` did not pick the labelled rows, say how they
     were `drawn`; otherwise only unweighted figures are given, unless every row is labelled.
     """
-    options = Options(refusals, source, describe=describe)
-    names = [labels] if isinstance(labels, str) else labels
-    data = _read(frame, [judges] if isinstance(judges, str) else judges, mapping)
-    votes = pd.DataFrame({name: _grades(frame, name, mapping) for name in names})
-    given = votes.stack().dropna().rename_axis(["row", "annotator"]).reset_index(name="label")
-    data = replace(
-        data,
-        judge=choose_design(QA, data.labelers).judge,
-        annotators={name: Annotator(name, source) for name in names},
-        labels=given.assign(id=given["row"], source=source, role="annotator", seconds=np.nan),
+    options, sampled = Options(refusals, source, describe=describe), {"arm", "cell"} <= {*frame}
+    if sampled and drawn:
+        raise UserError("`sample` picked these rows, so it is known how. Leave out `drawn`.")
+    votes, layout = (
+        frame.filter(items(labels)),
+        LabelLayout(None, items(labels), words=mapping or {}),
     )
-    design = Design(drawn or "two-arm", judge=data.judge, cells=declared_cells(QA))
-    if "arm" in frame and "cell" in frame:
-        if drawn:
-            raise UserError("`sample` picked these rows, so it is known how. Leave out `drawn`.")
-        data = _with_sample(data, frame.reset_index(drop=True), design)
-    elif drawn:
-        population = Frame.cut(QA, design, data.answers, data.said)
-        population, picked = population.declare(votes.notna().any(axis=1).to_numpy())
-        data = replace(data, frame=population, sample=picked)
+    with _study_of(frame, items(judges), mapping=layout.words, **reading) as study:
+        if drawn or len(layout.wide) > votes.shape[1] or votes.notna().any(axis=None):
+            table = frame_table(votes.reset_index(drop=True).assign(id=study.answers.ids()))
+            import_labels(study, table, layout=layout, source=source, drawn=drawn)
+        data = replace(StudyData.read(study), name=None, quoted="STUDY")
+    if sampled:
+        each = [_with_sample(x, frame.reset_index(drop=True)) for x in (data, *data.further)]
+        data = replace(each[0], further=each[1:])
     return Tables(Audit(data, options))
 
 
-def _read(
-    frame: pd.DataFrame, judges: Sequence[str], mapping: Mapping[str, str] | None
-) -> StudyData:
-    """The frame's answers and verdicts. Its row i is the answer with the id i."""
-
-    def column(name: str, blank: str) -> pd.Series:
-        values = pd.Series(frame[name].to_numpy() if name in frame else [None] * len(frame))
-        return values.map(str, na_action="ignore").fillna(blank)
-
-    asked = next((name for name in ("question_id", "question") if name in frame), "")
-    answers = pd.DataFrame({name: column(name, DEFAULT_NAME) for name in _GROUPS})
-    answers["id"], answers["in_frame"] = answers.index.astype(str), True
-    answers["labels_before"] = 0
-    answers["question_id"] = column(asked, "").where(lambda ids: ids != "", answers["id"])
-    answers["words"] = column("answer", "").map(word_count).astype(np.int64)
-    data = StudyData(
-        answers=answers,
-        systems={name: System(name) for name in answers["system"].unique()},
-        labelers={ROUGE: StoredLabeler(ROUGE, "metric")},
-        said={},
-        annotators={},
-        labels=pd.DataFrame(),
-    )
-    if ROUGE not in frame:
-        data = _with_rouge(data, frame)
-    for name in dict.fromkeys([*(each for each in [ROUGE] if each in frame), *judges]):
-        data.labelers.setdefault(name, StoredLabeler(name))
-        data.said[name] = Said.of(QA_SCALE, _grades(frame, name, mapping))
-    return data
+@contextmanager
+def _study_of(frame: pd.DataFrame, judges: list[str], **reading: Any) -> Iterator[Study]:
+    """A passing study whose answers are the frame's rows, in their order."""
+    frame = frame.reset_index(drop=True).assign(id=range(len(frame)))
+    with TemporaryDirectory() as folder, Study.open(folder, create=True) as study:
+        if ROUGE in frame and reading.get("task", QA.name) == QA.name:
+            study.verdicts.add_labeler(StoredLabeler(ROUGE, "metric", {"imported": True}))
+            asked, judges = frame.get("question_id", frame.get("question")), [ROUGE, *judges]
+            kept = frame.filter(["id", "system", "dataset", *dict.fromkeys(judges)])
+            frame = kept.assign(question_id=asked, answer=frame.get("answer", ""))
+            reading["task"] = _WITHOUT_TEXTS
+        import_answers(study, frame, ImportOptions(verdicts=judges, **reading))
+        yield study
 
 
-def _with_rouge(data: StudyData, frame: pd.DataFrame) -> StudyData:
-    """Read the texts as `import` does, and add ROUGE and count the answers' words."""
-    if not all(name in frame for name in _TEXTS):
-        raise UserError(f"The frame needs a column '{ROUGE}', or else {', '.join(_TEXTS)}.")
-    answers = read_answers(frame[_TEXTS].reset_index(drop=True).assign(id=data.answers["id"]))
-    rouge = make_labeler(ROUGE)
-    cases = (Case(a.id, a.question.text, a.question.references, a.text) for a in answers)
-    verdicts = list(chain.from_iterable(rouge.label(cases)))
-    said = Said.of(QA_SCALE, pd.Series([each.verdict for each in verdicts]))
-    words = np.array([word_count(each.text) for each in answers])
-    return replace(
-        data,
-        answers=data.answers.assign(words=words),
-        labelers={ROUGE: StoredLabeler(ROUGE, rouge.kind, rouge.settings)},
-        said={
-            ROUGE: replace(said, scores=np.array([each.score for each in verdicts], dtype=float))
-        },
-        runs={f"labeler {ROUGE}": getattr(rouge, "facts", {})},
-    )
-
-
-def _grades(frame: pd.DataFrame, name: str, mapping: Mapping[str, str] | None) -> pd.Series:
-    if name not in frame:
-        raise UserError(f"The frame has no column '{name}'.")
-    vocabulary, cells = Vocabulary(mapping), frame[name].reset_index(drop=True).dropna().map(str)
-    try:
-        meanings = {cell: vocabulary(cell) for cell in cells.unique()}
-    except CellError as error:
-        raise UserError(f"Column '{name}': {error} In Python, --map is `mapping`.") from None
-    return cells.map(meanings).astype(object).reindex(range(len(frame)))
-
-
-def _with_sample(data: StudyData, frame: pd.DataFrame, design: Design) -> StudyData:
+def _with_sample(data: StudyData, frame: pd.DataFrame) -> StudyData:
     """Add the sample that the columns added by `sample` describe, after checking its weights."""
     if missing := [name for name in _ADDED if name not in frame]:
         raise UserError(f"The frame has lost the column '{missing[0]}', which `sample` added.")
+    judge = next((name for name in data.labelers if name != ROUGE), None)
+    unknown: dict[str, Any] = {"seed": None, "judge": judge}
+    possible = [unknown | {"by": by} for by in (None, "system", "dataset")]
     if _SETTINGS in frame:
-        designs = [
-            Design(**json.loads(each), cells=design.cells)
-            for each in frame[_SETTINGS].dropna().unique()
-        ]
-    else:
-        designs = [replace(design, seed=None, by=by) for by in (None, *_GROUPS)]
-    cells = frame["cell"].map({cell.name: place for place, cell in enumerate(design.cells)})
+        possible = list(map(json.loads, frame[_SETTINGS].dropna().unique()))
     picked = frame[frame["position"].notna()].sort_values("position")
     drawn = pd.DataFrame({"row": picked.index, "arm": picked["arm"].to_numpy()})
     drawn = drawn.assign(batch=1, holdout=False, overlap=False, closed=False).astype(SAMPLE_COLUMNS)
-    for each in designs if cells.notna().all() else ():
-        population = Frame(each, data.answers, cells.to_numpy(np.int64), np.arange(len(frame)))
-        if np.allclose(population.weighed(drawn)["weight"], picked["weight"], rtol=1e-6):
-            return replace(data, frame=population, sample=drawn)
+    for settings in possible:
+        cells = tuple(Cell(*each) for each in settings.pop("cells", ())) or declared_cells(QA)
+        places = pd.Index([cell.name for cell in cells]).get_indexer(frame["cell"])
+        population = Frame(
+            Design(**settings, cells=cells), data.answers, places, np.arange(len(frame))
+        )
+        if places.min() >= 0 and np.allclose(
+            population.weighed(drawn)["weight"], picked["weight"], 1e-6
+        ):
+            return replace(data, frame=population, sample=drawn, judge=judge)
     raise UserError(
         "The frame's rows do not match its weights. Give `estimate` every row that `sample` "
         "returned, the unsampled ones too."

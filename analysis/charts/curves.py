@@ -23,10 +23,7 @@ def _banded(rows: Sequence[Row], x: alt.X, y: alt.Y, hue: str) -> list[Chart]:
     ]
 
 
-def threshold_curve(rows: Sequence[Row], colours: Colours) -> Chart | None:
-    rows = [row for row in rows if row["estimate"] is not None]
-    if not rows:
-        return None
+def threshold_curve(rows: Sequence[Row], colours: Colours) -> Chart:
     labeler, title = rows[0]["labeler"], wording.title(rows[0]["metric"])
     x = alt.X("threshold:Q", title=f"The threshold on {labeler}'s score")
     y = alt.Y("estimate:Q", title=title).axis(tickCount=6).scale(nice=False, padding=8)
@@ -38,11 +35,8 @@ def threshold_curve(rows: Sequence[Row], colours: Colours) -> Chart | None:
     ).properties(height=260)
 
 
-def grade_line(rows: Sequence[Row], colours: Colours, ends: Sequence[float]) -> Chart | None:
+def grade_line(rows: Sequence[Row], colours: Colours, ends: Sequence[float]) -> Chart:
     """The annotators' mean grade by a labeler's grade; a dashed line marks agreement."""
-    rows = [row for row in rows if row["estimate"] is not None]
-    if not rows:
-        return None
     labeler, scale = rows[0]["labeler"], alt.Scale(domain=list(ends), padding=12, nice=False)
     axis = alt.Axis(tickMinStep=1, format="d")
     x = alt.X("grade:Q", title=f"{labeler}'s grade", scale=scale, axis=axis)
@@ -53,11 +47,8 @@ def grade_line(rows: Sequence[Row], colours: Colours, ends: Sequence[float]) -> 
     ).properties(height=300)
 
 
-def budget_curves(rows: Sequence[Row], colours: Colours) -> Chart | None:
-    rows = [row for row in rows if row["estimate"] is not None]
+def budget_curves(rows: Sequence[Row], colours: Colours) -> Chart:
     rows = [row | {"labeler": row["labeler"] or "the population"} for row in rows]
-    if not rows:
-        return None
     tips = [alt.Tooltip(f"{key}:Q", format=".3~f") for key in ("budget", "estimate", "hours")]
     x = alt.X("budget:Q", title="Answers labelled").axis(tickCount=8)
     title = f"Interval width: {wording.title(rows[0]['metric'])}"
@@ -81,12 +72,8 @@ def penalty_lines(rates: Sequence[Row], scores: Sequence[Row], at: float) -> Cha
     chosen = [row | {"penalty": at} for row in scores if row["group"] in systems]
     bounds = [row | {"estimate": row["low"]} for row in chosen if row["low"] is not None]
     # The labelers' own colours are left to them.
-    hue = colour(
-        "group",
-        systems,
-        dict(zip(systems, cycle((*SPARE, INK, "#CC6677")))),
-        legend=len(systems) > 1,
-    )
+    colours = dict(zip(systems, cycle((*SPARE, INK, "#CC6677"))))
+    hue = colour("group", systems, colours, legend=len(systems) > 1)
     x = alt.X("penalty:Q", title="Points lost for a wrong answer").axis(tickCount=9)
     y = alt.Y("estimate:Q", title="Mean points per question").axis(tickCount=6)
     tips = [alt.Tooltip("group:N", title="system"), alt.Tooltip("figure:N")]
@@ -99,11 +86,8 @@ def penalty_lines(rates: Sequence[Row], scores: Sequence[Row], at: float) -> Cha
     ).properties(height=280)
 
 
-def risk_curves(rows: Sequence[Row], detector: str, hue: str) -> Chart | None:
+def risk_curves(rows: Sequence[Row], detector: str, hue: str) -> Chart:
     """One detector's curve with its interval, over the others' in grey."""
-    rows = [row for row in rows if None not in (row["estimate"], row["coverage"])]
-    if not rows:
-        return None
     x = alt.X("coverage:Q", title="Share of questions answered").axis(format="%", tickCount=8)
     y = alt.Y("estimate:Q", title="Errors among the answers given").axis(format="%")
     others = marks([row for row in rows if row["detector"] != detector]).mark_line(color=FAINT)

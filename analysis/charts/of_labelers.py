@@ -1,18 +1,18 @@
 """The charts of how each labeler does."""
 
+from itertools import product
+
 from analysis.charts.curves import grade_line, threshold_curve
-from analysis.charts.matrices import matrix
+from analysis.charts.matrices import Square, matrix
 from analysis.charts.points import points
-from analysis.charts.source import ChartSource, Picture, where
-from analysis.charts.style import Chart
+from analysis.charts.source import ChartSource, Picture
 from analysis.prose import wording
 from analysis.tables import Row, metric_sets
 from study import count
 
 _IN_GRADES = ("bias", "mae")
 """They do not belong on an axis of shares and coefficients."""
-_PLACES = {"tp": (0, 0), "fp": (1, 0), "fn": (0, 1), "tn": (1, 1)}
-_SIDES = ("flags", "passes")
+_PLACES = dict(zip(("tp", "fp", "fn", "tn"), product(("flags", "passes"), repeat=2), strict=True))
 
 
 def _summing_up(row: Row) -> bool:
@@ -20,95 +20,68 @@ def _summing_up(row: Row) -> bool:
 
 
 def against_the_consensus(name: str, source: ChartSource) -> Picture:
-    table = where(source.table(name), _summing_up)
-    return Picture(points(table, source.colours, "Against the annotators' consensus"), table)
+    table = source.audit.shown(name).where(_summing_up)
+    return points(table, source.colours, "Against the annotators' consensus")
 
 
 def by_class(source: ChartSource) -> Picture:
-    table = where(source.table("validity_classes"), lambda row: row["class"] is not None)
+    table = source.audit.shown("validity_classes").where(lambda row: row["class"] is not None)
     table = source.narrowed(table, "metric", "recall")
-    title = wording.title(table.rows[0]["metric"]) if table.rows else ""
-    return Picture(points(table, source.colours, title, "class"), table)
+    return points(table, source.colours, down="class")
 
 
 def differences(name: str, source: ChartSource) -> Picture:
-    table = source.narrowed(where(source.table(name), _summing_up), "baseline")
+    table = source.narrowed(source.audit.shown(name).where(_summing_up), "baseline")
     title = f"Labeler minus {table.rows[0]['baseline']}" if table.rows else ""
-    return Picture(points(table, source.colours, title, zero=True), table)
+    return points(table, source.colours, title, zero=True)
 
 
 def beside_a_person(source: ChartSource) -> Picture:
-    table = source.table("human_level")
-    gaps = where(table, lambda row: row["metric"] == "difference")
+    table = source.audit.shown("human_level")
+    gaps = table.where(lambda row: row["metric"] == "difference")
     title = f"Its kappa minus that of {wording.person(source.audit.context)}"
-    return Picture(points(gaps, source.colours, title, "labeler", zero=True), table)
+    return Picture(points(gaps, source.colours, title, "labeler", zero=True).chart, table)
 
 
 def own_figures(name: str, title: str, source: ChartSource) -> Picture:
-    table = source.table(name)
-    return Picture(points(table, source.colours, title, zero=True), table)
+    return points(source.audit.shown(name), source.colours, title, zero=True)
 
 
 def revisions(source: ChartSource) -> Picture:
     lead = metric_sets.leading(source.audit.context)[-1].lead
-    table = where(source.table("holdout", metric=lead), lambda row: row["baseline"])
-    drawn = points(
-        table,
-        source.colours,
-        f"The gain in {wording.title(lead).lower()}",
-        lambda row: f"{row['labeler']} minus {row['baseline']}",
-        zero=True,
-    )
-    return Picture(drawn, table)
+    table = source.audit.shown("holdout", metric=lead).where(lambda row: row["baseline"])
+    title = f"The gain in {wording.title(lead).lower()}"
+    return points(table, source.colours, title, "{labeler} minus {baseline}".format_map, zero=True)
 
 
-def confusion(source: ChartSource) -> Picture:
-    table = source.of_a_labeler(source.table("confusion"))
-    cells = [[_SIDES[at] for at in _PLACES[row["metric"]]] for row in table.rows]
-    return Picture(_shares(source, table.rows, cells), table)
-
-
-def confusion_classes(source: ChartSource) -> Picture:
-    table = source.of_a_labeler(source.table("confusion_classes"))
-    return Picture(
-        _shares(source, table.rows, [[r["class"], r["verdict"]] for r in table.rows]), table
-    )
-
-
-def _shares(source: ChartSource, rows: list[Row], places: list[list[str]]) -> Chart | None:
-    """A confusion matrix of shares. `places` has each row's consensus and verdict."""
+def confusion(name: str, source: ChartSource) -> Picture:
+    """The share of the answers that have each consensus and verdict."""
+    table = source.of_a_labeler(name)
     share = "unweighted" if source.audit.summary["basis"] == "unstated" else "estimate"
-    if all(row[share] is None for row in rows):
-        return None
-    most, labeler = max(row[share] or 0 for row in rows) or 1, rows[0]["labeler"]
-    cells = [
-        {
-            "across": true,
-            "down": given,
-            "shade": (row[share] or 0) / most,
-            "text": wording.MISSING if row[share] is None else wording.percent(row[share]),
-            "detail": count(row["labels"], "label"),
-        }
-        for row, (true, given) in zip(rows, places, strict=True)
-    ]
-    names = list(dict.fromkeys(true for true, _ in places))
-    return matrix(cells, (labeler, names), ("The consensus", names), source.colours[labeler])
+    if all(row[share] is None for row in table.rows):
+        return Picture(None, table)
+    cells = []
+    for row in table.rows:
+        given, true = _PLACES.get(row["metric"]) or (row["verdict"], row["class"])
+        text = wording.MISSING if row[share] is None else wording.percent(row[share])
+        cells.append(Square(given, true, row[share] or 0, text, count(row["labels"], "label")))
+    labeler, names = table.rows[0]["labeler"], list(dict.fromkeys(x.across for x in cells))
+    return Picture(matrix(cells, names, (labeler, "The consensus"), source.colours[labeler]), table)
 
 
 def grades(source: ChartSource) -> Picture:
-    table = source.of_a_labeler(source.table("grade_curve"))
+    table = source.of_a_labeler("grade_curve")
     ends = source.audit.context.scale.steps[[0, -1]].tolist()
-    return Picture(grade_line(table.rows, source.colours, ends), table)
+    return Picture.of(table, grade_line, source.colours, ends)
 
 
 def thresholds(source: ChartSource) -> Picture:
-    table = source.narrowed(source.of_a_labeler(source.table("thresholds")), "metric", "kappa")
-    return Picture(threshold_curve(table.rows, source.colours), table)
+    table = source.narrowed(source.of_a_labeler("thresholds"), "metric", "kappa")
+    return Picture.of(table, threshold_curve, source.colours)
 
 
 def by_subgroup(source: ChartSource) -> Picture:
     metric_set = metric_sets.leading(source.audit.context)[-1]
-    table = source.table(metric_set.table, subgroups=True, **{"class": None})
+    table = source.audit.shown(metric_set.table, subgroups=True, **{"class": None})
     table = source.narrowed(table, "metric", metric_set.lead)
-    title = wording.title(table.rows[0]["metric"]) if table.rows else ""
-    return Picture(points(table, source.colours, title, "group"), table)
+    return points(table, source.colours, down="group")

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import altair as alt
 
-from analysis.charts.style import GREY, IN_LINES, Chart, Colours, colour, layered, marks, wrapped
+from analysis.charts.source import Picture
+from analysis.charts.style import GREY, IN_LINES, Colours, colour, layered, marks, wrapped
 from analysis.prose import wording
 from analysis.tables import Row, Table
 
@@ -16,14 +17,15 @@ _CENTRED = r"-7 * (length(split(datum.label, '\n')) - 1)"
 def points(
     table: Table,
     colours: Colours,
-    title: str,
+    title: str = "",
     down: str | Callable[[Row], str] = "metric",
     *,
     zero: bool = False,
-) -> Chart | None:
+) -> Picture:
     """A band for each value of the key `down`, with a line in it for each labeler.
 
-    `down` may be a function that names a row's band. `zero` draws that line.
+    `down` may be a function that names a row's band. `zero` draws that line. The title is by
+    default that of the first row's metric.
     """
     band = down if callable(down) else lambda row: wording.named(down, row[down])
     rows = [
@@ -39,7 +41,8 @@ def points(
     ]
     ends = [row | {"value": row["low"]} for row in estimates if wording.has_interval(row)]
     if not (estimates or beside):
-        return None
+        return Picture(None, table)
+    title = title or wording.title(rows[0]["metric"])
     bands, labelers = (list(dict.fromkeys(row[key] for row in rows)) for key in ("band", "labeler"))
     versions = {
         key: shape for key, shape in _BESIDE.items() if key in {s["version"] for s in beside}
@@ -61,9 +64,10 @@ def points(
     tips = [whose, alt.Tooltip("version:N"), alt.Tooltip("value:Q", format=".3f")]
     dots = marks(estimates).mark_circle(size=80, opacity=1)
     others = marks(beside).mark_point(size=70, strokeWidth=1.4, opacity=1)
-    return layered(
+    drawn = layered(
         marks([{"value": 0}] if zero else []).mark_rule(color=GREY).encode(x=x),
         marks(ends).mark_rule(strokeWidth=2).encode(*shared, x2=alt.X2("high:Q")),
         dots.encode(*shared, tooltip=[whose, alt.Tooltip("figure:N")]),
         others.encode(*shared, shape=shape, tooltip=tips),
     ).properties(height=len(bands) * max(15 * (len(labelers) if apart else 1) + 16, 15 * most + 24))
+    return Picture(drawn, table)

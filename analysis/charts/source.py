@@ -1,12 +1,12 @@
 """What a chart is drawn from: an audit's tables, narrowed by the reader's choices."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 from analysis.audit import Audit
 from analysis.charts.style import Chart, Colours, labeler_colours
-from analysis.tables import VERSIONS, Row, Table
+from analysis.tables import Table
+from analysis.tables.rows import estimated
 
 Choose = Callable[[str, Sequence[str], str], str]
 """From what is asked, the options and the usual one, to the reader's."""
@@ -19,9 +19,11 @@ class Picture:
     chart: Chart | None
     table: Table
 
-
-def as_usual(what: str, options: Sequence[str], usual: str) -> str:
-    return usual
+    @classmethod
+    def of(cls, table: Table, draw: Callable[..., Chart], *more: object) -> "Picture":
+        """What `draw(rows, *more)` makes of the rows that have an estimate, if any has."""
+        rows = estimated(table.rows)
+        return cls(draw(rows, *more) if rows else None, table)
 
 
 @dataclass(frozen=True)
@@ -29,36 +31,24 @@ class ChartSource:
     """The audit of one criterion, and a way to ask the reader what to draw of it."""
 
     audit: Audit
-    ask: Choose = as_usual
+    ask: Choose | None = None
 
     @property
     def colours(self) -> Colours:
         return labeler_colours(self.audit.summary["labelers"])
 
-    def table(self, name: str, *, subgroups: bool = False, **keys: Any) -> Table:
-        """A table, with only the rows that have the values in `keys`."""
-        table = self.audit.table(name, subgroups=subgroups)
-        if not subgroups:
-            table = replace(table, rows=self.audit.rows(name))
-        table = where(table, lambda row: all(row.get(k) == v for k, v in keys.items()))
-        return table if self.audit.context.shows_unweighted else table.without(*VERSIONS)
-
     def choose(self, what: str, options: Iterable[str], usual: str | None = None) -> str:
         """One of `options`. The reader is asked only if there is more than one."""
         names = list(dict.fromkeys(options))
         usual = usual if usual is not None and usual in names else names[0]
-        return self.ask(what, names, usual) if len(names) > 1 else usual
+        return self.ask(what, names, usual) if self.ask and len(names) > 1 else usual
 
     def narrowed(self, table: Table, key: str, usual: str | None = None, what: str = "") -> Table:
         """The table with only the rows that have the reader's choice of `key`."""
         if not table.rows:
             return table
         chosen = self.choose(what or key, (row[key] for row in table.rows), usual)
-        return where(table, lambda row: row[key] == chosen)
+        return table.where(lambda row: row[key] == chosen)
 
-    def of_a_labeler(self, table: Table) -> Table:
-        return self.narrowed(table, "labeler", self.audit.context.roles.judge)
-
-
-def where(table: Table, keep: Callable[[Row], object]) -> Table:
-    return replace(table, rows=[row for row in table.rows if keep(row)])
+    def of_a_labeler(self, name: str) -> Table:
+        return self.narrowed(self.audit.shown(name), "labeler", self.audit.context.roles.judge)

@@ -38,13 +38,8 @@ def gaps(
     rate, would be read as holding for answers that came after the draw too.
     """
     if not context.gold.population.any():
-        return [
-            Gap(
-                "answers",
-                "the study has no answers",
-                "add some with `labelaudit import STUDY FILE`",
-            )
-        ]
+        remedy = "add some with `labelaudit import STUDY FILE`"
+        return [Gap("answers", "the study has no answers", remedy)]
     found = [gap for name in labelers for gap in _of_verdicts(context, group, name)]
     if labelled:
         found += _of_labels(context, group)

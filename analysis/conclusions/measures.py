@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from analysis.audit import Audit
-from analysis.tables import Row, joined, metric_sets
+from analysis.tables import MetricSet, Row, joined, metric_sets
 
 
 def side(row: Row, mark: float = 0.0, margin: float = 0.0) -> int:
@@ -48,20 +48,19 @@ class Measures:
         return known(self.rows(table, metric=metric, **{"class": None}))
 
     @cached_property
+    def _leading(self) -> MetricSet:
+        return metric_sets.leading(self.audit.context)[-1]
+
+    @cached_property
     def kappa(self) -> Row | None:
         """The labeler's kappa with the consensus: weighted on a scale, else on flags if any."""
-        metric_set = metric_sets.leading(self.audit.context)[-1]
-        return self.figure(metric_set.table, metric_set.lead)
+        return self.figure(self._leading.table, self._leading.lead)
 
     @property
     def why_no_kappa(self) -> str:
-        metric_set = metric_sets.leading(self.audit.context)[-1]
-        notes = (
-            note
-            for row in self.rows(metric_set.table, metric=metric_set.lead)
-            for note in row["notes"]
-        )
-        return joined(notes) or self.audit.table(metric_set.table).why_empty
+        table = self._leading.table
+        notes = (x for row in self.rows(table, metric=self._leading.lead) for x in row["notes"])
+        return joined(notes) or self.audit.table(table).why_empty
 
     @property
     def own_figure(self) -> Row | None:
@@ -85,10 +84,8 @@ class Measures:
 
     def against(self, other: str | None) -> Row | None:
         """The labeler's kappa minus another labeler's, where the tables compare the two."""
-        if other is None:
-            return None
-        metric_set = metric_sets.leading(self.audit.context)[-1]
-        return known(self.rows(metric_set.comparison, baseline=other, metric=metric_set.lead))
+        table, kappa = self._leading.comparison, self._leading.lead
+        return known(self.rows(table, baseline=other, metric=kappa)) if other else None
 
     @cached_property
     def corrected(self) -> Corrected | None:

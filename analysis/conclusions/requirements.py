@@ -106,14 +106,11 @@ def _gaps(target: Target, audit: Audit) -> list[Gap]:
 def _unknown(name: str, audit: Audit) -> UserError:
     written = (each for part in audit.parts for each, _ in figures(part.context))
     metrics = dict.fromkeys(each.rpartition(".")[2] for each in written)
-    later = (
-        ""
-        if not audit.summary["outside_frame"]
-        else " Answers join a group once they are in a wave."
-    )
+    later = " Answers join a group once they are in a wave."
     return UserError(
         f"--require knows no figure '{name}'. It takes LABELER.METRIC, LABELER-OTHER.METRIC, "
         "GROUP.METRIC, GROUP-OTHER.METRIC or a METRIC of the population or the annotators, and a "
         "criterion or a class may stand before METRIC. "
-        f"Labelers: {', '.join(audit.labelers) or 'none'}. Metrics: {', '.join(metrics)}." + later
+        f"Labelers: {', '.join(audit.labelers) or 'none'}. Metrics: {', '.join(metrics)}."
+        + (later if audit.summary["outside_frame"] else "")
     )

@@ -121,10 +121,8 @@ class Conclusion:
             gain = Measures(audit, revision).against(self.labeler)
             if gain and side(gain) > 0:
                 return gain
-        loss, theirs = (
-            self.measures.against_the_baseline,
-            Measures(audit, context.roles.baseline).kappa,
-        )
+        loss = self.measures.against_the_baseline
+        theirs = Measures(audit, context.roles.baseline).kappa
         if loss and theirs and side(loss) < 0 and theirs["low"] >= PASSABLE:
             return None if gaps(context, context.whole, [context.roles.baseline]) else loss
         return None

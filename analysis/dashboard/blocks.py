@@ -141,4 +141,4 @@ def more(session: Session, names: Iterable[str]) -> None:
     )
     if name and available(session, name):
         with st.spinner("Estimating", show_time=True):
-            table(ChartSource(session.audit).table(name, subgroups=True), "more")
+            table(session.audit.shown(name, subgroups=True), "more")

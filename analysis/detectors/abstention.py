@@ -156,16 +156,13 @@ def class_figures(subset: Subset, labeler: str, figures: UnitFigures = rates) ->
 
 def _describes(subset: Subset, labeler: str) -> Describes:
     """What a labeler's intervals hold for: the reader's choice, if it rests on the sample."""
-    return (
-        subset.context.options.describe if subset.grading.follows_sample(labeler) else "questions"
-    )
+    sampled = subset.grading.follows_sample(labeler)
+    return subset.context.options.describe if sampled else "questions"
 
 
 def _judges(context: Context) -> tuple[Grading, list[str]]:
     grading = Grading(context, three_classes=True)
-    return grading, [
-        name for name in grading.labelers if name in (*context.roles.judges, CONSENSUS)
-    ]
+    return grading, [x for x in grading.labelers if x in (*context.roles.judges, CONSENSUS)]
 
 
 def _systems_and_judges(context: Context) -> Iterator[tuple[Subset, str]]:
@@ -235,12 +232,3 @@ def _risk(detector: str, threshold: float, view: View) -> dict[str, Estimate]:
     given = view.joint * ((scores[view.rows] <= threshold) & (grades != REFUSE))
     risk = mean(1.0 * (grades == INCORRECT), given)
     return {"risk": view.units.share_interval(risk, effective_count(given))}
-
-
-TABLES = {
-    "refusals": refusals,
-    "abstention": abstention,
-    "abstention_scores": abstention_scores,
-    "abstention_crossings": abstention_crossings,
-    "risk_coverage": risk_coverage,
-}

@@ -29,8 +29,8 @@ declare_scored = partial(declare, needs=[needs.GRADED_SCORES])
 
 
 def _aurocs_alone(table: Table) -> Table:
-    rows = [each for each in table.rows if each["metric"] == "auroc"]
-    return replace(table, title="Detector AUROC under each labeler", rows=rows)
+    aurocs = table.where(lambda each: each["metric"] == "auroc")
+    return replace(aurocs, title="Detector AUROC under each labeler")
 
 
 @declare_scored(

@@ -128,11 +128,3 @@ def _metric_auroc(view: View) -> dict[str, Estimate]:
     wrong, sampled = view.grades[standard] == INCORRECT, len(view.units.strata)
     ranking = Ranking(dense_ranks(-scores), wrong, weights, sampled)
     return {"auroc": ranking.auroc_interval(view.units)}
-
-
-TABLES = {
-    "rouge_by_length": rouge_by_length,
-    "length_by_label": length_by_label,
-    "errors_by_length": errors_by_length,
-    "metric_labelers": metric_labelers,
-}

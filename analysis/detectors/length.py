@@ -15,7 +15,7 @@ from analysis.detectors.views import Grading, Subset, View, attempt, view_rows
 from analysis.estimators import Estimate, Floats, Ints
 from analysis.estimators.linearised import UndefinedError, Units
 from analysis.estimators.ranking import CHANCE, Ranking, dense_ranks, pearson, spearman
-from analysis.evidence import Context, Group, length_bands
+from analysis.evidence import Context, Group, groups
 from analysis.tables import Row, declare, leaves_out, needs, row
 from analysis.tables.needs import Need, Unavailable
 from study.consensus import INCORRECT, REFUSE, apply_policy
@@ -84,7 +84,7 @@ def within_length(context: Context) -> Iterator[Row]:
 
 
 @declare_scored("AUROC in each length band", keys=("detector", "labeler"), across="labeler")
-def length_band_aurocs(context: Context) -> Iterator[Row]:
+def length_bands(context: Context) -> Iterator[Row]:
     """AUROC in each length band on its own."""
     grading = Grading(context)
     bands = _bands(grading.of(context.whole))
@@ -140,7 +140,7 @@ def _lengths(subset: Subset) -> tuple[Ints, str]:
 
 def _bands(subset: Subset) -> list[Group]:
     lengths, unit = _lengths(subset)
-    bands = length_bands(lengths, subset.members, _BANDS)
+    bands = groups.length_bands(lengths, subset.members, _BANDS)
     named = {band.name.replace("word", unit.removesuffix("s")): band.members for band in bands}
     return [Group(name, each & subset.members, {"length": name}) for name, each in named.items()]
 

@@ -44,7 +44,7 @@ class Printout:
 def plan_study(
     path: str | os.PathLike[str],
     *,
-    budgets: Sequence[int] = (),
+    n: Sequence[int] = (),
     width: float | None = None,
     metric: str | None = None,
     difference: float | None = None,
@@ -68,9 +68,9 @@ def plan_study(
     else:
         to_see, metric = gaps.of_neighbours(), plan.metric(metric)
         needed = None if width is None else plan.budget_for(width, metric)
-    rows = list(plan.rows([*budgets, needed] if needed else budgets))
+    rows = list(plan.rows([*n, needed] if needed else n))
     held = len(plan.sample)
-    budget = needed or (budgets[0] if budgets else min(max(200, 2 * held), rows[-1]["budget"]))
+    budget = needed or (n[0] if n else min(max(200, 2 * held), rows[-1]["budget"]))
     source = context.gold.source if len(plan.labelled) else None
     tables = [
         Table("plan", "Plan", rows, source),
@@ -147,17 +147,16 @@ def _widths(rows: list[Row], metric: str, keys: list[str]) -> pd.DataFrame:
 def simulate_study(
     path: str | os.PathLike[str],
     scenario: Scenario,
-    options: Options | None = None,
-    *,
-    draws: int = 2000,
-    seed: int = 0,
+    options: Options,
+    draws: int,
+    seed: int,
     judge: str | None = None,
     against: str | None = None,
     **settings: Any,
 ) -> Printout:
     """What `simulate` prints. `settings` are further ones of `choose_design`."""
     with Study.open(path) as study:
-        contexts = Context.of_criteria(StudyData.read(study), options or Options())
+        contexts = Context.of_criteria(StudyData.read(study), options)
     drawn, settings = contexts[0].data.design, settings | {"seed": seed}
     if drawn and judge is None:
         judge, against = drawn.judge, against or drawn.baseline or NO_JUDGE
@@ -173,10 +172,7 @@ def simulate_study(
             data = replace(data, frame=replace(data.frame, design=every))
         context = replace(whole, data=data)
         tables.append(simulation_tables(context, design, scenario, draws, seed))
-    joined = [
-        replace(same[0], rows=[r for t in same for r in t.rows])
-        for same in zip(*tables, strict=True)
-    ]
+    joined = [Table.joined(same) for same in zip(*tables, strict=True)]
     shown = [*(["criterion"] if len(tables) > 1 else []), *_SIMULATED_KEYS, *_SIMULATED_FIGURES]
     parts: list[str | pd.DataFrame] = []
     holding = _HOLDING[contexts[0].options.describe]
@@ -185,12 +181,9 @@ def simulate_study(
         parts += ["", _heading(f"{table.title}, {holding}", table), frame]
     if any(each["truth"] is None for table in joined for each in table.rows):
         parts += ["", "A dash marks a figure that is undefined in this population."]
-    facts = merged(list(map(summary, contexts))) | {
-        "judge": design.judge,
-        "n": scenario.n + scenario.add,
-        "draws": draws,
-    }
-    facts |= {"votes": design.votes, "judgments": joined[0].rows[0]["judgments"]}
+    facts = merged(list(map(summary, contexts))) | {"judge": design.judge}
+    facts |= {"n": scenario.n + scenario.add, "draws": draws, "votes": design.votes}
+    facts["judgments"] = joined[0].rows[0]["judgments"]
     parts.append(
         f"With --votes {design.votes}, a sample takes {facts['judgments']:,.0f} judgments."
     )

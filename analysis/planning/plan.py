@@ -58,15 +58,8 @@ class Plan:
                 for metric, width in self.expectation.widths(figure, self._labels(budget)).items():
                     notes = ["undefined: it is not expected to exist"] if isnan(width) else []
                     notes.append(self.grounds)
-                    yield row(
-                        metric,
-                        Estimate(width),
-                        whole,
-                        notes,
-                        describes,
-                        labeler=figure.labeler,
-                        **keys,
-                    )
+                    own = {"labeler": figure.labeler, **keys}
+                    yield row(metric, Estimate(width), whole, notes, describes, **own)
 
     def width(self, budget: int, metric: str, figures: Sequence[Foreseen] = ()) -> float:
         """The expected width of `metric`'s widest interval, by default over both roles."""

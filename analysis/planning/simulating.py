@@ -1,13 +1,15 @@
 """`labelaudit simulate`: how each design would fare on a fully labelled study."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from math import isnan
 
 import numpy as np
+import pandas as pd
 
+from analysis.estimators import Floats
+from analysis.estimators.agreement import split_shares
 from analysis.estimators.figures import paired
 from analysis.evidence import Context
 from analysis.planning.simulation import (
@@ -18,16 +20,17 @@ from analysis.planning.simulation import (
     Scenario,
     Subject,
 )
-from analysis.planning.voting import by_single_votes, judgments_per_answer, regular_votes
 from analysis.tables import Row, Table, metric_sets, row
-from study import Design, UserError, count
-from study.consensus import NOT_ASKED
-from study.design.frame import Frame
+from study import Annotator, Design, UserError, count
+from study.consensus import NOT_ASKED, Said
+from study.design.frame import Frame, no_sample
+from study.design.votes import judgments
 from study.progress import progress
 
 _log = logging.getLogger("labelaudit")
 _COSTED = 100
 """The samples over which judgments are averaged."""
+_ANYONE = "anyone"
 
 
 def labelled_population(context: Context, design: Design) -> Population:
@@ -64,17 +67,11 @@ def estimands(context: Context, only_sample: tuple[str, ...] = ()) -> dict[Subje
             metric_set.family, [metric_set.encoding.truth]
         )
     # A refusal policy decides flags, and leaves the figures of the classes as they are.
-    wanted = (
-        metric_sets.leading(context)
-        if context.data.task.abstains
-        else metric_sets.of_labelers(context)
-    )
-    for name, metric_set in product(labelers, wanted):
+    wanted = metric_sets.leading if context.data.task.abstains else metric_sets.of_labelers
+    for name, metric_set in product(labelers, wanted(context)):
         columns, kind = metric_set.encoding.columns, metric_set.keys.get("class")
-        own = [
-            metric_set.encoding.truth,
-            columns[name].as_outcome() if name in only_sample else columns[name],
-        ]
+        said = columns[name].as_outcome() if name in only_sample else columns[name]
+        own = [metric_set.encoding.truth, said]
         found[name, None, metric_set.table, kind] = Estimand(metric_set.family, own)
         if baseline and name != baseline and not kind:
             gain = Estimand(paired(metric_set.family), [*own, columns[baseline]])
@@ -83,12 +80,7 @@ def estimands(context: Context, only_sample: tuple[str, ...] = ()) -> dict[Subje
 
 
 def simulation_tables(
-    context: Context,
-    design: Design,
-    scenario: Scenario,
-    draws: int,
-    seed: int,
-    designs: Sequence[str] = tuple(DESIGNS),
+    context: Context, design: Design, scenario: Scenario, draws: int, seed: int
 ) -> list[Table]:
     """`simulation` for all designs, and `simulation_comparison` for the paired differences."""
     population = labelled_population(context, design)
@@ -103,9 +95,10 @@ def simulation_tables(
     if design.votes == "one":
         context, population = by_single_votes(context, population)
     wanted = estimands(context, scenario.only_sample)
+    designs = list(DESIGNS)
     if not population.strata.disagrees.any():
         _log.warning("No judge disagrees with the baseline, so there is no disagreement design.")
-        designs = [name for name in designs if name != "disagreement"]
+        designs.remove("disagreement")
     figures: list[Row] = []
     differences: list[Row] = []
     with progress("Simulating", draws * len(designs)) as advance:
@@ -141,3 +134,50 @@ def _row(context: Context, metric: str, result: Performance, keys: Row) -> Row:
     return row(
         metric, result.mean, context.whole, notes, context.options.describe, **keys, **measured
     )
+
+
+def regular_votes(context: Context) -> Floats:
+    """The votes as answers x annotators, without those of tie-breakers."""
+    gold = context.gold
+    names = [name for name in gold.voters if name not in gold.tie_breakers]
+    return gold.votes(names, np.arange(len(gold.population)))
+
+
+def judgments_per_answer(context: Context, design: Design) -> Floats:
+    gold, splits = context.gold, split_shares(regular_votes(context))
+    if design.votes == "ties" and np.isnan(splits).all():
+        raise UserError("--votes ties needs two votes on an answer, and this study has one.")
+    cast = gold.labels.loc[gold.labels["role"] != "adjudicator", "row"].value_counts()
+    team = max(int(cast.max()), 3 if design.votes == "ties" else 1)
+    return np.array(
+        [judgments(design.votes, design.overlap, team, x) for x in np.nan_to_num(splits)]
+    )
+
+
+def by_single_votes(context: Context, population: Population) -> tuple[Context, Population]:
+    """The study with each answer once for each of its votes, as that vote's only label."""
+    data, votes, evidence = context.data, regular_votes(context), population.evidence
+    cast = (~np.isnan(votes)).sum(axis=1)
+    voters = int(cast.max())
+    # An answer with fewer votes than others repeats them.
+    seats = np.arange(voters) % np.maximum(cast, 1)[:, None]
+    places = np.take_along_axis(np.argsort(np.isnan(votes), axis=1, kind="stable"), seats, axis=1)
+    given = np.take_along_axis(votes, places, axis=1).T.ravel()
+    rows, source = np.flatnonzero(~np.isnan(given)), context.gold.source or "human"
+    labels = pd.DataFrame({"row": rows, "id": rows, "label": context.scale.values(given[rows])})
+    each = np.tile(np.arange(len(votes)), voters)
+    repeated = replace(
+        data,
+        answers=data.answers.iloc[each].reset_index(drop=True),
+        said={
+            name: Said(said.codes[each], said.positions[each], said.scores[each], said.asked_for)
+            for name, said in data.said.items()
+        },
+        annotators={_ANYONE: Annotator(_ANYONE, source)},
+        labels=labels.assign(
+            annotator=_ANYONE, source=source, role="annotator", criterion=context.criterion.name
+        ),
+        frame=None,
+        sample=no_sample(),
+    )
+    return replace(context, data=repeated), Population(population.strata, evidence.of(each), voters)

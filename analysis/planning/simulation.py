@@ -128,10 +128,6 @@ class Population:
             advance(1)
         return {key: Performance.of(truths[key].value, each) for key, each in results.items()}
 
-    def asking(self, questions: Ints | None) -> "Population":
-        """The population with other questions; with none, intervals describe its own answers."""
-        return replace(self, evidence=replace(self.evidence, questions=questions))
-
     @cached_property
     def _members(self) -> Ints:
         return np.flatnonzero(self.evidence.cells >= 0)

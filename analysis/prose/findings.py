@@ -10,6 +10,7 @@ from analysis.prose.group_findings import about_systems, about_waves
 from analysis.prose.labeler_findings import about_labeler, about_order, beside_a_person
 from analysis.prose.wording import coefficient, figure, has_interval, percent, share
 from analysis.tables import Row, joined, may_be_tuned, metric_sets
+from analysis.tables.rows import estimated
 from study import count, listed
 
 
@@ -56,15 +57,12 @@ def _of_a_criterion(whole: Audit, *, figures: bool) -> Iterator[str]:
 
 def _before_labels(audit: Audit) -> Iterator[str]:
     context, items = audit.context, wording.items(audit.context)
-    flagged = [row for row in audit.rows("flags") if row["estimate"] is not None]
-    if flagged:
+    if flagged := estimated(audit.rows("flags")):
         shares = listed(f"{row['labeler']} {percent(row['estimate'])}" for row in flagged)
         what = f"{wording.counted(context)} flagged as {wording.failures(context)}"
         yield f"The share of {what}: {shares}."
     average = context.scale.average[0] if context.scale.average else None
-    if rows := [
-        r for r in audit.rows("verdict_shares", metric=average) if r["estimate"] is not None
-    ]:
+    if rows := estimated(audit.rows("verdict_shares", metric=average)):
         own = listed(f"{row['labeler']} {figure(row)}" for row in rows)
         yield f"The {wording.title(rows[0]['metric']).lower()} by each labeler's verdicts: {own}."
     roles = [context.roles.baseline, context.roles.judge]
@@ -100,11 +98,9 @@ def _population(audit: Audit) -> Iterator[str]:
             yield f"No failure was seen; at most {most} of {items} are {failures}."
         else:
             yield f"{lead}{share(row)} of {items} are {failures}."
-    if not metric_sets.of_population(context):
-        rows = [row for row in audit.rows("classes") if row["estimate"] is not None]
-        if rows:
-            shares = listed(f"{share(row)} are '{row['metric']}'" for row in rows)
-            yield f"Of the {wording.items(context)}, {shares}."
+    if not metric_sets.of_population(context) and (rows := estimated(audit.rows("classes"))):
+        shares = listed(f"{share(row)} are '{row['metric']}'" for row in rows)
+        yield f"Of the {wording.items(context)}, {shares}."
 
 
 def about_revisions(audit: Audit) -> Iterator[str]:
@@ -128,11 +124,8 @@ def _differences(audit: Audit, labelers: Container[str]) -> Iterator[str]:
         level = ("is", "are", f"not shown to differ from {baseline}")
         claims: dict[tuple[str, str, str], list[Row]] = {better: [], worse: [], level: []}
         for row in audit.rows(metric_set.comparison, metric=metric_set.lead, baseline=baseline):
-            if (
-                row["labeler"] in labelers
-                and known([row])
-                and not {row["labeler"], baseline} & {*unfit}
-            ):
+            fit = unfit.keys().isdisjoint((row["labeler"], baseline))
+            if fit and row["labeler"] in labelers and known([row]):
                 claims[(level, better, worse)[side(row)]].append(row)
         for (one, several, claim), rows in claims.items():
             if rows:
@@ -155,7 +148,7 @@ def about_annotators(audit: Audit) -> Iterator[str]:
 
 def _alt_test(audit: Audit) -> Iterator[str]:
     """The alt-test's figures, with no verdict that could seem to contradict the conclusion."""
-    tested = [r for r in audit.rows("alt_test", metric="winning_rate") if r["estimate"] is not None]
+    tested = estimated(audit.rows("alt_test", metric="winning_rate"))
     if told := [row for row in tested if row["passes"] is not None]:
         rates = listed(f"{row['labeler']} {row['estimate']:.0%}" for row in told)
         yield (

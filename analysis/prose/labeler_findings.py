@@ -8,6 +8,7 @@ from analysis.prose import wording
 from analysis.prose.wording import coefficient, figure, has_interval, percent, share, signed
 from analysis.tables import Row, metric_sets
 from analysis.tables.caveats import unjudged_in_sample
+from analysis.tables.rows import estimated
 from study import count
 
 _WORTH_SAYING = 0.01
@@ -53,7 +54,7 @@ def _known(audit: Audit, name: str) -> dict[str, dict[str, Row]]:
     for each in (metric_sets.leading if two_sided else metric_sets.of_labelers)(context):
         if not each.keys:
             rows = audit.rows(each.table, labeler=name, **{"class": None})
-            known[each.table] = {row["metric"]: row for row in rows if row["estimate"] is not None}
+            known[each.table] = {row["metric"]: row for row in estimated(rows)}
     return known
 
 
@@ -101,9 +102,7 @@ def single_votes(measures: Measures) -> str:
 
 
 def about_order(audit: Audit, name: str) -> Iterator[str]:
-    rows = {
-        r["metric"]: r for r in audit.rows("position", labeler=name) if r["estimate"] is not None
-    }
+    rows = {row["metric"]: row for row in estimated(audit.rows("position", labeler=name))}
     if len(rows) == 2:
         yield (
             f"With the sides swapped, {name} changes {share(rows['flip_rate'])} of its verdicts; "

@@ -20,6 +20,7 @@ from analysis.prose.labeler_findings import judged_items
 from analysis.prose.wording import ranged, sentence
 from analysis.tables import Row, metric_sets
 from analysis.tables.caveats import unjudged
+from analysis.tables.rows import estimated
 from study import listed
 
 _MOST_NAMED = 6
@@ -109,8 +110,7 @@ def _on_classes(measures: Measures) -> Iterator[str]:
     if accuracy := measures.figure("validity_classes", "accuracy"):
         people, items = wording.people(context), wording.items(context)
         yield f"it differs from {people} on {_rest(accuracy)} of the {items}"
-        recalls = measures.rows("validity_classes", metric="recall")
-        if recalls := [row for row in recalls if row["estimate"] is not None]:
+        if recalls := estimated(measures.rows("validity_classes", metric="recall")):
             worst = min(recalls, key=lambda row: row["high"])
             yield f"misses {_rest(worst)} of those that they call '{worst['class']}'"
 

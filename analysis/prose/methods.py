@@ -13,11 +13,6 @@ _VOTES = {
     "ties": "two annotators, in rotating pairs, and to a third only if they differed",
     "one": "one annotator, in rotation",
 }
-_ANNOTATORS = {
-    "human": "human annotator",
-    "model": "model annotator",
-    "simulated": "simulated annotator",
-}
 
 
 def methods(audit: Audit) -> str:
@@ -73,13 +68,9 @@ def _answers(audit: Audit) -> Iterator[str]:
     datasets = [name for name in answers["dataset"].unique() if name != DEFAULT_NAME]
     systems = [data.systems[name] for name in answers["system"].unique()]
     named = [
-        _with(
-            each.name,
-            {"model": each.model, **each.settings},
-            data.runs.get(f"system {each.name}", {}),
-        )
-        for each in systems
-        if each.name != DEFAULT_NAME or each.model
+        _with(x.name, {"model": x.model, **x.settings}, data.runs.get(f"system {x.name}", {}))
+        for x in systems
+        if x.name != DEFAULT_NAME or x.model
     ]
     yield (
         f"We audited the labels of {count(study['population'], 'answer')} to "
@@ -144,7 +135,7 @@ def _labels(audit: Audit) -> Iterator[str]:
     if study["basis"] == "none":
         yield "No answer has been labelled yet."
         return
-    who = count(len(study["annotators"]), _ANNOTATORS[study["source"]])
+    who = count(len(study["annotators"]), f"{study['source']} annotator")
     contexts = [part.context for part in audit.parts]
     values = contexts[0].scale.described
     if len(contexts) > 1:

@@ -2,69 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 from analysis.audit import Audit
+from analysis.conclusions import Conclusion, conclusions, weakest_first
 from analysis.evidence import ALL
 from analysis.prose import wording
 from analysis.prose.findings import findings
 from analysis.prose.lead import lead
 from analysis.prose.methods import methods
-from analysis.render.grid import Grid, lay_out
-from analysis.render.ranking import ranking
+from analysis.prose.reasons import TITLES
+from analysis.render.grid import Box, Grid, Line, lay_out
+from analysis.tables import Row
 from study import count, listed
 
 TITLE = "Label audit"
 
 
-@dataclass(frozen=True)
 class Document:
     """A report's parts in order: the named tables in full, or the headline ones in brief."""
 
-    audit: Audit
-    tables: Sequence[str] | None = None
-    long: bool = False
-
-    @property
-    def facts(self) -> str:
-        return facts(self.audit)
-
-    @property
-    def stamp(self) -> str | None:
-        return self.audit.stamp
-
-    @cached_property
-    def lead(self) -> list[str]:
-        return lead(self.audit)
-
-    @property
-    def warnings(self) -> list[str]:
-        return warnings_beside_stamp(self.audit)
-
-    @cached_property
-    def findings(self) -> list[str]:
-        return findings(self.audit)
-
-    @cached_property
-    def grids(self) -> list[Grid]:
-        if self.tables is not None:
-            return [lay_out(self.audit.table(name)) for name in self.tables]
-        names = self.audit.headlines(long=self.long)
-        return [lay_out(self.audit.finished.brief(name)) for name in names]
-
-    @cached_property
-    def ranking(self) -> list[Grid]:
-        """The criteria by their conclusions, if there are several. It belongs with the lead."""
-        return ranking(self.audit)
-
-    @property
-    def key(self) -> list[str]:
-        return key(self.grids)
-
-    @property
-    def methods(self) -> str:
-        return methods(self.audit)
+    def __init__(self, audit: Audit, tables: Sequence[str] | None, *, long: bool = False) -> None:
+        self.audit, self.facts, self.stamp = audit, facts(audit), audit.stamp
+        self.lead, self.ranking = lead(audit), ranking(audit)
+        self.warnings, self.findings = warnings_beside_stamp(audit), findings(audit)
+        headlines = map(audit.finished.brief, audit.headlines(long=long))
+        self.grids = list(map(lay_out, headlines if tables is None else map(audit.table, tables)))
+        self.key, self.methods = key(self.grids), methods(audit)
 
 
 def key(grids: Iterable[Grid]) -> list[str]:
@@ -102,3 +65,40 @@ def facts(audit: Audit) -> str:
     elif len(study["criteria"]) > 1:
         parts.append(f"on {study['criterion'] or listed(study['criteria'])}")
     return ", ".join(parts)
+
+
+def ranking(audit: Audit) -> list[Grid]:
+    """The criteria from the weakest up; none for one criterion, or before there is a figure."""
+    ranked = weakest_first(conclusions(audit)) if len(audit.parts) > 1 else []
+    if not any(each.measures.kappa or each.measures.corrected for each in ranked):
+        return []
+    lines = [_boxes(each) for each in ranked]
+    titles = [title for title in lines[0] if any(line[title].text for line in lines)]
+    figures = {
+        wording.population_figure(each.measures.audit.context, corrected.figure["metric"])
+        for each in ranked
+        if (corrected := each.measures.corrected)
+    }
+    what = figures.pop() if len(figures) == 1 else "rate of failures, mean grade or class's share"
+    notes = [("", f"Corrected: the {what}, by the labels")]
+    if len({each.labeler for each in ranked}) == 1 and "Labeler" in titles:
+        titles.remove("Labeler")
+    grid = Grid("conclusions", "The criteria, weakest first", audit.stamp, titles, 1, notes=notes)
+    grid.lines = [Line([line[title] for title in titles]) for line in lines]
+    return [grid]
+
+
+def _boxes(conclusion: Conclusion) -> dict[str, Box]:
+    measures, corrected = conclusion.measures, conclusion.measures.corrected
+    return {
+        "Criterion": Box(conclusion.criterion),
+        "Labeler": Box(conclusion.labeler or ""),
+        "Conclusion": Box(TITLES[conclusion.rating]),
+        "Judge's kappa": _figure(measures.kappa),
+        "Annotators' kappa": _figure(measures.among_annotators),
+        "Corrected": _figure(corrected.figure if corrected else None),
+    }
+
+
+def _figure(row: Row | None) -> Box:
+    return Box(wording.number(row["estimate"]), wording.interval(row)) if row else Box()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from analysis.audit import Audit
+from analysis.prose import methods as prose
 from analysis.registry import TABLES
 from analysis.render.document import Document
 from analysis.render.latex import latex
@@ -39,12 +40,11 @@ def render(
         from analysis.render.html import html
 
         return html(audit, names)
-    document = Document(audit, names)
     if format == "text":
-        lines = screen(audit) if names is None else text(document)
-        paragraph = ["Methods", *wrap(document.methods)] if methods else []
+        lines = screen(audit) if names is None else text(Document(audit, names))
+        paragraph = ["Methods", *wrap(prose.methods(audit))] if methods else []
         return "\n".join(joined_blocks(lines, paragraph)) + "\n"
-    return (markdown if format == "markdown" else latex)(document)
+    return (markdown if format == "markdown" else latex)(Document(audit, names))
 
 
 def _names(audit: Audit, tables: str | Sequence[str]) -> list[str]:

@@ -42,6 +42,10 @@ def row(
     return {key: _plain(value) for key, value in fields.items()}
 
 
+def estimated(rows: Iterable[Row]) -> list[Row]:
+    return [each for each in rows if each["estimate"] is not None]
+
+
 def joined(notes: Iterable[str]) -> str:
     """Notes as they are printed."""
     return "; ".join(notes)

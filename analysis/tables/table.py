@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from types import ModuleType
 
 from analysis.evidence import ALL, Context
 from analysis.tables.needs import Need, Unavailable
@@ -45,6 +46,15 @@ class Table:
     @property
     def why_empty(self) -> str:
         return self.missing or "no figure applies"
+
+    @staticmethod
+    def joined(tables: Sequence["Table"]) -> "Table":
+        """One table of several criteria's."""
+        first = next((each for each in tables if each.rows), tables[0])
+        return replace(first, rows=[row for each in tables for row in each.rows])
+
+    def where(self, keep: Callable[[Row], object]) -> "Table":
+        return replace(self, rows=[row for row in self.rows if keep(row)])
 
     def without(self, *columns: str) -> "Table":
         return replace(self, columns=[each for each in self.columns if each not in columns])
@@ -129,3 +139,9 @@ def declare(
     return lambda build: Declaration(
         title, build, keys, across, columns, unprinted, needs, uses_labels, brief
     )
+
+
+def declared_in(*modules: ModuleType) -> dict[str, Declaration]:
+    """The tables that these modules declare, in their order, by the names of their functions."""
+    members = (each for module in modules for each in vars(module).items())
+    return {name: each for name, each in members if isinstance(each, Declaration)}

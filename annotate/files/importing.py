@@ -19,7 +19,7 @@ from annotate.label_studio.aside import Unusable, as_unusable, keep_aside
 from annotate.label_studio.current import current_labels, is_future, is_older
 from annotate.sampling import declare_sample
 from study import ROLES, SOURCES, Annotator, Label, Role, Source, Study, UserError, count
-from study.files import listed
+from study.files import FileTable, listed
 from study.labels import WITHDRAWN, joined_notes
 from study.versions import Slot
 
@@ -55,7 +55,7 @@ class ImportedLabels:
 
 def import_labels(
     study: Study,
-    paths: Path | Sequence[Path],
+    paths: Path | FileTable | Sequence[Path],
     *,
     source: Source | None = None,
     roles: Mapping[str, Role] | None = None,
@@ -74,9 +74,10 @@ def import_labels(
     """
     if judge and not drawn:
         raise UserError("--judge names the judge of a stratified sample. Add --drawn stratified.")
-    paths = [Path(paths)] if isinstance(paths, str | Path) else paths
+    paths = Path(paths) if isinstance(paths, str) else paths
+    files = [paths] if isinstance(paths, Path | FileTable) else paths
     layout = layout or LabelLayout()
-    read = [read_label_file(study, path, layout, source, relabelled) for path in paths]
+    read = [read_label_file(study, path, layout, source, relabelled) for path in files]
     if any(file.accounts for file in read):
         history, reread = History(study), len(read) == 1 and bool(layout.words or layout.columns)
         for file in read:
@@ -102,7 +103,11 @@ def import_labels(
 
 
 def read_label_file(
-    study: Study, path: Path, layout: LabelLayout, source: Source | None, relabelled: bool = False
+    study: Study,
+    path: Path | FileTable,
+    layout: LabelLayout,
+    source: Source | None,
+    relabelled: bool = False,
 ) -> LabelFile:
     records = read_records(study, path, layout, relabelled=relabelled)
     if not records:

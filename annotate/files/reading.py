@@ -54,11 +54,14 @@ class LabelRecord:
 
 
 def read_records(
-    study: Study, path: Path, layout: LabelLayout, *, relabelled: bool = False
+    study: Study, table: Path | FileTable, layout: LabelLayout, *, relabelled: bool = False
 ) -> list[LabelRecord]:
     """A file's records, read by the task that its item ids name, unless `relabelled`."""
     expected = ["annotations", "annotation_id", *layout.wide, *layout.columns.values()]
-    table = files.read_table(path, expect=expected, encoding=layout.encoding, sheet=layout.sheet)
+    if not isinstance(table, FileTable):
+        table = files.read_table(
+            table, expect=expected, encoding=layout.encoding, sheet=layout.sheet
+        )
     versions = study.versions()
     number = len(versions.tasks) - 1
     if number and not relabelled:

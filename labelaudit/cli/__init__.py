@@ -13,7 +13,6 @@ from labelaudit.cli import (
     annotate_files,
     annotate_team,
     correcting,
-    dashboard,
     demo,
     experiments,
     importing,
@@ -59,7 +58,7 @@ def _add(group: typer.Typer, *commands: Callable[..., None]) -> None:
 _add(app, demo.demo, importing.import_, importing.example, task.task)
 _add(app, correcting.retire, correcting.exclude)
 _add(app, running.run, running.generate, running.score, labelling.label)
-_add(app, sampling.plan, sampling.sample, sampling.simulate, report, dashboard.dashboard)
+_add(app, sampling.plan, sampling.sample, sampling.simulate, report, inspecting.dashboard)
 _add(app, experiments.experiment, inspecting.status, inspecting.export)
 _add(_annotate, annotate.up, annotate.connect, annotate.push, annotate.pull, annotate.status)
 _add(_annotate, annotate.down, annotate.disconnect, annotate_files.import_)

@@ -6,20 +6,23 @@ import math
 import shlex
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
 import annotate
+import labelaudit
 from labelaudit.cli import annotate_team
 from labelaudit.cli.console import StudyPath, next_step, opened, say, say_table
 from labelaudit.cli.options import (
-    AnnotatorsOption,
-    FormatOption,
-    GuidelinesOption,
+    ANNOTATORS,
+    FORMAT,
+    GUIDELINES,
     Words,
+    flags_but,
     option,
     split,
+    switch,
 )
 
 if TYPE_CHECKING:
@@ -29,65 +32,45 @@ if TYPE_CHECKING:
 
 
 _LATEST_NOTES = 10
-PullOption = Annotated[bool, option("Pull new labels first.", "--pull/--no-pull")]
+PULL = option("Pull new labels first.", "--pull/--no-pull", default=True)
 
 
 def up(
+    context: typer.Context,
     path: StudyPath,
-    annotators: AnnotatorsOption = None,
-    host: Annotated[
-        str | None, option("Listen here instead of on 127.0.0.1; 0.0.0.0 is everywhere.")
-    ] = None,
-    port: Annotated[
-        int | None, option("By default the last one, or any free one.", min=1, max=65535)
-    ] = None,
-    public_url: Annotated[
-        str | None, option("The address that annotators open.", metavar="URL")
-    ] = None,
-    guidelines: GuidelinesOption = None,
-    new_server: Annotated[
-        bool, option("Start afresh if the server's folder is lost.", "--new-server")
-    ] = False,
+    annotators: Words = ANNOTATORS,
+    host: str | None = option("Listen here instead of on 127.0.0.1; 0.0.0.0 is everywhere."),
+    port: int | None = option("By default the last one, or any free one.", min=1, max=65535),
+    public_url: str | None = option("The address that annotators open.", metavar="URL"),
+    guidelines: Path | None = GUIDELINES,
+    new_server: bool = switch("Start afresh if the server's folder is lost.", "--new-server"),
 ) -> None:
     """Start Label Studio, push the sample, and print each annotator's login and link."""
-    names = split(annotators) or None
+    flags, names = flags_but(context, "annotators", "guidelines"), split(annotators) or None
     with opened(path) as study:
-        logins = annotate.up(
-            study,
-            names,
-            host=host,
-            port=port,
-            public_url=public_url,
-            guidelines=guidelines,
-            new_server=new_server,
-        )
-        _show_round(path, logins, sampled=study.sample.design() is not None)
+        _show_round(study, annotate.up(study, names, guidelines=guidelines, **flags))
 
 
 def connect(
     path: StudyPath,
-    url: Annotated[str, option("Your Label Studio's address.")],
-    token: Annotated[
-        str,
-        option(
-            "A personal access token or a legacy token. Asked for if not given.",
-            envvar="LABEL_STUDIO_API_KEY",
-            prompt=True,
-            hide_input=True,
-        ),
-    ],
-    annotators: Annotated[
-        Words, option("Who labels, by their accounts there.", metavar="NAME=EMAIL,..")
-    ] = None,
-    guidelines: GuidelinesOption = None,
+    url: str = option("Your Label Studio's address.", default=...),
+    token: str = option(
+        "A personal access token or a legacy token. Asked for if not given.",
+        default=...,
+        envvar="LABEL_STUDIO_API_KEY",
+        prompt=True,
+        hide_input=True,
+    ),
+    annotators: Words = option("Who labels, by their accounts there.", metavar="NAME=EMAIL,.."),
+    guidelines: Path | None = GUIDELINES,
 ) -> None:
     """Use your own Label Studio instead of the managed one, and push the sample to it."""
     with opened(path) as study:
         logins = annotate.connect(study, url, token, split(annotators), guidelines=guidelines)
-        _show_round(path, logins, sampled=study.sample.design() is not None)
+        _show_round(study, logins)
 
 
-def push(path: StudyPath, guidelines: GuidelinesOption = None) -> None:
+def push(path: StudyPath, guidelines: Path | None = GUIDELINES) -> None:
     """Give each annotator's project the sampled answers that it lacks."""
     with opened(path) as study:
         for each in annotate.push(study, guidelines=guidelines):
@@ -102,7 +85,7 @@ def pull(path: StudyPath) -> None:
     next_step("report", path)
 
 
-def status(path: StudyPath, pull: PullOption = True, format: FormatOption = "text") -> None:
+def status(path: StudyPath, pull: bool = PULL, format: Literal["text", "json"] = FORMAT) -> None:
     """Show each annotator's progress, pace and notes."""
     from study.exporting import unsealed_notes
     from study.pulls import waiting_notice
@@ -134,7 +117,7 @@ def status(path: StudyPath, pull: PullOption = True, format: FormatOption = "tex
         next_step("annotate", "adjudicate", path)
 
 
-def down(path: StudyPath, pull: PullOption = True) -> None:
+def down(path: StudyPath, pull: bool = PULL) -> None:
     """Pull, then stop the Label Studio that `up` started."""
     with opened(path) as study:
         was_running = annotate.has_server(study)
@@ -145,7 +128,7 @@ def down(path: StudyPath, pull: PullOption = True) -> None:
     next_step("report", path)
 
 
-def disconnect(path: StudyPath, pull: PullOption = True) -> None:
+def disconnect(path: StudyPath, pull: bool = PULL) -> None:
     """Pull, then forget your own Label Studio and its token."""
     with opened(path) as study:
         _show_pulled(annotate.disconnect(study, pull=pull))
@@ -163,15 +146,15 @@ def _show_pulled(pulled: "annotate.Pulled | None") -> None:
         )
 
 
-def _show_round(path: Path, logins: list["annotate.Login"], *, sampled: bool) -> None:
+def _show_round(study: "labelaudit.Study", logins: list["annotate.Login"]) -> None:
     annotate_team.show_logins(logins)
-    if sampled:
-        next_step("annotate", "status", path)
+    if study.sample.design():
+        next_step("annotate", "status", study.folder)
     else:
         logging.getLogger("labelaudit").info(
             "There is no sample yet, so the queues are empty. Draw one, then run `annotate push`."
         )
-        next_step("sample", path, "--n", 200)
+        next_step("sample", study.folder, "--n", 200)
 
 
 def _show_progress(rows: list["Progress"]) -> None:

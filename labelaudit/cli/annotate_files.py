@@ -9,53 +9,45 @@ import annotate
 import labelaudit
 from labelaudit.cli.console import StudyPath, next_step, opened, say
 from labelaudit.cli.options import (
-    AnnotatorsOption,
-    DryRunOption,
-    EncodingOption,
-    GuidelinesOption,
-    MapOption,
-    SheetOption,
+    ANNOTATORS,
+    DRY_RUN,
+    ENCODING,
+    GUIDELINES,
+    MAP,
+    SHEET,
     SourceName,
     Words,
     option,
     split,
+    switch,
     taking,
 )
 
 _FILE = "A long or wide label table, a returned sheet, or a Label Studio export."
-LabelSourceOption = Annotated[SourceName | None, option("Who or what gave the labels.")]
+LABEL_SOURCE = option("Who or what gave the labels.")
 
 
 def _roles(
-    role: Annotated[
-        Words, option("annotator, tie-breaker or adjudicator.", metavar="NAME=ROLE,..")
-    ] = None,
+    role: Words = option("annotator, tie-breaker or adjudicator.", metavar="NAME=ROLE,.."),
 ) -> dict[str, Any]:
     return _pairs(role, "--role", "NAME=ROLE")
 
 
 def _layout(
-    annotator: Annotated[str | None, option("Who gave every label.", metavar="NAME")] = None,
-    annotators: Annotated[
-        Words, option("A wide table's column per annotator.", metavar="COL,..")
-    ] = None,
-    criterion: Annotated[
-        str | None, option("The criterion that every label is on.", metavar="NAME")
-    ] = None,
-    rename: Annotated[Words, option("Other names for annotators.", metavar="OLD=NEW,..")] = None,
-    column: Annotated[
-        Words,
-        option(
-            "The column for id, annotator, label, criterion, source, role, note, seconds or time.",
-            metavar="ROLE=COL",
-        ),
-    ] = None,
-    words: MapOption = None,
-    sheet: SheetOption = None,
-    encoding: EncodingOption = None,
-    day_first: Annotated[
-        bool | None, option("How to read a date such as 3/4/2026.", "--day-first/--month-first")
-    ] = None,
+    annotator: str | None = option("Who gave every label.", metavar="NAME"),
+    annotators: Words = option("A wide table's column per annotator.", metavar="COL,.."),
+    criterion: str | None = option("The criterion that every label is on.", metavar="NAME"),
+    rename: Words = option("Other names for annotators.", metavar="OLD=NEW,.."),
+    column: Words = option(
+        "The column for id, annotator, label, criterion, source, role, note, seconds or time.",
+        metavar="ROLE=COL",
+    ),
+    words: Words = MAP,
+    sheet: str | None = SHEET,
+    encoding: str | None = ENCODING,
+    day_first: bool | None = option(
+        "How to read a date such as 3/4/2026.", "--day-first/--month-first"
+    ),
 ) -> "annotate.LabelLayout":
     from study.files import parse_columns, parse_map
 
@@ -68,42 +60,29 @@ def _layout(
 
 @taking(layout=_layout, roles=_roles)
 def import_(
+    context: typer.Context,
     path: StudyPath,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILE)],
     layout: "annotate.LabelLayout",
     roles: dict[str, Any],
-    source: LabelSourceOption = None,
-    drawn: Annotated[
-        Literal["uniform", "stratified"] | None,
-        option("The labelled answers were picked at random: overall, or within cells."),
-    ] = None,
-    judge: Annotated[str | None, option("The judge that made those cells.")] = None,
-    again: Annotated[
-        bool, option("Let a file imported before override later edits.", "--again")
-    ] = False,
-    relabelled: Annotated[
-        bool,
-        option(
-            "The labels were given after the last change of a text or the task.", "--relabelled"
-        ),
-    ] = False,
-    dry_run: DryRunOption = False,
+    source: SourceName | None = LABEL_SOURCE,
+    drawn: Literal["uniform", "stratified"] | None = option(
+        "The labelled answers were picked at random: overall, or within cells."
+    ),
+    judge: str | None = option("The judge that made those cells."),
+    again: bool = switch("Let a file imported before override later edits.", "--again"),
+    relabelled: bool = switch(
+        "The labels were given after the last change of a text or the task.", "--relabelled"
+    ),
+    dry_run: bool = DRY_RUN,
 ) -> None:
     """Store labels from files. They are human unless the file or --source says otherwise."""
     from study import count
 
+    flags = {x: context.params[x] for x in ("source", "drawn", "judge", "again", "relabelled")}
     with opened(path) as study:
         done = annotate.import_labels(
-            study,
-            files,
-            source=source,
-            roles=roles,
-            layout=layout,
-            drawn=drawn,
-            judge=judge,
-            again=again,
-            relabelled=relabelled,
-            dry_run=dry_run,
+            study, files, roles=roles, layout=layout, dry_run=dry_run, **flags
         )
     notes = f" and {count(done.notes, 'note')} without one" if done.notes else ""
     say(
@@ -121,10 +100,8 @@ def import_(
 def withdraw(
     path: StudyPath,
     name: Annotated[str, typer.Argument(metavar="NAME", help="An annotator.")],
-    to: Annotated[
-        str | None, option("Let the labels count under this name.", metavar="NEW")
-    ] = None,
-    source: Annotated[SourceName | None, option("Let the labels count as this source's.")] = None,
+    to: str | None = option("Let the labels count under this name.", metavar="NEW"),
+    source: SourceName | None = option("Let the labels count as this source's."),
 ) -> None:
     """Take back all of someone's labels. The history keeps them, and they can come back."""
     from study import count
@@ -144,7 +121,7 @@ def replay(
     file: Annotated[Path, typer.Argument(metavar="FILE", help=_FILE)],
     layout: "annotate.LabelLayout",
     roles: dict[str, Any],
-    source: LabelSourceOption = None,
+    source: SourceName | None = LABEL_SOURCE,
 ) -> None:
     """Submit a file's labels through Label Studio, under accounts of their own. Needs a source."""
     from study import count
@@ -160,12 +137,10 @@ def replay(
 
 def sheets(
     path: StudyPath,
-    out: Annotated[
-        Path | None, option("Where to write; STUDY/sheets by default.", metavar="DIR")
-    ] = None,
-    format: Annotated[Literal["xlsx", "csv"], option("The files' format.")] = "xlsx",
-    annotators: AnnotatorsOption = None,
-    guidelines: GuidelinesOption = None,
+    out: Path | None = option("Where to write; STUDY/sheets by default.", metavar="DIR"),
+    format: Literal["xlsx", "csv"] = option("The files' format.", default="xlsx"),
+    annotators: Words = ANNOTATORS,
+    guidelines: Path | None = GUIDELINES,
 ) -> None:
     """Write one blind spreadsheet per annotator, of the answers that they have yet to label."""
     from study import count
@@ -184,7 +159,6 @@ def sheets(
 
 
 def _pairs(options: Words, flag: str, form: str) -> dict[str, Any]:
-
     pairs = {}
     for pair in split(options):
         key, _, value = (part.strip() for part in pair.rpartition("="))

@@ -7,7 +7,7 @@ import typer
 
 import annotate
 from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import RefusalPolicy, option
+from labelaudit.cli.options import RefusalPolicy, option, switch
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="Someone on the team.")]
 NewcomerArgument = Annotated[
@@ -25,9 +25,7 @@ def replace(
     path: StudyPath,
     name: NameArgument,
     new: NewcomerArgument,
-    from_start: Annotated[
-        bool, option("Give NEW the whole queue, not only the rest.", "--from-start")
-    ] = False,
+    from_start: bool = switch("Give NEW the whole queue, not only the rest.", "--from-start"),
 ) -> None:
     """Hand what one annotator has not labelled to another. The labels given so far still count."""
     with opened(path) as study:
@@ -50,16 +48,12 @@ def reset_password(path: StudyPath, name: NameArgument) -> None:
 
 def adjudicate(
     path: StudyPath,
-    adjudicator: Annotated[
-        str | None, option("Who rules. By default, 'adjudicator'.", metavar="NAME")
-    ] = None,
-    disagreements: Annotated[
-        bool, option("Send every disagreement, not only ties.", "--disagreements")
-    ] = False,
-    wait: Annotated[bool, option("Hold back answers that an annotator has yet to see.")] = True,
-    refusals: Annotated[
-        RefusalPolicy, option("The refusal policy under which votes are counted.")
-    ] = "hallucination",
+    adjudicator: str | None = option("Who rules. By default, 'adjudicator'.", metavar="NAME"),
+    disagreements: bool = switch("Send every disagreement, not only ties.", "--disagreements"),
+    wait: bool = option("Hold back answers that an annotator has yet to see.", default=True),
+    refusals: RefusalPolicy = option(
+        "The refusal policy under which votes are counted.", default="hallucination"
+    ),
 ) -> None:
     """Send the answers without a majority to an adjudicator, whose ruling is the consensus."""
     with opened(path) as study:

@@ -6,7 +6,7 @@ import typer
 
 import labelaudit
 from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import Words, option
+from labelaudit.cli.options import Words, option, switch
 
 
 def retire(path: StudyPath, labeler: Annotated[str, typer.Argument(metavar="LABELER")]) -> None:
@@ -23,8 +23,8 @@ def retire(path: StudyPath, labeler: Annotated[str, typer.Argument(metavar="LABE
 def exclude(
     path: StudyPath,
     ids: Annotated[Words, typer.Argument(metavar="[ID]...")] = None,
-    system: Annotated[str | None, option("Every answer of this system.")] = None,
-    undo: Annotated[bool, option("Put them back.", "--undo")] = False,
+    system: str | None = option("Every answer of this system."),
+    undo: bool = switch("Put them back.", "--undo"),
 ) -> None:
     """Take imported answers out of the population, before a sample is drawn."""
     from study.files import listed

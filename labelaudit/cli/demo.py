@@ -20,8 +20,8 @@ In a clone, `source .venv/bin/activate` puts labelaudit on your path."""
 
 def demo(
     path: Annotated[Path, typer.Argument(metavar="[STUDY]")] = Path("studies/demo"),
-    limit: Annotated[int | None, option("Ask only so many questions.", min=1)] = None,
-    model: Annotated[str | None, option("Answer with another model.")] = None,
+    limit: int | None = option("Ask only so many questions.", min=1),
+    model: str | None = option("Answer with another model."),
 ) -> None:
     """Run the whole chain on bundled questions, small local models and simulated annotators."""
     from labelaudit.demo import MODEL, run_demo

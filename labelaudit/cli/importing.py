@@ -9,27 +9,27 @@ import typer
 
 from labelaudit.cli.console import StudyPath, next_step, opened, say
 from labelaudit.cli.options import (
-    DryRunOption,
-    EncodingOption,
-    MapOption,
-    SheetOption,
+    DRY_RUN,
+    ENCODING,
+    MAP,
+    SHEET,
     Words,
+    flags_but,
     option,
     split,
+    switch,
     taking,
 )
 from labelaudit.cli.task import criterion_flags, of_task
 
 if TYPE_CHECKING:
-    from pipeline.importing import ImportedAnswers, ImportOptions
+    from pipeline.importing import ImportedAnswers
     from study import Study
 
 
 _columns = partial(option, metavar="COL,..")
 _named = partial(option, metavar="NAME=COL,..")
 _task_columns = partial(of_task, metavar="COL,..")
-_ARGUMENTS = ("path", "file")
-"""Every other parameter of `import` is a field of `ImportOptions`."""
 _LISTS = ("verdicts", "swapped", "reasons", "scores", "confidences", "show", "not_labels", "groups")
 
 
@@ -47,102 +47,81 @@ def import_(
         ),
     ],
     criterion: dict[str, Any],
-    verdicts: Annotated[
-        Words,
-        _columns(
-            "Columns of judges' verdicts. NAME=COL renames one, NAME.CRITERION=COL says "
-            "what it is about, and 'COL>=0.5' says when a score passes."
-        ),
-    ] = None,
-    swapped: Annotated[
-        Words, _named("A judge's verdicts on the reversed pairs, given for the original A and B.")
-    ] = None,
-    reasons: Annotated[Words, _named("A judge's explanations.")] = None,
-    scores: Annotated[
-        Words, _columns("Detectors' columns: higher is more likely a hallucination.")
-    ] = None,
-    confidences: Annotated[
-        Words, _columns("Scores where higher is more likely correct; stored negated.")
-    ] = None,
-    task: Annotated[
-        str | None,
-        of_task("qa, faithfulness, pass-fail, pairwise, or a TOML file.", metavar="NAME"),
-    ] = None,
-    show: Annotated[Words, _task_columns("Further columns that judges and annotators see.")] = None,
-    not_labels: Annotated[
-        Words, _task_columns("Columns to show, though they look like labels.")
-    ] = None,
-    groups: Annotated[Words, _task_columns("Columns of subgroups, which they never see.")] = None,
-    columns: Annotated[
-        Words,
-        option(
-            "The column for id, question, context, references, answer, answer_a, "
-            "answer_b, system, system_a, system_b, dataset, question_id or criterion. "
-            "May be repeated.",
-            "--column",
-            metavar="ROLE=COL",
-        ),
-    ] = None,
-    mapping: MapOption = None,
-    system: Annotated[str | None, option("The system that gave every answer.")] = None,
-    dataset: Annotated[str | None, option("The dataset of every question.")] = None,
-    id_prefix: Annotated[
-        str, option("Put before each id, to keep it apart from another file's.")
-    ] = "",
-    reference_separator: Annotated[
-        str | None, option("Split references on this text, such as '|'.")
-    ] = None,
-    answer_lists: Annotated[
-        Literal["join", "first"] | None,
-        option("Join an answer that is a list (the default), or take its first item."),
-    ] = None,
-    decimal: Annotated[
-        str | None, option("The decimal mark, where the scores leave it open.")
-    ] = None,
-    encoding: EncodingOption = None,
-    sheet: SheetOption = None,
-    filter: Annotated[str | None, option("Which filter of an lm-evaluation-harness log.")] = None,
-    strip_thinking: Annotated[
-        bool | None,
-        option(
-            "Take <think> blocks out of the answers and keep them aside, which is the "
-            "default for new answers, or leave them in.",
-            "--strip-thinking/--grade-thinking",
-        ),
-    ] = None,
-    replace: Annotated[
-        bool,
-        option(
-            "Correct stored texts, verdicts and scores. Labels on a changed text stop "
-            "counting, and the history keeps everything.",
-            "--replace",
-        ),
-    ] = False,
-    keep_labels: Annotated[
-        bool, option("With --replace: the texts mean what they meant.", "--keep-labels")
-    ] = False,
-    dry_run: DryRunOption = False,
+    verdicts: Words = _columns(
+        "Columns of judges' verdicts. NAME=COL renames one, NAME.CRITERION=COL says "
+        "what it is about, and 'COL>=0.5' says when a score passes."
+    ),
+    swapped: Words = _named(
+        "A judge's verdicts on the reversed pairs, given for the original A and B."
+    ),
+    reasons: Words = _named("A judge's explanations."),
+    scores: Words = _columns("Detectors' columns: higher is more likely a hallucination."),
+    confidences: Words = _columns("Scores where higher is more likely correct; stored negated."),
+    task: str | None = of_task(
+        "qa, faithfulness, pass-fail, pairwise, or a TOML file.", metavar="NAME"
+    ),
+    show: Words = _task_columns("Further columns that judges and annotators see."),
+    not_labels: Words = _task_columns("Columns to show, though they look like labels."),
+    groups: Words = _task_columns("Columns of subgroups, which they never see."),
+    columns: Words = option(
+        "The column for id, question, context, references, answer, answer_a, "
+        "answer_b, system, system_a, system_b, dataset, question_id or criterion. "
+        "May be repeated.",
+        "--column",
+        metavar="ROLE=COL",
+    ),
+    mapping: Words = MAP,
+    system: str | None = option("The system that gave every answer."),
+    dataset: str | None = option("The dataset of every question."),
+    id_prefix: str = option(
+        "Put before each id, to keep it apart from another file's.", default=""
+    ),
+    reference_separator: str | None = option("Split references on this text, such as '|'."),
+    answer_lists: Literal["join", "first"] | None = option(
+        "Join an answer that is a list (the default), or take its first item."
+    ),
+    decimal: str | None = option("The decimal mark, where the scores leave it open."),
+    encoding: str | None = ENCODING,
+    sheet: str | None = SHEET,
+    filter: str | None = option("Which filter of an lm-evaluation-harness log."),
+    strip_thinking: bool | None = option(
+        "Take <think> blocks out of the answers and keep them aside, which is the "
+        "default for new answers, or leave them in.",
+        "--strip-thinking/--grade-thinking",
+    ),
+    replace: bool = switch(
+        "Correct stored texts, verdicts and scores. Labels on a changed text stop "
+        "counting, and the history keeps everything.",
+        "--replace",
+    ),
+    keep_labels: bool = switch("With --replace: the texts mean what they meant.", "--keep-labels"),
+    dry_run: bool = DRY_RUN,
 ) -> None:
     """Add your own answers, judges' verdicts and detector scores."""
     from pipeline.importing import ImportOptions, import_answers
     from study.design.roles import default_judge
     from study.files import parse_columns, parse_map
+    from study.store import FILE_NAME
 
-    flags = {name: value for name, value in context.params.items() if name not in _ARGUMENTS}
+    flags = flags_but(context, "file")
     flags |= {name: split(flags[name]) for name in _LISTS}
     flags |= {"columns": parse_columns(columns or ()), "mapping": parse_map(mapping or ())}
     options = ImportOptions(**flags | criterion)
-    if dry_run:
-        _try(path, file, options)
-        return
-    with opened(path, create=True) as study:
+    stored = path / FILE_NAME
+    unmade = dry_run and not (path.is_file() or (stored.exists() and stored.stat().st_size))
+    with (
+        TemporaryDirectory() as empty,
+        opened(Path(empty) if unmade else path, create=True) as study,
+    ):
         imported = import_answers(study, file, options)
         judged = default_judge(study.verdicts.labelers()) is not None
         begun = study.sample.design() is not None or study.labels.count()
         count = study.answers.count(in_frame=True)
         stale = "answers" in imported.replaced and _has_projects(study)
     say("\n".join(_describe(imported)))
-    if stale:
+    if dry_run:
+        say("This was a dry run, and changed nothing.")
+    elif stale:
         next_step("annotate", "push", path)
     elif begun:
         next_step("report", path)
@@ -158,20 +137,6 @@ def _has_projects(study: "Study") -> bool:
     return bool(project_holders(study))
 
 
-def _try(path: Path, file: Path, options: "ImportOptions") -> None:
-    from pipeline.importing import import_answers
-    from study import FILE_NAME
-
-    stored = path / FILE_NAME
-    exists = path.is_file() or (stored.exists() and stored.stat().st_size)
-    with (
-        TemporaryDirectory() as empty,
-        opened(path if exists else Path(empty), create=True) as study,
-    ):
-        say("\n".join(_describe(import_answers(study, file, options))))
-    say("This was a dry run, and changed nothing.")
-
-
 def example(
     name: Annotated[
         Literal["nq301", "qags", "llm-rubric", "pandalm"],
@@ -182,17 +147,17 @@ def example(
         ),
     ],
     path: StudyPath,
-    source: Annotated[
-        Path | None, option("Read the published files from this folder.", "--from", metavar="DIR")
-    ] = None,
+    source: Path | None = option(
+        "Read the published files from this folder.", "--from", metavar="DIR"
+    ),
 ) -> None:
     """Build a finished study from published human labels."""
     from labelaudit.example import EXAMPLES, build_example
 
     built = build_example(name, path, source)
     typer.echo(
-        f"Built {name}: {built.answers:,} answers, {built.labels:,} published human labels, "
-        f"and a sample of {built.sampled}.\n{EXAMPLES[name].credit}"
+        f"Built {name}: {built['answers']:,} answers, {built['labels']:,} published human labels, "
+        f"and a sample of {built['sampled']}.\n{EXAMPLES[name].credit}"
     )
     next_step("report", path)
 

@@ -1,6 +1,7 @@
-"""`status` and `export`."""
+"""`status`, `export` and `dashboard`, which look at a study."""
 
 import json
+import os
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from labelaudit.cli.console import StudyPath, next_step, opened, say_table
-from labelaudit.cli.options import FormatOption, option
+from labelaudit.cli.options import FORMAT, option, switch
 
 TableName = Literal[
     "answers",
@@ -26,7 +27,7 @@ TableName = Literal[
 ]
 
 
-def status(path: StudyPath, form: FormatOption = "text") -> None:
+def status(path: StudyPath, form: Literal["text", "json"] = FORMAT) -> None:
     """Show where the study stands."""
     from labelaudit.status import study_status
 
@@ -42,20 +43,13 @@ def status(path: StudyPath, form: FormatOption = "text") -> None:
 def export(
     path: StudyPath,
     table: Annotated[TableName, typer.Argument(metavar="TABLE")],
-    output: Annotated[
-        Path | None, option("A .csv, .jsonl, .parquet or .xlsx file.", "--output", "-o")
-    ] = None,
-    history: Annotated[
-        bool, option("With labels: every edit, skip and retraction too.", "--history")
-    ] = False,
-    with_sealed: Annotated[
-        bool,
-        option(
-            "Take in the labels of a sealed holdout, which opens it for good.",
-            "--with-sealed/--without-sealed",
-        ),
-    ] = False,
-    labeler: Annotated[str | None, option("With mistakes: whose; else every labeler's.")] = None,
+    output: Path | None = option("A .csv, .jsonl, .parquet or .xlsx file.", "--output", "-o"),
+    history: bool = switch("With labels: every edit, skip and retraction too.", "--history"),
+    with_sealed: bool = switch(
+        "Take in the labels of a sealed holdout, which opens it for good.",
+        "--with-sealed/--without-sealed",
+    ),
+    labeler: str | None = option("With mistakes: whose; else every labeler's."),
 ) -> None:
     """Write answers, verdicts, scores, sample, labels or other records, by default as CSV."""
     from study.exporting import export_table
@@ -71,3 +65,18 @@ def export(
         typer.echo(as_csv(rows), nl=False)
     else:
         typer.echo(f"Wrote {len(rows):,} rows to {output}.", err=True)
+
+
+def dashboard(
+    path: Annotated[
+        Path | None,
+        typer.Argument(metavar="[STUDY]", help="The study's folder; else choose in the browser."),
+    ] = None,
+    port: int | None = option("By default the first free one from 8501.", min=1, max=65535),
+) -> None:
+    """Explore a study in the browser, on this machine only. Ctrl-C stops it."""
+    from analysis.dashboard.launch import command_line
+
+    words = command_line(path, port)
+    # Becoming Streamlit leaves no child behind when this process is ended.
+    os.execv(words[0], words)

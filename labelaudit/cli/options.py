@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping
 from functools import partial, wraps
 from inspect import Parameter, Signature, signature
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import typer
+
+from analysis.report import option, switch
 
 if TYPE_CHECKING:
     from backends.generation.protocol import Runtime
@@ -16,10 +17,6 @@ Words = list[str] | None
 """The values of an option that may be repeated."""
 SourceName = Literal["human", "model", "simulated"]
 RefusalPolicy = Literal["hallucination", "not-hallucination", "exclude"]
-
-
-def option(text: str, *flags: str, **more: Any) -> Any:
-    return typer.Option(*flags, help=text, **more)
 
 
 def in_panel(panel: str, text: str, *flags: str, **more: Any) -> Any:
@@ -54,29 +51,28 @@ def taking(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-AnnotatorsOption = Annotated[
-    Words, option("Who labels: names, or how many. A new study gets three.", metavar="NAME,..")
-]
-GuidelinesOption = Annotated[
-    Path | None, option("The study's own guidelines, in Markdown.", metavar="FILE")
-]
-FormatOption = Annotated[Literal["text", "json"], option("How to print.", "--format")]
-MapOption = Annotated[
-    Words, option("Such as yes=correct,no=incorrect.", "--map", metavar="VALUE=MEANING,..")
-]
-SheetOption = Annotated[str | None, option("The workbook's sheet.")]
-DryRunOption = Annotated[bool, option("Say what would happen, and change nothing.", "--dry-run")]
-EncodingOption = Annotated[str | None, option("The file's encoding, such as cp1251 or shift_jis.")]
+ANNOTATORS = option("Who labels: names, or how many. A new study gets three.", metavar="NAME,..")
+GUIDELINES = option("The study's own guidelines, in Markdown.", metavar="FILE")
+FORMAT = option("How to print.", "--format", default="text")
+MAP = option("Such as yes=correct,no=incorrect.", "--map", metavar="VALUE=MEANING,..")
+SHEET = option("The workbook's sheet.")
+DRY_RUN = switch("Say what would happen, and change nothing.", "--dry-run")
+ENCODING = option("The file's encoding, such as cp1251 or shift_jis.")
 
 machine = partial(in_panel, "Machine")
-DeviceOption = Annotated[str | None, machine("cpu, cuda, cuda:N or mps; else the best there.")]
-DtypeOption = Annotated[str | None, machine("float32, bfloat16 or float16; else by device.")]
-BatchSizeOption = Annotated[int | None, machine("Questions a batch.", min=1)]
-BaseUrlOption = Annotated[str | None, machine("The server of openai:MODEL; else OpenAI.")]
-KeyVariableOption = Annotated[str | None, machine("The key's variable; else OPENAI_API_KEY.")]
-JudgeBaseUrlOption = Annotated[str | None, machine("The judge's server; else --base-url.")]
-JudgeKeyVariableOption = Annotated[str | None, machine("The variable of the judge's key.")]
-RayOption = Annotated[str | None, machine("Work on this Ray cluster.", metavar="ADDRESS")]
+DEVICE = machine("cpu, cuda, cuda:N or mps; else the best there.")
+DTYPE = machine("float32, bfloat16 or float16; else by device.")
+BATCH_SIZE = machine("Questions a batch.", min=1)
+BASE_URL = machine("The server of openai:MODEL; else OpenAI.")
+KEY_VARIABLE = machine("The key's variable; else OPENAI_API_KEY.")
+JUDGE_BASE_URL = machine("The judge's server; else --base-url.")
+JUDGE_KEY_VARIABLE = machine("The variable of the judge's key.")
+RAY = machine("Work on this Ray cluster.", metavar="ADDRESS")
+
+
+def flags_but(context: typer.Context, *own: str) -> dict[str, Any]:
+    """What a command passes on by name: every parameter but the study's `path` and its `own`."""
+    return {name: value for name, value in context.params.items() if name not in ("path", *own)}
 
 
 def split(options: Words) -> list[str]:

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from labelaudit.cli import options
 from labelaudit.cli.console import StudyPath, next_step, opened, say, say_counts
-from labelaudit.cli.options import Words, in_panel, machine, runtime_from, taking
+from labelaudit.cli.options import Words, in_panel, machine, runtime_from, split, taking
 
 if TYPE_CHECKING:
     from pipeline.generation.stage import Generated
@@ -21,57 +21,46 @@ _questions = partial(in_panel, "Questions")
 _system = partial(in_panel, "System")
 _scoring = partial(in_panel, "Scores and judge")
 
-DetectorsOption = Annotated[str | None, _scoring("Only these detectors.", metavar="NAME,..")]
-EntailmentOption = Annotated[str | None, _scoring("The NLI model for Semantic Entropy.")]
+DETECTORS = _scoring("Only these detectors.", metavar="NAME,..")
+ENTAILMENT = _scoring("The NLI model for Semantic Entropy.")
 
 
 def _generating(
-    questions: Annotated[
-        Words, _questions("A file, nq-open, triviaqa or squad; repeatable.", metavar="FILE|NAME")
-    ] = None,
-    model: Annotated[
-        Words, _system("A Hugging Face id, a folder or openai:MODEL; repeatable.")
-    ] = None,
-    config: Annotated[
-        Path | None, _questions("A TOML grid of models, datasets and prompts to run instead.")
-    ] = None,
-    limit: Annotated[int | None, _questions("At most so many questions from each source.")] = None,
-    subset_seed: Annotated[
-        int | None, _questions("Take a file's --limit at random; a data set's seed is 0.")
-    ] = None,
-    dataset: Annotated[str | None, _questions("The questions' name in the study.")] = None,
-    column: Annotated[
-        Words, _questions("Name a column; repeatable.", metavar="ROLE=COLUMN")
-    ] = None,
-    reference_separator: Annotated[
-        str | None, _questions("What parts a cell's references.")
-    ] = None,
-    encoding: Annotated[str | None, _questions("The file's encoding, if it is not UTF-8.")] = None,
-    revision: Annotated[str | None, _system("The model's branch, tag or commit.")] = None,
-    system: Annotated[str | None, _system("Its name; else made from its settings.")] = None,
-    shots: Annotated[int | None, _system("Examples in the prompt; 0 by default.")] = None,
-    examples: Annotated[str | None, _system("Take the examples from here.", metavar="FILE")] = None,
-    style: Annotated[str | None, _system("concise (default), short, regular or verbose.")] = None,
-    instruction: Annotated[str | None, _system("Your own, in place of the style's.")] = None,
-    max_tokens: Annotated[int | None, _system("The limit; by style 32, 64, 128 or 256.")] = None,
-    strip_thinking: Annotated[
-        bool | None,
-        _system(
-            "Take <think> blocks out, as a new system does by default, or leave them in.",
-            "--strip-thinking/--grade-thinking",
-        ),
-    ] = None,
-    draws: Annotated[int | None, _system("Draws at temperature 1; 10 by default.")] = None,
-    temperature: Annotated[float | None, _system("Of the answer; 0.1 by default.")] = None,
-    seed: Annotated[int | None, _system("Seeds the answers and draws; 0 by default.")] = None,
-    device: options.DeviceOption = None,
-    dtype: options.DtypeOption = None,
-    batch_size: options.BatchSizeOption = None,
-    plain: Annotated[bool, machine("Use transformers' plain `generate`.", "--plain")] = False,
-    base_url: options.BaseUrlOption = None,
-    api_key_env: options.KeyVariableOption = None,
-    concurrency: Annotated[int | None, machine("Requests at once; 8 by default.", min=1)] = None,
-    ray: options.RayOption = None,
+    questions: Words = _questions(
+        "A file, nq-open, triviaqa or squad; repeatable.", metavar="FILE|NAME"
+    ),
+    model: Words = _system("A Hugging Face id, a folder or openai:MODEL; repeatable."),
+    config: Path | None = _questions("A TOML grid of models, datasets and prompts to run instead."),
+    limit: int | None = _questions("At most so many questions from each source."),
+    subset_seed: int | None = _questions(
+        "Take a file's --limit at random; a data set's seed is 0."
+    ),
+    dataset: str | None = _questions("The questions' name in the study."),
+    column: Words = _questions("Name a column; repeatable.", metavar="ROLE=COLUMN"),
+    reference_separator: str | None = _questions("What parts a cell's references."),
+    encoding: str | None = _questions("The file's encoding, if it is not UTF-8."),
+    revision: str | None = _system("The model's branch, tag or commit."),
+    system: str | None = _system("Its name; else made from its settings."),
+    shots: int | None = _system("Examples in the prompt; 0 by default."),
+    examples: str | None = _system("Take the examples from here.", metavar="FILE"),
+    style: str | None = _system("concise (default), short, regular or verbose."),
+    instruction: str | None = _system("Your own, in place of the style's."),
+    max_tokens: int | None = _system("The limit; by style 32, 64, 128 or 256."),
+    strip_thinking: bool | None = _system(
+        "Take <think> blocks out, as a new system does by default, or leave them in.",
+        "--strip-thinking/--grade-thinking",
+    ),
+    draws: int | None = _system("Draws at temperature 1; 10 by default."),
+    temperature: float | None = _system("Of the answer; 0.1 by default."),
+    seed: int | None = _system("Seeds the answers and draws; 0 by default."),
+    device: str | None = options.DEVICE,
+    dtype: str | None = options.DTYPE,
+    batch_size: int | None = options.BATCH_SIZE,
+    plain: bool = machine("Use transformers' plain `generate`.", "--plain", default=False),
+    base_url: str | None = options.BASE_URL,
+    api_key_env: str | None = options.KEY_VARIABLE,
+    concurrency: int | None = machine("Requests at once; 8 by default.", min=1),
+    ray: str | None = options.RAY,
 ) -> None:
     """The options of `run` and `generate`, which both read from their context."""
 
@@ -81,11 +70,11 @@ def run(
     context: typer.Context,
     path: StudyPath,
     _: None,
-    detectors: DetectorsOption = None,
-    entailment_model: EntailmentOption = None,
-    judge: Annotated[str | None, _scoring("local (default), openai:MODEL or none.")] = None,
-    judge_base_url: options.JudgeBaseUrlOption = None,
-    judge_api_key_env: options.JudgeKeyVariableOption = None,
+    detectors: Words = DETECTORS,
+    entailment_model: str | None = ENTAILMENT,
+    judge: str | None = _scoring("local (default), openai:MODEL or none."),
+    judge_base_url: str | None = options.JUDGE_BASE_URL,
+    judge_api_key_env: str | None = options.JUDGE_KEY_VARIABLE,
 ) -> None:
     """Generate answers, score them with the detectors, and label them with ROUGE and a judge."""
     from pipeline.running import run_grid
@@ -124,12 +113,12 @@ def generate(context: typer.Context, path: StudyPath, _: None) -> None:
 def score(
     context: typer.Context,
     path: StudyPath,
-    system: Annotated[Words, _scoring("Only this system; repeatable.")] = None,
-    detectors: DetectorsOption = None,
-    entailment_model: EntailmentOption = None,
-    device: options.DeviceOption = None,
-    dtype: options.DtypeOption = None,
-    ray: options.RayOption = None,
+    system: Words = _scoring("Only this system; repeatable."),
+    detectors: Words = DETECTORS,
+    entailment_model: str | None = ENTAILMENT,
+    device: str | None = options.DEVICE,
+    dtype: str | None = options.DTYPE,
+    ray: str | None = options.RAY,
 ) -> None:
     """Score the stored generations with the detectors. A rerun does only what is missing."""
     from pipeline.scoring import generated_systems, plan_scoring, score_answers
@@ -137,7 +126,7 @@ def score(
 
     with opened(path) as study:
         systems = generated_systems(study, system or None)
-        scoring = plan_scoring(study, _names(detectors), entailment_model=entailment_model)
+        scoring = plan_scoring(study, split(detectors) or None, entailment_model=entailment_model)
         runtime = runtime_from(context.params)
         scored = score_answers(study, scoring, systems=systems, runtime=runtime)
         judged = default_judge(study.verdicts.labelers()) is not None
@@ -145,14 +134,10 @@ def score(
     next_step(*(("report", path) if judged else ("label", path, "--with", "local")))
 
 
-def _names(listed: str | None) -> Words:
-    return None if listed is None else [name.strip() for name in listed.split(",")]
-
-
 def _grid(params: Mapping[str, Any]) -> "RunConfig":
     from pipeline.run_config import grid_from_flags
 
-    return grid_from_flags({**params, "detectors": _names(params.get("detectors"))})
+    return grid_from_flags({**params, "detectors": split(params.get("detectors")) or None})
 
 
 def _print_generated(systems: Sequence["Generated"]) -> None:

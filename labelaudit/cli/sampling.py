@@ -1,47 +1,49 @@
 """`plan`, `sample` and `simulate`."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
 import annotate
 import labelaudit
 from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import FormatOption, RefusalPolicy, SourceName, Words, option, taking
+from labelaudit.cli.options import (
+    FORMAT,
+    RefusalPolicy,
+    SourceName,
+    Words,
+    flags_but,
+    option,
+    switch,
+    taking,
+)
 
 if TYPE_CHECKING:
     from analysis.planning.commands import Printout
 
 
-Describe = Annotated[
-    Literal["questions", "answers"],
-    option("What intervals hold for: new questions like these, or these answers alone."),
-]
+DESCRIBE = option(
+    "What intervals hold for: new questions like these, or these answers alone.",
+    default="questions",
+)
 
 
 def _design(
-    judge: Annotated[
-        str | None, option("The labeler under audit, or 'none'. Default: the first judge.")
-    ] = None,
-    against: Annotated[
-        str | None, option("Its baseline, or 'none'. Default: rouge in qa, else the next labeler.")
-    ] = None,
-    criterion: Annotated[str | None, option("One of the task's criteria.")] = None,
-    by: Annotated[
-        str | None, option("Also stratify by system, dataset or a column of --groups.")
-    ] = None,
-    disagreement_share: Annotated[
-        float | None,
-        option("The least share of disagreements in the stratified arm. Default: 0.5."),
-    ] = None,
-    votes: Annotated[
-        Literal["all", "ties", "one"] | None,
-        option("Who labels an answer: all (the default); two, and a third on ties; or one."),
-    ] = None,
-    overlap: Annotated[
-        float | None,
-        option("The share that goes to everyone. Default: 0 under ties, 0.1 under one."),
-    ] = None,
+    judge: str | None = option("The labeler under audit, or 'none'. Default: the first judge."),
+    against: str | None = option(
+        "Its baseline, or 'none'. Default: rouge in qa, else the next labeler."
+    ),
+    criterion: str | None = option("One of the task's criteria."),
+    by: str | None = option("Also stratify by system, dataset or a column of --groups."),
+    disagreement_share: float | None = option(
+        "The least share of disagreements in the stratified arm. Default: 0.5."
+    ),
+    votes: Literal["all", "ties", "one"] | None = option(
+        "Who labels an answer: all (the default); two, and a third on ties; or one."
+    ),
+    overlap: float | None = option(
+        "The share that goes to everyone. Default: 0 under ties, 0.1 under one."
+    ),
 ) -> dict[str, Any]:
     """The settings of the design that were given, by name."""
     return _given(**locals())
@@ -49,41 +51,25 @@ def _design(
 
 @taking(design=_design)
 def plan(
+    context: typer.Context,
     path: StudyPath,
     design: dict[str, Any],
-    n: Annotated[list[int] | None, option("A budget to show; may be repeated.", "--n")] = None,
-    width: Annotated[
-        float | None, option("Find the budget for an interval this wide.", min=0)
-    ] = None,
-    metric: Annotated[str, option("The figure that --width is for.")] = "precision",
-    difference: Annotated[
-        float | None, option("Find the budget that shows such a gap between systems.", min=0)
-    ] = None,
-    wave: Annotated[
-        str | None, option("Plan this wave. A new name prices the later answers.")
-    ] = None,
-    annotators: Annotated[int, typer.Option(min=1)] = 3,
-    seconds: Annotated[
-        float | None, option("Per label. Default: the median so far, or 20.", min=0)
-    ] = None,
-    describe: Describe = "questions",
-    form: FormatOption = "text",
+    n: list[int] | None = option("A budget to show; may be repeated.", "--n"),
+    width: float | None = option("Find the budget for an interval this wide.", min=0),
+    metric: str = option("The figure that --width is for.", default="precision"),
+    difference: float | None = option(
+        "Find the budget that shows such a gap between systems.", min=0
+    ),
+    wave: str | None = option("Plan this wave. A new name prices the later answers."),
+    annotators: int = option("How many people label.", default=3, min=1),
+    seconds: float | None = option("Per label. Default: the median so far, or 20.", min=0),
+    describe: Literal["questions", "answers"] = DESCRIBE,
+    form: Literal["text", "json"] = FORMAT,
 ) -> None:
     """Show the expected interval widths and annotator hours for a range of budgets."""
     from analysis.planning.commands import plan_study
 
-    planned = plan_study(
-        path,
-        budgets=n or (),
-        width=width,
-        metric=metric,
-        annotators=annotators,
-        seconds=seconds,
-        difference=difference,
-        wave=wave,
-        describe=describe,
-        **design,
-    )
+    planned = plan_study(path, **_given(**flags_but(context, "form")))
     _show(planned, form)
     if planned.next_flags:
         next_step("sample", path, *planned.next_flags)
@@ -93,26 +79,16 @@ def plan(
 def sample(
     path: StudyPath,
     design: dict[str, Any],
-    n: Annotated[int | None, option("Answers to label. Default: 200.", "--n")] = None,
-    add: Annotated[int | None, option("Top up the sample by this many.")] = None,
-    extend: Annotated[
-        int | None, option("Sample this many of the answers that came after the draw.")
-    ] = None,
-    wave: Annotated[
-        str | None, option("The wave that --extend makes, or that --add tops up.")
-    ] = None,
-    seed: Annotated[int | None, option("Default: 0.")] = None,
-    holdout: Annotated[float | None, option("Seal this share of each cell, such as 0.3.")] = None,
-    unseal: Annotated[bool, option("Open the holdout for good.", "--unseal")] = False,
-    force: Annotated[
-        bool, option("Draw again, though sheets or queues are out.", "--force")
-    ] = False,
-    close: Annotated[
-        bool, option("End the round where it stands, and empty the queues.", "--close")
-    ] = False,
-    reopen: Annotated[
-        bool, option("Put what --close ended back in the queues.", "--reopen")
-    ] = False,
+    n: int | None = option("Answers to label. Default: 200.", "--n"),
+    add: int | None = option("Top up the sample by this many."),
+    extend: int | None = option("Sample this many of the answers that came after the draw."),
+    wave: str | None = option("The wave that --extend makes, or that --add tops up."),
+    seed: int | None = option("Default: 0."),
+    holdout: float | None = option("Seal this share of each cell, such as 0.3."),
+    unseal: bool = switch("Open the holdout for good.", "--unseal"),
+    force: bool = switch("Draw again, though sheets or queues are out.", "--force"),
+    close: bool = switch("End the round where it stands, and empty the queues.", "--close"),
+    reopen: bool = switch("Put what --close ended back in the queues.", "--reopen"),
 ) -> None:
     """Draw the uniform and the stratified arm, and print each cell's size and sample."""
     from analysis.render.terminal import columns
@@ -153,18 +129,16 @@ def sample(
 def simulate(
     path: StudyPath,
     design: dict[str, Any],
-    n: Annotated[int, option("The budget of each sample.", "--n")] = 200,
-    draws: Annotated[int, option("How many samples to draw.", min=1)] = 2000,
+    n: int = option("The budget of each sample.", "--n", default=200),
+    draws: int = option("How many samples to draw.", default=2000, min=1),
     seed: int = 0,
-    add: Annotated[int, option("Top up each sample by this many.", min=0)] = 0,
-    only_sample: Annotated[
-        Words, option("Treat this labeler as asked only about the sample.")
-    ] = None,
+    add: int = option("Top up each sample by this many.", default=0, min=0),
+    only_sample: Words = option("Treat this labeler as asked only about the sample."),
     refusals: RefusalPolicy = "hallucination",
     source: SourceName | None = None,
-    group: Annotated[str, option("Use one system or dataset alone.")] = "all",
-    describe: Describe = "questions",
-    form: FormatOption = "text",
+    group: str = option("Use one system or dataset alone.", default="all"),
+    describe: Literal["questions", "answers"] = DESCRIBE,
+    form: Literal["text", "json"] = FORMAT,
 ) -> None:
     """On a fully labelled study, measure each design's bias, RMSE, coverage and width."""
     from analysis.evidence import Options
@@ -180,7 +154,6 @@ def simulate(
 
 
 def _check_flags(actions: list[str], settings: list[str]) -> None:
-
     takes = {"add": {"wave", "holdout"}, "extend": {"wave", "judge", "against"}}
     if len(actions) > 1 or (actions and set(settings) - takes.get(actions[0], set())):
         raise labelaudit.UserError(

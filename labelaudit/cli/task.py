@@ -3,22 +3,14 @@
 import json
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 import annotate
 import labelaudit
 from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import (
-    DryRunOption,
-    FormatOption,
-    Words,
-    in_panel,
-    option,
-    split,
-    taking,
-)
+from labelaudit.cli.options import DRY_RUN, FORMAT, Words, in_panel, option, split, switch, taking
 
 if TYPE_CHECKING:
     from study.task_changes import CriterionChange
@@ -29,15 +21,11 @@ _FILE = "A TOML file or a preset, with all the criteria."
 
 
 def criterion_flags(
-    classes: Annotated[Words, of_task("Classes of your own.", metavar="NAME,..")] = None,
-    flag: Annotated[
-        Words, of_task("The classes that count as a failure.", metavar="NAME,..")
-    ] = None,
-    scale: Annotated[str | None, of_task("Grades, such as 1..5.", metavar="LOW..HIGH")] = None,
-    flag_below: Annotated[float | None, of_task("Grades below this count as a failure.")] = None,
-    rubric: Annotated[
-        Path | None, of_task("What judges and annotators are to decide.", metavar="FILE")
-    ] = None,
+    classes: Words = of_task("Classes of your own.", metavar="NAME,.."),
+    flag: Words = of_task("The classes that count as a failure.", metavar="NAME,.."),
+    scale: str | None = of_task("Grades, such as 1..5.", metavar="LOW..HIGH"),
+    flag_below: float | None = of_task("Grades below this count as a failure."),
+    rubric: Path | None = of_task("What judges and annotators are to decide.", metavar="FILE"),
 ) -> dict[str, Any]:
     """The fields of `ImportOptions` that declare one criterion."""
     return locals() | {"classes": split(classes), "flag": split(flag)}
@@ -48,17 +36,11 @@ def task(
     path: StudyPath,
     declared: dict[str, Any],
     file: Annotated[str | None, typer.Argument(metavar="[FILE]", help=_FILE)] = None,
-    named: Annotated[
-        str | None, option("The same, as `import` takes it.", "--task", metavar="FILE")
-    ] = None,
-    criterion: Annotated[
-        str | None, option("The criterion that these flags change, or add.")
-    ] = None,
-    keep_labels: Annotated[
-        bool, option("Only the wording changes, so the labels stand.", "--keep-labels")
-    ] = False,
-    dry_run: DryRunOption = False,
-    form: FormatOption = "text",
+    named: str | None = option("The same, as `import` takes it.", "--task", metavar="FILE"),
+    criterion: str | None = option("The criterion that these flags change, or add."),
+    keep_labels: bool = switch("Only the wording changes, so the labels stand.", "--keep-labels"),
+    dry_run: bool = DRY_RUN,
+    form: Literal["text", "json"] = FORMAT,
 ) -> None:
     """Show the task as a task file, or change its rubrics, scales and criteria."""
     from pipeline.importing import ImportOptions

@@ -17,22 +17,14 @@ EXAMPLES = {
 }
 
 
-@dataclass(frozen=True)
-class Example:
-    answers: int
-    labels: int
-    sampled: int
-
-
 def build_example(
     name: str, path: str | os.PathLike[str], source: str | os.PathLike[str] | None = None
-) -> Example:
-    """Build the study in `path`, from a download or from the published files in `source`."""
+) -> dict[str, int]:
+    """Build the study in `path`, from a download or the files in `source`, and count its parts."""
     published = EXAMPLES[name]
     with Study.open(path, create=True) as study:
-        built = study.notes.get("example", name)
-        if built is not None:
-            return Example(**built)
+        if built := study.notes.get("example", name):
+            return dict(built)
         if study.answers.count():
             raise UserError(f"{path} already holds a study. Name a new folder for the example.")
         answers, labels = published.read(published.fetch(None if source is None else Path(source)))
@@ -43,6 +35,6 @@ def build_example(
             for annotator in sorted({label.annotator for label in labels}):
                 study.labels.add_annotator(published.annotator(annotator))
             added = study.labels.add(replace(label, origin=name) for label in labels)
-            example = Example(len(answers), added, published.sample_size)
-            study.notes.put("example", name, vars(example))
+            example = {"answers": len(answers), "labels": added, "sampled": published.sample_size}
+            study.notes.put("example", name, example)
     return example

@@ -23,7 +23,7 @@ from pipeline.importing.row_reader import BATCH_ROWS, RowReader
 from pipeline.importing.tasks import task_for
 from pipeline.importing.tools import RECORD_KEYS, tool_judges, unpack_log
 from pipeline.labelling import RougeOfNewAnswers, add_rouge
-from study import ROUGE, Answer, Study, UserError, log
+from study import ROUGE, Study, UserError, log
 from study.files import FileRow, FileTable, frame_table, read_table, shown
 from study.progress import progress
 from study.thinking import keep_thoughts
@@ -80,15 +80,6 @@ def import_answers(
     )
 
 
-def read_answers(frame: pd.DataFrame) -> list[Answer]:
-    """A DataFrame's answers as an import would read them, without a study."""
-    table, options = frame_table(frame), ImportOptions()
-    reader = RowReader(table, find_layout(table, options), options)
-    answers = [x for rows in batches(table.rows(), BATCH_ROWS) for x in reader.answers(rows)]
-    reader.warn()
-    return answers
-
-
 def _open(source: str | os.PathLike[str] | pd.DataFrame, options: ImportOptions) -> FileTable:
     if isinstance(source, pd.DataFrame):
         return frame_table(source)
@@ -127,7 +118,10 @@ class _Importer:
         self.results = Results(study, table, replacing=options.replace)
         made = "id" not in layout.columns
         self.answers = AnswerWriter(study, table, options, self._every_id, made=made)
-        if layout.task.baseline in layout.verdicts and layout.holds == "answers":
+        # A table without references may bring the baseline's verdicts in their place.
+        brought = layout.task.baseline in layout.verdicts and "references" not in layout.columns
+        self._computes = layout.holds == "answers" and layout.task.baseline and not brought
+        if layout.task.baseline in layout.verdicts and self._computes:
             raise UserError(
                 f"The name {ROUGE!r} is kept for labelaudit's own ROUGE. Give the column another, "
                 f"for example --verdicts my_rouge={layout.verdicts[ROUGE]}."
@@ -150,7 +144,7 @@ class _Importer:
             ids, new = self.answers.add(rows, self._reader.answers(rows, self._scopes(rows)))
             keep_thoughts(self._study, self._reader.thoughts(ids))
             self._add_columns(rows, ids)
-            if layout.task.baseline and new:
+            if self._computes and new:
                 self._rouge.add(new)
 
     def finish(self, rows: int) -> None:
@@ -160,7 +154,7 @@ class _Importer:
         if layout.holds in ("verdicts", "scores") and (absent := self._sources() - self._found):
             raise UserError(f"{name} has no {layout.holds} of {min(absent)!r}. Check the name.")
         older = self._study.answers.count() - self.answers.new
-        if layout.holds == "answers" and layout.task.baseline and older:
+        if self._computes and older:
             add_rouge(self._study)
         self._reader.warn()
         self.answers.finish()

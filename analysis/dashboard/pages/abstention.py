@@ -2,10 +2,9 @@
 
 import streamlit as st
 
-from analysis.charts.source import ChartSource
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
-from analysis.detectors import abstention
+from analysis.detectors import OF_ABSTAINING
 from analysis.estimators.abstention import Reward
 
 _MOST_PENALTY = 9.0
@@ -23,7 +22,7 @@ def show(session: Session) -> None:
             "Right, wrong and abstained",
             "Here a refusal is a class of its own, whatever the refusal policy.",
         )
-        blocks.table(ChartSource(session.audit).table("abstention", subgroups=True))
+        blocks.table(session.audit.shown("abstention", subgroups=True))
     if blocks.has(session, "risk_coverage"):
         blocks.section(
             "Risk and coverage",
@@ -31,4 +30,4 @@ def show(session: Session) -> None:
             "is better; the other detectors are grey.",
         )
         blocks.chart(session, "risk_coverage")
-    blocks.more(session, abstention.TABLES)
+    blocks.more(session, OF_ABSTAINING)

@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from analysis.charts.source import ChartSource
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.prose import wording
@@ -56,9 +55,7 @@ def _alt_test(session: Session) -> None:
         st.info(prose(wording.sentence(joined(rows[0]["notes"]))))
         return
     epsilon = st.radio("The annotators are", _EPSILONS, 1, _EPSILONS.__getitem__, horizontal=True)
-    blocks.table(
-        ChartSource(session.choosing(epsilon=epsilon).audit).table("alt_test", annotator=None)
-    )
+    blocks.table(session.choosing(epsilon=epsilon).audit.shown("alt_test", annotator=None))
 
 
 def _pace(session: Session) -> None:

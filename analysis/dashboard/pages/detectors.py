@@ -1,10 +1,8 @@
 """Does a detector's rank depend on who labels the answers, and does it beat length?"""
 
-from analysis import detectors
-from analysis.charts.source import ChartSource
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
-from analysis.detectors import experiments, labelers
+from analysis.detectors import OF_DETECTORS, OF_EXPERIMENTS, OF_LABELERS
 from analysis.evidence import Context
 from analysis.tables import needs
 
@@ -20,14 +18,13 @@ def show(session: Session) -> None:
             "Lines that cross are detectors whose order depends on the labeler.",
         )
         blocks.chart(session, "detectors", figures_open=True)
-    source = ChartSource(session.audit)
     if blocks.has(session, "length_baseline"):
         blocks.section(
             "Does it beat length?", "A detector's AUROC minus the best length baseline's."
         )
-        blocks.table(source.table("length_baseline"))
-    for name, declared in experiments.TABLES.items():
+        blocks.table(session.audit.shown("length_baseline"))
+    for name, declared in OF_EXPERIMENTS.items():
         if blocks.has(session, name):
             blocks.section(declared.title)
-            blocks.table(source.table(name, subgroups=True))
-    blocks.more(session, [*detectors.TABLES, *labelers.TABLES])
+            blocks.table(session.audit.shown(name, subgroups=True))
+    blocks.more(session, [*OF_DETECTORS, *OF_LABELERS])

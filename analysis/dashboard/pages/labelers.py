@@ -2,7 +2,7 @@
 
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
-from analysis.detectors import labelers
+from analysis.detectors import OF_LABELERS
 from analysis.prose import wording
 from analysis.tables import metric_sets
 
@@ -10,7 +10,7 @@ _MORE = (
     *("validity", "validity_classes", "validity_scale"),
     *("comparison", "comparison_classes", "comparison_scale"),
     *("confusion_classes", "disagreements", "unjudged", "refusal_policies"),
-    *("classes", "flags", "verdict_shares", *labelers.TABLES),
+    *("classes", "flags", "verdict_shares", *OF_LABELERS),
 )
 
 

@@ -18,10 +18,9 @@ from analysis.prose.reasons import TITLES
 from analysis.prose.terms import TERMS
 from analysis.prose.wording import number, ranged
 from analysis.registry import TABLES
-from analysis.render.document import warnings_beside_stamp
+from analysis.render.document import ranking, warnings_beside_stamp
 from analysis.render.html import fragment
 from analysis.render.markdown import escape, prose
-from analysis.render.ranking import ranking
 from analysis.tables import metric_sets
 
 _Card = tuple[str, str, str]

@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from analysis.charts.source import ChartSource
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.evidence import ALL
@@ -17,7 +16,7 @@ def show(session: Session) -> None:
         "each arm drew.",
     )
     if blocks.available(session, "cells"):
-        blocks.table(ChartSource(session.audit).table("cells"))
+        blocks.table(session.audit.shown("cells"))
     design = session.audit.context.data.design
     scope = f"the wave {design.waves[-1].name}" if design and design.later else "the whole study"
     blocks.section(

@@ -28,7 +28,7 @@ _TARGET_METRICS = (
 
 
 @declare_variants("Asking for longer answers", ("baseline", "labeler"))
-def verbosity(context: Context) -> Iterator[Row]:
+def experiment_verbosity(context: Context) -> Iterator[Row]:
     """Each style, and its change from the concise one."""
     found = variants(context, "verbosity")
     briefest = [each for each in found if each.facts["condition"] == _BRIEFEST]
@@ -43,14 +43,14 @@ def verbosity(context: Context) -> Iterator[Row]:
 
 
 @declare_variants("Ambiguity and misleading context", ("baseline", "origin", "labeler"))
-def perturbation(context: Context) -> Iterator[Row]:
+def experiment_perturbation(context: Context) -> Iterator[Row]:
     """Each perturbation, and its change from the system's answers to the same questions."""
     for variant in variants(context, "perturbation"):
         yield from _effects(variant, variant.facts["system"], origin=variant.facts["origin"])
 
 
 @declare_variants("Stating a confidence target", ("target", "labeler"), ["meets_target"])
-def confidence(context: Context) -> Iterator[Row]:
+def experiment_confidence(context: Context) -> Iterator[Row]:
     """Each confidence target's answers. `meets_target` is null while that is undecided."""
     for variant in variants(context, "confidence"):
         target, judged = variant.facts["target"], list(variant.judged())
@@ -64,7 +64,7 @@ def confidence(context: Context) -> Iterator[Row]:
 
 
 @declare_variants("Detectors under other prompts", ("experiment", "detector", "labeler"))
-def variant_detectors(context: Context) -> Iterator[Row]:
+def experiment_detectors(context: Context) -> Iterator[Row]:
     """Each detector's mean score and AUROC on the answers to another prompt."""
     for variant in variants(context, "verbosity", "perturbation", "confidence"):
         experiment = variant.facts["experiment"]

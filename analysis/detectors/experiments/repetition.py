@@ -15,7 +15,7 @@ from study.consensus import INCORRECT, REFUSE, apply_policy
 
 
 @declare_variants("Repeating the answer", ("labeler", "detector", "scores"), ["copies"])
-def repetition(context: Context) -> Iterator[Row]:
+def experiment_repetition(context: Context) -> Iterator[Row]:
     """Labels and AUROCs after repeating. `scores` says if a detector scored the new text."""
     for variant in variants(context, "repetition"):
         for labeler, pairs, notes in variant.judged():

@@ -26,7 +26,7 @@ _LIMITS = {"miscalibration": (0.0, 1.0), "bound": (-2.0, 2.0)}
     columns=("items", "errors"),
     uses_labels=False,
 )
-def validity(context: Context) -> Iterator[Row]:
+def experiment_validity(context: Context) -> Iterator[Row]:
     families: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     for note in context.data.experiments.values():
         if "family" in note:

@@ -5,8 +5,7 @@ import pytest
 from scipy.stats import pearsonr, spearmanr
 from sklearn.metrics import average_precision_score, cohen_kappa_score, roc_auc_score
 
-from analysis import detectors
-from analysis.detectors import abstention, labelers
+from analysis.detectors import OF_ABSTAINING, OF_DETECTORS, OF_LABELERS
 from annotate.sampling import draw_sample
 from benchmarks.detector_coverage import SCENARIOS, coverage
 from study import Score, Study, System, Verdict
@@ -14,7 +13,7 @@ from study.records import GRADES
 from tests.support.scored_study import audit, fill, label, one, sampled
 from tests.support.tables import assert_as_declared
 
-TABLES = detectors.TABLES | labelers.TABLES | abstention.TABLES
+TABLES = OF_DETECTORS | OF_LABELERS | OF_ABSTAINING
 SIZE = 2400
 rng = np.random.default_rng(0)
 WORDS = np.ceil(np.exp(rng.normal(2, 0.7, SIZE))).astype(int)

@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import precision_score
 
 from analysis.conclusions import Requirement
-from analysis.detectors import abstention
+from analysis.detectors import OF_ABSTAINING
 from analysis.estimators import RATE
 from analysis.registry import TABLES
 from annotate.sampling import declare_sample, draw_sample, extend_sample
@@ -21,7 +21,7 @@ from tests.support.populations import (
     population,
 )
 
-OWN_FIGURES = {"flags", "verdict_shares", "corrected", "length_by_label", *abstention.TABLES}
+OWN_FIGURES = {"flags", "verdict_shares", "corrected", "length_by_label", *OF_ABSTAINING}
 """Tables of what a labeler says by itself, which no label enters."""
 
 
