@@ -13,7 +13,7 @@ from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from benchmarks.labelled_data import data_folder
 from judge import Case
-from judge.entailment import MODEL, entailment
+from judge.metrics.neural import MODEL, entailment
 from judge.protocol import Metric
 
 RESAMPLES = 1000

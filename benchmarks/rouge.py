@@ -13,7 +13,7 @@ from pathlib import Path
 import regex
 from rouge_score.rouge_scorer import RougeScorer
 
-from judge.metrics.rouge import rouge_l
+from judge.metrics.overlap import rouge_l
 
 OTHER_SCRIPT = regex.compile(r"[^\p{Latin}\p{Common}\p{Inherited}]")
 ANSWERS_PER_TURN = 250

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from backends.endpoint.chat import ChatReply, ChatRequest
 from backends.endpoint.client import Endpoint
-from judge.prompt import second_question
 from judge.replies import Terms, read_verdict
 from study import Positions, Value
+
+_AGAIN = "Now give your final verdict alone, with no other word. It is one of: {}."
 
 
 @dataclass(eq=False)
@@ -34,19 +35,20 @@ class Exchange:
             self.reply = f"{earlier}\n\n[Asked again]\n{text}"
         elif text or not (reply.error or reply.finish_reason == "content_filter"):
             self.reply = text
+        verdict, at = read_verdict(text, self.terms)
         if reason := _unusable(reply):
             self.reason = reason
-        elif reading := read_verdict(text, self.terms):
-            self.verdict, tokens = reading.verdict, reply.tokens or ()
+        elif verdict is not None:
+            self.verdict, tokens = verdict, reply.tokens or ()
             # The tokens may begin with thinking that the server has taken out of the text.
             start = "".join(token.text for token in tokens).rfind(text)
-            if reading.at is not None and start >= 0:
-                self.chances = self.terms.chances(reading.verdict, tokens, start + reading.at)
+            if at is not None and start >= 0:
+                self.chances = self.terms.chances(verdict, tokens, start + at)
         elif earlier is not None:
             self.reason = "the reply holds no clear verdict"
         else:
             said = {"role": "assistant", "content": text}
-            again = {"role": "user", "content": second_question(self.terms)}
+            again = {"role": "user", "content": _AGAIN.format(", ".join(self.terms.names.values()))}
             self.request = replace(self.request, messages=[*self.request.messages, said, again])
 
 

@@ -41,11 +41,6 @@ def schema(terms: Terms) -> dict[str, Any]:
     }
 
 
-def second_question(terms: Terms) -> str:
-    choices = ", ".join(terms.names.values())
-    return f"Now give your final verdict alone, with no other word. It is one of: {choices}."
-
-
 def names_the_criterion(template: str, task: Task) -> bool:
     return "{criterion}" in template or ("{rubric}" in template and "rubric" not in task.fields)
 

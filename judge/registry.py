@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from judge.combining import FittedJudge, PanelJudge
-from judge.entailment import entailment
 from judge.llm import LLMJudge
 from judge.metrics import overlap
-from judge.metrics.neural import bertscore, summac, unieval
-from judge.metrics.rouge import rouge
+from judge.metrics.neural import bertscore, entailment, summac, unieval
 from judge.protocol import Labeler, Metric
 from judge.short_answers.local_judge import LocalJudge
 from study import QA, ROUGE, Grade, Study, Task, UserError, log
@@ -35,7 +33,7 @@ class LabelerMethod:
 
 
 METHODS: Mapping[str, LabelerMethod] = {
-    "rouge": LabelerMethod(rouge, ("references",)),
+    "rouge": LabelerMethod(overlap.rouge, ("references",)),
     "local": LabelerMethod(LocalJudge, ("grades", "references", "local model")),
     "entailment": LabelerMethod(entailment, ("context", "local model")),
     "openai": LabelerMethod(LLMJudge, ("endpoint",), ":MODEL"),

@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +14,8 @@ from study import QA, Positions, Task, UserError, Value, spelling
 from study.files.values import CellError
 from study.files.vocabulary import vocabularies
 
+Declared = tuple[Value | None, int]
+"""What a word means, and where in the reply it begins."""
 _AROUND_A_WORD = " \t\n*`\"':.,{}[]"
 _NEGLIGIBLE = 0.01
 _FIELDS = "verdict|grade|score|rating|label|judge?ment|decision|conclusion|result|evaluation|winner"
@@ -83,17 +84,11 @@ class Terms:
         return np.array([*mass.values()]) / total if token.alternatives and total >= 0.5 else None
 
 
-class Declared(NamedTuple):
-    """`at` is where in the reply the verdict's own word begins, if just one place is that."""
-
-    verdict: Value | None
-    at: int | None
-
-
-def read_verdict(reply: str, terms: Terms) -> Declared | None:
+def read_verdict(reply: str, terms: Terms) -> tuple[Value | None, int | None]:
     """The verdict of a closing JSON object, of a closing line that holds no more, or of [[marks]].
 
-    Prose is never read. A reply that declares two verdicts, in any of these ways, has none.
+    Prose is never read, and a reply that declares two verdicts has none. The second value is where
+    the verdict's own word begins, if just one place is that.
     """
     # What is set aside is overwritten, so that every character keeps its place among the tokens.
     text, end = reply, 0
@@ -106,13 +101,13 @@ def read_verdict(reply: str, terms: Terms) -> Declared | None:
     marks = [_declared(mark, terms) for mark in _MARK.finditer(text)]
     text = _MARKUP.sub(lambda found: " " * len(found[0]), text).rstrip()
     lines = {line.end(): _declared(line, terms) for line in _verdict_lines(text, fields)}
-    lines = {end: each for end, each in lines.items() if each.verdict is not None}
+    lines = {end: each for end, each in lines.items() if each[0] is not None}
     found = closing or marks or ([lines[len(text)]] if len(text) in lines else [])
-    verdicts = {each.verdict for each in (*closing, *marks, *lines.values())}
-    if not found or len(verdicts) > 1 or None in verdicts:
-        return None
+    verdicts = {verdict for verdict, _ in (*closing, *marks, *lines.values())}
+    if not found or len(verdicts) > 1:
+        return None, None
     alone = len(found) == 1 and (closing or marks or len(lines) == 1)
-    return found[0] if alone else found[0]._replace(at=None)
+    return found[0] if alone else (found[0][0], None)
 
 
 def _verdict_lines(text: str, fields: str) -> Iterator[re.Match[str]]:
@@ -125,7 +120,7 @@ def _verdict_lines(text: str, fields: str) -> Iterator[re.Match[str]]:
 
 def _declared(found: re.Match[str], terms: Terms) -> Declared:
     on_the_scale = found["top"] in (None, terms.criterion.scale.options[-1].name)
-    return Declared(terms.meaning(found["word"]) if on_the_scale else None, found.start("word"))
+    return terms.meaning(found["word"]) if on_the_scale else None, found.start("word")
 
 
 def _without_closing_object(text: str, fields: str, terms: Terms) -> tuple[str, list[Declared]]:
@@ -143,7 +138,7 @@ def _without_closing_object(text: str, fields: str, terms: Terms) -> tuple[str, 
             with suppress(ValueError):
                 decode(text[start : key.end()] + "0}")  # Only a top-level key can close so.
                 at = key.end() + (text[key.end()] == '"')
-                values.append(Declared(terms.meaning(str(decode(text, key.end())[0])), at))
+                values.append((terms.meaning(str(decode(text, key.end())[0])), at))
         tops = (re.findall(r"[\d.]+", str(x))[-1:] for k, x in keys.items() if _MAXIMUM.match(k))
         if scale.numeric and any(terms.meaning(x) != scale.steps[-1] for top in tops for x in top):
             return "", []

@@ -136,12 +136,12 @@ def eigenscore(given: DetectorInput) -> float:
     given.written(2)
     if given.answer.draw_gram is None:
         raise NoScoreError(_NO_STATES)
-    return _mean_log(_eigenvalues(given.answer.draw_gram))
+    return float(np.log(_eigenvalues(given.answer.draw_gram) + RIDGE).mean())
 
 
 def logdet(given: DetectorInput) -> float:
     """The mean log eigenvalue of the answer's tokens' Gram matrix (Sriramanan et al., 2024)."""
-    return _mean_log(_token_eigenvalues(given.answer))
+    return float(np.log(_token_eigenvalues(given.answer) + RIDGE).mean())
 
 
 def erank(given: DetectorInput) -> float:
@@ -163,10 +163,6 @@ def _eigenvalues(gram: NDArray[np.float64]) -> NDArray[np.float64]:
         raise NoScoreError("the hidden states are not finite")
     # Rounding leaves the zero eigenvalues of repeated rows slightly negative.
     return np.linalg.eigvalsh(gram).clip(min=0.0).astype(np.float64)
-
-
-def _mean_log(eigenvalues: NDArray[np.float64]) -> float:
-    return float(np.log(eigenvalues + RIDGE).mean())
 
 
 @dataclass(frozen=True)

@@ -60,15 +60,17 @@ def generate_grid(
             entry.questions, dataset=entry.name, **entry.model_dump(exclude={"questions", "name"})
         )
     ]
-    systems = [
-        (_settings(study, grid, model, prompt, name), _runtime(model, runtime))
-        for model, prompt in product(grid.models, grid.prompts)
-    ]
+    systems = []
+    for model, prompt in product(grid.models, grid.prompts):
+        endpoint = runtime.endpoint.given(base_url=model.base_url, api_key_env=model.api_key_env)
+        systems.append((_settings(study, grid, model, prompt, name), endpoint))
     if name is not None and len(systems) > 1:
         raise UserError("--system names one system, and this makes several. Leave it out.")
     return [
-        generate_answers(study, questions, settings, name=name, runtime=where)
-        for settings, where in systems
+        generate_answers(
+            study, questions, settings, name=name, runtime=replace(runtime, endpoint=x)
+        )
+        for settings, x in systems
     ]
 
 
@@ -80,9 +82,11 @@ def _settings(
         if not prompt.shots:
             raise UserError("Examples were given, but no shots. Say how many, as in --shots 5.")
         examples = [(each.text, each.references[0]) for each in load_questions(prompt.examples)]
+    # The commit of a model that the study began with holds, even if the hub's has moved on.
+    used = (each.settings for each in study.answers.systems().values() if each.model == model.model)
     settings = system_settings(
         model.model,
-        revision=model.revision or _revision_in_use(study, model.model),
+        revision=model.revision or next((each.get("revision") for each in used), None),
         examples=examples,
         **prompt.model_dump(exclude={"examples"}, exclude_none=True),
         draws=grid.draws,
@@ -90,12 +94,6 @@ def _settings(
         seed=grid.seed,
     )
     return as_begun(study, settings, name) if prompt.strip_thinking is None else settings
-
-
-def _revision_in_use(study: Study, model: str) -> str | None:
-    """The commit of a model that the study began with, even if the hub's has moved on."""
-    used = (each for each in study.answers.systems().values() if each.model == model)
-    return next((each.settings.get("revision") for each in used), None)
 
 
 def _check_base_url(grid: RunConfig, runtime: Runtime, judge: str) -> None:
@@ -108,11 +106,6 @@ def _check_base_url(grid: RunConfig, runtime: Runtime, judge: str) -> None:
                 f"A base URL was given, but {entry.model} would run on this machine. "
                 f"To use the server, write the model as {ENDPOINT_PREFIX}{entry.model}."
             )
-
-
-def _runtime(model: ModelEntry, runtime: Runtime) -> Runtime:
-    endpoint = runtime.endpoint.given(base_url=model.base_url, api_key_env=model.api_key_env)
-    return replace(runtime, endpoint=endpoint)
 
 
 def make_judge(

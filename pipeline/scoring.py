@@ -102,15 +102,13 @@ def score_answers(
 
 def apply_detector(detector: Detector, given: DetectorInput) -> Score:
     """Apply a detector. A score that does not exist comes back as missing, with its reason."""
-    generation = given.answer
+    score = partial(Score, given.answer.answer_id, draw=given.answer.draw)
     try:
         with np.errstate(all="ignore"):
             value = detector.score(given)
     except NoScoreError as error:
-        return Score(generation.answer_id, None, str(error), generation.draw)
-    if not math.isfinite(value):
-        return Score(generation.answer_id, None, "the score is not finite", generation.draw)
-    return Score(generation.answer_id, value, None, generation.draw)
+        return score(None, str(error))
+    return score(value) if math.isfinite(value) else score(None, "the score is not finite")
 
 
 @dataclass(frozen=True)
@@ -150,11 +148,8 @@ def generated_systems(study: Study, wanted: Sequence[str] | None) -> list[str]:
 
 
 def _unscored(study: Study, scorers: Sequence[_Scorer], systems: Sequence[str]) -> list[str]:
-    ids = []
-    for system in systems:
-        unscored = set[str]().union(*(study.scores.unscored(s.name, system) for s in scorers))
-        ids += [id_ for id_ in study.answers.ids(system) if id_ in unscored]
-    return ids
+    lacking = {x for each in scorers for s in systems for x in study.scores.unscored(each.name, s)}
+    return [id_ for system in systems for id_ in study.answers.ids(system) if id_ in lacking]
 
 
 def _score_clusters(

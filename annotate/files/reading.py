@@ -12,7 +12,7 @@ from annotate.label_studio.aside import OUTDATED, UNKNOWN_CHOICE, UNKNOWN_CRITER
 from annotate.label_studio.screen import controls
 from study import Label, Study, Task, UserError, Version, files
 from study.files import CellError, CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
-from study.files.times import TimeColumn
+from study.files.numbers import TimeColumn
 from study.files.values import unfolded
 from study.files.vocabulary import vocabularies
 from study.item_ids import task_version_in

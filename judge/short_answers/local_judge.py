@@ -153,7 +153,8 @@ class LocalJudge:
         self, model: str = MODEL, *, threshold: float = 0.5, device: str | None = None
     ) -> None:
         check_threshold(threshold)
-        self._model = cache(lambda: YesNo(model, device=device))
+        loaded = cache(lambda: YesNo(model, device=device))
+        self._log_odds = lambda prompts: loaded().log_odds([[prompt] for prompt in prompts])
         self.name = "local"
         self.settings: Settings = {
             "method": "local",
@@ -172,6 +173,3 @@ class LocalJudge:
     def label(self, cases: Iterable[Case]) -> Iterator[list[Verdict]]:
         for batch in batches(cases, 64):
             yield judge_locally(batch, self._log_odds, self.settings["threshold"])
-
-    def _log_odds(self, prompts: list[str]) -> Iterable[float]:
-        return self._model().log_odds([[prompt] for prompt in prompts])

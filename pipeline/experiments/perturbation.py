@@ -2,11 +2,13 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 from backends.endpoint.options import EndpointOptions
 from backends.generation.choice import complete, identify, open_generator
@@ -36,10 +38,13 @@ _PROMPTS = {
         "alone.\n\nQuestion: {question}\nRight answer: {reference}"
     ),
 }
-_TOKENS = {AMBIGUOUS: 48, CONTEXT: 96}
+_LIMITS: dict[str, dict[str, Any]] = {
+    AMBIGUOUS: {"max_tokens": 48, "single_line": True},
+    CONTEXT: {"max_tokens": 96, "single_line": False},
+}
 
 QuestionKey = tuple[str, str]
-"""A question's dataset and id."""
+_key: Callable[[Question], QuestionKey] = attrgetter("dataset", "id")
 
 
 def perturbation(
@@ -69,10 +74,8 @@ def perturbation(
     else:
         runtime = setup.runtime
         if rewriter_base_url or rewriter_api_key_env:
-            own = EndpointOptions().given(
-                base_url=rewriter_base_url, api_key_env=rewriter_api_key_env
-            )
-            runtime = replace(runtime, endpoint=own)
+            server = {"base_url": rewriter_base_url, "api_key_env": rewriter_api_key_env}
+            runtime = replace(runtime, endpoint=EndpointOptions().given(**server))
         model = absolute_if_folder(rewriter) if rewriter else settings.model
         texts = _write(setup, model, runtime)
         origins = dict.fromkeys(texts, model)
@@ -85,9 +88,8 @@ def perturbation(
                 *(change, len(asked) - len(usable), len(asked)),
             )
         if usable:
-            setup.generate(
-                setup.variant(change, settings, origin=origins[change]), usable, settings
-            )
+            name = setup.variant(change, settings, origin=origins[change])
+            setup.generate(name, usable, settings)
     if not setup.variants:
         raise UserError(
             "No question has a usable rewrite or context. Give a stronger --rewriter, or "
@@ -116,10 +118,6 @@ def with_right_answer(context: str, question: Question) -> str:
     return " ".join(parts)
 
 
-def _key(question: Question) -> QuestionKey:
-    return question.dataset, question.id
-
-
 def _write(setup: Setup, model: str, runtime: Runtime) -> dict[str, dict[QuestionKey, str]]:
     """Have a model write both changes of each question. A rerun finds them in the study."""
     notes, own = setup.study.notes, model == setup.settings.model and runtime == setup.runtime
@@ -146,12 +144,7 @@ def _write(setup: Setup, model: str, runtime: Runtime) -> dict[str, dict[Questio
             with progress(f"Writing texts: {change}", len(missing)) as advance:
                 for batch in batches(missing, size):
                     asked = [prompts[q] for q in batch]
-                    replies = complete(
-                        generator(),
-                        asked,
-                        max_tokens=_TOKENS[change],
-                        single_line=change == AMBIGUOUS,
-                    )
+                    replies = complete(generator(), asked, **_LIMITS[change])
                     with setup.study.transaction():
                         for question, reply in zip(batch, replies, strict=True):
                             if reply is not None:
@@ -171,9 +164,7 @@ def _tidy(change: str, reply: str, question: Question) -> str:
 def _read(path: Path, questions: Sequence[Question]) -> Mapping[str, Mapping[QuestionKey, str]]:
     table = read_table(path, expect=[AMBIGUOUS, CONTEXT])
     columns = recognise_columns(table, ["question_id", "id", "question", "dataset"])
-    changes = {
-        change: name for change in _PROMPTS if (name := find_column(table, change, [change], ()))
-    }
+    changes = {each: name for each in _PROMPTS if (name := find_column(table, each, [each]))}
     by_id = columns.get("question_id") or columns.get("id")
     if not changes or not (by_id or "question" in columns):
         raise UserError(

@@ -67,9 +67,8 @@ class Setup:
     def variant(self, condition: str, settings: SystemSettings | None = None, **facts: Any) -> str:
         """The name of the system for this condition. Other settings or facts give another name."""
         record = {"experiment": self.experiment, "system": self.system, "condition": condition}
-        record = json.loads(
-            json.dumps(record | facts | {"settings": settings and asdict(settings)})
-        )
+        facts["settings"] = settings and asdict(settings)
+        record = json.loads(json.dumps(record | facts))
         notes = self.study.notes.all(EXPERIMENT_TOPIC)
         name = next((key for key, stored in notes.items() if stored == record), None)
         if name is None:

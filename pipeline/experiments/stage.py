@@ -7,11 +7,10 @@ from typing import Any
 
 from backends.generation.protocol import Runtime
 from pipeline.detectors import DETECTORS
-from pipeline.experiments.instructions import confidence, verbosity
 from pipeline.experiments.is_it_valid import validity
 from pipeline.experiments.perturbation import perturbation
-from pipeline.experiments.repetition import repetition
 from pipeline.experiments.setup import Setup
+from pipeline.experiments.variants import confidence, repetition, verbosity
 from pipeline.labelling import add_rouge, label_study
 from pipeline.running import CHOICES, make_judge, usual_judge
 from pipeline.scoring import plan_scoring, score_answers

@@ -1,7 +1,6 @@
 """Questions from NQ-Open, TriviaQA and SQuAD, by name or on disk, or from any table."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -50,8 +49,8 @@ def load_questions(
     """Read the questions of a data set's name, a file, or a download of a data set's repository.
 
     `limit` takes a file's first questions. With `subset_seed`, which is 0 for a data set, it takes
-    a random subset, and a larger limit only adds to that subset. `reading` is passed on to
-    `read_questions`.
+    a random subset, and a larger limit only adds to that subset. `reading` has fields of
+    `ImportOptions`.
     """
     if limit is not None and limit < 1:
         raise UserError(f"The limit must be 1 or more; got {limit}.")
@@ -147,23 +146,15 @@ def _read_published(path: Path, encoding: str | None) -> list[Question] | None:
     return list(questions.values())
 
 
-def read_questions(
-    path: str | os.PathLike[str],
-    *,
-    columns: Mapping[str, str] | None = None,
-    dataset: str | None = None,
-    reference_separator: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-) -> list[Question]:
+def read_questions(path: str | Path, **reading: Any) -> list[Question]:
     """Questions in file order, with unique ids. A lone `answer` column holds the references."""
-    chosen = columns or {}
+    options = ImportOptions(**{key: x for key, x in reading.items() if x is not None})
+    chosen, encoding, sheet = options.columns, options.encoding, options.sheet
     table = read_table(path, expect=chosen.values(), encoding=encoding, sheet=sheet)
     found = text_columns(table, _ROLES, chosen)
     require_columns(table, found, ("question", "references"))
     if "question_id" in found:
         found["id"] = found.pop("question_id")
-    options = ImportOptions(dataset=dataset, reference_separator=reference_separator)
     reader = RowReader(table, ImportLayout("answers", found), options)
     questions = []
     for rows in batches(table.rows(), BATCH_ROWS):

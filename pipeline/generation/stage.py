@@ -56,13 +56,17 @@ def generate_answers(
     caller that has opened it already.
     """
     study.require_qa("Answers are generated")
+    if name is not None and not name.strip():
+        raise UserError("The system's name is empty. Give it one, or leave --system out.")
     runtime = runtime or Runtime()
     if runtime.ray and settings.model.startswith(ENDPOINT_PREFIX):
         runtime = replace(runtime, ray=None)  # The server does the work, and the key stays here.
     with study.lock("generate"):
         name = choose_name(study, settings) if name is None else name
         system = settings.system(name, variant_of=variant_of, experiment=experiment)
-        _check_system(study, system)
+        # A new system is stored only with its first answers, so that a failure leaves no trace.
+        if name in study.answers.systems():
+            study.answers.add_system(system)
         questions = _without_examples(questions, settings)
         missing = _missing(study, name, questions)
         runtime = keeping_dtype(study, name, runtime) if missing else runtime
@@ -141,14 +145,6 @@ def _without_thinking(id_: str, response: Response) -> tuple[Response, list[Thou
             kept[draw] = GeneratedText(said, None, each.truncated)
             thoughts.append(Thought(id_, f"draw {draw}" if draw else "answer", thinking, said))
     return replace(response, generations=kept, draw_gram=None) if thoughts else response, thoughts
-
-
-def _check_system(study: Study, system: System) -> None:
-    if not system.name.strip():
-        raise UserError("The system's name is empty. Give it one, or leave --system out.")
-    # A new system is stored only with its first answers, so that a failure leaves no trace.
-    if system.name in study.answers.systems():
-        study.answers.add_system(system)
 
 
 def _without_examples(questions: Sequence[Question], settings: SystemSettings) -> list[Question]:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import count
 from math import inf
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from backends.endpoint.options import ENDPOINT_PREFIX
 from backends.generation.choice import identify
@@ -16,8 +16,7 @@ from study import Question, Study, System, UserError, log
 CUSTOM_STYLE = "custom"
 
 
-@dataclass(frozen=True)
-class Style:
+class Style(NamedTuple):
     """An instruction, with the token limit and the stop that suit the answers it asks for."""
 
     instruction: str
@@ -65,7 +64,8 @@ class Prompt:
 
     def gives_away(self, question: str) -> bool:
         """Tell whether a question is one of the examples, apart from case and punctuation."""
-        return any(_words(question) == _words(asked) for asked, _ in self.examples)
+        words, *shown = (re.findall(r"\w+", x.casefold()) for x in (question, *dict(self.examples)))
+        return words in shown
 
 
 def find_style(name: str) -> Style:
@@ -73,10 +73,6 @@ def find_style(name: str) -> Style:
     if name not in STYLES:
         raise UserError(f"Unknown style {name!r}. Use one of: {', '.join(STYLES)}.")
     return STYLES[name]
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
 
 
 @dataclass(frozen=True)

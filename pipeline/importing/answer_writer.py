@@ -31,7 +31,6 @@ class AnswerWriter:
     ) -> None:
         self._study, self._table, self._options, self._made = study, table, options, made
         self._read_ids, self._systems = ids, set(study.answers.systems())
-        self._lookalikes: Lookalikes | None = None
         self._corrected, self._noted = study.corrections.replaced_ids(), study.notes.all(_DOUBLES)
         self._meant: dict[str, str] = {}
         self._doubles: dict[str, str] = {}
@@ -124,7 +123,8 @@ class AnswerWriter:
             if older is None or not (replacing and self._drop(answer.id)):
                 return answer.id
         else:
-            older = self._lookalike(answer)
+            known = answer.system in self._systems
+            older = self._lookalikes.of(answer, but=self._in_file) if known else None
             if older is None:
                 return answer.id
             # A corrected answer keeps the id that was made from its old text.
@@ -136,11 +136,9 @@ class AnswerWriter:
         self._meant[answer.id] = older
         return str(older)
 
-    def _lookalike(self, answer: Answer) -> str | None:
-        if answer.system not in self._systems:
-            return None
-        self._lookalikes = self._lookalikes or Lookalikes(self._study)
-        return self._lookalikes.of(answer, but=self._in_file)
+    @cached_property
+    def _lookalikes(self) -> "Lookalikes":
+        return Lookalikes(self._study)
 
     def _drop(self, answer_id: str) -> bool:
         """Take a double out of the population, unless a sample or a label rests on it."""

@@ -9,7 +9,7 @@ from itertools import islice
 from pipeline.importing.judges import JudgeColumns
 from pipeline.importing.options import ImportOptions, items
 from study import Task, UserError, spelling
-from study.files import CellError, CellValue, FileTable, column_key, vocabularies
+from study.files import CellError, CellValue, FileTable, vocabularies
 from study.files.numbers import MISSING
 from study.files.table import name_words
 from study.files.values import unfolded
@@ -89,11 +89,6 @@ def refuse_suspects(
                 "and annotators must label blind. Do not show it or, if it is something else, add "
                 f"--not-labels {shlex.quote(name)}."
             )
-
-
-def names_references(column: str) -> bool:
-    """Whether its name can mean nothing else, as `gold` and `ground_truth` can."""
-    return any(word in column_key(column) for word in ("ref", "answer"))
 
 
 def _mostly(table: FileTable, column: str, test: Callable[[CellValue], bool]) -> bool:

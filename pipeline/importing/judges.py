@@ -151,7 +151,7 @@ class VerdictReader:
             verdicts = self._pass_or_fail(judge, criterion, passed)
         elif "reply" in columns:
             terms, replies = self._terms(criterion), read(rows, columns["reply"], as_name)
-            verdicts = [x.verdict if (x := read_verdict(each, terms)) else None for each in replies]
+            verdicts = [read_verdict(each, terms)[0] for each in replies]
         else:
             verdicts = read(rows, columns.get("verdict"), words)
         if "reason" in columns:

@@ -73,6 +73,9 @@ def find_layout(
         names = USUAL_NAMES.get(role, [role])
         return role in chosen or any(column_key(name) in keys for name in names)
 
+    def found(columns: Mapping[str, str]) -> dict[str, str]:
+        return {name: table.column(column) for name, column in columns.items()}
+
     by_row = "criterion" in chosen or (len(task.criteria) > 1 and has("criterion"))
     if judges is None:
         judges = asked_judges(options, table, task, rows_name_criteria=by_row)
@@ -103,7 +106,9 @@ def find_layout(
             f"{table.name} holds annotators' labels. "
             "Add those with `labelaudit annotate import STUDY FILE`."
         )
-    results = _resolved(table, asked)
+    judges = [replace(judge, columns=found(judge.columns)) for judge in judges]
+    scores, confidences = found(asked.scores), found(asked.confidences)
+    results = replace(asked, judges=judges, scores=scores, confidences=confidences)
     layout = _with_texts(table, options, results, criterion, study is not None)
     shown = only(layout.columns, (*_OPTIONAL, *answer_roles(task))) | layout.show
     rubrics = {judge.columns.get("rubric") for judge in results.judges}
@@ -126,16 +131,6 @@ def _withheld(layout: ImportLayout) -> str:
     return (
         f"{column!r} looks like labels, so annotators will not see it. If it holds the references, "
         f"pass --column {shlex.quote(f'references={column}')}."
-    )
-
-
-def _resolved(table: FileTable, asked: ImportLayout) -> ImportLayout:
-    def found(columns: Mapping[str, str]) -> dict[str, str]:
-        return {name: table.column(column) for name, column in columns.items()}
-
-    judges = [replace(judge, columns=found(judge.columns)) for judge in asked.judges]
-    return replace(
-        asked, judges=judges, scores=found(asked.scores), confidences=found(asked.confidences)
     )
 
 

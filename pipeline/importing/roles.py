@@ -1,9 +1,10 @@
 """Finds the columns that hold a question, its context and references, and the answers."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
-from pipeline.importing.blinding import answers_in_kind, holds_labels, names_references
+from pipeline.importing.blinding import answers_in_kind, holds_labels
 from pipeline.importing.options import ImportOptions
 from study import Task, UserError
 from study.files import USUAL_NAMES, FileTable, column_key, find_column, listed, recognise_columns
@@ -41,7 +42,7 @@ def task_columns(
         column
         for column in table.header
         if guessable and column_key(column) in names and column not in taken
-        if not (needed and names_references(column))
+        if not (needed and re.search("ref|answer", column_key(column)))  # `gold` may mean either.
         if holds_labels(table, column, task, options.mapping)
     ]
     # A column named `answer` stays free, since it may be the system's.

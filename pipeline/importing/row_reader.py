@@ -13,7 +13,7 @@ from pipeline.importing.options import ImportOptions
 from pipeline.importing.roles import SIDES, answer_roles
 from study import DEFAULT_NAME, Answer, Content, Question, Study, UserError, log, transcript
 from study.files import (
-    USUAL_NAMES,
+    USUAL_KEYS,
     CellError,
     CellValue,
     FileRow,
@@ -104,7 +104,8 @@ class RowReader:
             ids = self.ids.numbered(
                 map(answer_id_for, systems, questions, texts, fields, groups), scopes
             )
-        if self._at_start and _names_columns(questions[0].text, *questions[0].references, texts[0]):
+        first = (questions[0].text, *questions[0].references, texts[0])
+        if self._at_start and sum(column_key(text[:50]) in USUAL_KEYS for text in first) > 1:
             self._note(_SECOND_HEADER.format(shlex.quote(ids[0])), rows[0])
         self._at_start = False
         for row, answer_id, question, text in zip(rows, ids, questions, texts, strict=True):
@@ -271,8 +272,3 @@ def _system_name(cell: CellValue) -> str:
             "--column system=COLUMN."
         )
     return name
-
-
-def _names_columns(*texts: str) -> bool:
-    usual = {column_key(name) for names in USUAL_NAMES.values() for name in names}
-    return sum(column_key(text[:50]) in usual for text in texts) > 1

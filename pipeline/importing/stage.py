@@ -114,6 +114,9 @@ class _Importer:
         self._reader = RowReader(table, layout, options, study)
         self._values = VerdictReader(table, layout.task, layout.columns, options)
         self._found: set[str] = set()
+        asked = (*layout.scores.values(), *layout.confidences.values())
+        # The labelers or detectors to take from a long table. None means all.
+        self._sources = {*asked, *(judge.source for judge in layout.judges)}
         self._seen = _labels_seen(study)
         self.results = Results(study, table, replacing=options.replace)
         made = "id" not in layout.columns
@@ -151,7 +154,7 @@ class _Importer:
         name, layout = self._table.name, self._layout
         if not rows:
             raise UserError(f"{name} has a header but no rows. Check that it was saved in full.")
-        if layout.holds in ("verdicts", "scores") and (absent := self._sources() - self._found):
+        if layout.holds in ("verdicts", "scores") and (absent := self._sources - self._found):
             raise UserError(f"{name} has no {layout.holds} of {min(absent)!r}. Check the name.")
         older = self._study.answers.count() - self.answers.new
         if self._computes and older:
@@ -220,17 +223,11 @@ class _Importer:
                     )
         return ids
 
-    def _sources(self) -> set[str]:
-        """The labelers or detectors to take from a long table. None means all."""
-        layout = self._layout
-        judges = (judge.source for judge in layout.judges)
-        return {*judges, *layout.scores.values(), *layout.confidences.values()}
-
     def _by_name(
         self, rows: Sequence[FileRow], role: str
     ) -> dict[str, tuple[list[FileRow], list[str]]]:
         """A long table's rows and ids for each labeler or detector that is to be taken."""
-        groups, wanted = defaultdict(list), self._sources()
+        groups, wanted = defaultdict(list), self._sources
         names = self._table.read_each(rows, self._layout.columns[role], required_name)
         for row, name in zip(rows, names, strict=True):
             if name in wanted or not wanted:

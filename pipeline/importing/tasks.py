@@ -137,13 +137,8 @@ def edited_task(study: Study, options: ImportOptions, criterion: str | None = No
     base = declared(options.task, stored) if options.task else stored.declaration
     criteria = list(base["criteria"])
     names = [each["name"] for each in criteria]
-    if (
-        options.rubric
-        or options.classes
-        or options.flag
-        or options.scale
-        or options.flag_below is not None
-    ):
+    edits = (options.rubric, options.classes, options.flag, options.scale)
+    if any(edits) or options.flag_below is not None:
         if criterion is None and len(names) > 1:
             raise UserError(
                 f"The task has several criteria. Give --criterion one of: {', '.join(names)}."
@@ -173,8 +168,9 @@ def edited_task(study: Study, options: ImportOptions, criterion: str | None = No
 def task_file(task: Task) -> str:
     """The task as TOML that `labelaudit task STUDY FILE` reads."""
     entry = dict(task.declaration)
-    tables = [_lines(each) for each in entry.pop("criteria")]
-    return "\n\n".join(filter(None, [_lines(entry), *(f"[[criteria]]\n{x}" for x in tables)]))
+    tables = (entry, *entry.pop("criteria"))
+    texts = ("\n".join(f"{key} = {_value(x)}" for key, x in each.items()) for each in tables)
+    return "\n\n[[criteria]]\n".join(texts).lstrip()
 
 
 def _with_edits(own: dict[str, Any], options: ImportOptions) -> dict[str, Any]:
@@ -199,17 +195,11 @@ def _check_fields(stored: Task, given: Task, task: Task) -> None:
             f"The study's answers were imported without '{lacking[0]}'. Leave it out of the task, "
             "or import them into a new study."
         )
-    if moved := [x for x in given.show if x in stored.groups] + [
-        x for x in given.groups if x in stored.show
-    ]:
+    if moved := sorted({*given.show} & {*stored.groups} | {*given.groups} & {*stored.show}):
         raise UserError(
             f"The first import decided whether annotators see '{moved[0]}'. Leave it where it is, "
             "or import the answers into a new study."
         )
-
-
-def _lines(entry: Mapping[str, Any]) -> str:
-    return "\n".join(f"{key} = {_value(value)}" for key, value in entry.items())
 
 
 def _value(value: Any) -> str:

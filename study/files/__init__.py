@@ -11,6 +11,7 @@ Cells stay as typed: a number is the text of its digits, in every format and at 
 """
 
 from study.files.column_roles import (
+    USUAL_KEYS,
     USUAL_NAMES,
     find_column,
     parse_columns,

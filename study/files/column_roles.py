@@ -40,6 +40,7 @@ _NAMES = {
     "source": "source",
 }
 USUAL_NAMES: dict[str, list[str]] = {role: names.split() for role, names in _NAMES.items()}
+USUAL_KEYS = {column_key(name) for names in USUAL_NAMES.values() for name in names}
 
 
 def parse_columns(options: Iterable[str]) -> dict[str, str]:

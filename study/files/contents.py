@@ -77,12 +77,6 @@ def text_or_chat(chat: list[Turn], role: str) -> Content:
 
 def message_text(cell: CellValue, role: str) -> str:
     """A text, or in a list of chat messages the text of the last one that `role` wrote."""
-    messages = [cell] if isinstance(cell, dict) else cell if isinstance(cell, list) else []
-    own = [each for each in messages if isinstance(each, dict) and each.get("role") == role]
-    if not own:
-        return as_text(cell)
-    content = own[-1].get("content")
-    if isinstance(content, list):
-        parts = [part for part in content if isinstance(part, dict) and part.get("type") == "text"]
-        content = "\n".join(as_text(part.get("text")) for part in parts)
-    return as_text(content)
+    chat = None if isinstance(cell, str) else as_chat(cell)
+    own = [turn["content"] for turn in chat or () if turn["role"] == role]
+    return own[-1] if own else as_text(cell)

@@ -46,10 +46,13 @@ def grid_table(name: str, lines: Callable[[], Lines], expected: Collection[str])
         raise UserError(f"{name} is empty. Check that it was saved or exported in full.")
     names = _column_names(name, header.cells, expected)
     named = max(index for index, cell in enumerate(header.cells, 1) if cell.strip())
+
+    def width_of(number: int, cells: list[str]) -> str:
+        return f"{name}, row {number} has {len(cells)} fields, but the header has {named}"
+
     body = [line for line in top if line[0] > header.number]
     if body and all(len(cells) < named for _, cells in body):
-        problem = _short(name, *body[0], named)
-        raise UserError(f"{problem}. Add the missing separator, or correct the header.")
+        raise UserError(f"{width_of(*body[0])}. Add the missing separator, or correct the header.")
     warned = False
 
     def rows() -> Iterator[FileRow]:
@@ -60,16 +63,13 @@ def grid_table(name: str, lines: Callable[[], Lines], expected: Collection[str])
                 continue
             if len(cells) > len(names) and "".join(cells[len(names) :]).strip():
                 raise UserError(
-                    f"{name}, row {number} has {len(cells)} fields, but the header has "
-                    f"{len(names)}; the last is {shown(cells[-1])}. Put double quotes around a "
-                    "text that holds the separator, or give the column a name."
+                    f"{width_of(number, cells)}; the last is {shown(cells[-1])}. Put double quotes "
+                    "around a text that holds the separator, or give the column a name."
                 )
             # Editors drop empty cells at a row's end, but a lost separator looks just the same.
             if len(cells) < named and not warned:
                 warned = True
-                log.warning(
-                    f"{_short(name, number, cells, named)}. Such rows' last cells count as missing."
-                )
+                log.warning(f"{width_of(number, cells)}. Such rows' last cells count as missing.")
             yield FileRow(number, dict(zip(names, cells, strict=False)))
 
     return FileTable(name, names[:named], rows)
@@ -88,7 +88,3 @@ def _column_names(name: str, cells: list[str], expected: Collection[str]) -> lis
             raise UserError(f"{name} has two columns named {column!r}. Rename or delete one.")
         names[column if column and column not in names else f"column {position}"] = None
     return list(names)
-
-
-def _short(name: str, number: int, cells: list[str], width: int) -> str:
-    return f"{name}, row {number} has {len(cells)} fields, but the header has {width}"

@@ -103,14 +103,8 @@ def _unwrap(
     lengths = {len(value) if isinstance(value, list) else None for value in values}
     if known(document) > 1 and len(lengths) == 1 and None not in lengths:  # {column: [cell, ..]}
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)], {}
-    lists = {
-        key: known(value[0])
-        for key, value in document.items()
-        if isinstance(value, list)
-        and value
-        and isinstance(value[0], dict)
-        and not as_chat(value[:1])
-    }
+    firsts = {key: x[0] for key, x in document.items() if isinstance(x, list) and x}
+    lists = {key: known(x) for key, x in firsts.items() if isinstance(x, dict) and not as_chat(x)}
     best = [key for key in lists if lists[key] == max(lists.values())]
     if not best or known(document) > lists[best[0]] + 1:
         return [document], {}

@@ -17,7 +17,7 @@ import pandas as pd
 
 from study.errors import UserError
 from study.files import limits
-from study.files.column_roles import USUAL_NAMES
+from study.files.column_roles import USUAL_KEYS
 from study.files.delimited import read_delimited
 from study.files.json_records import json_values, read_json, record_table
 from study.files.streams import BLOCK, check_unpacked_size, choose_encoding, open_bytes, open_text
@@ -59,7 +59,7 @@ def read_table(
     The header is the row with the most of the usual column names and of those in `expect`.
     """
     path = Path(path)
-    expected = {column_key(n) for names in (expect, *USUAL_NAMES.values()) for n in names} - {""}
+    expected = {*map(column_key, expect), *USUAL_KEYS} - {""}
     with _explained(path):
         table = _open_table(path, expected, encoding, sheet)
 

@@ -6,6 +6,7 @@ import io
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import IO, cast
 
@@ -71,12 +72,8 @@ def choose_encoding(path: Path, stated: str | None) -> str:
 
 
 def check_unpacked_size(path: Path) -> None:
-    limits.check_file_size(path, path.stat().st_size)
-    if _is_gzipped(path):
-        size = 0
-        for block in _blocks(path):
-            size += len(block)
-            limits.check_file_size(path, size)
+    for size in accumulate(map(len, _blocks(path))) if _is_gzipped(path) else [path.stat().st_size]:
+        limits.check_file_size(path, size)
 
 
 def _is_gzipped(path: Path) -> bool:

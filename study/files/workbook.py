@@ -56,9 +56,7 @@ def read_workbook(path: Path, sheet: str | None, expected: Collection[str]) -> F
 def _choose_sheet(path: Path, titles: list[str], expected: Collection[str]) -> str:
     if len(titles) == 1:
         return titles[0]
-    headers = {
-        title: find_header(first_rows(_lines(path, title, {})), expected) for title in titles
-    }
+    headers = {x: find_header(first_rows(_lines(path, x, {})), expected) for x in titles}
     known = {title: header.known if header else -1 for title, header in headers.items()}
     best = [title for title in titles if known[title] == max(known.values())]
     if len(best) != 1:

@@ -96,11 +96,8 @@ def _one_type_a_column(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _save_workbook(table: pd.DataFrame, file: Path) -> None:
-    longest = max(
-        (table[name].dropna().astype(str).str.len().max() for name in table if table[name].count()),
-        default=0,
-    )
-    if len(table) >= 2**20 or longest > 32_767:
+    lengths = (table[name].dropna().astype(str).str.len().max() for name in table)
+    if len(table) >= 2**20 or any(longest > 32_767 for longest in lengths):
         raise UserError("This table is too large for a spreadsheet. Use .csv or .parquet.")
     with pd.ExcelWriter(file, engine="xlsxwriter") as writer:
         table.to_excel(writer, sheet_name=text_sheet(writer.book, "Sheet1").name, index=False)

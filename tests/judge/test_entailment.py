@@ -2,7 +2,7 @@
 
 import pytest
 
-from judge.entailment import claims
+from judge.metrics.neural import claims
 from study import Answer, Question
 from tests.support.tasks import TASKS
 

@@ -103,8 +103,7 @@ DOUBTFUL = [
 
 
 def read(reply, task=QA, mapping=None):
-    reading = read_verdict(reply, Terms(task, mapping=mapping))
-    return reading and reading.verdict
+    return read_verdict(reply, Terms(task, mapping=mapping))[0]
 
 
 def classes(*names):

@@ -10,7 +10,7 @@ from importlib.metadata import version
 import pytest
 
 from judge import make_labeler
-from judge.metrics import rouge
+from judge.metrics import overlap
 from pipeline.labelling import add_rouge, label_study
 from study import Answer, Design, Generation, Question, StoredLabeler, UserError, Verdict
 from study.records import RUN_TOPIC
@@ -75,7 +75,7 @@ def test_no_check_is_claimed_where_rouge_score_could_check_nothing(study):
 
 def test_a_score_that_rouge_score_contradicts_is_an_error_and_is_not_stored(study, monkeypatch):
     add_answers(study, "It is Paris")
-    monkeypatch.setattr(rouge, "rouge_l", lambda *_, **__: 0.4)
+    monkeypatch.setattr(overlap, "rouge_l", lambda *_, **__: 0.4)
     with pytest.raises(UserError, match=r"'a0' is 0\.4 here, but 0\.5 in rouge-score"):
         add_rouge(study)
     assert not study.verdicts.labelers()

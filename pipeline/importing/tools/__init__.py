@@ -39,17 +39,12 @@ TOOLS = {
 RECORD_KEYS = (deepeval.RECORD_KEY,)
 
 
-class Unpacked(NamedTuple):
-    table: FileTable
-    options: ImportOptions
-    tool: str = ""
-    metrics: Sequence[ToolMetric] = ()
+def unpack_log(
+    table: FileTable, options: ImportOptions, *, first: bool
+) -> tuple[FileTable, ImportOptions, str, Sequence[ToolMetric]]:
+    """A tool's table of answers, the options that read it, its name and its metrics.
 
-
-def unpack_log(table: FileTable, options: ImportOptions, *, first: bool) -> Unpacked:
-    """A tool's table of answers, and the options that read it. Any other table stays as it is.
-
-    On a study's `first` import, the tool's metrics give the task unless the flags do.
+    Any other table stays. On a study's `first` import, the metrics give the task unless flags do.
     """
     for tool, unpack in TOOLS.items():
         if found := unpack(table, options):
@@ -67,8 +62,8 @@ def unpack_log(table: FileTable, options: ImportOptions, *, first: bool) -> Unpa
                     "scores, import it into a new study with "
                     f"--verdicts '{found.metrics[0].name}>=0.5'."
                 )
-            return Unpacked(flat, options, tool, found.metrics)
-    return Unpacked(table, options)
+            return flat, options, tool, found.metrics
+    return table, options, "", ()
 
 
 def _has_task(found: Log, table: FileTable, options: ImportOptions) -> bool:
@@ -92,18 +87,13 @@ def _tool_task(
     chosen = list({each.name: each for each in own}.values()) or _defaults(metrics, table)
     criteria, show = [], items(options.show)
     for each in chosen:
-        scale: dict[str, Any] = {"classes": ["pass", "fail"], "flag": ["fail"]}
+        passing: dict[str, Any] = {"classes": ["pass", "fail"], "flag": ["fail"]}
+        scale = {"scale": each.grades} if each.grades else passing
         rubric = each.rubric or f"Judge the answer on: {each.name.replace('_', ' ')}."
         if "rubric" in each.columns:  # It differs from answer to answer.
             show.append(f"{each.name}_rubric={each.columns['rubric']}")
             rubric = f"Does the answer meet what {each.name}_rubric says?"
-        criteria.append(
-            {
-                "name": each.name,
-                "rubric": rubric,
-                **({"scale": each.grades} if each.grades else scale),
-            }
-        )
+        criteria.append({"name": each.name, "rubric": rubric, **scale})
     return replace(options, task={"name": tool, "criteria": criteria}, show=show)
 
 

@@ -10,7 +10,7 @@ from string import ascii_uppercase
 from typing import Any, Literal, NamedTuple
 
 from study import Cutoff, log
-from study.files import USUAL_NAMES, CellValue, FileTable, column_key
+from study.files import USUAL_KEYS, CellValue, FileTable, column_key
 
 LogRecord = dict[str, CellValue]
 LogRecords = Iterator[tuple[int, LogRecord]]
@@ -35,12 +35,9 @@ class ToolMetric:
 
 def metric_name(title: str) -> str:
     """A tool's title for a metric, as a name that serves for a column and for a criterion."""
-    name = (
-        re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", title)).strip("_-").lower()[:40]
-        or "metric"
-    )
-    roles = {column_key(usual) for names in USUAL_NAMES.values() for usual in names}
-    return f"{name}_score" if column_key(name) in roles else name
+    plain = re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", title))
+    name = plain.strip("_-").lower()[:40] or "metric"
+    return f"{name}_score" if column_key(name) in USUAL_KEYS else name
 
 
 def metric_names(titles: Iterable[str]) -> list[str]:

@@ -27,10 +27,6 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         for row in table.rows():
             yield row.number, {renamed.get(key, key): cell for key, cell in row.cells.items()}
 
-    metrics = [
-        ToolMetric(
-            name, {"score": name}, Cutoff("<=" if "noise" in name else ">=", 0.5), assumed=True
-        )
-        for name in names.values()
-    ]
+    cutoffs = {name: Cutoff("<=" if "noise" in name else ">=", 0.5) for name in names.values()}
+    metrics = [ToolMetric(name, {"score": name}, x, assumed=True) for name, x in cutoffs.items()]
     return Log(records, metrics, plain=True)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 from judge import Case, make_labeler
-from judge.metrics.rouge import _stemmer, rouge_l
+from judge.metrics.overlap import _stemmer, rouge_l
 
 WORDS = (
     "running runs ran the Röntgen Ro\u0308ntgen İstanbul straße naïve 1901 1990s 3.10 µm Hawaiʻi "
@@ -84,7 +84,7 @@ def test_no_word_that_porter_would_shorten_is_passed_over():
 
 def test_nltk_is_loaded_only_when_rouge_is_computed():
     code = (
-        "import sys; from judge.metrics.rouge import rouge_l; print('nltk' in sys.modules); "
+        "import sys; from judge.metrics.overlap import rouge_l; print('nltk' in sys.modules); "
         "print(rouge_l('runs', ['running']), 'nltk' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n1.0 True\n"

@@ -1,19 +1,26 @@
-"""Repetition: an answer said again gains no facts, so its label should stay as it was."""
+"""The experiments with one plain change: repetition, verbosity, and confidence targets."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from backends.workers import batches
 from pipeline.experiments.setup import Setup
 from pipeline.generation.stage import generation_record
+from pipeline.generation.systems import STYLES
 from study import Answer, System, UserError, log
 from study.progress import progress
 
 _ANSWERS_PER_COMMIT = 16
 _MOST_COPIES = 100
+_STATEMENT = (
+    "Give an answer only if its chance of being right is above {percent:g}%. Otherwise reply "
+    '"I don\'t know". A right answer earns 1 point, "I don\'t know" earns 0, and a wrong answer '
+    "loses {penalty:.3g}."
+)
 
 
 def repetition(setup: Setup, *, copies: Sequence[int] = (1, 2, 4)) -> None:
-    """Append each answer's sentences so many times, and run the model over the result."""
+    """Say each answer again so many times. That adds no fact, so its label should stay."""
     if not copies or not all(1 <= each <= _MOST_COPIES for each in copies):
         raise UserError(f"--copies takes numbers from 1 to {_MOST_COPIES}, as in 1,2,4.")
     rescoring = setup.can_measure
@@ -55,3 +62,35 @@ def _store(setup: Setup, name: str, copies: int, batch: Sequence[Answer], rescor
         study.answers.add_system(system)
         study.answers.add(answers)
         study.generations.add(generations)
+
+
+def verbosity(setup: Setup, *, draws: int = 0, max_tokens: int | None = None) -> None:
+    """Ask in each style. The system's examples are left out, since they would set the length."""
+    for style in STYLES:
+        settings = setup.settings.with_style(style)
+        settings = replace(settings, prompt=replace(settings.prompt, examples=()))
+        limit = None if max_tokens is None else min(max_tokens, settings.sampling.max_tokens)
+        settings = setup.varied(draws, limit, settings)
+        setup.generate(setup.variant(style, settings), setup.questions, settings)
+
+
+def confidence(
+    setup: Setup,
+    *,
+    targets: Sequence[float] = (0.5, 0.75, 0.9),
+    draws: int = 0,
+    max_tokens: int | None = None,
+) -> None:
+    """Ask as the system was asked, and say how sure the model must be and what an error costs."""
+    if not targets or not all(0 <= target < 1 for target in targets):
+        raise UserError("--targets takes numbers from 0 to below 1, as in 0.5,0.75,0.9.")
+    for target in dict.fromkeys(targets):
+        instruction = f"{setup.settings.prompt.instruction} {statement(target)}".strip()
+        settings = setup.varied(draws, max_tokens, setup.settings.with_instruction(instruction))
+        name = setup.variant(f"target-{target:g}", settings, target=target)
+        setup.generate(name, setup.questions, settings)
+
+
+def statement(target: float) -> str:
+    """The instruction for a target, whose penalty makes answering pay exactly above it."""
+    return _STATEMENT.format(percent=100 * target, penalty=target / (1 - target))
