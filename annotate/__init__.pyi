@@ -1,4 +1,4 @@
-from .closing import close_round as close_round, reopen_round as reopen_round
+from .serving import close_round as close_round, reopen_round as reopen_round
 from .files.importing import ImportedLabels as ImportedLabels, import_labels as import_labels
 from .files.layout import LabelLayout as LabelLayout
 from .files.sheets import Sheet as Sheet, write_sheets as write_sheets
@@ -18,5 +18,5 @@ from .staffing import (
     remove_annotator as remove_annotator,
     replace_annotator as replace_annotator,
     reset_password as reset_password,
+    withdraw as withdraw,
 )
-from .withdrawing import withdraw as withdraw

@@ -10,8 +10,7 @@ from annotate.files.annotators import checked_roles
 from annotate.files.importing import read_label_file
 from annotate.files.layout import LabelLayout
 from annotate.label_studio import screen
-from annotate.label_studio.aside import as_unusable
-from annotate.label_studio.current import as_labels
+from annotate.label_studio.current import as_labels, as_unusable
 from annotate.label_studio.projects import find_project
 from annotate.label_studio.pushing import push_to
 from annotate.label_studio.tasks import read_tasks
@@ -75,9 +74,7 @@ def replay(
             f"{study.quoted} sample` lists those; `labelaudit annotate import` takes any."
         )
     if wanted.keys() - sources.keys():
-        raise UserError(
-            "Say where replayed labels come from, with --source human, model or simulated."
-        )
+        raise UserError("Say where replayed labels come from: --source human, model or simulated.")
     members = [_stand_in(study, n, sources[n], stated.get(n), wanted[n]) for n in wanted]
     team.refuse_namesakes(study, (member.name for member in members))
     criteria = len(study.task.criteria)
@@ -167,19 +164,13 @@ def _note(form: Form) -> str | None:
 
 
 def _annotation(task: Task, form: Form, swapped: bool) -> Json:
-    def part(name: str, control_type: str, value: Json) -> Json:
-        return {
-            "from_name": name,
-            "to_name": [*task.fields][-1],
-            "type": control_type,
-            "value": value,
-        }
-
-    result = []
+    parts = []
     for (control, criterion), given in zip(screen.controls(task).items(), form, strict=True):
         if given.label is not None:
             value = criterion.scale.mirrored(given.label) if swapped else given.label
-            result.append(part(control, "choices", {"choices": [str(value)]}))
+            parts.append((control, "choices", {"choices": [str(value)]}))
     if note := _note(form):
-        result.append(part("note", "textarea", {"text": [note]}))
+        parts.append(("note", "textarea", {"text": [note]}))
+    judged = [*task.fields][-1]
+    result = [{"from_name": x, "to_name": judged, "type": y, "value": z} for x, y, z in parts]
     return {"result": result, "was_cancelled": form[0].skipped, "lead_time": form[0].seconds}

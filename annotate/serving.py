@@ -1,4 +1,4 @@
-"""Start and stop a study's Label Studio, or point the study at the user's own."""
+"""Start and stop a round: on the managed Label Studio, or on the user's own."""
 
 import logging
 import time
@@ -7,16 +7,21 @@ from contextlib import closing
 from pathlib import Path
 
 from annotate import watching
-from annotate.label_studio.guidelines import read_guidelines, set_guidelines
+from annotate.label_studio.form import set_guidelines
 from annotate.label_studio.projects import project_holders
-from annotate.label_studio.pulling import Pulled, pull_from, take_unreported
-from annotate.label_studio.pushing import Login, push_to
+from annotate.label_studio.pulling import Pulled, pull_from, pull_if_possible, take_unreported
+from annotate.label_studio.pushing import Login, push, push_to
 from annotate.server import managed, process
-from annotate.server.access import exclusive, has_server, open_server, uses_own_server
-from annotate.server.address import Address, checked_url, load_address, save_address
-from annotate.server.credentials import Credentials
+from annotate.server.access import (
+    OwnServer,
+    exclusive,
+    has_server,
+    open_server,
+    require_emails,
+    uses_own_server,
+)
 from annotate.server.managed import ManagedServer
-from annotate.server.own import OwnServer, require_emails
+from annotate.server.settings import Address, Credentials, checked_url, load_address, save_address
 from study import Study, UserError, pulls, team
 
 log = logging.getLogger("labelaudit")
@@ -40,7 +45,8 @@ def up(
     `new_server` gives up the labels that may have waited on a server whose folder is gone.
     """
     with exclusive(study):
-        joining, text = team.recruits(study, annotators), read_guidelines(guidelines)
+        joining = team.recruits(study, annotators)
+        set_guidelines(study, guidelines)
         if not uses_own_server(study):
             _check_folder(study, new_server)
             managed.start(study, host, port, public_url)
@@ -53,7 +59,7 @@ def up(
             )
         else:
             require_emails([*team.people(study), *joining])
-        return _open_round(study, joining, text)
+        return _open_round(study, joining)
 
 
 def connect(
@@ -80,7 +86,7 @@ def connect(
                 "Labels may be waiting in this study's managed Label Studio. Fetch them first, "
                 f"with `labelaudit annotate down {study.quoted}`."
             )
-        joining, text = team.recruits(study, annotators or []), read_guidelines(guidelines)
+        joining = team.recruits(study, annotators or [])
         if address.is_exposed:
             log.warning("%s is not encrypted, so the token travels in the clear.", address.url)
         with closing(OwnServer(address, token.strip())) as server:
@@ -91,10 +97,11 @@ def connect(
                 "--annotators NAME=EMAIL,NAME=EMAIL,NAME=EMAIL."
             )
         require_emails([*team.people(study), *joining])
+        set_guidelines(study, guidelines)
         Credentials(study.folder).put("token", token.strip())
         save_address(study, address)
         pulls.set_open(study, "own")
-        return _open_round(study, joining, text)
+        return _open_round(study, joining)
 
 
 def down(study: Study, *, pull: bool = True) -> Pulled | None:
@@ -130,9 +137,8 @@ def disconnect(study: Study, *, pull: bool = True) -> Pulled | None:
         return pulled
 
 
-def _open_round(study: Study, joining: list[team.Member], guidelines: str | None) -> list[Login]:
+def _open_round(study: Study, joining: list[team.Member]) -> list[Login]:
     team.save(study, *joining)
-    set_guidelines(study, guidelines)
     with open_server(study) as server:
         return push_to(study, server, team.people(study))
 
@@ -176,11 +182,11 @@ def _last_pull(study: Study) -> Pulled:
 
 def _pull_while_closed(study: Study, server: ManagedServer) -> Pulled:
     """Pull until no label has come in meanwhile, so that none that was acknowledged is left."""
-    total, before = Pulled(), server.close_to_writes(CLOSED_SECONDS)
+    total, before = Pulled(), server.marks(CLOSED_SECONDS)
     while True:
         began = time.monotonic()
         total += pull_from(study, server)
-        marks = server.close_to_writes(CLOSED_SECONDS + 2 * (time.monotonic() - began))
+        marks = server.marks(CLOSED_SECONDS + 2 * (time.monotonic() - began))
         if marks == before:
             return total
         before = marks
@@ -196,3 +202,30 @@ def _explain_absence(study: Study) -> None:
         )
     else:
         log.info(reason)
+
+
+def close_round(study: Study) -> int:
+    """Stop asking for labels, and return how many sampled answers are left unfinished.
+
+    Labels that still arrive are kept. An answer counts only with all its planned votes, as before.
+    """
+    team.require_sample(study)
+    pull_if_possible(study)
+    with study.transaction():
+        unfinished = team.Queues(study).unfinished()
+        study.sample.close(unfinished)
+    _update_server(study)
+    return len(unfinished)
+
+
+def reopen_round(study: Study) -> int:
+    """Put the closed answers back in the queues, and return how many there were."""
+    team.require_sample(study)
+    count = study.sample.reopen(study.sample.drawn()["id"])
+    _update_server(study)
+    return count
+
+
+def _update_server(study: Study) -> None:
+    if has_server(study) and team.people(study):
+        push(study)

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from backends.devices import choose_dtype, dtype_name
+from backends.encoder import by_length
 from backends.errors import BackendError
 from backends.loading import (
-    is_out_of_memory,
+    choose_dtype,
+    dtype_name,
     load_model,
     model_revision,
     read_config,
@@ -50,8 +51,7 @@ class Entailment:
         # DeBERTa overflows if all of it runs in half precision.
         head = "AutoModelForSequenceClassification"
         self._loaded = load_model(model, head, revision=revision, device=device, dtype="float32")
-        from backends.deberta import trim_deberta
-        from backends.linear import pack_linear_layers, round_linear_layers
+        from backends.speedups import pack_linear_layers, round_linear_layers, trim_deberta
 
         self.name = model
         config = self._loaded.model.config
@@ -61,7 +61,6 @@ class Entailment:
         )
         # ALBERT tells the two texts apart by these, and its tokenizer leaves them out unasked.
         self._segments = getattr(config, "type_vocab_size", 0) > 1
-        self._batch_tokens = 512 if self._loaded.device.type == "cpu" else 16_384
         self.batch_size = 32 if self._loaded.device.type == "cpu" else 256
         """How many questions' pairs it takes to fill the batches."""
         trim_deberta(self._loaded.model)
@@ -92,9 +91,8 @@ class Entailment:
         for layer in self._rounding:
             layer.rounds = rounded
         distinct = list(dict.fromkeys(pairs))
-        result = np.empty((len(distinct), len(CLASSES)))
         if not distinct:
-            return result
+            return np.empty((0, len(CLASSES)))
         premises, hypotheses = map(list, zip(*distinct, strict=True))
         encoded = self._loaded.tokenizer(
             premises,
@@ -104,22 +102,8 @@ class Entailment:
             split_special_tokens=True,
             return_token_type_ids=self._segments,
         )
-        lengths = [len(ids) for ids in encoded["input_ids"]]
-        # Longest first: batches hold little padding, and too large a batch shows at once.
-        waiting = sorted(range(len(distinct)), key=lambda row: -lengths[row])
-        while waiting:
-            rows = self._next_batch(waiting, lengths)
-            try:
-                result[rows] = self._classify({k: [v[r] for r in rows] for k, v in encoded.items()})
-            except (RuntimeError, MemoryError) as error:
-                if len(rows) == 1 or not is_out_of_memory(error):
-                    raise
-                self._batch_tokens = len(rows) // 2 * lengths[rows[0]]
-                release_memory()
-                continue
-            waiting = waiting[len(rows) :]
-        row_of = {pair: row for row, pair in enumerate(distinct)}
-        return result[[row_of[pair] for pair in pairs]]
+        found = dict(zip(distinct, by_length(self._loaded, encoded, self._classify), strict=True))
+        return np.array([found[pair] for pair in pairs], dtype=np.float64)
 
     def windows(self, text: str, size: int) -> list[str]:
         """A text in overlapping parts of equal length, of at most `size` tokens each."""
@@ -139,22 +123,8 @@ class Entailment:
         del self._loaded, self._rounding
         release_memory()
 
-    def _next_batch(self, waiting: list[int], lengths: list[int]) -> list[int]:
-        longest = lengths[waiting[0]]
-        rows = waiting[: max(1, self._batch_tokens // longest)]
-        if self._loaded.device.type != "cpu":
-            return rows
-        # A CPU pays for padding in full, and gains little from more than a few rows.
-        return [row for n, row in enumerate(rows) if n < 4 or lengths[row] >= 0.9 * longest]
-
-    def _classify(self, encoded: dict[str, Any]) -> NDArray[np.float32]:
-        import torch
-
-        batch = self._loaded.tokenizer.pad(encoded, return_tensors="pt").to(self._loaded.device)
-        with torch.inference_mode():
-            logits = self._loaded.model(**batch).logits
-        probabilities: NDArray[np.float32] = logits.softmax(-1)[:, self._columns].cpu().numpy()
-        return probabilities
+    def _classify(self, batch: Any) -> Any:
+        return self._loaded.model(**batch).logits.softmax(-1)[:, self._columns].tolist()
 
 
 def identify_entailment(model: str, revision: str | None = None) -> str:

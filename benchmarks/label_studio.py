@@ -21,7 +21,7 @@ from annotate.label_studio import form, screen
 from annotate.sampling import draw_sample
 from annotate.server import managed, process
 from annotate.server.access import open_server
-from annotate.server.credentials import Credentials
+from annotate.server.settings import Credentials
 from study import Answer, Question, StoredLabeler, Study, Verdict, team
 
 STEPS = ("bare import", "push", "bare export", "pull")

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from backends.yes_no import YesNo
+from backends.encoder import YesNo
 from judge import Case, make_labeler
 from judge.short_answers.local_judge import MODEL, Doubt, apply_rules, judge_locally
 

@@ -117,8 +117,8 @@ class OurSide:
 
 
 def main() -> None:
-    from backends.devices import choose_device, choose_dtype, dtype_name
     from backends.entailment import DEFAULT_ENTAILMENT_MODEL
+    from backends.loading import choose_device, choose_dtype, dtype_name
     from benchmarks.workload import Contender, parser, prepare, print_table, speed_up
     from pipeline.generation.systems import Prompt
 

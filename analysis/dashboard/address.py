@@ -26,10 +26,7 @@ def choice(
 def several(label: str, key: str, options: Sequence[str], **how: Any) -> tuple[str, ...]:
     """A box to pick any of `options`. The address repeats the key for each."""
     chosen = [each for each in options if each in st.query_params.get_all(key)]
-    st.session_state[key] = chosen
-    st.multiselect(
-        label, options, key=key, on_change=lambda: put(key, st.session_state[key]), **how
-    )
+    st.multiselect(label, options, **bound(key, chosen, list), **how)
     return tuple(chosen)
 
 
@@ -38,19 +35,7 @@ def everything() -> list[tuple[str, str]]:
     return [(key, value) for key in st.query_params for value in st.query_params.get_all(key)]
 
 
-def switch(label: str, key: str, **how: Any) -> bool:
-    on = st.query_params.get(key) == "yes"
-    st.toggle(label, **bound(key, on, lambda value: "yes" if value else ""), **how)
-    return on
-
-
-def words(label: str, key: str, **how: Any) -> str:
-    typed = st.query_params.get(key, "")
-    st.text_input(label, **bound(key, typed), **how)
-    return typed
-
-
-def bound(key: str, value: object, written: Callable[[Any], str] = str) -> dict[str, Any]:
+def bound(key: str, value: object, written: Callable[[Any], Any] = str) -> dict[str, Any]:
     """The arguments for a widget that shows `value` and writes a change to the address."""
     st.session_state[key] = value
     return {"key": key, "on_change": lambda: put(key, written(st.session_state[key]))}

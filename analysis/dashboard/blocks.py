@@ -24,6 +24,7 @@ from analysis.tables import VERSIONS, Table
 _MOST_LINES = 600
 _MOST_IN_A_ROW = 7
 _Downloads = dict[str, Callable[[], str | bytes]]
+row = partial(st.container, horizontal=True, vertical_alignment="center")
 _EXTENSIONS = {"SVG": "svg", "PDF": "pdf", "LaTeX": "tex", "CSV": "csv"}
 
 
@@ -33,10 +34,17 @@ def sentences(items: Iterable[str], style: str = "findings") -> None:
         st.html(fragment("sentences.html", items=items, style=style))
 
 
-def section(title: str, caption: str | None = None) -> None:
+def section(title: str, caption: str = "") -> None:
     st.subheader(escape(title), anchor=False)
     if caption:
         st.caption(prose(caption))
+
+
+def charted(session: Session, name: str, title: str, caption: str = "", **how: bool) -> None:
+    """A section with a chart. It is left out if the table of that name has no rows."""
+    if name not in TABLES or has(session, name):
+        section(title, caption)
+        chart(session, name, **how)
 
 
 def has(session: Session, name: str) -> bool:
@@ -63,11 +71,8 @@ def table(shown: Table, place: str = "") -> None:
     laid_out = lay_out(shown)
     grid(laid_out)
     if laid_out.lines:
-        files: _Downloads = {
-            "LaTeX": partial(latex_table, laid_out),
-            "CSV": partial(as_csv, [shown]),
-        }
-        _save("Save the table as", shown.name, files, place)
+        latex, csv = partial(latex_table, laid_out), partial(as_csv, [shown])
+        _save("Save the table as", shown.name, {"LaTeX": latex, "CSV": csv}, place)
 
 
 def chart(
@@ -103,9 +108,7 @@ def chart(
 
 
 def _save(lead: str, name: str, files: _Downloads, place: str = "") -> None:
-    with st.container(
-        horizontal=True, vertical_alignment="center", key=f"save {lead}{name}{place}"
-    ):
+    with row(key=f"save {lead}{name}{place}"):
         st.caption(lead, width="content")
         for form, make in files.items():
             file, own = f"{name}.{_EXTENSIONS[form]}", f"{form} of {name} {place}"

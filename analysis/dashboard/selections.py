@@ -1,5 +1,6 @@
-"""The questions that a reader asks of the answers: where a labeler errs, where people split."""
+"""The lists of the Mistakes page: where a labeler errs, where people split, and a search."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,8 +9,11 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimators import Floats, Ints, Mask
-from analysis.evidence import Context
+from analysis.evidence import Context, StudyData
+from study import DEFAULT_NAME, Study
 from study.consensus import NONE, NOT_ASKED, REFUSE
+
+_UNSEARCHED = ("verdict: ", "label: ")
 
 
 @dataclass(frozen=True)
@@ -71,9 +75,6 @@ class Marks:
         labels = self.context.gold.labels
         return self._at(labels.loc[labels["note"].notna(), "row"].to_numpy(np.int64))
 
-    def unjudged(self) -> Mask:
-        return np.asarray(self.context.data.verdicts[self.labeler or ""] == NONE)
-
     @cached_property
     def _votes(self) -> tuple[Ints, Floats]:
         """The labelled answers, and every vote on them, a third one too."""
@@ -111,8 +112,8 @@ def selections(marks: Marks) -> dict[str, tuple[str, Callable[[], Mask]]]:
         found["labelled"] = "Labelled", lambda: marks.labelled
         found["open"] = "Open", lambda: marks.labelled & np.isnan(marks.agreed)
         found["noted"] = "With a note", marks.noted
-    if marks.labeler:
-        found["no-verdict"] = "No verdict", marks.unjudged
+    if labeler := marks.labeler:
+        found["no-verdict"] = "No verdict", lambda: context.data.verdicts[labeler] == NONE
     return found
 
 
@@ -127,3 +128,52 @@ def consensus_words(context: Context, rows: Ints) -> pd.Series:
 
 def value_words(value: object) -> str:
     return value if isinstance(value, str) else f"{value:.3g}"
+
+
+def read_listing(study: Study, data: StudyData) -> pd.DataFrame:
+    """A row for each answer of `data`, with the task's fields.
+
+    Further columns are named `verdict: LABELER`, `reply: LABELER`, `label: ANNOTATOR` and
+    `note: ANNOTATOR`.
+    """
+    with study.snapshot():
+        table = study.answers.table().iloc[: len(data.answers)].drop(columns="question_id")
+        verdicts = study.verdicts.table(details=True)
+    if "criterion" in verdicts:
+        verdicts = verdicts[verdicts["criterion"] == data.criterion]
+    unnamed = [name for name in ("system", "dataset") if (table[name] == DEFAULT_NAME).all()]
+    columns = {}
+    if "references" in table:
+        joined = {text: " | ".join(json.loads(text)) for text in table["references"].unique()}
+        columns["references"] = table["references"].map(joined)
+
+    def add(name: str, ids: pd.Series, values: pd.Series) -> None:
+        if values.notna().any():
+            columns[name] = table["id"].map(pd.Series(values.to_numpy(), ids.to_numpy()))
+
+    for name, given in verdicts.groupby("labeler", sort=False):
+        add(f"verdict: {name}", given["id"], column_words(given["verdict"], "no verdict"))
+        add(f"reply: {name}", given["id"], given["reply"].fillna(given["reason"]))
+    for (name, source), given in data.labels.groupby(["annotator", "source"], sort=False):
+        who = signed_by(name, source)
+        add(f"label: {who}", given["id"], column_words(given["label"], "skipped"))
+        add(f"note: {who}", given["id"], given["note"])
+    return table.drop(columns=unnamed).assign(**columns)
+
+
+def signed_by(annotator: str, source: str) -> str:
+    return annotator if source == "human" else f"{annotator} ({source})"
+
+
+def column_words(values: pd.Series, lacking: str) -> pd.Series:
+    return values.map(value_words, na_action="ignore").astype(object).fillna(lacking)
+
+
+def search(listing: pd.DataFrame, words: str) -> Mask:
+    """The rows that hold these very characters, in any case, in a text, a note or a reply."""
+    found = np.zeros(len(listing), dtype=bool)
+    for name in listing.columns:
+        if not name.startswith(_UNSEARCHED):
+            texts = listing[name].astype("string")
+            found |= texts.str.contains(words, case=False, regex=False, na=False).to_numpy(bool)
+    return found

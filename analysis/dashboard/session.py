@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from analysis.audit import Audit
-from analysis.dashboard.listing import read_listing
+from analysis.dashboard.selections import read_listing
 from analysis.evidence import ALL, Options, StudyData
 from study import Study
 from study.pulls import is_live

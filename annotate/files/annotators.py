@@ -33,7 +33,7 @@ def under_study_names(
     study: Study, records: list[LabelRecord], layout: LabelLayout, opaque: Container[str]
 ) -> list[LabelRecord]:
     """The records under the annotators' names in the study."""
-    names = dict.fromkeys(record.annotator for record in records if record.annotator)
+    names = dict.fromkeys(x.label.annotator for x in records if x.label.annotator)
     if layout.annotator and len(names) > 1:
         raise UserError(
             f"--annotator gives all labels to one person, but the file has those of "
@@ -43,26 +43,27 @@ def under_study_names(
         log.warning("--rename: the file has no labels by %s.", files.listed(unknown))
     owners, members, named = account_owners(study), team.members(study), []
     for record in records:
-        name = layout.annotator or layout.rename.get(record.annotator)
+        in_file = record.label.annotator
+        name = layout.annotator or layout.rename.get(in_file)
         # An export of one of our own projects must not give its annotator a second vote.
-        if not name and record.item in opaque and record.annotator not in members:
-            name, *others = owners.get(record.annotator, [""])
+        if not name and record.item in opaque and in_file not in members:
+            name, *others = owners.get(in_file, [""])
             if others:
                 raise UserError(
-                    f"{record.where}: account {record.annotator} is that of both '{name}' and "
+                    f"{record.where}: account {in_file} is that of both '{name}' and "
                     f"'{others[0]}'. Say whose project this was with --annotator NAME."
                 )
-        name = name or record.annotator
+        name = name or in_file
         if not name:
             raise UserError(f"{record.where} has a label but no annotator. Fill in who gave it.")
         member = members.get(name)
         stand_in = member.source if member and member.replayed and record.item in opaque else ""
-        stated = layout.annotator or record.annotator in layout.rename
+        stated = layout.annotator or in_file in layout.rename
         account = record.account and name.isdecimal() and not stated
         source = record.source or stand_in
-        record = replace(record, name_in_file=record.annotator)
-        named.append(replace(record, annotator=name, source=source, account=account))
-    if found := team.namesakes(study, (record.annotator for record in named)):
+        record = replace(record, name_in_file=in_file, source=source, account=account)
+        named.append(record.saying(annotator=name))
+    if found := team.namesakes(study, (record.label.annotator for record in named)):
         raise UserError(
             f"'{found[0]}' and '{found[1]}' look like one annotator. If they are, add --rename "
             f"{shlex.quote('='.join(found))}; if not, use --rename to tell them apart."
@@ -82,11 +83,10 @@ def stated_for_each(
                 f"{record.where}: {cell!r} is not a {what}. Write one of {', '.join(allowed)}, or "
                 "rename the column if it means something else."
             )
-        if (value := value or flag) is None:
-            continue
-        if value != (known := stated.setdefault(record.annotator, flag or value)):
+        name, value = record.label.annotator, value or flag
+        if value and value != (known := stated.setdefault(name, flag or value)):
             raise UserError(
-                f"{record.where} gives '{record.annotator}' the {what} {value}, but it is also "
+                f"{record.where} gives '{name}' the {what} {value}, but it is also "
                 f"given as {known}. An annotator has one {what}: correct the other."
             )
     return stated

@@ -1,16 +1,18 @@
-"""Compares a file's labels with the study's history, to recognise those that it has had before."""
+"""Compares a file's labels with the study's history: has it had them, and on which version?"""
 
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from annotate.files.copies import rules_out_chance
+from annotate.files.items import Items
 from annotate.files.reading import LabelRecord
 from annotate.label_studio.current import as_labels, is_older
 from study import Label, Study, UserError, Version, team
+from study.versions import Versions
 
 _EDITED = 0.1
 """A file still repeats earlier labels if this share of them differs, or just one."""
@@ -147,3 +149,50 @@ def _columns(records: Sequence[LabelRecord]) -> Iterator[tuple[str, str, dict[in
         if (label := record.label).label is not None:
             columns[label.annotator, record.name_in_file, label.criterion][place] = label
     return ((name, alias, column) for (name, alias, _), column in columns.items())
+
+
+def with_versions(
+    study: Study, records: Sequence[LabelRecord], items: Items, history: History, relabelled: bool
+) -> Iterator[LabelRecord]:
+    """The records under the answers' own ids, each with the version that it was given on.
+
+    An item id says so. Beside an answer's own id, the row's texts and its time may. The rest is on
+    the present version, unless the file repeats labels that the study has from an earlier one.
+    `relabelled` is the user's word that no label is an old one.
+    """
+    versions, original = study.versions(), list(map(items.for_original_sides, records))
+    if not versions.changed:
+        yield from (each.saying(version=Version()) for each in original)
+        return
+    repeated = {} if relabelled else history.versions_repeated(original)
+    for place, (record, own) in enumerate(zip(records, original, strict=True)):
+        if opaque := items.opaque.find(record.item):
+            version = opaque[1]
+        elif place in repeated:
+            version = repeated[place]
+        elif record.label.given_at and not relabelled:
+            version = versions.at(own.item, _at_latest(record.label.given_at))
+        else:
+            version = versions.present(own.item)
+        texts = items.texts_beside(record)
+        text = version.text if version.text in texts else max(texts)
+        fits = not relabelled and _could_be_given(versions, version.task, record)
+        yield own.saying(version=Version(text, version.task if fits else record.read_as))
+
+
+def _at_latest(time: datetime) -> datetime:
+    """The end of the day, minute or second to which a time seems to be cut."""
+    if time.microsecond:
+        return time
+    if time.second:
+        return time + timedelta(seconds=1)
+    return time + (timedelta(minutes=1) if time.hour or time.minute else timedelta(days=1))
+
+
+def _could_be_given(versions: Versions, task: int, record: LabelRecord) -> bool:
+    """Whether that version of the task has the record's criterion, and its value on the scale."""
+    criterion, label = record.label.criterion, record.label.label
+    if criterion not in versions.tasks[task].meanings:
+        return False
+    scale = versions.tasks[versions.newest_task(task, criterion)].task.criterion(criterion).scale
+    return label is None or scale.holds(label)

@@ -10,13 +10,18 @@ from typing import Literal
 
 from annotate.files.annotators import checked_roles, register, stated_for_each, under_study_names
 from annotate.files.copies import warn_of_copies
-from annotate.files.dating import with_versions
-from annotate.files.history import History
+from annotate.files.history import History, with_versions
 from annotate.files.items import Items
 from annotate.files.layout import LabelLayout
 from annotate.files.reading import LabelRecord, read_records
-from annotate.label_studio.aside import Unusable, as_unusable, keep_aside
-from annotate.label_studio.current import current_labels, is_future, is_older
+from annotate.label_studio.current import (
+    Unusable,
+    as_unusable,
+    current_labels,
+    is_future,
+    is_older,
+    keep_aside,
+)
 from annotate.sampling import declare_sample
 from study import ROLES, SOURCES, Annotator, Label, Role, Source, Study, UserError, count
 from study.files import FileTable, listed
@@ -116,13 +121,17 @@ def read_label_file(
     records = under_study_names(study, records, layout, items.opaque)
     usable, unusable, problems = [], [], []
     for record in records:
-        if is_future(record.reading.time):
+        if is_future(time := record.label.given_at):
             raise UserError(
-                f"{record.where}: the time {record.reading.time:%Y-%m-%d %H:%M} is in the future, "
+                f"{record.where}: the time {time:%Y-%m-%d %H:%M} is in the future, "
                 "and would block every later correction. Correct it, or this computer's clock."
             )
-        if problem := items.problem(record) or record.reading.problem:
-            content = {"annotator": record.annotator, "id": record.item, "row": record.content}
+        if problem := items.problem(record) or record.problem:
+            content = {
+                "annotator": record.label.annotator,
+                "id": record.item,
+                "row": record.content,
+            }
             unusable.append(Unusable(_digest(content), problem, content))
             problems.append(f"{record.where} ({record.item!r}) is a label {problem}")
         else:
@@ -149,7 +158,7 @@ def read_label_file(
         stated_for_each(((r, r.source) for r in latest.values()), "source", SOURCES, source),
         stated_for_each(((r, r.role) for r in latest.values()), "role", ROLES, None),
         unusable,
-        {record.annotator for record in latest.values() if record.account},
+        {record.label.annotator for record in latest.values() if record.account},
     )
 
 
@@ -158,8 +167,7 @@ def _later(first: LabelRecord, second: LabelRecord) -> LabelRecord:
     one, other = first.label, second.label
     if _leaves_in_place(one, other) or _leaves_in_place(other, one):
         kept = second if _leaves_in_place(one, other) else first
-        note = joined_notes(one.note, other.note)
-        return replace(kept, reading=replace(kept.reading, note=note))
+        return kept.saying(note=joined_notes(one.note, other.note))
     # An exported history is in order. Any other file may be sorted either way.
     times = one.given_at, other.given_at
     if times[0] and times[1] and (times[0] != times[1] or "event" in first.content):
@@ -167,7 +175,7 @@ def _later(first: LabelRecord, second: LabelRecord) -> LabelRecord:
     if one.label != other.label:
         raise UserError(
             f"{first.where} and {second.where} give {first.item!r} two different labels by "
-            f"'{first.annotator}'. Delete the one that no longer holds."
+            f"'{one.annotator}'. Delete the one that no longer holds."
         )
     return first
 

@@ -3,14 +3,16 @@
 import json
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+import regex
+
 from annotate.files.reading import LabelRecord
-from annotate.files.same_text import is_same, tidied
 from annotate.label_studio import screen
-from annotate.label_studio.aside import CHANGED_TEXT, OTHER_ORDER, UNKNOWN_ANSWER
+from annotate.label_studio.annotations import mirrored
+from annotate.label_studio.current import CHANGED_TEXT, OTHER_ORDER, UNKNOWN_ANSWER
 from study import Content, Study, transcript
 from study.item_ids import ItemIds
 
@@ -18,6 +20,9 @@ OTHER_TEXT = "beside a text that is not that of its id"
 _SIDES = ("answer_a", "answer_b")
 _SURELY_TEXT = 30
 """A spreadsheet may turn a shorter text into a number or a date."""
+_COMPARED = 1_000  # Spreadsheets cut long texts.
+_CODE_PAGES = ("cp1252", "latin-1", "mac-roman", "cp1250", "cp1251")
+_OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 
 
 class Items:
@@ -58,10 +63,10 @@ class Items:
 
     def for_original_sides(self, record: LabelRecord) -> LabelRecord:
         """The record under the answer's own id, with a pair's label for the imported sides."""
-        reading, answer_id = record.reading, self.opaque.answer_id(record.item)
-        if answer_id in self._swapped and record.item in self.opaque:
-            reading = reading.mirrored(self._task.criterion().scale)  # All criteria share it.
-        return replace(record, item=answer_id, reading=reading)
+        said = replace(record.label, answer_id=self.opaque.answer_id(record.item))
+        if said.answer_id in self._swapped and record.item in self.opaque:
+            said = mirrored(said, self._task.criterion().scale)  # All criteria share it.
+        return replace(record, label=said)
 
     def _wordings(self, record: LabelRecord) -> list[tuple[int, dict[str, Content]]]:
         """Each version that the row's id may name: its number, and its fields as shown."""
@@ -85,8 +90,9 @@ class Items:
         given = {name: _text(cell) for name, cell in record.shown.items()}
         stored = {name: screen.as_plain(name, fields[name]) for name in given}
         if all(side in given for side in _SIDES):
-            sides = [_letters(stored[side]) for side in _SIDES]
-            if sides != [_letters(given[side]) for side in _SIDES] == sides[::-1]:
+            sent = [re.sub(r"\W", "", stored[side])[:10_000] for side in _SIDES]
+            back = [re.sub(r"\W", "", given[side])[:10_000] for side in _SIDES]
+            if sent != back == sent[::-1]:
                 return OTHER_ORDER
         # Another tool may leave a text out or give its id, and lays out lists in its own way.
         plain = {
@@ -156,5 +162,36 @@ def _text(cell: object) -> str:
     return unicodedata.normalize("NFC", str(cell or ""))
 
 
-def _letters(text: str) -> str:
-    return re.sub(r"\W", "", text)[:10_000]
+def is_same(given: str, stored: str) -> bool:
+    """Whether two texts are equal but for case, spaces, punctuation and a wrong encoding."""
+    if given == stored:
+        return True
+    if not _OTHER_SCRIPT.search(stored):
+        return _ascii(given) == _ascii(stored) and (bool(_ascii(stored)) or not _letters(given))
+    if _letters(given) == _letters(stored):
+        return True
+    # A lost letter leaves a question mark, and their number is all that remains of the text.
+    return _letters(given, "?\ufffd") in (_letters(each, "?\ufffd") for each in _garbled(stored))
+
+
+def tidied(text: str) -> str:
+    """A text without case, spaces or a sheet's leading apostrophe. Other signs stay."""
+    return "".join(unicodedata.normalize("NFC", text).casefold().split()).removeprefix("'")
+
+
+def _ascii(text: str) -> str:
+    kept = regex.sub("[^A-Za-z0-9]", "", unicodedata.normalize("NFC", text))
+    return str(kept).lower()[:_COMPARED]
+
+
+def _letters(text: str, also: str = "") -> str:
+    text = unicodedata.normalize("NFC", text).casefold()
+    return str(regex.sub(rf"[^\p{{L}}\p{{M}}\p{{N}}{also}]", "", text))[:_COMPARED]
+
+
+def _garbled(text: str) -> Iterator[str]:
+    """Each form that a text takes if it is saved or opened in the wrong code page."""
+    for page in ("ascii", *_CODE_PAGES):
+        yield text.encode(page, "replace").decode(page)
+        yield text.encode().decode(page, "replace")
+        yield text.encode().decode(page, "ignore")

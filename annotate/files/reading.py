@@ -1,21 +1,28 @@
 """Read labels from a long or wide table, a returned sheet, or a Label Studio export."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from annotate.files.layout import LabelColumn, LabelLayout, by_criterion, is_export, recognise
+from annotate.files.layout import (
+    LabelColumn,
+    LabelLayout,
+    by_criterion,
+    first_named,
+    is_export,
+    recognise,
+)
 from annotate.label_studio import annotations
-from annotate.label_studio.annotations import Reading
-from annotate.label_studio.aside import OUTDATED, UNKNOWN_CHOICE, UNKNOWN_CRITERION
+from annotate.label_studio.current import OUTDATED, UNKNOWN_CHOICE, UNKNOWN_CRITERION
 from annotate.label_studio.screen import controls
-from study import Label, Study, Task, UserError, Version, files
+from study import Label, Study, Task, UserError, files
 from study.files import CellError, CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
 from study.files.numbers import TimeColumn
 from study.files.values import unfolded
 from study.files.vocabulary import vocabularies
 from study.item_ids import task_version_in
+from study.scales import Value
 
 _SKIPS = ("skip", "skipped")
 _QUESTION = ("question", "question_text", "query", "user_input")
@@ -27,9 +34,10 @@ class LabelRecord:
     """One label, skip or note in a file, with its row's place, ids and texts."""
 
     where: str
-    item: str
-    annotator: str
-    reading: Reading
+    label: Label
+    """Under the row's id and annotator, and for a pair's sides as the row shows them."""
+    problem: str | None
+    """Why it cannot count."""
     content: Mapping[str, Any]
     shown: Mapping[str, CellValue]
     """The texts that stand beside the label, by field."""
@@ -38,19 +46,21 @@ class LabelRecord:
     source: str = ""
     role: str = ""
     account: bool = False
-    """Whether `annotator` is an account of some Label Studio."""
+    """Whether its annotator is an account of some Label Studio."""
     prompt: CellValue = None
     """What may be the question, or may as well be a template around it."""
     name_in_file: str = ""
-    """What `annotator` was before it became the study's name for them."""
+    """What the file calls the annotator, whom the study may know under another name."""
     read_as: int = 0
     """The version of the task by whose criteria and scales it was read."""
-    version: Version | None = None
-    """The versions of the text and the task that it was given on, once they are known."""
 
     @property
-    def label(self) -> Label:
-        return self.reading.as_label(self.item, self.annotator, self.version)
+    def item(self) -> str:
+        return self.label.answer_id
+
+    def saying(self, **fields: Any) -> "LabelRecord":
+        """The record with these fields of its label changed."""
+        return replace(self, label=replace(self.label, **fields))
 
 
 def read_records(
@@ -87,6 +97,12 @@ def _task_versions(table: FileTable, layout: LabelLayout) -> set[int]:
     return {each for each in found if each is not None}
 
 
+class _Said(NamedTuple):
+    label: Value | None = None
+    skipped: bool = False
+    problem: str | None = None
+
+
 class _LabelRows:
     def __init__(
         self,
@@ -97,31 +113,34 @@ class _LabelRows:
         layout: LabelLayout,
     ) -> None:
         self._table, self._columns, self._words = table, columns, words
-        self._fields = _text_columns(task, table, columns.values())
-        keys = {column_key(x): x for x in table.header if x not in columns.values()}
-        self._prompt = next(filter(None, map(keys.get, _PROMPT)), None)
+        self._fields = {}
+        for name in task.fields:
+            like = first_named(table, _QUESTION if name == "question" else [name], columns.values())
+            if column := name if name in table.header else like:
+                self._fields[name] = column
+        self._prompt = first_named(table, _PROMPT, columns.values())
         self._criteria = {column_key(name): name for name in words}
         self._mapped = {word.lower() for word in layout.words}
         self._time = TimeColumn(table, columns.get("time"), layout.day_first)
 
     def records(self, row: FileRow, labels: list[LabelColumn]) -> Iterator[LabelRecord]:
-        readings = {column: self._reading(row, column) for column in labels}
-        said = {column: each for column, each in readings.items() if each}
+        said = {column: each for column in labels if (each := self._said(row, column))}
         note, first = self._text(row, "note"), labels[0]
         # In a wide table, a note on a row with no label is no one's.
         if note and not (said or first.annotator) and self._criterion(row, first) in self._words:
-            said = {first: Reading(self._criterion(row, first))}
-        for column, reading in said.items():
+            said = {first: _Said()}
+        for column, (value, skipped, problem) in said.items():
+            label = Label(
+                self._name(row, "id"),
+                column.annotator or annotations.user_of(self._name(row, "annotator")),
+                *(value, skipped, note or None, annotations.as_seconds(self._text(row, "seconds"))),
+                criterion=self._criterion(row, column),
+                given_at=self._table.read(row, self._columns.get("time"), self._time),
+            )
             yield LabelRecord(
                 self._table.where(row),
-                self._table.read(row, self._columns["id"], as_name),
-                column.annotator or annotations.user_of(self._name(row, "annotator")),
-                replace(
-                    reading,
-                    note=note or None,
-                    seconds=annotations.as_seconds(self._text(row, "seconds")),
-                    time=self._table.read(row, self._columns.get("time"), self._time),
-                ),
+                label,
+                problem,
                 row.cells,
                 {name: row.get(column) for name, column in self._fields.items()},
                 source=self._text(row, "source").lower(),
@@ -130,28 +149,26 @@ class _LabelRows:
                 prompt=row.get(self._prompt),
             )
 
-    def _reading(self, row: FileRow, column: LabelColumn) -> Reading | None:
+    def _said(self, row: FileRow, column: LabelColumn) -> _Said | None:
         """What one cell of labels says, or None if it was left blank."""
         criterion, cell = self._criterion(row, column), _text(row.get(column.name)).lower()
         if self._text(row, "outdated").lower() == "true":  # As in an exported history.
-            return Reading(problem=OUTDATED) if cell else None
+            return _Said(problem=OUTDATED) if cell else None
         if criterion not in self._words:
-            return Reading(problem=UNKNOWN_CRITERION) if cell else None
+            return _Said(problem=UNKNOWN_CRITERION) if cell else None
         vocabulary = self._words[criterion]
         if cell in _SKIPS and not (cell in self._mapped or vocabulary.takes(cell)):
-            return Reading(criterion, skipped=True)
+            return _Said(skipped=True)
         try:
             label = self._table.read(row, column.name, lambda cell: vocabulary(_choice(cell)))
         except UserError:
             if is_export(self._table):  # Nobody typed this, so there is no cell to correct.
-                return Reading(criterion, problem=UNKNOWN_CHOICE)
+                return _Said(problem=UNKNOWN_CHOICE)
             raise
         if label is not None:
-            return Reading(criterion, label)
+            return _Said(label)
         event = self._text(row, "event")  # As in an exported history.
-        if event in ("skip", "retraction"):
-            return Reading(criterion, skipped=event == "skip")
-        return None
+        return _Said(skipped=event == "skip") if event in ("skip", "retraction") else None
 
     def _criterion(self, row: FileRow, column: LabelColumn) -> str:
         name = column.criterion or self._name(row, "criterion")
@@ -162,17 +179,6 @@ class _LabelRows:
 
     def _text(self, row: FileRow, role: str) -> str:
         return _text(row.get(self._columns.get(role)))
-
-
-def _text_columns(task: Task, table: FileTable, taken: Collection[str]) -> dict[str, str]:
-    """The column that shows each field."""
-    keys = {column_key(column): column for column in table.header if column not in taken}
-    found = {}
-    for name in task.fields:
-        names = map(column_key, _QUESTION if name == "question" else [name])
-        if column := name if name in table.header else next(filter(None, map(keys.get, names)), ""):
-            found[name] = column
-    return found
 
 
 def _choice(cell: CellValue) -> CellValue:
@@ -203,12 +209,12 @@ def _from_full_export(
     used = list(dict.fromkeys(name for _, each in every for name in annotations.chosen(each)))
     asked = _controls(task, table, layout, used)
     for row, annotation in every:
+        whose = table.read(row, item, as_name), annotations.user_of(annotation.get("completed_by"))
         for criterion, control in asked.items():
+            blank = Label(*whose, None, criterion=criterion)
             yield LabelRecord(
                 table.where(row),
-                table.read(row, item, as_name),
-                annotations.user_of(annotation.get("completed_by")),
-                annotations.read_annotation(annotation, control, criterion, words[criterion]),
+                *annotations.read_annotation(annotation, control, blank, words[criterion]),
                 {"task": row.get("data"), "annotation": annotation},
                 {x: row.get(f"data.{x}") for x in task.fields if f"data.{x}" in table.nested},
                 exact=True,

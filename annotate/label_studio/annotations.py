@@ -3,60 +3,40 @@
 import math
 import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from datetime import datetime
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from annotate.label_studio.aside import EDITED_BY_ANOTHER, UNKNOWN_CHOICE
-from study import Label, Scale, Value, Version
+from annotate.label_studio.current import EDITED_BY_ANOTHER, UNKNOWN_CHOICE
+from study import Label, Scale
 from study.files import CellError, Vocabulary
 from study.files.values import as_moment
 
 
-@dataclass(frozen=True)
-class Reading:
-    """What an annotator said on one criterion, for the sides as they saw them.
-
-    With a `problem`, it cannot count.
-    """
-
-    criterion: str | None = None
-    label: Value | None = None
-    skipped: bool = False
-    note: str | None = None
-    seconds: float | None = None
-    time: datetime | None = None
-    problem: str | None = None
-
-    def as_label(self, answer_id: str, annotator: str, version: Version | None) -> Label:
-        said = (self.label, self.skipped, self.note, self.seconds)
-        return Label(answer_id, annotator, *said, None, self.criterion, self.time, version)
-
-    def mirrored(self, scale: Scale) -> "Reading":
-        """The same judgement of a pair, for its sides in the opposite order."""
-        return self if self.label is None else replace(self, label=scale.mirrored(self.label))
-
-
 def read_annotation(
-    annotation: dict[str, Any], control: str, criterion: str, vocabulary: Vocabulary
-) -> Reading:
-    """The label or skip that an annotation gives in one of the form's controls."""
+    annotation: dict[str, Any], control: str, blank: Label, vocabulary: Vocabulary
+) -> tuple[Label, str | None]:
+    """`blank` with the label or skip in one of the form's controls, or with why it cannot count."""
     editor = user_of(annotation.get("updated_by"))
     if editor and editor != user_of(annotation.get("completed_by")):
-        return Reading(criterion, problem=EDITED_BY_ANOTHER)
+        return blank, EDITED_BY_ANOTHER
     texts = results(annotation, "text")
     note = "\n".join(map(str, texts.get("note") or chain(*texts.values()))).strip() or None
     seconds, time = as_seconds(annotation.get("lead_time")), as_moment(annotation.get("updated_at"))
+    said = replace(blank, note=note, seconds=seconds, given_at=time)
     if annotation.get("was_cancelled"):  # A skip can carry a choice, which is no label.
-        return Reading(criterion, None, True, note, seconds, time)
-    try:
+        return replace(said, skipped=True), None
+    with suppress(CellError):
         values = {vocabulary(str(choice)) for choice in chosen(annotation).get(control, ())}
-    except CellError:
-        values = set()
-    if len(values) != 1 or None in values:
-        return Reading(criterion, problem=UNKNOWN_CHOICE)
-    return Reading(criterion, values.pop(), False, note, seconds, time)
+        if len(values) == 1 and None not in values:
+            return replace(said, label=values.pop()), None
+    return blank, UNKNOWN_CHOICE
+
+
+def mirrored(said: Label, scale: Scale) -> Label:
+    """The same judgement of a pair, for its sides in the opposite order."""
+    return said if said.label is None else replace(said, label=scale.mirrored(said.label))
 
 
 def chosen(annotation: dict[str, Any]) -> dict[str, list[Any]]:

@@ -1,14 +1,29 @@
-"""The labels that stand in the study, for comparing with those that arrive."""
+"""Compare arriving labels with those that stand in the study, and keep those that cannot count."""
 
-from dataclasses import replace
+import logging
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import pandas as pd
 
-from study import Label, Study, Version
+from study import Label, Study, Version, count
 from study.files.values import as_moment
 from study.labels import joined_notes
-from study.versions import Slot
+from study.versions import Slot, Versions
+
+log = logging.getLogger("labelaudit")
+WRONG_ACCOUNT = "made by another account"
+EDITED_BY_ANOTHER = "edited by another account"
+CHANGED_TEXT = "given on a task whose text was changed"
+EARLIER_TASK = "given before the task was changed"
+OUTDATED = "that the file marks as outdated"
+UNKNOWN_CHOICE = "with an unknown or missing choice"
+UNKNOWN_CRITERION = "for a criterion that the task does not have"
+OTHER_ORDER = "on a pair whose sides stand the other way round"
+UNKNOWN_ANSWER = "for an answer that is not in this study"
 
 
 def current_labels(study: Study, annotator: str | None = None) -> dict[Slot, Label]:
@@ -52,3 +67,34 @@ def followed_by(earlier: Label | None, later: Label) -> Label:
         return earlier
     # The label may have been stored without this note, and is read again only under a new origin.
     return replace(earlier, note=note, origin=f"{earlier.origin} with {later.origin}")
+
+
+@dataclass(frozen=True)
+class Unusable:
+    origin: str
+    reason: str
+    content: Any
+
+
+def as_unusable(versions: Versions, label: Label) -> Unusable:
+    """A label that arrived outdated, as an entry to set aside. The history has it too."""
+    answer_id, annotator, criterion, version = versions.slot(label)
+    reason = EARLIER_TASK if version.text == versions.present(answer_id).text else CHANGED_TEXT
+    whose = {"annotator": annotator, "id": answer_id, "criterion": criterion}
+    origin = " ".join([str(label.origin), *whose.values()])
+    return Unusable(origin, reason, whose | {"label": label.label, "note": label.note})
+
+
+def keep_aside(study: Study, where: str, unusable: Iterable[Unusable]) -> int:
+    """Store what cannot count, warn once about each, and return how many were new."""
+    new = [x.reason for x in unusable if study.labels.set_aside(x.origin, x.reason, x.content)]
+    warn_of(study, where, new)
+    return len(new)
+
+
+def warn_of(study: Study, where: str, reasons: Iterable[str]) -> None:
+    for reason, number in Counter(reasons).items():
+        log.warning(
+            f"{where}: set aside {count(number, 'label')} {reason}. "
+            f"`labelaudit export {study.quoted} set-aside` shows them."
+        )

@@ -1,15 +1,14 @@
-"""The Label Studio form of a study's task."""
+"""What annotators are asked: the Label Studio form of a study's task, and their guidelines."""
 
 from collections.abc import Sequence
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 from jinja2 import Environment
 from markdown_it import MarkdownIt
 
 from annotate.label_studio import screen
-from annotate.label_studio.guidelines import guidelines_of
-from study import Criterion, Study
+from study import Criterion, Study, UserError
 
 _FILES = Path(__file__).parent
 _LETTERS = ("qwertyiop", "asdfghjkl", "zxcvbnm")  # The editor keeps u for itself.
@@ -64,8 +63,7 @@ def hotkeys(criteria: Sequence[Criterion]) -> dict[str, list[str | None]]:
         keys: list[str] = []
         while rows and len(keys) < len(each.scale.options):
             keys += rows.pop(0)
-        given = chain(keys, repeat(None))
-        found[each.name] = [next(given) for _ in each.scale.options]
+        found[each.name] = list(islice(chain(keys, repeat(None)), len(each.scale.options)))
     return found
 
 
@@ -74,3 +72,35 @@ def _heading(criterion: Criterion) -> str:
     question, mark, _ = " ".join(criterion.rubric.split()).partition("?")
     asks = mark and len(question) <= _LONGEST_HEADING
     return f"{criterion.name}: {question}?" if asks else criterion.name
+
+
+def guidelines_of(study: Study) -> str:
+    """The study's guidelines, in Markdown."""
+    parts = [part for each in study.task.criteria for part in _about(each) if part]
+    if own := study.notes.get("annotate", "guidelines"):
+        if len(study.versions().tasks) == 1:
+            return str(own)
+        # They may be older than the task, whose version the labels will name.
+        return "\n\n".join([*parts, own])
+    parts.append("Work alone, and use no chatbot. Skip only what you cannot judge.")
+    return str(study.task.declaration.get("guidelines") or "\n\n".join(parts))
+
+
+def _about(criterion: Criterion) -> list[str]:
+    scale = criterion.scale
+    meanings = [f"- **{each.name}**: {each.meaning}" for each in scale.options if each.meaning]
+    return [f"**{criterion.name}** ({scale.described})", criterion.rubric, "\n".join(meanings)]
+
+
+def set_guidelines(study: Study, path: Path | None) -> None:
+    if path is None:
+        return
+    try:
+        own = path.read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise UserError(
+            f"Cannot read the guidelines in {path}: {error}. Give a UTF-8 Markdown or text file."
+        ) from None
+    if not own.strip():
+        raise UserError(f"{path} is empty. Write the guidelines in it, or leave out --guidelines.")
+    study.notes.put("annotate", "guidelines", own)

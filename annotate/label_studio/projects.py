@@ -34,10 +34,6 @@ class Project:
         """Tells this project from one with the same number on a server that was made anew."""
         return hashlib.sha256(f"{self.id} {self.details['created_at']}".encode()).hexdigest()[:12]
 
-    @property
-    def path(self) -> str:
-        return f"/projects/{self.id}/data?labeling=1"
-
 
 def find_project(study: Study, member: Member, account: Account) -> Project | None:
     known = study.notes.get(_TOPIC, member.name)
@@ -88,7 +84,7 @@ def restore_settings(study: Study, project: Project) -> None:
 
 def _settings(study: Study, account: Account) -> Json:
     # Only the managed server stops a skipped answer from coming back for ever.
-    skips = "REQUEUE_FOR_ME" if account.is_managed else "REQUEUE_FOR_OTHERS"
+    skips = "REQUEUE_FOR_ME" if account.password else "REQUEUE_FOR_OTHERS"
     return {**_SETTINGS, "skip_queue": skips, "label_config": label_config(study)}
 
 

@@ -4,8 +4,15 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 
-from annotate.label_studio.aside import Unusable, as_unusable, keep_aside, warn_of
-from annotate.label_studio.current import current_labels, followed_by, is_older
+from annotate.label_studio.current import (
+    Unusable,
+    as_unusable,
+    current_labels,
+    followed_by,
+    is_older,
+    keep_aside,
+    warn_of,
+)
 from annotate.label_studio.projects import Project, find_project, project_holders
 from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.access import Server, exclusive, open_server, uses_own_server
@@ -115,9 +122,7 @@ def store(study: Study, project: Project, tasks: list[ServerTask]) -> Pulled:
     skipped = sum(label.skipped for label in added)
     retracted = len(added) - len(given) - skipped
     if retracted:
-        log.warning(
-            f"{name} deleted {retracted} on the server. The history keeps what no longer counts."
-        )
+        log.warning(f"{name} deleted {retracted} on the server. The history keeps what was there.")
     return Pulled(len(given) - edited, edited, skipped, retracted, aside)
 
 
@@ -136,7 +141,7 @@ def _sort_out(
             latest[key] = followed_by(latest.get(key), replace(label, origin=origin))
         # A label stays good if its task is changed afterwards.
         if each.problem and origin not in stored:
-            content = {"annotator": name, "id": task.answer_id, "task": task.data}
+            content = {"annotator": name, "id": task.answer_id, "task": task.raw["data"]}
             unusable.append(Unusable(origin, each.problem, content | {"annotation": each.raw}))
     return latest, unusable
 
@@ -177,6 +182,6 @@ def _was_deleted(task: ServerTask, annotation: str, label: Label) -> bool:
     gives a deleted task's number out again, so a task that is newer than the label is another.
     """
     gone = all(str(each.raw["id"]) != annotation for each in task.annotations)
-    changed = task.updated_at and label.given_at and task.updated_at > label.given_at
-    newer = task.created_at and label.given_at and task.created_at > label.given_at
+    times = (as_moment(task.raw.get(key)) for key in ("updated_at", "created_at"))
+    changed, newer = (time and label.given_at and time > label.given_at for time in times)
     return bool(gone and changed and not newer and task.answer_id == label.answer_id)

@@ -1,23 +1,32 @@
 """Make each member's project hold their outstanding answers, once each, in the shared order."""
 
 import logging
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from annotate.label_studio import screen
 from annotate.label_studio.current import current_labels
-from annotate.label_studio.guidelines import read_guidelines, set_guidelines
+from annotate.label_studio.form import set_guidelines
 from annotate.label_studio.projects import Project, create_project, find_project, restore_settings
 from annotate.label_studio.pulling import Pulled, keep_unreported, store
-from annotate.label_studio.sending import send, settled_tasks
 from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.access import Server, exclusive, open_server
-from annotate.server.client import Client
+from annotate.server.client import Client, MissingError
 from study import Study, UserError, pulls, team
 from study.team import Member, Queues
 
 log = logging.getLogger("labelaudit")
+BATCH = 5_000
+SETTLE_SECONDS = 30
+"""How long an import whose reply never came is given to commit, before it is sent again."""
+QUEUE_SECONDS = 600
+"""How long one command waits for an import that the server has queued, as Enterprise does."""
+_IN_FLIGHT = "annotate.importing"
+_QUEUED = "annotate.queued"
 
 
 @dataclass(frozen=True)
@@ -35,14 +44,13 @@ class Login:
 def push(study: Study, *, guidelines: Path | None = None) -> list[Login]:
     """Bring every annotator's project up to date. Repeating it changes nothing."""
     team.require_sample(study)
-    text = read_guidelines(guidelines)
     with exclusive(study), open_server(study) as server:
         if not team.people(study):
             raise UserError(
                 "This study has no annotators. Add one with "
                 f"`labelaudit annotate add {study.quoted} NAME`."
             )
-        set_guidelines(study, text)
+        set_guidelines(study, guidelines)
         return push_to(study, server, team.people(study))
 
 
@@ -63,7 +71,7 @@ def push_to(study: Study, server: Server, members: Iterable[Member]) -> list[Log
         else:
             project = create_project(study, member, account)
         added, outstanding = _reconcile(study, project, tasks)
-        link = server.address.link + project.path
+        link = f"{server.address.link}/projects/{project.id}/data?labeling=1"
         logins.append(Login(member.name, account.email, account.password, link, added, outstanding))
     return logins
 
@@ -157,3 +165,50 @@ def _delete(client: Client, task: ServerTask) -> bool:
         return False
     client.delete_task(task.id)
     return True
+
+
+def send(study: Study, project: Project, ids: list[str]) -> None:
+    client, name = project.account.client, project.member.name
+    data = screen.task_data(study, ids)
+    for start in range(0, len(ids), BATCH):
+        study.notes.put(_IN_FLIGHT, name, time.time())
+        batch = [data[each] for each in ids[start : start + BATCH]]
+        if queued := client.import_tasks(project.id, batch):
+            study.notes.put(_QUEUED, project.key, queued)
+            _await_import(study, project)
+    study.notes.remove(_IN_FLIGHT, name)
+
+
+def settled_tasks(study: Study, project: Project) -> list[ServerTask]:
+    """The project's tasks, once any import that an earlier push left in flight has landed."""
+    _await_import(study, project)
+    sent = study.notes.get(_IN_FLIGHT, project.member.name)
+    tasks = read_tasks(study, project)
+    if sent is not None:
+        wanted = set(Queues(study).outstanding(project.member))
+        while wanted - {t.answer_id for t in tasks} and 0 <= time.time() - sent < SETTLE_SECONDS:
+            time.sleep(1)
+            tasks = read_tasks(study, project)
+    return tasks
+
+
+def _await_import(study: Study, project: Project) -> None:
+    number, name = study.notes.get(_QUEUED, project.key), project.member.name
+    if number is None:
+        return
+    again = f"Run `labelaudit annotate push {study.quoted}` again"
+    deadline, state = time.monotonic() + QUEUE_SECONDS, {}
+    with suppress(MissingError):  # The server has forgotten it, so the tasks tell how it ended.
+        ask = partial(project.account.client.import_state, project.id, number)
+        while (state := ask()).get("status") not in ("completed", "failed"):
+            if time.monotonic() > deadline:
+                raise UserError(
+                    f"Label Studio is still importing {name}'s tasks. {again} later: it waits "
+                    "for this import, and sends nothing twice."
+                )
+            time.sleep(1)
+    study.notes.remove(_QUEUED, project.key)
+    study.notes.remove(_IN_FLIGHT, name)
+    if state.get("status") == "failed":
+        cause = str(state.get("error") or "no reason given")[:300]
+        raise UserError(f"Label Studio could not import {name}'s tasks: {cause}. {again}.")

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
-from annotate.label_studio import annotations, screen
-from annotate.label_studio.aside import CHANGED_TEXT, UNKNOWN_ANSWER, WRONG_ACCOUNT
+from annotate.label_studio import screen
+from annotate.label_studio.annotations import mirrored, read_annotation, user_of
+from annotate.label_studio.current import CHANGED_TEXT, UNKNOWN_ANSWER, WRONG_ACCOUNT
 from annotate.label_studio.projects import Project
 from annotate.server.client import Json
-from study import Answer, Label, Study, Version
-from study.files.values import as_moment
+from study import Label, Study, Version
 from study.files.vocabulary import vocabularies
 from study.item_ids import ItemIds
 
@@ -30,20 +29,21 @@ class Annotation:
 class ServerTask:
     """A Label Studio task with its annotations. `answer_id` is None if it is not this study's."""
 
-    id: int
-    answer_id: str | None
-    intact: bool
-    """Whether its texts are those that were sent."""
-    data: Json
+    raw: Json
     annotations: list[Annotation]
-    created_at: datetime | None
-    updated_at: datetime | None
+    answer_id: str | None = None
+    intact: bool = False
+    """Whether its texts are those that were sent."""
     outdated: bool = False
     """Whether the answer or the task has changed since, so that it must be sent anew."""
     reworded: bool = False
     """Whether its texts have been replaced by others, be they equivalent or not."""
     relaid: Json | None = None
     """Its data as the present form needs it, if a release laid it out otherwise."""
+
+    @property
+    def id(self) -> int:
+        return int(self.raw["id"])
 
 
 def read_tasks(study: Study, project: Project, only: Sequence[int] = ()) -> list[ServerTask]:
@@ -52,34 +52,25 @@ def read_tasks(study: Study, project: Project, only: Sequence[int] = ()) -> list
     with study.snapshot():
         known = ItemIds(study)
         found = [known.find(str(task["data"].get("item_id"))) for task in exported]
-        answers = study.answers.get(each[0] for each in found if each)
-        reader = _Reader(study, project)
-        return [
-            reader.task(raw, answers[each[0]], each[1]) if each else _unknown(raw)
-            for raw, each in zip(exported, found, strict=True)
-        ]
-
-
-def _unknown(raw: Json) -> ServerTask:
-    read = [Annotation(each, problem=UNKNOWN_ANSWER) for each in raw["annotations"]]
-    return ServerTask(raw["id"], None, False, raw["data"], read, *_times(raw))
-
-
-def _times(raw: Json) -> tuple[datetime | None, datetime | None]:
-    return as_moment(raw.get("created_at")), as_moment(raw.get("updated_at"))
+        reader = _Reader(study, project, [each[0] for each in found if each])
+        return [reader.task(raw, each) for raw, each in zip(exported, found, strict=True)]
 
 
 class _Reader:
     """Reads each task by the version of the text and of the form that its item id names."""
 
-    def __init__(self, study: Study, project: Project) -> None:
+    def __init__(self, study: Study, project: Project, ids: list[str]) -> None:
+        self._answers = study.answers.get(ids)
         self._name, self._user = project.member.name, str(project.account.user)
         self._versions, self._swapped = study.versions(), study.answers.swapped()
         self._forms = [
             (screen.controls(each.task), vocabularies(each.task)) for each in self._versions.tasks
         ]
 
-    def task(self, raw: Json, answer: Answer, version: Version) -> ServerTask:
+    def task(self, raw: Json, found: tuple[str, Version] | None) -> ServerTask:
+        if found is None:
+            return ServerTask(raw, [Annotation(x, (), UNKNOWN_ANSWER) for x in raw["annotations"]])
+        answer, version = self._answers[found[0]], found[1]
         versions, data = self._versions, raw["data"]
         wordings = versions.wordings(answer)
         if answer.id in self._swapped:
@@ -93,29 +84,26 @@ class _Reader:
         intact = texts in laid_out or texts in plain
         stands = versions.newest(answer.id, None, version) == versions.present(answer.id)
         return ServerTask(
-            raw["id"],
+            raw,
+            [self._annotation(each, answer.id, version, intact) for each in raw["annotations"]],
             answer.id,
             intact,
-            data,
-            [self._annotation(each, answer.id, version, intact) for each in raw["annotations"]],
-            *_times(raw),
             outdated=not stands,
             reworded=intact and texts != screen.laid_out(task, wordings[-1][1]),
             relaid=data | laid_out[plain.index(texts)] if texts in plain else None,
         )
 
     def _annotation(self, raw: Json, answer_id: str, version: Version, intact: bool) -> Annotation:
-        if annotations.user_of(raw["completed_by"]) != self._user:
+        if user_of(raw["completed_by"]) != self._user:
             return Annotation(raw, problem=WRONG_ACCOUNT)
         if not intact:
             return Annotation(raw, problem=CHANGED_TEXT)
         # A task stays on the server while its form is reworded, and may get a class from that.
         labels, (controls, words) = [], self._forms[self._versions.newest_task(version.task)]
         for control, criterion in controls.items():
-            said = annotations.read_annotation(raw, control, criterion.name, words[criterion.name])
-            if said.problem:
-                return Annotation(raw, problem=said.problem)
-            if answer_id in self._swapped:
-                said = said.mirrored(criterion.scale)
-            labels.append(said.as_label(answer_id, self._name, version))
+            blank = Label(answer_id, self._name, None, criterion=criterion.name, version=version)
+            said, problem = read_annotation(raw, control, blank, words[criterion.name])
+            if problem:
+                return Annotation(raw, problem=problem)
+            labels.append(mirrored(said, criterion.scale) if answer_id in self._swapped else said)
         return Annotation(raw, tuple(labels))

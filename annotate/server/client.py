@@ -4,16 +4,17 @@ Replies are the server's own JSON, not the SDK's models: stored origins hold its
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx
 
 from study import UserError
 
 Json = dict[str, Any]
+Reply = TypeVar("Reply")
 TIMEOUT = httpx.Timeout(600, connect=10)
 
 
@@ -36,79 +37,65 @@ class Client:
     """One account's view of a server. `fix` says what to do when the server fails us."""
 
     def __init__(self, http: httpx.Client, token: str, fix: str) -> None:
-        self._http = http
-        self._token = token
-        self._fix = fix
+        self._http, self._token, self._fix = http, token, fix
         self._url = str(http.base_url).rstrip("/")
         self._sdk: Any = None
 
     def users(self) -> dict[str, int]:
         """Account numbers by email."""
-        with self._api() as api:
-            return {user.email.lower(): user.id for user in api.users.list()}
+        return self._call(lambda api: {user.email.lower(): user.id for user in api.users.list()})
 
     def project(self, project: int) -> Json | None:
-        with suppress(MissingError), self._api() as api:
-            return dict(api.projects.with_raw_response.get(project).response.json())
+        with suppress(MissingError):
+            return self._json(lambda api: api.projects.with_raw_response.get(project))
         return None
 
     def project_titled(self, title: str) -> Json | None:
-        with self._api() as api:
-            alike = api.projects.list(title=title).items
+        alike = self._call(lambda api: api.projects.list(title=title).items)
         found = [each.id for each in alike if each.title == title]
         return self.project(found[-1]) if found else None
 
     def create_project(self, settings: Mapping[str, object]) -> Json:
-        with self._api() as api:
-            return dict(api.projects.with_raw_response.create(**settings).response.json())
+        return self._json(lambda api: api.projects.with_raw_response.create(**settings))
 
     def update_project(self, project: int, settings: Mapping[str, object]) -> None:
-        with self._api() as api:
-            api.projects.update(project, **settings)
+        self._call(lambda api: api.projects.update(project, **settings))
 
     def import_tasks(self, project: int, tasks: Sequence[Json]) -> int | None:
         """Send tasks to a project. Returns the import's number if the server has only queued it."""
-        with self._api() as api:
-            reply = api.projects.import_tasks(project, request=[{"data": task} for task in tasks])
-        return reply.import_ and int(reply.import_)
+        request = [{"data": task} for task in tasks]
+        queued = self._call(lambda api: api.projects.import_tasks(project, request=request).import_)
+        return int(queued) if queued else None
 
     def import_state(self, project: int, number: int) -> Json:
         """An import's `status`: created, in_progress, completed, or failed with an `error`."""
-        with self._api() as api:
-            reply = api.projects.imports.with_raw_response.get(project, number)
-            return dict(reply.response.json())
+        return self._json(lambda api: api.projects.imports.with_raw_response.get(project, number))
 
     def export(self, project: int, only: Sequence[int] = ()) -> list[Json]:
         """A project's tasks with their annotations: those in `only`, or all if it is empty."""
-        with self._api() as api:
-            chunks = api.projects.exports.download_sync(
-                project,
-                export_type="JSON",
-                download_all_tasks=True,
-                download_resources=False,
-                # The SDK's own `ids` has a name that the server ignores.
-                request_options={"additional_query_parameters": {"ids[]": list(only)}},
-            )
-            return list(json.loads(b"".join(chunks)))
+        how: Json = {"export_type": "JSON", "download_all_tasks": True, "download_resources": False}
+        # The SDK's own `ids` has a name that the server ignores.
+        how["request_options"] = {"additional_query_parameters": {"ids[]": list(only)}}
+        return self._call(
+            lambda api: [*json.loads(b"".join(api.projects.exports.download_sync(project, **how)))]
+        )
 
     def annotations(self, task: int) -> list[Json]:
-        with self._api() as api:
-            return list(api.tasks.with_raw_response.get(task).response.json()["annotations"])
+        return list(self._json(lambda api: api.tasks.with_raw_response.get(task))["annotations"])
 
     def update_task(self, task: int, data: Json) -> None:
-        with self._api() as api:
-            api.tasks.update(str(task), data=data)
+        self._call(lambda api: api.tasks.update(str(task), data=data))
 
     def delete_task(self, task: int) -> None:
-        with self._api() as api:
-            api.tasks.delete(task)
+        self._call(lambda api: api.tasks.delete(task))
 
     def annotate(self, task: int, annotation: Json) -> None:
-        with self._api() as api:
-            api.annotations.create(task, **annotation)
+        self._call(lambda api: api.annotations.create(task, **annotation))
 
-    @contextmanager
-    def _api(self) -> Iterator[Any]:
+    def _json(self, request: Callable[[Any], Any]) -> Json:
+        return self._call(lambda api: dict(request(api).response.json()))
+
+    def _call(self, request: Callable[[Any], Reply]) -> Reply:
         from label_studio_sdk import LabelStudio
         from label_studio_sdk.core.api_error import ApiError
 
@@ -121,7 +108,7 @@ class Client:
                 timeout=TIMEOUT,
                 max_retries=0,  # An import that seems to have failed can still commit.
             )
-            yield self._sdk
+            return request(self._sdk)
         except httpx.HTTPError as error:
             raise unreachable(self._url, error, self._fix) from None
         except ApiError as error:
@@ -162,7 +149,3 @@ class Account:
     user: int | None
     email: str
     password: str | None = field(default=None, repr=False)
-
-    @property
-    def is_managed(self) -> bool:
-        return self.password is not None

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
@@ -38,34 +37,25 @@ _SETTINGS = {
 log = logging.getLogger("labelaudit")
 
 
-@dataclass(frozen=True)
-class Environment:
-    """An installed Label Studio, with an empty migrated database for new studies to copy."""
+def python() -> Path:
+    return _home() / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
-    folder: Path
 
-    @property
-    def python(self) -> Path:
-        return self.folder / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+def command(*arguments: str) -> list[str]:
+    return [str(python()), str(_SCRIPT), *arguments]
 
-    def command(self, *arguments: str) -> list[str]:
-        return [str(self.python), str(_SCRIPT), *arguments]
 
-    def prepare(self, data: Path) -> None:
-        """Give a study's data folder a database that this version can serve."""
-        data.mkdir(mode=0o700, exist_ok=True)
-        stamp = data / "version"
-        if not (data / DATABASE).exists():
-            for journal in data.glob(f"{DATABASE}-*"):
-                journal.unlink()
-            shutil.copyfile(self.folder / DATABASE, data / "copying")
-            (data / "copying").replace(data / DATABASE)
-        elif not stamp.exists() or stamp.read_text() != VERSION:
-            self.migrate(data)
-        stamp.write_text(VERSION)
-
-    def migrate(self, data: Path) -> None:
-        _run(self.command("migrate"), "set up its database", variables(), data)
+def prepare(data: Path) -> None:
+    """Give a study's data folder a database that this version can serve."""
+    data.mkdir(mode=0o700, exist_ok=True)
+    stamp = data / "version"
+    if not (data / DATABASE).exists():
+        for journal in data.glob(f"{DATABASE}-*"):
+            journal.unlink()
+        shutil.copyfile(_home() / DATABASE, data / "copying").replace(data / DATABASE)
+    elif not stamp.exists() or stamp.read_text() != VERSION:
+        _run(command("migrate"), "set up its database", variables(), data)
+    stamp.write_text(VERSION)
 
 
 def variables(key: str = "", cookie: str = "", **settings: str) -> dict[str, str]:
@@ -91,45 +81,45 @@ def cache_folder() -> Path:
     return cache.expanduser().resolve()
 
 
-def install() -> Environment:
-    """Return the cached environment, installing it first if need be."""
-    environment = Environment(cache_folder() / f"label-studio-{VERSION}")
-    template = environment.folder / DATABASE
+def _home() -> Path:
+    return cache_folder() / f"label-studio-{VERSION}"
+
+
+def install() -> None:
+    """Have Label Studio in the cache, with an empty migrated database for new studies to copy."""
+    template = _home() / DATABASE
     try:
-        environment.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(environment.folder / "install.lock"):
+        with FileLock(_home() / "install.lock"):
             # The template is written last, so an interrupted install never passes for whole.
-            if not (template.exists() and environment.python.exists()):
+            if not (template.exists() and python().exists()):
                 template.unlink(missing_ok=True)
-                _build(environment)
+                _build()
     except OSError as error:
         raise UserError(
-            f"Label Studio could not be installed in {environment.folder}: {error}. "
+            f"Label Studio could not be installed in {_home()}: {error}. "
             f"Set {CACHE_VARIABLE} to a writable folder with 2 GB free."
         ) from None
-    return environment
 
 
-def _build(environment: Environment) -> None:
+def _build() -> None:
     log.info("Installing Label Studio %s. This happens once and takes a few minutes.", VERSION)
-    uv = find_uv_bin()
+    uv, venv = find_uv_bin(), str(_home() / "venv")
     # System certificates, because an institution's proxy is unknown to uv's bundled ones.
     outer = {"UV_NATIVE_TLS": "1", **os.environ}
-    venv = str(environment.folder / "venv")
     create = [uv, "venv", "--no-project", "--clear", "--python", sys.executable, venv]
-    fill = [uv, "pip", "install", "--python", str(environment.python), f"label-studio=={VERSION}"]
+    fill = [uv, "pip", "install", "--python", str(python()), f"label-studio=={VERSION}"]
     fill += ["--overrides", _OVERRIDES.as_uri()]  # uv would split a path at its spaces.
-    for command in (create, fill):
-        _run(command, "be installed", outer)
+    for step in (create, fill):
+        _run(step, "be installed", outer)
     log.info("Preparing Label Studio's database.")
-    with tempfile.TemporaryDirectory(dir=environment.folder) as scratch:
+    with tempfile.TemporaryDirectory(dir=_home()) as scratch:
         # Only the database is kept. It has no users, and each study makes its own signing key.
-        environment.migrate(Path(scratch))
-        (Path(scratch) / DATABASE).replace(environment.folder / DATABASE)
+        _run(command("migrate"), "set up its database", variables(), Path(scratch))
+        (Path(scratch) / DATABASE).replace(_home() / DATABASE)
 
 
-def _run(command: list[str], goal: str, env: dict[str, str], folder: Path | None = None) -> None:
-    done = subprocess.run(command, env=env, cwd=folder, capture_output=True, text=True, check=False)
+def _run(words: list[str], goal: str, env: dict[str, str], folder: Path | None = None) -> None:
+    done = subprocess.run(words, env=env, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         cause = "\n".join(done.stderr.strip().splitlines()[-8:])
         raise UserError(

@@ -10,16 +10,17 @@ from urllib.parse import urlsplit
 import httpx
 
 from annotate.server import environment, process
-from annotate.server.address import (
+from annotate.server.client import Account, Client, Json, connection, unreachable
+from annotate.server.settings import (
     EVERYWHERE,
     LOOPBACK,
     Address,
+    Credentials,
     checked_url,
     load_address,
+    random_secret,
     save_address,
 )
-from annotate.server.client import Account, Client, Json, ServerError, connection, unreachable
-from annotate.server.credentials import Credentials, random_secret
 from study import Study, UserError
 from study.team import Member
 
@@ -67,32 +68,23 @@ class ManagedServer:
     def account(self, member: Member, *, reset: bool = False) -> Account:
         """The member's account, made if need be. `reset` ends their password and sessions."""
         email = f"{member.slug}@{'replay.' if member.replayed else ''}labelaudit.local"
-        password = None if reset else self._credentials.get(email)
-        body = {"email": email, "password": password or random_secret(), "reset": not password}
-        user = self._control("account", body)
-        if not password:
-            self._credentials.put(email, str(body["password"]))
-        client = Client(self.http, user["token"], self._fix)
-        return Account(client, user["id"], email, str(body["password"]))
+        known = None if reset else self._credentials.get(email)
+        password = known or random_secret()
+        user = self._control("account", {"email": email, "password": password, "reset": not known})
+        if not known:
+            self._credentials.put(email, password)
+        return Account(Client(self.http, user["token"], self._fix), user["id"], email, password)
 
-    def answers(self) -> bool:
-        try:
-            self.marks()
-        except ServerError:
-            return False
-        return True
+    def marks(self, closed_for: float = 0) -> dict[str, str] | None:
+        """By project, a text that changes with its labels. None if an older release started it.
 
-    def marks(self) -> dict[str, str] | None:
-        """By project, a text that changes with its labels. None if an older release started it."""
-        return self.close_to_writes(0)
+        With `closed_for`, it waits for labels on their way, and refuses new ones for those seconds.
+        """
+        return self._control("state", {"closed": closed_for}).get("marks")
 
     def task_marks(self, project: int) -> dict[str, str]:
         """By annotated task of a project, a text that changes with its annotations."""
         return self._control("tasks", {"project": project})
-
-    def close_to_writes(self, seconds: float) -> dict[str, str] | None:
-        """Refuse new labels for this long, and give the marks once none is on its way."""
-        return self._control("state", {"closed": seconds}).get("marks")
 
     def close(self) -> None:
         self.http.close()
@@ -141,16 +133,15 @@ def start(study: Study, host: str | None, port: int | None, public_url: str | No
         )
     if running and address == before and credentials.get("control") and has_database(study):
         with closing(ManagedServer(study, address)) as server:
-            process.wait_until_ready(data, server.answers, lambda: is_running(study))
-            if server.marks() is not None:
+            if process.first_reply(data, server.marks, lambda: is_running(study)) is not None:
                 return
-    installed = environment.install()
+    environment.install()
     if not running and (data / process.PID_FILE).exists():
         log.warning("%s Starting it again, with the labels it holds.", why_not_running(study))
     log.info("Starting Label Studio at %s.", address.link)
     # Saved first: if this command is killed, `down` must still find the server.
     save_address(study, address)
-    _launch(study, installed, address)
+    _launch(study, address)
 
 
 @contextmanager
@@ -158,26 +149,24 @@ def briefly(study: Study) -> Iterator[ManagedServer]:
     """Run a stopped server where no annotator finds it, to fetch the labels that it holds."""
     address = Address(port=process.free_port(LOOPBACK))
     log.info("Starting Label Studio for a moment, to fetch the labels that it holds.")
+    environment.install()
     try:
-        _launch(study, environment.install(), address)
+        _launch(study, address)
         with closing(ManagedServer(study, address)) as server:
             yield server
     finally:
         process.stop(data_folder(study))
 
 
-def _launch(study: Study, installed: environment.Environment, address: Address) -> None:
+def _launch(study: Study, address: Address) -> None:
     data, key = data_folder(study), random_secret(40)
     process.stop(data)
-    installed.prepare(data)
+    environment.prepare(data)
     Credentials(study.folder).put("control", key)
     with closing(ManagedServer(study, address)) as server:
-        process.start(
-            installed.command("serve", address.host, str(address.port)),
-            environment.variables(key, str(address.port), **_reachable_as(address)),
-            data,
-            server.answers,
-        )
+        command = environment.command("serve", address.host, str(address.port))
+        variables = environment.variables(key, str(address.port), **_reachable_as(address))
+        process.start(command, variables, data, server.marks)
 
 
 def _reachable_as(address: Address) -> dict[str, str]:

@@ -3,11 +3,12 @@
 import contextlib
 import errno
 import socket
-import subprocess
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from subprocess import DEVNULL, Popen
+from typing import Any
 
 import psutil
 
@@ -17,7 +18,6 @@ PID_FILE = "server.pid"
 LOG_FILE = "server.log"
 _START_SECONDS = 600
 _STOP_SECONDS = 20
-Child = subprocess.Popen[bytes]
 
 
 def find(data: Path) -> psutil.Process | None:
@@ -48,45 +48,40 @@ def free_port(host: str, port: int = 0) -> int:
         ) from None
 
 
-def detach(command: list[str], env: dict[str, str], folder: Path, log: Path) -> Child:
+def detach(command: list[str], env: dict[str, str], folder: Path, log: Path) -> Popen[bytes]:
     """Start a process that outlives this command."""
     with log.open("ab") as output:
-        child = subprocess.Popen(
-            command,
-            env=env,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
+        streams: dict[str, Any] = {"stdin": DEVNULL, "stdout": output, "stderr": output}
+        child = Popen(command, env=env, cwd=folder, start_new_session=True, **streams)
     # Reaps the child if it ends while we still run, as under the dashboard.
     threading.Thread(target=child.wait, daemon=True).start()
     return child
 
 
-def start(command: list[str], env: dict[str, str], data: Path, ready: Callable[[], bool]) -> None:
+def start(command: list[str], env: dict[str, str], data: Path, ask: Callable[[], object]) -> None:
     """Start a server, and wait until it answers."""
     child = detach(command, env, data, data / LOG_FILE)
     (data / PID_FILE).write_text(str(child.pid))
     try:
-        wait_until_ready(data, ready, lambda: child.returncode is None)
+        first_reply(data, ask, lambda: child.returncode is None)
     except BaseException:
         child.kill()
         (data / PID_FILE).unlink(missing_ok=True)
         raise
 
 
-def wait_until_ready(data: Path, ready: Callable[[], bool], alive: Callable[[], bool]) -> None:
+def first_reply(data: Path, ask: Callable[[], object], alive: Callable[[], bool]) -> object:
+    """Ask a server that is starting until it no longer fails."""
     deadline = time.monotonic() + _START_SECONDS
-    while not ready():
-        if not alive() or time.monotonic() > deadline:
-            lines = (data / LOG_FILE).read_text(errors="replace").strip().splitlines()
-            raise UserError(
-                f"Label Studio did not start. Its log ends with: {lines[-1] if lines else 'none'}"
-                f"\nRead {data / LOG_FILE}, fix the cause and run `labelaudit annotate up` again."
-            )
+    while alive() and time.monotonic() < deadline:
+        with contextlib.suppress(UserError):
+            return ask()
         time.sleep(0.2)
+    lines = (data / LOG_FILE).read_text(errors="replace").strip().splitlines()
+    raise UserError(
+        f"Label Studio did not start. Its log ends with: {lines[-1] if lines else 'none'}"
+        f"\nRead {data / LOG_FILE}, fix the cause and run `labelaudit annotate up` again."
+    )
 
 
 def stop(data: Path) -> None:

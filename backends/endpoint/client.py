@@ -79,13 +79,11 @@ class Endpoint:
         """
         client = self._connect()
         waiting = iter(requests)
-        queued: SimpleQueue[tuple[Ticket, ChatRequest] | None] = SimpleQueue()
         arrived: SimpleQueue[tuple[Ticket, ChatReply | Exception | None]] = SimpleQueue()
-        stop = threading.Event()
-        workers = 0
+        stop, slots = threading.Event(), threading.Semaphore(self._options.concurrency)
 
-        def work() -> None:
-            for key, request in iter(queued.get, None):
+        def work(key: Ticket, request: ChatRequest) -> None:
+            with slots:
                 try:
                     arrived.put((key, self._ask(client, request, stop)))
                 except Exception as error:
@@ -93,14 +91,9 @@ class Endpoint:
                     arrived.put((key, error))
 
         def start(count: int) -> int:
-            nonlocal workers
             jobs = [] if stop.is_set() else list(islice(waiting, count))
-            for job in jobs:
-                queued.put(job)
-                if workers < self._options.concurrency:
-                    workers += 1
-                    # Daemons, so that Ctrl-C does not wait for a slow server.
-                    threading.Thread(target=work, daemon=True).start()
+            for job in jobs:  # Daemons, so that Ctrl-C does not wait for a slow server.
+                threading.Thread(target=work, args=job, daemon=True).start()
             return len(jobs)
 
         ready: list[tuple[Ticket, ChatReply]] = []
@@ -123,8 +116,6 @@ class Endpoint:
                     ready = []
         finally:
             stop.set()
-            for _ in range(workers):
-                queued.put(None)
         if errors:
             raise errors[0]
         if ready:
@@ -198,10 +189,8 @@ class Endpoint:
             # As plain JSON: the package's types take on trust what other servers send.
             sent = client.post("/chat/completions", body=body, cast_to=object)
         except openai.APIStatusError as error:
-            response = error.response
-            return Fault.of_response(
-                response.status_code, error.body, response.headers, self._quote
-            )
+            headers = error.response.headers
+            return Fault.of_response(error.status_code, error.body, headers, self._quote)
         except openai.APITimeoutError:
             return Fault(f"no reply within {self._options.timeout:g} seconds")
         except openai.APIConnectionError as error:
@@ -286,7 +275,6 @@ def _public_parts(base_url: str) -> tuple[str, str]:
 
 def _drain(queue: "SimpleQueue[Ticket]", patience: float | None) -> list[Ticket]:
     try:
-        first = queue.get(timeout=patience)
+        return [queue.get(timeout=patience), *(queue.get() for _ in range(queue.qsize()))]
     except Empty:
         return []
-    return [first, *(queue.get() for _ in range(queue.qsize()))]

@@ -130,11 +130,8 @@ def _innermost(body: Any) -> dict[str, Any]:
             return _innermost(first)
         case {"metadata": {"raw": raw}} if raw:
             cause = _innermost(raw)
-            return {
-                **body,
-                **cause,
-                "message": f"{body.get('message')}: {cause.get('message', raw)}",
-            }
+            message = f"{body.get('message')}: {cause.get('message', raw)}"
+            return {**body, **cause, "message": message}
     return body if isinstance(body, dict) else {"message": body}
 
 

@@ -22,9 +22,7 @@ class EndpointOptions:
 
     def __post_init__(self) -> None:
         if self.concurrency < 1 or self.retries < 0 or self.timeout <= 0:
-            raise BackendError(
-                "Concurrency and the timeout must be above 0, and retries 0 or more."
-            )
+            raise BackendError("Concurrency and timeout must be above 0, and retries 0 or more.")
         if self.rpm is not None and not self.rpm > 0:
             raise BackendError(f"The rate limit must be above 0; got {self.rpm}.")
 

@@ -19,37 +19,30 @@ _GATHERED_ELEMENTS = {"cpu": 1 << 19}
 _GATHERED_ELEMENTS_ON_ACCELERATORS = 1 << 27
 
 
-class FlatCache:
-    """Each layer's keys and values, as (2, heads, slot, dimension), grown as slots are used."""
-
-    def __init__(self) -> None:
-        self._layers: dict[int, torch.Tensor] = {}
-
-    def write(self, layer: int, start: int, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
-        """Store keys and values from slot ``start`` on, and return the layer's whole cache."""
-        heads, count, dimension = key.shape
-        end = start + count
-        held = self._layers.get(layer)
-        if held is None or held.shape[2] < end:
-            grown = key.new_empty(2, heads, end + end // 2, dimension)
-            if held is not None:
-                grown[:, :, :start] = held[:, :, :start]
-            held = self._layers[layer] = grown
-        held[0, :, start:end] = key
-        held[1, :, start:end] = value
-        return held
-
-
 @dataclass
 class Step:
     """One forward pass: where its tokens are stored, and what each of them may see."""
 
-    cache: FlatCache
+    cache: dict[int, torch.Tensor]
+    """Each layer's keys and values, as (2, heads, slot, dimension), grown as slots are used."""
     start: int
     prefix_length: int
     positions: torch.Tensor
     paths: torch.Tensor
     _hidden: dict[int | None, torch.Tensor] = field(default_factory=dict)
+
+    def write(self, layer: int, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
+        """Store keys and values from slot ``start`` on, and return the layer's whole cache."""
+        heads, count, dimension = key.shape
+        start, end, held = self.start, self.start + count, self.cache.get(layer)
+        if held is None or held.shape[2] < end:
+            grown = key.new_empty(2, heads, end + end // 2, dimension)
+            if held is not None:
+                grown[:, :, :start] = held[:, :, :start]
+            held = self.cache[layer] = grown
+        held[0, :, start:end] = key
+        held[1, :, start:end] = value
+        return held
 
     def hidden(self, window: int | None) -> torch.Tensor:
         """Mark, for each token, the columns of prefix and path that it must not attend to."""
@@ -83,7 +76,7 @@ def _attend(
     **_: Any,
 ) -> tuple[torch.Tensor, None]:
     step = shared_step
-    held = step.cache.write(module.layer_idx, step.start, key[0], value[0])
+    held = step.write(module.layer_idx, key[0], value[0])
     heads, count, dimension = key.shape[1:]
     prefix, width = step.prefix_length, step.paths.shape[1]
     # (key head, token, query head of that group, dimension)

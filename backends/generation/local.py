@@ -2,15 +2,20 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 
-from backends.devices import dtype_name
 from backends.errors import BackendError
-from backends.generation.drafts import Draft, Trace
-from backends.generation.plain import PlainDecoder
+from backends.generation.drafts import (
+    ChatCodec,
+    Draft,
+    Trace,
+    choose_tokens,
+    middle_layer,
+    token_logprobs,
+)
 from backends.generation.protocol import (
     GeneratedText,
     KeyedPrompt,
@@ -18,10 +23,9 @@ from backends.generation.protocol import (
     Sampling,
     centred_gram,
 )
-from backends.generation.tokens import ChatCodec
 from backends.generation.tuned import TUNED_MODEL_TYPES, TunedDecoder
-from backends.linear import pack_linear_layers
-from backends.loading import LoadedModel, is_out_of_memory, release_memory
+from backends.loading import LoadedModel, dtype_name, is_out_of_memory, release_memory
+from backends.speedups import pack_linear_layers
 
 log = logging.getLogger("labelaudit")
 Decoded = TypeVar("Decoded")
@@ -55,7 +59,6 @@ class LocalGenerator:
         return self._decoder is not self._plain
 
     def generate(self, requests: Sequence[KeyedPrompt], sampling: Sampling) -> list[Response]:
-        """Return one response per request, in order."""
         prompts = [self._prompt(request, sampling.max_tokens) for request in requests]
 
         def respond(batch: slice) -> list[Response]:
@@ -81,7 +84,6 @@ class LocalGenerator:
         return self._in_batches(respond, len(requests))
 
     def measure(self, requests: Sequence[KeyedPrompt], texts: Sequence[str]) -> list[GeneratedText]:
-        """Return each text as if it had been generated for its request (teacher forcing)."""
         replies = [self._vocabulary.reply(text) for text in texts]
         prompts = [self._prompt(r, len(reply)) for r, reply in zip(requests, replies, strict=True)]
 
@@ -96,7 +98,6 @@ class LocalGenerator:
         return self._in_batches(replay, len(requests))
 
     def close(self) -> None:
-        """Give back the model's memory."""
         del self._loaded, self._plain, self._decoder
         release_memory()
 
@@ -186,3 +187,60 @@ def _response(
         )
     last_states = np.concatenate([traces[0].states[:0], *(t.states[-1:] for t in traces[1:])])
     return Response(generations, centred_gram(last_states), details)
+
+
+class PlainDecoder:
+    """transformers' own `generate`, for any causal model. It writes what `TunedDecoder` does."""
+
+    def __init__(self, loaded: LoadedModel) -> None:
+        self._model = loaded.model
+        self._device = loaded.device
+        # The checkpoint's own settings may hold a repetition penalty, a top-k or banned words.
+        self._model.generation_config = type(self._model.generation_config)()
+
+    def generate(
+        self, prompts: Sequence[list[int]], replies: Sequence[Sequence[Draft]]
+    ) -> list[list[Trace]]:
+        """Write each prompt's replies to their ends, and return their traces."""
+        traces = []
+        for prompt, group in zip(prompts, replies, strict=True):
+            self._write(prompt, group)
+            distinct = {tuple(reply.tokens) for reply in group}
+            trace_of = {tokens: self._trace(prompt, list(tokens)) for tokens in distinct}
+            traces.append([trace_of[tuple(reply.tokens)] for reply in group])
+        return traces
+
+    def replay(self, prompts: Sequence[list[int]], replies: Sequence[list[int]]) -> list[Trace]:
+        """Return the trace of each given reply to its prompt, from an unbatched forward pass."""
+        return [self._trace(*pair) for pair in zip(prompts, replies, strict=True)]
+
+    @torch.inference_mode()
+    def _write(self, prompt: list[int], replies: Sequence[Draft]) -> None:
+        def choose(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+            tokens = choose_tokens(logits.float(), replies)
+            for reply, token in zip(replies, tokens.tolist(), strict=True):
+                if not reply.finished:
+                    reply.add(token)
+            return torch.full_like(logits, -torch.inf).scatter_(1, tokens[:, None], 0.0)
+
+        def finished(*_: Any, **__: Any) -> torch.Tensor:
+            return torch.tensor([reply.finished for reply in replies], device=self._device)
+
+        inputs = torch.tensor([prompt] * len(replies), device=self._device)
+        self._model.generate(
+            inputs,
+            attention_mask=torch.ones_like(inputs),
+            do_sample=False,
+            max_new_tokens=replies[0].max_tokens,
+            logits_processor=[choose],
+            stopping_criteria=[finished],
+            pad_token_id=0,
+        )
+
+    @torch.inference_mode()
+    def _trace(self, prompt: list[int], reply: list[int]) -> Trace:
+        tokens = torch.tensor(prompt + reply, device=self._device)
+        output = self._model(input_ids=tokens[None], output_hidden_states=True, use_cache=False)
+        states = output.hidden_states[middle_layer(self._model)][0, len(prompt) :]
+        logprobs = token_logprobs(output.logits[0, len(prompt) - 1 : -1], tokens[len(prompt) :])
+        return Trace(logprobs, states.float().cpu().numpy().copy())

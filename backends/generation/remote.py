@@ -62,7 +62,6 @@ class EndpointGenerator:
         )
 
     def close(self) -> None:
-        """Release the connections."""
         self._endpoint.close()
 
     def _request(self, request: KeyedPrompt, draw: int, sampling: Sampling) -> ChatRequest:

@@ -9,9 +9,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from backends.generation.attention import FlatCache, Step, pad_paths, shared_attention
-from backends.generation.drafts import Draft, Trace, choose_tokens, token_logprobs
-from backends.generation.plain import middle_layer
+from backends.generation.attention import Step, pad_paths, shared_attention
+from backends.generation.drafts import Draft, Trace, choose_tokens, middle_layer, token_logprobs
 from backends.loading import LoadedModel
 
 # A check on one batch cannot vouch for an unknown architecture, whose attention may differ only
@@ -43,7 +42,7 @@ class TunedDecoder:
         self._device = loaded.device
         self._width = loaded.model.config.get_text_config().hidden_size
         self._layer = loaded.model.get_decoder().layers[middle_layer(loaded.model)]
-        self._cache = FlatCache()
+        self._cache: dict[int, torch.Tensor] = {}
         self._prefix: list[int] = []
         self._used = 0
 

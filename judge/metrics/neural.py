@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from backends.encoder import Encoder
+from backends.encoder import Encoder, YesNo
 from backends.entailment import CONTRADICTION, ENTAILMENT, Entailment, identify_entailment
 from backends.loading import model_revision
-from backends.yes_no import YesNo
 from judge.normalising import sentences
 from judge.protocol import Case, Metric
 from study import Content, UserError, transcript

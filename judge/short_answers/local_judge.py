@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
 
-from backends.devices import choose_device
-from backends.loading import model_revision
+from backends.encoder import YesNo
+from backends.loading import choose_device, model_revision
 from backends.workers import batches
-from backends.yes_no import YesNo
 from judge.normalising import RULES, sentences, words
 from judge.protocol import Case, check_threshold
 from judge.short_answers.clues import (

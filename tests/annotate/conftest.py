@@ -4,7 +4,7 @@ import pytest
 
 import annotate
 from annotate import watching
-from annotate.server.address import load_address, save_address
+from annotate.server.settings import load_address, save_address
 from study import Study
 from study.store import FILE_NAME
 

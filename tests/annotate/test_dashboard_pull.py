@@ -7,9 +7,8 @@ from contextlib import closing
 import pytest
 
 import annotate
-from analysis.dashboard import sidebar
-from annotate.server.address import Address, save_address
-from annotate.server.credentials import Credentials
+from analysis.dashboard import app as frame
+from annotate.server.settings import Address, Credentials, save_address
 from study import Study
 from study.store import FILE_NAME
 from tests.support.dashboard import Dashboard
@@ -45,7 +44,7 @@ def test_a_faulty_server_gets_a_message_and_the_page_stays(
         silent.bind(("127.0.0.1", 0))
         if hangs:
             silent.listen()
-            monkeypatch.setattr(sidebar, "PATIENCE", 0.5)
+            monkeypatch.setattr(frame, "PATIENCE", 0.5)
         save_address(study, Address(own_url=f"http://127.0.0.1:{silent.getsockname()[1]}"))
         dashboard = Dashboard(tmp_path)
         dashboard.run(dashboard.app.button("pull").click())

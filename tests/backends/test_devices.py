@@ -6,10 +6,9 @@ import subprocess
 import pytest
 import torch
 
-from backends import devices
-from backends.devices import choose_device, choose_dtype
+from backends import loading
 from backends.errors import BackendError
-from backends.loading import load_model
+from backends.loading import choose_device, choose_dtype, load_model
 from tests.support.tiny_models import save_generator
 
 
@@ -20,15 +19,15 @@ def machine(monkeypatch):
     def pretend(*, cuda=False, mps=False, fault=None, listed=b""):
         monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-        monkeypatch.setattr(devices, "_fault", lambda _: fault)
-        monkeypatch.setattr(devices.shutil, "which", lambda name: name)
+        monkeypatch.setattr(loading, "_fault", lambda _: fault)
+        monkeypatch.setattr(loading.shutil, "which", lambda name: name)
         ran = subprocess.CompletedProcess([], 0, listed)
-        monkeypatch.setattr(devices.subprocess, "run", lambda *_, **__: ran)
+        monkeypatch.setattr(loading.subprocess, "run", lambda *_, **__: ran)
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
 
-    devices._best_device.cache_clear()
+    loading._best_device.cache_clear()
     yield pretend
-    devices._best_device.cache_clear()
+    loading._best_device.cache_clear()
 
 
 @pytest.mark.parametrize(

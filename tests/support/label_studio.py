@@ -6,7 +6,7 @@ import time
 import httpx
 
 from annotate.sampling import draw_sample
-from annotate.server.credentials import Credentials
+from annotate.server.settings import Credentials
 from study import Answer, Question, StoredLabeler, Verdict
 
 SYSTEM = "secret-system"

@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 
 from annotate.server.client import connection
-from annotate.server.credentials import Credentials
+from annotate.server.settings import Credentials
 
 
 class Front(BaseHTTPRequestHandler):

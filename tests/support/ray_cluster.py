@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from backends.cluster import QUIET_RAY, Pool
+from backends.workers import QUIET_RAY, Pool
 from labelaudit.cli import app
 
 # Given 127.0.0.1, a node would look for its outward address. Any other loopback address it keeps.

@@ -4,16 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from analysis.dashboard.pages import (
-    abstention,
     agreement,
+    comparisons,
     detectors,
     labelers,
     mistakes,
     overview,
-    revisions,
     sample,
-    systems,
-    waves,
 )
 from analysis.dashboard.session import Session
 from analysis.evidence import Context
@@ -32,10 +29,10 @@ PAGES = {
     "answers": Page("Mistakes", mistakes.show),
     "labelers": Page("Labelers", labelers.show),
     "agreement": Page("Agreement", agreement.show),
-    "systems": Page("Systems", systems.show, lambda context: context.subgroups.by("system")),
-    "waves": Page("Waves", waves.show, waves.applies),
-    "revisions": Page("Revisions", revisions.show, lambda context: context.leakage.late),
-    "detectors": Page("Detectors", detectors.show, detectors.applies),
-    "abstention": Page("Abstention", abstention.show, needs.JUDGE_OR_LABELS.holds),
+    "systems": Page("Systems", comparisons.systems, lambda x: x.subgroups.by("system")),
+    "waves": Page("Waves", comparisons.waves, comparisons.has_waves),
+    "revisions": Page("Revisions", comparisons.revisions, lambda x: x.leakage.late),
+    "detectors": Page("Detectors", detectors.detector_ranks, detectors.has_detectors),
+    "abstention": Page("Abstention", detectors.penalties, needs.JUDGE_OR_LABELS.holds),
     "sample": Page("Sample", sample.show),
 }

@@ -18,9 +18,7 @@ def show(session: Session) -> None:
     if blocks.available(session, "agreement"):
         _annotators(session)
     _pace(session)
-    if blocks.has(session, "labeler_agreement"):
-        blocks.section("Between labelers", "This needs no labels.")
-        blocks.chart(session, "labeler_agreement")
+    blocks.charted(session, "labeler_agreement", "Between labelers", "This needs no labels.")
     blocks.more(session, _MORE)
 
 
@@ -32,13 +30,10 @@ def _annotators(session: Session) -> None:
     blocks.sentences(about_annotators(session.audit), "lead")
     blocks.table(session.audit.brief("agreement"))
     if len(context.gold.raters) - len(context.gold.tie_breakers) > 2:
-        blocks.section("Each annotator against the others")
-        blocks.chart(session, "annotators")
-        blocks.section("Pair by pair")
-        blocks.chart(session, "agreement")
-    if blocks.has(session, "annotator_confusion"):
-        blocks.section("Where two annotators differ", "Counts of the answers that both labelled.")
-        blocks.chart(session, "annotator_confusion")
+        blocks.charted(session, "annotators", "Each annotator against the others")
+        blocks.charted(session, "agreement", "Pair by pair")
+    counts = "Counts of the answers that both labelled."
+    blocks.charted(session, "annotator_confusion", "Where two annotators differ", counts)
     if blocks.has(session, "alt_test"):
         _alt_test(session)
 

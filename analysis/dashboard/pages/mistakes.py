@@ -3,21 +3,31 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
-from analysis.dashboard import address
-from analysis.dashboard.listing import search
-from analysis.dashboard.reading import answer_html
-from analysis.dashboard.selections import Marks, consensus_words, selections, value_words
+from analysis.dashboard import address, blocks
+from analysis.dashboard.selections import (
+    Marks,
+    column_words,
+    consensus_words,
+    search,
+    selections,
+    signed_by,
+    value_words,
+)
 from analysis.dashboard.session import Session
 from analysis.estimators import Ints, Mask
+from analysis.evidence import Context
+from analysis.render.html import fragment
 from analysis.render.markdown import escape, prose
 from analysis.render.records import spreadsheet_cell
-from study import Answer, Study, count
+from study import DEFAULT_NAME, Answer, Study, Verdict, count
 
 _IN_THE_LIST = 9
 _LETTERS = 90
 _SHORT = 40
+_DOT = " \N{MIDDLE DOT} "
 
 
 def show(session: Session) -> None:
@@ -29,7 +39,8 @@ def show(session: Session) -> None:
             labeler = address.choice("Labeler", "labeler", names, context.roles.judge)
         offered = selections(marks := Marks(context, labeler))
         shown = address.choice("Show", "show", {name: x[0] for name, x in offered.items()})
-        words = address.words("Search", "search", placeholder="Texts, ids, notes and replies")
+        words, where = st.query_params.get("search", ""), "Texts, ids, notes and replies"
+        st.text_input("Search", placeholder=where, **address.bound("search", words))
     if shown != "all" and (refusals := int((marks.excluded & context.whole.members).sum())):
         st.caption(f"This leaves out {count(refusals, 'refusal')}, which only All answers lists.")
         keep &= ~marks.excluded
@@ -37,9 +48,8 @@ def show(session: Session) -> None:
     if words:
         rows = rows[search(session.listing.iloc[rows], words)]
     if not len(rows):
-        st.info(
-            f"No answer matches{'' if keep[context.whole.members].all() else ', of those shown'}."
-        )
+        whole = keep[context.whole.members].all()
+        st.info("No answer matches." if whole else "No answer matches, of those shown.")
         return
     ids = context.data.answers["id"].to_numpy()[rows]
     at = int(np.argmax(ids == st.query_params.get("answer")))
@@ -78,7 +88,7 @@ def _list(session: Session, study: Study, rows: Ints, at: int, labeler: str | No
     context, page = session.audit.context, at // _IN_THE_LIST
     every = context.data.answers["id"].to_numpy()
     near = rows[page * _IN_THE_LIST :][:_IN_THE_LIST]
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with blocks.row():
         st.markdown(f"**{count(len(rows), 'pair' if context.scale.paired else 'answer')}**")
         csv = partial(_csv, session, rows)
         st.download_button("Download as CSV", csv, "answers.csv", "text/csv", on_click="ignore")
@@ -89,8 +99,7 @@ def _list(session: Session, study: Study, rows: Ints, at: int, labeler: str | No
     said = consensus_words(context, near).map(lambda words: words and f"consensus {words}")
     if labeler:
         given = context.scale.values(context.data.said[labeler].positions[near]).set_axis(near)
-        given = given.map(value_words, na_action="ignore").astype(object).fillna("no verdict")
-        said = ("says " + given + " \N{MIDDLE DOT} " + said).str.rstrip(" \N{MIDDLE DOT}")
+        said = ("says " + column_words(given, "no verdict") + _DOT + said).str.rstrip(_DOT)
     st.radio(
         "Answers",
         ids,
@@ -124,7 +133,7 @@ def _glimpse(answer: Answer) -> str:
 
 
 def _steps(ids: list[str], at: int) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with blocks.row():
         for label, to in (("Previous", at - 1), ("Next", at + 1)):
             there = 0 <= to < len(ids)
             go = partial(address.put, "answer", ids[to] if there else "")
@@ -140,3 +149,45 @@ def _csv(session: Session, rows: Ints) -> bytes:
         found = found.assign(**{name: consensus_words(session.audit.context, rows)})
     cells = found.astype("string").fillna("").map(spreadsheet_cell).rename(columns=spreadsheet_cell)
     return str(cells.to_csv(index=False, lineterminator="\n")).encode("utf-8-sig")
+
+
+def answer_html(study: Study, context: Context, row: int, labeler: str | None) -> str:
+    """An answer with its labels and verdicts as HTML. `labeler`'s verdict comes first."""
+    data, id_ = context.data, context.data.answers["id"].iloc[row]
+    answer = study.answers.get([id_])[id_]
+    names = sorted(data.labelers, key=lambda name: name != labeler)
+    verdicts = (study.verdicts.get(name, [id_], context.criterion.name).get(id_) for name in names)
+    return fragment(
+        "answer.html",
+        facts=_facts(answer),
+        exhibits=data.task.exhibits(answer),
+        consensus=consensus_words(context, pd.Index([row]).to_numpy())[row],
+        source=context.gold.source,
+        verdicts=[_verdict(name, each) for name, each in zip(names, verdicts, strict=True) if each],
+        labels=list(map(_label, data.labels[data.labels["row"] == row].to_dict("records"))),
+    )
+
+
+def _facts(answer: Answer) -> dict[str, str]:
+    named = {"system": answer.system, "dataset": answer.question.dataset}
+    given = {key: name for key, name in named.items() if name != DEFAULT_NAME}
+    return {"id": answer.id, **given, **answer.groups}
+
+
+def _verdict(name: str, verdict: Verdict) -> dict[str, str | None]:
+    said = "no verdict" if verdict.verdict is None else value_words(verdict.verdict)
+    if verdict.score is not None and verdict.score != verdict.verdict:
+        said += f", score {verdict.score:z.3g}"
+    if verdict.in_order != verdict.reversed:
+        said += f"; {verdict.in_order} in this order, {verdict.reversed} in the other"
+    told = "\n".join(dict.fromkeys(filter(None, (verdict.reason, verdict.reply))))
+    return {"who": name, "said": said, "why": told}
+
+
+def _label(label: dict[str, str]) -> dict[str, str | None]:
+    who = signed_by(label["annotator"], label["source"])
+    return {
+        "who": f"{who}, ruling" if label["role"] == "adjudicator" else who,
+        "said": "skipped" if pd.isna(label["label"]) else value_words(label["label"]),
+        "why": None if pd.isna(label["note"]) else label["note"],
+    }

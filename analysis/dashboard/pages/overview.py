@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import cycle
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from analysis.conclusions import Conclusion, conclusions, side
 from analysis.dashboard import blocks
@@ -106,13 +105,11 @@ def _progress(session: Session) -> None:
     study = session.audit.summary
     blocks.section("Progress")
     first, *others = st.columns(4, gap="medium")
-    _bar(first, "The sample", study["labelled"], study["sampled"])
+    done, total = study["labelled"], study["sampled"]
+    first.progress(done / max(total, 1), f"The sample: {done:,} of {total:,}")
     for column, each in zip(cycle(others), session.progress):
         if each.left:
-            _bar(column, each.annotator, each.total - each.left, each.total)
+            done, total = each.total - each.left, each.total
+            column.progress(done / total, escape(f"{each.annotator}: {done:,} of {total:,}"))
         else:
             column.caption(escape(f"{each.annotator}: {each.done:,} done, none waiting"))
-
-
-def _bar(column: DeltaGenerator, name: str, done: int, total: int) -> None:
-    column.progress(done / max(total, 1), escape(f"{name}: {done:,} of {total:,}"))

@@ -44,14 +44,10 @@ def dressed(request: Any, response: Any) -> Any:
 def _editable(annotations: list[Any]) -> list[Any]:
     """The latest label, or else the skips as forms with only a note: the editor locks a skip."""
     labels = [each for each in annotations if not each["was_cancelled"]]
-    return sorted(labels, key=lambda each: each["updated_at"])[-1:] or [
-        each | {"was_cancelled": False, "result": list(filter(_is_note, each["result"]))}
-        for each in annotations
-    ]
-
-
-def _is_note(part: Any) -> bool:
-    return isinstance(part, dict) and part.get("from_name") == "note"
+    for each in () if labels else annotations:
+        notes = [x for x in each["result"] if isinstance(x, dict) and x.get("from_name") == "note"]
+        each.update(was_cancelled=False, result=notes)
+    return sorted(labels, key=lambda each: each["updated_at"])[-1:] or annotations
 
 
 def all_answers(project: str) -> Any:

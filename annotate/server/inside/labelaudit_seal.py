@@ -26,10 +26,6 @@ _TAB = {"id": 1, "data": {"title": "All answers"}}
 _OWNED = {"project": queue.projects, "task": queue.tasks, "annotation": queue.annotations}
 
 
-class RefusedError(Exception):
-    pass
-
-
 @dataclass(frozen=True)
 class Rule:
     """A request that annotators may make, if each project, task and annotation in it is theirs."""
@@ -38,7 +34,7 @@ class Rule:
     path: str
     query: tuple[str, ...] = ()
     handle: Callable[[Any], Any] = lambda request: None
-    """Gives a reply, or None to let Label Studio answer."""
+    """Gives a reply or its JSON, or None to let Label Studio answer."""
 
 
 def _edited_label(request: Any) -> Any:
@@ -67,9 +63,9 @@ def _said(request: Any) -> dict[str, Any]:
     try:
         body = dict(json.loads(request.body))
     except (ValueError, TypeError):
-        raise RefusedError from None
+        raise PermissionError from None
     if body.get("completed_by", request.user.id) != request.user.id:
-        raise RefusedError
+        raise PermissionError
     kept = {key: body[key] for key in _LABEL_KEYS if key in body}
     return {"was_cancelled": False} | kept  # An edit turns a skip into a label.
 
@@ -77,14 +73,9 @@ def _said(request: Any) -> dict[str, Any]:
 def _next_task(request: Any) -> None:
     """Ask for the next task of the whole project, whatever filter the page sends."""
     if request.GET.get("id") != "next_task":
-        raise RefusedError
+        raise PermissionError
     given_up = queue.skipped_twice(request.GET["project"])
     _replace_body(request, {"selectedItems": {"all": True, "excluded": given_up}})
-
-
-def _always(reply: Any) -> Callable[[Any], Any]:
-    """A handler with a fixed reply, for requests that the page makes and annotators need not."""
-    return lambda request: http.JsonResponse(reply, safe=False)
 
 
 def _answers(request: Any) -> Any:
@@ -92,25 +83,17 @@ def _answers(request: Any) -> Any:
     return None if request.GET else page.all_answers(request.named["project"])
 
 
-def _only_themselves(request: Any) -> Any:
-    return http.JsonResponse([_UserSerializer(request.user).data], safe=False)
-
-
-def _progress(request: Any) -> Any:
-    return http.JsonResponse(queue.progress(request.GET["project"]))
-
-
 ALLOWED = (
     Rule("GET", r"/projects/(?P<project>\d+)/data", ("labeling", "task"), _answers),
-    Rule("GET", "/labelaudit-progress", ("project",), _progress),
+    Rule("GET", "/labelaudit-progress", ("project",), lambda x: queue.progress(x.GET["project"])),
     Rule("GET", "/api/current-user/whoami"),
     Rule("GET", r"/api/projects/(?P<project>\d+)"),
     Rule("GET", r"/api/projects/(?P<project>\d+)/label-stream-history"),
     Rule("GET", "/api/dm/(project|columns)", ("project",)),
-    Rule("GET", "/api/(dm/actions|label_links|ml|version)", (), _always([])),
-    Rule("GET", "/api/users", (), _only_themselves),
-    Rule("GET", "/api/dm/views", (), _always([_TAB])),
-    Rule("PATCH", "/api/dm/views/1", (), _always({"id": 1})),
+    Rule("GET", "/api/(dm/actions|label_links|ml|version)", (), lambda _: []),
+    Rule("GET", "/api/users", (), lambda x: [_UserSerializer(x.user).data]),
+    Rule("GET", "/api/dm/views", (), lambda _: [_TAB]),
+    Rule("PATCH", "/api/dm/views/1", (), lambda _: {"id": 1}),
     Rule("GET", "/api/tasks", ("project", "page", "page_size", "fields")),
     Rule("GET", r"/api/tasks/(?P<task>\d+)"),
     Rule("GET", r"/api/annotations/(?P<annotation>\d+)"),
@@ -136,8 +119,10 @@ class Seal:
             return page.login_first(request)
         try:
             reply = _admit(request, path)
-        except RefusedError:
+        except PermissionError:
             return page.refusal(request)
+        if isinstance(reply, list | dict):
+            return http.JsonResponse(reply, safe=False)
         return reply or page.dressed(request, self._get_response(request))
 
 
@@ -146,7 +131,7 @@ def _admit(request: Any, path: str) -> Any:
         if rule.method == request.method and (match := re.fullmatch(rule.path, path)):
             break
     else:
-        raise RefusedError
+        raise PermissionError
     query = {key: request.GET[key] for key in rule.query if key in request.GET}
     named = request.named = match.groupdict()
     if "project" in rule.query:
@@ -154,7 +139,7 @@ def _admit(request: Any, path: str) -> Any:
     for what, number in named.items():
         is_number = re.fullmatch("[0-9]{1,18}", number)
         if not (is_number and _OWNED[what](request.user).filter(id=number).exists()):
-            raise RefusedError
+            raise PermissionError
     request.GET = http.QueryDict(mutable=True)
     request.GET.update(query)
     if request.method == "GET":  # Label Studio also looks for parameters in the body.

@@ -6,7 +6,7 @@ import pytest
 
 import annotate
 from annotate import Pulled
-from annotate.label_studio import sending
+from annotate.label_studio import pushing
 from annotate.sampling import draw_sample
 from annotate.server.client import Client, ServerError
 from study import Label
@@ -106,7 +106,7 @@ def test_an_import_that_lands_during_the_next_push_is_waited_for(served, ids, mo
         return tasks
 
     monkeypatch.setattr(Client, "export", export_then_land)
-    monkeypatch.setattr(sending, "SETTLE_SECONDS", 3600)
+    monkeypatch.setattr(pushing, "SETTLE_SECONDS", 3600)
     (login,) = annotate.push(served)
     assert login.added == 0
     assert questions(Visitor.of(login)) == asked(served, ids)

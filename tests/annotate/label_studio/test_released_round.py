@@ -23,7 +23,8 @@ ROUNDS = sorted((Path(__file__).parents[2] / "fixtures").glob("format-*/server.j
 
 def restore_server(study, tables):
     data = managed.data_folder(study)
-    environment.install().prepare(data)
+    environment.install()
+    environment.prepare(data)
     with closing(sqlite3.connect(data / environment.DATABASE)) as database, database:
         for name, table in tables.items():
             columns = ", ".join(f'"{column}"' for column in table["columns"])

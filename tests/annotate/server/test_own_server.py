@@ -5,7 +5,7 @@ import socket
 import pytest
 
 import annotate
-from annotate.label_studio import sending
+from annotate.label_studio import pushing
 from study import UserError
 from tests.support.label_studio import Visitor, fill, labels_of
 from tests.support.own_server import own_server
@@ -132,7 +132,7 @@ def test_a_queued_import_is_waited_for(lab, queueing):
 
 
 def test_a_rerun_waits_for_a_slow_import_and_sends_nothing_twice(lab, front, queueing, monkeypatch):
-    monkeypatch.setattr(sending, "QUEUE_SECONDS", 0)
+    monkeypatch.setattr(pushing, "QUEUE_SECONDS", 0)
     front.fate = "in_progress"
     for _ in range(2):
         with pytest.raises(UserError, match="still importing"):

@@ -60,7 +60,8 @@ def team(served):
 def routes(tmp_path_factory):
     """The server's own list, with N for every number or name in a path."""
     inside = environment._SCRIPT.parent
-    command = [environment.install().python, "-c", LIST_ROUTES, inside]
+    environment.install()
+    command = [environment.python(), "-c", LIST_ROUTES, inside]
     env, folder = environment.variables(), tmp_path_factory.mktemp("routes")
     listed = subprocess.run(command, env=env, cwd=folder, capture_output=True, check=True).stdout
     return json.loads(listed.splitlines()[-1])

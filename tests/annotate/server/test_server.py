@@ -16,8 +16,7 @@ import pytest
 import annotate
 from annotate import serving
 from annotate.server import environment, managed, process
-from annotate.server.address import Address
-from annotate.server.credentials import FILE, Credentials
+from annotate.server.settings import FILE, Address, Credentials
 from study import UserError
 from study.records import GRADES
 from study.team import pace

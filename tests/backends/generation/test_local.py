@@ -14,12 +14,11 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from backends.errors import BackendError
 from backends.generation import attention
 from backends.generation.choice import complete, open_generator
-from backends.generation.drafts import Draft, choose_tokens
+from backends.generation.drafts import ChatCodec, Draft, choose_tokens
 from backends.generation.protocol import KeyedPrompt, Runtime, Sampling
-from backends.generation.tokens import ChatCodec
 from backends.generation.tuned import TUNED_MODEL_TYPES, TunedDecoder
-from backends.linear import pack_linear_layers
 from backends.loading import load_model
+from backends.speedups import pack_linear_layers
 from pipeline.generation.systems import EXAMPLES, Prompt
 from tests.support.tiny_models import FAMILIES, WINDOW, devices, save_generator, tiny_tokenizer
 
@@ -266,7 +265,7 @@ def test_a_device_that_lacks_an_operation_falls_back(saved, monkeypatch, caplog)
     def unsupported(*_):
         raise NotImplementedError("no such kernel")
 
-    monkeypatch.setattr(attention.FlatCache, "write", unsupported)
+    monkeypatch.setattr(attention.Step, "write", unsupported)
     responses = open_generator(saved("llama"), runtime=CPU).generate(REQUESTS, SAMPLING)
     assert {response.details["path"] for response in responses} == {"plain"}
     assert "no such kernel" in caplog.text

@@ -1,14 +1,21 @@
-"""Where a study's server is, as the study remembers it."""
+"""What a study remembers of its server: the address and, in a private file, the secrets."""
 
 import ipaddress
+import json
+import secrets
 import socket
+import tempfile
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from study import Study, UserError
 
 LOOPBACK = "127.0.0.1"
 EVERYWHERE = {"0.0.0.0": LOOPBACK, "::": "::1"}
+FILE = "label-studio-secrets.json"
+# Nothing that is misread when copied by hand; 20 of these hold 99 bits.
+_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
 
 
 @dataclass(frozen=True)
@@ -69,3 +76,35 @@ def checked_url(url: str, option: str) -> str:
             "http:// or https://, with no login and no query."
         )
     return parts._replace(fragment="").geturl().rstrip("/")
+
+
+def random_secret(length: int = 20) -> str:
+    return "".join(secrets.choice(_ALPHABET) for _ in range(length))
+
+
+class Credentials:
+    """The secrets of one study, by name. Callers that write hold the study's annotate lock."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / FILE
+
+    def get(self, name: str) -> str | None:
+        return self._read().get(name)
+
+    def put(self, name: str, value: str) -> None:
+        content = json.dumps({**self._read(), name: value}, indent=2)
+        # A temporary file is owner-only from its first byte.
+        with tempfile.NamedTemporaryFile("w", dir=self._path.parent, delete=False) as file:
+            file.write(content)
+        Path(file.name).replace(self._path)
+
+    def _read(self) -> dict[str, str]:
+        try:
+            return dict(json.loads(self._path.read_text()))
+        except FileNotFoundError:
+            return {}
+        except (OSError, ValueError, TypeError):
+            raise UserError(
+                f"{self._path} cannot be read. Run the command as the file's owner, or delete the "
+                "file and run `labelaudit annotate up` to get new passwords. No label is affected."
+            ) from None
