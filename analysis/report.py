@@ -3,29 +3,23 @@
 The CLI mounts this command, so nothing heavy is imported until it runs.
 """
 
-import shlex
 import sys
+from dataclasses import fields
 from functools import partial, wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from analysis.render.flags import option, switch, taking
 
-def option(text: str, *flags: str, default: Any = None, **more: Any) -> Any:
-    """The default of a command's parameter. A `default` of `...` makes the option required."""
-    return typer.Option(default, *flags, help=text, **more)
-
-
-def switch(text: str, flag: str) -> Any:
-    return option(text, flag, default=False)
-
+if TYPE_CHECKING:
+    from analysis.evidence import StudyData
 
 _choice = partial(option, rich_help_panel="What the figures rest on")
 
 
-def report(
-    path: Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")],
+def report_flags(
     format: Literal["text", "markdown", "latex", "csv", "json", "html", "svg", "pdf"] = option(
         "How to print it; svg and pdf give one chart.", default="text"
     ),
@@ -61,16 +55,39 @@ def report(
     epsilon: float = _choice(
         "The alt-test's allowance: 0.2 for experts, 0.1 for a crowd.", default=0.15
     ),
-    reward: list[str] | None = _choice(
+    rewards: list[str] | None = _choice(
         "A further rule for abstention_scores, such as 1,0,-2; repeatable.",
+        "--reward",
         metavar="CORRECT,ABSTAINED,WRONG",
     ),
     criterion: str | None = _choice("Only this criterion of the task.", metavar="NAME"),
     untuned: list[str] | None = _choice(
         "Judge this late labeler on all labels: they did not shape it.", metavar="NAME"
     ),
+) -> dict[str, Any]:
+    """The flags by name. Those that are fields of `Options` reach it by that name."""
+    return {name: tuple(x) if isinstance(x, list) else x for name, x in locals().items()}
+
+
+@taking(flags=report_flags)
+def report(
+    path: Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")],
+    flags: dict[str, Any],
 ) -> None:
     """Print the conclusion, the findings and the tables."""
+    from analysis.evidence import StudyData
+    from study import Study
+
+    with Study.open(path) as study:
+        data = StudyData.read(study)
+    if not print_report(data, flags):
+        raise typer.Exit(1)
+    if not flags["require"] and any(len(each.labels) for each in (data, *data.further)):
+        typer.echo(f"Next: labelaudit dashboard {data.quoted}", err=True)
+
+
+def print_report(data: "StudyData", flags: dict[str, Any]) -> bool:
+    """Print what `report_flags` ask for, and return whether every requirement is met."""
     from analysis.audit import Audit
     from analysis.conclusions import Requirement
     from analysis.evidence import Options
@@ -79,12 +96,10 @@ def report(
     from analysis.render.terminal import printable
     from study import UserError
 
-    rewards, exempt = tuple(reward or ()), tuple(untuned or ())
-    options = Options(
-        refusals, source, group, epsilon, rewards, criterion, exempt, unweighted, describe
-    )
-    audit = Audit.open(path, options)
-    requirements = [Requirement.parse(text, audit) for text in require or []]
+    chosen = (each.name for each in fields(Options) if flags.get(each.name) is not None)
+    audit = Audit(data, Options(**{name: flags[name] for name in chosen}))
+    requirements = [Requirement.parse(text, audit) for text in flags["require"] or ()]
+    format, tables, chart, of = (flags[name] for name in ("format", "tables", "chart", "of"))
     if format in ("svg", "pdf"):
         from analysis.render.pictures import chart_file
 
@@ -94,7 +109,7 @@ def report(
     elif chart or of:
         raise UserError("--chart and --of go with --format svg or --format pdf.")
     else:
-        page = render(audit, format, tables, methods=methods)
+        page = render(audit, format, tables, methods=flags["methods"])
         # A file gets bytes, so that neither the locale nor the platform's line ending changes them.
         typer.echo(page if sys.stdout.isatty() else page.encode(), nl=False)
     if format == "csv":
@@ -103,10 +118,7 @@ def report(
     rulings = [requirement.check(audit) for requirement in requirements]
     for ruling in rulings:
         typer.echo(printable(reasons.ruling(ruling, audit)), err=True)
-    if not all(ruling.met for ruling in rulings):
-        raise typer.Exit(1)
-    if not rulings and audit.summary["basis"] != "none":
-        typer.echo(f"Next: labelaudit dashboard {shlex.quote(str(path))}", err=True)
+    return all(ruling.met for ruling in rulings)
 
 
 def main() -> None:

@@ -58,14 +58,9 @@ def _layout(
     )
 
 
-@taking(layout=_layout, roles=_roles)
-def import_(
-    context: typer.Context,
-    path: StudyPath,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILE)],
-    layout: "annotate.LabelLayout",
+@taking(roles=_roles)
+def label_flags(
     roles: dict[str, Any],
-    source: SourceName | None = LABEL_SOURCE,
     drawn: Literal["uniform", "stratified"] | None = option(
         "The labelled answers were picked at random: overall, or within cells."
     ),
@@ -74,15 +69,26 @@ def import_(
     relabelled: bool = switch(
         "The labels were given after the last change of a text or the task.", "--relabelled"
     ),
+) -> dict[str, Any]:
+    """What is said of labels, wherever they stand in a file: keywords of `import_labels`."""
+    return locals()
+
+
+@taking(layout=_layout, stated=label_flags)
+def import_(
+    path: StudyPath,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILE)],
+    layout: "annotate.LabelLayout",
+    stated: dict[str, Any],
+    source: SourceName | None = LABEL_SOURCE,
     dry_run: bool = DRY_RUN,
 ) -> None:
     """Store labels from files. They are human unless the file or --source says otherwise."""
     from study import count
 
-    flags = {x: context.params[x] for x in ("source", "drawn", "judge", "again", "relabelled")}
     with opened(path) as study:
         done = annotate.import_labels(
-            study, files, roles=roles, layout=layout, dry_run=dry_run, **flags
+            study, files, source=source, layout=layout, dry_run=dry_run, **stated
         )
     notes = f" and {count(done.notes, 'note')} without one" if done.notes else ""
     say(

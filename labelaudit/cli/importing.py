@@ -14,7 +14,6 @@ from labelaudit.cli.options import (
     MAP,
     SHEET,
     Words,
-    flags_but,
     option,
     split,
     switch,
@@ -23,7 +22,7 @@ from labelaudit.cli.options import (
 from labelaudit.cli.task import criterion_flags, of_task
 
 if TYPE_CHECKING:
-    from pipeline.importing import ImportedAnswers
+    from pipeline.importing import ImportedAnswers, ImportOptions
     from study import Study
 
 
@@ -33,19 +32,19 @@ _task_columns = partial(of_task, metavar="COL,..")
 _LISTS = ("verdicts", "swapped", "reasons", "scores", "confidences", "show", "not_labels", "groups")
 
 
+FileArgument = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="CSV, TSV, JSON, JSONL, Parquet or .xlsx, gzipped or not; "
+        "also from promptfoo, DeepEval, Ragas, MLflow, Langfuse, OpenAI's Batch API, "
+        "lm-evaluation-harness or Inspect AI.",
+    ),
+]
+
+
 @taking(criterion=criterion_flags)
-def import_(
-    context: typer.Context,
-    path: StudyPath,
-    file: Annotated[
-        Path,
-        typer.Argument(
-            metavar="FILE",
-            help="CSV, TSV, JSON, JSONL, Parquet or .xlsx, gzipped or not; "
-            "also from promptfoo, DeepEval, Ragas, MLflow, Langfuse, OpenAI's Batch API, "
-            "lm-evaluation-harness or Inspect AI.",
-        ),
-    ],
+def import_flags(
     criterion: dict[str, Any],
     verdicts: Words = _columns(
         "Columns of judges' verdicts. NAME=COL renames one, NAME.CRITERION=COL says "
@@ -96,19 +95,27 @@ def import_(
     ),
     keep_labels: bool = switch("With --replace: the texts mean what they meant.", "--keep-labels"),
     dry_run: bool = DRY_RUN,
-) -> None:
-    """Add your own answers, judges' verdicts and detector scores."""
-    from pipeline.importing import ImportOptions, import_answers
-    from study.design.roles import default_judge
+) -> "ImportOptions":
+    """Each parameter is the field of its name."""
+    flags = {**locals(), **criterion}
+    from pipeline.importing import ImportOptions
     from study.files import parse_columns, parse_map
-    from study.store import FILE_NAME
 
-    flags = flags_but(context, "file")
+    del flags["criterion"]
     flags |= {name: split(flags[name]) for name in _LISTS}
     flags |= {"columns": parse_columns(columns or ()), "mapping": parse_map(mapping or ())}
-    options = ImportOptions(**flags | criterion)
+    return ImportOptions(**flags)
+
+
+@taking(options=import_flags)
+def import_(path: StudyPath, file: FileArgument, options: "ImportOptions") -> None:
+    """Add your own answers, judges' verdicts and detector scores."""
+    from pipeline.importing import import_answers
+    from study.design.roles import default_judge
+    from study.store import FILE_NAME
+
     stored = path / FILE_NAME
-    unmade = dry_run and not (path.is_file() or (stored.exists() and stored.stat().st_size))
+    unmade = options.dry_run and not (path.is_file() or (stored.exists() and stored.stat().st_size))
     with (
         TemporaryDirectory() as empty,
         opened(Path(empty) if unmade else path, create=True) as study,
@@ -119,7 +126,7 @@ def import_(
         count = study.answers.count(in_frame=True)
         stale = "answers" in imported.replaced and _has_projects(study)
     say("\n".join(_describe(imported)))
-    if dry_run:
+    if options.dry_run:
         say("This was a dry run, and changed nothing.")
     elif stale:
         next_step("annotate", "push", path)

@@ -1,18 +1,16 @@
 """How commands declare their options, and the options that several of them share."""
 
-from collections.abc import Callable, Mapping
-from functools import partial, wraps
-from inspect import Parameter, Signature, signature
+from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
-from analysis.report import option, switch
+from analysis.render.flags import option, switch, taking  # noqa: F401
 
 if TYPE_CHECKING:
     from backends.generation.protocol import Runtime
 
-Command = Callable[..., None]
 Words = list[str] | None
 """The values of an option that may be repeated."""
 SourceName = Literal["human", "model", "simulated"]
@@ -22,33 +20,6 @@ RefusalPolicy = Literal["hallucination", "not-hallucination", "exclude"]
 def in_panel(panel: str, text: str, *flags: str, **more: Any) -> Any:
     """An option that the help lists under a heading."""
     return option(text, *flags, rich_help_panel=panel, show_default=False, **more)
-
-
-def taking(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
-    """Let commands share a group of options, which are the parameters of a function.
-
-    With `@taking(layout=label_layout)`, a command has the options of `label_layout` in place of its
-    parameter `layout`, and gets that function's result in it.
-    """
-
-    def decorate(command: Command) -> Command:
-        shared = {name: signature(group).parameters for name, group in groups.items()}
-
-        @wraps(command, assigned=("__name__", "__doc__"))
-        def run(**given: Any) -> None:
-            for name, keys in shared.items():
-                given[name] = groups[name](**{key: given.pop(key) for key in keys})
-            command(**given)
-
-        parameters = [
-            each.replace(kind=Parameter.KEYWORD_ONLY)
-            for name, own in signature(command).parameters.items()
-            for each in shared.get(name, {name: own}).values()
-        ]
-        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-        return run
-
-    return decorate
 
 
 ANNOTATORS = option("Who labels: names, or how many. A new study gets three.", metavar="NAME,..")
