@@ -10,6 +10,7 @@ import numpy as np
 
 from judge.replies import Terms
 from study import Answer, Study, UserError, Value
+from study.messages import is_chat, titled
 from study.mistakes import is_mistake, unsealed_consensus
 from study.task import Exhibit, Task
 
@@ -100,13 +101,7 @@ def _delimited(exhibit: Exhibit, prefix: str = "") -> str:
     if isinstance(content, str):
         body = html.escape(content, quote=False)
     else:
-        parts = (
-            f"<passage>{html.escape(part, quote=False)}</passage>"
-            if isinstance(part, str)
-            else f'<turn role="{html.escape(part["role"])}">'
-            f"{html.escape(part['content'], quote=False)}</turn>"
-            for part in content
-        )
+        parts = (_tagged(*each, chat=is_chat(content)) for each in titled(content))
         body = "\n".join(["", *parts, ""])
     tag = prefix + re.sub(r"\W", "_", exhibit.name)
     return f"<{tag}>{body}</{tag}>"
@@ -132,3 +127,9 @@ def choose_examples(
     table["turn"] = table.groupby(["right", "option"]).cumcount()
     chosen = table.sort_values(["right", "turn"], kind="stable")["option"].iloc[:count]
     return [(id_, scale.options[option].value) for id_, option in chosen.items()]
+
+
+def _tagged(title: str, text: str, *, chat: bool) -> str:
+    if chat:
+        return f'<turn role="{html.escape(title)}">{html.escape(text, quote=False)}</turn>'
+    return f"<passage>{html.escape(f'{title} {text}' if title else text, quote=False)}</passage>"

@@ -2,7 +2,8 @@
 
 import regex
 
-from study import Content, Turn, transcript
+from study import Content, transcript
+from study.messages import is_chat, text_or_chat
 
 _WORD = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reasoning|scratchpad)"
 _OPENS = rf"<{_WORD}>|\[THINK\]|\u25c1think\u25b7|<\|begin_of_thought\|>|<\|channel\|>analysis"
@@ -19,20 +20,24 @@ _SPOKEN_OF = regex.compile(r"""(?<=[\w,] |(?:^|[\s(=])["'`\u201c\u2018])""")
 _SENTENCE_GOES_ON = regex.compile(r"""["'`\u201d\u2019.,;)]| \p{Ll}""")
 
 
-def split_thinking(content: Content) -> tuple[Content, str]:
-    """An answer or a chat without the assistant's thinking, and that thinking with its tags."""
-    if isinstance(content, str):
+def split_thinking(content: Content, *, tagged: bool = True) -> tuple[Content, str]:
+    """A text or a chat without the model's thinking, and that thinking.
+
+    That is a message's reasoning and, if `tagged`, what the assistant wrote between such tags.
+    """
+    if isinstance(content, str) and tagged:
         return split_text(content)
+    if not is_chat(content):
+        return content, ""
     turns, thoughts = [], []
-    for turn in content:
-        if isinstance(turn, str):
-            return content, ""
-        said, thought = (turn["content"], "")
-        if turn["role"] == "assistant":
-            said, thought = split_text(said)
-        turns.append(Turn(role=turn["role"], content=said))
-        thoughts += [thought] if thought else []
-    return turns, "\n\n".join(thoughts)
+    for turn in (each.copy() for each in content):
+        thoughts.append(reasoning := turn.pop("reasoning_content", ""))
+        if tagged and turn["role"] == "assistant":
+            turn["content"], thought = split_text(turn["content"])
+            thoughts.append(thought)
+        if turn["content"] or "tool_calls" in turn or not reasoning:
+            turns.append(turn)
+    return text_or_chat(turns, "assistant") or "", "\n\n".join(filter(None, thoughts))
 
 
 def split_text(text: str) -> tuple[str, str]:

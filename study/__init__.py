@@ -1,6 +1,7 @@
 """The study store and its records. Only this package knows SQL."""
 
 from study.errors import BusyError, UserError
+from study.messages import Content, Turn, transcript
 from study.phrases import count, listed
 from study.progress import log
 from study.records import (
@@ -15,7 +16,6 @@ from study.records import (
     SOURCES,
     Annotator,
     Answer,
-    Content,
     Cutoff,
     Design,
     Generation,
@@ -29,10 +29,8 @@ from study.records import (
     Source,
     StoredLabeler,
     System,
-    Turn,
     Verdict,
     Version,
-    transcript,
     word_count,
 )
 from study.scales import Positions, Scale, Value, spelling

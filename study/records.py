@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Literal, NamedTuple, TypedDict, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from study.design.cells import Cell
 from study.design.votes import VOTE_PLANS, Votes
 from study.errors import UserError
+from study.messages import Content
 from study.scales import Value
 
 Grade = Literal["correct", "incorrect", "refuse"]
@@ -42,22 +43,6 @@ EXPERIMENT_TOPIC = "experiment"
 """The topic of the notes in which experiments keep what is not an answer."""
 RUN_TOPIC = "run"
 """The topic of the notes on what happened while a labeler or a system ran."""
-
-
-class Turn(TypedDict):
-    role: str
-    content: str
-
-
-Content = str | list[str] | list[Turn]
-"""What a field holds: a text, passages or a chat."""
-
-
-def transcript(content: Content) -> str:
-    """Any content as one text."""
-    if isinstance(content, str):
-        return content
-    return "\n\n".join(x if isinstance(x, str) else f"{x['role']}: {x['content']}" for x in content)
 
 
 def word_count(text: str) -> int:

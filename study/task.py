@@ -10,7 +10,8 @@ from typing import Any
 import pandas as pd
 
 from study.errors import UserError
-from study.records import Answer, Content
+from study.messages import Content
+from study.records import Answer
 from study.scales import Scale, Value, declared_scale
 
 _TITLES = {"question": "Question", "context": "Context", "references": "References"}

@@ -15,7 +15,8 @@ import numpy as np
 import pandas as pd
 
 from study.database import ANSWER_KEY, Database, parse_task
-from study.records import Answer, Content, Label, Version
+from study.messages import Content
+from study.records import Answer, Label, Version
 from study.task import Task
 
 Slot = tuple[str, str, str, Version]

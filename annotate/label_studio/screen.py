@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from study import Content, Criterion, Study, Task, Turn, transcript
+from study import Content, Criterion, Study, Task
 from study.files import column_key
 from study.item_ids import item_id
+from study.messages import plain_text, titled
 
 # What a sheet, a label file or an export of Label Studio uses for something else.
 _TAKEN = (
@@ -31,22 +32,15 @@ def with_sides_swapped(fields: Mapping[str, Content]) -> dict[str, Content]:
 
 def as_plain(name: str, content: Content) -> str:
     """A field as the text of one cell."""
-    if name == "references":
-        return _storable("\n".join(map(str, content)))
-    if len(content) > 1 and isinstance(content, list) and isinstance(content[0], str):
-        content = [f"[{number}] {passage}" for number, passage in enumerate(content, 1)]
-    return _storable(transcript(content))
+    return _storable("\n".join(map(str, content)) if name == "references" else plain_text(content))
 
 
 def as_parts(name: str, content: Content) -> list[dict[str, str]]:
     """A field as the form lays it out: a text, numbered passages, or turns under their roles."""
-    parts: list[str | Turn] = [content] if isinstance(content, str) else [*content] or [""]
-    numbered = len(parts) > 1 and name != "references"
-    titled = (
-        (f"[{at}]" if numbered else "", x) if isinstance(x, str) else (x["role"], x["content"])
-        for at, x in enumerate(parts, 1)
-    )
-    return [{"title": _storable(title), "text": _storable(text)} for title, text in titled]
+    return [
+        {"title": "" if name == "references" else _storable(title), "text": _storable(text)}
+        for title, text in titled(content or "")
+    ]
 
 
 def task_data(study: Study, ids: Iterable[str]) -> dict[str, dict[str, Any]]:

@@ -14,6 +14,7 @@ from backends.loading import model_revision
 from judge.normalising import sentences
 from judge.protocol import Case, Metric
 from study import Content, UserError, transcript
+from study.messages import is_chat
 
 Pair = tuple[str, str]
 """A reference and an answer, in that order."""
@@ -168,12 +169,8 @@ def claims(answer: Content) -> list[str]:
     >>> claims("Here is a summary:\\n1. It rained. Nobody came.")
     ['It rained.', 'Nobody came.']
     """
-    parts = [answer] if isinstance(answer, str) else answer
-    texts = [
-        part if isinstance(part, str) else part["content"]
-        for part in parts
-        if isinstance(part, str) or part["role"] == "assistant"
-    ]
-    every = sentences("\n".join(texts))
+    if is_chat(answer):
+        answer = [turn["content"] for turn in answer if turn["role"] == "assistant"]
+    every = sentences(transcript(answer))
     stating = [one for one in every if any(map(str.isalpha, one)) and not one.endswith(":")]
     return stating or every

@@ -5,7 +5,7 @@ from typing import Any
 
 from study.database import to_json
 from study.files.values import CellValue, as_text, unfolded
-from study.records import Content, Turn
+from study.messages import Content, Turn
 
 _OPENS_A_LIST = re.compile(r"""\s*\[\s*(["'{]|\]\s*$|np\.str_)""")
 # OpenAI's names, ShareGPT's and LangChain's.

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from study import Annotator, Answer, Study
-from study.records import Role, Source, transcript, word_count
+from study.messages import transcript
+from study.records import Role, Source, word_count
 from study.task import Task
 from study.team.queues import Queues
 from study.team.roster import Member, members

@@ -4,7 +4,7 @@ import numpy as np
 
 from study import Annotator, Answer, Label, Question, StoredLabeler, Verdict
 from study.declaring import declare_task
-from study.records import transcript
+from study.messages import transcript
 from study.task import Task
 
 FLUENCY = {"name": "fluency", "rubric": "How well does it read?", "scale": [1, 5]}
