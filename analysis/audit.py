@@ -19,6 +19,7 @@ class Audit:
     """The study as it was when it was read. A table is computed when it is first asked for.
 
     Unless the options choose a criterion, the tables hold them all, and `context` is the first's.
+    They likewise hold both levels of a criterion of units.
     """
 
     def __init__(
@@ -32,11 +33,14 @@ class Audit:
         """The tables of a `short` one hold a few labelers, and no subgroups. For `finished`, see
         the property of that name."""
         options = options or Options()
-        context, *others = contexts = Context.of_criteria(data, options)
+        context, *others = contexts = Context.every(data, options)
         self.context = context.on_finished_waves() if finished else context
         each = (Audit(data, x.options, short=short, finished=finished) for x in contexts)
-        self.parts = list(each) if others else [self]
-        """An audit for each criterion."""
+        self.levels = list(each) if others else [self]
+        """An audit for each criterion and level."""
+        own = {x.context.criterion.name: x for x in reversed(self.levels)}
+        self.parts = [x for x in self.levels if x in own.values()]
+        """An audit for each criterion, at the level that its conclusion is about."""
         self._options, self._several = options, bool(others)
         self._data, self._short = data, short
         self._tables: dict[tuple[str, bool], Table] = {}
@@ -103,7 +107,7 @@ class Audit:
         """A table by name. Without `subgroups` their rows may be left out, which is quicker."""
         key = (name, subgroups or self._short or (name, True) in self._tables)
         if key not in self._tables and self._several:
-            tables = [part.table(name, subgroups=subgroups) for part in self.parts]
+            tables = [part.table(name, subgroups=subgroups) for part in self.levels]
             self._tables[key] = Table.joined(tables)
         elif key not in self._tables:
             context = self.context if subgroups and not self._short else self._without_subgroups
@@ -113,7 +117,7 @@ class Audit:
     def rows(self, table: str, **keys: Any) -> list[Row]:
         """A table's rows with these values; for the study or chosen group unless `group` says."""
         if self._several:
-            return [row for part in self.parts for row in part.rows(table, **keys)]
+            return [row for part in self.levels for row in part.rows(table, **keys)]
         wanted = {"group": self.context.whole.name, **keys}.items()
         rows = self.table(table, subgroups="group" in keys).rows
         return [row for row in rows if all(row.get(key) == each for key, each in wanted)]
@@ -131,7 +135,7 @@ class Audit:
 
     def headlines(self, *, long: bool = False) -> list[str]:
         """The tables that a report leads with; `long` where it has room."""
-        each = (headline_names(part.context, long=long) for part in self.parts)
+        each = (headline_names(part.context, long=long) for part in self.levels)
         return list(dict.fromkeys(name for names in each for name in names))
 
     @cached_property
@@ -142,7 +146,7 @@ class Audit:
 
     @cached_property
     def warnings(self) -> list[str]:
-        if not self._several:
+        if len(self.parts) == 1:
             return list(map(self.with_path, summary.warnings(self.context, self.summary)))
         common = set.intersection(*(set(part.warnings) for part in self.parts))
         said = (

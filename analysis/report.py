@@ -61,6 +61,7 @@ def report_flags(
         metavar="CORRECT,ABSTAINED,WRONG",
     ),
     criterion: str | None = _choice("Only this criterion of the task.", metavar="NAME"),
+    level: Literal["unit", "answer"] | None = _choice("Only the figures of units, or of answers."),
     untuned: list[str] | None = _choice(
         "Judge this late labeler on all labels: they did not shape it.", metavar="NAME"
     ),

@@ -146,7 +146,7 @@ def _design(study: Study, criterion: str | None = None, **settings: Any) -> Desi
 def _cut(study: Study, design: Design, answers: pd.DataFrame) -> Frame:
     judge, roles = design.judge, {design.judge, design.baseline}
     names = roles.intersection(study.verdicts.labelers())
-    said = {each: study.columns.said(each, design.criterion) for each in filter(None, names)}
+    said = {x: study.columns.said_of_answers(x, design.criterion) for x in filter(None, names)}
     frame = Frame.cut(study.task, design, answers, said)
     if judge and (unasked := (said[judge].codes[frame.rows] == NOT_ASKED).sum()):
         _log.warning(

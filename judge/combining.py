@@ -12,7 +12,7 @@ from backends.workers import batches
 from judge.protocol import Case
 from study import LabelerKind, Scale, Settings, Study, UserError, Value, Verdict
 from study.consensus import NOT_ASKED
-from study.mistakes import require_holdout, unsealed_consensus
+from study.mistakes import judged, require_holdout, unsealed_consensus
 
 FEWEST_LABELS = 20
 
@@ -49,15 +49,16 @@ class PanelJudge:
         for batch in batches(cases, 2000):
             ids, verdicts = {case.answer_id for case in batch}, []
             said = {
-                criterion: [study.verdicts.of(name, ids, criterion) for name in self._members]
+                criterion: [study.verdicts.get(name, ids, criterion) for name in self._members]
                 for criterion in {case.criterion for case in batch}
             }
             for case in batch:
-                key, members = (case.answer_id, case.draw), said[case.criterion]
+                members = said[case.criterion]
                 # Every member must have been asked. Otherwise the panel would speak only where
                 # the rest happen to agree, which are the easy answers.
-                if all(key in member for member in members):
-                    value, score = vote(case.criterion, *(member[key] for member in members))
+                if all(case.key in member for member in members):
+                    votes = (member[case.key].verdict for member in members)
+                    value, score = vote(case.criterion, *votes)
                     reason = "the panel has no majority" if value is None else None
                     verdicts.append(case.verdict(value, score, reason=reason))
             yield verdicts
@@ -123,8 +124,8 @@ class FittedJudge:
     def _verdicts(
         self, cases: Sequence[Case], criterion: str, known: pd.DataFrame
     ) -> list[Verdict]:
-        cases = [case for case in cases if not case.draw and case.answer_id in known.index]
-        rows = known.loc[[case.answer_id for case in cases]]
+        cases = [case for case in cases if not case.draw and case.key[::2] in known.index]
+        rows = known.loc[[case.key[::2] for case in cases]]
         model = self.settings["models"][criterion]
         scale = self._study.task.criterion(criterion).scale
         silent = rows.isna().all(axis=1)
@@ -134,11 +135,11 @@ class FittedJudge:
         ]
 
     def _features(self, criterion: str) -> pd.DataFrame:
-        """By id, what the members said of the answers that all of them were asked about."""
+        """By `id` and `unit_id`, what the members said where all of them were asked."""
         study, columns = self._study, {}
         scale = study.task.criterion(criterion).scale
         with study.snapshot():
-            ids = study.answers.ids()
+            ids = pd.MultiIndex.from_frame(judged(study, criterion))
             members = {name: study.columns.said(name, criterion) for name in self._members}
         for name, said in members.items():
             columns[f"{name}: score"] = said.scores
@@ -164,9 +165,10 @@ class FittedJudge:
                 f"{len(truth)}, with {truth.nunique()} different labels. Label more."
             )
         # An answer from outside the sample stands for itself alone.
-        weights = study.sample.table().set_index("id")["weight"].reindex(truth.index).fillna(1)
+        ids = truth.index.get_level_values("id")
+        weights = study.sample.table().set_index("id")["weight"].reindex(ids).fillna(1)
         scale = study.task.criterion(criterion).scale
-        return fit(features.loc[truth.index], truth, weights, scale), list(truth.index)
+        return fit(features.loc[truth.index], truth, weights, scale), list(ids)
 
 
 def fit(features: pd.DataFrame, truth: pd.Series, weights: pd.Series, scale: Scale) -> Settings:

@@ -13,6 +13,7 @@ from judge.prompt import (
     built_in_prompt,
     check_placeholders,
     choose_examples,
+    exhibits,
     fill,
     names_the_criterion,
     schema,
@@ -20,7 +21,7 @@ from judge.prompt import (
 )
 from judge.protocol import Case, digest
 from judge.replies import Terms
-from study import QA, LabelerKind, Scale, Settings, Study, Task, UserError, Verdict
+from study import QA, Answer, LabelerKind, Scale, Settings, Study, Task, UserError, Verdict
 from study.mistakes import require_holdout
 
 
@@ -55,9 +56,9 @@ class LLMJudge:
     ) -> None:
         self._task, self._examples = task, dict[str, str]()
         self._template = built_in_prompt(task) if prompt is None else prompt
-        check_placeholders(self._template, task)
         self._terms = {each.name: Terms(task, each.name, mapping) for each in task.criteria}
         self._criteria = [criterion] if criterion else list(self._terms)
+        check_placeholders(self._template, task, self._criteria)
         general = names_the_criterion(self._template, task)
         if len(self._criteria) > 1 and not general:
             raise UserError(
@@ -107,9 +108,9 @@ class LLMJudge:
             require_holdout(study)
             with study.snapshot():
                 examples = {x: choose_examples(study, x, revises, count) for x in self._criteria}
-        answers = study.answers.get(id_ for some in examples.values() for id_, _ in some)
+        answers = study.answers.get(id_ for some in examples.values() for id_, *_ in some)
         for name, some in examples.items():
-            labelled = {answers[id_]: value for id_, value in some}
+            labelled = [(_case(answers[id_], name, *unit), value) for id_, value, *unit in some]
             terms = self._terms[name]
             self._examples[name] = worked_examples(self._template, self._task, terms, labelled)
         learned = {"examples": examples, "learned_from": sorted(answers), "revises": revises}
@@ -117,11 +118,11 @@ class LLMJudge:
 
     def prompts(self, case: Case) -> list[str]:
         """A case's prompt; for a pair, that of each order."""
-        terms, answer = self._terms_of(case), case.as_answer()
+        terms = self._terms_of(case)
         orders = (False, True) if self._task.paired else (False,)
         return [
             self._examples.get(terms.criterion.name, "")
-            + fill(self._template, self._task.exhibits(answer, swapped=swapped), terms)
+            + fill(self._template, exhibits(self._task, case, swapped=swapped), terms)
             for swapped in orders
         ]
 
@@ -157,6 +158,10 @@ class LLMJudge:
         form = schema(terms) if self.settings["structured"] else None
         messages = [{"role": "user", "content": prompt}]
         return Exchange(replace(self._blank, messages=messages, schema=form), terms)
+
+
+def _case(answer: Answer, criterion: str, unit_id: str = "") -> Case:
+    return Case.of(answer, criterion, next((x for x in answer.units if x.id == unit_id), None))
 
 
 def _verdict(case: Case, orders: Sequence[Exchange]) -> Verdict:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 import regex
 
+from study.messages import Content, is_chat, transcript
+
 # Scripts written without spaces, or with particles joined to the word as in Korean.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
@@ -130,3 +132,16 @@ def contains_reference(answer: str, references: Iterable[str]) -> bool:
 def sentences(text: str) -> list[str]:
     """The sentences of a text, however short."""
     return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
+
+
+def statements(answer: Content) -> list[str]:
+    """The sentences that state something; of a chat, the assistant's.
+
+    >>> statements("Here is a summary:\\n1. It rained. Nobody came.")
+    ['It rained.', 'Nobody came.']
+    """
+    if is_chat(answer):
+        answer = [turn["content"] for turn in answer if turn["role"] == "assistant"]
+    every = sentences(transcript(answer))
+    stating = [one for one in every if any(map(str.isalpha, one)) and not one.endswith(":")]
+    return stating or every

@@ -16,6 +16,7 @@ from study import (
     LabelerKind,
     Question,
     Settings,
+    Unit,
     UserError,
     Value,
     Verdict,
@@ -24,9 +25,10 @@ from study.recurring import once_each
 
 
 class Case(NamedTuple):
-    """One text to label: an answer (draw 0) or one of its draws.
+    """One text to label: an answer (draw 0), one of its draws, or one of its units.
 
     `fields` are the answer's further fields, such as `context`. `criterion` None is the first.
+    With a `unit`, `answer` is the unit's text, and `fields` have the whole answer.
     """
 
     answer_id: str
@@ -36,6 +38,19 @@ class Case(NamedTuple):
     draw: int = 0
     fields: Mapping[str, Content] = MappingProxyType({})
     criterion: str | None = None
+    unit: Unit | None = None
+
+    @classmethod
+    def of(cls, answer: Answer, criterion: str | None, unit: Unit | None = None) -> "Case":
+        asked, text, fields = answer.question, answer.text, answer.fields
+        if unit:
+            text, fields = unit.text, {**fields, "answer": answer.content("answer")}
+        return cls(answer.id, asked.text, asked.references, text, 0, fields, criterion, unit)
+
+    @property
+    def key(self) -> tuple[str, int, str]:
+        """That of its verdict."""
+        return self.answer_id, self.draw, self.unit.id if self.unit else ""
 
     def as_answer(self) -> Answer:
         asked = Question(self.answer_id, self.question, tuple(self.references))
@@ -49,9 +64,8 @@ class Case(NamedTuple):
 
     def verdict(self, value: Value | None, score: float | None = None, **more: Any) -> Verdict:
         """The record of a verdict on this case."""
-        return Verdict(
-            self.answer_id, value, score, draw=self.draw, criterion=self.criterion, **more
-        )
+        more |= {"draw": self.draw, "criterion": self.criterion, "unit_id": self.key[2]}
+        return Verdict(self.answer_id, value, score, **more)
 
 
 class Labeler(Protocol):

@@ -43,7 +43,7 @@ class Terms:
         mapping = mapping or {}
         if "*" in mapping:
             raise UserError("A judge's unknown words never get a default. Take * out of --map.")
-        self.criterion = task.criterion(criterion)
+        self.task, self.criterion = task, task.criterion(criterion)
         self._vocabulary = vocabularies(task, mapping)[self.criterion.name]
         self._words, options = self._vocabulary.words, self.criterion.scale.options
         own = {self._words.get(spelling(word)): word for word in reversed(list(mapping))}

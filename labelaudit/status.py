@@ -23,7 +23,7 @@ class Status:
 
 def study_status(study: Study) -> Status:
     audit = Audit(StudyData.read(study))
-    data, facts = audit.context.data, audit.summary
+    data, facts = audit.context.of_answers.data, audit.summary
     total = facts["answers"]
     answers = f"{total:,} from {count(len(data.systems), 'system')}"
     if total > facts["population"]:
@@ -31,10 +31,11 @@ def study_status(study: Study) -> Status:
     asked = (f"{each.name} ({each.scale.described})" for each in data.task.criteria)
     lines = [("task", "; ".join(asked)), ("answers", answers)]
     for part in audit.parts:
-        on = f" on {part.summary['criterion']}" if data.further else ""
+        on = f" on {part.summary['criterion']}" if len(audit.parts) > 1 else ""
         for name, codes in part.context.data.verdicts.items():
             failed = int((codes == NONE).sum())
-            state = f"{(codes >= 0).sum():,} of {total:,}"
+            of = count(len(codes), "unit") if part.context.level == "unit" else f"{total:,}"
+            state = f"{(codes >= 0).sum():,} of {of}"
             lines.append(
                 (f"labeler {name}{on}", f"{state}; {failed:,} failed" if failed else state)
             )
@@ -47,7 +48,7 @@ def study_status(study: Study) -> Status:
         lines.append((f"{each.role} {name}", f"{labels} ({each.source})"))
     criteria = [part.summary for part in audit.parts]
     for own in criteria:
-        on = f" on {own['criterion']}" if data.further else ""
+        on = f" on {own['criterion']}" if len(audit.parts) > 1 else ""
         labelled = f"{count(own['labelled'], 'answer')}, {own['open']:,} open"
         if own["awaiting_votes"]:
             labelled += f", {own['awaiting_votes']:,} waiting for a vote"

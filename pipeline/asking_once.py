@@ -26,13 +26,14 @@ def ask_once(
 
     A labeler that is not `proven` by an earlier verdict is on trial until it gives one.
     """
-    keys: dict[tuple[str, int], str] = {}
+    keys: dict[tuple[str, int, str], str] = {}
     waiting: dict[str, list[Case]] = {}
     failed: dict[str, Verdict] = {}
     ready: list[Verdict] = []
 
     def copy(verdict: Verdict, key: str, case: Case) -> Verdict:
-        return replace(verdict, answer_id=case.answer_id, draw=case.draw, request=key)
+        answer_id, draw, unit_id = case.key
+        return replace(verdict, answer_id=answer_id, draw=draw, unit_id=unit_id, request=key)
 
     def unasked() -> Iterator[Case]:
         for case in cases:
@@ -47,14 +48,14 @@ def ask_once(
                     store(ready)
                     ready.clear()
             else:
-                keys[case.answer_id, case.draw] = key
+                keys[case.key] = key
                 waiting[key] = [case]
                 yield case
 
     batches = labeler.label(unasked())
     for batch in batches if proven else _on_trial(labeler.name, batches):
         for verdict in batch:
-            if key := keys.pop((verdict.answer_id, verdict.draw), None):
+            if key := keys.pop(verdict.key, None):
                 ready += [copy(verdict, key, case) for case in waiting.pop(key)]
                 if verdict.verdict is None:
                     failed[key] = verdict

@@ -232,9 +232,8 @@ def _coverage(study: Study, labeler: Labeler, scopes: list[Scope]) -> tuple[int,
 def _pending(study: Study, labeler: Labeler, scopes: list[Scope]) -> Iterator[Case]:
     for scope in scopes:
         for batch in study.verdicts.pending(labeler.name, scope):
-            for answer, draw, text in batch:
-                asked, more = answer.question, (draw, answer.fields, scope.criterion)
-                yield Case(answer.id, asked.text, asked.references, text, *more)
+            for answer, draw, text, unit in batch:
+                yield Case.of(answer, scope.criterion, unit)._replace(answer=text, draw=draw)
 
 
 def _label(study: Study, labeler: Labeler, record: StoredLabeler, scopes: list[Scope]) -> int:

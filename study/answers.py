@@ -3,19 +3,20 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from itertools import starmap
 from typing import Any
 
 import pandas as pd
 
-from study.database import Database, StudyPart, check_same_settings, to_json
+from study.database import StudyPart, check_same_settings, to_json
 from study.errors import UserError
-from study.records import BLANK_GROUP, Answer, Question, System, word_count
+from study.records import BLANK_GROUP, Answer, Question, System, Unit, word_count
 from study.recurring import once_each
 from study.task import Task
 
 ANSWER_COLUMNS = (
     "a.id, a.system, a.dataset, a.question_id, a.in_frame, a.question, a.refs, a.text, "
-    "a.fields, a.groups"
+    "a.fields, a.groups, a.units"
 )
 """What `answer_from_row` needs, from the table `answer` as `a`."""
 
@@ -23,8 +24,9 @@ ANSWER_COLUMNS = (
 def answer_from_row(row: Sequence[Any]) -> Answer:
     id_, system, dataset, question_id, in_frame, question, references, text, *more = row
     asked = Question(question_id, question, tuple(json.loads(references)), dataset)
+    fields, groups, units = (json.loads(each or "{}") for each in more)
     return Answer(
-        id_, asked, text, system, bool(in_frame), *(json.loads(x) if x else {} for x in more)
+        id_, asked, text, system, bool(in_frame), fields, groups, tuple(starmap(Unit, units))
     )
 
 
@@ -55,8 +57,9 @@ class Answers(StudyPart):
             self._add_names(answer.system for answer in answers)
             added = self._database.write(
                 "INSERT INTO answer (id, system, dataset, question_id, in_frame, words, question, "
-                "refs, text, fields, groups, swapped, labels_before) VALUES (?, ?, ?, ?, ?, ?, ?, "
-                f"?, ?, nullif(?, ''), nullif(?, ''), random() & {self._database.task.paired:d}, "
+                "refs, text, fields, groups, units, swapped, labels_before) VALUES (?, ?, ?, ?, ?, "
+                "?, ?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), "
+                f"random() & {self._database.task.paired:d}, "
                 "(SELECT coalesce(max(event), 0) FROM label)) ON CONFLICT (id) DO NOTHING",
                 _rows(answers),
             )
@@ -77,8 +80,8 @@ class Answers(StudyPart):
             self._add_names([answer.system])
             self._database.execute(
                 "UPDATE answer SET (system, dataset, question_id, in_frame, words, question, refs, "
-                "text, fields, groups) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, nullif(?10, ''), "
-                "nullif(?11, '')) WHERE id = ?1",
+                "text, fields, groups, units) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, nullif(?10, ''), "
+                "nullif(?11, ''), nullif(?12, '')) WHERE id = ?1",
                 *_rows([answer]),
             )
             if before != answer.system:
@@ -116,8 +119,20 @@ class Answers(StudyPart):
 
     def scores(self, detector: str, ids: Iterable[str]) -> dict[str, float | None]:
         """The detector's scores of those among `ids` that it has scored."""
-        found = results(self._database, "score", detector, ids)
-        return {id_: score for (id_, draw), score in found.items() if draw == 0}
+        rows = self._database.execute(
+            "SELECT a.id, s.value FROM json_each(?) wanted CROSS JOIN answer a CROSS JOIN score s "
+            "WHERE a.id = wanted.value AND s.answer = a.key AND s.draw = 0 "
+            "AND s.detector = (SELECT key FROM detector WHERE name = ?)",
+            (json.dumps(list(ids)), detector),
+        )
+        return dict(rows)
+
+    def units(self) -> pd.DataFrame:
+        """`id, unit_id, unit` of every unit in the study's order, and its answer's `row`."""
+        return self._database.table(
+            "SELECT a.id, u.unit_id, u.unit, a.key - 1 AS row FROM unit u "
+            "JOIN answer a ON a.key = u.answer ORDER BY a.key, u.place"
+        ).astype({"row": "int64"})
 
     def swapped(self) -> set[str]:
         """The ids of the pairs whose B the annotators see first. Chance decided it at import."""
@@ -145,13 +160,16 @@ class Answers(StudyPart):
         task = self._database.task
         table = self._database.table(
             'SELECT id, question, refs AS "references", text AS answer, system, dataset, '
-            "question_id, fields, groups FROM answer ORDER BY key"
+            "question_id, fields, groups, units FROM answer ORDER BY key"
         )
         for column in ("fields", "groups"):
             for name, values in _unpacked(table.pop(column)).items():
                 texts = values.dropna().map(lambda x: x if isinstance(x, str) else to_json(x))
                 table[name] = texts.combine_first(table[name]) if name in table else texts
-        names = ["id", *task.fields, "system", "dataset", "question_id", *task.groups]
+        if task.units:
+            table["units"] = table["units"].map(_as_objects, na_action="ignore")
+        names = ["id", *task.fields, *["units"] * bool(task.units)]
+        names += ["system", "dataset", "question_id", *task.groups]
         return table.reindex(columns=names)
 
     def _add_names(self, systems: Iterable[str]) -> None:
@@ -161,20 +179,8 @@ class Answers(StudyPart):
         )
 
 
-def results(
-    database: Database, table: str, name: str, ids: Iterable[str], criterion: int = 0
-) -> dict[tuple[str, int], Any]:
-    """A labeler's rows of the table `verdict`, or a detector's of `score`, by id and draw."""
-    column, maker = ("verdict", "labeler") if table == "verdict" else ("value", "detector")
-    asked = f"AND r.criterion = {criterion}" if table == "verdict" else ""
-    # CROSS JOIN fixes the order, so that the cost follows `ids` and not the study's size.
-    rows = database.execute(
-        f"SELECT a.id, r.draw, r.{column} FROM json_each(?) wanted CROSS JOIN answer a "
-        f"CROSS JOIN {table} r WHERE a.id = wanted.value AND r.answer = a.key "
-        f"AND r.{maker} = (SELECT key FROM {maker} WHERE name = ?) {asked}",
-        (json.dumps(list(ids)), name),
-    )
-    return {(id_, draw): result for id_, draw, result in rows}
+def _as_objects(units: str) -> str:
+    return to_json([{"unit_id": id_, "unit": text} for id_, text in json.loads(units)])
 
 
 def group_columns(stored: pd.Series, task: Task) -> pd.DataFrame:
@@ -208,6 +214,7 @@ def _rows(answers: Sequence[Answer]) -> list[tuple[Any, ...]]:
             answer.text,
             to_json(answer.fields) if answer.fields else "",
             to_json(answer.groups) if answer.groups else "",
+            to_json(answer.units) if answer.units else "",
         )
         for answer, references in zip(answers, lists, strict=True)
     ]

@@ -1,6 +1,6 @@
 """Verdicts and labels as arrays, the refusal policy, and the annotators' consensus."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Literal, get_args
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from study.records import SOURCES, AskedFor, Source
 from study.scales import Positions, Scale
 from study.task import QA, Task
+from study.units import Summed, summed
 
 Refusals = Literal["hallucination", "not-hallucination", "exclude"]
 REFUSAL_POLICIES: tuple[Refusals, ...] = get_args(Refusals)
@@ -24,7 +25,7 @@ NOT_ASKED = -2
 
 @dataclass(frozen=True, eq=False)
 class Said:
-    """One labeler's verdicts on one criterion, with an entry for every answer."""
+    """One labeler's verdicts on one criterion, with an entry for every answer, or every unit."""
 
     codes: NDArray[np.int8]
     """The place of the nearest option; else NONE or NOT_ASKED."""
@@ -33,12 +34,31 @@ class Said:
     asked_for: frozenset[AskedFor | None] = frozenset({None})
     orders: tuple[Positions, ...] = ()
     """A pair's verdicts in order and reversed."""
+    of_units: "Summed | None" = None
+    """What these verdicts on answers were made from, if that is verdicts on their units."""
+
+    @property
+    def deciding(self) -> Positions:
+        """The positions that say whether an answer fails."""
+        return self.of_units.worst if self.of_units else self.positions
 
     @classmethod
     def of(cls, scale: Scale, values: pd.Series) -> "Said":
         """From verdicts alone, where a missing one is no verdict."""
         positions = scale.positions(values)
         return cls(scale.nearest(positions), positions, np.full(len(values), np.nan))
+
+    def of_rows(self, rows: NDArray[np.int64]) -> "Said":
+        summed = self.of_units and Summed(*(each[rows] for each in astuple(self.of_units)))
+        parts = (self.codes[rows], self.positions[rows], self.scores[rows])
+        return Said(*parts, self.asked_for, tuple(each[rows] for each in self.orders), summed)
+
+    def by_answer(self, scale: Scale, owners: NDArray[np.int64], answers: int) -> "Said":
+        """Verdicts on answers, from these on their units. `owners` has each unit's answer."""
+        found = summed(scale, self.positions, owners, answers)
+        asked = np.bincount(owners, self.codes != NOT_ASKED, answers) > 0
+        codes = np.where(asked, scale.nearest(found.positions), NOT_ASKED).astype(np.int8)
+        return Said(codes, found.positions, np.full(answers, np.nan), self.asked_for, (), found)
 
 
 def encode(values: pd.Series, scale: Scale = QA_SCALE) -> NDArray[np.int8]:
@@ -55,7 +75,7 @@ def apply_policy(codes: NDArray[np.int8], refusals: Refusals) -> NDArray[np.int8
 def resolve(
     labels: pd.DataFrame, refusals: Refusals = "hallucination", task: Task = QA
 ) -> pd.DataFrame:
-    """The consensus of one source's current labels on one criterion, with a row per answer `id`.
+    """The consensus of one source's current labels on a criterion, a row per `id` and `unit_id`.
 
     `consensus` is a value, or missing while the answer is open, and `position` the same as a
     number. `flag` is 1 for a failure, which may be settled while the class is not. `votes` counts
@@ -65,7 +85,8 @@ def resolve(
     for key in labels.columns.intersection(["source", "criterion"]):
         if labels[key].nunique() > 1:
             raise ValueError(f"labels must have one {key}, got {sorted(set(labels[key]))}")
-    rows, ids = pd.factorize(labels["id"])
+    keys = labels.filter(["id", "unit_id"])
+    rows, ids = keys.groupby([*keys], sort=False).ngroup(), keys.drop_duplicates()
     columns, names = pd.factorize(labels["annotator"])
     scale = task.criterion(next(iter(labels.get("criterion", ())), None)).scale
     given = scale.positions(labels["label"])
@@ -79,7 +100,7 @@ def resolve(
     position = np.where(ruled, ruling, scale.consensus(votes))
     return pd.DataFrame(
         {
-            "id": ids,
+            **{key: ids[key].to_numpy() for key in ids},
             "consensus": scale.values(position),
             "position": position,
             "flag": np.where(ruled, scale.flags(ruling), scale.flag_consensus(votes)),

@@ -10,7 +10,7 @@ from study.answers import Answers
 from study.database import ANSWER_KEY, Database, to_json
 from study.errors import UserError
 from study.labels import Labels
-from study.records import Answer
+from study.records import Answer, Verdict
 from study.restoring import STAMPS, restore_moments
 from study.scores import Scores
 from study.verdicts import Verdicts
@@ -20,7 +20,7 @@ _KEPT = {
     "verdict": (
         "labeler",
         "criterion",
-        "draw verdict score reason request prompt reply in_order reversed asked_for",
+        "draw unit_id verdict score reason request prompt reply in_order reversed asked_for",
     ),
     "score": ("detector", "NULL", "draw value reason"),
 }
@@ -42,7 +42,13 @@ class Corrections:
         with self._database.transaction():
             stored = self._answers.get(answer.id for answer in answers)
             current = self._labels.current()
-            reworded = {x.id for x in answers if task.exhibits(stored[x.id]) != task.exhibits(x)}
+            reworded = {x.id for x in answers if task.wording(stored[x.id]) != task.wording(x)}
+            ids = {x.id: [unit.id for unit in x.units] for x in answers if same_meaning}
+            if moved := [x for x in ids if ids[x] != [unit.id for unit in stored[x].units]]:
+                raise UserError(
+                    f"The answer {moved[0]!r} now has other units, so --keep-labels cannot carry "
+                    "its labels over. Keep the units' ids and order, or leave out --keep-labels."
+                )
             for id_, before in stored.items():
                 self._keep_answer(
                     before, "text" if id_ in reworded and not same_meaning else "answer"
@@ -55,17 +61,22 @@ class Corrections:
                 before = stored[answer.id]
                 if answer.id in reworded:
                     self._add_version(before, answer, same_meaning)
-                self._answers.overwrite(replace(answer, in_frame=before.in_frame))
+                if bool(before.units) == bool(answer.units):
+                    answer = replace(answer, in_frame=before.in_frame)
+                elif before.units and not self._answers.leave_out(answer.id):
+                    raise UserError(f"Give {answer.id!r} a unit: labels or a sample rest on it.")
+                self._answers.overwrite(answer)
         return current[current["id"].isin(reworded) & current["label"].notna()]
 
-    def remove_verdicts(self, labeler: str, criterion: str, ids: Iterable[str]) -> None:
-        """Make way for corrected verdicts. Their labeler then counts as made at this moment."""
-        where = "m.name = ? AND r.criterion = ? AND a.id IN (SELECT value FROM json_each(?))"
-        place = self._database.task.place(criterion)
+    def remove_verdicts(self, labeler: str, criterion: str, verdicts: Iterable[Verdict]) -> None:
+        """Make way for these corrected verdicts. Their labeler then counts as made just now."""
+        where = (
+            "m.name = ? AND r.criterion = ? AND (a.id, r.unit_id) IN "
+            "(SELECT json_extract(value, '$[0]'), json_extract(value, '$[2]') FROM json_each(?))"
+        )
+        given = [labeler, self._database.task.place(criterion), to_json([x.key for x in verdicts])]
         with self._database.moment() as now:
-            if self._remove(
-                "verdict", where, [labeler, place, json.dumps(list(ids))], corrected=True
-            ):
+            if self._remove("verdict", where, given, corrected=True):
                 self._database.execute(
                     "UPDATE labeler SET moment = ? WHERE name = ?", (now, labeler)
                 )
@@ -106,6 +117,8 @@ class Corrections:
                     raise UserError(
                         f"labelaudit generated the answer {id_!r}, and it stays as it is."
                     )
+                if undo and self._database.task.units and not stored[id_].units:
+                    raise UserError(f"The answer {id_!r} has no unit to label. Import it with one.")
                 if undo:
                     self._database.execute("UPDATE answer SET in_frame = 1 WHERE id = ?", (id_,))
                 elif not self._answers.leave_out(id_):
@@ -155,7 +168,7 @@ class Corrections:
         """Record an answer's new text as a version, equivalent to any earlier one that is equal."""
         execute, versions = self._database.execute, Versions(self._database)
         texts, wordings = versions.texts(answer.id), [x for _, x in versions.wordings(before)]
-        new = {each.name: each.content for each in self._database.task.exhibits(answer)}
+        new = self._database.task.wording(answer)
         alike = {each.meaning for each, shown in zip(texts, wordings, strict=True) if shown == new}
         if same_meaning:
             alike.add(texts[-1].meaning)
@@ -171,8 +184,7 @@ class Corrections:
         execute(f"{into}) VALUES ({ANSWER_KEY}, ?, ?)", [answer.id, number, meaning])
 
     def _keep_answer(self, answer: Answer, changed: str) -> None:
-        shown = {each.name: each.content for each in self._database.task.exhibits(answer)}
-        question = answer.question
+        shown, question = self._database.task.wording(answer), answer.question
         filed = {"system": answer.system, "dataset": question.dataset, "question_id": question.id}
         self._database.execute(
             f"INSERT INTO replaced (answer, kind, before) VALUES ({ANSWER_KEY}, ?, ?)",
@@ -188,7 +200,7 @@ class Corrections:
         before = ", ".join(f"'{name}', r.{name}" for name in kept.split())
         if table == "verdict":
             before += f", {STAMPS}, 'corrected', {corrected:d}"
-        key = f"{maker}, answer, draw, coalesce({criterion}, 0)"
+        key = f"{maker}, answer, draw" + (", criterion, unit_id" if table == "verdict" else "")
         names = json.dumps(self._database.task.names)
         with self._database.transaction():
             self._database.execute(

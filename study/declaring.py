@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from study.errors import UserError
+from study.records import Level
 from study.task import CRITERION_KEYS, Task, migrated
 
 FieldRole = Literal["question", "context", "references"]
@@ -26,10 +27,13 @@ _TAKEN = frozenset(
 )
 """A column of the user's cannot have a name that tables and forms use."""
 
+_OF_UNITS = ("unit", "units", "unit_id", "level")
+
 
 class _CriterionEntry(BaseModel, extra="forbid"):
     name: Identifier
     rubric: str = ""
+    level: Level | None = None
     classes: list[str] | dict[str, str] | None = None
     flag: list[str] = []
     scale: tuple[int, int] | None = None
@@ -51,6 +55,7 @@ class _TaskEntry(BaseModel, extra="forbid"):
     fields: list[FieldRole] = []
     show: list[str] = []
     groups: list[str] = []
+    units: Literal["given", "steps", "sentences"] | None = None
     plain: bool = False
     abstain: str | None = None
     baseline: Literal["rouge"] | None = None
@@ -71,9 +76,9 @@ def declare_task(declaration: Mapping[str, Any]) -> Task:
         where = ".".join(str(at + 1 if isinstance(at, int) else at) for at in first["loc"])
         fault = _NAME_RULE if first["type"] == "string_pattern_mismatch" else first["msg"]
         raise UserError(f"The task's `{where}` is not right: {fault}.") from None
-    task = Task(entry.model_dump(mode="json", exclude_defaults=True))
+    task = Task(_with_levels(entry).model_dump(mode="json", exclude_defaults=True))
     for each in task.declaration["criteria"]:
-        kinds, given = each.keys() & _SCALE_KEYS.keys(), each.keys() - {"name", "rubric"}
+        kinds, given = each.keys() & _SCALE_KEYS.keys(), each.keys() - {"name", "rubric", "level"}
         if len(kinds) != 1 or given - kinds - _SCALE_KEYS[min(kinds)]:
             raise UserError(
                 f"The criterion '{each['name']}' needs one scale: `classes` (with `flag`), "
@@ -89,10 +94,31 @@ def declare_task(declaration: Mapping[str, Any]) -> Task:
         )
     if task.paired and not all(each.scale.paired for each in task.criteria):
         raise UserError("In a task on pairs, every criterion is a preference.")
+    if task.units and not can_have_units(task):
+        raise UserError(
+            f"The task {task.name} is about whole answers, and has no units. Take another: --task "
+            "faithfulness or pass-fail, --classes A,B,C, --scale 1..5 or --task FILE.toml."
+        )
+    if task.units and (taken := [x for x in (*task.show, *task.groups) if x in _OF_UNITS]):
+        raise UserError(f"'{taken[0]}' is a word of units. Give the column another: NAME=COLUMN.")
     for key in sorted(CRITERION_KEYS & task.declaration.keys()):
         if need := _lacking(task, key):
             raise UserError(f"The task's `{key}` needs {need}. Change that, or leave the key out.")
     return migrated(task.declaration)
+
+
+def can_have_units(task: Task) -> bool:
+    return not (task.paired or task.abstains or task.baseline)
+
+
+def _with_levels(entry: _TaskEntry) -> _TaskEntry:
+    """Where there are units, criteria that name no level are about them, unless another is."""
+    stated = any(each.level == "unit" for each in entry.criteria)
+    entry.units = entry.units or ("given" if stated else None)
+    for each in entry.criteria:
+        usual: Level = "answer" if stated else "unit"
+        each.level = each.level or (usual if entry.units else None)
+    return entry
 
 
 def _lacking(task: Task, key: str) -> str | None:

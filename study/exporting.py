@@ -17,15 +17,14 @@ _log = logging.getLogger("labelaudit")
 
 def _labels(study: Study) -> pd.DataFrame:
     current = study.labels.current()
-    if len(study.task.criteria) == 1:
-        current = current.drop(columns="criterion")
-    names = ["id", "annotator", "label", "source", "role", "criterion", "note", "updated_at"]
-    return current[current["label"].notna()].filter(names)
+    names = ["id", "annotator", "label", "source", "role", *study.task.keys, "note", "updated_at"]
+    return current.loc[current["label"].notna(), names]
 
 
 def _notes(study: Study) -> pd.DataFrame:
     latest = study.labels.latest(outdated=True)
-    return latest.loc[latest["note"].notna(), ["id", "annotator", "note"]].drop_duplicates()
+    names = ["id", "annotator", "note", *["unit_id"] * bool(study.task.units)]
+    return latest.loc[latest["note"].notna(), names].drop_duplicates()
 
 
 def unsealed_notes(study: Study) -> pd.DataFrame:
@@ -53,7 +52,7 @@ def _verdicts(study: Study) -> pd.DataFrame:
 
 
 def _history(study: Study) -> pd.DataFrame:
-    history = study.labels.history()
+    history = study.labels.history().drop(columns=[] if study.task.units else "unit_id")
     if len({name for each in study.versions().tasks for name in each.meanings}) == 1:
         history = history.drop(columns="criterion")
     event = history["skipped"].astype(bool).map({True: "skip", False: "retraction"})

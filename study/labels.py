@@ -12,6 +12,7 @@ import pandas as pd
 from study.database import ANSWER_KEY, StudyPart, to_json
 from study.errors import UserError
 from study.records import Annotator, Label, Role, Source, Version
+from study.task import not_asked
 from study.versions import Versions
 
 WITHDRAWN = "withdrawn"
@@ -19,11 +20,11 @@ WITHDRAWN = "withdrawn"
 _EVENTS = (
     "SELECT a.id, l.annotator, l.label, p.source, p.role, l.skipped, l.note, l.seconds, l.origin, "
     "l.arrived_at, l.criterion, coalesce(l.given_at, l.arrived_at) AS updated_at, "
-    "l.answer_version, l.task_version, l.answer, p.rowid AS place FROM label l "
+    "l.answer_version, l.task_version, l.unit_id, l.answer, p.rowid AS place FROM label l "
     "JOIN answer a ON a.key = l.answer JOIN annotator p ON p.name = l.annotator "
     "WHERE ?1 IS NULL OR l.annotator = ?1 ORDER BY l.event"
 )
-_SLOT = ["id", "annotator", "criterion", "newest_text", "newest_task"]
+_SLOT = ["id", "annotator", "criterion", "unit_id", "newest_text", "newest_task"]
 _INNER = ["answer", "place", "newest_text", "newest_task"]
 """Columns of `_events` that serve only to group and to sort."""
 
@@ -48,10 +49,11 @@ class Labels(StudyPart):
         with self._database.moment() as now:
             latest = self.latest(name, outdated=True)
             said = latest["label"].notna() | latest["skipped"].astype(bool) | latest["note"].notna()
-            taken = latest.loc[said, ["id", "criterion", "answer_version", "task_version"]]
+            slot = ["criterion", "unit_id", "answer_version", "task_version"]
+            taken = latest.loc[said, ["id", *slot]]
             self._database.write(
-                "INSERT INTO label (answer, criterion, answer_version, task_version, annotator, "
-                f"skipped, origin, moment) VALUES ({ANSWER_KEY}, ?, ?, ?, ?, 0, ?, ?)",
+                f"INSERT INTO label (answer, {', '.join(slot)}, annotator, skipped, origin, "
+                f"moment) VALUES ({ANSWER_KEY}, ?, ?, ?, ?, ?, 0, ?, ?)",
                 ((*each, name, WITHDRAWN, now) for each in taken.itertuples(index=False)),
             )
             self._database.execute("DELETE FROM label_receipt WHERE annotator = ?", (name,))
@@ -106,11 +108,11 @@ class Labels(StudyPart):
             return sum(self._append(each, versions, now) for each in labels)
 
     def current(self) -> pd.DataFrame:
-        """Each annotator's latest label or skip per answer and criterion, unless it is outdated.
+        """Each annotator's latest label or skip per answer and ask, unless it is outdated.
 
         Columns: `id, annotator, label, source, role, skipped, note, seconds, origin, arrived_at,
-        criterion, updated_at, answer_version, task_version, outdated`. `updated_at` is when it was
-        given, or else when it arrived.
+        criterion, updated_at, answer_version, task_version, unit_id, outdated`. `updated_at` is
+        when it was given, or else when it arrived.
         """
         latest = self._events().drop_duplicates(_SLOT, keep="last")
         latest = latest[(latest["label"].notna() | (latest["skipped"] == 1)) & ~latest["outdated"]]
@@ -126,7 +128,7 @@ class Labels(StudyPart):
         events, polls = self.history(), defaultdict[tuple[str, ...], dict[str, int]](dict)
         events = events[~events["outdated"]]
         events = events.assign(stands=events["label"].notna() | events["skipped"].astype(bool))
-        poll = ["id", "criterion", "source", "role"]
+        poll = ["id", "criterion", "unit_id", "source", "role"]
         for *key, name, stands in events[[*poll, "annotator", "stands"]].to_numpy():
             turns = polls[*key]
             if not stands:
@@ -173,12 +175,16 @@ class Labels(StudyPart):
     def _append(self, label: Label, versions: Versions, now: int) -> bool:
         execute, slot = self._database.execute, versions.slot(label)
         whose, version = slot[:-1], label.version or versions.present(label.answer_id)
-        versions.tasks[slot[-1].task].task.checked(slot[2], label.label)
+        task = versions.tasks[slot[-1].task].task
+        task.checked(slot[2], label.label)
+        if (task.units or label.unit_id) and slot[2:4] not in versions.asks(slot[0], slot[-1]):
+            raise UserError(not_asked(task.criterion(slot[2]), label.answer_id, label.unit_id))
 
         def in_slot(table: str, columns: str, rest: str = "", *more: str) -> list[Any]:
             rows = execute(
                 f"SELECT answer_version, task_version, {columns} FROM {table} "
-                f"WHERE answer = {ANSWER_KEY} AND annotator = ? AND criterion = ? {rest}",
+                f"WHERE answer = {ANSWER_KEY} AND annotator = ? AND criterion = ? "
+                f"AND unit_id = ? {rest}",
                 (*whose, *more),
             )
             newest = partial(versions.newest, label.answer_id, slot[2])
@@ -187,8 +193,8 @@ class Labels(StudyPart):
         if label.origin is not None:
             if in_slot("label_receipt", "origin", "AND origin = ?", label.origin):
                 return False
-            receipt = f"INSERT INTO label_receipt VALUES ({ANSWER_KEY}, ?, ?, ?, ?, ?)"
-            execute(receipt, (*whose, label.origin, *version))
+            receipt = f"INSERT INTO label_receipt VALUES ({ANSWER_KEY}, ?, ?, ?, ?, ?, ?)"
+            execute(receipt, (*whose[:-1], label.origin, *version, label.unit_id))
         events = in_slot(
             "label", "label, skipped, note, coalesce(given_at, arrived_at)", "ORDER BY event"
         )
@@ -205,9 +211,9 @@ class Labels(StudyPart):
             return False
         given = label.given_at and f"{label.given_at.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
         execute(
-            "INSERT INTO label (answer, annotator, criterion, label, skipped, note, seconds, "
-            "origin, given_at, answer_version, task_version, moment) "
-            f"VALUES ({ANSWER_KEY}{', ?' * 11})",
+            "INSERT INTO label (answer, annotator, criterion, unit_id, label, skipped, note, "
+            "seconds, origin, given_at, answer_version, task_version, moment) "
+            f"VALUES ({ANSWER_KEY}{', ?' * 12})",
             (*whose, *state, label.seconds, label.origin, given, *version, now),
         )
         return bool(is_new)

@@ -6,6 +6,9 @@ import pandas as pd
 from study.consensus import preferred_source, resolve
 from study.errors import UserError
 from study.store import Study
+from study.units import unit_rows
+
+_KEYS = ["id", "unit_id"]
 
 
 def require_holdout(study: Study) -> None:
@@ -21,11 +24,17 @@ def require_holdout(study: Study) -> None:
 
 
 def unsealed_consensus(study: Study, criterion: str) -> pd.DataFrame:
-    """By `id`, in the study's order: the columns of `resolve`, and the answer's `row`."""
-    labels = _unsealed_labels(study, criterion)
+    """By `id` and `unit_id`: the columns of `resolve`, and the `row` in a labeler's `said`."""
     # This policy keeps a refusal as a class of its own.
-    agreed = resolve(labels, "exclude", study.task).set_index("id")
-    return agreed.assign(row=pd.Index(study.answers.ids()).get_indexer(agreed.index))
+    agreed = resolve(_unsealed_labels(study, criterion), "exclude", study.task)
+    return agreed.assign(row=unit_rows(judged(study, criterion), agreed)).set_index(_KEYS)
+
+
+def judged(study: Study, criterion: str) -> pd.DataFrame:
+    """`id` and `unit_id` of all that is judged on a criterion, in the order of `said`."""
+    if study.task.criterion(criterion).level == "unit":
+        return study.answers.units()[_KEYS]
+    return pd.DataFrame({"id": study.answers.ids(), "unit_id": ""})
 
 
 def is_mistake(study: Study, labeler: str, criterion: str, agreed: pd.DataFrame) -> pd.Series:
@@ -39,13 +48,15 @@ def is_mistake(study: Study, labeler: str, criterion: str, agreed: pd.DataFrame)
 def mistakes_table(study: Study, labeler: str | None = None) -> pd.DataFrame:
     """The unsealed answers on which a labeler, or else each labeler, differs from the people."""
     criteria = study.task.criteria
-    keys = ["id", "labeler", "criterion"] if len(criteria) > 1 else ["id", "labeler"]
+    keys = ["id", "labeler", *study.task.keys]
     names = [labeler] if labeler else study.verdicts.labelers()
     parts = [_mistakes(study, name, each.name) for name in names for each in criteria]
     table = pd.concat(parts) if parts else pd.DataFrame(columns=keys)
     table = table.merge(study.verdicts.table(details=True), on=keys)
     told = ["verdict", "consensus", "labels", "notes", "score", "reason", "reply"]
     table = table.reindex(columns=[*keys, *told])
+    if study.task.units:
+        table = table.merge(study.answers.units().drop(columns="row"), "left", _KEYS)
     return table.merge(study.answers.table(), on="id", suffixes=("", "_column"))
 
 
@@ -56,7 +67,8 @@ def _mistakes(study: Study, labeler: str, criterion: str) -> pd.DataFrame:
         given = labels[labels[column].notna() & (labels[column] != "")]
         texts = given[column].map(lambda x: x if isinstance(x, str) else f"{x:g}").astype(str)
         each = given["annotator"].astype(str) + ": " + texts
-        found[f"{column}s"] = each.groupby(given["id"]).agg("; ".join).reindex(found.index)
+        joined = each.groupby([given[key] for key in _KEYS]).agg("; ".join)
+        found[f"{column}s"] = joined.reindex(found.index)
     return found.assign(labeler=labeler, criterion=criterion).reset_index()
 
 

@@ -21,6 +21,8 @@ Role = Literal["annotator", "tie-breaker", "adjudicator"]
 LabelerKind = Literal["judge", "metric"]
 Drawn = Literal["two-arm", "uniform", "stratified"]
 AskedFor = Literal["population", "sample"]
+Level = Literal["answer", "unit"]
+"""What is judged, or counted: whole answers, or their units."""
 Settings = Mapping[str, Any]
 
 GRADES: tuple[Grade, ...] = get_args(Grade)
@@ -94,6 +96,20 @@ class System:
     settings: Settings = field(default_factory=dict)
 
 
+class Unit(NamedTuple):
+    """A part of an answer that is judged by itself: a claim, a step or a checklist's item."""
+
+    id: str
+    text: str
+
+
+class Ask(NamedTuple):
+    """One thing that is asked about an answer. `unit_id` is empty for the whole answer."""
+
+    criterion: str
+    unit_id: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Answer:
     """`question` is the question as this system was asked it.
@@ -110,6 +126,7 @@ class Answer:
     in_frame: bool = True
     fields: Mapping[str, Content] = field(default_factory=dict, hash=False)
     groups: Mapping[str, str] = field(default_factory=dict, hash=False)
+    units: tuple[Unit, ...] = ()
 
     def content(self, name: str) -> Content:
         """One of the task's fields; empty where this answer lacks it."""
@@ -176,6 +193,12 @@ class Verdict:
     criterion: str | None = None
     in_order: Value | None = None
     reversed: Value | None = None
+    unit_id: str = ""
+
+    @property
+    def key(self) -> tuple[str, int, str]:
+        """What it is on: an answer, and any draw or unit of that."""
+        return self.answer_id, self.draw, self.unit_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -281,8 +304,9 @@ class Label:
     seconds: float | None = None
     origin: str | None = None
     criterion: str | None = None
-    """None is the task's first. A skip of a whole answer is one event for each criterion."""
+    """None is the task's first. A skip of a whole answer is one event for each of its asks."""
     given_at: datetime | None = None
     """When the annotator gave it, if that is known."""
     version: Version | None = None
     """What it was given on. None is the present text and task."""
+    unit_id: str = ""

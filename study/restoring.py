@@ -26,7 +26,7 @@ _TAKEN_OUT = f"""
             = json_extract(before, '$.verdict', '$.score', '$.reversed') AS same
     FROM replaced h LEFT JOIN verdict v ON v.labeler = (SELECT key FROM labeler WHERE name = ?1)
         AND v.criterion = (SELECT key FROM json_each(?2) WHERE value = h.criterion)
-        AND v.answer = h.answer AND v.draw = 0
+        AND v.answer = h.answer AND v.draw = 0 AND v.unit_id = json_extract(before, '$.unit_id')
     WHERE kind = 'verdict' AND name = ?1 AND until IS NOT NULL
         AND h.rowid > (
             SELECT coalesce(max(rowid), 0) FROM replaced WHERE kind = 'labeler' AND name = ?1)

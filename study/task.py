@@ -1,7 +1,7 @@
 """A study's task: what is shown, and what is asked about it. Everything else follows from it."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ import pandas as pd
 
 from study.errors import UserError
 from study.messages import Content
-from study.records import Answer
+from study.records import Answer, Ask, Level
 from study.scales import Scale, Value, declared_scale
 
 _TITLES = {"question": "Question", "context": "Context", "references": "References"}
@@ -29,6 +29,7 @@ class Criterion:
     name: str
     rubric: str
     scale: Scale
+    level: Level = "answer"
 
     @property
     def meanings(self) -> dict[Value, str]:
@@ -36,9 +37,9 @@ class Criterion:
         return {option.value: option.meaning for option in self.scale.options}
 
     @property
-    def wording(self) -> tuple[str, frozenset[tuple[Value, str]]]:
+    def wording(self) -> tuple[str, frozenset[tuple[Value, str]], Level]:
         """All that annotators are told of it, without the line breaks and the options' order."""
-        return " ".join(self.rubric.split()), frozenset(self.meanings.items())
+        return " ".join(self.rubric.split()), frozenset(self.meanings.items()), self.level
 
 
 @dataclass(frozen=True)
@@ -94,8 +95,21 @@ class Task:
 
     @cached_property
     def criteria(self) -> tuple[Criterion, ...]:
-        entries = self.declaration["criteria"]
-        return tuple(Criterion(e["name"], e.get("rubric", ""), declared_scale(e)) for e in entries)
+        return tuple(
+            Criterion(e["name"], e.get("rubric", ""), declared_scale(e), e.get("level", "answer"))
+            for e in self.declaration["criteria"]
+        )
+
+    @property
+    def units(self) -> str | None:
+        """Where its answers' units come from: `given` in a file, their `steps` or `sentences`."""
+        return self.declaration.get("units")
+
+    def asks(self, unit_ids: Iterable[str]) -> list[Ask]:
+        """All that is asked about an answer with these units, in the order of reading."""
+        of_units = [each.name for each in self.criteria if each.level == "unit"]
+        whole = [Ask(name) for name in self.names if name not in of_units]
+        return [*(Ask(name, unit_id) for unit_id in unit_ids for name in of_units), *whole]
 
     @cached_property
     def names(self) -> list[str]:
@@ -108,7 +122,8 @@ class Task:
         parts = []
         for each in self.criteria:
             flagged = f", where {each.scale.failure} fails" if each.scale.failure else ""
-            parts.append(f"{each.name}: {each.scale.described}{flagged}")
+            of = " of each unit" if each.level == "unit" else ""
+            parts.append(f"{each.name}{of}: {each.scale.described}{flagged}")
         return f"{self.name} ({'; '.join(parts)})"
 
     @property
@@ -145,6 +160,11 @@ class Task:
             for name, title in self.fields.items()
         ]
 
+    def wording(self, answer: Answer) -> dict[str, Any]:
+        """All that a label on an answer is given on: its exhibits by name, and any `units`."""
+        shown = {each.name: each.content for each in self.exhibits(answer)}
+        return shown | ({"units": list(map(list, answer.units))} if self.units else {})
+
     def criterion(self, name: str | None = None) -> Criterion:
         """The one of that name; by default the first."""
         return self.criteria[self.place(name)]
@@ -154,6 +174,11 @@ class Task:
         if criterion and criterion not in names:
             raise UserError(f"The task has no criterion '{criterion}'. It has: {', '.join(names)}.")
         return names.index(criterion) if criterion else 0
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns beside `id` that say what a verdict or a label is about."""
+        return ["unit_id"] * bool(self.units) + ["criterion"] * (len(self.criteria) > 1)
 
     def with_criteria(self, table: pd.DataFrame) -> pd.DataFrame:
         """A stored table, with names for the places in its column `criterion`."""
@@ -189,6 +214,18 @@ class Task:
     def values(self) -> list[tuple[list[Value], str | None]]:
         """Each criterion's values in their order, and which of them fail."""
         return [([*each.meanings], each.scale.failure) for each in self.criteria]
+
+
+def not_asked(criterion: Criterion, answer_id: str, unit_id: str) -> str:
+    """Why a verdict or a label with this `unit_id` cannot be on that answer and criterion."""
+    if criterion.level == "answer":
+        return f"'{criterion.name}' is about whole answers. Leave `unit_id` empty."
+    if unit_id:
+        return f"{answer_id!r} has no unit {unit_id!r}. `labelaudit export STUDY answers` has them."
+    return (
+        f"'{criterion.name}' is about each unit, so say in a column `unit_id` which of "
+        f'{answer_id!r} is meant. A task file can add a criterion with `level = "answer"`.'
+    )
 
 
 QA = Task.preset("qa")

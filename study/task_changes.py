@@ -92,6 +92,8 @@ class TaskChanges:
         return {labeler: count for labeler, count in moved.items() if count}
 
     def _stands(self, labeler: StoredLabeler, old: Criterion, new: Criterion, fate: Fate) -> bool:
+        if old.level != new.level:
+            return False
         same_meaning = fate in ("reworded", "unchanged")
         if "imported" not in labeler.settings:
             # Its scores are chances of a pass, and its threshold picks the class that passes.
@@ -159,6 +161,8 @@ def _equivalents(versions: Versions, new: Criterion, same_meaning: bool) -> set[
     found -= {meaning for meaning, each in earlier if not _fits(each, new)}
     if same_meaning and new.name in versions.tasks[-1].meanings:
         meaning, present = earlier[-1]
+        if present.level != new.level:
+            raise UserError(f"Labels on '{new.name}' are on {present.level}s, and cannot be kept.")
         if not _fits(present, new):
             raise UserError(
                 f"A label on '{new.name}' is {present.scale.described}, and cannot stand for "
@@ -172,7 +176,7 @@ def _equivalents(versions: Versions, new: Criterion, same_meaning: bool) -> set[
 def _fits(old: Criterion, new: Criterion) -> bool:
     """Whether the new scale is the old one, or adds classes to it."""
     values, now = old.meanings.keys(), new.meanings.keys()
-    return values == now if old.scale.numeric else values <= now
+    return old.level == new.level and (values == now if old.scale.numeric else values <= now)
 
 
 def _fate(versions: Versions, new: Criterion, alike: set[int]) -> Fate:

@@ -2,17 +2,17 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from operator import attrgetter
 from typing import Any
 
 import pandas as pd
 
-from study.answers import ANSWER_COLUMNS, answer_from_row, results
+from study.answers import ANSWER_COLUMNS, answer_from_row
 from study.database import ANSWER_KEY, Parts, StudyPart, check_same_settings, to_json
 from study.errors import UserError
-from study.records import CONSENSUS, Answer, AskedFor, Settings, StoredLabeler, Verdict
+from study.records import CONSENSUS, Answer, AskedFor, Settings, StoredLabeler, Unit, Verdict
 from study.scales import Value
 
 _RESULT = ("verdict", "score", "reason", "request", "prompt", "reply", "in_order", "reversed")
@@ -20,12 +20,17 @@ _IN_SCOPE = (
     "(?1 IS NULL OR a.system IN (SELECT value FROM json_each(?1))) "
     "AND (NOT ?2 OR a.key IN (SELECT answer FROM sampled))"
 )
-_ANSWER_ITSELF = "(SELECT 0 AS draw, NULL AS text) g"
-_ITS_DRAWS = "generation g ON g.answer = a.key AND g.draw > 0"
-_HAS_VERDICT = (
-    "EXISTS (SELECT 1 FROM verdict WHERE labeler = (SELECT key FROM labeler WHERE name = ?3) "
-    "AND criterion = ?4 AND answer = a.key AND draw = g.draw AND verdict IS NOT NULL)"
+# What is judged of an answer `a`, in the order of `step`.
+_ANSWER_ITSELF = "(SELECT 0 AS step, 0 AS draw, NULL AS text, '' AS unit_id) g"
+_ITS_DRAWS = (
+    "(SELECT *, draw AS step, '' AS unit_id FROM generation) g ON g.answer = a.key AND g.draw"
 )
+_ITS_UNITS = "(SELECT *, place AS step, 0 AS draw, unit AS text FROM unit) g ON g.answer = a.key"
+_ITS_VERDICT = (
+    "v.labeler = (SELECT key FROM labeler WHERE name = ?3) AND v.criterion = ?4 "
+    "AND v.answer = a.key AND v.draw = g.draw AND v.unit_id = g.unit_id"
+)
+_HAS_VERDICT = f"EXISTS (SELECT 1 FROM verdict v WHERE {_ITS_VERDICT} AND verdict IS NOT NULL)"
 
 
 @dataclass(frozen=True)
@@ -105,14 +110,14 @@ class Verdicts(StudyPart):
 
         def row(each: Verdict) -> tuple[Any, ...]:
             criterion = place(each.criterion, each.verdict, each.in_order, each.reversed)
-            return each.answer_id, criterion, each.draw, *result(each), asked_for
+            return each.answer_id, criterion, each.draw, each.unit_id, *result(each), asked_for
 
         # An explanation that is added later leaves the verdict's moment as it is.
         same = "(verdict, score, reversed) IS (excluded.verdict, excluded.score, excluded.reversed)"
         with self._database.moment() as now:
             return self._database.write(
-                "INSERT INTO verdict (labeler, moment, answer, criterion, draw, "
-                f"{', '.join(stored)}) VALUES ({key}, {now}, {ANSWER_KEY}, ?, ?"
+                "INSERT INTO verdict (labeler, moment, answer, criterion, draw, unit_id, "
+                f"{', '.join(stored)}) VALUES ({key}, {now}, {ANSWER_KEY}, ?, ?, ?"
                 f"{', ?' * len(stored)}) ON CONFLICT DO UPDATE SET "
                 f"moment = iif({same}, moment, {now}), "
                 f"{', '.join(f'{name} = excluded.{name}' for name in stored)} "
@@ -133,10 +138,10 @@ class Verdicts(StudyPart):
 
     def pending(
         self, labeler: str, scope: Scope = EVERY_ANSWER, *, batch: int = 1000
-    ) -> Iterator[list[tuple[Answer, int, str]]]:
-        """Batches of (answer, draw, text) without a verdict. The caller may write between them.
+    ) -> Iterator[list[tuple[Answer, int, str, Unit | None]]]:
+        """Batches of (answer, draw, text, unit) without a verdict. `text` is that of any unit.
 
-        The labeler need not be stored yet.
+        The caller may write between them. The labeler need not be stored yet.
         """
         # The sample goes in its random order, so that a run that is cut short is no biased one.
         place = (
@@ -144,16 +149,19 @@ class Verdicts(StudyPart):
             if scope.only_sample
             else "a.key"
         )
-        after = (0, 0)
+        after, whole = (0, 0), self._texts(scope) == _ANSWER_ITSELF
         while rows := self._select(
-            f"{place}, g.draw, coalesce(g.text, a.text), {ANSWER_COLUMNS}",
+            f"{place}, g.step, g.draw, coalesce(g.text, a.text), g.unit_id, {ANSWER_COLUMNS}",
             labeler,
             scope,
-            f"AND {place} >= {after[0]} AND ({place}, g.draw) > {after} AND NOT {_HAS_VERDICT} "
-            f"ORDER BY {place}{', g.draw' if scope.draws else ''} LIMIT {batch:d}",
+            f"AND {place} >= {after[0]} AND ({place}, g.step) > {after} AND NOT {_HAS_VERDICT} "
+            f"ORDER BY {place}{'' if whole else ', g.step'} LIMIT {batch:d}",
         ):
             after = rows[-1][:2]
-            yield [(answer_from_row(row[3:]), row[1], row[2]) for row in rows]
+            yield [
+                (answer_from_row(rest), draw, text, Unit(unit_id, text) if unit_id else None)
+                for _, _, draw, text, unit_id, *rest in rows
+            ]
 
     def coverage(self, labeler: str, scope: Scope = EVERY_ANSWER) -> tuple[int, int]:
         """How many texts in the scope have a verdict, and how many there are."""
@@ -167,49 +175,36 @@ class Verdicts(StudyPart):
             labeler,
             scope,
             "GROUP BY 1, 2 ORDER BY 3 DESC",
-            join="CROSS JOIN verdict v ON v.answer = a.key AND v.draw = g.draw "
-            "AND v.criterion = ?4 AND v.labeler = (SELECT key FROM labeler WHERE name = ?3)",
+            join=f"CROSS JOIN verdict v ON {_ITS_VERDICT}",
         )
 
     def by_request(self, labeler: str, request: str) -> Verdict | None:
         """The verdict that an identical request got, if one did."""
-        row = self._database.execute(
-            "SELECT a.id, verdict, score, reason, prompt, reply, request, draw, in_order, "
-            "reversed, criterion FROM verdict v JOIN labeler l ON l.key = v.labeler "
-            "JOIN answer a ON a.key = v.answer "
-            "WHERE l.name = ? AND request = ? AND verdict IS NOT NULL LIMIT 1",
-            (labeler, request),
-        ).fetchone()
-        if row is None:
-            return None
-        *fields, in_order, reverse, place = row
-        criterion = self._database.task.criteria[place].name if place else None
-        return replace(Verdict(*fields), criterion=criterion, in_order=in_order, reversed=reverse)
+        return next(
+            self._read(
+                "labeler l CROSS JOIN verdict v CROSS JOIN answer a WHERE v.labeler = l.key "
+                "AND l.name = ? AND request = ? AND verdict IS NOT NULL",
+                (labeler, request),
+            ),
+            None,
+        )
 
-    def of(
+    def get(
         self, labeler: str, ids: Iterable[str], criterion: str | None = None
-    ) -> dict[tuple[str, int], Value | None]:
-        """Verdicts by (id, draw), for those of these answers and their draws that were asked."""
-        place = self._database.task.place(criterion)
-        return results(self._database, "verdict", self.labeler(labeler).name, ids, place)
-
-    def get(self, labeler: str, ids: Iterable[str], criterion: str) -> dict[str, Verdict]:
-        """All that is stored of the verdicts on those among `ids` that were asked about."""
-        rows = self._database.execute(
-            f"SELECT a.id, {', '.join(_RESULT)} FROM json_each(?) wanted CROSS JOIN answer a "
-            "CROSS JOIN verdict v WHERE a.id = wanted.value AND v.answer = a.key AND draw = 0 "
-            "AND labeler = ? AND criterion = ?",
+    ) -> dict[tuple[str, int, str], Verdict]:
+        """The verdicts on these answers, by id, draw and unit's id."""
+        # CROSS JOIN fixes the order, so that the cost follows `ids` and not the study's size.
+        found = self._read(
+            "json_each(?) wanted CROSS JOIN answer a CROSS JOIN verdict v "
+            "WHERE a.id = wanted.value AND labeler = ? AND criterion = ?",
             (json.dumps(list(ids)), self._key(labeler), self._database.task.place(criterion)),
         )
-        return {
-            id_: Verdict(id_, criterion=criterion, **dict(zip(_RESULT, result, strict=True)))
-            for id_, *result in rows
-        }
+        return {each.key: each for each in found}
 
     def table(self, *, details: bool = False) -> pd.DataFrame:
         """`id, labeler, verdict, score` of the answers; `details` adds `reason` and `reply`.
 
-        Pairs have `in_order` and `reversed` too, and a task with several criteria has `criterion`.
+        Pairs have `in_order` and `reversed` too, and any task has its `keys`.
         """
         task, columns = self._database.task, ["verdict", "score"]
         if details:
@@ -217,11 +212,11 @@ class Verdicts(StudyPart):
         if task.paired:
             columns += ["in_order", "reversed"]
         table = self._database.table(
-            f"SELECT a.id, l.name AS labeler, {', '.join(columns)}, criterion FROM verdict v "
+            f"SELECT a.id, l.name AS labeler, {', '.join([*columns, *task.keys])} FROM verdict v "
             "JOIN labeler l ON l.key = v.labeler JOIN answer a ON a.key = v.answer "
             "WHERE v.draw = 0 ORDER BY v.labeler, v.criterion, v.answer"
         )
-        return task.with_criteria(table) if len(task.criteria) > 1 else table.iloc[:, :-1]
+        return task.with_criteria(table) if "criterion" in table else table
 
     def draws_table(self) -> pd.DataFrame:
         """`id, draw, labeler, verdict, score` of the draws."""
@@ -231,11 +226,24 @@ class Verdicts(StudyPart):
             "WHERE v.draw > 0 ORDER BY v.labeler, v.answer, v.draw"
         )
 
+    def _read(self, source: str, given: Sequence[object]) -> Iterator[Verdict]:
+        """The verdicts `v` on answers `a` that the end of a query finds."""
+        names, parts = self._database.task.names, ("draw", "unit_id", *_RESULT)
+        sql = f"SELECT a.id, criterion, {', '.join(parts)} FROM {source} AND v.answer = a.key"
+        for id_, place, *rest in self._database.execute(sql, given):
+            criterion = names[place] if place else None
+            yield Verdict(id_, criterion=criterion, **dict(zip(parts, rest, strict=True)))
+
+    def _texts(self, scope: Scope) -> str:
+        if self._database.task.criterion(scope.criterion).level == "unit":
+            return _ITS_UNITS
+        return _ITS_DRAWS if scope.draws else _ANSWER_ITSELF
+
     def _select(
         self, columns: str, labeler: str, scope: Scope, rest: str = "", join: str = ""
     ) -> list[Any]:
-        """Query the scope's texts, each an answer `a` with its `g.draw`."""
-        texts = _ITS_DRAWS if scope.draws else _ANSWER_ITSELF
+        """Query the scope's texts, each a `g` of an answer `a`."""
+        texts = self._texts(scope)
         systems = None if scope.systems is None else json.dumps(list(scope.systems))
         sql = f"SELECT {columns} FROM answer a CROSS JOIN {texts} {join} WHERE {_IN_SCOPE} {rest}"
         given = (systems, scope.only_sample, labeler, self._database.task.place(scope.criterion))

@@ -6,21 +6,22 @@ equivalent if they read the same, or if `--keep-labels` declared them so.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import KeysView, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from study.database import ANSWER_KEY, Database, parse_task
 from study.messages import Content
-from study.records import Answer, Label, Version
+from study.records import Answer, Ask, Label, Version
 from study.task import Task
 
-Slot = tuple[str, str, str, Version]
-"""An answer, an annotator, a criterion and the newest of some equivalent versions.
+Slot = tuple[str, str, str, str, Version]
+"""An answer, an annotator, a criterion, any unit, and the newest of some equivalent versions.
 
 A later event takes the place of an earlier one only in the same slot.
 """
@@ -52,6 +53,8 @@ class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._texts: dict[str, list[TextVersion]] = {}
+        self.asks = cache(self._asks)
+        """All that was asked about an answer in one version."""
         rows = database.execute(
             "SELECT declaration, meanings, moment, since FROM task_version ORDER BY version"
         )
@@ -86,11 +89,17 @@ class Versions:
 
     def wordings(self, answer: Answer) -> list[tuple[int, dict[str, Content]]]:
         """Each version's number, and the task's fields as they read in it. Oldest first."""
-        now = {each.name: each.content for each in self.tasks[-1].task.exhibits(answer)}
+        now = self.tasks[-1].task.wording(answer)
         return [
             (each.number, {name: (each.shown or now)[name] for name in now})
             for each in self.texts(answer.id)
         ]
+
+    def _asks(self, answer_id: str, version: Version) -> KeysView[Ask]:
+        shown: Any = next(x.shown for x in self.texts(answer_id) if x.number == version.text)
+        stored = f"SELECT unit_id FROM unit WHERE answer = {ANSWER_KEY} ORDER BY place"
+        units = shown.get("units", ()) if shown else self._database.execute(stored, [answer_id])
+        return dict.fromkeys(self.tasks[version.task].task.asks(x[0] for x in units)).keys()
 
     def present(self, answer_id: str) -> Version:
         if not self.changed:
@@ -125,7 +134,7 @@ class Versions:
         version = label.version or self.present(label.answer_id)
         criterion = label.criterion or self.tasks[version.task].task.criterion().name
         newest = self.newest(label.answer_id, criterion, version)
-        return label.answer_id, label.annotator, criterion, newest
+        return label.answer_id, label.annotator, criterion, label.unit_id, newest
 
     def is_outdated(self, label: Label) -> bool:
         return self.changed and self.slot(label)[-1] != self.present(label.answer_id)

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from analysis.evidence import Context, Group
 from analysis.tables.phrases import ways_to_test
 from study import count, listed
@@ -74,8 +76,8 @@ def _of_verdicts(context: Context, group: Group, labeler: str | None) -> Iterato
     if failed > MOST_UNJUDGED * total:
         yield Gap(
             "unjudged",
-            f"{labeler} gave no verdict on {failed:,} of the {count(total, 'answer')} that it was "
-            f"asked about, which is over {MOST_UNJUDGED:.0%}",
+            f"{labeler} gave no verdict on {failed:,} of the {count(total, context.level)} that it "
+            f"was asked about, which is over {MOST_UNJUDGED:.0%}",
             f"find out why {labeler} failed (`labelaudit export STUDY verdicts`), and get the "
             "missing verdicts",
         )
@@ -85,7 +87,7 @@ def _of_labels(context: Context, group: Group) -> Iterator[Gap]:
     gold = context.gold
     start = "start the round, with `labelaudit annotate up STUDY`"
     if not context.data.design:
-        usual = min(200, int(gold.population.sum()))
+        usual = min(200, context.data.answers_among(gold.population))
         start = f"draw a sample, with `labelaudit sample STUDY --n {usual}`"
     if gold.selection == "none":
         whose = f"{context.options.source} " if context.options.source else ""
@@ -94,7 +96,7 @@ def _of_labels(context: Context, group: Group) -> Iterator[Gap]:
     if gold.selection == "unstated":
         yield Gap(
             "labels",
-            f"only {len(gold.looked):,} of the {count(int(gold.population.sum()), 'answer')} "
+            f"only {len(gold.looked):,} of the {count(int(gold.population.sum()), context.level)} "
             "are labelled, and how they were picked is not stated",
             "say how they were picked, with "
             "`labelaudit annotate import STUDY FILE --drawn uniform|stratified`",
@@ -111,8 +113,11 @@ def _of_labels(context: Context, group: Group) -> Iterator[Gap]:
 
 def unfinished(context: Context, group: Group, what: str = "the round") -> Iterator[Gap]:
     """The gap of a round under way: a figure tested while labels arrive passes too often."""
-    done = int(group.members[context.gold.evidence.rows].sum())
-    if pending := int(group.members[context.gold.pending].sum()):
+    gold = context.gold
+    counted, waiting = (rows[group.members[rows]] for rows in (gold.evidence.rows, gold.pending))
+    done = context.data.answers_among(np.union1d(counted, waiting))
+    if pending := context.data.answers_among(waiting):
+        done -= pending
         sampled = count(done + pending, "sampled answer")
         yield Gap(
             "round",
@@ -129,12 +134,12 @@ def unfinished(context: Context, group: Group, what: str = "the round") -> Itera
 
 
 def after_the_draw(context: Context, group: Group) -> Iterator[Gap]:
-    if later := int((context.gold.newcomers & group.members).sum()):
+    if later := context.data.answers_among(context.gold.newcomers & group.members):
         yield Gap(
             "later",
             f"{count(later, 'answer')} that came after the draw {'are' if later > 1 else 'is'} "
             "unaudited",
             "audit the later answers, with "
             "`labelaudit sample STUDY "
-            f"--extend {min(60, context.gold.newcomers.sum())} --wave NAME`",
+            f"--extend {min(60, context.data.answers_among(context.gold.newcomers))} --wave NAME`",
         )

@@ -35,7 +35,11 @@ class Requirement:
                 f"quotes, for the shell), not '{text}'."
             )
         name, sign, bar = parsed.groups()
-        found = (find(part.context, name, audit.labelers) for part in audit.parts)
+        found = [find(part.context, name, audit.labelers) for part in audit.parts]
+        for part in () if any(found) else audit.levels:
+            # The level may stand anywhere before the metric.
+            bare, named = re.subn(rf"(^|(?<=\.)){part.context.level}\.", "", name, count=1)
+            found += [find(part.context, bare, audit.labelers)] if named else []
         requirement = cls(text, tuple(filter(None, found)), sign, float(bar))
         if not requirement.targets:
             raise _unknown(name, audit)
@@ -52,12 +56,13 @@ class Requirement:
 
     def check(self, audit: Audit) -> "Ruling":
         """Rule on the requirement. It is met only on fit evidence, and where the figure exists."""
-        parts, rows = {part.context.criterion.name: part for part in audit.parts}, list[Row]()
-        lacking = (gap for x in self.targets for gap in _gaps(x, parts[x.criterion]))
+        parts = {(x.context.criterion.name, x.context.level): x for x in audit.levels}
+        lacking = (gap for x in self.targets for gap in _gaps(x, parts[x.criterion, x.level]))
         if unfit := list(dict.fromkeys(lacking)):
             return Ruling(self, met=False, gaps=unfit)
+        rows: list[Row] = []
         for target in self.targets:
-            part = parts[target.criterion]
+            part = parts[target.criterion, target.level]
             found = target.rows(part)
             if absent := [joined(row["notes"]) for row in found if not known([row])]:
                 return Ruling(self, met=False, missing=absent[0])
@@ -110,7 +115,7 @@ def _unknown(name: str, audit: Audit) -> UserError:
     return UserError(
         f"--require knows no figure '{name}'. It takes LABELER.METRIC, LABELER-OTHER.METRIC, "
         "GROUP.METRIC, GROUP-OTHER.METRIC or a METRIC of the population or the annotators, and a "
-        "criterion or a class may stand before METRIC. "
+        "criterion, a level or a class may stand before METRIC. "
         f"Labelers: {', '.join(audit.labelers) or 'none'}. Metrics: {', '.join(metrics)}."
         + (later if audit.summary["outside_frame"] else "")
     )

@@ -98,6 +98,8 @@ class Conclusion:
         if self.rating != "undecided" or kappa is None:
             return None
         value, labels, answers = kappa["estimate"], kappa["labels"], audit.summary["population"]
+        if audit.context.level == "unit":
+            labels = audit.summary["labelled"]
         reach = value - kappa["low"] if value >= PASSABLE else kappa["high"] - value
         shrink = (max(abs(value - PASSABLE), _CLOSEST) / max(reach, _CLOSEST)) ** 2
         # The variance goes as 1/n, less 1/N where intervals describe these N answers alone.

@@ -13,6 +13,7 @@ from analysis.tables import Inference, MetricSet, Row, metric_sets
 from analysis.tables.contrasts import contrast_rows
 from analysis.tables.panel import coefficients
 from analysis.tables.validity import comparison_rows, validity_rows
+from study import Level
 
 _SHARE = (0.0, 1.0)
 _OF_A_LABELER = {
@@ -33,6 +34,7 @@ class Target:
     """
 
     criterion: str
+    level: Level
     table: str
     metric: str
     limits: Limits
@@ -99,7 +101,7 @@ def figures(context: Context) -> Iterator[tuple[str, Target]]:
         # Where flags have a kappa too, that of the classes is `classes.kappa`.
         leads = [of_class] if of_class else ["", metric_set.table.partition("_")[2]]
         for (metric, limits), lead in product(_limits(metric_set).items(), dict.fromkeys(leads)):
-            target = Target(criterion, metric_set.table, metric, limits, of_class)
+            target = Target(criterion, context.level, metric_set.table, metric, limits, of_class)
             if metric_set.table == "classes":
                 lead = "classes"
             yield f"{lead}.{metric}" if lead else metric, target
@@ -107,10 +109,10 @@ def figures(context: Context) -> Iterator[tuple[str, Target]]:
                 yield "rate", target
     for metric in coefficients(context):
         limits = _SHARE if metric == "raw_agreement" else COEFFICIENT
-        yield metric, Target(criterion, "agreement", metric, limits)
+        yield metric, Target(criterion, context.level, "agreement", metric, limits)
     for table in _OF_A_LABELER if context.scale.paired else ["human_level"]:
         for metric, limits in _OF_A_LABELER[table].items():
-            target = Target(criterion, table, metric, limits)
+            target = Target(criterion, context.level, table, metric, limits)
             yield from ((metric, target), (f"{table}.{metric}", target))
 
 

@@ -1,4 +1,4 @@
-"""How a figure's answers and labels lie in questions, which are the clusters of its interval."""
+"""How a figure's answers and labels lie in the clusters of its interval: questions or answers."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -34,6 +34,8 @@ class Clusters:
     voters: int
     few_questions: bool
     """Whether answers to one question are weighed apart, because the questions are too few."""
+    fixed: bool
+    """Whether the interval describes these answers alone, so that only their labels are unsure."""
 
     @classmethod
     def of(
@@ -45,19 +47,20 @@ class Clusters:
         outcomes: Ints,
         opened: Ints,
     ) -> "Clusters | None":
-        """None unless the evidence has questions.
+        """None unless the evidence has questions, or its answers have units.
 
         `part` has each answer's part, and `weights` (parts x groups) the answers that a label
         stands for. `labels` and `opened` are the rows of the labelled and of the open answers.
         """
-        if evidence.questions is None:
+        clusters = evidence.answers if evidence.questions is None else evidence.questions
+        if clusters is None:
             return None
-        clusters, inside = evidence.questions, part < len(weights)
-        questions = np.count_nonzero(np.bincount(clusters[inside]))
+        inside, few = part < len(weights), False
         # Labels that were picked question by question are never independent.
-        few = questions < min(FEWEST_QUESTIONS, inside.sum()) and evidence.design_effect == 1
-        if few:
-            clusters = np.maximum(np.cumsum(inside) - 1, 0)
+        if evidence.questions is not None and evidence.design_effect == 1:
+            answers = np.cumsum(inside) - 1 if evidence.answers is None else evidence.answers
+            few = too_few(clusters[inside], answers[inside])
+            clusters = np.maximum(answers, 0) if few else clusters
         slots = slots_of(clusters)
         width = int(slots[inside].max(initial=0)) + 1
         sizes = np.bincount((part * width + slots)[inside], minlength=len(weights) * width)
@@ -72,7 +75,8 @@ class Clusters:
             open_part=part[opened],
             open_cluster=clusters[opened],
             voters=evidence.voters,
-            few_questions=bool(few),
+            few_questions=few,
+            fixed=evidence.questions is None,
         )
 
     @cached_property
@@ -90,6 +94,15 @@ class Clusters:
         )
 
     @cached_property
+    def unsure(self) -> Floats:
+        """Per part, the share of its answers to which chance applies, if the answers are `fixed`.
+
+        It is the root of the finite population correction, as in Rao and Wu's (1988) bootstrap.
+        """
+        labelled = np.bincount(self.part, minlength=len(self.sizes))
+        return np.asarray(np.sqrt(np.maximum(1 - labelled / self.sizes.sum(axis=1), 0)))
+
+    @cached_property
     def typical(self) -> Floats:
         """Per part, the weight of the labelled cluster that a typical label lies in; at least 1."""
         parts = len(self.sizes)
@@ -97,6 +110,12 @@ class Clusters:
         held, part = np.bincount(places, self.weight), pairs % max(parts, 1)
         squares, labels = (np.bincount(part, each, parts) for each in (held**2, held))
         return np.maximum(squares / np.maximum(labels, 1), 1)
+
+
+def too_few(questions: Ints, answers: Ints) -> bool:
+    """Whether answers share so few questions that an interval cannot hold for new ones."""
+    asked = np.count_nonzero(np.bincount(questions))
+    return bool(asked < FEWEST_QUESTIONS and asked < len(np.unique(answers)))
 
 
 def slots_of(clusters: Ints) -> Ints:

@@ -88,6 +88,8 @@ class Evidence:
     """If an outcome is the vote of one of several people, the population holds all their votes."""
     questions: Ints | None = None
     """Each answer's question, numbered from 0, if intervals are to hold for new questions."""
+    answers: Ints | None = None
+    """Where each entry of these arrays is a unit, its answer. Units are sampled by the answer."""
 
     def only(self, keep: Mask) -> "Evidence":
         """The same population with fewer answers looked at."""
@@ -99,6 +101,11 @@ class Evidence:
         return replace(
             self, cells=self.cells[rows], rows=rows[:0], groups=groups, questions=questions
         )
+
+    def of_units(self, answers: Ints) -> "Evidence":
+        """The same population and sample as units, given each unit's answer."""
+        rows = np.flatnonzero(np.isin(answers, self.rows))
+        return replace(self.of(answers), rows=rows, answers=answers)
 
     @cached_property
     def sizes(self) -> Ints:

@@ -26,11 +26,13 @@ def expected_widths(
     size: Ints,
     labels: Ints,
     shared: float = 0.0,
+    design_effect: float = 1.0,
 ) -> dict[str, float]:
     """`shares` is cells x outcomes; `cell`, `size` and `labels` have one entry per stratum.
 
     `shared` is the sum of a label's correlations with those of its question's other answers. It
-    adds a variance to intervals for new questions that no further label takes away.
+    adds a variance to intervals for new questions that no further label takes away. `design_effect`
+    is how many labels are worth one, where an answer's units are labelled together.
     """
     sizes, labelled = np.bincount(cell, size), np.bincount(cell, labels)
     effective = ratio(sizes**2, np.bincount(cell, size**2 / np.maximum(labels, 1)))
@@ -38,12 +40,12 @@ def expected_widths(
     expected = replace(
         unlabelled,
         labelled=labelled[unlabelled.cell] * of_cell,
-        effective=effective[unlabelled.cell] * of_cell,
+        effective=effective[unlabelled.cell] * of_cell / design_effect,
         shares=shares[unlabelled.cell] if few else _coarse(shares[unlabelled.cell]),
         borrowed=np.zeros_like(unlabelled.borrowed),
     )
     method: type[Replicates] = Completion
-    if clusters := expected.clusters:
+    if (clusters := expected.clusters) and not clusters.fixed:
         together = 0 if clusters.few_questions else shared * clusters.voters / expected.size
         effective = expected.effective / (1 + expected.effective * together)
         method, expected = _Expected, replace(expected, effective=effective)

@@ -9,7 +9,7 @@ from analysis.estimators.doubt import Replicates
 from analysis.estimators.estimate import Estimate, Mask, ratio
 from analysis.estimators.evidence import Column, Evidence
 from analysis.estimators.figures import Family, Figure
-from analysis.estimators.reweighting import Reweighting
+from analysis.estimators.reweighting import Rescaling, Reweighting
 from analysis.estimators.tally import Tally, tally
 
 _MOSTLY = 0.5
@@ -80,7 +80,8 @@ def infer(
     The cells are split only by the columns given, so no labeler moves another's figure.
     Intervals hold for new questions if `evidence` has `questions`, and else for these answers.
     """
-    method = Completion if evidence.questions is None else Reweighting
+    of_these = Completion if evidence.answers is None else Rescaling
+    method = of_these if evidence.questions is None else Reweighting
     return Result.of(
         method(tally(evidence, columns, among), seed, replicates or method.USUAL), family
     )

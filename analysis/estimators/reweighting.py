@@ -103,7 +103,7 @@ class Reweighting(Replicates):
         return [int(each.argmax()) for each in sides if each.max() > -np.inf]
 
     def sums(self, terms: Floats) -> tuple[Floats, Shift]:
-        weighed, voters = self.weighed, self.clusters.voters
+        weighed, voters = self.weighed, 0 if self.clusters.fixed else self.clusters.voters
         of_rows = weighed.terms(terms, self._categories)
 
         def shift(part: int, category: int) -> Floats:
@@ -123,6 +123,29 @@ class Reweighting(Replicates):
     @cached_property
     def _categories(self) -> Ints:
         return self.tally.categories(self.tally.known[self.clusters.part], self.tally.outcomes)
+
+
+class Rescaling(Reweighting):
+    """Replicates for the units of the study's own answers, which were sampled answer by answer.
+
+    The parts keep their sizes. Their shares vary as the answers' weights make them, times `unsure`.
+    """
+
+    @cached_property
+    def places(self) -> Places:
+        step = self.clusters.unsure * self.tally.size * self.typical
+        step = step / (self.tally.labelled + self.typical)
+        return Places(self.tally.known, step, step, step > 0)
+
+    @property
+    def margin(self) -> float:
+        """One unit's share."""
+        return 1 / int(self.tally.size.sum())
+
+    def sums(self, terms: Floats) -> tuple[Floats, Shift]:
+        varying, shift = super().sums(terms)
+        sure = self.tally.totals((1 - self.clusters.unsure) * self.tally.size)
+        return varying + (terms @ sure)[:, None], shift
 
 
 @lru_cache(maxsize=2)
@@ -156,6 +179,8 @@ def _weighed(clusters: Clusters, seed: int, replicates: int) -> Weighed:
     else:
         table = np.bincount(row * width + slots, weight, len(first) * width).reshape(-1, width)
         sizes, weights = np.split(np.vstack([clusters.sizes, table]) @ random, [parts])
+    if clusters.fixed:
+        sizes = np.outer(clusters.unsure * clusters.sizes.sum(axis=1), np.ones(random.shape[1]))
     return Weighed.of(sizes, clusters.part[first], weights, terms, seed)
 
 

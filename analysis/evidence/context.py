@@ -13,7 +13,7 @@ from analysis.evidence.groups import ALL, Group, Subgroups
 from analysis.evidence.leakage import LateLabelers
 from analysis.evidence.options import Options
 from analysis.evidence.roles import Roles
-from study import Criterion, Design, Scale, UserError, listed
+from study import Criterion, Design, Level, Scale, UserError, listed
 from study.consensus import Refusals, preferred_source
 from study.design.frame import Frame
 
@@ -37,10 +37,27 @@ class Context:
             raise UserError("--refusals needs a task with a class for abstaining, such as qa.")
 
     @classmethod
-    def of_criteria(cls, data: StudyData, options: Options) -> list["Context"]:
-        """A context for the chosen criterion, or else one for each."""
-        names = [options.criterion] if options.criterion or not data.further else data.task.names
-        return [cls(data.on(name), replace(options, criterion=name)) for name in names]
+    def every(cls, data: StudyData, options: Options) -> list["Context"]:
+        """A context for each chosen criterion at its own level, and then any for whole answers."""
+        contexts = []
+        for name in [options.criterion] if options.criterion else data.task.names:
+            own = data.on(name, options.level)
+            scale = data.task.criterion(name).scale
+            # Units of classes that flag nothing say nothing of their answer.
+            both = not options.level and (scale.failure or scale.numeric)
+            for each in filter(None, (own, own.whole if both else None)):
+                contexts.append(cls(each, replace(options, criterion=name, level=each.level)))
+        return contexts
+
+    @property
+    def level(self) -> Level:
+        """What the figures count, and so the noun for them."""
+        return self.data.level
+
+    @cached_property
+    def of_answers(self) -> "Context":
+        """The same criterion by whole answers, which are what is sampled."""
+        return Context(self.data.whole, self.options) if self.data.whole else self
 
     @cached_property
     def gold(self) -> GoldLabels:
@@ -113,7 +130,7 @@ class Context:
 
     def frame(self, design: Design) -> Frame:
         """The latest wave's frame, or the one that sampling by `design` would freeze."""
-        data = self.data
+        data = self.of_answers.data
         answers = data.answers[data.answers["in_frame"]]
         return data.frame.wave() if data.frame else Frame.cut(data.task, design, answers, data.said)
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.estimators import Codes, Floats, Ints
+from analysis.estimators import Codes, Floats, Ints, Mask
 from study import (
     EXPERIMENT_TOPIC,
     QA,
     RUN_TOPIC,
     Annotator,
     Design,
+    Level,
     Settings,
     Source,
     StoredLabeler,
@@ -26,11 +27,15 @@ from study.consensus import Said
 from study.design.frame import Frame, no_sample
 from study.pulls import waiting_notice
 from study.team import Queues
+from study.units import answer_labels, unit_rows
 
 
 @dataclass(frozen=True)
 class StudyData:
-    """Arrays have one entry per row of `answers`, and `row` columns point into them."""
+    """Arrays have one entry per row of `answers`, and `row` columns point into them.
+
+    At the level `unit`, `answers` has a row for each unit, with the columns of its answer.
+    """
 
     answers: pd.DataFrame
     """`id, system, dataset, question_id, in_frame, words, labels_before`."""
@@ -49,6 +54,10 @@ class StudyData:
     """The one that `labelers`, `said` and `labels` are about. None is the task's first."""
     further: Sequence["StudyData"] = ()
     """The same study on the task's other criteria."""
+    units: "StudyData | None" = None
+    """On a criterion of units, the data at that level, from which these of the answers are made."""
+    whole: "StudyData | None" = None
+    """At the level `unit`, the data of the answers."""
     frame: Frame | None = None
     sample: pd.DataFrame = field(default_factory=no_sample)
     awaited: dict[Source, Ints] = field(default_factory=dict)
@@ -85,8 +94,23 @@ class StudyData:
     def verdict_scores(self) -> dict[str, Floats]:
         return {name: each.scores for name, each in self.said.items()}
 
-    def on(self, criterion: str | None) -> "StudyData":
-        return [self, *self.further][self.task.place(criterion)]
+    def on(self, criterion: str | None, level: Level | None = None) -> "StudyData":
+        """The data of a criterion, by default at its own level."""
+        data = [self, *self.further][self.task.place(criterion)]
+        return replace(data.units, whole=data) if data.units and level != "answer" else data
+
+    @property
+    def level(self) -> Level:
+        return "unit" if "answer_row" in self.answers else "answer"
+
+    @cached_property
+    def owners(self) -> Ints:
+        """For each row of `answers`, its answer's row in the study."""
+        return np.asarray(self.answers.get("answer_row", self.answers.index), dtype=np.int64)
+
+    def answers_among(self, rows: Ints | Mask) -> int:
+        """How many answers these rows belong to."""
+        return int(np.count_nonzero(np.bincount(self.owners[rows])))
 
     @cached_property
     def questions(self) -> Ints:
@@ -135,7 +159,7 @@ class StudyData:
         said = {name: study.columns.said(name, criterion) for name in labelers}
         labels = self.labels[self.labels["criterion"] == criterion]
         queues = queues.on(criterion)
-        return replace(
+        data = replace(
             self,
             criterion=criterion,
             labelers=labelers,
@@ -147,6 +171,40 @@ class StudyData:
             },
             seen=study.leakage.seen(criterion),
         )
+        by_unit = self.task.criterion(criterion).level == "unit"
+        return data._with_units(study.answers.units()) if by_unit else data
+
+    def _with_units(self, units: pd.DataFrame) -> "StudyData":
+        """Both levels, from data whose verdicts and labels alone are on units."""
+        owners, scale = units["row"].to_numpy(), self.task.criterion(self.criterion).scale
+
+        def of_units(rows: Ints) -> Ints:
+            return np.flatnonzero(np.isin(owners, rows))
+
+        answers = self.answers.iloc[owners].reset_index(drop=True)
+        answers = answers.assign(answer_row=owners, unit_id=units["unit_id"])
+        labels = self.labels.assign(row=unit_rows(units, self.labels))
+        sample = self.sample.merge(units["row"].rename_axis("unit").reset_index(), on="row")
+        sample = sample.assign(row=sample.pop("unit"))
+        if self.design and self.design.drawn != "two-arm" and not (sample["batch"] > 1).any():
+            sample = sample[sample["row"].isin(labels["row"])].reset_index(drop=True)
+        by_unit = replace(
+            self,
+            answers=answers,
+            labels=labels,
+            frame=self.frame and self.frame.of_units(answers),
+            sample=sample,
+            awaited={source: of_units(rows) for source, rows in self.awaited.items()},
+            seen={name: of_units(rows) for name, rows in self.seen.items()},
+            # Detectors score whole answers.
+            detectors={},
+            scores={},
+            undefined_scores={},
+        )
+        count = len(self.answers)
+        said = {name: each.by_answer(scale, owners, count) for name, each in self.said.items()}
+        labels = answer_labels(scale, self.labels, np.bincount(owners))
+        return replace(self, units=by_unit, said=said, labels=labels)
 
 
 def _rows(ids: pd.Series, wanted: pd.Series) -> Ints:

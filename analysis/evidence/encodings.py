@@ -45,7 +45,7 @@ class Encodings:
         """Per labeler and answer: 1 for a failure, 0 for a pass, negative for neither."""
         found = {}
         for name, said in self.data.said.items():
-            flags = self.flag(said.positions)
+            flags = self.flag(said.deciding)
             found[name] = np.where(np.isnan(flags), said.codes.clip(max=NONE), flags).astype(
                 np.int8
             )

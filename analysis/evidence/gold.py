@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from analysis.estimators import Codes, Describes, Evidence, Floats, Ints, Mask
-from analysis.estimators.clusters import FEWEST_QUESTIONS
+from analysis.estimators.clusters import too_few
 from analysis.evidence.data import StudyData
 from study import Design, Scale, Source
 from study.consensus import NONE, NOT_ASKED, Refusals, resolve
@@ -17,6 +17,7 @@ from study.design.cells import Cell
 from study.design.census import earlier_census
 from study.design.frame import Frame
 from study.design.votes import PLANNED
+from study.units import answer_consensus
 
 Selection = Literal["none", "sample", "census", "unstated"]
 """No labels that count; labels on a sample; on every answer; or on answers picked somehow."""
@@ -71,8 +72,11 @@ class GoldLabels:
         """Whether intervals are for new answers to these questions, as the questions are few."""
         if self.questions is None:
             return False
-        asked = self.questions[self.population]
-        return len(np.unique(asked)) < min(FEWEST_QUESTIONS, len(asked))
+        return too_few(self.questions[self.population], self.data.owners[self.population])
+
+    def _clustered(self, cells: Ints, rows: Ints, **more: Any) -> Evidence:
+        answers = self.data.owners if self.data.level == "unit" else None
+        return Evidence(cells, rows, questions=self.questions, answers=answers, **more)
 
     def within(self, frame: Frame, rows: Ints) -> Evidence:
         """A frame's strata over the study, with `rows` looked at."""
@@ -84,11 +88,11 @@ class GoldLabels:
         # No cell stands in for one of another wave.
         sides = [cell.side * len(frame.design.waves) + cell.wave for cell in frame.design.cells]
         names = frame.cell_names.tolist()
-        return Evidence(cells, rows, groups, np.array(sides), names=names, questions=self.questions)
+        return self._clustered(cells, rows, groups=groups, sides=np.array(sides), names=names)
 
     def whole(self, members: Mask) -> Evidence:
         """The evidence for a figure whose values are known of all these answers."""
-        return Evidence(members - 1, np.flatnonzero(members), questions=self.questions)
+        return self._clustered(members - 1, np.flatnonzero(members))
 
     @cached_property
     def drawn(self) -> Evidence:
@@ -96,13 +100,15 @@ class GoldLabels:
         data, rows = self.data, self.data.sample["row"].sort_values().to_numpy()
         if data.frame is None:
             cells = np.where(self._unsampled, 0, -1)
-            return Evidence(cells, rows, names=["all"], questions=self.questions)
+            return self._clustered(cells, rows, names=["all"])
         evidence = self.within(data.frame, rows)
         if data.frame.design.drawn == "uniform":
             # A uniform draw may miss a cell by chance, and no later label will fill it.
             evidence = replace(evidence, small_cell=1.0)
-        if data.frame.design.drawn != "two-arm":
+        if data.frame.design.drawn != "two-arm" and not data.whole:
             evidence = replace(evidence, design_effect=evidence.clustering(data.questions))
+        elif data.whole and (effect := replace(self, data=data.whole).drawn.design_effect) > 1:
+            evidence = replace(evidence, design_effect=effect, answers=data.questions)
         return evidence
 
     @cached_property
@@ -126,8 +132,15 @@ class GoldLabels:
     @cached_property
     def consensus(self) -> pd.DataFrame:
         """Each labelled answer's consensus and its votes, indexed by row."""
+        if self._of_units:
+            owners = self._of_units.data.owners
+            return answer_consensus(self.scale, self._of_units.consensus, owners)
         found = resolve(self._deciding, self.refusals, self.data.task)
         return found.set_index(self._deciding["row"].unique().astype(np.int64))
+
+    @cached_property
+    def _of_units(self) -> "GoldLabels | None":
+        return replace(self, data=self.data.units) if self.data.units else None
 
     @cached_property
     def _deciding(self) -> pd.DataFrame:
@@ -136,8 +149,9 @@ class GoldLabels:
         if self.design.votes != "one":
             return labels
         cast = labels[(labels["role"] == "annotator") & labels["label"].notna()]
-        polls, places = cast.groupby("row")["row"], pd.Index(self.data.sample["row"])
-        picked = polls.cumcount() == places.get_indexer(cast["row"]) % polls.transform("size")
+        polls, owners = cast.groupby("row")["row"], self.data.owners
+        turns = pd.Index(owners[self.data.sample["row"]]).unique().get_indexer(owners[cast["row"]])
+        picked = polls.cumcount() == turns % polls.transform("size")
         rest = ~labels["row"].isin(cast["row"]) | (labels["role"] == "adjudicator")
         return labels[rest | labels.index.isin(cast.index[picked])]
 
@@ -229,9 +243,7 @@ class GoldLabels:
     def pooled(self, rows: Ints) -> Evidence:
         """The evidence with each wave as one cell, for rows that need no weights within it."""
         names, effect = [wave.name for wave in self.design.waves], self.drawn.design_effect
-        return Evidence(
-            self.waves, rows, design_effect=effect, names=names, questions=self.questions
-        )
+        return self._clustered(self.waves, rows, design_effect=effect, names=names)
 
     @cached_property
     def raters(self) -> list[str]:
@@ -243,13 +255,19 @@ class GoldLabels:
         """`raters`, and the annotators who voted only outside the sample."""
         return list(self._votes)
 
-    def votes(self, raters: Sequence[str], rows: Ints) -> Floats:
-        """Positions on the scale as rows x raters, with NaN for no vote."""
-        return np.asarray(self._votes.reindex(index=rows, columns=raters), dtype=np.float64)
+    def votes(self, raters: Sequence[str], rows: Ints, *, deciding: bool = False) -> Floats:
+        """Positions on the scale as rows x raters, with NaN for no vote.
+
+        The `deciding` ones say whether an answer fails: of its units' grades, the lowest.
+        """
+        votes = self._pivoted("worst") if deciding and self.data.units else self._votes
+        return np.asarray(votes.reindex(index=rows, columns=raters), dtype=np.float64)
 
     @cached_property
     def tie_breakers(self) -> list[str]:
         """Raters who have that role, or whose labels show that they were called in for ties."""
+        if self._of_units:
+            return self._of_units.tie_breakers
         votes = self._votes.to_numpy()
         return [
             name
@@ -282,13 +300,16 @@ class GoldLabels:
 
     @cached_property
     def _votes(self) -> pd.DataFrame:
+        return self._pivoted("vote")
+
+    def _pivoted(self, values: str) -> pd.DataFrame:
         """The votes as rows x annotators. Under the plan `ties`, a third vote is left out."""
         cast, sample = self.labels[self.labels["role"] != "adjudicator"], self.data.sample
         if self.design.votes == "ties":
             of_all = cast["row"].isin(sample.loc[sample["overlap"], "row"])
             cast = cast[of_all | (cast["turn"] < PLANNED["ties"])]
         cast = cast.assign(vote=self.scale.positions(cast["label"]))
-        votes = cast.pivot(index="row", columns="annotator", values="vote")
+        votes = cast.pivot(index="row", columns="annotator", values=values)
         return votes[[name for name in self.data.annotators if name in votes]]
 
 

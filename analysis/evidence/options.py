@@ -6,7 +6,7 @@ from typing import get_args
 from analysis.estimators import Describes
 from analysis.estimators.abstention import Reward
 from analysis.evidence.groups import ALL
-from study import SOURCES, Source, UserError
+from study import SOURCES, Level, Source, UserError
 from study.consensus import REFUSAL_POLICIES, Refusals
 
 
@@ -31,6 +31,8 @@ class Options:
     """Whether the headline tables show the unweighted and census figures too."""
     describe: Describes = "questions"
     """Whether intervals hold for new questions like these, or for this study's answers alone."""
+    level: Level | None = None
+    """Whether figures count units or answers. By default there are rows for both."""
 
     def __post_init__(self) -> None:
         if self.refusals not in REFUSAL_POLICIES:
@@ -38,6 +40,8 @@ class Options:
             raise UserError(f"--refusals takes one of {choices}, not '{self.refusals}'.")
         if self.describe not in get_args(Describes):
             raise UserError(f"--describe takes questions or answers, not '{self.describe}'.")
+        if self.level not in (None, *get_args(Level)):
+            raise UserError(f"--level takes unit or answer, not '{self.level}'.")
         if self.source not in (None, *SOURCES):
             raise UserError(f"--source takes one of {', '.join(SOURCES)}, not '{self.source}'.")
         if not 0 <= self.epsilon < 1:

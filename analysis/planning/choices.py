@@ -26,7 +26,8 @@ def side_by_side(plan: Plan, budget: int) -> Iterator[Row]:
     for votes in VOTE_PLANS:
         if votes != "ties" or allows_ties(plan.context.data.task):
             other = plan if votes == design.votes else plan.under(votes, USUAL_OVERLAP[votes])
-            bought = plan.done + floor(plan.judgments(budget) / other.votes_per_answer + 1e-9)
+            cheaper = plan.votes_per_answer / other.votes_per_answer
+            bought = plan.done + floor((budget - plan.done) * cheaper + 1e-9)
             yield from other.rows([budget, min(max(bought, plan.least), size)])
 
 

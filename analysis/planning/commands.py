@@ -16,7 +16,7 @@ from analysis.planning.simulating import simulation_tables
 from analysis.planning.simulation import Scenario
 from analysis.tables import Row, Table
 from analysis.tables.summary import merged, summary
-from study import NO_JUDGE, Design, Study, UserError, count
+from study import NO_JUDGE, Design, Level, Study, UserError, count
 from study.design.frame import Frame
 from study.design.roles import choose_design, next_design
 
@@ -53,14 +53,15 @@ def plan_study(
     annotators: int = 3,
     seconds: float | None = None,
     describe: Describes = "questions",
+    level: Level | None = None,
     **settings: Any,
 ) -> Printout:
     """What `plan` prints. `settings` are `choose_design`'s, until a sample fixes them."""
     with Study.open(path) as study:
         data = StudyData.read(study)
-    data = data.on(criterion or (data.design or Design()).criterion)
+    data = data.on(criterion or (data.design or Design()).criterion, level)
     context = Context(data, Options(describe=describe))
-    plan = Plan(context, _planned_frame(context, wave, settings), annotators, seconds)
+    plan = Plan(context, _planned_frame(context.of_answers, wave, settings), annotators, seconds)
     gaps = Gaps(plan, difference)
     if metric and (asked := gaps.named(metric)):
         to_see = [gaps.row(*asked, width)]
@@ -156,7 +157,7 @@ def simulate_study(
 ) -> Printout:
     """What `simulate` prints. `settings` are further ones of `choose_design`."""
     with Study.open(path) as study:
-        contexts = Context.of_criteria(StudyData.read(study), options)
+        contexts = Context.every(StudyData.read(study), options)
     drawn, settings = contexts[0].data.design, settings | {"seed": seed}
     if drawn and judge is None:
         judge, against = drawn.judge, against or drawn.baseline or NO_JUDGE
@@ -164,16 +165,11 @@ def simulate_study(
     for whole in contexts:
         data = whole.data
         design = _design(whole, judge=judge, against=against, disagreement_share=share, **settings)
-        # The figures are to be compared with this design's baseline, whatever the study's is.
-        data = replace(data, baseline=design.baseline or NO_JUDGE)
-        if data.frame:
-            # The truth is the consensus of every vote, whatever plan the study's own round had.
-            every = replace(data.frame.design, votes="all", overlap=0.0)
-            data = replace(data, frame=replace(data.frame, design=every))
-        context = replace(whole, data=data)
+        context = replace(whole, data=_to_simulate(data, design.baseline or NO_JUDGE))
         tables.append(simulation_tables(context, design, scenario, draws, seed))
     joined = [Table.joined(same) for same in zip(*tables, strict=True)]
-    shown = [*(["criterion"] if len(tables) > 1 else []), *_SIMULATED_KEYS, *_SIMULATED_FIGURES]
+    several = ["criterion"] * (len(data.task.criteria) > 1) + ["level"] * bool(data.task.units)
+    shown = [*several, *_SIMULATED_KEYS, *_SIMULATED_FIGURES]
     parts: list[str | pd.DataFrame] = []
     holding = _HOLDING[contexts[0].options.describe]
     for table in filter(lambda each: each.rows, joined):
@@ -181,13 +177,22 @@ def simulate_study(
         parts += ["", _heading(f"{table.title}, {holding}", table), frame]
     if any(each["truth"] is None for table in joined for each in table.rows):
         parts += ["", "A dash marks a figure that is undefined in this population."]
-    facts = merged(list(map(summary, contexts))) | {"judge": design.judge}
+    own = [each for each in contexts if options.level or not each.data.units]
+    facts = merged(list(map(summary, own))) | {"judge": design.judge}
     facts |= {"n": scenario.n + scenario.add, "draws": draws, "votes": design.votes}
     facts["judgments"] = joined[0].rows[0]["judgments"]
     parts.append(
         f"With --votes {design.votes}, a sample takes {facts['judgments']:,.0f} judgments."
     )
     return Printout(facts, joined, parts[1:])
+
+
+def _to_simulate(data: StudyData, baseline: str) -> StudyData:
+    """The data with this baseline, and with every vote in the truth, whatever the round's plan."""
+    frame = data.frame
+    frame = frame and replace(frame, design=replace(frame.design, votes="all", overlap=0.0))
+    units, whole = (each and _to_simulate(each, baseline) for each in (data.units, data.whole))
+    return replace(data, baseline=baseline, frame=frame, units=units, whole=whole)
 
 
 def _design(context: Context, **settings: Any) -> Design:

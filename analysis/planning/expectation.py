@@ -41,12 +41,29 @@ class Expectation:
     voters: int = 1
     dissent: float = 0.0
     """The share of single votes that differ from the labels which the shares are taken from."""
+    answers: Frame | None = None
+    """Where `frame` holds units, in cells by their own verdicts, the frame that is sampled."""
+
+    @classmethod
+    def of(cls, context: Context, frame: Frame, labelled: Ints) -> "Expectation":
+        if context.level == "answer":
+            return cls(context, frame, labelled)
+        data, units = context.data, frame.of_units(context.data.answers).answers
+        by_verdicts = Frame.cut(data.task, replace(frame.design, by=None), units, data.said)
+        return cls(context, by_verdicts, labelled, answers=frame)
 
     def widths(self, figure: Foreseen, labels: Ints) -> dict[str, float]:
         """Each metric's expected interval width, given so many labels in each stratum."""
-        cell, size = self.frame.strata.cell, self.frame.strata.size * self.voters
-        counts, family = figure.counts, figure.metric_set.family
-        return expected_widths(counts, family, self._shares, cell, size, labels, figure.shared)
+        cell, size, effect = self.frame.strata.cell, self.frame.strata.size, 1.0
+        if self.answers:
+            # A unit is as likely to be labelled as its answer.
+            owners, strata = self.context.data.owners[self.frame.rows], self.answers.strata
+            of = strata.of[np.searchsorted(self.answers.rows, owners)]
+            (cell, stratum), size = np.unique([self.frame.cells, of], axis=1, return_counts=True)
+            labels = size * (labels / strata.size)[stratum]
+            effect += _CORRELATION * (np.bincount(owners)[owners].mean() - 1)
+        expected = (figure.counts, figure.metric_set.family, self._shares)
+        return expected_widths(*expected, cell, size * self.voters, labels, figure.shared, effect)
 
     @cached_property
     def figures(self) -> list[Foreseen]:
@@ -73,9 +90,9 @@ class Expectation:
     def _shared(self, signs: Floats) -> float:
         """The sum of a label's correlations within its question. `signs` say how answers count."""
         signs, questions = signs[self.frame.rows], self.context.data.questions[self.frame.rows]
-        return _CORRELATION * float(
-            (np.bincount(questions, signs) ** 2).sum() / abs(signs).sum() - 1
-        )
+        owners = self.context.data.owners[self.frame.rows]
+        pairs, own = ((np.bincount(each, signs) ** 2).sum() for each in (questions, owners))
+        return _CORRELATION * float((pairs - own) / abs(signs).sum())
 
     def _levels(self, metric_set: MetricSet) -> Floats:
         """What each option counts as. A refusal that leaves the population is taken to fail."""
@@ -95,7 +112,7 @@ class Expectation:
         """Each cell's shares so far, pulled a little toward the assumed ones: none is 0."""
         counts = _PRIOR_LABELS * self._prior()
         cells, gold = self._population.cells[self.labelled], self.context.gold
-        if (cells < 0).all():
+        if (cells < 0).all() and not self.answers:
             # A wave with no label goes by the earlier ones' cells of the same names.
             names = pd.Index([cell.name for cell in self.frame.design.cells])
             same = names.get_indexer([cell.name for cell in gold.design.cells])

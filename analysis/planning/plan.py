@@ -30,7 +30,7 @@ _ASSUMED_SPLIT = 0.12
 class Plan:
     context: Context
     frame: Frame
-    """One wave."""
+    """One wave. It holds answers, also where the figures count their units."""
     annotators: int = 3
     seconds: float | None = None
     """Per label. By default the annotators' median so far, or failing that an assumed 20."""
@@ -53,7 +53,7 @@ class Plan:
         for budget in sorted(set(budgets or usual)):
             keys: Row = {"budget": budget, "votes": self.frame.design.votes}
             keys |= {"judgments": round(self.judgments(budget)), "hours": self.hours(budget)}
-            keys["criterion"] = self.context.criterion.name
+            keys |= {"criterion": self.context.criterion.name, "level": self.context.level}
             for figure in self.expectation.figures:
                 for metric, width in self.expectation.widths(figure, self._labels(budget)).items():
                     notes = ["undefined: it is not expected to exist"] if isnan(width) else []
@@ -90,7 +90,7 @@ class Plan:
         narrowest = f"with every answer labelled, expect a width of {least:.3f}"
         if self.context.options.describe == "answers":
             return f"{narrowest}, as each has only one vote"
-        questions = count(len(np.unique(self.context.data.questions[rows])), "question")
+        questions = count(len(np.unique(self.context.of_answers.data.questions[rows])), "question")
         return (
             f"the study has too few questions. It has {questions}, and {narrowest}. Add questions, "
             "or plan for these answers alone with --describe answers"
@@ -98,35 +98,53 @@ class Plan:
 
     @cached_property
     def sample(self) -> pd.DataFrame:
-        return self.frame.own(self.context.data.sample)
+        return self.frame.own(self.context.of_answers.data.sample)
 
     @cached_property
     def done(self) -> int:
-        return int(self.sample["row"].isin(self.context.gold.evidence.rows).sum())
+        return int(self.sample["row"].isin(self.context.of_answers.gold.evidence.rows).sum())
 
     @cached_property
     def votes_per_answer(self) -> float:
+        """Or per unit."""
         design = self.frame.design
         return judgments(design.votes, design.overlap, self.annotators, self._split)
 
     @cached_property
     def _split(self) -> float:
-        gold = self.context.gold
+        gold = self._finest.gold
         regular = [name for name in gold.raters if name not in gold.tie_breakers]
         splits = split_shares(gold.votes(regular, gold.looked))
         seen = splits[~np.isnan(splits)]
         return float(seen.mean()) if len(seen) >= _BUDGETS[0] else _ASSUMED_SPLIT
 
     def judgments(self, budget: float) -> float:
-        """All annotators' votes together, on the answers that are still unlabelled."""
-        return (budget - self.done) * self.votes_per_answer
+        """All annotators' votes together, on the answers still unlabelled, or on their units."""
+        strata, sizes = self.frame.strata, self._sizes[self.frame.rows]
+        labels = self._labels(round(budget)) if budget >= self.least else strata.size
+        each = labels @ (np.bincount(strata.of, sizes) / strata.size) / labels.sum()
+        return float((budget - self.done) * each * self.votes_per_answer)
+
+    @cached_property
+    def _finest(self) -> Context:
+        units = self.context.data.units
+        return Context(units, self.context.options) if units else self.context
+
+    @cached_property
+    def _sizes(self) -> Ints:
+        """Each answer's number of units, or 1."""
+        return np.bincount(
+            self._finest.data.owners, minlength=len(self.context.of_answers.data.answers)
+        )
 
     def hours(self, budget: float) -> float:
         return self.judgments(budget) * self.seconds_per_label / 3600
 
     @cached_property
     def seconds_per_label(self) -> float:
-        timed = self.context.gold.labels["seconds"].dropna()
+        # The time of an answer's form stands on each of its labels.
+        labels, owners = self._finest.gold.labels, self._finest.data.owners
+        timed = (labels["seconds"] / self._sizes[owners[labels["row"].to_numpy(int)]]).dropna()
         return self.seconds or (float(timed.median()) if len(timed) else _ASSUMED_SECONDS)
 
     @cached_property
@@ -162,7 +180,7 @@ class Plan:
 
     @cached_property
     def expectation(self) -> Expectation:
-        expected = Expectation(self.context, self.frame, self.labelled)
+        expected = Expectation.of(self.context, self.frame, self.labelled)
         if self.frame.design.votes != "one":
             return expected
         # Of three voters, one is outvoted half as often as two differ.

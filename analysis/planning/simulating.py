@@ -22,7 +22,7 @@ from analysis.planning.simulation import (
 )
 from analysis.tables import Row, Table, metric_sets, row
 from study import Annotator, Design, UserError, count
-from study.consensus import NOT_ASKED, Said
+from study.consensus import NOT_ASKED
 from study.design.frame import Frame, no_sample
 from study.design.votes import judgments
 from study.progress import progress
@@ -45,13 +45,17 @@ def labelled_population(context: Context, design: Design) -> Population:
     unlabelled = int((outcomes[members] == NOT_ASKED).sum())
     if unlabelled or not members.any():
         raise UserError(
-            f"Simulation needs a label on every answer, and {unlabelled:,} of {members.sum():,} "
-            "have none. Import them with `labelaudit annotate import`, or use `labelaudit plan`."
+            f"Simulation needs a label on every {context.level}, and {unlabelled:,} of "
+            f"{members.sum():,} have none. "
+            "Import them with `labelaudit annotate import`, or use `labelaudit plan`."
         )
-    if unsettled := int((outcomes[members] < 0).sum()):
-        _log.warning("Leaving out %s.", count(unsettled, "open answer"))
-    frame = Frame.cut(data.task, design, data.answers[members & (outcomes >= 0)], data.said)
-    return Population(frame.strata, context.gold.within(frame, frame.rows))
+    unsettled, whole = np.unique(data.owners[members & (outcomes < 0)]), context.of_answers
+    if len(unsettled):
+        _log.warning("Leaving out %s.", count(len(unsettled), "open answer"))
+    answers = whole.data.answers.iloc[np.setdiff1d(data.owners[members], unsettled)]
+    frame = Frame.cut(data.task, design, answers, whole.data.said)
+    units = data.owners if context.level == "unit" else None
+    return Population(frame.strata, whole.gold.within(frame, frame.rows), units=units)
 
 
 def estimands(context: Context, only_sample: tuple[str, ...] = ()) -> dict[Subject, Estimand]:
@@ -110,6 +114,7 @@ def simulation_tables(
             for ((labeler, baseline, table, kind, *_), metric), result in results.items():
                 keys: Row = {"design": name, "labeler": labeler, "judgments": cost}
                 keys |= {"table": table, "class": kind, "criterion": context.criterion.name}
+                keys["level"] = context.level
                 if baseline is None:
                     figures.append(_row(context, metric, result, keys))
                 else:
@@ -144,14 +149,16 @@ def regular_votes(context: Context) -> Floats:
 
 
 def judgments_per_answer(context: Context, design: Design) -> Floats:
+    """Each answer's cost, which is that of all its units if it has any."""
+    answers = len(context.of_answers.data.answers)
+    context = replace(context, data=context.data.units or context.data)
     gold, splits = context.gold, split_shares(regular_votes(context))
     if design.votes == "ties" and np.isnan(splits).all():
         raise UserError("--votes ties needs two votes on an answer, and this study has one.")
     cast = gold.labels.loc[gold.labels["role"] != "adjudicator", "row"].value_counts()
     team = max(int(cast.max()), 3 if design.votes == "ties" else 1)
-    return np.array(
-        [judgments(design.votes, design.overlap, team, x) for x in np.nan_to_num(splits)]
-    )
+    costs = [judgments(design.votes, design.overlap, team, x) for x in np.nan_to_num(splits)]
+    return np.bincount(context.data.owners, costs, answers).astype(np.float64)
 
 
 def by_single_votes(context: Context, population: Population) -> tuple[Context, Population]:
@@ -165,14 +172,14 @@ def by_single_votes(context: Context, population: Population) -> tuple[Context, 
     given = np.take_along_axis(votes, places, axis=1).T.ravel()
     rows, source = np.flatnonzero(~np.isnan(given)), context.gold.source or "human"
     labels = pd.DataFrame({"row": rows, "id": rows, "label": context.scale.values(given[rows])})
-    each = np.tile(np.arange(len(votes)), voters)
+    each, answers = (np.tile(np.arange(len(x)), voters) for x in (votes, evidence.cells))
+    laps = np.repeat(np.arange(voters), len(votes))
+    units = None if population.units is None else data.owners[each] + len(evidence.cells) * laps
     repeated = replace(
         data,
         answers=data.answers.iloc[each].reset_index(drop=True),
-        said={
-            name: Said(said.codes[each], said.positions[each], said.scores[each], said.asked_for)
-            for name, said in data.said.items()
-        },
+        said={name: said.of_rows(each) for name, said in data.said.items()},
+        units=None,
         annotators={_ANYONE: Annotator(_ANYONE, source)},
         labels=labels.assign(
             annotator=_ANYONE, source=source, role="annotator", criterion=context.criterion.name
@@ -180,4 +187,5 @@ def by_single_votes(context: Context, population: Population) -> tuple[Context, 
         frame=None,
         sample=no_sample(),
     )
-    return replace(context, data=repeated), Population(population.strata, evidence.of(each), voters)
+    population = Population(population.strata, evidence.of(answers), voters, units)
+    return replace(context, data=repeated), population

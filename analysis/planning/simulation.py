@@ -9,7 +9,7 @@ from math import nan
 import numpy as np
 
 from analysis.estimators import Column, Estimate, Evidence, Family, Floats, Ints, Mask, infer
-from analysis.estimators.clusters import FEWEST_QUESTIONS
+from analysis.estimators.clusters import too_few
 from study.design.allocation import select
 from study.design.strata import Strata
 
@@ -97,6 +97,8 @@ class Population:
     strata: Strata
     evidence: Evidence
     voters: int = 1
+    units: Ints | None = None
+    """Each unit's answer, rising, if the estimands' columns are of units."""
 
     def simulate(
         self,
@@ -113,7 +115,7 @@ class Population:
         and the truth stays that of the whole population.
         """
         rng, results = np.random.default_rng(seed), defaultdict(list)
-        census = replace(self.evidence, rows=self._members, questions=None)
+        census = self._counted(replace(self.evidence, rows=self._members, questions=None))
         truths = dict(_estimates(estimands, census, 0))
         if design != "two-arm":
             estimands = {key: _unweighted(each) for key, each in estimands.items()}
@@ -139,30 +141,39 @@ class Population:
             places = places + size * (rng.permutation(len(places)) % self.voters)
         if design != "two-arm":
             evidence = Evidence(np.minimum(evidence.cells, 0), places, questions=evidence.questions)
-        return replace(evidence, rows=self._members[places])
+        return self._counted(replace(evidence, rows=self._members[places]))
+
+    def _counted(self, evidence: Evidence) -> Evidence:
+        return evidence if self.units is None else evidence.of_units(self.units)
 
     def anew(self, count: int | None, rng: np.random.Generator) -> tuple["Population", Ints]:
-        """So many questions drawn with replacement, and the rows that their answers have here.
+        """So many questions drawn with replacement, and the rows that their answers or units have.
 
         Where the questions are too few for an interval, it is the answers that are drawn anew.
         """
         size, questions = len(self.strata.of), self.evidence.questions
         assert questions is not None
         asked = np.unique(questions[self._members[:size]], return_inverse=True)[1]
-        answers = np.bincount(asked)
-        if len(answers) < min(FEWEST_QUESTIONS, size):
+        if too_few(asked, np.arange(size)):
             places = rng.integers(size, size=size)
             numbers = asked[places]
         else:
-            picked = rng.integers(len(answers), size=count or len(answers))
-            numbers = np.repeat(np.arange(len(picked)), answers[picked])
-            skipped = np.cumsum(answers)[picked] - np.cumsum(answers[picked])
-            places = np.argsort(asked, kind="stable")[skipped[numbers] + np.arange(len(numbers))]
+            picked = rng.integers(asked.max() + 1, size=count or asked.max() + 1)
+            numbers, places = _members_of(picked, asked)
         rows = self._members[(places + size * np.arange(self.voters)[:, None]).ravel()]
         evidence = replace(self.evidence.of(rows), questions=np.tile(numbers, self.voters))
         groups = None if evidence.groups is None else evidence.groups[: len(places)]
         strata = Strata.cut(self.strata.cells, evidence.cells[: len(places)], groups)
-        return Population(strata, evidence, self.voters), rows
+        units, rows = (None, rows) if self.units is None else _members_of(rows, self.units)
+        return Population(strata, evidence, self.voters, units), rows
+
+
+def _members_of(picked: Ints, clusters: Ints) -> tuple[Ints, Ints]:
+    """For each member of each `picked` cluster: the cluster's place there, and the member's row."""
+    sizes = np.bincount(clusters)
+    numbers = np.repeat(np.arange(len(picked)), sizes[picked])
+    skipped = np.cumsum(sizes)[picked] - np.cumsum(sizes[picked])
+    return numbers, np.argsort(clusters, kind="stable")[skipped[numbers] + np.arange(len(numbers))]
 
 
 def _two_arm(strata: Strata, scenario: Scenario, rng: np.random.Generator) -> Ints:

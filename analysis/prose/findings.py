@@ -21,7 +21,7 @@ def findings(audit: Audit, *, figures: bool = True) -> list[str]:
     if len(audit.parts) > 1:
         each = {part.summary["criterion"]: findings(part, figures=figures) for part in audit.parts}
         return [f"{criterion}: {said}" for criterion, found in each.items() for said in found]
-    return list(map(audit.with_path, _of_a_criterion(audit, figures=figures)))
+    return list(map(audit.with_path, _of_a_criterion(audit.parts[0], figures=figures)))
 
 
 def _of_a_criterion(whole: Audit, *, figures: bool) -> Iterator[str]:

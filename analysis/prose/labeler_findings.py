@@ -75,7 +75,7 @@ def _figures(audit: Audit, name: str, known: dict[str, dict[str, Row]]) -> Itera
             yield f"As to which are {wording.failures(context)}, " + _matches("it", items, flags)
         else:
             yield _matches(name, items, flags)
-        among = "" if items == wording.items(context) else " among those answers"
+        among = "" if items == wording.items(context) else f" among those {context.level}s"
         yield from _on_flags(flags, wording.the_failures(context), among)
 
 
@@ -148,7 +148,7 @@ def _on_grades(name: str, items: str, known: dict[str, Row]) -> Iterator[str]:
 
 
 def _the_rest(audit: Audit, it: str, row: Row) -> str:
-    said = f"{it} has no verdict on {count(row['answers'], 'answer')}"
+    said = f"{it} has no verdict on {count(row['answers'], audit.context.level)}"
     if row["estimate"] is None:
         return f"{said}, and too few of those are labelled to say how they differ."
     if row["metric"] == audit.context.data.task.rate:

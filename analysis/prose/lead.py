@@ -36,7 +36,7 @@ def lead(audit: Audit) -> list[str]:
     """The report's first sentences. With several criteria, they are about the weakest."""
     weakest, *others = ranked = weakest_first(conclusions(audit))
     said = _of_several(ranked) if others else _of_one(weakest)
-    scope = []
+    scope = [x for part in audit.levels if not others for x in _by_answer(part, weakest)]
     if audit.summary["basis"] in ("sample", "census"):
         scope.append(f"{wording.scope(audit.context)} A kappa of 0 is chance, and 1 is perfect.")
     step = _next_step(weakest, f" on {weakest.criterion}" if others else "")
@@ -58,6 +58,19 @@ def _of_one(conclusion: Conclusion) -> Iterator[str]:
     elif measures.audit.summary["basis"] == "none" and (own := measures.own_figure):
         yield f"By its own word, unchecked, {_population(measures, own)}."
     yield from (reasons.caution(conclusion, each) for each in cautions)
+
+
+def _by_answer(audit: Audit, conclusion: Conclusion) -> Iterator[str]:
+    """The main figures of whole answers, where the conclusion is about their units."""
+    if audit.context.level == conclusion.measures.audit.context.level:
+        return
+    measures, scale = Measures(audit.finished, conclusion.labeler), audit.context.scale
+    clauses = [_population(measures, measures.corrected.figure)] if measures.corrected else []
+    if kappa := measures.kappa:
+        clauses.append(f"the {wording.kappa_name(kappa)} of {measures.labeler} is {ranged(kappa)}")
+    rules = ["fails if any unit does"] * bool(scale.failure) + ["has their mean"] * scale.numeric
+    if clauses:
+        yield f"An answer {' and '.join(rules)}. Counted so, {', and '.join(clauses)}."
 
 
 def _of_several(ranked: Sequence[Conclusion]) -> Iterator[str]:

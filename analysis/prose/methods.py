@@ -84,16 +84,22 @@ def _answers(audit: Audit) -> Iterator[str]:
             _labeler(each, data.runs.get(f"labeler {name}", {})) for name, each in labelers.items()
         )
         yield f"The answers were graded by {listed(graders)}."
+    if "units" in study:
+        yield (
+            f"Their {count(study['units'], 'unit')} were judged one by one. An answer fails if "
+            "any of its units does, and on a scale takes their mean."
+        )
     if study["group"] != ALL:
-        whole = count(int(population.sum()), "answer")
+        whole = count(data.answers_among(population), "answer")
         yield f"They are the group {study['group']}, of a study of {whole}."
 
 
 def _sample(audit: Audit) -> Iterator[str]:
-    design, sample = audit.context.data.design, audit.context.data.sample
+    gold = audit.context.of_answers.gold
+    design, sample = gold.data.design, gold.data.sample
     if design is None:
         return
-    waves = audit.context.gold.waves[sample["row"]]
+    waves = gold.waves[sample["row"]]
     everything, sample = sample, sample[waves == 0]
     size = count(len(sample), "answer")
     roles = [name for name in (design.baseline, design.judge) if name]
@@ -116,7 +122,7 @@ def _sample(audit: Audit) -> Iterator[str]:
     for place, wave in enumerate(design.later, 1):
         names = [name for name in (wave.baseline, wave.judge) if name]
         yield (
-            f"Of the {(audit.context.gold.waves == place).sum():,} later answers of the wave "
+            f"Of the {(gold.waves == place).sum():,} later answers of the wave "
             f"{wave.name}, we drew {(waves == place).sum():,} in two arms"
             + (f", by the verdicts of {listed(names)}." if names else ".")
         )
@@ -151,7 +157,7 @@ def _labels(audit: Audit) -> Iterator[str]:
         yield "These are not human labels."
     alone = audit.context.gold.design.votes == "one"
     exceptions = [
-        f"{count(study[key], 'answer')} {what}"
+        f"{count(study[key], 'answer' if key == 'awaiting_votes' else study['level'])} {what}"
         for key, what in (
             ("adjudicated", "went to an adjudicator"),
             ("single_vote", "had a single vote"),
@@ -170,7 +176,7 @@ def _labels(audit: Audit) -> Iterator[str]:
         failures = contexts[0].data.task.failures or "failures"
         yield f"Incorrect answers are {failures}, and refusals {refusals}."
     elif flagged := [each.scale.failure for each in contexts if each.scale.failure]:
-        yield f"Answers that are {listed(flagged)} count as failures."
+        yield f"{study['level'].title()}s that are {listed(flagged)} count as failures."
 
 
 def _intervals(audit: Audit) -> str:
@@ -185,10 +191,12 @@ def _intervals(audit: Audit) -> str:
         )
     if audit.summary["basis"] == "census":
         return "The figures describe these answers alone, of which they are a census."
+    how = "seeded draws that complete each cell's unlabelled answers"
+    if audit.context.level == "unit":
+        how += " (for units, a rescaled Bayesian bootstrap over answers)"
     return (
-        "The 95% intervals are quantiles of seeded draws that complete each cell's unlabelled "
-        f"answers, {doubt}; they describe these answers and their consensus labels, not new "
-        "questions or annotators' errors."
+        f"The 95% intervals are quantiles of {how}, {doubt}; they describe these answers and their "
+        "consensus labels, not new questions or annotators' errors."
     )
 
 

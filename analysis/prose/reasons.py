@@ -60,10 +60,11 @@ def claim(conclusion: Conclusion) -> str:
         case "undecided":
             said = f"it is undecided whether {judge} is good enough"
             if more := conclusion.more_labels:
-                said += f": about {more:,} more labelled {wording.items(context)} would settle it"
+                items = wording.items(context.of_answers)
+                said += f": about {more:,} more labelled {items} would settle it"
                 said += "" if conclusion.has_room else ", and the study has not that many left"
         case "usable":
-            said = f"{judge} is usable for corrected totals, but not for single answers"
+            said = f"{judge} is usable for corrected totals, but not for single {context.level}s"
         case "reliable":
             said = f"{judge} is reliable: use it, and check each new batch"
     return f"in {place}, {said}" if (place := wording.place(context)) else said

@@ -162,9 +162,9 @@ def scope(context: Context) -> str:
     """What the intervals hold for, in plain words."""
     what = "new questions like these"
     if context.options.describe == "answers":
-        what = f"these {items(context)} alone, not for new questions"
+        what = f"these {items(context.of_answers)} alone, not for new questions"
     elif context.gold.few_questions:
-        what = f"new {items(context)} to these few questions, not for new questions"
+        what = f"new {items(context.of_answers)} to these few questions, not for new questions"
     return f"Ranges are 95% intervals for {what}, and do not cover annotators' errors."
 
 
@@ -187,13 +187,15 @@ def choices(table: Table) -> str:
     said = [f"Subgroup: {table.subgroup}"]
     if "criterion" in table.keys and len(criteria := {x["criterion"] for x in table.rows}) == 1:
         said.append(f"criterion: {criteria.pop()}")
+    if "level" in table.keys and len(levels := {x["level"] for x in table.rows}) == 1:
+        said.append(f"by {levels.pop()}")
     if table.refusals:
         said.append(f"refusals {REFUSALS[table.refusals]}")
     return joined(said)
 
 
 def items(context: Context) -> str:
-    return "pairs" if context.scale.paired else "answers"
+    return "pairs" if context.scale.paired else f"{context.level}s"
 
 
 def counted(context: Context) -> str:

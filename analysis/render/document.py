@@ -51,6 +51,8 @@ def warnings_beside_stamp(audit: Audit) -> list[str]:
 def facts(audit: Audit) -> str:
     study = audit.summary
     parts = [count(study["population"], "pair" if audit.context.scale.paired else "answer")]
+    if "units" in study:
+        parts[0] += f" with {count(study['units'], 'unit')}"
     if study["group"] != ALL:
         parts[0] += f" in the group {study['group']}"
     if study["sampled"]:

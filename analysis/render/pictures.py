@@ -26,7 +26,7 @@ def chart_file(audit: Audit, format: str, name: str | None, choices: Sequence[st
         chosen = next((each for each in left if each in options), None)
         return usual if chosen is None else left.pop(left.index(chosen))
 
-    picture = CHARTS[name](ChartSource(audit, ask))
+    picture = CHARTS[name](ChartSource(audit.parts[0], ask))
     if picture.chart is None:
         raise UserError(f"The chart {name} has nothing to show: {why_blank(picture)}.")
     taken = {str(value) for row in picture.table.rows for value in row.values()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import itemgetter
 from typing import NamedTuple
 
 from analysis.audit import Audit
@@ -132,6 +133,7 @@ def _forms(table: Table) -> Iterator[Table]:
         yield _primary(table)
         yield _primary(table, "within_one")
     elif table.rows:
-        most = {row["criterion"]: len(row["raters"]) for row in table.rows}
-        of_all = [row for row in table.rows if len(row["raters"]) == most[row["criterion"]]]
+        part = itemgetter("criterion", "level")
+        most = {part(row): len(row["raters"]) for row in table.rows}
+        of_all = [row for row in table.rows if len(row["raters"]) == most[part(row)]]
         yield replace(table, rows=of_all, across="metric", columns=[])

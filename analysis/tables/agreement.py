@@ -178,11 +178,13 @@ def labeler_agreement(context: Context) -> Iterator[Row]:
 )
 def alternative_annotator(context: Context) -> Iterator[Row]:
     """The alt-test, on the uniform arm or a census."""
+    if context.level == "unit":
+        raise Unavailable("its items must be independent, so it is only for whole answers")
     panel = Panel.of_annotators(context).without_tie_breakers()
     rows, group, epsilon = panel.evidence.rows, context.whole, context.options.epsilon
     for labeler, said in context.data.said.items():
         arm = context.gold.uniform(context.encoded.rounded.columns[labeler].reached(rows))
-        given = context.encoded.flag(said.positions) if panel.flags else said.positions
+        given = context.encoded.flag(said.deciding) if panel.flags else said.positions
         keep = group.members[rows] & np.isin(rows, arm)
         if (unseen := context.leakage.unseen([labeler])) is not None:
             keep &= unseen[rows]

@@ -58,8 +58,9 @@ def figure_notes(
     partly = bool(tally.borrowed[~tally.empty].any())
     notes += stand_in_notes(tally.empty_cells, withheld=tally.withheld, partly=partly)
     if len(tally.open_part):
-        notes.append(open_answers(len(tally.open_part)))
-    if result.labels_behind(metric) < FEW_LABELS and (tally.clusters or not tally.complete):
+        notes.append(open_answers(len(tally.open_part), context.level))
+    new = context.options.describe == "questions" and tally.clusters
+    if result.labels_behind(metric) < FEW_LABELS and (new or not tally.complete):
         notes.append(THIN if labels else FEW_ANSWERS)
     if tally.clusters and tally.clusters.few_questions:
         notes.append(FEW_QUESTIONS)
@@ -106,14 +107,14 @@ def unjudged_notes(context: Context, labeler: str, group: Group) -> Iterator[str
         yield f"{labeler} was asked only about the sample, so its verdicts are estimated too"
         if missed := unjudged_in_sample(context, labeler, group):
             yield (
-                f"{labeler} has no verdict on {count(missed, 'sampled answer')}, so this "
+                f"{labeler} has no verdict on {count(missed, f'sampled {context.level}')}, so this "
                 "describes only answers like those that it judged"
             )
         return
     if unasked:
-        yield f"leaves out {count(unasked, 'answer')} that {labeler} was not asked about"
+        yield f"leaves out {count(unasked, context.level)} that {labeler} was not asked about"
     if failed:
-        yield f"{labeler} gave no verdict on {count(failed, 'answer')}"
+        yield f"{labeler} gave no verdict on {count(failed, context.level)}"
 
 
 def labeler_notes(context: Context, labelers: Sequence[str], group: Group) -> Iterator[str]:

@@ -44,7 +44,7 @@ def flag_rate(context: Context, labeler: str, group: Group) -> tuple[Estimate, l
         return Estimate(), [f"undefined: no answer has a verdict{other}"]
     if labeler in context.encoded.sampled:
         return Estimate(), [f"{labeler} was asked only about the sample"]
-    notes = [f"{labeler} has no verdict on {count(left_out, 'answer')}"] if left_out else []
+    notes = [f"{labeler} has no verdict on {count(left_out, context.level)}"] if left_out else []
     if refusals := int(refused[inside].sum()):
         notes.append(f"leaves out {count(refusals, 'refusal')} by {labeler}")
     [rate] = (

@@ -168,6 +168,7 @@ class Inference:
         return bool(
             metric in (context.data.task.rate, *_LINEAR)
             and self.group.name == ALL
+            and (context.level == "answer" or tally.complete)
             and context.gold.selection in ("sample", "census")
             and not len(context.gold.provisional)
             and not isnan(self._columns[0].levels.sum())

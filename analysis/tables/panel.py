@@ -58,7 +58,7 @@ class Panel:
         """
         gold, flags = context.gold, bool(context.scale.failure) and not own
         rows = gold.looked if rows is None else rows
-        given = votes = gold.votes(gold.raters, rows)
+        given = votes = gold.votes(gold.raters, rows, deciding=flags)
         if flags:
             votes = within(context.encoded.flag(given), gold.outcomes[rows, None] != REFUSE)
         evidence = (
@@ -73,11 +73,12 @@ class Panel:
         if context.encoded.sampled.keys().isdisjoint(names):
             judged = np.all([context.gold.population, *(data.verdicts[n] >= 0 for n in names)], 0)
             evidence = context.gold.whole(judged)
+        said = [data.said[name] for name in names]
         rows, everywhere = evidence.rows, np.ones(len(data.answers), dtype=bool)
         seen = np.column_stack(
             [context.encoded.sampled.get(name, everywhere)[rows] for name in names]
         )
-        votes = np.column_stack([data.said[name].positions[rows] for name in names])
+        votes = np.column_stack([(x.deciding if flags else x.positions)[rows] for x in said])
         votes = within(
             context.encoded.flag(votes) if flags else votes,
             ~context.encoded.refused(names)[rows, None],
@@ -160,9 +161,8 @@ class Panel:
         """Two raters' kappa without its interval, for a mean."""
         family = pair_on_scale if self.numeric else cohen
         two = self.among([self.names[place] for place in pair])
-        result, labels = replace(two, evidence=replace(two.evidence, questions=None)).inferred(
-            family
-        )
+        unclustered = replace(two.evidence, questions=None, answers=None)
+        result, labels = replace(two, evidence=unclustered).inferred(family)
         metric = next(iter(result.figures))
         estimate = Estimate(result.point(metric)) if labels else Estimate()
         notes = ["undefined: no pair of annotators has a kappa"]

@@ -53,8 +53,8 @@ def leaves_out(number: int, noun: str, lacking: str) -> list[str]:
     return [f"leaves out {count(number, noun)} with no {lacking}"] if number else []
 
 
-def open_answers(number: int) -> str:
-    lot = count(number, "open answer")
+def open_answers(number: int, noun: str = "answer") -> str:
+    lot = count(number, f"open {noun}")
     return f"complete-case figure, with the interval widened for {lot} (ties or skips)"
 
 

@@ -15,28 +15,37 @@ _OUT_OF_ORDER = 0.2
 
 
 def summary(context: Context) -> dict[str, Any]:
-    """Counts and settings, as plain JSON values. Under a subgroup, the counts are its own."""
+    """Counts and settings, as plain JSON values. Under a subgroup, the counts are its own.
+
+    At the level `unit`, those from `provisional` to `single_vote` count units.
+    """
     data, gold, inside = context.data, context.gold, context.whole.members
     looked, counted = (rows[inside[rows]] for rows in (gold.looked, gold.evidence.rows))
     consensus, sample = gold.consensus.loc[counted], data.sample[inside[data.sample["row"]]]
     cast = gold.labels[gold.labels["row"].isin(looked)]
     framed = data.answers.loc[data.answers["in_frame"] & inside, "system"].unique()
-    return {
+    whole, answers = context.of_answers.data, data.answers_among
+    of_units = {
+        "units": int((gold.population & inside).sum()),
+        "labelled_units": len(looked),
+    }
+    return (of_units if context.level == "unit" else {}) | {
         "task": data.task.name,
         "criteria": [each.name for each in data.task.criteria],
         "criterion": context.criterion.name,
-        "answers": len(data.answers),
-        "population": int((gold.population & inside).sum()),
-        "outside_frame": int((context.gold.newcomers & inside).sum()),
+        "level": context.level,
+        "answers": len(whole.answers),
+        "population": answers(gold.population & inside),
+        "outside_frame": answers(gold.newcomers & inside),
         "systems": list(data.systems),
         "datasets": data.answers["dataset"].unique().tolist(),
         "labelers": list(data.labelers),
         "judge": context.roles.judge,
         "baseline": context.roles.baseline,
-        "detectors": list(data.detectors),
+        "detectors": list(whole.detectors),
         "design": None if data.design is None else asdict(data.design),
-        "sampled": len(sample),
-        "sealed": 0 if data.unsealed else int(sample["holdout"].sum()),
+        "sampled": answers(sample["row"].to_numpy()),
+        "sealed": 0 if data.unsealed else answers(sample["row"].to_numpy()[sample["holdout"]]),
         "waves": [each.name for each in data.design.waves] if data.design else [],
         "late": list(context.leakage.late),
         "tried_on_holdout": len(context.leakage.testable),
@@ -45,10 +54,10 @@ def summary(context: Context) -> dict[str, Any]:
         "annotators": gold.raters,
         "tie_breakers": gold.tie_breakers,
         "labels": int(cast.loc[cast["role"] != "adjudicator", "label"].count()),
-        "labelled": len(looked),
-        "labelled_outside": gold.labels.loc[inside[gold.labels["row"]], "row"].nunique()
-        - cast["row"].nunique(),
-        "awaiting_votes": len(looked) - len(counted),
+        "labelled": answers(looked),
+        "labelled_outside": gold.labels.loc[inside[gold.labels["row"]], "id"].nunique()
+        - cast["id"].nunique(),
+        "awaiting_votes": answers(looked) - answers(counted),
         "provisional": int(inside[gold.provisional].sum()),
         "open": int(consensus["consensus"].isna().sum()),
         "adjudicated": int(consensus["adjudicated"].sum()),
@@ -98,12 +107,13 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
         yield from _about_round(context, facts)
     if facts["provisional"]:
         yield (
-            f"{count(facts['provisional'], 'answer')} got fewer votes than others did, too few to "
-            "fix the consensus. They count as they stand, which biases the figures, most where "
-            "failures are rare. Add the missing votes before you rely on them."
+            f"{count(facts['provisional'], context.level)} got fewer votes than others did, too "
+            "few to fix the consensus. They count as they stand, which biases the figures, most "
+            "where failures are rare. Add the missing votes before you rely on them."
         )
     looked = data.labels.loc[data.labels["source"] == gold.source, "row"].unique()
-    outside = int(context.whole.members[looked.astype(np.int64)].sum()) - facts["labelled"]
+    looked = looked.astype(np.int64)
+    outside = data.answers_among(looked[context.whole.members[looked]]) - facts["labelled"]
     if outside and gold.census is None:
         where = "sample" if data.design else "population"
         yield f"Labels on {count(outside, 'answer')} outside the {where} are kept but not used."
@@ -113,7 +123,7 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
         agreed = int((counted["consensus"].isna() & counted["flag"].notna()).sum())
         but = f", {agreed:,} of them on the class alone and not on the flag" if agreed else ""
         yield (
-            f"{count(facts['open'], 'answer')} open after ties or skips{but}: intervals are "
+            f"{count(facts['open'], context.level)} open after ties or skips{but}: intervals are "
             f"widened until they are settled (by {third}labelaudit annotate adjudicate STUDY)."
         )
     if gold.design.votes == "one":
@@ -123,7 +133,8 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
                 "label. A labeler's kappa against that is lower than against a majority."
             )
     elif facts["single_vote"] and len(gold.raters) > 1:
-        yield f"The consensus on {count(facts['single_vote'], 'answer')} rests on a single vote."
+        alone = count(facts["single_vote"], context.level)
+        yield f"The consensus on {alone} rests on a single vote."
     if facts["tried_on_holdout"] > 1:
         yield (
             f"{facts['tried_on_holdout']} labelers were tried on the same holdout, so chance "
@@ -161,7 +172,7 @@ def _about_round(context: Context, facts: dict[str, Any]) -> Iterator[str]:
                 "The labels so far do not follow the queue's random order. Unless the answers "
                 "were taken at random, the estimates are biased until the round ends."
             )
-    if counted.design_effect > 1 and context.options.describe == "answers":
+    if counted.design_effect > 1 and counted.questions is counted.answers is None:
         yield (
             "The labelled answers share their questions far more than randomly picked ones would, "
             f"so the intervals count {counted.design_effect:.1f} labels as one."
@@ -176,6 +187,7 @@ def _about_answers(context: Context, facts: dict[str, Any]) -> Iterator[str]:
         )
     if facts["truncated"]:
         yield f"The token limit cut off {count(facts['truncated'], 'answer')}."
+    context = context.of_answers
     in_frame = context.data.answers["in_frame"].to_numpy() & context.whole.members
     for detector, every in context.data.undefined_scores.items():
         undefined = every[in_frame[every["row"].to_numpy(dtype=np.int64)]]

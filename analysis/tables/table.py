@@ -96,15 +96,17 @@ class Declaration:
 
     def table(self, name: str, context: Context) -> Table:
         """The table with its rows, or with none and the reason."""
-        task, criterion = context.data.task, {"criterion": context.criterion.name}
-        keys = ("criterion", *self.keys) if len(task.criteria) > 1 else self.keys
+        task = context.data.task
+        about = {"criterion": context.criterion.name, "level": context.level}
+        varied = ["criterion"] * (len(task.criteria) > 1) + ["level"] * bool(task.units)
+        keys = (*varied, *self.keys)
         empty = Table(name, self.title, keys=keys, across=self.across, columns=self.columns)
         empty, quoted = replace(empty, subgroup=context.whole.name), context.data.quoted
         try:
             for need in self.needs:
                 need.check(context)
             rows = [
-                each | criterion | {"describes": each["describes"] or context.options.describe}
+                each | about | {"describes": each["describes"] or context.options.describe}
                 for each in self.build(context)
             ]
         except Unavailable as why:

@@ -30,10 +30,10 @@ def repeated(ballots: Ballots, others: Mapping[str, Ballots]) -> tuple[str, int]
 def verdicts_on(study: Study, ids: Collection[str]) -> dict[str, Ballots]:
     return {
         name: {
-            (id_, each.name): verdict
+            (x.answer_id, each.name): x.verdict
             for each in study.task.criteria
-            for (id_, draw), verdict in study.verdicts.of(name, ids, each.name).items()
-            if verdict is not None and not draw
+            for x in study.verdicts.get(name, ids, each.name).values()
+            if x.verdict is not None and not x.draw
         }
         for name in study.verdicts.labelers()
     }

@@ -78,7 +78,7 @@ class Unusable:
 
 def as_unusable(versions: Versions, label: Label) -> Unusable:
     """A label that arrived outdated, as an entry to set aside. The history has it too."""
-    answer_id, annotator, criterion, version = versions.slot(label)
+    answer_id, annotator, criterion, _, version = versions.slot(label)
     reason = EARLIER_TASK if version.text == versions.present(answer_id).text else CHANGED_TEXT
     whose = {"annotator": annotator, "id": answer_id, "criterion": criterion}
     origin = " ".join([str(label.origin), *whose.values()])

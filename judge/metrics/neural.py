@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from backends.encoder import Encoder, YesNo
 from backends.entailment import CONTRADICTION, ENTAILMENT, Entailment, identify_entailment
 from backends.loading import model_revision
-from judge.normalising import sentences
+from judge.normalising import sentences, statements
 from judge.protocol import Case, Metric
-from study import Content, UserError, transcript
-from study.messages import is_chat
+from study import UserError, transcript
 
 Pair = tuple[str, str]
 """A reference and an answer, in that order."""
@@ -145,7 +144,7 @@ def entailment(model: str = MODEL, *, threshold: float = 0.5, device: str | None
         texts = [
             (
                 loaded().windows(transcript(case.fields.get("context", "")), WINDOW),
-                claims(case.fields.get("answer", case.answer)),
+                statements(case.answer if case.unit else case.fields.get("answer", case.answer)),
             )
             for case in cases
         ]
@@ -161,16 +160,3 @@ def entailment(model: str = MODEL, *, threshold: float = 0.5, device: str | None
     }
     undefined = "the context or the answer is empty"
     return Metric("entailment", settings, scores, costly=True, kind="judge", undefined=undefined)
-
-
-def claims(answer: Content) -> list[str]:
-    """The sentences that state something; of a chat, the assistant's.
-
-    >>> claims("Here is a summary:\\n1. It rained. Nobody came.")
-    ['It rained.', 'Nobody came.']
-    """
-    if is_chat(answer):
-        answer = [turn["content"] for turn in answer if turn["role"] == "assistant"]
-    every = sentences(transcript(answer))
-    stating = [one for one in every if any(map(str.isalpha, one)) and not one.endswith(":")]
-    return stating or every

@@ -64,8 +64,8 @@ def import_flags(
     groups: Words = _task_columns("Columns of subgroups, which they never see."),
     columns: Words = option(
         "The column for id, question, context, references, answer, answer_a, "
-        "answer_b, system, system_a, system_b, dataset, question_id or criterion. "
-        "May be repeated.",
+        "answer_b, system, system_a, system_b, dataset, question_id, criterion, unit_id, unit "
+        "or units. May be repeated.",
         "--column",
         metavar="ROLE=COL",
     ),
@@ -76,6 +76,9 @@ def import_flags(
         "Put before each id, to keep it apart from another file's.", default=""
     ),
     reference_separator: str | None = option("Split references on this text, such as '|'."),
+    units: Literal["steps", "sentences"] | None = of_task(
+        "Judge each assistant's turn, or each sentence, of an answer by itself."
+    ),
     answer_lists: Literal["join", "first"] | None = option(
         "Join an answer that is a list (the default), or take its first item."
     ),
@@ -146,11 +149,11 @@ def _has_projects(study: "Study") -> bool:
 
 def example(
     name: Annotated[
-        Literal["nq301", "qags", "llm-rubric", "pandalm"],
+        Literal["nq301", "qags", "llm-rubric", "pandalm", "devai"],
         typer.Argument(
             metavar="NAME",
-            help="nq301 (short answers), qags (faithfulness), llm-rubric (grades) or pandalm "
-            "(pairs).",
+            help="nq301 (short answers), qags (faithfulness), llm-rubric (grades), pandalm "
+            "(pairs) or devai (agents' checklists).",
         ),
     ],
     path: StudyPath,

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from analysis.planning.commands import Printout
 
 
+LEVEL = option("Where answers have units: only the figures of units, or of answers.")
 DESCRIBE = option(
     "What intervals hold for: new questions like these, or these answers alone.",
     default="questions",
@@ -64,6 +65,7 @@ def plan(
     annotators: int = option("How many people label.", default=3, min=1),
     seconds: float | None = option("Per label. Default: the median so far, or 20.", min=0),
     describe: Literal["questions", "answers"] = DESCRIBE,
+    level: Literal["unit", "answer"] | None = LEVEL,
     form: Literal["text", "json"] = FORMAT,
 ) -> None:
     """Show the expected interval widths and annotator hours for a range of budgets."""
@@ -138,6 +140,7 @@ def simulate(
     source: SourceName | None = None,
     group: str = option("Use one system or dataset alone.", default="all"),
     describe: Literal["questions", "answers"] = DESCRIBE,
+    level: Literal["unit", "answer"] | None = LEVEL,
     form: Literal["text", "json"] = FORMAT,
 ) -> None:
     """On a fully labelled study, measure each design's bias, RMSE, coverage and width."""
@@ -148,7 +151,7 @@ def simulate(
     share = _given(disagreement_share=design.pop("disagreement_share", None))
     scenario = Scenario(n, add, only_sample=tuple(only_sample or ()), **share)
     criterion = design.pop("criterion", None)
-    options = Options(refusals, source, group, criterion=criterion, describe=describe)
+    options = Options(refusals, source, group, criterion=criterion, describe=describe, level=level)
     _show(simulate_study(path, scenario, options, draws=draws, seed=seed, **design), form)
     next_step("plan", path)
 

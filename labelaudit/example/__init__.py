@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from annotate.sampling import draw_sample
-from labelaudit.example import llm_rubric, nq301, pandalm, qags
+from labelaudit.example import devai, llm_rubric, nq301, pandalm, qags
 from pipeline.importing import import_answers
 from study import Study, UserError
 
@@ -14,6 +14,7 @@ EXAMPLES = {
     "qags": qags.PUBLISHED,
     "llm-rubric": llm_rubric.PUBLISHED,
     "pandalm": pandalm.PUBLISHED,
+    "devai": devai.PUBLISHED,
 }
 
 
@@ -35,6 +36,7 @@ def build_example(
             for annotator in sorted({label.annotator for label in labels}):
                 study.labels.add_annotator(published.annotator(annotator))
             added = study.labels.add(replace(label, origin=name) for label in labels)
-            example = {"answers": len(answers), "labels": added, "sampled": published.sample_size}
+            example = {"answers": imported.new_answers, "labels": added}
+            example["sampled"] = published.sample_size
             study.notes.put("example", name, example)
     return example

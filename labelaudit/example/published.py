@@ -40,7 +40,7 @@ class Published:
         with progress("Reading the published files", len(self.sha256)) as advance:
             for name, expected in self.sha256.items():
                 url = f"{HOST}/{self.folder}/{name}"
-                content = _download(url) if source is None else self._copy(source, name)
+                content = download(url) if source is None else self._copy(source, name)
                 if hashlib.sha256(content).hexdigest() != expected:
                     raise UserError(
                         f"{name} is not the published file: its SHA-256 hash differs. "
@@ -66,7 +66,7 @@ def tsv_rows(text: str) -> list[dict[str, str]]:
     return list(csv.DictReader(io.StringIO(text, newline=""), delimiter="\t"))
 
 
-def _download(url: str) -> bytes:
+def download(url: str) -> bytes:
     try:
         return httpx.get(url, timeout=30, follow_redirects=True).raise_for_status().content
     except httpx.HTTPError as error:

@@ -33,6 +33,7 @@ class ImportOptions:
     scale: str | tuple[int, int] | None = None
     flag_below: float | None = None
     rubric: str | os.PathLike[str] | None = None
+    units: Literal["steps", "sentences"] | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     mapping: Mapping[str, str] = field(default_factory=dict)
     system: str | None = None

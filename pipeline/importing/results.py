@@ -65,9 +65,10 @@ class Results:
         store = self._study.verdicts
         imported = "imported" in store.labelers()[name].settings
         stored, new, corrected = store.get(name, ids, criterion), [], []
+        named = criterion if self._study.task.place(criterion) else None
         for row, answer_id, *given in zip(rows, ids, *parts.values(), strict=True):
-            each = Verdict(answer_id, criterion=criterion, **dict(zip(parts, given, strict=True)))
-            before = stored.get(each.answer_id)
+            each = Verdict(answer_id, criterion=named, **dict(zip(parts, given, strict=True)))
+            before = stored.get(each.key)
             if before and imported and self._replacing and _corrects(before, each):
                 corrected.append(_with_other_order(each, before))
                 continue
@@ -126,8 +127,7 @@ class Results:
 
     def _correct(self, name: str, criterion: str, verdicts: Sequence[Verdict]) -> None:
         if verdicts:
-            ids = (each.answer_id for each in verdicts)
-            self._study.corrections.remove_verdicts(name, criterion, ids)
+            self._study.corrections.remove_verdicts(name, criterion, verdicts)
             self.replaced["verdicts"] += self._study.verdicts.add(name, verdicts)
 
     def _conflict(

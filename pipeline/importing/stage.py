@@ -18,13 +18,16 @@ from pipeline.importing.ids import required_name
 from pipeline.importing.judges import JudgeColumns, VerdictReader
 from pipeline.importing.layout import ImportLayout, find_layout
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.results import Results
+from pipeline.importing.results import Ids, Results
 from pipeline.importing.row_reader import BATCH_ROWS, RowReader
 from pipeline.importing.tasks import task_for
 from pipeline.importing.tools import RECORD_KEYS, tool_judges, unpack_log
+from pipeline.importing.units import UNIT_ROLES, UnitReader, unit_columns, with_unit_keys
 from pipeline.labelling import RougeOfNewAnswers, add_rouge
-from study import ROUGE, Study, UserError, log
+from study import ROUGE, Cutoff, Study, UserError, log
+from study.database import Parts
 from study.files import FileRow, FileTable, frame_table, read_table, shown
+from study.files.table import Rows
 from study.progress import progress
 from study.thinking import keep_thoughts
 
@@ -57,9 +60,14 @@ def import_answers(
     with study.lock("import"), study.trial() if options.dry_run else study.transaction():
         first = not study.answers.count()
         table, options, tool, metrics = unpack_log(opened, options, first=first)
-        task = task_for(study, options)
+        of_units = unit_columns(table, options)
+        task = task_for(study, options, gives_units=bool(of_units.keys() - {"unit_id"}))
+        if task.units:
+            others = {x: column for x, column in options.columns.items() if x not in UNIT_ROLES}
+            table, options = with_unit_keys(table, of_units), replace(options, columns=others)
         judges = tool_judges(tool, metrics, table, task, options) if metrics else None
         layout = find_layout(table, options, task, None if first else study, judges)
+        layout = replace(layout, columns=layout.columns | (of_units if task.units else {}))
         study.set_task(layout.task)
         importer = _Importer(study, table, layout, options)
         with progress(f"Importing {table.name}", None) as advance, _collector_paused():
@@ -113,6 +121,7 @@ class _Importer:
         self._study, self._table, self._layout, self._options = study, table, layout, options
         self._reader = RowReader(table, layout, options, study)
         self._values = VerdictReader(table, layout.task, layout.columns, options)
+        self._units = UnitReader(study, table, layout.columns, replacing=options.replace)
         self._found: set[str] = set()
         asked = (*layout.scores.values(), *layout.confidences.values())
         # The labelers or detectors to take from a long table. None means all.
@@ -144,7 +153,9 @@ class _Importer:
         elif layout.holds == "columns by id":
             self._add_columns(rows, self._known_ids(rows))
         else:
-            ids, new = self.answers.add(rows, self._reader.answers(rows, self._scopes(rows)))
+            answers = self._reader.answers(rows, self._scopes(rows))
+            answers = self._units.added(rows, answers) if layout.task.units else answers
+            ids, new = self.answers.add(rows, answers)
             keep_thoughts(self._study, self._reader.thoughts(ids))
             self._add_columns(rows, ids)
             if self._computes and new:
@@ -160,6 +171,7 @@ class _Importer:
         if self._computes and older:
             add_rouge(self._study)
         self._reader.warn()
+        self._units.warn()
         self.answers.finish()
         known = rows - self.answers.new - self.answers.replaced
         if not {"id", "criterion"} & layout.columns.keys() and self.answers.new and known:
@@ -186,7 +198,11 @@ class _Importer:
         return RougeOfNewAnswers(self._study)
 
     def _scopes(self, rows: Sequence[FileRow]) -> list[str]:
-        return self._values.criteria(rows) if "criterion" in self._layout.columns else []
+        """What tells the rows of one answer apart, if it may have several."""
+        if not self._layout.columns.keys() & {"criterion", "unit_id"}:
+            return []
+        each = zip(self._values.criteria(rows), self._units.ids(rows), strict=True)
+        return list(map("\x1f".join, each))
 
     def _add_columns(self, rows: Sequence[FileRow], ids: list[str]) -> None:
         for judge in self._layout.judges:
@@ -200,7 +216,8 @@ class _Importer:
         return {x.id for rows in every for x in reader.answers(rows, self._scopes(rows))}
 
     def _known_ids(self, rows: Sequence[FileRow], scope: str = "") -> list[str]:
-        ids = self._reader.ids.given(rows, [scope + x for x in self._values.criteria(rows)])
+        scopes = self._scopes(rows) or [""] * len(rows)
+        ids = self._reader.ids.given(rows, [scope + each for each in scopes])
         stored = self._study.answers.get(ids)
         for row, answer_id in zip(rows, ids, strict=True):
             if answer_id not in stored:
@@ -258,8 +275,19 @@ class _Importer:
             places = [at for at in every if asked in rows[at].cells] if asked else every
             if own := [rows[at] for at in places]:
                 on, own_ids = judge.criterion or criterion, [ids[at] for at in places]
-                parts = self._values.verdicts(judge, on, own)
-                self.results.add_verdicts(judge.name, on, cutoff, own, own_ids, parts)
+                self._store(judge, on, cutoff, own, own_ids)
+
+    def _store(
+        self, judge: JudgeColumns, criterion: str, cutoff: Cutoff | None, rows: Rows, ids: Ids
+    ) -> None:
+        task, of_units = self._layout.task, Parts()
+        if task.units:
+            column = judge.columns.get("verdict", judge.source)
+            judged = self._units.judged(task.criterion(criterion), column, rows, ids)
+            rows, ids = [row for row, _, _ in judged], [id_ for _, id_, _ in judged]
+            of_units["unit_id"] = [unit_id for _, _, unit_id in judged]
+        parts = self._values.verdicts(judge, criterion, rows) | of_units
+        self.results.add_verdicts(judge.name, criterion, cutoff, rows, ids, parts)
 
     def _add_scores(self, name: str, column: str, rows: Sequence[FileRow], ids: list[str]) -> None:
         values = self._values.numbers(rows, column)

@@ -8,7 +8,7 @@ from typing import Any
 
 from pipeline.importing.options import ImportOptions, items, named
 from study import Study, UserError
-from study.declaring import declare_task
+from study.declaring import can_have_units, declare_task
 from study.files import read_text, read_toml
 from study.task import PRESETS, Task, can_generate
 
@@ -18,14 +18,14 @@ OFFER = (
     "--task FILE.toml."
 )
 _RANGE = re.compile(r"\s*(-?\d{1,9})\s*(?:\.\.\.?|-|\u2013|\u2026|:|,|to)\s*(-?\d{1,9})\s*")
-_FIELD_KEYS = ("needs", "fields", "show", "groups", "plain")
+_FIELD_KEYS = ("needs", "fields", "show", "groups", "plain", "units")
 
 
 def describes_a_task(options: ImportOptions) -> bool:
     return bool(options.task or options.classes or options.scale)
 
 
-def task_for(study: Study, options: ImportOptions) -> Task:
+def task_for(study: Study, options: ImportOptions, *, gives_units: bool = False) -> Task:
     """The task to read a file by. Flags may repeat what the first import fixed, and no more."""
     stored, fixed = study.task, bool(study.answers.count())
     base = stored.declaration
@@ -36,6 +36,8 @@ def task_for(study: Study, options: ImportOptions) -> Task:
     entry = edited(base, with_flags(base["criteria"], options))
     for key, given in (("show", options.show), ("groups", options.groups)):
         entry[key] = list(dict.fromkeys([*base.get(key, ()), *named(given)]))
+    in_file = "given" if gives_units and can_have_units(Task(entry)) else None
+    entry["units"] = options.units or (stored.units if fixed else entry.get("units") or in_file)
     wanted = declare_task(entry)
     if fixed and (difference := _difference(stored, wanted)):
         raise contradiction(difference)
@@ -44,7 +46,7 @@ def task_for(study: Study, options: ImportOptions) -> Task:
 
 def edited(base: Mapping[str, Any], criteria: list[dict[str, Any]]) -> dict[str, Any]:
     """A declaration with other criteria, and those of its further keys that still fit."""
-    checked = declare_task({"criteria": criteria}).declaration
+    checked = declare_task({"criteria": criteria, "units": base.get("units")}).declaration
     return Task(base).carried({**base, **checked})
 
 
@@ -68,7 +70,8 @@ def declared(task: object, before: Task | None = None) -> Mapping[str, Any]:
     """A preset, a task file or its keys. They may be an edit of the task that stood `before`."""
     if isinstance(task, Mapping):
         if before:
-            criteria = declare_task({"criteria": task.get("criteria")}).declaration
+            own = {"criteria": task.get("criteria"), "units": task.get("units")}
+            criteria = declare_task(own).declaration
             task = before.carried({**task, **criteria})
         return declare_task(task).declaration
     if task in PRESETS:
@@ -96,7 +99,7 @@ def with_flags(criteria: list[dict[str, Any]], options: ImportOptions) -> list[d
         raise UserError(f"The task has several criteria. Put what --{flag} says into its file.")
     [own] = criteria
     if any(list(own.get(key, ())) != given[key] for key in given.keys() & {"classes", "scale"}):
-        own = {key: own[key] for key in own.keys() & {"name", "rubric"}}
+        own = {key: own[key] for key in own.keys() & {"name", "rubric", "level"}}
     elif "classes" in given:
         del given["classes"]  # The same names again keep their meanings.
     entry = own | given
@@ -119,6 +122,8 @@ def _grades(scale: str | tuple[int, int]) -> list[int]:
 def _difference(stored: Task, wanted: Task) -> str | None:
     if stored.described != wanted.described:
         return f"that is {stored.described}; this import asks for {wanted.described}"
+    if stored.units != wanted.units:
+        return f"its units are {stored.units}, not {wanted.units}"
     if stored.criteria != wanted.criteria or stored.needs != wanted.needs:
         return "this import gives it another rubric, other meanings or other needs"
     if new := [name for name in wanted.show if name not in stored.show]:
@@ -189,6 +194,8 @@ def _check_fields(stored: Task, given: Task, task: Task) -> None:
     if task.paired != stored.paired:
         held = "pairs, on which every criterion is a preference" if stored.paired else "no pairs"
         raise UserError(f"The study holds {held}. Import the answers into a new study.")
+    if given.units and not stored.units:
+        raise UserError("The study's answers have no units. Import them into a new study.")
     held_columns = {*stored.fields, *stored.groups}
     if lacking := [name for name in (*given.fields, *given.groups) if name not in held_columns]:
         raise UserError(

@@ -14,6 +14,7 @@ from study.scales import Scale
 from study.task import Task
 
 _MOST_BANDS = 5
+_SHARES = ["none-flagged", "under-half-flagged", "half-or-more-flagged"]
 
 
 def declared_cells(task: Task) -> tuple[Cell, ...]:
@@ -37,6 +38,7 @@ def cut_cells(
 
     Beside its own baseline, a task may declare them. Otherwise a cell is the judge's class or band
     of grades, split by whether the baseline gives the same, or with none, at its median score.
+    Where units are flagged, their share stands for the class.
     """
     scale = task.criterion(design.criterion).scale
     judge, baseline = (said.get(name or "") for name in (design.judge, design.baseline))
@@ -54,11 +56,10 @@ def cut_cells(
             return cells, places
     if judge is None:
         judge, baseline = baseline, None
-    band_of, names = _bands(scale)
-    bands = np.full(len(rows), -1) if judge is None else band_of[judge.codes[rows]]
+    bands, names = (np.full(len(rows), -1), []) if judge is None else _bands(scale, judge, rows)
     upper = np.zeros(len(rows), dtype=bool)
     if baseline is not None:
-        other = band_of[baseline.codes[rows]]
+        other = _bands(scale, baseline, rows)[0]
         upper = (other >= 0) & (other != bands)
     elif judge is not None and not scale.numeric:
         upper = _above_median(judge.scores[rows], bands)
@@ -91,14 +92,17 @@ def _calls(scale: Scale, said: Said | None, rows: IntArray) -> dict[str, NDArray
     }
 
 
-def _bands(scale: Scale) -> tuple[IntArray, list[str]]:
-    """Each code's band, and the bands' names. The two negative codes are in none."""
+def _bands(scale: Scale, said: Said, rows: IntArray) -> tuple[IntArray, list[str]]:
+    """Each row's band, or -1 for no verdict, and the bands' names."""
+    if said.of_units and scale.failure:
+        share = said.of_units.flagged[rows]
+        return np.select([share == 0, share < 0.5, share >= 0.5], [0, 1, 2], -1), _SHARES
     options = scale.options
     count = min(len(options), _MOST_BANDS) if scale.numeric else len(options)
     members = np.array_split(np.arange(len(options)), count)
     ends = (dict.fromkeys((options[each[0]].name, options[each[-1]].name)) for each in members)
     band_of = np.repeat(np.arange(count), [len(each) for each in members])
-    return np.append(band_of, [-1, -1]), ["..".join(each) for each in ends]
+    return np.append(band_of, [-1, -1])[said.codes[rows]], ["..".join(each) for each in ends]
 
 
 def _above_median(scores: NDArray[np.float64], bands: IntArray) -> NDArray[np.bool_]:

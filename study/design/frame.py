@@ -105,6 +105,13 @@ class Frame:
             np.argsort(rising)[np.concatenate([self.order, wave.order + len(self.order)])],
         )
 
+    def of_units(self, units: pd.DataFrame) -> "Frame":
+        """The frame with each unit in its answer's cell and turn. `answer_row` names the answer."""
+        units = units[units["answer_row"].isin(self.rows)]
+        places = np.searchsorted(self.rows, units["answer_row"])
+        order = np.argsort(np.argsort(self.order)[places], kind="stable")
+        return Frame(self.design, units, self.cells[places], order)
+
     def newcomers(self, answers: pd.DataFrame) -> pd.DataFrame:
         """Those of a study's answers that a further wave would freeze: new, or put back."""
         new = answers[answers["in_frame"] & ~answers.index.isin(self.rows)]

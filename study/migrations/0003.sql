@@ -4,6 +4,10 @@ ALTER TABLE sampled ADD COLUMN closed INTEGER NOT NULL DEFAULT 0;
 -- How many label events the study held when an answer came.
 ALTER TABLE answer ADD COLUMN labels_before INTEGER NOT NULL DEFAULT 0;
 
+-- An answer's units, as a JSON list of [id, text]. A verdict or a label on a whole answer has an
+-- empty `unit_id`.
+ALTER TABLE answer ADD COLUMN units TEXT;
+
 -- The clock orders labels, verdicts, labelers and holdouts. A moment is one of its readings.
 -- Format 2 ordered them by the count of labels, so event e gets the moment 4e, and the labelers and
 -- the opening of the holdout that came before the next event get the three moments after it.
@@ -12,7 +16,32 @@ UPDATE study SET clock = 4 * (SELECT count(*) FROM label) + 4;
 
 -- When a labeler was made, or its verdicts were last corrected; and when a verdict arrived.
 ALTER TABLE labeler ADD COLUMN moment INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE verdict ADD COLUMN moment INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE new_verdict (
+    labeler INTEGER NOT NULL REFERENCES labeler (key),
+    criterion INTEGER NOT NULL DEFAULT 0,
+    answer INTEGER NOT NULL REFERENCES answer (key),
+    draw INTEGER NOT NULL,
+    verdict,
+    score REAL,
+    reason TEXT,
+    request TEXT,
+    prompt TEXT,
+    reply TEXT,
+    in_order,
+    reversed,
+    asked_for TEXT CHECK (asked_for IN ('population', 'sample')),
+    moment INTEGER NOT NULL DEFAULT 0,
+    unit_id TEXT NOT NULL DEFAULT '',
+    -- What the judge's requests took, where that is known.
+    prompt_tokens INTEGER,
+    reply_tokens INTEGER,
+    seconds REAL,
+    PRIMARY KEY (labeler, criterion, answer, draw, unit_id)
+);
+INSERT INTO new_verdict SELECT *, 0, '', NULL, NULL, NULL FROM verdict;
+DROP TABLE verdict;
+ALTER TABLE new_verdict RENAME TO verdict;
+CREATE INDEX verdict_by_request ON verdict (labeler, request) WHERE request IS NOT NULL;
 UPDATE labeler SET moment = 4 * labels_before + iif(
     json_extract(settings, '$.revised_after_unsealing')
     OR (SELECT count(*) FROM labeler older WHERE older.key < labeler.key)
@@ -90,13 +119,15 @@ CREATE TABLE new_label (
     given_at TEXT,
     answer_version INTEGER NOT NULL,
     task_version INTEGER NOT NULL,
-    moment INTEGER NOT NULL
+    moment INTEGER NOT NULL,
+    unit_id TEXT NOT NULL DEFAULT ''
 );
 -- What stood in format 2 is on the present text, and an earlier event on the text of its time.
 -- A retraction is on the version of what it took back.
 INSERT INTO new_label
 SELECT event, answer, annotator, name, label, skipped, note, seconds, origin, arrived_at, given_at,
-    coalesce(max(version) OVER (PARTITION BY answer, annotator, name ORDER BY event), 0), 0, 4 * event
+    coalesce(max(version) OVER (PARTITION BY answer, annotator, name ORDER BY event), 0), 0, 4 * event,
+    ''
 FROM (
     SELECT l.*, c.name, iif(l.label IS NULL AND NOT l.skipped AND l.note IS NULL, NULL, (
         SELECT max(version) FROM answer_version v WHERE v.answer = l.answer
@@ -117,13 +148,14 @@ CREATE TABLE new_label_receipt (
     origin TEXT NOT NULL,
     answer_version INTEGER NOT NULL,
     task_version INTEGER NOT NULL,
-    PRIMARY KEY (answer, annotator, criterion, origin, answer_version, task_version)
+    unit_id TEXT NOT NULL DEFAULT '',
+    PRIMARY KEY (answer, annotator, criterion, unit_id, origin, answer_version, task_version)
 ) WITHOUT ROWID;
 INSERT INTO new_label_receipt
 SELECT r.answer, r.annotator, c.name, r.origin, (
     SELECT coalesce(max(answer_version) FILTER (WHERE l.origin = r.origin), max(answer_version), 0)
     FROM new_label l WHERE (l.answer, l.annotator, l.criterion) = (r.answer, r.annotator, c.name)
-), 0 FROM label_receipt r JOIN criterion c ON c.place = r.criterion;
+), 0, '' FROM label_receipt r JOIN criterion c ON c.place = r.criterion;
 DROP TABLE label_receipt;
 
 CREATE TABLE new_replaced (
@@ -151,3 +183,8 @@ BEGIN SELECT RAISE(ABORT, 'labels are append-only'); END;
 CREATE TRIGGER annotator_source_is_fixed BEFORE UPDATE OF source ON annotator
 WHEN (SELECT origin FROM label WHERE annotator = old.name ORDER BY event DESC) IS NOT 'withdrawn'
 BEGIN SELECT RAISE(ABORT, 'an annotator''s source is fixed'); END;
+
+CREATE VIEW unit AS
+SELECT a.key AS answer, u.key AS place, json_extract(u.value, '$[0]') AS unit_id,
+    json_extract(u.value, '$[1]') AS unit
+FROM answer a, json_each(a.units) u;

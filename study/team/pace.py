@@ -47,7 +47,7 @@ def progress(study: Study) -> list[Progress]:
 def _progress(study: Study, queues: Queues, who: Annotator, member: Member | None) -> Progress:
     theirs = queues.labels[queues.labels["annotator"] == who.name]
     # One row for each answer: a skip, unless it has a label. The form's time is on every row.
-    whole = theirs.groupby("id")["criterion"].transform("size") == len(study.task.criteria)
+    whole = theirs["id"].isin(queues.seen(who.name))
     on_team = member is not None and member.active
     theirs = theirs[whole | (not on_team)].sort_values("skipped").drop_duplicates("id")
     queue = queues.offered(member) if member and member.active else theirs["id"].tolist()

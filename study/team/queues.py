@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from copy import copy
 
-from study import Design, Study, UserError
+from study import Annotator, Ask, Design, Study, UserError, Value
 from study.consensus import preferred_source
 from study.design.votes import PLANNED, asked, in_turn
 from study.records import Source
@@ -21,30 +21,65 @@ class Queues:
         self._team = members(study)
         self._votes = (study.sample.design() or Design()).votes
         self.labels = study.labels.current() if self._votes == "all" else study.labels.in_turn()
-        self._divided = [] if self._votes == "all" else sample["id"][~sample["overlap"]].tolist()
+        self._divided = dict.fromkeys(sample["id"][~sample["overlap"] & (self._votes != "all")])
         """The answers that do not go to everyone."""
-        self._tally(len(study.task.criteria))
+        self._task = study.task
+        self._units = study.answers.units().groupby("id")["unit_id"].agg(list).to_dict()
+        self._tally(study.task.names)
 
     def on(self, criterion: str) -> "Queues":
         """The queues as if the task had only this criterion, so that none waits for another."""
-        if self._criteria == 1:
+        if len(self._criteria) == 1:
             return self
         alone = copy(self)
         alone.labels = self.labels[self.labels["criterion"] == criterion]
-        alone._tally(1)
+        alone._tally([criterion])
         return alone
 
-    def _tally(self, criteria: int) -> None:
+    def _tally(self, criteria: list[str]) -> None:
         self._criteria = criteria
         self._asked: dict[Source, dict[str, list[str]]] = {}
-        # An answer is dealt with once every criterion has its label or its skip.
-        rows = self.labels.groupby(["annotator", "id"])["label"].agg(["size", "count"])
-        whole = rows == self._criteria
+        self._ballots = defaultdict[str, dict[Annotator, dict[Ask, Value | None]]](dict)
+        """By answer and voter, in order of arrival: their labels, with None for a skip."""
+        cast = self.labels[self.labels["id"].isin(self.order)]
+        cast = cast.sort_values("turn", kind="stable") if self._divided else cast
+        labels = cast["label"].astype(object).where(cast["label"].notna(), None)
+        columns = (cast[x] for x in ("id", "annotator", "source", "role", "criterion", "unit_id"))
+        for label, answer_id, *who, criterion, unit_id in zip(labels, *columns, strict=True):
+            ballot = self._ballots[answer_id].setdefault(Annotator(*who), {})
+            ballot[Ask(criterion, unit_id)] = label
         self._seen = defaultdict[str, set[str]](set)
         self._labelled = defaultdict[str, set[str]](set)
-        for found, column in ((self._seen, "size"), (self._labelled, "count")):
-            for name, answer_id in rows.index[whole[column]]:
-                found[name].add(answer_id)
+        for answer_id, ballots in self._ballots.items():
+            for voter, ballot in ballots.items():
+                if ballot.keys() >= {*(asks := self.asks(voter, answer_id))}:
+                    self._seen[voter.name].add(answer_id)
+                    if all(ballot[each] is not None for each in asks):
+                        self._labelled[voter.name].add(answer_id)
+
+    def seen(self, name: str) -> set[str]:
+        """The answers on which someone has given a label or a skip for all that they are asked."""
+        return self._seen[name]
+
+    def asks(self, who: Annotator, answer_id: str) -> list[Ask]:
+        """What someone is asked about an answer.
+
+        Where there are units, a ruling or a third vote is only on what the others left split.
+        """
+        every = self._every(answer_id)
+        if not self._task.units:
+            return every
+        ballots = self._ballots.get(answer_id, {})
+        voters = [x for x in ballots if x.source == who.source and x.role != "adjudicator"]
+        if who.role == "annotator":
+            voters = [x for x in voters if x == who or ballots[x].keys() >= {*every}][:2]
+            if self._votes != "ties" or answer_id not in self._divided or who in voters:
+                return every
+        votes = [ballots[each] for each in voters if each != who]
+        if len(votes) < 2:
+            return every
+        given = {ask: [each[ask] for each in votes if ask in each] for ask in every}
+        return [x for x in every if len({*given[x]}) != 1 or None in given[x]] or every
 
     def assigned(self, member: Member) -> list[str]:
         covered = set().union(*(self._labelled[name] for name in member.replaces))
@@ -70,9 +105,12 @@ class Queues:
     def unfinished(self) -> set[str]:
         """The sampled answers that lack a planned vote, or that an annotator is still offered."""
         source = preferred_source(self.labels)
-        labels = self.labels[self.labels["source"] == source]
-        criteria = labels.groupby("id")["criterion"].nunique()
-        found = set(self.order) - set(criteria.index[criteria == self._criteria])
+        found = set[str]()
+        for answer_id in self.order:
+            ballots = self._ballots.get(answer_id, {})
+            given = {ask for who, each in ballots.items() if who.source == source for ask in each}
+            if not given >= {*self._every(answer_id)}:
+                found.add(answer_id)
         for member in self._team.values():
             if member.active and member.role != "adjudicator" and member.source == source:
                 found |= set(self.assigned(member)) - self._labelled[member.name]
@@ -111,23 +149,25 @@ class Queues:
             team = [m for m in self._team.values() if m.active and m.source == source]
             # A successor takes the place of whoever left, so the others' queues stay as they are.
             team.sort(key=lambda member: min(places[n] for n in (member.name, *member.replaces)))
-            names, given = [m.name for m in team if _takes_turns(m)], self._given(source)
+            names = [m.name for m in team if _takes_turns(m)]
             self._asked[source] = {
-                answer_id: asked(self._votes, in_turn(names, turn), given[answer_id])
+                answer_id: asked(self._votes, in_turn(names, turn), self._given(source, answer_id))
                 for turn, answer_id in enumerate(self._divided)
             }
         return self._asked.get(source, {})
 
-    def _given(self, source: Source) -> dict[str, dict[str, Hashable | None]]:
-        """Per answer and voter, in order of arrival: the labels on all criteria, or None."""
-        labels = self.labels[self.labels["id"].isin(self._divided)]
-        cast = labels[(labels["source"] == source) & (labels["role"] != "adjudicator")]
-        ballots = cast.sort_values(["criterion", "turn"]).groupby(["id", "annotator"], sort=False)
-        given: dict[str, dict[str, Hashable | None]] = defaultdict(dict)
-        for (answer_id, name), vote in ballots["label"].agg(tuple).items():
-            if answer_id in self._seen[name]:
-                given[answer_id][name] = vote if answer_id in self._labelled[name] else None
-        return given
+    def _given(self, source: Source, answer_id: str) -> dict[str, Hashable | None]:
+        """Per voter who has dealt with an answer, in order of arrival: their labels, or None."""
+        return {
+            who.name: frozenset(ballot.items()) if answer_id in self._labelled[who.name] else None
+            for who, ballot in self._ballots.get(answer_id, {}).items()
+            if who.source == source and who.role != "adjudicator"
+            if answer_id in self._seen[who.name]
+        }
+
+    def _every(self, answer_id: str) -> list[Ask]:
+        every = self._task.asks(self._units.get(answer_id, ()))
+        return [each for each in every if each.criterion in self._criteria]
 
 
 def _takes_turns(member: Member) -> bool:

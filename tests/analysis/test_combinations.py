@@ -24,7 +24,8 @@ from analysis.charts.source import ChartSource
 from analysis.charts.style import specification
 from analysis.conclusions import annotators_kappa
 from analysis.dashboard.pages import PAGES
-from analysis.estimators import infer
+from analysis.estimators.completion import Completion
+from analysis.estimators.reweighting import Reweighting
 from analysis.evidence.data import StudyData
 from analysis.evidence.options import Options
 from analysis.prose import wording
@@ -66,7 +67,8 @@ def studies(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     """Values need only be equal here, so few draws do. The charts' own tests validate them."""
-    monkeypatch.setitem(infer.__kwdefaults__, "draws", 100)
+    for method in (Completion, Reweighting):
+        monkeypatch.setattr(method, "USUAL", 100)
     monkeypatch.setattr("altair.utils.schemapi.DEBUG_MODE", False)
     # Each visit would search the installed packages for components, of which the pages use none.
     scan = "streamlit.components.v2.manifest_scanner.scan_component_manifests"
@@ -79,7 +81,7 @@ def opened(folder, **options):
 
 
 def name_of(row):
-    keys = ("criterion", "group", "metric", "labeler", "baseline", "class", "detector")
+    keys = ("criterion", "level", "group", "metric", "labeler", "baseline", "class", "detector")
     return (*(row.get(key) for key in keys), row.get("refusals", "hallucination"))
 
 

@@ -11,6 +11,7 @@ from judge import make_labeler
 from pipeline.labelling import label_study
 from study import Annotator, Label, StoredLabeler, Verdict
 from tests.support.scripted_endpoint import says, scripted_endpoint
+from tests.support.stored import verdicts_of
 from tests.support.tasks import TASKS, answer, fill, label
 
 
@@ -106,7 +107,7 @@ def test_a_fitted_labeler_undoes_a_systematic_error_and_learns_only_once(study, 
     label(study, places, people=["ann2", "ann3"])
     study.answers.add([answer(kind, 240)])
     for member in ("mirror", "other"):
-        study.verdicts.add(member, [Verdict("a240", study.verdicts.of(member, ["a0"])["a0", 0])])
+        study.verdicts.add(member, [Verdict("a240", verdicts_of(study, member, ["a0"])["a0", 0])])
     assert label_study(study, make_labeler("fitted:mirror,other", study=study)).new == 1
     scores = study.columns.said("fitted").scores
     assert scores[240] == pytest.approx(scores[0])

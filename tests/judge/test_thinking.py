@@ -7,6 +7,7 @@ import pytest
 from annotate.label_studio.screen import task_data
 from judge.thinking import split_text
 from study.thinking import thinking_table
+from tests.support.stored import verdicts_of
 
 THOUGHT = "<think>Canberra? No.</think>"
 ROW = {"question": "Capital?", "gold": "Canberra", "answer": f"{THOUGHT}\n\nSydney"}
@@ -69,7 +70,7 @@ def load(study, cli, tmp_path):
 
 def test_an_import_grades_the_answer_alone_and_keeps_the_thinking(study, cli, load):
     assert "--grade-thinking" in load(ROW | {"id": "a"})
-    assert study.verdicts.of("rouge", ["a"]) == {("a", 0): "incorrect"}
+    assert verdicts_of(study, "rouge", ["a"]) == {("a", 0): "incorrect"}
     assert study.answers.scores("len_words", ["a"]) == {"a": 1}
     revision = study.revision
     load(ROW | {"id": "a"})
@@ -104,7 +105,7 @@ def test_a_flag_grades_it_and_a_later_import_leaves_such_an_answer_alone(study, 
     assert "--strip-thinking --replace" in load(ROW | named)
     [answer] = study.answers.each()
     assert answer.text == ROW["answer"]
-    assert study.verdicts.of("rouge", [answer.id]) == {(answer.id, 0): "correct"}
+    assert verdicts_of(study, "rouge", [answer.id]) == {(answer.id, 0): "correct"}
     assert thinking_table(study).empty
 
 
@@ -113,7 +114,7 @@ def test_a_flag_grades_it_and_a_later_import_leaves_such_an_answer_alone(study, 
 def test_later_verdicts_find_their_answer_with_or_without_thinking(study, load, flags, answer):
     load(ROW | {"id": "a"}, *flags)
     load({"id": "a", "answer": answer, "j": "refuse"}, "--verdicts", "j")
-    assert study.verdicts.of("j", ["a"]) == {("a", 0): "refuse"}
+    assert verdicts_of(study, "j", ["a"]) == {("a", 0): "refuse"}
 
 
 def test_thinking_can_be_taken_out_of_a_stored_answer(study, load):

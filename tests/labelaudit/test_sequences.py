@@ -24,6 +24,7 @@ from analysis.evidence.options import Options
 from labelaudit.cli import app
 from study import Study
 from study.exporting import export_table
+from tests.support.stored import verdicts_of
 
 SCALES = [("pass", "fail"), ("good", "fair", "bad")]
 
@@ -238,7 +239,7 @@ class Sequence:
         if name not in self.judges:
             return {}
         with Study.open(self.folder) as study:
-            found = study.verdicts.of(name, self.model.texts, criterion)
+            found = verdicts_of(study, name, self.model.texts, criterion)
         return {id_: verdict for (id_, _), verdict in found.items()}
 
     def retire(self):

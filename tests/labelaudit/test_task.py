@@ -19,6 +19,7 @@ from tests.support import tasks
 from tests.support.graded import IDS, JUDGED, TRUTH
 from tests.support.label_studio import choice
 from tests.support.scripted_endpoint import says, scripted_endpoint
+from tests.support.stored import verdicts_of
 
 TONE = '[[criteria]]\nname = "tone"\nscale = [1, 3]\n'
 GRADES = {id_: 1 + n % 3 for n, id_ in enumerate(IDS)}
@@ -33,7 +34,7 @@ def finished(graded):
 
 
 def verdicts(graded, name, criterion=None):
-    found = graded.read(lambda study: study.verdicts.of(name, IDS, criterion))
+    found = graded.read(lambda study: verdicts_of(study, name, IDS, criterion))
     return {id_: verdict for (id_, _), verdict in found.items()}
 
 

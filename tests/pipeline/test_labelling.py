@@ -15,6 +15,7 @@ from pipeline.labelling import add_rouge, label_study
 from study import Answer, Design, Generation, Question, StoredLabeler, UserError, Verdict
 from study.records import RUN_TOPIC
 from tests.support.scripted_endpoint import fails, in_turn, says, scripted_endpoint
+from tests.support.stored import verdicts_of
 
 FRANCE = Question("q", "Capital of France?", ("Paris",))
 
@@ -28,7 +29,7 @@ def add_answers(study, *texts, system="default"):
 def verdicts(study, labeler):
     return {
         id_ if draw == 0 else (id_, draw): verdict
-        for (id_, draw), verdict in study.verdicts.of(labeler, study.answers.ids()).items()
+        for (id_, draw), verdict in verdicts_of(study, labeler, study.answers.ids()).items()
     }
 
 

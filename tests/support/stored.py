@@ -34,3 +34,9 @@ def contents(folder):
         ],
     }
     return found
+
+
+def verdicts_of(study, labeler, ids, criterion=None):
+    """A labeler's values on these answers and their draws, by id and draw."""
+    found = study.verdicts.get(labeler, ids, criterion)
+    return {(id_, draw): each.verdict for (id_, draw, _), each in found.items()}

@@ -156,7 +156,7 @@ def answer_html(study: Study, context: Context, row: int, labeler: str | None) -
     data, id_ = context.data, context.data.answers["id"].iloc[row]
     answer = study.answers.get([id_])[id_]
     names = sorted(data.labelers, key=lambda name: name != labeler)
-    verdicts = (study.verdicts.get(name, [id_], context.criterion.name).get(id_) for name in names)
+    verdicts = (study.verdicts.get(name, [id_], data.criterion).get((id_, 0, "")) for name in names)
     return fragment(
         "answer.html",
         facts=_facts(answer),

@@ -11,6 +11,7 @@ from study import Question, UserError
 from study.records import RUN_TOPIC
 from study.thinking import thinking_table
 from tests.support.scripted_endpoint import fails, says, scripted_endpoint
+from tests.support.stored import verdicts_of
 from tests.support.tiny_models import save_generator
 
 
@@ -42,7 +43,7 @@ def test_thinking_is_taken_out_and_kept_unless_it_is_to_be_graded(study, cli, tm
         [stripped, part, "<think>Canberra?</think>", "Sydney"] for part in ("answer", "draw 1")
     ]
     assert [(x.text, x.tokens) for x in study.generations.of(stripped)] == [("Sydney", None)] * 2
-    assert study.verdicts.of("rouge", [thought, stripped]) == {
+    assert verdicts_of(study, "rouge", [thought, stripped]) == {
         (thought, 0): "correct",
         (stripped, 0): "incorrect",
     }

@@ -7,6 +7,7 @@ import pytest
 from pipeline.importing import ImportOptions, import_answers
 from study import Answer, Question, UserError
 from study.files.reading import zipfile
+from tests.support.stored import verdicts_of
 
 HARNESS_SAMPLE = {
     "doc_id": 0,
@@ -101,7 +102,7 @@ def test_an_inspect_log_gives_an_answer_for_each_finished_epoch(
         Answer(ids[0], question, "8", "lab/m"),
         Answer(ids[1], question, "six", "lab/m"),
     ]
-    assert study.verdicts.of("graded", ids) == {(ids[0], 0): "correct", (ids[1], 0): "incorrect"}
+    assert verdicts_of(study, "graded", ids) == {(ids[0], 0): "correct", (ids[1], 0): "incorrect"}
     assert "left out 1 samples" in caplog.text
 
 
