@@ -10,8 +10,8 @@ import numpy as np
 
 from judge.protocol import Case
 from judge.replies import Terms
-from study.messages import is_chat, titled
 from study import Study, UserError, Value
+from study.messages import is_chat, titled
 from study.mistakes import is_mistake, unsealed_consensus
 from study.task import Exhibit, Task
 

@@ -17,7 +17,7 @@ from analysis.tables import Row, metric_sets
 
 Rating = Literal["unaudited", "unclear_rubric", "unreliable", "undecided", "usable", "reliable"]
 """From the weakest to the strongest."""
-Level = Literal["as good", "worse", "undecided", "no yardstick", "one vote"]
+Parity = Literal["as good", "worse", "undecided", "no yardstick", "one vote"]
 """How a labeler stands beside one annotator."""
 
 PASSABLE, GOOD = 0.4, 0.6
@@ -67,7 +67,7 @@ class Conclusion:
         return side(self.measures.kappa) if self.measures.kappa else None
 
     @property
-    def beside_a_person(self) -> Level | None:
+    def beside_a_person(self) -> Parity | None:
         """How the labeler compares with one annotator; None on unfit evidence."""
         gap = self.measures.against_a_person
         if self.rating == "unaudited":

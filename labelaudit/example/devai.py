@@ -19,7 +19,7 @@ ARCHIVE = (
 )
 _LABELS = re.compile(r"(?:^|/)([\w-]+)/human_as_a_judge/(\d+)_[^/]*\.json$")
 _CHECKED = ["id", "unit_id", "aaaj", "label"]
-_SHA256 = "53cbb50c95a40bd785db0f2f74f200cc4fc9958b87a4e9e305d38a80dae7f624"
+_VALUES_HASH = "53cbb50c95a40bd785db0f2f74f200cc4fc9958b87a4e9e305d38a80dae7f624"
 """Of those columns, since the files are 330."""
 
 
@@ -58,7 +58,7 @@ def _items(files: Files) -> pd.DataFrame:
 def _read(files: Files) -> tuple[pd.DataFrame, list[Label]]:
     items = _items(files)
     values = json.dumps(items.reindex(columns=_CHECKED).to_numpy().tolist())
-    if hashlib.sha256(values.encode()).hexdigest() != _SHA256:
+    if hashlib.sha256(values.encode()).hexdigest() != _VALUES_HASH:
         raise UserError(
             f"These are not DevAI's published judgments: {len(items):,} of 1,098 were found, or "
             f"they differ. Give --from the folder benchmark/judgment of {ARCHIVE}."

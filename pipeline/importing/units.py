@@ -14,6 +14,7 @@ from study.files import CellError, CellValue, FileRow, FileTable, as_name, find_
 from study.files.contents import as_content
 from study.files.table import Rows
 from study.files.values import unfolded
+from study.messages import is_chat, turns
 from study.task import not_asked
 from study.units import MOST_UNITS
 
@@ -160,13 +161,10 @@ def _as_text(cell: CellValue) -> str:
 
 
 def _steps(answer: Content) -> list[str]:
-    if isinstance(answer, str):
-        return [answer] if answer.strip() else []
-    return [
-        transcript([each])
-        for each in answer
-        if isinstance(each, dict) and each["role"] == "assistant"
-    ]
+    """The assistant's turns, each with its calls and their results."""
+    if is_chat(answer):
+        return [each.text for each in turns(answer) if each.role == "assistant"]
+    return [text] if (text := transcript(answer)).strip() else []
 
 
 def _listed(table: FileTable, row: FileRow, column: str) -> list[FileRow]:

@@ -6,13 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from annotate.sampling import draw_sample, extend_sample
-from study import Annotator, Label, Question, Score, StoredLabeler, Study, Verdict
+from study import Annotator, Label, Question, Score, StoredLabeler, Study, Unit, Verdict
+from study.declaring import declare_task
 from study.task import PRESETS, Task
 from tests.support import tasks
 
 KINDS = {name: Task.preset(name) for name in PRESETS}
 # The preset `pairwise` stands for pairs, and the second criterion of `chat` for plain grades.
 KINDS |= {name: x for name, x in tasks.TASKS.items() if name not in (*PRESETS, "pairs", "grades")}
+UNITS = {"level": "unit"}
+KINDS["units"] = declare_task(
+    {"criteria": [tasks.GROUNDED | UNITS, tasks.FLUENCY | UNITS | {"flag_below": 2}, tasks.TONE]}
+)
 STATES = ("no labels", "mid-round", "finished", "all labelled", "later batch", "late labeler")
 SIZE, SAMPLED = 60, 40
 PEOPLE = {"ann1": 0.0, "ann2": 0.1, "ann3": 0.0}
@@ -40,9 +45,9 @@ class Combinations:
         return path
 
 
-def _value(criterion, row, who, slip):
+def _value(criterion, row, who, slip, unit_id=""):
     """The answer's true class or grade, or by the chance `slip` any."""
-    options = criterion.scale.options
+    options, row = criterion.scale.options, row + 1000 * len(unit_id)
     place = np.random.default_rng([row, len(criterion.name)]).integers(len(options))
     rng = np.random.default_rng([row, *who.encode()])
     return options[rng.integers(len(options)) if rng.random() < slip else place].value
@@ -54,7 +59,20 @@ def _answer(task, kind, row):
         given = replace(given, text=f"word{row}")  # Bands of length would double the subgroups.
     references = (f"word{row // 2}",) if "references" in task.fields else ()
     text = given.question.text and f"What is item {row // 2}?"
-    return replace(given, question=Question(f"q{row // 2}", text, references))
+    units = tuple(Unit(each, f"Claim {each}.") for each in _unit_ids(task, row))
+    return replace(given, question=Question(f"q{row // 2}", text, references), units=units)
+
+
+def _unit_ids(task, row):
+    return ["u" * size for size in range(1, 2 + row % 3)] if task.units else []
+
+
+def _asks(task, rows):
+    """Each criterion, row and unit's id that gets a verdict or a label."""
+    asks = [(row, *ask) for row in rows for ask in task.asks(_unit_ids(task, row))]
+    return [
+        (x, row, unit_id) for x in task.criteria for row, name, unit_id in asks if name == x.name
+    ]
 
 
 def _add_answers(study, kind, rows):
@@ -70,15 +88,15 @@ def _add_verdicts(study, name, rows, slip, kind="judge"):
     """A judge gives no verdict on the first answer, and sees a pair in both orders."""
     study.verdicts.add_labeler(StoredLabeler(name, kind))
     verdicts = []
-    for criterion in study.task.criteria:
-        for row in rows:
-            said, again = (_value(criterion, row, who, slip) for who in (name, f"{name} again"))
-            verdict, score, more = said if row else None, None, {}
-            if kind == "metric":
-                verdict, score = "incorrect" if said == "refuse" else said, row * 7 % 10 / 10
-            elif study.task.paired and row:
-                more = {"in_order": said, "reversed": again}
-            verdicts.append(Verdict(f"a{row}", verdict, score, criterion=criterion.name, **more))
+    for criterion, row, unit_id in _asks(study.task, rows):
+        said, again = (_value(criterion, row, x, slip, unit_id) for x in (name, f"{name} again"))
+        verdict, score = said if row else None, None
+        more = {"criterion": criterion.name, "unit_id": unit_id}
+        if kind == "metric":
+            verdict, score = "incorrect" if said == "refuse" else said, row * 7 % 10 / 10
+        elif study.task.paired and row:
+            more |= {"in_order": said, "reversed": again}
+        verdicts.append(Verdict(f"a{row}", verdict, score, **more))
     study.verdicts.add(name, verdicts)
 
 
@@ -86,9 +104,8 @@ def _label(study, ids, people=PEOPLE):
     for name, slip in people.items():
         study.labels.add_annotator(Annotator(name, "simulated"))
         study.labels.add(
-            Label(id_, name, _value(each, int(id_[1:]), name, slip), criterion=each.name)
-            for each in study.task.criteria
-            for id_ in ids
+            Label(f"a{row}", name, _value(x, row, name, slip, unit), criterion=x.name, unit_id=unit)
+            for x, row, unit in _asks(study.task, [int(id_[1:]) for id_ in ids])
         )
 
 
