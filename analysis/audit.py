@@ -77,6 +77,13 @@ class Audit:
             return main.roles.judge
         return context.roles.judge or context.roles.baseline
 
+    @property
+    def notes(self) -> list[dict[str, str]]:
+        """The annotators' notes within the reader's group, for a study that has no judge yet."""
+        context = self.context
+        ids = set(context.data.answers["id"][context.whole.members] if self._data.notes else ())
+        return [each for each in self._data.notes if each["id"] in ids]
+
     def with_path(self, text: str) -> str:
         """A text with the study's path in the commands that it suggests."""
         return with_path(text, self._data.quoted)

@@ -77,7 +77,7 @@ def headline_names(context: Context, *, long: bool = False) -> list[str]:
     """The tables that a report leads with at this stage of the study; `long` where it has room."""
     data, leading = context.data, metric_sets.leading(context)
     names = ["agreement", "population" if SUMMED_UP.met(context) else "classes"]
-    names += [metric_set.table for metric_set in leading]
+    names += [metric_set.table for metric_set in leading if data.labelers]
     if long and SECOND_LABELER.met(context):
         names += [metric_set.comparison for metric_set in leading]
     if len(context.gold.raters) < 2:

@@ -11,6 +11,7 @@ from annotate.label_studio.form import set_guidelines
 from annotate.label_studio.projects import project_holders
 from annotate.label_studio.pulling import Pulled, pull_from, pull_if_possible, take_unreported
 from annotate.label_studio.pushing import Login, push, push_to
+from annotate.sampling import draw_sample
 from annotate.server import managed, process
 from annotate.server.access import (
     OwnServer,
@@ -33,6 +34,7 @@ def up(
     study: Study,
     annotators: Sequence[str] | None = None,
     *,
+    n: int | None = None,
     host: str | None = None,
     port: int | None = None,
     public_url: str | None = None,
@@ -42,11 +44,14 @@ def up(
     """Install and start Label Studio if need be, push the sample, and give everyone's login.
 
     `annotators` are added to the team; None gives a new study three, and `[]` gives it nobody.
+    `n` draws a sample of so many answers, or of all if they are fewer, unless there is one.
     `new_server` gives up the labels that may have waited on a server whose folder is gone.
     """
     with exclusive(study):
         joining = team.recruits(study, annotators)
         set_guidelines(study, guidelines)
+        if n is not None:
+            _sample_if_none(study, n)
         if not uses_own_server(study):
             _check_folder(study, new_server)
             managed.start(study, host, port, public_url)
@@ -158,6 +163,18 @@ def _check_folder(study: Study, new_server: bool) -> None:
         f"Label Studio's data is gone from {managed.data_folder(study)}, so this is a new server. "
         "The study keeps the labels that were pulled, and the queues hold the rest."
     )
+
+
+def _sample_if_none(study: Study, n: int) -> None:
+    answers, held = study.answers.count(in_frame=True), len(study.sample.drawn())
+    if not held:
+        draw_sample(study, n := min(n, answers))
+        log.info(f"Sampled {n:,} of {answers:,} answers.")
+    elif held != min(n, answers):
+        log.warning(
+            f"The study has its sample of {held:,}, so --n draws none. Enlarge it with "
+            f"`labelaudit sample {study.quoted} --add N`."
+        )
 
 
 def _lost_folder(study: Study) -> str:

@@ -85,11 +85,12 @@ def _next_command(study: Study, data: StudyData, facts: dict[str, Any]) -> tuple
         return "import", path, "FILE"
     if (own := data.task.baseline) and (own not in data.said or (data.verdicts[own] < 0).any()):
         return "label", path, "--with", own
-    if not facts["labelers"]:
-        return "label", path, "--with", "openai:MODEL"
+    if not (facts["labelers"] or data.design or facts["labelled"]):
+        return "annotate", "up", path, "--annotators", "me", "--n", min(100, facts["population"])
     if data.design is None and facts["basis"] != "census":
         return "sample", path, "--n", min(200, facts["population"])
     if facts["labelled"] - facts["awaiting_votes"] < (~data.sample["closed"]).sum():
         step = "status" if is_live(study) else "pull"
         return "annotate", step if annotate.has_server(study) else "up", path
-    return ("annotate", "adjudicate", path) if facts["open"] else ("report", path)
+    split = facts["open"] and len(facts["annotators"]) > 1
+    return ("annotate", "adjudicate", path) if split else ("report", path)

@@ -108,7 +108,8 @@ def selections(marks: Marks) -> dict[str, tuple[str, Callable[[], Mask]]]:
         both = marks.said(marks.labeler), marks.said(baseline)
         found["against-baseline"] = f"Against {baseline}", lambda: marks.differ(*both)
     if labelled:
-        found["split"] = "Annotators split", marks.split
+        if not context.gold.alone:
+            found["split"] = "Annotators split", marks.split
         found["labelled"] = "Labelled", lambda: marks.labelled
         found["open"] = "Open", lambda: marks.labelled & np.isnan(marks.agreed)
         found["noted"] = "With a note", marks.noted

@@ -25,6 +25,8 @@ from study import (
 )
 from study.consensus import Said
 from study.design.frame import Frame, no_sample
+from study.design.roles import default_judge
+from study.exporting import unsealed_notes
 from study.pulls import waiting_notice
 from study.team import Queues
 from study.units import answer_labels, unit_rows
@@ -64,6 +66,8 @@ class StudyData:
     """The rows on which the team still owes a vote."""
     seen: dict[str, Ints] = field(default_factory=dict)
     """For each labeler, the rows whose labels it could have seen."""
+    notes: Sequence[dict[str, str]] = ()
+    """The unsealed ones, by `id`, `annotator` and `note`, until the study has a judge."""
     unsealed: bool = False
     set_aside: int = 0
     waiting: str | None = None
@@ -134,6 +138,7 @@ class StudyData:
                 labels=labels.assign(row=_rows(answers["id"], labels["id"])),
                 frame=study.sample.frozen(),
                 sample=study.sample.drawn(),
+                notes=() if default_judge(labelers) else unsealed_notes(study).to_dict("records"),
                 unsealed=study.sample.is_unsealed(),
                 set_aside=len(study.labels.aside()),
                 waiting=waiting_notice(study),

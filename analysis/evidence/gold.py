@@ -251,6 +251,11 @@ class GoldLabels:
         return [name for name, cast in self._votes.reindex(self.looked).count().items() if cast]
 
     @property
+    def alone(self) -> bool:
+        """Whether one person gives all the labels, so that there are no votes to speak of."""
+        return len(self.voters) == 1 and len(self.looked) == len(self.evidence.rows)
+
+    @property
     def voters(self) -> list[str]:
         """`raters`, and the annotators who voted only outside the sample."""
         return list(self._votes)

@@ -24,6 +24,11 @@ from analysis.tables.rows import estimated
 from study import listed
 
 _MOST_NAMED = 6
+_TO_A_JUDGE = (
+    "find the kinds of failure in the notes (`labelaudit dashboard STUDY`), write them as a rubric "
+    "(`labelaudit task STUDY --rubric FILE`), and add a judge "
+    "(`labelaudit label STUDY --with openai:MODEL`)"
+)
 _CAUTIONS = {
     "drift": "{} has drifted since the first wave",
     "bias": "{} is biased, so its own figure is off",
@@ -38,7 +43,9 @@ def lead(audit: Audit) -> list[str]:
     said = _of_several(ranked) if others else _of_one(weakest)
     scope = [x for part in audit.levels if not others for x in _by_answer(part, weakest)]
     if audit.summary["basis"] in ("sample", "census"):
-        scope.append(f"{wording.scope(audit.context)} A kappa of 0 is chance, and 1 is perfect.")
+        kappas = any(each.measures.kappa or each.measures.among_annotators for each in ranked)
+        key = " A kappa of 0 is chance, and 1 is perfect." if kappas else ""
+        scope.append(wording.scope(audit.context) + key)
     step = _next_step(weakest, f" on {weakest.criterion}" if others else "")
     return list(map(audit.with_path, [*said, *scope, f"Next: {step}."]))
 
@@ -136,7 +143,8 @@ def _rest(row: Row) -> str:
 
 def _corrected(measures: Measures, found: Corrected, *, biased: bool) -> str:
     context = measures.audit.context
-    said = f"Corrected by the labels, {_population(measures, found.figure)}"
+    by = "Corrected by" if measures.labeler else "By"
+    said = f"{by} the labels, {_population(measures, found.figure)}"
     if found.own is None:
         return f"{said}."
     form = wording.number if found.own["metric"] == "mean" else wording.percent
@@ -165,6 +173,9 @@ def _population(measures: Measures, row: Row) -> str:
 def _next_step(conclusion: Conclusion, on: str) -> str:
     """What to do next. `on` names the criterion, if there are several."""
     audit, judge = conclusion.measures.audit, conclusion.labeler or ""
+    if not judge and audit.summary["basis"] in ("sample", "census"):
+        # A round that is under way comes first.
+        return next((gap.remedy for gap in conclusion.gaps if gap.about == "round"), _TO_A_JUDGE)
     if lacking := conclusion.gaps or conclusion.beyond:
         return lacking[0].remedy
     if conclusion.rating == "unclear_rubric":

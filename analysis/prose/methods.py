@@ -155,6 +155,20 @@ def _labels(audit: Audit) -> Iterator[str]:
     )
     if study["source"] != "human":
         yield "These are not human labels."
+    if not all(each.gold.alone for each in contexts):
+        yield _consensus(audit)
+    elif study["open"]:
+        yield f"{count(study['open'], study['level'])} got a skip in place of a label."
+    if study["refusals"]:
+        refusals = wording.REFUSALS[study["refusals"]]
+        failures = contexts[0].data.task.failures or "failures"
+        yield f"Incorrect answers are {failures}, and refusals {refusals}."
+    elif flagged := [each.scale.failure for each in contexts if each.scale.failure]:
+        yield f"{study['level'].title()}s that are {listed(flagged)} count as failures."
+
+
+def _consensus(audit: Audit) -> str:
+    study, contexts = audit.summary, [part.context for part in audit.parts]
     alone = audit.context.gold.design.votes == "one"
     exceptions = [
         f"{count(study[key], 'answer' if key == 'awaiting_votes' else study['level'])} {what}"
@@ -170,13 +184,7 @@ def _labels(audit: Audit) -> Iterator[str]:
     rule = f"The consensus is {' or '.join(dict.fromkeys(rules))} of the votes cast"
     if alone:
         rule = "The figures describe the label of a randomly picked annotator, not a majority"
-    yield rule + (f"; {listed(exceptions)}." if exceptions else ".")
-    if study["refusals"]:
-        refusals = wording.REFUSALS[study["refusals"]]
-        failures = contexts[0].data.task.failures or "failures"
-        yield f"Incorrect answers are {failures}, and refusals {refusals}."
-    elif flagged := [each.scale.failure for each in contexts if each.scale.failure]:
-        yield f"{study['level'].title()}s that are {listed(flagged)} count as failures."
+    return rule + (f"; {listed(exceptions)}." if exceptions else ".")
 
 
 def _intervals(audit: Audit) -> str:

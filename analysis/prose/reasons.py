@@ -23,7 +23,7 @@ _BESIDE_A_PERSON = {
     "worse": "it is not as good as {}",
     "undecided": "whether it is as good as {} is not shown either way",
     "no yardstick": "the annotators agree too little for a comparison with {} to count",
-    "one vote": "without a second vote on the same answers, it cannot be compared with {}",
+    "one vote": "without a second label on the same answers, it cannot be compared with {}",
 }
 
 
@@ -98,8 +98,9 @@ def grounds(conclusion: Conclusion) -> Iterator[str]:
         if not conclusion.gaps:
             yield f"The labels give {judge} no kappa: {measures.why_no_kappa}."
         return
+    matches = "matches" if context.gold.alone else "agrees with"
     said = (
-        f"{'So far, ' if conclusion.gaps else ''}{judge} agrees with {wording.people(context)} "
+        f"{'So far, ' if conclusion.gaps else ''}{judge} {matches} {wording.people(context)} "
         f"at a {wording.kappa_name(kappa)} of {ranged(kappa)}{_against_the_marks(conclusion)}."
     )
     clauses = []

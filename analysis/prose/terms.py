@@ -1,10 +1,10 @@
 """What each term of the tables means, in one line."""
 
-_KAPPA = "agreement beyond chance, where 0 is chance and 1 is perfect"
+_KAPPA = "how well two sides match, where 0 is chance and 1 is perfect"
 _WEIGHTED = "kappa for grades, where a wide miss costs more than a near one"
 
 TERMS = {
-    "consensus": "the annotators' majority, or on a scale their mean",
+    "consensus": "the label that most annotators gave, or on a scale their mean",
     "precision": "the share of a labeler's flags that are right",
     "recall": "the share of the true cases that it finds",
     "specificity": "the share of the true passes that it lets pass",

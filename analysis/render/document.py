@@ -25,6 +25,7 @@ class Document:
         self.audit, self.facts, self.stamp = audit, facts(audit), audit.stamp
         self.lead, self.ranking = lead(audit), ranking(audit)
         self.warnings, self.findings = warnings_beside_stamp(audit), findings(audit)
+        self.notes = notes(audit)
         headlines = map(audit.finished.brief, audit.headlines(long=long))
         self.grids = list(map(lay_out, headlines if tables is None else map(audit.table, tables)))
         self.key, self.methods = key(self.grids), methods(audit)
@@ -46,6 +47,10 @@ def key(grids: Iterable[Grid]) -> list[str]:
 def warnings_beside_stamp(audit: Audit) -> list[str]:
     """The warnings, less the one that repeats the stamp."""
     return [each for each in audit.warnings if not (audit.stamp and audit.stamp in each)]
+
+
+def notes(audit: Audit) -> list[str]:
+    return [f"{each['annotator']} on {each['id']}: {each['note']}" for each in audit.notes]
 
 
 def facts(audit: Audit) -> str:

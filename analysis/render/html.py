@@ -30,6 +30,8 @@ def html(audit: Audit, tables: Sequence[str] | None) -> str:
     """The named tables; or the headline ones, with every table folded away below."""
     document = Document(audit, tables, long=True)
     appendix = [] if tables else [lay_out(audit.table(name)) for name in TABLES]
+    if audit.context.gold.alone:  # One person need not read what a team would add.
+        appendix = [grid for grid in appendix if grid.lines]
     shown = audit if tables else audit.finished
     charts = {grid.name: list(_charts(shown, grid.name)) for grid in document.grids}
     title = ": ".join(filter(None, (TITLE, audit.context.data.name)))

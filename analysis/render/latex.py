@@ -65,7 +65,8 @@ def latex(document: Document) -> str:
     if document.stamp:
         blocks.append(rf"\textbf{{These figures rest on {document.stamp}.}}")
     blocks.append(_list(document.lead))
-    for title, items in (("Warnings", document.warnings), ("Findings", document.findings)):
+    lists = {"Warnings": document.warnings, "Findings": document.findings, "Notes": document.notes}
+    for title, items in lists.items():
         if items:
             blocks += [rf"\subsection*{{{title}}}", _list(items)]
     blocks += [r"\subsection*{Methods}", escape(document.methods)]

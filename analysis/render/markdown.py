@@ -35,6 +35,8 @@ def markdown(document: Document) -> str:
             blocks += [f"## {title}", _list(items)]
     for grid in document.grids:
         blocks += _table(grid)
+    if document.notes:
+        blocks += ["## Notes", "\n".join(f"- {escape(note)}" for note in document.notes)]
     if document.key:
         blocks += ["## Key", _list(document.key)]
     return "\n\n".join([*blocks, "## Methods", escape(document.methods)]) + "\n"

@@ -29,6 +29,7 @@ def as_json(audit: Audit, names: Sequence[str]) -> str:
         "conclusions": records(audit),
         "lead": lead(audit),
         "findings": findings(audit),
+        "notes": audit.notes,
         "methods": methods(audit),
     }
     return json.dumps(report, indent=2, allow_nan=False) + "\n"

@@ -9,7 +9,7 @@ from analysis.audit import Audit
 from analysis.prose.findings import findings
 from analysis.prose.lead import lead
 from analysis.prose.wording import DESCRIBES
-from analysis.render.document import key, ranking, warnings_beside_stamp
+from analysis.render.document import key, notes, ranking, warnings_beside_stamp
 from analysis.render.fitting import fit
 from analysis.render.grid import Grid, lay_out
 from analysis.render.text import WIDTH, bullets, heading, joined_blocks, table_lines, wrap
@@ -36,6 +36,7 @@ class _Screen:
         ranked = map(table_lines, ranking(audit))
         self.top = joined_blocks(heading(audit), bullets(None, lead(audit)), *ranked)
         self.warnings, self.findings = warnings_beside_stamp(audit), findings(audit, figures=False)
+        self.notes = notes(audit)
         # The lead gives the population's figure.
         unwanted = [] if audit.context.shows_unweighted else ["population"]
         if not any(row["labels"] for row in audit.finished.rows("agreement")):
@@ -72,6 +73,7 @@ class _Screen:
             bullets("Warnings", [each for each in self.warnings if each in self.sentences]),
             bullets("Findings", [each for each in self.findings if each in self.sentences]),
             *(x.lines for x in tables if x.grid.lines or x.grid.name in self.always),
+            bullets("Notes", [each for each in self.notes if each in self.sentences]),
             wrap(self.left_out()),
         )
 
@@ -79,6 +81,7 @@ class _Screen:
         lacking = {
             "warning": set(self.warnings) - self.sentences,
             "finding": set(self.findings) - self.sentences,
+            "note": set(self.notes) - self.sentences,
             "labeler": self.unfeatured,
         }
         said = [count(len(each), noun) for noun, each in lacking.items() if each]
@@ -101,6 +104,7 @@ def screen(audit: Audit) -> list[str]:
     for name in (each for each in page.wanted if each not in page.main):
         if name in page.tables or len(page.lines()) + _SMALLEST_TABLE <= MOST_LINES + 2:
             page.show(_in_one_block(brief(name)))
+    page.say(page.notes[:MOST_LINES])
     terms = key(table.grid for table in page.tables.values())
     keyed = joined_blocks(page.lines(), wrap(" ".join(terms)))
     return keyed if len(keyed) <= MOST_LINES and not page.left_out() else page.lines()

@@ -27,6 +27,7 @@ def text(document: Document) -> list[str]:
         bullets("Warnings", document.warnings),
         bullets("Findings", document.findings),
         *map(table_lines, document.grids),
+        bullets("Notes", document.notes),
         wrap(" ".join(document.key)),
     )
 

@@ -55,7 +55,7 @@ def leaves_out(number: int, noun: str, lacking: str) -> list[str]:
 
 def open_answers(number: int, noun: str = "answer") -> str:
     lot = count(number, f"open {noun}")
-    return f"complete-case figure, with the interval widened for {lot} (ties or skips)"
+    return f"complete-case figure, with the interval widened for {lot} (no settled label)"
 
 
 def stand_in_notes(empty: Sequence[str], *, withheld: bool, partly: bool) -> Iterator[str]:

@@ -117,7 +117,9 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
     if outside and gold.census is None:
         where = "sample" if data.design else "population"
         yield f"Labels on {count(outside, 'answer')} outside the {where} are kept but not used."
-    if facts["open"]:
+    if facts["open"] and gold.alone:
+        yield f"{count(facts['open'], context.level)} skipped: the intervals allow for any label there."
+    elif facts["open"]:
         third = "a third vote, or " if gold.design.votes == "ties" else ""
         counted = gold.consensus.loc[gold.evidence.rows[context.whole.members[gold.evidence.rows]]]
         agreed = int((counted["consensus"].isna() & counted["flag"].notna()).sum())
@@ -127,7 +129,7 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
             f"widened until they are settled (by {third}labelaudit annotate adjudicate STUDY)."
         )
     if gold.design.votes == "one":
-        if gold.selection != "none":
+        if gold.selection != "none" and not gold.alone:
             yield (
                 "Each answer has one vote, so the figures describe a randomly picked annotator's "
                 "label. A labeler's kappa against that is lower than against a majority."

@@ -39,6 +39,7 @@ def up(
     context: typer.Context,
     path: StudyPath,
     annotators: Words = ANNOTATORS,
+    n: int | None = option("Draw a sample of so many answers, if there is none.", "--n", min=1),
     host: str | None = option("Listen here instead of on 127.0.0.1; 0.0.0.0 is everywhere."),
     port: int | None = option("By default the last one, or any free one.", min=1, max=65535),
     public_url: str | None = option("The address that annotators open.", metavar="URL"),
@@ -111,7 +112,7 @@ def status(path: StudyPath, pull: bool = PULL, format: Literal["text", "json"] =
         next_step("annotate", "up", path)
     elif unlabelled and len(labels):
         next_step("annotate", "push", path)
-    elif left:
+    elif left or len(rows) == 1:
         next_step("report", path)
     else:
         next_step("annotate", "adjudicate", path)
@@ -151,10 +152,8 @@ def _show_round(study: "labelaudit.Study", logins: list["annotate.Login"]) -> No
     if study.sample.design():
         next_step("annotate", "status", study.folder)
     else:
-        logging.getLogger("labelaudit").info(
-            "There is no sample yet, so the queues are empty. Draw one, then run `annotate push`."
-        )
-        next_step("sample", study.folder, "--n", 200)
+        typer.echo("There is no sample yet, so the queues are empty.", err=True)
+        next_step("annotate", "up", study.folder, "--n", 100)
 
 
 def _show_progress(rows: list["Progress"]) -> None:

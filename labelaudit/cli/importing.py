@@ -138,7 +138,7 @@ def import_(path: StudyPath, file: FileArgument, options: "ImportOptions") -> No
     elif judged:
         next_step("sample", path, "--n", min(200, count))
     else:
-        next_step("label", path, "--with", "openai:MODEL")
+        next_step("annotate", "up", path, "--annotators", "me", "--n", min(100, count))
 
 
 def _has_projects(study: "Study") -> bool:

@@ -9,6 +9,7 @@ from analysis.dashboard.pages import (
     detectors,
     labelers,
     mistakes,
+    notes,
     overview,
     sample,
 )
@@ -27,8 +28,9 @@ class Page:
 PAGES = {
     "overview": Page("Overview", overview.show),
     "answers": Page("Mistakes", mistakes.show),
+    "notes": Page("Notes", notes.show, lambda x: x.data.annotators),
     "labelers": Page("Labelers", labelers.show),
-    "agreement": Page("Agreement", agreement.show),
+    "agreement": Page("Agreement", agreement.show, lambda x: not x.gold.alone),
     "systems": Page("Systems", comparisons.systems, lambda x: x.subgroups.by("system")),
     "waves": Page("Waves", comparisons.waves, comparisons.has_waves),
     "revisions": Page("Revisions", comparisons.revisions, lambda x: x.leakage.late),

@@ -32,7 +32,7 @@ _DOT = " \N{MIDDLE DOT} "
 
 def show(session: Session) -> None:
     context = session.audit.context
-    keep = context.whole.members & ~_hidden(session)
+    keep = context.whole.members & ~hidden_answers(session)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names, labeler = {name: name for name in context.data.labelers}, None
         if names:
@@ -63,7 +63,7 @@ def show(session: Session) -> None:
                 st.html(answer_html(study, context, int(rows[at]), labeler))
 
 
-def _hidden(session: Session) -> Mask:
+def hidden_answers(session: Session) -> Mask:
     """The answers to keep from the reader: sealed ones, and in a round the sampled ones."""
     data = session.audit.context.data
     sample, hidden = data.sample, np.zeros(len(data.answers), dtype=bool)

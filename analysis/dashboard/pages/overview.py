@@ -40,7 +40,8 @@ def show(session: Session) -> None:
         [conclusion] = conclusions(audit.shortened)
         if cards := list(_cards(conclusion)):
             st.html(fragment("cards.html", cards=cards))
-            st.caption(escape(f"Consensus: {TERMS['consensus']}."))
+            if not context.gold.alone:
+                st.caption(escape(f"Consensus: {TERMS['consensus']}."))
     if warnings := warnings_beside_stamp(audit):
         st.warning("\n".join(f"- {prose(warning)}" for warning in warnings))
     if session.under_way:
@@ -48,8 +49,9 @@ def show(session: Session) -> None:
     name = metric_sets.leading(context)[-1].table
     if audit.summary["basis"] == "none":
         name = "flags" if context.scale.failure else "verdict_shares"
-    blocks.section(TABLES[name].title)
-    blocks.chart(session, name, figures_open=True, finished=True)
+    if context.data.labelers:
+        blocks.section(TABLES[name].title)
+        blocks.chart(session, name, figures_open=True, finished=True)
     with st.spinner("Estimating", show_time=True):
         if found := findings(audit):
             blocks.section("In detail")
