@@ -142,6 +142,9 @@ class Rescaling(Reweighting):
         """One unit's share."""
         return 1 / int(self.tally.size.sum())
 
+    def doubted(self, figure: Figure, pull: Floats, categories: Ints) -> list[int]:
+        return [at for at in super().doubted(figure, pull, categories) if self.places.allowed[at]]
+
     def sums(self, terms: Floats) -> tuple[Floats, Shift]:
         varying, shift = super().sums(terms)
         sure = self.tally.totals((1 - self.clusters.unsure) * self.tally.size)

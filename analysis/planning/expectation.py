@@ -49,7 +49,8 @@ class Expectation:
         if context.level == "answer":
             return cls(context, frame, labelled)
         data, units = context.data, frame.of_units(context.data.answers).answers
-        by_verdicts = Frame.cut(data.task, replace(frame.design, by=None), units, data.said)
+        design = replace(frame.design, by=None, criterion=data.criterion)
+        by_verdicts = Frame.cut(data.task, design, units, data.said)
         return cls(context, by_verdicts, labelled, answers=frame)
 
     def widths(self, figure: Foreseen, labels: Ints) -> dict[str, float]:

@@ -10,6 +10,7 @@ COMMON_KEYS = (
     "high",
     *GROUP_COLUMNS,
     "criterion",
+    "level",
     "unbiased",
     "describes",
     "notes",
