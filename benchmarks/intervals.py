@@ -29,8 +29,9 @@ from analysis.evidence.options import Options
 from analysis.planning.simulating import estimands, labelled_population
 from analysis.planning.simulation import Estimand, Performance, Population, Scenario, Subject
 from analysis.render.terminal import columns
-from benchmarks.labelled_data import TASK_FLAGS, evouna, nq301, of_task
+from benchmarks.labelled_data import TASK_FLAGS, devai, evouna, nq301, of_task
 from study import Design
+from study.design.cells import Cell
 from study.design.cutting import declared_cells
 from study.design.strata import Strata
 from study.records import ROUGE
@@ -283,6 +284,30 @@ def small_studies() -> Iterator[Trial]:
         yield from throughout(name, cut(0 * labels, 0 * labels, questions), {("gap",): gap}, 20)
 
 
+def on_units() -> Iterator[Trial]:
+    """Whole answers are sampled, and all their units labelled."""
+    units = devai()
+    for context in (units, units.of_answers):
+        population = labelled_population(context, Design(judge="aaaj", baseline=None))
+        yield Trial(
+            f"Units: devai, by {context.level}", population, estimands(context), Scenario(40)
+        )
+    rng = np.random.default_rng(0)
+    owners = np.repeat(np.arange(1000), np.clip(rng.geometric(0.08, 1000), 2, 60))
+    for failures, beta in (("25%", (0.5, 1.5)), ("5%", (0.2, 3.8))):
+        labels = (rng.random(len(owners)) < rng.beta(*beta, 1000)[owners]).astype(np.int8)
+        # The judge's errors go together within an answer too.
+        judge = slipping(labels, rng.beta(0.4, 3.6, 1000)[owners], rng)
+        share = np.bincount(owners, judge) / np.bincount(owners)
+        cells = np.select([share == 0, share < 0.5], [0, 1], 2)
+        strata = Strata.cut([Cell(str(at), 0.3, at, one_in=12, least=2) for at in range(3)], cells)
+        evidence = Evidence(cells, cells[:0], questions=np.arange(1000))
+        wanted = figures(Column.of_flags(labels, revealed=True), judge=judge)
+        for n in (40, 100):
+            name = f"Units: 2 to 60 claims an answer, {failures} failures, n = {n}"
+            yield Trial(name, Population(strata, evidence, units=owners), wanted, Scenario(n))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=2000)
@@ -290,7 +315,7 @@ def main() -> None:
     parser.add_argument("--describe", choices=get_args(Describes), help="by default, both kinds")
     arguments, rows = parser.parse_args(), []
     kinds = [arguments.describe] if arguments.describe else get_args(Describes)
-    cases = (small_studies, simulated, on_tasks, on_nq301, on_evouna)
+    cases = (small_studies, simulated, on_tasks, on_nq301, on_evouna, on_units)
     trials = (x for each in cases for x in each() if re.search(arguments.only, x.name))
     for trial, kind in ((trial, kind) for trial in trials for kind in kinds):
         results = trial.run(kind, arguments.draws)

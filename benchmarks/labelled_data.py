@@ -29,6 +29,10 @@ def evouna() -> Context:
     return _imported("evouna-nq/answers.csv", "--verdicts containment")
 
 
+def devai() -> Context:
+    return _imported("devai/items.csv", "--task pass-fail --verdicts aaaj")
+
+
 def of_task(name: str) -> Context:
     """One of `TASK_FLAGS`. Its first labeler is the judge."""
     return _imported(f"{name}/items.csv", f"{TASK_FLAGS[name]} --map *=blank")

@@ -262,9 +262,7 @@ def test_intervals_allow_for_units_that_go_together(study, cli, describe):
     assert by_level["unit"]["judgments"] == 600
 
 
-def test_the_example_samples_whole_runs_in_cells_of_the_judges_share(
-    cli, data_dir, devai, tmp_path
-):
+def test_the_example_samples_runs_in_cells_of_the_judges_share(cli, data_dir, devai, tmp_path):
     cli("example", "devai", tmp_path, "--from", data_dir / "devai")
     with Study.open(tmp_path) as study:
         sample = study.sample.table().set_index("id")
@@ -280,11 +278,9 @@ def test_the_example_samples_whole_runs_in_cells_of_the_judges_share(
 
 
 def test_the_example_reads_the_published_layout_and_checks_it(cli, devai, tmp_path):
+    folders = {"label": "human_as_a_judge", "aaaj": "agent_as_a_judge/gray_box"}
     for (system, task), items in devai.groupby(["system", "question_id"]):
-        for folder, column in (
-            ("human_as_a_judge", "label"),
-            ("agent_as_a_judge/gray_box", "aaaj"),
-        ):
+        for column, folder in folders.items():
             file = tmp_path / "judgment" / system / folder / f"{task:02}_Task.json"
             file.parent.mkdir(parents=True, exist_ok=True)
             listed = items.assign(satisfied=items[column] == "pass")

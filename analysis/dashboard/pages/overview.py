@@ -97,9 +97,10 @@ def _cards(conclusion: Conclusion) -> Iterator[_Card]:
 def _every_criterion(session: Session) -> None:
     """Show the weakest criterion and the ranking, above the chosen criterion."""
     every = session.choosing(criterion=None).audit.shortened
-    for grid in ranking(every):
+    if len(every.parts) > 1:
         blocks.sentences(lead(every)[:1], "lead conclusion")
-        blocks.grid(grid)
+        for grid in ranking(every):
+            blocks.grid(grid)
         blocks.section(f"On {session.audit.summary['criterion']}")
 
 
