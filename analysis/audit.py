@@ -65,6 +65,18 @@ class Audit:
         return Audit(self._data, self._options, short=self._short, finished=True)
 
     @cached_property
+    def of_labelled(self) -> "Audit":
+        """The audit that takes the labelled answers for all that there are."""
+        labelled = self.context.gold.labels["id"]
+
+        def narrowed(data: StudyData) -> StudyData:
+            answers = data.answers.assign(in_frame=data.answers["id"].isin(labelled))
+            units, further = data.units and narrowed(data.units), list(map(narrowed, data.further))
+            return replace(data, answers=answers, units=units, further=further)
+
+        return Audit(narrowed(self._data), self._options, short=self._short)
+
+    @cached_property
     def judge(self) -> str | None:
         """The labeler under audit: the primary judge, or where there is none, the baseline.
 

@@ -14,6 +14,7 @@ import typer
 from analysis.render.flags import option, switch, taking
 
 if TYPE_CHECKING:
+    from analysis.audit import Audit
     from analysis.evidence import StudyData
 
 _choice = partial(option, rich_help_panel="What the figures rest on")
@@ -81,14 +82,15 @@ def report(
 
     with Study.open(path) as study:
         data = StudyData.read(study)
-    if not print_report(data, flags):
+    met, audit = print_report(data, flags)
+    if not met:
         raise typer.Exit(1)
-    if not flags["require"] and any(len(each.labels) for each in (data, *data.further)):
+    if not flags["require"] and audit.summary["basis"] != "none":
         typer.echo(f"Next: labelaudit dashboard {data.quoted}", err=True)
 
 
-def print_report(data: "StudyData", flags: dict[str, Any]) -> bool:
-    """Print what `report_flags` ask for, and return whether every requirement is met."""
+def print_report(data: "StudyData", flags: dict[str, Any]) -> tuple[bool, "Audit"]:
+    """Print what `report_flags` ask for. Returns whether every test is met, and the audit."""
     from analysis.audit import Audit
     from analysis.conclusions import Requirement
     from analysis.evidence import Options
@@ -119,7 +121,7 @@ def print_report(data: "StudyData", flags: dict[str, Any]) -> bool:
     rulings = [requirement.check(audit) for requirement in requirements]
     for ruling in rulings:
         typer.echo(printable(reasons.ruling(ruling, audit)), err=True)
-    return all(ruling.met for ruling in rulings)
+    return all(ruling.met for ruling in rulings), audit
 
 
 def main() -> None:

@@ -33,8 +33,7 @@ def draw_sample(study: Study, n: int, *, force: bool = False, **settings: Any) -
             _log.info("The study already has this sample.")
             return _describe(frame, drawn)
         _check_replaceable(study, drawn, force)
-        study.sample.freeze(frame.design, _stored(frame))
-        return _store(study, frame, frame.draw(n, no_sample()))
+        return store_sample(study, frame, frame.draw(n, no_sample()))
 
 
 def top_up_sample(
@@ -99,8 +98,13 @@ def declare_sample(
         judge = judge or (before.judge if before else None)
         frame = _current_frame(study, drawn=drawn, judge=judge)
         frame, sample = frame.declare(frame.answers["id"].isin(_labelled_ids(study)).to_numpy())
-        study.sample.freeze(frame.design, _stored(frame))
-        return _store(study, frame, sample)
+        return store_sample(study, frame, sample)
+
+
+def store_sample(study: Study, frame: Frame, sample: pd.DataFrame) -> pd.DataFrame:
+    """Freeze a first wave with its sample, in place of any other, and describe each stratum."""
+    study.sample.freeze(frame.design, _stored(frame))
+    return _store(study, frame, sample)
 
 
 def unseal_holdout(study: Study) -> int:
@@ -117,9 +121,8 @@ def _freeze_census(study: Study, answers: pd.DataFrame) -> None:
     earlier = earlier_census(answers, answers["id"].isin(_labelled_ids(study)).to_numpy())
     if earlier is not None:
         frame = _cut(study, _design(study), answers[earlier])
-        study.sample.freeze(frame.design, _stored(frame))
         everything = frame.draw(len(frame.order), no_sample())
-        _store(study, frame, everything.assign(batch=0, arm="uniform"))
+        store_sample(study, frame, everything.assign(batch=0, arm="uniform"))
 
 
 def _labelled_ids(study: Study) -> pd.Series:

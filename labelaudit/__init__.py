@@ -1,8 +1,7 @@
-"""Check ROUGE and LLM-judge labels against people.
+"""Check an LLM judge against people.
 
-labelaudit.tables("studies/nq301")["validity"]     # a study's tables as DataFrames
-sampled = labelaudit.sample(frame, 200, judge="gpt4")
-labelaudit.estimate(sampled, labels=["ann1", "ann2", "ann3"], judges=["gpt4"])
+labelaudit.check(frame, verdicts="judge", labels="human")   # the report on one table
+labelaudit.tables("studies/nq301")["validity"]              # a study's tables as DataFrames
 """
 
 import lazy_loader

@@ -2,15 +2,20 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from operator import attrgetter
 from typing import Any
 
 import pandas as pd
 
 from analysis.audit import Audit
+from analysis.conclusions import Requirement
 from analysis.evidence import Options
-from analysis.prose.reasons import records
+from analysis.prose.lead import lead
+from analysis.prose.reasons import records, ruling
 from analysis.registry import TABLES
 from analysis.render.formats import render
+from analysis.render.terminal import printable
+from study import UserError
 
 _NUMBERS = ["estimate", "low", "high"]
 
@@ -59,6 +64,28 @@ class Tables(Mapping[str, pd.DataFrame]):
     def report(self, format: str = "text", tables: str | list[str] | None = None) -> str:
         """What `labelaudit report --format FORMAT --tables TABLES` prints."""
         return render(self._audit, format, tables)
+
+    def require(self, *tests: str) -> None:
+        """Raise an `AssertionError` unless each test, such as "gpt4.kappa>=0.6", is met.
+
+        As with `--require`, the evidence must be fit, and the figure's whole interval must pass.
+        """
+        __tracebackhide__ = True  # pytest then points at the caller's line.
+        if not tests:
+            raise UserError("`require` takes one or more tests, such as 'gpt4.kappa>=0.6'.")
+        requirements = [Requirement.parse(text, self._audit) for text in tests]
+        rulings = sorted((x.check(self._audit) for x in requirements), key=attrgetter("met"))
+        if not rulings[0].met:
+            said = [*(ruling(x, self._audit) for x in rulings), lead(self._audit.shortened)[0]]
+            raise AssertionError(printable("\n".join(said)))
+
+    def __repr__(self) -> str:
+        return self.report()
+
+    def _repr_html_(self) -> str:
+        from analysis.render.html import notebook  # Altair is slow to import.
+
+        return notebook(self._audit)
 
 
 def tables(study: str | os.PathLike[str], **options: Any) -> Tables:

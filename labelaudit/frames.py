@@ -4,26 +4,26 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, replace
-from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from analysis.audit import Audit
-from analysis.estimators import Describes
+from analysis.estimators import Describes, Ints
 from analysis.evidence import Options, StudyData
-from annotate import LabelLayout, import_labels
-from annotate.sampling import draw_sample
+from annotate.sampling import draw_sample, store_sample
 from labelaudit.api import Tables
-from pipeline.importing import ImportOptions, import_answers
+from labelaudit.checking import Labelled, in_python
+from pipeline.importing import ImportOptions
 from pipeline.importing.options import items
-from study import ROUGE, Design, Source, StoredLabeler, Study, UserError
+from pipeline.importing.tasks import describes_a_task
+from study import ROUGE, Design, Source, Study, UserError
 from study.consensus import Refusals
 from study.design.cells import Cell
 from study.design.cutting import declared_cells
 from study.design.frame import SAMPLE_COLUMNS, Frame
-from study.files import frame_table
+from study.design.roles import default_judge
 from study.task import QA
 
 _ADDED = ["cell", "arm", "weight", "position"]
@@ -45,18 +45,19 @@ def sample(
 ) -> pd.DataFrame:
     """All of `frame`, with each row's `cell`, and for `n` rows an `arm`, `weight` and `position`.
 
-    `frame` has one row per answer, and `judge` names its column of verdicts. `mapping` and
-    `reading` are fields of `ImportOptions`, such as `task`. Label the sampled rows in the order of
-    `position`, and give the whole frame to `estimate`, which reads the column `sample_settings`.
+    `frame` has a row for each answer or unit, and `judge` names its column of verdicts. `mapping`
+    and `reading` are fields of `ImportOptions`, such as `task`. Label the sampled rows in the order
+    of `position`, and give the whole frame to `estimate`, which reads `sample_settings` in it.
     """
     if taken := [name for name in _ADDED if name in frame]:
         raise UserError(f"The frame already has the column '{taken[0]}'. Rename or drop it.")
-    with _study_of(frame, [judge] if judge else [], mapping=mapping or {}, **reading) as study:
+    with _study_of(frame, [judge] if judge else [], [], {}, mapping, reading) as study:
         draw_sample(study, n, seed=int(seed), by=by, disagreement_share=float(disagreement_share))
         population, drawn = study.sample.frozen(), study.sample.drawn()
     assert population is not None
-    added = population.weighed(drawn).set_index("row").reindex(range(len(frame)))
-    added["cell"], design = population.cell_names[population.cells], population.design
+    added, design = population.weighed(drawn).set_index("row"), population.design
+    added = added.reindex(population.rows).assign(cell=population.cell_names[population.cells])
+    added = added.reindex(_answer_rows(frame))
     cells = {"cells": [*map(astuple, design.cells)]} if design.cells != declared_cells(QA) else {}
     added[_SETTINGS] = json.dumps({key: getattr(design, key) for key in _KEPT} | cells)
     return frame.assign(**{name: added[name].to_numpy() for name in (*_ADDED, _SETTINGS)})
@@ -83,42 +84,53 @@ def estimate(
     options, sampled = Options(refusals, source, describe=describe), {"arm", "cell"} <= {*frame}
     if sampled and drawn:
         raise UserError("`sample` picked these rows, so it is known how. Leave out `drawn`.")
-    votes, layout = (
-        frame.filter(items(labels)),
-        LabelLayout(None, items(labels), words=mapping or {}),
-    )
-    with _study_of(frame, items(judges), mapping=layout.words, **reading) as study:
-        if drawn or len(layout.wide) > votes.shape[1] or votes.notna().any(axis=None):
-            table = frame_table(votes.reset_index(drop=True).assign(id=study.answers.ids()))
-            import_labels(study, table, layout=layout, source=source, drawn=drawn)
-        data = replace(StudyData.read(study), name=None, quoted="STUDY")
-    if sampled:
-        each = [_with_sample(x, frame.reset_index(drop=True)) for x in (data, *data.further)]
-        data = replace(each[0], further=each[1:])
-    return Tables(Audit(data, options))
+    stated = {"source": source, "drawn": drawn}
+    with _study_of(frame, items(judges), items(labels), stated, mapping, reading) as study:
+        if sampled:
+            _restore_sample(study, frame[~pd.Series(_answer_rows(frame)).duplicated().to_numpy()])
+        data = StudyData.read(study)
+    # The sample may have been drawn by another judge than the first one named here.
+    return Tables(Audit(replace(data, judge=default_judge(data.labelers)), options))
+
+
+def _answer_rows(frame: pd.DataFrame) -> Ints:
+    """Each row's answer, numbered from 0. Those of one answer's units share its `id`."""
+    by_unit = {"id", "unit_id"} <= {*frame}
+    return np.asarray(pd.factorize(frame["id"])[0]) if by_unit else np.arange(len(frame))
 
 
 @contextmanager
-def _study_of(frame: pd.DataFrame, judges: list[str], **reading: Any) -> Iterator[Study]:
+def _study_of(
+    frame: pd.DataFrame,
+    judges: list[str],
+    labels: list[str],
+    stated: Mapping[str, Any],
+    mapping: Mapping[str, str] | None,
+    reading: dict[str, Any],
+) -> Iterator[Study]:
     """A passing study whose answers are the frame's rows, in their order."""
-    frame = frame.reset_index(drop=True).assign(id=range(len(frame)))
-    with TemporaryDirectory() as folder, Study.open(folder, create=True) as study:
-        if ROUGE in frame and reading.get("task", QA.name) == QA.name:
-            study.verdicts.add_labeler(StoredLabeler(ROUGE, "metric", {"imported": True}))
-            asked, judges = frame.get("question_id", frame.get("question")), [ROUGE, *judges]
-            kept = frame.filter(["id", "system", "dataset", *dict.fromkeys(judges)])
-            frame = kept.assign(question_id=asked, answer=frame.get("answer", ""))
-            reading["task"] = _WITHOUT_TEXTS
-        import_answers(study, frame, ImportOptions(verdicts=judges, **reading))
+    frame = frame.reset_index(drop=True).drop(columns=[*_ADDED, _SETTINGS], errors="ignore")
+    frame = frame.assign(id=_answer_rows(frame))
+    labels = [x for x in labels if x not in frame or frame[x].replace("", None).notna().any()]
+    options = ImportOptions(verdicts=judges, mapping=mapping or {}, **reading)
+    if not describes_a_task(options) and {ROUGE, "references"} & {*frame}:
+        options = replace(options, task=QA.name)
+    if options.task == QA.name and ROUGE in frame:
+        asked, judges = frame.get("question_id", frame.get("question")), [ROUGE, *judges]
+        kept = frame.filter(dict.fromkeys(["id", "system", "dataset", *judges, *labels]))
+        frame = kept.assign(question_id=asked, answer=frame.get("answer", ""))
+        options = replace(options, task=_WITHOUT_TEXTS, verdicts=judges)
+    with in_python(), Labelled(frame, options, labels, stated).study() as study:
         yield study
 
 
-def _with_sample(data: StudyData, frame: pd.DataFrame) -> StudyData:
-    """Add the sample that the columns added by `sample` describe, after checking its weights."""
+def _restore_sample(study: Study, frame: pd.DataFrame) -> None:
+    """Store the sample that the columns added by `sample` describe, after checking its weights."""
     if missing := [name for name in _ADDED if name not in frame]:
         raise UserError(f"The frame has lost the column '{missing[0]}', which `sample` added.")
-    judge = next((name for name in data.labelers if name != ROUGE), None)
-    unknown: dict[str, Any] = {"seed": None, "judge": judge}
+    answers = study.columns.answers().query("in_frame")
+    frame = frame.reset_index(drop=True).loc[answers.index]
+    unknown: dict[str, Any] = {"seed": None, "judge": default_judge(study.verdicts.labelers())}
     possible = [unknown | {"by": by} for by in (None, "system", "dataset")]
     if _SETTINGS in frame:
         possible = list(map(json.loads, frame[_SETTINGS].dropna().unique()))
@@ -128,13 +140,12 @@ def _with_sample(data: StudyData, frame: pd.DataFrame) -> StudyData:
     for settings in possible:
         cells = tuple(Cell(*each) for each in settings.pop("cells", ())) or declared_cells(QA)
         places = pd.Index([cell.name for cell in cells]).get_indexer(frame["cell"])
-        population = Frame(
-            Design(**settings, cells=cells), data.answers, places, np.arange(len(frame))
-        )
-        if places.min() >= 0 and np.allclose(
-            population.weighed(drawn)["weight"], picked["weight"], 1e-6
-        ):
-            return replace(data, frame=population, sample=drawn, judge=judge)
+        if places.min() < 0:
+            continue
+        population = Frame(Design(**settings, cells=cells), answers, places, np.arange(len(frame)))
+        if np.allclose(population.weighed(drawn)["weight"], picked["weight"], rtol=1e-6):
+            store_sample(study, population, drawn)
+            return
     raise UserError(
         "The frame's rows do not match its weights. Give `estimate` every row that `sample` "
         "returned, the unsampled ones too."

@@ -52,12 +52,14 @@ def parse_task(declaration: str | None) -> Task:
 class Database:
     """One connection. An older format is read through a migrated copy, until the first write."""
 
-    def __init__(self, file: Path, *, create: bool = False) -> None:
+    def __init__(self, file: Path, *, create: bool = False, passing: bool = False) -> None:
+        """A `passing` one is not at `file`, which only names it, and ends with its connection."""
         self._file, self._depth, self._open = file, 0, ExitStack()
         # With no log beside it, a file in a read-only folder opens only as an immutable one.
         frozen = not (os.access(file.parent, os.W_OK) or Path(f"{file}-wal").exists())
+        address = f"{file.resolve().as_uri()}?immutable={frozen:d}"
         try:
-            self._stored = self._connect(f"{file.resolve().as_uri()}?immutable={frozen:d}")
+            self._stored = self._connect("" if passing else address)
             version = stored_format(self._stored, file)
             if not version and not create:
                 raise UserError(f"{file} is empty. Restore it from a copy, or import again.")

@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Self
 
@@ -32,10 +32,12 @@ FILE_NAME = "study.sqlite"
 class Study:
     """Open one with `Study.open`, as a context manager."""
 
-    def __init__(self, folder: Path, made: list[Path], create: bool = False) -> None:
-        self.folder = folder
+    def __init__(
+        self, folder: Path, made: list[Path], create: bool = False, passing: bool = False
+    ) -> None:
+        self.folder, self._passing = folder, passing
         self._made = made
-        self._database = Database(folder / FILE_NAME, create=create)
+        self._database = Database(folder / FILE_NAME, create=create, passing=passing)
         self.uid = self._database.uid
         self.transaction, self.trial = self._database.transaction, self._database.trial
         self.snapshot, self.close = self._database.snapshot, self._database.close
@@ -77,6 +79,11 @@ class Study:
                 f"Cannot make the folder {folder}: {error.strerror}. Choose another path."
             ) from error
         return cls(folder, made, create)
+
+    @classmethod
+    def passing(cls) -> Self:
+        """An empty study with no folder, of which nothing outlasts this process."""
+        return cls(Path("STUDY"), [], create=True, passing=True)
 
     @property
     def quoted(self) -> str:
@@ -121,8 +128,9 @@ class Study:
     @contextmanager
     def lock(self, stage: str, wait: float = 0) -> Iterator[None]:
         """Keep a second command out of `stage`, after `wait` seconds. It ends with its process."""
+        file = self.folder / f".{stage}.lock"
         try:
-            held = FileLock(self.folder / f".{stage}.lock").acquire(timeout=wait)
+            held = nullcontext() if self._passing else FileLock(file).acquire(timeout=wait)
         except Timeout as error:
             raise BusyError(
                 f"The study in {self.folder} is busy: another command is running '{stage}'. "

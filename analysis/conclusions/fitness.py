@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from analysis.evidence import Context, Group
-from analysis.tables.phrases import ways_to_test
+from analysis.tables.phrases import STATE_IT, ways_to_test
 from study import count, listed
 from study.consensus import NONE, NOT_ASKED
 
@@ -98,8 +98,7 @@ def _of_labels(context: Context, group: Group) -> Iterator[Gap]:
             "labels",
             f"only {len(gold.looked):,} of the {count(int(gold.population.sum()), context.level)} "
             "are labelled, and how they were picked is not stated",
-            "say how they were picked, with "
-            "`labelaudit annotate import STUDY FILE --drawn uniform|stratified`",
+            f"say how they were picked, with {STATE_IT}",
         )
     else:
         yield from unfinished(context, group)

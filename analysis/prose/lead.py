@@ -58,6 +58,7 @@ def _of_one(conclusion: Conclusion) -> Iterator[str]:
     yield from reasons.grounds(conclusion)
     if measures.kappa:
         yield from _errors(measures)
+    yield from _like_the_labelled(conclusion)
     cautions, corrected = conclusion.cautions, measures.corrected
     if corrected:
         cautions = [each for each in cautions if each.row is not corrected.bias]
@@ -94,6 +95,8 @@ def _of_several(ranked: Sequence[Conclusion]) -> Iterator[str]:
         rest = (f"{rating} on {listed(names, _MOST_NAMED)}" for rating, names in by_rating.items())
         yield f"The other conclusions: {'; '.join(rest)}."
     yield from reasons.beyond(weakest)
+    for each in ranked:
+        yield from (f"{each.criterion}: {said}" for said in _like_the_labelled(each))
     by_caution: dict[str, dict[str, None]] = defaultdict(dict)
     for each in ranked:
         for caution in each.cautions:
@@ -102,6 +105,21 @@ def _of_several(ranked: Sequence[Conclusion]) -> Iterator[str]:
     for said, names in by_caution.items():
         where = "every criterion" if len(names) == len(ranked) else listed(names, _MOST_NAMED)
         yield f"On {where}, {said}."
+
+
+def _like_the_labelled(conclusion: Conclusion) -> Iterator[str]:
+    """The labeler's figures, where it is not known which population the labels speak for."""
+    audit, judge = conclusion.measures.audit, conclusion.labeler
+    if audit.summary["basis"] != "unstated":
+        return
+    measures, context = Measures(audit.of_labelled, judge), audit.context
+    if kappa := measures.kappa:
+        said = (
+            f"On {wording.items(context)} like the labelled ones, which may differ from the rest, "
+            f"{judge} matches {wording.people(context)} at a {wording.kappa_name(kappa)} of "
+            f"{ranged(kappa)}."
+        )
+        yield " ".join([said, *_errors(measures)])
 
 
 def _errors(measures: Measures) -> Iterator[str]:

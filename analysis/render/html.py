@@ -1,6 +1,7 @@
 """The report as one HTML file with its charts drawn in: no script, and nothing to fetch."""
 
 import re
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,10 @@ from analysis.audit import Audit
 from analysis.charts.registry import CHARTS
 from analysis.charts.source import ChartSource
 from analysis.charts.style import drawn
+from analysis.prose.lead import lead
 from analysis.prose.wording import INTERVAL
 from analysis.registry import TABLES
-from analysis.render.document import TITLE, Document
+from analysis.render.document import TITLE, Document, facts, ranking, warnings_beside_stamp
 from analysis.render.grid import lay_out
 
 _TEMPLATES = Environment(
@@ -37,6 +39,22 @@ def html(audit: Audit, tables: Sequence[str] | None) -> str:
     title = ": ".join(filter(None, (TITLE, audit.context.data.name)))
     page = _TEMPLATES.get_template("report.html")
     return page.render(title=title, document=document, charts=charts, appendix=appendix)
+
+
+def notebook(audit: Audit) -> str:
+    """The conclusion, the main table and its chart, as the output of a notebook's cell."""
+    shown, names = audit.finished, audit.headlines()
+    main = [name for name in names if name.startswith("validity")] or names[:1]
+    charts = [each for name in main for each in _charts(shown, name)]
+    return fragment(
+        "notebook.html",
+        facts=facts(audit),
+        stamp=audit.stamp,
+        sentences=[*lead(audit), *(f"Warning: {x}" for x in warnings_beside_stamp(audit))],
+        grids=[*ranking(audit), *(lay_out(shown.brief(name)) for name in main)],
+        # As an image, since a notebook that is not trusted loses any SVG in its page.
+        charts=[(name, b64encode(chart.encode()).decode()) for name, chart in charts],
+    )
 
 
 def _charts(audit: Audit, name: str) -> Iterator[tuple[str | None, str]]:

@@ -14,10 +14,11 @@ FEW_QUESTIONS = (
     f"with under {FEWEST_QUESTIONS} questions, the interval is for new answers to these questions"
 )
 UNAUDITED = "unaudited: the labeler's own figure, with no label from this wave to check it"
+STATE_IT = "`labelaudit annotate import STUDY FILE --drawn uniform` or `--drawn stratified`"
 UNSTATED = (
-    "no population figure until you state how the labelled answers were picked, with "
-    "`labelaudit annotate import STUDY FILE --drawn uniform` or `--drawn stratified`"
+    f"no population figure until you state how the labelled answers were picked, with {STATE_IT}"
 )
+_TO_CHECK = '`--drawn uniform` (in Python, `drawn="uniform"`) if at random, or `--drawn stratified`'
 _STUDY = re.compile(r"(labelaudit(?: [a-z-]+)+) STUDY\b")
 
 
@@ -27,6 +28,8 @@ def with_path(text: str, quoted: str) -> str:
     >>> with_path("see `labelaudit annotate up STUDY`", "'my study'")
     "see `labelaudit annotate up 'my study'`"
     """
+    if quoted == "STUDY":  # It has no folder, so the flag goes to `check`.
+        return text.replace(STATE_IT, _TO_CHECK)
     return _STUDY.sub(lambda match: f"{match[1]} {quoted}", text) if "STUDY" in text else text
 
 

@@ -12,6 +12,7 @@ from labelaudit.cli import (
     annotate,
     annotate_files,
     annotate_team,
+    checking,
     correcting,
     demo,
     experiments,
@@ -26,6 +27,7 @@ from labelaudit.cli import (
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
+        ctx.obj = list(ctx.args)  # As they were typed, for a command that suggests itself.
         if "--help" in ctx.args:
             return super().invoke(ctx)
         from analysis.render.terminal import command
@@ -38,7 +40,7 @@ class _Commands(TyperGroup):
 
 app = typer.Typer(
     cls=_Commands,
-    help="Check ROUGE and LLM-judge labels against people, with honest population estimates.",
+    help="Check an LLM judge against people, with honest intervals. Start with `check`.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -46,25 +48,30 @@ app = typer.Typer(
 _annotate = typer.Typer(
     help="Collect people's labels: in Label Studio, on sheets or from files.", no_args_is_help=True
 )
-app.add_typer(_annotate, name="annotate")
 
 
-def _add(group: typer.Typer, *commands: Callable[..., None]) -> None:
-    """Make each function a command of its name. The help lists them in this order."""
+def _add(group: typer.Typer, heading: str, *commands: Callable[..., None]) -> None:
+    """Make each function a command of its name. The help lists them so, under the heading."""
     for command in commands:
-        group.command(command.__name__.strip("_").replace("_", "-"))(command)
+        name = command.__name__.strip("_").replace("_", "-")
+        group.command(name, rich_help_panel=heading)(command)
 
 
-_add(app, demo.demo, importing.import_, importing.example, task.task)
-_add(app, correcting.retire, correcting.exclude)
-_add(app, running.run, running.generate, running.score, labelling.label)
-_add(app, sampling.plan, sampling.sample, sampling.simulate, report, inspecting.dashboard)
-_add(app, experiments.experiment, inspecting.status, inspecting.export)
-_add(_annotate, annotate.up, annotate.connect, annotate.push, annotate.pull, annotate.status)
-_add(_annotate, annotate.down, annotate.disconnect, annotate_files.import_)
-_add(_annotate, annotate_files.withdraw, annotate_files.replay, annotate_files.sheets)
-_add(_annotate, annotate_team.add, annotate_team.replace, annotate_team.remove)
-_add(_annotate, annotate_team.reset_password, annotate_team.adjudicate)
+_add(app, "Start", checking.check, importing.example, demo.demo)
+_add(app, "Bring in answers and verdicts", importing.import_, task.task, labelling.label)
+_add(app, "Bring in answers and verdicts", correcting.retire, correcting.exclude)
+_add(app, "Collect people's labels", sampling.plan, sampling.sample, sampling.simulate)
+app.add_typer(_annotate, name="annotate", rich_help_panel="Collect people's labels")
+_add(app, "Read the results", report, inspecting.dashboard, inspecting.status, inspecting.export)
+_add(app, "Generate and detect", running.run, running.generate, running.score)
+_add(app, "Generate and detect", experiments.experiment)
+
+_add(_annotate, "In Label Studio", annotate.up, annotate.status, annotate.down, annotate.push)
+_add(_annotate, "In Label Studio", annotate.pull, annotate.connect, annotate.disconnect)
+_add(_annotate, "In files", annotate_files.sheets, annotate_files.import_, annotate_files.replay)
+_add(_annotate, "The team", annotate_team.add, annotate_team.replace, annotate_team.remove)
+_add(_annotate, "The team", annotate_team.reset_password, annotate_team.adjudicate)
+_add(_annotate, "The team", annotate_files.withdraw)
 
 
 def main() -> None:

@@ -58,8 +58,9 @@ def refuse_results(table: FileTable, shown: Collection[str], results: Collection
     for column in shown:
         if held := [x for x in results if f"{x}.".startswith((f"{column}.", f"{column}["))]:
             raise UserError(
-                f"In {table.name}, {held[0]!r} holds a labeler's verdicts, reasons or scores, and "
-                f"annotators would see it in {column!r}. They must label blind, so show them "
+                f"In {table.name}, {held[0]!r} holds labels, or a labeler's verdicts, reasons or "
+                f"scores, and annotators would see it in {column!r}. "
+                "They must label blind, so show them "
                 "another column, or none. A study that shows it already cannot audit that labeler."
             )
 

@@ -1,12 +1,13 @@
 """Decides what a table holds, and which of its columns holds what."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pipeline.importing.blinding import refuse_results, refuse_suspects
 from pipeline.importing.judges import JudgeColumns, asked_judges
+from pipeline.importing.labels import asked_labels
 from pipeline.importing.options import ImportOptions, named
 from pipeline.importing.roles import SIDES, answer_roles, holds_prose, only, task_columns
 from pipeline.importing.tasks import OFFER, contradiction, describes_a_task, with_roles
@@ -44,6 +45,8 @@ class ImportLayout:
     task: Task = QA
     withheld: list[str] = field(default_factory=list)
     """The columns that are named like references, but hold labels."""
+    labels: list[JudgeColumns] = field(default_factory=list)
+    """The columns of people's labels, which serve nothing else."""
 
     @property
     def verdicts(self) -> dict[str, str]:
@@ -52,7 +55,7 @@ class ImportLayout:
 
     def used(self) -> set[str]:
         parts = (self.columns, self.scores, self.confidences, self.show, self.groups)
-        judged = (judge.columns for judge in self.judges)
+        judged = (judge.columns for judge in (*self.judges, *self.labels))
         return {column for part in (*parts, *judged) for column in part.values()}
 
 
@@ -62,6 +65,7 @@ def find_layout(
     task: Task = QA,
     study: Study | None = None,
     judges: list[JudgeColumns] | None = None,
+    labels: Sequence[str] = (),
 ) -> ImportLayout:
     """`study` is given if it has answers. Otherwise the table completes the task.
 
@@ -101,7 +105,7 @@ def find_layout(
                 )
             return replace(asked, holds=holds, columns=columns)
     answered = has("references") or (has("answer") and not referenced)
-    if has("annotator") and has("label") and not (answered or asked.used()):
+    if has("annotator") and has("label") and not (answered or asked.used() or labels):
         raise UserError(
             f"{table.name} holds annotators' labels. "
             "Add those with `labelaudit annotate import STUDY FILE`."
@@ -109,7 +113,12 @@ def find_layout(
     judges = [replace(judge, columns=found(judge.columns)) for judge in judges]
     scores, confidences = found(asked.scores), found(asked.confidences)
     results = replace(asked, judges=judges, scores=scores, confidences=confidences)
-    layout = _with_texts(table, options, results, criterion, study is not None)
+    people = asked_labels(labels, table, task, rows_name_criteria=by_row)
+    results = replace(results, labels=people)
+    # With one column of labels on each criterion, a further one may say whose each row's are.
+    signed = people and len({x.criterion for x in people}) == len(people) and has("annotator")
+    further = (*criterion, "annotator") if signed else criterion
+    layout = _with_texts(table, options, results, further, study is not None)
     shown = only(layout.columns, (*_OPTIONAL, *answer_roles(task))) | layout.show
     rubrics = {judge.columns.get("rubric") for judge in results.judges}
     refuse_results(table, shown.values(), [x for x in sorted(results.used()) if x not in rubrics])
@@ -138,7 +147,7 @@ def _with_texts(
     table: FileTable,
     options: ImportOptions,
     layout: ImportLayout,
-    criterion: tuple[str, ...],
+    further_roles: tuple[str, ...],
     fixed: bool,
 ) -> ImportLayout:
     task, chosen = layout.task, options.columns
@@ -158,7 +167,7 @@ def _with_texts(
         open_roles = [role for role in open_roles if role in stored or role in chosen]
     stated = {"system": options.system, "dataset": options.dataset}
     names = [role for role in stated if stated[role] is None or role in chosen]
-    roles = ("id", *open_roles, *answer_roles(task), *names, "question_id", *criterion)
+    roles = ("id", *open_roles, *answer_roles(task), *names, "question_id", *further_roles)
     # A column of groups may be the system too, but a column that is shown is shown once.
     columns, withheld = task_columns(table, task, roles, options, {*layout.used(), *show.values()})
     groups |= only(columns, SIDES)
@@ -188,7 +197,7 @@ def _require_texts(
     if "id" in columns and not columns.keys() & {*task.fields, *_OPTIONAL}:
         unused = (column for column in table.header if column not in layout.used())
         if not any(holds_prose(table, column) for column in unused):
-            if first and layout.judges and not task.needs:
+            if first and (layout.judges or layout.labels) and not task.needs:
                 return  # Verdicts and labels that were published without their texts.
             raise UserError(
                 f"{table.name} has ids but no answers. Its columns are {listed(table.header)}. "

@@ -34,7 +34,9 @@ class Results:
         store, task = self._study.verdicts, self._study.task
         self.labelers.add(name)
         if name not in store.labelers():
-            store.add_labeler(StoredLabeler(name, "judge", _IMPORTED))
+            store.add_labeler(
+                StoredLabeler(name, "metric" if name == task.baseline else "judge", _IMPORTED)
+            )
         imported = "imported" in store.labelers()[name].settings
         if cutoff and imported:
             self._set_cutoff(store.labelers()[name], criterion, cutoff)

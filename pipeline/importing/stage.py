@@ -4,32 +4,48 @@ import gc
 import os
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import pandas as pd
 
 from backends.workers import batches
 from judge.thinking import spoken
 from pipeline.importing.answer_writer import AnswerWriter
+from pipeline.importing.guessing import fitting_preset
 from pipeline.importing.ids import required_name
 from pipeline.importing.judges import JudgeColumns, VerdictReader
+from pipeline.importing.labels import label_table
 from pipeline.importing.layout import ImportLayout, find_layout
-from pipeline.importing.options import ImportOptions
+from pipeline.importing.options import ImportOptions, named
 from pipeline.importing.results import Ids, Results
 from pipeline.importing.row_reader import BATCH_ROWS, RowReader
-from pipeline.importing.tasks import task_for
+from pipeline.importing.tasks import describes_a_task, task_for
 from pipeline.importing.tools import RECORD_KEYS, tool_judges, unpack_log
+from pipeline.importing.tools.logs import ToolMetric
 from pipeline.importing.units import UNIT_ROLES, UnitReader, unit_columns, with_unit_keys
 from pipeline.labelling import RougeOfNewAnswers, add_rouge
 from study import ROUGE, Cutoff, Study, UserError, log
 from study.database import Parts
-from study.files import FileRow, FileTable, frame_table, read_table, shown
+from study.files import (
+    FileRow,
+    FileTable,
+    as_name,
+    frame_table,
+    listed,
+    read_table,
+    record_table,
+    shown,
+)
 from study.files.table import Rows
+from study.files.values import as_cell
 from study.progress import progress
 from study.thinking import keep_thoughts
+
+Data = str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -44,30 +60,36 @@ class ImportedAnswers:
     scores: Mapping[str, Counter[str]]
     replaced: Mapping[str, int] = field(default_factory=dict)
     """How many answers, verdicts and scores were corrected."""
+    labels: FileTable | None = None
+    """Those that were to be passed on, for `import_labels`."""
 
 
 def import_answers(
     study: Study,
-    source: str | os.PathLike[str] | pd.DataFrame,
+    source: Data,
     options: ImportOptions | None = None,
+    *,
+    labels: Sequence[str] = (),
+    guess: bool = False,
 ) -> ImportedAnswers:
-    """Add a table of answers, or verdicts and scores for answers that the study has."""
+    """Add a table of answers, or verdicts and scores for answers that the study has.
+
+    The columns `labels` are kept out of the study, and returned. With `guess`, a task that no
+    option gives is the one preset that fits.
+    """
     options = options or ImportOptions()
     if options.keep_labels and not options.replace:
         raise UserError("--keep-labels goes with --replace.")
-    opened = _open(source, options)
+    opened = _open(source, options, labels)
     rows = 0
     with study.lock("import"), study.trial() if options.dry_run else study.transaction():
         first = not study.answers.count()
         table, options, tool, metrics = unpack_log(opened, options, first=first)
-        of_units = unit_columns(table, options)
-        task = task_for(study, options, gives_units=bool(of_units.keys() - {"unit_id"}))
-        if task.units:
-            others = {x: column for x, column in options.columns.items() if x not in UNIT_ROLES}
-            table, options = with_unit_keys(table, of_units), replace(options, columns=others)
-        judges = tool_judges(tool, metrics, table, task, options) if metrics else None
-        layout = find_layout(table, options, task, None if first else study, judges)
-        layout = replace(layout, columns=layout.columns | (of_units if task.units else {}))
+        read = partial(_read, study, table, tool=tool, metrics=metrics, labels=labels)
+        if guess and first and not describes_a_task(options):
+            preset = fitting_preset(table, options, labels, lambda each: read(each)[2].task)
+            options = replace(options, task=preset)
+        table, options, layout = read(options)
         study.set_task(layout.task)
         importer = _Importer(study, table, layout, options)
         with progress(f"Importing {table.name}", None) as advance, _collector_paused():
@@ -83,16 +105,50 @@ def import_answers(
     unused = [column for column in table.header if column not in used | parts]
     results, answers = importer.results, importer.answers
     replaced = +Counter(answers=answers.replaced, **results.replaced)
+    if labels and not importer.labels:
+        raise UserError(f"{table.name} has no label in {listed(labels)}. Check the columns' names.")
+    given = label_table(table, importer.labels)
     return ImportedAnswers(
-        rows, answers.new, layout, unused, results.verdicts, results.scores, replaced
+        rows, answers.new, layout, unused, results.verdicts, results.scores, replaced, given
     )
 
 
-def _open(source: str | os.PathLike[str] | pd.DataFrame, options: ImportOptions) -> FileTable:
+def _open(source: Data, options: ImportOptions, labels: Sequence[str]) -> FileTable:
     if isinstance(source, pd.DataFrame):
         return frame_table(source)
-    expect = [*options.columns.values(), *options.asked_columns(), *RECORD_KEYS]
+    if not isinstance(source, str | os.PathLike):
+        records = list(map(as_cell, source))
+        return record_table("the list", lambda: enumerate(records, 1))
+    expect = [*options.columns.values(), *options.asked_columns(), *named(labels).values()]
+    expect += RECORD_KEYS
     return read_table(source, expect=expect, encoding=options.encoding, sheet=options.sheet)
+
+
+def _read(
+    study: Study,
+    table: FileTable,
+    options: ImportOptions,
+    tool: str,
+    metrics: Sequence[ToolMetric],
+    labels: Sequence[str],
+) -> tuple[FileTable, ImportOptions, ImportLayout]:
+    """What the table's columns hold, with the table and the options as its units change them."""
+    of_units = unit_columns(table, options)
+    task = task_for(study, options, gives_units=bool(of_units.keys() - {"unit_id"}))
+    if task.units:
+        others = {x: column for x, column in options.columns.items() if x not in UNIT_ROLES}
+        table, options = with_unit_keys(table, of_units), replace(options, columns=others)
+    judges = tool_judges(tool, metrics, table, task, options) if metrics else None
+    layout = find_layout(
+        table, options, task, study if study.answers.count() else None, judges, labels
+    )
+    layout = replace(layout, columns=layout.columns | (of_units if task.units else {}))
+    for column in {x.source for x in layout.labels} & replace(layout, labels=[]).used():
+        raise UserError(
+            f"{column!r} holds people's labels, so it cannot also be verdicts, scores, groups or "
+            "ids. Name other columns for those, and the judges' with --verdicts."
+        )
+    return table, options, layout
 
 
 def _labels_seen(study: Study) -> set[tuple[str, str, int]]:
@@ -122,6 +178,7 @@ class _Importer:
         self._reader = RowReader(table, layout, options, study)
         self._values = VerdictReader(table, layout.task, layout.columns, options)
         self._units = UnitReader(study, table, layout.columns, replacing=options.replace)
+        self.labels: list[FileRow] = []
         self._found: set[str] = set()
         asked = (*layout.scores.values(), *layout.confidences.values())
         # The labelers or detectors to take from a long table. None means all.
@@ -174,7 +231,11 @@ class _Importer:
         self._units.warn()
         self.answers.finish()
         known = rows - self.answers.new - self.answers.replaced
-        if not {"id", "criterion"} & layout.columns.keys() and self.answers.new and known:
+        if (
+            not {"id", "criterion", "annotator"} & layout.columns.keys()
+            and self.answers.new
+            and known
+        ):
             log.warning(
                 f"{known:,} rows of {name} equal answers in the study, and were "
                 "not added again. Another system's answers need --system NAME, and corrections "
@@ -199,13 +260,14 @@ class _Importer:
 
     def _scopes(self, rows: Sequence[FileRow]) -> list[str]:
         """What tells the rows of one answer apart, if it may have several."""
-        if not self._layout.columns.keys() & {"criterion", "unit_id"}:
+        if not self._layout.columns.keys() & {"criterion", "unit_id", "annotator"}:
             return []
-        each = zip(self._values.criteria(rows), self._units.ids(rows), strict=True)
+        people = self._table.read_each(rows, self._layout.columns.get("annotator"), as_name)
+        each = zip(self._values.criteria(rows), self._units.ids(rows), people, strict=True)
         return list(map("\x1f".join, each))
 
     def _add_columns(self, rows: Sequence[FileRow], ids: list[str]) -> None:
-        for judge in self._layout.judges:
+        for judge in (*self._layout.judges, *self._layout.labels):
             self._add_verdicts(judge, rows, ids)
         for name, column in (self._layout.scores | self._layout.confidences).items():
             self._add_scores(name, column, rows, ids)
@@ -275,7 +337,25 @@ class _Importer:
             places = [at for at in every if asked in rows[at].cells] if asked else every
             if own := [rows[at] for at in places]:
                 on, own_ids = judge.criterion or criterion, [ids[at] for at in places]
-                self._store(judge, on, cutoff, own, own_ids)
+                if judge in self._layout.labels:
+                    self._pass_on(judge, on, own, own_ids)
+                else:
+                    self._store(judge, on, cutoff, own, own_ids)
+
+    def _pass_on(self, person: JudgeColumns, criterion: str, rows: Rows, ids: Ids) -> None:
+        asked, signature = (
+            self._layout.task.criterion(criterion),
+            self._layout.columns.get("annotator"),
+        )
+        found = [(row, id_, "") for row, id_ in zip(rows, ids, strict=True)]
+        if asked.level == "unit":
+            found = self._units.judged(asked, person.source, rows, ids)
+        common = {"criterion": criterion, "column": person.source}
+        for row, id_, unit_id in found:
+            if (label := row.get(person.source)) not in (None, ""):
+                who = row.get(signature) if signature else person.name
+                cells = {"id": id_, "unit_id": unit_id, "annotator": who, "label": label}
+                self.labels.append(FileRow(row.number, cells | common))
 
     def _store(
         self, judge: JudgeColumns, criterion: str, cutoff: Cutoff | None, rows: Rows, ids: Ids

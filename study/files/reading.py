@@ -87,11 +87,14 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def frame_table(frame: pd.DataFrame) -> FileTable:
     """A DataFrame as a table. A named index counts as a column."""
-    if any(frame.index.names):
-        frame = frame.reset_index(allow_duplicates=False)
+    if named := [name for name in frame.index.names if name and name not in frame]:
+        frame = frame.reset_index(named)
     header = [str(column) for column in frame.columns]
     if len(set(header)) < len(header):
         raise UserError("The DataFrame has two columns of one name. Rename or drop one.")
+    # Widened, the 32-bit 0.7 would fall under a threshold of 0.7, which in a file it meets.
+    narrow = frame.select_dtypes(["float16", "float32"])
+    frame = frame.astype(dict.fromkeys(narrow, "string")).astype(dict.fromkeys(narrow, float))
 
     def records() -> Iterator[tuple[int, dict[str, CellValue]]]:
         for number, values in enumerate(python_rows(frame), 1):

@@ -18,7 +18,7 @@ _SYNONYMS = {
     "tie": ("equal", "tie (bothbad)", "a=b"),
 }
 # These answer a question that the file does not state: "correct?" or "hallucinated?".
-_PAIRS = [("1", "0"), ("yes", "no"), ("true", "false"), ("y", "n"), ("pass", "fail")]
+YES_AND_NO = [("1", "0"), ("yes", "no"), ("true", "false"), ("y", "n"), ("pass", "fail")]
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?")
 # A comma ends an item only after a meaning, so a value may hold one.
 _ITEM = re.compile(r"[^=]*=[^,]*,?|.+", re.S)
@@ -104,7 +104,7 @@ class Vocabulary:
         flags = list(zip(scale.options, scale.flags(scale.steps), strict=True))
         good = next((option.name for option, flag in flags if flag == 0), None)
         bad = next((option.name for option, flag in flags if flag == 1), scale.options[-1].name)
-        for yes, no in _PAIRS:
+        for yes, no in YES_AND_NO:
             if key in (yes, no) and good and not scale.numeric:
                 return (
                     f"could mean {good} or {bad}. If {yes} means {good}, add --map "

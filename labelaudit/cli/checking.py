@@ -1,0 +1,73 @@
+"""`check`, which is `import`, `annotate import` and `report` on one file."""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from analysis.report import print_report, report_flags
+from labelaudit.cli.annotate_files import label_flags
+from labelaudit.cli.console import next_step
+from labelaudit.cli.importing import FileArgument, import_flags
+from labelaudit.cli.options import Words, option, split, taking
+
+if TYPE_CHECKING:
+    from pipeline.importing import ImportOptions
+
+
+def _own_flags(
+    labels: Words = option(
+        "Columns of people's labels, one for each annotator. NAME=COL names one, and "
+        "NAME.CRITERION=COL says what it is about.",
+        metavar="COL,..",
+    ),
+    study: Path | None = option("Keep the study in this folder.", metavar="DIR"),
+) -> tuple[list[str], Path | None]:
+    return split(labels), study
+
+
+@taking(own=_own_flags, options=import_flags, stated=label_flags, flags=report_flags)
+def check(
+    context: typer.Context,
+    file: FileArgument,
+    own: tuple[list[str], Path | None],
+    options: "ImportOptions",
+    stated: dict[str, Any],
+    flags: dict[str, Any],
+) -> None:
+    """Report on one file that has a judge's verdicts and people's labels."""
+    from analysis.evidence import StudyData
+    from labelaudit.checking import Labelled
+    from pipeline.importing.guessing import TaskNeeded
+
+    (labels, folder), typed = own, ["check", *context.obj]
+    table = Labelled(file, options, labels, stated | {"source": flags["source"]})
+    try:
+        with table.study(folder) as study:
+            met, audit = print_report(StudyData.read(study), flags)
+    except TaskNeeded as error:
+        raise error.worded(lambda x: shlex.join(["labelaudit", *typed, *_flags(x)])) from None
+    if any(part.summary["basis"] == "unstated" for part in audit.parts):
+        typer.echo(
+            "How were the labelled rows picked? If at random, from all rows alike:", err=True
+        )
+        next_step(*typed, "--drawn", "uniform")
+    elif folder and not options.dry_run:
+        next_step("dashboard", folder)
+    elif not flags["require"]:
+        typer.echo("The commands above need a STUDY, which --study keeps.", err=True)
+        next_step(*typed, "--study", "STUDY")
+    if not met:
+        raise typer.Exit(1)
+
+
+def _flags(offer: Mapping[str, Any]) -> list[str]:
+    """The flags that give these fields of `ImportOptions`."""
+    words = []
+    for name, value in offer.items():
+        if name == "mapping":
+            name, value = "map", [f"{word}={meaning}" for word, meaning in value.items()]
+        words += [f"--{name}", value if isinstance(value, str) else ",".join(value)]
+    return words

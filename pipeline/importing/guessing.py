@@ -1,0 +1,162 @@
+"""The one preset that a table's columns and values fit, or else the flags that would serve."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from pipeline.importing.judges import split_cutoff
+from pipeline.importing.options import ImportOptions, items, named
+from pipeline.importing.roles import answer_roles
+from study import Task, UserError, log
+from study.files import CellError, FileTable, Vocabulary, as_text, listed
+from study.files.numbers import MISSING
+from study.files.values import unfolded
+from study.files.vocabulary import YES_AND_NO
+from study.scales import spelling
+from study.task import PRESETS
+
+Offer = dict[str, Any]
+"""Fields of `ImportOptions` to add."""
+_MOST_CLASSES = 12
+_NEGATION = re.compile(r"(in|un|non|not|dis|ir)[ _-]?")
+
+
+class TaskNeeded(UserError):
+    """No one preset fits. Each of `offers` would let the table be read."""
+
+    def __init__(self, why: str, offers: Sequence[Offer]) -> None:
+        super().__init__(why)
+        self.offers = offers
+
+    def worded(self, spell: Callable[[Offer], str]) -> UserError:
+        return UserError("\n  ".join([str(self), *map(spell, self.offers)]))
+
+
+def fitting_preset(
+    table: FileTable,
+    options: ImportOptions,
+    labels: Sequence[str],
+    read: Callable[[ImportOptions], Task],
+) -> str:
+    """`read` gives the task of some options, and fails if the table lacks its columns.
+
+    The values fit if most in every column of verdicts or labels are on the preset's scale. The
+    import then names any stray one.
+    """
+    tasks, errors = {}, {}
+    for name in PRESETS:
+        log.addFilter(_drop)  # The import itself will say what it makes of the columns.
+        try:
+            tasks[name] = read(replace(options, task=name))
+        except UserError as error:
+            errors[name] = error
+        finally:
+            log.removeFilter(_drop)
+    if not tasks:  # The preset that asks least says best what is wrong.
+        raise errors[min(PRESETS, key=lambda x: (Task.preset(x).paired, Task.preset(x).needs))]
+    verdicts = [x for x in items(options.verdicts) if not split_cutoff(x)[1]]
+    given, judged = (
+        {x: _values(table, table.column(x), options.mapping) for x in named(each).values()}
+        for each in (labels, verdicts)
+    )
+    if len(verdicts) < len(items(options.verdicts)):
+        tasks = {name: task for name, task in tasks.items() if task.pass_and_fail()} or tasks
+    columns = [*given.values(), *judged.values()]
+    fitting = [name for name, task in tasks.items() if _fit(task, columns)]
+    if len(fitting) == 1:
+        log.info(f"{table.name} fits the task {tasks[fitting[0]].described}.")
+        return fitting[0]
+    if fitting:
+        why = f"{table.name} fits the tasks {listed(fitting)} alike. Say which it is:"
+        raise TaskNeeded(why, [{"task": name} for name in fitting])
+    why = f"No preset fits the columns and values of {table.name}."
+    for task in (x for x in map(Task.preset, errors) if _fit(x, columns)):
+        needs = " and ".join(task.needs or answer_roles(task))
+        why += f" Its values suit {task.name}, which needs the {needs} (--column ROLE=COLUMN)."
+    raise _no_preset(why, tasks, given, judged)
+
+
+def _drop(record: object) -> bool:
+    return False
+
+
+def _values(table: FileTable, column: str, mapping: Mapping[str, str]) -> Counter[str]:
+    """How often each value stands in a column, after `--map`. Blanks and skips are left out."""
+    meanings, found = {spelling(word): x for word, x in mapping.items()}, Counter[str]()
+    for row in table.rows():
+        cell = unfolded(row.get(column))
+        with suppress(CellError):
+            found[as_text(cell[0] if cell and isinstance(cell, list) else cell).strip()] += 1
+    values = Counter[str]()
+    for text, times in found.items():
+        if spelling(text := meanings.get(spelling(text), text)) not in {*MISSING, "blank", "skip"}:
+            values[text] += times
+    return values
+
+
+def _fit(task: Task, columns: Sequence[Counter[str]]) -> bool:
+    takes = Vocabulary(scale=task.criterion().scale).takes
+    on_scale = ((sum(n for x, n in each.items() if takes(x)), each.total()) for each in columns)
+    return all(2 * some > every for some, every in on_scale if every)
+
+
+def _no_preset(
+    why: str,
+    tasks: Mapping[str, Task],
+    labels: Mapping[str, Counter[str]],
+    verdicts: Mapping[str, Counter[str]],
+) -> UserError:
+    columns = {**verdicts, **labels}
+    values = sum(labels.values(), Counter[str]()) or sum(verdicts.values(), Counter[str]())
+    grades = _numbers(values)
+    if grades and not grades <= {0, 1} and max(grades) > 1:
+        scale = f"{math.floor(min(grades))}..{math.ceil(max(grades))}"
+        return TaskNeeded(f"{why} If they are grades, and these are the ends:", [{"scale": scale}])
+    for column, each in verdicts.items():
+        if _numbers(each) - {-1, 0, 1, 2}:
+            return UserError(
+                f"{why} If {column!r} holds scores, say which pass, as in --verdicts "
+                f"'{column}>=0.5'. For grades, give their ends, as in --scale 1..5."
+            )
+    if offers := list(_with_codes(tasks, list(columns.values()))):
+        return TaskNeeded(f"{why} Say what its codes mean:", offers)
+    classes = sorted({spelling(x): x for x, _ in reversed(values.most_common())}.values())
+    if not 1 < len(classes) <= _MOST_CLASSES:
+        return UserError(
+            f"{why} It has {listed(classes, most=5)}. Check the columns' names, or give the task "
+            "with --task, --classes A,B or --scale 1..5."
+        )
+    offer: Offer = {"classes": classes}
+    flagged = [x for x in classes if (m := _NEGATION.match(x.lower())) and x[m.end() :] in classes]
+    advice = "" if flagged else " (add --flag for those that count as a failure)"
+    offer |= {"flag": flagged} if flagged else {}
+    known = set(map(spelling, classes))
+    if strays := [x for each in verdicts.values() for x in each if spelling(x) not in known]:
+        advice += f", and verdicts such as {listed(strays[:1])} are none"
+        offer["mapping"] = {"*": "blank"}
+    return TaskNeeded(f"{why} If these are its classes{advice}:", [offer])
+
+
+def _with_codes(tasks: Mapping[str, Task], columns: Sequence[Counter[str]]) -> Iterator[Offer]:
+    """Each preset that would fit, under either meaning of codes such as 1 and 0."""
+    words = {spelling(x) for each in columns for x in each}
+    pairs = [pair for pair in YES_AND_NO if words & {*pair}]
+    for name, task in tasks.items():
+        sides, takes = task.pass_and_fail(), Vocabulary(scale=task.criterion().scale).takes
+        codes = [pair for pair in pairs if not takes(pair[0])]
+        coded = {word for pair in codes for word in pair}
+        others = [Counter(x for x in c.elements() if spelling(x) not in coded) for c in columns]
+        if sides and codes and _fit(task, others):
+            for meanings in (sides, sides[::-1]):
+                mapping = {x: y for pair in codes for x, y in zip(pair, meanings, strict=True)}
+                yield {"task": name, "mapping": mapping}
+
+
+def _numbers(values: Counter[str]) -> set[float]:
+    """The values as numbers, if most of them are."""
+    found = {x: float(x) for x in values if re.fullmatch(r"-?\d{1,9}(\.\d*)?", x)}
+    return set(found.values()) if 2 * sum(values[x] for x in found) > values.total() else set()
