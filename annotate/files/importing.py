@@ -15,6 +15,7 @@ from annotate.files.items import Items
 from annotate.files.layout import LabelLayout
 from annotate.files.reading import LabelRecord, read_records
 from annotate.label_studio.current import (
+    REJECTED,
     Unusable,
     as_unusable,
     current_labels,
@@ -136,6 +137,7 @@ def read_label_file(
             problems.append(f"{record.where} ({record.item!r}) is a label {problem}")
         else:
             usable.append(record)
+    usable += _taken_back(study, items, records)
     if not usable:
         raise UserError(
             f"No label in {path.name} can be used: {problems[0]}. Check that the file belongs to "
@@ -160,6 +162,22 @@ def read_label_file(
         unusable,
         {record.label.annotator for record in latest.values() if record.account},
     )
+
+
+def _taken_back(study: Study, items: Items, records: list[LabelRecord]) -> list[LabelRecord]:
+    """A retraction of each label that the file rejects, if it was imported before that."""
+    rejected = [x for x in records if x.problem == REJECTED and not items.problem(x)]
+    if not rejected:
+        return []
+    slot, stored, found = study.versions().slot, current_labels(study), []
+    sound = (items.for_original_sides(x).label for x in records if not x.problem)
+    redone = {slot(each) for each in sound}
+    for record in rejected:
+        said = items.for_original_sides(record).label
+        before = None if slot(said) in redone else stored.get(slot(said))
+        if before and before.label in (said.label, None):
+            found.append(record.saying(label=None, note=None, given_at=None))
+    return found
 
 
 def _later(first: LabelRecord, second: LabelRecord) -> LabelRecord:

@@ -14,13 +14,15 @@ from study.files import FileTable, Vocabulary, as_name, column_key
 from study.files.table import name_words
 from study.item_ids import ItemIds
 
-_EXTRAS = {
+EXTRAS = {
     "criterion": ["criterion"],
     "role": ["role"],
     "event": ["event"],
     **{name: [name] for name in ("answer_version", "task_version", "outdated")},
     "note": ["note", "notes", "comment", "comments"],
-    "seconds": ["seconds", "lead_time"],
+    "seconds": ["seconds", "lead_time", "WorkTimeInSeconds"],
+    "status": ["response_status", "assignment_status"],
+    "rejection": ["Reject"],  # Where a requester gives the reason, in a batch from MTurk.
     "time": ["updated_at", "arrived_at", "timestamp"],
 }
 log = logging.getLogger("labelaudit")
@@ -137,11 +139,11 @@ def _columns(
         named = (opaque.answer_id(str(row.get(item))) for row in table.rows())
         if is_export(table) or not known.isdisjoint(named):
             chosen["id"] = item
-    stated = {role: table.column(chosen.pop(role)) for role in _EXTRAS if role in chosen}
+    stated = {role: table.column(chosen.pop(role)) for role in EXTRAS if role in chosen}
     taken = [*taken, *study.task.show]
     roles = ("id", "annotator", "label", "source")
     found = files.recognise_columns(table, roles, chosen, required=["id"], taken=taken)
-    extras = {role: first_named(table, names, taken) for role, names in _EXTRAS.items()}
+    extras = {role: first_named(table, names, taken) for role, names in EXTRAS.items()}
     return found | {role: column for role, column in extras.items() if column} | stated
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from annotate.files import argilla
 from annotate.files.layout import (
     LabelColumn,
     LabelLayout,
@@ -14,7 +15,7 @@ from annotate.files.layout import (
     recognise,
 )
 from annotate.label_studio import annotations
-from annotate.label_studio.current import OUTDATED, UNKNOWN_CHOICE, UNKNOWN_CRITERION
+from annotate.label_studio.current import OUTDATED, REJECTED, UNKNOWN_CHOICE, UNKNOWN_CRITERION
 from annotate.label_studio.screen import controls
 from study import Label, Study, Task, UserError, files
 from study.files import CellError, CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
@@ -25,6 +26,7 @@ from study.item_ids import task_version_in
 from study.scales import Value
 
 _SKIPS = ("skip", "skipped")
+_VOID = ("rejected", "discarded", "draft")
 _QUESTION = ("question", "question_text", "query", "user_input")
 _PROMPT = ("prompt", "input", "instruction", "problem", "text")
 
@@ -83,6 +85,7 @@ def read_records(
     if {"annotations", "data"} <= set(table.header):
         records = _from_full_export(task, table, layout, words)
     else:
+        table = argilla.by_annotator(table, task, "label" in layout.columns)
         columns, labels = recognise(study, task, table, layout, words)
         reader = _LabelRows(task, table, columns, words, layout)
         records = (record for row in table.rows() for record in reader.records(row, labels))
@@ -166,9 +169,13 @@ class _LabelRows:
                 return _Said(problem=UNKNOWN_CHOICE)
             raise
         if label is not None:
-            return _Said(label)
+            return _Said(label, problem=REJECTED if self._is_rejected(row) else None)
         event = self._text(row, "event")  # As in an exported history.
         return _Said(skipped=event == "skip") if event in ("skip", "retraction") else None
+
+    def _is_rejected(self, row: FileRow) -> bool:
+        marked = "AssignmentId" in row.cells and self._text(row, "rejection")
+        return bool(marked) or self._text(row, "status").lower() in _VOID
 
     def _criterion(self, row: FileRow, column: LabelColumn) -> str:
         name = column.criterion or self._name(row, "criterion")
@@ -188,6 +195,9 @@ def _choice(cell: CellValue) -> CellValue:
         return cell
     if len(chosen) > 1:
         raise CellError(f"{files.shown(cell)} holds several labels. Keep the one that counts.")
+    match chosen:
+        case [dict(value)]:  # As in Label Studio's JSON-MIN and CSV.
+            return next((value[key] for key in annotations.CHOSEN_KEYS if key in value), value)
     return chosen[0] if chosen else None
 
 

@@ -13,6 +13,9 @@ from study import Label, Scale
 from study.files import CellError, Vocabulary
 from study.files.values import as_moment
 
+CHOSEN_KEYS = ("choices", "rating", "number", "selected")
+"""Where the tags Choices, Rating, Number and Pairwise keep their values."""
+
 
 def read_annotation(
     annotation: dict[str, Any], control: str, blank: Label, vocabulary: Vocabulary
@@ -40,7 +43,8 @@ def mirrored(said: Label, scale: Scale) -> Label:
 
 
 def chosen(annotation: dict[str, Any]) -> dict[str, list[Any]]:
-    return results(annotation, "rating") | results(annotation, "choices")
+    """By control, what was chosen in it."""
+    return {name: x for key in CHOSEN_KEYS for name, x in results(annotation, key).items()}
 
 
 def results(annotation: dict[str, Any], key: str) -> dict[str, list[Any]]:
