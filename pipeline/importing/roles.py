@@ -15,11 +15,12 @@ SIDES = ("system_a", "system_b")
 _PROMPT_NAMES = ("input", "inputs", "prompt", "instruction", "origin_prompt")
 _CHAT_NAMES = ("conversation", "conversations", "messages", "chat", "dialogue", "transcript")
 # Where no usual name serves, unless the task is `plain`. In order: a lone chat is the answer.
-_LAST_RESORTS = {
-    "answer": ("summary", "translation", "story", "reply", "outputs", *_CHAT_NAMES),
-    "question": _CHAT_NAMES,
-    "context": ("source", "source_text", "document", "article", "knowledge", "evidence"),
-}
+_LAST_RESORTS = (
+    ("answer", ("summary", "translation", "story", "reply", "outputs", *_CHAT_NAMES)),
+    ("answer", ("traj", "trajectory", "contents")),
+    ("question", _CHAT_NAMES),
+    ("context", ("source", "source_text", "document", "article", "knowledge", "evidence")),
+)
 _ROWS_LOOKED_AT = 200
 
 
@@ -69,7 +70,7 @@ def _columns(
         alpaca = {"question": free["instruction"], "context": free["input"]}
         chosen |= {role: column for role, column in alpaca.items() if role in roles}
     found = text_columns(table, roles, chosen, taken)
-    for role, names in _LAST_RESORTS.items():
+    for role, names in _LAST_RESORTS:
         if role in roles and role not in found:
             column = find_column(table, role, names, {*taken, *found.values()})
             if column and (role != "context" or holds_prose(table, column)):

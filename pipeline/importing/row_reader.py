@@ -1,10 +1,11 @@
 """Turns a table's rows into questions and answers, each with an id."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import product, repeat
+from typing import NamedTuple
 
 from judge.thinking import split_thinking
 from pipeline.importing.ids import RowIds, answer_id_for, question_id_for
@@ -24,8 +25,9 @@ from study.files import (
     column_key,
     shown,
 )
-from study.files.contents import as_chat, as_content, message_text, text_or_chat
+from study.files.contents import as_chat, as_content, message_text
 from study.files.table import Rows, cells_in
+from study.messages import NOT_SHOWN, Turn, text_or_chat
 from study.recurring import once_each
 from study.thinking import Thought
 
@@ -53,7 +55,17 @@ _FORMATTED = (
     "a formatted number or date in {!r}, which is read by its value: 71% as 0.71, and 14 July with "
     "a year. To keep it as shown, save the sheet as CSV"
 )
+_ATTACHED = "an image or a document, of which annotators and judges will see only a placeholder"
 _NULLS = "null for an answer, taken as an empty answer"
+
+
+class CellReaders(NamedTuple):
+    as_chat: Callable[[CellValue], list[Turn] | None]
+    as_content: Callable[[CellValue], Content]
+    message_text: Callable[[CellValue, str], str]
+
+
+_PRESENT = CellReaders(as_chat, as_content, message_text)
 
 
 class RowReader:
@@ -68,9 +80,11 @@ class RowReader:
         layout: ImportLayout,
         options: ImportOptions,
         study: Study | None = None,
+        cells: CellReaders = _PRESENT,
     ) -> None:
+        self._cells = cells
         self._table, self._layout, self._options, self._study = table, layout, options, study
-        self._thoughts: dict[int, list[tuple[str, str, str]]] = {}
+        self._thoughts: dict[int, dict[str, tuple[str, str]]] = {}
         self._columns, self._task = layout.columns, layout.task
         self.ids = RowIds(table, layout.columns, options.id_prefix)
         self._at_start = True
@@ -92,8 +106,8 @@ class RowReader:
 
     def answers(self, rows: Rows, scopes: Sequence[str] = ()) -> list[Answer]:
         """`scopes` are the rows' criteria, where an answer has a row for each."""
-        questions = self.questions(rows)
         groups, self._thoughts = self._groups(rows), {}
+        questions = self.questions(rows)
         names = zip(self._names(rows, "system"), groups, strict=True)
         systems = [name or _pairing(own) or DEFAULT_NAME for name, own in names]
         said = {role: self._to_grade(rows, role, systems) for role in answer_roles(self._task)}
@@ -112,13 +126,17 @@ class RowReader:
             if not text and (question.text or answer_id).strip(" :").lower() in _TOTALS:
                 self._note(_NO_ANSWER.format(shlex.quote(answer_id)), row)
         if not self._task.plain:
+            for row, question, text, held in zip(rows, questions, texts, fields, strict=True):
+                if NOT_SHOWN in f"{question.text}{text}{held}":
+                    self._note(_ATTACHED, row)
             stated = self._names(rows, "question_id")
             questions = list(map(_with_context, questions, stated, fields, ids))
         return list(map(Answer, ids, questions, texts, systems, repeat(True), fields, groups))
 
     def thoughts(self, ids: Sequence[str]) -> list[Thought]:
         """What the last call of `answers` took out. `ids` are its answers' ids in the study."""
-        return [Thought(ids[at], *each) for at, own in self._thoughts.items() for each in own]
+        every = ((at, *each) for at, own in self._thoughts.items() for each in own.items())
+        return [Thought(ids[at], part, *texts) for at, part, texts in every]
 
     def answers_in(self, rows: Rows, role: str) -> list[Content]:
         """Each row's answer, or one of its pair's, as given. Empty in a file without texts."""
@@ -143,7 +161,7 @@ class RowReader:
                 self._note(_STORED_THINKING, rows[at])
                 continue
             contents[at] = said
-            self._thoughts.setdefault(at, []).append((role, thinking, transcript(said)))
+            self._thoughts.setdefault(at, {})[role] = (thinking, transcript(said))
             if strip is None:
                 self._note(_THINKING, rows[at])
             if not said:
@@ -168,10 +186,10 @@ class RowReader:
         cell = row.get(column)
         if cell is None:
             self._note(_NULLS, row)
-        elif not self._task.plain and (chat := self._table.read(row, column, as_chat)):
+        elif not self._task.plain and (chat := self._table.read(row, column, self._cells.as_chat)):
             return text_or_chat(chat, "assistant")
         elif not self._task.plain and isinstance(cell, dict):
-            return as_content(cell)
+            return transcript(self._cells.as_content(cell))
         elif isinstance(cell, list) and len(cell) > 1 and self._options.answer_lists is None:
             self._note(_LISTS, row)
         return self._table.read(row, column, self._answer_text)
@@ -182,7 +200,8 @@ class RowReader:
             return [{} for _ in rows]
         fields = {role: self._contents(rows, role) for role in ("question", "context")} | answers
         for name, column in self._layout.show.items():
-            fields[name] = self._table.read_each(rows, column, as_content)
+            read = self._table.read_each(rows, column, self._cells.as_content)
+            fields[name] = self._without_reasoning(name, read)
         return [
             {
                 name: content
@@ -206,12 +225,13 @@ class RowReader:
 
         def read(cell: CellValue) -> Content:
             if role != "question":
-                content = as_content(cell)
+                content = self._cells.as_content(cell)
             elif self._task.plain:
-                content = message_text(cell, "user")
+                content = self._cells.message_text(cell, "user")
             else:
-                chat = as_chat(cell)
-                plain = cell if isinstance(cell, str) else as_content(cell)
+                chat = self._cells.as_chat(cell)
+                plain = cell if isinstance(cell, str) else self._cells.as_content(cell)
+                plain = transcript(plain) if isinstance(cell, dict) else plain
                 content = text_or_chat(chat, "user") if chat else plain
             if role == "question" and needed and not transcript(content).strip():
                 raise CellError("the question is missing. Add it, or remove the row.")
@@ -222,6 +242,16 @@ class RowReader:
         for row, content in zip(rows, contents, strict=True) if needed else ():
             if not content:
                 self._note(f"no {role}", row)
+        return self._without_reasoning(role, contents)
+
+    def _without_reasoning(self, name: str, contents: list[Content]) -> list[Content]:
+        """A field that is shown beside the answer, less the reasoning in its chats."""
+        for at, content in enumerate(contents if self._options.strip_thinking is not False else ()):
+            if not isinstance(content, str):
+                said, thinking = split_thinking(content, tagged=False)
+                if thinking:
+                    contents[at] = said
+                    self._thoughts.setdefault(at, {})[name] = (thinking, transcript(said))
         return contents
 
     def _note(self, oddity: str, row: FileRow) -> None:
@@ -244,7 +274,7 @@ class RowReader:
         if isinstance(cell, list) and not any(isinstance(item, dict) for item in cell):
             items = cell[:1] if self._options.answer_lists == "first" else cell
             return as_text(", ".join(map(as_text, items)))
-        return message_text(cell, "assistant")
+        return self._cells.message_text(cell, "assistant")
 
 
 def _question(parts: tuple[str, str, tuple[str, ...], str]) -> Question:

@@ -15,6 +15,7 @@ import pandas as pd
 from backends.workers import batches
 from judge.thinking import spoken
 from pipeline.importing.answer_writer import AnswerWriter
+from pipeline.importing.format_two import FormatTwo
 from pipeline.importing.guessing import fitting_preset
 from pipeline.importing.ids import required_name
 from pipeline.importing.judges import JudgeColumns, VerdictReader
@@ -84,7 +85,7 @@ def import_answers(
     rows = 0
     with study.lock("import"), study.trial() if options.dry_run else study.transaction():
         first = not study.answers.count()
-        table, options, tool, metrics = unpack_log(opened, options, first=first)
+        table, options, tool, metrics = unpack_log(opened, options, None if first else study.task)
         read = partial(_read, study, table, tool=tool, metrics=metrics, labels=labels)
         if guess and first and not describes_a_task(options):
             preset = fitting_preset(table, options, labels, lambda each: read(each)[2].task)
@@ -177,6 +178,7 @@ class _Importer:
         self._study, self._table, self._layout, self._options = study, table, layout, options
         self._reader = RowReader(table, layout, options, study)
         self._values = VerdictReader(table, layout.task, layout.columns, options)
+        self._earlier = FormatTwo(study, table, layout, options)
         self._units = UnitReader(study, table, layout.columns, replacing=options.replace)
         self.labels: list[FileRow] = []
         self._found: set[str] = set()
@@ -210,7 +212,8 @@ class _Importer:
         elif layout.holds == "columns by id":
             self._add_columns(rows, self._known_ids(rows))
         else:
-            answers = self._reader.answers(rows, self._scopes(rows))
+            scopes = self._scopes(rows)
+            answers = self._earlier.recognised(rows, scopes, self._reader.answers(rows, scopes))
             answers = self._units.added(rows, answers) if layout.task.units else answers
             ids, new = self.answers.add(rows, answers)
             keep_thoughts(self._study, self._reader.thoughts(ids))
@@ -228,6 +231,7 @@ class _Importer:
         if self._computes and older:
             add_rouge(self._study)
         self._reader.warn()
+        self._earlier.warn()
         self._units.warn()
         self.answers.finish()
         known = rows - self.answers.new - self.answers.replaced
@@ -291,9 +295,10 @@ class _Importer:
                 )
         for role in self._layout.columns.keys() & {"answer", "answer_a", "answer_b"}:
             texts = map(spoken, self._reader.answers_in(rows, role))
-            for row, answer_id, text in zip(rows, ids, texts, strict=True):
+            earlier = self._earlier.texts(rows, role)
+            for row, answer_id, text, then in zip(rows, ids, texts, earlier, strict=True):
                 known = spoken(stored[answer_id].content(role))
-                if text.split() != known.split():
+                if text.split() != known.split() and (then is None or spoken(then) != known):
                     raise UserError(
                         f"{self._table.where(row)} is about the answer {shown(text)}, but the id "
                         f"{shown(answer_id)} belongs to {shown(known)}. Correct the id, or remove "

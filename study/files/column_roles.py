@@ -25,8 +25,8 @@ _NAMES = {
     "output_1",
     "answer_b": "answer_b response_b output_b completion_b conversation_b answer_2 response_2 "
     "output_2",
-    "system_a": "system_a model_a system_1 model_1",
-    "system_b": "system_b model_b system_2 model_2",
+    "system_a": "system_a model_a system_1 model_1 generator_1",
+    "system_b": "system_b model_b system_2 model_2 generator_2",
     "system": "system model model_name model_id system_name llm",
     "dataset": "dataset dataset_name benchmark data_source",
     "question_id": "question_id qid query_id",

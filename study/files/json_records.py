@@ -104,9 +104,14 @@ def _unwrap(
     if known(document) > 1 and len(lengths) == 1 and None not in lengths:  # {column: [cell, ..]}
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)], {}
     firsts = {key: x[0] for key, x in document.items() if isinstance(x, list) and x}
-    lists = {key: known(x) for key, x in firsts.items() if isinstance(x, dict) and not as_chat(x)}
+    chats = [key for key in firsts if as_chat(document[key])]
+    lists = {key: known(x) for key, x in firsts.items() if isinstance(x, dict) and key not in chats}
     best = [key for key in lists if lists[key] == max(lists.values())]
-    if not best or known(document) > lists[best[0]] + 1:
+    own = known(document) + len(chats)
+    if not best or own > lists[best[0]] + 1:
+        return [document], {}
+    # One record has lists too, such as its passages, and a line of JSONL is meant to be one.
+    if (own > 1 and column_key(best[0]) in expected) or (own and ".jsonl" in name.lower()):
         return [document], {}
     if len(best) > 1:
         raise UserError(

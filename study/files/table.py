@@ -9,7 +9,7 @@ from types import NoneType
 from typing import Any, NamedTuple, TypeVar
 
 from study.errors import UserError
-from study.files.values import CellError, CellValue, shown, unfolded
+from study.files.values import CellError, CellValue, Number, shown, unfolded
 from study.recurring import once_each
 
 Parsed = TypeVar("Parsed")
@@ -96,7 +96,7 @@ class FileTable:
         """`read` for many rows. A text that recurs is parsed once."""
         cells: list[Any] = cells_in(rows, column)
         with suppress(CellError):  # Then the rows are read one by one, to name the first at fault.
-            if {*map(type, cells)} <= {str, NoneType}:
+            if {*map(type, cells)} <= {str, Number, NoneType}:
                 return once_each(parse, cells)
         return [self.read(row, column, parse) for row in rows]
 

@@ -9,6 +9,7 @@ import re
 import tokenize
 import unicodedata
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 from study.files import limits
@@ -16,9 +17,16 @@ from study.files import limits
 # Numbers are held as the text that was typed, so that 3.10 and 007 survive.
 CellValue: TypeAlias = "str | bool | list[Any] | dict[str, Any] | None"
 
+
+class Number(str):
+    """The digits of what the file had as a number, so that `as_json` can write it as one."""
+
+    __slots__ = ()
+
+
 JSON = json.JSONDecoder(
-    parse_int=str,
-    parse_float=str,
+    parse_int=Number,
+    parse_float=Number,
     parse_constant={"Infinity": "inf", "-Infinity": "-inf"}.get,
     strict=False,
 )
@@ -43,7 +51,8 @@ def as_cell(value: object) -> CellValue:
     if value is None or isinstance(value, str | bool):
         return value
     if isinstance(value, float):
-        return None if math.isnan(value) else repr(float(value)).removesuffix(".0")
+        digits = repr(float(value)).removesuffix(".0")
+        return Number(digits) if math.isfinite(value) else None if math.isnan(value) else digits
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, datetime.datetime):
@@ -54,7 +63,16 @@ def as_cell(value: object) -> CellValue:
         return [as_cell(item) for item in value]
     if hasattr(value, "tolist"):
         return as_cell(value.tolist())
-    return str(value)
+    return Number(value) if isinstance(value, int | Decimal) else str(value)
+
+
+def as_json(cell: CellValue) -> str:
+    """A cell as JSON, with each number as it was typed."""
+    if isinstance(cell, dict):
+        return "{" + ", ".join(f"{as_json(key)}: {as_json(x)}" for key, x in cell.items()) + "}"
+    if isinstance(cell, list):
+        return f"[{', '.join(map(as_json, cell))}]"
+    return str(cell) if isinstance(cell, Number) else json.dumps(cell, ensure_ascii=False)
 
 
 def as_text(cell: CellValue) -> str:
@@ -72,7 +90,7 @@ def as_text(cell: CellValue) -> str:
             "Shorten it."
         )
     if cell.isascii():
-        return cell
+        return str(cell)
     # A generation cut off inside an emoji leaves half a character, which cannot be stored.
     return unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", cell))
 

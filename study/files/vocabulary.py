@@ -103,9 +103,9 @@ class Vocabulary:
         scale = self._scale
         flags = list(zip(scale.options, scale.flags(scale.steps), strict=True))
         good = next((option.name for option, flag in flags if flag == 0), None)
-        bad = next((option.name for option, flag in flags if flag == 1), scale.options[-1].name)
+        bad = next((option.name for option, flag in flags if flag == 1), None)
         for yes, no in YES_AND_NO:
-            if key in (yes, no) and good and not scale.numeric:
+            if key in (yes, no) and good and bad and not scale.numeric:
                 return (
                     f"could mean {good} or {bad}. If {yes} means {good}, add --map "
                     f"{shlex.quote(f'{yes}={good},{no}={bad}')}; if it means {bad}, add --map "
@@ -113,8 +113,8 @@ class Vocabulary:
                 )
         value = key if len(key) < 40 and key.isprintable() else "VALUE"
         return (
-            f"is not {scale.described}. Change the cell, or say what it means, for example --map "
-            f"{shlex.quote(f'{value}={bad}')}. --map '*=blank' leaves all such cells blank."
+            f"is not {scale.described}. Change the cell, or say which it means with --map "
+            f"{shlex.quote(f'{value}=MEANING')}. --map '*=blank' leaves all such cells blank."
         )
 
 

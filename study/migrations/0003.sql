@@ -176,6 +176,9 @@ DROP VIEW criterion;
 ALTER TABLE new_label RENAME TO label;
 ALTER TABLE new_label_receipt RENAME TO label_receipt;
 ALTER TABLE new_replaced RENAME TO replaced;
+-- Chats and passages are now read more fully, so an import must know to look for the older reading.
+INSERT INTO note SELECT 'import.format-2', 'answers', count(*) FROM answer HAVING count(*) > 0;
+
 CREATE TRIGGER label_is_never_updated BEFORE UPDATE ON label
 BEGIN SELECT RAISE(ABORT, 'labels are append-only'); END;
 CREATE TRIGGER label_is_never_deleted BEFORE DELETE ON label

@@ -188,7 +188,7 @@ def test_each_criterion_is_asked_with_its_own_rubric_and_schema(study, cli):
     prompts = [body["messages"][0]["content"] for body in server.requests]
     assert ["How well does it read?" in each for each in prompts] == [True, True, False, False]
     assert '<turn role="assistant">word0</turn>' in prompts[0]
-    assert "<passage>Passage two on item 0.</passage>" in prompts[0]
+    assert "<passage>[2] Passage two on item 0.</passage>" in prompts[0]
 
 
 def test_a_prompt_whose_words_are_unknown_stops_early_and_runs_with_a_map(study, cli):

@@ -12,6 +12,7 @@ from pipeline.importing.judges import JudgeColumns, asked_judges, split_cutoff
 from pipeline.importing.options import ImportOptions, items, named
 from pipeline.importing.tasks import describes_a_task
 from pipeline.importing.tools import (
+    alpaca_eval,
     deepeval,
     inspect_ai,
     lm_eval,
@@ -20,6 +21,7 @@ from pipeline.importing.tools import (
     openai_batch,
     promptfoo,
     ragas,
+    spans,
 )
 from pipeline.importing.tools.logs import Log, ToolMetric, metric_name
 from study import Cutoff, Task, UserError, log
@@ -33,6 +35,8 @@ TOOLS = {
     "ragas": ragas.unpack,
     "mlflow": mlflow.unpack,
     "batch": openai_batch.unpack,
+    "alpaca_eval": alpaca_eval.unpack,
+    "spans": spans.unpack,
     "scores": named_values.unpack,
 }
 """Each gives a table's log, or None if it is not its tool's. The name is that of its judge."""
@@ -40,12 +44,13 @@ RECORD_KEYS = (deepeval.RECORD_KEY,)
 
 
 def unpack_log(
-    table: FileTable, options: ImportOptions, *, first: bool
+    table: FileTable, options: ImportOptions, stored: Task | None
 ) -> tuple[FileTable, ImportOptions, str, Sequence[ToolMetric]]:
     """A tool's table of answers, the options that read it, its name and its metrics.
 
-    Any other table stays. On a study's `first` import, the metrics give the task unless flags do.
+    Any other table stays. Where no task is `stored`, the metrics give one unless the flags do.
     """
+    first = stored is None
     for tool, unpack in TOOLS.items():
         if found := unpack(table, options):
             flat = record_table(table.name, found.records, table.unit)
@@ -54,7 +59,9 @@ def unpack_log(
             own_task = first and found.metrics and not _has_task(found, flat, options)
             options = replace(options, columns=columns | stated)
             flagged = options.asked_columns() or describes_a_task(options)
-            if own_task:
+            if own_task and found.task:
+                options = replace(options, task=found.task)
+            elif own_task:
                 options = _tool_task(tool, found.metrics, flat, options)
             elif first and found.plain and not flagged:
                 log.warning(
@@ -62,8 +69,26 @@ def unpack_log(
                     "scores, import it into a new study with "
                     f"--verdicts '{found.metrics[0].name}>=0.5'."
                 )
-            return flat, options, tool, found.metrics
+            return *_with_evidence(found, flat, options, stored), tool, found.metrics
     return table, options, "", ()
+
+
+def _with_evidence(
+    found: Log, table: FileTable, options: ImportOptions, stored: Task | None
+) -> tuple[FileTable, ImportOptions]:
+    """The table and options with which the evidence is shown, unless the flags put it to use."""
+    used = {*map(column_key, options.columns.values()), *options.asked_columns()}
+    held = [x for x in found.evidence if x in table.header and column_key(x) not in used]
+    if stored is None:
+        show, not_labels = [*items(options.show), *held], [*items(options.not_labels), *held]
+        return table, replace(options, show=show, not_labels=not_labels)
+    if hidden := [name for name in held if name not in stored.show]:
+        log.warning(
+            f"{table.name} holds {listed(hidden)}, which this study's task does not show. For "
+            "annotators to see all that the tool's graders saw, import it into a new study."
+        )
+    # An earlier file may have had evidence that no record of this one has.
+    return replace(table, nested=[*table.nested, *({*found.evidence} - {*table.header})]), options
 
 
 def _has_task(found: Log, table: FileTable, options: ImportOptions) -> bool:

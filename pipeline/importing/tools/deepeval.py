@@ -4,7 +4,7 @@ from typing import Any
 
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.tools.logs import Graded, Log, LogRecord, given, graded_log, objects
-from study.files import FileRow, FileTable, column_key
+from study.files import CellValue, FileRow, FileTable, column_key
 
 RECORD_KEY = "metricsData"
 """It tells the list of test cases from a run's other lists."""
@@ -27,20 +27,30 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         [
             (number, _record(row), [_graded(each) for each in objects(row.get("metricsdata"))])
             for number, row in enumerate(rows, 1)
-        ]
+        ],
+        ("scenario", "expected_context", "tools_called", "expected_tools"),
     )
 
 
 def _record(case: FileRow) -> LogRecord:
     turns = objects(case.get("turns"))
     retrieved = [text for turn in turns for text in turn.get("retrievalContext") or ()]
+    found = case.get("retrievalcontext") or retrieved
     return {"answer": turns or case.get("actualoutput")} | given(
         name=case.get("name"),
         question=case.get("input"),
-        context=case.get("retrievalcontext") or retrieved or case.get("context"),
+        context=found or case.get("context"),
+        expected_context=found and case.get("context"),
+        scenario=case.get("scenario"),
+        tools_called=_as_chat(case.get("toolscalled")),
+        expected_tools=_as_chat(case.get("expectedtools")),
         references=case.get("expectedoutput") or case.get("expectedoutcome"),
         metadata=case.get("metadata") or case.get("additionalmetadata"),
     )
+
+
+def _as_chat(calls: CellValue) -> CellValue:
+    return calls and [{"role": "assistant", "tool_calls": calls}]
 
 
 def _graded(metric: dict[str, Any]) -> Graded:

@@ -24,7 +24,19 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         return None
     failed = sum(map(_failed, table.rows()))
     warn_of(table, failed, "left out {} samples that ended in an error or have no output")
-    return Log(partial(_records, table, options))
+    invalid = sum(bool(row.get("invalidation")) for row in table.rows())
+    warn_of(table, invalid, "left out {} samples that were marked as invalid")
+    long = any(map(_has_several_exchanges, table.rows()))
+    return Log(partial(_records, table, options), evidence=["messages"] if long else [])
+
+
+def _has_several_exchanges(row: FileRow) -> bool:
+    """Whether more happened than the input and one reply."""
+    asked, said = (
+        sum(each.get("role") in ("assistant", "tool") for each in objects(row.get(column)))
+        for column in ("input", "messages")
+    )
+    return said - asked > 1
 
 
 def _failed(row: FileRow) -> bool:
@@ -37,7 +49,7 @@ def _records(table: FileTable, options: ImportOptions) -> LogRecords:
     dataset = options.dataset or table.read(log, "eval.task", as_name)
     targeted = any(row.get("target") not in ("", [], [""]) for row in table.rows())
     for row in table.rows():
-        if _failed(row):
+        if _failed(row) or row.get("invalidation"):
             continue
         epoch = table.read(row, "epoch", as_name)
         item = table.read(row, "id", as_name)
@@ -50,6 +62,7 @@ def _records(table: FileTable, options: ImportOptions) -> LogRecords:
             **({"references": references} if targeted else {}),
             "answer": _attached(answer, row.get("attachments")),
             "metadata": row.get("metadata"),
+            "messages": _attached(row.get("messages"), row.get("attachments")),
         }
         yield row.number, _scores(row.get("scores")) | record
 
@@ -57,32 +70,39 @@ def _records(table: FileTable, options: ImportOptions) -> LogRecords:
 def _asked(table: FileTable, row: FileRow) -> tuple[CellValue, CellValue]:
     """The question and its references."""
     held, target, choices = row.get("attachments"), row.get("target"), row.get("choices")
-    turns = [x | {"content": _attached(x.get("content"), held)} for x in objects(row.get("input"))]
     if not (choices and isinstance(choices, list)):
-        return turns or _attached(row.get("input"), held), target
+        return _attached(row.get("input"), held), target
     question = _attached(table.read(row, "input", partial(message_text, role="user")), held)
     return with_options(str(question), choices), lettered(target, choices)
 
 
-def _completion(choices: CellValue) -> str:
+def _completion(choices: CellValue) -> CellValue:
     match choices:
         case [{"message": dict() as message}, *_]:
-            return message_text({"role": "assistant"} | message, "assistant")
+            return [{"role": "assistant"} | message]
     return message_text(choices, "assistant")
 
 
-def _attached(text: CellValue, attachments: CellValue) -> CellValue:
-    """Inspect may store a long text once, and refer to it by its hash."""
-    if isinstance(text, str) and text.startswith("attachment://") and isinstance(attachments, dict):
-        found: CellValue = attachments.get(text.removeprefix("attachment://"), text)
+def _attached(cell: CellValue, held: CellValue) -> CellValue:
+    """Inspect may store a long text once, among the attachments, and refer to it by its hash."""
+    if isinstance(cell, list):
+        return [_attached(each, held) for each in cell]
+    if isinstance(cell, dict):
+        return {key: _attached(each, held) for key, each in cell.items()}
+    if isinstance(cell, str) and cell.startswith("attachment://") and isinstance(held, dict):
+        found: CellValue = held.get(cell.removeprefix("attachment://"), cell)
         return found
-    return text
+    return cell
 
 
 def _scores(scores: CellValue) -> dict[str, CellValue]:
     """A column for each scorer. The one named `answer` becomes `answer_score`."""
     columns: dict[str, CellValue] = {}
     for scorer, score in scores.items() if isinstance(scores, dict) else ():
+        if isinstance(score, dict) and (history := objects(score.get("history"))):
+            # The first entry is the scorer's own, unless a person has added the whole score.
+            by_hand = history[0].get("provenance") or "UNCHANGED" in history[0].values()
+            score = None if by_hand else history[0]
         value = score.get("value") if isinstance(score, dict) else score
         grade = _GRADES.get(value, value) if isinstance(value, str) else value
         name = f"{scorer}_score" if scorer in ANSWER_ROLES else scorer

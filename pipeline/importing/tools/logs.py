@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
+from statistics import fmean
 from string import ascii_uppercase
 from typing import Any, Literal, NamedTuple
 
@@ -55,11 +56,14 @@ class Log:
     """A record's keys are roles, metrics' columns, and whatever else may be of use.
 
     A file that is `plain` is read as `qa` if it has references and no flag says otherwise.
+    `evidence` are further keys that its graders saw, and so annotators must. `task` is a preset.
     """
 
     records: Callable[[], LogRecords]
     metrics: Sequence[ToolMetric] = ()
     plain: bool = False
+    evidence: Sequence[str] = ()
+    task: str | None = None
 
 
 class Graded(NamedTuple):
@@ -95,7 +99,7 @@ def warn_of(table: FileTable, count: int, what: str) -> None:
         log.warning(f"{table.name}: {what.replace('{}', f'{count:,}')}.")
 
 
-def graded_log(rows: Sequence[tuple[int, LogRecord, list[Graded]]]) -> Log:
+def graded_log(rows: Sequence[tuple[int, LogRecord, list[Graded]]], evidence: Sequence[str]) -> Log:
     """The log of a tool that says of each answer, for each metric, whether it passed."""
     by_name: dict[str, list[Graded]] = defaultdict(list)
     # A case may have one metric twice, with two models or thresholds.
@@ -115,7 +119,7 @@ def graded_log(rows: Sequence[tuple[int, LogRecord, list[Graded]]]) -> Log:
     for _, record, _ in rows:
         for column in unused:
             record.pop(column, None)
-    return Log(lambda: (row[:2] for row in rows), metrics)
+    return Log(lambda: (row[:2] for row in rows), metrics, evidence=evidence)
 
 
 def _metric(name: str, results: list[Graded]) -> ToolMetric:
@@ -138,10 +142,10 @@ def _metric(name: str, results: list[Graded]) -> ToolMetric:
         cutoff = Cutoff(sign, min(limits))
         if all(cutoff.passes(score) == passed for passed, score in scored):
             return replace(metric, columns={"score": name, **columns}, cutoff=cutoff)
-    # With no one rule, a score is kept only where it is seen to be higher for a pass.
+    # With no one rule, a score counts as higher for a pass, so one that is seen to be lower goes.
     sides = [[score for passed, score in scored if passed is side] for side in (True, False)]
-    higher = all(sides) and sum(sides[0]) / len(sides[0]) > sum(sides[1]) / len(sides[1])
-    return replace(metric, columns={"score": name, **columns}) if higher else metric
+    lower = all(sides) and fmean(sides[0]) < fmean(sides[1])
+    return metric if lower else replace(metric, columns={"score": name, **columns})
 
 
 def with_options(question: str, options: Sequence[object]) -> str:

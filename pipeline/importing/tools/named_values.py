@@ -7,10 +7,20 @@ from pipeline.importing.tools.logs import (
     ToolMetric,
     metric_name,
     metric_names,
+    objects,
     warn_of,
 )
 from study import UserError
-from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, as_name, column_key, shown
+from study.files import (
+    USUAL_NAMES,
+    CellValue,
+    FileRow,
+    FileTable,
+    as_name,
+    column_key,
+    record_table,
+    shown,
+)
 from study.files.values import as_moment
 
 # The first that a table has counts: in Langfuse's, `id` is the score's own.
@@ -28,6 +38,7 @@ _NAMES = {
 
 
 def unpack(table: FileTable, options: ImportOptions) -> Log | None:
+    table, more = _as_scores(table)
     keys = {column_key(column): column for column in table.header}
     columns = {
         role: next((keys[key] for key in map(column_key, names) if key in keys), None)
@@ -54,6 +65,7 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
             latest[key] = _later(table, columns, latest.get(key, row), row)
     warn_of(table, human, "left out {} rows that are people's labels, for `annotate import`")
     warn_of(table, other, f"left out {{}} rows without {columns['id']!r}")
+    warn_of(table, more, "Langfuse has further pages of scores. Fetch and import those too")
     titles = dict.fromkeys(title for _, title in latest)
     names = dict(zip(titles, metric_names(titles), strict=True))
     for (answer_id, title), row in latest.items():
@@ -65,6 +77,29 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         for name in names.values()
     ]
     return Log(lambda: iter(records.values()), metrics)
+
+
+def _as_scores(table: FileTable) -> tuple[FileTable, bool]:
+    """The scores on pages of Langfuse's API as a flat table, and whether further pages follow."""
+    keys = {column_key(column) for column in (*table.header, *table.nested)}
+    rows, last = table.rows, FileRow(0, table.outer)
+    if {*table.header} == {"data", "meta"}:
+        pages = list(table.rows())
+        scores = [FileRow(x.number, each) for x in pages for each in objects(x.get("data"))]
+        rows, last = scores.__iter__, pages[-1]
+    more = last.get("meta.cursor") or last.get("meta.page") != last.get("meta.totalPages")
+    if rows == table.rows and not ("datatype" in keys and {"subject", "subjectkind"} & keys):
+        return table, bool(more)
+
+    def flat(row: FileRow) -> tuple[int, LogRecord]:
+        kind, id_ = row.get("subject.kind"), row.get("subject.id")
+        trace = (
+            id_ if kind == "trace" else row.get("subject.traceId") or row.get("subject.trace_id")
+        )
+        own = {"traceId": trace, "observationId": id_ if kind == "observation" else None}
+        return row.number, row.cells | own if kind else row.cells
+
+    return record_table(table.name, lambda: map(flat, rows()), table.unit), bool(more)
 
 
 def _is_long(table: FileTable, columns: dict[str, str | None], options: ImportOptions) -> bool:
@@ -83,7 +118,8 @@ def _is_long(table: FileTable, columns: dict[str, str | None], options: ImportOp
 
 def _value(row: FileRow, columns: dict[str, str | None]) -> CellValue:
     # Langfuse gives a category the number 0 unless it was configured with one.
-    return row.get(columns["word" if row.get(columns["kind"]) == "CATEGORICAL" else "value"])
+    in_words = row.get(columns["kind"]) == "CATEGORICAL" and columns["word"]
+    return row.get(columns["word" if in_words else "value"])
 
 
 def _later(

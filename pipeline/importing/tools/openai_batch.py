@@ -2,7 +2,9 @@
 
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.tools.logs import Log, LogRecords, ToolMetric, given, objects, warn_of
+from study import Turn
 from study.files import CellValue, FileRow, FileTable, as_name
+from study.files.chats import read_chat
 
 
 def unpack(table: FileTable, options: ImportOptions) -> Log | None:
@@ -18,8 +20,14 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
 
     def reply_in(row: FileRow) -> CellValue:
         """A model that spent its tokens on reasoning has given no answer, not an empty one."""
-        text = _text(row)
-        return None if text == "" and _cut_off(row) and not judging else text
+        if row.get("error") or row.get("response.status_code") != "200":
+            return None
+        chat = table.read(row, None, lambda _: _chat(row))
+        calls = [each["function"] for turn in chat for each in turn.get("tool_calls", ())]
+        text = chat[-1]["content"]
+        if judging:  # A judge may give its verdict by calling a function.
+            return text or (calls[-1]["arguments"] if calls else "")
+        return None if _cut_off(row) and not (text or calls) else chat
 
     failed = sum(reply_in(row) is None for row in table.rows() if "body" not in row.cells)
     warn_of(table, failed, "left out {} requests that failed, or were cut off before any answer")
@@ -39,14 +47,21 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     return Log(records, [reply] if judging else [])
 
 
-def _text(row: FileRow) -> CellValue:
-    if row.get("error") or row.get("response.status_code") != "200":
-        return None
-    if isinstance(message := row.get("response.body.choices.0.message"), dict):
-        return message.get("content") or message.get("refusal") or ""
-    items = (each for each in objects(row.get("response.body.output")) if each.get("role"))
-    parts = (part for item in items for part in objects(item.get("content")))
-    return "\n".join(str(part.get("text") or part.get("refusal") or "") for part in parts)
+def _chat(row: FileRow) -> list[Turn]:
+    """A reply that calls tools, whole. Any other as one message, with commentary as reasoning."""
+    message = row.get("response.body.choices.0.message")
+    output = objects(row.get("response.body.output"))
+    chat = read_chat([{"role": "assistant", **message}] if isinstance(message, dict) else output)
+    if any("tool_calls" in turn for turn in chat or ()):
+        return chat or []
+    if asides := [each for each in output if each.get("phase") == "commentary"]:
+        chat = read_chat([each for each in output if each.get("phase") != "commentary"])
+    thoughts = [turn.get("reasoning_content") for turn in chat or ()]
+    thoughts += [turn["content"] for turn in read_chat(asides) or ()]
+    text = "\n".join(turn["content"] for turn in chat or () if turn["role"] == "assistant")
+    return [
+        Turn(role="assistant", content=text, reasoning_content="\n".join(filter(None, thoughts)))
+    ]
 
 
 def _cut_off(row: FileRow) -> bool:

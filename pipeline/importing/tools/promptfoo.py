@@ -1,5 +1,6 @@
 """Reads what `promptfoo eval --output` writes as JSON or JSONL."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -18,6 +19,15 @@ from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, column_key
 _JUDGED = (
     *("llm-rubric", "agent-rubric", "search-rubric", "g-eval", "factuality", "model-graded"),
     *("answer-relevance", "context-", "conversation-relevance", "classifier", "moderation"),
+    "trajectory:goal-success",
+)
+# Most graders report their own failure as the answer's, and only the reason tells the two apart.
+_GRADER_ERROR = re.compile(
+    r"(?!The )(\w+ ){0,2}(API( \w+)?|Ollama|Vertex AI|Service) error(:| \d{3})|Rate limit exceeded:"
+    r"|Error (parsing output:|calling )|Could not (perform remote grading|extract JSON from)"
+    r"|(No output|No embedding|Embedding not found)$|Unknown error fetching|Malformed response"
+    r"|Model grader produced a malformed|Factuality checker output did not|Invalid category value"
+    r"|\w*Error: (Request (failed|timed out)|fetch failed|Rate limited)"
 )
 
 
@@ -41,7 +51,8 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         [
             (row.number, _record(row, several), [*results, _overall(row, default=not judged)])
             for row, results in zip(answered, checks, strict=True)
-        ]
+        ],
+        ["graded_context"],
     )
 
 
@@ -57,11 +68,16 @@ def _record(row: FileRow, several_prompts: bool) -> LogRecord:
     context = variable("context")
     # The rendered prompt would show the context a second time.
     question = (variable("question") if context else None) or row.get("prompt.raw")
+    results = (FileRow(0, x) for x in objects(row.get("gradingResult.componentResults")))
+    taken = [x.get("metadata.context") for x in results if x.get("assertion.contextTransform")]
+    graded = [x for y in taken if y for x in (y if isinstance(y, list) else [y])]
+    graded = [each for at, each in enumerate(graded) if each not in graded[:at]]
     return {"answer": row.get("response.output")} | given(
         id=row.get("id"),
         system=system,
         question=question,
-        context=context,
+        context=context or graded,
+        graded_context=context and graded,
         references=variable("references"),
         vars=row.get("vars"),
         metadata=row.get("testCase.metadata"),
@@ -69,7 +85,7 @@ def _record(row: FileRow, several_prompts: bool) -> LogRecord:
 
 
 def _overall(row: FileRow, default: bool) -> Graded:
-    failed = any(map(_grader_failed, objects(row.get("gradingResult.componentResults"))))
+    failed = any(map(_grader_failed, _weighted(objects(row.get("gradingResult.componentResults")))))
     passed = None if failed else row.get("success") is True
     return Graded(
         "overall", passed, row.get("score"), None, row.get("gradingResult.reason"), "", default
@@ -82,28 +98,44 @@ def _checks(row: FileRow) -> list[Graded]:
     for each in objects(row.get("gradingResult.componentResults")):
         if isinstance(assertion := each.get("assertion"), dict):
             named[str(assertion.get("metric") or assertion.get("type"))].append(each)
-    return [_joined(title, results) for title, results in named.items()]
+    return [_joined(title, results, row) for title, results in named.items()]
 
 
-def _joined(title: str, results: list[dict[str, Any]]) -> Graded:
-    assertions = [each["assertion"] for each in results]
+def _joined(title: str, every: list[dict[str, Any]], row: FileRow) -> Graded:
+    results = _weighted(every) or every
     failed, alone = any(map(_grader_failed, results)), len(results) == 1
     return Graded(
         title,
-        None if failed else all(each.get("pass") is True for each in results),
+        None if failed or not _weighted(every) else all(x.get("pass") is True for x in results),
         results[0].get("score") if alone and not failed else None,
-        assertions[0].get("threshold"),
+        results[0]["assertion"].get("threshold"),
         "\n".join(str(each.get("reason") or "") for each in results),
-        "\n".join(map(_rubric, assertions)).strip(),
-        any(str(each.get("type")).removeprefix("not-").startswith(_JUDGED) for each in assertions),
+        "\n".join(_rubric(FileRow(0, each), row) for each in results).strip(),
+        any(map(_is_judged, results)),
     )
 
 
-def _rubric(assertion: dict[str, Any]) -> str:
-    kind, value = assertion.get("type"), assertion.get("value")
+def _weighted(results: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """promptfoo passes an assertion of weight 0 whatever its grader said."""
+    return [
+        each for each in results if FileRow(0, each).get("assertion.weight") not in ("0", "0.0")
+    ]
+
+
+def _is_judged(result: dict[str, Any]) -> bool:
+    return str(FileRow(0, result).get("assertion.type")).removeprefix("not-").startswith(_JUDGED)
+
+
+def _rubric(result: FileRow, row: FileRow) -> str:
+    """The rubric as its grader read it. Where the file lacks that, it is filled in again."""
+    kind, value = result.get("assertion.type"), result.get("metadata.renderedAssertionValue")
+    if not value and (template := result.get("assertion.value")):
+        value = re.sub(
+            r"\{\{ *([\w.]+) *\}\}", lambda x: str(row.get(f"vars.{x[1]}") or x[0]), str(template)
+        )
     return "" if not value else str(value) if kind == "llm-rubric" else f"{kind}: {value}"
 
 
 def _grader_failed(result: dict[str, Any]) -> bool:
-    """promptfoo counts this as a failure of the answer."""
-    return bool(FileRow(0, result).get("metadata.graderError"))
+    said = _is_judged(result) and _GRADER_ERROR.match(str(result.get("reason")))
+    return bool(said or FileRow(0, result).get("metadata.graderError"))

@@ -1,16 +1,19 @@
 """Reads the tables of Ragas' `EvaluationResult.to_pandas`."""
 
 import re
+from contextlib import suppress
 
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.tools.logs import Log, LogRecords, ToolMetric, metric_names
 from study import Cutoff
-from study.files import FileTable
+from study.files import CellError, FileTable, NumberColumn
 
 _METRICS = re.compile(
     r"faithful|noise_sensitivity|factual_correctness|answer_(correctness|relevancy|similarity)"
     r"|semantic_similarity|nv_\w+|(llm_|non_llm_|id_based_)?context_(precision|recall|entity|util)"
     r"|agent_goal_accuracy|topic_adherence|tool_call_(accuracy|f1)|summary_score"
+    r"|answer_accuracy|context_relevance|response_groundedness|quoted_spans_alignment"
+    r"|multi_modal_\w+|relevance_rate|\w*sql_\w*equivalence|\w+_rubrics|rubrics_score"
 )
 
 
@@ -27,6 +30,16 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         for row in table.rows():
             yield row.number, {renamed.get(key, key): cell for key, cell in row.cells.items()}
 
-    cutoffs = {name: Cutoff("<=" if "noise" in name else ">=", 0.5) for name in names.values()}
-    metrics = [ToolMetric(name, {"score": name}, x, assumed=True) for name, x in cutoffs.items()]
+    metrics = [_metric(table, column, name, options) for column, name in names.items()]
     return Log(records, metrics, plain=True)
+
+
+def _metric(table: FileTable, column: str, name: str, options: ImportOptions) -> ToolMetric:
+    """A share passes from one half. A cosine may be below 0, and over 1 by rounding."""
+    number = NumberColumn(table, column, options.decimal)
+    with suppress(CellError):
+        shares = all(abs(number(row.get(column)) or 0) < 1.001 for row in table.rows())
+        if "rubric" in name or not shares:
+            return ToolMetric(name, {"verdict": name}, default=False)
+    cutoff = Cutoff("<=" if "noise" in name else ">=", 0.5)
+    return ToolMetric(name, {"score": name}, cutoff, assumed=True)

@@ -1,0 +1,239 @@
+"""Reads OpenTelemetry's spans as OTLP JSON, with GenAI or OpenInference attributes.
+
+A trace becomes one answer: the chat that its models saw and wrote, with its tools' results.
+"""
+
+import base64
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pipeline.importing.options import ImportOptions
+from pipeline.importing.tools.logs import Log, LogRecord, given, objects, warn_of
+from study import UserError
+from study.files import FileRow, FileTable, column_key
+from study.files.chats import parsed, read_chat
+from study.files.values import Number
+
+Timed = list[tuple[float, Any]]
+"""Messages, each after the time at which it was written."""
+
+_INPUTS = ("gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt")
+_OUTPUTS = ("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion")
+_MODELS = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name")
+# OpenInference repeats what an item is before each of its keys.
+_WRAPPER = re.compile(r"(?<=\d\.)(message|message_content|tool_call|document)\.")
+_RENAMED = {
+    "contents": "content",
+    "function_call_name": "function_call.name",
+    "function_call_arguments_json": "function_call.arguments",
+}
+
+
+class Span(NamedTuple):
+    id: str
+    parent: str
+    name: str
+    start: float
+    end: float
+    error: str | None
+    attributes: dict[str, Any]
+
+    def get(self, *names: str) -> Any:
+        """The first of these attributes that it has. Keys such as `name.0.role` make up a list."""
+        for name in names:
+            if name in self.attributes:
+                return parsed(self.attributes[name])
+            inner = (x for x in self.attributes.items() if x[0].startswith(f"{name}."))
+            if held := {_WRAPPER.sub("", key)[len(name) + 1 :]: x for key, x in inner}:
+                return _nested(held)
+        return None
+
+
+def unpack(table: FileTable, options: ImportOptions) -> Log | None:
+    if not {"resourcespans", "scopespans"} & {*map(column_key, table.header)}:
+        return None
+    traces: dict[str, dict[str, Span]] = defaultdict(dict)
+    for row in table.rows():
+        for resource in _listed(row.cells, "resourcespans") or [row.cells]:
+            for raw in (
+                x for each in _listed(resource, "scopespans") for x in _listed(each, "spans")
+            ):
+                span, trace = read_span(raw), _hex(_keyed(raw).get("traceid"))
+                traces[trace][span.id or str(len(traces[trace]))] = span
+    every = (_record(trace, [*spans.values()]) for trace, spans in traces.items())
+    records = [record for record in every if record["answer"]]
+    if not records:
+        raise UserError(
+            f"No span in {table.name} holds a model's messages. Record them with GenAI or "
+            "OpenInference attributes, and with the capture of content switched on."
+        )
+    warn_of(table, len(traces) - len(records), "left out {} traces that hold no messages")
+    return Log(lambda: enumerate(records, 1))
+
+
+def read_span(raw: dict[str, Any]) -> Span:
+    """A span as OTLP or MLflow writes it. Its events' attributes count as its own."""
+    cells, attributes = _keyed(raw), {}
+    for each in (*objects(cells.get("events")), raw):
+        held = each.get("attributes")
+        attributes |= held if isinstance(held, dict) else _value({"kvlistValue": {"values": held}})
+    status = _keyed(cells.get("status"))
+    failed = re.fullmatch("2|.*ERROR", str(status.get("code") or cells.get("statuscode")))
+    error = status.get("message") or attributes.get("exception.message") or ""
+    start, end = (str(cells.get(f"{each}timeunixnano")) for each in ("start", "end"))
+    return Span(
+        str(cells.get("spanid") or ""),
+        str(cells.get("parentspanid") or ""),
+        str(cells.get("name") or ""),
+        *(int(time) if re.fullmatch("[0-9]{1,30}", time) else 0 for time in (start, end)),
+        str(error) if failed else None,
+        attributes,
+    )
+
+
+def tool_use(span: Span, id_: str, name: Any, arguments: Any, output: Any) -> list[dict[str, Any]]:
+    """A tool's span as two messages: the call, and its result."""
+    call = {"id": id_, "name": name or span.name, "arguments": arguments}
+    result = {"role": "tool", "tool_call_id": id_, "is_error": span.error is not None}
+    said = span.error if output is None else output
+    return [{"role": "assistant", "tool_calls": [call]}, result | {"content": said}]
+
+
+def _record(trace: str, spans: list[Span]) -> LogRecord:
+    spans = sorted(spans, key=lambda span: span.start)
+    talking = [span for span in spans if span.get(*_INPUTS, *_OUTPUTS)]
+    # An agent's span repeats what the models under it were asked and said.
+    parents, outer = {span.id: span.parent for span in spans}, set[str]()
+    for span in talking:
+        above = span.parent
+        while above and above not in outer:
+            outer.add(above)
+            above = parents.get(above, "")
+    chat = _conversation([span for span in talking if span.id not in outer])
+    _add_ends(chat, next((span for span in spans if _ends(span)), None))
+    _add_tools(chat, spans)
+    found = (span.get("retrieval.documents", "gen_ai.retrieval.documents") for span in spans)
+    documents = [x | {"metadata": parsed(x.get("metadata"))} for y in found for x in objects(y)]
+    model = next(filter(None, (span.get(*_MODELS) for span in reversed(talking))), None)
+    answer = [message for _, message in sorted(chat, key=lambda each: each[0])]
+    return {"id": trace, "answer": answer, **given(system=model, context=documents)}
+
+
+def _conversation(spans: Sequence[Span]) -> Timed:
+    """Each message once, though a model is sent all the earlier ones again."""
+    chat: Timed = []
+    for span in spans:
+        system = span.get("gen_ai.system_instructions")
+        opening = [{"role": "system", "content": system}] if system else []
+        asked = read_chat([*opening, *_messages(span.get(*_INPUTS), "user")]) or []
+        said = read_chat(_messages(span.get(*_OUTPUTS), "assistant")) or []
+        earlier, known = [_gist(turn) for _, turn in chat], 0
+        later = iter(earlier)
+        # The last is new, even if the user has said it before, unless the request was repeated.
+        while known < len(asked) and _gist(asked[known]) in later:
+            known += 1
+        if asked and known == len(asked) and _gist(asked[-1]) != earlier[-1]:
+            known -= 1
+        chat += [(span.start, turn) for turn in asked[known:]]
+        chat += [(span.end, turn) for turn in said]
+    return chat
+
+
+def _gist(turn: Any) -> object:
+    """What stays the same when a message is sent again, which its reasoning and ids need not."""
+    return turn["role"], turn["content"], [each["function"] for each in turn.get("tool_calls", ())]
+
+
+def _messages(cell: Any, role: str) -> list[Any]:
+    if isinstance(cell, list):
+        return [{"role": role} | each if isinstance(each, dict) else each for each in cell]
+    return [{"role": role, "content": cell}] if cell else []
+
+
+def _ends(span: Span) -> bool:
+    kind = span.get("openinference.span.kind", "gen_ai.operation.name")
+    return kind in ("AGENT", "CHAIN", "LLM", "invoke_agent", "invoke_workflow")
+
+
+def _add_ends(chat: Timed, span: Span | None) -> None:
+    """Add what the application was asked and replied, where its models' messages lack that."""
+    if span is None:
+        return
+    held = "\n".join(turn["content"] for _, turn in chat)
+    ends = ((span.start, "user", "input", _INPUTS), (span.end, "assistant", "output", _OUTPUTS))
+    for time, role, side, names in ends:
+        cell = span.get(*names, f"{side}.value")
+        if isinstance(cell, dict) and held:
+            continue  # The application's whole state, of which the chat is the readable part.
+        own = [x for x in read_chat(_messages(cell, role)) or () if x["content"] not in held]
+        at = 0 if role == "user" else len(chat)
+        chat[at:at] = [(time, turn) for turn in own]
+
+
+def _add_tools(chat: Timed, spans: Sequence[Span]) -> None:
+    """Add what only the tools' spans know: failures, and calls or results that no model saw."""
+    calls = [(at, x) for at, (_, turn) in enumerate(chat) for x in turn.get("tool_calls", ())]
+    results = [(at, turn) for at, (_, turn) in enumerate(chat) if turn["role"] == "tool"]
+    for span in spans:
+        kind = span.get("openinference.span.kind", "gen_ai.operation.name")
+        if kind not in ("TOOL", "execute_tool"):
+            continue
+        id_ = span.get("gen_ai.tool.call.id", "tool_call.id", "tool.id")
+        name = span.get("gen_ai.tool.name", "tool.name") or span.name
+        arguments = span.get("gen_ai.tool.call.arguments", "input.value")
+        output = span.attributes.get("gen_ai.tool.call.result", span.attributes.get("output.value"))
+        asked, result = tool_use(span, id_ or span.id, name, arguments, output)
+        fitting = [x for x in calls if x[1]["id"] == id_ or x[1]["function"]["name"] == name]
+        if not fitting:
+            chat += [(span.start, asked), (span.end, result)]
+            continue
+        at, call = found = min(
+            fitting,
+            key=lambda x: (x[1]["id"] != id_, parsed(x[1]["function"]["arguments"]) != arguments),
+        )
+        calls.remove(found)
+        own = (x for x in results if x[0] > at and call["id"] in ("", x[1].get("tool_call_id")))
+        if seen := next(own, None):
+            results.remove(seen)
+            seen[1]["is_error"] = seen[1].get("is_error") or result["is_error"]
+        elif result["content"] is not None:
+            chat.append((span.end, result | {"tool_call_id": call["id"], "name": name}))
+
+
+def _keyed(cell: Any) -> dict[str, Any]:
+    return {column_key(key): x for key, x in cell.items()} if isinstance(cell, dict) else {}
+
+
+def _listed(cells: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    return objects(_keyed(cells).get(key))
+
+
+def _hex(id_: Any) -> str:
+    """A trace's id as tools show it. Protobuf's own JSON has it in base64."""
+    is_base64 = re.fullmatch(r"[A-Za-z0-9+/]{22}==", str(id_))
+    return base64.b64decode(id_).hex() if is_base64 else str(id_ or "")
+
+
+def _value(typed: Any) -> Any:
+    """OTLP's `AnyValue` as plain JSON."""
+    kind, value = next(iter(_keyed(typed).items()), ("", None))
+    items = objects(FileRow(0, {"value": value}).get("value.values"))
+    if kind == "kvlistvalue":
+        return {str(each.get("key")): _value(each.get("value")) for each in items}
+    if kind == "arrayvalue":
+        return list(map(_value, items))
+    return Number(value) if kind == "intvalue" else value
+
+
+def _nested(flat: dict[str, Any]) -> Any:
+    """Dotted keys as objects, and as lists where the keys are numbers."""
+    groups: dict[str, dict[str, Any]] = defaultdict(dict)
+    for key, value in flat.items():
+        head, _, rest = _RENAMED.get(key, key).partition(".")
+        groups[_RENAMED.get(head, head)][rest if rest.count(".") < 20 else ""] = value
+    nested = {key: each[""] if "" in each else _nested(each) for key, each in groups.items()}
+    if all(re.fullmatch("[0-9]{1,9}", key) for key in nested):
+        return [nested[key] for key in sorted(nested, key=int)]
+    return nested
