@@ -45,7 +45,7 @@ class NumberColumn:
     def __call__(self, cell: CellValue) -> float | None:
         if self._stated != "," and isinstance(cell, str) and _ORDINARY.fullmatch(cell):
             return float(cell)
-        text = str(int(cell)) if isinstance(cell, bool) else _plain(cell)
+        text = _plain(cell)
         if text in MISSING:
             return None
         digits = text.removesuffix("%").strip()

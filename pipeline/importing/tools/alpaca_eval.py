@@ -2,16 +2,20 @@
 
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.tools.logs import Log, LogRecords, ToolMetric
-from study.files import FileTable, NumberColumn
+from study.files import CellError, FileTable, NumberColumn
 
 
 def unpack(table: FileTable, options: ImportOptions) -> Log | None:
-    header = {*table.header}
-    if not (
-        {"output_1", "output_2", "preference"} <= header and header & {"generator_2", "annotator"}
-    ):
+    if not {"output_1", "output_2", "generator_2", "preference"} <= {*table.header}:
         return None
     number = NumberColumn(table, "preference", options.decimal)
+    try:
+        values = {number(row.get("preference")) for row in table.rows()} - {None, -1}
+    except CellError:
+        return None
+    # Other files write 0 and 1 for the two sides.
+    if values in ({0}, {0, 1}) or not all(1 <= each <= 2 for each in values if each):
+        return None
 
     def records() -> LogRecords:
         for row in table.rows():
@@ -27,5 +31,5 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
 
     columns = {role: f"preference.{role}" for role in ("verdict", "score")}
     # Without a model named as the annotator, the preferences may be people's.
-    metric = ToolMetric("preference", columns, default="annotator" in header)
+    metric = ToolMetric("preference", columns, default="annotator" in table.header)
     return Log(records, [metric], task="pairwise")

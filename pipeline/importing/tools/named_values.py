@@ -68,9 +68,13 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     warn_of(table, more, "Langfuse has further pages of scores. Fetch and import those too")
     titles = dict.fromkeys(title for _, title in latest)
     names = dict(zip(titles, metric_names(titles), strict=True))
+    words = {"true", "false"} & {word.lower() for word in options.mapping}
     for (answer_id, title), row in latest.items():
         name = names[title]
-        cells = {name: _value(row, columns), f"{name}.reason": row.get(columns["reason"])}
+        value = _value(row, columns)
+        if isinstance(value, bool) and not words:
+            value = str(int(value))  # As Langfuse's earlier API has it, so that a threshold fits.
+        cells = {name: value, f"{name}.reason": row.get(columns["reason"])}
         records[answer_id][1].update(cells)
     metrics = [
         ToolMetric(name, {"verdict": name, "reason": f"{name}.reason"}, default=False)

@@ -16,7 +16,7 @@ from study.files import FileRow, FileTable, column_key
 from study.files.chats import parsed, read_chat
 from study.files.values import Number
 
-Timed = list[tuple[float, Any]]
+Timed = list[tuple[int, Any]]
 """Messages, each after the time at which it was written."""
 
 _INPUTS = ("gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt")
@@ -35,8 +35,8 @@ class Span(NamedTuple):
     id: str
     parent: str
     name: str
-    start: float
-    end: float
+    start: int
+    end: int
     error: str | None
     attributes: dict[str, Any]
 
@@ -75,19 +75,21 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
 
 def read_span(raw: dict[str, Any]) -> Span:
     """A span as OTLP or MLflow writes it. Its events' attributes count as its own."""
-    cells, attributes = _keyed(raw), {}
+    cells, attributes = _keyed(raw), dict[str, Any]()
     for each in (*objects(cells.get("events")), raw):
         held = each.get("attributes")
         attributes |= held if isinstance(held, dict) else _value({"kvlistValue": {"values": held}})
     status = _keyed(cells.get("status"))
     failed = re.fullmatch("2|.*ERROR", str(status.get("code") or cells.get("statuscode")))
     error = status.get("message") or attributes.get("exception.message") or ""
-    start, end = (str(cells.get(f"{each}timeunixnano")) for each in ("start", "end"))
+    times = (str(cells.get(f"{each}timeunixnano")) for each in ("start", "end"))
+    start, end = (int(time) if re.fullmatch("[0-9]{1,30}", time) else 0 for time in times)
     return Span(
         str(cells.get("spanid") or ""),
         str(cells.get("parentspanid") or ""),
         str(cells.get("name") or ""),
-        *(int(time) if re.fullmatch("[0-9]{1,30}", time) else 0 for time in (start, end)),
+        start,
+        end,
         str(error) if failed else None,
         attributes,
     )
@@ -130,20 +132,21 @@ def _conversation(spans: Sequence[Span]) -> Timed:
         asked = read_chat([*opening, *_messages(span.get(*_INPUTS), "user")]) or []
         said = read_chat(_messages(span.get(*_OUTPUTS), "assistant")) or []
         earlier, known = [_gist(turn) for _, turn in chat], 0
-        later = iter(earlier)
-        # The last is new, even if the user has said it before, unless the request was repeated.
-        while known < len(asked) and _gist(asked[known]) in later:
-            known += 1
-        if asked and known == len(asked) and _gist(asked[-1]) != earlier[-1]:
-            known -= 1
-        chat += [(span.start, turn) for turn in asked[known:]]
+        for turn in asked:
+            if turn is asked[-1]:  # It is new unless the request is a retry, even if said before.
+                known = max(known, len(earlier) - 1)
+            if _gist(turn) in earlier[known:]:
+                known = earlier.index(_gist(turn), known) + 1
+            else:
+                chat.append((span.start, turn))
         chat += [(span.end, turn) for turn in said]
     return chat
 
 
 def _gist(turn: Any) -> object:
-    """What stays the same when a message is sent again, which its reasoning and ids need not."""
-    return turn["role"], turn["content"], [each["function"] for each in turn.get("tool_calls", ())]
+    """What stays the same when a message is sent again, which its reasoning need not."""
+    calls = [each["function"] for each in turn.get("tool_calls", ())]
+    return turn["role"], turn["content"], turn.get("tool_call_id"), calls
 
 
 def _messages(cell: Any, role: str) -> list[Any]:

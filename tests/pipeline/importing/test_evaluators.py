@@ -18,7 +18,7 @@ def fixture(name):
 def judged(folder, *columns):
     """Each verdict's answer and these of its columns, in order."""
     with Study.open(folder) as study:
-        texts = study.answers.table().set_index("id")["answer"]
+        texts = study.answers.table().set_index("id").filter(["answer", "answer_a"]).iloc[:, 0]
         table = export_table(study, "verdicts").astype(object)
     table = table.where(table.notna(), None).assign(answer=table["id"].map(texts))
     return [tuple(row) for row in table[["answer", *columns]].to_numpy()]
