@@ -3,13 +3,12 @@
 import re
 import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from itertools import islice
 
 from pipeline.importing.judges import JudgeColumns
 from pipeline.importing.options import ImportOptions, items
 from study import Task, UserError, spelling
-from study.files import CellError, CellValue, FileTable, vocabularies
+from study.files import CellValue, FileTable, vocabularies
 from study.files.numbers import MISSING
 from study.files.table import name_words
 from study.files.values import unfolded
@@ -31,16 +30,14 @@ _MOST = 0.8
 def holds_labels(table: FileTable, column: str, task: Task, mapping: Mapping[str, str]) -> bool:
     """Whether most of its cells are on the task's scales, or are codes such as 1 and 0."""
     words = vocabularies(task, {key: x for key, x in mapping.items() if key != "*"}).values()
+    known = _CODES | {word for each in words for word, x in each.words.items() if x is not None}
 
     def is_label(cell: CellValue) -> bool:
         if isinstance(votes := unfolded(cell), list | dict):
             each = votes.values() if isinstance(votes, dict) else votes
             return bool(votes) and all(map(is_label, each))
-        for vocabulary in words:
-            with suppress(CellError):
-                if vocabulary(cell) is not None:
-                    return True
-        return spelling(str(cell)) in _CODES
+        key = spelling(str(cell))
+        return key in known or any(key not in MISSING and each.takes(key) for each in words)
 
     return _mostly(table, column, is_label)
 

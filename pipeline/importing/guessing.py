@@ -4,17 +4,17 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from pipeline.importing.judges import split_cutoff
 from pipeline.importing.options import ImportOptions, items, named
 from pipeline.importing.roles import answer_roles
 from study import Task, UserError, log
-from study.files import CellError, FileTable, Vocabulary, as_text, listed
+from study.files import FileTable, Vocabulary, listed
 from study.files.numbers import MISSING
-from study.files.values import unfolded
+from study.files.table import Rows, cells_in
 from study.files.vocabulary import YES_AND_NO
 from study.scales import spelling
 from study.task import PRESETS
@@ -22,6 +22,7 @@ from study.task import PRESETS
 Offer = dict[str, Any]
 """Fields of `ImportOptions` to add."""
 _MOST_CLASSES = 12
+_ROWS_LOOKED_AT = 20_000
 _NEGATION = re.compile(r"(in|un|non|not|dis|ir)[ _-]?")
 
 
@@ -59,10 +60,9 @@ def fitting_preset(
     if not tasks:  # The preset that asks least says best what is wrong.
         raise errors[min(PRESETS, key=lambda x: (Task.preset(x).paired, Task.preset(x).needs))]
     verdicts = [x for x in items(options.verdicts) if not split_cutoff(x)[1]]
-    given, judged = (
-        {x: _values(table, table.column(x), options.mapping) for x in named(each).values()}
-        for each in (labels, verdicts)
-    )
+    wanted = [[table.column(x) for x in named(each).values()] for each in (labels, verdicts)]
+    rows = list(islice(table.rows(), _ROWS_LOOKED_AT))
+    given, judged = ({x: _values(rows, x, options.mapping) for x in each} for each in wanted)
     if len(verdicts) < len(items(options.verdicts)):
         tasks = {name: task for name, task in tasks.items() if task.pass_and_fail()} or tasks
     columns = [*given.values(), *judged.values()]
@@ -84,15 +84,11 @@ def _drop(record: object) -> bool:
     return False
 
 
-def _values(table: FileTable, column: str, mapping: Mapping[str, str]) -> Counter[str]:
+def _values(rows: Rows, column: str, mapping: Mapping[str, str]) -> Counter[str]:
     """How often each value stands in a column, after `--map`. Blanks and skips are left out."""
-    meanings, found = {spelling(word): x for word, x in mapping.items()}, Counter[str]()
-    for row in table.rows():
-        cell = unfolded(row.get(column))
-        with suppress(CellError):
-            found[as_text(cell[0] if cell and isinstance(cell, list) else cell).strip()] += 1
-    values = Counter[str]()
-    for text, times in found.items():
+    meanings, values = {spelling(word): x for word, x in mapping.items()}, Counter[str]()
+    cells = (x[0] if x and isinstance(x, list) else x for x in cells_in(rows, column))
+    for text, times in Counter(str(x).strip() for x in cells if x is not None).items():
         if spelling(text := meanings.get(spelling(text), text)) not in {*MISSING, "blank", "skip"}:
             values[text] += times
     return values

@@ -96,11 +96,8 @@ def frame_table(frame: pd.DataFrame) -> FileTable:
     narrow = frame.select_dtypes(["float16", "float32"])
     frame = frame.astype(dict.fromkeys(narrow, "string")).astype(dict.fromkeys(narrow, float))
 
-    def records() -> Iterator[tuple[int, dict[str, CellValue]]]:
-        for number, values in enumerate(python_rows(frame), 1):
-            yield number, dict(zip(header, map(as_cell, values), strict=True))
-
-    return record_table("the DataFrame", records, "row")
+    records = [dict(zip(header, map(as_cell, row), strict=True)) for row in python_rows(frame)]
+    return record_table("the DataFrame", lambda: enumerate(records, 1), "row")
 
 
 @contextmanager
