@@ -2,15 +2,14 @@
 
     python -m benchmarks.checking [--rounds 7]
 
-Times are the least processor seconds of any round. A call includes reading its conclusions.
+Each figure is the least processor time of any round, over that of `python -c 'import pandas'`.
 """
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -19,13 +18,13 @@ import labelaudit
 from analysis.render.terminal import columns
 from benchmarks.commands import seconds
 
-_IMPORT = "import time; t = time.process_time(); import pandas; print(time.process_time() - t)"
 
-
-def called(frame: pd.DataFrame, labels: list[str]) -> float:
+def called(frame: pd.DataFrame, labels: list[str]) -> tuple[float, float]:
+    """The seconds of a call, and of that and reading its conclusions."""
     began = time.process_time()
-    assert labelaudit.check(frame, verdicts="gpt4", labels=labels).conclusions
-    return time.process_time() - began
+    tables, ended = labelaudit.check(frame, verdicts="gpt4", labels=labels), time.process_time()
+    assert tables.conclusions
+    return ended - began, time.process_time() - began
 
 
 def main() -> None:
@@ -34,25 +33,26 @@ def main() -> None:
     rounds, data = parser.parse_args().rounds, Path(os.environ["LABELAUDIT_DATA"], "nq301")
     labels = pd.read_csv(data / "labels.csv").pivot(index="id", columns="annotator", values="label")
     frame = pd.read_csv(data / "answers.csv", keep_default_na=False).join(labels, on="id")[:1000]
+    passes = frame.drop(columns="references").replace({"correct": "pass", "incorrect": "fail"})
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        frame.to_csv(file := Path(scratch, "rows.csv"), index=False)
-        for people in (list(labels)[:1], list(labels)):
+        for (task, table), many in product({"pass-fail": passes, "qa": frame}.items(), (1, 3)):
+            table.to_csv(file := Path(scratch, "rows.csv"), index=False)
+            people = list(labels)[:many]
             flags = ("--verdicts", "gpt4", "--labels", ",".join(people))
             times = [
                 (
                     seconds(("-m", "labelaudit", "check", file, *flags)),
                     seconds(("-c", "import pandas")),
-                    called(frame, people),
-                    float(subprocess.check_output([sys.executable, "-c", _IMPORT])),
+                    *called(table, people),
                 )
                 # The first round caches the bytecode, and makes the first call.
                 for _ in range(rounds + 1)
             ]
-            least = list(map(min, zip(*times[1:], strict=True)))
-            rows += [("command", len(people), *least[:2]), ("later call", len(people), *least[2:])]
-    table = pd.DataFrame(rows, columns=["work", "annotators", "seconds", "import pandas"])
-    print(columns(table.assign(ratio=table["seconds"] / table["import pandas"]), ratio="{:.2f}"))
+            command, peer, *later = map(min, zip(*times[1:], strict=True))
+            rows.append((task, many, peer, *(each / peer for each in (command, *later))))
+    names = ["task", "annotators", "pandas, seconds", "command", "later call", "with conclusions"]
+    print(columns(pd.DataFrame(rows, columns=names), **dict.fromkeys(names[2:], "{:.2f}")))
 
 
 if __name__ == "__main__":

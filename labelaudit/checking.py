@@ -8,12 +8,13 @@ from typing import Any, Literal
 
 from analysis.audit import Audit
 from analysis.evidence import Options, StudyData
-from annotate import LabelLayout, import_labels
+from annotate.files.importing import as_label_file, import_labels
 from labelaudit.api import Tables
 from pipeline.importing import ImportOptions, import_answers
 from pipeline.importing.guessing import TaskNeeded
+from pipeline.importing.opening import Data
 from pipeline.importing.options import items
-from pipeline.importing.stage import Data
+from pipeline.importing.stage import collector_paused
 from study import Role, Source, Study, UserError
 
 
@@ -34,7 +35,8 @@ class Labelled:
         study = Study.passing() if folder is None else Study.open(folder, create=True)
         with study, study.transaction():
             older = study.answers.count()
-            self._fill(study)
+            with collector_paused():
+                self._fill(study)
             if older:
                 self._refuse_others(study)
             yield study
@@ -44,8 +46,8 @@ class Labelled:
         options = replace(self.options, mapping=words, dry_run=False)
         labels = import_answers(study, self.data, options, labels=self.labels, guess=True).labels
         if labels:
-            layout = LabelLayout(columns={"label": "label"}, words=words)
-            import_labels(study, labels, layout=layout, **self.stated)
+            given = as_label_file(study, "The table", list(labels), self.stated.get("source"))
+            import_labels(study, given, **self.stated)
         elif self.stated.get("drawn"):
             raise UserError("--drawn describes labelled answers, and there are none.")
 

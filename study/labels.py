@@ -17,6 +17,7 @@ from study.versions import Versions
 
 WITHDRAWN = "withdrawn"
 """The origin of the retractions that take all of someone's labels back."""
+_ANY = "SELECT 1 FROM label UNION ALL SELECT 1 FROM label_receipt LIMIT 1"
 _EVENTS = (
     "SELECT a.id, l.annotator, l.label, p.source, p.role, l.skipped, l.note, l.seconds, l.origin, "
     "l.arrived_at, l.criterion, coalesce(l.given_at, l.arrived_at) AS updated_at, "
@@ -105,7 +106,8 @@ class Labels(StudyPart):
         """
         with self._database.moment() as now:
             versions = Versions(self._database)
-            return sum(self._append(each, versions, now) for each in labels)
+            met = None if self._database.value(_ANY) else set[tuple[str, ...]]()
+            return sum(self._append(each, versions, now, met) for each in labels)
 
     def current(self) -> pd.DataFrame:
         """Each annotator's latest label or skip per answer and ask, unless it is outdated.
@@ -172,7 +174,10 @@ class Labels(StudyPart):
         with self._database.snapshot():
             return Versions(self._database).mark(self._database.table(_EVENTS, [annotator]))
 
-    def _append(self, label: Label, versions: Versions, now: int) -> bool:
+    def _append(
+        self, label: Label, versions: Versions, now: int, met: set[tuple[str, ...]] | None
+    ) -> bool:
+        """`met` has the slots that may hold anything, if that is known. Others need no search."""
         execute, slot = self._database.execute, versions.slot(label)
         whose, version = slot[:-1], label.version or versions.present(label.answer_id)
         task = versions.tasks[slot[-1].task].task
@@ -180,7 +185,13 @@ class Labels(StudyPart):
         if (task.units or label.unit_id) and slot[2:4] not in versions.asks(slot[0], slot[-1]):
             raise UserError(not_asked(task.criterion(slot[2]), label.answer_id, label.unit_id))
 
+        empty = met is not None and whose not in met
+        if met is not None:
+            met.add(whose)
+
         def in_slot(table: str, columns: str, rest: str = "", *more: str) -> list[Any]:
+            if empty:
+                return []
             rows = execute(
                 f"SELECT answer_version, task_version, {columns} FROM {table} "
                 f"WHERE answer = {ANSWER_KEY} AND annotator = ? AND criterion = ? "

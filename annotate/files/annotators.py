@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from annotate.files.layout import LabelLayout
 from annotate.files.reading import LabelRecord
-from annotate.label_studio.projects import account_owners, project_holders
 from study import ROLES, Annotator, Label, Role, Source, Study, UserError, files, team
 
 log = logging.getLogger("labelaudit")
@@ -33,6 +32,8 @@ def under_study_names(
     study: Study, records: list[LabelRecord], layout: LabelLayout, opaque: Container[str]
 ) -> list[LabelRecord]:
     """The records under the annotators' names in the study."""
+    from annotate.label_studio.projects import account_owners  # It loads the server's client.
+
     names = dict.fromkeys(x.label.annotator for x in records if x.label.annotator)
     if layout.annotator and len(names) > 1:
         raise UserError(
@@ -104,7 +105,7 @@ def register(study: Study, name: str, source: Source, role: Role | None) -> Anno
         if member and member.withdrawn:
             member = replace(member, source=source, replayed=member.has_replay or source != "human")
             team.save(study, member)
-    if member and source != "human" and not (stored or member in project_holders(study)):
+    if member and source != "human" and not (stored or _has_project(study, member)):
         # Their sheet was filled in by a stand-in, so this name is no person's from now on.
         member = replace(member, source=source, replayed=True)
         team.save(study, member)
@@ -119,3 +120,9 @@ def register(study: Study, name: str, source: Source, role: Role | None) -> Anno
     annotator = Annotator(name, source, role or (known.role if known else "annotator"))
     study.labels.add_annotator(annotator)
     return annotator
+
+
+def _has_project(study: Study, member: team.Member) -> bool:
+    from annotate.label_studio.projects import project_holders
+
+    return member in project_holders(study)

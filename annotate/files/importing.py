@@ -25,7 +25,7 @@ from annotate.label_studio.current import (
 )
 from annotate.sampling import declare_sample
 from study import ROLES, SOURCES, Annotator, Label, Role, Source, Study, UserError, count
-from study.files import FileTable, listed
+from study.files import listed
 from study.labels import WITHDRAWN, joined_notes
 from study.versions import Slot
 
@@ -61,7 +61,7 @@ class ImportedLabels:
 
 def import_labels(
     study: Study,
-    paths: Path | FileTable | Sequence[Path],
+    paths: Path | Sequence[Path] | LabelFile,
     *,
     source: Source | None = None,
     roles: Mapping[str, Role] | None = None,
@@ -80,10 +80,12 @@ def import_labels(
     """
     if judge and not drawn:
         raise UserError("--judge names the judge of a stratified sample. Add --drawn stratified.")
-    paths = Path(paths) if isinstance(paths, str) else paths
-    files = [paths] if isinstance(paths, Path | FileTable) else paths
     layout = layout or LabelLayout()
-    read = [read_label_file(study, path, layout, source, relabelled) for path in files]
+    if isinstance(paths, LabelFile):
+        read = [paths]
+    else:
+        paths = [Path(paths)] if isinstance(paths, str | Path) else paths
+        read = [read_label_file(study, path, layout, source, relabelled) for path in paths]
     if any(file.accounts for file in read):
         history, reread = History(study), len(read) == 1 and bool(layout.words or layout.columns)
         for file in read:
@@ -108,12 +110,14 @@ def import_labels(
     return ImportedLabels(len(labels) - notes, added, aside, [*annotators.values()], notes)
 
 
+def as_label_file(study: Study, name: str, labels: list[Label], source: Source | None) -> LabelFile:
+    """Labels that were read with their answers, and so are on the present texts and task."""
+    origin, sources = _labels_hash(study, labels), {x.annotator: source or "human" for x in labels}
+    return LabelFile(name, [replace(x, origin=origin) for x in labels], sources, {}, [], set())
+
+
 def read_label_file(
-    study: Study,
-    path: Path | FileTable,
-    layout: LabelLayout,
-    source: Source | None,
-    relabelled: bool = False,
+    study: Study, path: Path, layout: LabelLayout, source: Source | None, relabelled: bool = False
 ) -> LabelFile:
     records = read_records(study, path, layout, relabelled=relabelled)
     if not records:
@@ -209,7 +213,10 @@ def _leaves_in_place(said: Label, other: Label) -> bool:
 
 def _add(study: Study, file: LabelFile, again: bool) -> tuple[int, list[Unusable]]:
     """Store a file's labels. Returns how many were new or changed, and the new outdated ones."""
-    versions, before = study.versions(), current_labels(study)
+    versions = study.versions()
+    if not (study.labels.count() or versions.changed):  # There is nothing to compare them with.
+        return study.labels.add(file.labels), []
+    before = current_labels(study)
     labels = {
         key: _on_what_stands(each, before.get(key))
         for key, each in zip(map(versions.slot, file.labels), file.labels, strict=True)

@@ -18,14 +18,12 @@ from annotate.label_studio import annotations
 from annotate.label_studio.current import OUTDATED, REJECTED, UNKNOWN_CHOICE, UNKNOWN_CRITERION
 from annotate.label_studio.screen import controls
 from study import Label, Study, Task, UserError, files
-from study.files import CellError, CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
+from study.files import CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
 from study.files.numbers import TimeColumn
-from study.files.values import unfolded
-from study.files.vocabulary import vocabularies
+from study.files.vocabulary import SKIPS, only_choice, vocabularies
 from study.item_ids import task_version_in
 from study.scales import Value
 
-_SKIPS = ("skip", "skipped")
 _VOID = ("rejected", "discarded", "draft")
 _QUESTION = ("question", "question_text", "query", "user_input")
 _PROMPT = ("prompt", "input", "instruction", "problem", "text")
@@ -66,14 +64,11 @@ class LabelRecord:
 
 
 def read_records(
-    study: Study, table: Path | FileTable, layout: LabelLayout, *, relabelled: bool = False
+    study: Study, path: Path, layout: LabelLayout, *, relabelled: bool = False
 ) -> list[LabelRecord]:
     """A file's records, read by the task that its item ids name, unless `relabelled`."""
     expected = ["annotations", "annotation_id", *layout.wide, *layout.columns.values()]
-    if not isinstance(table, FileTable):
-        table = files.read_table(
-            table, expect=expected, encoding=layout.encoding, sheet=layout.sheet
-        )
+    table = files.read_table(path, expect=expected, encoding=layout.encoding, sheet=layout.sheet)
     versions = study.versions()
     number = len(versions.tasks) - 1
     if number and not relabelled:
@@ -160,7 +155,7 @@ class _LabelRows:
         if criterion not in self._words:
             return _Said(problem=UNKNOWN_CRITERION) if cell else None
         vocabulary = self._words[criterion]
-        if cell in _SKIPS and not (cell in self._mapped or vocabulary.takes(cell)):
+        if cell in SKIPS and not (cell in self._mapped or vocabulary.takes(cell)):
             return _Said(skipped=True)
         try:
             label = self._table.read(row, column.name, lambda cell: vocabulary(_choice(cell)))
@@ -189,16 +184,10 @@ class _LabelRows:
 
 
 def _choice(cell: CellValue) -> CellValue:
-    """A cell's label, taken out of the list in which tools such as doccano keep it."""
-    chosen = unfolded(cell)
-    if not isinstance(chosen, list):
-        return cell
-    if len(chosen) > 1:
-        raise CellError(f"{files.shown(cell)} holds several labels. Keep the one that counts.")
-    match chosen:
-        case [dict(value)]:  # As in Label Studio's JSON-MIN and CSV.
-            return next((value[key] for key in annotations.CHOSEN_KEYS if key in value), value)
-    return chosen[0] if chosen else None
+    chosen = only_choice(cell)
+    if isinstance(chosen, dict):  # As in Label Studio's JSON-MIN and CSV.
+        return next((chosen[key] for key in annotations.CHOSEN_KEYS if key in chosen), chosen)
+    return chosen
 
 
 def _text(cell: CellValue) -> str:

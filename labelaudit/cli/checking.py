@@ -1,7 +1,9 @@
 """`check`, which is `import`, `annotate import` and `report` on one file."""
 
 import shlex
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +47,9 @@ def check(
     (labels, folder), typed = own, ["check", *context.obj]
     table = Labelled(file, options, labels, stated | {"source": flags["source"]})
     try:
-        with table.study(folder) as study:
+        with ExitStack() as stack:
+            with _out_of_sight("scipy", "sklearn"):
+                study = stack.enter_context(table.study(folder))
             met, audit = print_report(StudyData.read(study), flags)
     except TaskNeeded as error:
         raise error.worded(lambda x: shlex.join(["labelaudit", *typed, *_flags(x)])) from None
@@ -61,6 +65,18 @@ def check(
         next_step(*typed, "--study", "STUDY")
     if not met:
         raise typer.Exit(1)
+
+
+@contextmanager
+def _out_of_sight(*packages: str) -> Iterator[None]:
+    """Make importing these fail. ROUGE's NLTK then loads without its extras, a second sooner."""
+    unloaded = [name for name in packages if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(unloaded))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in unloaded:
+            del sys.modules[name]
 
 
 def _flags(offer: Mapping[str, Any]) -> list[str]:

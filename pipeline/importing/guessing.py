@@ -3,7 +3,8 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -15,12 +16,13 @@ from study import Task, UserError, log
 from study.files import FileTable, Vocabulary, listed
 from study.files.numbers import MISSING
 from study.files.table import Rows, cells_in
-from study.files.vocabulary import YES_AND_NO
+from study.files.vocabulary import SKIPS, YES_AND_NO
 from study.scales import spelling
 from study.task import PRESETS
 
 Offer = dict[str, Any]
 """Fields of `ImportOptions` to add."""
+_NO_VALUE = {*MISSING, *SKIPS, "blank"}
 _MOST_CLASSES = 12
 _ROWS_LOOKED_AT = 20_000
 _NEGATION = re.compile(r"(in|un|non|not|dis|ir)[ _-]?")
@@ -48,33 +50,39 @@ def fitting_preset(
     The values fit if most in every column of verdicts or labels are on the preset's scale. The
     import then names any stray one.
     """
-    tasks, errors = {}, {}
-    for name in PRESETS:
-        log.addFilter(_drop)  # The import itself will say what it makes of the columns.
-        try:
-            tasks[name] = read(replace(options, task=name))
-        except UserError as error:
-            errors[name] = error
-        finally:
-            log.removeFilter(_drop)
-    if not tasks:  # The preset that asks least says best what is wrong.
-        raise errors[min(PRESETS, key=lambda x: (Task.preset(x).paired, Task.preset(x).needs))]
     verdicts = [x for x in items(options.verdicts) if not split_cutoff(x)[1]]
-    wanted = [[table.column(x) for x in named(each).values()] for each in (labels, verdicts)]
     rows = list(islice(table.rows(), _ROWS_LOOKED_AT))
-    given, judged = ({x: _values(rows, x, options.mapping) for x in each} for each in wanted)
-    if len(verdicts) < len(items(options.verdicts)):
-        tasks = {name: task for name, task in tasks.items() if task.pass_and_fail()} or tasks
-    columns = [*given.values(), *judged.values()]
-    fitting = [name for name, task in tasks.items() if _fit(task, columns)]
+    given, judged = (_values(table, rows, each, options.mapping) for each in (labels, verdicts))
+    columns, scored = [*given.values(), *judged.values()], verdicts != items(options.verdicts)
+    errors: dict[str, UserError] = {}
+
+    def readable(names: Iterable[str]) -> dict[str, Task]:
+        found = {}
+        for name in names:
+            log.addFilter(_drop)  # The import itself will say what it makes of the columns.
+            try:
+                found[name] = read(replace(options, task=name))
+            except UserError as error:
+                errors[name] = error
+            finally:
+                log.removeFilter(_drop)
+        return found
+
+    presets = [x for x in map(Task.preset, PRESETS) if x.pass_and_fail() or not scored]
+    suited = [each for each in presets if _fit(each, columns)]
+    fitting = readable(each.name for each in suited)
     if len(fitting) == 1:
-        log.info(f"{table.name} fits the task {tasks[fitting[0]].described}.")
-        return fitting[0]
+        [(name, task)] = fitting.items()
+        log.info(f"{table.name} fits the task {task.described}.")
+        return name
     if fitting:
         why = f"{table.name} fits the tasks {listed(fitting)} alike. Say which it is:"
         raise TaskNeeded(why, [{"task": name} for name in fitting])
+    if not (tasks := readable(each.name for each in presets)):
+        # The preset that its values suit, or else the one that asks least, says what is wrong.
+        raise errors[min(suited or presets, key=lambda x: (x.paired, x.needs)).name]
     why = f"No preset fits the columns and values of {table.name}."
-    for task in (x for x in map(Task.preset, errors) if _fit(x, columns)):
+    for task in suited:
         needs = " and ".join(task.needs or answer_roles(task))
         why += f" Its values suit {task.name}, which needs the {needs} (--column ROLE=COLUMN)."
     raise _no_preset(why, tasks, given, judged)
@@ -84,14 +92,20 @@ def _drop(record: object) -> bool:
     return False
 
 
-def _values(rows: Rows, column: str, mapping: Mapping[str, str]) -> Counter[str]:
-    """How often each value stands in a column, after `--map`. Blanks and skips are left out."""
-    meanings, values = {spelling(word): x for word, x in mapping.items()}, Counter[str]()
-    cells = (x[0] if x and isinstance(x, list) else x for x in cells_in(rows, column))
-    for text, times in Counter(str(x).strip() for x in cells if x is not None).items():
-        if spelling(text := meanings.get(spelling(text), text)) not in {*MISSING, "blank", "skip"}:
-            values[text] += times
-    return values
+def _values(
+    table: FileTable, rows: Rows, asked: Sequence[str], mapping: Mapping[str, str]
+) -> dict[str, Counter[str]]:
+    """How often each value stands in each column, after `--map`, without blanks and skips."""
+    meanings, found = {spelling(word): x for word, x in mapping.items()}, {}
+    for column in named(asked).values():
+        found[column], cells = Counter[str](), []
+        with suppress(UserError):  # It may lie inside the units. If not, the import says so.
+            cells = cells_in(rows, table.column(column))
+        chosen = (x[0] if x and isinstance(x, list) else x for x in cells)
+        for text, times in Counter(str(x).strip() for x in chosen if x is not None).items():
+            if spelling(text := meanings.get(spelling(text), text)) not in _NO_VALUE:
+                found[column][text] += times
+    return found
 
 
 def _fit(task: Task, columns: Sequence[Counter[str]]) -> bool:

@@ -1,16 +1,12 @@
 """The import stage: one file goes into the study whole, or not at all."""
 
 import gc
-import os
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
-
-import pandas as pd
 
 from backends.workers import batches
 from judge.thinking import spoken
@@ -19,34 +15,22 @@ from pipeline.importing.format_two import FormatTwo
 from pipeline.importing.guessing import fitting_preset
 from pipeline.importing.ids import required_name
 from pipeline.importing.judges import JudgeColumns, VerdictReader
-from pipeline.importing.labels import label_table
-from pipeline.importing.layout import ImportLayout, find_layout
-from pipeline.importing.options import ImportOptions, named
+from pipeline.importing.labels import LabelReader
+from pipeline.importing.layout import ImportLayout
+from pipeline.importing.opening import Data, lay_out, open_table
+from pipeline.importing.options import ImportOptions
 from pipeline.importing.results import Ids, Results
 from pipeline.importing.row_reader import BATCH_ROWS, RowReader
-from pipeline.importing.tasks import describes_a_task, task_for
-from pipeline.importing.tools import RECORD_KEYS, tool_judges, unpack_log
-from pipeline.importing.tools.logs import ToolMetric
-from pipeline.importing.units import UNIT_ROLES, UnitReader, unit_columns, with_unit_keys
+from pipeline.importing.tasks import describes_a_task
+from pipeline.importing.tools import unpack_log
+from pipeline.importing.units import UnitReader
 from pipeline.labelling import RougeOfNewAnswers, add_rouge
-from study import ROUGE, Cutoff, Study, UserError, log
+from study import ROUGE, Cutoff, Label, Study, UserError, log
 from study.database import Parts
-from study.files import (
-    FileRow,
-    FileTable,
-    as_name,
-    frame_table,
-    listed,
-    read_table,
-    record_table,
-    shown,
-)
+from study.files import FileRow, FileTable, as_name, listed, shown
 from study.files.table import Rows
-from study.files.values import as_cell
 from study.progress import progress
 from study.thinking import keep_thoughts
-
-Data = str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -61,8 +45,8 @@ class ImportedAnswers:
     scores: Mapping[str, Counter[str]]
     replaced: Mapping[str, int] = field(default_factory=dict)
     """How many answers, verdicts and scores were corrected."""
-    labels: FileTable | None = None
-    """Those that were to be passed on, for `import_labels`."""
+    labels: Sequence[Label] = ()
+    """Those of the columns that were to be kept out of the study."""
 
 
 def import_answers(
@@ -81,19 +65,19 @@ def import_answers(
     options = options or ImportOptions()
     if options.keep_labels and not options.replace:
         raise UserError("--keep-labels goes with --replace.")
-    opened = _open(source, options, labels)
+    opened = open_table(source, options, labels)
     rows = 0
     with study.lock("import"), study.trial() if options.dry_run else study.transaction():
         first = not study.answers.count()
         table, options, tool, metrics = unpack_log(opened, options, None if first else study.task)
-        read = partial(_read, study, table, tool=tool, metrics=metrics, labels=labels)
+        read = partial(lay_out, study, table, tool=tool, metrics=metrics, labels=labels)
         if guess and first and not describes_a_task(options):
             preset = fitting_preset(table, options, labels, lambda each: read(each)[2].task)
             options = replace(options, task=preset)
         table, options, layout = read(options)
         study.set_task(layout.task)
         importer = _Importer(study, table, layout, options)
-        with progress(f"Importing {table.name}", None) as advance, _collector_paused():
+        with progress(f"Importing {table.name}", None) as advance, collector_paused():
             for batch in batches(table.rows(), BATCH_ROWS):
                 importer.add(batch)
                 gc.collect(0)
@@ -106,50 +90,12 @@ def import_answers(
     unused = [column for column in table.header if column not in used | parts]
     results, answers = importer.results, importer.answers
     replaced = +Counter(answers=answers.replaced, **results.replaced)
-    if labels and not importer.labels:
+    given = list(importer.labels.found.values())
+    if labels and not given:
         raise UserError(f"{table.name} has no label in {listed(labels)}. Check the columns' names.")
-    given = label_table(table, importer.labels)
     return ImportedAnswers(
         rows, answers.new, layout, unused, results.verdicts, results.scores, replaced, given
     )
-
-
-def _open(source: Data, options: ImportOptions, labels: Sequence[str]) -> FileTable:
-    if isinstance(source, pd.DataFrame):
-        return frame_table(source)
-    if not isinstance(source, str | os.PathLike):
-        records = list(map(as_cell, source))
-        return record_table("the list", lambda: enumerate(records, 1))
-    expect = [*options.columns.values(), *options.asked_columns(), *named(labels).values()]
-    expect += RECORD_KEYS
-    return read_table(source, expect=expect, encoding=options.encoding, sheet=options.sheet)
-
-
-def _read(
-    study: Study,
-    table: FileTable,
-    options: ImportOptions,
-    tool: str,
-    metrics: Sequence[ToolMetric],
-    labels: Sequence[str],
-) -> tuple[FileTable, ImportOptions, ImportLayout]:
-    """What the table's columns hold, with the table and the options as its units change them."""
-    of_units = unit_columns(table, options)
-    task = task_for(study, options, gives_units=bool(of_units.keys() - {"unit_id"}))
-    if task.units:
-        others = {x: column for x, column in options.columns.items() if x not in UNIT_ROLES}
-        table, options = with_unit_keys(table, of_units), replace(options, columns=others)
-    judges = tool_judges(tool, metrics, table, task, options) if metrics else None
-    layout = find_layout(
-        table, options, task, study if study.answers.count() else None, judges, labels
-    )
-    layout = replace(layout, columns=layout.columns | (of_units if task.units else {}))
-    for column in {x.source for x in layout.labels} & replace(layout, labels=[]).used():
-        raise UserError(
-            f"{column!r} holds people's labels, so it cannot also be verdicts, scores, groups or "
-            "ids. Name other columns for those, and the judges' with --verdicts."
-        )
-    return table, options, layout
 
 
 def _labels_seen(study: Study) -> set[tuple[str, str, int]]:
@@ -160,7 +106,7 @@ def _labels_seen(study: Study) -> set[tuple[str, str, int]]:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Python would search a batch's many short-lived records for cycles, and once is enough."""
     running = gc.isenabled()
     gc.disable()
@@ -180,7 +126,8 @@ class _Importer:
         self._values = VerdictReader(table, layout.task, layout.columns, options)
         self._earlier = FormatTwo(study, table, layout, options)
         self._units = UnitReader(study, table, layout.columns, replacing=options.replace)
-        self.labels: list[FileRow] = []
+        signature = layout.columns.get("annotator")
+        self.labels = LabelReader(table, layout.task, options.mapping, signature)
         self._found: set[str] = set()
         asked = (*layout.scores.values(), *layout.confidences.values())
         # The labelers or detectors to take from a long table. None means all.
@@ -348,19 +295,11 @@ class _Importer:
                     self._store(judge, on, cutoff, own, own_ids)
 
     def _pass_on(self, person: JudgeColumns, criterion: str, rows: Rows, ids: Ids) -> None:
-        asked, signature = (
-            self._layout.task.criterion(criterion),
-            self._layout.columns.get("annotator"),
-        )
-        found = [(row, id_, "") for row, id_ in zip(rows, ids, strict=True)]
+        asked, about = self._layout.task.criterion(criterion), [(id_, "") for id_ in ids]
         if asked.level == "unit":
             found = self._units.judged(asked, person.source, rows, ids)
-        common = {"criterion": criterion, "column": person.source}
-        for row, id_, unit_id in found:
-            if (label := row.get(person.source)) not in (None, ""):
-                who = row.get(signature) if signature else person.name
-                cells = {"id": id_, "unit_id": unit_id, "annotator": who, "label": label}
-                self.labels.append(FileRow(row.number, cells | common))
+            rows, about = [each[0] for each in found], [each[1:] for each in found]
+        self.labels.add(person, criterion, rows, about)
 
     def _store(
         self, judge: JudgeColumns, criterion: str, cutoff: Cutoff | None, rows: Rows, ids: Ids

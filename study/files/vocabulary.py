@@ -6,10 +6,11 @@ from collections.abc import Iterable, Mapping
 
 from study.errors import UserError
 from study.files.numbers import MISSING
-from study.files.values import CellError, CellValue, as_text, shown
+from study.files.values import CellError, CellValue, as_text, shown, unfolded
 from study.scales import Scale, Value, spelling
 from study.task import QA, Task
 
+SKIPS = ("skip", "skipped")
 _ANY_OTHER = "*"
 _SYNONYMS = {
     "refuse": ("refused", "refusal", "not attempted"),
@@ -116,6 +117,16 @@ class Vocabulary:
             f"is not {scale.described}. Change the cell, or say which it means with --map "
             f"{shlex.quote(f'{value}=MEANING')}. --map '*=blank' leaves all such cells blank."
         )
+
+
+def only_choice(cell: CellValue) -> CellValue:
+    """A cell's label, taken out of the list in which tools such as doccano keep it."""
+    chosen = unfolded(cell)
+    if not isinstance(chosen, list):
+        return cell
+    if len(chosen) > 1:
+        raise CellError(f"{shown(cell)} holds several labels. Keep the one that counts.")
+    return chosen[0] if chosen else None
 
 
 def vocabularies(task: Task, mapping: Mapping[str, str] | None = None) -> dict[str, Vocabulary]:
