@@ -1,8 +1,10 @@
 """The entailment judge, with a real model."""
 
+import pandas as pd
 import pytest
 
-from judge.metrics.neural import claims
+from judge.normalising import statements
+from pipeline.importing import ImportOptions, import_answers
 from study import Answer, Question
 from tests.support.tasks import TASKS
 
@@ -34,10 +36,19 @@ def test_local_on_faithfulness_fails_an_answer_for_its_weakest_sentence(study, c
     assert study.verdicts.labeler("local").cutoff("faithfulness").threshold == 0.5
 
 
+@pytest.mark.heavy
+def test_each_sentence_gets_a_verdict_of_its_own(study, cli):
+    row = {"context": [SHOP], "answer": "The shop sells bread. The shop is shut."}
+    import_answers(study, pd.DataFrame(row), ImportOptions(task="faithfulness", units="sentences"))
+    cli("label", study.folder, "--with", f"entailment:{NLI}")
+    verdicts = study.verdicts.table().set_index("unit_id")["verdict"]
+    assert verdicts.to_dict() == {"1": "supported", "2": "unsupported"}
+
+
 def test_only_the_assistants_turns_make_claims():
     chat = [
         {"role": "user", "content": "It snows."},
         {"role": "assistant", "content": "1. It rains."},
     ]
-    assert claims(chat) == ["It rains."]
-    assert claims("42") == ["42"]
+    assert statements(chat) == ["It rains."]
+    assert statements("42") == ["42"]

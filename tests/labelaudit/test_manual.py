@@ -1,5 +1,6 @@
 """The manual's commands and code, run as they are written."""
 
+import io
 import json
 import re
 import shlex
@@ -119,6 +120,40 @@ def test_the_walk_throughs_for_other_tasks(cli, desk, data_dir):
             cli(*words)
     errors = labelaudit.tables("replies", criterion="fluency")["validity_scale"]
     assert errors.query("metric == 'mae' and group == 'all'")["estimate"].item() == 1.5 / 4
+
+
+def test_the_walk_throughs_for_steps_and_claims(cli, desk, data_dir, monkeypatch):
+    runs = json.loads((data_dir / "tau-bench/gpt-4o-airline.json").read_text())[:21]
+    (desk / "runs.json").write_text(json.dumps(runs))
+    shutil.copy(data_dir / "factcheck/items.jsonl", "claims.jsonl")
+    shutil.copy(data_dir / "factcheck/labels.csv", "claim-labels.csv")
+
+    def reply(request):
+        """Fails the steps that call a tool, and the claims that hold a digit."""
+        unit = re.search("<unit>(.*)</unit>", request["messages"][0]["content"], re.DOTALL)[1]
+        if unit.startswith("The assistant's turn"):
+            return says("fail" if "Call: " in unit else "pass")
+        return says("false" if re.search(r"\d", unit) else "true")
+
+    with scripted_endpoint(reply) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        for words in commands("units.md"):
+            if words[:3] == ["annotate", "import", "agent"]:
+                verdicts = pd.read_csv(io.StringIO(cli("export", "agent", "verdicts").stdout))
+                labels = verdicts[["id", "unit_id"]].assign(annotator="me", label="pass")
+                labels.to_csv("labels.csv", index=False)
+                words += ["--source", "simulated"]
+            cli(*words)
+    steps = [turn for run in runs for turn in run["traj"] if turn["role"] == "assistant"]
+    assert list(verdicts["verdict"] == "fail") == [bool(x.get("tool_calls")) for x in steps]
+    claims = pd.read_json("claims.jsonl", lines=True)
+    flags = labelaudit.tables("facts")["flags"].query("group == 'all'").set_index("level")["flagged"]
+    flagged = claims["unit"].str.contains(r"\d")
+    assert flags.to_dict() == {"unit": flagged.sum(), "answer": claims["id"][flagged].nunique()}
+    [task] = blocks("units.md", "toml")
+    (desk / "both.toml").write_text(task)
+    cli("import", "both", "claims.jsonl", "--task", "both.toml")
+    assert "step of each unit" in cli("task", "both").output + cli("import", "both", "claims.jsonl").output
 
 
 def test_the_api_pages_code(cli, desk, data_dir, capsys):
