@@ -48,7 +48,7 @@ def check(
     table = Labelled(file, options, labels, stated | {"source": flags["source"]})
     try:
         with ExitStack() as stack:
-            with _out_of_sight("scipy", "sklearn"):
+            with _out_of_sight("scipy.stats", "scipy.sparse", "sklearn"):
                 study = stack.enter_context(table.study(folder))
             met, audit = print_report(StudyData.read(study), flags)
     except TaskNeeded as error:

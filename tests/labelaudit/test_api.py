@@ -101,3 +101,33 @@ def test_a_frame_can_be_drawn_again_and_the_first_judge_named_is_the_primary_one
     again = labelaudit.sample(first, 20, judge="j", seed=5)
     study = labelaudit.estimate(again, [], judges=["k", "j"]).study
     assert (study["judge"], study["design"]["judge"], study["design"]["seed"]) == ("k", "j", 5)
+
+
+@pytest.mark.parametrize(
+    ("name", "judge", "reading", "flags"),
+    [
+        ("pandalm", "gpt35", {}, ["--task", "pairwise"]),
+        ("llm-rubric", "gpt35", {"scale": "1..4"}, ["--scale", "1..4"]),
+        ("devai", "aaaj", {}, ["--task", "pass-fail"]),
+    ],
+)
+def test_a_frame_of_any_task_gives_the_sample_and_figures_of_its_study(
+    cli, data_dir, tmp_path, name, judge, reading, flags
+):
+    items, labels = (
+        pd.read_csv(data_dir / name / file, dtype=str, keep_default_na=False)
+        for file in ("items.csv", "labels.csv")
+    )
+    cli("import", tmp_path, data_dir / name / "items.csv", "--verdicts", judge, *flags)
+    cli("sample", tmp_path, "--n", 60, "--seed", 3)
+    cli("annotate", "import", tmp_path, data_dir / name / "labels.csv")
+    drawn = pd.read_csv(io.StringIO(cli("export", tmp_path, "sample").stdout))["id"]
+
+    sampled = labelaudit.sample(items, 60, judge=judge, seed=3, **reading)
+    assert sampled.dropna(subset="arm").sort_values("position")["id"].unique().tolist() == [*drawn]
+    keys = [key for key in ("id", "unit_id") if key in labels]
+    votes = labels[labels["id"].isin(drawn)].pivot(index=keys, columns="annotator", values="label")
+    ours = labelaudit.estimate(sampled.join(votes, on=keys), list(votes), judges=judge, **reading)
+    found, expected = (x["population"]["estimate"] for x in (ours, labelaudit.tables(tmp_path)))
+    assert found.tolist() == pytest.approx(expected.tolist(), nan_ok=True)
+    assert found.notna().any()
