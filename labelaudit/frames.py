@@ -130,8 +130,8 @@ def _restore_sample(study: Study, frame: pd.DataFrame) -> None:
         raise UserError(f"The frame has lost the column '{missing[0]}', which `sample` added.")
     answers = study.columns.answers().query("in_frame")
     frame = frame.reset_index(drop=True).loc[answers.index]
-    unknown: dict[str, Any] = {"seed": None, "judge": default_judge(study.verdicts.labelers())}
-    possible = [unknown | {"by": by} for by in (None, "system", "dataset")]
+    unknown = {"seed": None, "judge": default_judge(study.verdicts.labelers())}
+    possible: list[Any] = [unknown | {"by": by} for by in (None, "system", "dataset")]
     if _SETTINGS in frame:
         possible = list(map(json.loads, frame[_SETTINGS].dropna().unique()))
     picked = frame[frame["position"].notna()].sort_values("position")

@@ -1,5 +1,6 @@
 """Opens whatever holds the answers as a table, and finds its task and its layout."""
 
+from typing import TypeAlias
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from study import Study, UserError
 from study.files import FileTable, frame_table, read_table, record_table
 from study.files.values import as_cell
 
-Data = str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[str, Any]]
+Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[str, Any]]
 
 
 def open_table(source: Data, options: ImportOptions, labels: Sequence[str]) -> FileTable:

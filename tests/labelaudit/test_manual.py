@@ -180,3 +180,35 @@ def test_every_link_between_pages_leads_to_a_file():
     ]
     assert links
     assert [link for link in links if not link.exists()] == []
+
+
+@pytest.fixture
+def joined(desk):
+    labels = pd.read_csv("labels.csv").pivot(index="id", columns="annotator", values="label")
+    answers = pd.read_csv("answers.csv", keep_default_na=False)
+    answers.join(labels, on="id").to_csv("nq301.csv", index=False)
+
+
+def test_the_readme_shows_what_check_prints(cli, joined):
+    [shown] = blocks("../README.md", "console")
+    command, *lines, dots = shown.splitlines()
+    assert (len(lines) > 5, dots) == (True, "...")
+    assert cli(*shlex.split(command)[2:]).stdout.splitlines()[: len(lines)] == lines
+
+
+def test_the_check_pages_code_and_workflow(cli, joined):
+    names = {}
+    exec("".join(blocks("check.md", "python")), names)
+    names["test_the_judge"]()
+    assert names["result"].conclusions[0]["conclusion"] == "usable"
+    [workflow] = blocks("check.md", "yaml")
+    command, summary = workflow.split("run: >")[1].split(">>")
+    assert summary.strip() == '"$GITHUB_STEP_SUMMARY"'
+    assert cli(*shlex.split(command)[1:]).stdout.startswith("# Label audit")
+    failing = cli(*shlex.split(command.replace("0.6", "0.9"))[1:], status=1)
+    assert failing.stdout.startswith("# Label audit")
+
+
+def test_a_new_users_pages_are_short():
+    pages = ("README.md", "docs/check.md", "docs/first-round.md")
+    assert sum(len((ROOT / page).read_text(encoding="utf-8").split()) for page in pages) < 2500

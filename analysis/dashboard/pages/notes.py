@@ -24,7 +24,7 @@ def show(session: Session) -> None:
     with Study.open(session.folder) as study:
         notes = unsealed_notes(study)
         notes = notes[notes["id"].isin(rows)]
-        if words := address.words("Search", "note", placeholder="Notes, ids and annotators"):
+        if words := st.text_input("Search", placeholder="Notes, ids and annotators"):
             notes = notes[search(notes, words)]
         st.markdown(f"**{count(len(notes), 'note')}**")
         listing, pages = st.container(), -(-len(notes) // _A_PAGE)
