@@ -1,10 +1,9 @@
 """Opens whatever holds the answers as a table, and finds its task and its layout."""
 
-from typing import TypeAlias
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 

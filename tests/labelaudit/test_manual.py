@@ -147,13 +147,18 @@ def test_the_walk_throughs_for_steps_and_claims(cli, desk, data_dir, monkeypatch
     steps = [turn for run in runs for turn in run["traj"] if turn["role"] == "assistant"]
     assert list(verdicts["verdict"] == "fail") == [bool(x.get("tool_calls")) for x in steps]
     claims = pd.read_json("claims.jsonl", lines=True)
-    flags = labelaudit.tables("facts")["flags"].query("group == 'all'").set_index("level")["flagged"]
+    flags = (
+        labelaudit.tables("facts")["flags"].query("group == 'all'").set_index("level")["flagged"]
+    )
     flagged = claims["unit"].str.contains(r"\d")
     assert flags.to_dict() == {"unit": flagged.sum(), "answer": claims["id"][flagged].nunique()}
     [task] = blocks("units.md", "toml")
     (desk / "both.toml").write_text(task)
     cli("import", "both", "claims.jsonl", "--task", "both.toml")
-    assert "step of each unit" in cli("task", "both").output + cli("import", "both", "claims.jsonl").output
+    assert (
+        "step of each unit"
+        in cli("task", "both").output + cli("import", "both", "claims.jsonl").output
+    )
 
 
 def test_the_api_pages_code(cli, desk, data_dir, capsys):

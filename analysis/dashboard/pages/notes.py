@@ -3,7 +3,6 @@
 import numpy as np
 import streamlit as st
 
-from analysis.dashboard import address
 from analysis.dashboard.pages.mistakes import answer_html, hidden_answers
 from analysis.dashboard.selections import search
 from analysis.dashboard.session import Session
