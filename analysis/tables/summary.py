@@ -118,7 +118,8 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
         where = "sample" if data.design else "population"
         yield f"Labels on {count(outside, 'answer')} outside the {where} are kept but not used."
     if facts["open"] and gold.alone:
-        yield f"{count(facts['open'], context.level)} skipped: the intervals allow for any label there."
+        skipped = count(facts["open"], context.level)
+        yield f"{skipped} skipped: the intervals allow for any label there."
     elif facts["open"]:
         third = "a third vote, or " if gold.design.votes == "ties" else ""
         counted = gold.consensus.loc[gold.evidence.rows[context.whole.members[gold.evidence.rows]]]

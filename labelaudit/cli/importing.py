@@ -14,6 +14,7 @@ from labelaudit.cli.options import (
     MAP,
     SHEET,
     Words,
+    in_panel,
     option,
     split,
     switch,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 
 _columns = partial(option, metavar="COL,..")
+_reading = partial(in_panel, "Reading the file")
 _named = partial(option, metavar="NAME=COL,..")
 _task_columns = partial(of_task, metavar="COL,..")
 _LISTS = ("verdicts", "swapped", "reasons", "scores", "confidences", "show", "not_labels", "groups")
@@ -70,23 +72,23 @@ def import_flags(
         metavar="ROLE=COL",
     ),
     mapping: Words = MAP,
-    system: str | None = option("The system that gave every answer."),
-    dataset: str | None = option("The dataset of every question."),
-    id_prefix: str = option(
+    system: str | None = _reading("The system that gave every answer."),
+    dataset: str | None = _reading("The dataset of every question."),
+    id_prefix: str = _reading(
         "Put before each id, to keep it apart from another file's.", default=""
     ),
-    reference_separator: str | None = option("Split references on this text, such as '|'."),
+    reference_separator: str | None = _reading("Split references on this text, such as '|'."),
     units: Literal["steps", "sentences"] | None = of_task(
         "Judge each assistant's turn, or each sentence, of an answer by itself."
     ),
-    answer_lists: Literal["join", "first"] | None = option(
+    answer_lists: Literal["join", "first"] | None = _reading(
         "Join an answer that is a list (the default), or take its first item."
     ),
-    decimal: str | None = option("The decimal mark, where the scores leave it open."),
+    decimal: str | None = _reading("The decimal mark, where the scores leave it open."),
     encoding: str | None = ENCODING,
     sheet: str | None = SHEET,
-    filter: str | None = option("Which filter of an lm-evaluation-harness log."),
-    strip_thinking: bool | None = option(
+    filter: str | None = _reading("Which filter of an lm-evaluation-harness log."),
+    strip_thinking: bool | None = _reading(
         "Take <think> blocks out of the answers and keep them aside, which is the "
         "default for new answers, or leave them in.",
         "--strip-thinking/--grade-thinking",
