@@ -10,7 +10,6 @@ import pandas as pd
 from analysis.audit import Audit
 from analysis.conclusions import Requirement
 from analysis.evidence import Options
-from analysis.prose.lead import lead
 from analysis.prose.reasons import records, ruling
 from analysis.registry import TABLES
 from analysis.render.formats import render
@@ -76,8 +75,7 @@ class Tables(Mapping[str, pd.DataFrame]):
         requirements = [Requirement.parse(text, self._audit) for text in tests]
         rulings = sorted((x.check(self._audit) for x in requirements), key=attrgetter("met"))
         if not rulings[0].met:
-            said = [*(ruling(x, self._audit) for x in rulings), lead(self._audit.shortened)[0]]
-            raise AssertionError(printable("\n".join(said)))
+            raise AssertionError(printable("\n".join(ruling(x, self._audit) for x in rulings)))
 
     def __repr__(self) -> str:
         return self.report()

@@ -258,10 +258,9 @@ def test_require_fails_at_the_callers_line_and_says_why(frame):
     tables = labelaudit.check(frame, verdicts="judge", labels="human")
     with pytest.raises(AssertionError) as caught:
         tables.require("judge.kappa>=0.3", "judge.recall>=0.99")
-    unmet, met, conclusion = str(caught.value).splitlines()
+    unmet, met = str(caught.value).splitlines()
     assert unmet.startswith("Not met: judge.recall>=0.99: the interval's low bound is 0.")
     assert met.startswith("Met: judge.kappa>=0.3")
-    assert conclusion.startswith("The judge is")
     assert caught.traceback[-1].ishidden(caught)
     with pytest.raises(labelaudit.UserError, match="one or more"):
         tables.require()
