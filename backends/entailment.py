@@ -2,7 +2,10 @@
 
 import logging
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,12 +33,18 @@ _FACT_CHECKING = {
     "refutes": "contradiction",
 }
 """What models trained on FEVER or VitaminC call the classes."""
+_SUPPORTED = re.compile(r"entail(ment|ed)|support(s|ed)|consistent|faithful|grounded|factual|yes")
+_FACTCG = (
+    '{}\n\nChoose your answer: based on the paragraph above can we conclude that "{}"?\n\n'
+    "OPTIONS:\n- Yes\n- No\nI think the answer is "
+)
+"""The input format that FactCG was trained on, up to 2,048 tokens."""
 NEAR_TIE = 0.5
 """In log odds. A decision this close is not left to rounded arithmetic."""
 
 
 class Entailment:
-    """A three-class NLI model, loaded on creation.
+    """A three-class NLI model or, with `checker`, also one of two classes. Loaded on creation.
 
     On a CPU, a `dtype` that comes to bfloat16 speeds up `entails`. Probabilities are in float32.
     """
@@ -47,6 +56,7 @@ class Entailment:
         revision: str | None = None,
         device: str | None = None,
         dtype: str | None = "float32",
+        checker: bool = False,
     ) -> None:
         # DeBERTa overflows if all of it runs in half precision.
         head = "AutoModelForSequenceClassification"
@@ -55,7 +65,7 @@ class Entailment:
 
         self.name = model
         config = self._loaded.model.config
-        self._columns = _class_columns(model, config.id2label)
+        self._columns = _class_columns(model, config.id2label, checker)
         self._max_tokens = min(
             self._loaded.tokenizer.model_max_length, getattr(config, "max_position_embeddings", 512)
         )
@@ -85,6 +95,7 @@ class Entailment:
     ) -> NDArray[np.float64]:
         """Return a row per (premise, hypothesis): entailment, neutral, contradiction.
 
+        A checker's has two columns, of which the first is support.
         A pair longer than the model's context loses the end of its longer text. `rounded` lets
         the linear layers run in bfloat16.
         """
@@ -93,15 +104,7 @@ class Entailment:
         distinct = list(dict.fromkeys(pairs))
         if not distinct:
             return np.empty((0, len(CLASSES)))
-        premises, hypotheses = map(list, zip(*distinct, strict=True))
-        encoded = self._loaded.tokenizer(
-            premises,
-            hypotheses,
-            truncation=True,
-            max_length=self._max_tokens,
-            split_special_tokens=True,
-            return_token_type_ids=self._segments,
-        )
+        encoded = self._encoded(distinct)
         found = dict(zip(distinct, by_length(self._loaded, encoded, self._classify), strict=True))
         return np.array([found[pair] for pair in pairs], dtype=np.float64)
 
@@ -123,20 +126,58 @@ class Entailment:
         del self._loaded, self._rounding
         release_memory()
 
+    def _encoded(self, pairs: Sequence[tuple[str, str]]) -> Any:
+        """The pairs' tokens, in the form that the model was trained on."""
+        tokenizer, most = self._loaded.tokenizer, self._max_tokens
+        cut = partial(tokenizer, truncation=True, split_special_tokens=True)
+        family = _family(self.name) if len(self._columns) == 2 else None
+        if family == "factcg":
+            # A longer claim than the model takes costs the start of the text, not the question.
+            tokenizer.truncation_side = "left"
+            return cut([_FACTCG.format(*pair) for pair in pairs], max_length=2048)
+        premises, hypotheses = map(list, zip(*pairs, strict=True))
+        if family != "minicheck":
+            return cut(premises, hypotheses, max_length=most, return_token_type_ids=self._segments)
+        # One text, with a single end-of-text token between the two.
+        ends, bare, rows = tokenizer("")["input_ids"], partial(cut, add_special_tokens=False), []
+        for premise, hypothesis in pairs:
+            claim = [tokenizer.eos_token_id, *bare(hypothesis, max_length=most // 2)["input_ids"]]
+            text = bare(premise, max_length=most - len(claim) - len(ends))["input_ids"]
+            rows.append([*ends[:1], *text, *claim, *ends[1:]])
+        return {"input_ids": rows}
+
     def _classify(self, batch: Any) -> Any:
         return self._loaded.model(**batch).logits.softmax(-1)[:, self._columns].tolist()
 
 
-def identify_entailment(model: str, revision: str | None = None) -> str:
+def identify_entailment(model: str, revision: str | None = None, *, checker: bool = False) -> str:
     """Check that a model exists and tells entailment, without loading it; return its revision."""
-    found = model_revision(model, revision)
-    _class_columns(model, read_config(model, revision).get("id2label") or {})
+    found, config = model_revision(model, revision), read_config(model, revision)
+    # A configuration leaves out the names of two classes that have none.
+    classifies = "SequenceClassification" in str(config.get("architectures"))
+    names = config.get("id2label") or ({0: "0", 1: "1"} if classifies else {})
+    _class_columns(model, names, checker)
+    if _unnamed(names.values()) and not _family(model):
+        log.warning("%s does not name its two classes. The second is taken as supported.", model)
     return found
 
 
-def _class_columns(model: str, id2label: dict[int, str]) -> list[int]:
+def _family(model: str) -> str | None:
+    """The checkers whose input has a format of its own. Only the name tells them."""
+    return next((x for x in ("factcg", "minicheck") if x in Path(model).name.lower()), None)
+
+
+def _unnamed(labels: Iterable[str]) -> bool:
+    return sorted(str(each).lower().removeprefix("label_") for each in labels) == ["0", "1"]
+
+
+def _class_columns(model: str, id2label: dict[int, str], checker: bool) -> list[int]:
     """Find each class by name: every model numbers them differently."""
-    names = {label.lower().replace("_", " "): int(index) for index, label in id2label.items()}
+    names = {str(label).lower().replace("_", " "): int(index) for index, label in id2label.items()}
+    if checker and len(names) == 2:
+        supported = [index for name, index in names.items() if _SUPPORTED.fullmatch(name)]
+        if len(supported := [1] if _unnamed(id2label.values()) else supported) == 1:
+            return [supported[0], 1 - supported[0]]
     index_of = {_FACT_CHECKING.get(name, name): index for name, index in names.items()}
     if set(index_of) != set(CLASSES):
         raise BackendError(

@@ -1,7 +1,9 @@
 """The LLM judge, at any OpenAI-compatible endpoint."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +32,7 @@ class LLMJudge:
 
     `prompt` is a template with the task's fields, and `mapping` explains its own words.
     A schema would silence a prompt that asks for reasoning, so with a prompt of the user's own
-    `structured` is off unless it is asked for.
+    `structured` is off unless it is asked for. `extra_body` holds further fields of each request.
     """
 
     kind: LabelerKind = "judge"
@@ -47,6 +49,7 @@ class LLMJudge:
         structured: bool | None = None,
         temperature: float = 0.0,
         max_tokens: int = 1024,
+        extra_body: str | Mapping[str, Any] | None = None,
         base_url: str | None = None,
         api_key_env: str = EndpointOptions.api_key_env,
         concurrency: int = EndpointOptions.concurrency,
@@ -71,7 +74,7 @@ class LLMJudge:
         options = EndpointOptions(base_url, api_key_env, concurrency, rpm, timeout, retries)
         self._endpoint = Endpoint(model, options)
         self._blank = ChatRequest(
-            (), temperature=temperature, max_tokens=max_tokens, logprobs=True, top_logprobs=5
+            (), temperature, max_tokens, logprobs=True, top_logprobs=5, stated=_fields(extra_body)
         )
         self.name = f"{model}-{from_labels}-examples" if from_labels else model
         # The token limit is left out: it decides whether a verdict arrives, not which one. So is
@@ -87,6 +90,7 @@ class LLMJudge:
         confined = criterion and len(self._terms) > 1 and (from_labels or not general)
         more = {
             "mapping": mapping,
+            "extra_body": self._blank.stated,
             "from_labels": from_labels,
             "criteria": confined and [criterion],
         }
@@ -158,6 +162,21 @@ class LLMJudge:
         form = schema(terms) if self.settings["structured"] else None
         messages = [{"role": "user", "content": prompt}]
         return Exchange(replace(self._blank, messages=messages, schema=form), terms)
+
+
+def _fields(extra_body: str | Mapping[str, Any] | None) -> dict[str, Any]:
+    """`--extra-body` as plain JSON, which is how the study stores it."""
+    try:
+        given = json.loads(extra_body) if isinstance(extra_body, str) else dict(extra_body or {})
+        fields: dict[str, Any] = json.loads(json.dumps({**given}, allow_nan=False))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise UserError(
+            f"--extra-body is no JSON object ({error}). Write it like "
+            """'{"reasoning_effort": "low"}'."""
+        ) from None
+    if ours := sorted(fields.keys() & {"model", "messages", "stream", "n"}):
+        raise UserError(f"--extra-body cannot set {ours[0]}, which labelaudit does. Leave it out.")
+    return fields
 
 
 def _case(answer: Answer, criterion: str, unit_id: str = "") -> Case:

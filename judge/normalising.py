@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import regex
 
@@ -11,10 +11,11 @@ from study.messages import Content, is_chat, transcript
 # Scripts written without spaces, or with particles joined to the word as in Korean.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
-RULES = 2
+RULES = 3
 """Recorded with each labeler that matches words. Raise it when a rule here or there changes."""
 
 _ARTICLES = frozenset({"a", "an", "the"})
+_COMPARISONS = frozenset("<>\u2264\u2265\u2260")
 _LATIN_ACCENTS = regex.compile(r"(?<=\p{Latin})\p{M}+")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i"})
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
@@ -44,8 +45,8 @@ _ONE_SPELLING = [
         r"\.(?<=(?<![\d.])\d+\.)0+(?!\.?\d)": "",  # 29.00, but not 1.0.0.
         r"(\.(?<=(?<![\d.])\d+\.)\d*[1-9])0+(?!\.?\d)": r"\1",
         r"\^(?<=\d.)[({]?(-?\d+)[)}]?": r"^\1",
-        "<=": "\u2264",
-        ">=": "\u2265",
+        "<=|[\u2266\u2a7d]": "\u2264",
+        ">=|[\u2267\u2a7e]": "\u2265",
         "!=": "\u2260",
     }.items()
 ]
@@ -122,11 +123,29 @@ def normalise(text: str) -> str:
 
 def contains_reference(answer: str, references: Iterable[str]) -> bool:
     """Whether some reference stands in the answer as whole words, so "19" is not in "1901"."""
-    padded = f" {normalise(answer)} "
-    return any(
-        (wanted := normalise(one)) and f" {wanted} " in padded and not units_clash(answer, one)
-        for one in references
-    )
+    said = words(answer)
+    return any(places(said, words(one)) and not units_clash(answer, one) for one in references)
+
+
+def places(text: Sequence[str], part: Sequence[str]) -> list[int]:
+    """Where some words stand among others. A number that is only a bound is not stated.
+
+    >>> places(words("not ≥ 7, or 7 < x, but 7"), words("7"))
+    [8]
+    """
+
+    def is_bound(word: str, beside: Sequence[str]) -> bool:
+        return bool(_COMPARISONS.intersection(beside)) and word.lstrip("-")[:1].isdigit()
+
+    size = len(part)
+    starts = (at for at, word in enumerate(text) if part and word == part[0])
+    return [
+        at
+        for at in starts
+        if text[at : at + size] == part
+        and not is_bound(part[0], text[max(at - 1, 0) : at])
+        and not is_bound(part[-1], text[at + size : at + size + 1])
+    ]
 
 
 def sentences(text: str) -> list[str]:

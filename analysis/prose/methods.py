@@ -8,7 +8,7 @@ from analysis.evidence import ALL
 from analysis.prose import wording
 from study import DEFAULT_NAME, ROUGE, Settings, StoredLabeler, count, listed
 
-_STATED = ("model", "revision", "threshold", "temperature", "seed", "members")
+_STATED = ("model", "revision", "threshold", "temperature", "seed", "members", "extra_body")
 _VOTES = {
     "ties": "two annotators, in rotating pairs, and to a third only if they differed",
     "one": "one annotator, in rotation",

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from annotate.label_studio import screen
 from study import Criterion, Study, UserError
+from study.files import read_text
 
 _FILES = Path(__file__).parent
 _LETTERS = ("qwertyiop", "asdfghjkl", "zxcvbnm")  # The editor keeps u for itself.
@@ -95,12 +96,7 @@ def _about(criterion: Criterion) -> list[str]:
 def set_guidelines(study: Study, path: Path | None) -> None:
     if path is None:
         return
-    try:
-        own = path.read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise UserError(
-            f"Cannot read the guidelines in {path}: {error}. Give a UTF-8 Markdown or text file."
-        ) from None
+    own = read_text(path, most=200_000)  # All of it goes into the form.
     if not own.strip():
         raise UserError(f"{path} is empty. Write the guidelines in it, or leave out --guidelines.")
     study.notes.put("annotate", "guidelines", own)

@@ -23,6 +23,8 @@ class ChatRequest:
     """A JSON schema that the reply should follow."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Further body fields, such as `top_k`. Each is dropped if the server rejects it."""
+    stated: Mapping[str, Any] = field(default_factory=dict)
+    """The user's own body fields, which replace any of ours and are never dropped."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,14 @@ class ChatReply:
     reasoned: bool = False
     """Whether the model thought first, apart from its text."""
     fingerprint: str | None = None
+    prompt_tokens: int = 0
 
 
 def request_body(model: str, request: ChatRequest, rejected: Set[str]) -> dict[str, Any]:
     """The JSON to send, without the parameters that the server has `rejected`."""
-    logprobs = request.logprobs and "logprobs" not in rejected
-    limit = "max_completion_tokens" if "max_tokens" in rejected else "max_tokens"
+    logprobs = request.stated.get("logprobs", request.logprobs and "logprobs" not in rejected)
+    newer = "max_tokens" in rejected or "max_completion_tokens" in request.stated
+    limit = "max_completion_tokens" if newer else "max_tokens"
     schema = {"name": "reply", "strict": True, "schema": request.schema}
     optional = {
         limit: request.max_tokens,
@@ -64,6 +68,7 @@ def request_body(model: str, request: ChatRequest, rejected: Set[str]) -> dict[s
         "top_logprobs": request.top_logprobs if logprobs else None,
         "response_format": request.schema and {"type": "json_schema", "json_schema": schema},
         **request.extra,
+        **request.stated,
     }
     sent = {k: value for k, value in optional.items() if value is not None and k not in rejected}
     return {"model": model, "messages": [dict(message) for message in request.messages], **sent}
@@ -81,6 +86,7 @@ def read_reply(body: Any) -> ChatReply | None:
             body.get("model"),
             reasoned=_reasoned(choice["message"], usage),
             fingerprint=body.get("system_fingerprint"),
+            prompt_tokens=int(usage.get("prompt_tokens") or 0),
         )
     except (AttributeError, LookupError, TypeError, ValueError):
         return None
@@ -118,12 +124,30 @@ def _read_tokens(logprobs: Any) -> tuple[Token, ...] | None:
         return None
 
 
+def prompt_was_cut(request: ChatRequest, reply: ChatReply) -> bool:
+    """Whether the server counts fewer tokens than the prompt can have, though it said 200.
+
+    Hardly a tokenizer joins two words. Some servers count only what they have not cached, so a
+    small count is believed only of Ollama. That cuts to its context's size, or to half and 2.
+    """
+    text, read = " ".join(each["content"] for each in request.messages), reply.prompt_tokens
+    usual, ollama = len(text.encode()) / 4, reply.fingerprint == "fp_ollama"
+    # Where no spaces part the words, as in Chinese, twelve bytes take a token at least.
+    fewest = min(usual, sum(1 + len(word.encode()) // 12 for word in text.split()))
+    if ollama and 500 < read < usual and 1 in (read.bit_count(), (read - 2).bit_count()):
+        return True
+    return (0 if ollama else 1000) < read < 0.9 * fewest - 200
+
+
 def unmet_parameters(request: ChatRequest, reply: ChatReply) -> list[str]:
     """The parameters that a reply shows no sign of."""
     whole_text = reply.text if reply.finish_reason != "length" else None
+    schema = "response_format" not in request.stated and request.schema
     unmet = {
-        "logprobs": request.logprobs and whole_text and not reply.tokens,
-        "response_format": request.schema and whole_text and not _is_json(whole_text),
+        "logprobs": request.stated.get("logprobs", request.logprobs)
+        and whole_text
+        and not reply.tokens,
+        "response_format": schema and whole_text and not _is_json(whole_text),
         # Ollama's OpenAI-compatible API has no field for it, nor for min-p or the penalty.
         "top_k": "top_k" in request.extra and reply.fingerprint == "fp_ollama",
     }

@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl, urlsplit
 from backends.endpoint.chat import (
     ChatReply,
     ChatRequest,
+    prompt_was_cut,
     read_reply,
     request_body,
     unmet_parameters,
@@ -36,6 +37,10 @@ FAILURES_IN_A_ROW = 20
 ROUNDS_AHEAD = 3
 HEAD_START = 0.25
 """Seconds for which the first request runs alone: a rejection is quick, and then comes once."""
+_CUT = (
+    "the server read only a part of the prompt; raise its context length, in Ollama with "
+    "OLLAMA_CONTEXT_LENGTH or with num_ctx in a Modelfile"
+)
 
 
 class Endpoint:
@@ -165,11 +170,13 @@ class Endpoint:
                 for unmet in unmet_parameters(request, outcome):
                     if unmet not in self.rejected:
                         self._warn_once(self.ignored, unmet, "ignores")
-                return outcome
+                return ChatReply(error=_CUT) if prompt_was_cut(request, outcome) else outcome
             if outcome.cut_off:
                 self._answered, self._failures = True, 0
                 return ChatReply("", "length")
             if parameter := outcome.rejected_parameter(body, request.extra):
+                if parameter in request.stated:
+                    raise self._stopped(outcome.message, f"Correct {parameter} in --extra-body.")
                 self._warn_once(self.rejected, parameter, "rejects")
             elif outcome.about_the_text:
                 self._answered = True

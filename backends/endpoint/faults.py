@@ -23,7 +23,9 @@ _NO_MODEL = re.compile(
 )
 _ABOUT_THE_TEXT = re.compile(
     r"context.(length|size|window)|(prompt|input).{0,20} too long|invalid_prompt"
-    r"|content.(filter|policy|management)|(input|prompt) was flagged|requires moderation",
+    r"|content.(filter|policy|management)|(input|prompt) was flagged|requires moderation"
+    r"|input token count.{0,40}exceeds|maximum (model|prompt|sequence|input) length|max_model_len"
+    r"|reduce the length of the (messages|prompt)|`inputs` (tokens|must have less than)",
     re.IGNORECASE,
 )
 # From a gateway or a rate limiter, these words are about time or throughput.

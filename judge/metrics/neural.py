@@ -137,8 +137,8 @@ def _metric(
 
 def entailment(model: str = MODEL, *, threshold: float = 0.5, device: str | None = None) -> Metric:
     """Scores an answer by its least entailed sentence, each against its best window of context."""
-    revision = identify_entailment(model)
-    loaded = cache(lambda: Entailment(model, device=device))
+    revision = identify_entailment(model, checker=True)
+    loaded = cache(lambda: Entailment(model, device=device, checker=True))
 
     def scores(cases: Sequence[Case]) -> list[float]:
         texts = [

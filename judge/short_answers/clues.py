@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from judge.normalising import sentences, units_clash, words
+from judge.normalising import places, sentences, units_clash, words
 from judge.short_answers.quantities import is_number, terms
 
 _FILLER_WORDS = (
@@ -75,9 +75,9 @@ def states(question: str, answer: str, reference: str) -> bool:
     # A question that lists its options holds every letter, and an answer opens with its own.
     picks = re.match(rf"\W*{re.escape(wanted[0])}[.):](?!\w)", answer, re.IGNORECASE)
     chosen = said == wanted or (picks and len("".join(wanted)) == 1)
-    if _starts(terms(question), wanted) and not chosen:
+    if places(terms(question), wanted) and not chosen:
         return False
-    return bool(_starts(said, wanted)) and not denies(answer, reference)
+    return bool(places(said, wanted)) and not denies(answer, reference)
 
 
 def symbols_clash(answer: str, reference: str) -> bool:
@@ -87,18 +87,16 @@ def symbols_clash(answer: str, reference: str) -> bool:
     if not wanted or f" {bare_wanted} " not in f" {bare_said} ":
         return False
     brings = set(_SYMBOL.findall(said)) - set(_SYMBOL.findall(wanted))
-    return units_clash(answer, reference) or (bool(brings) and f" {wanted} " not in f" {said} ")
+    return units_clash(answer, reference) or (
+        bool(brings) and not places(said.split(), wanted.split())
+    )
 
 
 def denies(answer: str, reference: str) -> bool:
     """Whether the answer holds the reference only after a "not"."""
     said, wanted = terms(answer), terms(reference)
-    starts = _starts(said, wanted) if wanted else []
+    starts = places(said, wanted)
     return bool(starts) and all(start and said[start - 1] in _DENIALS for start in starts)
-
-
-def _starts(text: Sequence[str], part: Sequence[str]) -> list[int]:
-    return [i for i, term in enumerate(text) if term == part[0] and text[i : i + len(part)] == part]
 
 
 def only_echoes(question: str, answer: str) -> bool:

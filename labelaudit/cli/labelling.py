@@ -44,6 +44,7 @@ def label(
     ),
     temperature: float | None = _llm("0 by default."),
     max_tokens: int | None = _llm("The longest reply; 1024 by default.", min=1),
+    extra_body: str | None = _llm("More request fields, such as reasoning_effort.", metavar="JSON"),
     concurrency: int | None = _llm("Requests at once; 8 by default.", min=1),
     rpm: float | None = _llm("The most requests a minute."),
     timeout: float | None = _llm("Seconds to wait for a reply; 120 by default."),

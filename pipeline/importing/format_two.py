@@ -14,7 +14,7 @@ from pipeline.importing.options import ImportOptions
 from pipeline.importing.row_reader import CellReaders, RowReader
 from study import Answer, Content, Study, Turn, UserError, count, log
 from study.database import to_json
-from study.files import CellValue, FileRow, FileTable, as_text
+from study.files import CellValue, FileTable, as_text
 from study.files.contents import spelt_out
 from study.files.table import Rows
 from study.messages import Text, ToolCall, ToolResult, is_chat, passages, turns
@@ -45,7 +45,7 @@ class FormatTwo:
         """
         if not self._applies:
             return answers
-        earlier = [self._earlier(row, scopes[at : at + 1]) for at, row in enumerate(rows)]
+        earlier = self._earlier(rows, scopes)
         stored, found = self._study.answers.get(each.id for each in earlier if each), []
         for then, answer in zip(earlier, answers, strict=True):
             before = stored.get(then.id) if then else None
@@ -76,11 +76,13 @@ class FormatTwo:
                 "text was lost, which outdates its labels; with --keep-labels, everywhere."
             )
 
-    def _earlier(self, row: FileRow, scopes: Sequence[str]) -> Answer | None:
-        """None for a row that format 2 would have refused."""
+    def _earlier(self, rows: Rows, scopes: Sequence[str]) -> list[Answer | None]:
+        """Each row's answer as format 2 read it, or None where that would have refused the row."""
         with suppress(UserError):
-            return self._reader.answers([row], scopes)[0]
-        return None
+            return [*self._reader.answers(rows, scopes)]
+        if len(rows) == 1:
+            return [None]
+        return [self._earlier([row], scopes[at : at + 1])[0] for at, row in enumerate(rows)]
 
 
 def _renamed(answer: Answer, stored: Answer) -> Answer:

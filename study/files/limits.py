@@ -36,6 +36,5 @@ def record_too_long(where: str) -> UserError:
 
 def nested_too_deeply(where: str) -> UserError:
     return UserError(
-        f"{where} is nested more deeply than the limit of {MAX_NESTING} levels. "
-        "Save the data as flat records."
+        f"{where} is nested more deeply than the limit of {MAX_NESTING} levels. Flatten it."
     )

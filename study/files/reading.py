@@ -70,16 +70,20 @@ def read_table(
     return replace(table, rows=rows)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most: int = limits.MAX_FIELD_CHARACTERS) -> str:
     """A text file's content, in any encoding that a table may have, with Unix line ends."""
-    with _explained(path), open_text(path, choose_encoding(path, None), newline="") as stream:
-        return stream.read().replace("\r\n", "\n")
+    with _explained(path):
+        if path.stat().st_size <= 4 * most:  # No character takes more bytes.
+            with open_text(path, choose_encoding(path, None), newline="") as stream:
+                if len(text := stream.read(most + 1)) <= most:
+                    return text.replace("\r\n", "\n")
+    raise UserError(f"{path.name} is longer than the limit of {most:,} characters. Shorten it.")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(unicodedata.normalize("NFC", read_text(path)))
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         raise UserError(f"{path.name} is not valid TOML: {error}. Correct it.") from None
     except RecursionError:
         raise limits.nested_too_deeply(path.name) from None

@@ -1,12 +1,15 @@
-"""The entailment judge, with a real model."""
+"""The entailment judge, with a real model and with tiny random checkers."""
 
 import pandas as pd
 import pytest
 
+from backends.errors import BackendError
+from judge import Case, make_labeler
 from judge.normalising import statements
 from pipeline.importing import ImportOptions, import_answers
 from study import Answer, Question
 from tests.support.tasks import TASKS
+from tests.support.tiny_models import save_entailment
 
 NLI = "cross-encoder/nli-deberta-v3-small"
 SHOP = ["The shop is open.", "The shop sells bread."]
@@ -52,3 +55,44 @@ def test_only_the_assistants_turns_make_claims():
     ]
     assert statements(chat) == ["It rains."]
     assert statements("42") == ["42"]
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("name", "classes", "supported", "texts"),
+    [
+        ("MiniCheck-tiny", ["LABEL_0", "LABEL_1"], 1, ["It rains.<|end|>It is wet."]),
+        (
+            "FactCG-tiny",
+            ["LABEL_0", "LABEL_1"],
+            1,
+            [
+                "It rains.\n\nChoose your answer: based on the paragraph above can we conclude "
+                'that "It is wet."?\n\nOPTIONS:\n- Yes\n- No\nI think the answer is '
+            ],
+        ),
+        ("named", ["entailment", "not_entailment"], 0, ["It rains.", "It is wet."]),
+        ("unnamed", ["0", "1"], 1, ["It rains.", "It is wet."]),
+    ],
+)
+def test_a_checker_with_two_classes_is_asked_in_its_own_format(
+    study, tmp_path, caplog, name, classes, supported, texts
+):
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    folder = save_entailment(tmp_path / name, id2label=dict(enumerate(classes)))
+    tokens = AutoTokenizer.from_pretrained(folder)(*texts, return_tensors="pt")
+    logits = AutoModelForSequenceClassification.from_pretrained(folder)(**tokens).logits
+    study.set_task(TASKS["faithfulness"])
+    judge = make_labeler(f"entailment:{folder}", study=study, device="cpu")
+    [[verdict]] = judge.label([Case("a", "", (), "It is wet.", fields={"context": "It rains."})])
+    assert verdict.score == pytest.approx(logits.softmax(-1)[0, supported].item(), abs=1e-4)
+    assert ("does not name its two classes" in caplog.text) == (name == "unnamed")
+
+
+@pytest.mark.heavy
+def test_a_classifier_of_something_else_is_refused(study, tmp_path):
+    folder = save_entailment(tmp_path / "mood", id2label={0: "negative", 1: "positive"})
+    study.set_task(TASKS["faithfulness"])
+    with pytest.raises(BackendError, match="not an entailment model"):
+        make_labeler(f"entailment:{folder}", study=study)

@@ -5,13 +5,14 @@ import math
 
 import pytest
 
+from backends.errors import BackendError
 from judge import Case, make_labeler
 from judge.protocol import digest
 from pipeline.labelling import label_study, labelling_cost
 from study import UserError
 from study.declaring import declare_task
 from study.files import read_text
-from tests.support.scripted_endpoint import in_turn, says, scripted_endpoint
+from tests.support.scripted_endpoint import fails, in_turn, says, scripted_endpoint
 from tests.support.tasks import TASKS, answer
 
 CASE = Case("a", "Capital of France?", ["Paris", "Paris, France"], "Lyon")
@@ -223,3 +224,46 @@ def test_a_rubric_a_shown_column_and_a_turn_stay_text(study):
     assert prompt.count("Is {answer} in {a, b}?") == 1
     assert prompt.count("</turn>") == prompt.count("</answer>") == prompt.count('">') == 1
     assert "<rubric>Per item</rubric>\n<user__tier_>gold</user__tier_>" in prompt
+
+
+def test_an_extra_body_is_sent_and_stored_with_the_labeler(study, cli):
+    study.set_task(TASKS["faithfulness"])
+    study.answers.add([answer("faithfulness", 0)])
+    fields = {"reasoning_effort": "low", "max_completion_tokens": 9, "logprobs": None}
+    with scripted_endpoint(in_turn(says("supported"))) as server:
+        label = ("label", study.folder, "--with", "openai:m", "--base-url", server.url)
+        cli(*label, "--extra-body", json.dumps(fields))
+        assert "extra_body" in cli(*label, status=2).stderr
+    [body] = server.requests
+    assert (body["reasoning_effort"], body["max_completion_tokens"]) == ("low", 9)
+    assert not body.keys() & {"max_tokens", "logprobs", "top_logprobs"}
+    assert study.verdicts.labeler("m").settings["extra_body"] == fields
+
+
+@pytest.mark.parametrize(
+    "given", ["low", "[1]", '{"a": NaN}', '{"model": "other"}', "[" * 9999], ids=range(5)
+)
+def test_an_extra_body_that_cannot_be_sent_is_refused(given):
+    with pytest.raises(UserError, match="--extra-body"):
+        make_labeler("openai:m", base_url="http://127.0.0.1/v1", extra_body=given)
+
+
+def test_a_stated_field_that_the_server_rejects_stops_the_run():
+    with pytest.raises(BackendError, match="Correct reasoning_effort in --extra-body"):
+        judged(fails(400, "Unknown: reasoning_effort"), extra_body={"reasoning_effort": "low"})
+
+
+@pytest.mark.parametrize(
+    ("reply", "again", "task", "verdict"),
+    [
+        ("Evaluation:\n1. It is accurate, and deserves the top grade.", "5", {"scale": [1, 5]}, 5),
+        ('{"score": 4, "max_score": 10}', "2", {"scale": [1, 5]}, 2),
+        ("Safe (No)", "unsafe", {"classes": ["safe", "unsafe"]}, "unsafe"),
+    ],
+)
+def test_a_verdict_in_prose_or_on_another_scale_is_asked_again(study, reply, again, task, verdict):
+    study.set_task(declare_task({"criteria": [{"name": "quality", **task}]}))
+    with scripted_endpoint(in_turn(says(reply), says(again))) as server:
+        judge = make_labeler("openai:m", study=study, base_url=server.url, prompt="{answer}")
+        [[found]] = judge.label([CASE])
+    assert found.verdict == verdict

@@ -34,7 +34,8 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
 
 def _record(case: FileRow) -> LogRecord:
     turns = objects(case.get("turns"))
-    retrieved = [text for turn in turns for text in turn.get("retrievalContext") or ()]
+    held = (turn.get("retrievalContext") for turn in turns)
+    retrieved = [text for texts in held if isinstance(texts, list) for text in texts]
     found = case.get("retrievalcontext") or retrieved
     return {"answer": turns or case.get("actualoutput")} | given(
         name=case.get("name"),

@@ -133,7 +133,7 @@ def _metric(name: str, results: list[Graded]) -> ToolMetric:
             for each in results
             if each.passed is not None and each.score is not None
         ]
-        limits = {each.threshold and float(each.threshold) for each in results}
+        limits: set[Any] = {float(x.threshold) if x.threshold else None for x in results}
     except (TypeError, ValueError):
         return metric
     # Tools do not say whether higher is better, but their own verdicts show it.

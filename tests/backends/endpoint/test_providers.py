@@ -95,3 +95,46 @@ def test_claude_keeps_the_temperature_and_loses_our_top_p():
     said = "`temperature` and `top_p` cannot both be specified for this model."
     _, endpoint, server = ask(fails(400, said), says("fine"))
     assert (endpoint.rejected, server.requests[-1]["temperature"]) == ({"top_p"}, 0.1)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "The input token count (1196265) exceeds the maximum number of tokens allowed (1048575).",
+        "The decoder prompt (length 5000) is longer than the maximum model length of 4096.",
+        "This model's maximum prompt length is 131072 but the request contains 150000 tokens.",
+        "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096.",
+    ],
+)
+def test_prompts_that_are_too_long_never_end_the_run(said):
+    with scripted_endpoint(in_turn(fails(400, said))) as server:
+        groups = Endpoint("m", EndpointOptions(server.url)).complete_many(enumerate([HELLO] * 25))
+        assert [reply.error for group in groups for _, reply in group] == [f"HTTP 400: {said}"] * 25
+
+
+@pytest.mark.parametrize(
+    ("prompt", "counted", "fingerprint", "cut"),
+    [
+        ("The river flows south. " * 2000, 4096, "fp_ollama", True),
+        ("The river flows south. " * 2000, 3000, None, True),
+        ("The river flows south. " * 2000, 40, "fp_ollama", True),
+        ("The river flows south. " * 900, 4096, "fp_ollama", True),
+        ("The river flows south. " * 450, 2050, "fp_ollama", True),
+        ("河水向南流。" * 3000, 2000, "fp_ollama", True),
+        ("The river flows south. " * 2000, 10_020, "fp_ollama", False),
+        ("河水向南流。" * 3000, 9000, "fp_ollama", False),
+        ("The river flows south. " * 2000, 40, None, False),  # The rest was cached.
+        ("The river flows south. " * 2000, 0, "fp_ollama", False),
+        ("-" * 3000 + " " * 20_000, 300, "fp_ollama", False),
+    ],
+    ids=lambda value: str(value)[:9],
+)
+def test_a_prompt_that_the_server_has_cut_gets_no_reply(prompt, counted, fingerprint, cut):
+    body = says("Yes").body | {"usage": {"prompt_tokens": counted}}
+    with scripted_endpoint(in_turn(Response(body | {"system_fingerprint": fingerprint}))) as server:
+        request = ChatRequest([{"role": "user", "content": prompt}])
+        reply = ask_once(Endpoint("m", EndpointOptions(server.url)), request)
+    assert (reply.text, "OLLAMA_CONTEXT_LENGTH" in str(reply.error)) == (
+        None if cut else "Yes",
+        cut,
+    )

@@ -235,3 +235,32 @@ def test_only_qa_is_generated_or_varied(cli, load, folder, command):
     words = (command, folder, "--questions", "none.csv", "--model", "none")
     words = ("experiment", "repetition", folder) if command == "experiment" else words
     assert "only in a study of the task qa" in cli(*words, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x = " + "[" * 5000 + "]" * 5000, "nested more deeply"),
+        ("x = " + "9" * 5000, "not valid TOML"),
+        ("# x\n" * 300_000, "limit of 1,000,000 characters"),
+    ],
+    ids=["deep", "a huge number", "long"],
+)
+def test_a_task_file_past_a_limit_is_refused(load, tmp_path, text, cause):
+    (tmp_path / "task.toml").write_text(text)
+    assert cause in load("answer\nHi\n", "--task", tmp_path / "task.toml", status=2).stderr
+
+
+def test_huge_guidelines_are_refused(load, cli, folder, tmp_path):
+    load("answer\nHi\nBye\n", "--task", "pass-fail")
+    cli("sample", folder, "--n", 2)
+    (tmp_path / "guide.md").write_text("word\n\n" * 2_000_000)
+    flags = (
+        "--out",
+        tmp_path / "out",
+        "--annotators",
+        "ada",
+        "--guidelines",
+        tmp_path / "guide.md",
+    )
+    assert "limit of 200,000" in cli("annotate", "sheets", folder, *flags, status=2).stderr
