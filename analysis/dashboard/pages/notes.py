@@ -25,6 +25,9 @@ def show(session: Session) -> None:
         notes = notes[notes["id"].isin(rows)]
         if words := st.text_input("Search", placeholder="Notes, ids and annotators"):
             notes = notes[search(notes, words)]
+        if notes.empty:
+            st.info("There is no note to show. Annotators can leave one with each label.")
+            return
         st.markdown(f"**{count(len(notes), 'note')}**")
         listing, pages = st.container(), -(-len(notes) // _A_PAGE)
         page = st.pagination(pages, key=f"notes in {pages}") if pages > 1 else 1
