@@ -13,7 +13,7 @@ from itertools import groupby
 from typing import Any
 
 from study.files.table import column_key
-from study.files.values import JSON, CellValue, as_json, as_text, unfolded
+from study.files.values import JSON, CellValue, as_json, as_text, depth_exceeded, unfolded
 from study.messages import (
     NOT_SHOWN,
     Message,
@@ -106,7 +106,8 @@ def _role(item: Any) -> str:
 def _is_message(item: Any) -> bool:
     """In Responses, a call or a result stands by itself, with no role."""
     role, keys = _role(item), {*map(_key, item)} if isinstance(item, dict) else set()
-    return role in _ROLES.values() or bool(role and keys & _HELD) or {"type", "callid"} <= keys
+    held = _HELD | {*_SAID} if role in _ROLES.values() else _HELD
+    return bool(role and keys & held) or {"type", "callid"} <= keys
 
 
 def _messages(role: str, item: Any) -> Iterator[Message]:
@@ -137,14 +138,14 @@ def _held(keys: Keys) -> Iterator[Part]:
     keys = _keys(keys.get("additionalkwargs")) | {k: x for k, x in keys.items() if x != []}
     if thought := _text(_first(keys, *_THOUGHTS)):
         yield Reasoning(thought)
-    said = [part for name in (*_SAID, "refusal") for part in _parts(keys.get(name))]
+    said = [part for name in (*_SAID, "refusal") if name in keys for part in _parts(keys[name])]
     yield from said
     if audio := _keys(keys.get("audio")):
         yield from _parts([f"[audio{NOT_SHOWN}", audio.get("transcript")])
     # LangChain lists again the calls that a vendor has among its blocks.
     seen = {part.id for part in said if isinstance(part, ToolCall) and part.id}
     for name in _CALLS[: 3 if "toolcalls" in keys else None]:
-        for part in _calls(keys.get(name)):
+        for part in _calls(keys[name]) if name in keys else ():
             if not (isinstance(part, ToolCall) and part.id in seen):
                 yield part
 
@@ -283,5 +284,5 @@ def parsed(cell: Any) -> Any:
     """The object or list that a text holds as JSON. Anything else as it is."""
     with suppress(ValueError, RecursionError):
         if isinstance(cell, str) and isinstance(value := JSON.decode(cell), dict | list):
-            return value
+            return cell if depth_exceeded(value) else value
     return cell

@@ -20,7 +20,7 @@ from pipeline.importing.tools.logs import (
 )
 from pipeline.importing.tools.spans import Span, read_span, tool_use
 from study.files import CellValue, FileRow, FileTable
-from study.files.values import JSON, unfolded
+from study.files.values import JSON, depth_exceeded, unfolded
 
 _VALUE = re.compile(r"(.+?)(?:/v\d+)?/(value|score)")
 _EXPECTATION = re.compile(r"expected_\w+/value")
@@ -113,7 +113,7 @@ def _attribute(span: Span, name: str) -> Any:
     """MLflow writes each of its own as JSON."""
     cell = span.attributes.get(f"mlflow.span{name}")
     with suppress(ValueError, TypeError, RecursionError):
-        return JSON.decode(cell or "")
+        return cell if depth_exceeded(value := JSON.decode(cell or "")) else value
     return cell
 
 

@@ -201,3 +201,17 @@ def test_a_passage_keeps_its_id_its_source_and_its_place():
     assert plain_text(content).split("\n\n") == lines
     assert as_content(json.dumps(content)) == content
     assert as_content('["a", "", "b"]') == ["a", "", "b"]
+
+
+def test_a_record_that_only_has_a_role_is_no_message():
+    assert as_chat([{"id": "7", "name": "Bo", "role": "user"}]) is None
+
+
+def test_arguments_that_are_nested_too_deeply_stay_as_written():
+    call = {
+        "type": "function_call",
+        "call_id": "c",
+        "name": "f",
+        "arguments": "[" * 600 + "]" * 600,
+    }
+    assert calls_of(read([call]))[0].arguments == call["arguments"]
