@@ -35,8 +35,7 @@ class Labelled:
         study = Study.passing() if folder is None else Study.open(folder, create=True)
         with study, study.transaction():
             older = study.answers.count()
-            with collector_paused():
-                self._fill(study)
+            self._fill(study)
             if older:
                 self._refuse_others(study)
             yield study
@@ -95,7 +94,7 @@ def check(
         )
     stated = {"drawn": drawn, "judge": judge, "roles": roles, "source": source}
     table = Labelled(data, ImportOptions(verdicts=verdicts, **reading), items(labels), stated)
-    with in_python(), table.study(study) as filled:
+    with in_python(), collector_paused(), table.study(study) as filled:
         return Tables(Audit(StudyData.read(filled), Options(source=source, **choices)))
 
 

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -49,6 +49,14 @@ def parse_task(declaration: str | None) -> Task:
     return QA if declaration is None else migrated(json.loads(declaration))
 
 
+@cache
+def _empty_study() -> bytes:
+    """Copying it is ten times as quick as migrating through every format."""
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
+        migrate(connection)
+        return connection.serialize()
+
+
 class Database:
     """One connection. An older format is read through a migrated copy, until the first write."""
 
@@ -60,6 +68,10 @@ class Database:
         address = f"{file.resolve().as_uri()}?immutable={frozen:d}"
         try:
             self._stored = self._connect("" if passing else address)
+            if passing:
+                with closing(sqlite3.connect(":memory:")) as empty:
+                    empty.deserialize(_empty_study())
+                    empty.backup(self._stored)
             version = stored_format(self._stored, file)
             if not version and not create:
                 raise UserError(f"{file} is empty. Restore it from a copy, or import again.")

@@ -30,7 +30,7 @@ TERMS = {
     "winning_rate": "the share of annotators against whom a labeler holds its own",
     "advantage_probability": "how often it matches the others at least as well as this one does",
     "weight": "how many answers each sampled one stands for",
-    "unweighted": "the plain figure of the labelled answers, which favour disagreements",
+    "unweighted": "the plain figure of the labelled answers, however they were picked",
     "census": "the figure on all answers, every one of which has a label",
     "judged": "the answers that have its verdict",
     "failed": "the answers on which it gave no verdict",

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache, partial
 from importlib.metadata import version
+from types import SimpleNamespace
 
 import regex
 from rapidfuzz.distance import LCSseq
@@ -101,15 +102,24 @@ def rouge(*, threshold: float = 0.3, stemmer: bool = True, strict: bool = False)
     )
 
 
+@cache
+def _their_tokenizer(stemmer: bool) -> object:
+    """rouge-score's, over NLTK's own stemmer, which works each word out once."""
+    from nltk.stem.porter import PorterStemmer
+    from rouge_score.tokenize import tokenize
+
+    porter = SimpleNamespace(stem=lru_cache(_MOST_STEMS)(PorterStemmer().stem))
+    return SimpleNamespace(tokenize=partial(tokenize, stemmer=porter if stemmer else None))
+
+
 def _check(
     cases: Sequence[Case], scores: Sequence[float], *, stemmer: bool, strict: bool
 ) -> Settings:
     """Check the first answers' scores against rouge-score's, and return how many were checked."""
     from rouge_score.rouge_scorer import RougeScorer
-    from rouge_score.tokenizers import DefaultTokenizer
 
     # Left to make its own tokenizer, it logs that, and sets up the root logger to do so.
-    scorer = RougeScorer(["rougeL"], tokenizer=DefaultTokenizer(stemmer))
+    scorer = RougeScorer(["rougeL"], tokenizer=_their_tokenizer(stemmer))
     checked = characters = 0
     for case, ours in zip(cases, scores, strict=True):
         if checked == _MOST_CHECKED or characters > _CHARACTERS_CHECKED:

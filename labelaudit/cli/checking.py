@@ -18,6 +18,11 @@ from labelaudit.cli.options import Words, option, split, taking
 if TYPE_CHECKING:
     from pipeline.importing import ImportOptions
 
+_HOW_PICKED = (
+    "How were the labelled rows picked? Say `uniform` if at random from all rows, or `stratified` "
+    "if at random within each verdict. Rows that were picked by hand can correct no rate."
+)
+
 
 def _own_flags(
     labels: Words = option(
@@ -54,9 +59,7 @@ def check(
     except TaskNeeded as error:
         raise error.worded(lambda x: shlex.join(["labelaudit", *typed, *_flags(x)])) from None
     if any(part.summary["basis"] == "unstated" for part in audit.parts):
-        typer.echo(
-            "How were the labelled rows picked? If at random, from all rows alike:", err=True
-        )
+        typer.echo(_HOW_PICKED, err=True)
         next_step(*typed, "--drawn", "uniform")
     elif folder and not options.dry_run:
         next_step("dashboard", folder)

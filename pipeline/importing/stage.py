@@ -69,7 +69,8 @@ def import_answers(
     rows = 0
     with study.lock("import"), study.trial() if options.dry_run else study.transaction():
         first = not study.answers.count()
-        table, options, tool, metrics = unpack_log(opened, options, None if first else study.task)
+        stored = None if first else study.task
+        table, options, tool, metrics = unpack_log(opened, options, stored, guess=guess)
         read = partial(lay_out, study, table, tool=tool, metrics=metrics, labels=labels)
         if guess and first and not describes_a_task(options):
             preset = fitting_preset(table, options, labels, lambda each: read(each)[2].task)

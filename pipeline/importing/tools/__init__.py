@@ -44,7 +44,7 @@ RECORD_KEYS = (deepeval.RECORD_KEY,)
 
 
 def unpack_log(
-    table: FileTable, options: ImportOptions, stored: Task | None
+    table: FileTable, options: ImportOptions, stored: Task | None, *, guess: bool = False
 ) -> tuple[FileTable, ImportOptions, str, Sequence[ToolMetric]]:
     """A tool's table of answers, the options that read it, its name and its metrics.
 
@@ -63,7 +63,7 @@ def unpack_log(
                 options = replace(options, task=found.task)
             elif own_task:
                 options = _tool_task(tool, found.metrics, flat, options)
-            elif first and found.plain and not flagged:
+            elif first and found.plain and not (flagged or guess):
                 log.warning(
                     f"{table.name} is read as short answers with references. To audit its own "
                     "scores, import it into a new study with "
