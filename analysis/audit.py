@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from analysis.evidence import Context, Options, StudyData
@@ -12,7 +13,7 @@ from analysis.tables.phrases import with_path
 from analysis.tables.table import STAMPS, Table
 from study import Study, UserError
 
-_FEATURED = 4
+_FEATURED, _MOST_JUDGES = 4, 10
 
 
 class Audit:
@@ -46,8 +47,15 @@ class Audit:
         self._tables: dict[tuple[str, bool], Table] = {}
         self.labelers = list({x: None for each in (data, *data.further) for x in each.labelers})
         """Those of any criterion, chosen or not."""
-        if unknown := set(options.untuned) - set(self.labelers):
-            raise UserError(f"--untuned takes a labeler of the study, not '{min(unknown)}'.")
+        systems = data.contestants[0] or list(data.systems)
+        for flag, noun, named, known in (
+            ("--untuned", "labeler", options.untuned, self.labelers),
+            ("--price", "labeler", options.prices, self.labelers),
+            ("--family", "labeler", options.families, self.labelers),
+            ("--family", "system", chain(*options.families.values()), systems),
+        ):
+            if unknown := set(named) - set(known):
+                raise UserError(f"{flag} takes a {noun} of the study, not '{min(unknown)}'.")
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], options: Options | None = None) -> "Audit":
@@ -112,7 +120,7 @@ class Audit:
 
     @cached_property
     def featured(self) -> list[str]:
-        """The labelers in the tables. A short audit has four at most, those with a role first."""
+        """The labelers in the tables. A short audit has those with a role, and up to ten judges."""
         context = self.context
         if not self._short:
             return list(context.data.labelers)
@@ -120,7 +128,9 @@ class Audit:
             other for name, other in context.roles.rivals if name == context.leakage.revision
         )
         names = (context.roles.judge, context.roles.baseline, context.leakage.revision, *revised)
-        return list(dict.fromkeys(filter(None, (*names, *context.data.labelers))))[:_FEATURED]
+        first = list(dict.fromkeys(filter(None, (*names, *context.data.labelers))))[:_FEATURED]
+        judges = context.roles.judges if len(context.roles.judges) <= _MOST_JUDGES else []
+        return list(dict.fromkeys([*first, *judges]))
 
     def table(self, name: str, *, subgroups: bool = True) -> Table:
         """A table by name. Without `subgroups` their rows may be left out, which is quicker."""

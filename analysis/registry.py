@@ -12,10 +12,12 @@ from analysis.tables import (
     Table,
     agreement,
     checks,
+    choosing,
     contrasts,
     corrected,
     design,
     human_level,
+    leaderboard,
     metric_sets,
     position,
     thresholds,
@@ -35,6 +37,10 @@ TABLES: dict[str, Declaration] = {
     "confusion_classes": validity.confusion_classes,
     "grade_curve": validity.grade_curve,
     "position": position.position,
+    "judges": choosing.judges,
+    "bias": choosing.bias,
+    "routing": choosing.routing,
+    "leaderboard": leaderboard.leaderboard,
     "system_comparison": contrasts.system_comparison,
     "system_differences": contrasts.system_differences,
     "waves": corrected.waves,
@@ -85,6 +91,8 @@ def headline_names(context: Context, *, long: bool = False) -> list[str]:
     if context.gold.selection == "none":
         own = "flags" if context.scale.failure else "verdict_shares"
         names = [own, "labeler_agreement", "cells"]
+    if data.contestants[0]:
+        names = ["leaderboard", *(name for name in names if name != "population")]
     if any(not np.isnan(said.orders).all() for said in data.said.values()):
         names.append("position")
     return [*names, "detectors"] if SCORES.holds(context) else names

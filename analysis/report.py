@@ -63,6 +63,14 @@ def report_flags(
     ),
     criterion: str | None = _choice("Only this criterion of the task.", metavar="NAME"),
     level: Literal["unit", "answer"] | None = _choice("Only the figures of units, or of answers."),
+    price: list[str] | None = option(
+        "What a million of a judge's prompt and reply tokens cost; repeatable.",
+        metavar="NAME=IN,OUT",
+    ),
+    family: list[str] | None = option(
+        "The systems that a judge may favour as its own; repeatable.", metavar="JUDGE=SYSTEM,.."
+    ),
+    max_error: float | None = option("Say what share the judge can take with this error."),
     untuned: list[str] | None = _choice(
         "Judge this late labeler on all labels: they did not shape it.", metavar="NAME"
     ),

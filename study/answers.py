@@ -10,7 +10,7 @@ import pandas as pd
 
 from study.database import StudyPart, check_same_settings, to_json
 from study.errors import UserError
-from study.records import BLANK_GROUP, Answer, Question, System, Unit, word_count
+from study.records import BLANK_GROUP, Answer, Question, System, Unit, word_count, words_of_b
 from study.recurring import once_each
 from study.task import Task
 
@@ -57,8 +57,8 @@ class Answers(StudyPart):
             self._add_names(answer.system for answer in answers)
             added = self._database.write(
                 "INSERT INTO answer (id, system, dataset, question_id, in_frame, words, question, "
-                "refs, text, fields, groups, units, swapped, labels_before) VALUES (?, ?, ?, ?, ?, "
-                "?, ?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), "
+                "refs, text, fields, groups, units, words_b, swapped, labels_before) VALUES (?, ?, "
+                "?, ?, ?, ?, ?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, "
                 f"random() & {self._database.task.paired:d}, "
                 "(SELECT coalesce(max(event), 0) FROM label)) ON CONFLICT (id) DO NOTHING",
                 _rows(answers),
@@ -80,8 +80,8 @@ class Answers(StudyPart):
             self._add_names([answer.system])
             self._database.execute(
                 "UPDATE answer SET (system, dataset, question_id, in_frame, words, question, refs, "
-                "text, fields, groups, units) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, nullif(?10, ''), "
-                "nullif(?11, ''), nullif(?12, '')) WHERE id = ?1",
+                "text, fields, groups, units, words_b) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, "
+                "nullif(?10, ''), nullif(?11, ''), nullif(?12, ''), ?13) WHERE id = ?1",
                 *_rows([answer]),
             )
             if before != answer.system:
@@ -215,6 +215,7 @@ def _rows(answers: Sequence[Answer]) -> list[tuple[Any, ...]]:
             to_json(answer.fields) if answer.fields else "",
             to_json(answer.groups) if answer.groups else "",
             to_json(answer.units) if answer.units else "",
+            words_of_b(answer.fields),
         )
         for answer, references in zip(answers, lists, strict=True)
     ]

@@ -24,10 +24,10 @@ class Columns(StudyPart):
     """Read the arrays inside one `snapshot` or `transaction`, so that their lengths agree."""
 
     def answers(self) -> pd.DataFrame:
-        """`id, system, dataset, question_id, in_frame, words, labels_before`, and the groups."""
+        """`id, system, dataset, question_id, in_frame, words, labels_before`, groups, `words_b`."""
         table = self._database.table(
-            "SELECT id, system, dataset, question_id, in_frame, words, labels_before, groups "
-            "FROM answer ORDER BY key"
+            "SELECT id, system, dataset, question_id, in_frame, words, labels_before, groups"
+            f"{', words_b' * self._database.task.paired} FROM answer ORDER BY key"
         )
         groups = group_columns(table.pop("groups"), self._database.task)
         return table.astype({"in_frame": bool, "words": np.int64}).join(groups)

@@ -18,7 +18,7 @@ _NAME_RULE = "A name has up to 40 letters, digits, _ and -, and no spaces"
 _SCALE_KEYS = {"classes": {"flag"}, "scale": {"flag_below", "grades"}, "preference": set[str]()}
 _TAKEN = frozenset(
     {"question", "context", "references", "answer", "answer_a", "answer_b", "id", "item_id"}
-    | {"labels_before"}
+    | {"labels_before", "words_b"}
     | {"system", "dataset", "label", "measure", "first", "second", "raters", "annotator"}
     | {"question_id", "in_frame", "words", "length", "note", "notes", "criterion", "class"}
     | {"group", "metric", "estimate", "low", "high", "labeler", "baseline", "source", "describes"}

@@ -1,11 +1,13 @@
 """The study's format versions, and the migration from each to the next."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
 from study.errors import UserError
+from study.records import words_of_b
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 
@@ -31,6 +33,7 @@ def migrate(connection: sqlite3.Connection, keep_copy_of: Path | None = None) ->
     connection.execute("PRAGMA journal_mode = WAL")
     # Rebuilding a table would otherwise count as deleting the rows that others refer to.
     connection.execute("PRAGMA foreign_keys = OFF")
+    connection.create_function("words_b", 1, lambda fields: words_of_b(json.loads(fields)))
     connection.execute("BEGIN IMMEDIATE")
     with connection:
         # Read under the write lock: another command may have migrated meanwhile.

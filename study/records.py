@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from study.design.cells import Cell
 from study.design.votes import VOTE_PLANS, Votes
 from study.errors import UserError
-from study.messages import Content
+from study.messages import Content, transcript
 from study.scales import Value
 
 Grade = Literal["correct", "incorrect", "refuse"]
@@ -33,6 +33,8 @@ DEFAULT_NAME = "default"
 """The system or dataset of answers that name none."""
 BLANK_GROUP = "(blank)"
 """The subgroup of answers that have no value in a column of groups."""
+SIDES = ("system_a", "system_b")
+"""The groups that say which systems wrote a pair."""
 FIRST_WAVE = "first"
 """The name of the answers that the first draw froze, once there are later ones."""
 ROUGE = "rouge"
@@ -50,6 +52,10 @@ RUN_TOPIC = "run"
 def word_count(text: str) -> int:
     """An answer's length where no tokenizer is at hand."""
     return len(text.split())
+
+
+def words_of_b(fields: Mapping[str, Content]) -> int:
+    return word_count(transcript(fields["answer_b"])) if "answer_b" in fields else 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -194,11 +200,23 @@ class Verdict:
     in_order: Value | None = None
     reversed: Value | None = None
     unit_id: str = ""
+    prompt_tokens: int | None = None
+    reply_tokens: int | None = None
+    seconds: float | None = None
+    """These three add up its requests, where a server was asked."""
 
     @property
     def key(self) -> tuple[str, int, str]:
         """What it is on: an answer, and any draw or unit of that."""
         return self.answer_id, self.draw, self.unit_id
+
+
+class Usage(NamedTuple):
+    """What a judge's requests take for one verdict, on average."""
+
+    prompt_tokens: float
+    reply_tokens: float
+    seconds: float
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,10 +12,11 @@ import pandas as pd
 from study.answers import ANSWER_COLUMNS, answer_from_row
 from study.database import ANSWER_KEY, Parts, StudyPart, check_same_settings, to_json
 from study.errors import UserError
-from study.records import CONSENSUS, Answer, AskedFor, Settings, StoredLabeler, Unit, Verdict
+from study.records import CONSENSUS, Answer, AskedFor, Settings, StoredLabeler, Unit, Usage, Verdict
 from study.scales import Value
 
 _RESULT = ("verdict", "score", "reason", "request", "prompt", "reply", "in_order", "reversed")
+_RESULT_AND_USAGE = (*_RESULT, *Usage._fields)
 _IN_SCOPE = (
     "(?1 IS NULL OR a.system IN (SELECT value FROM json_each(?1))) "
     "AND (NOT ?2 OR a.key IN (SELECT answer FROM sampled))"
@@ -105,8 +106,8 @@ class Verdicts(StudyPart):
         Without `overwrite`, only "no verdict" is ever replaced. `asked_for` says why they were
         asked for, where that is known.
         """
-        key, task, result = self._key(labeler), self._database.task, attrgetter(*_RESULT)
-        place, stored = cache(task.checked), (*_RESULT, "asked_for")
+        key, task, result = self._key(labeler), self._database.task, attrgetter(*_RESULT_AND_USAGE)
+        place, stored = cache(task.checked), (*_RESULT_AND_USAGE, "asked_for")
 
         def row(each: Verdict) -> tuple[Any, ...]:
             criterion = place(each.criterion, each.verdict, each.in_order, each.reversed)
@@ -178,6 +179,15 @@ class Verdicts(StudyPart):
             join=f"CROSS JOIN verdict v ON {_ITS_VERDICT}",
         )
 
+    def usage(self, labeler: str, criterion: str) -> Usage | None:
+        """What its verdicts took, with the requests that gave none; None if nothing was counted."""
+        sums = ", ".join(f"total({name}) / count(verdict)" for name in Usage._fields)
+        found = self._database.execute(
+            f"SELECT {sums} FROM verdict WHERE labeler = ? AND criterion = ? AND prompt_tokens",
+            (self._key(labeler), self._database.task.place(criterion)),
+        ).fetchone()
+        return None if found[0] is None else Usage(*found)
+
     def by_request(self, labeler: str, request: str) -> Verdict | None:
         """The verdict that an identical request got, if one did."""
         return next(
@@ -228,7 +238,7 @@ class Verdicts(StudyPart):
 
     def _read(self, source: str, given: Sequence[object]) -> Iterator[Verdict]:
         """The verdicts `v` on answers `a` that the end of a query finds."""
-        names, parts = self._database.task.names, ("draw", "unit_id", *_RESULT)
+        names, parts = self._database.task.names, ("draw", "unit_id", *_RESULT_AND_USAGE)
         sql = f"SELECT a.id, criterion, {', '.join(parts)} FROM {source} AND v.answer = a.key"
         for id_, place, *rest in self._database.execute(sql, given):
             criterion = names[place] if place else None

@@ -7,12 +7,9 @@ from typing import Literal
 import numpy as np
 
 from analysis.evidence import Context, Group
+from analysis.tables.caveats import MOST_UNJUDGED, skips_too_many
 from analysis.tables.phrases import STATE_IT, ways_to_test
 from study import count, listed
-from study.consensus import NONE, NOT_ASKED
-
-MOST_UNJUDGED = 0.05
-"""The answers on which a labeler fails are often the hard ones, and its figures leave them out."""
 
 
 @dataclass(frozen=True)
@@ -71,9 +68,8 @@ def _of_verdicts(context: Context, group: Group, labeler: str | None) -> Iterato
         spec = context.data.task.baseline or "openai:MODEL"
         remedy = f"add verdicts, with `labelaudit label STUDY --with {spec}` or `import --verdicts`"
         yield Gap("verdicts", who + on, remedy)
-        return
-    failed, total = int((codes[asked] == NONE).sum()), int((codes[asked] != NOT_ASKED).sum())
-    if failed > MOST_UNJUDGED * total:
+    elif skipped := skips_too_many(context, str(labeler), group):
+        failed, total = skipped
         yield Gap(
             "unjudged",
             f"{labeler} gave no verdict on {failed:,} of the {count(total, context.level)} that it "

@@ -32,7 +32,7 @@ _CLOSEST = 0.02
 class Caution:
     """A shown fault that rules out `reliable`, with the row that shows it."""
 
-    about: Literal["drift", "bias", "position", "apart"]
+    about: Literal["drift", "bias", "position", "leaning", "apart"]
     row: Row
 
 
@@ -168,12 +168,18 @@ def _rating(measures: Measures, *, cautioned: bool) -> Rating:
 
 
 def _biases(measures: Measures) -> Iterator[Caution]:
-    span = float(np.ptp(measures.audit.context.scale.steps))
-    for row in measures.rows("corrected_differences"):
-        if known([row]) and side(row, margin=_MOST_BIAS * (span if row["metric"] == "mean" else 1)):
+    context = measures.audit.context
+    margin = _MOST_BIAS * (float(np.ptp(context.scale.steps)) if context.scale.numeric else 1)
+    # Among contestants, side A is a place on the screen. Otherwise it is what is being measured.
+    of_places = bool(context.data.contestants[0])
+    for row in () if of_places else measures.rows("corrected_differences"):
+        if known([row]) and side(row, margin=margin if row["metric"] == "mean" else _MOST_BIAS):
             yield Caution("bias", row)
     if (first := measures.figure("position", "first_rate")) and side(first, 0.5, _MOST_BIAS):
         yield Caution("position", first)
+    for row in measures.rows("bias"):
+        if row["shown"] and side(row, margin=margin) and (of_places or row["metric"] != "position"):
+            yield Caution("leaning", row)
 
 
 def _drift(audit: Audit, labeler: str | None) -> Iterator[Caution]:

@@ -153,6 +153,10 @@ class Context:
         )
         return replace(self.without_subgroups(), data=data, short=True)
 
+    def with_every_labeler(self) -> "Context":
+        """The reverse of `among`."""
+        return self.wider.with_every_labeler() if self.short and self.wider else self
+
     def under(self, refusals: Refusals) -> "Context":
         """The same study under another refusal policy."""
         if refusals == self.options.refusals:

@@ -28,6 +28,7 @@ from study.design.frame import Frame, no_sample
 from study.design.roles import default_judge
 from study.exporting import unsealed_notes
 from study.pulls import waiting_notice
+from study.records import BLANK_GROUP, SIDES, Usage
 from study.team import Queues
 from study.units import answer_labels, unit_rows
 
@@ -68,6 +69,7 @@ class StudyData:
     """For each labeler, the rows whose labels it could have seen."""
     notes: Sequence[dict[str, str]] = ()
     """The unsealed ones, by `id`, `annotator` and `note`, until the study has a judge."""
+    usage: dict[str, Usage] = field(default_factory=dict)
     unsealed: bool = False
     set_aside: int = 0
     waiting: str | None = None
@@ -121,6 +123,15 @@ class StudyData:
         """A number for each answer's question, whatever the order of the answers."""
         return np.asarray(self.answers.groupby(["dataset", "question_id"]).ngroup())
 
+    @cached_property
+    def contestants(self) -> tuple[list[str], Ints, Ints]:
+        """The systems that wrote a pair's sides, and the place there of each A's and B's, or -1."""
+        if not {*SIDES} <= {*self.task.groups}:
+            return [], self.owners[:0], self.owners[:0]
+        sides = self.answers[[*SIDES]].replace(BLANK_GROUP, None).to_numpy()
+        places, names = pd.factorize(sides.ravel())
+        return list(names), places[::2], places[1::2]
+
     @classmethod
     def read(cls, study: Study) -> "StudyData":
         with study.snapshot():
@@ -163,7 +174,10 @@ class StudyData:
         labelers = dict(sorted(labelers.items(), key=lambda each: each[0] != self.task.baseline))
         said = {name: study.columns.said(name, criterion) for name in labelers}
         labels = self.labels[self.labels["criterion"] == criterion]
-        queues = queues.on(criterion)
+        queues, asked = (
+            queues.on(criterion),
+            [x for x in labelers if "prompt" in labelers[x].settings],
+        )
         data = replace(
             self,
             criterion=criterion,
@@ -175,6 +189,7 @@ class StudyData:
                 for source in labels["source"].unique()
             },
             seen=study.leakage.seen(criterion),
+            usage={x: usage for x in asked if (usage := study.verdicts.usage(x, criterion))},
         )
         by_unit = self.task.criterion(criterion).level == "unit"
         return data._with_units(study.answers.units()) if by_unit else data
@@ -209,7 +224,9 @@ class StudyData:
         count = len(self.answers)
         said = {name: each.by_answer(scale, owners, count) for name, each in self.said.items()}
         labels = answer_labels(scale, self.labels, np.bincount(owners))
-        return replace(self, units=by_unit, said=said, labels=labels)
+        each = len(units) / max(len(np.unique(owners)), 1)
+        usage = {name: Usage(*(each * x for x in own)) for name, own in self.usage.items()}
+        return replace(self, units=by_unit, said=said, labels=labels, usage=usage)
 
 
 def _rows(ids: pd.Series, wanted: pd.Series) -> Ints:

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimators import Ints, Mask
+from analysis.evidence.data import StudyData
 from analysis.evidence.gold import GoldLabels
-from study import FIRST_WAVE, Task
+from study import FIRST_WAVE
+from study.records import SIDES
 
 ALL = "all"
 _LENGTH_BANDS = 3
@@ -36,7 +38,7 @@ class Subgroups:
         gold, names = self.gold, [wave.name for wave in self.gold.design.waves]
         waves = [Group(name, gold.waves == at, {"wave": name}) for at, name in enumerate(names)]
         several = waves if len(waves) > 1 else []
-        return _subgroups(self.gold.data.answers, gold.population, self.gold.data.task, several)
+        return _subgroups(gold.data, gold.population, several)
 
     def by(self, column: str) -> list[Group]:
         return [group for group in self.every if column in group.keys]
@@ -59,12 +61,19 @@ class Subgroups:
         ]
 
 
-def _subgroups(
-    answers: pd.DataFrame, population: Mask, task: Task, waves: Sequence[Group] = ()
-) -> list[Group]:
-    """The groups of each column that divides the population, under names that differ."""
+def _subgroups(data: StudyData, population: Mask, waves: Sequence[Group] = ()) -> list[Group]:
+    """The groups of each column that divides the population, under names that differ.
+
+    A pair belongs to both its contestants, whichever side they stand on.
+    """
+    answers, task, (contestants, first, second) = data.answers, data.task, data.contestants
+    groups = [
+        Group(name, (first == place) | (second == place), {"contestant": name})
+        for place, name in enumerate(contestants)
+    ]
     columns = ("system", "dataset", *task.groups)
-    groups = [group for column in columns for group in _by_column(answers, population, column)]
+    columns = tuple(x for x in columns if not contestants or x not in ("system", *SIDES))
+    groups += [group for column in columns for group in _by_column(answers, population, column)]
     if not task.paired:
         groups += length_bands(answers["words"].to_numpy(), population)
     for wave in waves:

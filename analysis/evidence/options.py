@@ -1,6 +1,9 @@
 """The reader's choices."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import get_args
 
 from analysis.estimators import Describes
@@ -33,6 +36,25 @@ class Options:
     """Whether intervals hold for new questions like these, or for this study's answers alone."""
     level: Level | None = None
     """Whether figures count units or answers. By default there are rows for both."""
+    price: Sequence[str] = ()
+    """Each as `NAME=IN,OUT`: what a million of a judge's prompt and reply tokens cost."""
+    family: Sequence[str] = ()
+    """Each as `JUDGE=SYSTEM,..`: the systems that are related to a judge."""
+    max_error: float | None = None
+    """The share of wrong verdicts that is allowed where no person checks the judge."""
+
+    @cached_property
+    def prices(self) -> dict[str, tuple[float, ...]]:
+        found = {}
+        for name, texts in _by_name(self.price, "--price", "NAME=IN,OUT").items():
+            if len(texts) != 2 or not all(re.fullmatch(r"\d*\.?\d+", each) for each in texts):
+                raise UserError(f"--price takes two numbers for {name}, as in {name}=2.5,10.")
+            found[name] = tuple(map(float, texts))
+        return found
+
+    @cached_property
+    def families(self) -> dict[str, list[str]]:
+        return _by_name(self.family, "--family", "JUDGE=SYSTEM,..")
 
     def __post_init__(self) -> None:
         if self.refusals not in REFUSAL_POLICIES:
@@ -46,6 +68,8 @@ class Options:
             raise UserError(f"--source takes one of {', '.join(SOURCES)}, not '{self.source}'.")
         if not 0 <= self.epsilon < 1:
             raise UserError(f"--epsilon takes a number from 0 to below 1, not {self.epsilon}.")
+        if self.max_error is not None and not 0 < self.max_error < 1:
+            raise UserError(f"--max-error takes a share such as 0.1, not {self.max_error:g}.")
         for rule in self.rewards:
             try:
                 Reward.parse(rule)
@@ -54,3 +78,19 @@ class Options:
                     "--reward takes the points for a correct answer, an abstention and a wrong "
                     f"answer, not all equal, as in 1,0,-3; not '{rule}'."
                 ) from None
+
+
+def _by_name(given: Sequence[str], flag: str, form: str) -> dict[str, list[str]]:
+    """
+    >>> _by_name(["a=x, y", "b=z,a=w"], "", "")
+    {'a': ['x', 'y', 'w'], 'b': ['z']}
+    """
+    found: dict[str, list[str]] = {}
+    for text in [given] if isinstance(given, str) else given:
+        name = ""
+        for item in text.split(","):
+            named, _, value = map(str.strip, item.rpartition("="))
+            if not ((name := named or name) and value):
+                raise UserError(f"{flag} takes {form}, not '{text}'.")
+            found.setdefault(name, []).append(value)
+    return found

@@ -6,6 +6,7 @@ from analysis.audit import Audit
 from analysis.conclusions import annotators_kappa, conclude, known, side
 from analysis.conclusions.fitness import gaps
 from analysis.prose import reasons, wording
+from analysis.prose.decisions import about_judges, about_misplaced
 from analysis.prose.group_findings import about_systems, about_waves
 from analysis.prose.labeler_findings import about_labeler, about_order, beside_a_person
 from analysis.prose.wording import coefficient, figure, has_interval, percent, share
@@ -42,6 +43,12 @@ def _of_a_criterion(whole: Audit, *, figures: bool) -> Iterator[str]:
         yield f"The findings below are of {wording.place(context)}."
     baseline = context.roles.baseline
     roles = dict.fromkeys(filter(None, (context.roles.judge, context.leakage.revision, baseline)))
+    yield from (*about_judges(audit), *about_misplaced(audit))
+    # The lead has the biases that count against the judge.
+    told = [] if figures else [each.row for each in conclude(whole, whole.judge).cautions]
+    for row in audit.rows("bias", shown=True):
+        if row not in told and row["labeler"] in context.roles.judges:
+            yield wording.leaning(context, row)
     for name in (each for each in roles if each != baseline):
         yield from beside_a_person(conclude(whole, name))
     if figures:
@@ -76,7 +83,7 @@ def _before_labels(audit: Audit) -> Iterator[str]:
 
 def _population(audit: Audit) -> Iterator[str]:
     context, failures = audit.context, wording.failures(audit.context)
-    for row in audit.rows("population"):
+    for row in () if context.data.contestants[0] else audit.rows("population"):
         items, lead = f"the {row['answers']:,} {wording.items(context)}", ""
         if has_interval(row):
             lead = "An estimated "

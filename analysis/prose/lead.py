@@ -16,6 +16,7 @@ from analysis.conclusions import (
     weakest_first,
 )
 from analysis.prose import reasons, wording
+from analysis.prose.decisions import about_routing, leader
 from analysis.prose.labeler_findings import judged_items
 from analysis.prose.wording import ranged, sentence
 from analysis.tables import Row, metric_sets
@@ -33,6 +34,7 @@ _CAUTIONS = {
     "drift": "{} has drifted since the first wave",
     "bias": "{} is biased, so its own figure is off",
     "position": "{} is biased by position",
+    "leaning": "{} is biased toward some answers",
     "apart": "{} stands apart from the other annotators",
 }
 
@@ -60,12 +62,15 @@ def _of_one(conclusion: Conclusion) -> Iterator[str]:
         yield from _errors(measures)
     yield from _like_the_labelled(conclusion)
     cautions, corrected = conclusion.cautions, measures.corrected
-    if corrected:
+    if measures.audit.context.data.contestants[0]:
+        yield from leader(measures.audit, measures.labeler)
+    elif corrected:
         cautions = [each for each in cautions if each.row is not corrected.bias]
         yield _corrected(measures, corrected, biased=cautions != conclusion.cautions)
     elif measures.audit.summary["basis"] == "none" and (own := measures.own_figure):
         yield f"By its own word, unchecked, {_population(measures, own)}."
     yield from (reasons.caution(conclusion, each) for each in cautions)
+    yield from about_routing(measures.audit)
 
 
 def _by_answer(audit: Audit, conclusion: Conclusion) -> Iterator[str]:
@@ -96,7 +101,8 @@ def _of_several(ranked: Sequence[Conclusion]) -> Iterator[str]:
         yield f"The other conclusions: {'; '.join(rest)}."
     yield from reasons.beyond(weakest)
     for each in ranked:
-        yield from (f"{each.criterion}: {said}" for said in _like_the_labelled(each))
+        own = (*_like_the_labelled(each), *about_routing(each.measures.audit))
+        yield from (f"{each.criterion}: {said}" for said in own)
     by_caution: dict[str, dict[str, None]] = defaultdict(dict)
     for each in ranked:
         for caution in each.cautions:

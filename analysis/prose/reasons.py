@@ -140,6 +140,8 @@ def caution(conclusion: Conclusion, found: Caution) -> str:
                 f"{judge} is biased by position: {ranged(row, wording.percent)} of its verdicts "
                 "go to the side shown first."
             )
+        case "leaning":
+            return wording.leaning(context, row)
         case "apart":
             return wording.apart(row)
 

@@ -83,6 +83,10 @@ def decimals_for(values: Iterable[Any]) -> int:
     return 1 if max(sizes, default=0) >= 20 else 3
 
 
+def whole_number(value: float) -> str:
+    return f"{value:z,.0f}"
+
+
 def percent(value: float) -> str:
     return f"{value:z.1%}"
 
@@ -156,6 +160,24 @@ def apart(row: Row) -> str:
         f"others have {number(row['others'])} among themselves. Check that they read the "
         "guidelines alike."
     )
+
+
+def leaning(context: Context, row: Row) -> str:
+    """The sentence on a bias, from a row of `bias`."""
+    paired, toward = context.scale.paired, row["estimate"] > 0
+    kind = {"length": "by length", "position": "by position", "self": "on its own family"}
+    said = f"{row['labeler']} is biased {kind[row['metric']]}:"
+    if paired:
+        side = {"length": "the longer answer", "position": "side A", "self": "its family's answer"}
+        gap = ranged(row, points)
+        return (
+            f"{said} it gives {side[row['metric']]} {percent(row['own'])}, and {people(context)} "
+            f"{percent(row['people'])}, a gap of {gap} points."
+        )
+    by = ranged(size(row)) if context.scale.numeric else f"{ranged(size(row), points)} points"
+    of = "long answers than to short ones"
+    of = of if row["metric"] == "length" else "its family's answers than to others"
+    return f"{said} held against the labels, it is {'kinder' if toward else 'harsher'} to {of}, by {by}."
 
 
 def scope(context: Context) -> str:

@@ -35,6 +35,8 @@ _UNDEFINED = dict.fromkeys((*_COEFFICIENTS, "labeler_kappa", "annotator_kappa"),
     "false_negative_rate": "no labelled answer is a failure",
 }
 _NEVER_SEEN = {"precision": "no false flag was seen", "recall": "no miss was seen"}
+MOST_UNJUDGED = 0.05
+"""The answers on which a labeler fails are often the hard ones, and its figures leave them out."""
 _RARE, _FAR_APART = 0.1, 0.2
 
 
@@ -133,6 +135,14 @@ def unjudged(context: Context, labeler: str, group: Group) -> tuple[int, int]:
     """How many of a group's answers a labeler failed on, and how many it was not asked about."""
     flags = context.data.verdicts[labeler][context.gold.population & group.members]
     return int((flags == NONE).sum()), int((flags == NOT_ASKED).sum())
+
+
+def skips_too_many(context: Context, labeler: str, group: Group) -> tuple[int, int] | None:
+    """Its failures and the answers that it was asked about, if over `MOST_UNJUDGED` failed."""
+    asked = context.gold.population & group.members & context.encoded.sampled.get(labeler, True)
+    codes = context.data.verdicts[labeler][asked]
+    failed, total = int((codes == NONE).sum()), int((codes != NOT_ASKED).sum())
+    return (failed, total) if failed > MOST_UNJUDGED * total else None
 
 
 def unjudged_in_sample(context: Context, labeler: str, group: Group) -> int:

@@ -116,5 +116,7 @@ def _system_pairs(context: Context) -> Sequence[tuple[Group, Group]]:
     if "system" in whole.keys:
         pairs = [(other, whole) for other in systems if other.name != whole.name]
     if not pairs:
-        raise Unavailable("needs two systems or more")
+        raise Unavailable(
+            "see `leaderboard`" if context.data.contestants[0] else "needs two systems or more"
+        )
     return pairs

@@ -45,6 +45,11 @@ CLASSES = Need(lambda context: not context.scale.numeric, "only for classes and 
 GRADES = Need(lambda context: context.scale.numeric, "only for grades on a scale")
 FEW_CLASSES = Need(lambda context: len(context.scale.options) <= 12, "needs 12 classes or fewer")
 PAIRS = Need(lambda context: context.scale.paired, "only for pairs")
+CONTESTANTS = Need(
+    lambda context: context.data.contestants[0],
+    "needs the columns `system_a` and `system_b` in the first import",
+    PAIRS,
+)
 SUMMED_UP = Need(
     lambda context: context.scale.failure or context.scale.average,
     "the task flags no class, so see the table `classes`",

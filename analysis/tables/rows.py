@@ -11,7 +11,7 @@ from analysis.evidence import Group
 
 Row = dict[str, Any]
 
-GROUP_COLUMNS = ("system", "dataset", "length", "wave")
+GROUP_COLUMNS = ("system", "dataset", "length", "wave", "contestant")
 VERSIONS = ("unweighted", "census")
 """The columns that hold a row's own figure, computed from other labels or without weights."""
 

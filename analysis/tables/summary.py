@@ -37,7 +37,7 @@ def summary(context: Context) -> dict[str, Any]:
         "answers": len(whole.answers),
         "population": answers(gold.population & inside),
         "outside_frame": answers(gold.newcomers & inside),
-        "systems": list(data.systems),
+        "systems": data.contestants[0] or list(data.systems),
         "datasets": data.answers["dataset"].unique().tolist(),
         "labelers": list(data.labelers),
         "judge": context.roles.judge,

@@ -22,6 +22,7 @@ from analysis.tables.table import Declaration, Table, declare
 from study.consensus import REFUSAL_POLICIES
 
 VALIDITY_COLUMNS = (*VERSIONS, "judged", "failed", "labels")
+SIDE_A = "side A's, whoever stands there: `leaderboard` has the system's own"
 _MOST_BANDS = 11
 
 
@@ -188,7 +189,8 @@ def figures_of_all(context: Context) -> list[tuple[str | None, MetricSet]]:
 def population_rows(context: Context, group: Group) -> Iterator[Row]:
     for metric_set in metric_sets.of_population(context):
         found = Inference.of(context, metric_set, group)
-        yield from found.rows((*VERSIONS, "answers", "labels", "unbiased"))
+        for each in found.rows((*VERSIONS, "answers", "labels", "unbiased")):
+            yield each | {"notes": each["notes"] + [SIDE_A] * ("contestant" in group.keys)}
 
 
 def validity_rows(

@@ -8,6 +8,10 @@ ALTER TABLE answer ADD COLUMN labels_before INTEGER NOT NULL DEFAULT 0;
 -- empty `unit_id`.
 ALTER TABLE answer ADD COLUMN units TEXT;
 
+-- The length of a pair's second answer.
+ALTER TABLE answer ADD COLUMN words_b INTEGER NOT NULL DEFAULT 0;
+UPDATE answer SET words_b = words_b(fields) WHERE json_type(fields, '$.answer_b') IS NOT NULL;
+
 -- The clock orders labels, verdicts, labelers and holdouts. A moment is one of its readings.
 -- Format 2 ordered them by the count of labels, so event e gets the moment 4e, and the labelers and
 -- the opening of the holdout that came before the next event get the three moments after it.

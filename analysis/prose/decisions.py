@@ -1,0 +1,108 @@
+"""The findings to decide by: which judge, its biases, what it can take alone, and the ranking."""
+
+from collections.abc import Iterator
+
+from analysis.audit import Audit
+from analysis.conclusions import PASSABLE, known
+from analysis.conclusions.fitness import gaps
+from analysis.prose import wording
+from analysis.prose.wording import percent, ranged, whole_number
+from analysis.tables import Row, joined
+from analysis.tables.leaderboard import APART
+from analysis.tables.rows import estimated
+from study import listed
+
+_MOST_NAMED = 3
+
+
+def about_judges(audit: Audit) -> Iterator[str]:
+    """Which labelers are the best, where there is a choice of judges or a price."""
+    context = audit.context
+    if len(context.with_every_labeler().roles.judges) < 2 and not context.options.price:
+        return
+    rows = audit.rows("judges", contender=True)
+    kappas = {row["labeler"]: row for row in rows if row["metric"].endswith("kappa")}
+    if not kappas:
+        return
+    best, *others = kappas
+    said = f"{best} has the highest {wording.kappa_name(kappas[best])}, {ranged(kappas[best])}"
+    if others:
+        verb = "are" if others[1:] else "is"
+        said += f"; {listed(others)} {verb} not shown to be worse, with Holm's correction"
+    elif audit.rows("judges", contender=False):
+        said += ", and every other ranked labeler is shown to be worse"
+    yield f"{said}."
+    if priced := estimated([row for row in rows if row["metric"] == "cost"]):
+        cheapest = min(priced, key=lambda row: row["estimate"])
+        name, cost = cheapest["labeler"], f"{cheapest['estimate']:.3g}"
+        said = (
+            f"Of those with a price, the cheapest good one is {name}, at {cost} for 1,000 verdicts"
+        )
+        weak = (kappas[name]["low"] or 0) < PASSABLE
+        yield said + (f", but its kappa is not shown to reach {PASSABLE}." if weak else ".")
+    elif context.options.price:
+        yield "No labeler that is as good as the best has both a price and stored tokens."
+
+
+def about_routing(audit: Audit) -> Iterator[str]:
+    context, judge = audit.context, audit.context.roles.judge
+    if (limit := context.options.max_error) is None or judge is None:
+        return
+    rows, items = audit.rows("routing", labeler=judge, metric="error"), wording.items(context)
+    said = f"For an error of at most {limit * 100:g}%, {judge}"
+    if lacking := gaps(context, context.whole, [judge]):
+        yield f"{said} can be given no share yet, as {lacking[0].lacking}."
+    elif not rows:
+        yield f"{said} can be given no share: that {audit.table('routing').why_empty}."
+    elif passed := [row for row in rows if row["passes"]]:
+        yield (
+            f"{said} can take the surest {passed[-1]['kept']:.0%} of the {items} that it judged. "
+            f"`labelaudit export STUDY uncertain --max-error {limit:g}` lists the rest."
+        )
+    else:
+        high = rows[0]["high"]
+        why = joined(rows[0]["notes"]) if high is None else f"it may err on {percent(high)}"
+        yield f"{said} can take none of the {items}: on its surest half, {why}."
+
+
+def leader(audit: Audit, labeler: str | None) -> Iterator[str]:
+    """Who leads the systems, or how the chosen one does: by the labels, or else by a labeler."""
+    context = audit.context
+    whose = None if estimated(audit.rows("leaderboard", labeler=None)) else labeler
+    by = f"By {whose} alone, unchecked" if whose else "By the labels"
+    rows = audit.rows("leaderboard", labeler=whose)
+    ranks = estimated([row for row in rows if row["metric"] == "rank"])
+    if name := context.whole.keys.get("contestant") or (ranks and ranks[0]["system"]):
+        own = {row["metric"]: row for row in rows if row["system"] == name and known([row])}
+        said = [f"wins {ranged(x, percent)} of its battles" for x in [own.get("win_rate")] if x]
+        if "rank" in own:
+            rank, rating = (ranged(own[metric], whole_number) for metric in ("rank", "rating"))
+            said.insert(0, f"has rank {rank} of {len(ranks)}, with a rating of {rating},")
+        yield from [f"{by}, {name} {' and '.join(said)}."] * bool(said)
+    if apart := dict.fromkeys(row["system"] for row in rows if APART in row["notes"]):
+        others = "with the ranked systems" if ranks else "all with each other"
+        yield f"No chain of battles connects {listed(apart, 6)} {others}, so they have no rank."
+
+
+def about_misplaced(audit: Audit) -> Iterator[str]:
+    """The systems whose rating by the judge is shown to be off: first those whose rank is, too."""
+    judge = audit.context.roles.judge
+    if not judge or not (rows := audit.rows("leaderboard", labeler=judge, metric="difference")):
+        return
+    ranks = audit.rows("leaderboard", metric="rank")
+    rank = {(row["labeler"], row["system"]): row["estimate"] for row in ranks}
+
+    def moved(gap: Row) -> bool:
+        return bool((rank[None, gap["system"]] - rank[judge, gap["system"]]) * gap["estimate"] > 0)
+
+    def clause(gap: Row) -> str:
+        name, by = gap["system"], ranged(wording.size(gap), whole_number)
+        places = f", at rank {rank[judge, name]:g} for {rank[None, name]:g}" if moved(gap) else ""
+        return f"{name} too {'high' if gap['estimate'] > 0 else 'low'} by {by} points{places}"
+
+    shown = sorted((x for x in rows if x["shown"]), key=lambda x: (-moved(x), -abs(x["estimate"])))
+    if shown:
+        rest = f"; and {len(shown) - _MOST_NAMED} more" if shown[_MOST_NAMED:] else ""
+        yield f"{judge} misplaces systems. It rates {'; '.join(map(clause, shown[:_MOST_NAMED]))}{rest}."
+    else:
+        yield f"No system's rating by {judge} is shown to differ from that by the labels."
