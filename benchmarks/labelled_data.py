@@ -29,6 +29,10 @@ def evouna() -> Context:
     return _imported("evouna-nq/answers.csv", "--verdicts containment")
 
 
+def arena() -> Context:
+    return _imported("arena/items.csv", "--task pairwise --verdicts gpt4,claude3,gpt35")
+
+
 def devai() -> Context:
     return _imported("devai/items.csv", "--task pass-fail --verdicts aaaj")
 

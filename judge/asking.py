@@ -23,6 +23,7 @@ class Exchange:
     verdict: Value | None = None
     chances: Positions | None = None
     reason: str | None = None
+    heard: tuple[ChatReply, ...] = ()
 
     @property
     def over(self) -> bool:
@@ -30,6 +31,7 @@ class Exchange:
 
     def hear(self, reply: ChatReply) -> None:
         """Take a reply. Unless that ends it, `request` is now the second question."""
+        self.heard += (reply,)
         text, earlier = reply.text or "", self.reply
         if earlier is not None:
             self.reply = f"{earlier}\n\n[Asked again]\n{text}"

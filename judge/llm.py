@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from judge.prompt import (
     built_in_prompt,
     check_placeholders,
     choose_examples,
+    example_notes,
     exhibits,
     fill,
     names_the_criterion,
@@ -107,18 +109,22 @@ class LLMJudge:
         if not count:
             return
         revises = revises or (design.judge if design else None)
-        examples = earlier.get("examples")
+        examples, notes = earlier.get("examples"), earlier.get("notes", {})
         if examples is None:
             require_holdout(study)
             with study.snapshot():
                 examples = {x: choose_examples(study, x, revises, count) for x in self._criteria}
+                notes = {x: example_notes(study, x, examples[x]) for x in self._criteria}
         answers = study.answers.get(id_ for some in examples.values() for id_, *_ in some)
         for name, some in examples.items():
-            labelled = [(_case(answers[id_], name, *unit), value) for id_, value, *unit in some]
+            labelled = [
+                (_case(answers[id_], name, *unit), value, note)
+                for (id_, value, *unit), note in zip_longest(some, notes.get(name, ()))
+            ]
             terms = self._terms[name]
             self._examples[name] = worked_examples(self._template, self._task, terms, labelled)
         learned = {"examples": examples, "learned_from": sorted(answers), "revises": revises}
-        self.settings = {**self.settings, **learned}
+        self.settings = {**self.settings, **learned, **({"notes": notes} if notes else {})}
 
     def prompts(self, case: Case) -> list[str]:
         """A case's prompt; for a pair, that of each order."""
@@ -186,12 +192,16 @@ def _case(answer: Answer, criterion: str, unit_id: str = "") -> Case:
 def _verdict(case: Case, orders: Sequence[Exchange]) -> Verdict:
     first, scale = orders[0], orders[0].terms.criterion.scale
     replies = [each.reply for each in orders if each.reply is not None]
+    heard = [reply for each in orders for reply in each.heard]
     verdict = case.verdict(
         first.verdict,
         _score(scale, orders),
         reason=first.reason or orders[-1].reason,
         prompt=first.request.messages[0]["content"],
         reply="\n\n[In the other order]\n".join(replies) if replies else None,
+        prompt_tokens=sum(each.prompt_tokens for each in heard) or None,
+        reply_tokens=sum(each.completion_tokens for each in heard) or None,
+        seconds=sum(each.seconds for each in heard) or None,
     )
     if len(orders) == 1:
         return verdict

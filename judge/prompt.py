@@ -12,7 +12,7 @@ from judge.protocol import Case
 from judge.replies import Terms
 from study import Study, UserError, Value
 from study.messages import is_chat, titled
-from study.mistakes import is_mistake, unsealed_consensus
+from study.mistakes import is_mistake, unsealed_consensus, unsealed_labels
 from study.task import Exhibit, Task
 
 # The texts come last, so that a server can reuse its work on the instructions.
@@ -93,12 +93,13 @@ def fill(template: str, exhibits: Iterable[Exhibit], terms: Terms) -> str:
 
 
 def worked_examples(
-    template: str, task: Task, terms: Terms, examples: Iterable[tuple[Case, Value]]
+    template: str, task: Task, terms: Terms, examples: Iterable[tuple[Case, Value, str | None]]
 ) -> str:
     """What goes before a prompt: labelled answers, with the fields that the template shows."""
 
-    def example(case: Case, value: Value) -> str:
-        shown = (each for each in exhibits(task, case) if f"{{{each.name}}}" in template)
+    def example(case: Case, value: Value, note: str | None) -> str:
+        shown = [each for each in exhibits(task, case) if f"{{{each.name}}}" in template]
+        shown += [Exhibit("annotators_notes", "Notes", note)] if note else []
         fields = "\n".join(_delimited(each, "example_") for each in shown)
         return f"<example>\n{fields}\nVerdict: {terms.names[value]}\n</example>"
 
@@ -147,6 +148,18 @@ def choose_examples(
     chosen = table.sort_values(["right", "turn"], kind="stable")["option"].iloc[:count]
     values = chosen.map(lambda option: scale.options[option].value)
     return [(id_, value, *filter(None, [unit])) for (id_, unit), value in values.items()]
+
+
+def example_notes(study: Study, criterion: str, examples: Iterable[Sequence[Any]]) -> list[str]:
+    """For each of `choose_examples`, what the annotators who gave its label wrote beside it."""
+    labels = unsealed_labels(study, criterion).dropna(subset=["label", "note"])
+    scale, notes = study.task.criterion(criterion).scale, []
+    for id_, value, *unit in examples:
+        own = labels[(labels["id"] == id_) & (labels["unit_id"] == "".join(unit))]
+        # A note that argues for another class would teach the opposite.
+        agreeing = own["note"][scale.numeric | (own["label"] == value)]
+        notes.append("\n".join(agreeing.unique()))
+    return notes
 
 
 def _tagged(title: str, text: str, *, chat: bool) -> str:

@@ -26,7 +26,7 @@ def require_holdout(study: Study) -> None:
 def unsealed_consensus(study: Study, criterion: str) -> pd.DataFrame:
     """By `id` and `unit_id`: the columns of `resolve`, and the `row` in a labeler's `said`."""
     # This policy keeps a refusal as a class of its own.
-    agreed = resolve(_unsealed_labels(study, criterion), "exclude", study.task)
+    agreed = resolve(unsealed_labels(study, criterion), "exclude", study.task)
     return agreed.assign(row=unit_rows(judged(study, criterion), agreed)).set_index(_KEYS)
 
 
@@ -61,7 +61,7 @@ def mistakes_table(study: Study, labeler: str | None = None) -> pd.DataFrame:
 
 
 def _mistakes(study: Study, labeler: str, criterion: str) -> pd.DataFrame:
-    agreed, labels = unsealed_consensus(study, criterion), _unsealed_labels(study, criterion)
+    agreed, labels = unsealed_consensus(study, criterion), unsealed_labels(study, criterion)
     found = agreed.loc[is_mistake(study, labeler, criterion, agreed), ["consensus"]]
     for column in ("label", "note"):
         given = labels[labels[column].notna() & (labels[column] != "")]
@@ -72,7 +72,7 @@ def _mistakes(study: Study, labeler: str, criterion: str) -> pd.DataFrame:
     return found.assign(labeler=labeler, criterion=criterion).reset_index()
 
 
-def _unsealed_labels(study: Study, criterion: str) -> pd.DataFrame:
+def unsealed_labels(study: Study, criterion: str) -> pd.DataFrame:
     labels = study.labels.current()
     counted = (labels["source"] == preferred_source(labels)) & (labels["criterion"] == criterion)
     return labels[counted & ~labels["id"].isin(study.sample.sealed_ids())]

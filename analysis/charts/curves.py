@@ -35,6 +35,18 @@ def threshold_curve(rows: Sequence[Row], colours: Colours) -> Chart:
     ).properties(height=260)
 
 
+def routing_curve(rows: Sequence[Row], colours: Colours, limit: float | None) -> Chart:
+    """A labeler's error as it takes more of the answers. A dashed line marks the allowed one."""
+    labeler = rows[0]["labeler"]
+    x = alt.X("kept:Q", title=f"The share that {labeler} takes, surest first")
+    x = x.axis(format="%", values=[row["kept"] for row in rows]).scale(zero=False, padding=12)
+    y = alt.Y("estimate:Q", title="Its errors among those").axis(format="%", tickCount=6)
+    allowed = marks([{"estimate": limit}] if limit else []).encode(y=y)
+    return layered(
+        *_banded(rows, x, y, colours[labeler]), allowed.mark_rule(color=GREY, strokeDash=[4, 4])
+    ).properties(height=260)
+
+
 def grade_line(rows: Sequence[Row], colours: Colours, ends: Sequence[float]) -> Chart:
     """The annotators' mean grade by a labeler's grade; a dashed line marks agreement."""
     labeler, scale = rows[0]["labeler"], alt.Scale(domain=list(ends), padding=12, nice=False)

@@ -25,6 +25,16 @@ def _corrected(source: ChartSource, table: Table) -> Picture:
     return points(table, source.colours, down="group")
 
 
+def leaderboard(source: ChartSource) -> Picture:
+    """The ratings, or the like, by the labels beside those by one labeler."""
+    table = source.narrowed(source.audit.shown("leaderboard"), "metric", "rating")
+    names = list(filter(None, (row["labeler"] for row in table.rows)))
+    whose = (None, source.choose("labeler", names, source.audit.judge) if names else None)
+    rows = [x | {"labeler": x["labeler"] or "labels"} for x in table.rows if x["labeler"] in whose]
+    table = replace(table, rows=rows, keys=("system", "labeler", "metric"), across="labeler")
+    return points(table.without("battles", "shown"), source.colours, down="system")
+
+
 def system_differences(source: ChartSource) -> Picture:
     table = source.narrowed(source.audit.shown("system_differences", subgroups=True), "metric")
     named = (wording.population_figure(source.audit.context, row["metric"]) for row in table.rows)

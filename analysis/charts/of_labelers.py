@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from analysis.charts.curves import grade_line, threshold_curve
+from analysis.charts.curves import grade_line, routing_curve, threshold_curve
 from analysis.charts.matrices import Square, matrix
 from analysis.charts.points import points
 from analysis.charts.source import ChartSource, Picture
@@ -41,6 +41,26 @@ def beside_a_person(source: ChartSource) -> Picture:
     gaps = table.where(lambda row: row["metric"] == "difference")
     title = f"Its kappa minus that of {wording.person(source.audit.context)}"
     return Picture(points(gaps, source.colours, title, "labeler", zero=True).chart, table)
+
+
+def judges(source: ChartSource) -> Picture:
+    table, lead = source.audit.shown("judges"), metric_sets.leading(source.audit.context)[-1].lead
+
+    def band(row: Row) -> str:
+        return str(row["labeler"]) + (" (contender)" if row["contender"] else "")
+
+    kappas = table.where(lambda row: row["metric"] == lead)
+    return Picture(points(kappas, source.colours, down=band, legend=False).chart, table)
+
+
+def bias(source: ChartSource) -> Picture:
+    title = f"Its leaning minus that of {wording.people(source.audit.context)}"
+    return points(source.audit.shown("bias"), source.colours, title, zero=True)
+
+
+def routing(source: ChartSource) -> Picture:
+    table = source.of_a_labeler("routing").where(lambda row: row["metric"] == "error")
+    return Picture.of(table, routing_curve, source.colours, source.audit.context.options.max_error)
 
 
 def own_figures(name: str, title: str, source: ChartSource) -> Picture:

@@ -21,6 +21,7 @@ def points(
     down: str | Callable[[Row], str] = "metric",
     *,
     zero: bool = False,
+    legend: bool = True,
 ) -> Picture:
     """A band for each value of the key `down`, with a line in it for each labeler.
 
@@ -53,7 +54,9 @@ def points(
     apart = len({(row["band"], row["labeler"]) for row in rows}) > len(bands)
     x = alt.X("value:Q", title=f"{title}, with 95% intervals" if ends else title)
     x = x.scale(zero=zero, padding=16, nice=False).axis(tickCount=8)
-    hue = colour("labeler", labelers, colours, legend=any(labelers) and down != "labeler")
+    hue = colour(
+        "labeler", labelers, colours, legend=legend and any(labelers) and down != "labeler"
+    )
     shared = x, y, hue, *([alt.YOffset("labeler:N").scale(domain=labelers)] if apart else [])
     shape = alt.Shape("version:N", title=None).scale(
         domain=list(versions), range=list(versions.values())

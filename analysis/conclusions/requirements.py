@@ -13,6 +13,7 @@ from analysis.tables import Row, joined
 from study import UserError
 
 _FORM = re.compile(r"\s*(.+?)\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*")
+_NEEDS = {"share": "needs --max-error", "cost": "needs --price", "self": "needs --family"}
 _TESTS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 
 
@@ -67,7 +68,8 @@ class Requirement:
             if absent := [joined(row["notes"]) for row in found if not known([row])]:
                 return Ruling(self, met=False, missing=absent[0])
             if not found:
-                return Ruling(self, met=False, missing=part.table(target.table).why_empty)
+                why = _NEEDS.get(target.metric) if part.table(target.table).rows else None
+                return Ruling(self, met=False, missing=why or part.table(target.table).why_empty)
             rows += [row | {"criterion": target.criterion} for row in found]
         worst = (min if self.bound == "low" else max)(rows, key=lambda row: row[self.bound])
         return Ruling(self, met=self.passes(worst[self.bound]), row=worst)

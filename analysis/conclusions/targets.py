@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
+from math import inf
 
 import numpy as np
 
@@ -23,6 +24,9 @@ _OF_A_LABELER = {
         "difference": (-2.0, 2.0),
     },
     "position": {"flip_rate": _SHARE, "first_rate": _SHARE},
+    "judges": {"difference": (-2.0, 2.0), "cost": (0.0, inf), "seconds": (0.0, inf)},
+    "bias": dict.fromkeys(("length", "position", "self"), (-inf, inf)),
+    "routing": {"share": _SHARE},
 }
 
 
@@ -43,6 +47,8 @@ class Target:
     labelers: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     """With none, the study or the reader's subgroup."""
+    system: str | None = None
+    """Whose place on the leaderboard it is."""
 
     @property
     def of_population(self) -> bool:
@@ -61,6 +67,9 @@ class Target:
         context, (group, *other) = audit.context, self.subjects(audit.context)
         if self.table == "agreement":
             return audit.rows("agreement", metric=self.metric, tie_breaker=None)
+        if self.system:
+            labeler = next(iter(self.labelers), None)
+            return audit.rows(self.table, metric=self.metric, system=self.system, labeler=labeler)
         if self.table in _OF_A_LABELER:
             return audit.rows(self.table, metric=self.metric, labeler=self.labelers[0])
         wanted = (self.table, self.of_class)
@@ -95,7 +104,11 @@ def find(context: Context, name: str, labelers: list[str]) -> Target | None:
 
 def figures(context: Context) -> Iterator[tuple[str, Target]]:
     """Each way of writing a figure, with that figure before it has a subject. Earlier ones win."""
-    criterion = context.criterion.name
+    criterion, systems = context.criterion.name, context.data.contestants[0]
+    places = {"rating": (-inf, inf), "win_rate": _SHARE, "rank": (1.0, float(len(systems)))}
+    for system, (metric, limits) in product(systems, places.items()):
+        target = Target(criterion, context.level, "leaderboard", metric, limits, system=system)
+        yield f"{system}.{metric}", target
     for metric_set in _angles(context):
         of_class = metric_set.keys.get("class")
         # Where flags have a kappa too, that of the classes is `classes.kappa`.
@@ -110,7 +123,7 @@ def figures(context: Context) -> Iterator[tuple[str, Target]]:
     for metric in coefficients(context):
         limits = _SHARE if metric == "raw_agreement" else COEFFICIENT
         yield metric, Target(criterion, context.level, "agreement", metric, limits)
-    for table in _OF_A_LABELER if context.scale.paired else ["human_level"]:
+    for table in (x for x in _OF_A_LABELER if x != "position" or context.scale.paired):
         for metric, limits in _OF_A_LABELER[table].items():
             target = Target(criterion, context.level, table, metric, limits)
             yield from ((metric, target), (f"{table}.{metric}", target))
@@ -124,6 +137,8 @@ def _of(
     difference = replace(target, limits=(low - high, high - low))
     if target.table == "agreement":
         return target if subject in ("", "agreement") else None
+    if target.system and subject in ("", "leaderboard"):
+        return target
     if target.of_population:
         if subject in ("", "population"):
             return target
@@ -131,10 +146,11 @@ def _of(
             return replace(target, groups=(subject,))
         for first, second in _splits(subject, "-"):
             comparable = first != second and first in groups and second in groups
-            if comparable and groups[first].keys.keys() & groups[second].keys:
+            # Two contestants share battles, and neither is a side.
+            if comparable and (groups[first].keys.keys() & groups[second].keys) - {"contestant"}:
                 return replace(difference, groups=(first, second))
         return None
-    if target.table in _OF_A_LABELER:
+    if target.system or target.table in _OF_A_LABELER:
         return replace(target, labelers=(subject,)) if subject in labelers else None
     in_group = (((name,), who) for name, who in _splits(subject, ".") if name in groups)
     for within, who in (((), subject), *in_group):

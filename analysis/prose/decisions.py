@@ -78,7 +78,9 @@ def leader(audit: Audit, labeler: str | None) -> Iterator[str]:
         if "rank" in own:
             rank, rating = (ranged(own[metric], whole_number) for metric in ("rank", "rating"))
             said.insert(0, f"has rank {rank} of {len(ranks)}, with a rating of {rating},")
-        yield from [f"{by}, {name} {' and '.join(said)}."] * bool(said)
+        after = [row["system"] for row in ranks[1:4] if "contestant" not in context.whole.keys]
+        rest = f" Then come {listed(after)}." if after[1:] else ""
+        yield from [f"{by}, {name} {' and '.join(said)}.{rest}"] * bool(said)
     if apart := dict.fromkeys(row["system"] for row in rows if APART in row["notes"]):
         others = "with the ranked systems" if ranks else "all with each other"
         yield f"No chain of battles connects {listed(apart, 6)} {others}, so they have no rank."
@@ -97,12 +99,13 @@ def about_misplaced(audit: Audit) -> Iterator[str]:
 
     def clause(gap: Row) -> str:
         name, by = gap["system"], ranged(wording.size(gap), whole_number)
-        places = f", at rank {rank[judge, name]:g} for {rank[None, name]:g}" if moved(gap) else ""
+        places = f", at rank {rank[judge, name]:g}, not {rank[None, name]:g}" if moved(gap) else ""
         return f"{name} too {'high' if gap['estimate'] > 0 else 'low'} by {by} points{places}"
 
     shown = sorted((x for x in rows if x["shown"]), key=lambda x: (-moved(x), -abs(x["estimate"])))
     if shown:
         rest = f"; and {len(shown) - _MOST_NAMED} more" if shown[_MOST_NAMED:] else ""
-        yield f"{judge} misplaces systems. It rates {'; '.join(map(clause, shown[:_MOST_NAMED]))}{rest}."
+        clauses = "; ".join(map(clause, shown[:_MOST_NAMED]))
+        yield f"{judge} misplaces systems. It rates {clauses}{rest}."
     else:
         yield f"No system's rating by {judge} is shown to differ from that by the labels."

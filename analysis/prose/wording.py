@@ -164,10 +164,9 @@ def apart(row: Row) -> str:
 
 def leaning(context: Context, row: Row) -> str:
     """The sentence on a bias, from a row of `bias`."""
-    paired, toward = context.scale.paired, row["estimate"] > 0
     kind = {"length": "by length", "position": "by position", "self": "on its own family"}
     said = f"{row['labeler']} is biased {kind[row['metric']]}:"
-    if paired:
+    if context.scale.paired:
         side = {"length": "the longer answer", "position": "side A", "self": "its family's answer"}
         gap = ranged(row, points)
         return (
@@ -177,7 +176,8 @@ def leaning(context: Context, row: Row) -> str:
     by = ranged(size(row)) if context.scale.numeric else f"{ranged(size(row), points)} points"
     of = "long answers than to short ones"
     of = of if row["metric"] == "length" else "its family's answers than to others"
-    return f"{said} held against the labels, it is {'kinder' if toward else 'harsher'} to {of}, by {by}."
+    way = "kinder" if row["estimate"] > 0 else "harsher"
+    return f"{said} held against the labels, it is {way} to {of}, by {by}."
 
 
 def scope(context: Context) -> str:

@@ -89,6 +89,8 @@ def bias(context: Context) -> Iterator[Row]:
             found = Inference(context, family, context.whole, [name], more, encoding=encoding)
             (gap, notes), (rest, _) = found.reported("bias"), found.reported("beyond_noise")
             tested.append(max(gap.p_value, rest.p_value) if gap.value * rest.value > 0 else 1.0)
+            if gap.p_value < 0.05 <= tested[-1]:
+                notes.append("errors at random could make this gap, as they pull toward the middle")
             sides = () if np.isnan(gap.value) else ("own", "people", "beyond_noise")
             keys: Row = {key: found.result.point(key) for key in sides}
             rows.append(row(metric, gap, context.whole, notes, labeler=name, **keys))
@@ -143,8 +145,8 @@ def routing(context: Context) -> Iterator[Row]:
     """With --max-error, a share `passes` if it and all smaller ones are shown to stay within it."""
     limit, found = context.options.max_error, False
     encoding, family = _errors(context)
-    for name in [context.roles.judge] if context.short else context.data.labelers:
-        if not name or not (kept := surest(context.with_every_labeler(), name)):
+    for name in context.data.labelers:
+        if not (kept := surest(context.with_every_labeler(), name)):
             continue
         taken, passes, found = 0.0, True, True
         for share, members in zip(SHARES, kept, strict=True):

@@ -51,6 +51,8 @@ class ChatReply:
     """Whether the model thought first, apart from its text."""
     fingerprint: str | None = None
     prompt_tokens: int = 0
+    seconds: float = field(default=0.0, compare=False)
+    """From sending the request to its reply, without any wait or attempt before."""
 
 
 def request_body(model: str, request: ChatRequest, rejected: Set[str]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import random
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -192,6 +193,7 @@ class Endpoint:
     def _post(self, client: "openai.OpenAI", body: dict[str, Any]) -> ChatReply | Fault:
         import openai
 
+        began = time.monotonic()
         try:
             # As plain JSON: the package's types take on trust what other servers send.
             sent = client.post("/chat/completions", body=body, cast_to=object)
@@ -209,7 +211,9 @@ class Endpoint:
             case {"error": dict(said)} | {"choices": [{"error": dict(said)}]}:
                 if isinstance(said.get("code"), int):
                     return Fault.of_response(said["code"], said, {}, self._quote)
-        return read_reply(sent) or Fault(f"the response is no chat completion: {self._quote(sent)}")
+        if reply := read_reply(sent):
+            return replace(reply, seconds=time.monotonic() - began)
+        return Fault(f"the response is no chat completion: {self._quote(sent)}")
 
     def _quote(self, said: object) -> str:
         """A server's words, cut short, without the key or anything that steers a terminal."""

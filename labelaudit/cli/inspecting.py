@@ -8,8 +8,9 @@ from typing import Annotated, Literal
 
 import typer
 
+import labelaudit
 from labelaudit.cli.console import StudyPath, next_step, opened, say_table
-from labelaudit.cli.options import FORMAT, option, switch
+from labelaudit.cli.options import FORMAT, SourceName, option, switch
 
 TableName = Literal[
     "answers",
@@ -24,6 +25,7 @@ TableName = Literal[
     "replaced",
     "set-aside",
     "mistakes",
+    "uncertain",
 ]
 
 
@@ -49,16 +51,25 @@ def export(
         "Take in the labels of a sealed holdout, which opens it for good.",
         "--with-sealed/--without-sealed",
     ),
-    labeler: str | None = option("With mistakes: whose; else every labeler's."),
+    labeler: str | None = option("With mistakes or uncertain: whose."),
+    max_error: float | None = option("With uncertain: the error that the judge is allowed."),
+    source: SourceName | None = option("With uncertain: whose labels count."),
 ) -> None:
     """Write answers, verdicts, scores, sample, labels or other records, by default as CSV."""
     from study.exporting import export_table
     from study.files.writing import as_csv, save_table
 
     name = "history" if history and table == "labels" else table
+    if (table == "uncertain") != (max_error is not None):
+        raise labelaudit.UserError("The table uncertain and --max-error E go together.")
     # A file that cannot be written leaves the holdout sealed.
     with opened(path) as study, study.transaction() if with_sealed else nullcontext():
-        rows = export_table(study, name, with_sealed=with_sealed, labeler=labeler)
+        if table == "uncertain":
+            from analysis.conclusions.routing import uncertain_answers
+
+            rows = uncertain_answers(study, labeler, max_error=max_error, source=source)
+        else:
+            rows = export_table(study, name, with_sealed=with_sealed, labeler=labeler)
         if output is not None:
             save_table(rows, output)
     if output is None:

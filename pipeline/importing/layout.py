@@ -9,7 +9,7 @@ from pipeline.importing.blinding import refuse_results, refuse_suspects
 from pipeline.importing.judges import JudgeColumns, asked_judges
 from pipeline.importing.labels import asked_labels
 from pipeline.importing.options import ImportOptions, named
-from pipeline.importing.roles import SIDES, answer_roles, holds_prose, only, task_columns
+from pipeline.importing.roles import answer_roles, holds_prose, only, task_columns
 from pipeline.importing.tasks import OFFER, contradiction, describes_a_task, with_roles
 from study import QA, Study, Task, UserError, log
 from study.files import (
@@ -21,6 +21,7 @@ from study.files import (
     recognise_columns,
     require_columns,
 )
+from study.records import SIDES
 
 Holds = Literal["answers", "columns by id", "verdicts", "scores"]
 

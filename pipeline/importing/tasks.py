@@ -10,6 +10,7 @@ from pipeline.importing.options import ImportOptions, items, named
 from study import Study, UserError
 from study.declaring import can_have_units, declare_task
 from study.files import read_text, read_toml
+from study.records import SIDES
 from study.task import PRESETS, Task, can_generate
 
 OFFER = (
@@ -54,7 +55,7 @@ def with_roles(task: Task, roles: Collection[str]) -> Task:
     """The task, with the optional fields and the groups that the first file turns out to have."""
     optional = ("question", "context", "references")
     held = [role for role in optional if role in {*roles, *task.fields} - {*task.needs}]
-    sides = [role for role in ("system_a", "system_b") if role in roles]
+    sides = [role for role in SIDES if role in roles]
     groups = list(dict.fromkeys([*task.groups, *sides]))
     return declare_task({**task.declaration, "fields": held, "groups": groups})
 

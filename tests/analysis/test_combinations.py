@@ -46,6 +46,9 @@ from tests.support.tables import assert_as_declared
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
+# Contestants add one table to what `pairwise` goes through in every state.
+COMBINATIONS = [x for x in product(KINDS, STATES) if x[0] != "contestants" or x[1] in STATES[:3]]
+COMBINATIONS += [("qa", "second wave")]
 ENDS = ("estimate", "low", "high")
 SLIPS = re.compile(r"\b(nan|NaN|None|STUDY)\b(?! has)")
 REPEATS = {
@@ -89,7 +92,7 @@ def ends(row):
     return [row[end] for end in ENDS]
 
 
-@pytest.mark.parametrize(("kind", "state"), [*product(KINDS, STATES), ("qa", "second wave")])
+@pytest.mark.parametrize(("kind", "state"), COMBINATIONS)
 def test_one_figure_has_one_value_everywhere(studies, monkeypatch, kind, state):
     folder = studies[kind, state]
     describe = ("questions", "answers")[(list(KINDS).index(kind) + len(state)) % 2]
@@ -234,7 +237,8 @@ def test_every_saved_chart_and_table_names_the_readers_choices(studies):
     choices = {"group": "b", "refusals": "exclude", "describe": "answers"}
     qa, drawn = opened(studies["qa", "late labeler"], **choices), set()
     chat = opened(studies["chat", "finished"], criterion="fluency")
-    others = [whole(studies[each]) for each in (("qa", "second wave"), ("pairwise", "finished"))]
+    further = (("qa", "second wave"), ("contestants", "finished"))
+    others = [whole(studies[each]) for each in further]
     for audit, (name, chart) in product([qa, chat, *others], CHARTS.items()):
         if name in drawn or (picture := chart(ChartSource(audit))).chart is None:
             continue

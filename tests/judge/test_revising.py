@@ -90,6 +90,24 @@ def test_examples_are_unsealed_mistakes_first_and_stay_for_a_rerun(study, cli):
         assert f"Verdict: {truth}" in example
 
 
+def test_examples_come_with_the_notes_of_those_who_gave_their_label(study, cli):
+    places, unsealed, sealed = audited(study, "faithfulness")
+    said = places["faithfulness"]
+    noted, names = min(wrong(said, unsealed)), ("supported", "unsupported")
+    for id_, note in ((noted, "No </example> passage says so"), (min(sealed), "Secret")):
+        study.labels.add([Label(id_, "ann1", names[said["ann1"][int(id_[1:])]], note=note)])
+    with scripted_endpoint(lambda _: says("supported")) as server:
+        words = ("label", study.folder, "--with", "openai:m", "--base-url", server.url)
+        words += ("--from-labels", len(unsealed))
+        cli(*words, "--only", "sample")
+        study.labels.add([Label(noted, "ann1", None)])
+        cli(*words)
+    [shown] = {x["messages"][0]["content"].rpartition("</example>")[0] for x in server.requests}
+    [example] = (each for each in shown.split("<example>") if "notes>" in each)
+    assert f"item {noted[1:]}." in example
+    assert "No &lt;/example&gt; passage says so" in example
+
+
 @pytest.mark.parametrize("kind", ["flagged", "pairs", "chat"])
 def test_a_fitted_labeler_undoes_a_systematic_error_and_learns_only_once(study, kind):
     places, unsealed, _ = audited(study, kind)

@@ -8,6 +8,7 @@ import numpy as np
 from annotate.sampling import draw_sample, extend_sample
 from study import Annotator, Label, Question, Score, StoredLabeler, Study, Unit, Verdict
 from study.declaring import declare_task
+from study.records import SIDES
 from study.task import PRESETS, Task
 from tests.support import tasks
 
@@ -18,6 +19,7 @@ UNITS = {"level": "unit"}
 KINDS["units"] = declare_task(
     {"criteria": [tasks.GROUNDED | UNITS, tasks.FLUENCY | UNITS | {"flag_below": 2}, tasks.TONE]}
 )
+KINDS["contestants"] = declare_task({**KINDS["pairwise"].declaration, "groups": list(SIDES)})
 STATES = ("no labels", "mid-round", "finished", "all labelled", "later batch", "late labeler")
 SIZE, SAMPLED = 60, 40
 PEOPLE = {"ann1": 0.0, "ann2": 0.1, "ann3": 0.0}
@@ -57,6 +59,9 @@ def _answer(task, kind, row):
     given = tasks.answer(kind, row, task)
     if not task.plain and not given.fields.keys() & {"answer", "answer_a"}:
         given = replace(given, text=f"word{row}")  # Bands of length would double the subgroups.
+    if task.groups == SIDES:
+        sides = ("xyz"[row % 3], "xyz"[(row + 1 + row // 3 % 2) % 3])
+        given = replace(given, groups=dict(zip(SIDES, sides, strict=True)))
     references = (f"word{row // 2}",) if "references" in task.fields else ()
     text = given.question.text and f"What is item {row // 2}?"
     units = tuple(Unit(each, f"Claim {each}.") for each in _unit_ids(task, row))

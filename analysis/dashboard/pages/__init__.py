@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from analysis.dashboard.pages import (
     agreement,
+    choosing,
     comparisons,
     detectors,
     labelers,
@@ -30,6 +31,8 @@ PAGES = {
     "answers": Page("Mistakes", mistakes.show),
     "notes": Page("Notes", notes.show, lambda x: x.data.annotators),
     "labelers": Page("Labelers", labelers.show),
+    "choose": Page("Choose", choosing.judges, lambda x: x.data.labelers),
+    "leaderboard": Page("Leaderboard", choosing.leaderboard, needs.CONTESTANTS.holds),
     "agreement": Page("Agreement", agreement.show, lambda x: not x.gold.alone),
     "systems": Page("Systems", comparisons.systems, lambda x: x.subgroups.by("system")),
     "waves": Page("Waves", comparisons.waves, comparisons.has_waves),
