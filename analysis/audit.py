@@ -47,7 +47,7 @@ class Audit:
         self._tables: dict[tuple[str, bool], Table] = {}
         self.labelers = list({x: None for each in (data, *data.further) for x in each.labelers})
         """Those of any criterion, chosen or not."""
-        systems = data.contestants[0] or list(data.systems)
+        systems = data.contestants[0] if data.task.paired else list(data.systems)
         for flag, noun, named, known in (
             ("--untuned", "labeler", options.untuned, self.labelers),
             ("--price", "labeler", options.prices, self.labelers),

@@ -57,7 +57,7 @@ def accusations(whole: Context, n: int, seed: int) -> Events:
     said = {"simulated": Said(scale.nearest(positions), positions, positions * np.nan)}
     labelers = {"simulated": StoredLabeler("simulated")}
     data = replace(data, labelers=labelers, said=said, judge="simulated", seen={})
-    family = [f"simulated={(data.contestants[0] or list(data.systems))[0]}"]
+    family = [] if scale.paired else [f"simulated={min(data.systems)}"]
     context = study(Context(data), seed, n) if n else Context(data)
     rows = list(bias.build(replace(context, options=replace(context.options, family=family))))
     return {

@@ -4,7 +4,7 @@ System i beats j with odds of 10 ** ((r_i - r_j) / 400), and a tie is half a win
 fitted again under each replicate's weights. A doubting battle then moves them by one Newton step.
 """
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 
 import numpy as np
@@ -35,7 +35,7 @@ class Battles:
     def among(self, systems: Mask) -> "Battles":
         """The battles between these systems, which are numbered anew."""
         keep, number = systems[self.first] & systems[self.second], np.cumsum(systems) - 1
-        rest = (each[keep] for each in (self.worth, self.weight, self.cluster, self.unsure))
+        rest = (each[keep] for each in astuple(self)[2:])
         return Battles(number[self.first[keep]], number[self.second[keep]], *rest)
 
     def connected(self, systems: int) -> Mask:
@@ -44,7 +44,7 @@ class Battles:
         met[self.first[settled], self.second[settled]] = True
         reached, fought = _reached(met | met.T), (met | met.T).any(axis=1)
         largest: Mask = reached[reached.sum(axis=1).argmax()] & fought
-        return largest & (2 * largest.sum() > fought.sum())
+        return largest & bool(2 * largest.sum() > fought.sum())
 
 
 @dataclass(frozen=True, eq=False)

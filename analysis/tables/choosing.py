@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from analysis.estimators import Column, Estimate, Family, Figures, Floats, Mask, mean, within
+from analysis.estimators import Column, Estimate, Family, Figures, Floats, Mask
 from analysis.estimators.bias import between_groups, in_pairs
-from analysis.estimators.figures import paired
+from analysis.estimators.figures import paired, share
 from analysis.estimators.multiple import holm
 from analysis.evidence import Context, Encoding
 from analysis.evidence.confidence import SHARES, surest
@@ -18,6 +18,7 @@ from analysis.tables.inference import Inference
 from analysis.tables.needs import Unavailable
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
+from study.records import SIDES
 
 
 @declare(
@@ -112,7 +113,7 @@ def _sides(context: Context, labeler: str) -> dict[str, Floats]:
         found["length"] = (words > answers["words_b"], words < answers["words_b"])
         found["position"] = (inside, ~inside)
         if family:
-            own, other = (answers[side].isin(family) for side in ("system_a", "system_b"))
+            own, other = (answers[side].isin(family) for side in SIDES)
             found["self"] = (own & ~other, other & ~own)
     elif inside.any():
         short, long = np.quantile(words[inside], [1 / 3, 2 / 3], method="nearest")
@@ -149,13 +150,13 @@ def routing(context: Context) -> Iterator[Row]:
         if not (kept := surest(context.with_every_labeler(), name)):
             continue
         taken, passes, found = 0.0, True, True
-        for share, members in zip(SHARES, kept, strict=True):
+        for part, members in zip(SHARES, kept, strict=True):
             group = replace(context.whole, members=members & context.whole.members)
             errors = Inference(context, family, group, [name], encoding=encoding)
-            [each] = errors.rows(["labels"], labeler=name, kept=share)
+            [each] = errors.rows(["labels"], labeler=name, kept=part)
             if limit is not None:
                 passes = passes and each["high"] is not None and each["high"] <= limit
-                each["passes"], taken = passes, share if passes else taken
+                each["passes"], taken = passes, part if passes else taken
             yield each
         if limit is not None:
             yield row("share", Estimate.exact(taken), context.whole, labeler=name, kept=None)
@@ -170,6 +171,6 @@ def _errors(context: Context) -> tuple[Encoding, Family]:
     slack = 1 + 1e-9 if context.scale.numeric and not context.scale.failure else 0
 
     def error(truth: Floats, said: Floats) -> Figures:
-        return {"error": mean(within(1.0 * (abs(truth - said) > slack), ~np.isnan(truth + said)))}
+        return {"error": share(abs(truth - said) > slack, ~np.isnan(truth + said))}
 
     return metric_sets.leading(context)[0].encoding, error
