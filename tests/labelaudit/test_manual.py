@@ -161,6 +161,14 @@ def test_the_walk_throughs_for_steps_and_claims(cli, desk, data_dir, monkeypatch
     )
 
 
+def test_the_commands_for_choosing(cli, desk):
+    cli("import", "mine", "answers.csv", "--verdicts", "gpt4,davinci")
+    cli("annotate", "import", "mine", "labels.csv")
+    report, _ = (cli(*words).stdout for words in commands("choosing.md"))
+    assert "gpt4 can take the surest 100%" in " ".join(report.split())
+    assert len(pd.read_csv("to-check.csv")) == 3  # Those that it gave no verdict on.
+
+
 def test_the_api_pages_code(cli, desk, data_dir, capsys):
     cli("example", "nq301", "studies/nq301", "--from", data_dir / "nq301/original")
     for code in blocks("api.md", "python"):
