@@ -17,6 +17,7 @@ def surest(context: Context, labeler: str) -> list[Mask]:
     """
     data, judged = context.data, context.data.verdicts[labeler] >= 0
     inside = judged & context.gold.population & context.whole.members
+    inside &= context.leakage.late.get(labeler, True)
     signs = [each for each in (_margin(context, labeler), _support(context, labeler)) if each.any()]
     if labeler in context.encoded.sampled or not (signs and inside.any()):
         return []

@@ -43,14 +43,14 @@ def _of_a_criterion(whole: Audit, *, figures: bool) -> Iterator[str]:
         yield f"The findings below are of {wording.place(context)}."
     baseline = context.roles.baseline
     roles = dict.fromkeys(filter(None, (context.roles.judge, context.leakage.revision, baseline)))
+    for name in (each for each in roles if each != baseline):
+        yield from beside_a_person(conclude(whole, name))
     yield from (*about_judges(audit), *about_misplaced(audit))
     # The lead has the biases that count against the judge.
     told = [] if figures else [each.row for each in conclude(whole, whole.judge).cautions]
     for row in audit.rows("bias", shown=True):
         if row not in told and row["labeler"] in context.roles.judges:
             yield wording.leaning(context, row)
-    for name in (each for each in roles if each != baseline):
-        yield from beside_a_person(conclude(whole, name))
     if figures:
         yield from (*about_annotators(audit), *_population(audit))
     if audit is whole:

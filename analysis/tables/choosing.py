@@ -151,9 +151,12 @@ def routing(context: Context) -> Iterator[Row]:
             continue
         taken, passes, found = 0.0, True, True
         for part, members in zip(SHARES, kept, strict=True):
-            group = replace(context.whole, members=members & context.whole.members)
-            errors = Inference(context, family, group, [name], encoding=encoding)
-            [each] = errors.rows(["labels"], labeler=name, kept=part)
+            sure = Column.of_flags(members)
+            # How sure it is of an answer whose label it has seen must not split the cells either.
+            sure = sure.as_outcome() if name in context.leakage.late else sure
+            errors = Inference(context, family, context.whole, [name], [sure], encoding=encoding)
+            [each] = errors.rows(labeler=name, kept=part)
+            each["labels"] = errors.result.labels_behind("error")
             if limit is not None:
                 passes = passes and each["high"] is not None and each["high"] <= limit
                 each["passes"], taken = passes, part if passes else taken
@@ -170,7 +173,7 @@ def _errors(context: Context) -> tuple[Encoding, Family]:
     """An error is a wrong flag; with none, another class, or a grade that is over one off."""
     slack = 1 + 1e-9 if context.scale.numeric and not context.scale.failure else 0
 
-    def error(truth: Floats, said: Floats) -> Figures:
-        return {"error": share(abs(truth - said) > slack, ~np.isnan(truth + said))}
+    def error(truth: Floats, said: Floats, sure: Floats) -> Figures:
+        return {"error": share(abs(truth - said) > slack, ~np.isnan(truth + said) & (sure == 1))}
 
     return metric_sets.leading(context)[0].encoding, error
