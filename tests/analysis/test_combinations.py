@@ -110,6 +110,10 @@ def test_one_figure_has_one_value_everywhere(studies, monkeypatch, kind, state):
         page = " ".join(printed[format].replace("$-$", "-").replace("\\", "").split())
         assert not SLIPS.search(page), format
         assert [each for each in shown if each not in page] == [], format
+    cell = tables._repr_html_()
+    assert not SLIPS.search(cell)
+    assert cell.count("<li>") >= len(report["lead"])
+    assert ("<table" in cell) or not shown
     for part, chart in product(audit.parts, CHARTS.values()):
         if (picture := chart(ChartSource(part))).chart is not None:
             assert json.dumps(specification(picture.chart), allow_nan=False)
