@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from annotate.files.annotators import checked_roles
 from annotate.files.importing import read_label_file
 from annotate.files.layout import LabelLayout
 from annotate.label_studio import screen
+from annotate.label_studio.annotations import mirrored
 from annotate.label_studio.current import as_labels, as_unusable
 from annotate.label_studio.projects import find_project
 from annotate.label_studio.pushing import push_to
@@ -19,11 +21,12 @@ from annotate.server.client import Account, Client, Json
 from study import Label, Role, Source, Study, Task, UserError, count, team
 from study.labels import joined_notes
 from study.progress import progress
+from study.task import not_asked
 from study.team import Member
 
 log = logging.getLogger("labelaudit")
-Form = list[Label]
-"""One annotator's labels of one answer, in the order of the criteria."""
+Form = dict[str, Label]
+"""One annotator's labels of one answer, by the name of their control."""
 
 
 @dataclass(frozen=True)
@@ -77,8 +80,8 @@ def replay(
         raise UserError("Say where replayed labels come from: --source human, model or simulated.")
     members = [_stand_in(study, n, sources[n], stated.get(n), wanted[n]) for n in wanted]
     team.refuse_namesakes(study, (member.name for member in members))
-    criteria = len(study.task.criteria)
-    total, swapped = sum(map(len, wanted.values())) * criteria, study.answers.swapped()
+    total = sum(len(form) for theirs in wanted.values() for form in theirs.values())
+    swapped = study.answers.swapped()
     with study.lock("replay"), open_server(study) as server:
         with exclusive(study):
             team.save(study, *members)
@@ -92,27 +95,34 @@ def replay(
             ]
         with progress("Submitting labels", len(work)) as advance:
             for client, task, form in work:
-                client.annotate(task, _annotation(study.task, form, form[0].answer_id in swapped))
+                client.annotate(task, _annotation(study.task, form, swapped))
                 advance(1)
     outside = sum(label.answer_id not in sampled for label in given)
-    sent = len(work) * criteria
+    sent = sum(len(form) for *_, form in work)
     return Replayed(sent, total - sent, outside, [member.name for member in members])
 
 
 def _by_annotator_and_answer(study: Study, labels: Iterable[Label]) -> dict[str, dict[str, Form]]:
-    task, grouped = study.task, defaultdict[tuple[str, str], dict[int, Label]](dict)
-    for label in labels:
-        if label.label is not None or label.skipped:
-            place = task.checked(label.criterion, label.label)
-            grouped[label.annotator, label.answer_id][place] = label
-    forms = defaultdict[str, dict[str, Form]](dict)
-    for (name, answer_id), given in grouped.items():
-        if len(given) < len(task.criteria) or len({x.skipped for x in given.values()}) > 1:
-            raise UserError(
-                f"'{name}' labelled {answer_id!r} on only some criteria, and the form takes all or "
-                "none. `labelaudit annotate import` takes such labels."
-            )
-        forms[name][answer_id] = [given[place] for place in sorted(given)]
+    task, versions, forms = study.task, study.versions(), defaultdict[str, dict[str, Form]](dict)
+    controls = {each.name: control for control, each in screen.controls(task).items()}
+    for label in (x for x in labels if x.label is not None or x.skipped):
+        criterion, id_ = task.criteria[task.checked(label.criterion, label.label)], label.answer_id
+        if not versions.is_asked(label):
+            raise UserError(not_asked(criterion, id_, label.unit_id))
+        units = versions.unit_ids(id_, versions.present(id_))
+        place = units.index(label.unit_id) if label.unit_id else None
+        form = forms[label.annotator].setdefault(id_, {})
+        control = screen.of_unit(controls[criterion.name], place)
+        form[control] = replace(label, criterion=criterion.name)
+    for name, theirs in forms.items():
+        for answer_id, form in theirs.items():
+            # A third vote is on only some of the units.
+            partly = len(form) < len(controls) and not task.units
+            if partly or len({x.skipped for x in form.values()}) > 1:
+                raise UserError(
+                    f"'{name}' labelled {answer_id!r} on only some criteria or units, and the form "
+                    "takes all or none. `labelaudit annotate import` takes such labels."
+                )
     return forms
 
 
@@ -139,17 +149,16 @@ def _unsent(
 ) -> list[tuple[Client, int, Form]]:
     """The forms that differ from the study's labels, which the push has just brought up to date."""
     theirs = as_labels(study.labels.latest(member.name))
-    current = {(x.answer_id, x.criterion): (x.label, x.skipped, x.note) for x in theirs}
+    current = {(x.answer_id, x.criterion, x.unit_id): (x.label, x.skipped, x.note) for x in theirs}
     project = find_project(study, member, account)
     read = read_tasks(study, project) if project else []
     tasks = {task.answer_id: task.id for task in read if task.intact and not task.outdated}
-    names = [each.name for each in study.task.criteria]
-    unsent = [
-        answer_id
-        for answer_id, form in forms.items()
-        if [current.get((answer_id, name)) for name in names]
-        != [(each.label, each.skipped, _note(form)) for each in form]
-    ]
+    unsent = []
+    for answer_id, form in forms.items():
+        note = _note(form)
+        stored = [current.get((answer_id, x.criterion, x.unit_id)) for x in form.values()]
+        if stored != [(x.label, x.skipped, note) for x in form.values()]:
+            unsent.append(answer_id)
     if clash := [answer_id for answer_id in unsent if answer_id not in tasks]:
         raise UserError(
             f"'{member.name}' already has another label for {clash[0]!r}, which did not come from "
@@ -160,17 +169,17 @@ def _unsent(
 
 
 def _note(form: Form) -> str | None:
-    return joined_notes(*(each.note for each in form))
+    return joined_notes(*(each.note for each in form.values()))
 
 
-def _annotation(task: Task, form: Form, swapped: bool) -> Json:
-    parts = []
-    for (control, criterion), given in zip(screen.controls(task).items(), form, strict=True):
-        if given.label is not None:
-            value = criterion.scale.mirrored(given.label) if swapped else given.label
-            parts.append((control, "choices", {"choices": [str(value)]}))
+def _annotation(task: Task, form: Form, swapped: set[str]) -> Json:
+    judged, first, parts = [*task.fields][-1], next(iter(form.values())), list[tuple[Any, ...]]()
+    for control, criterion, place in screen.named_controls(task, () if first.skipped else form):
+        said, about = form[control], judged if place is None else f"_unit_{place}"
+        if said.answer_id in swapped:
+            said = mirrored(said, task.criterion(criterion).scale)
+        parts.append((control, about, "choices", {"choices": [str(said.label)]}))
     if note := _note(form):
-        parts.append(("note", "textarea", {"text": [note]}))
-    judged = [*task.fields][-1]
-    result = [{"from_name": x, "to_name": judged, "type": y, "value": z} for x, y, z in parts]
-    return {"result": result, "was_cancelled": form[0].skipped, "lead_time": form[0].seconds}
+        parts.append(("note", judged, "textarea", {"text": [note]}))
+    result = [dict(zip(("from_name", "to_name", "type", "value"), x, strict=True)) for x in parts]
+    return {"result": result, "was_cancelled": first.skipped, "lead_time": first.seconds}

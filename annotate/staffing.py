@@ -137,6 +137,7 @@ def _retire(study: Study, member: Member) -> None:
             else:
                 log.warning("%s can still log in to your Label Studio.", member.name)
             pull_from(study, server)
+            server.account(replace(member, active=False))  # Their open page then says why.
     team.save(study, replace(member, active=False))
 
 

@@ -21,7 +21,7 @@ from annotate.label_studio.pushing import push_to
 from annotate.server import environment, managed, process
 from annotate.server.access import TURN, open_server
 from annotate.server.managed import ManagedServer
-from study import FILE_NAME, BusyError, Study, UserError, Version, pulls, team
+from study import FILE_NAME, BusyError, Study, UserError, pulls, team
 
 log = logging.getLogger("labelaudit")
 _HERE = Path()
@@ -56,8 +56,8 @@ class Watcher:
         self.server: psutil.Process | None = None
         self._marks: dict[str, str | None] = {}
         self._task_marks: dict[str, dict[str, str]] = {}
-        self._queues: dict[str, list[tuple[str, Version]]] = {}
-        """What each project was last given: answers, with the versions of their texts and task."""
+        self._queues: dict[str, object] = {}
+        """What each project was last given: answers, with their versions and what is asked."""
         self._revision = -1
 
     def set_live(self, live: bool) -> None:
@@ -107,7 +107,8 @@ class Watcher:
         queues, holders = team.Queues(study), project_holders(study)
         versions = study.versions()
         for member in team.people(study):
-            queue = [(each, versions.present(each)) for each in queues.offered(member)]
+            asks = partial(queues.asks, member.annotator)
+            queue = [(x, versions.present(x), asks(x)) for x in queues.offered(member)]
             if member in holders and queue != self._queues.get(member.name):
                 push_to(study, server, [member])
                 self._queues[member.name] = queue

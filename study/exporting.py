@@ -8,6 +8,7 @@ import pandas as pd
 
 from study.errors import UserError
 from study.item_ids import ItemIds
+from study.labels import worded_notes
 from study.mistakes import mistakes_table
 from study.store import Study
 from study.thinking import thinking_table
@@ -18,18 +19,31 @@ _log = logging.getLogger("labelaudit")
 def _labels(study: Study) -> pd.DataFrame:
     current = study.labels.current()
     names = ["id", "annotator", "label", "source", "role", *study.task.keys, "note", "updated_at"]
-    return current.loc[current["label"].notna(), names]
+    return _with_sides(study, current.loc[current["label"].notna(), [*names, "sides_swapped"]])
 
 
 def _notes(study: Study) -> pd.DataFrame:
-    latest = study.labels.latest(outdated=True)
-    names = ["id", "annotator", "note", *["unit_id"] * bool(study.task.units)]
-    return latest.loc[latest["note"].notna(), names].drop_duplicates()
+    latest = study.labels.latest(outdated=True).dropna(subset="note")
+    said = ["id", "annotator", "note"]
+    notes = latest[[*said, "unit_id", "sides_swapped"]].drop_duplicates()
+    # A form's note is stored with each of its labels, and is about the whole answer.
+    notes = notes.assign(unit_id=notes["unit_id"].mask(notes.duplicated(said, keep=False), ""))
+    notes = notes.drop_duplicates().drop(columns=[] if study.task.units else "unit_id")
+    return _with_sides(study, notes)
 
 
 def unsealed_notes(study: Study) -> pd.DataFrame:
+    """The notes to show to a reader."""
     notes = _notes(study)
+    if study.task.paired:
+        notes = notes.assign(note=worded_notes(notes)).drop(columns="sides_swapped")
     return notes[~_is_sealed(study, "notes", notes)]
+
+
+def _with_sides(study: Study, labels: pd.DataFrame) -> pd.DataFrame:
+    if study.task.paired:
+        return labels.astype({"sides_swapped": bool})
+    return labels.drop(columns="sides_swapped")
 
 
 def _verdicts(study: Study) -> pd.DataFrame:
@@ -52,7 +66,8 @@ def _verdicts(study: Study) -> pd.DataFrame:
 
 
 def _history(study: Study) -> pd.DataFrame:
-    history = study.labels.history().drop(columns=[] if study.task.units else "unit_id")
+    history = _with_sides(study, study.labels.history())
+    history = history.drop(columns=[] if study.task.units else "unit_id")
     if len({name for each in study.versions().tasks for name in each.meanings}) == 1:
         history = history.drop(columns="criterion")
     event = history["skipped"].astype(bool).map({True: "skip", False: "retraction"})

@@ -21,7 +21,8 @@ _ANY = "SELECT 1 FROM label UNION ALL SELECT 1 FROM label_receipt LIMIT 1"
 _EVENTS = (
     "SELECT a.id, l.annotator, l.label, p.source, p.role, l.skipped, l.note, l.seconds, l.origin, "
     "l.arrived_at, l.criterion, coalesce(l.given_at, l.arrived_at) AS updated_at, "
-    "l.answer_version, l.task_version, l.unit_id, l.answer, p.rowid AS place FROM label l "
+    "l.answer_version, l.task_version, l.unit_id, l.sides_swapped, l.answer, "
+    "p.rowid AS place FROM label l "
     "JOIN answer a ON a.key = l.answer JOIN annotator p ON p.name = l.annotator "
     "WHERE ?1 IS NULL OR l.annotator = ?1 ORDER BY l.event"
 )
@@ -113,8 +114,8 @@ class Labels(StudyPart):
         """Each annotator's latest label or skip per answer and ask, unless it is outdated.
 
         Columns: `id, annotator, label, source, role, skipped, note, seconds, origin, arrived_at,
-        criterion, updated_at, answer_version, task_version, unit_id, outdated`. `updated_at` is
-        when it was given, or else when it arrived.
+        criterion, updated_at, answer_version, task_version, unit_id, sides_swapped, outdated`.
+        `updated_at` is when it was given, or else when it arrived.
         """
         latest = self._events().drop_duplicates(_SLOT, keep="last")
         latest = latest[(latest["label"].notna() | (latest["skipped"] == 1)) & ~latest["outdated"]]
@@ -182,7 +183,7 @@ class Labels(StudyPart):
         whose, version = slot[:-1], label.version or versions.present(label.answer_id)
         task = versions.tasks[slot[-1].task].task
         task.checked(slot[2], label.label)
-        if (task.units or label.unit_id) and slot[2:4] not in versions.asks(slot[0], slot[-1]):
+        if not versions.is_asked(label):
             raise UserError(not_asked(task.criterion(slot[2]), label.answer_id, label.unit_id))
 
         empty = met is not None and whose not in met
@@ -223,9 +224,18 @@ class Labels(StudyPart):
         given = label.given_at and f"{label.given_at.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
         execute(
             "INSERT INTO label (answer, annotator, criterion, unit_id, label, skipped, note, "
-            "seconds, origin, given_at, answer_version, task_version, moment) "
-            f"VALUES ({ANSWER_KEY}{', ?' * 12})",
-            (*whose, *state, label.seconds, label.origin, given, *version, now),
+            "seconds, origin, given_at, answer_version, task_version, moment, sides_swapped) "
+            f"VALUES ({ANSWER_KEY}{', ?' * 13})",
+            (
+                *whose,
+                *state,
+                label.seconds,
+                label.origin,
+                given,
+                *version,
+                now,
+                label.sides_swapped,
+            ),
         )
         return bool(is_new)
 
@@ -233,6 +243,13 @@ class Labels(StudyPart):
 def _outer(events: pd.DataFrame) -> pd.DataFrame:
     """Label events without the columns `_INNER`, and with numeric types inferred anew."""
     return events.drop(columns=_INNER).reset_index(drop=True).infer_objects()
+
+
+def worded_notes(events: pd.DataFrame) -> pd.Series:
+    """The events' notes to read beside a pair, each saying so if its A and B are the other way."""
+    notes = events["note"].astype(object)
+    swapped = notes.notna() & events["sides_swapped"].astype(bool)
+    return notes.mask(swapped, "(Saw A and B swapped) " + notes.fillna(""))
 
 
 def joined_notes(*notes: str | None) -> str | None:

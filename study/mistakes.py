@@ -5,6 +5,7 @@ import pandas as pd
 
 from study.consensus import preferred_source, resolve
 from study.errors import UserError
+from study.labels import worded_notes
 from study.store import Study
 from study.units import unit_rows
 
@@ -63,6 +64,7 @@ def mistakes_table(study: Study, labeler: str | None = None) -> pd.DataFrame:
 def _mistakes(study: Study, labeler: str, criterion: str) -> pd.DataFrame:
     agreed, labels = unsealed_consensus(study, criterion), unsealed_labels(study, criterion)
     found = agreed.loc[is_mistake(study, labeler, criterion, agreed), ["consensus"]]
+    labels = labels.assign(note=worded_notes(labels))
     for column in ("label", "note"):
         given = labels[labels[column].notna() & (labels[column] != "")]
         texts = given[column].map(lambda x: x if isinstance(x, str) else f"{x:g}").astype(str)

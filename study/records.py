@@ -328,3 +328,5 @@ class Label:
     version: Version | None = None
     """What it was given on. None is the present text and task."""
     unit_id: str = ""
+    sides_swapped: bool = False
+    """Whether the annotator saw a pair's B as A. The label is for the imported sides regardless."""

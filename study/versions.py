@@ -101,6 +101,15 @@ class Versions:
         units = shown.get("units", ()) if shown else self._database.execute(stored, [answer_id])
         return dict.fromkeys(self.tasks[version.task].task.asks(x[0] for x in units)).keys()
 
+    def unit_ids(self, answer_id: str, version: Version) -> list[str]:
+        return list(dict.fromkeys(x.unit_id for x in self.asks(answer_id, version) if x.unit_id))
+
+    def is_asked(self, label: Label) -> bool:
+        """Whether its criterion is about its unit, or with none about the whole answer."""
+        answer_id, _, criterion, unit_id, version = self.slot(label)
+        has_units = unit_id or self.tasks[version.task].task.units
+        return not has_units or (criterion, unit_id) in self.asks(answer_id, version)
+
     def present(self, answer_id: str) -> Version:
         if not self.changed:
             return _FIRST

@@ -1,7 +1,6 @@
 """The frame around every page: the study, the menu, the choices and the buttons beside it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from queue import Empty, Queue
@@ -22,10 +21,11 @@ from analysis.render.document import facts
 from analysis.render.formats import render
 from analysis.render.html import fragment
 from analysis.render.markdown import escape, prose
-from study import FILE_NAME, SOURCES, Study, UserError
+from study import FILE_NAME, SOURCES, Study, UserError, layout
 
 PATIENCE = 20.0
 _DESCRIBE = {"questions": "new questions", "answers": "these answers"}
+_LEVELS = {"unit": "units", "answer": "whole answers"}
 _DEPTHS = ("", "*/", "*/*/")
 
 
@@ -39,9 +39,10 @@ def main(arguments: Sequence[str], server: "RoundServer") -> None:
     path = st.navigation(list(routes.values()), position="hidden").url_path or "overview"
     if (bookmarked := st.query_params.pop("page", "").lower()) in routes:
         st.switch_page(routes[bookmarked], query_params=address.everything())
-    st.html(f"<style>{fragment('dashboard.css')}</style>")
-    # The browser runs a script again only when its text changes, so once for each new page.
-    to_the_top = f"document.querySelector('[data-testid=stMain]').scrollTo(0, 0); // {path}"
+    st.html(f"<style>{layout.STYLE}{fragment('dashboard.css')}</style>")
+    # The browser runs a script again only when its text changes, so for each new page or answer.
+    place = hash((path, st.query_params.get("answer")))
+    to_the_top = f"document.querySelector('[data-testid=stMain]').scrollTo(0, 0); // {place}"
     with st.container(key="script"):
         st.html(f"<script>{to_the_top}\n</script>", unsafe_allow_javascript=True)
     st.sidebar.header("labelaudit", anchor=False)
@@ -58,6 +59,9 @@ def _show(folder: Path, path: str, routes: dict[str, StreamlitPage], server: "Ro
         menu = st.container(key="menu", gap="xsmall")
         session = _choices(session)
         _actions(session, server)
+    chosen_group = session.audit.context.whole
+    if page.compares in chosen_group.keys:
+        session = session.choosing(group=ALL)
     audit, name = session.audit, folder.resolve().name
     for each, other in PAGES.items():
         if other.applies(audit.context):
@@ -66,6 +70,8 @@ def _show(folder: Path, path: str, routes: dict[str, StreamlitPage], server: "Ro
     st.set_page_config(f"{page.title}: {name}")
     st.title(page.title, anchor=False)
     st.caption(escape(f"{name}: {facts(audit)}."))
+    if page.compares in chosen_group.keys:
+        st.caption(escape(f"This page has every {page.compares}, not only {chosen_group.name}."))
     if stamped := audit.stamp:
         st.warning(f"**These figures rest on {stamped}.**")
     if not audit.summary["answers"]:
@@ -85,6 +91,8 @@ def _choices(session: Session) -> Session:
     task = session.audit.context.data.task
     criteria = {each.name: each.name for each in task.criteria}
     session = session.choosing(criterion=address.choice("Criterion", "criterion", criteria))
+    if len(session.audit.levels) > 1:
+        session = session.choosing(level=address.choice("Count", "level", _LEVELS))
     context = session.audit.context
     groups = {name: name for name in (ALL, *(group.name for group in context.subgroups.every))}
     session = session.choosing(group=address.choice("Subgroup", "group", groups))
@@ -135,7 +143,7 @@ def _actions(session: Session, server: RoundServer) -> None:
 
 def _report(session: Session) -> str:
     """The HTML report on all criteria, of the study as it is at the click."""
-    return render(Audit.open(session.folder, replace(session.options, criterion=None)), "html")
+    return render(Audit.open(session.folder, session.on_all_criteria.options), "html")
 
 
 def _pull(folder: str, server: RoundServer) -> tuple[bool, str]:

@@ -12,6 +12,7 @@ from analysis.estimators import Floats, Ints, Mask
 from analysis.evidence import Context, StudyData
 from study import DEFAULT_NAME, Study
 from study.consensus import NONE, NOT_ASKED, REFUSE
+from study.labels import worded_notes
 
 _UNSEARCHED = ("verdict: ", "label: ")
 
@@ -103,7 +104,7 @@ def selections(marks: Marks) -> dict[str, tuple[str, Callable[[], Mask]]]:
             found["misses"] = "Misses", lambda: marks.flag_gap == -1
             found["false-alarms"] = "False alarms", lambda: marks.flag_gap == 1
         found["against-everyone"] = "Against every annotator", marks.against_everyone
-    found["all"] = "All answers", lambda: np.ones(len(context.data.answers), dtype=bool)
+    found["all"] = f"All {context.level}s", lambda: np.ones(len(context.data.answers), dtype=bool)
     if baseline and marks.labeler != baseline:
         both = marks.said(marks.labeler), marks.said(baseline)
         found["against-baseline"] = f"Against {baseline}", lambda: marks.differ(*both)
@@ -132,13 +133,17 @@ def value_words(value: object) -> str:
 
 
 def read_listing(study: Study, data: StudyData) -> pd.DataFrame:
-    """A row for each answer of `data`, with the task's fields.
+    """A row for each answer or unit of `data`, with the task's fields.
 
     Further columns are named `verdict: LABELER`, `reply: LABELER`, `label: ANNOTATOR` and
     `note: ANNOTATOR`.
     """
     with study.snapshot():
-        table = study.answers.table().iloc[: len(data.answers)].drop(columns="question_id")
+        table = study.answers.table().iloc[data.owners].reset_index(drop=True)
+        if data.level == "unit":
+            units = study.answers.units()[["id", "unit_id", "unit"]]
+            table = table.assign(unit_id=data.answers["unit_id"]).drop(columns="units")
+            table = table.merge(units, "left", ["id", "unit_id"])
         verdicts = study.verdicts.table(details=True)
     if "criterion" in verdicts:
         verdicts = verdicts[verdicts["criterion"] == data.criterion]
@@ -148,18 +153,25 @@ def read_listing(study: Study, data: StudyData) -> pd.DataFrame:
         joined = {text: " | ".join(json.loads(text)) for text in table["references"].unique()}
         columns["references"] = table["references"].map(joined)
 
-    def add(name: str, ids: pd.Series, values: pd.Series) -> None:
-        if values.notna().any():
-            columns[name] = table["id"].map(pd.Series(values.to_numpy(), ids.to_numpy()))
+    keys = ["id", "unit_id"] if data.level == "unit" else ["id"]
 
+    def add(name: str, given: pd.DataFrame, values: pd.Series) -> None:
+        if values.notna().any():
+            columns[name] = table[keys].merge(given[keys].assign(x=values), "left", keys)["x"]
+
+    scale = data.task.criterion(data.criterion).scale
     for name, given in verdicts.groupby("labeler", sort=False):
-        add(f"verdict: {name}", given["id"], column_words(given["verdict"], "no verdict"))
-        add(f"reply: {name}", given["id"], given["reply"].fillna(given["reason"]))
+        if data.units:  # A verdict on a whole answer follows from those on its units.
+            said = scale.values(data.said[name].positions)
+            add(f"verdict: {name}", table, column_words(said, "no verdict"))
+        else:
+            add(f"verdict: {name}", given, column_words(given["verdict"], "no verdict"))
+            add(f"reply: {name}", given, given["reply"].fillna(given["reason"]))
     for (name, source), given in data.labels.groupby(["annotator", "source"], sort=False):
         who = signed_by(name, source)
-        add(f"label: {who}", given["id"], column_words(given["label"], "skipped"))
-        add(f"note: {who}", given["id"], given["note"])
-    return table.drop(columns=unnamed).assign(**columns)
+        add(f"label: {who}", given, column_words(given["label"], "skipped"))
+        add(f"note: {who}", given, worded_notes(given))
+    return table.drop(columns=["question_id", *unnamed]).assign(**columns)
 
 
 def signed_by(annotator: str, source: str) -> str:
@@ -172,7 +184,7 @@ def column_words(values: pd.Series, lacking: str) -> pd.Series:
 
 def search(listing: pd.DataFrame, words: str) -> Mask:
     """The rows that hold these very characters, in any case, in a text, a note or a reply."""
-    found = np.zeros(len(listing), dtype=bool)
+    found, words = np.zeros(len(listing), dtype=bool), words.strip()
     for name in listing.columns:
         if not name.startswith(_UNSEARCHED):
             texts = listing[name].astype("string")

@@ -11,7 +11,7 @@ import streamlit as st
 from analysis.audit import Audit
 from analysis.dashboard.selections import read_listing
 from analysis.evidence import ALL, Options, StudyData
-from study import Study
+from study import Level, Study
 from study.pulls import is_live
 from study.team.pace import Progress, progress
 
@@ -38,6 +38,10 @@ class Session:
         return replace(self, options=replace(self.options, **options))
 
     @property
+    def on_all_criteria(self) -> "Session":
+        return self.choosing(criterion=None, level=None)
+
+    @property
     @st.cache_resource(max_entries=16, show_spinner=False, hash_funcs=_BY_EVERY_FIELD)
     def audit(self) -> Audit:
         return Audit(self._data(), self.options)
@@ -49,13 +53,22 @@ class Session:
             return progress(study)
 
     @property
+    def pace(self) -> list[Progress]:
+        """The annotators' progress on the answers of the chosen subgroup."""
+        if self.options.group == ALL:
+            return self.progress
+        context = self.audit.context
+        with Study.open(self.folder) as study:
+            return progress(study, set(context.data.answers["id"][context.whole.members]))
+
+    @property
     def listing(self) -> pd.DataFrame:
-        return self._listing(self.options.criterion)
+        return self._listing(self.options.criterion, self.options.level)
 
     @property
     def under_way(self) -> bool:
         """Whether anyone may yet label a sampled answer, in a queue or in a file to come."""
-        parts = self.choosing(criterion=None, group=ALL).audit.parts
+        parts = self.on_all_criteria.choosing(group=ALL).audit.parts
         sample = parts[0].context.data.sample
         if not len(sample):
             return False
@@ -67,9 +80,9 @@ class Session:
         return any(lacking) or any(each.active and each.left for each in self.progress)
 
     @st.cache_resource(max_entries=1, show_spinner="Reading the answers", hash_funcs=_BY_REVISION)
-    def _listing(self, criterion: str | None) -> pd.DataFrame:
+    def _listing(self, criterion: str | None, level: Level | None) -> pd.DataFrame:
         with Study.open(self.folder) as study:
-            return read_listing(study, self._data().on(criterion))
+            return read_listing(study, self._data().on(criterion, level))
 
     @st.cache_resource(max_entries=2, show_spinner="Reading the study", hash_funcs=_BY_REVISION)
     def _data(self) -> StudyData:

@@ -74,8 +74,8 @@ def _misranked(gaps: list[Row], judge: str | None) -> Iterator[str]:
         if len(pairs) > _MOST_TURNED and not shown:
             yield f"{judge} alone would have ordered {len(pairs)} undecided pairs {verdict}."
         elif pairs:
-            orders = listed(f"{lower} above {higher}" for higher, lower in pairs)
-            yield f"{judge} alone would have put {orders}, {verdict}."
+            orders = listed(f"for {lower} than for {higher}" for higher, lower in pairs)
+            yield f"{judge} alone would have made it higher {orders}, {verdict}."
 
 
 def about_waves(audit: Audit) -> Iterator[str]:

@@ -55,6 +55,18 @@ def fit(grid: Grid, width: int) -> list[Grid]:
     return [_columns(grid, keys + block) for block in blocks]
 
 
+def transposed(grid: Grid) -> Grid:
+    """The grid with a column for each of its lines. A line's marks go to each of its figures."""
+    names, header, columns = [Box()] * grid.keys, [" / ".join(grid.header[: grid.keys])], []
+    for line in grid.lines:
+        names = [box if box.text else name for box, name in zip(line.boxes, names, strict=False)]
+        header.append(" / ".join(box.text for box in names))
+        marks = [mark for box in names for mark in box.marks]
+        columns.append([replace(x, marks=[*x.marks, *marks]) for x in line.boxes[grid.keys :]])
+    rows = zip(map(Box, grid.header[grid.keys :]), *columns, strict=True)
+    return replace(grid, header=header, keys=1, lines=[Line([*row]) for row in rows])
+
+
 def _stacked(grid: Grid) -> Grid:
     lines = []
     for line in grid.lines:

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from analysis.render.document import TITLE, Document
-from analysis.render.fitting import fit
+from analysis.render.fitting import fit, transposed
 from analysis.render.grid import Box, Grid, Line
 
 _COLUMNS = 100
@@ -96,7 +96,10 @@ def _list(items: list[str]) -> str:
 
 def _floats(grid: Grid) -> list[str]:
     """A grid as floats. A float cannot break across pages, so a large grid becomes several."""
-    parts = [(block, lines) for block in fit(grid, _COLUMNS) for lines in _pages(block.lines)]
+    blocks = fit(grid, _COLUMNS)
+    if len(blocks) > 1 and not any(line.minor or line.heading for line in grid.lines):
+        blocks = min(blocks, fit(transposed(grid), _COLUMNS), key=len)
+    parts = [(block, lines) for block in blocks for lines in _pages(block.lines)]
     return ["\n".join(_float(*part, continued=at > 0)) for at, part in enumerate(parts)]
 
 

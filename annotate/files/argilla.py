@@ -24,7 +24,7 @@ def by_annotator(table: FileTable, task: Task, stated: bool) -> FileTable:
     if not (flat or {"responses", "fields"} <= {*table.header} or "external_id" in table.header):
         return table
     names = (*table.header, *table.nested)
-    kept = [x for x in names if x in task.fields or column_key(x).endswith("id")]
+    kept = [x for x in names if x in (*task.fields, "unit") or column_key(x).endswith("id")]
     rows, questions = list[FileRow](), dict[str, None]()
     for row in table.rows():
         users = defaultdict[str, dict[str, CellValue]](dict)

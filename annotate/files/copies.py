@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 
 from study import Study, Value
 
-Ballots = Mapping[tuple[str, str], Value]
-"""Labels or verdicts, by answer and criterion."""
+Ballots = Mapping[tuple[str, str, str], Value]
+"""Labels or verdicts, by answer, criterion and unit."""
 _FEWEST = 10
 
 
@@ -30,7 +30,7 @@ def repeated(ballots: Ballots, others: Mapping[str, Ballots]) -> tuple[str, int]
 def verdicts_on(study: Study, ids: Collection[str]) -> dict[str, Ballots]:
     return {
         name: {
-            (x.answer_id, each.name): x.verdict
+            (x.answer_id, each.name, x.unit_id): x.verdict
             for each in study.task.criteria
             for x in study.verdicts.get(name, ids, each.name).values()
             if x.verdict is not None and not x.draw
@@ -42,9 +42,9 @@ def verdicts_on(study: Study, ids: Collection[str]) -> dict[str, Ballots]:
 def warn_of_copies(study: Study, names: Iterable[str]) -> None:
     """Warn of each of `names` whose labels equal a labeler's, or a peer's of the same source."""
     labels, annotators = study.labels.current().dropna(subset="label"), study.labels.annotators()
-    ballots = defaultdict[str, dict[tuple[str, str], Value]](dict)
-    for name, id_, criterion, label in labels[["annotator", "id", "criterion", "label"]].to_numpy():
-        ballots[name][id_, criterion] = label
+    ballots = defaultdict[str, dict[tuple[str, str, str], Value]](dict)
+    for row in labels.itertuples():
+        ballots[row.annotator][row.id, row.criterion, row.unit_id] = row.label
     verdicts = verdicts_on(study, set(labels["id"]))
     for name in reversed(list(names)):
         own, source = ballots.pop(name, {}), annotators[name].source

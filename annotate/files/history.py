@@ -16,8 +16,9 @@ from study.versions import Versions
 
 _EDITED = 0.1
 """A file still repeats earlier labels if this share of them differs, or just one."""
-_Events = dict[tuple[str, str | None, str], list[Label]]
-"""By annotator, criterion and answer."""
+_Key = tuple[str, str | None, str, str]
+"""An annotator, a criterion, an answer and any unit."""
+_Events = dict[_Key, list[Label]]
 
 
 class History:
@@ -103,7 +104,7 @@ class History:
         self, column: Mapping[int, Label], annotator: str
     ) -> tuple[dict[int, Version], int]:
         """The versions of that annotator's labels that these equal, and how many were compared."""
-        stored = {at: self._ranked[annotator, x.criterion, x.answer_id] for at, x in column.items()}
+        stored = {at: self._ranked[annotator, *_key(x)[1:]] for at, x in column.items()}
         same = {
             place: each.version
             for place, label in column.items()
@@ -131,8 +132,8 @@ class History:
         return _indexed(as_labels(timed[~timed["annotator"].isin(self._study.labels.withdrawn())]))
 
 
-def _key(label: Label) -> tuple[str, str | None, str]:
-    return label.annotator, label.criterion, label.answer_id
+def _key(label: Label) -> _Key:
+    return label.annotator, label.criterion, label.answer_id, label.unit_id
 
 
 def _indexed(labels: Sequence[Label]) -> _Events:

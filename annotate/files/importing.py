@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import Path
 from typing import Literal
 
@@ -16,6 +17,7 @@ from annotate.files.layout import LabelLayout
 from annotate.files.reading import LabelRecord, read_records
 from annotate.label_studio.current import (
     REJECTED,
+    UNKNOWN_UNIT,
     Unusable,
     as_unusable,
     current_labels,
@@ -124,7 +126,7 @@ def read_label_file(
         raise UserError(f"{path.name} holds no labels. Check that it was saved after labelling.")
     items = Items(study, records)
     records = under_study_names(study, records, layout, items.opaque)
-    usable, unusable, problems = [], [], []
+    usable, aside = [], []
     for record in records:
         if is_future(time := record.label.given_at):
             raise UserError(
@@ -132,30 +134,29 @@ def read_label_file(
                 "and would block every later correction. Correct it, or this computer's clock."
             )
         if problem := items.problem(record) or record.problem:
-            content = {
-                "annotator": record.label.annotator,
-                "id": record.item,
-                "row": record.content,
-            }
-            unusable.append(Unusable(_digest(content), problem, content))
-            problems.append(f"{record.where} ({record.item!r}) is a label {problem}")
+            aside.append((record, problem))
         else:
             usable.append(record)
     usable += _taken_back(study, items, records)
-    if not usable:
-        raise UserError(
-            f"No label in {path.name} can be used: {problems[0]}. Check that the file belongs to "
-            "this study; --column id=COLUMN names the ids, --criterion the criterion, and --map "
-            "explains other choices. A column that is named like a text but holds something else "
-            "needs another name."
-        )
     versions, history = study.versions(), History(study)
     if not relabelled:
         history.refuse_moved(path.name, list(map(items.for_original_sides, usable)))
     latest: dict[Slot, LabelRecord] = {}
-    for record in with_versions(study, usable, items, history, relabelled):
-        key = versions.slot(record.label)
-        latest[key] = _later(latest[key], record) if key in latest else record
+    dated = with_versions(study, usable, items, history, relabelled)
+    for record in (each for one in dated for each in items.on_units(one)):
+        if versions.is_asked(record.label):
+            key = versions.slot(record.label)
+            latest[key] = _later(latest[key], record) if key in latest else record
+        else:
+            aside.append((record, UNKNOWN_UNIT))
+    if not latest:
+        record, problem = aside[0]
+        raise UserError(
+            f"No label in {path.name} can be used: {record.where} ({record.item!r}) is a label "
+            f"{problem}. Check that the file belongs to this study; --column id=COLUMN names the "
+            "ids, --criterion the criterion, and --map explains other choices. A column that is "
+            "named like a text but holds something else needs another name."
+        )
     labels = [each.label for each in latest.values()]
     origin = _labels_hash(study, labels)
     return LabelFile(
@@ -163,9 +164,14 @@ def read_label_file(
         [replace(history.with_exact_time(label), origin=origin) for label in labels],
         stated_for_each(((r, r.source) for r in latest.values()), "source", SOURCES, source),
         stated_for_each(((r, r.role) for r in latest.values()), "role", ROLES, None),
-        unusable,
+        list(starmap(_as_unusable, aside)),
         {record.label.annotator for record in latest.values() if record.account},
     )
+
+
+def _as_unusable(record: LabelRecord, problem: str) -> Unusable:
+    content = {"annotator": record.label.annotator, "id": record.item, "row": record.content}
+    return Unusable(_digest(content), problem, content)
 
 
 def _taken_back(study: Study, items: Items, records: list[LabelRecord]) -> list[LabelRecord]:
@@ -267,6 +273,7 @@ def _labels_hash(study: Study, labels: list[Label]) -> str:
     rows = [
         [x.answer_id, x.annotator, str(x.label), x.note or ""]
         + ([str(x.criterion)] if others or x.criterion != first else [])
+        + ([x.unit_id] if x.unit_id else [])
         + ([str(x.given_at.timestamp())] if x.given_at else [])
         for x in labels
     ]

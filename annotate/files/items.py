@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import regex
 
@@ -13,8 +14,9 @@ from annotate.files.reading import LabelRecord
 from annotate.label_studio import screen
 from annotate.label_studio.annotations import mirrored
 from annotate.label_studio.current import CHANGED_TEXT, OTHER_ORDER, UNKNOWN_ANSWER
-from study import Content, Study, transcript
+from study import Content, Study, UserError, transcript
 from study.item_ids import ItemIds
+from study.task import not_asked
 
 OTHER_TEXT = "beside a text that is not that of its id"
 _SIDES = ("answer_a", "answer_b")
@@ -35,14 +37,14 @@ class Items:
         self._study, self._task, self._swapped = study, study.task, study.answers.swapped()
         self.opaque, self._versions = ItemIds(study), study.versions()
         self._known = set(study.answers.ids())
-        with_texts = {self.opaque.answer_id(x.item) for x in records if x.shown or x.prompt}
+        with_texts = {self.opaque.answer_id(x.item) for x in records if x.has_texts}
         self._answers = study.answers.get(with_texts)
         self._every: dict[tuple[str, ...], set[int]] = {}
 
     def problem(self, record: LabelRecord) -> str | None:
         if self.opaque.answer_id(record.item) not in self._known:
             return UNKNOWN_ANSWER
-        if not (record.shown or record.prompt):
+        if not record.has_texts:
             return None
         problems = [self._mismatch(record, fields) for _, fields in self._wordings(record)]
         return problems[-1] if all(problems) else None
@@ -67,6 +69,23 @@ class Items:
         if said.answer_id in self._swapped and record.item in self.opaque:
             said = mirrored(said, self._task.criterion().scale)  # All criteria share it.
         return replace(record, label=said)
+
+    def on_units(self, record: LabelRecord) -> list[LabelRecord]:
+        """A record whose version is known, under its unit's id.
+
+        A skip that names no unit is one of each, and such a note goes with the first.
+        """
+        said = record.label
+        version = self._versions.slot(said)[-1]
+        criterion = self._versions.tasks[version.task].task.criterion(said.criterion)
+        if criterion.level == "answer" or said.unit_id:
+            return [record]
+        units = self._versions.unit_ids(said.answer_id, said.version or version)
+        if record.place is not None:
+            units = units[record.place :][:1]
+        elif said.label is not None:
+            raise UserError(f"{record.where}: {not_asked(criterion, said.answer_id, '')}")
+        return [record.saying(unit_id=x) for x in units[: None if said.skipped else 1]] or [record]
 
     def _wordings(self, record: LabelRecord) -> list[tuple[int, dict[str, Content]]]:
         """Each version that the row's id may name: its number, and its fields as shown."""
@@ -107,6 +126,7 @@ class Items:
             for name, text in (given if ours else plain).items()
             if (replaced and not ours) or self._lasts(record, name, stored[name])
         )
+        changed = changed or _is_of_another_unit(record, fields, strictly=replaced and not ours)
         if changed or self._is_anothers(plain, stored) or self._asks_another(record, fields):
             return CHANGED_TEXT if ours or replaced else OTHER_TEXT
         return None
@@ -135,6 +155,17 @@ class Items:
                 for answer in self._study.answers.each()
             }
         return _key([*given.values()]) in self._every[names]
+
+
+def _is_of_another_unit(record: LabelRecord, fields: Mapping[str, Any], *, strictly: bool) -> bool:
+    """Whether the row shows another unit than its id's: a spreadsheet makes 1.1 of 1.10."""
+    units = dict(fields.get("units", ()))
+    if not (record.unit and record.label.unit_id in units):
+        return False
+    fitting = [id_ for id_, text in units.items() if tidied(text) == tidied(record.unit)]
+    if fitting:
+        return record.label.unit_id not in fitting
+    return strictly and not is_same(record.unit, units[record.label.unit_id])
 
 
 def _key(texts: Sequence[str]) -> int:

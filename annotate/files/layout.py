@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from annotate.files.copies import Ballots, repeated, verdicts_on
-from annotate.label_studio.screen import controls
+from annotate.label_studio.screen import controls, named_controls
 from study import Study, Task, UserError, Value, files
 from study.files import FileTable, Vocabulary, as_name, column_key
 from study.files.table import name_words
@@ -18,7 +18,7 @@ EXTRAS = {
     "criterion": ["criterion"],
     "role": ["role"],
     "event": ["event"],
-    **{name: [name] for name in ("answer_version", "task_version", "outdated")},
+    **{name: [name] for name in ("answer_version", "task_version", "outdated", "sides_swapped")},
     "note": ["note", "notes", "comment", "comments"],
     "seconds": ["seconds", "lead_time", "WorkTimeInSeconds"],
     "status": ["response_status", "assignment_status"],
@@ -59,6 +59,8 @@ class LabelColumn:
     name: str
     annotator: str | None = None
     criterion: str | None = None
+    place: int | None = None
+    """In an export of Label Studio, that of the column's unit in its answer."""
 
 
 def recognise(
@@ -76,7 +78,9 @@ def recognise(
     if layout.criterion:
         columns.pop("criterion", None)
     has_annotator = bool("annotator" in columns or layout.annotator)
-    if "label" in columns and not layout.wide:
+    if task.units and is_export(table) and (ours := named_controls(task, table.header)):
+        found = [LabelColumn(name, None, criterion, place) for name, criterion, place in ours]
+    elif "label" in columns and not layout.wide:
         found = [LabelColumn(columns["label"], None, _criterion(task, table, columns, layout))]
     elif named and (has_annotator or len(task.criteria) > 1):
         wanted = [each for each in named if layout.criterion in (None, each)] or list(named)
@@ -139,11 +143,12 @@ def _columns(
         named = (opaque.answer_id(str(row.get(item))) for row in table.rows())
         if is_export(table) or not known.isdisjoint(named):
             chosen["id"] = item
-    stated = {role: table.column(chosen.pop(role)) for role in EXTRAS if role in chosen}
+    further = EXTRAS | ({role: [role] for role in ("unit_id", "unit")} if study.task.units else {})
+    stated = {role: table.column(chosen.pop(role)) for role in further if role in chosen}
     taken = [*taken, *study.task.show]
     roles = ("id", "annotator", "label", "source")
     found = files.recognise_columns(table, roles, chosen, required=["id"], taken=taken)
-    extras = {role: first_named(table, names, taken) for role, names in EXTRAS.items()}
+    extras = {role: first_named(table, names, taken) for role, names in further.items()}
     return found | {role: column for role, column in extras.items() if column} | stated
 
 
@@ -169,17 +174,18 @@ class LabelColumns:
         usual += [*study.task.fields, *study.task.groups, *study.verdicts.labelers()]
         other = set(map(column_key, [*columns.values(), *usual]))
         self._candidates = [column for column in table.header if column_key(column) not in other]
-        self._held = defaultdict[str, dict[tuple[str, str], Value]](dict)
+        self._held = defaultdict[str, dict[tuple[str, str, str], Value]](dict)
         self._errors: dict[str, str] = {}
         opaque = ItemIds(study, None if self._candidates else ())
         for row in table.rows() if self._candidates else ():
             item = table.read(row, columns["id"], as_name)
             on = criterion or table.read(row, columns.get("criterion"), as_name)
+            unit_id = table.read(row, columns.get("unit_id"), as_name)
             for name in [on] if on in vocabularies else vocabularies:
                 for column in self._candidates:
                     try:
                         if (label := table.read(row, column, vocabularies[name])) is not None:
-                            self._held[column][opaque.answer_id(item), name] = label
+                            self._held[column][opaque.answer_id(item), name, unit_id] = label
                     except UserError as error:
                         self._errors.setdefault(column, f" {error}")
 
@@ -194,7 +200,7 @@ class LabelColumns:
                 "--annotators COLUMN,COLUMN for a column per annotator."
                 + next(iter(self._errors.values()), "")
             )
-        verdicts = verdicts_on(self._study, {id_ for x in chosen for id_, _ in self._held[x]})
+        verdicts = verdicts_on(self._study, {key[0] for x in chosen for key in self._held[x]})
         if machines := {x: of for x in chosen if (of := self._labeler_in(x, verdicts))}:
             people = ",".join(x for x in chosen if x not in machines) or "COLUMN,COLUMN"
             column, labeler = next(iter(machines.items()))

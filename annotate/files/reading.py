@@ -16,7 +16,7 @@ from annotate.files.layout import (
 )
 from annotate.label_studio import annotations
 from annotate.label_studio.current import OUTDATED, REJECTED, UNKNOWN_CHOICE, UNKNOWN_CRITERION
-from annotate.label_studio.screen import controls
+from annotate.label_studio.screen import Control, controls
 from study import Label, Study, Task, UserError, files
 from study.files import CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
 from study.files.numbers import TimeColumn
@@ -53,10 +53,18 @@ class LabelRecord:
     """What the file calls the annotator, whom the study may know under another name."""
     read_as: int = 0
     """The version of the task by whose criteria and scales it was read."""
+    unit: str = ""
+    """The text that stands beside the label as its unit's."""
+    place: int | None = None
+    """That of its unit in the answer, which is how Label Studio names a unit."""
 
     @property
     def item(self) -> str:
         return self.label.answer_id
+
+    @property
+    def has_texts(self) -> bool:
+        return bool(self.shown or self.prompt or self.unit)
 
     def saying(self, **fields: Any) -> "LabelRecord":
         """The record with these fields of its label changed."""
@@ -111,6 +119,7 @@ class _LabelRows:
         layout: LabelLayout,
     ) -> None:
         self._table, self._columns, self._words = table, columns, words
+        self._of_units = {each.name for each in task.criteria if each.level == "unit"}
         self._fields = {}
         for name in task.fields:
             like = first_named(table, _QUESTION if name == "question" else [name], columns.values())
@@ -127,12 +136,18 @@ class _LabelRows:
         # In a wide table, a note on a row with no label is no one's.
         if note and not (said or first.annotator) and self._criterion(row, first) in self._words:
             said = {first: _Said()}
+        unit_id, shown = self._name(row, "unit_id"), self._fields.items()
+        # An answer's texts need not be repeated in the row of each of its units.
+        texts = {name: row.get(column) for name, column in shown if row.get(column) or not unit_id}
         for column, (value, skipped, problem) in said.items():
+            criterion = self._criterion(row, column)
             label = Label(
                 self._name(row, "id"),
                 column.annotator or annotations.user_of(self._name(row, "annotator")),
                 *(value, skipped, note or None, annotations.as_seconds(self._text(row, "seconds"))),
-                criterion=self._criterion(row, column),
+                criterion=criterion,
+                sides_swapped=self._text(row, "sides_swapped").lower() == "true",
+                unit_id=unit_id if criterion in self._of_units else "",
                 given_at=self._table.read(row, self._columns.get("time"), self._time),
             )
             yield LabelRecord(
@@ -140,11 +155,13 @@ class _LabelRows:
                 label,
                 problem,
                 row.cells,
-                {name: row.get(column) for name, column in self._fields.items()},
+                texts,
                 source=self._text(row, "source").lower(),
                 role=self._text(row, "role").lower(),
                 account=is_export(self._table),
                 prompt=row.get(self._prompt),
+                unit=self._text(row, "unit") if label.unit_id else "",
+                place=column.place,
             )
 
     def _said(self, row: FileRow, column: LabelColumn) -> _Said | None:
@@ -206,10 +223,18 @@ def _from_full_export(
         )
     every = [(row, each) for row in table.rows() for each in _annotations(table, row)]
     used = list(dict.fromkeys(name for _, each in every for name in annotations.chosen(each)))
-    asked = _controls(task, table, layout, used)
+    if task.units and "data._form" not in table.nested:
+        raise UserError(
+            f"{table.name} is not from a project of this study, and does not say which unit a "
+            "label is on. Give the labels as a table with a column `unit_id`."
+        )
+    named = {} if task.units else _controls(task, table, layout, used)
+    asked = [Control(control, criterion) for criterion, control in named.items()]
     for row, annotation in every:
         whose = table.read(row, item, as_name), annotations.user_of(annotation.get("completed_by"))
-        for criterion, control in asked.items():
+        if task.units:
+            asked = annotations.answered_controls(task, row.get("data._form"), annotation)
+        for control, criterion, place in asked:
             blank = Label(*whose, None, criterion=criterion)
             yield LabelRecord(
                 table.where(row),
@@ -218,6 +243,7 @@ def _from_full_export(
                 {x: row.get(f"data.{x}") for x in task.fields if f"data.{x}" in table.nested},
                 exact=True,
                 account=True,
+                place=place,
             )
 
 

@@ -2,9 +2,8 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import starmap
 from pathlib import Path
 from typing import Literal
 
@@ -14,17 +13,20 @@ from xlsxwriter.utility import xl_range_abs
 from annotate.label_studio import screen
 from annotate.label_studio.form import guidelines_of, set_guidelines
 from annotate.server.access import exclusive
-from study import Study, UserError, team
+from study import Ask, Study, UserError, team
 from study.files.writing import defused, is_formula, text_sheet
 from study.team import Queues
 
 _WIDTHS = {"item_id": 18, "question": 45, "references": 35, "note": 30, "annotator": 14}
+_WIDTHS |= {"unit_id": 10}
 _TEXT_WIDTH, _LABEL_WIDTH = 60, 14
 _CELL_LIMIT = 32_000  # Excel refuses a longer text.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # The prefix keeps =1+1 text when someone edits the cell.
 _STYLE = {"text_wrap": True, "valign": "top", "quote_prefix": True}
 _MENU_LIMIT = 255  # The longest list, and the longest message, that a drop-down can hold.
+_Row = dict[str, str]
+"""Cells by column. Of the label columns, it has those that are to be filled in."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def write_sheets(
         asked = {*(annotators or known), *(member.name for member in joining)}
         queues = Queues(study)
         work = {
-            folder / f"{member.slug}.{format}": (member.name, ids)
+            folder / f"{member.slug}.{format}": (member, ids)
             for member in team.people(study)
             if member.name in asked and (ids := queues.outstanding(member))
         }
@@ -64,20 +66,34 @@ def write_sheets(
                 "and move it away, or write to another folder with --out."
             )
         try:
-            for path, (name, ids) in work.items():
-                _write(study, path, name, ids)
+            for path, (member, ids) in work.items():
+                asks = {each: queues.asks(member.annotator, each) for each in ids}
+                _write(study, path, member.name, asks)
         except OSError as error:
             raise UserError(
                 f"Cannot write sheets in {folder}: {error.strerror}. Choose a folder with --out."
             ) from None
-    return [Sheet(name, path, len(ids)) for path, (name, ids) in work.items()]
+    return [Sheet(member.name, path, len(ids)) for path, (member, ids) in work.items()]
 
 
-def _write(study: Study, path: Path, name: str, ids: list[str]) -> None:
-    shown, asked = screen.shown(study, ids), screen.controls(study.task)
-    header = ["item_id", *study.task.fields, *asked, "note", "annotator"]
-    blanks = [""] * (len(asked) + 1)
-    rows = [[*starmap(screen.as_plain, shown[each].items()), *blanks, name] for each in ids]
+def _rows(study: Study, name: str, asks: Mapping[str, list[Ask]]) -> Iterator[_Row]:
+    """A row for each answer, and below it one for each of its units that is asked about."""
+    task, swapped, answers = study.task, study.answers.swapped(), study.answers.get(asks)
+    for id_, item in screen.item_ids(study, asks).items():
+        exhibits = task.exhibits(answers[id_], swapped=id_ in swapped)
+        texts = {"": {each.name: screen.as_plain(each.name, each.content) for each in exhibits}}
+        texts |= {x.id: {"unit_id": x.id, "unit": x.text} for x in answers[id_].units}
+        for unit_id, cells in texts.items():
+            own = {ask.criterion for ask in asks[id_] if ask.unit_id == unit_id}
+            to_fill = [x for x, each in screen.controls(task).items() if each.name in own]
+            if to_fill or not unit_id:
+                yield {"item_id": item, **cells, "annotator": name} | dict.fromkeys(to_fill, "")
+
+
+def _write(study: Study, path: Path, name: str, asks: Mapping[str, list[Ask]]) -> None:
+    asked, of_units = screen.controls(study.task), ["unit_id", "unit"] * bool(study.task.units)
+    header = ["item_id", *study.task.fields, *of_units, *asked, "note", "annotator"]
+    rows = list(_rows(study, name, asks))
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix == ".xlsx":
         widths = {x: _LABEL_WIDTH if x in asked else _WIDTHS.get(x, _TEXT_WIDTH) for x in header}
@@ -87,13 +103,14 @@ def _write(study: Study, path: Path, name: str, ids: list[str]) -> None:
     (path.parent / "guidelines.txt").write_text(guidelines_of(study), "utf-8")
     # The byte order mark makes Excel read UTF-8.
     with path.open("w", newline="", encoding="utf-8-sig") as file:
-        csv.writer(file).writerows(map(defused, row) for row in [header, *rows])
+        lines = [header, *([row.get(column, "") for column in header] for row in rows)]
+        csv.writer(file).writerows(map(defused, line) for line in lines)
 
 
 def write_workbook(
     path: Path,
     widths: dict[str, int],
-    rows: list[list[str]],
+    rows: list[_Row],
     menus: dict[str, list[str]],
     guidelines: str,
 ) -> None:
@@ -101,18 +118,19 @@ def write_workbook(
     with path.open("wb") as file, Workbook(file) as book:
         page = text_sheet(book, "labels")
         page.freeze_panes(1, 0)
+        plain, to_fill = book.add_format(_STYLE), book.add_format(_STYLE | {"bg_color": "#FFF8DC"})
         for at, (name, width) in enumerate(widths.items()):
-            style = _STYLE
-            if name in menus:
-                style = _STYLE | {"bg_color": "#FFF8DC"}
-                page.data_validation(1, at, len(rows), at, _menu(book, at, menus[name]))
             page.set_column(at, at, width)
-            page.write(0, at, name, book.add_format(style | {"bold": True}))
-            page.write_column(1, at, [_cell(row[at]) for row in rows], book.add_format(style))
+            page.write(0, at, name, book.add_format(_STYLE | {"bold": True}))
+            if name in menus:
+                page.data_validation(1, at, len(rows), at, _menu(book, at, menus[name]))
+            for number, row in enumerate(rows, 1):
+                style = to_fill if name in menus and name in row else plain
+                page.write(number, at, _cell(row.get(name, "")), style)
 
         page = text_sheet(book, "guidelines")
         page.set_column(0, 0, 140)
-        page.write_column(0, 0, map(_cell, _plain_lines(guidelines)), book.add_format(_STYLE))
+        page.write_column(0, 0, map(_cell, _plain_lines(guidelines)), plain)
 
 
 def _menu(book: Workbook, column: int, options: list[str]) -> dict[str, object]:

@@ -9,7 +9,8 @@ from itertools import chain
 from typing import Any
 
 from annotate.label_studio.current import EDITED_BY_ANOTHER, UNKNOWN_CHOICE
-from study import Label, Scale
+from annotate.label_studio.screen import Control, asked_controls, named_controls
+from study import Label, Scale, Task
 from study.files import CellError, Vocabulary
 from study.files.values import as_moment
 
@@ -37,9 +38,19 @@ def read_annotation(
     return blank, UNKNOWN_CHOICE
 
 
+def answered_controls(task: Task, form: Any, annotation: dict[str, Any]) -> list[Control]:
+    """The controls to read in an annotation of a task with this `_form`.
+
+    Which units are asked can change while a page is open, so what was chosen counts as it is.
+    """
+    given = named_controls(task, chosen(annotation)) if task.units else []
+    return asked_controls(task, form) if annotation.get("was_cancelled") or not given else given
+
+
 def mirrored(said: Label, scale: Scale) -> Label:
     """The same judgement of a pair, for its sides in the opposite order."""
-    return said if said.label is None else replace(said, label=scale.mirrored(said.label))
+    label = None if said.label is None else scale.mirrored(said.label)
+    return replace(said, label=label, sides_swapped=True)
 
 
 def chosen(annotation: dict[str, Any]) -> dict[str, list[Any]]:

@@ -24,6 +24,7 @@ REJECTED = "that the file marks as rejected, discarded or a draft"
 UNKNOWN_CHOICE = "with an unknown or missing choice"
 UNKNOWN_CRITERION = "for a criterion that the task does not have"
 OTHER_ORDER = "on a pair whose sides stand the other way round"
+UNKNOWN_UNIT = "for a unit that its answer does not have"
 UNKNOWN_ANSWER = "for an answer that is not in this study"
 
 
@@ -40,7 +41,7 @@ def as_labels(events: pd.DataFrame) -> list[Label]:
         Label(
             *(row.id, row.annotator, row.label, bool(row.skipped), row.note, row.seconds),
             *(row.origin, row.criterion, as_moment(row.updated_at)),
-            Version(row.answer_version, row.task_version),
+            *(Version(row.answer_version, row.task_version), row.unit_id, bool(row.sides_swapped)),
         )
         for row in rows
     ]
@@ -79,9 +80,10 @@ class Unusable:
 
 def as_unusable(versions: Versions, label: Label) -> Unusable:
     """A label that arrived outdated, as an entry to set aside. The history has it too."""
-    answer_id, annotator, criterion, _, version = versions.slot(label)
+    answer_id, annotator, criterion, unit_id, version = versions.slot(label)
     reason = EARLIER_TASK if version.text == versions.present(answer_id).text else CHANGED_TEXT
     whose = {"annotator": annotator, "id": answer_id, "criterion": criterion}
+    whose |= {"unit_id": unit_id} if unit_id else {}
     origin = " ".join([str(label.origin), *whose.values()])
     return Unusable(origin, reason, whose | {"label": label.label, "note": label.note})
 

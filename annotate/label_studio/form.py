@@ -8,7 +8,7 @@ from jinja2 import Environment
 from markdown_it import MarkdownIt
 
 from annotate.label_studio import screen
-from study import Criterion, Study, UserError
+from study import Criterion, Study, UserError, layout
 from study.files import read_text
 
 _FILES = Path(__file__).parent
@@ -17,19 +17,16 @@ _LONGEST_HEADING = 120
 
 
 def label_config(study: Study) -> str:
-    """Texts go only in tags that show markup as typed."""
+    """The form. It shows the HTML in each task's `_form`, in which every text is escaped."""
     task = study.task
-    titles = dict(task.fields)
-    if "references" in task.needs:
-        titles["references"] += " (any one is enough)"
-    fields = [{"key": key, "title": titles[name]} for name, key in screen.data_keys(task).items()]
-    sides = 2 if task.paired else 1
     keys = hotkeys(task.criteria)
     controls = [
         {
-            "name": name,
+            "name": screen.of_unit(name, "{{idx}}" if each.level == "unit" else None),
+            "criterion": each.name,
+            "level": each.level,
+            "flag": screen.flag(each.name),
             "heading": _heading(each),
-            "reminder": f"Choose a label for {each.name}, or skip this answer.",
             "options": list(zip(each.scale.options, keys[each.name], strict=True)),
         }
         for name, each in screen.controls(task).items()
@@ -39,11 +36,11 @@ def label_config(study: Study) -> str:
     # Label Studio would read $name as a field of the task.
     templates.filters["literal"] = lambda text: text.replace("$", "$\N{WORD JOINER}")
     form = templates.from_string(_FILES.joinpath("form.xml").read_text("utf-8")).render(
-        style=_FILES.joinpath("form.css").read_text("utf-8"),
-        beside="context" in task.fields and not task.paired,
-        given=fields[:-sides],
-        judged=[each | {"kind": "judged"} for each in fields[-sides:]],
-        controls=controls,
+        style=layout.STYLE + _FILES.joinpath("form.css").read_text("utf-8"),
+        judged=[*screen.data_keys(task).values()][-1],
+        noun={"steps": "step", "sentences": "sentence"}.get(task.units or "", "item"),
+        of_units=[each for each in controls if each["level"] == "unit"],
+        of_answers=[each for each in controls if each["level"] == "answer"],
         # An XML parser turns a line break in an attribute into a space.
         guidelines=markdown.render(guidelines_of(study)).translate({36: "&#36;", 10: "&#10;"}),
     )

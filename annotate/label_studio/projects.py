@@ -76,7 +76,7 @@ def restore_settings(study: Study, project: Project) -> None:
             project.account.client.update_project(project.id, changed)
     except ServerError as error:
         if "label_config" in changed and (
-            len(study.versions().tasks) > 1 or "<Paragraphs" not in project.details["label_config"]
+            len(study.versions().tasks) > 1 or "$_form" not in project.details["label_config"]
         ):
             raise  # The old form cannot show the tasks that would follow.
         log.warning(f"The settings of {project.member.name}'s project were not updated. {error}")

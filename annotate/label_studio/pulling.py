@@ -166,6 +166,7 @@ def _events(
     if key == project.key and task in tasks and _was_deleted(tasks[task], annotation, current):
         whose = current.answer_id, current.annotator
         gone = Label(*whose, None, criterion=current.criterion, version=current.version)
+        gone = replace(gone, unit_id=current.unit_id)
         if latest is None:
             return [gone]
         given_at = None if is_older(latest, current) else latest.given_at

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,7 +16,7 @@ from annotate.label_studio.pulling import Pulled, keep_unreported, store
 from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.access import Server, exclusive, open_server
 from annotate.server.client import Client, MissingError
-from study import Study, UserError, pulls, team
+from study import Ask, Study, UserError, pulls, team
 from study.team import Member, Queues
 
 log = logging.getLogger("labelaudit")
@@ -27,6 +27,8 @@ QUEUE_SECONDS = 600
 """How long one command waits for an import that the server has queued, as Enterprise does."""
 _IN_FLIGHT = "annotate.importing"
 _QUEUED = "annotate.queued"
+_Outstanding = Mapping[str, set[Ask]]
+"""By answer, what a member is asked about it."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def push(study: Study, *, guidelines: Path | None = None) -> list[Login]:
 
 def push_to(study: Study, server: Server, members: Iterable[Member]) -> list[Login]:
     """Bring these members' projects up to date. The caller holds the lock."""
-    logins = []
+    logins, read = [], []
     for member in members:
         account = server.account(member)
         if account.user is None:
@@ -67,9 +69,12 @@ def push_to(study: Study, server: Server, members: Iterable[Member]) -> list[Log
         tasks: list[ServerTask] = []
         if project := find_project(study, member, account):
             tasks = settled_tasks(study, project)
-            _store(study, project, tasks)  # What is outstanding depends on the newest labels.
+            _store(study, project, tasks)  # What is outstanding depends on everyone's labels.
         else:
             project = create_project(study, member, account)
+        read.append((project, tasks))
+    for project, tasks in read:
+        member, account = project.member, project.account
         added, outstanding = _reconcile(study, project, tasks)
         link = f"{server.address.link}/projects/{project.id}/data?labeling=1"
         logins.append(Login(member.name, account.email, account.password, link, added, outstanding))
@@ -83,18 +88,21 @@ def _store(study: Study, project: Project, tasks: list[ServerTask]) -> None:
 
 def _reconcile(study: Study, project: Project, tasks: list[ServerTask]) -> tuple[int, int]:
     client, name = project.account.client, project.member.name
-    outstanding = Queues(study).outstanding(project.member)
-    kept = _remove_surplus(project, tasks, set(outstanding))
+    queues = Queues(study)
+    asks = partial(queues.asks, project.member.annotator)
+    outstanding = {each: set(asks(each)) for each in queues.outstanding(project.member)}
+    kept = _remove_surplus(project, tasks, outstanding)
+    _refresh(study, project, kept, asks)  # First, as the old form can show the new tasks.
     restore_settings(study, project)  # The server refuses a form that lacks its tasks' choices.
-    _reword(study, project, kept)
-    present = {task.answer_id for task in kept if _is_workable(project, task)}
+    present = {task.answer_id for task in kept if _serves(project, task, outstanding)}
     missing = [answer_id for answer_id in outstanding if answer_id not in present]
-    send(study, project, missing)
+    data = screen.task_data(study, missing, asks)
+    send(study, project, [data[each] for each in missing])
     expected = len(kept) + len(missing)
     if missing and (client.project(project.id) or {}).get("task_number") != expected:
         tasks = read_tasks(study, project)
         _store(study, project, tasks)
-        kept = _remove_surplus(project, tasks, set(outstanding))
+        kept = _remove_surplus(project, tasks, outstanding)
         if lost := set(missing) - {task.answer_id for task in kept}:
             raise UserError(
                 f"Label Studio accepted {len(missing)} tasks for {name} but lacks {len(lost)} of "
@@ -103,35 +111,36 @@ def _reconcile(study: Study, project: Project, tasks: list[ServerTask]) -> tuple
     return len(missing), len(outstanding)
 
 
-def _reword(study: Study, project: Project, tasks: list[ServerTask]) -> None:
-    """Mend a text in place where `--keep-labels` allows it: someone may have the task open."""
-    due = [
-        task
-        for task in tasks
-        if task.reworded and not task.outdated
-        if all(each.raw["was_cancelled"] for each in task.annotations)
-    ]
-    data = screen.task_data(study, (str(task.answer_id) for task in due))
-    for task in due:
-        project.account.client.update_task(task.id, data[str(task.answer_id)])
-    older = [task for task in tasks if task.relaid and task not in due]
+def _refresh(
+    study: Study, project: Project, tasks: list[ServerTask], asks: Callable[[str], list[Ask]]
+) -> None:
+    """Mend tasks in place, since someone may have one open.
+
+    One without a label follows the layout, the units that are asked, and a text that was corrected
+    with `--keep-labels`. One with a label is only laid out anew, if the form cannot show it.
+    """
+    tasks = [x for x in tasks if x.intact and not x.outdated]
+    tasks = [x for x in tasks if not (x.is_labelled and "_form" in x.raw["data"])]
+    data = screen.task_data(study, (str(task.answer_id) for task in tasks), asks)
+    due = [x for x in tasks if x.raw["data"].get("_form") != data[str(x.answer_id)]["_form"]]
     # A restored server may lack a label, and after a change to its task it would pass for deleted.
-    origins = [x.origin or "" for x in current_labels(study, project.member.name).values() if older]
-    for task in older:
-        pulled = {x.split()[3] for x in origins if x.split()[1:3] == [project.key, str(task.id)]}
-        if task.relaid and pulled <= {str(each.raw["id"]) for each in task.annotations}:
-            project.account.client.update_task(task.id, task.relaid)
+    stored = current_labels(study, project.member.name).values() if due else ()
+    origins = [(x.origin or "").split() for x in stored if x.label is not None]
+    for task in due:
+        pulled = {x[3] for x in origins if x[1:3] == [project.key, str(task.id)]}
+        if pulled <= {str(each.raw["id"]) for each in task.annotations}:
+            project.account.client.update_task(task.id, data[str(task.answer_id)])
 
 
 def _remove_surplus(
-    project: Project, tasks: list[ServerTask], outstanding: set[str]
+    project: Project, tasks: list[ServerTask], outstanding: _Outstanding
 ) -> list[ServerTask]:
     """Delete duplicates, spoilt and outdated tasks and those that left the queue. Keep the rest.
 
     An answer also leaves the queue by a label that this server never had or has lost. A task with
     a label goes only if that is outdated or was set aside. The study keeps either.
     """
-    worked_on = {t.answer_id for t in tasks if t.annotations and _is_workable(project, t)}
+    worked_on = {t.answer_id for t in tasks if t.annotations and _serves(project, t, outstanding)}
     kept, seen = [], set(worked_on)
     for task in tasks:
         if task.answer_id is None:
@@ -140,12 +149,22 @@ def _remove_surplus(
             surplus = task.outdated or task.answer_id in outstanding
         else:
             twice = task.answer_id in seen and not task.annotations
-            only_skipped = all(each.raw["was_cancelled"] for each in task.annotations)
-            surplus = twice or (only_skipped and task.answer_id not in outstanding)
-            seen.add(task.answer_id)
+            surplus = twice or not (task.is_labelled or task.answer_id in outstanding)
+            seen |= set() if task.is_labelled else {task.answer_id}
         if not (surplus and _delete(project.account.client, task)):
             kept.append(task)
     return kept
+
+
+def _serves(project: Project, task: ServerTask, outstanding: _Outstanding) -> bool:
+    """Whether a task has given, or can still give, all that is asked about its answer.
+
+    One that was labelled has left the queue, and does not serve if more of its units split later.
+    """
+    said = (x for each in task.annotations for x in each.labels if not x.skipped)
+    given = {Ask(str(x.criterion), x.unit_id) for x in said}
+    lacking = given and outstanding.get(task.answer_id or "", set()) - given
+    return _is_workable(project, task) and not lacking
 
 
 def _is_workable(project: Project, task: ServerTask) -> bool:
@@ -167,13 +186,11 @@ def _delete(client: Client, task: ServerTask) -> bool:
     return True
 
 
-def send(study: Study, project: Project, ids: list[str]) -> None:
+def send(study: Study, project: Project, tasks: list[screen.Data]) -> None:
     client, name = project.account.client, project.member.name
-    data = screen.task_data(study, ids)
-    for start in range(0, len(ids), BATCH):
+    for start in range(0, len(tasks), BATCH):
         study.notes.put(_IN_FLIGHT, name, time.time())
-        batch = [data[each] for each in ids[start : start + BATCH]]
-        if queued := client.import_tasks(project.id, batch):
+        if queued := client.import_tasks(project.id, tasks[start : start + BATCH]):
             study.notes.put(_QUEUED, project.key, queued)
             _await_import(study, project)
     study.notes.remove(_IN_FLIGHT, name)

@@ -1,11 +1,12 @@
 """A project's tasks as they stand on the server, checked against the study."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from annotate.label_studio import screen
-from annotate.label_studio.annotations import mirrored, read_annotation, user_of
-from annotate.label_studio.current import CHANGED_TEXT, UNKNOWN_ANSWER, WRONG_ACCOUNT
+from annotate.label_studio.annotations import answered_controls, mirrored, read_annotation, user_of
+from annotate.label_studio.current import CHANGED_TEXT, UNKNOWN_ANSWER, UNKNOWN_UNIT, WRONG_ACCOUNT
 from annotate.label_studio.projects import Project
 from annotate.server.client import Json
 from study import Label, Study, Version
@@ -36,14 +37,14 @@ class ServerTask:
     """Whether its texts are those that were sent."""
     outdated: bool = False
     """Whether the answer or the task has changed since, so that it must be sent anew."""
-    reworded: bool = False
-    """Whether its texts have been replaced by others, be they equivalent or not."""
-    relaid: Json | None = None
-    """Its data as the present form needs it, if a release laid it out otherwise."""
 
     @property
     def id(self) -> int:
         return int(self.raw["id"])
+
+    @property
+    def is_labelled(self) -> bool:
+        return not all(each.raw["was_cancelled"] for each in self.annotations)
 
 
 def read_tasks(study: Study, project: Project, only: Sequence[int] = ()) -> list[ServerTask]:
@@ -52,58 +53,78 @@ def read_tasks(study: Study, project: Project, only: Sequence[int] = ()) -> list
     with study.snapshot():
         known = ItemIds(study)
         found = [known.find(str(task["data"].get("item_id"))) for task in exported]
-        reader = _Reader(study, project, [each[0] for each in found if each])
+        reader = _Reader(study, project)
         return [reader.task(raw, each) for raw, each in zip(exported, found, strict=True)]
 
 
 class _Reader:
     """Reads each task by the version of the text and of the form that its item id names."""
 
-    def __init__(self, study: Study, project: Project, ids: list[str]) -> None:
-        self._answers = study.answers.get(ids)
+    def __init__(self, study: Study, project: Project) -> None:
+        self._study, self._uid = study, study.uid
         self._name, self._user = project.member.name, str(project.account.user)
         self._versions, self._swapped = study.versions(), study.answers.swapped()
-        self._forms = [
-            (screen.controls(each.task), vocabularies(each.task)) for each in self._versions.tasks
-        ]
+        self._forms = [(each.task, vocabularies(each.task)) for each in self._versions.tasks]
 
     def task(self, raw: Json, found: tuple[str, Version] | None) -> ServerTask:
         if found is None:
             return ServerTask(raw, [Annotation(x, (), UNKNOWN_ANSWER) for x in raw["annotations"]])
-        answer, version = self._answers[found[0]], found[1]
-        versions, data = self._versions, raw["data"]
-        wordings = versions.wordings(answer)
-        if answer.id in self._swapped:
-            wordings = [(number, screen.with_sides_swapped(x)) for number, x in wordings]
-        texts = {key: value for key, value in data.items() if key != "item_id"}
-        sent = [fields for number, fields in wordings if number == version.text]
-        task = versions.tasks[-1].task
-        laid_out = [screen.laid_out(task, each) for each in sent]
-        # Up to format 2, a round of `qa` was sent as plain texts.
-        plain = [screen.laid_out(task, each, screen.as_plain) for each in sent]
-        intact = texts in laid_out or texts in plain
-        stands = versions.newest(answer.id, None, version) == versions.present(answer.id)
-        return ServerTask(
-            raw,
-            [self._annotation(each, answer.id, version, intact) for each in raw["annotations"]],
-            answer.id,
-            intact,
-            outdated=not stands,
-            reworded=intact and texts != screen.laid_out(task, wordings[-1][1]),
-            relaid=data | laid_out[plain.index(texts)] if texts in plain else None,
+        (answer_id, version), versions, data = found, self._versions, raw["data"]
+        if "_check" in data:
+            intact = data["_check"] == screen.checksum(self._uid, data)
+        else:
+            intact = self._is_as_released(data, answer_id, version)
+        present = versions.present(answer_id)
+        stands = versions.newest(answer_id, None, version) == present
+        # A control is known by its unit's place, so the units must also be in the same order.
+        stands = stands and self._units(answer_id, version) == self._units(answer_id, present)
+        read = [self._annotation(x, data if intact else None, *found) for x in raw["annotations"]]
+        return ServerTask(raw, read, answer_id, intact, not stands)
+
+    def _units(self, answer_id: str, version: Version) -> list[str]:
+        return self._versions.unit_ids(answer_id, version) if self._forms[-1][0].units else []
+
+    def _is_as_released(self, data: Json, answer_id: str, version: Version) -> bool:
+        """Whether a task is as a release up to format 2 sent it, which was with no checksum."""
+        answer = self._study.answers.get([answer_id])[answer_id]
+        # Several texts share a number where format 2 corrected one and kept its labels.
+        sent = [x for number, x in self._versions.wordings(answer) if number == version.text]
+        if answer_id in self._swapped:
+            sent = list(map(screen.with_sides_swapped, sent))
+        keys = screen.data_keys(self._forms[-1][0])
+        return data.keys() == {"item_id", *keys.values()} and any(
+            all(data[key] in _released_forms(name, fields[name]) for name, key in keys.items())
+            for fields in sent
         )
 
-    def _annotation(self, raw: Json, answer_id: str, version: Version, intact: bool) -> Annotation:
+    def _annotation(
+        self, raw: Json, data: Json | None, answer_id: str, version: Version
+    ) -> Annotation:
         if user_of(raw["completed_by"]) != self._user:
             return Annotation(raw, problem=WRONG_ACCOUNT)
-        if not intact:
+        if data is None:
             return Annotation(raw, problem=CHANGED_TEXT)
         # A task stays on the server while its form is reworded, and may get a class from that.
-        labels, (controls, words) = [], self._forms[self._versions.newest_task(version.task)]
-        for control, criterion in controls.items():
-            blank = Label(answer_id, self._name, None, criterion=criterion.name, version=version)
-            said, problem = read_annotation(raw, control, blank, words[criterion.name])
-            if problem:
-                return Annotation(raw, problem=problem)
-            labels.append(mirrored(said, criterion.scale) if answer_id in self._swapped else said)
+        labels, (task, words) = [], self._forms[self._versions.newest_task(version.task)]
+        units = dict(enumerate(self._units(answer_id, version)))
+        for control, criterion, place in answered_controls(task, data.get("_form"), raw):
+            unit_id = "" if place is None else units.get(place, "")
+            blank = Label(answer_id, self._name, None, criterion=criterion, unit_id=unit_id)
+            said, problem = read_annotation(raw, control, blank, words[criterion])
+            said = replace(said, version=version)
+            if problem or not self._versions.is_asked(said):
+                return Annotation(raw, problem=problem or UNKNOWN_UNIT)
+            scale = task.criterion(criterion).scale
+            labels.append(mirrored(said, scale) if answer_id in self._swapped else said)
         return Annotation(raw, tuple(labels))
+
+
+def _released_forms(name: str, content: Any) -> tuple[object, ...]:
+    """A field as formats 1 and 2 sent it: in titled parts or, in `qa`, as one text."""
+    parts = [content] if isinstance(content, str) else [*content] or [""]
+    numbered, sent = len(parts) > 1 and name != "references", []
+    for at, x in enumerate(parts, 1):
+        turn = {"role": f"[{at}]" * numbered, "content": x} if isinstance(x, str) else x
+        title, text = (screen.storable(turn.get(key, "")) for key in ("role", "content"))
+        sent.append({"title": title, "text": text})
+    return sent, "\n".join(each["text"] for each in sent)

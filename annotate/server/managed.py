@@ -70,7 +70,8 @@ class ManagedServer:
         email = f"{member.slug}@{'replay.' if member.replayed else ''}labelaudit.local"
         known = None if reset else self._credentials.get(email)
         password = known or random_secret()
-        user = self._control("account", {"email": email, "password": password, "reset": not known})
+        route = "account" if member.active else "account?left"
+        user = self._control(route, {"email": email, "password": password, "reset": not known})
         if not known:
             self._credentials.put(email, password)
         return Account(Client(self.http, user["token"], self._fix), user["id"], email, password)

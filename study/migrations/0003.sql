@@ -177,6 +177,12 @@ FROM replaced r LEFT JOIN criterion c ON c.place = r.criterion ORDER BY r.rowid;
 DROP TABLE replaced;
 DROP VIEW criterion;
 
+-- Whether the annotator saw a pair's B as A, which is how their note then names it. They did on a
+-- server and on a sheet, and only members of the team get those.
+ALTER TABLE new_label ADD COLUMN sides_swapped INTEGER NOT NULL DEFAULT 0;
+UPDATE new_label SET sides_swapped = 1 WHERE answer IN (SELECT key FROM answer WHERE swapped)
+AND annotator IN (SELECT key FROM note WHERE topic = 'annotate.team');
+
 ALTER TABLE new_label RENAME TO label;
 ALTER TABLE new_label_receipt RENAME TO label_receipt;
 ALTER TABLE new_replaced RENAME TO replaced;

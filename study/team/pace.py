@@ -1,5 +1,6 @@
 """How far each annotator has come, and how fast, from the study alone."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import pandas as pd
@@ -37,9 +38,15 @@ class Progress:
     too_fast: bool
 
 
-def progress(study: Study) -> list[Progress]:
-    """One row for each member of the team and each annotator whose labels were imported."""
+def progress(study: Study, among: Collection[str] | None = None) -> list[Progress]:
+    """One row for each member of the team and each annotator whose labels were imported.
+
+    `among` names the answers to count, if not all.
+    """
     queues, team = Queues(study), members(study)
+    if among is not None:
+        queues.order = [each for each in queues.order if each in among]
+        queues.labels = queues.labels[queues.labels["id"].isin(among)]
     annotators = {name: each.annotator for name, each in team.items()} | study.labels.annotators()
     return [_progress(study, queues, each, team.get(name)) for name, each in annotators.items()]
 

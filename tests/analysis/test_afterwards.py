@@ -221,7 +221,7 @@ def test_systems_are_ranked_by_people_and_the_judges_own_order_is_questioned(cli
     assert [row["shown"] for row in found.table("system_differences").rows] == [True, True, False]
     said = " ".join(findings(found))
     assert "it is shown to be higher for b and c than for a; no other" in said
-    assert "judge alone would have put a above b and a above c, which is shown to be wrong" in said
+    assert "alone would have made it higher for a than for b and for a than for c, which is" in said
     tests = ("a-b.rate<0", "b-a.rate<0", "b-c.rate<0", "a.rate<0.25")
     assert [require(found, each).met for each in tests] == [True, False, False, True]
 

@@ -53,7 +53,7 @@ class Dashboard:
     @property
     def matches(self):
         """How many answers the page of mistakes lists."""
-        found = re.search(r"\*\*([\d,]+) answers?\*\*", self.text)
+        found = re.search(r"\*\*([\d,]+) (answer|unit)s?\*\*", self.text)
         return int(found[1].replace(",", "")) if found else 0
 
     @property

@@ -5,9 +5,12 @@ import time
 
 import httpx
 
+from annotate.label_studio.projects import project_numbers
 from annotate.sampling import draw_sample
+from annotate.server.access import open_server
 from annotate.server.settings import Credentials
 from study import Answer, Question, StoredLabeler, Verdict
+from study.team import members
 
 SYSTEM = "secret-system"
 JUDGE = "secret-judge"
@@ -37,6 +40,16 @@ def labels_of(study):
     """{(annotator, answer id): label or "skip"} as the study stands."""
     current = study.labels.current().fillna({"label": "skip"})
     return {(row.annotator, row.id): row.label for row in current.itertuples()}
+
+
+def exported(study, name, form, folder):
+    """The file that Label Studio exports of someone's project."""
+    with open_server(study) as server:
+        token = {"Authorization": f"Token {server.account(members(study)[name]).client._token}"}
+        path = f"/api/projects/{project_numbers(study)[name]}/export"
+        export = server.http.get(path, params={"exportType": form}, headers=token)
+    (folder / form).write_bytes(export.content)
+    return folder / form
 
 
 def wait_until(condition, seconds=180):

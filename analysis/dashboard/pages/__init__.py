@@ -24,6 +24,8 @@ class Page:
     title: str
     show: Callable[[Session], None]
     applies: Callable[[Context], object] = lambda context: True
+    compares: str | None = None
+    """The column whose groups it sets side by side, so that choosing one of them does nothing."""
 
 
 PAGES = {
@@ -34,7 +36,7 @@ PAGES = {
     "choose": Page("Choose", choosing.judges, lambda x: x.data.labelers),
     "leaderboard": Page("Leaderboard", choosing.leaderboard, needs.CONTESTANTS.holds),
     "agreement": Page("Agreement", agreement.show, lambda x: not x.gold.alone),
-    "systems": Page("Systems", comparisons.systems, lambda x: x.subgroups.by("system")),
+    "systems": Page("Systems", comparisons.systems, lambda x: x.subgroups.by("system"), "system"),
     "waves": Page("Waves", comparisons.waves, comparisons.has_waves),
     "revisions": Page("Revisions", comparisons.revisions, lambda x: x.leakage.late),
     "detectors": Page("Detectors", detectors.detector_ranks, detectors.has_detectors),

@@ -54,17 +54,17 @@ def _alt_test(session: Session) -> None:
 
 
 def _pace(session: Session) -> None:
-    if not session.progress:
+    if not (members := session.pace):
         return
     blocks.section("Pace")
     header = ["Annotator", "Source", "Role", "Done", "Skipped", "Left"]
     pace = Grid("pace", "Pace", header=[*header, "Median seconds", "Minutes left"], keys=1)
-    for each in session.progress:
+    for each in members:
         median = "not timed" if each.median_seconds is None else f"{each.median_seconds:.1f}"
         minutes = "" if each.seconds_left is None else f"{each.seconds_left / 60:.0f}"
         values = (each.annotator, each.source, each.role, each.done, each.skipped, each.left)
         pace.lines.append(Line([Box(wording.plain(v)) for v in (*values, median, minutes)]))
     blocks.grid(pace)
-    for each in session.progress:
+    for each in members:
         if each.too_fast and each.source == "human":
             st.warning(prose(f"{each.annotator} labels faster than anyone can read."))

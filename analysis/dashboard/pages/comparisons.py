@@ -2,15 +2,13 @@
 
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
-from analysis.evidence import ALL, Context
+from analysis.evidence import Context
 from analysis.prose.findings import about_revisions
 from analysis.prose.group_findings import about_systems, about_waves
 
 
 def systems(session: Session) -> None:
     """Which system is better once the judge's errors are corrected?"""
-    if "system" in session.audit.context.whole.keys:
-        session = session.choosing(group=ALL)
     if not blocks.available(session, "corrected"):
         return
     blocks.sentences(about_systems(session.audit), "lead")

@@ -1,9 +1,9 @@
 """The annotators' notes, each beside its answer, for finding the kinds of failure."""
 
-import numpy as np
 import streamlit as st
 
-from analysis.dashboard.pages.mistakes import answer_html, hidden_answers
+from analysis.dashboard.pages.mistakes import hidden_answers
+from analysis.dashboard.reading import answer_html
 from analysis.dashboard.selections import search
 from analysis.dashboard.session import Session
 from analysis.render.html import fragment
@@ -19,7 +19,7 @@ def show(session: Session) -> None:
     # One person with no verdicts to see stays blind, and may read their notes as they go.
     if context.data.labelers or len(session.progress) > 1:
         shown = shown & ~hidden_answers(session)
-    rows = dict(zip(context.data.answers["id"][shown], np.flatnonzero(shown), strict=True))
+    rows = dict(zip(context.data.answers["id"][shown], context.data.owners[shown], strict=True))
     with Study.open(session.folder) as study:
         notes = unsealed_notes(study)
         notes = notes[notes["id"].isin(rows)]
@@ -34,5 +34,5 @@ def show(session: Session) -> None:
         for note in notes[(page - 1) * _A_PAGE :][:_A_PAGE].to_dict("records"):
             left, right = listing.container(border=True).columns([2, 3], gap="medium")
             left.html(fragment("note.html", note=note))
-            answer = answer_html(study, context, int(rows[note["id"]]), context.roles.judge)
+            answer = answer_html(study, context.of_answers, rows[note["id"]], context.roles.judge)
             right.container(height=240, border=False).html(answer)

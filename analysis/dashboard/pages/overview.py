@@ -96,7 +96,7 @@ def _cards(conclusion: Conclusion) -> Iterator[_Card]:
 
 def _every_criterion(session: Session) -> None:
     """Show the weakest criterion and the ranking, above the chosen criterion."""
-    every = session.choosing(criterion=None).audit.shortened
+    every = session.on_all_criteria.audit.shortened
     if len(every.parts) > 1:
         blocks.sentences(lead(every)[:1], "lead conclusion")
         for grid in ranking(every):
@@ -110,7 +110,7 @@ def _progress(session: Session) -> None:
     first, *others = st.columns(4, gap="medium")
     done, total = study["labelled"], study["sampled"]
     first.progress(done / max(total, 1), f"The sample: {done:,} of {total:,}")
-    for column, each in zip(cycle(others), session.progress):
+    for column, each in zip(cycle(others), session.pace):
         if each.left:
             done, total = each.total - each.left, each.total
             column.progress(done / total, escape(f"{each.annotator}: {done:,} of {total:,}"))

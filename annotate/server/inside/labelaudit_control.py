@@ -59,7 +59,7 @@ class Control:
             return http.HttpResponseForbidden()
         body = json.loads(request.body)
         if request.path_info == "/labelaudit/account":
-            return http.JsonResponse(_account(**body))
+            return http.JsonResponse(_account(**body, left="left" in request.GET))
         if request.path_info == "/labelaudit/state":
             self._close(body["closed"])
             return http.JsonResponse({"marks": queue.marks()})
@@ -76,7 +76,7 @@ class Control:
                 self._closed_until = time.monotonic() + seconds
 
 
-def _account(email: str, password: str, reset: bool) -> dict[str, Any]:
+def _account(email: str, password: str, reset: bool, left: bool) -> dict[str, Any]:
     """Find or make a user with an organisation of their own, and give their current token."""
     users = import_module("users.models").User.objects
     organizations = import_module("organizations.models").Organization
@@ -96,6 +96,8 @@ def _account(email: str, password: str, reset: bool) -> dict[str, Any]:
             user.save()
             user.reset_token()
         _checked.add((email, password))
+        if (user.last_name == queue.LEFT) != left:
+            users.filter(id=user.id).update(last_name=queue.LEFT if left else "")
         # Before accounts were sealed, a user could switch these tokens off, which stops pulls.
         allowed = user.active_organization.jwt
         if not allowed.legacy_api_tokens_enabled:

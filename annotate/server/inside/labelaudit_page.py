@@ -14,7 +14,7 @@ queue = import_module("labelaudit_queue")
 
 _HERE = Path(__file__).parent
 _STYLE = f"<style>{(_HERE / 'page.css').read_text('utf-8')}</style>"
-_SCRIPT = (_HERE / "page.js").read_text("utf-8")
+_SCRIPT = "".join((_HERE / name).read_text("utf-8") for name in ("page.js", "keys.js"))
 _ANSWERS = (_HERE / "answers.html").read_text("utf-8")
 _NOTICE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Label Studio</title>
 <meta name="viewport" content="width=device-width">
@@ -35,8 +35,9 @@ def dressed(request: Any, response: Any) -> Any:
         response.content = response.content.replace(b"</head>", f"{added}</head>".encode(), 1)
     elif isinstance(getattr(response, "data", None), dict) and "drafts" in response.data:
         # A draft would be shown in place of the label, and postponing a task makes one.
+        note = queue.skip_note(response.data["id"])
         shown = _editable(response.data["annotations"])
-        plain = {"annotations": shown, "drafts": [], "allow_postpone": False}
+        plain = {"annotations": shown, "drafts": [], "allow_postpone": False, "skip_note": note}
         return http.JsonResponse({**response.data, **plain})
     return response
 
@@ -59,7 +60,8 @@ def login_first(request: Any) -> Any:
     if _is_page(request):
         then = quote(request.get_full_path(), safe="")
         return http.HttpResponseRedirect(f"{settings.HOSTNAME}/user/login/?next={then}")
-    return http.JsonResponse({"detail": "Log in first."}, status=401)
+    left = queue.has_left(request.GET.get("project", ""))
+    return http.JsonResponse({"detail": "Log in first.", "left_the_team": left}, status=401)
 
 
 def refusal(request: Any) -> Any:

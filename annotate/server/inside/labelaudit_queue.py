@@ -1,9 +1,16 @@
 """What belongs to an annotator, and how far they have come. Runs in the server's environment."""
 
+import re
 import zlib
+from collections import Counter
+from contextlib import suppress
+from datetime import datetime
 from importlib import import_module
 from typing import Any
 
+LEFT = "(left the team)"
+"""The last name of such an account."""
+_NUMBER = re.compile("[0-9]{1,18}")
 models = import_module("django.db.models")
 _projects = import_module("projects.models").Project.objects
 _tasks = import_module("tasks.models").Task.objects
@@ -22,6 +29,29 @@ def annotations(user: Any) -> Any:
     return _annotations.filter(project__created_by=user, completed_by=user)
 
 
+def is_gone(request: Any) -> bool:
+    """Whether the task that a page has open was deleted. Another may have its number by now."""
+    number, _, created = request.headers.get("X-Task", "").partition(" ")
+    with suppress(ValueError, OverflowError):
+        time = datetime.fromisoformat(created)
+        return not tasks(request.user).filter(id=int(number), created_at=time).exists()
+    return False
+
+
+def has_left(project: str) -> bool:
+    """Whether a project's owner was taken off the team."""
+    theirs = _projects.filter(created_by__last_name=LEFT)
+    return bool(_NUMBER.fullmatch(project) and theirs.filter(id=project).exists())
+
+
+def skip_note(task: int) -> str | None:
+    """What the annotator wrote when they skipped a task. None unless it stands skipped."""
+    given = _annotations.filter(task=task).order_by("updated_at")
+    if not given or not all(each.was_cancelled for each in given):
+        return None
+    return "\n".join(dict.fromkeys(text for each in given for text in _values(each, "text")))
+
+
 def skipped_twice(project: str) -> list[int]:
     """The tasks that leave the queue without a label."""
     given = _annotations.filter(project=project)
@@ -36,9 +66,9 @@ def progress(project: str) -> dict[str, int]:
     total = _tasks.filter(project=project).count()
     given = _annotations.filter(project=project).order_by().values("task").distinct()
     done = given.filter(was_cancelled=False).count()
-    left = total - done - len(skipped_twice(project))
-    skipped = given.count() - done
-    return {"total": total, "done": done, "skipped": skipped, "left": left, "form": form}
+    given_up = len(skipped_twice(project))
+    left = total - done - given_up
+    return {"total": total, "done": done, "given_up": given_up, "left": left, "form": form}
 
 
 def overview(project: str) -> list[dict[str, Any]]:
@@ -48,7 +78,7 @@ def overview(project: str) -> list[dict[str, Any]]:
     return [
         {
             "id": number,
-            "question": _last_text(data.get("question", "")),
+            "question": _last_text(data.get("question") or _first_request(data.get("answer"))),
             "answer": _last_text(data.get("answer", data.get("answer_a", ""))),
             "label": said.get(number, ""),
         }
@@ -56,14 +86,28 @@ def overview(project: str) -> list[dict[str, Any]]:
     ]
 
 
+def _first_request(answer: Any) -> str:
+    """What the user first says in a chat, which tells it from the others."""
+    parts = answer if isinstance(answer, list) else ()
+    return next((part["text"] for part in parts if part["title"] == "user"), "")
+
+
 def _last_text(field: Any) -> str:
     return str(field[-1]["text"] if isinstance(field, list) else field).strip()
 
 
 def _choices(annotation: Any) -> str:
+    """What was chosen. The choices for an answer's units are counted."""
+    chosen = _values(annotation, "choices")
+    if "'_unit_" in str(annotation.result):
+        chosen = [f"{choice} \N{MULTIPLICATION SIGN} {n}" for choice, n in Counter(chosen).items()]
+    return ", ".join(chosen)
+
+
+def _values(annotation: Any, key: str) -> list[str]:
     parts = (part for part in annotation.result or () if isinstance(part, dict))
     values = (part["value"] for part in parts if isinstance(part.get("value"), dict))
-    return ", ".join(str(choice) for value in values for choice in value.get("choices") or ())
+    return [str(each) for value in values for each in value.get(key) or ()]
 
 
 def marks(project: int | None = None) -> dict[str, str]:

@@ -64,7 +64,7 @@ def _said(request: Any) -> dict[str, Any]:
         body = dict(json.loads(request.body))
     except (ValueError, TypeError):
         raise PermissionError from None
-    if body.get("completed_by", request.user.id) != request.user.id:
+    if body.get("completed_by", request.user.id) != request.user.id or queue.is_gone(request):
         raise PermissionError
     kept = {key: body[key] for key in _LABEL_KEYS if key in body}
     return {"was_cancelled": False} | kept  # An edit turns a skip into a label.
@@ -83,9 +83,13 @@ def _answers(request: Any) -> Any:
     return None if request.GET else page.all_answers(request.named["project"])
 
 
+def _progress(request: Any) -> Any:
+    return queue.progress(request.GET["project"]) | {"gone": queue.is_gone(request)}
+
+
 ALLOWED = (
     Rule("GET", r"/projects/(?P<project>\d+)/data", ("labeling", "task"), _answers),
-    Rule("GET", "/labelaudit-progress", ("project",), lambda x: queue.progress(x.GET["project"])),
+    Rule("GET", "/labelaudit-progress", ("project",), _progress),
     Rule("GET", "/api/current-user/whoami"),
     Rule("GET", r"/api/projects/(?P<project>\d+)"),
     Rule("GET", r"/api/projects/(?P<project>\d+)/label-stream-history"),

@@ -1,31 +1,66 @@
-// Runs in an annotator's browser, before Label Studio's own scripts.
+// Runs in an annotator's browser, before Label Studio's own scripts: the bar, and the connection.
 (() => {
   const [, base, project] = location.pathname.match(/^(.*)\/projects\/(\d+)/);
   const send = window.fetch.bind(window);
   const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
   const element = (tag, fields) => Object.assign(document.createElement(tag), fields);
   // Label Studio loads a link without a target into the running page.
-  const link = (textContent, path) => element("a", { textContent, href: base + path, target: "_top" });
+  const link = (textContent, path, target = "_top") => element("a", { textContent, href: base + path, target });
+  const list = `/projects/${project}/data`, queue = `${list}?labeling=1`;
 
   const count = element("b", { id: "audit-count" });
-  const warning = element("div", { id: "audit-warning", role: "alert" });
   const bar = element("div", { id: "audit-bar" });
+  const warning = element("div", { id: "audit-warning", role: "alert" });
+  const shutOut = element("div", { id: "audit-shut-out", role: "alert" });
+  const notice = element("div", { id: "audit-notice", role: "status" });
+
+  // The task that is open. The server gives a deleted one's number out again, hence its time.
+  let open = null, news = sessionStorage.auditNews, saving = false, leaving = false;
+  delete sessionStorage.auditNews;
+  const named = () => (open ? { "X-Task": `${open.id} ${open.created_at}` } : {});
+
+  function opened(task) {
+    open = task?.id ? task : null;
+    const note = open?.skip_note ? ` Your note: ${open.skip_note}` : "";
+    const skipped = typeof open?.skip_note === "string" && `You skipped this answer before.${note}`;
+    notice.textContent = [news, skipped].filter(Boolean).join(" ");
+    news = "";
+  }
+
+  // Loading the queue anew also rids the back arrow of the task.
+  function goOn() {
+    if (!leaving) location.assign(base + queue);
+    sessionStorage.auditNews = "No longer needed: that answer was taken off your queue.";
+    leaving = true;
+    return new Promise(() => {});
+  }
 
   // The editor takes any failed request for the end of the queue, so none may fail for good.
   window.fetch = async (address, options = {}) => {
     if (!String(address).includes("/api/")) return send(address, options);
-    const saves = /annotations/.test(address) && (options.method ?? "GET").toUpperCase() !== "GET";
+    const method = (options.method ?? "GET").toUpperCase();
+    const saves = /annotations/.test(address) && method !== "GET";
+    const loads = /id=next_task|\/api\/tasks\/\d+\/?(\?|$)/.test(address);
+    const headers = new Headers(options.headers);
+    if (saves) Object.entries(named()).forEach((header) => headers.set(...header));
     for (let failed = false; ; failed = true) {
-      const reply = await send(address, options).catch((error) => {
+      saving ||= saves;
+      const reply = await send(address, { ...options, headers }).catch((error) => {
         if (error.name === "AbortError") throw error;
       });
-      if (reply && reply.status < 500) {
+      if (reply && reply.status < 500 && reply.status !== 401) {
+        if (saves) saving = false;
         if (failed || saves) warning.textContent = "";
+        if ((saves || loads) && reply.status === 403 && (await showProgress())) return goOn();
         if (saves && !reply.ok) warning.textContent = "Your label was not saved. Reload this page.";
+        if (saves && reply.ok && method === "PATCH") news = "Your change is saved.";
+        if (saves && reply.ok && !/"was_cancelled":true/.test(options.body)) dispatchEvent(new Event("audit-labelled"));
         if (saves) showProgress();
+        if (loads) opened(await reply.clone().json().catch(() => null));
         return reply;
       }
-      if (saves) warning.textContent = "Your label was not saved. Keep this page open: it tries again.";
+      if (reply?.status === 401) await showProgress();
+      else if (saves) warning.textContent = "Your label was not saved. Keep this page open: it tries again.";
       else warning.textContent ||= "The server cannot be reached. This page tries again.";
       await pause(2);
     }
@@ -34,14 +69,26 @@
     if (warning.textContent.includes("Keep this page open")) event.preventDefault();
   });
 
+  // Gives whether the annotator is still logged in to this queue.
   let firstForm;
   async function showProgress() {
-    const reply = await send(`${base}/labelaudit-progress?project=${project}`).catch(() => null);
-    if (!reply?.ok) return;
-    const { total, done, skipped, left, form } = await reply.json();
-    if (form !== (firstForm ??= form)) location.reload(); // The task has been changed.
-    count.textContent = `${done} of ${total} labelled${skipped ? `, ${skipped} skipped` : ""}`;
+    const asked = open, path = `${base}/labelaudit-progress?project=${project}`;
+    const reply = await send(path, { headers: named() }).catch(() => null);
+    const state = await reply?.json().catch(() => null);
+    if (reply?.ok) shutOut.replaceChildren();
+    else if (state?.left_the_team) shutOut.textContent = "You are no longer on this round's team. The labels that you submitted are kept.";
+    else if ([401, 403].includes(reply?.status) && !shutOut.childElementCount) {
+      const why = reply.status === 401 ? "Your password was reset, or you were logged out." : "Someone else has logged in here.";
+      shutOut.replaceChildren(`${why} `, link("Log in again", "/logout", "_blank"), " in a new tab, and this page goes on.");
+    }
+    if (!(reply?.ok && state)) return false;
+    const { total, done, given_up, left, form, gone } = state;
+    if (form !== (firstForm ??= form) && !saving) location.reload(); // The task has been changed.
+    if (gone && asked === open && !saving) goOn();
+    const rest = (left ? `, ${left} left` : "") + (given_up ? `, ${given_up} skipped` : "");
+    count.textContent = `${done} of ${total} labelled${rest}`;
     if (left && document.querySelector(".lsf-sub__result")) location.reload();
+    return true;
   }
 
   // No drafts, no panel of regions, and none of the buttons that the server would refuse.
@@ -66,21 +113,14 @@
     },
   });
 
-  addEventListener("keydown", (event) => {
-    const page = document.querySelector(".lsf-main-content");
-    const step = { ArrowDown: 0.1, ArrowUp: -0.1, PageDown: 0.6, PageUp: -0.6 }[event.key];
-    if (!step || !page || event.target.matches("textarea, input[type=text]")) return;
-    page.scrollBy(0, step * page.clientHeight);
-    event.preventDefault();
-    event.stopPropagation();
-  }, true);
-
   addEventListener("DOMContentLoaded", () => {
     const who = element("span", { textContent: window.APP_SETTINGS.user.email });
-    const list = `/projects/${project}/data`;
-    bar.append(count, link("Queue", `${list}?labeling=1`), link("All answers", list));
-    bar.append(who, link("Log out", "/logout"));
-    document.body.prepend(bar, warning);
+    bar.append(count, link("Queue", queue), link("All answers", list), who, link("Log out", "/logout"));
+    const top = element("div", { id: "audit-top" });
+    top.append(bar, shutOut, warning, notice);
+    document.body.prepend(top);
+    const fit = () => document.body.style.setProperty("--audit-top", `${top.offsetHeight}px`);
+    new ResizeObserver(fit).observe(top);
     showProgress();
     setInterval(showProgress, 3000);
   });

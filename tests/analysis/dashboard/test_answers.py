@@ -1,14 +1,17 @@
 """What the page of mistakes lists, and what it keeps from an organiser who also labels."""
 
+import io
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from markupsafe import escape
 
-from study import Study
+from annotate.label_studio.screen import item_ids
+from study import Annotator, Answer, Label, Question, StoredLabeler, Study, Verdict
 from study.consensus import REFUSAL_POLICIES
-from tests.support import tasks
+from tests.support import claims, tasks
 from tests.support.dashboard import Dashboard
 from tests.support.populations import add_answers, add_labels, only
 from tests.support.stages import MARKUP
@@ -63,7 +66,7 @@ def test_the_consensus_on_a_refusal_is_refuse_under_any_policy(study, refusals):
 
 @pytest.mark.parametrize(
     ("words", "ids"),
-    [("ITEM 117?", ["a234", "a235"]), ("row 230", ["a230"]), ("*y*", ["a0"]), (".*(", [])],
+    [("ITEM 117?", ["a234", "a235"]), (" row 230 ", ["a230"]), ("*y*", ["a0"]), (".*(", [])],
 )
 def test_search_finds_the_very_characters_in_texts_and_notes(stages, words, ids):
     dashboard = mistakes(stages["census"], show="all")
@@ -80,8 +83,8 @@ def test_an_answer_shows_as_text_with_its_id_system_labels_note_and_reply(stages
 @pytest.mark.parametrize(
     ("kind", "parts"),
     [
-        ("chat", ["Passage two on item 3.", "assistant", "What is item 3?"]),
-        ("pairs", ['class="side"', "Another answer on item 3."]),
+        ("chat", ["[2]", "Passage two on item 3.", "assistant", "What is item 3?"]),
+        ("pairs", ['class="pair"', "Another answer on item 3."]),
     ],
 )
 def test_an_answer_shows_in_its_tasks_layout(study, kind, parts):
@@ -90,11 +93,72 @@ def test_an_answer_shows_in_its_tasks_layout(study, kind, parts):
     assert [part for part in parts if part not in shown] == []
 
 
+def test_a_link_to_an_answer_that_is_not_listed_says_so(study):
+    add_answers(study, "cc", judge="ci")
+    add_labels(study, ada="cc")
+    assert "'a0' is not in this list" in mistakes(study.folder, answer="a0").text
+    assert "The study has no answer 'a7'" in mistakes(study.folder, answer="a7").text
+    assert "'a1'" not in mistakes(study.folder, answer="a1").text
+
+
+def test_a_row_of_the_list_has_the_start_of_a_long_answer(study):
+    study.answers.add([Answer("a", Question("q", "Why?", ("So.",)), "Because of this. " * 40)])
+    (row,) = mistakes(study.folder).app.radio("answer").options
+    assert "Why?" in row
+    assert "Because of this" in row
+
+
+def test_mistakes_are_listed_by_unit_or_by_whole_answer(study):
+    claims.fill(study)
+    asks = [(id_, unit) for id_ in ("a0", "a1") for unit in claims.UNIT_IDS]
+    wrong = [("a1", "1.10"), ("a1", "007")]
+    study.verdicts.add_labeler(StoredLabeler("judge"))
+    said = (
+        Verdict(x, "no" if (x, y) in wrong else "yes", reply=f"On {y}.", unit_id=y) for x, y in asks
+    )
+    study.verdicts.add("judge", list(said))
+    study.labels.add_annotator(Annotator("ada"))
+    study.labels.add(Label(x, "ada", "yes", note="Dull.", unit_id=y) for x, y in asks)
+    study.labels.add(Label(x, "ada", "fine", criterion="style") for x in ("a0", "a1"))
+
+    dashboard = mistakes(study.folder, answer="a1#007")
+    shown = dashboard.tables
+    assert [x for x in ("On 007.", "On 1.10.", "Claim &lt;b&gt;0") if x in shown] == [
+        "On 007.",
+        "Claim &lt;b&gt;0",
+    ]
+    assert (shown.count('class="unit'), shown.count("unit current")) == (3, 1)
+    assert walk(mistakes(study.folder)) == ["a1#1.10", "a1#007"]
+    assert walk(mistakes(study.folder, show="all", search="on 1.10")) == ["a0#1.10", "a1#1.10"]
+    whole = mistakes(study.folder, level="answer", search="dull")
+    assert walk(whole) == ["a1"]
+    assert "judge: no" in whole.text
+    assert "**2 notes**" in Dashboard(study.folder, page="notes").text
+
+
+def test_a_note_on_a_pair_says_which_way_round_its_annotator_saw_it(study, cli, tmp_path):
+    tasks.fill(study, "pairs", 12)
+    id_ = min(study.answers.swapped())
+    rows = [f"{item_ids(study, [id_])[id_]},ada,A,B is wrong", f"{id_},bob,B,A is wrong"]
+    (tmp_path / "labels.csv").write_text("\n".join(["id,annotator,label,note", *rows]))
+    cli("annotate", "import", study.folder, tmp_path / "labels.csv")
+    for text in (
+        mistakes(study.folder, show="noted").text,
+        cli("annotate", "status", study.folder).stdout,
+    ):
+        assert (text.count("swapped"), text.count("(Saw A and B swapped) B is wrong")) == (1, 1)
+    for table in ("labels", "notes", "history"):
+        exported = pd.read_csv(io.StringIO(cli("export", study.folder, table).stdout))
+        said = exported[["note", "sides_swapped"]].to_numpy().tolist()
+        assert said == [["B is wrong", True], ["A is wrong", False]]
+
+
 def test_sampled_answers_are_hidden_during_the_round_until_the_user_looks(stages):
     sampled = sample_of(stages["started"])["id"]
     dashboard = mistakes(stages["started"], show="all", answer=sampled[0])
     assert dashboard.matches == 240 - len(sampled)
     assert dashboard.open_answer not in set(sampled)
+    assert f"'{sampled[0]}' is hidden" in dashboard.text
     dashboard.run(dashboard.app.toggle("look").set_value(True))
     assert (dashboard.matches, dashboard.open_answer) == (240, sampled[0])
 

@@ -186,3 +186,13 @@ def test_with_none_named_it_offers_the_studies_nearby(stages, tmp_path, monkeypa
 
 def test_a_wrong_path_gets_the_cause_and_the_fix(tmp_path):
     assert "There is no study" in Dashboard(tmp_path / "absent").app.error[0].value
+
+
+def test_pace_and_systems_are_true_to_the_subgroup_in_their_header(study):
+    tasks.label(study, tasks.fill(study, "flagged", 40))
+    pace = Dashboard(study.folder, page="agreement", group="a").text
+    assert "20 answers in the group a" in pace
+    assert re.search(r"ann1\s*simulated\s*annotator\s*20\s", pace)
+    systems = Dashboard(study.folder, page="systems", group="a").text
+    assert "in the group" not in systems
+    assert "This page has every system, not only a." in systems

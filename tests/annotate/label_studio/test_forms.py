@@ -8,16 +8,14 @@ import pytest
 
 import annotate
 from annotate.label_studio.form import hotkeys
-from annotate.label_studio.projects import project_numbers
 from annotate.sampling import draw_sample
-from annotate.server.access import open_server
 from study import Label, UserError
 from study.declaring import declare_task
-from study.team import members, pace
+from study.team import pace
 from tests.support import tasks
 from tests.support.annotator import AtScreen
 from tests.support.browser import browser_page
-from tests.support.label_studio import Visitor
+from tests.support.label_studio import Visitor, exported
 
 KEYS = {
     "faithfulness": {"faithfulness": {"supported": "1", "unsupported": "2"}},
@@ -93,15 +91,9 @@ def test_replayed_labels_and_their_exports_come_back_as_they_went_in(served, kin
     annotate.pull(served)
     assert standing() == given
     assert annotate.replay(served, labels, source="simulated").unchanged == len(labels)
-    with open_server(served) as server:
-        client = server.account(members(served)["bot"]).client
-        path = f"/api/projects/{project_numbers(served)['bot']}/export"
-        for form in ("JSON", "JSON_MIN", "CSV"):
-            token = {"Authorization": f"Token {client._token}"}
-            export = server.http.get(path, params={"exportType": form}, headers=token)
-            (tmp_path / form).write_bytes(export.content)
-            done = annotate.import_labels(served, tmp_path / form, again=True)
-            assert (done.read, done.added, done.set_aside) == (len(labels), 0, 0)
+    for form in ("JSON", "JSON_MIN", "CSV"):
+        done = annotate.import_labels(served, exported(served, "bot", form, tmp_path), again=True)
+        assert (done.read, done.added, done.set_aside) == (len(labels), 0, 0)
 
 
 def test_a_form_is_replayed_whole_or_not_at_all(study):

@@ -3,12 +3,14 @@
 from playwright.sync_api import expect
 
 import annotate
+from annotate.sampling import draw_sample
+from tests.support import tasks as kinds
 from tests.support.annotator import AtScreen
 from tests.support.browser import browser_page
 from tests.support.label_studio import Visitor, choice, fill, labels_of
 
 LINES = ["def f(x):", "    return x", "w" * 400, "שלום עולם!"]
-TEXT = ".judged [class*=wrapperText--] span:last-child"
+TEXT = ".judged .words"
 LONG = "\n".join([*LINES, *(f"Line {number} of a long answer." for number in range(80))])
 
 
@@ -38,7 +40,7 @@ def test_a_queue_counts_truly_survives_a_cut_and_ends(served, tmp_path):
         page.get_by_role("button", name="Skip").click()
         ada.sees_answer(texts[5])
         ada.submit("2")
-        ada.sees("5 of 8 labelled, 1 skipped")
+        ada.sees("5 of 8 labelled, 3 left")
 
         ada.sees_answer(texts[6])
         for _ in range(2):
@@ -61,6 +63,8 @@ def test_a_queue_counts_truly_survives_a_cut_and_ends(served, tmp_path):
         ada.submit("1")
 
         ada.sees_answer(texts[4])
+        ada.sees("7 of 8 labelled, 1 left")
+        ada.sees("You skipped this answer before. Your note: unclear")
         ada.submit()
         ada.sees("You have finished")
         page.reload()
@@ -102,7 +106,7 @@ def test_a_skip_in_a_second_tab_takes_no_label_back(served):
         other.submit()
         for tab in (one, other):
             tab.sees_answer(texts[1])
-            expect(tab.page.locator("#audit-count")).to_have_text("1 of 8 labelled")
+            expect(tab.page.locator("#audit-count")).to_have_text("1 of 8 labelled, 7 left")
         annotate.pull(served)
         assert labels_of(served) == {("ada", ids[0]): "correct"}
 
@@ -169,8 +173,10 @@ def test_texts_read_well_on_a_laptop_and_on_a_phone(served, tmp_path):
         expect(page.locator(".asked .lsf-choices")).to_be_in_viewport(ratio=0.99)
         page.locator(".asked").get_by_text("refuse").click()
         page.click("button[name=submit]")
-        assert page.locator("[class*=toast-viewport]").bounding_box()["y"] < 10
-        expect(page.locator("#audit-count")).to_have_text("1 of 8 labelled")
+        expect(page.locator("#audit-count")).to_have_text("1 of 8 labelled, 7 left")
+        expect(page.get_by_text("Annotation saved").first).to_be_hidden()
+        for each in page.locator("#audit-bar :is(b, a)").all():
+            expect(each).to_be_in_viewport(ratio=0.99)
         expect(page.locator(".given").get_by_text("query")).to_be_in_viewport()
 
 
@@ -181,8 +187,89 @@ def test_an_empty_answer_says_so_and_references_stand_apart(served):
         before = "line => getComputedStyle(line, '::before').content"
         assert page.locator(TEXT).evaluate(before) == '"(empty)"'
         rules = "lines => lines.map(line => getComputedStyle(line).borderTopWidth)"
-        references = page.locator(".given .exhibit").last.locator("[class*=phraseContainer--]")
+        references = page.locator(".given .exhibit").last.locator(".part")
         assert references.evaluate_all(rules) == ["0px", "1px"]
+
+
+def test_the_keys_work_in_the_note_and_a_missing_choice_gets_a_hint(served):
+    kinds.fill(served, "chat", 8)
+    draw_sample(served, 8, judge="none")
+    ids = served.sample.drawn()["id"].tolist()
+    hints = "rows => rows.map(row => getComputedStyle(row, '::after').content != 'none')"
+    with browser_page() as page:
+        ada = AtScreen(page, annotate.up(served, ["ada"])[0])
+        ada.sees_answer(f"word{ids[0][1:]}")
+        size = page.locator(".asked sup").first.evaluate("x => getComputedStyle(x).fontSize")
+        assert float(size.removesuffix("px")) >= 13
+        page.keyboard.press("q")
+        page.keyboard.press("Control+Enter")
+        assert page.locator(".criterion").evaluate_all(hints) == [False, True]
+        page.keyboard.press("4")
+        assert page.locator(".criterion").evaluate_all(hints) == [False, False]
+        assert page.get_by_role("dialog").count() == 0
+        page.get_by_placeholder("Note (optional)").press_sequentially("close call")
+        page.keyboard.press("Control+Enter")
+        ada.sees_answer(f"word{ids[1][1:]}")
+        assert page.locator(".criterion").evaluate_all(hints) == [False, False]
+        ada.choose("w", "1")
+        page.get_by_placeholder("Note (optional)").press_sequentially("cut off")
+        page.keyboard.press("Control+Space")
+        ada.sees_answer(f"word{ids[2][1:]}")
+    annotate.pull(served)
+    given = served.labels.current().query("criterion == 'fluency'").set_index("id")
+    assert given.loc[ids[:2], "note"].tolist() == ["close call", "cut off"]
+    assert given.loc[ids[0], "label"] == 4
+
+
+def test_a_page_says_when_its_answer_its_password_or_its_annotator_is_gone(served):
+    fill(served, count=9, sample=0)
+    draw_sample(served, 9, votes="ties")
+    logins = annotate.up(served, ["ada", "bob", "cy"])
+    (ada, bob, third), login = map(Visitor.of, logins), logins[2]
+    votes = {x["data"]["item_id"]: ada.label(x, "refuse") for x in ada.tasks()}
+    for visitor in (bob, third):
+        for task in visitor.tasks():
+            visitor.label(task, "correct")
+    annotate.push(served)
+    ties = [each["data"] for each in third.tasks() if not each["annotations"]]
+    texts = [each["answer"][0]["text"] for each in ties]
+    with browser_page() as page:
+        cy = AtScreen(page, login)
+        cy.sees_answer(texts[0])
+        cy.choose("2")
+        ada.edit(votes[ties[0]["item_id"]], "correct")
+        annotate.push(served)
+        page.keyboard.press("Control+Enter")
+        cy.sees("No longer needed")
+        cy.sees_answer(texts[1])
+        assert "not saved" not in page.inner_text("body")
+        history = third.call("GET", f"projects/{third.project}/label-stream-history")
+        assert {x["taskId"] for x in history} <= {x["id"] for x in third.tasks()}
+
+        (login,) = annotate.reset_password(served, "cy")
+        cy.choose("3")
+        page.keyboard.press("Control+Enter")
+        cy.sees("Your password was reset")
+        with page.context.expect_page() as opened:
+            page.get_by_text("Log in again").click()
+        AtScreen(opened.value, login)
+        cy.sees_answer(texts[2])
+        annotate.replace_annotator(served, "cy", "dee")
+        cy.sees("You are no longer on this round's team")
+    given = [label for (name, _), label in labels_of(served).items() if name == "cy"]
+    assert sorted(given) == ["correct"] * 6 + ["refuse"]
+
+
+def test_a_label_never_lands_on_another_task_that_got_the_same_number(served):
+    fill(served)
+    ada = Visitor.of(annotate.up(served, ["ada"])[0])
+    task = ada.tasks()[0]
+    for created, status in (("2020-01-01T00:00:00Z", 403), (task["created_at"], 201)):
+        sent = {
+            "json": {"result": choice("correct")},
+            "headers": {"X-Task": f"{task['id']} {created}"},
+        }
+        assert ada.http.post(f"/api/tasks/{task['id']}/annotations/", **sent).status_code == status
 
 
 def start_of(page, line, axis="x"):
@@ -190,9 +277,11 @@ def start_of(page, line, axis="x"):
     script = """(text, line) => {
         const range = new Range(), lines = text.textContent.split("\\n");
         const before = lines.slice(0, line).reduce((sum, each) => sum + each.length + 1, 0);
-        const at = before + lines[line].search(/\\S/);
-        range.setStart(text.firstChild, at);
-        range.setEnd(text.firstChild, at + 1);
+        let at = before + lines[line].search(/\\S/);
+        const walker = document.createTreeWalker(text, NodeFilter.SHOW_TEXT);
+        while (walker.nextNode().length <= at) at -= walker.currentNode.length;
+        range.setStart(walker.currentNode, at);
+        range.setEnd(walker.currentNode, at + 1);
         return range.getBoundingClientRect().toJSON();
     }"""
     return page.locator(TEXT).evaluate(script, line)[axis]

@@ -11,6 +11,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import annotate
@@ -18,7 +19,7 @@ from annotate.server import environment, managed, process
 from study import Study
 from tests.support.label_studio import Visitor
 
-ROUNDS = sorted((Path(__file__).parents[2] / "fixtures").glob("format-*/server.json"))
+ROUNDS = sorted((Path(__file__).parents[2] / "fixtures").glob("*/server.json"))
 
 
 def restore_server(study, tables):
@@ -44,7 +45,7 @@ def test_every_label_that_waited_on_a_released_server_is_pulled(server_file, tmp
             logins = annotate.push(study)
             assert [login.added for login in logins] == [0, 0, 0]
             tasks = [task for each in logins for task in Visitor.of(each).tasks()]
-            assert {type(task["data"]["question"]) for task in tasks} == {list}
+            assert all("Answer" in task["data"]["_form"]["judged"] for task in tasks)
             assert any(task["annotations"] for task in tasks)
             assert annotate.pull(study) == annotate.Pulled()
         finally:
@@ -52,3 +53,14 @@ def test_every_label_that_waited_on_a_released_server_is_pulled(server_file, tmp
         labels = study.labels.current()[["id", "annotator", "label", "note"]]
         assert json.loads(labels.to_json(orient="values")) == expected["labels"]
         assert study.labels.aside().empty
+
+
+def test_a_sheet_that_format_2_wrote_comes_back_whole(tmp_path):
+    folder = shutil.copytree(
+        Path(__file__).parents[2] / "fixtures/round-of-format-2", tmp_path / "s"
+    )
+    rows = pd.read_csv(folder / "sheet.csv").assign(grounded="yes", fluency=3)
+    rows.to_csv(folder / "sheet.csv", index=False)
+    with Study.open(folder) as study:
+        done = annotate.import_labels(study, folder / "sheet.csv")
+    assert (done.added, done.set_aside) == (16, 0)

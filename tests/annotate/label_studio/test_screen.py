@@ -30,7 +30,7 @@ def test_an_annotator_labels_blind_by_keyboard_from_the_printed_link(served, cli
         page.on("requestfinished", lambda request: responses.append(request.response()))
 
         def arrive(number):
-            shown = page.locator(".judged [class*=wrapperText--]")
+            shown = page.locator(".judged .words")
             expect(shown).to_have_text(answers[ids[number]].text)
             ada.sees_answer(answers[ids[number]].text)
             pages.append(page.content())
@@ -62,7 +62,14 @@ def test_an_annotator_labels_blind_by_keyboard_from_the_printed_link(served, cli
 
     tasks = Visitor(link, email, password).tasks()
     for task in tasks:
-        assert set(task["data"]) == {"item_id", "question", "references", "answer"}
+        assert set(task["data"]) == {
+            "item_id",
+            "question",
+            "references",
+            "answer",
+            "_form",
+            "_check",
+        }
         assert not task["meta"]
         assert not task["predictions"]
     assert any("item_id" in body for body in fetched)

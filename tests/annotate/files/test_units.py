@@ -1,0 +1,103 @@
+"""Units in sheets and in label files. The labels are simulated."""
+
+import openpyxl
+import pandas as pd
+import pytest
+
+import annotate
+from study import UserError
+from tests.support import claims
+from tests.support.claims import said
+
+ALL_TRUE = {"1.1": "yes", "1.10": "yes", "007": "yes", "": "fine"}
+
+
+def read(path):
+    reader = pd.read_excel if path.suffix == ".xlsx" else pd.read_csv
+    return reader(path, dtype=str).fillna("")
+
+
+def hand_in(study, sheet, rows):
+    save = rows.to_excel if sheet.path.suffix == ".xlsx" else rows.to_csv
+    save(sheet.path, index=False)
+    return annotate.import_labels(study, sheet.path)
+
+
+def filled_in(sheet, false=()):
+    rows = read(sheet.path)
+    rows.loc[rows["unit_id"] != "", "true"] = "yes"
+    rows.loc[rows["unit_id"].isin(false), "true"] = "no"
+    rows.loc[rows["unit_id"] == "", "style"] = "fine"
+    return rows
+
+
+@pytest.fixture
+def load(study, tmp_path):
+    def run(text):
+        (tmp_path / "labels.csv").write_text(text)
+        return annotate.import_labels(study, tmp_path / "labels.csv")
+
+    claims.fill(study)
+    return run
+
+
+@pytest.mark.parametrize("form", ["xlsx", "csv"])
+def test_a_third_sheet_asks_only_for_the_unit_that_split(study, tmp_path, form):
+    claims.fill(study, 1, votes="ties")
+    one, two = annotate.write_sheets(study, tmp_path / "1", ["ada", "bob", "cy"], format=form)
+    rows = read(one.path)
+    assert rows["unit_id"].tolist() == ["", *claims.UNIT_IDS]
+    assert rows["answer"].tolist() == ["Reply a0.", "", "", ""]
+    hand_in(study, one, filled_in(one))
+    hand_in(study, two, filled_in(two, false=["1.10"]))
+    assert said(study, one.annotator, "a0") == ALL_TRUE
+
+    (third,) = annotate.write_sheets(study, tmp_path / "2", format=form)
+    if form == "xlsx":
+        cells = (cell for row in openpyxl.load_workbook(third.path)["labels"][2:3] for cell in row)
+        assert [x.coordinate for x in cells if x.fill.fgColor.rgb == "FFFFF8DC"] == ["F3"]
+    rows = read(third.path)
+    assert rows["unit"].tolist() == ["", "Claim <b>1</b> of a0."]
+    hand_in(study, third, rows.assign(true=["", "no"]))
+    assert said(study, third.annotator, "a0") == {"1.10": "no"}
+    assert annotate.write_sheets(study, tmp_path / "3") == []
+
+
+def test_an_id_that_a_spreadsheet_has_changed_labels_no_other_unit(study):
+    claims.fill(study, 1)
+    (sheet,) = annotate.write_sheets(study, annotators=["ada"], format="csv")
+    rows = filled_in(sheet, false=["1.10"]).assign(unit_id=["", "1.1", "1.1", "7"])
+    assert hand_in(study, sheet, rows).set_aside == 2
+    assert said(study, "ada", "a0") == {"1.1": "yes", "": "fine"}
+
+
+def test_a_skip_or_a_note_in_an_answers_own_row_is_kept(study):
+    claims.fill(study)
+    (sheet,) = annotate.write_sheets(study, annotators=["ada"], format="csv")
+    rows = read(sheet.path)
+    skipped = "a" + rows["answer"][0][-2]
+    rows.loc[0, ["true", "style"]], rows.loc[1, "true"], rows.loc[4, "note"] = "skip", "no", "odd"
+    hand_in(study, sheet, rows)
+    assert said(study, "ada", skipped) == dict.fromkeys(ALL_TRUE, "skip") | {"1.1": "no"}
+    assert study.labels.latest()["note"].dropna().tolist() == ["odd"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,unit_id,annotator,true,style\na0,1.1,ada,yes,fine\na0,1.10,ada,yes,fine\na0,007,ada,yes,\n",
+        "id,Unit ID,criterion,ada\na0,1.1,true,yes\na0,1.10,true,yes\na0,007,true,yes\na0,,style,fine",
+    ],
+)
+def test_any_shape_of_file_can_name_units(study, load, cli, text):
+    assert load(text).added == 4
+    assert said(study, "ada", "a0") == ALL_TRUE
+    assert load(cli("export", study.folder, "labels").stdout).added == 0
+    assert annotate.withdraw(study, "ada", to="eve") == 4
+    assert (said(study, "ada", "a0"), said(study, "eve", "a0")) == ({}, ALL_TRUE)
+
+
+def test_a_label_that_names_no_unit_stops_the_import(study, load):
+    with pytest.raises(UserError, match=r"row 3: .* column `unit_id`"):
+        load("id,unit_id,annotator,true\na0,007,ada,yes\na1,,ada,no\n")
+    assert study.labels.current().empty
