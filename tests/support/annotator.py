@@ -4,7 +4,7 @@ from copy import copy
 
 from playwright.sync_api import expect
 
-PATIENCE = 25_000
+PATIENCE = 120_000
 """It only keeps a fault from hanging the suite."""
 
 

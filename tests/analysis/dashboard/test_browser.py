@@ -6,6 +6,7 @@ import io
 import shutil
 import socket
 import tomllib
+from dataclasses import replace
 from itertools import combinations
 
 import pandas as pd
@@ -14,6 +15,7 @@ from playwright.sync_api import expect
 
 from analysis.dashboard.launch import SCRIPT, SETTINGS
 from study import Study
+from tests.support import tasks
 from tests.support.browser import browser_page
 from tests.support.dashboard import go_to, served, settled
 from tests.support.populations import add_answers, add_labels, noisy
@@ -92,7 +94,7 @@ def test_mistakes_are_read_beside_their_list_and_saved_in_one_file(site, page):
     page.goto(f"{url}/answers?study=reading")
     settled(page, "Mistakes")
     rows, answer = page.locator('.st-key-answer [role="radiogroup"] > *'), page.locator(".answer")
-    for part in (rows.last, page.locator(".st-key-reading")):
+    for part in (rows.last, answer):
         expect(part).to_be_in_viewport(ratio=0.9)
     row = rows.nth(2).bounding_box()
     assert row["x"] + row["width"] < answer.bounding_box()["x"]
@@ -105,6 +107,23 @@ def test_mistakes_are_read_beside_their_list_and_saved_in_one_file(site, page):
     assert saved.startswith(codecs.BOM_UTF8)
     found = list(csv.DictReader(io.StringIO(saved.decode("utf-8-sig"))))
     assert [row["consensus"] for row in found] == ["refuse"] * 600
+
+
+def test_a_long_answer_is_in_no_box_of_its_own_and_next_opens_at_the_top(site, page):
+    folder, url, _ = site
+    with Study.open(folder / "long", create=True) as study:
+        study.set_task(tasks.TASKS["faithfulness"])
+        long = {"context": ["fact\n" * 200, "last passage"]}
+        study.answers.add([replace(tasks.answer("faithfulness", n), fields=long) for n in (0, 1)])
+    page.goto(f"{url}/answers?study=long")
+    settled(page, "Mistakes")
+    page.get_by_text("last passage").scroll_into_view_if_needed()
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollTop") > 3000
+    expect(page.locator(".judged")).to_be_in_viewport(ratio=0.9)
+    forward = page.get_by_role("button", name="Next", exact=True)
+    expect(forward).to_be_in_viewport()
+    forward.click()
+    expect(page.get_by_text("id: a1")).to_be_in_viewport()
 
 
 def test_the_address_holds_the_choices_through_back_reload_and_a_new_study(site, page, stages):

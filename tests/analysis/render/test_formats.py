@@ -16,6 +16,8 @@ from analysis.audit import Audit
 from analysis.evidence.options import Options
 from analysis.registry import TABLES
 from analysis.render.formats import FORMATS, render
+from analysis.render.grid import lay_out
+from analysis.render.latex import latex_table
 from analysis.render.markdown import escape
 from study import Answer, Question
 from tests.support.browser import browser_page
@@ -95,6 +97,16 @@ def test_latex_of_every_table_compiles_and_fits_the_page(audit, tmp_path):
     assert done.returncode == 0, log[-2000:]
     assert "Float too large" not in log
     assert not [over for over in re.findall(r"Overfull .hbox \((\d+)", log) if int(over) > 20]
+
+
+def test_the_main_latex_table_is_one_float_with_every_figure(stages):
+    grid = lay_out(Audit.open(stages["census"]).shown("validity"))
+    table = latex_table(grid)
+    assert len(grid.header) > 8
+    assert table.count(r"\begin{table}") == 1
+    (recall,) = (line for line in table.splitlines() if line.startswith("Recall"))
+    at = grid.header.index("Recall")
+    assert re.findall(r"& (\d\.\d+)", recall) == [line.boxes[at].text for line in grid.lines]
 
 
 def test_a_chart_is_saved_from_the_command_line_with_its_stamp(cli, marked_up):

@@ -86,7 +86,8 @@ def test_a_skip_or_a_note_in_an_answers_own_row_is_kept(study):
     "text",
     [
         "id,unit_id,annotator,true,style\na0,1.1,ada,yes,fine\na0,1.10,ada,yes,fine\na0,007,ada,yes,\n",
-        "id,Unit ID,criterion,ada\na0,1.1,true,yes\na0,1.10,true,yes\na0,007,true,yes\na0,,style,fine",
+        "id,Unit ID,criterion,ada\na0,1.1,true,yes\na0,1.10,true,yes\n"
+        "a0,007,true,yes\na0,,style,fine",
     ],
 )
 def test_any_shape_of_file_can_name_units(study, load, cli, text):

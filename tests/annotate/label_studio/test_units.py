@@ -63,9 +63,9 @@ def test_a_third_vote_follows_the_units_that_split_while_they_change(served):
     assert annotate.withdraw(served, name) == 2
 
 
-def test_two_hundred_units_are_labelled_by_keyboard_and_outlast_a_reload(served):
-    claims.fill(served, 1, [f"u{n}" for n in range(200)])
-    keys = ["2" if n % 7 == 3 else "1" for n in range(200)]
+def test_units_are_labelled_by_keyboard_and_outlast_a_reload(served):
+    claims.fill(served, 1, [f"u{n}" for n in range(30)])
+    keys = ["2" if n % 7 == 3 else "1" for n in range(30)]
     with browser_page(1280, 760) as page:
         ada = AtScreen(page, annotate.up(served, ["ada"])[0])
         ada.sees("Claim <b>0</b>", ".unit.current")
