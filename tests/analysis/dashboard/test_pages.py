@@ -192,7 +192,7 @@ def test_pace_and_systems_are_true_to_the_subgroup_in_their_header(study):
     tasks.label(study, tasks.fill(study, "flagged", 40))
     pace = Dashboard(study.folder, page="agreement", group="a").text
     assert "20 answers in the group a" in pace
-    assert re.search(r"ann1\s*simulated\s*annotator\s*20\s", pace)
+    assert "ann1simulatedannotator2000not timed" in pace  # 20 done, none skipped or left.
     systems = Dashboard(study.folder, page="systems", group="a").text
     assert "in the group" not in systems
     assert "This page has every system, not only a." in systems
