@@ -6,7 +6,7 @@ from itertools import product
 
 from analysis.estimators import Mask
 from analysis.estimators.figures import overstated
-from analysis.evidence import Context, Group
+from analysis.evidence import ALL, Context, Group
 from analysis.tables import metric_sets, needs
 from analysis.tables.inference import Inference, own_result
 from analysis.tables.metric_sets import MetricSet
@@ -26,7 +26,11 @@ UNFROZEN = "(after the draw)"
     needs=[needs.WEIGHTED_LABELS],
 )
 def corrected(context: Context) -> Iterator[Row]:
-    for group, metric_set in product(context.groups, metric_sets.summing_up(context)):
+    groups = context.groups
+    if context.with_subgroups and context.options.group != ALL and "system" not in groups[0].keys:
+        systems = (each.within(context.whole) for each in context.subgroups.by("system"))
+        groups += [each for each in systems if (each.members & context.gold.population).any()]
+    for group, metric_set in product(groups, metric_sets.summing_up(context)):
         yield from _rows(context, metric_set, group.members & context.gold.population, group, True)
 
 
