@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from annotate.files.copies import Ballots, repeated, verdicts_on
-from annotate.label_studio.screen import controls, named_controls
+from annotate.label_studio.screen import UNIT_COLUMNS, controls, named_controls
 from study import Study, Task, UserError, Value, files
 from study.files import FileTable, Vocabulary, as_name, column_key
 from study.files.table import name_words
@@ -143,7 +143,7 @@ def _columns(
         named = (opaque.answer_id(str(row.get(item))) for row in table.rows())
         if is_export(table) or not known.isdisjoint(named):
             chosen["id"] = item
-    further = EXTRAS | ({role: [role] for role in ("unit_id", "unit")} if study.task.units else {})
+    further = EXTRAS | {role: [role] for role in UNIT_COLUMNS if study.task.units}
     stated = {role: table.column(chosen.pop(role)) for role in further if role in chosen}
     taken = [*taken, *study.task.show]
     roles = ("id", "annotator", "label", "source")

@@ -13,8 +13,9 @@ from xlsxwriter.utility import xl_range_abs
 from annotate.label_studio import screen
 from annotate.label_studio.form import guidelines_of, set_guidelines
 from annotate.server.access import exclusive
-from study import Ask, Study, UserError, team
+from study import Ask, Content, Study, UserError, team
 from study.files.writing import defused, is_formula, text_sheet
+from study.messages import is_chat, turns
 from study.team import Queues
 
 _WIDTHS = {"item_id": 18, "question": 45, "references": 35, "note": 30, "annotator": 14}
@@ -83,6 +84,9 @@ def _rows(study: Study, name: str, asks: Mapping[str, list[Ask]]) -> Iterator[_R
         exhibits = task.exhibits(answers[id_], swapped=id_ in swapped)
         texts = {"": {each.name: screen.as_plain(each.name, each.content) for each in exhibits}}
         texts |= {x.id: {"unit_id": x.id, "unit": x.text} for x in answers[id_].units}
+        preludes = _preludes(exhibits[-1].content) if task.units == "steps" else ()
+        for unit, said in zip(answers[id_].units, preludes, strict=False):
+            texts[unit.id]["preceded_by"] = said
         for unit_id, cells in texts.items():
             own = {ask.criterion for ask in asks[id_] if ask.unit_id == unit_id}
             to_fill = [x for x, each in screen.controls(task).items() if each.name in own]
@@ -90,8 +94,20 @@ def _rows(study: Study, name: str, asks: Mapping[str, list[Ask]]) -> Iterator[_R
                 yield {"item_id": item, **cells, "annotator": name} | dict.fromkeys(to_fill, "")
 
 
+def _preludes(run: Content) -> Iterator[str]:
+    """What the others said before each step, since a cell may not hold the whole run."""
+    said: list[str] = []
+    for message in turns(run) if is_chat(run) else ():
+        if message.role == "assistant":
+            yield "\n\n".join(said)
+            said = []
+        else:
+            said.append(f"{message.title}: {message.text}")
+
+
 def _write(study: Study, path: Path, name: str, asks: Mapping[str, list[Ask]]) -> None:
-    asked, of_units = screen.controls(study.task), ["unit_id", "unit"] * bool(study.task.units)
+    asked, cut = screen.controls(study.task), study.task.units
+    of_units = [x for x in screen.UNIT_COLUMNS if cut and (cut == "steps" or x != "preceded_by")]
     header = ["item_id", *study.task.fields, *of_units, *asked, "note", "annotator"]
     rows = list(_rows(study, name, asks))
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -18,6 +18,7 @@ _TAKEN = (
     *("id", "item_id", "annotator", "annotation_id", "label", "criterion", "note", "notes"),
     *("source", "role", "event", "seconds", "lead_time", "created_at", "updated_at"),
 )
+UNIT_COLUMNS = ("unit_id", "preceded_by", "unit")
 Data = dict[str, Any]
 """A task on the server: its `item_id`, each field as text, the `_form` and a `_check` of all."""
 
@@ -103,7 +104,7 @@ def controls(task: Task) -> dict[str, Criterion]:
     """The criteria, by the name of their control on the form and their column on a sheet."""
     if len(task.criteria) == 1:
         return {"label": task.criterion()}
-    taken = set(map(column_key, [*_TAKEN, *task.fields, *("unit", "unit_id") * bool(task.units)]))
+    taken = set(map(column_key, [*_TAKEN, *task.fields, *UNIT_COLUMNS * bool(task.units)]))
     return {
         f"{each.name}_label" if column_key(each.name) in taken else each.name: each
         for each in task.criteria

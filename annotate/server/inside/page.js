@@ -48,10 +48,12 @@
       const reply = await send(address, { ...options, headers }).catch((error) => {
         if (error.name === "AbortError") throw error;
       });
-      if (reply && reply.status < 500 && reply.status !== 401) {
+      const refused = reply?.status === 401 || (reply?.status === 403 && (saves || loads));
+      const state = refused && (await showProgress());
+      if (state && reply.status === 403 && (loads || state.gone)) return goOn();
+      if (reply && reply.status < 500 && (!refused || (state && reply.status === 403))) {
         if (saves) saving = false;
         if (failed || saves) warning.textContent = "";
-        if ((saves || loads) && reply.status === 403 && (await showProgress())) return goOn();
         if (saves && !reply.ok) warning.textContent = "Your label was not saved. Reload this page.";
         if (saves && reply.ok && method === "PATCH") news = "Your change is saved.";
         if (saves && reply.ok && !/"was_cancelled":true/.test(options.body)) dispatchEvent(new Event("audit-labelled"));
@@ -59,7 +61,7 @@
         if (loads) opened(await reply.clone().json().catch(() => null));
         return reply;
       }
-      if (reply?.status === 401) await showProgress();
+      if (refused) warning.textContent = ""; // The page says who must log in.
       else if (saves) warning.textContent = "Your label was not saved. Keep this page open: it tries again.";
       else warning.textContent ||= "The server cannot be reached. This page tries again.";
       await pause(2);
@@ -69,7 +71,7 @@
     if (warning.textContent.includes("Keep this page open")) event.preventDefault();
   });
 
-  // Gives whether the annotator is still logged in to this queue.
+  // Gives the state of the queue, unless the annotator is no longer logged in to it.
   let firstForm;
   async function showProgress() {
     const asked = open, path = `${base}/labelaudit-progress?project=${project}`;
@@ -81,14 +83,14 @@
       const why = reply.status === 401 ? "Your password was reset, or you were logged out." : "Someone else has logged in here.";
       shutOut.replaceChildren(`${why} `, link("Log in again", "/logout", "_blank"), " in a new tab, and this page goes on.");
     }
-    if (!(reply?.ok && state)) return false;
+    if (!(reply?.ok && state)) return null;
     const { total, done, given_up, left, form, gone } = state;
     if (form !== (firstForm ??= form) && !saving) location.reload(); // The task has been changed.
     if (gone && asked === open && !saving) goOn();
     const rest = (left ? `, ${left} left` : "") + (given_up ? `, ${given_up} skipped` : "");
     count.textContent = `${done} of ${total} labelled${rest}`;
     if (left && document.querySelector(".lsf-sub__result")) location.reload();
-    return true;
+    return state;
   }
 
   // No drafts, no panel of regions, and none of the buttons that the server would refuse.

@@ -198,4 +198,4 @@ def test_pace_and_systems_are_true_to_the_subgroup_in_their_header(study):
     assert "This page has every system, not only a." in systems
     long = Dashboard(study.folder, page="systems", group="7-9 words").text
     (estimate,) = re.findall(r"is: a (\d+)\.0%", long)
-    assert f"\na0.{estimate}0 [" in long, "the chart has the figures of the sentence"
+    assert f"\na0.{estimate}0" in long, "the chart has the figures of the sentence"

@@ -1,11 +1,13 @@
 """Units in sheets and in label files. The labels are simulated."""
 
+import json
+
 import openpyxl
 import pandas as pd
 import pytest
 
 import annotate
-from study import UserError
+from study import Study, UserError
 from tests.support import claims
 from tests.support.claims import said
 
@@ -102,3 +104,17 @@ def test_a_label_that_names_no_unit_stops_the_import(study, load):
     with pytest.raises(UserError, match=r"row 3: .* column `unit_id`"):
         load("id,unit_id,annotator,true\na0,007,ada,yes\na1,,ada,no\n")
     assert study.labels.current().empty
+
+
+def test_a_steps_row_has_what_was_said_before_it(study, cli, tmp_path):
+    said = [("user", "Book it."), ("assistant", "Sure?"), ("user", "pass"), ("assistant", "Done.")]
+    run = {"id": "r", "answer": [{"role": role, "content": text} for role, text in said]}
+    (tmp_path / "run.json").write_text(json.dumps([run]))
+    cli("import", study.folder, tmp_path / "run.json", "--task", "pass-fail", "--units", "steps")
+    cli("sample", study.folder, "--n", 1, "--judge", "none")
+    with Study.open(study.folder) as opened:
+        (sheet,) = annotate.write_sheets(opened, annotators=["ada"])
+        rows = read(sheet.path)
+        steps = rows[["preceded_by", "unit"]][1:].to_numpy().tolist()
+        assert steps == [["user: Book it.", "Sure?"], ["user: pass", "Done."]]
+        assert hand_in(opened, sheet, rows.assign(label=["", "pass", "fail"])).added == 2

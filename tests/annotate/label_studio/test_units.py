@@ -102,8 +102,9 @@ def test_units_are_labelled_on_a_server_that_lacks_our_additions(server, study):
         page.keyboard.press("Control+Enter")
         me.sees("wherever the edge is amber")
         page.get_by_role("button", name="OK").click()
-        page.locator(".unit input[name=no]").nth(1).click()
-        page.locator(".unit input[name=yes]").nth(2).click()
+        page.locator(".unit input[name=no]").nth(1).focus()
+        for key in ("Space", "Tab", "Tab", "Space"):
+            page.keyboard.press(key)
         with page.expect_response(lambda r: "/annotations" in r.url and r.ok):
             page.click("button[name=submit]")
         annotate.pull(study)

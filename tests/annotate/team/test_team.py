@@ -76,7 +76,7 @@ def test_a_ruling_sets_the_consensus_and_leaves_agreement_alone(served, cli):
     referral = annotate.adjudicate(served, "chair")
     chair = Visitor.of(referral.logins[0])
     (task,) = chair.tasks()
-    assert set(task["data"]) == {"item_id", "question", "references", "answer"}
+    assert set(task["data"]) == {"item_id", "question", "references", "answer", "_form", "_check"}
     chair.label(task, "incorrect")
     assert annotate.adjudicate(served).sent == 0
     ruled = resolve(served.labels.current()).set_index("id").loc[ids[0]]
