@@ -35,7 +35,7 @@ class Study:
     def __init__(
         self, folder: Path, made: list[Path], create: bool = False, passing: bool = False
     ) -> None:
-        self.folder, self._passing = folder, passing
+        self.folder, self.is_passing = folder, passing
         self._made = made
         self._database = Database(folder / FILE_NAME, create=create, passing=passing)
         self.uid = self._database.uid
@@ -130,7 +130,7 @@ class Study:
         """Keep a second command out of `stage`, after `wait` seconds. It ends with its process."""
         file = self.folder / f".{stage}.lock"
         try:
-            held = nullcontext() if self._passing else FileLock(file).acquire(timeout=wait)
+            held = nullcontext() if self.is_passing else FileLock(file).acquire(timeout=wait)
         except Timeout as error:
             raise BusyError(
                 f"The study in {self.folder} is busy: another command is running '{stage}'. "

@@ -10,6 +10,7 @@ from study import Study, Value
 Ballots = Mapping[tuple[str, str, str], Value]
 """Labels or verdicts, by answer, criterion and unit."""
 _FEWEST = 10
+_GLANCE = 60
 
 
 def rules_out_chance(agreed: Collection[Value | None]) -> bool:
@@ -39,19 +40,28 @@ def verdicts_on(study: Study, ids: Collection[str]) -> dict[str, Ballots]:
     }
 
 
+def _repeated_verdicts(study: Study, ballots: Ballots) -> tuple[str, int] | None:
+    """The first few answers mostly rule a copy out, which spares reading every verdict."""
+    ids = list(dict.fromkeys(id_ for id_, _, _ in ballots))
+    first = verdicts_on(study, ids[:_GLANCE]).values()
+    if all(any(ballots.get(key, x) != x for key, x in theirs.items()) for theirs in first):
+        return None
+    return repeated(ballots, verdicts_on(study, ids))
+
+
 def warn_of_copies(study: Study, names: Iterable[str]) -> None:
     """Warn of each of `names` whose labels equal a labeler's, or a peer's of the same source."""
     labels, annotators = study.labels.current().dropna(subset="label"), study.labels.annotators()
     ballots = defaultdict[str, dict[tuple[str, str, str], Value]](dict)
-    for row in labels.itertuples():
-        ballots[row.annotator][row.id, row.criterion, row.unit_id] = row.label
-    verdicts = verdicts_on(study, set(labels["id"]))
+    keys = ("annotator", "id", "criterion", "unit_id", "label")
+    for name, id_, on, unit_id, label in zip(*(labels[x].tolist() for x in keys), strict=True):
+        ballots[name][id_, on, unit_id] = label
     for name in reversed(list(names)):
         own, source = ballots.pop(name, {}), annotators[name].source
         peers = {other: x for other, x in ballots.items() if annotators[other].source == source}
         if found := repeated(own, peers):
             whose = f"those of '{found[0]}'. A copy is no second opinion"
-        elif source == "human" and (found := repeated(own, verdicts)):
+        elif source == "human" and (found := _repeated_verdicts(study, own)):
             whose = f"the verdicts of '{found[0]}'. A copy would flatter that labeler"
         else:
             continue

@@ -114,8 +114,10 @@ def import_labels(
 
 def as_label_file(study: Study, name: str, labels: list[Label], source: Source | None) -> LabelFile:
     """Labels that were read with their answers, and so are on the present texts and task."""
-    origin, sources = _labels_hash(study, labels), {x.annotator: source or "human" for x in labels}
-    return LabelFile(name, [replace(x, origin=origin) for x in labels], sources, {}, [], set())
+    if not study.is_passing:  # Its origin lets a label be known when it is read again.
+        origin = _labels_hash(study, labels)
+        labels = [replace(each, origin=origin) for each in labels]
+    return LabelFile(name, labels, {x.annotator: source or "human" for x in labels}, {}, [], set())
 
 
 def read_label_file(
