@@ -53,6 +53,7 @@ def main() -> None:
             rows.append((task, many, peer, *(each / peer for each in (command, *later))))
     names = ["task", "annotators", "pandas, seconds", "command", "later call", "with conclusions"]
     print(columns(pd.DataFrame(rows, columns=names), **dict.fromkeys(names[2:], "{:.2f}")))
+    print(f"Largest ratio of the command: {max(row[3] for row in rows):.1f}")
 
 
 if __name__ == "__main__":
