@@ -49,7 +49,7 @@ lowest: install
 	$(BIN)/uv pip install --system-certs --python $(VENV)/lowest pytest hypothesis
 	$(VENV)/lowest/bin/pytest $(CORE_TESTS)
 
-BENCHMARKS ?= commands checking dashboard rouge endpoint importing widths scaling many_classes label_studio generation memory pipeline
+BENCHMARKS ?= commands checking dashboard rouge endpoint importing widths scaling many_classes label_studio generation long_prompts memory pipeline
 
 bench: install
 	$(BIN)/uv pip install --system-certs --python $(BIN)/python --constraint requirements.lock ppi-python

@@ -105,8 +105,8 @@ def load_model(
 
 def is_out_of_memory(error: BaseException) -> bool:
     """Tell whether an error means that memory ran out; each device says so in its own way."""
-    text = str(error).lower()
-    return isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text
+    signs = ("out of memory", "allocate memory", "invalid buffer size")
+    return isinstance(error, MemoryError) or any(each in str(error).lower() for each in signs)
 
 
 def release_memory() -> None:

@@ -1,13 +1,15 @@
 """Attention over one flat cache, in which generations share every token that they have in common.
 
 The tokens of a step, from whichever questions, go through the model as one row with no padding.
-Each attends to the prefix that the whole batch shares, which lies in the first slots, and to its
-own path: the slots of the tokens between that prefix and itself.
+Each attends to the prefix that the whole batch shares, which lies in the first slots, and to the
+tokens between that prefix and itself. A long prompt's are a span of slots, which is read where it
+lies. The others are the token's path, which is gathered.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,35 @@ import torch
 from transformers import AttentionInterface
 
 _NAME = "labelaudit_shared"
-_GATHERED_ELEMENTS = {"cpu": 1 << 19}
-_GATHERED_ELEMENTS_ON_ACCELERATORS = 1 << 27
+_ROWS, _ROWS_ON_ACCELERATORS = {"cpu": 64}, 1024
+"""The most tokens of a block. On a CPU, its scores and gathered keys should stay in the cache."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Neighbouring tokens of a step that have the same span."""
+
+    rows: slice
+    span: range
+    paths: torch.Tensor
+    reach: range
+    """From the first of their positions to the last."""
+
+
+def blocks(
+    spans: Sequence[range], paths: Sequence[Sequence[int]], positions: Sequence[int], device: Any
+) -> list[Block]:
+    """A step's tokens in blocks. A path's padding is slot 0, which always holds finite numbers."""
+    found, most = [], _ROWS.get(device.type, _ROWS_ON_ACCELERATORS)
+    for (span, _), same in groupby(range(len(spans)), lambda n: (spans[n], n // most)):
+        first, *others = same
+        rows = slice(first, first + 1 + len(others))
+        padded = np.zeros((len(paths[rows]), max(map(len, paths[rows]))), dtype=np.int64)
+        for row, path in zip(padded, paths[rows], strict=True):
+            row[: len(path)] = path
+        reach = range(min(positions[rows]), max(positions[rows]) + 1)
+        found.append(Block(rows, span, torch.from_numpy(padded).to(device), reach))
+    return found
 
 
 @dataclass
@@ -28,8 +57,7 @@ class Step:
     start: int
     prefix_length: int
     positions: torch.Tensor
-    paths: torch.Tensor
-    _hidden: dict[int | None, torch.Tensor] = field(default_factory=dict)
+    blocks: Sequence[Block]
 
     def write(self, layer: int, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
         """Store keys and values from slot ``start`` on, and return the layer's whole cache."""
@@ -44,30 +72,13 @@ class Step:
         held[1, :, start:end] = value
         return held
 
-    def hidden(self, window: int | None) -> torch.Tensor:
-        """Mark, for each token, the columns of prefix and path that it must not attend to."""
-        if window not in self._hidden:
-            # A column's index is its token's position, so this also hides the paths' padding.
-            width = self.prefix_length + self.paths.shape[1]
-            distance = self.positions[:, None] - torch.arange(width, device=self.positions.device)
-            self._hidden[window] = (distance < 0) | (distance >= (window or width))
-        return self._hidden[window]
-
-
-def pad_paths(paths: Sequence[Sequence[int]], device: torch.device) -> torch.Tensor:
-    """Stack paths of any lengths. The padding is slot 0, which always holds finite numbers."""
-    padded = np.zeros((len(paths), max(map(len, paths))), dtype=np.int64)
-    for row, path in zip(padded, paths, strict=True):
-        row[: len(path)] = path
-    return torch.from_numpy(padded).to(device)
-
 
 def _attend(
     module: Any,
     query: torch.Tensor,
     key: torch.Tensor,
     value: torch.Tensor,
-    _mask: None,
+    _unused_mask: None,
     *,
     shared_step: Step,
     scaling: float,
@@ -78,29 +89,39 @@ def _attend(
     step = shared_step
     held = step.write(module.layer_idx, key[0], value[0])
     heads, count, dimension = key.shape[1:]
-    prefix, width = step.prefix_length, step.paths.shape[1]
     # (key head, token, query head of that group, dimension)
     queries = (query[0] * scaling).view(heads, -1, count, dimension).transpose(1, 2)
-    hidden = step.hidden(sliding_window)
-    budget = _GATHERED_ELEMENTS.get(key.device.type, _GATHERED_ELEMENTS_ON_ACCELERATORS)
-    chunk = max(1, budget // (heads * dimension * max(width, 16)))
     head_starts = torch.arange(2 * heads, device=key.device)[:, None] * held.shape[2]
     outputs = []
-    for first in range(0, count, chunk):
-        rows = slice(first, first + chunk)
-        own = queries[:, rows].contiguous()
-        slots = (head_starts + step.paths[rows].reshape(1, -1)).flatten()
+    for block in step.blocks:
+        own, end = queries[:, block.rows].contiguous(), block.reach.stop
+        parts = (range(min(step.prefix_length, end)), block.span[: end - step.prefix_length])
+        shared = [held[:, :, each.start : each.stop] for each in parts if each]
+        slots = (head_starts + block.paths.reshape(1, -1)).flatten()
         path = held.view(-1, dimension).index_select(0, slots)
-        path_keys, path_values = path.view(2, *own.shape[:2], width, dimension)
-        to_prefix = (own.flatten(1, 2) @ held[0, :, :prefix].mT).view(*own.shape[:3], prefix)
-        scores = torch.cat([to_prefix, own @ path_keys.mT], dim=-1)
+        path_keys, path_values = path.view(2, heads, *block.paths.shape, dimension)
+        to_shared = [(own.flatten(1, 2) @ keys.mT).view(*own.shape[:3], -1) for keys, _ in shared]
+        scores = torch.cat([*to_shared, own @ path_keys.mT], dim=-1)
         if softcap is not None:
             scores = torch.tanh(scores / softcap) * softcap
-        scores.masked_fill_(hidden[rows, None], -torch.inf)
+        # Without a window, every token sees the columns before the block's first position.
+        seen = 0 if sliding_window else block.reach.start
+        columns = torch.arange(seen, scores.shape[-1], device=key.device)
+        scores[..., seen:] += _mask(step.positions[block.rows], columns, sliding_window or end)
         weights = scores.softmax(-1, dtype=torch.float32).to(query.dtype)
-        from_prefix = weights[..., :prefix].flatten(1, 2) @ held[1, :, :prefix]
-        outputs.append(from_prefix.view_as(own) + weights[..., prefix:] @ path_values)
+        widths = [each.shape[2] for each in shared]
+        *of_shared, of_path = weights.split([*widths, block.paths.shape[1]], dim=-1)
+        output = of_path @ path_values
+        for part, (_, values) in zip(of_shared, shared, strict=True):
+            output += (part.flatten(1, 2) @ values).view_as(own)
+        outputs.append(output)
     return torch.cat(outputs, dim=1).transpose(0, 1).reshape(1, count, -1, dimension), None
+
+
+def _mask(positions: torch.Tensor, columns: torch.Tensor, window: int) -> torch.Tensor:
+    """A column's index is its token's position, so this also hides the paths' padding."""
+    distance = positions[:, None, None] - columns
+    return torch.where((distance < 0) | (distance >= window), -torch.inf, 0.0)
 
 
 AttentionInterface.register(_NAME, _attend)

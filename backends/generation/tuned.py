@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from backends.generation.attention import Step, pad_paths, shared_attention
+from backends.generation.attention import Step, blocks, shared_attention
 from backends.generation.drafts import Draft, Trace, choose_tokens, middle_layer, token_logprobs
 from backends.loading import LoadedModel
 
@@ -21,6 +21,9 @@ TUNED_MODEL_TYPES = frozenset(
         *("gemma", "gemma2", "gemma3", "gemma3_text"),
     }
 )
+_LONG = 64
+"""A prompt with more tokens of its own is a span. Short ones are quicker to gather together."""
+_NO_SPAN = range(0)
 
 
 @dataclass(eq=False)
@@ -28,6 +31,7 @@ class _Sequence:
     """A reply, the slots that it attends to, and what has been measured of its tokens."""
 
     reply: Draft
+    span: range
     path: list[int]
     logits_row: int
     logprobs: list[float] = field(default_factory=list)
@@ -51,8 +55,8 @@ class TunedDecoder:
         self, prompts: Sequence[list[int]], replies: Sequence[Sequence[Draft]]
     ) -> list[list[Trace]]:
         """Write each prompt's replies to their ends, and return their traces."""
-        paths, logits, _ = self._prefill(prompts, [[] for _ in prompts], 1)
-        rows = [[_Sequence(r, paths[n], n) for r in group] for n, group in enumerate(replies)]
+        slots, logits, _ = self._prefill(prompts, [[] for _ in prompts], 1)
+        rows = [[_Sequence(r, *slots[n], n) for r in group] for n, group in enumerate(replies)]
         live = [row for group in rows for row in group]
         while live:
             logits = logits[[row.logits_row for row in live]]
@@ -80,27 +84,29 @@ class TunedDecoder:
 
     def _prefill(
         self, prompts: Sequence[list[int]], replies: Sequence[list[int]], ahead: int
-    ) -> tuple[list[list[int]], torch.Tensor, NDArray[np.float32]]:
+    ) -> tuple[list[tuple[range, list[int]]], torch.Tensor, NDArray[np.float32]]:
         """Feed prompts and given replies.
 
-        Returns their paths, the logits for each reply's tokens and for ``ahead`` more, and the
-        states of the replies' tokens.
+        Returns their spans and paths, the logits for each reply's tokens and for ``ahead`` more,
+        and the states of the replies' tokens.
         """
         self._share(_common_prefix([prompt[:-1] for prompt in prompts]))
-        tokens: list[int] = []
-        paths: list[list[int]] = []
-        whole_paths, predicting, replied = [], list[int](), list[int]()
+        tokens, positions, spans, paths = list[int](), list[int](), list[range](), list[list[int]]()
+        whole, predicting, replied = [], list[int](), list[int]()
         for prompt, reply in zip(prompts, replies, strict=True):
             own = prompt[len(self._prefix) :] + reply
-            slots = list(range(self._used + len(tokens), self._used + len(tokens) + len(own)))
-            whole_paths.append(slots)
-            paths += [slots[: n + 1] for n in range(len(own))]
+            slots = range(self._used + len(tokens), self._used + len(tokens) + len(own))
+            span, path = (slots, []) if len(own) > _LONG else (_NO_SPAN, list(slots))
+            whole.append((span, path))
+            spans += [span] * len(own)
+            paths += [path[: n + 1] for n in range(len(own))]
+            positions += range(len(self._prefix), len(self._prefix) + len(own))
             tokens += own
             begins = len(tokens) - len(reply)
             predicting += range(begins - 1, len(tokens) - 1 + ahead)
             replied += range(begins, len(tokens))
-        logits, states = self._forward(tokens, paths, predicting)
-        return whole_paths, logits, states[replied].float().cpu().numpy()
+        logits, states = self._forward(tokens, positions, spans, paths, predicting)
+        return whole, logits, states[replied].float().cpu().numpy()
 
     def _share(self, prefix: list[int]) -> None:
         """Put the batch's common prefix in the first slots, reusing what is there already."""
@@ -108,17 +114,20 @@ class TunedDecoder:
         missing = prefix[self._used :]
         self._prefix = prefix
         if missing:
-            self._forward(missing, [[] for _ in missing], [], range(self._used, len(prefix)))
+            positions = range(self._used, len(prefix))
+            self._forward(missing, positions, [_NO_SPAN] * len(missing), [[]] * len(missing), [])
 
     def _extend(self, rows: Sequence[_Sequence]) -> torch.Tensor:
         """Feed each row's newest token, once for all the rows that agree so far."""
         twins: dict[tuple[int, int], list[_Sequence]] = {}
         for row in rows:
-            twins.setdefault((row.path[-1], row.reply.tokens[-1]), []).append(row)
+            twins.setdefault(((row.path or row.span)[-1], row.reply.tokens[-1]), []).append(row)
         groups = list(twins.values())
         paths = [[*group[0].path, self._used + n] for n, group in enumerate(groups)]
         going_on = [n for n, group in enumerate(groups) if not group[0].reply.finished]
-        logits, states = self._forward([token for _, token in twins], paths, going_on)
+        tokens, spans = [token for _, token in twins], [group[0].span for group in groups]
+        positions = [len(self._prefix) + len(x[0].span) + len(x[0].path) for x in groups]
+        logits, states = self._forward(tokens, positions, spans, paths, going_on)
         for group, path, state in zip(groups, paths, states.float().cpu().numpy(), strict=True):
             for row in group:
                 row.path = path
@@ -131,19 +140,18 @@ class TunedDecoder:
     def _forward(
         self,
         tokens: list[int],
-        paths: list[list[int]],
+        positions: Sequence[int],
+        spans: Sequence[range],
+        paths: Sequence[list[int]],
         wanted: list[int],
-        positions: Sequence[int] | None = None,
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Store tokens in the next slots; return the wanted ones' logits, and all their states."""
-        if positions is None:
-            positions = [len(self._prefix) + len(path) - 1 for path in paths]
         step = Step(
             self._cache,
             start=self._used,
             prefix_length=len(self._prefix),
             positions=torch.tensor(positions, device=self._device),
-            paths=pad_paths(paths, self._device),
+            blocks=blocks(spans, paths, positions, self._device),
         )
         self._used += len(tokens)
         seen: list[torch.Tensor] = []

@@ -17,7 +17,7 @@ from backends.generation.choice import complete, open_generator
 from backends.generation.drafts import ChatCodec, Draft, choose_tokens
 from backends.generation.protocol import KeyedPrompt, Runtime, Sampling
 from backends.generation.tuned import TUNED_MODEL_TYPES, TunedDecoder
-from backends.loading import load_model
+from backends.loading import is_out_of_memory, load_model
 from backends.speedups import pack_linear_layers
 from pipeline.generation.systems import EXAMPLES, Prompt
 from tests.support.tiny_models import FAMILIES, WINDOW, devices, save_generator, tiny_tokenizer
@@ -76,7 +76,10 @@ def test_every_tuned_architecture_has_a_tiny_model():
 
 @pytest.mark.parametrize("device", devices())
 @pytest.mark.parametrize("family", FAMILIES)
-def test_tuned_path_equals_an_unbatched_forward_pass(saved, family, device):
+@pytest.mark.parametrize("long", [1000, 12, 0], ids=["paths", "both", "spans"])
+def test_tuned_path_equals_an_unbatched_forward_pass(saved, family, device, long, monkeypatch):
+    monkeypatch.setattr("backends.generation.tuned._LONG", long)
+    monkeypatch.setitem(attention._ROWS, "cpu", 7)
     model = reference_model(saved(family), device)
     lengths = set()
     # The later batches keep part of the cached prefix, then extend it, then cut it back.
@@ -121,7 +124,7 @@ def test_half_precision_passes_the_check(saved):
 
 def test_attention_in_chunks_changes_nothing(saved, monkeypatch):
     whole = open_generator(saved("gemma2"), runtime=CPU).generate(REQUESTS, SAMPLING)
-    monkeypatch.setitem(attention._GATHERED_ELEMENTS, "cpu", 2000)
+    monkeypatch.setitem(attention._ROWS, "cpu", 3)
     generator = open_generator(saved("gemma2"), runtime=CPU)
     assert texts(generator.generate(REQUESTS, SAMPLING)) == texts(whole)
     assert generator.tuned
@@ -253,8 +256,8 @@ def test_another_architecture_uses_plain_generate_and_says_so(tmp_path, caplog):
 
 def test_a_tuned_path_that_is_wrong_falls_back_and_says_so(saved, monkeypatch, caplog):
     expected = texts(open_generator(saved("mistral"), runtime=CPU).generate(REQUESTS, SAMPLING))
-    hidden = attention.Step.hidden
-    monkeypatch.setattr(attention.Step, "hidden", lambda step, _window: hidden(step, None))
+    mask = attention._mask
+    monkeypatch.setattr(attention, "_mask", lambda *given: mask(*given[:2], window=10**6))
     generator = open_generator(saved("mistral"), runtime=CPU)
     assert texts(generator.generate(REQUESTS, SAMPLING)) == expected
     assert not generator.tuned
@@ -291,6 +294,10 @@ def test_the_batch_halves_when_memory_runs_out(saved, monkeypatch, caplog):
         assert texts(generator.generate(REQUESTS, SAMPLING)) == expected
     assert (generator.batch_size, generator.tuned) == (1, True)
     assert caplog.text.count("Out of memory") == 2
+
+
+def test_a_buffer_that_is_too_large_for_mps_counts_as_running_out_of_memory():
+    assert is_out_of_memory(RuntimeError("Invalid buffer size: 18.00 GiB"))
 
 
 def test_a_single_question_that_does_not_fit_names_the_fix(saved, monkeypatch):
