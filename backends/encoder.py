@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backends.errors import BackendError
-from backends.loading import LoadedModel, is_out_of_memory, load_model, release_memory
+from backends.loading import LoadedModel, is_out_of_memory, load_model, release_memory, trim_heap
 
 _CUT = {"truncation": True, "max_length": 512, "split_special_tokens": True}
 
@@ -40,6 +40,7 @@ def by_length(
                 raise
             tokens = len(rows) // 2 * longest
             release_memory()
+    trim_heap()
     return [found[row] for row in range(len(lengths))]
 
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import hashlib
 import json
 import logging
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -117,6 +119,12 @@ def release_memory() -> None:
             loaded_torch.cuda.empty_cache()
         if loaded_torch.backends.mps.is_available():
             loaded_torch.mps.empty_cache()
+
+
+def trim_heap() -> None:
+    """Have glibc give back freed memory. Tensors of ever new sizes leave holes that it keeps."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _config_file(name: str, revision: str | None) -> Path:
