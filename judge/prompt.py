@@ -11,6 +11,7 @@ import numpy as np
 from judge.protocol import Case
 from judge.replies import Terms
 from study import Study, UserError, Value
+from study.labels import worded_notes
 from study.messages import is_chat, titled
 from study.mistakes import is_mistake, unsealed_consensus, unsealed_labels
 from study.task import Exhibit, Task
@@ -157,7 +158,7 @@ def example_notes(study: Study, criterion: str, examples: Iterable[Sequence[Any]
     for id_, value, *unit in examples:
         own = labels[(labels["id"] == id_) & (labels["unit_id"] == "".join(unit))]
         # A note that argues for another class would teach the opposite.
-        agreeing = own["note"][scale.numeric | (own["label"] == value)]
+        agreeing = worded_notes(own)[scale.numeric | (own["label"] == value)]
         notes.append("\n".join(agreeing.unique()))
     return notes
 
