@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from analysis.evidence import Context, Options, StudyData
+from analysis.evidence import ALL, Context, Options, StudyData
 from analysis.registry import TABLES, build_table, headline_names
 from analysis.tables import VERSIONS, Row, summary
 from analysis.tables.phrases import with_path
@@ -83,6 +83,11 @@ class Audit:
             return replace(data, answers=answers, units=units, further=further)
 
         return Audit(narrowed(self._data), self._options, short=self._short)
+
+    def at_look(self, tail: float, size: int | None = None) -> "Audit":
+        """The audit of `StudyData.at_look`. A `size` also lifts the reader's choice of a group."""
+        options = self._options if size is None else replace(self._options, group=ALL)
+        return Audit(self._data.at_look(tail, size), options)
 
     @cached_property
     def judge(self) -> str | None:

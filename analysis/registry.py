@@ -61,6 +61,7 @@ TABLES: dict[str, Declaration] = {
     "flags": design.flags,
     "verdict_shares": design.verdict_shares,
     "cells": design.cells,
+    "looks": design.looks,
     "plan": plan.plan,
     **OF_DETECTORS,
     **OF_LABELERS,
@@ -70,7 +71,7 @@ TABLES: dict[str, Declaration] = {
 WHATEVER_THE_POLICY = frozenset(
     {
         *("classes", "validity_classes", "comparison_classes", "confusion_classes"),
-        *("agreement_classes", "annotator_confusion", "verdict_shares", "cells"),
+        *("agreement_classes", "annotator_confusion", "verdict_shares", "cells", "looks"),
         *("refusal_policies", "detector_refusals"),
         *("length_by_label", "length_correlation", "rouge_by_length"),
         *OF_ABSTAINING,

@@ -1,4 +1,5 @@
 from .serving import close_round as close_round, reopen_round as reopen_round
+from .serving import update_server as update_server
 from .files.importing import ImportedLabels as ImportedLabels, import_labels as import_labels
 from .files.layout import LabelLayout as LabelLayout
 from .files.sheets import Sheet as Sheet, write_sheets as write_sheets

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -40,12 +40,14 @@ def up(
     public_url: str | None = None,
     guidelines: Path | None = None,
     new_server: bool = False,
+    on_change: Callable[[Study], object] | None = None,
 ) -> list[Login]:
     """Install and start Label Studio if need be, push the sample, and give everyone's login.
 
     `annotators` are added to the team; None gives a new study three, and `[]` gives it nobody.
     `n` draws a sample of so many answers, or of all if they are fewer, unless there is one.
     `new_server` gives up the labels that may have waited on a server whose folder is gone.
+    The live pull calls `on_change`, a function of a module, before it brings the queues up to date.
     """
     with exclusive(study):
         joining = team.recruits(study, annotators)
@@ -56,7 +58,7 @@ def up(
             _check_folder(study, new_server)
             managed.start(study, host, port, public_url)
             pulls.set_open(study, "managed")
-            watching.start(study)
+            watching.start(study, on_change)
         elif host or port or public_url:
             raise UserError(
                 "This study uses your own Label Studio, so --host, --port and --public-url do not "
@@ -231,7 +233,7 @@ def close_round(study: Study) -> int:
     with study.transaction():
         unfinished = team.Queues(study).unfinished()
         study.sample.close(unfinished)
-    _update_server(study)
+    update_server(study)
     return len(unfinished)
 
 
@@ -239,10 +241,10 @@ def reopen_round(study: Study) -> int:
     """Put the closed answers back in the queues, and return how many there were."""
     team.require_sample(study)
     count = study.sample.reopen(study.sample.drawn()["id"])
-    _update_server(study)
+    update_server(study)
     return count
 
 
-def _update_server(study: Study) -> None:
+def update_server(study: Study) -> None:
     if has_server(study) and team.people(study):
         push(study)

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
 import psutil
 
@@ -31,7 +32,7 @@ _MOST_FAILURES = 5
 _MOST_NAMED = 100
 
 
-def start(study: Study) -> None:
+def start(study: Study, on_change: Callable[[Study], object] | None = None) -> None:
     """Have the live pull running, for a caller that holds the lock."""
     if study.is_locked(_LOCK):
         return
@@ -41,6 +42,7 @@ def start(study: Study) -> None:
         environment.CACHE_VARIABLE: str(environment.cache_folder()),
     }
     command = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
+    command += [f"{on_change.__module__}:{on_change.__name__}"] if on_change else []
     child = process.detach(command, env, study.folder, log_file)
     while not study.is_locked(_LOCK):
         if child.returncode is not None:
@@ -50,8 +52,12 @@ def start(study: Study) -> None:
 
 
 class Watcher:
-    def __init__(self, live_lock: Callable[[], AbstractContextManager[None]]) -> None:
-        self._live_lock = live_lock
+    def __init__(
+        self,
+        live_lock: Callable[[], AbstractContextManager[None]],
+        on_change: Callable[[Study], object] = lambda _: None,
+    ) -> None:
+        self._live_lock, self._on_change = live_lock, on_change
         self._held, self._live = ExitStack(), False
         self.server: psutil.Process | None = None
         self._marks: dict[str, str | None] = {}
@@ -85,6 +91,7 @@ class Watcher:
             self._pull(study, server)
             self.set_live(True)
             if (revision := study.revision) != self._revision or not self._queues:
+                self._on_change(study)
                 self._push(study, server)
                 self._revision = revision
         return True
@@ -124,7 +131,9 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s live pull: %(message)s")
     with Study.open(_HERE) as study:
         running = study.lock(_LOCK, wait=5)
-        watcher = Watcher(partial(study.lock, pulls.LIVE_LOCK, wait=5))
+        watcher = Watcher(
+            partial(study.lock, pulls.LIVE_LOCK, wait=5), *map(resolve_name, sys.argv[1:])
+        )
     with ExitStack() as held:
         held.callback(watcher.set_live, False)
         watcher.set_live(True)

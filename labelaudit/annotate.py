@@ -1,4 +1,18 @@
-"""The annotation round: Label Studio, sheets and label files. docs/annotating.md shows its use."""
+"""The annotation round: Label Studio, sheets and label files. docs/annotating.md shows its use.
 
+`annotate` knows no figures, so here its functions are given a stopping rule's looks.
+"""
+
+from functools import partial, update_wrapper
+
+import annotate
 from annotate import *  # noqa: F403
+from labelaudit.stopping import take_looks, with_looks
 from study.team.pace import progress as progress
+
+up = update_wrapper(partial(with_looks(annotate.up), on_change=take_looks), annotate.up)
+for _name in (
+    *("pull", "pull_if_possible", "push", "down", "disconnect", "close_round", "adjudicate"),
+    *("import_labels", "replay", "withdraw", "remove_annotator", "replace_annotator"),
+):
+    globals()[_name] = with_looks(getattr(annotate, _name))

@@ -42,6 +42,10 @@ def study_status(study: Study) -> Status:
     for name, scores in data.scores.items():
         lines.append((f"detector {name}", f"{(~np.isnan(scores)).sum():,} of {total:,}"))
     lines.append(("sample", _sample_state(data, facts)))
+    if rule := data.design and data.design.until:
+        for look in rule.taken(facts["source"]):
+            lines.append((f"look {look.number}", f"{count(look.labels, 'answer')}: {look.outcome}"))
+        lines.append(("until", rule.state(facts["source"])))
     given = study.labels.current().groupby("annotator")["label"].count()
     for name, each in data.annotators.items():
         labels = count(given.get(name, 0), "label")

@@ -2,7 +2,10 @@
 
 import operator
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Literal
 
 from analysis.audit import Audit
@@ -11,6 +14,7 @@ from analysis.conclusions.measures import known
 from analysis.conclusions.targets import Target, figures, find
 from analysis.tables import Row, joined
 from study import UserError
+from study.design.stopping import DECIDED, TAILS, Look, Outcome, together
 
 _FORM = re.compile(r"\s*(.+?)\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*")
 _NEEDS = {"share": "needs --max-error", "cost": "needs --price", "self": "needs --family"}
@@ -55,24 +59,60 @@ class Requirement:
     def passes(self, value: float) -> bool:
         return bool(_TESTS[self.sign](value, self.bar))
 
+    def outcome(self, low: float, high: float) -> Outcome:
+        """Whether an interval lies wholly on the wanted side of the bar, or wholly on the other."""
+        ends = {self.passes(low), self.passes(high)}
+        return "undecided" if len(ends) > 1 else "passes" if True in ends else "fails"
+
+    def gaps(self, audit: Audit) -> list[Gap]:
+        return list(dict.fromkeys(gap for x in self.targets for gap in _gaps(x, _part(x, audit))))
+
     def check(self, audit: Audit) -> "Ruling":
-        """Rule on the requirement. It is met only on fit evidence, and where the figure exists."""
-        parts = {(x.context.criterion.name, x.context.level): x for x in audit.levels}
-        lacking = (gap for x in self.targets for gap in _gaps(x, parts[x.criterion, x.level]))
-        if unfit := list(dict.fromkeys(lacking)):
-            return Ruling(self, met=False, gaps=unfit)
+        """Rule on the requirement. It is met only on fit evidence, and where the figure exists.
+
+        A stopping rule's test goes by the look that decided it, or else by the last look's level.
+        """
+        if not (rule := audit.context.gold.design.until):
+            return self.measure(audit)
+        look = rule.decision(audit.context.gold.source)
+        then = audit.at_look(TAILS[look.number - 1 if look else -1], look.labels if look else 0)
+        if not (same := self._among(rule.tests, audit, then)):
+            return self.measure(audit)
+        if look and all(gap.about == "round" for gap in self.gaps(audit)):
+            found = same.measure(then)
+            if found.outcome in DECIDED:
+                return replace(found, look=look)
+        return self.measure(audit.at_look(TAILS[-1]))
+
+    def _among(self, tests: Sequence[str], audit: Audit, then: Audit) -> "Requirement | None":
+        """This one with its groups as they were named `then`, if one of those tests has its bar,
+        and its figure of the same answers."""
+        for text in tests:
+            with suppress(UserError):  # The reader may have left out its criterion.
+                other = Requirement.parse(text, then)
+                for ours, theirs in product(self.targets, other.targets):
+                    if other.bar == self.bar and _meaning(ours, audit) == _meaning(theirs, then):
+                        targets = (replace(each, groups=theirs.groups) for each in self.targets)
+                        return replace(self, targets=tuple(targets))
+        return None
+
+    def measure(self, audit: Audit) -> "Ruling":
+        """The ruling by this audit's intervals, whatever stopping rule there is."""
+        if unfit := self.gaps(audit):
+            return Ruling(self, gaps=unfit)
         rows: list[Row] = []
         for target in self.targets:
-            part = parts[target.criterion, target.level]
+            part = _part(target, audit)
             found = target.rows(part)
             if absent := [joined(row["notes"]) for row in found if not known([row])]:
-                return Ruling(self, met=False, missing=absent[0])
+                return Ruling(self, missing=absent[0])
             if not found:
                 why = _NEEDS.get(target.metric) if part.table(target.table).rows else None
-                return Ruling(self, met=False, missing=why or part.table(target.table).why_empty)
-            rows += [row | {"criterion": target.criterion} for row in found]
+                return Ruling(self, missing=why or part.table(target.table).why_empty)
+            rows += [row | {"criterion": target.criterion, "level": target.level} for row in found]
         worst = (min if self.bound == "low" else max)(rows, key=lambda row: row[self.bound])
-        return Ruling(self, met=self.passes(worst[self.bound]), row=worst)
+        outcome = together([self.outcome(row["low"], row["high"]) for row in rows])
+        return Ruling(self, outcome, row=worst, tail=audit.context.data.tail)
 
     def _refuse_if_foregone(self, name: str) -> None:
         outcomes = {x.limits: {*map(self.passes, x.limits)} for x in self.targets}
@@ -91,12 +131,32 @@ class Ruling:
     """The outcome of a requirement: `gaps` in the evidence, a `missing` figure, or its `row`."""
 
     requirement: Requirement
-    met: bool
+    outcome: Outcome = "undecided"
     gaps: list[Gap] = field(default_factory=list)
     missing: str | None = None
     """Why there is no such figure."""
     row: Row | None = None
     """The figure whose bound is the least favourable."""
+    tail: float | None = None
+    """That bound's one-sided level."""
+    look: Look | None = None
+    """The stopping rule's look that decided it."""
+
+    @property
+    def met(self) -> bool:
+        return self.outcome == "passes"
+
+
+def _part(target: Target, audit: Audit) -> Audit:
+    parts = {(x.context.criterion.name, x.context.level): x for x in audit.levels}
+    return parts[target.criterion, target.level]
+
+
+def _meaning(target: Target, audit: Audit) -> tuple[Target, list[bytes]]:
+    """A figure and the answers that it describes, under whatever names."""
+    context = _part(target, audit).context
+    answers = [(x.members & context.gold.population).tobytes() for x in target.subjects(context)]
+    return replace(target, groups=()), answers
 
 
 def _gaps(target: Target, audit: Audit) -> list[Gap]:

@@ -54,6 +54,17 @@ class Target:
     def of_population(self) -> bool:
         return self.table in ("population", "classes")
 
+    @property
+    def at_any_level(self) -> bool:
+        """Whether it rests on labels, and its bounds can be had at a stopping rule's levels."""
+        return self.of_population or self.table.startswith(("validity", "agreement", "human_level"))
+
+    def metric_set(self, context: Context) -> MetricSet | None:
+        """The figure alone, if it is of the population or of a labeler against the consensus."""
+        wanted = (self.table, self.of_class)
+        found = (x for x in _angles(context) if (x.table, x.keys.get("class")) == wanted)
+        return next((x.only(self.metric) for x in found if self.metric in _limits(x)), None)
+
     def subjects(self, context: Context) -> list[Group]:
         """The answers that the figure describes: one group, or the two that it compares."""
         named, whole = context.subgroups.named, context.whole
@@ -70,14 +81,8 @@ class Target:
         if self.system:
             labeler = next(iter(self.labelers), None)
             return audit.rows(self.table, metric=self.metric, system=self.system, labeler=labeler)
-        if self.table in _OF_A_LABELER:
+        if (metric_set := self.metric_set(context)) is None:
             return audit.rows(self.table, metric=self.metric, labeler=self.labelers[0])
-        wanted = (self.table, self.of_class)
-        metric_set = next(
-            each.only(self.metric)
-            for each in _angles(context)
-            if (each.table, each.keys.get("class")) == wanted and self.metric in _limits(each)
-        )
         match self.labelers:
             case (labeler,):
                 return list(validity_rows(context, [metric_set], labeler, group))

@@ -13,7 +13,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from analysis.estimators.estimate import Estimate, Floats, Ints, Mask, pulls
+from analysis.estimators.estimate import TAILS, Estimate, Floats, Ints, Mask, pulls
 from analysis.estimators.figures import Figure
 from analysis.estimators.tally import Tally
 
@@ -57,6 +57,7 @@ class Replicates(ABC):
     seed: int
     replicates: int
     """In each direction."""
+    tail: float = TAILS[0]
     USUAL: ClassVar[int]
     """The number of replicates that is precise enough."""
 
@@ -123,7 +124,7 @@ class Replicates(ABC):
             values.append(figure.formula(sums))
         # Without rounding, a difference that is zero in every replicate would have a sign.
         drawn = np.concatenate(values).round(12)
-        return Estimate.from_replicates(value, drawn, self.margin, figure.limits)
+        return Estimate.from_replicates(value, drawn, self.margin, figure.limits, self.tail)
 
     def _means(self, terms: Floats) -> Floats:
         """Sums x places: what an average answer adds to each sum."""

@@ -43,7 +43,12 @@ class Estimate:
 
     @classmethod
     def from_replicates(
-        cls, value: float, replicates: Floats, margin: float, limits: tuple[float, float]
+        cls,
+        value: float,
+        replicates: Floats,
+        margin: float,
+        limits: tuple[float, float],
+        tail: float = TAILS[0],
     ) -> "Estimate":
         """Their central interval, extended to `value`, widened by `margin` and clipped."""
         ordered = np.sort(replicates)
@@ -51,7 +56,7 @@ class Estimate:
         last = int(ordered.searchsorted(nan)) - 1
         if last < 0:
             return cls(value)
-        low, high = float(ordered[floor(TAILS[0] * last)]), float(ordered[ceil(TAILS[1] * last)])
+        low, high = float(ordered[floor(tail * last)]), float(ordered[ceil((1 - tail) * last)])
         if not isnan(value):
             low, high = min(low, value), max(high, value)
         at_most = int(ordered.searchsorted(margin, side="right"))

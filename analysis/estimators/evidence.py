@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.estimators.estimate import Floats, Ints, Mask, ratio
+from analysis.estimators.estimate import TAILS, Floats, Ints, Mask, ratio
 
 OPEN, UNSEEN = -1, -2
 SMALL_CELL = 0.01
@@ -90,6 +90,8 @@ class Evidence:
     """Each answer's question, numbered from 0, if intervals are to hold for new questions."""
     answers: Ints | None = None
     """Where each entry of these arrays is a unit, its answer. Units are sampled by the answer."""
+    tail: float = TAILS[0]
+    """The chance with which the truth may lie beyond each end of an interval."""
 
     def only(self, keep: Mask) -> "Evidence":
         """The same population with fewer answers looked at."""
@@ -111,6 +113,11 @@ class Evidence:
     def sizes(self) -> Ints:
         """The answers per cell."""
         return np.bincount(self.cells + 1, minlength=2)[1:]
+
+    @property
+    def in_every_cell(self) -> bool:
+        """Whether each cell that holds answers has one that was looked at, or else a stand-in."""
+        return bool(len(self.rows)) and not np.isnan(self.weights()).any()
 
     @cached_property
     def width(self) -> int:

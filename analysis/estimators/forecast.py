@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
@@ -52,6 +53,21 @@ def expected_widths(
     result = Result.of(method(expected, 0, method.USUAL if few else _FEW_REPLICATES), family)
     estimates = {metric: result[metric] for metric in result.figures}
     return {metric: each.high - each.low for metric, each in estimates.items()}
+
+
+def normal_looks(margin: float, errors: Floats, tails: Floats) -> tuple[Floats, Ints]:
+    """Rounds whose truth is `margin` over a bar: the side that each shows, or 0, and its last look.
+
+    A look's estimate is normal with that standard error, and holds the labels of the ones before.
+    """
+    variances = np.minimum.accumulate(errors**2)
+    steps = np.random.default_rng(0).normal(size=(20_000, len(errors)))
+    steps *= np.sqrt(-np.diff(variances, append=0))
+    gaps = margin + np.cumsum(steps[:, ::-1], axis=1)[:, ::-1]
+    reach = np.sqrt(variances) * [NormalDist().inv_cdf(1 - tail) for tail in tails]
+    sides = np.sign(gaps) * (abs(gaps) > reach)
+    looks = np.where(sides.any(axis=1), abs(sides).argmax(axis=1), len(errors) - 1)
+    return sides[np.arange(len(sides)), looks], looks
 
 
 class _Expected(Reweighting):

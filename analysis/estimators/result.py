@@ -6,7 +6,7 @@ from math import nan
 
 from analysis.estimators.completion import Completion
 from analysis.estimators.doubt import Replicates
-from analysis.estimators.estimate import Estimate, Mask, ratio
+from analysis.estimators.estimate import TAILS, Estimate, Mask, ratio
 from analysis.estimators.evidence import Column, Evidence
 from analysis.estimators.figures import Family, Figure
 from analysis.estimators.reweighting import Rescaling, Reweighting
@@ -82,6 +82,7 @@ def infer(
     """
     of_these = Completion if evidence.answers is None else Rescaling
     method = of_these if evidence.questions is None else Reweighting
-    return Result.of(
-        method(tally(evidence, columns, among), seed, replicates or method.USUAL), family
-    )
+    # A rarer bound gets more replicates, so that as many lie beyond it.
+    replicates = round((replicates or method.USUAL) * TAILS[0] / evidence.tail)
+    counts = tally(evidence, columns, among)
+    return Result.of(method(counts, seed, replicates, evidence.tail), family)

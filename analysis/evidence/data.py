@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimators import Codes, Floats, Ints, Mask
+from analysis.estimators.estimate import TAILS
 from study import (
     EXPERIMENT_TOPIC,
+    FIRST_WAVE,
     QA,
     RUN_TOPIC,
     Annotator,
@@ -87,6 +89,8 @@ class StudyData:
     """That of the study's folder."""
     quoted: str = "STUDY"
     """The folder's path, as it must stand in a suggested command."""
+    tail: float = TAILS[0]
+    """The one-sided level of bounds, which a stopping rule's look lowers."""
 
     @property
     def design(self) -> Design | None:
@@ -104,6 +108,24 @@ class StudyData:
         """The data of a criterion, by default at its own level."""
         data = [self, *self.further][self.task.place(criterion)]
         return replace(data.units, whole=data) if data.units and level != "answer" else data
+
+    def at_look(self, tail: float, size: int | None = None) -> "StudyData":
+        """The data with a look's level. With `size`, it has only the first wave, no rule, and the
+        sample and labels of so many answers at the start of the queue."""
+        ids = self.sample["id"].drop_duplicates()[:size]
+        further = [each.at_look(tail, size) for each in self.further]
+        units = self.units and self.units.at_look(tail, size)
+        data = replace(self, tail=tail, units=units, further=further)
+        if size is None or self.frame is None:
+            return data
+        frame = self.frame.wave(FIRST_WAVE)
+        return replace(
+            data,
+            answers=self.answers.assign(in_frame=self.answers.index.isin(frame.rows)),
+            frame=replace(frame, design=replace(frame.design, until=None)),
+            sample=self.sample[self.sample["id"].isin(ids)].assign(closed=False),
+            labels=self.labels[self.labels["id"].isin(ids)],
+        )
 
     @property
     def level(self) -> Level:

@@ -76,7 +76,8 @@ class GoldLabels:
 
     def _clustered(self, cells: Ints, rows: Ints, **more: Any) -> Evidence:
         answers = self.data.owners if self.data.level == "unit" else None
-        return Evidence(cells, rows, questions=self.questions, answers=answers, **more)
+        more |= {"questions": self.questions, "answers": answers, "tail": self.data.tail}
+        return Evidence(cells, rows, **more)
 
     def within(self, frame: Frame, rows: Ints) -> Evidence:
         """A frame's strata over the study, with `rows` looked at."""
@@ -209,8 +210,11 @@ class GoldLabels:
     @cached_property
     def pending(self) -> Ints:
         """The sampled answers whose labels the round still waits for."""
-        sample = self.data.sample
-        return np.setdiff1d(sample.loc[~sample["closed"], "row"], self.evidence.rows)
+        sample, rule = self.data.sample, self.design.until
+        rows = np.setdiff1d(sample.loc[~sample["closed"], "row"], self.evidence.rows)
+        # A decision on other labels than people's closes no queue, but ends those labels' round.
+        ended = self.source != "human" and rule and rule.decision(self.source)
+        return rows[self.waves[rows] > 0] if ended else rows
 
     @cached_property
     def newcomers(self) -> Mask:

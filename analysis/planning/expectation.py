@@ -1,12 +1,13 @@
 """What a frame's labels are expected to be, and the interval widths that follow from that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from analysis.estimators import Codes, Column, Evidence, Floats, Ints, contrasted, ratio
+from analysis.estimators import Codes, Column, Evidence, Floats, Ints, Mask, contrasted, ratio
 from analysis.estimators.forecast import expected_widths
 from analysis.estimators.tally import Tally, tally
 from analysis.evidence import Context, Group
@@ -73,20 +74,27 @@ class Expectation:
         found = [self._foresee(None, metric_set) for metric_set in metric_sets.summing_up(context)]
         roles = (design.baseline, design.judge)
         for name in (each for each in context.data.verdicts if each in roles):
-            for metric_set in metric_sets.leading(context):
-                said = Column(context.data.verdicts[name], self._levels(metric_set))
-                found.append(self._foresee(name, metric_set, said))
+            found += [self.of_labelers(each, [name]) for each in metric_sets.leading(context)]
         return found
+
+    def of_labelers(
+        self, metric_set: MetricSet, names: Sequence[str], group: Group | None = None
+    ) -> Foreseen:
+        said = (Column(self.context.data.verdicts[x], self._levels(metric_set)) for x in names)
+        among = group.members if group else None
+        return self._foresee(next(iter(names), None), metric_set, *said, among=among)
 
     def difference(self, metric_set: MetricSet, group: Group, other: Group) -> Foreseen:
         side = Column.of_flags(np.select([group.members, other.members], [1, 0], -1))
         gap = self._foresee(None, replace(metric_set, family=contrasted(metric_set.family)), side)
         return replace(gap, shared=self._shared(1.0 * group.members - other.members))
 
-    def _foresee(self, labeler: str | None, metric_set: MetricSet, *more: Column) -> Foreseen:
+    def _foresee(
+        self, labeler: str | None, metric_set: MetricSet, *more: Column, among: Mask | None = None
+    ) -> Foreseen:
         truth = Column(self._outcomes, self._levels(metric_set), revealed=True)
         shared = self._shared(np.ones(len(self._outcomes)))
-        return Foreseen(labeler, metric_set, tally(self._population, [truth, *more]), shared)
+        return Foreseen(labeler, metric_set, tally(self._population, [truth, *more], among), shared)
 
     def _shared(self, signs: Floats) -> float:
         """The sum of a label's correlations within its question. `signs` say how answers count."""

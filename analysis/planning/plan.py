@@ -55,7 +55,7 @@ class Plan:
             keys |= {"judgments": round(self.judgments(budget)), "hours": self.hours(budget)}
             keys |= {"criterion": self.context.criterion.name, "level": self.context.level}
             for figure in self.expectation.figures:
-                for metric, width in self.expectation.widths(figure, self._labels(budget)).items():
+                for metric, width in self.expectation.widths(figure, self.labels(budget)).items():
                     notes = ["undefined: it is not expected to exist"] if isnan(width) else []
                     notes.append(self.grounds)
                     own = {"labeler": figure.labeler, **keys}
@@ -64,7 +64,7 @@ class Plan:
     def width(self, budget: int, metric: str, figures: Sequence[Foreseen] = ()) -> float:
         """The expected width of `metric`'s widest interval, by default over both roles."""
         figures = figures or [x for x in self.expectation.figures if metric in x.metric_set.metrics]
-        labels = self._labels(budget)
+        labels = self.labels(budget)
         return float(np.fmax.reduce([self.expectation.widths(x, labels)[metric] for x in figures]))
 
     def budget_for(self, width: float, metric: str, figures: Sequence[Foreseen] = ()) -> int | None:
@@ -121,7 +121,7 @@ class Plan:
     def judgments(self, budget: float) -> float:
         """All annotators' votes together, on the answers still unlabelled, or on their units."""
         strata, sizes = self.frame.strata, self._sizes[self.frame.rows]
-        labels = self._labels(round(budget)) if budget >= self.least else strata.size
+        labels = self.labels(round(budget)) if budget >= self.least else strata.size
         each = labels @ (np.bincount(strata.of, sizes) / strata.size) / labels.sum()
         return float((budget - self.done) * each * self.votes_per_answer)
 
@@ -187,7 +187,7 @@ class Plan:
         single = len(self.labelled) and self.context.gold.design.votes == "one"
         return replace(expected, voters=self.annotators, dissent=0 if single else self._split / 2)
 
-    def _labels(self, n: int) -> Ints:
+    def labels(self, n: int) -> Ints:
         """Per stratum, if the uniform arm came out exactly as expected."""
         strata = self.frame.strata
         held = strata.count(self.frame.places(self.sample))

@@ -83,21 +83,26 @@ def estimands(context: Context, only_sample: tuple[str, ...] = ()) -> dict[Subje
     return found
 
 
-def simulation_tables(
-    context: Context, design: Design, scenario: Scenario, draws: int, seed: int
-) -> list[Table]:
-    """`simulation` for all designs, and `simulation_comparison` for the paired differences."""
+def to_sample(context: Context, design: Design) -> tuple[Context, Population]:
+    """The study as a new sample by this design would find it, and its population."""
     population = labelled_population(context, design)
-    for n in (scenario.n, scenario.n + scenario.add):
-        population.strata.check_budget(n)
     # Each simulated sample is a new one, so no labeler has followed it.
     everywhere = {
         name: replace(said, asked_for=frozenset()) for name, said in context.data.said.items()
     }
     context = replace(context, data=replace(context.data, said=everywhere))
-    costs = judgments_per_answer(context, design)[population.evidence.cells >= 0]
-    if design.votes == "one":
-        context, population = by_single_votes(context, population)
+    return by_single_votes(context, population) if design.votes == "one" else (context, population)
+
+
+def simulation_tables(
+    context: Context, design: Design, scenario: Scenario, draws: int, seed: int
+) -> list[Table]:
+    """`simulation` for all designs, and `simulation_comparison` for the paired differences."""
+    whole, (context, population) = context, to_sample(context, design)
+    for n in (scenario.n, scenario.n + scenario.add):
+        population.strata.check_budget(n)
+    costs = judgments_per_answer(whole, design)
+    costs = costs[population.evidence.cells[: len(costs)] >= 0]
     wanted = estimands(context, scenario.only_sample)
     designs = list(DESIGNS)
     if not population.strata.disagrees.any():

@@ -11,6 +11,7 @@ import numpy as np
 from analysis.estimators import Column, Estimate, Evidence, Family, Floats, Ints, Mask, infer
 from analysis.estimators.clusters import too_few
 from study.design.allocation import select
+from study.design.stopping import TAILS, look_sizes
 from study.design.strata import Strata
 
 REPLICATES = 1_000
@@ -120,15 +121,36 @@ class Population:
         if design != "two-arm":
             estimands = {key: _unweighted(each) for key, each in estimands.items()}
         for _ in range(runs):
-            population, wanted = self, estimands
-            if self.evidence.questions is not None:
-                population, rows = self.anew(scenario.questions, rng)
-                wanted = {key: each.of(rows) for key, each in estimands.items()}
-            drawn = population._sample(scenario, design, rng)
+            population, wanted = self._of_a_run(estimands, scenario, rng)
+            drawn = population._counted(population._sample(scenario, design, rng))
             for figure, estimate in _estimates(wanted, drawn, int(rng.integers(2**32))):
                 results[figure].append(estimate)
             advance(1)
         return {key: Performance.of(truths[key].value, each) for key, each in results.items()}
+
+    def looks(
+        self,
+        estimands: Mapping[Subject, Estimand],
+        scenario: Scenario,
+        rng: np.random.Generator,
+        seed: int,
+    ) -> Iterator[tuple[int, list[Estimate]]]:
+        """One round's answers and estimates at each look, and no estimate at a skipped one."""
+        population, wanted = self._of_a_run(estimands, scenario, rng)
+        drawn = population._sample(scenario, "two-arm", rng)
+        queue = rng.permutation(drawn.rows)
+        for size, tail in zip(look_sizes(len(queue)), TAILS, strict=True):
+            start = population._counted(replace(drawn, rows=queue[:size], tail=tail))
+            found = _estimates(wanted, start, seed, None) if start.in_every_cell else ()
+            yield size, [each for _, each in found]
+
+    def _of_a_run(
+        self, estimands: Mapping[Subject, Estimand], scenario: Scenario, rng: np.random.Generator
+    ) -> tuple["Population", Mapping[Subject, Estimand]]:
+        if self.evidence.questions is None:
+            return self, estimands
+        population, rows = self.anew(scenario.questions, rng)
+        return population, {key: each.of(rows) for key, each in estimands.items()}
 
     @cached_property
     def _members(self) -> Ints:
@@ -141,7 +163,7 @@ class Population:
             places = places + size * (rng.permutation(len(places)) % self.voters)
         if design != "two-arm":
             evidence = Evidence(np.minimum(evidence.cells, 0), places, questions=evidence.questions)
-        return self._counted(replace(evidence, rows=self._members[places]))
+        return replace(evidence, rows=self._members[places])
 
     def _counted(self, evidence: Evidence) -> Evidence:
         return evidence if self.units is None else evidence.of_units(self.units)
@@ -206,11 +228,14 @@ def _unweighted(estimand: Estimand) -> Estimand:
 
 
 def _estimates(
-    estimands: Mapping[Subject, Estimand], evidence: Evidence, seed: int
+    estimands: Mapping[Subject, Estimand],
+    evidence: Evidence,
+    seed: int,
+    replicates: int | None = REPLICATES,
 ) -> Iterator[tuple[tuple[Subject, str], Estimate]]:
     for key, each in estimands.items():
         result = infer(
-            evidence, each.family, each.columns, each.among, seed=seed, replicates=REPLICATES
+            evidence, each.family, each.columns, each.among, seed=seed, replicates=replicates
         )
         yield from (((key, metric), result[metric]) for metric in result.figures)
 

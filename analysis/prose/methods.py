@@ -7,6 +7,7 @@ from analysis.audit import Audit
 from analysis.evidence import ALL
 from analysis.prose import wording
 from study import DEFAULT_NAME, ROUGE, Settings, StoredLabeler, count, listed
+from study.design.stopping import TAILS
 
 _STATED = ("model", "revision", "threshold", "temperature", "seed", "members", "extra_body")
 _VOTES = {
@@ -119,6 +120,12 @@ def _sample(audit: Audit) -> Iterator[str]:
     else:
         how = "uniformly" if design.drawn == "uniform" else f"within {cells}"
         yield f"The sample of {size} was drawn outside labelaudit, stated to be at random {how}."
+    if rule := design.until:
+        yield (
+            f"We planned to stop at the first of five looks that decided, after "
+            f"{', '.join(map(str, rule.sizes))} answers, with one-sided bounds at "
+            f"{TAILS[0]:.1%} and for the last at {TAILS[-1]:.1%}. {rule.state(gold.source)}"
+        )
     for place, wave in enumerate(design.later, 1):
         names = [name for name in (wave.baseline, wave.judge) if name]
         yield (

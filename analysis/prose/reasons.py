@@ -170,6 +170,10 @@ def ruling(found: Ruling, audit: Audit) -> str:
         return audit.with_path(f"{said}: no such figure ({found.missing}).")
     notes = [row["criterion"]] if len(audit.parts) > 1 else []
     notes += [*filter(None, [audit.stamp]), *row["notes"]]
+    if look := found.look:
+        notes.insert(0, f"decided at look {look.number}, on {look.labels:,} answers")
+    if found.tail != audit.context.data.tail:
+        notes.insert(0, f"one-sided at {found.tail:.1%}, by the stopping rule")
     if audit.summary["provisional"]:
         notes.append("some answers lack votes that could overturn their majority")
     if audit.summary["outside_frame"] and not requirement.targets[0].groups:

@@ -1,7 +1,7 @@
 """What is known before anyone labels: the labelers' flags, and the sample's cells."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import product, zip_longest
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from analysis.tables.phrases import UNAUDITED
 from analysis.tables.rows import Row, row
 from analysis.tables.table import declare
 from study import count
+from study.design.stopping import TAILS
 
 
 @declare(
@@ -96,3 +97,30 @@ def cells(context: Context) -> Iterator[Row]:
             stratified=(arms == "stratified").sum(),
             labels=(of[resolved] == code).sum(),
         )
+
+
+@declare(
+    "The stopping rule's looks",
+    keys=("test", "look"),
+    across=None,
+    columns=("labels", "tail", "lower", "upper", "outcome"),
+    needs=[needs.RULE, needs.WHOLE_STUDY],
+)
+def looks(context: Context) -> Iterator[Row]:
+    """Each test at each look as it was stored, with its bounds at the one-sided level `tail`."""
+    rule, here = context.gold.design.until, (context.criterion.name, context.level)
+    assert rule
+    taken = rule.taken(context.gold.source)
+    planned = rule.sizes[: len(taken)] if taken and taken[-1].final else rule.sizes
+    for (place, test), (at, look) in product(
+        enumerate(rule.tests), zip_longest(range(len(planned)), taken)
+    ):
+        own = look.figures[place] if look and look.figures else {}
+        outcome = own.get("outcome", "skipped" if look else "to come")
+        why = {"skipped": "a cell has no label", "to come": "awaits its labels"}
+        notes = [] if "estimate" in own else [why.get(outcome, "no figure on these labels")]
+        keys: Row = {"test": test, "look": at + 1, "labels": planned[at], "tail": TAILS[at]}
+        keys |= {"lower": own.get("low"), "upper": own.get("high"), "outcome": outcome}
+        if notes or (own["criterion"], own["level"]) == here:
+            value = Estimate(own.get("estimate", np.nan))
+            yield row("figure", value, context.whole, notes, "questions", **keys)

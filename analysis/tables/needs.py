@@ -65,6 +65,9 @@ ANNOTATORS = Need(
 SAMPLE = Need(
     lambda context: context.data.design, "no sample yet: `labelaudit sample STUDY --n 200`"
 )
+RULE = Need(
+    lambda context: context.gold.design.until, "needs a stopping rule: `sample --until TEST`"
+)
 WHOLE_STUDY = Need(
     lambda context: context.options.group == ALL, "only for the whole study: leave out --group"
 )

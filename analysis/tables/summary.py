@@ -156,7 +156,11 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
 
 
 def _about_round(context: Context, facts: dict[str, Any]) -> Iterator[str]:
-    counted = context.gold.evidence
+    counted, source = context.gold.evidence, context.gold.source
+    if rule := context.gold.design.until:
+        early = (look := rule.decision(source)) and look.labels < rule.sizes[-1]
+        said = " After an early stop, the tested figure looks a little better or worse than it is."
+        yield rule.state(source) + (said if early else "")
     if (ready := facts["labelled"] - facts["awaiting_votes"]) < facts["sampled"]:
         under_way = context.whole.members[context.gold.pending].any()
         state = "Labelling is under way:" if under_way else "The round was closed at"

@@ -17,6 +17,8 @@ _SETTINGS = {
     "enable_empty_annotation": False,
     "show_collab_predictions": False,
 }
+_ENDED = "The round has ended: there are enough labels. Thank you! Every label is kept."
+"""The managed server knows an ended queue by the words before the colon."""
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,9 @@ def account_owners(study: Study) -> dict[str, list[str]]:
     return owners
 
 
-def restore_settings(study: Study, project: Project) -> None:
+def restore_settings(study: Study, project: Project, *, ended: bool = False) -> None:
     """Bring in new guidelines, and undo anyone's changes to the form or the queue's order."""
-    wanted = _settings(study, project.account)
+    wanted = _settings(study, project.account) | ({"description": _ENDED} if ended else {})
     changed = {name: value for name, value in wanted.items() if project.details.get(name) != value}
     try:
         if changed:

@@ -91,9 +91,13 @@ def _reconcile(study: Study, project: Project, tasks: list[ServerTask]) -> tuple
     queues = Queues(study)
     asks = partial(queues.asks, project.member.annotator)
     outstanding = {each: set(asks(each)) for each in queues.outstanding(project.member)}
-    kept = _remove_surplus(project, tasks, outstanding)
+    ended = queues.ended_by_rule and not outstanding
+    # The managed server offers no task of an ended queue, yet takes the label on one that is open.
+    spared = ended and project.account.password
+    kept = tasks if spared else _remove_surplus(project, tasks, outstanding)
     _refresh(study, project, kept, asks)  # First, as the old form can show the new tasks.
-    restore_settings(study, project)  # The server refuses a form that lacks its tasks' choices.
+    # The server refuses a form that lacks its tasks' choices.
+    restore_settings(study, project, ended=ended)
     present = {task.answer_id for task in kept if _serves(project, task, outstanding)}
     missing = [answer_id for answer_id in outstanding if answer_id not in present]
     data = screen.task_data(study, missing, asks)

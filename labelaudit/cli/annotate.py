@@ -49,7 +49,7 @@ def up(
     """Start Label Studio, push the sample, and print each annotator's login and link."""
     flags, names = flags_but(context, "annotators", "guidelines"), split(annotators) or None
     with opened(path) as study:
-        _show_round(study, annotate.up(study, names, guidelines=guidelines, **flags))
+        _show_round(study, labelaudit.annotate.up(study, names, guidelines=guidelines, **flags))
 
 
 def connect(

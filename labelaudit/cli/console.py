@@ -1,7 +1,8 @@
 """What every command shares: the STUDY argument, printing, and the closing hint."""
 
 import shlex
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,10 +14,17 @@ if TYPE_CHECKING:
 StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
 
 
-def opened(path: Path, *, create: bool = False) -> "Study":
+@contextmanager
+def opened(path: Path, *, create: bool = False) -> Iterator["Study"]:
+    """A command's study. Whatever the command changes may bring a stopping rule's look about."""
+    from labelaudit.stopping import follow_rule
     from study import Study
 
-    return Study.open(path, create=create)
+    with Study.open(path, create=create) as study:
+        before = study.revision
+        yield study
+        if study.revision != before:
+            follow_rule(study)
 
 
 def say(text: str) -> None:

@@ -19,10 +19,14 @@ from labelaudit.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from analysis.planning.commands import Printout
+    from analysis.forecasts import Printout
 
 
 LEVEL = option("Where answers have units: only the figures of units, or of answers.")
+UNTIL = option(
+    "Stop once a test such as 'gpt4.kappa>=0.6' is decided, at one of five looks; repeatable.",
+    metavar="TEST",
+)
 DESCRIBE = option(
     "What intervals hold for: new questions like these, or these answers alone.",
     default="questions",
@@ -66,10 +70,11 @@ def plan(
     seconds: float | None = option("Per label. Default: the median so far, or 20.", min=0),
     describe: Literal["questions", "answers"] = DESCRIBE,
     level: Literal["unit", "answer"] | None = LEVEL,
+    until: Words = UNTIL,
     form: Literal["text", "json"] = FORMAT,
 ) -> None:
     """Show the expected interval widths and annotator hours for a range of budgets."""
-    from analysis.planning.commands import plan_study
+    from analysis.forecasts import plan_study
 
     planned = plan_study(path, **_given(**flags_but(context, "form")))
     _show(planned, form)
@@ -87,6 +92,7 @@ def sample(
     wave: str | None = option("The wave that --extend makes, or that --add tops up."),
     seed: int | None = option("Default: 0."),
     holdout: float | None = option("Seal this share of each cell, such as 0.3."),
+    until: Words = UNTIL,
     unseal: bool = switch("Open the holdout for good.", "--unseal"),
     force: bool = switch("Draw again, though sheets or queues are out.", "--force"),
     close: bool = switch("End the round where it stands, and empty the queues.", "--close"),
@@ -94,9 +100,11 @@ def sample(
 ) -> None:
     """Draw the uniform and the stratified arm, and print each cell's size and sample."""
     from analysis.render.terminal import columns
-    from annotate.sampling import draw_sample, extend_sample, top_up_sample, unseal_holdout
+    from annotate.sampling import extend_sample, top_up_sample, unseal_holdout
+    from labelaudit.stopping import draw_until
 
     settings = design | _given(n=n, seed=seed, holdout=holdout, wave=wave, force=force or None)
+    settings |= _given(until=until or None)
     actions = _given(add=add, extend=extend, unseal=unseal or None)
     actions |= _given(close=close or None, reopen=reopen or None)
     _check_flags(list(actions), list(settings))
@@ -121,7 +129,7 @@ def sample(
         else:
             # Labels that still lie on the server must stop a redraw too.
             annotate.pull_if_possible(study)
-            cells = draw_sample(study, settings.pop("n", 200), **settings)
+            cells = draw_until(study, settings.pop("n", 200), **settings)
     typer.echo(columns(cells, weight="{:.2f}"))
     typer.echo(f"Sampled {cells['drawn'].sum():,} of {cells['answers'].sum():,} answers.")
     return next_step("annotate", "up", path)
@@ -141,17 +149,19 @@ def simulate(
     group: str = option("Use one system or dataset alone.", default="all"),
     describe: Literal["questions", "answers"] = DESCRIBE,
     level: Literal["unit", "answer"] | None = LEVEL,
+    until: Words = UNTIL,
     form: Literal["text", "json"] = FORMAT,
 ) -> None:
     """On a fully labelled study, measure each design's bias, RMSE, coverage and width."""
     from analysis.evidence import Options
-    from analysis.planning.commands import simulate_study
+    from analysis.forecasts import simulate_study
     from analysis.planning.simulation import Scenario
 
     share = _given(disagreement_share=design.pop("disagreement_share", None))
     scenario = Scenario(n, add, only_sample=tuple(only_sample or ()), **share)
     criterion = design.pop("criterion", None)
     options = Options(refusals, source, group, criterion=criterion, describe=describe, level=level)
+    design["until"] = until or ()
     _show(simulate_study(path, scenario, options, draws=draws, seed=seed, **design), form)
     next_step("plan", path)
 
@@ -162,7 +172,7 @@ def _check_flags(actions: list[str], settings: list[str]) -> None:
         raise labelaudit.UserError(
             "--add, --extend, --unseal, --close and --reopen work on the sample as it was drawn. "
             "Give one by itself, --add with --wave or --holdout, or --extend with --wave, "
-            "--judge or --against."
+            "--judge or --against. --until goes with the first draw."
         )
     if ("wave" in settings and not actions) or ("extend" in actions and "wave" not in settings):
         raise labelaudit.UserError(
@@ -177,7 +187,8 @@ def _show(printout: "Printout", form: str) -> None:
         typer.echo(printout.json())
         return
     for part in printout.parts:
-        say(part if isinstance(part, str) else columns(part, hours="{:.1f}", coverage="{:.1%}"))
+        shares = dict.fromkeys(("coverage", "passes", "fails"), "{:.1%}")
+        say(part if isinstance(part, str) else columns(part, hours="{:.1f}", **shares))
 
 
 def _given(**options: Any) -> dict[str, Any]:

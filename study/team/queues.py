@@ -19,7 +19,9 @@ class Queues:
         self.order: list[str] = sample["id"].tolist()
         self._closed = set(sample["id"][sample["closed"]])
         self._team = members(study)
-        self._votes = (study.sample.design() or Design()).votes
+        design = study.sample.design() or Design()
+        self._votes = design.votes
+        self.ended_by_rule = bool(self._closed and design.until and design.until.decision("human"))
         self.labels = study.labels.current() if self._votes == "all" else study.labels.in_turn()
         self._divided = dict.fromkeys(sample["id"][~sample["overlap"] & (self._votes != "all")])
         """The answers that do not go to everyone."""
@@ -98,7 +100,7 @@ class Queues:
     def outstanding(self, member: Member) -> list[str]:
         """The answers that a member has yet to label. A skipped one counts, until it is closed."""
         done = self._labelled[member.name]
-        if member.role != "adjudicator":
+        if member.role != "adjudicator" and not member.replayed:
             done = done | self._closed
         return [answer_id for answer_id in self.assigned(member) if answer_id not in done]
 
@@ -115,6 +117,12 @@ class Queues:
             if member.active and member.role != "adjudicator" and member.source == source:
                 found |= set(self.assigned(member)) - self._labelled[member.name]
         return found | self.awaited(source)
+
+    def finished_start(self, source: Source) -> int:
+        """How many answers at the start of the queue have all their votes, tie-breaks too."""
+        cast = self.labels.loc[self.labels["source"] == source, "id"]
+        done = set(cast) - self.awaited(source, tie_breaks=True)
+        return next((at for at, each in enumerate(self.order) if each not in done), len(self.order))
 
     def awaited(self, source: Source | None, *, tie_breaks: bool = False) -> set[str]:
         """The answers on which an annotator of that source still owes a planned label or skip.

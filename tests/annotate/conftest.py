@@ -14,7 +14,7 @@ def start_watching():
     """A test of one push or pull must be the only one to make it, so the live pull is held back."""
     start = watching.start
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(watching, "start", lambda study: None)
+        patch.setattr(watching, "start", lambda *_: None)
         yield start
 
 

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 import annotate
+import labelaudit
 from annotate import watching
 from annotate.sampling import draw_sample
 from annotate.server import environment, managed, process
@@ -187,3 +188,34 @@ def test_an_older_copy_of_the_servers_folder_changes_nothing(served, tmp_path):
     assert annotate.pull(served) == annotate.Pulled(new=1)
     given = [labels_of(served)["ada", each] for each in ids[:5]]
     assert given == ["refuse", "incorrect", "incorrect", "incorrect", "correct"]
+
+
+def test_a_round_ends_by_itself_and_keeps_the_label_that_is_submitted_just_then(
+    live, cli, tmp_path
+):
+    fill(live, count=64, sample=0)
+    cli("sample", live.folder, "--n", 64, "--judge", "none", "--until", "rate<=0.9")
+    ids = live.sample.drawn()["id"].tolist()
+    (login,) = labelaudit.annotate.up(live, ["ada"])
+    earlier = Visitor.of(login).unsealed(live)
+    for task in earlier.tasks()[:7]:
+        earlier.label(task, "correct")
+    with browser_page(1100, 620) as page:
+        ada = AtScreen(page, login)
+        ada.sees("7 of 64 labelled")
+        ada.sees_answer(live.answers.get(ids)[ids[7]].text)
+        with live.lock(TURN, wait=600):  # The next answer is open before the look is taken.
+            ada.submit("1")
+            ada.sees_answer(live.answers.get(ids)[ids[8]].text)
+        ada.sees("The round has ended")
+        page.screenshot(path=tmp_path / "ended.png")
+        ada.submit("2")
+        ada.sees("You have finished")
+        ada.sees("9 labelled")
+        page.screenshot(path=tmp_path / "finished.png")
+        wait_until(lambda: labels_of(live).get(("ada", ids[8])) == "incorrect")
+        assert [(x.labels, x.outcome) for x in live.sample.design().until.looks] == [(8, "passes")]
+        cli("report", live.folder, "--require", "rate<=0.9")
+        cli("sample", live.folder, "--reopen")
+        ada.sees("9 of 64 labelled")
+        ada.sees_answer(live.answers.get(ids)[ids[9]].text)

@@ -74,7 +74,7 @@ def audit(study, **options):
 def require(audit, test):
     """The ruling on a test of `--require`, with the `message` that the command prints."""
     found = Requirement.parse(test, audit).check(audit)
-    return SimpleNamespace(**vars(found), message=ruling(found, audit))
+    return SimpleNamespace(**vars(found), met=found.met, message=ruling(found, audit))
 
 
 def figure(source, table, metric, group="all", **keys):

@@ -9,6 +9,11 @@ from analysis.render.markdown import prose
 
 
 def show(session: Session) -> None:
+    whole, gold = session.choosing(group=ALL), session.audit.context.gold
+    if rule := gold.design.until:
+        how = "Lower and upper are one-sided bounds, at the level under Tail."
+        blocks.section("When the round stops", f"{rule.state(gold.source)} {how}")
+        blocks.table(whole.audit.shown("looks"))
     blocks.section(
         "Cells, arms and weights",
         "The answers are cut into cells by what the labelers said of them. A cell's weight is "
@@ -24,7 +29,6 @@ def show(session: Session) -> None:
         f"The expected width of the 95% interval, for {scope}. Hours are the annotators' "
         "time together, for the answers not yet labelled.",
     )
-    whole = session.choosing(group=ALL)
     if blocks.available(whole, "plan"):
         blocks.chart(whole, "plan", figures_open=True)
         step = "--add N` adds N answers" if whole.audit.summary["sampled"] else "--n N` draws N"

@@ -60,6 +60,17 @@ def skipped_twice(project: str) -> list[int]:
     return list(counted.filter(times__gte=2).values_list("task", flat=True))
 
 
+def ending(project: str) -> str:
+    """What the annotator is told once a stopping rule has ended the round, and until then ""."""
+    said = str(_projects.get(id=project).description)
+    return said if said.startswith("The round has ended:") else ""
+
+
+def not_offered(project: str) -> list[int]:
+    every = _tasks.filter(project=project).values_list("id", flat=True)
+    return list(every) if ending(project) else skipped_twice(project)
+
+
 def progress(project: str) -> dict[str, int]:
     """The counts of a queue, and a checksum of the `form` that tells a page if its own is old."""
     form = zlib.crc32(_projects.get(id=project).label_config.encode())
@@ -67,7 +78,7 @@ def progress(project: str) -> dict[str, int]:
     given = _annotations.filter(project=project).order_by().values("task").distinct()
     done = given.filter(was_cancelled=False).count()
     given_up = len(skipped_twice(project))
-    left = total - done - given_up
+    left = 0 if ending(project) else total - done - given_up
     return {"total": total, "done": done, "given_up": given_up, "left": left, "form": form}
 
 

@@ -74,8 +74,8 @@ def _next_task(request: Any) -> None:
     """Ask for the next task of the whole project, whatever filter the page sends."""
     if request.GET.get("id") != "next_task":
         raise PermissionError
-    given_up = queue.skipped_twice(request.GET["project"])
-    _replace_body(request, {"selectedItems": {"all": True, "excluded": given_up}})
+    excluded = queue.not_offered(request.GET["project"])
+    _replace_body(request, {"selectedItems": {"all": True, "excluded": excluded}})
 
 
 def _answers(request: Any) -> Any:
@@ -84,7 +84,8 @@ def _answers(request: Any) -> Any:
 
 
 def _progress(request: Any) -> Any:
-    return queue.progress(request.GET["project"]) | {"gone": queue.is_gone(request)}
+    state = {"gone": queue.is_gone(request), "ending": queue.ending(request.GET["project"])}
+    return queue.progress(request.GET["project"]) | state
 
 
 ALLOWED = (

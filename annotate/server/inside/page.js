@@ -13,6 +13,7 @@
   const warning = element("div", { id: "audit-warning", role: "alert" });
   const shutOut = element("div", { id: "audit-shut-out", role: "alert" });
   const notice = element("div", { id: "audit-notice", role: "status" });
+  const ended = element("div", { id: "audit-ended", role: "status" });
 
   // The task that is open. The server gives a deleted one's number out again, hence its time.
   let open = null, news = sessionStorage.auditNews, saving = false, leaving = false;
@@ -84,11 +85,12 @@
       shutOut.replaceChildren(`${why} `, link("Log in again", "/logout", "_blank"), " in a new tab, and this page goes on.");
     }
     if (!(reply?.ok && state)) return null;
-    const { total, done, given_up, left, form, gone } = state;
+    const { total, done, given_up, left, form, gone, ending } = state;
+    ended.textContent = ending ?? "";
     if (form !== (firstForm ??= form) && !saving) location.reload(); // The task has been changed.
     if (gone && asked === open && !saving) goOn();
     const rest = (left ? `, ${left} left` : "") + (given_up ? `, ${given_up} skipped` : "");
-    count.textContent = `${done} of ${total} labelled${rest}`;
+    count.textContent = `${done}${ending ? "" : ` of ${total}`} labelled${rest}`;
     if (left && document.querySelector(".lsf-sub__result")) location.reload();
     return state;
   }
@@ -119,7 +121,7 @@
     const who = element("span", { textContent: window.APP_SETTINGS.user.email });
     bar.append(count, link("Queue", queue), link("All answers", list), who, link("Log out", "/logout"));
     const top = element("div", { id: "audit-top" });
-    top.append(bar, shutOut, warning, notice);
+    top.append(bar, shutOut, warning, ended, notice);
     document.body.prepend(top);
     const fit = () => document.body.style.setProperty("--audit-top", `${top.offsetHeight}px`);
     new ResizeObserver(fit).observe(top);

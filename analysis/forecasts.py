@@ -8,6 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.audit import Audit
+from analysis.conclusions.foreseeing import expected_stops, simulated_stops
+from analysis.conclusions.stopping import read_tests
 from analysis.estimators import Describes
 from analysis.evidence import Context, Options, StudyData
 from analysis.planning.choices import Gaps, in_words, side_by_side
@@ -54,11 +57,14 @@ def plan_study(
     seconds: float | None = None,
     describe: Describes = "questions",
     level: Level | None = None,
+    until: Sequence[str] = (),
     **settings: Any,
 ) -> Printout:
     """What `plan` prints. `settings` are `choose_design`'s, until a sample fixes them."""
     with Study.open(path) as study:
         data = StudyData.read(study)
+    rule = data.design.until if data.design and not data.design.later and not wave else None
+    tests = read_tests(until or (rule.tests if rule else ()), Audit(data))
     data = data.on(criterion or (data.design or Design()).criterion, level)
     context = Context(data, Options(describe=describe))
     plan = Plan(context, _planned_frame(context.of_answers, wave, settings), annotators, seconds)
@@ -94,12 +100,22 @@ def plan_study(
         lines += ["", "Each vote plan on as many answers, and in as many hours"]
         lines.append(_widths(tables[1].rows, metric, ["votes", "budget", "judgments", "hours"]))
     lines += map(in_words, to_see)
+    if tests:
+        size = rule.sizes[-1] if rule else budget
+        stops = [each for test in tests for each in expected_stops(plan, test, size)]
+        tables.append(Table("plan_stopping", "Stopping", stops, source))
+        lines += ["", f"Stopping within {size:,} answers: each test alone, by its figure's truth"]
+        lines += [_stops(stops, ["test", "truth"])] if stops else []
+        for test in (x.text for x in tests if x.text not in [each["test"] for each in stops]):
+            lines.append(f"This plan has no forecast for '{test}'. See --criterion and --level.")
+        lines += [rule.state(context.gold.source)] if rule else []
     facts = summary(context) | {"budget_for_width": needed}
     if facts["outside_frame"] and not wave:
         later = count(facts["outside_frame"], "answer")
         lines.append(f"This leaves out {later} from after the draw. Price them with --wave NAME.")
     flags = _flags(settings | ({"criterion": criterion} if criterion else {}))
     step: tuple[object, ...] = ("--n", budget, *flags)
+    step += tuple(word for test in until for word in ("--until", test))
     if data.design:
         roles = {key: each for key, each in settings.items() if key in ("judge", "against")}
         step = ("--add", budget - held) if held else ("--extend", budget, *_flags(roles))
@@ -145,6 +161,11 @@ def _widths(rows: list[Row], metric: str, keys: list[str]) -> pd.DataFrame:
     return frame.pivot_table("estimate", keys, "figure", sort=False).reset_index()
 
 
+def _stops(rows: list[Row], keys: list[str]) -> pd.DataFrame:
+    frame = pd.DataFrame(rows).pivot_table("estimate", keys, "metric", sort=False).reset_index()
+    return frame.assign(labels=frame["labels"].round().astype(int))
+
+
 def simulate_study(
     path: str | os.PathLike[str],
     scenario: Scenario,
@@ -153,11 +174,13 @@ def simulate_study(
     seed: int,
     judge: str | None = None,
     against: str | None = None,
+    until: Sequence[str] = (),
     **settings: Any,
 ) -> Printout:
     """What `simulate` prints. `settings` are further ones of `choose_design`."""
     with Study.open(path) as study:
-        contexts = Context.every(StudyData.read(study), options)
+        stored = StudyData.read(study)
+    contexts = Context.every(stored, options)
     drawn, settings = contexts[0].data.design, settings | {"seed": seed}
     if drawn and judge is None:
         judge, against = drawn.judge, against or drawn.baseline or NO_JUDGE
@@ -165,6 +188,9 @@ def simulate_study(
     for whole in contexts:
         data = whole.data
         design = _design(whole, judge=judge, against=against, disagreement_share=share, **settings)
+        if until:
+            audit = Audit(_to_simulate(stored, design.baseline or NO_JUDGE), options)
+            return _stopping(audit, until, design, scenario, draws)
         context = replace(whole, data=_to_simulate(data, design.baseline or NO_JUDGE))
         tables.append(simulation_tables(context, design, scenario, draws, seed))
     joined = [Table.joined(same) for same in zip(*tables, strict=True)]
@@ -187,12 +213,27 @@ def simulate_study(
     return Printout(facts, joined, parts[1:])
 
 
+def _stopping(
+    audit: Audit, until: Sequence[str], design: Design, scenario: Scenario, draws: int
+) -> Printout:
+    if scenario.add:
+        raise UserError("A stopping rule's looks are within --n. Leave out --add.")
+    rows = list(simulated_stops(audit, read_tests(until, audit), design, scenario, draws))
+    title = f"{draws:,} rounds of up to {scenario.n:,}, {_HOLDING[audit.context.options.describe]}"
+    table = Table("simulation_stopping", title, rows, audit.context.gold.source)
+    facts = {"judge": design.judge, "n": scenario.n, "draws": draws, "votes": design.votes}
+    return Printout(
+        audit.summary | facts, [table], [_heading(title, table), _stops(rows, ["test"])]
+    )
+
+
 def _to_simulate(data: StudyData, baseline: str) -> StudyData:
     """The data with this baseline, and with every vote in the truth, whatever the round's plan."""
     frame = data.frame
     frame = frame and replace(frame, design=replace(frame.design, votes="all", overlap=0.0))
     units, whole = (each and _to_simulate(each, baseline) for each in (data.units, data.whole))
-    return replace(data, baseline=baseline, frame=frame, units=units, whole=whole)
+    further = [_to_simulate(each, baseline) for each in data.further]
+    return replace(data, baseline=baseline, frame=frame, units=units, whole=whole, further=further)
 
 
 def _design(context: Context, **settings: Any) -> Design:

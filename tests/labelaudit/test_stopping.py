@@ -1,0 +1,248 @@
+"""`--until`: the looks, the end of the round, and the report. The labels are simulated."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import labelaudit
+from analysis.estimators import Column, Evidence, infer, mean
+from analysis.estimators.forecast import normal_looks
+from annotate.sampling import draw_sample
+from labelaudit.stopping import draw_until, take_looks
+from study import Study, team
+from study.design.stopping import TAILS
+from study.team import Member, Queues
+from tests.support.combinations import KINDS, Combinations, _label
+from tests.support.dashboard import Dashboard
+from tests.support.populations import (
+    GRADE,
+    add_answers,
+    add_labels,
+    audit,
+    noisy,
+    only,
+    population,
+    require,
+)
+
+EASY, HOPELESS = "judge.kappa>=0.3", "judge.kappa>=0.97"
+
+
+@pytest.fixture
+def truth(study):
+    """The judge's kappa is about 0.8."""
+    return population(study)
+
+
+@pytest.fixture
+def label(study, truth, cli, tmp_path):
+    """Import the labels of a stretch of the queue from a file."""
+
+    def run(start, stop, *flags, who="ada", said=truth):
+        ids = study.sample.drawn()["id"][start:stop]
+        labels = [GRADE[said[int(each[1:])]] for each in ids]
+        pd.DataFrame({"id": ids, "annotator": who, "label": labels}).to_csv(tmp_path / "l.csv")
+        return cli("annotate", "import", study.folder, tmp_path / "l.csv", *flags)
+
+    return run
+
+
+def looks(study):
+    return [(each.labels, each.outcome) for each in study.sample.design().until.looks]
+
+
+def closed(study):
+    return int(study.sample.drawn()["closed"].sum())
+
+
+@pytest.mark.parametrize("questions", [None, np.arange(100_000)])
+def test_a_looks_bounds_are_those_of_the_exact_binomial_at_its_level(questions):
+    from scipy.stats import beta
+
+    flags = Column.of_flags(np.arange(100_000) < 30, revealed=True)
+    evidence = Evidence(np.zeros(100_000, int), np.arange(100), questions=questions, tail=0.005)
+    found = infer(evidence, lambda x: {"rate": mean(x)}, [flags])["rate"]
+    grid = np.linspace(0, 1, 10_001)
+    mid_p = (beta.cdf(grid, 30, 71) + beta.cdf(grid, 31, 70)) / 2
+    assert [found.low, found.high] == pytest.approx(
+        np.interp([0.005, 0.995], mid_p, grid), abs=0.005
+    )
+
+
+def test_the_first_look_that_decides_ends_the_round(study, label, cli):
+    cli("sample", study.folder, "--n", 400, "--until", EASY)
+    label(0, 49)
+    assert (looks(study), closed(study)) == ([], 0)
+    assert "look 1 of 5 needs 50" in cli("status", study.folder).stdout
+    cli("report", study.folder, "--require", EASY, status=1)
+    assert "passes at look 1 of 5, on 50 answers" in label(49, 60).stderr
+    assert (looks(study), closed(study)) == ([(50, "passes")], 340)
+    report = cli("report", study.folder, "--require", EASY)
+    assert "a little better or worse than it is" in " ".join(report.stdout.split())
+    [row] = audit(study).rows("looks")
+    assert f"low bound is {row['lower']:.4f} (one-sided at 0.5%" in " ".join(report.stderr.split())
+    assert labelaudit.tables(study.folder).conclusions[0]["conclusion"] != "unaudited"
+    assert "passes at look 1" in Dashboard(study.folder).open("sample").text
+
+
+def test_a_look_goes_by_the_start_of_the_queue_alone(study, truth, label):
+    draw_until(study, 400, [EASY])
+    label(51, 400, said=noisy(truth, 0.9, 5))
+    assert looks(study) == []
+    label(0, 50)
+    assert looks(study) == [(50, "passes")]
+    assert require(audit(study), EASY).met
+    assert not require(audit(study), "judge.kappa>=0.29").met
+
+
+def test_many_labels_at_once_get_the_looks_that_they_would_have_got_one_by_one(study, truth):
+    draw_until(study, 400, ["judge.kappa>=0.6"])
+    ids, found = study.sample.drawn()["id"], []
+    for step in (100, 400):
+        with study.trial():
+            for start in range(0, 400, step):
+                add_labels(study, ada=only(truth, ids[start : start + step]))
+                take_looks(study)
+            found.append([vars(each) for each in study.sample.design().until.looks])
+    assert found[0] == found[1]
+    assert len(found[0]) > 1
+
+
+def test_one_failure_ends_it_and_all_must_pass(study, label, cli):
+    draw_until(study, 400, [EASY, HOPELESS])
+    label(0, 400)
+    assert looks(study)[-1][1] == "fails"
+    assert [require(audit(study), each).met for each in (EASY, HOPELESS)] == [True, False]
+
+
+def test_a_plain_interval_does_not_pass_what_the_rule_left_undecided(study, truth, label):
+    with study.trial():
+        draw_sample(study, 200, seed=1)
+        add_labels(study, ada=only(truth, study.sample.drawn()["id"]))
+        bar = require(audit(study), EASY).row["low"] - 0.002
+    draw_until(study, 200, [f"judge.kappa>={bar:.4f}"], seed=1)
+    label(0, 200)
+    assert [outcome for _, outcome in looks(study)][1:] == ["undecided"] * 4
+    for same in (f"judge.kappa >= {bar:.4f}", f"first.judge.kappa>{bar:.4f}"):
+        assert not require(audit(study), same).met
+    assert require(audit(study), f"judge.kappa>={bar + 0.001:.4f}").met
+
+
+def test_a_look_is_skipped_while_a_cell_has_no_label(study, label):
+    draw_until(study, 16, [EASY])
+    label(0, 2)
+    assert looks(study) == [(2, "skipped")]
+
+
+def test_a_look_waits_for_every_planned_vote(study, label):
+    draw_until(study, 400, [EASY])
+    team.save(study, Member("ada"), Member("bob"))
+    label(0, 400)
+    assert looks(study) == []
+    label(0, 50, who="bob")
+    assert looks(study) == [(50, "passes")]
+    assert Queues(study).outstanding(Member("bob")) == []
+
+
+def test_a_correction_that_overturns_the_decision_lets_the_round_go_on(study, truth, label):
+    draw_until(study, 400, [EASY])
+    label(0, 50)
+    before = vars(study.sample.design().until.looks[0])
+    label(0, 1, said=noisy(truth, 1, 0))
+    assert vars(study.sample.design().until.looks[0]) == before
+    assert "overturned" in label(0, 15, said=noisy(truth, 1, 0)).stderr
+    assert (looks(study), closed(study)) == ([(50, "undecided")], 0)
+    assert not require(audit(study), EASY).met
+
+
+@pytest.mark.parametrize("flags", [["--reopen"], ["--add", 20]])
+def test_the_decision_stands_when_more_is_labelled(study, label, cli, flags):
+    draw_until(study, 400, [EASY])
+    label(0, 50)
+    cli("sample", study.folder, *flags)
+    label(50, 120)
+    assert (looks(study), closed(study)) == ([(50, "passes")], 0)
+    assert require(audit(study), EASY).met
+    assert require(audit(study), "judge.recall>=0.3").gaps
+
+
+def test_a_later_wave_is_no_part_of_the_rule(study, label, cli):
+    draw_until(study, 400, ["rate<=0.7"])
+    add_answers(study, "ci" * 20, judge="ci" * 20)
+    cli("sample", study.folder, "--extend", 10, "--wave", "march")
+    label(0, 50)
+    assert (looks(study), closed(study)) == ([(50, "passes")], 350)
+    assert require(audit(study), "first.rate<=0.7").look.number == 1
+    assert require(audit(study), "rate<=0.7").gaps
+
+
+def test_other_labels_than_peoples_end_nobodys_round(study, truth, label):
+    draw_until(study, 400, [EASY])
+    label(0, 50, "--source", "simulated", who="sim")
+    assert (looks(study), closed(study)) == ([(50, "passes")], 0)
+    assert not require(audit(study), EASY).met
+    assert require(audit(study, source="simulated"), "judge.recall>=0.3").met
+    label(0, 50, said=noisy(truth, 1, 0))
+    assert looks(study) == [(50, "passes"), (50, "fails")]
+    assert [require(audit(study, source=x), EASY).met for x in (None, "simulated")] == [False, True]
+
+
+def test_the_python_api_takes_the_looks(study, truth, tmp_path):
+    draw_until(study, 400, [EASY])
+    ids = study.sample.drawn()["id"][:50]
+    table = pd.DataFrame({"id": ids, "annotator": "ada"})
+    table.assign(label=[GRADE[truth[int(x[1:])]] for x in ids]).to_csv(tmp_path / "l.csv")
+    labelaudit.annotate.import_labels(study, tmp_path / "l.csv")
+    assert looks(study) == [(50, "passes")]
+
+
+@pytest.mark.parametrize(
+    ("test", "said"),
+    [
+        ("judge.kappa", "--until takes FIGURE"),
+        ("nobody.kappa>=0.6", "--until knows no figure"),
+        ("rate<=20", "can never fail"),
+        ("judge.seconds<=2", "the table judges"),
+    ],
+)
+def test_a_bad_test_draws_nothing(study, truth, cli, test, said):
+    assert said in cli("sample", study.folder, "--until", test, status=2).stderr
+    assert study.sample.design() is None
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_task_can_stop(tmp_path, kind):
+    with Study.open(Combinations(tmp_path)[kind, "no labels"]) as study:
+        metric = "weighted_kappa" if study.task.criterion().scale.numeric else "kappa"
+        test = f"judge.{metric}>=0.05"
+        draw_until(study, 56, [test], holdout=0.3)
+        _label(study, study.sample.drawn()["id"], {"ann1": 0.0})
+        take_looks(study)
+        found, look = audit(study, source="simulated"), study.sample.design().until.looks[-1]
+    assert look.outcome == "passes"
+    assert require(found, test).row["low"] == look.figures[0]["low"]
+    assert found.rows("looks", look=look.number)[0]["lower"] == look.figures[0]["low"]
+
+
+def test_the_forecast_spends_no_more_than_the_looks_levels():
+    sides, _ = normal_looks(0, 1 / np.sqrt([50, 100, 200, 300, 400]), np.array(TAILS))
+    assert max(TAILS) < (sides > 0).mean() < sum(TAILS)
+
+
+def test_plan_expects_about_the_labels_that_simulation_finds(study, truth, cli):
+    def printed(*words):
+        tables = json.loads(cli(*words, "--format", "json").stdout)["tables"]
+        return pd.DataFrame(tables[next(name for name in tables if name.endswith("stopping"))])
+
+    add_labels(study, ada=truth)
+    [kappa] = audit(study).rows("validity", labeler="judge", metric="kappa")
+    flags = (study.folder, "--n", 400, "--until", f"judge.kappa>={kappa['estimate'] - 0.2:.3f}")
+    found = printed("simulate", *flags, "--draws", 30).set_index("metric")["estimate"]
+    planned = printed("plan", *flags)
+    planned = planned[np.isclose(planned["truth"], kappa["estimate"], atol=0.001)]
+    assert (found["passes"], found["fails"]) == (1, 0)
+    assert planned["estimate"].tolist() == pytest.approx(found.tolist(), rel=0.3, abs=0.01)
+    cli("sample", *flags)
+    assert "Stopping within 400" in cli("plan", study.folder).stdout
