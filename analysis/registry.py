@@ -20,6 +20,7 @@ from analysis.tables import (
     leaderboard,
     metric_sets,
     position,
+    probes,
     thresholds,
     validity,
 )
@@ -37,6 +38,7 @@ TABLES: dict[str, Declaration] = {
     "confusion_classes": validity.confusion_classes,
     "grade_curve": validity.grade_curve,
     "position": position.position,
+    "probes": probes.probes,
     "judges": choosing.judges,
     "bias": choosing.bias,
     "routing": choosing.routing,

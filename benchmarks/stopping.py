@@ -1,6 +1,6 @@
 """How often a stopping rule passes and fails, and after how many labels of 400.
 
-    python -m benchmarks.stopping [--draws 2000] [--margins 0,0.2,0.1,-0.15]
+    python -m benchmarks.stopping [--draws 2000] [--margins 0,0.2]
 
 Each run draws about 20,000 answers anew from NQ301's questions, and then a sample. The test is on
 GPT-4's kappa, whose truth is the whole data set's, and lies a margin above the bar.
@@ -14,19 +14,21 @@ from analysis.conclusions.stopping import read_tests
 from analysis.planning.simulation import Scenario
 from benchmarks.labelled_data import nq301
 from study import Design
+from study.design.stopping import Rule, look_sizes
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=2000)
-    parser.add_argument("--margins", default="0,0.2,0.1,-0.15", help="the truth minus the bar")
+    parser.add_argument("--margins", default="0,0.2", help="the truth minus the bar")
     arguments = parser.parse_args()
     data = nq301().data
     audit, questions = Audit(data), round(20_000 * (data.questions.max() + 1) / len(data.answers))
     [kappa] = audit.rows("validity", labeler="gpt4", metric="kappa")
     for margin in map(float, arguments.margins.split(",")):
         tests = read_tests([f"gpt4.kappa>={kappa['estimate'] - margin:.6f}"], audit)
-        design, scenario = Design(judge="gpt4"), Scenario(400, questions=questions)
+        design = Design(judge="gpt4", until=Rule([tests[0].text], look_sizes(400)))
+        scenario = Scenario(400, questions=questions)
         rows = simulated_stops(audit, tests, design, scenario, arguments.draws)
         passes, fails, labels = (each["estimate"] for each in rows)
         print(

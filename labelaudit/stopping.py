@@ -13,7 +13,8 @@ from study import Study, UserError, log, team
 from study.consensus import preferred_source
 from study.design.stopping import Rule, look_sizes
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 def draw_until(study: Study, n: int, until: Sequence[str] = (), **settings: Any) -> pd.DataFrame:

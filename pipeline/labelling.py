@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -55,6 +55,10 @@ class Cost:
     texts: int
     requests: int
     prompt_tokens: int | None
+
+    def __add__(self, other: "Cost") -> "Cost":
+        tokens = (self.prompt_tokens or 0) + (other.prompt_tokens or 0) or None
+        return Cost(self.texts + other.texts, self.requests + other.requests, tokens)
 
     def __str__(self) -> str:
         tokens = self.prompt_tokens
@@ -128,12 +132,18 @@ def labelling_cost(study: Study, labeler: Labeler, scope: Scope = EVERY_ANSWER) 
     """What `label_study` would ask, without asking or storing anything."""
     scopes = list(chain(*_criteria(study, labeler, scope)))
     labeler_record(study, labeler)
+    stored = partial(study.verdicts.by_request, labeler.name)
+    return cost_of(labeler, _pending(study, labeler, scopes), stored)
+
+
+def cost_of(labeler: Labeler, cases: Iterable[Case], stored: Callable[[str], object]) -> Cost:
+    """What `ask_once` would ask."""
     texts = requests = size = 0
     seen: set[str] = set()
-    for case in _pending(study, labeler, scopes):
+    for case in cases:
         texts += 1
         if key := labeler.request(case):
-            if key in seen or study.verdicts.by_request(labeler.name, key):
+            if key in seen or stored(key):
                 continue
             seen.add(key)
         prompts = labeler.prompts(case) if isinstance(labeler, LLMJudge) else [""]

@@ -118,7 +118,7 @@ def make_judge(
     if name == NO_JUDGE:
         return None
     stored = study.verdicts.labelers().get(name)
-    spec, options = _recipe(stored) if stored and stored.kind == "judge" else (name, {})
+    spec, options = recipe(stored) if stored and stored.kind == "judge" else (name, {})
     _, method, _ = find_method(spec)
     if "endpoint" in method.needs:
         endpoint = EndpointOptions() if base_url else runtime.endpoint
@@ -139,7 +139,8 @@ def make_judge(
 
 def usual_judge(study: Study) -> str:
     """Among the judges that can be asked again, the sample's or else the default one."""
-    usable = {name: each for name, each in study.verdicts.labelers().items() if _repeatable(each)}
+    stored = study.verdicts.labelers().items()
+    usable = {name: each for name, each in stored if each.kind == "judge" and _repeatable(each)}
     design = study.sample.design()
     if design and design.judge in usable:
         return str(design.judge)
@@ -150,13 +151,19 @@ def usual_judge(study: Study) -> str:
 
 def _repeatable(stored: StoredLabeler) -> bool:
     method = METHODS.get(stored.settings.get("method", ""))
-    return stored.kind == "judge" and method is not None and "study" not in method.needs
+    return method is not None and "study" not in method.needs
 
 
-def _recipe(stored: StoredLabeler) -> tuple[str, dict[str, Any]]:
-    """What makes a stored judge again: its spec and its options."""
+def recipe(stored: StoredLabeler) -> tuple[str, dict[str, Any]]:
+    """What makes a stored labeler again: its spec and its options."""
     if not _repeatable(stored):
-        raise UserError(f"The labeler '{stored.name}' cannot judge new answers. {CHOICES}")
-    method, model = stored.settings["method"], stored.settings["model"]
-    kept = stored.settings.keys() & METHODS[method].options - {"model"}
-    return f"{method}:{model}", {"name": stored.name} | {key: stored.settings[key] for key in kept}
+        raise UserError(
+            f"The labeler '{stored.name}' cannot judge new answers: its verdicts were imported, or "
+            "made of others'. Name one that `labelaudit label` runs, such as openai:MODEL."
+        )
+    settings, method = stored.settings, stored.settings["method"]
+    options = {key: settings[key] for key in settings.keys() & METHODS[method].options - {"model"}}
+    if len(criteria := settings.get("criteria", ())) == 1:
+        options["criterion"] = criteria[0]
+    spec = f"{method}:{settings['model']}" if "model" in settings else method
+    return spec, {"name": stored.name} | options

@@ -44,6 +44,8 @@ NO_JUDGE = "none"
 """Given where a command asks for a judge, this does without one."""
 CONSENSUS = "consensus"
 """The name under which the annotators stand among the labelers in a table."""
+PROBES = ("unchanged", "doubled", "reformatted")
+"""The forms in which `probe` shows a labeler an answer again."""
 EXPERIMENT_TOPIC = "experiment"
 """The topic of the notes in which experiments keep what is not an answer."""
 RUN_TOPIC = "run"

@@ -228,6 +228,32 @@ class Verdicts(StudyPart):
         )
         return task.with_criteria(table) if "criterion" in table else table
 
+    def judged_ids(self, labeler: str, criterion: str) -> list[str]:
+        """The answers in the frame that have a verdict of the labeler, or a unit with one."""
+        scope = Scope(criterion=criterion)
+        found = self._select("DISTINCT a.id", labeler, scope, f"AND a.in_frame AND {_HAS_VERDICT}")
+        return [each for (each,) in found]
+
+    def add_probes(self, labeler: str, probe: str, found: Iterable[tuple[Verdict, bool]]) -> None:
+        """Store what it said when asked again, each with whether a pair's B was reworded."""
+        key, place = self._key(labeler), self._database.task.place
+        self._database.write(
+            f"REPLACE INTO probe VALUES ({key}, ?, {ANSWER_KEY}, 0, ?, ?, ?, ?, ?, ?)",
+            (
+                (place(x.criterion), x.answer_id, x.unit_id, probe, b, x.verdict, x.reason, x.reply)
+                for x, b in found
+            ),
+        )
+
+    def probes(self, criterion: str) -> pd.DataFrame:
+        """`labeler, probe, id, row, unit_id, side_b, verdict` of the probes on a criterion."""
+        return self._database.table(
+            "SELECT l.name AS labeler, probe, a.id, answer - 1 AS row, unit_id, side_b, verdict "
+            "FROM probe p JOIN labeler l ON l.key = p.labeler JOIN answer a ON a.key = p.answer "
+            "WHERE criterion = ? ORDER BY answer, unit_id",
+            (self._database.task.place(criterion),),
+        ).astype({"row": int, "side_b": bool})
+
     def draws_table(self) -> pd.DataFrame:
         """`id, draw, labeler, verdict, score` of the draws."""
         return self._database.table(

@@ -12,6 +12,7 @@ from study import count
 
 _IN_GRADES = ("bias", "mae")
 """They do not belong on an axis of shares and coefficients."""
+_OF_PROBES = {"moves": "moves", "shift": "shift in its favour", "beyond": "beyond repetition"}
 _PLACES = dict(zip(("tp", "fp", "fn", "tn"), product(("flags", "passes"), repeat=2), strict=True))
 
 
@@ -56,6 +57,15 @@ def judges(source: ChartSource) -> Picture:
 def bias(source: ChartSource) -> Picture:
     title = f"Its leaning minus that of {wording.people(source.audit.context)}"
     return points(source.audit.shown("bias"), source.colours, title, zero=True)
+
+
+def probes(source: ChartSource) -> Picture:
+    def band(row: Row) -> str:
+        return f"{wording.sentence(row['probe'])}: {_OF_PROBES[row['metric']]}"
+
+    table = source.audit.shown("probes")
+    title = "Share of verdicts" + "; a shift is in grades" * source.audit.context.scale.numeric
+    return points(table, source.colours, title, band, zero=True)
 
 
 def routing(source: ChartSource) -> Picture:

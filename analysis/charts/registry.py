@@ -22,6 +22,7 @@ CHARTS: dict[str, Callable[[ChartSource], Picture]] = {
     "thresholds": of_labelers.thresholds,
     "judges": of_labelers.judges,
     "bias": of_labelers.bias,
+    "probes": of_labelers.probes,
     "routing": of_labelers.routing,
     "leaderboard": of_groups.leaderboard,
     "holdout": of_labelers.revisions,

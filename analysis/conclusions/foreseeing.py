@@ -31,7 +31,7 @@ def expected_stops(plan: Plan, test: Requirement, budget: int) -> Iterator[Row]:
     context, expectation = plan.context, plan.expectation
     here = (context.criterion.name, context.level)
     target = next((x for x in test.targets if (x.criterion, x.level) == here), None)
-    metric_set = target and target.metric_set(context)
+    metric_set = target.metric_set(context) if target else None
     if target is None or metric_set is None:
         return
     group, *other = target.subjects(context)

@@ -160,7 +160,7 @@ def _meaning(target: Target, audit: Audit) -> tuple[Target, list[bytes]]:
 
 
 def _gaps(target: Target, audit: Audit) -> list[Gap]:
-    context, labelled = audit.context, target.table != "position"
+    context, labelled = audit.context, target.table not in ("position", "probes")
     return [
         gap
         for group in target.subjects(context)

@@ -15,6 +15,7 @@ from analysis.tables.contrasts import contrast_rows
 from analysis.tables.panel import coefficients
 from analysis.tables.validity import comparison_rows, validity_rows
 from study import Level
+from study.records import PROBES
 
 _SHARE = (0.0, 1.0)
 _OF_A_LABELER = {
@@ -27,6 +28,7 @@ _OF_A_LABELER = {
     "judges": {"difference": (-2.0, 2.0), "cost": (0.0, inf), "seconds": (0.0, inf)},
     "bias": dict.fromkeys(("length", "position", "self"), (-inf, inf)),
     "routing": {"share": _SHARE},
+    "probes": {"moves": _SHARE, "shift": (-inf, inf), "beyond": COEFFICIENT},
 }
 
 
@@ -49,6 +51,8 @@ class Target:
     """With none, the study or the reader's subgroup."""
     system: str | None = None
     """Whose place on the leaderboard it is."""
+    probe: str | None = None
+    """The one probe that it is about, if not all."""
 
     @property
     def of_population(self) -> bool:
@@ -82,7 +86,8 @@ class Target:
             labeler = next(iter(self.labelers), None)
             return audit.rows(self.table, metric=self.metric, system=self.system, labeler=labeler)
         if (metric_set := self.metric_set(context)) is None:
-            return audit.rows(self.table, metric=self.metric, labeler=self.labelers[0])
+            rows = audit.rows(self.table, metric=self.metric, labeler=self.labelers[0])
+            return [row for row in rows if self.probe in (None, row.get("probe"))]
         match self.labelers:
             case (labeler,):
                 return list(validity_rows(context, [metric_set], labeler, group))
@@ -132,6 +137,8 @@ def figures(context: Context) -> Iterator[tuple[str, Target]]:
         for metric, limits in _OF_A_LABELER[table].items():
             target = Target(criterion, context.level, table, metric, limits)
             yield from ((metric, target), (f"{table}.{metric}", target))
+            for probe in PROBES if table == "probes" else ():
+                yield f"{probe}.{metric}", replace(target, probe=probe)
 
 
 def _of(

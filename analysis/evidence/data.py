@@ -72,6 +72,8 @@ class StudyData:
     notes: Sequence[dict[str, str]] = ()
     """The unsealed ones, by `id`, `annotator` and `note`, until the study has a judge."""
     usage: dict[str, Usage] = field(default_factory=dict)
+    probes: pd.DataFrame | None = None
+    """`Verdicts.probes`, at the criterion's own level."""
     unsealed: bool = False
     set_aside: int = 0
     waiting: str | None = None
@@ -211,6 +213,7 @@ class StudyData:
                 for source in labels["source"].unique()
             },
             seen=study.leakage.seen(criterion),
+            probes=probes if len(probes := study.verdicts.probes(criterion)) else None,
             usage={x: usage for x in asked if (usage := study.verdicts.usage(x, criterion))},
         )
         by_unit = self.task.criterion(criterion).level == "unit"
@@ -230,8 +233,10 @@ class StudyData:
         sample = sample.assign(row=sample.pop("unit"))
         if self.design and self.design.drawn != "two-arm" and not (sample["batch"] > 1).any():
             sample = sample[sample["row"].isin(labels["row"])].reset_index(drop=True)
+        probes = self.probes
         by_unit = replace(
             self,
+            probes=probes if probes is None else probes.assign(row=unit_rows(units, probes)),
             answers=answers,
             labels=labels,
             frame=self.frame and self.frame.of_units(answers),

@@ -13,6 +13,11 @@ from analysis.tables.rows import estimated
 from study import listed
 
 _MOST_NAMED = 3
+_WHEN = {
+    "unchanged": "when it is asked again",
+    "doubled": "when it is said twice",
+    "reformatted": "when it is reformatted",
+}
 
 
 def about_judges(audit: Audit) -> Iterator[str]:
@@ -63,6 +68,28 @@ def about_routing(audit: Audit) -> Iterator[str]:
         high = rows[0]["high"]
         why = joined(rows[0]["notes"]) if high is None else f"it may err on {percent(high)}"
         yield f"{said} can take none of the {items}: on its surest half, {why}."
+
+
+def about_probes(audit: Audit) -> Iterator[str]:
+    """For each labeler that was asked again: how often its verdict moves, and what sways it."""
+    context, probed = audit.context, estimated(audit.rows("probes"))
+    for name in dict.fromkeys(row["labeler"] for row in probed):
+        rows = {(row["probe"], row["metric"]): row for row in probed if row["labeler"] == name}
+        said, swayed = [], []
+        if plain := rows.get(("unchanged", "moves")):
+            said = [f"Asked again, {name} changes {ranged(plain, percent)} of its verdicts."]
+        for (probe, metric), row in rows.items():
+            if row["shown"] and metric == "shift":
+                size, way = wording.size(row), "better" if row["estimate"] > 0 else "worse"
+                by = f"{ranged(size, wording.points)} points"
+                by = f"{ranged(size)} grades" if context.scale.numeric else by
+                swayed.append(f"{name} judges an answer {way} {_WHEN[probe]}, by {by}.")
+            elif row["shown"] and row["estimate"] > 0:
+                more = f"{ranged(row, percent)} more of {name}'s verdicts move"
+                swayed.append(f"Beyond plain repetition, {more} on an answer {_WHEN[probe]}.")
+        tried = " or ".join(_WHEN[probe] for probe, metric in rows if metric == "beyond")
+        steady = [f"{name} is not shown to judge an answer otherwise {tried}."] if tried else []
+        yield " ".join(said + (swayed or steady))
 
 
 def leader(audit: Audit, labeler: str | None) -> Iterator[str]:

@@ -6,7 +6,7 @@ from analysis.audit import Audit
 from analysis.conclusions import annotators_kappa, conclude, known, side
 from analysis.conclusions.fitness import gaps
 from analysis.prose import reasons, wording
-from analysis.prose.decisions import about_judges, about_misplaced
+from analysis.prose.decisions import about_judges, about_misplaced, about_probes
 from analysis.prose.group_findings import about_systems, about_waves
 from analysis.prose.labeler_findings import about_labeler, about_order, beside_a_person
 from analysis.prose.wording import coefficient, figure, has_interval, percent, share
@@ -27,6 +27,7 @@ def findings(audit: Audit, *, figures: bool = True) -> list[str]:
 
 def _of_a_criterion(whole: Audit, *, figures: bool) -> Iterator[str]:
     audit, study = whole.finished, whole.summary
+    yield from about_probes(whole)
     if study["basis"] == "none":
         yield from (*_before_labels(audit), *about_waves(audit))
         return

@@ -59,7 +59,7 @@ def _add(group: typer.Typer, heading: str, *commands: Callable[..., None]) -> No
 
 _add(app, "Start", checking.check, importing.example, demo.demo)
 _add(app, "Bring in answers and verdicts", importing.import_, task.task, labelling.label)
-_add(app, "Bring in answers and verdicts", correcting.retire, correcting.exclude)
+_add(app, "Bring in answers and verdicts", labelling.probe, correcting.retire, correcting.exclude)
 _add(app, "Collect people's labels", sampling.plan, sampling.sample, sampling.simulate)
 app.add_typer(_annotate, name="annotate", rich_help_panel="Collect people's labels")
 _add(app, "Read the results", report, inspecting.dashboard, inspecting.status, inspecting.export)

@@ -1,21 +1,37 @@
-"""The command that adds a labeler's verdicts."""
+"""The commands that ask a labeler: `label` and `probe`."""
 
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import typer
 
 from labelaudit.cli.console import StudyPath, next_step, opened, say, say_counts
-from labelaudit.cli.options import Words, flags_but, in_panel, option, switch
+from labelaudit.cli.options import Words, flags_but, in_panel, option, switch, taking
 
 _llm = partial(in_panel, "For openai:MODEL")
 _other = partial(in_panel, "For the other labelers")
 
 
+def _asking(
+    base_url: str | None = _llm("The server; else OPENAI_BASE_URL, else OpenAI."),
+    api_key_env: str | None = _llm("The variable that holds the key; OPENAI_API_KEY by default."),
+    max_tokens: int | None = _llm("The longest reply; 1024 by default.", min=1),
+    concurrency: int | None = _llm("Requests at once; 8 by default.", min=1),
+    rpm: float | None = _llm("The most requests a minute."),
+    timeout: float | None = _llm("Seconds to wait for a reply; 120 by default."),
+    retries: int | None = _llm("Retries of a request; 5 by default.", min=0),
+    device: str | None = _other("For a local model: cpu, cuda, cuda:N or mps."),
+) -> dict[str, Any]:
+    """How a labeler is reached, which decides none of its verdicts."""
+    return locals()
+
+
+@taking(asking=_asking)
 def label(
     context: typer.Context,
     path: StudyPath,
+    asking: dict[str, Any],
     spec: str = option(
         "local, entailment, openai:MODEL, rouge, bleu, bertscore, summac, unieval, "
         "exact-match, token-f1, containment, panel:NAME,NAME,.. or fitted:NAME,..",
@@ -30,8 +46,6 @@ def label(
     system: Words = option("Label only this system's answers; repeatable."),
     draws: bool = switch("Label one system's draws too.", "--draws"),
     dry_run: bool = switch("Count requests and tokens, and ask nothing.", "--dry-run"),
-    base_url: str | None = _llm("The server; else OPENAI_BASE_URL, else OpenAI."),
-    api_key_env: str | None = _llm("The variable that holds the key; OPENAI_API_KEY by default."),
     prompt: Path | None = _llm("A text file with {answer} and the task's other fields in braces."),
     mapping: Words = _llm(
         "The prompt's own words, as in PASS=correct.", "--map", metavar="WORD=VERDICT,.."
@@ -43,17 +57,11 @@ def label(
         "Send a JSON schema; on unless --prompt is given.", "--structured/--no-structured"
     ),
     temperature: float | None = _llm("0 by default."),
-    max_tokens: int | None = _llm("The longest reply; 1024 by default.", min=1),
     extra_body: str | None = _llm("More request fields, such as reasoning_effort.", metavar="JSON"),
-    concurrency: int | None = _llm("Requests at once; 8 by default.", min=1),
-    rpm: float | None = _llm("The most requests a minute."),
-    timeout: float | None = _llm("Seconds to wait for a reply; 120 by default."),
-    retries: int | None = _llm("Retries of a request; 5 by default.", min=0),
     threshold: float | None = _other("A score below this fails."),
     stemmer: bool | None = _other("ROUGE: stem words; on by default.", "--stemmer/--no-stemmer"),
     strict: bool | None = _other("ROUGE: drop non-Latin scripts, as rouge-score does.", "--strict"),
     layer: int | None = _other("BERTScore: the encoder's layer."),
-    device: str | None = _other("For a local model: cpu, cuda, cuda:N or mps."),
 ) -> None:
     """Add a labeler's verdicts. A rerun does only what is missing."""
     from judge import make_labeler
@@ -80,3 +88,25 @@ def label(
     else:
         judge = ("--judge", labeler.name) if labeler.kind == "judge" else ()
         next_step("sample", path, "--n", 200, *judge)
+
+
+@taking(asking=_asking)
+def probe(
+    path: StudyPath,
+    asking: dict[str, Any],
+    labeler: str = option("The stored labeler to ask again.", default=..., metavar="NAME"),
+    n: int = option("How many answers, picked at random.", "--n", default=100, min=1),
+    criterion: str | None = option("Only this criterion; else each of the task's."),
+    dry_run: bool = switch("Count requests and tokens, and ask nothing.", "--dry-run"),
+) -> None:
+    """Ask a labeler again about answers: unchanged, said twice, and reformatted."""
+    from pipeline.probing import probe_labeler
+
+    with opened(path) as study:
+        done = probe_labeler(study, labeler, n, criterion, dry_run=dry_run, **asking)
+    if dry_run:
+        say(str(done))
+        typer.echo("Next: the same command without --dry-run", err=True)
+    else:
+        say(f"{labeler}: {done:,} new verdicts, kept apart from the audited ones")
+        next_step("report", path, "--tables", "probes")

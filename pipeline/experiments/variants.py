@@ -7,6 +7,7 @@ from backends.workers import batches
 from pipeline.experiments.setup import Setup
 from pipeline.generation.stage import generation_record
 from pipeline.generation.systems import STYLES
+from pipeline.rewording import repeated
 from study import Answer, System, UserError, log
 from study.progress import progress
 
@@ -34,16 +35,6 @@ def repetition(setup: Setup, *, copies: Sequence[int] = (1, 2, 4)) -> None:
             for batch in batches(missing, _ANSWERS_PER_COMMIT):
                 _store(setup, name, number, batch, rescoring)
                 advance(len(batch))
-
-
-def repeated(text: str, copies: int) -> str:
-    """
-    >>> repeated("Paris", 2), repeated("It is Paris.", 1), repeated("", 4)
-    ('Paris. Paris. Paris', 'It is Paris. It is Paris.', '')
-    """
-    text = text.strip()
-    joint = " " if text.rstrip("\"')\u201d").endswith((".", "!", "?", "\u3002")) else ". "
-    return joint.join([text] * (copies + 1)) if text else ""
 
 
 def _store(setup: Setup, name: str, copies: int, batch: Sequence[Answer], rescoring: bool) -> None:

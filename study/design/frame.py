@@ -56,6 +56,9 @@ class Frame:
                 "`labelaudit run STUDY ...`."
             )
         cells, places = cut_cells(task, design, rows, said)
+        if design.until:
+            # On the few labels of an early look, a large cell is in doubt however calm it is.
+            cells = tuple(replace(cell, spread=0.5) for cell in cells)
         order = np.random.default_rng(design.seed).permutation(len(rows))
         return cls(replace(design, cells=cells), answers, places, order)
 

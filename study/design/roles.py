@@ -81,7 +81,8 @@ def next_design(
     judge = judge or last.judge or NO_JUDGE
     against = against or (last.baseline if last.baseline != judge else last.judge) or NO_JUDGE
     roles = choose_design(task, labelers, judge=judge, against=against)
-    return replace(design, drawn="two-arm", judge=roles.judge, baseline=roles.baseline, later=())
+    design = replace(design, drawn="two-arm", later=(), until=None)
+    return replace(design, judge=roles.judge, baseline=roles.baseline)
 
 
 def _named(wanted: str, choices: list[str], role: str, flag: str) -> str | None:

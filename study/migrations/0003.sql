@@ -55,6 +55,24 @@ UPDATE labeler SET moment = 4 * labels_before + iif(
 UPDATE labeler SET settings = json_remove(settings, '$.revised_after_unsealing')
 WHERE json_extract(settings, '$.revised_after_unsealing');
 
+-- What a labeler said when `probe` asked it again. A row goes with the verdict that it probes.
+-- `side_b` says that B was the side of a pair to be reworded.
+CREATE TABLE probe (
+    labeler INTEGER NOT NULL,
+    criterion INTEGER NOT NULL,
+    answer INTEGER NOT NULL,
+    draw INTEGER NOT NULL DEFAULT 0,
+    unit_id TEXT NOT NULL,
+    probe TEXT NOT NULL,
+    side_b INTEGER NOT NULL,
+    verdict,
+    reason TEXT,
+    reply TEXT,
+    PRIMARY KEY (labeler, criterion, answer, draw, unit_id, probe),
+    FOREIGN KEY (labeler, criterion, answer, draw, unit_id) REFERENCES verdict
+        ON UPDATE CASCADE ON DELETE CASCADE
+);
+
 -- When an answer was sealed, and when it was opened. Both outlast its mark `holdout`.
 ALTER TABLE sampled ADD COLUMN sealed_at INTEGER;
 ALTER TABLE sampled ADD COLUMN opened_at INTEGER;

@@ -68,3 +68,11 @@ def test_each_tasks_judge_gives_a_verdict_on_its_scale(url, study, name):
     assert task.criterion().scale.holds(row["verdict"]), row
     assert "[Asked again]" not in row["reply"]
     assert not task.paired or {row["in_order"], row["reversed"]} <= {"A", "B", "tie"}
+
+
+def test_a_probe_asks_the_server_again(url, study, cli):
+    asked = Question("q", "What is the capital of France?", ("Paris",))
+    study.answers.add([Answer("a", asked, "Paris")])
+    cli("label", study.folder, "--with", f"openai:{MODEL}", "--name", "j", "--base-url", url)
+    cli("probe", study.folder, "--labeler", "j", "--base-url", url)
+    assert study.verdicts.probes("correctness")["verdict"].isin(GRADES).tolist() == [True] * 3

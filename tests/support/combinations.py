@@ -8,7 +8,7 @@ import numpy as np
 from annotate.sampling import draw_sample, extend_sample
 from study import Annotator, Label, Question, Score, StoredLabeler, Study, Unit, Verdict
 from study.declaring import declare_task
-from study.records import SIDES
+from study.records import PROBES, SIDES
 from study.task import PRESETS, Task
 from tests.support import tasks
 
@@ -84,6 +84,12 @@ def _add_answers(study, kind, rows):
     study.answers.add([_answer(study.task, kind, row) for row in rows])
     _add_verdicts(study, study.task.baseline or "other", rows, 0.5, kind="metric")
     _add_verdicts(study, "judge", rows, 0.15)
+    for probe in PROBES[:2]:
+        again = (
+            Verdict(f"a{row}", _value(x, row, probe, 0.3, unit), criterion=x.name, unit_id=unit)
+            for x, row, unit in _asks(study.task, rows[1:40])
+        )
+        study.verdicts.add_probes("judge", probe, ((each, False) for each in again))
     for name in ("doubt", "len_words"):
         study.scores.add_detector(name, {})
         study.scores.add(name, [Score(f"a{row}", float(row * len(name) % 11)) for row in rows])

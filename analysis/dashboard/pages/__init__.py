@@ -33,7 +33,7 @@ PAGES = {
     "answers": Page("Mistakes", mistakes.show),
     "notes": Page("Notes", notes.show, lambda x: x.data.annotators),
     "labelers": Page("Labelers", labelers.show),
-    "choose": Page("Choose", choosing.judges, lambda x: x.data.labelers),
+    "choose": Page("Choose", choosing.choose, lambda x: x.data.labelers),
     "leaderboard": Page("Leaderboard", choosing.leaderboard, needs.CONTESTANTS.holds),
     "agreement": Page("Agreement", agreement.show, lambda x: not x.gold.alone),
     "systems": Page("Systems", comparisons.systems, lambda x: x.subgroups.by("system"), "system"),

@@ -5,10 +5,25 @@ import streamlit as st
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.prose import wording
-from analysis.prose.decisions import about_judges, about_misplaced, about_routing, leader
+from analysis.prose.decisions import (
+    about_judges,
+    about_misplaced,
+    about_probes,
+    about_routing,
+    leader,
+)
 
 
-def judges(session: Session) -> None:
+def choose(session: Session) -> None:
+    _judges(session)
+    how = "It is asked again about answers: unchanged, said twice, and reformatted."
+    blocks.section("Is it stable?", how)
+    if blocks.available(session, "probes"):
+        blocks.sentences(about_probes(session.audit))
+        blocks.chart(session, "probes")
+
+
+def _judges(session: Session) -> None:
     """Which judge is best, where is it biased, and which answers can it take alone?"""
     if not blocks.available(session, "judges"):
         return
