@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import pandas as pd
 
@@ -86,15 +86,15 @@ def follow_rule(study: Study) -> None:
 
 
 def with_looks(
-    work: Callable[Concatenate[Study, Arguments], Result],
+    work: Callable[Concatenate[Study, Arguments], Result], **more: Any
 ) -> Callable[Concatenate[Study, Arguments], Result]:
     """A function that may change a study's labels, followed by the looks that are then due."""
 
     @wraps(work)
     def looking(study: Study, *given: Arguments.args, **named: Arguments.kwargs) -> Result:
-        result = work(study, *given, **named)
+        result = work(study, *given, **more | named)
         if not named.get("dry_run"):
             follow_rule(study)
         return result
 
-    return looking
+    return cast("Callable[Concatenate[Study, Arguments], Result]", looking)

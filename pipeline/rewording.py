@@ -61,7 +61,7 @@ def reworded(case: Case, change: Callable[[str], str], field: str, *, steps: boo
 def _changed(content: Content, change: Callable[[str], str]) -> Content:
     if is_chat(content):
         return [
-            {**each, "content": change(each["content"])} if each["role"] == "assistant" else each
+            each | {"content": change(each["content"])} if each["role"] == "assistant" else each
             for each in content
         ]
     return change(content) if isinstance(content, str) else content

@@ -164,7 +164,11 @@ def test_the_walk_throughs_for_steps_and_claims(cli, desk, data_dir, monkeypatch
 def test_the_commands_for_choosing(cli, desk):
     cli("import", "mine", "answers.csv", "--verdicts", "gpt4,davinci")
     cli("annotate", "import", "mine", "labels.csv")
-    report, _ = (cli(*words).stdout for words in commands("choosing.md"))
+    first, second, *further = commands("choosing.md")
+    report, _ = (cli(*words).stdout for words in (first, second))
+    for words in further:  # ROUGE can be asked again, and doubling an answer does not help there.
+        probing = "probe" in " ".join(words)
+        cli(*(word.replace("gpt4", "rouge") if probing else word for word in words))
     assert "gpt4 can take the surest 100%" in " ".join(report.split())
     assert len(pd.read_csv("to-check.csv")) == 3  # Those that it gave no verdict on.
 
