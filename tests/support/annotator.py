@@ -33,7 +33,7 @@ class AtScreen:
     def sees_answer(self, text):
         self.sees(text, ".sides")
         # The editor ignores a key until it is done with the last answer.
-        self.page.wait_for_function("() => !Htx.isLoading && !Htx.isSubmitting")
+        self.page.wait_for_function("() => window.Htx && !Htx.isLoading && !Htx.isSubmitting")
 
     def answer_shown(self):
         """Its words, if any. A wait outlasts the reload by which a finished page gets new work."""

@@ -81,7 +81,8 @@ def test_the_example_opens_on_loopback_with_no_request_elsewhere(site, page, nq3
     assert b"validity," in downloaded(page, "CSV")
     for title in menu(page):
         go_to(page, title)
-        page.locator(".answer" if title == "Mistakes" else "svg.marks").first.wait_for()
+        drawn = {"Mistakes": ".answer", "Notes": "text=There is no note"}.get(title, "svg.marks")
+        page.locator(drawn).first.wait_for()
     assert errors == []
     assert [each for each in requests if not each.startswith((url, "data:", "blob:"))] == []
 
@@ -111,11 +112,11 @@ def test_mistakes_are_read_beside_their_list_and_saved_in_one_file(site, page):
 
 def test_a_long_answer_is_in_no_box_of_its_own_and_next_opens_at_the_top(site, page):
     folder, url, _ = site
-    with Study.open(folder / "long", create=True) as study:
+    with Study.open(folder / "passages", create=True) as study:
         study.set_task(tasks.TASKS["faithfulness"])
         long = {"context": ["fact\n" * 200, "last passage"]}
         study.answers.add([replace(tasks.answer("faithfulness", n), fields=long) for n in (0, 1)])
-    page.goto(f"{url}/answers?study=long")
+    page.goto(f"{url}/answers?study=passages")
     settled(page, "Mistakes")
     page.get_by_text("last passage").scroll_into_view_if_needed()
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollTop") > 3000

@@ -20,8 +20,8 @@ from tests.support.stages import STAGES
 SLIPS = re.compile(r"\b(nan|NaN|None)\b(?! has)|-0\.0+\b|(?<![\d,.])1 (answers|labels|pairs)\b")
 
 
-def every_page(folder):
-    dashboard = Dashboard(folder)
+def every_page(folder, **address):
+    dashboard = Dashboard(folder, **address)
     for path in dashboard.menu:
         app = dashboard.open(path).app
         assert app.title[0].value == PAGES[path].title
@@ -47,6 +47,14 @@ def test_every_page_speaks_in_the_tasks_own_words(study, kind):
     for dashboard in every_page(study.folder):
         assert "hallucinat" not in dashboard.text.lower()
     assert not {"abstention", "detectors", "waves", "revisions"} & set(dashboard.menu)
+
+
+@pytest.mark.parametrize("level", ["unit", "answer"])
+def test_every_page_shows_either_level(cli, data_dir, tmp_path, level):
+    cli("example", "devai", tmp_path / "devai", "--from", data_dir / "devai")
+    said = {x.app.title[0].value: x.tables for x in every_page(tmp_path / "devai", level=level)}
+    assert "aaaj" in said["Overview"]
+    assert ("open-unit" in said["Mistakes"]) == (level == "unit")
 
 
 def test_waves_and_revisions_get_their_pages_and_the_usual_system_no_name(study):

@@ -95,6 +95,7 @@ def test_an_open_page_shows_the_new_rubric_with_the_new_tasks(served, cli, tmp_p
         cli("task", served.folder, "--rubric", rubric)
         annotate.push(served)
         ada.sees("Would you send it as it is?")
+        page.wait_for_timeout(3500)  # A page that loaded during the push loads once more.
         ada.sees_answer("Txet")
         ada.submit("2")
     annotate.pull(served)
