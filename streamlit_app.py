@@ -2,7 +2,7 @@
 
 import sys
 
-import annotate
 from analysis.dashboard.app import main
+from labelaudit import annotate
 
 main(sys.argv[1:], annotate)

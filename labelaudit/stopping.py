@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import pandas as pd
 
@@ -13,8 +13,7 @@ from study import Study, UserError, log, team
 from study.consensus import preferred_source
 from study.design.stopping import Rule, look_sizes
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Work = TypeVar("Work", bound=Callable[..., Any])
 
 
 def draw_until(study: Study, n: int, until: Sequence[str] = (), **settings: Any) -> pd.DataFrame:
@@ -85,16 +84,14 @@ def follow_rule(study: Study) -> None:
             log.warning(f"Tell the annotators with `labelaudit annotate push`. {error}")
 
 
-def with_looks(
-    work: Callable[Concatenate[Study, Arguments], Result], **more: Any
-) -> Callable[Concatenate[Study, Arguments], Result]:
+def with_looks(work: Work, **more: Any) -> Work:
     """A function that may change a study's labels, followed by the looks that are then due."""
 
     @wraps(work)
-    def looking(study: Study, *given: Arguments.args, **named: Arguments.kwargs) -> Result:
+    def looking(study: Study, *given: Any, **named: Any) -> Any:
         result = work(study, *given, **more | named)
         if not named.get("dry_run"):
             follow_rule(study)
         return result
 
-    return cast("Callable[Concatenate[Study, Arguments], Result]", looking)
+    return cast("Work", looking)
