@@ -180,8 +180,10 @@ def headline_figures(audit):
 def check_dashboard(folder, audit, monkeypatch):
     options = audit.context.options
     # The pages get the tables that are computed already, where they ask for these very options.
-    ready = {replace(options, criterion=x.context.criterion.name): x for x in audit.parts}
-    ready[options] = audit
+    ready = {x.context.options: x for x in audit.levels}
+    of_answers = (x for x in audit.parts if x.context.level == "answer")
+    ready |= {replace(x.context.options, level=None): x for x in of_answers}
+    ready[replace(options, criterion=None, level=None)] = audit
     monkeypatch.setattr(
         "analysis.dashboard.session.Audit", lambda data, x: ready.get(x) or Audit(data, x)
     )
