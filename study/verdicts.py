@@ -221,10 +221,11 @@ class Verdicts(StudyPart):
             columns += ["reason", "reply"]
         if task.paired:
             columns += ["in_order", "reversed"]
+        place = ", (SELECT place FROM unit u WHERE (u.answer, u.unit_id) = (v.answer, v.unit_id))"
         table = self._database.table(
             f"SELECT a.id, l.name AS labeler, {', '.join([*columns, *task.keys])} FROM verdict v "
             "JOIN labeler l ON l.key = v.labeler JOIN answer a ON a.key = v.answer "
-            "WHERE v.draw = 0 ORDER BY v.labeler, v.criterion, v.answer"
+            f"WHERE v.draw = 0 ORDER BY v.labeler, v.criterion, v.answer{place * bool(task.units)}"
         )
         return task.with_criteria(table) if "criterion" in table else table
 
