@@ -9,7 +9,7 @@ import pytest
 import labelaudit
 from analysis.estimators import Column, Evidence, infer, mean
 from analysis.estimators.forecast import normal_looks
-from annotate.sampling import draw_sample
+from analysis.estimators.reweighting import Reweighting
 from labelaudit.stopping import draw_until, take_looks
 from study import Study, team
 from study.design.stopping import TAILS
@@ -31,8 +31,9 @@ EASY, HOPELESS = "judge.kappa>=0.3", "judge.kappa>=0.97"
 
 
 @pytest.fixture
-def truth(study):
-    """The judge's kappa is about 0.8."""
+def truth(study, monkeypatch):
+    """The judge's kappa is about 0.8. Few replicates keep the looks quick."""
+    monkeypatch.setattr(Reweighting, "USUAL", 200)
     return population(study)
 
 
@@ -118,8 +119,9 @@ def test_one_failure_ends_it_and_all_must_pass(study, label, cli):
 
 
 def test_a_plain_interval_does_not_pass_what_the_rule_left_undecided(study, truth, label):
+    """The bar lies just under the 95% interval."""
     with study.trial():
-        draw_sample(study, 200, seed=1)
+        draw_until(study, 200, [HOPELESS], seed=1)
         add_labels(study, ada=only(truth, study.sample.drawn()["id"]))
         bar = require(audit(study), EASY).row["low"] - 0.002
     draw_until(study, 200, [f"judge.kappa>={bar:.4f}"], seed=1)
@@ -213,7 +215,8 @@ def test_a_bad_test_draws_nothing(study, truth, cli, test, said):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_of_task_can_stop(tmp_path, kind):
+def test_every_kind_of_task_can_stop(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(Reweighting, "USUAL", 100)
     with Study.open(Combinations(tmp_path)[kind, "no labels"]) as study:
         metric = "weighted_kappa" if study.task.criterion().scale.numeric else "kappa"
         test = f"judge.{metric}>=0.05"
