@@ -22,7 +22,7 @@ from analysis.tables.summary import merged, summary
 from study import NO_JUDGE, Design, Level, Study, UserError, count
 from study.design.frame import Frame
 from study.design.roles import choose_design, next_design
-from study.design.stopping import Rule
+from study.design.stopping import StoppingRule
 
 _HOLDING = {"questions": "for new questions like these", "answers": "for these answers alone"}
 _SIMULATED_KEYS = ("design", "labeler", "baseline", "table", "class", "metric")
@@ -68,7 +68,7 @@ def plan_study(
     tests = read_tests(until or (rule.tests if rule else ()), Audit(data))
     data = data.on(criterion or (data.design or Design()).criterion, level)
     context = Context(data, Options(describe=describe))
-    ruled = settings | ({"until": Rule(until, ())} if until and not data.design else {})
+    ruled = settings | ({"until": StoppingRule(until, ())} if until and not data.design else {})
     plan = Plan(context, _planned_frame(context.of_answers, wave, ruled), annotators, seconds)
     gaps = Gaps(plan, difference)
     if metric and (asked := gaps.named(metric)):
@@ -192,7 +192,9 @@ def simulate_study(
         design = _design(whole, judge=judge, against=against, disagreement_share=share, **settings)
         if until:
             audit = Audit(_to_simulate(stored, design.baseline or NO_JUDGE), options)
-            return _stopping(audit, until, replace(design, until=Rule(until, ())), scenario, draws)
+            return _stopping(
+                audit, until, replace(design, until=StoppingRule(until, ())), scenario, draws
+            )
         context = replace(whole, data=_to_simulate(data, design.baseline or NO_JUDGE))
         tables.append(simulation_tables(context, design, scenario, draws, seed))
     joined = [Table.joined(same) for same in zip(*tables, strict=True)]

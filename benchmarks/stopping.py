@@ -14,7 +14,7 @@ from analysis.conclusions.stopping import read_tests
 from analysis.planning.simulation import Scenario
 from benchmarks.labelled_data import nq301
 from study import Design
-from study.design.stopping import Rule, look_sizes
+from study.design.stopping import StoppingRule, look_sizes
 
 
 def main() -> None:
@@ -27,7 +27,7 @@ def main() -> None:
     [kappa] = audit.rows("validity", labeler="gpt4", metric="kappa")
     for margin in map(float, arguments.margins.split(",")):
         tests = read_tests([f"gpt4.kappa>={kappa['estimate'] - margin:.6f}"], audit)
-        design = Design(judge="gpt4", until=Rule([tests[0].text], look_sizes(400)))
+        design = Design(judge="gpt4", until=StoppingRule([tests[0].text], look_sizes(400)))
         scenario = Scenario(400, questions=questions)
         rows = simulated_stops(audit, tests, design, scenario, arguments.draws)
         passes, fails, labels = (each["estimate"] for each in rows)

@@ -11,7 +11,7 @@ import annotate
 from annotate.sampling import draw_sample
 from study import Study, UserError, log, team
 from study.consensus import preferred_source
-from study.design.stopping import Rule, look_sizes
+from study.design.stopping import StoppingRule, look_sizes
 
 Work = TypeVar("Work", bound=Callable[..., Any])
 
@@ -24,7 +24,7 @@ def draw_until(study: Study, n: int, until: Sequence[str] = (), **settings: Any)
     from analysis.conclusions.stopping import read_tests
     from analysis.evidence import StudyData
 
-    rule = Rule(list(dict.fromkeys(until)), look_sizes(n))
+    rule = StoppingRule(list(dict.fromkeys(until)), look_sizes(n))
     with study.transaction():
         cells = draw_sample(study, n, until=rule, **settings)
         read_tests(until, Audit(StudyData.read(study)))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from study.design.cells import Cell
-from study.design.stopping import Rule
+from study.design.stopping import StoppingRule
 from study.design.votes import VOTE_PLANS, Votes
 from study.errors import UserError
 from study.messages import Content, transcript
@@ -264,7 +264,7 @@ class Design:
     """The share of each cell's sample that goes to every annotator all the same."""
     later: Sequence[Wave] = ()
     """The waves after the first."""
-    until: Rule | None = None
+    until: StoppingRule | None = None
 
     @property
     def waves(self) -> list[Wave]:

@@ -12,7 +12,7 @@ from study.database import ANSWER_KEY, StudyPart, to_json
 from study.design.cells import Cell
 from study.design.cutting import declared_cells
 from study.design.frame import SAMPLE_COLUMNS, Frame
-from study.design.stopping import Look, Rule
+from study.design.stopping import Look, StoppingRule
 from study.records import Design, Wave
 from study.task import QA
 
@@ -32,7 +32,9 @@ class Sample(StudyPart):
         fields["cells"] = tuple(cells) or declared_cells(QA)
         fields["later"] = tuple(Wave(**each) for each in fields.get("later", ()))
         if rule := fields.get("until"):
-            fields["until"] = Rule(**rule | {"looks": [Look(**each) for each in rule["looks"]]})
+            fields["until"] = StoppingRule(
+                **rule | {"looks": [Look(**each) for each in rule["looks"]]}
+            )
         return Design(**fields)
 
     def freeze(self, design: Design, frame: Iterable[tuple[int, int, int]]) -> None:

@@ -6,7 +6,7 @@ from analysis.audit import Audit
 from analysis.conclusions.requirements import Requirement, Ruling
 from analysis.evidence import Options, StudyData
 from study import Source, UserError, log
-from study.design.stopping import TAILS, Look, Rule, together
+from study.design.stopping import TAILS, Look, StoppingRule, together
 
 _STORED = ("estimate", "low", "high", "criterion", "level")
 
@@ -29,7 +29,7 @@ def read_tests(tests: Sequence[str], audit: Audit) -> list[Requirement]:
     return found
 
 
-def looks_so_far(data: StudyData, rule: Rule, source: Source, finished: int) -> list[Look]:
+def looks_so_far(data: StudyData, rule: StoppingRule, source: Source, finished: int) -> list[Look]:
     """A source's stored looks, and those that are due once the first `finished` answers are done.
 
     The look that ended the rule is taken again, and gives way if a correction has overturned it.
@@ -46,7 +46,7 @@ def looks_so_far(data: StudyData, rule: Rule, source: Source, finished: int) -> 
             return looks
 
 
-def _look(data: StudyData, rule: Rule, source: Source, at: int) -> Look | None:
+def _look(data: StudyData, rule: StoppingRule, source: Source, at: int) -> Look | None:
     """None while its evidence is not fit."""
     audit = Audit(data.at_look(TAILS[at], rule.sizes[at]), Options(source=source))
     rulings = [each.measure(audit) for each in read_tests(rule.tests, audit)]

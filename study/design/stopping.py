@@ -44,7 +44,7 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Rule:
+class StoppingRule:
     tests: Sequence[str]
     sizes: Sequence[int]
     """The answers at each look."""
