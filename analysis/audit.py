@@ -11,7 +11,7 @@ from analysis.registry import TABLES, build_table, headline_names
 from analysis.tables import VERSIONS, Row, summary
 from analysis.tables.phrases import with_path
 from analysis.tables.table import STAMPS, Table
-from study import Study, UserError
+from study import Study, UserError, listed
 
 _FEATURED, _MOST_JUDGES = 4, 10
 
@@ -55,7 +55,10 @@ class Audit:
             ("--family", "system", chain(*options.families.values()), systems),
         ):
             if unknown := set(named) - set(known):
-                raise UserError(f"{flag} takes a {noun} of the study, not '{min(unknown)}'.")
+                raise UserError(
+                    f"{flag} takes a {noun} of the study, not '{min(unknown)}'. "
+                    f"It has {listed(known or ['none'], most=30)}."
+                )
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], options: Options | None = None) -> "Audit":

@@ -40,13 +40,23 @@ class Labelled:
                 self._refuse_others(study)
             yield study
 
+    def read(self, study: Study) -> StudyData:
+        """The study as arrays, with the stated judge as the one under audit."""
+        data, judge = StudyData.read(study), self.stated.get("judge")
+        if judge not in (None, *data.labelers):
+            raise UserError(f"--judge takes one of {', '.join(data.labelers)}, not '{judge}'.")
+        return replace(data, judge=judge) if judge else data
+
     def _fill(self, study: Study) -> None:
         words = {str(value): str(meaning) for value, meaning in self.options.mapping.items()}
         options = replace(self.options, mapping=words, dry_run=False)
         labels = import_answers(study, self.data, options, labels=self.labels, guess=True).labels
         if labels:
             given = as_label_file(study, "The table", list(labels), self.stated.get("source"))
-            import_labels(study, given, **self.stated)
+            stated = dict(self.stated)
+            if not stated.get("drawn"):
+                stated.pop("judge", None)
+            import_labels(study, given, **stated)
         elif self.stated.get("drawn"):
             raise UserError("--drawn describes labelled answers, and there are none.")
 
@@ -95,7 +105,7 @@ def check(
     stated = {"drawn": drawn, "judge": judge, "roles": roles, "source": source}
     table = Labelled(data, ImportOptions(verdicts=verdicts, **reading), items(labels), stated)
     with in_python(), collector_paused(), table.study(study) as filled:
-        return Tables(Audit(StudyData.read(filled), Options(source=source, **choices)))
+        return Tables(Audit(table.read(filled), Options(source=source, **choices)))
 
 
 def _taken(options: Mapping[str, Any], kind: type) -> dict[str, Any]:

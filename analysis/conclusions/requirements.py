@@ -56,6 +56,11 @@ class Requirement:
         """The end of the interval that must clear the bar."""
         return "low" if self.sign.startswith(">") else "high"
 
+    @property
+    def limits_a_size(self) -> bool:
+        """Whether it caps a leaning, which a large one the other way must not pass."""
+        return self.bound == "high" and self.bar > 0 and self.targets[0].is_a_leaning
+
     def passes(self, value: float) -> bool:
         return bool(_TESTS[self.sign](value, self.bar))
 
@@ -109,6 +114,7 @@ class Requirement:
             if not found:
                 why = _NEEDS.get(target.metric) if part.table(target.table).rows else None
                 return Ruling(self, missing=why or part.table(target.table).why_empty)
+            found = list(map(_sized, found)) if self.limits_a_size else found
             rows += [row | {"criterion": target.criterion, "level": target.level} for row in found]
         worst = (min if self.bound == "low" else max)(rows, key=lambda row: row[self.bound])
         outcome = together([self.outcome(row["low"], row["high"]) for row in rows])
@@ -147,6 +153,12 @@ class Ruling:
         return self.outcome == "passes"
 
 
+def _sized(row: Row) -> Row:
+    """A row with the interval of its figure's distance from zero."""
+    low, high = row["low"], row["high"]
+    return row | {"low": max(low, -high, 0.0), "high": max(high, -low)}
+
+
 def _part(target: Target, audit: Audit) -> Audit:
     parts = {(x.context.criterion.name, x.context.level): x for x in audit.levels}
     return parts[target.criterion, target.level]
@@ -173,11 +185,13 @@ def _gaps(target: Target, audit: Audit) -> list[Gap]:
 def _unknown(name: str, audit: Audit) -> UserError:
     written = (each for part in audit.parts for each, _ in figures(part.context))
     metrics = dict.fromkeys(each.rpartition(".")[2] for each in written)
+    systems = audit.parts[0].context.data.contestants[0]
     later = " Answers join a group once they are in a wave."
     return UserError(
         f"--require knows no figure '{name}'. It takes LABELER.METRIC, LABELER-OTHER.METRIC, "
         "GROUP.METRIC, GROUP-OTHER.METRIC or a METRIC of the population or the annotators, and a "
         "criterion, a level or a class may stand before METRIC. "
         f"Labelers: {', '.join(audit.labelers) or 'none'}. Metrics: {', '.join(metrics)}."
+        + (f" Systems: {', '.join(systems)}." if systems else "")
         + (later if audit.summary["outside_frame"] else "")
     )

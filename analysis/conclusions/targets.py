@@ -59,6 +59,11 @@ class Target:
         return self.table in ("population", "classes")
 
     @property
+    def is_a_leaning(self) -> bool:
+        """Whether it is a fault on either side of zero."""
+        return self.table == "bias" or (self.table, self.metric) == ("probes", "shift")
+
+    @property
     def at_any_level(self) -> bool:
         """Whether it rests on labels, and its bounds can be had at a stopping rule's levels."""
         return self.of_population or self.table.startswith(("validity", "agreement", "human_level"))

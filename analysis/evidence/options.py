@@ -1,16 +1,21 @@
 """The reader's choices."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import get_args
+
+import numpy as np
 
 from analysis.estimators import Describes
 from analysis.estimators.abstention import Reward
 from analysis.evidence.groups import ALL
 from study import SOURCES, Level, Source, UserError
 from study.consensus import REFUSAL_POLICIES, Refusals
+
+ByName = Sequence[str] | Mapping[str, str | Sequence[object]]
 
 
 @dataclass(frozen=True)
@@ -36,9 +41,9 @@ class Options:
     """Whether intervals hold for new questions like these, or for this study's answers alone."""
     level: Level | None = None
     """Whether figures count units or answers. By default there are rows for both."""
-    price: Sequence[str] = ()
+    price: ByName = ()
     """Each as `NAME=IN,OUT`: what a million of a judge's prompt and reply tokens cost."""
-    family: Sequence[str] = ()
+    family: ByName = ()
     """Each as `JUDGE=SYSTEM,..`: the systems that are related to a judge."""
     max_error: float | None = None
     """The share of wrong verdicts that is allowed where no person checks the judge."""
@@ -47,7 +52,7 @@ class Options:
     def prices(self) -> dict[str, tuple[float, ...]]:
         found = {}
         for name, texts in _by_name(self.price, "--price", "NAME=IN,OUT").items():
-            if len(texts) != 2 or not all(re.fullmatch(r"\d*\.?\d+", each) for each in texts):
+            if len(texts) != 2 or not all(re.fullmatch(r"\d*\.?\d+(e-\d+)?", x) for x in texts):
                 raise UserError(f"--price takes two numbers for {name}, as in {name}=2.5,10.")
             found[name] = tuple(map(float, texts))
         return found
@@ -66,10 +71,11 @@ class Options:
             raise UserError(f"--level takes unit or answer, not '{self.level}'.")
         if self.source not in (None, *SOURCES):
             raise UserError(f"--source takes one of {', '.join(SOURCES)}, not '{self.source}'.")
-        if not 0 <= self.epsilon < 1:
-            raise UserError(f"--epsilon takes a number from 0 to below 1, not {self.epsilon}.")
-        if self.max_error is not None and not 0 < self.max_error < 1:
-            raise UserError(f"--max-error takes a share such as 0.1, not {self.max_error:g}.")
+        if not (isinstance(self.epsilon, Real) and 0 <= self.epsilon < 1):
+            raise UserError(f"--epsilon takes a number from 0 to below 1, not {self.epsilon!r}.")
+        limit = self.max_error
+        if limit is not None and not (isinstance(limit, Real) and 0 < limit < 1):
+            raise UserError(f"--max-error takes a share such as 0.1, not {limit!r}.")
         for rule in self.rewards:
             try:
                 Reward.parse(rule)
@@ -80,11 +86,13 @@ class Options:
                 ) from None
 
 
-def _by_name(given: Sequence[str], flag: str, form: str) -> dict[str, list[str]]:
+def _by_name(given: ByName, flag: str, form: str) -> dict[str, list[str]]:
     """
     >>> _by_name(["a=x, y", "b=z,a=w"], "", "")
     {'a': ['x', 'y', 'w'], 'b': ['z']}
     """
+    if isinstance(given, Mapping):
+        return {name: np.array(each, str, ndmin=1).tolist() for name, each in given.items()}
     found: dict[str, list[str]] = {}
     for text in [given] if isinstance(given, str) else given:
         name = ""

@@ -67,7 +67,13 @@ def about_routing(audit: Audit) -> Iterator[str]:
     else:
         high = rows[0]["high"]
         why = joined(rows[0]["notes"]) if high is None else f"it may err on {percent(high)}"
-        yield f"{said} can take none of the {items}: on its surest half, {why}."
+        said += f" can take none of the {items}: on its surest half, {why}."
+        if known(rows[-1:]) and rows[-1]["high"] <= limit:
+            said += (
+                f" On all of them it errs on {ranged(rows[-1], percent)}, but the test starts "
+                "from the surest half, which has fewer labels and may be no easier."
+            )
+        yield said
 
 
 def about_probes(audit: Audit) -> Iterator[str]:

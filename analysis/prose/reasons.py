@@ -17,7 +17,7 @@ TITLES = {
     "usable": "Usable",
     "reliable": "Reliable",
 }
-_AGAINST_CHANCE = {-1: ", and worse than chance", 0: ", and no better than chance"}
+_AGAINST_CHANCE = {-1: ", and worse than chance", 0: ", and may be no better than chance"}
 _BESIDE_A_PERSON = {
     "as good": "it is as good as {}",
     "worse": "it is not as good as {}",
@@ -178,5 +178,7 @@ def ruling(found: Ruling, audit: Audit) -> str:
         notes.append("some answers lack votes that could overturn their majority")
     if audit.summary["outside_frame"] and not requirement.targets[0].groups:
         notes.append("the answers that came after the draw are left out")
+    if requirement.limits_a_size:
+        notes.insert(0, "of its size, whichever way it leans")
     said += f": the interval's {requirement.bound} bound is {row[requirement.bound]:z.4f}"
     return audit.with_path(said + (f" ({joined(notes)})." if notes else "."))

@@ -116,7 +116,9 @@ def _sides(context: Context, labeler: str) -> dict[str, Floats]:
             own, other = (answers[side].isin(family) for side in SIDES)
             found["self"] = (own & ~other, other & ~own)
     elif inside.any():
-        short, long = np.quantile(words[inside], [1 / 3, 2 / 3], method="nearest")
+        # Thirds across data sets would compare the data sets, where their lengths differ.
+        counted = answers["words"].where(inside).groupby(answers["dataset"], observed=True)
+        short, long = (counted.transform("quantile", x / 3, "nearest").to_numpy() for x in (1, 2))
         found["length"] = ((words >= long) & (words > short), words <= short)
         if family:
             found["self"] = (answers["system"].isin(family), ~answers["system"].isin(family))

@@ -12,6 +12,7 @@ from analysis.tables.table import STAMPS
 from study import count, listed
 
 _OUT_OF_ORDER = 0.2
+_ENOUGH_TO_VARY = 50
 
 
 def summary(context: Context) -> dict[str, Any]:
@@ -194,6 +195,13 @@ def _about_answers(context: Context, facts: dict[str, Any]) -> Iterator[str]:
         )
     if facts["truncated"]:
         yield f"The token limit cut off {count(facts['truncated'], 'answer')}."
+    judge, gold = context.roles.judge, context.gold
+    codes = context.data.verdicts[judge][gold.population] if judge else np.empty(0)
+    if len(codes := codes[codes >= 0]) >= _ENOUGH_TO_VARY and np.ptp(codes) == 0:
+        yield (
+            f"{judge} gives one verdict to all {count(len(codes), context.level)}. Check its "
+            "column, its threshold or its prompt."
+        )
     context = context.of_answers
     in_frame = context.data.answers["in_frame"].to_numpy() & context.whole.members
     for detector, every in context.data.undefined_scores.items():

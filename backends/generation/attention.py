@@ -110,7 +110,7 @@ def _attend(
         scores[..., seen:] += _mask(step.positions[block.rows], columns, sliding_window or end)
         weights = scores.softmax(-1, dtype=torch.float32).to(query.dtype)
         widths = [each.shape[2] for each in shared]
-        *of_shared, of_path = weights.split([*widths, block.paths.shape[1]], dim=-1)
+        *of_shared, of_path = weights.split_with_sizes([*widths, block.paths.shape[1]], dim=-1)
         output = of_path @ path_values
         for part, (_, values) in zip(of_shared, shared, strict=True):
             output += (part.flatten(1, 2) @ values).view_as(own)

@@ -64,7 +64,7 @@ def label_flags(
     drawn: Literal["uniform", "stratified"] | None = option(
         "The labelled answers were picked at random: overall, or within cells."
     ),
-    judge: str | None = option("The judge that made those cells."),
+    judge: str | None = option("The primary judge, whose verdicts made any such cells."),
     again: bool = switch("Let a file imported before override later edits.", "--again"),
     relabelled: bool = switch(
         "The labels were given after the last change of a text or the task.", "--relabelled"

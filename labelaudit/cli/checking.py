@@ -45,7 +45,6 @@ def check(
     flags: dict[str, Any],
 ) -> None:
     """Report on one file that has a judge's verdicts and people's labels."""
-    from analysis.evidence import StudyData
     from labelaudit.checking import Labelled
     from pipeline.importing.guessing import TaskNeeded
 
@@ -55,7 +54,7 @@ def check(
         with ExitStack() as stack:
             with _out_of_sight("scipy.stats", "scipy.sparse", "sklearn"):
                 study = stack.enter_context(table.study(folder))
-            met, audit = print_report(StudyData.read(study), flags)
+            met, audit = print_report(table.read(study), flags)
     except TaskNeeded as error:
         raise error.worded(lambda x: shlex.join(["labelaudit", *typed, *_flags(x)])) from None
     if any(part.summary["basis"] == "unstated" for part in audit.parts):

@@ -149,7 +149,8 @@ class RowReader:
     def warn(self) -> None:
         name, unit = self._table.name, self._table.unit
         for oddity, rows in self._oddities.items():
-            more = f" and {len(rows) - 1:,} more have" if len(rows) > 1 else " has"
+            others = len(set(rows)) - 1
+            more = f" and {others:,} more have" if others else " has"
             log.warning(f"{name}: {unit} {rows[0]}{more} {oddity}.")
 
     def _to_grade(self, rows: Rows, role: str, systems: Sequence[str]) -> list[Content]:

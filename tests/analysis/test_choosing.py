@@ -134,6 +134,35 @@ def test_llmbars_leanings_to_length(study, data_dir):
     assert not require(found, "chatgpt.bias.length<=0.1").met
 
 
+def test_a_cap_on_a_bias_holds_either_way(study):
+    rng = np.random.default_rng(0)
+    words, good = rng.integers(1, 90, 600), rng.random(600) < 0.6
+    rows = {
+        "answer": ["word " * each for each in words],
+        "curt": np.where(good & (words < 60), "pass", "fail"),
+        "label": np.where(good, "pass", "fail"),
+    }
+    build(study, rows, task="pass-fail", verdicts=["curt"])
+    found = audit(study)
+    assert figure(found, "bias", "length", labeler="curt")["high"] < -0.4
+    tests = {"<=0.05": False, "<=0.9": True, "<=0": True, ">=-0.05": False}
+    assert {x: require(found, f"curt.length{x}").met for x in tests} == tests
+
+
+def test_a_judge_that_is_kinder_on_one_data_set_has_no_bias_to_its_length(study):
+    rng, long = np.random.default_rng(0), np.arange(1200) < 600
+    good = rng.random(1200) < 0.5
+    rows = {
+        "answer": ["word " * each for each in rng.integers(1, 20, 1200) + 50 * long],
+        "dataset": np.where(long, "essays", "notes"),
+        "j": np.where(good | (long & (rng.random(1200) < 0.8)), "pass", "fail"),
+        "label": np.where(good, "pass", "fail"),
+    }
+    build(study, rows, task="pass-fail", verdicts=["j"])
+    row = figure(audit(study), "bias", "length", labeler="j")
+    assert row["low"] < 0 < row["high"] < 0.15
+
+
 @pytest.mark.parametrize("scale", [None, "1..5"])
 def test_a_planted_liking_is_found_and_noise_is_not_taken_for_one(study, scale):
     """Long answers really are better, and the errors of `noisy` do not depend on length."""

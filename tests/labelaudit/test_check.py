@@ -274,3 +274,22 @@ def test_a_notebook_shows_conclusion_table_and_chart_with_names_as_text(frame):
     assert page.count("<img") == 1
     assert "mathjax_ignore" in page
     assert repr(tables) == tables.report()
+
+
+def test_judge_chooses_the_one_under_audit(frame):
+    options = {"verdicts": ["judge", "other"], "labels": "human"}
+    tables = labelaudit.check(frame.assign(other="pass"), judge="other", **options)
+    assert "other gives one verdict to all 120 answers" in tables.report()
+    assert json.loads(tables.report("json"))["conclusions"][0]["labeler"] == "other"
+    with pytest.raises(labelaudit.UserError, match="one of judge, other, not 'nobody'"):
+        labelaudit.check(frame.assign(other="pass"), judge="nobody", **options)
+
+
+def test_choices_take_pythons_own_forms(frame):
+    rows = frame.assign(system=["mine", "theirs"] * 60)
+    options = {"verdicts": "judge", "labels": "human"}
+    tables = labelaudit.check(rows, price={"judge": (2.5, 10)}, family={"judge": "mine"}, **options)
+    assert "self" in set(tables["bias"]["metric"])
+    assert "cost" in set(tables["judges"]["metric"])
+    with pytest.raises(labelaudit.UserError, match="--max-error takes a share"):
+        labelaudit.check(rows, max_error="0.2", **options)
