@@ -19,7 +19,7 @@ from study import Role, Source, Study, UserError
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledTable:
     """A table, how to read it, and its columns of `labels`."""
 
     data: Data
@@ -103,7 +103,7 @@ def check(
             f"{', '.join(each.name for each in (*fields(ImportOptions), *fields(Options)))}."
         )
     stated = {"drawn": drawn, "judge": judge, "roles": roles, "source": source}
-    table = Labelled(data, ImportOptions(verdicts=verdicts, **reading), items(labels), stated)
+    table = LabelledTable(data, ImportOptions(verdicts=verdicts, **reading), items(labels), stated)
     with in_python(), collector_paused(), table.study(study) as filled:
         return Tables(Audit(table.read(filled), Options(source=source, **choices)))
 

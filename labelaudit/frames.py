@@ -14,7 +14,7 @@ from analysis.estimators import Describes, Ints
 from analysis.evidence import Options, StudyData
 from annotate.sampling import draw_sample, store_sample
 from labelaudit.api import Tables
-from labelaudit.checking import Labelled, in_python
+from labelaudit.checking import LabelledTable, in_python
 from pipeline.importing import ImportOptions
 from pipeline.importing.options import items
 from pipeline.importing.tasks import describes_a_task
@@ -120,7 +120,7 @@ def _study_of(
         kept = frame.filter(dict.fromkeys(["id", "system", "dataset", *judges, *labels]))
         frame = kept.assign(question_id=asked, answer=frame.get("answer", ""))
         options = replace(options, task=_WITHOUT_TEXTS, verdicts=judges)
-    with in_python(), Labelled(frame, options, labels, stated).study() as study:
+    with in_python(), LabelledTable(frame, options, labels, stated).study() as study:
         yield study
 
 

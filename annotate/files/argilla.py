@@ -11,7 +11,7 @@ from study.files import CellValue, FileRow, FileTable, column_key
 from study.files.values import unfolded
 
 _FLAT = (".responses", ".responses.users", ".responses.status")
-_Response = tuple[str, CellValue, CellValue, CellValue]
+_Submission = tuple[str, CellValue, CellValue, CellValue]
 """A question, the value given, the user and the status."""
 
 
@@ -49,7 +49,7 @@ def by_annotator(table: FileTable, task: Task, stated: bool) -> FileTable:
     return FileTable(table.name, header, lambda: iter(rows), table.unit)
 
 
-def _responses(row: FileRow, flat: list[str]) -> Iterator[_Response]:
+def _responses(row: FileRow, flat: list[str]) -> Iterator[_Submission]:
     """Those in flattened columns, under `responses`, or as in Argilla 1 in a question's column."""
     for question in flat:
         cells = (unfolded(row.get(question + suffix)) or [] for suffix in _FLAT)

@@ -103,7 +103,7 @@ def _task_versions(table: FileTable, layout: LabelLayout) -> set[int]:
     return {each for each in found if each is not None}
 
 
-class _Said(NamedTuple):
+class _Entry(NamedTuple):
     label: Value | None = None
     skipped: bool = False
     problem: str | None = None
@@ -135,7 +135,7 @@ class _LabelRows:
         note, first = self._text(row, "note"), labels[0]
         # In a wide table, a note on a row with no label is no one's.
         if note and not (said or first.annotator) and self._criterion(row, first) in self._words:
-            said = {first: _Said()}
+            said = {first: _Entry()}
         unit_id, shown = self._name(row, "unit_id"), self._fields.items()
         # An answer's texts need not be repeated in the row of each of its units.
         texts = {name: row.get(column) for name, column in shown if row.get(column) or not unit_id}
@@ -164,26 +164,26 @@ class _LabelRows:
                 place=column.place,
             )
 
-    def _said(self, row: FileRow, column: LabelColumn) -> _Said | None:
+    def _said(self, row: FileRow, column: LabelColumn) -> _Entry | None:
         """What one cell of labels says, or None if it was left blank."""
         criterion, cell = self._criterion(row, column), _text(row.get(column.name)).lower()
         if self._text(row, "outdated").lower() == "true":  # As in an exported history.
-            return _Said(problem=OUTDATED) if cell else None
+            return _Entry(problem=OUTDATED) if cell else None
         if criterion not in self._words:
-            return _Said(problem=UNKNOWN_CRITERION) if cell else None
+            return _Entry(problem=UNKNOWN_CRITERION) if cell else None
         vocabulary = self._words[criterion]
         if cell in SKIPS and not (cell in self._mapped or vocabulary.takes(cell)):
-            return _Said(skipped=True)
+            return _Entry(skipped=True)
         try:
             label = self._table.read(row, column.name, lambda cell: vocabulary(_choice(cell)))
         except UserError:
             if is_export(self._table):  # Nobody typed this, so there is no cell to correct.
-                return _Said(problem=UNKNOWN_CHOICE)
+                return _Entry(problem=UNKNOWN_CHOICE)
             raise
         if label is not None:
-            return _Said(label, problem=REJECTED if self._is_rejected(row) else None)
+            return _Entry(label, problem=REJECTED if self._is_rejected(row) else None)
         event = self._text(row, "event")  # As in an exported history.
-        return _Said(skipped=event == "skip") if event in ("skip", "retraction") else None
+        return _Entry(skipped=event == "skip") if event in ("skip", "retraction") else None
 
     def _is_rejected(self, row: FileRow) -> bool:
         marked = "AssignmentId" in row.cells and self._text(row, "rejection")

@@ -26,7 +26,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # The prefix keeps =1+1 text when someone edits the cell.
 _STYLE = {"text_wrap": True, "valign": "top", "quote_prefix": True}
 _MENU_LIMIT = 255  # The longest list, and the longest message, that a drop-down can hold.
-_Row = dict[str, str]
+_SheetRow = dict[str, str]
 """Cells by column. Of the label columns, it has those that are to be filled in."""
 
 
@@ -77,7 +77,7 @@ def write_sheets(
     return [Sheet(member.name, path, len(ids)) for path, (member, ids) in work.items()]
 
 
-def _rows(study: Study, name: str, asks: Mapping[str, list[Ask]]) -> Iterator[_Row]:
+def _rows(study: Study, name: str, asks: Mapping[str, list[Ask]]) -> Iterator[_SheetRow]:
     """A row for each answer, and below it one for each of its units that is asked about."""
     task, swapped, answers = study.task, study.answers.swapped(), study.answers.get(asks)
     for id_, item in screen.item_ids(study, asks).items():
@@ -126,7 +126,7 @@ def _write(study: Study, path: Path, name: str, asks: Mapping[str, list[Ask]]) -
 def write_workbook(
     path: Path,
     widths: dict[str, int],
-    rows: list[_Row],
+    rows: list[_SheetRow],
     menus: dict[str, list[str]],
     guidelines: str,
 ) -> None:

@@ -15,7 +15,7 @@ from annotate.label_studio.projects import Project, create_project, find_project
 from annotate.label_studio.pulling import Pulled, keep_unreported, store
 from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.access import Server, exclusive, open_server
-from annotate.server.client import Client, MissingError
+from annotate.server.client import MissingError
 from study import Ask, Study, UserError, pulls, team
 from study.team import Member, Queues
 
@@ -27,6 +27,7 @@ QUEUE_SECONDS = 600
 """How long one command waits for an import that the server has queued, as Enterprise does."""
 _IN_FLIGHT = "annotate.importing"
 _QUEUED = "annotate.queued"
+_DELETED = "annotate.deleted"
 _Outstanding = Mapping[str, set[Ask]]
 """By answer, what a member is asked about it."""
 
@@ -94,7 +95,7 @@ def _reconcile(study: Study, project: Project, tasks: list[ServerTask]) -> tuple
     ended = queues.ended_by_rule and not outstanding
     # The managed server offers no task of an ended queue, yet takes the label on one that is open.
     spared = ended and project.account.password
-    kept = tasks if spared else _remove_surplus(project, tasks, outstanding)
+    kept = tasks if spared else _remove_surplus(study, project, tasks, outstanding)
     _refresh(study, project, kept, asks)  # First, as the old form can show the new tasks.
     # The server refuses a form that lacks its tasks' choices.
     restore_settings(study, project, ended=ended)
@@ -102,11 +103,13 @@ def _reconcile(study: Study, project: Project, tasks: list[ServerTask]) -> tuple
     missing = [answer_id for answer_id in outstanding if answer_id not in present]
     data = screen.task_data(study, missing, asks)
     send(study, project, [data[each] for each in missing])
+    if missing and not project.account.password:
+        _renumber(study, project, {task.id for task in kept})
     expected = len(kept) + len(missing)
     if missing and (client.project(project.id) or {}).get("task_number") != expected:
         tasks = read_tasks(study, project)
         _store(study, project, tasks)
-        kept = _remove_surplus(project, tasks, outstanding)
+        kept = _remove_surplus(study, project, tasks, outstanding)
         if lost := set(missing) - {task.answer_id for task in kept}:
             raise UserError(
                 f"Label Studio accepted {len(missing)} tasks for {name} but lacks {len(lost)} of "
@@ -137,7 +140,7 @@ def _refresh(
 
 
 def _remove_surplus(
-    project: Project, tasks: list[ServerTask], outstanding: _Outstanding
+    study: Study, project: Project, tasks: list[ServerTask], outstanding: _Outstanding
 ) -> list[ServerTask]:
     """Delete duplicates, spoilt and outdated tasks and those that left the queue. Keep the rest.
 
@@ -155,7 +158,7 @@ def _remove_surplus(
             twice = task.answer_id in seen and not task.annotations
             surplus = twice or not (task.is_labelled or task.answer_id in outstanding)
             seen |= set() if task.is_labelled else {task.answer_id}
-        if not (surplus and _delete(project.account.client, task)):
+        if not (surplus and _delete(study, project, task)):
             kept.append(task)
     return kept
 
@@ -181,16 +184,36 @@ def _is_workable(project: Project, task: ServerTask) -> bool:
     return task.intact and not (problems and all(problems))
 
 
-def _delete(client: Client, task: ServerTask) -> bool:
+def _renumber(study: Study, project: Project, older: set[int]) -> None:
+    """Move new tasks off the numbers of deleted ones, which a server on SQLite gives out again.
+
+    A page left open on a deleted task would label the new one. The managed server refuses that.
+    """
+    if (deleted := study.notes.get(_DELETED, project.key)) is None:
+        return
+    new = [task for task in read_tasks(study, project) if task.id not in older and task.intact]
+    if new and new[0].id <= deleted:
+        copies = (deleted - new[0].id) // len(new) + 1
+        send(study, project, [task.raw["data"] for task in new] * copies)
+        every = (x for x in read_tasks(study, project) if x.id not in older and x.intact)
+        for task in [*every][: -len(new)]:
+            if not task.annotations:
+                _delete(study, project, task)
+    study.notes.remove(_DELETED, project.key)
+
+
+def _delete(study: Study, project: Project, task: ServerTask) -> bool:
     """Delete a task, unless someone has worked on it since we read it."""
+    client = project.account.client
     now = {(each["id"], each["updated_at"]) for each in client.annotations(task.id)}
     if now != {(each.raw["id"], each.raw["updated_at"]) for each in task.annotations}:
         return False
+    study.notes.put(_DELETED, project.key, max(task.id, study.notes.get(_DELETED, project.key, 0)))
     client.delete_task(task.id)
     return True
 
 
-def send(study: Study, project: Project, tasks: list[screen.Data]) -> None:
+def send(study: Study, project: Project, tasks: list[screen.TaskData]) -> None:
     client, name = project.account.client, project.member.name
     for start in range(0, len(tasks), BATCH):
         study.notes.put(_IN_FLIGHT, name, time.time())

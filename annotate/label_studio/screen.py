@@ -19,7 +19,7 @@ _TAKEN = (
     *("source", "role", "event", "seconds", "lead_time", "created_at", "updated_at"),
 )
 UNIT_COLUMNS = ("unit_id", "preceded_by", "unit")
-Data = dict[str, Any]
+TaskData = dict[str, Any]
 """A task on the server: its `item_id`, each field as text, the `_form` and a `_check` of all."""
 
 
@@ -51,12 +51,12 @@ def as_plain(name: str, content: Content) -> str:
 
 def task_data(
     study: Study, ids: Iterable[str], asks: Callable[[str], Collection[Ask]] | None = None
-) -> dict[str, Data]:
+) -> dict[str, TaskData]:
     """Each answer's blind task, by answer id. `asks` may narrow what is asked about an answer."""
     task, swapped, answers = study.task, study.answers.swapped(), study.answers.get(ids)
     found, keys, uid = {}, data_keys(task), study.uid
     for id_, item in item_ids(study, answers).items():
-        data: Data = {"item_id": item}
+        data: TaskData = {"item_id": item}
         for each in task.exhibits(answers[id_], swapped=id_ in swapped):
             data[keys[each.name]] = [
                 {"title": storable(title) * (each.name != "references"), "text": storable(text)}
@@ -67,20 +67,20 @@ def task_data(
     return found
 
 
-def checksum(study_uid: str, data: Data) -> str:
+def checksum(study_uid: str, data: TaskData) -> str:
     """Tells a pull that a task is as it was sent, whichever release laid it out."""
     rest = json.dumps({key: x for key, x in data.items() if key != "_check"}, sort_keys=True)
     return "c" + hashlib.sha256(f"{study_uid} {rest}".encode()).hexdigest()[:15]
 
 
-def _form(task: Task, answer: Answer, swapped: bool, asks: Collection[Ask] | None) -> Data:
+def _form(task: Task, answer: Answer, swapped: bool, asks: Collection[Ask] | None) -> TaskData:
     """The form's HTML. With units, each criterion has a list that is empty unless it is asked."""
     layout = lay_out(task, answer, swapped=swapped)
-    form: Data = {"given": storable(layout.given), "judged": storable(layout.judged)}
+    form: TaskData = {"given": storable(layout.given), "judged": storable(layout.judged)}
     if not task.units:
         return form
     html = zip(answer.units, layout.units, strict=True)
-    holders: dict[str, Data] = {unit.id: {"html": storable(each)} for unit, each in html}
+    holders: dict[str, TaskData] = {unit.id: {"html": storable(each)} for unit, each in html}
     for ask in task.asks(unit.id for unit in answer.units):
         is_asked = asks is None or ask in asks
         holders.get(ask.unit_id, form)[flag(ask.criterion)] = [1] if is_asked else []

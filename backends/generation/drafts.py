@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from backends.generation.protocol import Message, Sampling
+from backends.generation.protocol import PromptMessage, Sampling
 
 # Llama 3.2 writes today's date into its prompt, and Qwen3 thinks aloud, unless told otherwise.
 _TEMPLATE_OPTIONS = {"date_string": "26 Jul 2024", "enable_thinking": False}
@@ -31,7 +31,7 @@ class ChatCodec:
         self.piece = cache(lambda token: self.text([token]))
         """The text of one token."""
 
-    def prompt(self, messages: Sequence[Message]) -> list[int]:
+    def prompt(self, messages: Sequence[PromptMessage]) -> list[int]:
         """Return the tokens of a chat, up to where the model's reply begins."""
         if not self._tokenizer.chat_template:
             return self._encode(_transcript(messages), literal=True, framed=True)
@@ -60,7 +60,7 @@ class ChatCodec:
         return list(encoded["input_ids"])
 
 
-def _transcript(messages: Sequence[Message]) -> str:
+def _transcript(messages: Sequence[PromptMessage]) -> str:
     """Write a chat as running text, for a base model that has no template."""
     turns = (
         f" {m['content']}\n\n" if m["role"] == "assistant" else f"{m['content']}\nAnswer:"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from backends.endpoint.options import EndpointOptions
 
-Message = Mapping[str, str]
+PromptMessage = Mapping[str, str]
 """One turn of a chat, with the keys ``role`` and ``content``."""
 
 
@@ -19,7 +19,7 @@ class KeyedPrompt:
     """A prompt, and the key (a question's id) that seeds its randomness."""
 
     key: str
-    messages: Sequence[Message]
+    messages: Sequence[PromptMessage]
 
 
 @dataclass(frozen=True)

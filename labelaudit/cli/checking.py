@@ -45,11 +45,11 @@ def check(
     flags: dict[str, Any],
 ) -> None:
     """Report on one file that has a judge's verdicts and people's labels."""
-    from labelaudit.checking import Labelled
+    from labelaudit.checking import LabelledTable
     from pipeline.importing.guessing import TaskNeeded
 
     (labels, folder), typed = own, ["check", *context.obj]
-    table = Labelled(file, options, labels, stated | {"source": flags["source"]})
+    table = LabelledTable(file, options, labels, stated | {"source": flags["source"]})
     try:
         with ExitStack() as stack:
             with _out_of_sight("scipy.stats", "scipy.sparse", "sklearn"):

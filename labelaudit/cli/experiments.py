@@ -12,7 +12,7 @@ from labelaudit.cli import options
 from labelaudit.cli.console import StudyPath, next_step, opened, say
 from labelaudit.cli.options import flags_but, in_panel, option, runtime_from, switch
 
-Number = TypeVar("Number", int, float)
+Numeric = TypeVar("Numeric", int, float)
 
 _rewriting = partial(in_panel, "perturbation")
 _asking = partial(in_panel, "verbosity, perturbation and confidence")
@@ -63,7 +63,7 @@ def experiment(
     next_step("report", path, "--tables", f"experiment_{name}")
 
 
-def _numbers(flag: str, listed: str | None, read: Callable[[str], Number]) -> list[Number] | None:
+def _numbers(flag: str, listed: str | None, read: Callable[[str], Numeric]) -> list[Numeric] | None:
     try:
         return None if listed is None else [read(part) for part in listed.split(",")]
     except ValueError:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from backends.endpoint.options import ENDPOINT_PREFIX
 from backends.generation.choice import identify
-from backends.generation.protocol import KeyedPrompt, Message, Sampling
+from backends.generation.protocol import KeyedPrompt, PromptMessage, Sampling
 from study import Question, Study, System, UserError, log
 
 CUSTOM_STYLE = "custom"
@@ -51,7 +51,7 @@ class Prompt:
     instruction: str
     examples: tuple[Shot, ...] = ()
 
-    def messages(self, question: str) -> list[Message]:
+    def messages(self, question: str) -> list[PromptMessage]:
         """Return the chat. It has no system turn, because Gemma's template takes none."""
         turns = [
             {"role": role, "content": content}

@@ -18,7 +18,7 @@ queue = import_module("labelaudit_queue")
 _checked: set[tuple[str, str]] = set()
 
 
-class Control:
+class ControlKey:
     """Django middleware that answers `/labelaudit/...` ahead of Label Studio."""
 
     def __init__(self, get_response: Callable[[Any], Any]) -> None:

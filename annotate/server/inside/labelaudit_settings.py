@@ -28,7 +28,7 @@ _stock.DATABASES["default"]["OPTIONS"] = {
 # The live pull asks for news every second, which would fill the log.
 _stock.LOGGING["loggers"]["django.server"] = {"level": "WARNING"}
 
-MIDDLEWARE = ["labelaudit_control.Control", *_stock.MIDDLEWARE, "labelaudit_seal.Seal"]
+MIDDLEWARE = ["labelaudit_control.ControlKey", *_stock.MIDDLEWARE, "labelaudit_seal.Seal"]
 
 # Browsers share cookies between the ports of one host, so two studies would log each other out.
 SESSION_COOKIE_NAME = os.environ["LABELAUDIT_COOKIE"]

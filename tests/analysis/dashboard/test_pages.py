@@ -135,7 +135,9 @@ def test_a_subgroup_has_its_own_counts_on_every_page_and_in_the_report(cli, stag
     facts = f"120 answers in the group careful, {n} sampled, {n} labelled"
     dashboard = Dashboard(stages["finished"], group="careful")
     for path in dashboard.menu:
-        assert facts in dashboard.open(path).text
+        text = dashboard.open(path).text
+        # A page that compares the systems keeps them all, and says so.
+        assert ("every system, not only careful" if path == "systems" else facts) in text
     report = cli("report", stages["finished"], "--group", "careful", "--format", "html").stdout
     assert facts in report
     assert f"{3 * n} labels" in report.partition("<h2>Methods")[2]

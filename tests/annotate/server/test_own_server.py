@@ -58,6 +58,22 @@ def test_a_round_runs_with_either_kind_of_token(study, lab, cli, kind):
     assert not any(token.encode() in file.read_bytes() for file in folder.iterdir())
 
 
+def test_a_new_task_never_gets_the_number_of_a_deleted_one(study, lab):
+    """A page left open on the deleted task would send its label to the new one."""
+    owner, ada, _ = lab
+    ids = fill(study)
+    [login] = annotate.connect(study, owner.url, owner.token(), ["ada=ada@example.org"])
+    ada.project = int(login.link.split("/")[-2])
+    before = ada.tasks()
+    for task in before[-2:]:
+        owner.call("PATCH", f"tasks/{task['id']}/", json={"data": task["data"] | {"answer": "?"}})
+    annotate.push(study)
+    after = ada.tasks()
+    assert [x["data"] for x in after] == [x["data"] for x in before]
+    assert len(after) == len(ids)
+    assert min(x["id"] for x in after[-2:]) > before[-1]["id"]
+
+
 # The second is a well-formed refresh token that this server never signed.
 FORGED = (
     "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9."
