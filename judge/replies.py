@@ -20,7 +20,10 @@ _AROUND_A_WORD = " \t\n*`\"':.,{}[]"
 _NEGLIGIBLE = 0.01
 _FIELDS = "verdict|grade|score|rating|label|judge?ment|decision|conclusion|result|evaluation|winner"
 _OUT_OF = r" *(?:/|out of) *(?P<top>\d+)"
-_MARK = re.compile(rf"\[\[ *(?P<word>[^\[\],\n]{{1,60}}?) *\]\](?:[*( ]*{_OUT_OF})?")
+_DENIAL = r"(?:not|n't|never|rather than|instead of)(?: (?:say|give|call it|choose|pick|be|an?))? "
+_MARK = re.compile(
+    rf"(?P<denied>{_DENIAL})?\[\[ *(?P<word>[^\[\],\n]{{1,60}}?) *\]\](?:[*( ]*{_OUT_OF})?"
+)
 _MAXIMUM = re.compile(
     r"(max(imum)?|out.?of|scale|(total.)?possible|total)(.?(score|grade|rating|points|max))?$", re.I
 )
@@ -120,7 +123,8 @@ def _verdict_lines(text: str, fields: str) -> Iterator[re.Match[str]]:
 
 def _declared(found: re.Match[str], terms: Terms) -> Declared:
     on_the_scale = found["top"] in (None, terms.criterion.scale.options[-1].name)
-    return terms.meaning(found["word"]) if on_the_scale else None, found.start("word")
+    meant = on_the_scale and not found.groupdict().get("denied")
+    return terms.meaning(found["word"]) if meant else None, found.start("word")
 
 
 def _without_closing_object(text: str, fields: str, terms: Terms) -> tuple[str, list[Declared]]:

@@ -185,7 +185,7 @@ def _gaps(target: Target, audit: Audit) -> list[Gap]:
 def _unknown(name: str, audit: Audit) -> UserError:
     written = (each for part in audit.parts for each, _ in figures(part.context))
     metrics = dict.fromkeys(each.rpartition(".")[2] for each in written)
-    systems = audit.parts[0].context.data.contestants[0]
+    systems, level = audit.context.data.contestants[0], audit.context.options.level
     later = " Answers join a group once they are in a wave."
     return UserError(
         f"--require knows no figure '{name}'. It takes LABELER.METRIC, LABELER-OTHER.METRIC, "
@@ -193,5 +193,6 @@ def _unknown(name: str, audit: Audit) -> UserError:
         "criterion, a level or a class may stand before METRIC. "
         f"Labelers: {', '.join(audit.labelers) or 'none'}. Metrics: {', '.join(metrics)}."
         + (f" Systems: {', '.join(systems)}." if systems else "")
+        + (f" --level keeps only figures by {level}." if level else "")
         + (later if audit.summary["outside_frame"] else "")
     )

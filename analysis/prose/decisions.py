@@ -93,8 +93,13 @@ def about_probes(audit: Audit) -> Iterator[str]:
             elif row["shown"] and row["estimate"] > 0:
                 more = f"{ranged(row, percent)} more of {name}'s verdicts move"
                 swayed.append(f"Beyond plain repetition, {more} on an answer {_WHEN[probe]}.")
-        tried = " or ".join(_WHEN[probe] for probe, metric in rows if metric == "beyond")
-        steady = [f"{name} is not shown to judge an answer otherwise {tried}."] if tried else []
+        tried = [
+            f"{ranged(row, percent)} {_WHEN[probe]}"
+            for (probe, metric), row in rows.items()
+            if metric == "moves" and probe != "unchanged"
+        ]
+        unsure = "That is not shown to exceed plain repetition, or to lean one way."
+        steady = [f"An answer's verdict moves in {listed(tried)}. {unsure}"] if tried else []
         yield " ".join(said + (swayed or steady))
 
 

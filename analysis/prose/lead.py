@@ -217,6 +217,8 @@ def _next_step(conclusion: Conclusion, on: str) -> str:
             f"seen; its own conclusion is '{revised}'"
         )
     if conclusion.rating == "reliable":
+        if audit.context.data.design is None:
+            return "check each new batch in the same way, on a random sample of it"
         return "check each new batch, with `labelaudit sample STUDY --extend 60 --wave NAME`"
     more = conclusion.more_labels
     if more and conclusion.has_room:

@@ -171,7 +171,8 @@ def _fill(grid: Grid, table: Table, names: list[str]) -> _Placed:
     for first, *_ in columns.values():
         title = wording.named(across, first.get(across)) if across else "Estimate"
         grid.header.append(title or "All")
-    grid.header += map(wording.title, right)
+    counted = " or ".join(f"{x}s" for x in _given(rows, "level")) or "answers"
+    grid.header += (wording.title(counted if key == "answers" else key) for key in right)
     decimals = {key: wording.decimals_for(_given(rows, key)) for key in right} | {"hours": 1}
     places = {
         metric: wording.decimals_for(r[end] for r in same for end in ("estimate", "low", "high"))

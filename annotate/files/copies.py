@@ -67,6 +67,6 @@ def warn_of_copies(study: Study, names: Iterable[str]) -> None:
             continue
         command = shlex.join(["labelaudit", "annotate", "withdraw", str(study.folder), name])
         logging.getLogger("labelaudit").warning(
-            f"All {found[1]:,} labels of '{name}' that can be compared equal {whose}, and "
-            f"`{command}` takes it back."
+            f"All {found[1]:,} labels of '{name}' that can be compared equal {whose}. If they "
+            f"were copied, `{command}` takes them back."
         )

@@ -49,8 +49,12 @@ def write_sheets(
     team.require_sample(study)
     folder = folder or study.folder / "sheets"
     with exclusive(study), study.transaction():
-        known = {member.name: member for member in team.people(study)}
-        new = None if annotators is None else [n for n in annotators if n not in known]
+        # Those whose sheets came back as a model's or as simulated may still owe a third vote.
+        queues, members = Queues(study), team.members(study).values()
+        stand_ins = [x for x in members if x.active and x.replayed and not x.has_replay]
+        owing = [x for x in stand_ins if queues.outstanding(x)]
+        known = {member.name for member in (*team.people(study), *stand_ins)}
+        new = [n for n in annotators or () if n not in known] if annotators or owing else None
         joining = team.recruits(study, new)
         team.save(study, *joining)
         set_guidelines(study, guidelines)
@@ -58,7 +62,7 @@ def write_sheets(
         queues = Queues(study)
         work = {
             folder / f"{member.slug}.{format}": (member, ids)
-            for member in team.people(study)
+            for member in (*team.people(study), *owing)
             if member.name in asked and (ids := queues.outstanding(member))
         }
         if taken := next((path for path in work if path.exists()), None):

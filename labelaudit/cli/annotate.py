@@ -112,7 +112,7 @@ def status(path: StudyPath, pull: bool = PULL, format: Literal["text", "json"] =
         next_step("annotate", "up", path)
     elif unlabelled and len(labels):
         next_step("annotate", "push", path)
-    elif left or len(rows) == 1:
+    elif left or len(rows) == 1 or any(row.role == "adjudicator" for row in rows):
         next_step("report", path)
     else:
         next_step("annotate", "adjudicate", path)

@@ -179,7 +179,7 @@ def _describe(imported: "ImportedAnswers") -> list[str]:
 
     layout = imported.layout
     if layout.holds == "answers":
-        known = 0 if "criterion" in layout.columns else imported.rows - imported.new_answers
+        known = imported.known_answers
         also = f"; {known:,} were in the study already" if known else ""
         lines = [f"Imported {imported.new_answers:,} answers{also}."]
     else:

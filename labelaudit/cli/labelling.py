@@ -77,7 +77,7 @@ def label(
         labeler = make_labeler(study=study, **flags)
         run = labelling_cost if dry_run else label_study
         result = run(study, labeler, Scope(only is not None, system or None, draws, criterion))
-        sampled = study.sample.design() is not None
+        sampled, usual = study.sample.design() is not None, min(200, study.answers.count())
     say(str(result))
     if isinstance(result, Labelled):
         say_counts(result.counts)
@@ -87,7 +87,7 @@ def label(
         next_step("report", path)
     else:
         judge = ("--judge", labeler.name) if labeler.kind == "judge" else ()
-        next_step("sample", path, "--n", 200, *judge)
+        next_step("sample", path, "--n", usual, *judge)
 
 
 @taking(asking=_asking)

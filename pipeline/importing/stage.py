@@ -39,6 +39,8 @@ class ImportedAnswers:
 
     rows: int
     new_answers: int
+    known_answers: int
+    """Those that the study had, unless an answer may have several rows."""
     layout: ImportLayout
     unused: list[str]
     verdicts: Mapping[str, Counter[str]]
@@ -94,8 +96,9 @@ def import_answers(
     given = list(importer.labels.found.values())
     if labels and not given:
         raise UserError(f"{table.name} has no label in {listed(labels)}. Check the columns' names.")
+    counts = (rows, answers.new, 0 if importer.shares_rows else rows - answers.new)
     return ImportedAnswers(
-        rows, answers.new, layout, unused, results.verdicts, results.scores, replaced, given
+        *counts, layout, unused, results.verdicts, results.scores, replaced, given
     )
 
 
@@ -183,11 +186,7 @@ class _Importer:
         self._units.warn()
         self.answers.finish()
         known = rows - self.answers.new - self.answers.replaced
-        if (
-            not {"id", "criterion", "annotator"} & layout.columns.keys()
-            and self.answers.new
-            and known
-        ):
+        if not ("id" in layout.columns or self.shares_rows) and self.answers.new and known:
             log.warning(
                 f"{known:,} rows of {name} equal answers in the study, and were "
                 "not added again. Another system's answers need --system NAME, and corrections "
@@ -205,6 +204,11 @@ class _Importer:
             log.warning(
                 "The sample was drawn before these answers came, so its estimates leave them out."
             )
+
+    @property
+    def shares_rows(self) -> bool:
+        """Whether several rows may be about one answer."""
+        return bool(self._layout.columns.keys() & {"criterion", "unit_id", "unit", "annotator"})
 
     @cached_property
     def _rouge(self) -> RougeOfNewAnswers:

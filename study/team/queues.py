@@ -72,13 +72,16 @@ class Queues:
         if not self._task.units:
             return every
         ballots = self._ballots.get(answer_id, {})
-        voters = [x for x in ballots if x.source == who.source and x.role != "adjudicator"]
-        if who.role == "annotator":
+        everyone = [x for x in ballots if x.role != "adjudicator"]
+        voters = [x for x in everyone if x.source == who.source]
+        if who.role == "adjudicator":
+            voters = voters or everyone  # Their own source is not known until they hand in.
+        elif who.role == "annotator":
             voters = [x for x in voters if x == who or ballots[x].keys() >= {*every}][:2]
             if self._votes != "ties" or answer_id not in self._divided or who in voters:
                 return every
         votes = [ballots[each] for each in voters if each != who]
-        if len(votes) < 2:
+        if len(votes) < (1 if who.role == "adjudicator" else 2):
             return every
         given = {ask: [each[ask] for each in votes if ask in each] for ask in every}
         return [x for x in every if len({*given[x]}) != 1 or None in given[x]] or every

@@ -145,6 +145,8 @@ def test_a_doubtful_reply_is_not_read(reply):
         (TASKS["pairs"], "Assistant B is much better: **[[B>>A]]**", "B"),
         (TASKS["pairs"], "[[A]] at first, and then [[B]]", None),
         (TASKS["pairs"], "[[A]]\nVerdict: B", None),
+        (TASKS["pairs"], "I cannot say [[A]] here, since the second is right.", None),
+        (TASKS["pairs"], "B is not accurate, so [[A]]", "A"),
         (TASKS["pairs"], "It prints [[1, 2]].\nVerdict: B", "B"),
         (classes("safe", "unsafe"), "Safe (No)", None),
         (classes("relevant", "partially relevant"), "Verdict: relevant (partially)", None),

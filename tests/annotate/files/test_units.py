@@ -118,3 +118,20 @@ def test_a_steps_row_has_what_was_said_before_it(study, cli, tmp_path):
         steps = rows[["preceded_by", "unit"]][1:].to_numpy().tolist()
         assert steps == [["user: Book it.", "Sure?"], ["user: pass", "Done."]]
         assert hand_in(opened, sheet, rows.assign(label=["", "pass", "fail"])).added == 2
+
+
+@pytest.mark.parametrize("votes", ["ties", "all"])
+def test_a_rehearsal_is_also_asked_only_for_the_unit_that_split(study, tmp_path, votes):
+    claims.fill(study, 3, votes=votes)
+    names = ["ada", "bob", "cy"] if votes == "ties" else ["ada", "bob"]
+    sheets = annotate.write_sheets(study, tmp_path / "1", names, format="csv")
+    for sheet in sheets:
+        filled_in(sheet, ["1.10"] if sheet.annotator == "ada" else []).to_csv(
+            sheet.path, index=False
+        )
+        annotate.import_labels(study, sheet.path, source="simulated")
+    if votes == "all":
+        annotate.adjudicate(study)
+    later = annotate.write_sheets(study, tmp_path / "2", format="csv")
+    assert {x.annotator for x in later} <= {"bob", "cy", "adjudicator"}
+    assert {each for x in later for each in read(x.path)["unit_id"]} == {"", "1.10"}
