@@ -166,9 +166,10 @@ def test_the_commands_for_choosing(cli, desk):
     cli("annotate", "import", "mine", "labels.csv")
     first, second, *further = commands("choosing.md")
     report, _ = (cli(*words).stdout for words in (first, second))
-    for words in further:  # ROUGE can be asked again, and doubling an answer does not help there.
+    for words in further:  # ROUGE can be asked again, and it marks a doubled answer down.
         probing = "probe" in " ".join(words)
-        cli(*(word.replace("gpt4", "rouge") if probing else word for word in words))
+        asked = [word.replace("gpt4", "rouge") if probing else word for word in words]
+        cli(*asked, status=int(probing and "--require" in words))
     assert "gpt4 can take the surest 100%" in " ".join(report.split())
     assert len(pd.read_csv("to-check.csv")) == 3  # Those that it gave no verdict on.
 

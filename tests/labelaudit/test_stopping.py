@@ -72,6 +72,7 @@ def test_a_looks_bounds_are_those_of_the_exact_binomial_at_its_level(questions):
     )
 
 
+@pytest.mark.checks("looks")
 def test_the_first_look_that_decides_ends_the_round(study, label, cli):
     cli("sample", study.folder, "--n", 400, "--until", EASY)
     label(0, 49)

@@ -56,6 +56,7 @@ def figures(study):
     return {(x["probe"], x["metric"]): x for x in audit(study).rows("probes")}
 
 
+@pytest.mark.checks("probes")
 def test_a_planted_liking_for_long_answers_is_found_and_nothing_else_moves(study, answers, judge):
     def everything():
         tables = [exporting.export_table(study, x).to_csv() for x in ("answers", "verdicts")]

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
+from sklearn.linear_model import LinearRegression
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 from analysis import estimators
@@ -21,6 +22,7 @@ from analysis.estimators import (
     Column,
     Evidence,
     agreement,
+    bias,
     classes,
     figures,
     grades,
@@ -109,6 +111,20 @@ def of_the_last_rater(votes):
     }
 
 
+def of_a_leaning(own, people, beyond_noise):
+    return {"bias": own - people, "own": own, "people": people, "beyond_noise": beyond_noise}
+
+
+def of_sides(truth, said):
+    intercept = stats.linregress(truth - 0.5, said - 0.5).intercept
+    return of_a_leaning(said.mean(), truth.mean(), intercept)
+
+
+def of_groups(truth, said, side):
+    gaps = (each[side == 1].mean() - each[side == 0].mean() for each in (said, truth))
+    return of_a_leaning(*gaps, LinearRegression().fit(np.c_[side, truth], said).coef_[0])
+
+
 def minus(first, second):
     return {name: first[name] - second[name] for name in first}
 
@@ -135,6 +151,8 @@ FAMILIES = {
         ["flags"] * 3,
         lambda truth, a, side: minus(*(of_flags(truth[side == s], a[side == s]) for s in (1, 0))),
     ),
+    bias.in_pairs: (bias.in_pairs, ["flags"] * 2, of_sides),
+    bias.between_groups: (partial(bias.between_groups, span=1), ["flags"] * 3, of_groups),
     figures.shares: (
         partial(figures.shares, names=NAMES),
         ["classes"],
