@@ -133,10 +133,6 @@ def _lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
         yield from (x for x in enumerate(bounded_lines(stream, path.name), 1) if x[1].strip())
 
 
-def _line_values(path: Path, encoding: str) -> Records:
-    return (x for at, line in _lines(path, encoding) for x in json_values(path.name, line, at))
-
-
 def json_values(name: str, text: str, line: int = 1, *, in_list: bool = False) -> Records:
     """One value after another, or the items of a list, each with the line on which it starts."""
     between = _BETWEEN_ITEMS if in_list else _BETWEEN_VALUES
