@@ -17,9 +17,10 @@ from labelaudit.api import Tables
 from labelaudit.checking import LabelledTable, in_python
 from pipeline.importing import ImportOptions
 from pipeline.importing.options import items
-from pipeline.importing.tasks import describes_a_task
+from pipeline.importing.tasks import declared, describes_a_task
 from study import ROUGE, Design, Source, Study, UserError
 from study.consensus import Refusals
+from study.declaring import declare_task
 from study.design.cells import Cell
 from study.design.cutting import declared_cells
 from study.design.frame import SAMPLE_COLUMNS, Frame
@@ -29,7 +30,7 @@ from study.task import QA
 _ADDED = ["cell", "arm", "weight", "position"]
 _SETTINGS = "sample_settings"
 _KEPT = ("seed", "judge", "baseline", "by", "disagreement_share", "criterion")
-_WITHOUT_TEXTS = {**QA.declaration, "needs": [], "fields": ["references"]}
+_WITHOUT_TEXTS = {"needs": [], "fields": ["references"]}
 
 
 def sample(
@@ -115,11 +116,12 @@ def _study_of(
     options = ImportOptions(verdicts=judges, mapping=mapping or {}, **reading)
     if not describes_a_task(options) and {ROUGE, "references"} & {*frame}:
         options = replace(options, task=QA.name)
-    if options.task == QA.name and ROUGE in frame:
+    task = declare_task(declared(options.task)) if options.task else None
+    if task and task.baseline == ROUGE and ROUGE in frame:
         asked, judges = frame.get("question_id", frame.get("question")), [ROUGE, *judges]
         kept = frame.filter(dict.fromkeys(["id", "system", "dataset", *judges, *labels]))
         frame = kept.assign(question_id=asked, answer=frame.get("answer", ""))
-        options = replace(options, task=_WITHOUT_TEXTS, verdicts=judges)
+        options = replace(options, task={**task.declaration, **_WITHOUT_TEXTS}, verdicts=judges)
     with in_python(), LabelledTable(frame, options, labels, stated).study() as study:
         yield study
 

@@ -19,7 +19,7 @@ from labelaudit.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from analysis.forecasts import Printout
+    from analysis.render.forecasts import Printout
 
 
 LEVEL = option("Where answers have units: only the figures of units, or of answers.")
@@ -74,7 +74,7 @@ def plan(
     form: Literal["text", "json"] = FORMAT,
 ) -> None:
     """Show the expected interval widths and annotator hours for a range of budgets."""
-    from analysis.forecasts import plan_study
+    from analysis.render.forecasts import plan_study
 
     planned = plan_study(path, **_given(**flags_but(context, "form")))
     _show(planned, form)
@@ -154,8 +154,8 @@ def simulate(
 ) -> None:
     """On a fully labelled study, measure each design's bias, RMSE, coverage and width."""
     from analysis.evidence import Options
-    from analysis.forecasts import simulate_study
     from analysis.planning.simulation import Scenario
+    from analysis.render.forecasts import simulate_study
 
     share = _given(disagreement_share=design.pop("disagreement_share", None))
     scenario = Scenario(n, add, only_sample=tuple(only_sample or ()), **share)
