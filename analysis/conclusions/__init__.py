@@ -3,15 +3,7 @@
 Everything that shows a conclusion or a ruling takes it from here, and decides nothing itself.
 """
 
-from analysis.conclusions.fitness import Gap
+from analysis.conclusions.fitness import gaps
 from analysis.conclusions.measures import Corrected, Measures, annotators_kappa, known, side
 from analysis.conclusions.requirements import Requirement, Ruling
-from analysis.conclusions.rule import (
-    GOOD,
-    PASSABLE,
-    Caution,
-    Conclusion,
-    conclude,
-    conclusions,
-    weakest_first,
-)
+from analysis.conclusions.rule import GOOD, PASSABLE, Caution, Conclusion, conclusions

@@ -1,6 +1,6 @@
 """Whether evidence is fit to decide on. Conclusions and requirements share this one definition."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,9 +25,8 @@ class Gap:
 
 def gaps(
     context: Context,
-    group: Group,
-    labelers: Sequence[str | None] = (),
-    *,
+    *labelers: str | None,
+    group: Group | None = None,
     labelled: bool = True,
     of_population: bool = False,
 ) -> list[Gap]:
@@ -39,6 +38,7 @@ def gaps(
     if not context.gold.population.any():
         remedy = "add some with `labelaudit import STUDY FILE`"
         return [Gap("answers", "the study has no answers", remedy)]
+    group = group or context.whole
     found = [gap for name in labelers for gap in _of_verdicts(context, group, name)]
     if labelled:
         found += _of_labels(context, group)
@@ -48,10 +48,8 @@ def gaps(
     if of_population:
         found += after_the_draw(context, group)
         for wave in context.subgroups.by("wave") if context.gold.design.later else ():
-            abandoned = (
-                not wave.members[context.gold.pending].any()
-                and wave not in context.subgroups.finished_waves
-            )
+            awaited = wave.members[context.gold.pending].any()
+            abandoned = not awaited and wave not in context.subgroups.finished_waves
             if abandoned and (wave.members & group.members).any():
                 found += unfinished(context, wave)
     return found
@@ -110,31 +108,20 @@ def unfinished(context: Context, group: Group, what: str = "the round") -> Itera
     """The gap of a round under way: a figure tested while labels arrive passes too often."""
     gold = context.gold
     counted, waiting = (rows[group.members[rows]] for rows in (gold.evidence.rows, gold.pending))
-    done = context.data.answers_among(np.union1d(counted, waiting))
+    sampled = context.data.answers_among(np.union1d(counted, waiting))
     if pending := context.data.answers_among(waiting):
-        done -= pending
-        sampled = count(done + pending, "sampled answer")
-        yield Gap(
-            "round",
-            f"{what} is unfinished, with {done:,} of {sampled} done",
-            f"finish {what}, or end it where it stands with `labelaudit sample STUDY --close`",
-        )
-    elif not done:
+        done = f"{sampled - pending:,} of {count(sampled, 'sampled answer')} done"
+        remedy = f"finish {what}, or end it where it stands with `labelaudit sample STUDY --close`"
+        yield Gap("round", f"{what} is unfinished, with {done}", remedy)
+    elif not sampled:
         noun = "wave" if "wave" in group.keys else "group"
-        yield Gap(
-            "labels",
-            f"the {noun} {group.name} has no label that counts",
-            "sample more, with `labelaudit sample STUDY --add N`",
-        )
+        remedy = "sample more, with `labelaudit sample STUDY --add N`"
+        yield Gap("labels", f"the {noun} {group.name} has no label that counts", remedy)
 
 
 def after_the_draw(context: Context, group: Group) -> Iterator[Gap]:
     if later := context.data.answers_among(context.gold.newcomers & group.members):
-        yield Gap(
-            "later",
-            f"{count(later, 'answer')} that came after the draw {'are' if later > 1 else 'is'} "
-            "unaudited",
-            "audit the later answers, with "
-            "`labelaudit sample STUDY "
-            f"--extend {min(60, context.data.answers_among(context.gold.newcomers))} --wave NAME`",
-        )
+        size = min(60, context.data.answers_among(context.gold.newcomers))
+        which = f"{count(later, 'answer')} that came after the draw {'are' if later > 1 else 'is'}"
+        command = f"`labelaudit sample STUDY --extend {size} --wave NAME`"
+        yield Gap("later", f"{which} unaudited", f"audit the later answers, with {command}")

@@ -53,9 +53,8 @@ def simulated_stops(
     audit: Audit, tests: Sequence[Requirement], design: Design, scenario: Scenario, runs: int
 ) -> Iterator[Row]:
     """Over `runs` rounds on a fully labelled study, with the sampler and the estimator in use."""
-    contexts = {(x.context.criterion.name, x.context.level): x.context for x in audit.levels}
     targets = [(test, target) for test in tests for target in test.targets]
-    prepared = [to_sample(contexts[x.criterion, x.level], design) for _, x in targets]
+    prepared = [to_sample(target.part(audit).context, design) for _, target in targets]
     (context, population), wanted = prepared[0], dict[Subject, Estimand]()
     population.strata.check_budget(scenario.n)
     for place, ((test, target), (own, _)) in enumerate(zip(targets, prepared, strict=True)):

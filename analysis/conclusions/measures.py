@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from analysis.audit import Audit
-from analysis.tables import MetricSet, Row, joined, metric_sets
+from analysis.tables import Row, joined, metric_sets
+from analysis.tables.rows import estimated
 
 
 def side(row: Row, mark: float = 0.0, margin: float = 0.0) -> int:
@@ -34,22 +35,18 @@ class Corrected:
     """The labeler's figure minus the people's, paired."""
 
 
-@dataclass(frozen=True)
 class Measures:
     """The rows that judge one labeler on one criterion; None where the tables have no such."""
 
-    audit: Audit
-    labeler: str | None
+    def __init__(self, audit: Audit, labeler: str | None) -> None:
+        self.audit, self.context, self.labeler = audit, audit.context, labeler
+        self._leading = metric_sets.leading(audit.context)[-1]
 
-    def rows(self, table: str, **keys: str | None) -> list[Row]:
+    def rows(self, table: str, **keys: object) -> list[Row]:
         return self.audit.rows(table, labeler=self.labeler, **keys) if self.labeler else []
 
     def figure(self, table: str, metric: str) -> Row | None:
         return known(self.rows(table, metric=metric, **{"class": None}))
-
-    @cached_property
-    def _leading(self) -> MetricSet:
-        return metric_sets.leading(self.audit.context)[-1]
 
     @cached_property
     def kappa(self) -> Row | None:
@@ -65,7 +62,7 @@ class Measures:
     @property
     def own_figure(self) -> Row | None:
         """The population's figure by the labeler's verdicts alone, which needs no labels."""
-        scale = self.audit.context.scale
+        scale = self.context.scale
         if scale.failure:
             return self.figure("flags", "flag_rate")
         return self.figure("verdict_shares", scale.average[0]) if scale.average else None
@@ -80,7 +77,7 @@ class Measures:
 
     @cached_property
     def against_the_baseline(self) -> Row | None:
-        return self.against(self.audit.context.roles.baseline)
+        return self.against(self.context.roles.baseline)
 
     def against(self, other: str | None) -> Row | None:
         """The labeler's kappa minus another labeler's, where the tables compare the two."""
@@ -90,15 +87,10 @@ class Measures:
     @cached_property
     def corrected(self) -> Corrected | None:
         """The population's figure both ways; of class shares, the one with the largest gap."""
-        found = [
-            Corrected(
-                row,
-                self.figure("corrected", row["metric"]),
-                self.figure("corrected_differences", row["metric"]),
-            )
-            for row in self.audit.rows("corrected", labeler=None)
-            if row["estimate"] is not None
-        ]
-        if not metric_sets.of_population(self.audit.context):
+        found = []
+        for row in estimated(self.audit.rows("corrected", labeler=None)):
+            own = self.figure("corrected", row["metric"])
+            found.append(Corrected(row, own, self.figure("corrected_differences", row["metric"])))
+        if not metric_sets.of_population(self.context):
             found.sort(key=lambda each: -abs(each.bias["estimate"]) if each.bias else 0)
         return found[0] if found else None

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
 from typing import Literal
 
@@ -70,7 +71,14 @@ class Requirement:
         return "undecided" if len(ends) > 1 else "passes" if True in ends else "fails"
 
     def gaps(self, audit: Audit) -> list[Gap]:
-        return list(dict.fromkeys(gap for x in self.targets for gap in _gaps(x, _part(x, audit))))
+        found = []
+        for target in self.targets:
+            context = target.part(audit).context
+            labelled = target.table not in ("position", "probes")
+            lacking = partial(gaps, labelled=labelled, of_population=target.of_population)
+            for group in target.subjects(context):
+                found += lacking(context, *target.labelers, group=group)
+        return list(dict.fromkeys(found))
 
     def check(self, audit: Audit) -> "Ruling":
         """Rule on the requirement. It is met only on fit evidence, and where the figure exists.
@@ -107,7 +115,7 @@ class Requirement:
             return Ruling(self, gaps=unfit)
         rows: list[Row] = []
         for target in self.targets:
-            part = _part(target, audit)
+            part = target.part(audit)
             found = target.rows(part)
             if absent := [joined(row["notes"]) for row in found if not known([row])]:
                 return Ruling(self, missing=absent[0])
@@ -159,27 +167,11 @@ def _sized(row: Row) -> Row:
     return row | {"low": max(low, -high, 0.0), "high": max(high, -low)}
 
 
-def _part(target: Target, audit: Audit) -> Audit:
-    parts = {(x.context.criterion.name, x.context.level): x for x in audit.levels}
-    return parts[target.criterion, target.level]
-
-
 def _meaning(target: Target, audit: Audit) -> tuple[Target, list[bytes]]:
     """A figure and the answers that it describes, under whatever names."""
-    context = _part(target, audit).context
+    context = target.part(audit).context
     answers = [(x.members & context.gold.population).tobytes() for x in target.subjects(context)]
     return replace(target, groups=()), answers
-
-
-def _gaps(target: Target, audit: Audit) -> list[Gap]:
-    context, labelled = audit.context, target.table not in ("position", "probes")
-    return [
-        gap
-        for group in target.subjects(context)
-        for gap in gaps(
-            context, group, target.labelers, labelled=labelled, of_population=target.of_population
-        )
-    ]
 
 
 def _unknown(name: str, audit: Audit) -> UserError:

@@ -22,7 +22,7 @@ def uncertain_answers(study: Study, labeler: str | None = None, **options: Any) 
     parts = []
     for part in audit.parts:
         context, judge = part.finished.context, labeler or part.judge
-        if lacking := gaps(context, context.whole, [judge]):
+        if lacking := gaps(context, judge):
             first = lacking[0]
             said = f"Nothing can be left to a judge yet, as {first.lacking}. Next: {first.remedy}."
             raise UserError(audit.with_path(said))

@@ -68,6 +68,11 @@ class Target:
         """Whether it rests on labels, and its bounds can be had at a stopping rule's levels."""
         return self.of_population or self.table.startswith(("validity", "agreement", "human_level"))
 
+    def part(self, audit: Audit) -> Audit:
+        """The audit of its criterion, at its level."""
+        parts = {(x.context.criterion.name, x.context.level): x for x in audit.levels}
+        return parts[self.criterion, self.level]
+
     def metric_set(self, context: Context) -> MetricSet | None:
         """The figure alone, if it is of the population or of a labeler against the consensus."""
         wanted = (self.table, self.of_class)

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from analysis.audit import Audit
-from analysis.conclusions import PASSABLE, known
-from analysis.conclusions.fitness import gaps
+from analysis.conclusions import PASSABLE, gaps, known
 from analysis.prose import wording
 from analysis.prose.wording import percent, ranged, whole_number
 from analysis.tables import Row, joined
@@ -39,10 +38,8 @@ def about_judges(audit: Audit) -> Iterator[str]:
     yield f"{said}."
     if priced := estimated([row for row in rows if row["metric"] == "cost"]):
         cheapest = min(priced, key=lambda row: row["estimate"])
-        name, cost = cheapest["labeler"], f"{cheapest['estimate']:.3g}"
-        said = (
-            f"Of those with a price, the cheapest good one is {name}, at {cost} for 1,000 verdicts"
-        )
+        name, cost = cheapest["labeler"], f"{cheapest['estimate']:.3g} for 1,000 verdicts"
+        said = f"Of those with a price, the cheapest good one is {name}, at {cost}"
         weak = (kappas[name]["low"] or 0) < PASSABLE
         yield said + (f", but its kappa is not shown to reach {PASSABLE}." if weak else ".")
     elif context.options.price:
@@ -55,7 +52,7 @@ def about_routing(audit: Audit) -> Iterator[str]:
         return
     rows, items = audit.rows("routing", labeler=judge, metric="error"), wording.items(context)
     said = f"For an error of at most {limit * 100:g}%, {judge}"
-    if lacking := gaps(context, context.whole, [judge]):
+    if lacking := gaps(context, judge):
         yield f"{said} can be given no share yet, as {lacking[0].lacking}."
     elif not rows:
         yield f"{said} can be given no share: that {audit.table('routing').why_empty}."
@@ -78,7 +75,7 @@ def about_routing(audit: Audit) -> Iterator[str]:
 
 def about_probes(audit: Audit) -> Iterator[str]:
     """For each labeler that was asked again: how often its verdict moves, and what sways it."""
-    context, probed = audit.context, estimated(audit.rows("probes"))
+    numeric, probed = audit.context.scale.numeric, estimated(audit.rows("probes"))
     for name in dict.fromkeys(row["labeler"] for row in probed):
         rows = {(row["probe"], row["metric"]): row for row in probed if row["labeler"] == name}
         said, swayed = [], []
@@ -86,9 +83,8 @@ def about_probes(audit: Audit) -> Iterator[str]:
             said = [f"Asked again, {name} changes {ranged(plain, percent)} of its verdicts."]
         for (probe, metric), row in rows.items():
             if row["shown"] and metric == "shift":
-                size, way = wording.size(row), "better" if row["estimate"] > 0 else "worse"
-                by = f"{ranged(size, wording.points)} points"
-                by = f"{ranged(size)} grades" if context.scale.numeric else by
+                way = "better" if row["estimate"] > 0 else "worse"
+                by = wording.distance(row, in_grades=numeric) + (" grades" if numeric else "")
                 swayed.append(f"{name} judges an answer {way} {_WHEN[probe]}, by {by}.")
             elif row["shown"] and row["estimate"] > 0:
                 more = f"{ranged(row, percent)} more of {name}'s verdicts move"

@@ -3,13 +3,12 @@
 from collections.abc import Container, Iterator
 
 from analysis.audit import Audit
-from analysis.conclusions import annotators_kappa, conclude, known, side
-from analysis.conclusions.fitness import gaps
+from analysis.conclusions import Conclusion, annotators_kappa, gaps, known, side
 from analysis.prose import reasons, wording
 from analysis.prose.decisions import about_judges, about_misplaced, about_probes
 from analysis.prose.group_findings import about_systems, about_waves
 from analysis.prose.labeler_findings import about_labeler, about_order, beside_a_person
-from analysis.prose.wording import coefficient, figure, has_interval, percent, share
+from analysis.prose.wording import coefficient, figure, has_interval, number, percent, share
 from analysis.tables import Row, joined, may_be_tuned, metric_sets
 from analysis.tables.rows import estimated
 from study import count, listed
@@ -45,10 +44,10 @@ def _of_a_criterion(whole: Audit, *, figures: bool) -> Iterator[str]:
     baseline = context.roles.baseline
     roles = dict.fromkeys(filter(None, (context.roles.judge, context.leakage.revision, baseline)))
     for name in (each for each in roles if each != baseline):
-        yield from beside_a_person(conclude(whole, name))
+        yield from beside_a_person(Conclusion(whole, name))
     yield from (*about_judges(audit), *about_misplaced(audit))
     # The lead has the biases that count against the judge.
-    told = [] if figures else [each.row for each in conclude(whole, whole.judge).cautions]
+    told = [] if figures else [each.row for each in Conclusion(whole, whole.judge).cautions]
     for row in audit.rows("bias", shown=True):
         if row not in told and row["labeler"] in context.roles.judges:
             yield wording.leaning(context, row)
@@ -85,9 +84,8 @@ def _before_labels(audit: Audit) -> Iterator[str]:
 def _population(audit: Audit) -> Iterator[str]:
     context, failures = audit.context, wording.failures(audit.context)
     for row in () if context.data.contestants[0] else audit.rows("population"):
-        items, lead = f"the {row['answers']:,} {wording.items(context)}", ""
-        if has_interval(row):
-            lead = "An estimated "
+        items = f"the {row['answers']:,} {wording.items(context)}"
+        lead = "An estimated " if has_interval(row) else ""
         # Under `exclude` the refusals leave the population, so its size is not the denominator.
         if audit.summary["refusals"] == "exclude":
             items = f"the {wording.counted(context)}"
@@ -115,7 +113,7 @@ def about_revisions(audit: Audit) -> Iterator[str]:
     """The findings on late labelers, from the labels that they cannot have seen."""
     leakage = audit.context.leakage
     for name in leakage.testable:
-        yield wording.sentence(f"{reasons.claim(conclude(audit, name))}.")
+        yield wording.sentence(f"{reasons.claim(Conclusion(audit, name))}.")
     yield from map(audit.with_path, _differences(audit, leakage.late))
     for name in leakage.testable:
         yield from about_labeler(audit, name, figures=False)
@@ -123,7 +121,7 @@ def about_revisions(audit: Audit) -> Iterator[str]:
 
 def _differences(audit: Audit, labelers: Container[str]) -> Iterator[str]:
     context, metric_set = audit.context, metric_sets.leading(audit.context)[-1]
-    lacking = {x: gaps(context, context.whole, [x], labelled=False) for x in context.data.labelers}
+    lacking = {x: gaps(context, x, labelled=False) for x in context.data.labelers}
     unfit = {name: gap for name, each in lacking.items() for gap in each if gap.about == "unjudged"}
     for baseline in dict.fromkeys(baseline for _, baseline in context.roles.rivals):
         # Each claim, for one labeler and for several.
@@ -165,10 +163,7 @@ def _alt_test(audit: Audit) -> Iterator[str]:
             "these annotators, however well those agree, and the conclusion does not rest on it."
         )
     if vacuous := [row for row in tested if row["passes"] is None]:
-        said = (
-            "The alt-test gives no verdict, as a labeler that always says the same would pass too."
-        )
-        recalls = [
-            f"{r['labeler']} {wording.number(r['recall'])}" for r in vacuous if "recall" in r
-        ]
+        why = "a labeler that always says the same would pass too"
+        said = f"The alt-test gives no verdict, as {why}."
+        recalls = [f"{x['labeler']} {number(x['recall'])}" for x in vacuous if "recall" in x]
         yield f"{said} Go by recall: {listed(recalls)}." if recalls else said

@@ -8,7 +8,7 @@ from math import isnan
 from analysis.audit import Audit
 from analysis.conclusions import side
 from analysis.prose import wording
-from analysis.prose.wording import level, signed
+from analysis.prose.wording import level, sentence, signed
 from analysis.tables import Inference, Row, metric_sets
 from analysis.tables.corrected import UNFROZEN
 from study import count, listed
@@ -58,13 +58,13 @@ def _shown(gaps: list[Row], classes: int) -> str:
     tests = count(len(gaps), "pair") + (f" in {classes} classes" if classes > 1 else "")
     lead = f"With Holm's correction for {tests}, " if len(gaps) * classes > 1 else ""
     if not pairs:
-        return wording.sentence(f"{lead}no difference between systems is shown.")
+        return sentence(f"{lead}no difference between systems is shown.")
     above = defaultdict(list)
     for higher, same in groupby(pairs, lambda pair: pair[0]):
         above[listed(lower for _, lower in same)].append(higher)
     claims = (f"for {listed(higher)} than for {lower}" for lower, higher in above.items())
     rest = "; no other difference in it is shown" if len(pairs) < len(gaps) else ""
-    return wording.sentence(f"{lead}it is shown to be higher {'; '.join(claims)}{rest}.")
+    return sentence(f"{lead}it is shown to be higher {'; '.join(claims)}{rest}.")
 
 
 def _misranked(gaps: list[Row], judge: str | None) -> Iterator[str]:
@@ -85,19 +85,14 @@ def about_waves(audit: Audit) -> Iterator[str]:
     for name in dict.fromkeys([*list(waves)[:1], *list(waves)[-_LATEST_WAVES:]]):
         rows = [row for row in waves[name] if row["metric"] == waves[name][0]["metric"]]
         what = wording.population_figure(audit.context, rows[0]["metric"])
+        wave = wording.wave(name)
         if not rows[0]["audited"]:
-            yield _unaudited(name, what, rows)
+            which = "the answers after the draw are" if name == UNFROZEN else f"{wave} is"
+            own = listed(f"{row['labeler']} {level(row)}" for row in rows[:_MOST_NAMED])
+            yield sentence(f"{which} unaudited. The labelers' own {what} there, unchecked: {own}.")
         elif not chosen and rows[0]["estimate"] is not None:
-            said = f"In {wording.wave(name)}, the corrected {what} is {level(rows[0])}."
+            said = f"In {wave}, the corrected {what} is {level(rows[0])}."
             yield " ".join([said, *_against_the_first(audit, name)])
-
-
-def _unaudited(name: str, what: str, rows: list[Row]) -> str:
-    subject = "The answers after the draw are" if name == UNFROZEN else f"{wording.wave(name)} is"
-    own = listed(f"{row['labeler']} {level(row)}" for row in rows[:_MOST_NAMED])
-    return (
-        f"{wording.sentence(subject)} unaudited. The labelers' own {what} there, unchecked: {own}."
-    )
 
 
 def _against_the_first(audit: Audit, name: str) -> Iterator[str]:

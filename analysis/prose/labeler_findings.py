@@ -36,10 +36,8 @@ def judged_items(audit: Audit, name: str) -> str:
     """The answers that a labeler's figures describe, in words."""
     context, items = audit.context, wording.items(audit.context)
     row = next(row for each in _known(audit, name).values() for row in each.values())
-    left_out = (
-        row["failed"] >= _WORTH_SAYING * row["judged"] and name not in context.encoded.sampled
-    )
-    if left_out or _rests(audit, name, row["judged"]):
+    many_failed = row["failed"] >= _WORTH_SAYING * row["judged"]
+    if (many_failed and name not in context.encoded.sampled) or _rests(audit, name, row["judged"]):
         return f"the {row['judged']:,} {items} that it judged"
     if unjudged_in_sample(context, name, context.whole):
         return f"{items} like those that it judged"
@@ -80,22 +78,21 @@ def _figures(audit: Audit, name: str, known: dict[str, dict[str, Row]]) -> Itera
 
 
 def beside_a_person(conclusion: Conclusion) -> Iterator[str]:
-    measures, name = conclusion.measures, conclusion.labeler
-    if (gap := measures.against_a_person) is None:
+    if (gap := conclusion.against_a_person) is None:
         return
-    person = wording.person(measures.audit.context)
+    name, person = conclusion.labeler, wording.person(conclusion.context)
     claims = {
         "as good": f"{name} is as good as {person}, or better",
         "worse": f"{name} is not as good as {person}",
         "undecided": f"It is not shown either way whether {name} is as good as {person}",
     }
     claim = claims.get(conclusion.beside_a_person or "", f"{name} beside {person}")
-    yield f"{claim}: {single_votes(measures)}, a difference of {signed(gap)}."
+    yield f"{claim}: {single_votes(conclusion)}, a difference of {signed(gap)}."
 
 
 def single_votes(measures: Measures) -> str:
     """A labeler's kappa with one annotator, and theirs with each other."""
-    kappa = "weighted kappa" if measures.audit.context.scale.numeric else "kappa"
+    kappa = "weighted kappa" if measures.context.scale.numeric else "kappa"
     rows = {row["metric"]: row["estimate"] for row in measures.rows("human_level")}
     own, theirs = (wording.number(rows[f"{x}_kappa"]) for x in ("labeler", "annotator"))
     return f"its {kappa} with one annotator is {own}, and theirs with each other {theirs}"
@@ -140,11 +137,8 @@ def _on_grades(name: str, items: str, known: dict[str, Row]) -> Iterator[str]:
     kappa, bias = known.get("weighted_kappa"), known["bias"]
     yield said + (f", weighted kappa {figure(kappa)}." if kappa else ".")
     ways = ("is not shown to grade higher or lower than", "grades higher than", "grades lower than")
-    lean = ways[side(bias)]
-    yield (
-        f"It is off by {figure(known['mae'])} on average, and {lean} the annotators: "
-        f"bias {figure(bias)}."
-    )
+    off, lean = figure(known["mae"]), ways[side(bias)]
+    yield f"It is off by {off} on average, and {lean} the annotators: bias {figure(bias)}."
 
 
 def _the_rest(audit: Audit, it: str, row: Row) -> str:

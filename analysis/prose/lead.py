@@ -5,16 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from analysis.audit import Audit
-from analysis.conclusions import (
-    GOOD,
-    Conclusion,
-    Corrected,
-    Measures,
-    conclude,
-    conclusions,
-    side,
-    weakest_first,
-)
+from analysis.conclusions import GOOD, Conclusion, Corrected, Measures, conclusions, side
 from analysis.prose import reasons, wording
 from analysis.prose.decisions import about_routing, leader
 from analysis.prose.labeler_findings import judged_items
@@ -41,11 +32,11 @@ _CAUTIONS = {
 
 def lead(audit: Audit) -> list[str]:
     """The report's first sentences. With several criteria, they are about the weakest."""
-    weakest, *others = ranked = weakest_first(conclusions(audit))
+    weakest, *others = ranked = sorted(conclusions(audit))
     said = _of_several(ranked) if others else _of_one(weakest)
     scope = [x for part in audit.levels if not others for x in _by_answer(part, weakest)]
     if audit.summary["basis"] in ("sample", "census"):
-        kappas = any(each.measures.kappa or each.measures.among_annotators for each in ranked)
+        kappas = any(each.kappa or each.among_annotators for each in ranked)
         key = " A kappa of 0 is chance, and 1 is perfect." if kappas else ""
         scope.append(wording.scope(audit.context) + key)
     step = _next_step(weakest, f" on {weakest.criterion}" if others else "")
@@ -53,29 +44,28 @@ def lead(audit: Audit) -> list[str]:
 
 
 def _of_one(conclusion: Conclusion) -> Iterator[str]:
-    measures = conclusion.measures
     yield sentence(f"{reasons.claim(conclusion)}.")
     yield from (f"Also, {gap.lacking}." for gap in conclusion.gaps[1:])
     yield from reasons.beyond(conclusion)
     yield from reasons.grounds(conclusion)
-    if measures.kappa:
-        yield from _errors(measures)
+    if conclusion.kappa:
+        yield from _errors(conclusion)
     yield from _like_the_labelled(conclusion)
-    cautions, corrected = conclusion.cautions, measures.corrected
-    if measures.audit.context.data.contestants[0]:
-        yield from leader(measures.audit, measures.labeler)
-    elif corrected:
+    audit, cautions = conclusion.audit, conclusion.cautions
+    if audit.context.data.contestants[0]:
+        yield from leader(audit, conclusion.labeler)
+    elif corrected := conclusion.corrected:
         cautions = [each for each in cautions if each.row is not corrected.bias]
-        yield _corrected(measures, corrected, biased=cautions != conclusion.cautions)
-    elif measures.audit.summary["basis"] == "none" and (own := measures.own_figure):
-        yield f"By its own word, unchecked, {_population(measures, own)}."
+        yield _corrected(conclusion, corrected, biased=cautions != conclusion.cautions)
+    elif audit.summary["basis"] == "none" and (own := conclusion.own_figure):
+        yield f"By its own word, unchecked, {_population(conclusion, own)}."
     yield from (reasons.caution(conclusion, each) for each in cautions)
-    yield from about_routing(measures.audit)
+    yield from about_routing(audit)
 
 
 def _by_answer(audit: Audit, conclusion: Conclusion) -> Iterator[str]:
     """The main figures of whole answers, where the conclusion is about their units."""
-    if audit.context.level == conclusion.measures.audit.context.level:
+    if audit.context.level == conclusion.context.level:
         return
     measures, scale = Measures(audit.finished, conclusion.labeler), audit.context.scale
     clauses = [_population(measures, measures.corrected.figure)] if measures.corrected else []
@@ -96,12 +86,12 @@ def _of_several(ranked: Sequence[Conclusion]) -> Iterator[str]:
         yield from reasons.grounds(weakest)
         by_rating = defaultdict(list)
         for each in others:
-            by_rating[reasons.TITLES[each.rating].lower()].append(each.criterion)
+            by_rating[wording.title(each.rating).lower()].append(each.criterion)
         rest = (f"{rating} on {listed(names, _MOST_NAMED)}" for rating, names in by_rating.items())
         yield f"The other conclusions: {'; '.join(rest)}."
     yield from reasons.beyond(weakest)
     for each in ranked:
-        own = (*_like_the_labelled(each), *about_routing(each.measures.audit))
+        own = (*_like_the_labelled(each), *about_routing(each.audit))
         yield from (f"{each.criterion}: {said}" for said in own)
     by_caution: dict[str, dict[str, None]] = defaultdict(dict)
     for each in ranked:
@@ -115,7 +105,7 @@ def _of_several(ranked: Sequence[Conclusion]) -> Iterator[str]:
 
 def _like_the_labelled(conclusion: Conclusion) -> Iterator[str]:
     """The labeler's figures, where it is not known which population the labels speak for."""
-    audit, judge = conclusion.measures.audit, conclusion.labeler
+    audit, judge = conclusion.audit, conclusion.labeler
     if audit.summary["basis"] != "unstated":
         return
     measures, context = Measures(audit.of_labelled, judge), audit.context
@@ -129,29 +119,23 @@ def _like_the_labelled(conclusion: Conclusion) -> Iterator[str]:
 
 
 def _errors(measures: Measures) -> Iterator[str]:
-    context = measures.audit.context
-    errors = _on_grades if context.scale.numeric else _on_classes
-    if clauses := list((_on_flags if context.scale.failure else errors)(measures)):
+    if clauses := list(_kinds_of_error(measures)):
         items = judged_items(measures.audit, str(measures.labeler))
-        scope = "" if items == wording.items(context) else f"On {items}, "
+        scope = "" if items == wording.items(measures.context) else f"On {items}, "
         yield sentence(f"{scope}{', and '.join(clauses)}.")
 
 
-def _on_flags(measures: Measures) -> Iterator[str]:
-    if recall := measures.figure("validity", "recall"):
-        yield f"it misses {_rest(recall)} of {wording.the_failures(measures.audit.context)}"
-    if precision := measures.figure("validity", "precision"):
-        yield f"{_rest(precision)} of its flags are false alarms"
-
-
-def _on_grades(measures: Measures) -> Iterator[str]:
-    if off := measures.figure("validity_scale", "mae"):
-        yield f"its grade is off by {ranged(off)} on average"
-
-
-def _on_classes(measures: Measures) -> Iterator[str]:
-    context = measures.audit.context
-    if accuracy := measures.figure("validity_classes", "accuracy"):
+def _kinds_of_error(measures: Measures) -> Iterator[str]:
+    context = measures.context
+    if context.scale.failure:
+        if recall := measures.figure("validity", "recall"):
+            yield f"it misses {_rest(recall)} of {wording.the_failures(context)}"
+        if precision := measures.figure("validity", "precision"):
+            yield f"{_rest(precision)} of its flags are false alarms"
+    elif context.scale.numeric:
+        if off := measures.figure("validity_scale", "mae"):
+            yield f"its grade is off by {ranged(off)} on average"
+    elif accuracy := measures.figure("validity_classes", "accuracy"):
         people, items = wording.people(context), wording.items(context)
         yield f"it differs from {people} on {_rest(accuracy)} of the {items}"
         if recalls := estimated(measures.rows("validity_classes", metric="recall")):
@@ -166,12 +150,12 @@ def _rest(row: Row) -> str:
 
 
 def _corrected(measures: Measures, found: Corrected, *, biased: bool) -> str:
-    context = measures.audit.context
+    context = measures.context
     by = "Corrected by" if measures.labeler else "By"
     said = f"{by} the labels, {_population(measures, found.figure)}"
     if found.own is None:
         return f"{said}."
-    form = wording.number if found.own["metric"] == "mean" else wording.percent
+    form = wording.form_of(found.own)
     said += f"; {measures.labeler} alone says {form(found.own['estimate'])}"
     if found.bias and biased:
         left_out = any(unjudged(context, str(measures.labeler), context.whole))
@@ -183,7 +167,7 @@ def _corrected(measures: Measures, found: Corrected, *, biased: bool) -> str:
 
 
 def _population(measures: Measures, row: Row) -> str:
-    context, share = measures.audit.context, ranged(row, wording.percent)
+    context, share = measures.context, ranged(row, wording.percent)
     items = wording.counted(context)
     if not metric_sets.of_population(context):
         return f"{share} of the {items} are '{row['metric']}'"
@@ -196,7 +180,7 @@ def _population(measures: Measures, row: Row) -> str:
 
 def _next_step(conclusion: Conclusion, on: str) -> str:
     """What to do next. `on` names the criterion, if there are several."""
-    audit, judge = conclusion.measures.audit, conclusion.labeler or ""
+    audit, judge = conclusion.audit, conclusion.labeler or ""
     if not judge and audit.summary["basis"] in ("sample", "census"):
         # A round that is under way comes first.
         return next((gap.remedy for gap in conclusion.gaps if gap.about == "round"), _TO_A_JUDGE)
@@ -211,7 +195,7 @@ def _next_step(conclusion: Conclusion, on: str) -> str:
         if gain["labeler"] == judge:
             test = shlex.quote(f"{gain['baseline']}.{gain['metric']}>={GOOD}")
             return f"turn to {gain['baseline']}, which does better{on}; `--require {test}` tests it"
-        revised = reasons.TITLES[conclude(audit, gain["labeler"]).rating].lower()
+        revised = wording.title(Conclusion(audit, gain["labeler"]).rating).lower()
         return (
             f"turn to {gain['labeler']}, which beats {judge}{on} on labels that it cannot have "
             f"seen; its own conclusion is '{revised}'"
@@ -224,10 +208,8 @@ def _next_step(conclusion: Conclusion, on: str) -> str:
     if more and conclusion.has_room:
         return f"label more, with `labelaudit sample STUDY --add {more}`"
     if conclusion.has_room and conclusion.may_be_reliable:
-        return (
-            f"report corrected figures; more labels may show {judge} to be reliable{on} "
-            "(`labelaudit plan STUDY`)"
-        )
+        hope = f"more labels may show {judge} to be reliable{on} (`labelaudit plan STUDY`)"
+        return f"report corrected figures; {hope}"
     read = f"`labelaudit export STUDY mistakes --labeler {shlex.quote(judge)}`"
     step = f"report only corrected figures, and read the mistakes{on} to improve {judge} ({read})"
     return f"the study has too few answers to settle it, so add more, or {step}" if more else step

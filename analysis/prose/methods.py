@@ -17,10 +17,10 @@ _VOTES = {
 
 
 def methods(audit: Audit) -> str:
-    parts = (_answers(audit), _sample(audit), _labels(audit), _estimates(audit))
     libraries = listed(f"{name} {version(name)}" for name in _libraries(audit))
     software = f"The analysis used labelaudit {version('labelaudit')}, with {libraries}."
-    return " ".join([*(sentence for part in parts for sentence in part), software])
+    said = [*_answers(audit), *_sample(audit), *_labels(audit), *_estimates(audit), software]
+    return " ".join(said)
 
 
 def _libraries(audit: Audit) -> Iterator[str]:
@@ -81,9 +81,7 @@ def _answers(audit: Audit) -> Iterator[str]:
     )
     labelers = {n: each for p in audit.parts for n, each in p.context.data.labelers.items()}
     if labelers:
-        graders = (
-            _labeler(each, data.runs.get(f"labeler {name}", {})) for name, each in labelers.items()
-        )
+        graders = (_labeler(x, data.runs.get(f"labeler {x.name}", {})) for x in labelers.values())
         yield f"The answers were graded by {listed(graders)}."
     if "units" in study:
         yield (
@@ -155,11 +153,8 @@ def _labels(audit: Audit) -> Iterator[str]:
         values = "; ".join(f"{each.criterion.name}: {each.scale.described}" for each in contexts)
     if breakers := len(study["tie_breakers"]):
         who += f" ({breakers} of whom only broke ties)"
-    yield (
-        f"In all, {who} gave "
-        f"{count(study['labels'], 'label')} ({values}) to "
-        f"{count(study['labelled'], 'answer')}."
-    )
+    labels, answers = count(study["labels"], "label"), count(study["labelled"], "answer")
+    yield f"In all, {who} gave {labels} ({values}) to {answers}."
     if study["source"] != "human":
         yield "These are not human labels."
     if not all(each.gold.alone for each in contexts):
@@ -231,8 +226,7 @@ def _estimates(audit: Audit) -> Iterator[str]:
             "judged only on labels that were sealed or came later."
         )
     if "detectors" in audit.headlines():
-        detectors = audit.summary["detectors"]
         yield (
-            f"We scored the answers with {listed(detectors)}; intervals for AUROC are linearised, "
-            "and treat the questions as a sample."
+            f"We scored the answers with {listed(audit.summary['detectors'])}; intervals for AUROC "
+            "are linearised, and treat the questions as a sample."
         )

@@ -9,14 +9,6 @@ from analysis.prose import wording
 from analysis.prose.wording import ranged, sentence
 from analysis.tables import Row, joined
 
-TITLES = {
-    "unaudited": "Unaudited",
-    "unclear_rubric": "Unclear rubric",
-    "unreliable": "Unreliable",
-    "undecided": "Undecided",
-    "usable": "Usable",
-    "reliable": "Reliable",
-}
 _AGAINST_CHANCE = {-1: ", and worse than chance", 0: ", and may be no better than chance"}
 _BESIDE_A_PERSON = {
     "as good": "it is as good as {}",
@@ -35,7 +27,7 @@ def records(audit: Audit) -> list[dict[str, Any]]:
             "labeler": each.labeler,
             "conclusion": each.rating,
             "reasons": reasons(each),
-            "group": each.measures.audit.context.whole.name,
+            "group": each.context.whole.name,
             "more_labels": each.more_labels,
         }
         for each in conclusions(audit)
@@ -44,7 +36,7 @@ def records(audit: Audit) -> list[dict[str, Any]]:
 
 def claim(conclusion: Conclusion) -> str:
     """The conclusion as a clause."""
-    context, judge = conclusion.measures.audit.context, _subject(conclusion)
+    context, judge = conclusion.context, _subject(conclusion)
     match conclusion.rating:
         case "unaudited":
             said = f"{judge} is unaudited" if conclusion.labeler else "no judge is audited yet"
@@ -55,7 +47,7 @@ def claim(conclusion: Conclusion) -> str:
                 f"before you judge {conclusion.labeler}"
             )
         case "unreliable":
-            chance = _AGAINST_CHANCE.get(conclusion.against_chance or 0, "")
+            chance = _AGAINST_CHANCE.get(conclusion.against_chance, "")
             said = f"{judge} is unreliable{chance}: do not rely on it"
         case "undecided":
             said = f"it is undecided whether {judge} is good enough"
@@ -71,7 +63,7 @@ def claim(conclusion: Conclusion) -> str:
 
 
 def _subject(conclusion: Conclusion) -> str:
-    audit = conclusion.measures.audit
+    audit = conclusion.audit
     if conclusion.labeler != audit.judge or conclusion.labeler == audit.context.roles.baseline:
         return f"the labeler {conclusion.labeler}"
     return "the judge" if conclusion.labeler == "judge" else f"the judge, {conclusion.labeler},"
@@ -82,13 +74,13 @@ def reasons(conclusion: Conclusion) -> list[str]:
     said = [f"The evidence is not fit, as {gap.lacking}." for gap in conclusion.gaps]
     said += [] if conclusion.gaps else grounds(conclusion)
     said += [caution(conclusion, each) for each in conclusion.cautions]
-    return list(map(conclusion.measures.audit.with_path, [*said, *beyond(conclusion)]))
+    return list(map(conclusion.audit.with_path, [*said, *beyond(conclusion)]))
 
 
 def grounds(conclusion: Conclusion) -> Iterator[str]:
     """The kappas that the rule went by, and what it made of them."""
-    measures, judge = conclusion.measures, conclusion.labeler
-    context, kappa, among = measures.audit.context, measures.kappa, measures.among_annotators
+    context, judge = conclusion.context, conclusion.labeler
+    kappa, among = conclusion.kappa, conclusion.among_annotators
     if among and conclusion.rating == "unclear_rubric":
         yield (
             f"The annotators agree with each other at a {wording.kappa_name(among)} of "
@@ -96,7 +88,7 @@ def grounds(conclusion: Conclusion) -> Iterator[str]:
         )
     if kappa is None:
         if not conclusion.gaps:
-            yield f"The labels give {judge} no kappa: {measures.why_no_kappa}."
+            yield f"The labels give {judge} no kappa: {conclusion.why_no_kappa}."
         return
     matches = "matches" if context.gold.alone else "agrees with"
     said = (
@@ -104,7 +96,7 @@ def grounds(conclusion: Conclusion) -> Iterator[str]:
         f"at a {wording.kappa_name(kappa)} of {ranged(kappa)}{_against_the_marks(conclusion)}."
     )
     clauses = []
-    if gain := measures.against_the_baseline:
+    if gain := conclusion.against_the_baseline:
         ways = ("not shown to be better or worse than", "better than", "worse than")
         clauses.append(f"it is {ways[side(gain)]} {gain['baseline']}")
     if level := conclusion.beside_a_person:
@@ -125,7 +117,7 @@ def _against_the_marks(conclusion: Conclusion) -> str:
 
 
 def caution(conclusion: Conclusion, found: Caution) -> str:
-    context, judge, row = conclusion.measures.audit.context, conclusion.labeler, found.row
+    context, judge, row = conclusion.context, conclusion.labeler, found.row
     match found.about:
         case "drift":
             return (
@@ -136,10 +128,8 @@ def caution(conclusion: Conclusion, found: Caution) -> str:
             figure = wording.population_figure(context, row["metric"])
             return f"{judge} is biased: by its verdicts alone, the {figure} is {off_by(row)}."
         case "position":
-            return (
-                f"{judge} is biased by position: {ranged(row, wording.percent)} of its verdicts "
-                "go to the side shown first."
-            )
+            first = f"{ranged(row, wording.percent)} of its verdicts go to the side shown first"
+            return f"{judge} is biased by position: {first}."
         case "leaning":
             return wording.leaning(context, row)
         case "apart":
@@ -147,8 +137,7 @@ def caution(conclusion: Conclusion, found: Caution) -> str:
 
 
 def off_by(bias: Row) -> str:
-    size = wording.size(bias)
-    by = ranged(size) if bias["metric"] == "mean" else f"{ranged(size, wording.points)} points"
+    by = wording.distance(bias, in_grades=bias["metric"] == "mean")
     return f"too {'high' if side(bias) > 0 else 'low'} by {by}"
 
 

@@ -111,6 +111,11 @@ def kappa_name(row: Row) -> str:
     return str(row["metric"]).replace("cohen", "Cohen's").replace("_", " ")
 
 
+def form_of(row: Row) -> Callable[[float], str]:
+    """How a figure of the population is printed: a mean as it is, and a share in percent."""
+    return number if row["metric"] == "mean" else percent
+
+
 def has_interval(row: Row) -> bool:
     """Whether a row has an interval with any width."""
     return row["low"] is not None and row["high"] is not None and row["low"] != row["high"]
@@ -121,8 +126,9 @@ def interval(row: Row, decimals: int = 3) -> str:
     return f"[{low}, {high}]" if has_interval(row) else ""
 
 
-def figure(row: Row) -> str:
-    return f"{number(row['estimate'])} {interval(row)}".strip()
+def figure(row: Row, form: Callable[[float], str] = number) -> str:
+    bounds = f" [{form(row['low'])}, {form(row['high'])}]" if has_interval(row) else ""
+    return form(row["estimate"]) + bounds
 
 
 def ranged(row: Row, form: Callable[[float], str] = number) -> str:
@@ -138,14 +144,17 @@ def signed(row: Row) -> str:
     return ("+" if row["estimate"] > 0 else "") + figure(row)
 
 
+def distance(row: Row, *, in_grades: bool) -> str:
+    """A difference without its sign, in percentage points unless it is in grades."""
+    return ranged(size(row)) if in_grades else f"{ranged(size(row), points)} points"
+
+
 def level(row: Row) -> str:
-    """A figure of the population: a mean as it is, and a share in percent."""
-    return figure(row) if row["metric"] == "mean" else share(row)
+    return figure(row, form_of(row))
 
 
 def share(row: Row) -> str:
-    bounds = f" [{percent(row['low'])}, {percent(row['high'])}]" if has_interval(row) else ""
-    return percent(row["estimate"]) + bounds
+    return figure(row, percent)
 
 
 def coefficient(row: Row) -> str:
@@ -173,7 +182,7 @@ def leaning(context: Context, row: Row) -> str:
             f"{said} it gives {side[row['metric']]} {percent(row['own'])}, and {people(context)} "
             f"{percent(row['people'])}, a gap of {gap} points."
         )
-    by = ranged(size(row)) if context.scale.numeric else f"{ranged(size(row), points)} points"
+    by = distance(row, in_grades=context.scale.numeric)
     of = "long answers than to short ones"
     of = of if row["metric"] == "length" else "its family's answers than to others"
     way = "kinder" if row["estimate"] > 0 else "harsher"
@@ -207,10 +216,9 @@ def place(context: Context) -> str:
 def choices(table: Table) -> str:
     """What a table or chart must say of the reader's choices, once it is apart from its report."""
     said = [f"Subgroup: {table.subgroup}"]
-    if "criterion" in table.keys and len(criteria := {x["criterion"] for x in table.rows}) == 1:
-        said.append(f"criterion: {criteria.pop()}")
-    if "level" in table.keys and len(levels := {x["level"] for x in table.rows}) == 1:
-        said.append(f"by {levels.pop()}")
+    for key, lead in (("criterion", "criterion:"), ("level", "by")):
+        if key in table.keys and len(values := {row[key] for row in table.rows}) == 1:
+            said.append(f"{lead} {values.pop()}")
     if table.refusals:
         said.append(f"refusals {REFUSALS[table.refusals]}")
     return joined(said)

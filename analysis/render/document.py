@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from analysis.audit import Audit
-from analysis.conclusions import Conclusion, conclusions, weakest_first
+from analysis.conclusions import Conclusion, conclusions
 from analysis.evidence import ALL
 from analysis.prose import wording
 from analysis.prose.findings import findings
 from analysis.prose.lead import lead
 from analysis.prose.methods import methods
-from analysis.prose.reasons import TITLES
 from analysis.render.grid import Box, Grid, Line, lay_out
 from analysis.tables import Row
 from study import count, listed
@@ -76,15 +75,15 @@ def facts(audit: Audit) -> str:
 
 def ranking(audit: Audit) -> list[Grid]:
     """The criteria from the weakest up; none for one criterion, or before there is a figure."""
-    ranked = weakest_first(conclusions(audit)) if len(audit.parts) > 1 else []
-    if not any(each.measures.kappa or each.measures.corrected for each in ranked):
+    ranked = sorted(conclusions(audit)) if len(audit.parts) > 1 else []
+    if not any(each.kappa or each.corrected for each in ranked):
         return []
     lines = [_boxes(each) for each in ranked]
     titles = [title for title in lines[0] if any(line[title].text for line in lines)]
     figures = {
-        wording.population_figure(each.measures.audit.context, corrected.figure["metric"])
+        wording.population_figure(each.context, each.corrected.figure["metric"])
         for each in ranked
-        if (corrected := each.measures.corrected)
+        if each.corrected
     }
     what = figures.pop() if len(figures) == 1 else "rate of failures, mean grade or class's share"
     notes = [("", f"Corrected: the {what}, by the labels")]
@@ -96,14 +95,13 @@ def ranking(audit: Audit) -> list[Grid]:
 
 
 def _boxes(conclusion: Conclusion) -> dict[str, Box]:
-    measures, corrected = conclusion.measures, conclusion.measures.corrected
     return {
         "Criterion": Box(conclusion.criterion),
         "Labeler": Box(conclusion.labeler or ""),
-        "Conclusion": Box(TITLES[conclusion.rating]),
-        "Judge's kappa": _figure(measures.kappa),
-        "Annotators' kappa": _figure(measures.among_annotators),
-        "Corrected": _figure(corrected.figure if corrected else None),
+        "Conclusion": Box(wording.title(conclusion.rating)),
+        "Judge's kappa": _figure(conclusion.kappa),
+        "Annotators' kappa": _figure(conclusion.among_annotators),
+        "Corrected": _figure(conclusion.corrected.figure if conclusion.corrected else None),
     }
 
 

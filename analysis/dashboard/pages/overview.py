@@ -13,9 +13,8 @@ from analysis.prose.findings import findings
 from analysis.prose.labeler_findings import single_votes
 from analysis.prose.lead import lead
 from analysis.prose.methods import methods
-from analysis.prose.reasons import TITLES
 from analysis.prose.terms import TERMS
-from analysis.prose.wording import number, ranged
+from analysis.prose.wording import ranged
 from analysis.registry import TABLES
 from analysis.render.document import ranking, warnings_beside_stamp
 from analysis.render.html import fragment
@@ -62,29 +61,27 @@ def show(session: Session) -> None:
 
 
 def _cards(conclusion: Conclusion) -> Iterator[_Card]:
-    measures, judge = conclusion.measures, conclusion.labeler
-    context = measures.audit.context
-    if kappa := measures.kappa:
+    context, judge = conclusion.context, conclusion.labeler
+    if kappa := conclusion.kappa:
         yield (
             f"The conclusion on {judge}",
-            TITLES[conclusion.rating],
+            wording.title(conclusion.rating),
             f"Its {wording.kappa_name(kappa)} with the consensus is {ranged(kappa)}.",
         )
-    if (gap := measures.against_a_person) and conclusion.beside_a_person:
+    if (gap := conclusion.against_a_person) and conclusion.beside_a_person:
         yield (
             f"Is {judge} as good as {wording.person(context)}?",
             _AS_GOOD[conclusion.beside_a_person],
-            f"{wording.sentence(single_votes(measures))}. The gap is {ranged(gap)}.",
+            f"{wording.sentence(single_votes(conclusion))}. The gap is {ranged(gap)}.",
         )
-    if gain := measures.against_the_baseline:
+    if gain := conclusion.against_the_baseline:
         yield (
             f"Is {judge} better than {gain['baseline']}?",
             ("Not shown either way", "Yes", "No, worse")[side(gain)],
             f"Its kappa with the consensus, minus {gain['baseline']}'s, is {ranged(gain)}.",
         )
-    if measures.corrected:
-        figure, own = measures.corrected.figure, measures.corrected.own
-        form = number if figure["metric"] == "mean" else wording.percent
+    if corrected := conclusion.corrected:
+        figure, own, form = corrected.figure, corrected.own, wording.form_of(corrected.figure)
         bounds = f"From {form(figure['low'])} to {form(figure['high'])}."
         yield (
             f"The corrected {wording.population_figure(context, figure['metric'])}",
