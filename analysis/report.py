@@ -6,12 +6,11 @@ The CLI mounts this command, so nothing heavy is imported until it runs.
 import sys
 from dataclasses import fields
 from functools import partial, wraps
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
-from analysis.render.flags import option, switch, taking
+from analysis.render.flags import HOLD_FOR, StudyPath, Words, flags_of, option, switch
 
 if TYPE_CHECKING:
     from analysis.audit import Audit
@@ -28,22 +27,17 @@ def report_flags(
         "Tables in full, separated by commas; or all; or default.", metavar="NAMES"
     ),
     chart: str | None = option("The chart to draw, for svg and pdf.", metavar="NAME"),
-    of: list[str] | None = option(
-        "The chart's labeler, metric or the like; repeatable.", metavar="CHOICE"
-    ),
+    of: Words = option("The chart's labeler, metric or the like; repeatable.", metavar="CHOICE"),
     methods: bool = switch("Add the methods paragraph to the text format.", "--methods"),
     unweighted: bool = switch(
         "Add the unweighted and census figures to the default.", "--unweighted"
     ),
-    require: list[str] | None = option(
+    require: Words = option(
         "Exit 1 unless the evidence is fit and the whole interval passes, as in "
         "'gpt4.kappa>=0.6'; repeatable.",
         metavar="TEST",
     ),
-    describe: Literal["questions", "answers"] = _choice(
-        "What intervals hold for: new questions like these, or these answers alone.",
-        default="questions",
-    ),
+    describe: Literal["questions", "answers"] = _choice(HOLD_FOR, default="questions"),
     refusals: Literal["hallucination", "not-hallucination", "exclude"] = _choice(
         "How a refusal counts.", default="hallucination"
     ),
@@ -56,22 +50,22 @@ def report_flags(
     epsilon: float = _choice(
         "The alt-test's allowance: 0.2 for experts, 0.1 for a crowd.", default=0.15
     ),
-    rewards: list[str] | None = _choice(
+    rewards: Words = _choice(
         "A further rule for abstention_scores, such as 1,0,-2; repeatable.",
         "--reward",
         metavar="CORRECT,ABSTAINED,WRONG",
     ),
     criterion: str | None = _choice("Only this criterion of the task.", metavar="NAME"),
     level: Literal["unit", "answer"] | None = _choice("Only the figures of units, or of answers."),
-    price: list[str] | None = option(
+    price: Words = option(
         "What a million of a judge's prompt and reply tokens cost; repeatable.",
         metavar="NAME=IN,OUT",
     ),
-    family: list[str] | None = option(
+    family: Words = option(
         "The systems that a judge may favour as its own; repeatable.", metavar="JUDGE=SYSTEM,.."
     ),
     max_error: float | None = option("Say what share the judge can take with this error."),
-    untuned: list[str] | None = _choice(
+    untuned: Words = _choice(
         "Judge this late labeler on all labels: they did not shape it.", metavar="NAME"
     ),
 ) -> dict[str, Any]:
@@ -79,11 +73,7 @@ def report_flags(
     return {name: tuple(x) if isinstance(x, list) else x for name, x in locals().items()}
 
 
-@taking(flags=report_flags)
-def report(
-    path: Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")],
-    flags: dict[str, Any],
-) -> None:
+def report(path: StudyPath, flags: dict[str, Any] = flags_of(report_flags)) -> None:
     """Print the conclusion, the findings and the tables."""
     from analysis.evidence import StudyData
     from study import Study
@@ -136,6 +126,7 @@ def main() -> None:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
     @app.command()
+    @flags_of
     @wraps(report)
     def run(**options: Any) -> None:
         from analysis.render.terminal import command

@@ -1,7 +1,6 @@
 """The whole chain on bundled questions, small local models and simulated annotators."""
 
 import json
-import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +15,7 @@ from backends.generation.protocol import Runtime
 from judge import contains_reference, is_refusal
 from pipeline.run_config import DatasetEntry, ModelEntry, PromptEntry, RunConfig
 from pipeline.running import run_grid
-from study import Grade, Label, Study, UserError
+from study import Grade, Label, Study, UserError, log
 
 QUESTIONS = Path(__file__).parent / "data" / "questions.jsonl"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -25,8 +24,6 @@ SLIP_RATE = 0.05
 _DATASET = "general-knowledge"
 _DRAWS = 5
 _SAMPLED_SHARE = 0.6
-
-_log = logging.getLogger("labelaudit")
 
 
 def run_demo(path: str | os.PathLike[str], *, limit: int | None = None, model: str = MODEL) -> str:
@@ -40,14 +37,14 @@ def run_demo(path: str | os.PathLike[str], *, limit: int | None = None, model: s
     with Study.open(path, create=True) as study:
         if any(answer.question.dataset != _DATASET for answer in study.answers.each()):
             raise UserError(f"{path} holds a study of your own. Name a new folder for the demo.")
-        _log.info("[1/4] Answering with %s, then scoring and judging the answers.", model)
+        log.info("[1/4] Answering with %s, then scoring and judging the answers.", model)
         run_grid(study, grid, Runtime())
         if study.sample.design() is None:
             answers = study.answers.count()
             n = min(answers, max(round(_SAMPLED_SHARE * answers), 12))
-            _log.info("[2/4] Sampling %d of the %d answers.", n, answers)
+            log.info("[2/4] Sampling %d of the %d answers.", n, answers)
             draw_sample(study, n)
-        _log.info(
+        log.info(
             "[3/4] Labelling in Label Studio. The three annotators are simulated: each accepts "
             "the references and their aliases, and slips on %d%% of the answers.",
             100 * SLIP_RATE,
@@ -60,7 +57,7 @@ def run_demo(path: str | os.PathLike[str], *, limit: int | None = None, model: s
         finally:
             if not was_running:
                 annotate.down(study)
-    _log.info("[4/4] Reporting.")
+    log.info("[4/4] Reporting.")
     return render(Audit.open(path))
 
 

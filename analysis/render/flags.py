@@ -1,13 +1,21 @@
-"""How commands declare their flags, and share groups of them."""
+"""How commands declare their arguments and flags, and share groups of them."""
 
 from collections.abc import Callable
 from functools import wraps
-from inspect import Parameter, Signature, signature
-from typing import Any
+from inspect import Parameter, Signature, isfunction, signature
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-Command = Callable[..., Any]
+StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
+Words = list[str] | None
+"""The values of an option that may be repeated."""
+HOLD_FOR = "What intervals hold for: new questions like these, or these answers alone."
+
+
+def argument(metavar: str, text: str | None = None, default: Any = ...) -> Any:
+    return typer.Argument(default, metavar=metavar, help=text)
 
 
 def option(text: str, *flags: str, default: Any = None, **more: Any) -> Any:
@@ -19,28 +27,23 @@ def switch(text: str, flag: str) -> Any:
     return option(text, flag, default=False)
 
 
-def taking(**groups: Command) -> Callable[[Command], Command]:
-    """Let commands share a group of options, which are the parameters of a function.
+def flags_of(function: Callable[..., Any]) -> Any:
+    """A function as a command, or as a group of options that commands share.
 
-    With `@taking(layout=label_layout)`, a command has the options of `label_layout` in place of its
-    parameter `layout`, and gets that function's result in it.
+    A parameter `layout = flags_of(label_layout)` stands for the options of `label_layout`, and
+    gets that function's result.
     """
+    own = signature(function).parameters
+    groups = {name: each.default for name, each in own.items() if isfunction(each.default)}
+    shared = {name: signature(group).parameters for name, group in groups.items()}
 
-    def decorate(command: Command) -> Command:
-        shared = {name: signature(group).parameters for name, group in groups.items()}
+    @wraps(function, assigned=("__name__", "__doc__"))
+    def run(**given: Any) -> Any:
+        for name, keys in shared.items():
+            given[name] = groups[name](**{key: given.pop(key) for key in keys})
+        return function(**given)
 
-        @wraps(command, assigned=("__name__", "__doc__"))
-        def run(**given: Any) -> Any:
-            for name, keys in shared.items():
-                given[name] = groups[name](**{key: given.pop(key) for key in keys})
-            return command(**given)
-
-        parameters = [
-            each.replace(kind=Parameter.KEYWORD_ONLY)
-            for name, own in signature(command).parameters.items()
-            for each in shared.get(name, {name: own}).values()
-        ]
-        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-        return run
-
-    return decorate
+    parameters = [each for name in own for each in shared.get(name, {name: own[name]}).values()]
+    by_name = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in parameters]
+    run.__signature__ = Signature(by_name)  # type: ignore[attr-defined]
+    return run

@@ -7,6 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from analysis.render.flags import flags_of
 from analysis.report import report
 from labelaudit.cli import (
     annotate,
@@ -54,7 +55,7 @@ def _add(group: typer.Typer, heading: str, *commands: Callable[..., None]) -> No
     """Make each function a command of its name. The help lists them so, under the heading."""
     for command in commands:
         name = command.__name__.strip("_").replace("_", "-")
-        group.command(name, rich_help_panel=heading)(command)
+        group.command(name, rich_help_panel=heading)(flags_of(command))
 
 
 _add(app, "Start", checking.check, importing.example, demo.demo)

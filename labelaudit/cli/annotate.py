@@ -1,29 +1,19 @@
 """`annotate`: run a round in Label Studio."""
 
 import json
-import logging
 import math
 import shlex
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING
 
 import typer
 
 import annotate
 import labelaudit
-from labelaudit.cli import annotate_team
-from labelaudit.cli.console import StudyPath, next_step, opened, say, say_table
-from labelaudit.cli.options import (
-    ANNOTATORS,
-    FORMAT,
-    GUIDELINES,
-    Words,
-    flags_but,
-    option,
-    split,
-    switch,
-)
+from labelaudit.cli import annotate_team, options
+from labelaudit.cli.console import count, next_step, opened, say, say_table
+from labelaudit.cli.options import GUIDELINES, StudyPath, Words, flags_but, option, split, switch
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,7 +28,7 @@ PULL = option("Pull new labels first.", "--pull/--no-pull", default=True)
 def up(
     context: typer.Context,
     path: StudyPath,
-    annotators: Words = ANNOTATORS,
+    annotators: Words = options.ANNOTATORS,
     n: int | None = option("Draw a sample of so many answers, if there is none.", "--n", min=1),
     host: str | None = option("Listen here instead of on 127.0.0.1; 0.0.0.0 is everywhere."),
     port: int | None = option("By default the last one, or any free one.", min=1, max=65535),
@@ -86,8 +76,9 @@ def pull(path: StudyPath) -> None:
     next_step("report", path)
 
 
-def status(path: StudyPath, pull: bool = PULL, format: Literal["text", "json"] = FORMAT) -> None:
+def status(path: StudyPath, pull: bool = PULL, form: options.Form = options.FORMAT) -> None:
     """Show each annotator's progress, pace and notes."""
+    from study import log
     from study.exporting import unsealed_notes
     from study.pulls import waiting_notice
     from study.team.pace import progress
@@ -96,12 +87,16 @@ def status(path: StudyPath, pull: bool = PULL, format: Literal["text", "json"] =
         if pull:
             annotate.pull_if_possible(study)
         if notice := waiting_notice(study):
-            logging.getLogger("labelaudit").warning(notice)
+            log.warning(notice)
         rows, notes = progress(study), unsealed_notes(study)
         served, labels = annotate.has_server(study), study.labels.current()
         unlabelled = set(study.task.names) - set(labels["criterion"])
-    if format == "json":
-        typer.echo(json.dumps([_with_notes(row, notes) for row in rows], indent=2))
+    if form == "json":
+        records = list(map(asdict, rows))
+        for record in records:
+            theirs = notes[notes["annotator"] == record["annotator"]]
+            record["notes"] = theirs[["id", "note"]].to_dict("records")
+        typer.echo(json.dumps(records, indent=2))
     elif rows:
         _show_progress(rows)
         _show_notes(path, notes)
@@ -137,8 +132,6 @@ def disconnect(path: StudyPath, pull: bool = PULL) -> None:
 
 
 def _show_pulled(pulled: "annotate.Pulled | None") -> None:
-    from study import count
-
     if pulled is not None:
         say(
             f"Pulled {count(pulled.new, 'new label')}, {count(pulled.edited, 'edit')}, "
@@ -169,11 +162,6 @@ def _show_progress(rows: list["Progress"]) -> None:
         counts = (f"{row.done:,}", f"{row.skipped:,}", f"{row.left:,}")
         lines.append((row.annotator, *counts, median, left, ", ".join(remarks)))
     say_table(lines, right=range(1, 6))
-
-
-def _with_notes(row: "Progress", notes: "pd.DataFrame") -> dict[str, Any]:
-    theirs = notes.loc[notes["annotator"] == row.annotator, ["id", "note"]]
-    return asdict(row) | {"notes": theirs.to_dict("records")}
 
 
 def _show_notes(path: Path, notes: "pd.DataFrame") -> None:

@@ -1,27 +1,13 @@
 """The `annotate` commands that read or write files of labels."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-import typer
+from typing import Any, Literal
 
 import annotate
 import labelaudit
-from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import (
-    ANNOTATORS,
-    DRY_RUN,
-    ENCODING,
-    GUIDELINES,
-    MAP,
-    SHEET,
-    SourceName,
-    Words,
-    option,
-    split,
-    switch,
-    taking,
-)
+from labelaudit.cli import options
+from labelaudit.cli.console import UNCHANGED, count, next_step, opened, say
+from labelaudit.cli.options import StudyPath, Words, argument, flags_of, option, split, switch
 
 _FILE = "A long or wide label table, a returned sheet, or a Label Studio export."
 LABEL_SOURCE = option("Who or what gave the labels.")
@@ -42,9 +28,9 @@ def _layout(
         "The column for id, annotator, label, criterion, source, role, note, seconds or time.",
         metavar="ROLE=COL",
     ),
-    words: Words = MAP,
-    sheet: str | None = SHEET,
-    encoding: str | None = ENCODING,
+    words: Words = options.MAP,
+    sheet: str | None = options.SHEET,
+    encoding: str | None = options.ENCODING,
     day_first: bool | None = option(
         "How to read a date such as 3/4/2026.", "--day-first/--month-first"
     ),
@@ -58,9 +44,8 @@ def _layout(
     )
 
 
-@taking(roles=_roles)
 def label_flags(
-    roles: dict[str, Any],
+    roles: dict[str, Any] = flags_of(_roles),
     drawn: Literal["uniform", "stratified"] | None = option(
         "The labelled answers were picked at random: overall, or within cells."
     ),
@@ -74,44 +59,37 @@ def label_flags(
     return locals()
 
 
-@taking(layout=_layout, stated=label_flags)
 def import_(
     path: StudyPath,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILE)],
-    layout: "annotate.LabelLayout",
-    stated: dict[str, Any],
-    source: SourceName | None = LABEL_SOURCE,
-    dry_run: bool = DRY_RUN,
+    files: list[Path] = argument("FILE...", _FILE),
+    layout: "annotate.LabelLayout" = flags_of(_layout),
+    stated: dict[str, Any] = flags_of(label_flags),
+    source: options.SourceName | None = LABEL_SOURCE,
+    dry_run: bool = options.DRY_RUN,
 ) -> None:
     """Store labels from files. They are human unless the file or --source says otherwise."""
-    from study import count
-
     with opened(path) as study:
         done = annotate.import_labels(
             study, files, source=source, layout=layout, dry_run=dry_run, **stated
         )
     notes = f" and {count(done.notes, 'note')} without one" if done.notes else ""
-    say(
-        f"Read {count(done.read, 'label')}{notes}: {done.added:,} new or changed, "
-        f"{done.set_aside:,} set aside."
-    )
+    read = count(done.read, "label") + notes
+    say(f"Read {read}: {done.added:,} new or changed, {done.set_aside:,} set aside.")
     for each in done.annotators:
         say(f"  {each.name}: {each.source} {each.role}")
     if dry_run:
-        say("This was a dry run, and changed nothing.")
+        say(UNCHANGED)
     else:
         next_step("report", path)
 
 
 def withdraw(
     path: StudyPath,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="An annotator.")],
+    name: str = argument("NAME", "An annotator."),
     to: str | None = option("Let the labels count under this name.", metavar="NEW"),
-    source: SourceName | None = option("Let the labels count as this source's."),
+    source: options.SourceName | None = option("Let the labels count as this source's."),
 ) -> None:
     """Take back all of someone's labels. The history keeps them, and they can come back."""
-    from study import count
-
     with opened(path) as study:
         taken = annotate.withdraw(study, name, to=to, source=source)
         heir = study.labels.annotators().get(to or name) if to or source else None
@@ -121,17 +99,14 @@ def withdraw(
     next_step("report", path)
 
 
-@taking(layout=_layout, roles=_roles)
 def replay(
     path: StudyPath,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help=_FILE)],
-    layout: "annotate.LabelLayout",
-    roles: dict[str, Any],
-    source: SourceName | None = LABEL_SOURCE,
+    file: Path = argument("FILE", _FILE),
+    layout: "annotate.LabelLayout" = flags_of(_layout),
+    roles: dict[str, Any] = flags_of(_roles),
+    source: options.SourceName | None = LABEL_SOURCE,
 ) -> None:
     """Submit a file's labels through Label Studio, under accounts of their own. Needs a source."""
-    from study import count
-
     with opened(path) as study:
         done = annotate.replay(study, file, source=source, roles=roles, layout=layout)
     say(
@@ -145,16 +120,13 @@ def sheets(
     path: StudyPath,
     out: Path | None = option("Where to write; STUDY/sheets by default.", metavar="DIR"),
     format: Literal["xlsx", "csv"] = option("The files' format.", default="xlsx"),
-    annotators: Words = ANNOTATORS,
-    guidelines: Path | None = GUIDELINES,
+    annotators: Words = options.ANNOTATORS,
+    guidelines: Path | None = options.GUIDELINES,
 ) -> None:
     """Write one blind spreadsheet per annotator, of the answers that they have yet to label."""
-    from study import count
-
+    names = split(annotators) or None
     with opened(path) as study:
-        written = annotate.write_sheets(
-            study, out, split(annotators) or None, format=format, guidelines=guidelines
-        )
+        written = annotate.write_sheets(study, out, names, format=format, guidelines=guidelines)
     for each in written:
         say(f"{each.annotator}: {count(each.answers, 'answer')} in {each.path}")
     if written:
@@ -164,9 +136,9 @@ def sheets(
         next_step("report", path)
 
 
-def _pairs(options: Words, flag: str, form: str) -> dict[str, Any]:
+def _pairs(given: Words, flag: str, form: str) -> dict[str, Any]:
     pairs = {}
-    for pair in split(options):
+    for pair in split(given):
         key, _, value = (part.strip() for part in pair.rpartition("="))
         if not (key and value):
             raise labelaudit.UserError(f"{flag} {pair!r} is not of the form {form}. Write it so.")

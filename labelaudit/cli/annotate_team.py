@@ -1,21 +1,16 @@
 """The `annotate` commands that change who labels."""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 import annotate
-from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import RefusalPolicy, option, switch
+from labelaudit.cli.console import next_step, opened, say
+from labelaudit.cli.options import RefusalPolicy, StudyPath, argument, option, switch
 
-NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="Someone on the team.")]
-NewcomerArgument = Annotated[
-    str, typer.Argument(metavar="NEW", help="A name; on your own Label Studio, NAME=EMAIL.")
-]
+NAME = argument("NAME", "Someone on the team.")
+NEW = argument("NEW", "A name; on your own Label Studio, NAME=EMAIL.")
 
 
-def add(path: StudyPath, new: NewcomerArgument) -> None:
+def add(path: StudyPath, new: str = NEW) -> None:
     """Add an annotator, who gets the whole sample."""
     with opened(path) as study:
         _welcome(path, annotate.add_annotator(study, new))
@@ -23,8 +18,8 @@ def add(path: StudyPath, new: NewcomerArgument) -> None:
 
 def replace(
     path: StudyPath,
-    name: NameArgument,
-    new: NewcomerArgument,
+    name: str = NAME,
+    new: str = NEW,
     from_start: bool = switch("Give NEW the whole queue, not only the rest.", "--from-start"),
 ) -> None:
     """Hand what one annotator has not labelled to another. The labels given so far still count."""
@@ -32,7 +27,7 @@ def replace(
         _welcome(path, annotate.replace_annotator(study, name, new, from_start=from_start))
 
 
-def remove(path: StudyPath, name: NameArgument) -> None:
+def remove(path: StudyPath, name: str = NAME) -> None:
     """Take an annotator off the team. The labels that they gave still count."""
     with opened(path) as study:
         annotate.remove_annotator(study, name)
@@ -40,7 +35,7 @@ def remove(path: StudyPath, name: NameArgument) -> None:
     next_step("annotate", "status", path)
 
 
-def reset_password(path: StudyPath, name: NameArgument) -> None:
+def reset_password(path: StudyPath, name: str = NAME) -> None:
     """Give an annotator a new password, and log them out."""
     with opened(path) as study:
         _welcome(path, annotate.reset_password(study, name))

@@ -5,18 +5,16 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
+import labelaudit
 from analysis.report import print_report, report_flags
 from labelaudit.cli.annotate_files import label_flags
 from labelaudit.cli.console import next_step
-from labelaudit.cli.importing import FileArgument, import_flags
-from labelaudit.cli.options import Words, option, split, taking
-
-if TYPE_CHECKING:
-    from pipeline.importing import ImportOptions
+from labelaudit.cli.importing import FILE, import_flags
+from labelaudit.cli.options import Words, flags_of, option, split
 
 _HOW_PICKED = (
     "How were the labelled rows picked? Say `uniform` if at random from all rows, or `stratified` "
@@ -24,32 +22,25 @@ _HOW_PICKED = (
 )
 
 
-def _own_flags(
+def check(
+    context: typer.Context,
+    file: Path = FILE,
     labels: Words = option(
         "Columns of people's labels, one for each annotator. NAME=COL names one, and "
         "NAME.CRITERION=COL says what it is about.",
         metavar="COL,..",
     ),
-    study: Path | None = option("Keep the study in this folder.", metavar="DIR"),
-) -> tuple[list[str], Path | None]:
-    return split(labels), study
-
-
-@taking(own=_own_flags, options=import_flags, stated=label_flags, flags=report_flags)
-def check(
-    context: typer.Context,
-    file: FileArgument,
-    own: tuple[list[str], Path | None],
-    options: "ImportOptions",
-    stated: dict[str, Any],
-    flags: dict[str, Any],
+    folder: Path | None = option("Keep the study in this folder.", "--study", metavar="DIR"),
+    options: "labelaudit.ImportOptions" = flags_of(import_flags),
+    stated: dict[str, Any] = flags_of(label_flags),
+    flags: dict[str, Any] = flags_of(report_flags),
 ) -> None:
     """Report on one file that has a judge's verdicts and people's labels."""
     from labelaudit.checking import LabelledTable
     from pipeline.importing.guessing import TaskNeeded
 
-    (labels, folder), typed = own, ["check", *context.obj]
-    table = LabelledTable(file, options, labels, stated | {"source": flags["source"]})
+    typed = ["check", *context.obj]
+    table = LabelledTable(file, options, split(labels), stated | {"source": flags["source"]})
     try:
         with ExitStack() as stack:
             with _out_of_sight("scipy.stats", "scipy.sparse", "sklearn"):

@@ -1,21 +1,22 @@
-"""What every command shares: the STUDY argument, printing, and the closing hint."""
+"""What every command shares: opening its study, printing, and the closing hint.
+
+Whatever loads pandas is imported where it is used, so that `--help` stays quick.
+"""
 
 import shlex
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from study import Study
+import labelaudit
 
-StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
+UNCHANGED = "This was a dry run, and changed nothing."
 
 
 @contextmanager
-def opened(path: Path, *, create: bool = False) -> Iterator["Study"]:
+def opened(path: Path, *, create: bool = False) -> Iterator["labelaudit.Study"]:
     """A command's study. Whatever the command changes may bring a stopping rule's look about."""
     from labelaudit.stopping import follow_rule
     from study import Study
@@ -25,6 +26,12 @@ def opened(path: Path, *, create: bool = False) -> Iterator["Study"]:
         yield study
         if study.revision != before:
             follow_rule(study)
+
+
+def count(number: int, noun: str) -> str:
+    from study import count
+
+    return count(number, noun)
 
 
 def say(text: str) -> None:
@@ -42,7 +49,7 @@ def say_table(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> None
 
 def say_counts(counts: Iterable[tuple[int, str]]) -> None:
     """Counts and what they count, indented under the line before."""
-    say_table([("", f"{count:,}", what) for count, what in counts], right=[1])
+    say_table([("", f"{number:,}", what) for number, what in counts], right=[1])
 
 
 def next_step(*words: object) -> None:

@@ -1,15 +1,10 @@
 """`retire` and `exclude`, which take back what should not have been imported."""
 
-from typing import Annotated
-
-import typer
-
-import labelaudit
-from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import Words, option, switch
+from labelaudit.cli.console import next_step, opened, say
+from labelaudit.cli.options import StudyPath, Words, argument, option, switch
 
 
-def retire(path: StudyPath, labeler: Annotated[str, typer.Argument(metavar="LABELER")]) -> None:
+def retire(path: StudyPath, labeler: str = argument("LABELER")) -> None:
     """Take a labeler, or an imported detector, out. `export STUDY replaced` keeps what it said."""
     with opened(path) as study:
         if labeler in study.scores.detectors().keys() - study.verdicts.labelers().keys():
@@ -22,20 +17,19 @@ def retire(path: StudyPath, labeler: Annotated[str, typer.Argument(metavar="LABE
 
 def exclude(
     path: StudyPath,
-    ids: Annotated[Words, typer.Argument(metavar="[ID]...")] = None,
+    ids: Words = argument("[ID]...", default=None),
     system: str | None = option("Every answer of this system."),
     undo: bool = switch("Put them back.", "--undo"),
 ) -> None:
     """Take imported answers out of the population, before a sample is drawn."""
+    from study import UserError
     from study.files import listed
 
     with opened(path) as study:
         of_system = study.answers.ids(system) if system else []
         if not (of_system if system else ids):
             systems = listed(study.answers.systems())
-            raise labelaudit.UserError(
-                f"Name answers by their ids, or with --system one of {systems}."
-            )
+            raise UserError(f"Name answers by their ids, or with --system one of {systems}.")
         chosen = list(dict.fromkeys([*(ids or ()), *of_system]))
         study.corrections.exclude(chosen, undo=undo)
         left, frame = study.answers.count(in_frame=True), study.sample.frozen()

@@ -2,11 +2,10 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from labelaudit.cli.options import option
+from labelaudit.cli.options import argument, option
 
 _AFTERWORD = """
 The labels above are simulated. To explore this study in the dashboard:
@@ -19,7 +18,7 @@ In a clone, `source .venv/bin/activate` puts labelaudit on your path."""
 
 
 def demo(
-    path: Annotated[Path, typer.Argument(metavar="[STUDY]")] = Path("studies/demo"),
+    path: Path = argument("[STUDY]", default=Path("studies/demo")),
     limit: int | None = option("Ask only so many questions.", min=1),
     model: str | None = option("Answer with another model."),
 ) -> None:

@@ -3,16 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, TypeVar
 
 import typer
 
-import labelaudit
 from labelaudit.cli import options
-from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import flags_but, in_panel, option, runtime_from, switch
-
-Numeric = TypeVar("Numeric", int, float)
+from labelaudit.cli.console import next_step, opened, say
+from labelaudit.cli.options import StudyPath, argument, flags_but, in_panel, option, switch
 
 _rewriting = partial(in_panel, "perturbation")
 _asking = partial(in_panel, "verbosity, perturbation and confidence")
@@ -20,12 +16,8 @@ _asking = partial(in_panel, "verbosity, perturbation and confidence")
 
 def experiment(
     context: typer.Context,
-    name: Annotated[
-        str,
-        typer.Argument(
-            metavar="NAME", help="repetition, verbosity, perturbation, confidence or validity."
-        ),
-    ],
+    *,
+    name: str = argument("NAME", "repetition, verbosity, perturbation, confidence or validity."),
     path: StudyPath,
     system: str | None = option("The system to vary, if there are several."),
     limit: int | None = option("Only its first answers; for validity, the items a family (100)."),
@@ -57,16 +49,16 @@ def experiment(
     flags["targets"] = _numbers("--targets", targets, float)
     flags["rewrites"] = rewrites
     with opened(path) as study:
-        variants = run_experiment(study, runtime=runtime_from(context.params), **flags)
+        variants = run_experiment(study, runtime=options.runtime_from(context.params), **flags)
     for variant, (stored, new) in variants.items():
         say(f"{variant}: {new:,} new answers, {stored - new:,} stored before")
     next_step("report", path, "--tables", f"experiment_{name}")
 
 
-def _numbers(flag: str, listed: str | None, read: Callable[[str], Numeric]) -> list[Numeric] | None:
+def _numbers(flag: str, listed: str | None, read: Callable[[str], float]) -> list[float] | None:
+    from study import UserError
+
     try:
         return None if listed is None else [read(part) for part in listed.split(",")]
     except ValueError:
-        raise labelaudit.UserError(
-            f"{flag} takes numbers with commas between, not '{listed}'."
-        ) from None
+        raise UserError(f"{flag} takes numbers with commas between, not '{listed}'.") from None

@@ -1,53 +1,36 @@
 """`import` and `example`, which fill a study without running a model."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
-from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import (
-    DRY_RUN,
-    ENCODING,
-    MAP,
-    SHEET,
-    Words,
-    in_panel,
-    option,
-    split,
-    switch,
-    taking,
-)
+from labelaudit.cli import options
+from labelaudit.cli.console import UNCHANGED, next_step, opened, say
+from labelaudit.cli.options import StudyPath, Words, argument, flags_of, option, split, switch
 from labelaudit.cli.task import criterion_flags, of_task
 
 if TYPE_CHECKING:
     from pipeline.importing import ImportedAnswers, ImportOptions
-    from study import Study
 
 
 _columns = partial(option, metavar="COL,..")
-_reading = partial(in_panel, "Reading the file")
+_reading = partial(options.in_panel, "Reading the file")
 _named = partial(option, metavar="NAME=COL,..")
 _task_columns = partial(of_task, metavar="COL,..")
 _LISTS = ("verdicts", "swapped", "reasons", "scores", "confidences", "show", "not_labels", "groups")
+FILE = argument(
+    "FILE",
+    "CSV, TSV, JSON, JSONL, Parquet or .xlsx, gzipped or not; also from promptfoo, DeepEval, "
+    "Ragas, MLflow, Langfuse, OpenAI's Batch API, lm-evaluation-harness or Inspect AI.",
+)
 
 
-FileArgument = Annotated[
-    Path,
-    typer.Argument(
-        metavar="FILE",
-        help="CSV, TSV, JSON, JSONL, Parquet or .xlsx, gzipped or not; "
-        "also from promptfoo, DeepEval, Ragas, MLflow, Langfuse, OpenAI's Batch API, "
-        "lm-evaluation-harness or Inspect AI.",
-    ),
-]
-
-
-@taking(criterion=criterion_flags)
 def import_flags(
-    criterion: dict[str, Any],
+    criterion: dict[str, Any] = flags_of(criterion_flags),
     verdicts: Words = _columns(
         "Columns of judges' verdicts. NAME=COL renames one, NAME.CRITERION=COL says "
         "what it is about, and 'COL>=0.5' says when a score passes."
@@ -71,7 +54,7 @@ def import_flags(
         "--column",
         metavar="ROLE=COL",
     ),
-    mapping: Words = MAP,
+    mapping: Words = options.MAP,
     system: str | None = _reading("The system that gave every answer."),
     dataset: str | None = _reading("The dataset of every question."),
     id_prefix: str = _reading(
@@ -85,8 +68,8 @@ def import_flags(
         "Join an answer that is a list (the default), or take its first item."
     ),
     decimal: str | None = _reading("The decimal mark, where the scores leave it open."),
-    encoding: str | None = ENCODING,
-    sheet: str | None = SHEET,
+    encoding: str | None = options.ENCODING,
+    sheet: str | None = options.SHEET,
     filter: str | None = _reading("Which filter of an lm-evaluation-harness log."),
     strip_thinking: bool | None = _reading(
         "Take <think> blocks out of the answers and keep them aside, which is the "
@@ -99,7 +82,7 @@ def import_flags(
         "--replace",
     ),
     keep_labels: bool = switch("With --replace: the texts mean what they meant.", "--keep-labels"),
-    dry_run: bool = DRY_RUN,
+    dry_run: bool = options.DRY_RUN,
 ) -> "ImportOptions":
     """Each parameter is the field of its name."""
     flags = {**locals(), **criterion}
@@ -112,52 +95,48 @@ def import_flags(
     return ImportOptions(**flags)
 
 
-@taking(options=import_flags)
-def import_(path: StudyPath, file: FileArgument, options: "ImportOptions") -> None:
+def import_(
+    path: StudyPath, file: Path = FILE, how: "ImportOptions" = flags_of(import_flags)
+) -> None:
     """Add your own answers, judges' verdicts and detector scores."""
     from pipeline.importing import import_answers
+    from study import FILE_NAME
     from study.design.roles import default_judge
-    from study.store import FILE_NAME
 
     stored = path / FILE_NAME
-    unmade = options.dry_run and not (path.is_file() or (stored.exists() and stored.stat().st_size))
+    unmade = how.dry_run and not (path.is_file() or (stored.exists() and stored.stat().st_size))
     with (
         TemporaryDirectory() as empty,
         opened(Path(empty) if unmade else path, create=True) as study,
     ):
-        imported = import_answers(study, file, options)
+        imported = import_answers(study, file, how)
         judged = default_judge(study.verdicts.labelers()) is not None
         begun = study.sample.design() is not None or study.labels.count()
-        count = study.answers.count(in_frame=True)
-        stale = "answers" in imported.replaced and _has_projects(study)
+        size, stale = study.answers.count(in_frame=True), False
+        if "answers" in imported.replaced:
+            from annotate.label_studio.projects import project_holders
+
+            stale = bool(project_holders(study))
     say("\n".join(_describe(imported)))
-    if options.dry_run:
-        say("This was a dry run, and changed nothing.")
+    if how.dry_run:
+        say(UNCHANGED)
     elif stale:
         next_step("annotate", "push", path)
     elif begun:
         next_step("report", path)
     elif judged:
-        next_step("sample", path, "--n", min(200, count))
+        next_step("sample", path, "--n", min(200, size))
     else:
-        next_step("annotate", "up", path, "--annotators", "me", "--n", min(100, count))
-
-
-def _has_projects(study: "Study") -> bool:
-    from annotate.label_studio.projects import project_holders
-
-    return bool(project_holders(study))
+        next_step("annotate", "up", path, "--annotators", "me", "--n", min(100, size))
 
 
 def example(
-    name: Annotated[
-        Literal["nq301", "qags", "llm-rubric", "pandalm", "devai"],
-        typer.Argument(
-            metavar="NAME",
-            help="nq301 (short answers), qags (faithfulness), llm-rubric (grades), pandalm "
-            "(pairs) or devai (agents' checklists).",
-        ),
-    ],
+    *,
+    name: Literal["nq301", "qags", "llm-rubric", "pandalm", "devai"] = argument(
+        "NAME",
+        "nq301 (short answers), qags (faithfulness), llm-rubric (grades), pandalm (pairs) or "
+        "devai (agents' checklists).",
+    ),
     path: StudyPath,
     source: Path | None = option(
         "Read the published files from this folder.", "--from", metavar="DIR"
@@ -174,36 +153,34 @@ def example(
     next_step("report", path)
 
 
-def _describe(imported: "ImportedAnswers") -> list[str]:
+def _describe(imported: "ImportedAnswers") -> Iterator[str]:
     from study.files import listed
 
     layout = imported.layout
     if layout.holds == "answers":
         known = imported.known_answers
         also = f"; {known:,} were in the study already" if known else ""
-        lines = [f"Imported {imported.new_answers:,} answers{also}."]
+        yield f"Imported {imported.new_answers:,} answers{also}."
     else:
-        lines = [f"Read {imported.rows:,} rows for answers in the study."]
+        yield f"Read {imported.rows:,} rows for answers in the study."
     if imported.replaced:
-        parts = ", ".join(f"{count:,} {what}" for what, count in imported.replaced.items())
-        lines.append(f"Replaced {parts}.")
-    lines.append(f"  task: {layout.task.described}")
-    lines += [f"  {role}: column {column!r}" for role, column in layout.columns.items()]
+        yield f"Replaced {', '.join(f'{n:,} {what}' for what, n in imported.replaced.items())}."
+    yield f"  task: {layout.task.described}"
+    yield from (f"  {role}: column {column!r}" for role, column in layout.columns.items())
     for use, columns in (("shown", layout.show), ("groups", layout.groups)):
         further = (name for name in columns if name not in layout.columns)
-        lines += [f"  {use} {name}: column {columns[name]!r}" for name in further]
+        yield from (f"  {use} {name}: column {columns[name]!r}" for name in further)
     if "id" not in layout.columns:
-        lines.append("  id: made from each row's content")
+        yield "  id: made from each row's content"
     for maker, results in (("labeler", imported.verdicts), ("detector", imported.scores)):
         for name, counts in results.items():
             values = ", ".join(_counted(*each) for each in sorted(counts.items()))
-            lines.append(f"  {maker} {name}: {values}")
+            yield f"  {maker} {name}: {values}"
     if layout.holds == "answers" and layout.task.baseline:
-        lines.append(f"  computed: labeler {layout.task.baseline}, detector len_words")
+        yield f"  computed: labeler {layout.task.baseline}, detector len_words"
     if imported.unused:
-        lines.append(f"Not used: {listed(imported.unused)}. --verdicts and --scores take columns.")
-    return lines
+        yield f"Not used: {listed(imported.unused)}. --verdicts and --scores take columns."
 
 
-def _counted(value: str, count: int) -> str:
-    return f"{count:,} {value}" if value[0].isalpha() else f"{count:,} x {value}"
+def _counted(value: str, times: int) -> str:
+    return f"{times:,} {value}" if value[0].isalpha() else f"{times:,} x {value}"

@@ -4,13 +4,13 @@ import json
 import os
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import typer
 
 import labelaudit
-from labelaudit.cli.console import StudyPath, next_step, opened, say_table
-from labelaudit.cli.options import FORMAT, SourceName, option, switch
+from labelaudit.cli.console import next_step, opened, say_table
+from labelaudit.cli.options import FORMAT, Form, SourceName, StudyPath, argument, option, switch
 
 TableName = Literal[
     "answers",
@@ -29,22 +29,23 @@ TableName = Literal[
 ]
 
 
-def status(path: StudyPath, form: Literal["text", "json"] = FORMAT) -> None:
+def status(path: StudyPath, form: Form = FORMAT) -> None:
     """Show where the study stands."""
-    from labelaudit.status import study_status
+    from labelaudit.status import Status
 
     with opened(path) as study:
-        state = study_status(study)
+        state = Status(study)
+        stages, step = list(state.stages()), state.next_command()
     if form == "json":
         typer.echo(json.dumps({"study": state.facts}, indent=2))
     else:
-        say_table(state.lines)
-    next_step(*state.next_command)
+        say_table(stages)
+    next_step(*step)
 
 
 def export(
     path: StudyPath,
-    table: Annotated[TableName, typer.Argument(metavar="TABLE")],
+    table: TableName = argument("TABLE"),
     output: Path | None = option("A .csv, .jsonl, .parquet or .xlsx file.", "--output", "-o"),
     history: bool = switch("With labels: every edit, skip and retraction too.", "--history"),
     with_sealed: bool = switch(
@@ -79,10 +80,9 @@ def export(
 
 
 def dashboard(
-    path: Annotated[
-        Path | None,
-        typer.Argument(metavar="[STUDY]", help="The study's folder; else choose in the browser."),
-    ] = None,
+    path: Path | None = argument(
+        "[STUDY]", "The study's folder; else choose in the browser.", default=None
+    ),
     port: int | None = option("By default the first free one from 8501.", min=1, max=65535),
 ) -> None:
     """Explore a study in the browser, on this machine only. Ctrl-C stops it."""

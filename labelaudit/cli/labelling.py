@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import typer
 
-from labelaudit.cli.console import StudyPath, next_step, opened, say, say_counts
-from labelaudit.cli.options import Words, flags_but, in_panel, option, switch, taking
+from labelaudit.cli.console import next_step, opened, say, say_counts
+from labelaudit.cli.options import StudyPath, Words, flags_but, flags_of, in_panel, option, switch
 
 _llm = partial(in_panel, "For openai:MODEL")
 _other = partial(in_panel, "For the other labelers")
@@ -27,11 +27,10 @@ def _asking(
     return locals()
 
 
-@taking(asking=_asking)
 def label(
     context: typer.Context,
     path: StudyPath,
-    asking: dict[str, Any],
+    asking: dict[str, Any] = flags_of(_asking),
     spec: str = option(
         "local, entailment, openai:MODEL, rouge, bleu, bertscore, summac, unieval, "
         "exact-match, token-f1, containment, panel:NAME,NAME,.. or fitted:NAME,..",
@@ -66,8 +65,7 @@ def label(
     """Add a labeler's verdicts. A rerun does only what is missing."""
     from judge import make_labeler
     from pipeline.labelling import Labelled, label_study, labelling_cost
-    from study.files import read_text
-    from study.files.vocabulary import parse_map
+    from study.files import parse_map, read_text
     from study.verdicts import Scope
 
     with opened(path) as study:
@@ -90,10 +88,9 @@ def label(
         next_step("sample", path, "--n", usual, *judge)
 
 
-@taking(asking=_asking)
 def probe(
     path: StudyPath,
-    asking: dict[str, Any],
+    asking: dict[str, Any] = flags_of(_asking),
     labeler: str = option("The stored labeler to ask again.", default=..., metavar="NAME"),
     n: int = option("How many answers, picked at random.", "--n", default=100, min=1),
     criterion: str | None = option("Only this criterion; else each of the task's."),

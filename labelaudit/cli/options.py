@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
-from analysis.render.flags import option, switch, taking  # noqa: F401
+from analysis.render.flags import StudyPath, Words, argument, flags_of, option, switch  # noqa: F401
 
 if TYPE_CHECKING:
     from backends.generation.protocol import Runtime
 
-Words = list[str] | None
-"""The values of an option that may be repeated."""
+Form = Literal["text", "json"]
 SourceName = Literal["human", "model", "simulated"]
 RefusalPolicy = Literal["hallucination", "not-hallucination", "exclude"]
 

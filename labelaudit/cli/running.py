@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from labelaudit.cli import options
-from labelaudit.cli.console import StudyPath, next_step, opened, say, say_counts
-from labelaudit.cli.options import Words, in_panel, machine, runtime_from, split, taking
+from labelaudit.cli.console import next_step, opened, say, say_counts
+from labelaudit.cli.options import StudyPath, Words, flags_of, in_panel, runtime_from, split
 
 if TYPE_CHECKING:
     from pipeline.generation.stage import Generated
@@ -56,20 +56,19 @@ def _generating(
     device: str | None = options.DEVICE,
     dtype: str | None = options.DTYPE,
     batch_size: int | None = options.BATCH_SIZE,
-    plain: bool = machine("Use transformers' plain `generate`.", "--plain", default=False),
+    plain: bool = options.machine("Use transformers' plain `generate`.", "--plain", default=False),
     base_url: str | None = options.BASE_URL,
     api_key_env: str | None = options.KEY_VARIABLE,
-    concurrency: int | None = machine("Requests at once; 8 by default.", min=1),
+    concurrency: int | None = options.machine("Requests at once; 8 by default.", min=1),
     ray: str | None = options.RAY,
 ) -> None:
     """The options of `run` and `generate`, which both read from their context."""
 
 
-@taking(_=_generating)
 def run(
     context: typer.Context,
     path: StudyPath,
-    _: None,
+    _: None = flags_of(_generating),
     detectors: Words = DETECTORS,
     entailment_model: str | None = ENTAILMENT,
     judge: str | None = _scoring("local (default), openai:MODEL or none."),
@@ -94,17 +93,14 @@ def run(
     next_step(*(("report", path) if sampled else ("sample", path, "--n", budget)))
 
 
-@taking(_=_generating)
-def generate(context: typer.Context, path: StudyPath, _: None) -> None:
+def generate(context: typer.Context, path: StudyPath, _: None = flags_of(_generating)) -> None:
     """Generate an answer and its draws for each question. A rerun does only what is missing."""
     from pipeline.labelling import add_rouge
     from pipeline.running import generate_grid
 
-    grid = _grid(context.params)
+    grid, runtime = _grid(context.params), runtime_from(context.params)
     with opened(path, create=True) as study:
-        generated = generate_grid(
-            study, grid, runtime_from(context.params), context.params["system"]
-        )
+        generated = generate_grid(study, grid, runtime, context.params["system"])
         add_rouge(study)
     _print_generated(generated)
     next_step("score", path)

@@ -5,18 +5,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import typer
 
 import annotate
-import labelaudit
-from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import (
-    FORMAT,
-    RefusalPolicy,
-    SourceName,
-    Words,
-    flags_but,
-    option,
-    switch,
-    taking,
-)
+from analysis.render.flags import HOLD_FOR
+from labelaudit.cli import options
+from labelaudit.cli.console import next_step, opened, say
+from labelaudit.cli.options import FORMAT, Form, StudyPath, Words, flags_of, option, switch
 
 if TYPE_CHECKING:
     from analysis.render.forecasts import Printout
@@ -27,10 +19,7 @@ UNTIL = option(
     "Stop once a test such as 'gpt4.kappa>=0.6' is decided, at one of five looks; repeatable.",
     metavar="TEST",
 )
-DESCRIBE = option(
-    "What intervals hold for: new questions like these, or these answers alone.",
-    default="questions",
-)
+DESCRIBE = option(HOLD_FOR, default="questions")
 
 
 def _design(
@@ -54,11 +43,10 @@ def _design(
     return _given(**locals())
 
 
-@taking(design=_design)
 def plan(
     context: typer.Context,
     path: StudyPath,
-    design: dict[str, Any],
+    design: dict[str, Any] = flags_of(_design),
     n: list[int] | None = option("A budget to show; may be repeated.", "--n"),
     width: float | None = option("Find the budget for an interval this wide.", min=0),
     metric: str = option("The figure that --width is for.", default="precision"),
@@ -71,21 +59,20 @@ def plan(
     describe: Literal["questions", "answers"] = DESCRIBE,
     level: Literal["unit", "answer"] | None = LEVEL,
     until: Words = UNTIL,
-    form: Literal["text", "json"] = FORMAT,
+    form: Form = FORMAT,
 ) -> None:
     """Show the expected interval widths and annotator hours for a range of budgets."""
     from analysis.render.forecasts import plan_study
 
-    planned = plan_study(path, **_given(**flags_but(context, "form")))
+    planned = plan_study(path, **_given(**options.flags_but(context, "form")))
     _show(planned, form)
     if planned.next_flags:
         next_step("sample", path, *planned.next_flags)
 
 
-@taking(design=_design)
 def sample(
     path: StudyPath,
-    design: dict[str, Any],
+    design: dict[str, Any] = flags_of(_design),
     n: int | None = option("Answers to label. Default: 200.", "--n"),
     add: int | None = option("Top up the sample by this many."),
     extend: int | None = option("Sample this many of the answers that came after the draw."),
@@ -103,10 +90,8 @@ def sample(
     from annotate.sampling import extend_sample, top_up_sample, unseal_holdout
     from labelaudit.stopping import draw_until
 
-    settings = design | _given(n=n, seed=seed, holdout=holdout, wave=wave, force=force or None)
-    settings |= _given(until=until or None)
-    actions = _given(add=add, extend=extend, unseal=unseal or None)
-    actions |= _given(close=close or None, reopen=reopen or None)
+    settings = design | _given(n=n, seed=seed, holdout=holdout, wave=wave, force=force, until=until)
+    actions = _given(add=add, extend=extend, unseal=unseal, close=close, reopen=reopen)
     _check_flags(list(actions), list(settings))
     with opened(path) as study:
         if unseal:
@@ -135,22 +120,21 @@ def sample(
     return next_step("annotate", "up", path)
 
 
-@taking(design=_design)
 def simulate(
     path: StudyPath,
-    design: dict[str, Any],
+    design: dict[str, Any] = flags_of(_design),
     n: int = option("The budget of each sample.", "--n", default=200),
     draws: int = option("How many samples to draw.", default=2000, min=1),
     seed: int = 0,
     add: int = option("Top up each sample by this many.", default=0, min=0),
     only_sample: Words = option("Treat this labeler as asked only about the sample."),
-    refusals: RefusalPolicy = "hallucination",
-    source: SourceName | None = None,
+    refusals: options.RefusalPolicy = "hallucination",
+    source: options.SourceName | None = None,
     group: str = option("Use one system or dataset alone.", default="all"),
     describe: Literal["questions", "answers"] = DESCRIBE,
     level: Literal["unit", "answer"] | None = LEVEL,
     until: Words = UNTIL,
-    form: Literal["text", "json"] = FORMAT,
+    form: Form = FORMAT,
 ) -> None:
     """On a fully labelled study, measure each design's bias, RMSE, coverage and width."""
     from analysis.evidence import Options
@@ -160,24 +144,23 @@ def simulate(
     share = _given(disagreement_share=design.pop("disagreement_share", None))
     scenario = Scenario(n, add, only_sample=tuple(only_sample or ()), **share)
     criterion = design.pop("criterion", None)
-    options = Options(refusals, source, group, criterion=criterion, describe=describe, level=level)
-    design["until"] = until or ()
-    _show(simulate_study(path, scenario, options, draws=draws, seed=seed, **design), form)
+    chosen = Options(refusals, source, group, criterion=criterion, describe=describe, level=level)
+    _show(simulate_study(path, scenario, chosen, draws, seed, until=until or (), **design), form)
     next_step("plan", path)
 
 
 def _check_flags(actions: list[str], settings: list[str]) -> None:
+    from study import UserError
+
     takes = {"add": {"wave", "holdout"}, "extend": {"wave", "judge", "against"}}
     if len(actions) > 1 or (actions and set(settings) - takes.get(actions[0], set())):
-        raise labelaudit.UserError(
+        raise UserError(
             "--add, --extend, --unseal, --close and --reopen work on the sample as it was drawn. "
             "Give one by itself, --add with --wave or --holdout, or --extend with --wave, "
             "--judge or --against. --until goes with the first draw."
         )
     if ("wave" in settings and not actions) or ("extend" in actions and "wave" not in settings):
-        raise labelaudit.UserError(
-            "A new wave takes a size and a name, as in --extend 60 --wave march."
-        )
+        raise UserError("A new wave takes a size and a name, as in --extend 60 --wave march.")
 
 
 def _show(printout: "Printout", form: str) -> None:
@@ -191,5 +174,5 @@ def _show(printout: "Printout", form: str) -> None:
         say(part if isinstance(part, str) else columns(part, hours="{:.1f}", **shares))
 
 
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
+def _given(**flags: Any) -> dict[str, Any]:
+    return {name: x for name, x in flags.items() if x is not None and x is not False}

@@ -3,21 +3,18 @@
 import json
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 import annotate
-import labelaudit
-from labelaudit.cli.console import StudyPath, next_step, opened, say
-from labelaudit.cli.options import DRY_RUN, FORMAT, Words, in_panel, option, split, switch, taking
+from labelaudit.cli import options
+from labelaudit.cli.console import UNCHANGED, count, next_step, opened, say
+from labelaudit.cli.options import StudyPath, Words, argument, flags_of, option, split, switch
 
 if TYPE_CHECKING:
     from study.task_changes import CriterionChange
 
 
-of_task = partial(in_panel, "The task")
-_FILE = "A TOML file or a preset, with all the criteria."
+of_task = partial(options.in_panel, "The task")
 
 
 def criterion_flags(
@@ -31,28 +28,28 @@ def criterion_flags(
     return locals() | {"classes": split(classes), "flag": split(flag)}
 
 
-@taking(declared=criterion_flags)
 def task(
     path: StudyPath,
-    declared: dict[str, Any],
-    file: Annotated[str | None, typer.Argument(metavar="[FILE]", help=_FILE)] = None,
+    declared: dict[str, Any] = flags_of(criterion_flags),
+    file: str | None = argument("[FILE]", "A TOML file or a preset, with all the criteria.", None),
     named: str | None = option("The same, as `import` takes it.", "--task", metavar="FILE"),
     criterion: str | None = option("The criterion that these flags change, or add."),
     keep_labels: bool = switch("Only the wording changes, so the labels stand.", "--keep-labels"),
-    dry_run: bool = DRY_RUN,
-    form: Literal["text", "json"] = FORMAT,
+    dry_run: bool = options.DRY_RUN,
+    form: options.Form = options.FORMAT,
 ) -> None:
     """Show the task as a task file, or change its rubrics, scales and criteria."""
     from pipeline.importing import ImportOptions
     from pipeline.importing.tasks import edited_task, task_file
+    from study import UserError
 
     if file and named:
-        raise labelaudit.UserError("Give the task file once, with or without --task.")
-    options = ImportOptions(task=file or named, **declared)
+        raise UserError("Give the task file once, with or without --task.")
+    edit = ImportOptions(task=file or named, **declared)
     with opened(path) as study:
-        if options == ImportOptions(classes=[], flag=[]):
+        if edit == ImportOptions(classes=[], flag=[]):
             if keep_labels or criterion:
-                raise labelaudit.UserError(
+                raise UserError(
                     "Say what changes, with a task file, --rubric, --classes or --scale."
                 )
             as_json = json.dumps({"task": study.task.declaration}, indent=2)
@@ -60,7 +57,7 @@ def task(
         if not dry_run:
             annotate.pull_if_possible(study)  # So that the counts take in what waits on the server.
         with study.trial() if dry_run else study.transaction():
-            new = edited_task(study, options, criterion)
+            new = edited_task(study, edit, criterion)
             changes = study.task_changes.apply(new, same_meaning=keep_labels)
             if form == "json":
                 done = {"task": new.declaration, "changes": [vars(each) for each in changes]}
@@ -77,8 +74,6 @@ def task(
 
 
 def _describe(changes: list["CriterionChange"], task: str, dry_run: bool) -> list[str]:
-    from study import count
-
     if not changes:
         return ["The study has this task already."]
     lines = []
@@ -99,7 +94,4 @@ def _describe(changes: list["CriterionChange"], task: str, dry_run: bool) -> lis
             "The exports `history` and `replaced` keep them all. The labels count again if the "
             "earlier task is put back."
         )
-    lines.append(
-        "This was a dry run, and changed nothing." if dry_run else f"The task is now {task}."
-    )
-    return lines
+    return [*lines, UNCHANGED if dry_run else f"The task is now {task}."]
