@@ -9,20 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from analysis.estimators import (
-    Column,
-    Describes,
-    Estimate,
-    Evidence,
-    Figure,
-    Figures,
-    Floats,
-    Ints,
-    Mask,
-    infer,
-    mean,
-)
+from analysis.estimators import Column, Describes, Estimate, Evidence, Floats, Ints, Mask, infer
 from analysis.estimators.evidence import UNSEEN
+from analysis.estimators.figures import Figure, Figures, mean
 from analysis.estimators.validity import validity
 from study import Design, UserError
 from study.design.cells import Cell
@@ -94,11 +83,10 @@ def stratified_estimate(
     sum(k T_k) / N. With `flags`, a labeler's 1, 0 or NaN for every answer, there are also
     `precision`, `recall`, `f1`, `accuracy` and `kappa`. Each of `figures` is a function of your
     own, from the totals T_k (on the last axis) and the outcomes k to a number.
-    `outcomes` lists what a
-    label may be, or a scale's ends; `among` is a mask that picks a subgroup. A label of NaN is an
-    open answer. The intervals are those of the doubting label. They hold for new questions like
-    these, of which `questions` names each answer's if some share one, or with `describe="answers"`
-    for these answers alone.
+    `outcomes` lists what a label may be, or a scale's ends; `among` is a mask that picks a
+    subgroup. A label of NaN is an open answer. The intervals are those of the doubting label. They
+    hold for new questions like these, of which `questions` names each answer's if some share one,
+    or with `describe="answers"` for these answers alone.
     """
     cells, rows, labels = _numbered(strata)[0], np.asarray(rows), np.asarray(labels, dtype=float)
     if rows.dtype.kind not in "iu" or rows.shape != labels.shape or len(set(rows)) < len(rows):
@@ -115,10 +103,8 @@ def stratified_estimate(
     def own(values: Floats) -> Figures:
         found, every = {"mean": mean(values, limits)}, (~np.isnan(values),)
         for name, figure in (figures or {}).items():
-            terms = np.eye(len(values))
-            found[name] = Figure(
-                terms, partial(_of_totals, figure, values), every, (-np.inf, np.inf)
-            )
+            of_totals = partial(_of_totals, figure, values)
+            found[name] = Figure(np.eye(len(values)), of_totals, every, (-np.inf, np.inf))
         return found
 
     evidence = Evidence(cells, rows, questions=_clusters(describe, questions, len(cells)))

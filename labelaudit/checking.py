@@ -118,14 +118,10 @@ def in_python() -> Iterator[None]:
     try:
         yield
     except TaskNeeded as error:
-        raise error.worded(_keywords) from None
+        raise error.worded(lambda x: ", ".join(f"{key}={x[key]!r}" for key in x)) from None
     except UserError as error:
         if " --" in str(error):
             error.add_note(
                 "In Python, flags are keywords: --map is `mapping`, and --column `columns`."
             )
         raise
-
-
-def _keywords(offer: Mapping[str, object]) -> str:
-    return ", ".join(f"{name}={value!r}" for name, value in offer.items())

@@ -52,7 +52,8 @@ def sample(
     """
     if taken := [name for name in _ADDED if name in frame]:
         raise UserError(f"The frame already has the column '{taken[0]}'. Rename or drop it.")
-    with _study_of(frame, [judge] if judge else [], [], {}, mapping, reading) as study:
+    options = ImportOptions(verdicts=[judge] if judge else [], mapping=mapping or {}, **reading)
+    with _study_of(frame, options, []) as study:
         draw_sample(study, n, seed=int(seed), by=by, disagreement_share=float(disagreement_share))
         population, drawn = study.sample.frozen(), study.sample.drawn()
     assert population is not None
@@ -85,8 +86,8 @@ def estimate(
     options, sampled = Options(refusals, source, describe=describe), {"arm", "cell"} <= {*frame}
     if sampled and drawn:
         raise UserError("`sample` picked these rows, so it is known how. Leave out `drawn`.")
-    stated = {"source": source, "drawn": drawn}
-    with _study_of(frame, items(judges), items(labels), stated, mapping, reading) as study:
+    how = ImportOptions(verdicts=items(judges), mapping=mapping or {}, **reading)
+    with _study_of(frame, how, items(labels), source=source, drawn=drawn) as study:
         if sampled:
             _restore_sample(study, frame[~pd.Series(_answer_rows(frame)).duplicated().to_numpy()])
         data = StudyData.read(study)
@@ -102,23 +103,17 @@ def _answer_rows(frame: pd.DataFrame) -> Ints:
 
 @contextmanager
 def _study_of(
-    frame: pd.DataFrame,
-    judges: list[str],
-    labels: list[str],
-    stated: Mapping[str, Any],
-    mapping: Mapping[str, str] | None,
-    reading: dict[str, Any],
+    frame: pd.DataFrame, options: ImportOptions, labels: list[str], **stated: Any
 ) -> Iterator[Study]:
     """A passing study whose answers are the frame's rows, in their order."""
     frame = frame.reset_index(drop=True).drop(columns=[*_ADDED, _SETTINGS], errors="ignore")
     frame = frame.assign(id=_answer_rows(frame))
     labels = [x for x in labels if x not in frame or frame[x].replace("", None).notna().any()]
-    options = ImportOptions(verdicts=judges, mapping=mapping or {}, **reading)
     if not describes_a_task(options) and {ROUGE, "references"} & {*frame}:
         options = replace(options, task=QA.name)
     task = declare_task(declared(options.task)) if options.task else None
     if task and task.baseline == ROUGE and ROUGE in frame:
-        asked, judges = frame.get("question_id", frame.get("question")), [ROUGE, *judges]
+        asked, judges = frame.get("question_id", frame.get("question")), [ROUGE, *options.verdicts]
         kept = frame.filter(dict.fromkeys(["id", "system", "dataset", *judges, *labels]))
         frame = kept.assign(question_id=asked, answer=frame.get("answer", ""))
         options = replace(options, task={**task.declaration, **_WITHOUT_TEXTS}, verdicts=judges)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import cycle
+from typing import Any
 
 import altair as alt
 
@@ -10,6 +11,8 @@ from analysis.charts.style import FAINT, GREY, INK, SPARE, Chart, Colours, colou
 from analysis.estimators.abstention import Reward
 from analysis.prose import wording
 from analysis.tables import Row
+
+_DASHED: dict[str, Any] = {"color": GREY, "strokeDash": [4, 4]}
 
 
 def _banded(rows: Sequence[Row], x: alt.X, y: alt.Y, hue: str) -> list[Chart]:
@@ -30,7 +33,7 @@ def threshold_curve(rows: Sequence[Row], colours: Colours) -> Chart:
     now = marks([{"threshold": row["threshold"]} for row in rows if row["current"]]).encode(x=x)
     return layered(
         *_banded(rows, x, y, colours[labeler]),
-        now.mark_rule(color=GREY, strokeDash=[4, 4]),
+        now.mark_rule(**_DASHED),
         now.mark_text(text="in use", color=INK, align="left", dx=5, y=8),
     ).properties(height=260)
 
@@ -41,10 +44,8 @@ def routing_curve(rows: Sequence[Row], colours: Colours, limit: float | None) ->
     x = alt.X("kept:Q", title=f"The share that {labeler} takes, surest first")
     x = x.axis(format="%", values=[row["kept"] for row in rows]).scale(zero=False, padding=12)
     y = alt.Y("estimate:Q", title="Its errors among those").axis(format="%", tickCount=6)
-    allowed = marks([{"estimate": limit}] if limit else []).encode(y=y)
-    return layered(
-        *_banded(rows, x, y, colours[labeler]), allowed.mark_rule(color=GREY, strokeDash=[4, 4])
-    ).properties(height=260)
+    allowed = marks([{"estimate": limit}] if limit else []).encode(y=y).mark_rule(**_DASHED)
+    return layered(*_banded(rows, x, y, colours[labeler]), allowed).properties(height=260)
 
 
 def grade_line(rows: Sequence[Row], colours: Colours, ends: Sequence[float]) -> Chart:
@@ -54,9 +55,8 @@ def grade_line(rows: Sequence[Row], colours: Colours, ends: Sequence[float]) -> 
     x = alt.X("grade:Q", title=f"{labeler}'s grade", scale=scale, axis=axis)
     y = alt.Y("estimate:Q", title="The annotators' mean grade", scale=scale, axis=axis)
     alike = marks([{"grade": end, "estimate": end} for end in ends]).encode(x=x, y=y)
-    return layered(
-        alike.mark_line(color=GREY, strokeDash=[4, 4]), *_banded(rows, x, y, colours[labeler])
-    ).properties(height=300)
+    band = _banded(rows, x, y, colours[labeler])
+    return layered(alike.mark_line(**_DASHED), *band).properties(height=300)
 
 
 def budget_curves(rows: Sequence[Row], colours: Colours) -> Chart:

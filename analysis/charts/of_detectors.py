@@ -18,24 +18,24 @@ _LENGTH, _OTHER = "length baseline", "detector"
 
 
 def detectors(source: ChartSource) -> Picture:
-    table = source.audit.shown("detectors", subgroups=True, metric="auroc")
+    table = source.shown("detectors", subgroups=True, metric="auroc")
     return Picture.of(source.narrowed(table, "group"), slopes, source.colours)
 
 
 def abstention(source: ChartSource) -> Picture:
     """Scores by penalty, marked at the reader's last rule that pays 1 and 0, or else at 1."""
-    rules = [Reward(wrong=-1.0), *map(Reward.parse, source.audit.context.options.rewards)]
+    rules = [Reward(wrong=-1.0), *map(Reward.parse, source.context.options.rewards)]
     rule = [each for each in rules if each == Reward(wrong=each.wrong)][-1]
-    table = source.audit.shown("abstention_scores", subgroups=True, reward=str(rule))
+    table = source.shown("abstention_scores", subgroups=True, reward=str(rule))
     table = source.narrowed(table, "labeler", CONSENSUS, _GRADER)
     if all(row["estimate"] is None for row in table.rows):
         return Picture(None, table)
-    rates = source.audit.shown("abstention", subgroups=True, labeler=table.rows[0]["labeler"])
+    rates = source.shown("abstention", subgroups=True, labeler=table.rows[0]["labeler"])
     return Picture(penalty_lines(rates.rows, table.rows, -rule.wrong), table)
 
 
 def risk_coverage(source: ChartSource) -> Picture:
-    table = source.audit.shown("risk_coverage", subgroups=True)
+    table = source.shown("risk_coverage", subgroups=True)
     table = source.narrowed(table, "group", what="system")
     table = source.narrowed(table, "labeler", CONSENSUS, _GRADER)
     if not table.rows:

@@ -6,16 +6,16 @@ from analysis.charts.curves import budget_curves
 from analysis.charts.points import points
 from analysis.charts.source import ChartSource, Picture
 from analysis.prose import wording
-from analysis.tables import Table, metric_sets
+from analysis.tables import Table
 
 
 def systems(source: ChartSource) -> Picture:
-    table = source.audit.shown("corrected", subgroups=True)
+    table = source.shown("corrected", subgroups=True)
     return _corrected(source, table.where(lambda row: "system" in row))
 
 
 def waves(source: ChartSource) -> Picture:
-    return _corrected(source, source.audit.shown("waves", subgroups=True))
+    return _corrected(source, source.shown("waves", subgroups=True))
 
 
 def _corrected(source: ChartSource, table: Table) -> Picture:
@@ -27,7 +27,7 @@ def _corrected(source: ChartSource, table: Table) -> Picture:
 
 def leaderboard(source: ChartSource) -> Picture:
     """The ratings, or the like, by the labels beside those by one labeler."""
-    table = source.narrowed(source.audit.shown("leaderboard"), "metric", "rating")
+    table = source.narrowed(source.shown("leaderboard"), "metric", "rating")
     names = list(filter(None, (row["labeler"] for row in table.rows)))
     whose = (None, source.choose("labeler", names, source.audit.judge) if names else None)
     rows = [x | {"labeler": x["labeler"] or "labels"} for x in table.rows if x["labeler"] in whose]
@@ -36,22 +36,22 @@ def leaderboard(source: ChartSource) -> Picture:
 
 
 def system_differences(source: ChartSource) -> Picture:
-    table = source.narrowed(source.audit.shown("system_differences", subgroups=True), "metric")
-    named = (wording.population_figure(source.audit.context, row["metric"]) for row in table.rows)
+    table = source.narrowed(source.shown("system_differences", subgroups=True), "metric")
+    named = (wording.population_figure(source.context, row["metric"]) for row in table.rows)
     title = f"The gap in the {next(named, 'figure')}"
     return points(table, {}, title, lambda r: f"{r['group']} minus {r['baseline']}", zero=True)
 
 
 def wave_comparison(source: ChartSource) -> Picture:
-    table = source.audit.shown("wave_comparison", subgroups=True).where(lambda row: row["labeler"])
-    table = source.narrowed(table, "metric", metric_sets.leading(source.audit.context)[-1].lead)
+    table = source.shown("wave_comparison", subgroups=True).where(lambda row: row["labeler"])
+    table = source.narrowed(table, "metric", source.leading.lead)
     title = wording.title(table.rows[0]["metric"]) if table.rows else ""
     return points(table, source.colours, f"{title}, minus the first wave's", "group", zero=True)
 
 
 def plan(source: ChartSource) -> Picture:
-    table = source.audit.shown("plan", subgroups=True)
-    table = source.narrowed(table, "metric", metric_sets.leading(source.audit.context)[-1].lead)
+    table = source.shown("plan", subgroups=True)
+    table = source.narrowed(table, "metric", source.leading.lead)
     if any(row["labeler"] for row in table.rows):
         table = replace(table, across="labeler")
     return Picture.of(table, budget_curves, source.colours)

@@ -7,7 +7,7 @@ from analysis.charts.matrices import Square, matrix
 from analysis.charts.points import points
 from analysis.charts.source import ChartSource, Picture
 from analysis.prose import wording
-from analysis.tables import Row, metric_sets
+from analysis.tables import Row
 from study import count
 
 _IN_GRADES = ("bias", "mae")
@@ -20,66 +20,62 @@ def _summing_up(row: Row) -> bool:
     return row.get("class") is None and row["metric"] not in ("specificity", *_IN_GRADES)
 
 
-def against_the_consensus(name: str, source: ChartSource) -> Picture:
-    table = source.audit.shown(name).where(_summing_up)
+def validity(name: str, source: ChartSource) -> Picture:
+    table = source.shown(name).where(_summing_up)
     return points(table, source.colours, "Against the annotators' consensus")
 
 
 def by_class(source: ChartSource) -> Picture:
-    table = source.audit.shown("validity_classes").where(lambda row: row["class"] is not None)
-    table = source.narrowed(table, "metric", "recall")
-    return points(table, source.colours, down="class")
+    table = source.shown("validity_classes").where(lambda row: row["class"] is not None)
+    return points(source.narrowed(table, "metric", "recall"), source.colours, down="class")
 
 
 def differences(name: str, source: ChartSource) -> Picture:
-    table = source.narrowed(source.audit.shown(name).where(_summing_up), "baseline")
+    table = source.narrowed(source.shown(name).where(_summing_up), "baseline")
     title = f"Labeler minus {table.rows[0]['baseline']}" if table.rows else ""
     return points(table, source.colours, title, zero=True)
 
 
 def beside_a_person(source: ChartSource) -> Picture:
-    table = source.audit.shown("human_level")
-    gaps = table.where(lambda row: row["metric"] == "difference")
-    title = f"Its kappa minus that of {wording.person(source.audit.context)}"
+    table, gaps = source.shown("human_level"), source.shown("human_level", metric="difference")
+    title = f"Its kappa minus that of {wording.person(source.context)}"
     return Picture(points(gaps, source.colours, title, "labeler", zero=True).chart, table)
 
 
 def judges(source: ChartSource) -> Picture:
-    table, lead = source.audit.shown("judges"), metric_sets.leading(source.audit.context)[-1].lead
-
     def band(row: Row) -> str:
         return str(row["labeler"]) + (" (contender)" if row["contender"] else "")
 
-    kappas = table.where(lambda row: row["metric"] == lead)
+    table, kappas = source.shown("judges"), source.shown("judges", metric=source.leading.lead)
     return Picture(points(kappas, source.colours, down=band, legend=False).chart, table)
 
 
 def bias(source: ChartSource) -> Picture:
-    title = f"Its leaning minus that of {wording.people(source.audit.context)}"
-    return points(source.audit.shown("bias"), source.colours, title, zero=True)
+    title = f"Its leaning minus that of {wording.people(source.context)}"
+    return points(source.shown("bias"), source.colours, title, zero=True)
 
 
 def probes(source: ChartSource) -> Picture:
     def band(row: Row) -> str:
         return f"{wording.sentence(row['probe'])}: {_OF_PROBES[row['metric']]}"
 
-    table = source.audit.shown("probes")
-    title = "Share of verdicts" + "; a shift is in grades" * source.audit.context.scale.numeric
+    table = source.shown("probes")
+    title = "Share of verdicts" + "; a shift is in grades" * source.context.scale.numeric
     return points(table, source.colours, title, band, zero=True)
 
 
 def routing(source: ChartSource) -> Picture:
     table = source.of_a_labeler("routing").where(lambda row: row["metric"] == "error")
-    return Picture.of(table, routing_curve, source.colours, source.audit.context.options.max_error)
+    return Picture.of(table, routing_curve, source.colours, source.context.options.max_error)
 
 
 def own_figures(name: str, title: str, source: ChartSource) -> Picture:
-    return points(source.audit.shown(name), source.colours, title, zero=True)
+    return points(source.shown(name), source.colours, title, zero=True)
 
 
 def revisions(source: ChartSource) -> Picture:
-    lead = metric_sets.leading(source.audit.context)[-1].lead
-    table = source.audit.shown("holdout", metric=lead).where(lambda row: row["baseline"])
+    lead = source.leading.lead
+    table = source.shown("holdout", metric=lead).where(lambda row: row["baseline"])
     title = f"The gain in {wording.title(lead).lower()}"
     return points(table, source.colours, title, "{labeler} minus {baseline}".format_map, zero=True)
 
@@ -101,7 +97,7 @@ def confusion(name: str, source: ChartSource) -> Picture:
 
 def grades(source: ChartSource) -> Picture:
     table = source.of_a_labeler("grade_curve")
-    ends = source.audit.context.scale.steps[[0, -1]].tolist()
+    ends = source.context.scale.steps[[0, -1]].tolist()
     return Picture.of(table, grade_line, source.colours, ends)
 
 
@@ -111,7 +107,6 @@ def thresholds(source: ChartSource) -> Picture:
 
 
 def by_subgroup(source: ChartSource) -> Picture:
-    metric_set = metric_sets.leading(source.audit.context)[-1]
-    table = source.audit.shown(metric_set.table, subgroups=True, **{"class": None})
-    table = source.narrowed(table, "metric", metric_set.lead)
+    table = source.shown(source.leading.table, subgroups=True, **{"class": None})
+    table = source.narrowed(table, "metric", source.leading.lead)
     return points(table, source.colours, down="group")

@@ -15,24 +15,24 @@ def _pair(row: Row) -> str:
 
 def pairs(name: str, source: ChartSource) -> Picture:
     """The agreement of each pair of raters or, where there are many, of one rater's pairs."""
-    table = source.audit.shown(name, tie_breaker=None)
+    table = source.shown(name, tie_breaker=None)
     present = {row["metric"] for row in table.rows}
     metric = "weighted_kappa" if "weighted_kappa" in present else "cohen_kappa"
     table = table.where(lambda row: row["metric"] == metric)
     if len(table.rows) > _MOST_PAIRS:
         raters = (each for row in table.rows for each in row["raters"])
-        rater = source.choose("rater", raters, source.audit.context.roles.judge)
+        rater = source.choose("rater", raters, source.context.roles.judge)
         table = table.where(lambda row: rater in row["raters"])
     return points(table, {}, wording.title(metric), _pair, zero=True)
 
 
 def annotators(source: ChartSource) -> Picture:
-    table = source.audit.shown("annotators")
+    table = source.shown("annotators")
     return points(table, {}, "Mean kappa with the others", "annotator", zero=True)
 
 
 def annotator_confusion(source: ChartSource) -> Picture:
-    table = source.audit.shown("annotator_confusion")
+    table = source.shown("annotator_confusion")
     if not table.rows:
         return Picture(None, table)
     chosen = source.choose("pair", map(_pair, table.rows))
@@ -41,5 +41,5 @@ def annotator_confusion(source: ChartSource) -> Picture:
         Square(row["first"], row["second"], row["estimate"], wording.number(row["estimate"]))
         for row in table.rows
     ]
-    names = [option.name for option in source.audit.context.scale.options]
+    names = [option.name for option in source.context.scale.options]
     return Picture(matrix(cells, names, table.rows[0]["raters"]), table)

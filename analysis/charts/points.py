@@ -45,22 +45,18 @@ def points(
         return Picture(None, table)
     title = title or wording.title(rows[0]["metric"])
     bands, labelers = (list(dict.fromkeys(row[key] for row in rows)) for key in ("band", "labeler"))
-    versions = {
-        key: shape for key, shape in _BESIDE.items() if key in {s["version"] for s in beside}
-    }
+    versions = [key for key in _BESIDE if any(row["version"] == key for row in beside)]
     y = alt.Y("band:N").scale(domain=bands, paddingInner=0.4, paddingOuter=0.2)
     most = max(each.count("\n") for each in bands)
     y = y.axis(title=None, labelOffset=alt.ExprRef(_CENTRED), **IN_LINES)
     apart = len({(row["band"], row["labeler"]) for row in rows}) > len(bands)
     x = alt.X("value:Q", title=f"{title}, with 95% intervals" if ends else title)
     x = x.scale(zero=zero, padding=16, nice=False).axis(tickCount=8)
-    hue = colour(
-        "labeler", labelers, colours, legend=legend and any(labelers) and down != "labeler"
-    )
+    keyed = legend and any(labelers) and down != "labeler"
+    hue = colour("labeler", labelers, colours, legend=keyed)
     shared = x, y, hue, *([alt.YOffset("labeler:N").scale(domain=labelers)] if apart else [])
-    shape = alt.Shape("version:N", title=None).scale(
-        domain=list(versions), range=list(versions.values())
-    )
+    shapes = alt.Scale(domain=versions, range=[_BESIDE[key] for key in versions])
+    shape = alt.Shape("version:N", title=None, scale=shapes)
     shape = shape.legend(symbolStrokeColor=GREY, symbolOpacity=1)
     # Altair is slow to read a channel that is given as a string.
     whose = alt.Tooltip("labeler:N")

@@ -9,10 +9,7 @@ from analysis.charts.source import ChartSource, Picture
 _SUFFIXES = ("", "_classes", "_scale")
 
 CHARTS: dict[str, Callable[[ChartSource], Picture]] = {
-    **{
-        f"validity{x}": partial(of_labelers.against_the_consensus, f"validity{x}")
-        for x in _SUFFIXES
-    },
+    **{f"validity{x}": partial(of_labelers.validity, f"validity{x}") for x in _SUFFIXES},
     **{f"comparison{x}": partial(of_labelers.differences, f"comparison{x}") for x in _SUFFIXES},
     "by_class": of_labelers.by_class,
     "by_subgroup": of_labelers.by_subgroup,

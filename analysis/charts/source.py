@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 
 from analysis.audit import Audit
-from analysis.charts.style import Chart, Colours, labeler_colours
-from analysis.tables import Table
+from analysis.charts.style import PALETTE, SPARE, Chart
+from analysis.tables import Table, metric_sets
 from analysis.tables.rows import estimated
 
 Choose = Callable[[str, Sequence[str], str], str]
@@ -26,16 +27,14 @@ class Picture:
         return cls(draw(rows, *more) if rows else None, table)
 
 
-@dataclass(frozen=True)
 class ChartSource:
     """The audit of one criterion, and a way to ask the reader what to draw of it."""
 
-    audit: Audit
-    ask: Choose | None = None
-
-    @property
-    def colours(self) -> Colours:
-        return labeler_colours(self.audit.summary["labelers"])
+    def __init__(self, audit: Audit, ask: Choose | None = None) -> None:
+        self.audit, self.context, self.shown, self.ask = audit, audit.context, audit.shown, ask
+        self.leading = metric_sets.leading(audit.context)[-1]
+        # By a labeler's age, so that a new one changes no other's colour.
+        self.colours = dict(zip(audit.summary["labelers"], cycle((*PALETTE, *SPARE))))
 
     def choose(self, what: str, options: Iterable[str], usual: str | None = None) -> str:
         """One of `options`. The reader is asked only if there is more than one."""
@@ -51,4 +50,4 @@ class ChartSource:
         return table.where(lambda row: row[key] == chosen)
 
     def of_a_labeler(self, name: str) -> Table:
-        return self.narrowed(self.audit.shown(name), "labeler", self.audit.context.roles.judge)
+        return self.narrowed(self.shown(name), "labeler", self.context.roles.judge)

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from itertools import cycle
 from typing import Any
 
 import altair as alt
@@ -48,11 +47,6 @@ _STYLE = {
         "tickColor": FAINT,
     },
 }
-
-
-def labeler_colours(labelers: Iterable[str]) -> Colours:
-    """A colour for each labeler by its age, so that a new one changes no other's."""
-    return dict(zip(labelers, cycle((*PALETTE, *SPARE))))
 
 
 def colour(field: str, names: Iterable[str], colours: Colours, *, legend: bool = True) -> alt.Color:

@@ -1,6 +1,6 @@
 """The choices live in the page's address, so that Back, reload and a link all keep them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import streamlit as st
@@ -8,9 +8,7 @@ import streamlit as st
 from analysis.render.markdown import escape
 
 
-def choice(
-    label: str, key: str, options: Mapping[str, str], usual: str | None = None, **how: Any
-) -> str:
+def choice(label: str, key: str, options: Mapping[str, str], usual: str | None = None) -> str:
     """A select box of `options`, a map of values to titles; shown only if there are several."""
     usual = usual if usual is not None and usual in options else next(iter(options))
     chosen = st.query_params.get(key, usual)
@@ -18,16 +16,8 @@ def choice(
         st.warning(escape(f"There is no {key} '{chosen}' here, so this shows '{options[usual]}'."))
         chosen = usual
     if len(options) > 1:
-        titled = options.__getitem__
-        st.selectbox(label, [*options], format_func=titled, **bound(key, chosen), **how)
+        st.selectbox(label, [*options], format_func=options.__getitem__, **bound(key, chosen))
     return chosen
-
-
-def several(label: str, key: str, options: Sequence[str], **how: Any) -> tuple[str, ...]:
-    """A box to pick any of `options`. The address repeats the key for each."""
-    chosen = [each for each in options if each in st.query_params.get_all(key)]
-    st.multiselect(label, options, **bound(key, chosen, list), **how)
-    return tuple(chosen)
 
 
 def everything() -> list[tuple[str, str]]:

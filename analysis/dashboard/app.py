@@ -62,10 +62,9 @@ def _show(folder: Path, path: str, routes: dict[str, StreamlitPage], server: "Ro
     chosen_group = session.audit.context.whole
     if page.compares in chosen_group.keys:
         session = session.choosing(group=ALL)
-    audit, name = session.audit, folder.resolve().name
+    audit, name, chosen = session.audit, folder.resolve().name, address.everything()
     for each, other in PAGES.items():
         if other.applies(audit.context):
-            chosen = address.everything()
             menu.page_link(routes[each], label=other.title, query_params=chosen, width="stretch")
     st.set_page_config(f"{page.title}: {name}")
     st.title(page.title, anchor=False)
@@ -108,7 +107,9 @@ def _choices(session: Session) -> Session:
     session = session.choosing(describe=address.choice("Intervals for", "describe", _DESCRIBE))
     if late := list(session.audit.context.leakage.late):
         tip = "Judge these late labelers on all labels, on your word that they owe nothing to them."
-        session = session.choosing(untuned=address.several("Not tuned", "untuned", late, help=tip))
+        untuned = [name for name in late if name in st.query_params.get_all("untuned")]
+        st.multiselect("Not tuned", late, help=tip, **address.bound("untuned", untuned, list))
+        session = session.choosing(untuned=tuple(untuned))
     if context.gold.selection != "sample":
         return session
     tip = " ".join(f"{term.capitalize()}: {TERMS[term]}." for term in ("unweighted", "census"))

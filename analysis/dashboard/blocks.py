@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from analysis.charts.registry import CHARTS
 from analysis.charts.source import ChartSource
@@ -25,6 +26,7 @@ _MOST_LINES = 600
 _MOST_IN_A_ROW = 7
 _Downloads = dict[str, Callable[[], str | bytes]]
 row = partial(st.container, horizontal=True, vertical_alignment="center")
+estimating = partial(st.spinner, "Estimating", show_time=True)
 _EXTENSIONS = {"SVG": "svg", "PDF": "pdf", "LaTeX": "tex", "CSV": "csv"}
 
 
@@ -48,16 +50,15 @@ def charted(session: Session, name: str, title: str, caption: str = "", **how: b
 
 
 def has(session: Session, name: str) -> bool:
-    with st.spinner("Estimating", show_time=True):
+    with estimating():
         return bool(session.audit.table(name, subgroups=False).rows)
 
 
 def available(session: Session, name: str) -> bool:
     """Whether a table has rows. If not, the page says what is missing."""
-    if found := has(session, name):
-        return found
-    st.info(prose(f"Not available: {session.audit.table(name, subgroups=False).why_empty}"))
-    return False
+    if not (found := has(session, name)):
+        st.info(prose(f"Not available: {session.audit.table(name, subgroups=False).why_empty}"))
+    return found
 
 
 def grid(laid_out: Grid) -> None:
@@ -84,20 +85,14 @@ def chart(
     """
     audit = session.audit.finished if finished else session.audit
     choices = st.container(horizontal=True, vertical_alignment="bottom")
-
-    def ask(what: str, options: Sequence[str], usual: str) -> str:
-        with choices:
-            return choose(what, options, usual, name)
-
-    with st.spinner("Estimating", show_time=True):
-        picture = CHARTS[name](ChartSource(audit, ask))
-    stamp = picture.table.stamp
+    with estimating():
+        picture = CHARTS[name](ChartSource(audit, partial(_choose, choices, name)))
     if picture.chart is None:
         st.info(prose(f"Nothing to draw: {why_blank(picture)}"))
         return
     # With `fit-x`, a chart's height is that of its plot, whatever its legend takes.
     fitted = {"autosize": {"type": "fit-x", "contains": "padding"}}
-    st.vega_lite_chart(spec=specification(picture.chart, stamp) | fitted, theme=None)
+    st.vega_lite_chart(spec=specification(picture.chart, picture.table.stamp) | fitted, theme=None)
     beside = [each for each in picture.table.columns if each in VERSIONS]
     if terms := key([lay_out(replace(picture.table, columns=beside))]):
         st.caption(escape(" ".join(terms)))
@@ -115,15 +110,15 @@ def _save(lead: str, name: str, files: _Downloads, place: str = "") -> None:
             st.download_button(form, make, file, key=own, on_click="ignore", type="tertiary")
 
 
-def choose(what: str, options: Sequence[str], usual: str, place: str) -> str:
+def _choose(box: DeltaGenerator, place: str, what: str, options: Sequence[str], usual: str) -> str:
     """A choice that lasts for the visit. Metrics stand in a row, and users' names in a list."""
     label, at, own = wording.sentence(what), options.index(usual), f"{what} of {place}"
     if what == "metric" and len(options) <= _MOST_IN_A_ROW:
         titled = {each: escape(wording.title(each)) for each in options}
-        return st.radio(
+        return box.radio(
             label, options, at, titled.get, key=own, horizontal=True, persist_state="session"
         )
-    return st.selectbox(label, options, at, key=own, width=300, persist_state="session")
+    return box.selectbox(label, options, at, key=own, width=300, persist_state="session")
 
 
 def more(session: Session, names: Iterable[str]) -> None:
@@ -143,5 +138,5 @@ def more(session: Session, names: Iterable[str]) -> None:
         width=460,
     )
     if name and available(session, name):
-        with st.spinner("Estimating", show_time=True):
+        with estimating():
             table(session.audit.shown(name, subgroups=True), "more")

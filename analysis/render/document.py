@@ -10,8 +10,7 @@ from analysis.prose import wording
 from analysis.prose.findings import findings
 from analysis.prose.lead import lead
 from analysis.prose.methods import methods
-from analysis.render.grid import Box, Grid, Line, lay_out
-from analysis.tables import Row
+from analysis.render.grid import Box, Grid, Line, boxed, lay_out
 from study import count, listed
 
 TITLE = "Label audit"
@@ -99,11 +98,7 @@ def _boxes(conclusion: Conclusion) -> dict[str, Box]:
         "Criterion": Box(conclusion.criterion),
         "Labeler": Box(conclusion.labeler or ""),
         "Conclusion": Box(wording.title(conclusion.rating)),
-        "Judge's kappa": _figure(conclusion.kappa),
-        "Annotators' kappa": _figure(conclusion.among_annotators),
-        "Corrected": _figure(conclusion.corrected.figure if conclusion.corrected else None),
+        "Judge's kappa": boxed(conclusion.kappa),
+        "Annotators' kappa": boxed(conclusion.among_annotators),
+        "Corrected": boxed(conclusion.corrected.figure if conclusion.corrected else None),
     }
-
-
-def _figure(row: Row | None) -> Box:
-    return Box(wording.number(row["estimate"]), wording.interval(row)) if row else Box()

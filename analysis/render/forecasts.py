@@ -95,9 +95,8 @@ def plan_study(
     if needed and width is not None:
         lines.append(f"A width of {width} for {metric} takes a sample of {needed:,}.")
     elif width is not None:
-        lines.append(
-            f"No budget reaches a width of {width} for {metric}: {plan.out_of_reach(metric)}."
-        )
+        why = plan.out_of_reach(metric)
+        lines.append(f"No budget reaches a width of {width} for {metric}: {why}.")
     if budget > plan.done:
         lines += ["", "Each vote plan on as many answers, and in as many hours"]
         lines.append(_widths(tables[1].rows, metric, ["votes", "budget", "judgments", "hours"]))
@@ -107,7 +106,7 @@ def plan_study(
         stops = [each for test in tests for each in expected_stops(plan, test, size)]
         tables.append(Table("plan_stopping", "Stopping", stops, source))
         lines += ["", f"Stopping within {size:,} answers: each test alone, by its figure's truth"]
-        lines += [_stops(stops, ["test", "truth"])] if stops else []
+        lines += [_stops(stops, "test", "truth")] if stops else []
         for test in (x.text for x in tests if x.text not in [each["test"] for each in stops]):
             lines.append(f"This plan has no forecast for '{test}'. See --criterion and --level.")
         lines += [rule.state(context.gold.source)] if rule else []
@@ -163,8 +162,8 @@ def _widths(rows: list[Row], metric: str, keys: list[str]) -> pd.DataFrame:
     return frame.pivot_table("estimate", keys, "figure", sort=False).reset_index()
 
 
-def _stops(rows: list[Row], keys: list[str]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows).pivot_table("estimate", keys, "metric", sort=False).reset_index()
+def _stops(rows: list[Row], *keys: str) -> pd.DataFrame:
+    frame = pd.DataFrame(rows).pivot_table("estimate", [*keys], "metric", sort=False).reset_index()
     return frame.assign(labels=frame["labels"].round().astype(int))
 
 
@@ -191,11 +190,9 @@ def simulate_study(
         data = whole.data
         design = _design(whole, judge=judge, against=against, disagreement_share=share, **settings)
         if until:
-            audit = Audit(_to_simulate(stored, design.baseline or NO_JUDGE), options)
-            return _stopping(
-                audit, until, replace(design, until=StoppingRule(until, ())), scenario, draws
-            )
-        context = replace(whole, data=_to_simulate(data, design.baseline or NO_JUDGE))
+            audit = Audit(_to_simulate(stored, design), options)
+            return _stopping(audit, until, design, scenario, draws)
+        context = replace(whole, data=_to_simulate(data, design))
         tables.append(simulation_tables(context, design, scenario, draws, seed))
     joined = [Table.joined(same) for same in zip(*tables, strict=True)]
     several = ["criterion"] * (len(data.task.criteria) > 1) + ["level"] * bool(data.task.units)
@@ -210,10 +207,8 @@ def simulate_study(
     own = [each for each in contexts if options.level or not each.data.units]
     facts = merged(list(map(summary, own))) | {"judge": design.judge}
     facts |= {"n": scenario.n + scenario.add, "draws": draws, "votes": design.votes}
-    facts["judgments"] = joined[0].rows[0]["judgments"]
-    parts.append(
-        f"With --votes {design.votes}, a sample takes {facts['judgments']:,.0f} judgments."
-    )
+    facts["judgments"] = judgments = joined[0].rows[0]["judgments"]
+    parts.append(f"With --votes {design.votes}, a sample takes {judgments:,.0f} judgments.")
     return Printout(facts, joined, parts[1:])
 
 
@@ -222,21 +217,20 @@ def _stopping(
 ) -> Printout:
     if scenario.add:
         raise UserError("A stopping rule's looks are within --n. Leave out --add.")
+    design = replace(design, until=StoppingRule(until, ()))
     rows = list(simulated_stops(audit, read_tests(until, audit), design, scenario, draws))
     title = f"{draws:,} rounds of up to {scenario.n:,}, {_HOLDING[audit.context.options.describe]}"
     table = Table("simulation_stopping", title, rows, audit.context.gold.source)
     facts = {"judge": design.judge, "n": scenario.n, "draws": draws, "votes": design.votes}
-    return Printout(
-        audit.summary | facts, [table], [_heading(title, table), _stops(rows, ["test"])]
-    )
+    return Printout(audit.summary | facts, [table], [_heading(title, table), _stops(rows, "test")])
 
 
-def _to_simulate(data: StudyData, baseline: str) -> StudyData:
-    """The data with this baseline, and with every vote in the truth, whatever the round's plan."""
-    frame = data.frame
+def _to_simulate(data: StudyData, design: Design) -> StudyData:
+    """The data with that design's baseline, and every vote in the truth, whatever was planned."""
+    frame, baseline = data.frame, design.baseline or NO_JUDGE
     frame = frame and replace(frame, design=replace(frame.design, votes="all", overlap=0.0))
-    units, whole = (each and _to_simulate(each, baseline) for each in (data.units, data.whole))
-    further = [_to_simulate(each, baseline) for each in data.further]
+    units, whole = (each and _to_simulate(each, design) for each in (data.units, data.whole))
+    further = [_to_simulate(each, design) for each in data.further]
     return replace(data, baseline=baseline, frame=frame, units=units, whole=whole, further=further)
 
 

@@ -73,9 +73,8 @@ def lay_out(table: Table) -> Grid:
     if not table.rows:
         return replace(grid, notes=[("", f"Not available: {joined(reasons)}")])
     left_out = [(f"{len(lines)} lines", why) for why, lines in blanks.items()]
-    if (across := table.across) and len(table.rows) > _MOST_BLANKS * len(
-        _split(table.rows, across)
-    ):
+    across = table.across
+    if across and len(table.rows) > _MOST_BLANKS * len(_split(table.rows, across)):
         table, blanks = _without_blanks(table, [across], most=0)
         for why, columns in blanks.items():
             titles = (wording.named(across, x[0].get(across)) for x in columns)
@@ -188,7 +187,7 @@ def _fill(grid: Grid, table: Table, names: list[str]) -> _Placed:
         heads, above = heads or [Box() for _ in range(grid.keys)], here
         held = _split(line, across)
         found = [held[column][0] if column in held else None for column in columns]
-        figures = [_figure(row, places[repr(row["metric"])]) if row else Box() for row in found]
+        figures = [boxed(row, places[repr(row["metric"])]) if row else Box() for row in found]
         beside = [Box(wording.plain(_given(line, key), decimals[key])) for key in right]
         grid.lines.append(Line([*heads, *figures, *beside]))
         for keys in under:
@@ -201,7 +200,9 @@ def _fill(grid: Grid, table: Table, names: list[str]) -> _Placed:
     return placed
 
 
-def _figure(row: Row, decimals: int) -> Box:
+def boxed(row: Row | None, decimals: int = 3) -> Box:
+    if row is None:
+        return Box()
     return Box(wording.number(row["estimate"], decimals), wording.interval(row, decimals))
 
 

@@ -37,8 +37,7 @@ def html(audit: Audit, tables: Sequence[str] | None) -> str:
     shown = audit if tables else audit.finished
     charts = {grid.name: list(_charts(shown, grid.name)) for grid in document.grids}
     title = ": ".join(filter(None, (TITLE, audit.context.data.name)))
-    page = _TEMPLATES.get_template("report.html")
-    return page.render(title=title, document=document, charts=charts, appendix=appendix)
+    return fragment("report.html", title=title, document=document, charts=charts, appendix=appendix)
 
 
 def notebook(audit: Audit) -> str:

@@ -142,19 +142,14 @@ def _body(lines: list[Line], keys: int) -> Iterator[str]:
     for at, line in enumerate(lines):
         if spaced and at and not (line.minor or lines[at - 1].heading):
             yield r"\addlinespace[2pt]"
-        yield _line(line, keys)
-
-
-def _line(line: Line, keys: int) -> str:
-    if line.heading:
-        return "\n".join(
-            rf"\multicolumn{{{len(line.boxes)}}}{{l}}{{\textbf{{{escape(part)}}}}} \\"
-            for part in textwrap.wrap(line.boxes[0].text, _HEADING_COLUMNS)
-        )
-    texts = [_box(box, figure=at >= keys) for at, box in enumerate(line.boxes)]
-    if line.minor and keys and texts[keys - 1]:
-        texts[keys - 1] = rf"\quad\emph{{{texts[keys - 1]}}}"
-    return " & ".join(texts) + r" \\"
+        if line.heading:
+            for part in textwrap.wrap(line.boxes[0].text, _HEADING_COLUMNS):
+                yield rf"\multicolumn{{{len(line.boxes)}}}{{l}}{{\textbf{{{escape(part)}}}}} \\"
+            continue
+        texts = [_box(box, figure=place >= keys) for place, box in enumerate(line.boxes)]
+        if line.minor and keys and texts[keys - 1]:
+            texts[keys - 1] = rf"\quad\emph{{{texts[keys - 1]}}}"
+        yield " & ".join(texts) + r" \\"
 
 
 def _box(box: Box, *, figure: bool) -> str:

@@ -33,8 +33,7 @@ def markdown(document: Document) -> str:
     for title, items in (("Warnings", document.warnings), ("Findings", document.findings)):
         if items:
             blocks += [f"## {title}", _list(items)]
-    for grid in document.grids:
-        blocks += _table(grid)
+    blocks += [block for grid in document.grids for block in _table(grid)]
     if document.notes:
         blocks += ["## Notes", "\n".join(f"- {escape(note)}" for note in document.notes)]
     if document.key:

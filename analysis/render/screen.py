@@ -1,6 +1,5 @@
 """The default text report: the conclusion and its two tables, then whatever else fits a screen."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from operator import itemgetter
 from typing import NamedTuple
@@ -128,16 +127,12 @@ def _primary(table: Table, *more: str) -> Table:
 
 def _shortest(table: Table) -> _Printed:
     """The form of a table that takes the fewest lines."""
-    return min(map(_printed, _forms(table)), key=lambda each: len(each.lines))
-
-
-def _forms(table: Table) -> Iterator[Table]:
-    yield table
+    forms = [table]
     if table.name != "agreement":
-        yield _primary(table)
-        yield _primary(table, "within_one")
+        forms += [_primary(table), _primary(table, "within_one")]
     elif table.rows:
         part = itemgetter("criterion", "level")
         most = {part(row): len(row["raters"]) for row in table.rows}
         of_all = [row for row in table.rows if len(row["raters"]) == most[part(row)]]
-        yield replace(table, rows=of_all, across="metric", columns=[])
+        forms.append(replace(table, rows=of_all, across="metric", columns=[]))
+    return min(map(_printed, forms), key=lambda each: len(each.lines))

@@ -22,21 +22,11 @@ _ACCEPTABLE = {"Yes": "correct", "No": "incorrect"}
 
 
 def _read(files: Files) -> tuple[pd.DataFrame, list[Label]]:
-    answers = _answers(files)
-    return answers, [
-        Label(answer_id, name, _ACCEPTABLE[row[name]])
-        for answer_id, row in zip(answers["id"], tsv_rows(files[_HUMAN]), strict=True)
-        for name in ("annotator1", "annotator2", "annotator3")
-        if row[name]
-    ]
-
-
-def _answers(files: Files) -> pd.DataFrame:
     """The four tables align by row. Their `id` columns do not agree, and are of no use."""
     questions = map(json.loads, files[_QUESTIONS].splitlines())
     references = {each["question"]: each["answer"] for each in questions}
     tables = zip(*(tsv_rows(files[name]) for name in (_HUMAN, _GPT4, _DAVINCI, _BEM)), strict=True)
-    return pd.DataFrame(
+    answers = pd.DataFrame(
         {
             "id": f"a{number:04d}",
             "question": human["Question"],
@@ -50,6 +40,12 @@ def _answers(files: Files) -> pd.DataFrame:
         }
         for number, (human, gpt4, davinci, bem) in enumerate(tables)
     )
+    return answers, [
+        Label(answer_id, name, _ACCEPTABLE[row[name]])
+        for answer_id, row in zip(answers["id"], tsv_rows(files[_HUMAN]), strict=True)
+        for name in ("annotator1", "annotator2", "annotator3")
+        if row[name]
+    ]
 
 
 PUBLISHED = Published(

@@ -4,14 +4,7 @@ import streamlit as st
 
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
-from analysis.prose import wording
-from analysis.prose.decisions import (
-    about_judges,
-    about_misplaced,
-    about_probes,
-    about_routing,
-    leader,
-)
+from analysis.prose import decisions, wording
 
 
 def choose(session: Session) -> None:
@@ -19,7 +12,7 @@ def choose(session: Session) -> None:
     how = "It is asked again about answers: unchanged, said twice, and reformatted."
     blocks.section("Is it stable?", how)
     if blocks.available(session, "probes"):
-        blocks.sentences(about_probes(session.audit))
+        blocks.sentences(decisions.about_probes(session.audit))
         blocks.chart(session, "probes")
 
 
@@ -35,7 +28,7 @@ def _judges(session: Session) -> None:
     session = session.choosing(price=next(lines), family=next(lines), max_error=most and most / 100)
     audit = session.audit
     biases = (wording.leaning(audit.context, row) for row in audit.rows("bias", shown=True))
-    said = (*about_judges(audit), *biases, *about_routing(audit))
+    said = (*decisions.about_judges(audit), *biases, *decisions.about_routing(audit))
     blocks.sentences(map(audit.with_path, said), "lead")
     how = "A contender is not shown to be worse than the best, on the same answers."
     blocks.charted(session, "judges", "Which judge?", how, figures_open=True)
@@ -48,6 +41,6 @@ def _judges(session: Session) -> None:
 def leaderboard(session: Session) -> None:
     """How do the systems rank, and where does the judge misplace one?"""
     if blocks.available(session, "leaderboard"):
-        audit = session.audit
-        blocks.sentences((*leader(audit, audit.judge), *about_misplaced(audit)), "lead")
+        leader = decisions.leader(session.audit, session.audit.judge)
+        blocks.sentences((*leader, *decisions.about_misplaced(session.audit)), "lead")
         blocks.chart(session, "leaderboard", figures_open=True)

@@ -33,7 +33,7 @@ _AS_GOOD = {
 
 def show(session: Session) -> None:
     audit, context = session.audit, session.audit.context
-    with st.spinner("Estimating", show_time=True):
+    with blocks.estimating():
         _every_criterion(session)
         blocks.sentences(lead(audit.shortened), "lead conclusion")
         [conclusion] = conclusions(audit.shortened)
@@ -51,7 +51,7 @@ def show(session: Session) -> None:
     if context.data.labelers:
         blocks.section(TABLES[name].title)
         blocks.chart(session, name, figures_open=True, finished=True)
-    with st.spinner("Estimating", show_time=True):
+    with blocks.estimating():
         if found := findings(audit):
             blocks.section("In detail")
             blocks.sentences(found)
