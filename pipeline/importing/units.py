@@ -155,7 +155,7 @@ class UnitReader:
 
 
 def _as_text(cell: CellValue) -> str:
-    if text := transcript(as_content(cell)).strip():
+    if (text := transcript(as_content(cell))).strip():
         return text
     raise CellError("the unit has no text. Add it, or remove the unit.")
 

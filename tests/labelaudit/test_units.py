@@ -70,6 +70,16 @@ def test_exports_import_again_unchanged(study, other):
     assert stored(other) == stored(study)
 
 
+def test_an_exported_step_keeps_the_space_at_its_end(study, other):
+    turns = [("user", "Hi"), ("assistant", "Which flight? "), ("user", "71"), ("assistant", "Done")]
+    chat = [{"role": role, "content": text} for role, text in turns]
+    load(study, pd.DataFrame({"answer": [chat]}), task="pass-fail", units="steps")
+    load(other, export_table(study, "answers"), task="pass-fail")
+    [answer] = other.answers.each()
+    assert [unit.text for unit in answer.units] == ["Which flight? ", "Done"]
+    assert [answer] == list(study.answers.each())
+
+
 def test_a_further_judge_may_name_some_units_in_any_order(study):
     load(study, ROWS, **PASS_FAIL)
     assert load(study, ROWS, **PASS_FAIL).new_answers == 0
