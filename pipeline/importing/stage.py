@@ -72,8 +72,8 @@ def import_answers(
     with study.lock("import"), study.trial() if options.dry_run else study.transaction():
         first = not study.answers.count()
         stored = None if first else study.task
-        table, options, tool, metrics = unpack_log(opened, options, stored, guess=guess)
-        read = partial(lay_out, study, table, tool=tool, metrics=metrics, labels=labels)
+        table, options, found = unpack_log(opened, options, stored, guess=guess)
+        read = partial(lay_out, study, table, tool=found.tool, metrics=found.metrics, labels=labels)
         if guess and first and not describes_a_task(options):
             preset = fitting_preset(table, options, labels, lambda each: read(each)[2].task)
             options = replace(options, task=preset)
@@ -87,10 +87,7 @@ def import_answers(
                 rows += len(batch)
                 advance(len(batch))
         importer.finish(rows)
-    used = layout.used()
-    used |= {each.name for each in metrics if used & {*each.columns.values()}}
-    parts = {column for each in metrics for column in each.columns.values() if column != each.name}
-    unused = [column for column in table.header if column not in used | parts]
+    unused = found.unused(table, layout.used())
     results, answers = importer.results, importer.answers
     replaced = +Counter(answers=answers.replaced, **results.replaced)
     given = list(importer.labels.found.values())

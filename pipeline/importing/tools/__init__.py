@@ -45,8 +45,8 @@ RECORD_KEYS = (deepeval.RECORD_KEY,)
 
 def unpack_log(
     table: FileTable, options: ImportOptions, stored: Task | None, *, guess: bool = False
-) -> tuple[FileTable, ImportOptions, str, Sequence[ToolMetric]]:
-    """A tool's table of answers, the options that read it, its name and its metrics.
+) -> tuple[FileTable, ImportOptions, Log]:
+    """A tool's table of answers, the options that read it, and its log.
 
     Any other table stays. Where no task is `stored`, the metrics give one unless the flags do.
     """
@@ -69,8 +69,8 @@ def unpack_log(
                     "scores, import it into a new study with "
                     f"--verdicts '{found.metrics[0].name}>=0.5'."
                 )
-            return *_with_evidence(found, flat, options, stored), tool, found.metrics
-    return table, options, "", ()
+            return *_with_evidence(found, flat, options, stored), replace(found, tool=tool)
+    return table, options, Log(table.rows)
 
 
 def _with_evidence(

@@ -57,6 +57,7 @@ class Log:
 
     A file that is `plain` is read as `qa` if it has references and no flag says otherwise.
     `evidence` are further keys that its graders saw, and so annotators must. `task` is a preset.
+    `sources` are the keys out of which a role has been read.
     """
 
     records: Callable[[], LogRecords]
@@ -64,6 +65,15 @@ class Log:
     plain: bool = False
     evidence: Sequence[str] = ()
     task: str | None = None
+    sources: Sequence[str] = ()
+    tool: str = ""
+
+    def unused(self, table: FileTable, used: set[str]) -> list[str]:
+        """The columns that are not `used`. A metric's further ones go by its name."""
+        used = {*used, *self.sources}
+        used |= {each.name for each in self.metrics if used & {*each.columns.values()}}
+        parts = {x for each in self.metrics for x in each.columns.values() if x != each.name}
+        return [column for column in table.header if column not in used | parts]
 
 
 class Graded(NamedTuple):

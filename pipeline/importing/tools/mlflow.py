@@ -63,7 +63,8 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
                     record[metric.columns["passed"]] = _PASSED.get(str(value).lower())
             yield row.number, record
 
-    return Log(records, list(metrics.values()), evidence=("retrieved", "tools_called"))
+    evidence, sources = ("retrieved", "tools_called"), ["request"] if traced else []
+    return Log(records, list(metrics.values()), evidence=evidence, sources=sources)
 
 
 def _crashed(row: FileRow) -> bool:

@@ -157,6 +157,10 @@ def test_mlflows_traces(bring, folder):
     assert answer.fields == {"context": "Paris is the capital."}
 
 
+def test_mlflows_request_is_not_called_unused(bring):
+    assert "Not used: 'overlap'. " in bring("mlflow-genai.csv").stdout
+
+
 def test_mlflows_table_of_grades(bring, folder):
     bring("mlflow-table.json")
     assert judged(folder, "verdict", "reason")[:2] == [
