@@ -155,7 +155,7 @@ def read_questions(path: str | Path, **reading: Any) -> list[Question]:
     require_columns(table, found, ("question", "references"))
     if "question_id" in found:
         found["id"] = found.pop("question_id")
-    reader = RowReader(table, ImportLayout("answers", found), options)
+    reader = RowReader(ImportLayout(table, options, columns=found))
     questions = []
     for rows in batches(table.rows(), BATCH_ROWS):
         asked = reader.questions(rows)

@@ -1,5 +1,4 @@
 """Brings people's own questions, answers, verdicts and scores into a study."""
 
-from pipeline.importing.ids import question_id_for
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.stage import ImportedAnswers, import_answers

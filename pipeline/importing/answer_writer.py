@@ -1,16 +1,16 @@
 """Stores a file's answers: adds the new ones, and refuses or replaces those that differ."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
 
 from judge.thinking import spoken
-from pipeline.importing.options import ImportOptions
+from pipeline.importing.layout import ImportLayout
 from study import Answer, Study, UserError, count, log, word_count
-from study.files import FileRow, FileTable, listed
+from study.files.table import FileRow, Rows, listed
 
 LENGTH = "len_words"
 _DOUBLES = "import.doubles"
@@ -18,18 +18,11 @@ _DOUBLES = "import.doubles"
 
 
 class AnswerWriter:
-    """`ids` gives every id in the file. They are `made` if the file has none of its own."""
+    """`ids` gives every id in the file. They are made if the file has none of its own."""
 
-    def __init__(
-        self,
-        study: Study,
-        table: FileTable,
-        options: ImportOptions,
-        ids: Callable[[], set[str]],
-        *,
-        made: bool,
-    ) -> None:
-        self._study, self._table, self._options, self._made = study, table, options, made
+    def __init__(self, study: Study, layout: ImportLayout, ids: Callable[[], set[str]]) -> None:
+        self._study, self._table, self._options = study, layout.table, layout.options
+        self._task, self._made = layout.task, "id" not in layout.columns
         self._read_ids, self._systems = ids, set(study.answers.systems())
         self._corrected, self._noted = study.corrections.replaced_ids(), study.notes.all(_DOUBLES)
         self._meant: dict[str, str] = {}
@@ -38,9 +31,7 @@ class AnswerWriter:
         self._unmatched: list[str] = []
         self.new = self.replaced = 0
 
-    def add(
-        self, rows: Sequence[FileRow], answers: Sequence[Answer]
-    ) -> tuple[list[str], Sequence[Answer]]:
+    def add(self, rows: Rows, answers: list[Answer]) -> tuple[list[str], list[Answer]]:
         """Returns the ids under which the study has them, and those of them that are new."""
         store, ids = self._study.answers, [answer.id for answer in answers]
         known = store.get(ids)
@@ -92,13 +83,7 @@ class AnswerWriter:
                 f"{listed(dict.fromkeys(self._labelled), most=5)}. {fate}"
             )
 
-    @cached_property
-    def _in_file(self) -> set[str]:
-        return self._read_ids()
-
-    def _compared(
-        self, rows: Sequence[FileRow], answers: Sequence[Answer]
-    ) -> tuple[list[Answer], list[Answer]]:
+    def _compared(self, rows: Rows, answers: list[Answer]) -> tuple[list[Answer], list[Answer]]:
         """Those that are new to the study, and those that it has otherwise."""
         stored, seen = self._study.answers.get(x.id for x in answers), dict[str, Answer]()
         for row, answer in zip(rows, answers, strict=True):
@@ -123,8 +108,7 @@ class AnswerWriter:
             if older is None or not (replacing and self._drop(answer.id)):
                 return answer.id
         else:
-            known = answer.system in self._systems
-            older = self._lookalikes.of(answer, but=self._in_file) if known else None
+            older = self._lookalike(answer) if answer.system in self._systems else None
             if older is None:
                 return answer.id
             # A corrected answer keeps the id that was made from its old text.
@@ -136,9 +120,38 @@ class AnswerWriter:
         self._meant[answer.id] = older
         return str(older)
 
+    def _lookalike(self, answer: Answer) -> str | None:
+        """The id of a stored answer that a row with a new id repeats. Each is matched only once."""
+        taken = self._taken
+        for key in self._keys(answer):
+            for stored in self._ids_by_key.get(key, ()):
+                if stored not in taken:
+                    taken.add(stored)
+                    return stored
+        return None
+
     @cached_property
-    def _lookalikes(self) -> "Lookalikes":
-        return Lookalikes(self._study)
+    def _taken(self) -> set[str]:
+        return self._read_ids()
+
+    @cached_property
+    def _ids_by_key(self) -> dict[int, list[str]]:
+        ids = defaultdict(list)
+        for answer in self._study.answers.each():
+            for key in self._keys(answer):
+                ids[key].append(answer.id)
+        return ids
+
+    def _keys(self, answer: Answer) -> Iterator[int]:
+        """One for its texts without any thinking, and one for its id if that is a number.
+
+        An id that a spreadsheet has rewritten, as 1E+05 for 100000, needs only the same question.
+        """
+        texts = tuple(spoken(each.content) for each in self._task.exhibits(answer))
+        if any(texts):
+            yield hash((answer.system, answer.question.dataset, texts))
+        with suppress(InvalidOperation, TypeError):
+            yield hash((Decimal(answer.id), answer.system, answer.question.text))
 
     def _drop(self, answer_id: str) -> bool:
         """Take a double out of the population, unless a sample or a label rests on it."""
@@ -175,34 +188,3 @@ def _differ(stored: Answer, answer: Answer) -> bool:
 
 def _group(answer: Answer, by: str) -> str | None:
     return {"system": answer.system, "dataset": answer.question.dataset, **answer.groups}.get(by)
-
-
-class Lookalikes:
-    """Finds the stored answer that a row with a new id repeats. Each is matched at most once."""
-
-    def __init__(self, study: Study) -> None:
-        self._task = study.task
-        self._ids: dict[int, list[str]] = defaultdict(list)
-        self._taken: set[str] = set()
-        for answer in study.answers.each():
-            for key in self._keys(answer):
-                self._ids[key].append(answer.id)
-
-    def of(self, answer: Answer, *, but: Container[str] = ()) -> str | None:
-        """The id of the same system's answer with equal texts.
-
-        An id that a spreadsheet has rewritten, as 1E+05 for 100000, needs only the same question.
-        """
-        same = (each for key in self._keys(answer) for each in self._ids.get(key, ()))
-        found = next((each for each in same if each not in self._taken and each not in but), None)
-        if found is not None:
-            self._taken.add(found)
-        return found
-
-    def _keys(self, answer: Answer) -> Iterator[int]:
-        """One for its texts without any thinking, and one for its id if that is a number."""
-        texts = tuple(spoken(each.content) for each in self._task.exhibits(answer))
-        if any(texts):
-            yield hash((answer.system, answer.question.dataset, texts))
-        with suppress(InvalidOperation, TypeError):
-            yield hash((Decimal(answer.id), answer.system, answer.question.text))

@@ -10,11 +10,10 @@ from dataclasses import replace
 from typing import Any
 
 from pipeline.importing.layout import ImportLayout
-from pipeline.importing.options import ImportOptions
 from pipeline.importing.row_reader import CellReaders, RowReader
 from study import Answer, Content, Study, Turn, UserError, count, log
 from study.database import to_json
-from study.files import CellValue, FileTable, as_text
+from study.files import CellValue, as_text
 from study.files.contents import spelt_out
 from study.files.table import Rows
 from study.messages import Text, ToolCall, ToolResult, is_chat, passages, turns
@@ -29,12 +28,9 @@ _PASSAGE_KEYS = ("text", "content", "page_content", "context")
 class FormatTwo:
     """Follows one file's rows. In a study that began in a later format it does nothing."""
 
-    def __init__(
-        self, study: Study, table: FileTable, layout: ImportLayout, options: ImportOptions
-    ) -> None:
-        self._study, self._name, self._options = study, table.name, options
-        cells = CellReaders(_as_chat, _as_content, _message_text)
-        self._reader = RowReader(table, layout, options, study, cells)
+    def __init__(self, study: Study, layout: ImportLayout) -> None:
+        self._study, self._name, self._options = study, layout.table.name, layout.options
+        self._reader = RowReader(layout, study, CellReaders(_as_chat, _as_content, _message_text))
         self._applies, self._kept = bool(study.notes.all(_TOPIC)), set[str]()
 
     def recognised(self, rows: Rows, scopes: Sequence[str], answers: list[Answer]) -> list[Answer]:

@@ -3,11 +3,12 @@
 import hashlib
 import json
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import repeat
 
+from pipeline.importing.layout import ImportLayout
 from study import Content, Question, UserError
-from study.files import CellError, CellValue, FileTable, as_name, shown
+from study.files import CellError, CellValue, as_name, shown
 from study.files.table import Rows
 
 
@@ -34,10 +35,11 @@ def answer_id_for(
 
 
 class RowIds:
-    """Remembers the ids of one file so far. `columns` is by role."""
+    """Remembers the ids of one file so far."""
 
-    def __init__(self, table: FileTable, columns: Mapping[str, str], prefix: str) -> None:
-        self._table, self._columns, self._prefix = table, columns, prefix
+    def __init__(self, layout: ImportLayout) -> None:
+        self._table, self._columns = layout.table, layout.columns
+        self._prefix = layout.options.id_prefix
         self._first_rows: dict[str, int] = {}
         self._repeats: dict[str, int] = {}
 

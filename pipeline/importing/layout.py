@@ -6,21 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pipeline.importing.blinding import refuse_results, refuse_suspects
-from pipeline.importing.judges import JudgeColumns, asked_judges
-from pipeline.importing.labels import asked_labels
+from pipeline.importing.judges import JudgeColumns, asked_judges, asked_labels
 from pipeline.importing.options import ImportOptions, named
 from pipeline.importing.roles import answer_roles, holds_prose, only, task_columns
 from pipeline.importing.tasks import OFFER, contradiction, describes_a_task, with_roles
 from study import QA, Study, Task, UserError, log
-from study.files import (
-    USUAL_NAMES,
-    FileTable,
-    as_name,
-    column_key,
-    listed,
-    recognise_columns,
-    require_columns,
-)
+from study.files import FileTable, as_name, column_key, listed
+from study.files.column_roles import USUAL_NAMES, recognise_columns, require_columns
 from study.records import SIDES
 
 Holds = Literal["answers", "columns by id", "verdicts", "scores"]
@@ -34,25 +26,25 @@ _LONG_ROLES: dict[Holds, tuple[str, ...]] = {
 
 @dataclass(frozen=True)
 class ImportLayout:
-    """`columns` is by role. The others are by the name of the labeler, detector, field or group."""
+    """A table, the options and the task that it is read by, and what its columns hold.
 
-    holds: Holds
-    columns: dict[str, str]
+    `columns` is by role. The others are by the name of the labeler, detector, field or group.
+    """
+
+    table: FileTable
+    options: ImportOptions
+    task: Task = QA
+    holds: Holds = "answers"
+    columns: dict[str, str] = field(default_factory=dict)
     judges: list[JudgeColumns] = field(default_factory=list)
     scores: dict[str, str] = field(default_factory=dict)
     confidences: dict[str, str] = field(default_factory=dict)
     show: dict[str, str] = field(default_factory=dict)
     groups: dict[str, str] = field(default_factory=dict)
-    task: Task = QA
     withheld: list[str] = field(default_factory=list)
     """The columns that are named like references, but hold labels."""
     labels: list[JudgeColumns] = field(default_factory=list)
     """The columns of people's labels, which serve nothing else."""
-
-    @property
-    def verdicts(self) -> dict[str, str]:
-        """The column that gives each labeler's verdicts."""
-        return {each.name: each.source for each in self.judges}
 
     def used(self) -> set[str]:
         parts = (self.columns, self.scores, self.confidences, self.show, self.groups)
@@ -61,17 +53,16 @@ class ImportLayout:
 
 
 def find_layout(
-    table: FileTable,
-    options: ImportOptions,
-    task: Task = QA,
-    study: Study | None = None,
-    judges: list[JudgeColumns] | None = None,
-    labels: Sequence[str] = (),
+    bare: ImportLayout,
+    study: Study | None,
+    judges: list[JudgeColumns] | None,
+    labels: Sequence[str],
 ) -> ImportLayout:
     """`study` is given if it has answers. Otherwise the table completes the task.
 
     `judges` stand in for those that the options name.
     """
+    table, options, task = bare.table, bare.options, bare.task
     chosen, keys = options.columns, {column_key(column) for column in table.header}
 
     def has(role: str) -> bool:
@@ -83,10 +74,9 @@ def find_layout(
 
     by_row = "criterion" in chosen or (len(task.criteria) > 1 and has("criterion"))
     if judges is None:
-        judges = asked_judges(options, table, task, rows_name_criteria=by_row)
-    asked = ImportLayout(
-        "answers", {}, judges, named(options.scores), named(options.confidences), task=task
-    )
+        judges = asked_judges(options, table, task, by_row=by_row)
+    scores, confidences = named(options.scores), named(options.confidences)
+    asked = replace(bare, judges=judges, scores=scores, confidences=confidences)
     criterion = ("criterion",) if by_row else ()
     referenced = "references" in task.needs
     texts = has("references") or (study is None and not referenced)
@@ -112,21 +102,20 @@ def find_layout(
             "Add those with `labelaudit annotate import STUDY FILE`."
         )
     judges = [replace(judge, columns=found(judge.columns)) for judge in judges]
-    scores, confidences = found(asked.scores), found(asked.confidences)
-    results = replace(asked, judges=judges, scores=scores, confidences=confidences)
-    people = asked_labels(labels, table, task, rows_name_criteria=by_row)
-    results = replace(results, labels=people)
+    scores, confidences = found(scores), found(confidences)
+    people = asked_labels(labels, table, task, by_row=by_row)
+    results = replace(bare, judges=judges, scores=scores, confidences=confidences, labels=people)
     # With one column of labels on each criterion, a further one may say whose each row's are.
     signed = people and len({x.criterion for x in people}) == len(people) and has("annotator")
     further = (*criterion, "annotator") if signed else criterion
-    layout = _with_texts(table, options, results, further, study is not None)
+    layout = _with_texts(results, further, fixed=study is not None)
     shown = only(layout.columns, (*_OPTIONAL, *answer_roles(task))) | layout.show
     rubrics = {judge.columns.get("rubric") for judge in results.judges}
     refuse_results(table, shown.values(), [x for x in sorted(results.used()) if x not in rubrics])
-    if study and _names_stored_answers(table, layout, study, options.id_prefix):
+    if study and _names_stored_answers(layout, study):
         kept = only(layout.columns, ("id", "criterion", *answer_roles(task)))
         return replace(layout, holds="columns by id", columns=kept, show={}, groups={})
-    _require_texts(table, options, layout, first=study is None)
+    _require_texts(layout, first=study is None)
     if layout.withheld and "references" not in layout.columns:
         log.warning(f"{table.name}: {_withheld(layout)}")
     if study:
@@ -144,14 +133,8 @@ def _withheld(layout: ImportLayout) -> str:
     )
 
 
-def _with_texts(
-    table: FileTable,
-    options: ImportOptions,
-    layout: ImportLayout,
-    further_roles: tuple[str, ...],
-    fixed: bool,
-) -> ImportLayout:
-    task, chosen = layout.task, options.columns
+def _with_texts(layout: ImportLayout, further_roles: Sequence[str], *, fixed: bool) -> ImportLayout:
+    table, options, task, chosen = layout.table, layout.options, layout.task, layout.options.columns
     keys = {column_key(column) for column in (*table.header, *table.nested)}
 
     def further(names: tuple[str, ...], given: dict[str, str]) -> dict[str, str]:
@@ -175,9 +158,7 @@ def _with_texts(
     return replace(layout, columns=columns, show=show, groups=groups, withheld=withheld)
 
 
-def _names_stored_answers(
-    table: FileTable, layout: ImportLayout, study: Study, prefix: str
-) -> bool:
+def _names_stored_answers(layout: ImportLayout, study: Study) -> bool:
     """Whether the rows are about answers that the study has, and do not state them in full."""
     task, held = layout.task, {*layout.columns, *layout.show, *layout.groups}
     if "id" not in held or {*task.fields, *task.groups} <= held:
@@ -186,15 +167,13 @@ def _names_stored_answers(
         return False
     if not {*task.needs, *task.show, *answer_roles(task)} <= held:
         return True
-    ids = (table.read(row, layout.columns["id"], as_name) for row in table.rows())
-    return bool(study.answers.get([prefix + next(ids, "")]))
+    ids = (layout.table.read(row, layout.columns["id"], as_name) for row in layout.table.rows())
+    return bool(study.answers.get([layout.options.id_prefix + next(ids, "")]))
 
 
-def _require_texts(
-    table: FileTable, options: ImportOptions, layout: ImportLayout, *, first: bool
-) -> None:
-    task, columns = layout.task, layout.columns
-    offer = f" {OFFER}" if first and not describes_a_task(options) else ""
+def _require_texts(layout: ImportLayout, *, first: bool) -> None:
+    table, task, columns = layout.table, layout.task, layout.columns
+    offer = f" {OFFER}" if first and not describes_a_task(layout.options) else ""
     if "id" in columns and not columns.keys() & {*task.fields, *_OPTIONAL}:
         unused = (column for column in table.header if column not in layout.used())
         if not any(holds_prose(table, column) for column in unused):
@@ -209,12 +188,12 @@ def _require_texts(
     if "references" in {*task.needs} - columns.keys():
         if layout.withheld:
             raise UserError(f"{table.name} has no references. {_withheld(layout)}{offer}")
-        questions = (
-            f" If {columns['answer']!r} holds them, these are questions: answer them with "
-            "`labelaudit run STUDY --questions FILE`."
-            if {"question", "answer"} <= columns.keys()
-            else ""
-        )
+        questions = ""
+        if {"question", "answer"} <= columns.keys():
+            questions = (
+                f" If {columns['answer']!r} holds them, these are questions: answer them with "
+                "`labelaudit run STUDY --questions FILE`."
+            )
         raise UserError(
             f"{table.name} has no column for the references. Its columns are "
             f"{listed([*table.header, *table.nested])}. Say which to take with --column "

@@ -11,7 +11,7 @@ from pipeline.importing.layout import ImportLayout, find_layout
 from pipeline.importing.options import ImportOptions, named
 from pipeline.importing.tasks import task_for
 from pipeline.importing.tools import RECORD_KEYS, tool_judges
-from pipeline.importing.tools.logs import ToolMetric
+from pipeline.importing.tools.logs import Log
 from pipeline.importing.units import UNIT_ROLES, unit_columns, with_unit_keys
 from study import Study, UserError
 from study.files import FileTable, frame_table, read_table, record_table
@@ -32,27 +32,21 @@ def open_table(source: Data, options: ImportOptions, labels: Sequence[str]) -> F
 
 
 def lay_out(
-    study: Study,
-    table: FileTable,
-    options: ImportOptions,
-    tool: str,
-    metrics: Sequence[ToolMetric],
-    labels: Sequence[str],
-) -> tuple[FileTable, ImportOptions, ImportLayout]:
-    """What the table's columns hold, with the table and the options as its units change them."""
+    study: Study, table: FileTable, found: Log, labels: Sequence[str], options: ImportOptions
+) -> ImportLayout:
+    """What the table's columns hold. Its units change the layout's table and options."""
     of_units = unit_columns(table, options)
     task = task_for(study, options, gives_units=bool(of_units.keys() - {"unit_id"}))
     if task.units:
         others = {x: column for x, column in options.columns.items() if x not in UNIT_ROLES}
         table, options = with_unit_keys(table, of_units), replace(options, columns=others)
-    judges = tool_judges(tool, metrics, table, task, options) if metrics else None
-    layout = find_layout(
-        table, options, task, study if study.answers.count() else None, judges, labels
-    )
+    judges = tool_judges(found, table, task, options) if found.metrics else None
+    bare = ImportLayout(table, options, task)
+    layout = find_layout(bare, study if study.answers.count() else None, judges, labels)
     layout = replace(layout, columns=layout.columns | (of_units if task.units else {}))
     for column in {x.source for x in layout.labels} & replace(layout, labels=[]).used():
         raise UserError(
             f"{column!r} holds people's labels, so it cannot also be verdicts, scores, groups or "
             "ids. Name other columns for those, and the judges' with --verdicts."
         )
-    return table, options, layout
+    return layout

@@ -6,14 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 
-from pipeline.importing.judges import reasons_for
-from study import Cutoff, Score, StoredLabeler, Study, UserError, Verdict
+from pipeline.importing.layout import ImportLayout
+from pipeline.importing.verdict_reader import Ids
+from study import Cutoff, LabelerKind, Score, StoredLabeler, Study, UserError, Verdict
 from study.database import Parts
-from study.files import FileRow, FileTable
-from study.files.table import Rows
+from study.files.table import FileRow, Rows
 from study.verdicts import Scope
 
-Ids = Sequence[str]
 _IMPORTED = {"imported": True}
 _GIVEN = ("verdict", "score", "reply", "in_order", "reversed")
 
@@ -21,8 +20,8 @@ _GIVEN = ("verdict", "score", "reply", "in_order", "reversed")
 class Results:
     """Counts, by name, the rows that had a value and those that were blank."""
 
-    def __init__(self, study: Study, table: FileTable, *, replacing: bool) -> None:
-        self._study, self._table, self._replacing = study, table, replacing
+    def __init__(self, study: Study, layout: ImportLayout) -> None:
+        self._study, self._table, self._replacing = study, layout.table, layout.options.replace
         self.replaced: Counter[str] = Counter()
         self.labelers: set[str] = set()
         self.verdicts: dict[str, Counter[str]] = {}
@@ -34,12 +33,12 @@ class Results:
         store, task = self._study.verdicts, self._study.task
         self.labelers.add(name)
         if name not in store.labelers():
-            store.add_labeler(
-                StoredLabeler(name, "metric" if name == task.baseline else "judge", _IMPORTED)
-            )
+            kind: LabelerKind = "metric" if name == task.baseline else "judge"
+            store.add_labeler(StoredLabeler(name, kind, _IMPORTED))
         imported = "imported" in store.labelers()[name].settings
         if cutoff and imported:
             self._set_cutoff(store.labelers()[name], criterion, cutoff)
+        parts = {**parts, "reason": _reasons(parts["verdict"])}
         if not imported or store.add_new(name, ids, parts, criterion) < len(ids):
             self._compare_verdicts(name, criterion, cutoff, rows, ids, parts)
         names = {each.value: each.name for each in task.criterion(criterion).scale.options}
@@ -53,7 +52,7 @@ class Results:
         if name not in store.detectors():
             store.add_detector(name, _IMPORTED)
         imported = "imported" in store.detectors()[name]
-        parts: Parts = {"value": values, "reason": reasons_for(values)}
+        parts: Parts = {"value": values, "reason": _reasons(values)}
         if not imported or store.add_new(name, ids, parts) < len(ids):
             self._compare_scores(name, rows, list(map(Score, ids, *parts.values())))
         blank = values.count(None)
@@ -142,6 +141,10 @@ class Results:
             f"already {has}. {fix} these under another name, for example "
             f"{flag} {shlex.quote(f'{name}_2={name}')}."
         )
+
+
+def _reasons(values: Sequence[object]) -> list[str | None]:
+    return ["blank in the imported file" if each is None else None for each in values]
 
 
 def _contradicts(before: object, now: object, imported: bool) -> bool:

@@ -9,7 +9,6 @@ from pipeline.importing.options import ImportOptions
 from study import Task, UserError
 from study.files import USUAL_NAMES, FileTable, column_key, find_column, listed, recognise_columns
 
-ANSWER_ROLES = ("id", "question", "references", "answer", "system", "dataset", "question_id")
 # These often hold a whole prompt, so they count only where no column is plainly the question.
 _PROMPT_NAMES = ("input", "inputs", "prompt", "instruction", "origin_prompt")
 _CHAT_NAMES = ("conversation", "conversations", "messages", "chat", "dialogue", "transcript")

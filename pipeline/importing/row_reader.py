@@ -10,23 +10,11 @@ from typing import NamedTuple
 from judge.thinking import split_thinking
 from pipeline.importing.ids import RowIds, answer_id_for, question_id_for
 from pipeline.importing.layout import ImportLayout
-from pipeline.importing.options import ImportOptions
 from pipeline.importing.roles import answer_roles
 from study import DEFAULT_NAME, Answer, Content, Question, Study, UserError, log, transcript
-from study.files import (
-    USUAL_KEYS,
-    CellError,
-    CellValue,
-    FileRow,
-    FileTable,
-    as_name,
-    as_references,
-    as_text,
-    column_key,
-    shown,
-)
+from study.files import USUAL_KEYS, CellError, CellValue, as_name, as_references, as_text, shown
 from study.files.contents import as_chat, as_content, message_text
-from study.files.table import Rows, cells_in
+from study.files.table import FileRow, Rows, cells_in, column_key
 from study.messages import NOT_SHOWN, Turn, text_or_chat
 from study.records import SIDES
 from study.recurring import once_each
@@ -76,18 +64,13 @@ class RowReader:
     """
 
     def __init__(
-        self,
-        table: FileTable,
-        layout: ImportLayout,
-        options: ImportOptions,
-        study: Study | None = None,
-        cells: CellReaders = _PRESENT,
+        self, layout: ImportLayout, study: Study | None = None, cells: CellReaders = _PRESENT
     ) -> None:
-        self._cells = cells
-        self._table, self._layout, self._options, self._study = table, layout, options, study
-        self._thoughts: dict[int, dict[str, tuple[str, str]]] = {}
+        self._layout, self._study, self._cells = layout, study, cells
+        self._table, self._options = layout.table, layout.options
         self._columns, self._task = layout.columns, layout.task
-        self.ids = RowIds(table, layout.columns, options.id_prefix)
+        self._thoughts: dict[int, dict[str, tuple[str, str]]] = {}
+        self.ids = RowIds(layout)
         self._at_start = True
         self._oddities: dict[str, list[int]] = {}
 
@@ -116,9 +99,8 @@ class RowReader:
         if "id" in self._columns:
             ids = self.ids.given(rows, scopes)
         else:
-            ids = self.ids.numbered(
-                map(answer_id_for, systems, questions, texts, fields, groups), scopes
-            )
+            made = map(answer_id_for, systems, questions, texts, fields, groups)
+            ids = self.ids.numbered(made, scopes)
         first = (questions[0].text, *questions[0].references, texts[0])
         if self._at_start and sum(column_key(text[:50]) in USUAL_KEYS for text in first) > 1:
             self._note(_SECOND_HEADER.format(shlex.quote(ids[0])), rows[0])

@@ -5,7 +5,7 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from backends.workers import batches
@@ -14,20 +14,19 @@ from pipeline.importing.answer_writer import AnswerWriter
 from pipeline.importing.format_two import FormatTwo
 from pipeline.importing.guessing import fitting_preset
 from pipeline.importing.ids import required_name
-from pipeline.importing.judges import JudgeColumns, VerdictReader
-from pipeline.importing.labels import LabelReader
+from pipeline.importing.judges import JudgeColumns
 from pipeline.importing.layout import ImportLayout
 from pipeline.importing.opening import Data, lay_out, open_table
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.results import Ids, Results
+from pipeline.importing.results import Results
 from pipeline.importing.row_reader import BATCH_ROWS, RowReader
 from pipeline.importing.tasks import describes_a_task
 from pipeline.importing.tools import unpack_log
 from pipeline.importing.units import UnitReader
+from pipeline.importing.verdict_reader import Ids, VerdictReader
 from pipeline.labelling import RougeOfNewAnswers, add_rouge
-from study import ROUGE, Cutoff, Label, Study, UserError, log
-from study.database import Parts
-from study.files import FileRow, FileTable, as_name, listed, shown
+from study import ROUGE, Label, Study, UserError, log
+from study.files import as_name, listed, shown
 from study.files.table import Rows
 from study.progress import progress
 from study.thinking import keep_thoughts
@@ -45,9 +44,9 @@ class ImportedAnswers:
     unused: list[str]
     verdicts: Mapping[str, Counter[str]]
     scores: Mapping[str, Counter[str]]
-    replaced: Mapping[str, int] = field(default_factory=dict)
+    replaced: Mapping[str, int]
     """How many answers, verdicts and scores were corrected."""
-    labels: Sequence[Label] = ()
+    labels: Sequence[Label]
     """Those of the columns that were to be kept out of the study."""
 
 
@@ -68,35 +67,19 @@ def import_answers(
     if options.keep_labels and not options.replace:
         raise UserError("--keep-labels goes with --replace.")
     opened = open_table(source, options, labels)
-    rows = 0
     with study.lock("import"), study.trial() if options.dry_run else study.transaction():
-        first = not study.answers.count()
-        stored = None if first else study.task
+        stored = study.task if study.answers.count() else None
         table, options, found = unpack_log(opened, options, stored, guess=guess)
-        read = partial(lay_out, study, table, tool=found.tool, metrics=found.metrics, labels=labels)
-        if guess and first and not describes_a_task(options):
-            preset = fitting_preset(table, options, labels, lambda each: read(each)[2].task)
+        read = partial(lay_out, study, table, found, labels)
+        if guess and not stored and not describes_a_task(options):
+            preset = fitting_preset(table, options, labels, lambda each: read(each).task)
             options = replace(options, task=preset)
-        table, options, layout = read(options)
+        layout = read(options)
         study.set_task(layout.task)
-        importer = _Importer(study, table, layout, options)
-        with progress(f"Importing {table.name}", None) as advance, collector_paused():
-            for batch in batches(table.rows(), BATCH_ROWS):
-                importer.add(batch)
-                gc.collect(0)
-                rows += len(batch)
-                advance(len(batch))
-        importer.finish(rows)
-    unused = found.unused(table, layout.used())
-    results, answers = importer.results, importer.answers
-    replaced = +Counter(answers=answers.replaced, **results.replaced)
-    given = list(importer.labels.found.values())
-    if labels and not given:
+        imported = _Importer(study, layout).run(found.unused(table, layout.used()))
+    if labels and not imported.labels:
         raise UserError(f"{table.name} has no label in {listed(labels)}. Check the columns' names.")
-    counts = (rows, answers.new, 0 if importer.shares_rows else rows - answers.new)
-    return ImportedAnswers(
-        *counts, layout, unused, results.verdicts, results.scores, replaced, given
-    )
+    return imported
 
 
 def _labels_seen(study: Study) -> set[tuple[str, str, int]]:
@@ -119,41 +102,50 @@ def collector_paused() -> Iterator[None]:
 
 
 class _Importer:
-    def __init__(
-        self, study: Study, table: FileTable, layout: ImportLayout, options: ImportOptions
-    ) -> None:
-        self._study, self._table, self._layout, self._options = study, table, layout, options
-        self._reader = RowReader(table, layout, options, study)
-        self._values = VerdictReader(table, layout.task, layout.columns, options)
-        self._earlier = FormatTwo(study, table, layout, options)
-        self._units = UnitReader(study, table, layout.columns, replacing=options.replace)
-        signature = layout.columns.get("annotator")
-        self.labels = LabelReader(table, layout.task, options.mapping, signature)
-        self._found: set[str] = set()
-        asked = (*layout.scores.values(), *layout.confidences.values())
+    def __init__(self, study: Study, layout: ImportLayout) -> None:
+        self._study, self._table, self._layout = study, layout.table, layout
+        self._reader, self._values = RowReader(layout, study), VerdictReader(layout)
+        self._earlier, self._units = FormatTwo(study, layout), UnitReader(study, layout)
+        self._results = Results(study, layout)
+        self._answers = AnswerWriter(study, layout, self._every_id)
+        self._detectors, self._found = layout.scores | layout.confidences, set[str]()
         # The labelers or detectors to take from a long table. None means all.
-        self._sources = {*asked, *(judge.source for judge in layout.judges)}
+        self._sources = {*layout.scores.values(), *layout.confidences.values()}
+        self._sources |= {judge.source for judge in layout.judges}
         self._seen = _labels_seen(study)
-        self.results = Results(study, table, replacing=options.replace)
-        made = "id" not in layout.columns
-        self.answers = AnswerWriter(study, table, options, self._every_id, made=made)
         # A table without references may bring the baseline's verdicts in their place.
-        brought = layout.task.baseline in layout.verdicts and "references" not in layout.columns
+        given = {each.name: each.source for each in layout.judges}.get(layout.task.baseline or "")
+        brought = given and "references" not in layout.columns
         self._computes = layout.holds == "answers" and layout.task.baseline and not brought
-        if layout.task.baseline in layout.verdicts and self._computes:
+        if given and self._computes:
             raise UserError(
                 f"The name {ROUGE!r} is kept for labelaudit's own ROUGE. Give the column another, "
-                f"for example --verdicts my_rouge={layout.verdicts[ROUGE]}."
+                f"for example --verdicts my_rouge={given}."
             )
 
-    def add(self, rows: Sequence[FileRow]) -> None:
-        layout = self._layout
+    def run(self, unused: list[str]) -> ImportedAnswers:
+        rows, layout, answers, results = 0, self._layout, self._answers, self._results
+        with progress(f"Importing {self._table.name}", None) as advance, collector_paused():
+            for batch in batches(self._table.rows(), BATCH_ROWS):
+                self._add(batch)
+                gc.collect(0)
+                rows += len(batch)
+                advance(len(batch))
+        shares_rows = layout.columns.keys() & {"criterion", "unit_id", "unit", "annotator"}
+        known = 0 if shares_rows else rows - answers.new
+        self._finish(rows, repeated=known and known - answers.replaced)
+        replaced = +Counter(answers=answers.replaced, **results.replaced)
+        counts = (results.verdicts, results.scores, replaced)
+        labels = list(self._values.labels.values())
+        return ImportedAnswers(rows, answers.new, known, layout, unused, *counts, labels)
+
+    def _add(self, rows: Rows) -> None:
+        layout, wanted = self._layout, self._detectors
         if layout.holds == "verdicts":
             for source, (own, ids) in self._by_name(rows, "labeler").items():
                 for judge in self._judges_from(source):
                     self._add_verdicts(judge, own, ids)
         elif layout.holds == "scores":
-            wanted = layout.scores | layout.confidences
             for source, (own, ids) in self._by_name(rows, "detector").items():
                 for name in [x for x in wanted if wanted[x] == source] if wanted else [source]:
                     self._add_scores(name, layout.columns["score"], own, ids)
@@ -163,55 +155,48 @@ class _Importer:
             scopes = self._scopes(rows)
             answers = self._earlier.recognised(rows, scopes, self._reader.answers(rows, scopes))
             answers = self._units.added(rows, answers) if layout.task.units else answers
-            ids, new = self.answers.add(rows, answers)
+            ids, new = self._answers.add(rows, answers)
             keep_thoughts(self._study, self._reader.thoughts(ids))
             self._add_columns(rows, ids)
             if self._computes and new:
                 self._rouge.add(new)
 
-    def finish(self, rows: int) -> None:
-        name, layout = self._table.name, self._layout
+    def _finish(self, rows: int, repeated: int) -> None:
+        study, name, layout, new = self._study, self._table.name, self._layout, self._answers.new
         if not rows:
             raise UserError(f"{name} has a header but no rows. Check that it was saved in full.")
         if layout.holds in ("verdicts", "scores") and (absent := self._sources - self._found):
             raise UserError(f"{name} has no {layout.holds} of {min(absent)!r}. Check the name.")
-        older = self._study.answers.count() - self.answers.new
-        if self._computes and older:
-            add_rouge(self._study)
+        if self._computes and study.answers.count() > new:
+            add_rouge(study)
         self._reader.warn()
         self._earlier.warn()
         self._units.warn()
-        self.answers.finish()
-        known = rows - self.answers.new - self.answers.replaced
-        if not ("id" in layout.columns or self.shares_rows) and self.answers.new and known:
+        self._answers.finish()
+        if "id" not in layout.columns and new and repeated:
             log.warning(
-                f"{known:,} rows of {name} equal answers in the study, and were "
+                f"{repeated:,} rows of {name} equal answers in the study, and were "
                 "not added again. Another system's answers need --system NAME, and corrections "
                 "need --replace and a column of ids."
             )
-        for labeler in self.results.labelers:
-            self._study.corrections.recognise_restored(labeler)
-        for labeler in sorted({name for name, *_ in _labels_seen(self._study) - self._seen}):
+        for labeler in self._results.labelers:
+            study.corrections.recognise_restored(labeler)
+        for labeler in sorted({name for name, *_ in _labels_seen(study) - self._seen}):
             log.warning(
                 f"{labeler} is late: it now counts as made after the labels that can be seen, "
                 "and those cannot test it. If they played no part in these verdicts, pass "
                 f"`report` the flag --untuned {shlex.quote(labeler)}."
             )
-        if self.answers.new and self._study.sample.design() is not None:
+        if new and study.sample.design() is not None:
             log.warning(
                 "The sample was drawn before these answers came, so its estimates leave them out."
             )
-
-    @property
-    def shares_rows(self) -> bool:
-        """Whether several rows may be about one answer."""
-        return bool(self._layout.columns.keys() & {"criterion", "unit_id", "unit", "annotator"})
 
     @cached_property
     def _rouge(self) -> RougeOfNewAnswers:
         return RougeOfNewAnswers(self._study)
 
-    def _scopes(self, rows: Sequence[FileRow]) -> list[str]:
+    def _scopes(self, rows: Rows) -> list[str]:
         """What tells the rows of one answer apart, if it may have several."""
         if not self._layout.columns.keys() & {"criterion", "unit_id", "annotator"}:
             return []
@@ -219,18 +204,18 @@ class _Importer:
         each = zip(self._values.criteria(rows), self._units.ids(rows), people, strict=True)
         return list(map("\x1f".join, each))
 
-    def _add_columns(self, rows: Sequence[FileRow], ids: list[str]) -> None:
+    def _add_columns(self, rows: Rows, ids: Ids) -> None:
         for judge in (*self._layout.judges, *self._layout.labels):
             self._add_verdicts(judge, rows, ids)
-        for name, column in (self._layout.scores | self._layout.confidences).items():
+        for name, column in self._detectors.items():
             self._add_scores(name, column, rows, ids)
 
     def _every_id(self) -> set[str]:
-        reader = RowReader(self._table, self._layout, self._options, self._study)
+        reader = RowReader(self._layout, self._study)
         every = batches(self._table.rows(), BATCH_ROWS)
         return {x.id for rows in every for x in reader.answers(rows, self._scopes(rows))}
 
-    def _known_ids(self, rows: Sequence[FileRow], scope: str = "") -> list[str]:
+    def _known_ids(self, rows: Rows, scope: str = "") -> Ids:
         scopes = self._scopes(rows) or [""] * len(rows)
         ids = self._reader.ids.given(rows, [scope + each for each in scopes])
         stored = self._study.answers.get(ids)
@@ -256,9 +241,7 @@ class _Importer:
                     )
         return ids
 
-    def _by_name(
-        self, rows: Sequence[FileRow], role: str
-    ) -> dict[str, tuple[list[FileRow], list[str]]]:
+    def _by_name(self, rows: Rows, role: str) -> dict[str, tuple[Rows, Ids]]:
         """A long table's rows and ids for each labeler or detector that is to be taken."""
         groups, wanted = defaultdict(list), self._sources
         names = self._table.read_each(rows, self._layout.columns[role], required_name)
@@ -273,50 +256,27 @@ class _Importer:
         layout = self._layout
         if not layout.judges:
             return [JudgeColumns(source, None, layout.columns)]
-        return [
-            replace(judge, columns={**judge.columns, **layout.columns})
-            for judge in layout.judges
-            if judge.source == source
-        ]
+        own = (judge for judge in layout.judges if judge.source == source)
+        return [replace(judge, columns={**judge.columns, **layout.columns}) for judge in own]
 
-    def _add_verdicts(self, judge: JudgeColumns, rows: Sequence[FileRow], ids: list[str]) -> None:
-        criteria, groups = self._values.criteria(rows), defaultdict(list)
-        for place, key in enumerate(zip(criteria, self._values.cutoffs(judge, rows), strict=True)):
-            groups[key].append(place)
-        for (criterion, cutoff), every in groups.items():
-            if judge.criterion not in (None, criterion) and "criterion" in self._layout.columns:
-                continue
-            # A tool does not ask everything of every answer.
-            asked = judge.columns.get("passed")
-            places = [at for at in every if asked in rows[at].cells] if asked else every
-            if own := [rows[at] for at in places]:
-                on, own_ids = judge.criterion or criterion, [ids[at] for at in places]
-                if judge in self._layout.labels:
-                    self._pass_on(judge, on, own, own_ids)
-                else:
-                    self._store(judge, on, cutoff, own, own_ids)
+    def _add_verdicts(self, judge: JudgeColumns, every: Rows, every_id: Ids) -> None:
+        task, is_person = self._layout.task, judge in self._layout.labels
+        for (criterion, cutoff), places in self._values.places(judge, every).items():
+            rows, ids = [every[at] for at in places], [every_id[at] for at in places]
+            asked, unit_ids = task.criterion(criterion), [""] * len(rows)
+            # Rows with the same label on a whole answer may be those of several annotators.
+            if task.units and not (is_person and asked.level == "answer"):
+                column = judge.columns.get("verdict", judge.source)
+                rows, ids, unit_ids = self._units.judged(asked, column, rows, ids)
+            if is_person:
+                self._values.gather_labels(judge, criterion, rows, ids, unit_ids)
+            else:
+                parts = self._values.verdicts(judge, criterion, rows)
+                parts |= {"unit_id": unit_ids} if task.units else {}
+                self._results.add_verdicts(judge.name, criterion, cutoff, rows, ids, parts)
 
-    def _pass_on(self, person: JudgeColumns, criterion: str, rows: Rows, ids: Ids) -> None:
-        asked, about = self._layout.task.criterion(criterion), [(id_, "") for id_ in ids]
-        if asked.level == "unit":
-            found = self._units.judged(asked, person.source, rows, ids)
-            rows, about = [each[0] for each in found], [each[1:] for each in found]
-        self.labels.add(person, criterion, rows, about)
-
-    def _store(
-        self, judge: JudgeColumns, criterion: str, cutoff: Cutoff | None, rows: Rows, ids: Ids
-    ) -> None:
-        task, of_units = self._layout.task, Parts()
-        if task.units:
-            column = judge.columns.get("verdict", judge.source)
-            judged = self._units.judged(task.criterion(criterion), column, rows, ids)
-            rows, ids = [row for row, _, _ in judged], [id_ for _, id_, _ in judged]
-            of_units["unit_id"] = [unit_id for _, _, unit_id in judged]
-        parts = self._values.verdicts(judge, criterion, rows) | of_units
-        self.results.add_verdicts(judge.name, criterion, cutoff, rows, ids, parts)
-
-    def _add_scores(self, name: str, column: str, rows: Sequence[FileRow], ids: list[str]) -> None:
+    def _add_scores(self, name: str, column: str, rows: Rows, ids: Ids) -> None:
         values = self._values.numbers(rows, column)
         if name in self._layout.confidences:
             values = [None if each is None else -each for each in values]
-        self.results.add_scores(name, rows, ids, values)
+        self._results.add_scores(name, rows, ids, values)

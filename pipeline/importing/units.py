@@ -8,6 +8,7 @@ from itertools import islice
 
 from judge.normalising import statements
 from pipeline.importing.ids import required_name
+from pipeline.importing.layout import ImportLayout
 from pipeline.importing.options import ImportOptions
 from study import Answer, Content, Criterion, Study, Unit, UserError, count, log, transcript
 from study.files import CellError, CellValue, FileRow, FileTable, as_name, find_column, listed
@@ -31,8 +32,8 @@ def unit_columns(table: FileTable, options: ImportOptions) -> dict[str, str]:
     found = {"unit_id": find_column(table, "unit_id", ["unit_id"])} | chosen
     if found["unit_id"] and not options.units:
         found = {"unit": find_column(table, "unit", _TEXT_NAMES)} | found
-    if found := {role: column for role, column in found.items() if column}:
-        return {role: str(column) for role, column in found.items()}
+    if any(found.values()):
+        return {role: column for role, column in found.items() if column}
     for row in () if options.units else islice(table.rows(), _ROWS_LOOKED_AT):
         for column, cell in row.cells.items():
             held = unfolded(cell) if not isinstance(cell, str) or "unit" in cell else None
@@ -52,13 +53,9 @@ def with_unit_keys(table: FileTable, columns: Mapping[str, str]) -> FileTable:
 
 
 class UnitReader:
-    """`columns` is by role."""
-
-    def __init__(
-        self, study: Study, table: FileTable, columns: Mapping[str, str], *, replacing: bool
-    ) -> None:
-        self._study, self._table, self._columns = study, table, columns
-        self._replacing, self._empty = replacing, dict[str, None]()
+    def __init__(self, study: Study, layout: ImportLayout) -> None:
+        self._study, self._table, self._columns = study, layout.table, layout.columns
+        self._replacing, self._empty = layout.options.replace, dict[str, None]()
 
     def ids(self, rows: Rows) -> list[str]:
         """The unit that each row names, or an empty text."""
@@ -87,12 +84,12 @@ class UnitReader:
 
     def judged(
         self, criterion: Criterion, column: str, rows: Rows, ids: Sequence[str]
-    ) -> list[tuple[FileRow, str, str]]:
-        """The rows that hold a `column` of verdicts, each with its answer's id and its unit's."""
+    ) -> tuple[list[FileRow], list[str], list[str]]:
+        """The rows that hold a `column` of verdicts, their answers' ids and their units'."""
         if criterion.level == "answer":
             # The answer's verdict may be repeated beside each of its units, or given once.
             once = {(id_, str(row.get(column))): row for row, id_ in zip(rows, ids, strict=True)}
-            return [(row, id_, "") for (id_, _), row in once.items()]
+            return list(once.values()), [id_ for id_, _ in once], [""] * len(once)
         found = list(zip(rows, ids, self.ids(rows), strict=True))
         if listing := self._columns.get("units"):
             own = [(x, id_) for row, id_, _ in found for x in _listed(self._table, row, listing)]
@@ -103,7 +100,7 @@ class UnitReader:
         for row, id_, unit_id in found:
             if (id_, unit_id) not in held:
                 raise UserError(f"{self._table.where(row)}: {not_asked(criterion, id_, unit_id)}")
-        return found
+        return [x[0] for x in found], [x[1] for x in found], [x[2] for x in found]
 
     def warn(self) -> None:
         if self._empty:

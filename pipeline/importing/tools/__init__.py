@@ -1,12 +1,9 @@
 """Other tools' files as tables of answers. A new tool is a module here, and a line in `TOOLS`."""
 
-import re
 import shlex
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, count
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from pipeline.importing.judges import JudgeColumns, asked_judges, split_cutoff
 from pipeline.importing.options import ImportOptions, items, named
@@ -24,7 +21,7 @@ from pipeline.importing.tools import (
     spans,
 )
 from pipeline.importing.tools.logs import Log, ToolMetric, metric_name
-from study import Cutoff, Task, UserError, log
+from study import Task, UserError, log
 from study.files import USUAL_NAMES, FileTable, column_key, listed, record_table
 
 TOOLS = {
@@ -123,16 +120,16 @@ def _tool_task(
 
 
 def tool_judges(
-    tool: str, metrics: Sequence[ToolMetric], table: FileTable, task: Task, options: ImportOptions
+    found: Log, table: FileTable, task: Task, options: ImportOptions
 ) -> list[JudgeColumns]:
     """The judges that `--verdicts` names, or else the tool's own on each of the task's criteria."""
-    criteria = {column_key(each.name): each.name for each in task.criteria}
+    metrics, criteria = found.metrics, {column_key(name): name for name in task.names}
     if not (options.verdicts or task.baseline) and any(each.default for each in metrics):
         fitting = [each.name for each in metrics if column_key(each.name) in criteria]
         if not fitting and len(criteria) > 1:
             return []
         every = [each.name for each in metrics if each.default]
-        own = [f"{tool}.{criteria[column_key(name)]}={name}" for name in fitting]
+        own = [f"{found.tool}.{criteria[column_key(name)]}={name}" for name in fitting]
         options = replace(options, verdicts=own or every)
     judges = asked_judges(options, table, task)
     mapped = any(meaning != "blank" for meaning in options.mapping.values())

@@ -24,10 +24,7 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
             chance = 2 - value if value is not None and 1 <= value <= 2 else None
             side = "tie" if chance == 0.5 else "A" if (chance or 0) > 0.5 else "B"
             own = {} if chance is None else {"verdict": side, "score": f"{chance:.12g}"}
-            yield (
-                row.number,
-                row.cells | {column: own.get(role) for role, column in columns.items()},
-            )
+            yield row.number, row.cells | {name: own.get(role) for role, name in columns.items()}
 
     columns = {role: f"preference.{role}" for role in ("verdict", "score")}
     # Without a model named as the annotator, the preferences may be people's.

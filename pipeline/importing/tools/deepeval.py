@@ -3,7 +3,7 @@
 from typing import Any
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.logs import Graded, Log, LogRecord, given, graded_log, objects
+from pipeline.importing.tools.logs import Graded, Log, LogRecord, given, objects
 from study.files import CellValue, FileRow, FileTable, column_key
 
 RECORD_KEY = "metricsData"
@@ -23,13 +23,11 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         return None
     # A file has camelCase, and the objects that `evaluate` returns have snake_case.
     rows = (FileRow(0, {column_key(key): cell for key, cell in each.items()}) for each in cases)
-    return graded_log(
-        [
-            (number, _record(row), [_graded(each) for each in objects(row.get("metricsdata"))])
-            for number, row in enumerate(rows, 1)
-        ],
-        ("scenario", "expected_context", "tools_called", "expected_tools"),
-    )
+    graded = [
+        (number, _record(row), [_graded(each) for each in objects(row.get("metricsdata"))])
+        for number, row in enumerate(rows, 1)
+    ]
+    return Log.graded(graded, ("scenario", "expected_context", "tools_called", "expected_tools"))
 
 
 def _record(case: FileRow) -> LogRecord:
@@ -58,6 +56,5 @@ def _graded(metric: dict[str, Any]) -> Graded:
     # DeepEval counts a metric that raised an error as failed.
     passed = None if metric.get("error") else metric.get("success")
     reason = metric.get("error") or metric.get("reason")
-    return Graded(
-        str(metric.get("name")), passed, metric.get("score"), metric.get("threshold"), reason
-    )
+    title = str(metric.get("name"))
+    return Graded(title, passed, metric.get("score"), metric.get("threshold"), reason)

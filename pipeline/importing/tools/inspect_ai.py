@@ -3,20 +3,12 @@
 from functools import partial
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.roles import ANSWER_ROLES
-from pipeline.importing.tools.logs import (
-    Log,
-    LogRecords,
-    identity,
-    lettered,
-    objects,
-    warn_of,
-    with_options,
-)
+from pipeline.importing.tools.logs import Choices, Log, LogRecords, identity, objects, warn_of
 from study.files import CellValue, FileRow, FileTable, as_name
 from study.files.contents import message_text
 
 _GRADES = {"C": "correct", "I": "incorrect"}
+_ROLES = ("id", "question", "references", "answer", "system", "dataset", "question_id")
 
 
 def unpack(table: FileTable, options: ImportOptions) -> Log | None:
@@ -73,7 +65,7 @@ def _asked(table: FileTable, row: FileRow) -> tuple[CellValue, CellValue]:
     if not (choices and isinstance(choices, list)):
         return _attached(row.get("input"), held), target
     question = _attached(table.read(row, "input", partial(message_text, role="user")), held)
-    return with_options(str(question), choices), lettered(target, choices)
+    return Choices(choices).question(str(question)), Choices(choices).references(target)
 
 
 def _completion(choices: CellValue) -> CellValue:
@@ -105,7 +97,7 @@ def _scores(scores: CellValue) -> dict[str, CellValue]:
             score = None if by_hand else history[0]
         value = score.get("value") if isinstance(score, dict) else score
         grade = _GRADES.get(value, value) if isinstance(value, str) else value
-        name = f"{scorer}_score" if scorer in ANSWER_ROLES else scorer
+        name = f"{scorer}_score" if scorer in _ROLES else scorer
         columns[name] = grade
         if isinstance(score, dict) and score.get("explanation"):
             columns[f"{name}.reason"] = score["explanation"]

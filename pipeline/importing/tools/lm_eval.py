@@ -8,16 +8,7 @@ from string import ascii_uppercase, digits
 from typing import Any
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.logs import (
-    Log,
-    LogRecords,
-    given,
-    identity,
-    lettered,
-    marks,
-    warn_of,
-    with_options,
-)
+from pipeline.importing.tools.logs import Choices, Log, LogRecords, given, identity, warn_of
 from study import UserError
 from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, as_name, column_key, listed
 from study.files.values import unfolded
@@ -86,9 +77,9 @@ def _records(table: FileTable, options: ImportOptions, kept_filter: str) -> LogR
         others = {k: v for k, v in row.cells.items() if k not in _OWN and not k.endswith("_hash")}
         answer = _first(row.get("filtered_resps") or row.get("resps"))
         asked, references = row.get(question), _references(row)
-        if _were_shown(choices := _options(row), row):
-            references = lettered(references, choices)
-            asked = asked and with_options(str(asked), choices)
+        if choices := _shown_choices(row):
+            references = choices.references(references)
+            asked = asked and choices.question(str(asked))
         record = {
             **identity(options.system or "", dataset, table.read(row, "doc_id", as_name)),
             "question": asked or _first(row.get("arguments")),
@@ -115,9 +106,9 @@ def _options(row: FileRow) -> list[str]:
     return list(takewhile(bool, (str(row.get(f"doc.{x}") or "") for x in ascii_uppercase)))
 
 
-def _were_shown(options: list[str], row: FileRow) -> bool:
-    prompt = str(_first(row.get("arguments")))
-    return bool(options) and all(each.strip() in prompt for each in options)
+def _shown_choices(row: FileRow) -> Choices | None:
+    options, prompt = _options(row), str(_first(row.get("arguments")))
+    return Choices(options) if options and all(x.strip() in prompt for x in options) else None
 
 
 def _references(row: FileRow) -> CellValue:
@@ -130,8 +121,8 @@ def _references(row: FileRow) -> CellValue:
         return target
     options = _options(row)
     if target not in options and target in map(str, range(len(options))):
-        place = int(target)
-        return marks(options)[place] if _were_shown(options, row) else options[place]
+        shown = _shown_choices(row)
+        return (shown.marks if shown else options)[int(target)]
     # GSM8K's worked solutions end in their result.
     return result[1] if (result := re.search(r"#### *(\S.*?)\s*\Z", target)) else target
 

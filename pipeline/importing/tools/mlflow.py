@@ -35,8 +35,7 @@ _PLACES = {
 
 def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     found = (_VALUE.fullmatch(column) for column in table.header)
-    titles = {each[0]: each[1] for each in found if each}
-    values = dict(zip(titles, metric_names(titles.values()), strict=True))
+    values = metric_names({each[0]: each[1] for each in found if each})
     traced = {"trace_id", "request", "response"} <= {*table.header}
     if not values or not (traced or "outputs" in table.header):
         return None

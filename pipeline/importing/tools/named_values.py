@@ -11,17 +11,8 @@ from pipeline.importing.tools.logs import (
     warn_of,
 )
 from study import UserError
-from study.files import (
-    USUAL_NAMES,
-    CellValue,
-    FileRow,
-    FileTable,
-    as_name,
-    column_key,
-    record_table,
-    shown,
-)
-from study.files.values import as_moment
+from study.files import USUAL_NAMES, FileRow, FileTable, column_key, record_table
+from study.files.values import CellValue, as_moment, as_name, shown
 
 # The first that a table has counts: in Langfuse's, `id` is the score's own.
 _NAMES = {
@@ -66,16 +57,13 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     warn_of(table, human, "left out {} rows that are people's labels, for `annotate import`")
     warn_of(table, other, f"left out {{}} rows without {columns['id']!r}")
     warn_of(table, more, "Langfuse has further pages of scores. Fetch and import those too")
-    titles = dict.fromkeys(title for _, title in latest)
-    names = dict(zip(titles, metric_names(titles), strict=True))
+    names = metric_names({title: title for _, title in latest})
     words = {"true", "false"} & {word.lower() for word in options.mapping}
     for (answer_id, title), row in latest.items():
-        name = names[title]
-        value = _value(row, columns)
+        name, value = names[title], _value(row, columns)
         if isinstance(value, bool) and not words:
             value = str(int(value))  # As Langfuse's earlier API has it, so that a threshold fits.
-        cells = {name: value, f"{name}.reason": row.get(columns["reason"])}
-        records[answer_id][1].update(cells)
+        records[answer_id][1].update({name: value, f"{name}.reason": row.get(columns["reason"])})
     metrics = [
         ToolMetric(name, {"verdict": name, "reason": f"{name}.reason"}, default=False)
         for name in names.values()
@@ -97,9 +85,8 @@ def _as_scores(table: FileTable) -> tuple[FileTable, bool]:
 
     def flat(row: FileRow) -> tuple[int, LogRecord]:
         kind, id_ = row.get("subject.kind"), row.get("subject.id")
-        trace = (
-            id_ if kind == "trace" else row.get("subject.traceId") or row.get("subject.trace_id")
-        )
+        within = row.get("subject.traceId") or row.get("subject.trace_id")
+        trace = id_ if kind == "trace" else within
         own = {"traceId": trace, "observationId": id_ if kind == "observation" else None}
         return row.number, row.cells | own if kind else row.cells
 

@@ -2,18 +2,9 @@
 
 import re
 from collections import defaultdict
-from typing import Any
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.logs import (
-    Graded,
-    Log,
-    LogRecord,
-    given,
-    graded_log,
-    objects,
-    warn_of,
-)
+from pipeline.importing.tools.logs import Graded, Log, LogRecord, given, objects, warn_of
 from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, column_key
 
 _JUDGED = (
@@ -47,13 +38,11 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     # Without a model's judgement among the assertions, their joint result is the judge.
     judged = any(each.default for results in checks for each in results)
     several = len({str(row.get("prompt.label")) for row in rows}) > 1
-    return graded_log(
-        [
-            (row.number, _record(row, several), [*results, _overall(row, default=not judged)])
-            for row, results in zip(answered, checks, strict=True)
-        ],
-        ["graded_context"],
-    )
+    graded = [
+        (row.number, _record(row, several), [*results, _overall(row, default=not judged)])
+        for row, results in zip(answered, checks, strict=True)
+    ]
+    return Log.graded(graded, ["graded_context"])
 
 
 def _record(row: FileRow, several_prompts: bool) -> LogRecord:
@@ -68,7 +57,7 @@ def _record(row: FileRow, several_prompts: bool) -> LogRecord:
     context = variable("context")
     # The rendered prompt would show the context a second time.
     question = (variable("question") if context else None) or row.get("prompt.raw")
-    results = (FileRow(0, x) for x in objects(row.get("gradingResult.componentResults")))
+    results = _results(row)
     taken = [x.get("metadata.context") for x in results if x.get("assertion.contextTransform")]
     graded = [x for y in taken if y for x in (y if isinstance(y, list) else [y])]
     graded = [each for at, each in enumerate(graded) if each not in graded[:at]]
@@ -84,46 +73,46 @@ def _record(row: FileRow, several_prompts: bool) -> LogRecord:
     )
 
 
+def _results(row: FileRow) -> list[FileRow]:
+    return [FileRow(0, each) for each in objects(row.get("gradingResult.componentResults"))]
+
+
 def _overall(row: FileRow, default: bool) -> Graded:
-    failed = any(map(_grader_failed, _weighted(objects(row.get("gradingResult.componentResults")))))
-    passed = None if failed else row.get("success") is True
-    return Graded(
-        "overall", passed, row.get("score"), None, row.get("gradingResult.reason"), "", default
-    )
+    failed = any(map(_grader_failed, _weighted(_results(row))))
+    passed, reason = None if failed else row.get("success") is True, row.get("gradingResult.reason")
+    return Graded("overall", passed, row.get("score"), reason=reason, default=default)
 
 
 def _checks(row: FileRow) -> list[Graded]:
     """A result for each metric. Assertions that share its name must all pass."""
     named = defaultdict(list)
-    for each in objects(row.get("gradingResult.componentResults")):
+    for each in _results(row):
         if isinstance(assertion := each.get("assertion"), dict):
             named[str(assertion.get("metric") or assertion.get("type"))].append(each)
     return [_joined(title, results, row) for title, results in named.items()]
 
 
-def _joined(title: str, every: list[dict[str, Any]], row: FileRow) -> Graded:
+def _joined(title: str, every: list[FileRow], row: FileRow) -> Graded:
     results = _weighted(every) or every
     failed, alone = any(map(_grader_failed, results)), len(results) == 1
     return Graded(
         title,
         None if failed or not _weighted(every) else all(x.get("pass") is True for x in results),
         results[0].get("score") if alone and not failed else None,
-        results[0]["assertion"].get("threshold"),
+        results[0].get("assertion.threshold"),
         "\n".join(str(each.get("reason") or "") for each in results),
-        "\n".join(_rubric(FileRow(0, each), row) for each in results).strip(),
+        "\n".join(_rubric(each, row) for each in results).strip(),
         any(map(_is_judged, results)),
     )
 
 
-def _weighted(results: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _weighted(results: list[FileRow]) -> list[FileRow]:
     """promptfoo passes an assertion of weight 0 whatever its grader said."""
-    return [
-        each for each in results if FileRow(0, each).get("assertion.weight") not in ("0", "0.0")
-    ]
+    return [each for each in results if each.get("assertion.weight") not in ("0", "0.0")]
 
 
-def _is_judged(result: dict[str, Any]) -> bool:
-    return str(FileRow(0, result).get("assertion.type")).removeprefix("not-").startswith(_JUDGED)
+def _is_judged(result: FileRow) -> bool:
+    return str(result.get("assertion.type")).removeprefix("not-").startswith(_JUDGED)
 
 
 def _rubric(result: FileRow, row: FileRow) -> str:
@@ -136,6 +125,6 @@ def _rubric(result: FileRow, row: FileRow) -> str:
     return "" if not value else str(value) if kind == "llm-rubric" else f"{kind}: {value}"
 
 
-def _grader_failed(result: dict[str, Any]) -> bool:
+def _grader_failed(result: FileRow) -> bool:
     said = _is_judged(result) and _GRADER_ERROR.match(str(result.get("reason")))
-    return bool(said or FileRow(0, result).get("metadata.graderError"))
+    return bool(said or result.get("metadata.graderError"))

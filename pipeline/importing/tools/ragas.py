@@ -19,8 +19,7 @@ _METRICS = re.compile(
 
 def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     header = {*table.header}
-    scored = [column for column in table.header if _METRICS.match(column)]
-    names = dict(zip(scored, metric_names(scored), strict=True))
+    names = metric_names({column: column for column in table.header if _METRICS.match(column)})
     if not names or not ("user_input" in header or {"question", "contexts", "answer"} <= header):
         return None
     # In a sample of several turns, the input is the whole chat.

@@ -22,6 +22,8 @@ Timed = list[tuple[int, Any]]
 _INPUTS = ("gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt")
 _OUTPUTS = ("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion")
 _MODELS = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name")
+_KINDS = ("openinference.span.kind", "gen_ai.operation.name")
+_WITH_ENDS = ("AGENT", "CHAIN", "LLM", "invoke_agent", "invoke_workflow")
 # OpenInference repeats what an item is before each of its keys.
 _WRAPPER = re.compile(r"(?<=\d\.)(message|message_content|tool_call|document)\.")
 _RENAMED = {
@@ -56,12 +58,10 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         return None
     traces: dict[str, dict[str, Span]] = defaultdict(dict)
     for row in table.rows():
-        for resource in _listed(row.cells, "resourcespans") or [row.cells]:
-            for raw in (
-                x for each in _listed(resource, "scopespans") for x in _listed(each, "spans")
-            ):
-                span, trace = read_span(raw), _hex(_keyed(raw).get("traceid"))
-                traces[trace][span.id or str(len(traces[trace]))] = span
+        resources = _within([row.cells], "resourcespans") or [row.cells]
+        for raw in _within(_within(resources, "scopespans"), "spans"):
+            span, trace = read_span(raw), _hex(_keyed(raw).get("traceid"))
+            traces[trace][span.id or str(len(traces[trace]))] = span
     every = (_record(trace, [*spans.values()]) for trace, spans in traces.items())
     records = [record for record in every if record["answer"]]
     if not records:
@@ -84,15 +84,8 @@ def read_span(raw: dict[str, Any]) -> Span:
     error = status.get("message") or attributes.get("exception.message") or ""
     times = (str(cells.get(f"{each}timeunixnano")) for each in ("start", "end"))
     start, end = (int(time) if re.fullmatch("[0-9]{1,30}", time) else 0 for time in times)
-    return Span(
-        str(cells.get("spanid") or ""),
-        str(cells.get("parentspanid") or ""),
-        str(cells.get("name") or ""),
-        start,
-        end,
-        str(error) if failed else None,
-        attributes,
-    )
+    id_, parent, name = (str(cells.get(key) or "") for key in ("spanid", "parentspanid", "name"))
+    return Span(id_, parent, name, start, end, str(error) if failed else None, attributes)
 
 
 def tool_use(span: Span, id_: str, name: Any, arguments: Any, output: Any) -> list[dict[str, Any]]:
@@ -114,7 +107,8 @@ def _record(trace: str, spans: list[Span]) -> LogRecord:
             outer.add(above)
             above = parents.get(above, "")
     chat = _conversation([span for span in talking if span.id not in outer])
-    _add_ends(chat, next((span for span in spans if _ends(span)), None))
+    if application := next((span for span in spans if span.get(*_KINDS) in _WITH_ENDS), None):
+        _add_ends(chat, application)
     _add_tools(chat, spans)
     found = (span.get("retrieval.documents", "gen_ai.retrieval.documents") for span in spans)
     documents = [x | {"metadata": parsed(x.get("metadata"))} for y in found for x in objects(y)]
@@ -155,15 +149,8 @@ def _messages(cell: Any, role: str) -> list[Any]:
     return [{"role": role, "content": cell}] if cell else []
 
 
-def _ends(span: Span) -> bool:
-    kind = span.get("openinference.span.kind", "gen_ai.operation.name")
-    return kind in ("AGENT", "CHAIN", "LLM", "invoke_agent", "invoke_workflow")
-
-
-def _add_ends(chat: Timed, span: Span | None) -> None:
+def _add_ends(chat: Timed, span: Span) -> None:
     """Add what the application was asked and replied, where its models' messages lack that."""
-    if span is None:
-        return
     held = "\n".join(turn["content"] for _, turn in chat)
     ends = ((span.start, "user", "input", _INPUTS), (span.end, "assistant", "output", _OUTPUTS))
     for time, role, side, names in ends:
@@ -180,8 +167,7 @@ def _add_tools(chat: Timed, spans: Sequence[Span]) -> None:
     calls = [(at, x) for at, (_, turn) in enumerate(chat) for x in turn.get("tool_calls", ())]
     results = [(at, turn) for at, (_, turn) in enumerate(chat) if turn["role"] == "tool"]
     for span in spans:
-        kind = span.get("openinference.span.kind", "gen_ai.operation.name")
-        if kind not in ("TOOL", "execute_tool"):
+        if span.get(*_KINDS) not in ("TOOL", "execute_tool"):
             continue
         id_ = span.get("gen_ai.tool.call.id", "tool_call.id", "tool.id")
         name = span.get("gen_ai.tool.name", "tool.name") or span.name
@@ -209,8 +195,8 @@ def _keyed(cell: Any) -> dict[str, Any]:
     return {column_key(key): x for key, x in cell.items()} if isinstance(cell, dict) else {}
 
 
-def _listed(cells: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    return objects(_keyed(cells).get(key))
+def _within(holders: list[dict[str, Any]], key: str) -> list[dict[str, Any]]:
+    return [each for cells in holders for each in objects(_keyed(cells).get(key))]
 
 
 def _hex(id_: Any) -> str:
