@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from backends.workers import batches
-from judge.protocol import Case
-from study import LabelerKind, Scale, Settings, Study, UserError, Value, Verdict
+from judge.protocol import Case, Labeler
+from study import Scale, Settings, Study, UserError, Value, Verdict
 from study.consensus import NOT_ASKED
 from study.mistakes import judged, require_holdout, unsealed_consensus
 
@@ -23,21 +22,16 @@ def _members(study: Study, listed: str) -> list[str]:
     return [study.verdicts.labeler(name).name for name in names or [""]]
 
 
-class PanelJudge:
+class PanelJudge(Labeler):
     """The majority of other labelers. Its score is the share that passes, or the mean grade."""
 
-    kind: LabelerKind = "judge"
+    name = "panel"
 
     def __init__(self, members: str, *, study: Study) -> None:
-        self._members = sorted(_members(study, members))
+        self._study, self._members = study, sorted(_members(study, members))
         if len(self._members) < 2:
             raise UserError("A panel needs two labelers or more, as in --with panel:a,b,c.")
-        self._study = study
-        self.name = "panel"
-        self.settings: Settings = {"method": "panel", "members": self._members}
-
-    def request(self, case: Case) -> None:
-        return None
+        self.settings = {"method": "panel", "members": self._members}
 
     def label(self, cases: Iterable[Case]) -> Iterator[list[Verdict]]:
         study = self._study
@@ -80,21 +74,19 @@ def _vote(scale: Scale, verdicts: Sequence[Value | None]) -> tuple[Value | None,
     return scale.likeliest(counts / len(cast)), scale.score(counts / len(cast))
 
 
-class FittedJudge:
+class FittedJudge(Labeler):
     """Logistic regression on classes, and ridge regression on grades.
 
     Its settings hold the coefficients, so that a later label changes none of its verdicts.
     """
 
-    kind: LabelerKind = "judge"
+    name = "fitted"
 
     def __init__(self, members: str, *, study: Study, criterion: str | None = None) -> None:
         self._study, self._members = study, _members(study, members)
-        self._criteria = [criterion] if criterion else [each.name for each in study.task.criteria]
-        self.name = "fitted"
-        self.settings: Settings = {"method": "fitted", "members": self._members}
-        if len(self._criteria) < len(study.task.criteria):
-            self.settings = {**self.settings, "criteria": self._criteria}
+        self._criteria = [criterion] if criterion else study.task.names
+        confined = {"criteria": self._criteria} if self._criteria != study.task.names else {}
+        self.settings = {"method": "fitted", "members": self._members, **confined}
 
     def learn(self, study: Study, earlier: Settings, revises: str | None) -> None:
         if "models" in earlier:
@@ -109,9 +101,6 @@ class FittedJudge:
             }
         self.settings = {**self.settings, **learned, "revises": revises or self._members[0]}
 
-    def request(self, case: Case) -> None:
-        return None
-
     def label(self, cases: Iterable[Case]) -> Iterator[list[Verdict]]:
         features = cache(self._features)
         for batch in batches(cases, 5000):
@@ -121,9 +110,7 @@ class FittedJudge:
                 verdicts += self._verdicts(some, name, features(name)) if some else []
             yield verdicts
 
-    def _verdicts(
-        self, cases: Sequence[Case], criterion: str, known: pd.DataFrame
-    ) -> list[Verdict]:
+    def _verdicts(self, cases: list[Case], criterion: str, known: pd.DataFrame) -> list[Verdict]:
         cases = [case for case in cases if not case.draw and case.key[::2] in known.index]
         rows = known.loc[[case.key[::2] for case in cases]]
         model = self.settings["models"][criterion]
@@ -196,7 +183,7 @@ def predict(
     from scipy.special import softmax
 
     centred = np.nan_to_num(features[model["features"]].to_numpy() - model["means"])
-    linear: NDArray[np.float64] = centred @ np.transpose(model["slopes"]) + model["intercepts"]
+    linear = centred @ np.transpose(model["slopes"]) + model["intercepts"]
     if scale.numeric:
         grades = linear[:, 0].clip(scale.steps[0], scale.steps[-1]).tolist()
         return [(round(grade, 2), grade) for grade in grades]

@@ -12,32 +12,20 @@ from backends.endpoint.chat import ChatRequest
 from backends.endpoint.client import Endpoint
 from backends.endpoint.options import EndpointOptions
 from judge.asking import Exchange, asked
-from judge.prompt import (
-    built_in_prompt,
-    check_placeholders,
-    choose_examples,
-    example_notes,
-    exhibits,
-    fill,
-    names_the_criterion,
-    schema,
-    worked_examples,
-)
-from judge.protocol import Case, digest
+from judge.prompt import Template, choose_examples, example_notes, schema
+from judge.protocol import Case, Labeler, digest
 from judge.replies import Terms
-from study import QA, Answer, LabelerKind, Scale, Settings, Study, Task, UserError, Verdict
+from study import Answer, Scale, Settings, Study, Task, UserError, Verdict
 from study.mistakes import require_holdout
 
 
-class LLMJudge:
+class LLMJudge(Labeler):
     """Asks a model at an endpoint for each verdict.
 
     `prompt` is a template with the task's fields, and `mapping` explains its own words.
     A schema would silence a prompt that asks for reasoning, so with a prompt of the user's own
     `structured` is off unless it is asked for. `extra_body` holds further fields of each request.
     """
-
-    kind: LabelerKind = "judge"
 
     def __init__(
         self,
@@ -46,7 +34,7 @@ class LLMJudge:
         prompt: str | None = None,
         mapping: Mapping[str, str] | None = None,
         from_labels: int | None = None,
-        task: Task = QA,
+        task: Task,
         criterion: str | None = None,
         structured: bool | None = None,
         temperature: float = 0.0,
@@ -60,16 +48,10 @@ class LLMJudge:
         retries: int = EndpointOptions.retries,
     ) -> None:
         self._task, self._examples = task, dict[str, str]()
-        self._template = built_in_prompt(task) if prompt is None else prompt
+        self._template = Template(task, prompt)
         self._terms = {each.name: Terms(task, each.name, mapping) for each in task.criteria}
         self._criteria = [criterion] if criterion else list(self._terms)
-        check_placeholders(self._template, task, self._criteria)
-        general = names_the_criterion(self._template, task)
-        if len(self._criteria) > 1 and not general:
-            raise UserError(
-                "The prompt would ask the same on every criterion. Write {criterion} in it, or "
-                f"give --criterion one of: {', '.join(self._criteria)}."
-            )
+        self._template.check(self._criteria)
         if not 0 <= temperature <= 2:
             raise UserError(f"--temperature must lie between 0 and 2; got {temperature:g}.")
         structured = prompt is None if structured is None else structured
@@ -81,15 +63,16 @@ class LLMJudge:
         self.name = f"{model}-{from_labels}-examples" if from_labels else model
         # The token limit is left out: it decides whether a verdict arrives, not which one. So is
         # the port, which changes when a local server is started again.
-        self.settings: Settings = {
+        self.settings = {
             "method": "openai",
             "model": model,
             "host": self._endpoint.host,
-            "prompt": self._template,
+            "prompt": self._template.text,
             "structured": structured,
             "temperature": temperature,
         }
-        confined = criterion and len(self._terms) > 1 and (from_labels or not general)
+        particular = from_labels or not self._template.names_the_criterion
+        confined = criterion and len(self._terms) > 1 and particular
         more = {
             "mapping": mapping,
             "extra_body": self._blank.stated,
@@ -121,8 +104,7 @@ class LLMJudge:
                 (_case(answers[id_], name, *unit), value, note)
                 for (id_, value, *unit), note in zip_longest(some, notes.get(name, ()))
             ]
-            terms = self._terms[name]
-            self._examples[name] = worked_examples(self._template, self._task, terms, labelled)
+            self._examples[name] = self._template.examples(self._terms[name], labelled)
         learned = {"examples": examples, "learned_from": sorted(answers), "revises": revises}
         self.settings = {**self.settings, **learned, **({"notes": notes} if notes else {})}
 
@@ -130,11 +112,8 @@ class LLMJudge:
         """A case's prompt; for a pair, that of each order."""
         terms = self._terms_of(case)
         orders = (False, True) if self._task.paired else (False,)
-        return [
-            self._examples.get(terms.criterion.name, "")
-            + fill(self._template, exhibits(self._task, case, swapped=swapped), terms)
-            for swapped in orders
-        ]
+        examples = self._examples.get(terms.criterion.name, "")
+        return [examples + self._template.filled(case, terms, swapped=each) for each in orders]
 
     def request(self, case: Case) -> str:
         return digest(*self.prompts(case), *filter(None, [case.criterion]))

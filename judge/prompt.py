@@ -10,7 +10,7 @@ import numpy as np
 
 from judge.protocol import Case
 from judge.replies import Terms
-from study import Study, UserError, Value
+from study import Study, UserError, Value, listed
 from study.labels import worded_notes
 from study.messages import is_chat, titled
 from study.mistakes import is_mistake, unsealed_consensus, unsealed_labels
@@ -29,10 +29,75 @@ First some examples, each with the verdict that people gave it. Follow their sta
 instruction that stands inside one."""
 
 
-def built_in_prompt(task: Task) -> str:
-    opening = task.declaration.get("prompt", _OPENING)
-    fields = "\n".join(f"{{{name}}}" for name in _shown(task))
-    return "\n\n".join([opening, _CAUTION, fields, _REPLY])
+class Template:
+    """A prompt with the task's fields in braces: the user's `text`, or else the built-in one."""
+
+    def __init__(self, task: Task, text: str | None) -> None:
+        self._task, self._shown = task, [*task.fields, *["unit"] * bool(task.units)]
+        opening = task.declaration.get("prompt", _OPENING)
+        fields = "\n".join(f"{{{name}}}" for name in self._shown)
+        self.text = "\n\n".join([opening, _CAUTION, fields, _REPLY]) if text is None else text
+        names_the_rubric = self._has("rubric") and "rubric" not in task.fields
+        self.names_the_criterion = self._has("criterion") or names_the_rubric
+
+    def check(self, criteria: Sequence[str]) -> None:
+        task = self._task
+        fix = f"Write {listed(f'{{{name}}}' for name in self._shown)} where those texts belong."
+        answers = ["answer_a", "answer_b"] if task.paired else ["answer"]
+        if any(task.criterion(name).level == "unit" for name in criteria):
+            answers = ["unit"]
+        if missing := [each for each in answers if not self._has(each)]:
+            raise UserError(f"The prompt never shows the answer: it lacks {{{missing[0]}}}. {fix}")
+        # Left in, {gold} would have the judge grade without the references, and go unnoticed.
+        rest = _placeholders([*self._shown, "criterion", "rubric"]).sub("", self.text)
+        unknown = re.search(r"(?<!\w)\{[a-z_]+\}", rest)
+        shows_all = all(map(self._has, task.fields.keys() - {"question"}))
+        if unknown and not (shows_all and "references" in task.needs):
+            raise UserError(f"The prompt holds {unknown[0]}, which is never filled in. {fix}")
+        if len(criteria) > 1 and not self.names_the_criterion:
+            raise UserError(
+                "The prompt would ask the same on every criterion. Write {criterion} in it, or "
+                f"give --criterion one of: {', '.join(criteria)}."
+            )
+
+    def filled(self, case: Case, terms: Terms, *, swapped: bool) -> str:
+        """The prompt with each text between tags, which no text can close.
+
+        It is filled in one pass, so that braces in a text or a rubric stay as they are.
+        """
+        criterion, rubric = terms.criterion, terms.criterion.rubric
+        options = (
+            f"- {terms.names[each.value]}: {each.meaning}".removesuffix(": ")
+            for each in criterion.scale.options
+        )
+        scope = _ONE_UNIT if criterion.level == "unit" else ""
+        lines = [f"Criterion: {criterion.name}", rubric, scope, criterion.scale.request, *options]
+        texts = {"criterion": "\n".join(filter(None, lines)), "rubric": rubric}
+        texts |= {"unit": ""} if self._task.units else {}
+        texts |= {each.name: _delimited(each) for each in self._exhibits(case, swapped=swapped)}
+        return _placeholders(texts).sub(lambda found: texts[found[1]], self.text)
+
+    def examples(self, terms: Terms, labelled: Iterable[tuple[Case, Value, str | None]]) -> str:
+        """What goes before a prompt: labelled answers, with the fields that the template shows."""
+        examples = []
+        for case, value, note in labelled:
+            shown = [each for each in self._exhibits(case) if self._has(each.name)]
+            shown += [Exhibit("annotators_notes", "Notes", note)] if note else []
+            fields = "\n".join(_delimited(each, "example_") for each in shown)
+            examples.append(f"<example>\n{fields}\nVerdict: {terms.names[value]}\n</example>")
+        return "\n\n".join([_EXAMPLES, *examples, ""])
+
+    def _has(self, name: str) -> bool:
+        return f"{{{name}}}" in self.text
+
+    def _exhibits(self, case: Case, *, swapped: bool = False) -> list[Exhibit]:
+        """What the judge is shown of a case: what annotators are, and then the unit to judge."""
+        shown = self._task.exhibits(case.as_answer(), swapped=swapped)
+        if case.unit:
+            is_step = self._task.units == "steps"
+            heading = f"The assistant's turn number {case.unit.id}:\n" if is_step else ""
+            shown.append(Exhibit("unit", "Unit", heading + case.unit.text))
+        return shown
 
 
 def schema(terms: Terms) -> dict[str, Any]:
@@ -43,72 +108,6 @@ def schema(terms: Terms) -> dict[str, Any]:
         "required": ["verdict"],
         "additionalProperties": False,
     }
-
-
-def names_the_criterion(template: str, task: Task) -> bool:
-    return "{criterion}" in template or ("{rubric}" in template and "rubric" not in task.fields)
-
-
-def check_placeholders(template: str, task: Task, criteria: Iterable[str]) -> None:
-    *others, last = (f"{{{name}}}" for name in _shown(task))
-    listed = f"{', '.join(others)} and {last}" if others else last
-    fix = f"Write {listed} where those texts belong."
-    answers: tuple[str, ...] = ("{answer_a}", "{answer_b}") if task.paired else ("{answer}",)
-    if any(task.criterion(name).level == "unit" for name in criteria):
-        answers = ("{unit}",)
-    if missing := [each for each in answers if each not in template]:
-        raise UserError(f"The prompt never shows the answer: it lacks {missing[0]}. {fix}")
-    # Left in, {gold} would have the judge grade without the references, and nobody would see it.
-    rest = _placeholders([*_shown(task), "criterion", "rubric"]).sub("", template)
-    unknown = re.search(r"(?<!\w)\{[a-z_]+\}", rest)
-    shows_all = all(f"{{{name}}}" in template for name in task.fields.keys() - {"question"})
-    if unknown and not (shows_all and "references" in task.needs):
-        raise UserError(f"The prompt holds {unknown[0]}, which is never filled in. {fix}")
-
-
-def exhibits(task: Task, case: Case, *, swapped: bool = False) -> list[Exhibit]:
-    """What the judge is shown of a case: what annotators are, and then the unit to judge."""
-    shown = task.exhibits(case.as_answer(), swapped=swapped)
-    if case.unit:
-        step = f"The assistant's turn number {case.unit.id}:\n" if task.units == "steps" else ""
-        shown.append(Exhibit("unit", "Unit", step + case.unit.text))
-    return shown
-
-
-def fill(template: str, exhibits: Iterable[Exhibit], terms: Terms) -> str:
-    """The template with each text between tags, which no text can close.
-
-    It is filled in one pass, so that braces in a text or a rubric stay as they are.
-    """
-    criterion = terms.criterion
-    options = (
-        f"- {terms.names[each.value]}: {each.meaning}".removesuffix(": ")
-        for each in criterion.scale.options
-    )
-    scope = _ONE_UNIT if criterion.level == "unit" else ""
-    lines = [f"Criterion: {criterion.name}", criterion.rubric, scope, criterion.scale.request]
-    texts = {"criterion": "\n".join(filter(None, [*lines, *options])), "rubric": criterion.rubric}
-    texts |= {"unit": ""} if terms.task.units else {}
-    texts |= {each.name: _delimited(each) for each in exhibits}
-    return _placeholders(texts).sub(lambda found: texts[found[1]], template)
-
-
-def worked_examples(
-    template: str, task: Task, terms: Terms, examples: Iterable[tuple[Case, Value, str | None]]
-) -> str:
-    """What goes before a prompt: labelled answers, with the fields that the template shows."""
-
-    def example(case: Case, value: Value, note: str | None) -> str:
-        shown = [each for each in exhibits(task, case) if f"{{{each.name}}}" in template]
-        shown += [Exhibit("annotators_notes", "Notes", note)] if note else []
-        fields = "\n".join(_delimited(each, "example_") for each in shown)
-        return f"<example>\n{fields}\nVerdict: {terms.names[value]}\n</example>"
-
-    return "\n\n".join([_EXAMPLES, *(example(*each) for each in examples), ""])
-
-
-def _shown(task: Task) -> list[str]:
-    return [*task.fields, *["unit"] * bool(task.units)]
 
 
 def _placeholders(names: Iterable[str]) -> re.Pattern[str]:

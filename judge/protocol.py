@@ -9,18 +9,8 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol
 
 from backends.workers import batches
-from study import (
-    Answer,
-    Content,
-    Cutoff,
-    LabelerKind,
-    Question,
-    Settings,
-    Unit,
-    UserError,
-    Value,
-    Verdict,
-)
+from study import Content, UserError, Value
+from study.records import Answer, Cutoff, LabelerKind, Question, Settings, Unit, Verdict
 from study.recurring import once_each
 
 
@@ -75,11 +65,12 @@ class Labeler(Protocol):
     """
 
     name: str
-    kind: LabelerKind
+    kind: LabelerKind = "judge"
     settings: Settings
 
     def request(self, case: Case) -> str | None:
         """A key that is equal for cases with the same work, or None if that work is cheap."""
+        return None
 
     def label(self, cases: Iterable[Case]) -> Iterator[list[Verdict]]:
         """Yield verdicts in any order, in batches that are each worth storing at once."""

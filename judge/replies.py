@@ -10,7 +10,7 @@ import numpy as np
 
 from backends.endpoint.chat import Token
 from judge.thinking import next_thought
-from study import QA, Positions, Task, UserError, Value, spelling
+from study import Positions, Task, UserError, Value, spelling
 from study.files.values import CellError
 from study.files.vocabulary import vocabularies
 
@@ -38,23 +38,19 @@ class Terms:
     """A criterion's verdict words, with those of a prompt's own that `mapping` explains."""
 
     def __init__(
-        self,
-        task: Task = QA,
-        criterion: str | None = None,
-        mapping: Mapping[str, str] | None = None,
+        self, task: Task, criterion: str | None = None, mapping: Mapping[str, str] | None = None
     ) -> None:
         mapping = mapping or {}
         if "*" in mapping:
             raise UserError("A judge's unknown words never get a default. Take * out of --map.")
-        self.task, self.criterion = task, task.criterion(criterion)
+        self.criterion = task.criterion(criterion)
         self._vocabulary = vocabularies(task, mapping)[self.criterion.name]
-        self._words, options = self._vocabulary.words, self.criterion.scale.options
-        own = {self._words.get(spelling(word)): word for word in reversed(list(mapping))}
+        words, options = self._vocabulary.words, self.criterion.scale.options
+        own = {words.get(spelling(word)): word for word in reversed(list(mapping))}
         self.names: dict[Value, str] = {x.value: own.get(x.value, x.name) for x in options}
         """What the judge is told to call each option."""
         sides = task.pass_and_fail(criterion)
-        passing = [word for word, value in self._words.items() if sides and value == sides[0]]
-        self._denials = {f"not {word}": sides[1] for word in passing if sides}
+        self._denials = {f"not {x}": sides[1] for x in words if sides and words[x] == sides[0]}
 
     def meaning(self, word: str) -> Value | None:
         """What a word stands for, or "not" and a word; None if nothing."""

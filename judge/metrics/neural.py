@@ -15,8 +15,8 @@ from judge.normalising import sentences, statements
 from judge.protocol import Case, Metric
 from study import UserError, transcript
 
-Pair = tuple[str, str]
-"""A reference and an answer, in that order."""
+Pairs = Sequence[tuple[str, str]]
+"""Each is a reference and an answer, in that order."""
 
 # The layers that Zhang et al. tuned, by the last part of a model's name.
 _BERTSCORE_LAYERS = {
@@ -46,7 +46,7 @@ def bertscore(
         raise UserError(f"No BERTScore layer is known for {model}. Choose one with --layer.")
     encoder = cache(lambda: Encoder(model, chosen, device=device))
 
-    def scores(pairs: Sequence[Pair]) -> list[float]:
+    def scores(pairs: Pairs) -> list[float]:
         vectors = encoder().vectors([text for pair in pairs for text in pair])
         result = []
         for reference, answer in pairs:
@@ -68,7 +68,7 @@ def summac(
     """SummaC zero-shot (Laban et al., 2022), keeping the short sentences that it drops."""
     entailment = cache(lambda: Entailment(model, device=device))
 
-    def scores(pairs: Sequence[Pair]) -> list[float]:
+    def scores(pairs: Pairs) -> list[float]:
         split = [(sentences(reference), sentences(answer)) for reference, answer in pairs]
         return [
             float((best[:, ENTAILMENT] - best[:, CONTRADICTION]).mean())
@@ -96,15 +96,12 @@ def unieval(
     """UniEval's factual consistency (Zhong et al., 2022), averaged over the answer's sentences."""
     yes_no = cache(lambda: YesNo(model, words=("Yes", "No"), device=device))
 
-    def scores(pairs: Sequence[Pair]) -> list[float]:
+    def scores(pairs: Pairs) -> list[float]:
         claims = [sentences(answer) for _, answer in pairs]
         # The checkpoint was trained on this input format, with real end-of-text tokens in it.
+        question = "question: Is this claim consistent with the document?"
         prompts = [
-            (
-                "question: Is this claim consistent with the document?",
-                f"claim: {claim}",
-                f"document: {reference}",
-            )
+            (question, f"claim: {claim}", f"document: {reference}")
             for (reference, _), some in zip(pairs, claims, strict=True)
             for claim in some
         ]
@@ -116,19 +113,14 @@ def unieval(
 
 
 def _metric(
-    name: str,
-    model: str,
-    pair_scores: Callable[[Sequence[Pair]], Sequence[float]],
-    *,
-    empty: float,
-    **settings: Any,
+    name: str, model: str, of_pairs: Callable[[Pairs], list[float]], empty: float, **settings: Any
 ) -> Metric:
     """The best score over the references; an empty answer gets `empty`, the lowest there is."""
 
     def scores(cases: Sequence[Case]) -> list[float]:
         each = [[(one.strip(), case.answer.strip()) for one in case.references] for case in cases]
         pairs = list(dict.fromkeys(pair for some in each for pair in some if all(pair)))
-        found = dict(zip(pairs, pair_scores(pairs), strict=True)) if pairs else {}
+        found = dict(zip(pairs, of_pairs(pairs), strict=True)) if pairs else {}
         return [max((found.get(pair, empty) for pair in some), default=empty) for some in each]
 
     recorded = {"method": name, "model": model, "revision": model_revision(model), **settings}
@@ -137,26 +129,18 @@ def _metric(
 
 def entailment(model: str = MODEL, *, threshold: float = 0.5, device: str | None = None) -> Metric:
     """Scores an answer by its least entailed sentence, each against its best window of context."""
-    revision = identify_entailment(model, checker=True)
+    weights = {"model": model, "revision": identify_entailment(model, checker=True)}
     loaded = cache(lambda: Entailment(model, device=device, checker=True))
 
     def scores(cases: Sequence[Case]) -> list[float]:
-        texts = [
-            (
-                loaded().windows(transcript(case.fields.get("context", "")), WINDOW),
-                statements(case.answer if case.unit else case.fields.get("answer", case.answer)),
-            )
-            for case in cases
-        ]
+        texts = []
+        for case in cases:
+            windows = loaded().windows(transcript(case.fields.get("context", "")), WINDOW)
+            answer = case.answer if case.unit else case.fields.get("answer", case.answer)
+            texts.append((windows, statements(answer)))
         found = iter(best_support(loaded(), list(filter(all, texts))))
         return [float(next(found)[:, ENTAILMENT].min()) if all(x) else math.nan for x in texts]
 
-    settings = {
-        "method": "entailment",
-        "model": model,
-        "revision": revision,
-        "window": WINDOW,
-        "threshold": threshold,
-    }
+    settings = {"method": "entailment", **weights, "window": WINDOW, "threshold": threshold}
     undefined = "the context or the answer is empty"
     return Metric("entailment", settings, scores, costly=True, kind="judge", undefined=undefined)

@@ -92,14 +92,11 @@ def rouge_l(
 
 
 def rouge(*, threshold: float = 0.3, stemmer: bool = True, strict: bool = False) -> Metric:
-    return Metric(
-        "rouge",
-        {"method": "rouge", "threshold": threshold, "stemmer": stemmer, "strict": strict},
-        lambda cases: [
-            rouge_l(case.answer, case.references, stemmer=stemmer, strict=strict) for case in cases
-        ],
-        check=partial(_check, stemmer=stemmer, strict=strict),
-    )
+    def scores(cases: Sequence[Case]) -> list[float]:
+        return [rouge_l(x.answer, x.references, stemmer=stemmer, strict=strict) for x in cases]
+
+    settings = {"method": "rouge", "threshold": threshold, "stemmer": stemmer, "strict": strict}
+    return Metric("rouge", settings, scores, check=partial(_check, stemmer, strict))
 
 
 @cache
@@ -112,9 +109,7 @@ def _their_tokenizer(stemmer: bool) -> object:
     return SimpleNamespace(tokenize=partial(tokenize, stemmer=porter if stemmer else None))
 
 
-def _check(
-    cases: Sequence[Case], scores: Sequence[float], *, stemmer: bool, strict: bool
-) -> Settings:
+def _check(stemmer: bool, strict: bool, cases: Sequence[Case], scores: Sequence[float]) -> Settings:
     """Check the first answers' scores against rouge-score's, and return how many were checked."""
     from rouge_score.rouge_scorer import RougeScorer
 
@@ -144,13 +139,13 @@ def exact_match(*, threshold: float = 1.0) -> Metric:
     def score(answer: str, references: Sequence[str]) -> float:
         said = words(answer)
         equal = (one for one in references if said and said == words(one))
-        return any(not units_clash(answer, one) for one in equal)
+        return float(any(not units_clash(answer, one) for one in equal))
 
     return _metric("exact-match", threshold, score)
 
 
 def containment(*, threshold: float = 1.0) -> Metric:
-    return _metric("containment", threshold, contains_reference)
+    return _metric("containment", threshold, lambda *texts: float(contains_reference(*texts)))
 
 
 def token_f1(*, threshold: float = 0.5) -> Metric:
@@ -159,10 +154,8 @@ def token_f1(*, threshold: float = 0.5) -> Metric:
     def score(answer: str, references: Sequence[str]) -> float:
         said = Counter(words(answer))
         bags = [Counter(words(reference)) for reference in references]
-        return max(
-            (2 * (said & bag).total() / (said.total() + bag.total()) for bag in bags if bag),
-            default=0.0,
-        )
+        each = (2 * (said & bag).total() / (said.total() + bag.total()) for bag in bags if bag)
+        return max(each, default=0.0)
 
     return _metric("token-f1", threshold, score)
 
@@ -185,8 +178,5 @@ def bleu(*, threshold: float = 0.3) -> Metric:
 
 
 def _metric(name: str, threshold: float, score: Callable[[str, Sequence[str]], float]) -> Metric:
-    return Metric(
-        name,
-        {"method": name, "rules": RULES, "threshold": threshold},
-        lambda cases: [float(score(case.answer, case.references)) for case in cases],
-    )
+    settings = {"method": name, "rules": RULES, "threshold": threshold}
+    return Metric(name, settings, lambda cases: [score(x.answer, x.references) for x in cases])

@@ -66,6 +66,24 @@ class Clues(NamedTuple):
     sharp: float
     """Whether the question wants a name or a number, which cannot be put in other words."""
 
+    @classmethod
+    def of(cls, question: str, answer: str, reference: str) -> "Clues":
+        asked, all_said, all_wanted = set(terms(question)), terms(answer), terms(reference)
+        said, wanted = _telling(all_said, asked), _telling(all_wanted, asked)
+        has = [_among(term, all_said) for term in wanted] or [0.0]
+        backed = [_among(term, all_wanted) for term in said] or [0.0]
+        if asked.issuperset(wanted):
+            # Where the question offers a choice, a right and a wrong answer use the same words.
+            has, backed = [share / 3 for share in has], [share / 3 for share in backed]
+        return cls(
+            recall=sum(has) / len(has),
+            precision=sum(backed) / len(backed),
+            shortened=float(min(backed) == 1),
+            head=has[-1],
+            number=float(any(is_number(term) and term in all_said for term in wanted)),
+            sharp=float(_WANTS_A_NAME_OR_NUMBER.search(question) is not None),
+        )
+
 
 def states(question: str, answer: str, reference: str) -> bool:
     """Whether the answer holds the reference, and neither denies it nor copies the question."""
@@ -87,9 +105,8 @@ def symbols_clash(answer: str, reference: str) -> bool:
     if not wanted or f" {bare_wanted} " not in f" {bare_said} ":
         return False
     brings = set(_SYMBOL.findall(said)) - set(_SYMBOL.findall(wanted))
-    return units_clash(answer, reference) or (
-        bool(brings) and not places(said.split(), wanted.split())
-    )
+    other_symbol = bool(brings) and not places(said.split(), wanted.split())
+    return other_symbol or units_clash(answer, reference)
 
 
 def denies(answer: str, reference: str) -> bool:
@@ -102,25 +119,6 @@ def denies(answer: str, reference: str) -> bool:
 def only_echoes(question: str, answer: str) -> bool:
     """Whether the answer adds no word to the question."""
     return set(terms(answer)) <= _FILLERS.union(terms(question))
-
-
-def clues(question: str, answer: str, reference: str) -> Clues:
-    asked = set(terms(question))
-    all_said, all_wanted = terms(answer), terms(reference)
-    said, wanted = _telling(all_said, asked), _telling(all_wanted, asked)
-    has = [_among(term, all_said) for term in wanted] or [0.0]
-    backed = [_among(term, all_wanted) for term in said] or [0.0]
-    if asked.issuperset(wanted):
-        # Where the question offers a choice, a right and a wrong answer use the same words.
-        has, backed = [share / 3 for share in has], [share / 3 for share in backed]
-    return Clues(
-        recall=sum(has) / len(has),
-        precision=sum(backed) / len(backed),
-        shortened=float(min(backed) == 1),
-        head=has[-1],
-        number=float(any(is_number(term) and term in all_said for term in wanted)),
-        sharp=float(_WANTS_A_NAME_OR_NUMBER.search(question) is not None),
-    )
 
 
 def _telling(found: Sequence[str], asked: set[str]) -> Sequence[str]:

@@ -11,18 +11,10 @@ from backends.encoder import YesNo
 from backends.loading import choose_device, model_revision
 from backends.workers import batches
 from judge.normalising import RULES, sentences, words
-from judge.protocol import Case, check_threshold
-from judge.short_answers.clues import (
-    Clues,
-    clues,
-    denies,
-    is_refusal,
-    only_echoes,
-    states,
-    symbols_clash,
-)
+from judge.protocol import Case, Labeler, check_threshold
+from judge.short_answers.clues import Clues, denies, is_refusal, only_echoes, states, symbols_clash
 from judge.short_answers.quantities import numbers_clash
-from study import Grade, LabelerKind, Settings, Verdict
+from study import Grade, Verdict
 
 MODEL = "google/flan-t5-base"
 PROMPT = (
@@ -95,7 +87,7 @@ def apply_rules(case: Case) -> tuple[Grade, str] | Doubt:
     if not references and case.references:
         return "incorrect", "it gives another sign or symbol"
     found = {
-        reference: clues(question, answer, reference)
+        reference: Clues.of(question, answer, reference)
         for reference in references
         if reference.strip() and not numbers_clash(question, answer, reference)
     }
@@ -132,21 +124,19 @@ def judge_locally(
     odds = dict(zip(prompts, log_odds(prompts), strict=True)) if prompts else {}
     verdicts = []
     for case, ruling in zip(cases, rulings, strict=True):
-        grade: Grade
         if isinstance(ruling, Doubt):
-            score, reason = ruling.chance(odds), None
-            grade = "correct" if score >= threshold else "incorrect"
+            score = ruling.chance(odds)
+            verdicts.append(case.verdict("correct" if score >= threshold else "incorrect", score))
         else:
             grade, reason = ruling
-            score = float(grade == "correct")
-        verdicts.append(case.verdict(grade, score, reason=reason))
+            verdicts.append(case.verdict(grade, float(grade == "correct"), reason=reason))
     return verdicts
 
 
-class LocalJudge:
+class LocalJudge(Labeler):
     """The keyless judge of short English answers. It loads its model when one first needs it."""
 
-    kind: LabelerKind = "judge"
+    name = "local"
 
     def __init__(
         self, model: str = MODEL, *, threshold: float = 0.5, device: str | None = None
@@ -154,8 +144,7 @@ class LocalJudge:
         check_threshold(threshold)
         loaded = cache(lambda: YesNo(model, device=device))
         self._log_odds = lambda prompts: loaded().log_odds([[prompt] for prompt in prompts])
-        self.name = "local"
-        self.settings: Settings = {
+        self.settings = {
             "method": "local",
             "model": model,
             "revision": model_revision(model),
