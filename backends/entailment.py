@@ -13,14 +13,7 @@ from numpy.typing import NDArray
 
 from backends.encoder import by_length
 from backends.errors import BackendError
-from backends.loading import (
-    choose_dtype,
-    dtype_name,
-    load_model,
-    model_revision,
-    read_config,
-    release_memory,
-)
+from backends.loading import choose_dtype, load_model, model_revision, read_config, release_memory
 
 log = logging.getLogger("labelaudit")
 
@@ -74,7 +67,7 @@ class Entailment:
         self.batch_size = 32 if self._loaded.device.type == "cpu" else 256
         """How many questions' pairs it takes to fill the batches."""
         trim_deberta(self._loaded.model)
-        rounds = dtype_name(choose_dtype(self._loaded.device, dtype)) == "bfloat16"
+        rounds = choose_dtype(self._loaded.device, dtype) == "bfloat16"
         self._rounding = round_linear_layers(self._loaded.model) if rounds else []
         if self._rounding:
             log.info("Its linear layers run in bfloat16, except near a tie.")

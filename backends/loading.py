@@ -40,7 +40,17 @@ class LoadedModel:
     model: Any
     tokenizer: Any
     device: torch.device
-    dtype: torch.dtype
+    dtype: str
+
+    @property
+    def config(self) -> Any:
+        """That of the part which reads and writes text."""
+        return self.model.config.get_text_config()
+
+    @property
+    def middle_layer(self) -> int:
+        """How many layers lie below the states that the detectors read."""
+        return int(self.config.num_hidden_layers) // 2
 
 
 def model_revision(name: str, revision: str | None = None) -> str:
@@ -68,7 +78,7 @@ def load_model(
 ) -> LoadedModel:
     """Load a hub model or a folder with a transformers class such as ``AutoModelForSeq2SeqLM``."""
     require("torch", extra="local")
-    require("transformers", extra="local")
+    transformers = require("transformers", extra="local")
     # On a CPU, torch keeps a compiled kernel for each of the last 1,024 tensor shapes. Nearly
     # every batch has a new shape, so a long run would grow by hundreds of megabytes.
     for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
@@ -76,8 +86,6 @@ def load_model(
     found = model_revision(name, revision)
     chosen_device = choose_device(device)
     chosen_dtype = choose_dtype(chosen_device, dtype)
-    import transformers
-
     transformers.utils.logging.disable_progress_bar()
     source = {"revision": None if Path(name).is_dir() else revision, "trust_remote_code": False}
     with _explained(name):
@@ -101,7 +109,7 @@ def load_model(
             "Use a smaller model, or the device cpu."
         ) from error
     model.eval().requires_grad_(False)
-    log.info("Loaded %s on %s in %s.", name, chosen_device, dtype_name(chosen_dtype))
+    log.info("Loaded %s on %s in %s.", name, chosen_device, chosen_dtype)
     return LoadedModel(name, found, model, tokenizer, chosen_device, chosen_dtype)
 
 
@@ -210,25 +218,19 @@ def choose_device(device: str | None = None) -> torch.device:
     return torch.device(str(device))
 
 
-def choose_dtype(device: torch.device, dtype: str | None = None) -> torch.dtype:
+def choose_dtype(device: torch.device, dtype: str | None = None) -> str:
     """Return the named dtype, or else the one that suits the device."""
     import torch
 
+    if dtype in DTYPES:
+        return dtype
     if dtype not in (None, "auto"):
-        if dtype not in DTYPES:
-            raise BackendError(f"Unknown dtype {dtype!r}. Use one of: {', '.join(DTYPES)}.")
-        named: torch.dtype = getattr(torch, dtype)
-        return named
+        raise BackendError(f"Unknown dtype {dtype!r}. Use one of: {', '.join(DTYPES)}.")
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.bfloat16 if native else torch.float16
+        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
     # A CPU without the instructions emulates bfloat16, several times more slowly than float32.
     native = device.type == "mps" or torch.cpu.get_capabilities().get("avx512_bf16")
-    return torch.bfloat16 if native else torch.float32
-
-
-def dtype_name(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
+    return "bfloat16" if native else "float32"
 
 
 @cache

@@ -118,11 +118,11 @@ class OurSide:
 
 def main() -> None:
     from backends.entailment import DEFAULT_ENTAILMENT_MODEL
-    from backends.loading import choose_device, choose_dtype, dtype_name
+    from backends.loading import choose_device, choose_dtype
     from benchmarks.workload import Contender, parser, prepare, print_table, speed_up
     from pipeline.generation.systems import Prompt
 
-    chosen = dtype_name(choose_dtype(choose_device("cpu")))
+    chosen = choose_dtype(choose_device("cpu"))
     dtypes = list(dict.fromkeys(["float32", chosen]))
     flags = parser(__doc__, count=8)
     flags.add_argument("--entailment-model", default=DEFAULT_ENTAILMENT_MODEL)

@@ -12,14 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
-from backends.endpoint.chat import (
-    ChatReply,
-    ChatRequest,
-    prompt_was_cut,
-    read_reply,
-    request_body,
-    unmet_parameters,
-)
+from backends.endpoint.chat import ChatReply, ChatRequest, read_reply
 from backends.endpoint.faults import Fault
 from backends.endpoint.options import EndpointOptions
 from backends.errors import BackendError
@@ -164,14 +157,14 @@ class Endpoint:
         """One request's reply, after any retries. None if the run stopped first."""
         attempt = 0
         while self._wait_for_turn(stop):
-            body = request_body(self.model, request, self.rejected)
+            body = request.body(self.model, self.rejected)
             outcome = self._post(client, body)
             if isinstance(outcome, ChatReply):
                 self._answered, self._failures = True, 0
-                for unmet in unmet_parameters(request, outcome):
+                for unmet in request.unmet(outcome):
                     if unmet not in self.rejected:
                         self._warn_once(self.ignored, unmet, "ignores")
-                return ChatReply(error=_CUT) if prompt_was_cut(request, outcome) else outcome
+                return ChatReply(error=_CUT) if request.was_cut(outcome) else outcome
             if outcome.cut_off:
                 self._answered, self._failures = True, 0
                 return ChatReply("", "length")

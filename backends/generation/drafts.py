@@ -52,7 +52,6 @@ class ChatCodec:
         return self._encode(space + text, literal=True)
 
     def text(self, tokens: Sequence[int]) -> str:
-        """Return the text that the tokens spell."""
         return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
 
     def _encode(self, text: str, *, literal: bool, framed: bool = False) -> list[int]:
@@ -78,18 +77,17 @@ class Trace:
 
 
 class Draft:
-    """One generation while it is being written."""
+    """One generation while it is being written. A decoder gives it its `trace` at the end."""
+
+    trace: Trace
 
     def __init__(self, key: str, draw: int, sampling: Sampling, vocabulary: ChatCodec) -> None:
         self.tokens: list[int] = []
-        self.finished = False
-        self.truncated = False
+        self.finished = self.truncated = self._begun = False
         self.temperature = sampling.temperature(draw)
         self.max_tokens = sampling.max_tokens
         self.random = np.random.default_rng(sampling.seed_for(key, draw))
-        self._sampling = sampling
-        self._vocabulary = vocabulary
-        self._begun = False
+        self._sampling, self._vocabulary = sampling, vocabulary
 
     def add(self, token: int) -> bool:
         """Take the next token, and tell whether it is part of the reply or only ends it."""
@@ -110,9 +108,7 @@ class Draft:
 
     @property
     def text(self) -> str:
-        """The reply so far, without the white space around it."""
-        text = self._vocabulary.text(self.tokens).strip()
-        return text.partition("\n")[0].strip() if self._sampling.single_line else text
+        return self._sampling.kept(self._vocabulary.text(self.tokens))
 
 
 def choose_tokens(logits: torch.Tensor, replies: Sequence[Draft]) -> torch.Tensor:
@@ -137,11 +133,6 @@ def choose_tokens(logits: torch.Tensor, replies: Sequence[Draft]) -> torch.Tenso
     block = (blocks.sum(2) / clocks[:, 0]).argmax(1)
     inside = (blocks[torch.arange(rows, device=logits.device), block] / clocks[:, 1]).argmax(1)
     return block * width + inside
-
-
-def middle_layer(model: Any) -> int:
-    """Return how many layers lie below the states that the detectors read."""
-    return int(model.config.get_text_config().num_hidden_layers) // 2
 
 
 def token_logprobs(logits: torch.Tensor, tokens: torch.Tensor) -> NDArray[np.float64]:

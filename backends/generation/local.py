@@ -8,14 +8,7 @@ import numpy as np
 import torch
 
 from backends.errors import BackendError
-from backends.generation.drafts import (
-    ChatCodec,
-    Draft,
-    Trace,
-    choose_tokens,
-    middle_layer,
-    token_logprobs,
-)
+from backends.generation.drafts import ChatCodec, Draft, Trace, choose_tokens, token_logprobs
 from backends.generation.protocol import (
     GeneratedText,
     KeyedPrompt,
@@ -24,7 +17,7 @@ from backends.generation.protocol import (
     centred_gram,
 )
 from backends.generation.tuned import TUNED_MODEL_TYPES, TunedDecoder
-from backends.loading import LoadedModel, dtype_name, is_out_of_memory, release_memory
+from backends.loading import LoadedModel, is_out_of_memory, release_memory
 from backends.speedups import pack_linear_layers
 
 log = logging.getLogger("labelaudit")
@@ -66,20 +59,12 @@ class LocalGenerator:
                 [Draft(r.key, n, sampling, self._vocabulary) for n in range(sampling.draws + 1)]
                 for r in requests[batch]
             ]
-            traces = self._decoder.generate(prompts[batch], replies)
-            self._check(
-                [
-                    (prompt, reply.tokens, trace)
-                    for prompt, *group in zip(prompts[batch], replies, traces, strict=True)
-                    for reply, trace in zip(*group, strict=True)
-                ]
-            )
-            details = {
-                "path": "tuned" if self.tuned else "plain",
-                "device": self._loaded.device.type,
-                "dtype": dtype_name(self._loaded.dtype),
-            }
-            return [_response(*pair, details) for pair in zip(replies, traces, strict=True)]
+            self._decoder.generate(prompts[batch], replies)
+            groups = zip(prompts[batch], replies, strict=True)
+            self._check([(prompt, x.tokens, x.trace) for prompt, group in groups for x in group])
+            path, device = "tuned" if self.tuned else "plain", self._loaded.device.type
+            details = {"path": path, "device": device, "dtype": self._loaded.dtype}
+            return [_response(group, details) for group in replies]
 
         return self._in_batches(respond, len(requests))
 
@@ -103,8 +88,7 @@ class LocalGenerator:
 
     def _prompt(self, request: KeyedPrompt, reply_tokens: int) -> list[int]:
         prompt = self._vocabulary.prompt(request.messages)
-        config = self._loaded.model.config.get_text_config()
-        context = getattr(config, "max_position_embeddings", None)
+        context = getattr(self._loaded.config, "max_position_embeddings", None)
         if context and len(prompt) + reply_tokens > context:
             raise BackendError(
                 f"The question {request.key!r:.80} needs {len(prompt)} tokens for its prompt and "
@@ -143,8 +127,8 @@ class LocalGenerator:
             self._fall_back(str(error).partition("\n")[0] or type(error).__name__)
         elif isinstance(error, FloatingPointError):
             raise BackendError(
-                f"{name} gives logits that are not finite in {self._loaded.dtype} on {device}. "
-                "Use the dtype float32."
+                f"{name} gives logits that are not finite in torch.{self._loaded.dtype} on "
+                f"{device}. Use the dtype float32."
             ) from error
         else:
             raise error
@@ -161,10 +145,10 @@ class LocalGenerator:
         if self._checked or not self.tuned:
             return
         written = sorted((row for row in batch if row[1]), key=lambda row: len(row[0] + row[1]))
-        exact = self._loaded.dtype == torch.float32
+        exact = self._loaded.dtype == "float32"
         logprob_tolerance, state_tolerance = (2e-3, 1e-3) if exact else (0.5, 0.1)
         for prompt, tokens, trace in written[:1] + written[1:][-1:]:
-            (plain,) = self._plain.replay([prompt], [tokens])
+            plain = self._plain.trace(prompt, tokens)
             logprob_gap = np.abs(trace.logprobs - plain.logprobs).max()
             state_gap = np.linalg.norm(trace.states - plain.states) / np.linalg.norm(plain.states)
             if not (logprob_gap <= logprob_tolerance and state_gap <= state_tolerance):
@@ -175,17 +159,15 @@ class LocalGenerator:
         self._checked = bool(written)
 
 
-def _response(
-    replies: Sequence[Draft], traces: Sequence[Trace], details: dict[str, str]
-) -> Response:
+def _response(replies: Sequence[Draft], details: dict[str, str]) -> Response:
     generations = []
-    for draw, (reply, trace) in enumerate(zip(replies, traces, strict=True)):
+    for draw, reply in enumerate(replies):
         keeps_gram = not draw or reply.max_tokens <= DRAW_GRAM_TOKENS
-        gram = centred_gram(trace.states) if keeps_gram else None
-        generations.append(
-            GeneratedText(reply.text, len(reply.tokens), reply.truncated, trace.logprobs, gram)
-        )
-    last_states = np.concatenate([traces[0].states[:0], *(t.states[-1:] for t in traces[1:])])
+        gram = centred_gram(reply.trace.states) if keeps_gram else None
+        count, logprobs = len(reply.tokens), reply.trace.logprobs
+        generations.append(GeneratedText(reply.text, count, reply.truncated, logprobs, gram))
+    answer, *draws = (reply.trace.states for reply in replies)
+    last_states = np.concatenate([answer[:0], *(states[-1:] for states in draws)])
     return Response(generations, centred_gram(last_states), details)
 
 
@@ -193,26 +175,20 @@ class PlainDecoder:
     """transformers' own `generate`, for any causal model. It writes what `TunedDecoder` does."""
 
     def __init__(self, loaded: LoadedModel) -> None:
-        self._model = loaded.model
-        self._device = loaded.device
+        self._loaded, self._model, self._device = loaded, loaded.model, loaded.device
         # The checkpoint's own settings may hold a repetition penalty, a top-k or banned words.
         self._model.generation_config = type(self._model.generation_config)()
 
-    def generate(
-        self, prompts: Sequence[list[int]], replies: Sequence[Sequence[Draft]]
-    ) -> list[list[Trace]]:
-        """Write each prompt's replies to their ends, and return their traces."""
-        traces = []
+    def generate(self, prompts: Sequence[list[int]], replies: Sequence[Sequence[Draft]]) -> None:
         for prompt, group in zip(prompts, replies, strict=True):
             self._write(prompt, group)
             distinct = {tuple(reply.tokens) for reply in group}
-            trace_of = {tokens: self._trace(prompt, list(tokens)) for tokens in distinct}
-            traces.append([trace_of[tuple(reply.tokens)] for reply in group])
-        return traces
+            trace_of = {tokens: self.trace(prompt, list(tokens)) for tokens in distinct}
+            for reply in group:
+                reply.trace = trace_of[tuple(reply.tokens)]
 
     def replay(self, prompts: Sequence[list[int]], replies: Sequence[list[int]]) -> list[Trace]:
-        """Return the trace of each given reply to its prompt, from an unbatched forward pass."""
-        return [self._trace(*pair) for pair in zip(prompts, replies, strict=True)]
+        return list(map(self.trace, prompts, replies))
 
     @torch.inference_mode()
     def _write(self, prompt: list[int], replies: Sequence[Draft]) -> None:
@@ -238,9 +214,10 @@ class PlainDecoder:
         )
 
     @torch.inference_mode()
-    def _trace(self, prompt: list[int], reply: list[int]) -> Trace:
+    def trace(self, prompt: list[int], reply: list[int]) -> Trace:
+        """That of a given reply, from an unbatched forward pass."""
         tokens = torch.tensor(prompt + reply, device=self._device)
         output = self._model(input_ids=tokens[None], output_hidden_states=True, use_cache=False)
-        states = output.hidden_states[middle_layer(self._model)][0, len(prompt) :]
+        states = output.hidden_states[self._loaded.middle_layer][0, len(prompt) :]
         logprobs = token_logprobs(output.logits[0, len(prompt) - 1 : -1], tokens[len(prompt) :])
         return Trace(logprobs, states.float().cpu().numpy().copy())

@@ -37,6 +37,10 @@ class Sampling:
         """Return the temperature of a generation; draw 0 is the answer."""
         return self.draw_temperature if draw else self.answer_temperature
 
+    def kept(self, text: str) -> str:
+        """What counts of a reply: its first line or all of it, without the space around that."""
+        return text.strip().partition("\n")[0].strip() if self.single_line else text.strip()
+
     def seed_for(self, key: str, draw: int) -> int:
         """Return a seed that depends on neither the batch, the order nor the process."""
         digest = hashlib.sha256(f"{self.seed}\n{draw}\n{key}".encode()).digest()

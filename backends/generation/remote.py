@@ -49,10 +49,8 @@ class EndpointGenerator:
                     f"{self._endpoint.model} samples only at its own temperature of 1. "
                     "Use another model, or accept that with --temperature 1."
                 )
-        return [
-            self._response([replies[n, draw] for draw in draws], sampling)
-            for n in range(len(requests))
-        ]
+        by_request = ([replies[n, draw] for draw in draws] for n in range(len(requests)))
+        return [self._response(each, sampling) for each in by_request]
 
     def measure(self, requests: Sequence[KeyedPrompt], texts: Sequence[str]) -> list[GeneratedText]:
         """Fail: a chat endpoint gives no probabilities for a text that it did not write."""
@@ -88,10 +86,8 @@ def _failure(reply: ChatReply, sampling: Sampling) -> str | None:
     """Why a reply is no answer. An empty one is an answer only if the model chose to end there."""
     if reply.error:
         return reply.error
-    text = _kept_text(reply, sampling)
-    if _ONLY_THOUGHT.fullmatch(text) and (
-        text or reply.reasoned or reply.finish_reason == "length"
-    ):
+    text, cut_off = sampling.kept(reply.text or ""), reply.finish_reason == "length"
+    if _ONLY_THOUGHT.fullmatch(text) and (text or reply.reasoned or cut_off):
         return (
             "the reply ended before any answer; raise --max-tokens, switch the model's reasoning "
             "off at the server, or use another model"
@@ -101,13 +97,8 @@ def _failure(reply: ChatReply, sampling: Sampling) -> str | None:
     return None
 
 
-def _kept_text(reply: ChatReply, sampling: Sampling) -> str:
-    whole = (reply.text or "").strip()
-    return whole.partition("\n")[0].strip() if sampling.single_line else whole
-
-
 def _generation(reply: ChatReply, sampling: Sampling) -> GeneratedText:
-    whole, text = (reply.text or "").strip(), _kept_text(reply, sampling)
+    whole, text = (reply.text or "").strip(), sampling.kept(reply.text or "")
     truncated = reply.finish_reason == "length" and text == whole
     if not text:
         return GeneratedText("", 0, truncated, np.empty(0))

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from backends.generation.attention import Step, blocks, shared_attention
-from backends.generation.drafts import Draft, Trace, choose_tokens, middle_layer, token_logprobs
+from backends.generation.drafts import Draft, Trace, choose_tokens, token_logprobs
 from backends.loading import LoadedModel
 
 # A check on one batch cannot vouch for an unknown architecture, whose attention may differ only
@@ -42,22 +42,18 @@ class TunedDecoder:
     """Generates and replays batches, and keeps their common prefix from one to the next."""
 
     def __init__(self, loaded: LoadedModel) -> None:
-        self._model = loaded.model
-        self._device = loaded.device
-        self._width = loaded.model.config.get_text_config().hidden_size
-        self._layer = loaded.model.get_decoder().layers[middle_layer(loaded.model)]
+        self._model, self._device = loaded.model, loaded.device
+        self._width = loaded.config.hidden_size
+        self._layer = loaded.model.get_decoder().layers[loaded.middle_layer]
         self._cache: dict[int, torch.Tensor] = {}
         self._prefix: list[int] = []
         self._used = 0
 
     @torch.inference_mode()
-    def generate(
-        self, prompts: Sequence[list[int]], replies: Sequence[Sequence[Draft]]
-    ) -> list[list[Trace]]:
-        """Write each prompt's replies to their ends, and return their traces."""
+    def generate(self, prompts: Sequence[list[int]], replies: Sequence[Sequence[Draft]]) -> None:
+        """Write each prompt's replies to their ends."""
         slots, logits, _ = self._prefill(prompts, [[] for _ in prompts], 1)
-        rows = [[_Sequence(r, *slots[n], n) for r in group] for n, group in enumerate(replies)]
-        live = [row for group in rows for row in group]
+        live = rows = [_Sequence(r, *slots[n], n) for n, group in enumerate(replies) for r in group]
         while live:
             logits = logits[[row.logits_row for row in live]]
             tokens = choose_tokens(logits, [row.reply for row in live])
@@ -71,7 +67,9 @@ class TunedDecoder:
             if grown:
                 logits = self._extend(grown)
             live = [row for row in grown if not row.reply.finished]
-        return [[self._trace(row) for row in group] for group in rows]
+        for row in rows:
+            states = np.array(row.states, dtype=np.float32).reshape(-1, self._width)
+            row.reply.trace = Trace(np.array(row.logprobs, dtype=np.float64), states)
 
     @torch.inference_mode()
     def replay(self, prompts: Sequence[list[int]], replies: Sequence[list[int]]) -> list[Trace]:
@@ -169,10 +167,6 @@ class TunedDecoder:
                 shared_step=step,
             )
         return output.logits[0, : len(wanted)].float(), seen[0]
-
-    def _trace(self, row: _Sequence) -> Trace:
-        states = np.array(row.states, dtype=np.float32).reshape(-1, self._width)
-        return Trace(np.array(row.logprobs, dtype=np.float64), states)
 
 
 def _common_prefix(sequences: Sequence[list[int]]) -> list[int]:

@@ -60,10 +60,10 @@ def tuned_traces(name, device, batches, sampling):
         prompts = [vocabulary.prompt(request.messages) for request in requests]
         draws = range(sampling.draws + 1)
         replies = [[Draft(r.key, n, sampling, vocabulary) for n in draws] for r in requests]
-        traces = decoder.generate(prompts, replies)
-        for prompt, *group in zip(prompts, replies, traces, strict=True):
-            for reply, trace in zip(*group, strict=True):
-                yield prompt, reply.tokens, trace
+        decoder.generate(prompts, replies)
+        for prompt, group in zip(prompts, replies, strict=True):
+            for reply in group:
+                yield prompt, reply.tokens, reply.trace
 
 
 def texts(responses):
@@ -278,10 +278,9 @@ def run_out_of_memory_above(monkeypatch, questions):
     generate = TunedDecoder.generate
 
     def limited(decoder, prompts, replies):
-        traces = generate(decoder, prompts, replies)
+        generate(decoder, prompts, replies)
         if len(prompts) > questions:
             torch.empty(1 << 60, dtype=torch.uint8)
-        return traces
 
     monkeypatch.setattr(TunedDecoder, "generate", limited)
 
