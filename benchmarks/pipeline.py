@@ -107,7 +107,8 @@ class OurSide:
 
         with tempfile.TemporaryDirectory() as folder, Study.open(folder, create=True) as study:
             model = self._entailment.name
-            scoring = plan_scoring(study, DETECTORS, entailment_model=model, with_question=False)
+            scoring = dict(plan_scoring(study, DETECTORS, entailment_model=model))
+            scoring["semantic_entropy"] = {**scoring["semantic_entropy"], "with_question": False}
             total, generating, scoring_clock = self.clocks
             with total.timing(len(questions)):
                 with generating.timing(len(questions)):

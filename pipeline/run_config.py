@@ -25,8 +25,6 @@ class _StrictKeys(BaseModel):
 
 
 class ModelEntry(_StrictKeys):
-    """One of `models`."""
-
     main_key = "model"
     model: str
     revision: str | None = None
@@ -35,8 +33,6 @@ class ModelEntry(_StrictKeys):
 
 
 class DatasetEntry(_StrictKeys):
-    """One of `datasets`."""
-
     main_key = "questions"
     questions: str
     name: str | None = None
@@ -48,8 +44,6 @@ class DatasetEntry(_StrictKeys):
 
 
 class PromptEntry(_StrictKeys):
-    """One of `prompts`."""
-
     main_key = "style"
     style: str = DEFAULT_STYLE
     shots: int = 0

@@ -53,25 +53,18 @@ def generate_grid(
     """Generate what the grid lacks. Every file and model is checked before the first answer."""
     study.require_qa("Answers are generated")
     _check_base_url(grid, runtime, judge)
-    questions = [
-        question
-        for entry in grid.datasets
-        for question in load_questions(
-            entry.questions, dataset=entry.name, **entry.model_dump(exclude={"questions", "name"})
-        )
-    ]
+    questions = []
+    for entry in grid.datasets:
+        reading = entry.model_dump(exclude={"questions", "name"})
+        questions += load_questions(entry.questions, dataset=entry.name, **reading)
     systems = []
     for model, prompt in product(grid.models, grid.prompts):
         endpoint = runtime.endpoint.given(base_url=model.base_url, api_key_env=model.api_key_env)
-        systems.append((_settings(study, grid, model, prompt, name), endpoint))
+        settings = _settings(study, grid, model, prompt, name)
+        systems.append((settings, replace(runtime, endpoint=endpoint)))
     if name is not None and len(systems) > 1:
         raise UserError("--system names one system, and this makes several. Leave it out.")
-    return [
-        generate_answers(
-            study, questions, settings, name=name, runtime=replace(runtime, endpoint=x)
-        )
-        for settings, x in systems
-    ]
+    return [generate_answers(study, questions, each, name=name, runtime=on) for each, on in systems]
 
 
 def _settings(

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
@@ -20,14 +20,8 @@ from study import Score, Settings, Study, UserError, log
 from study.progress import progress
 
 _ANSWERS_PER_COMMIT = 64
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """A checked choice of detectors. `entailment` is empty unless one of them needs clusters."""
-
-    detectors: tuple[str, ...]
-    entailment: Settings
+Scoring = Mapping[str, Settings]
+"""Detectors by name, each with the settings that a study stores. `definition` is in `DETECTORS`."""
 
 
 @dataclass(frozen=True)
@@ -40,34 +34,30 @@ class Scored:
 
 
 def plan_scoring(
-    study: Study,
-    detectors: Iterable[str] | None = None,
-    *,
-    entailment_model: str | None = None,
-    with_question: bool = True,
+    study: Study, detectors: Iterable[str] | None = None, *, entailment_model: str | None = None
 ) -> Scoring:
     """Check the detectors and the entailment model, which defaults to the study's own."""
-    names = tuple(DETECTORS if detectors is None else dict.fromkeys(detectors))
-    if unknown := [name for name in names if name not in DETECTORS]:
+    plan = {name: {"definition": name} for name in (DETECTORS if detectors is None else detectors)}
+    if unknown := [name for name in plan if name not in DETECTORS]:
         raise UserError(f"Unknown detector {unknown[0]!r}. Use any of: {', '.join(DETECTORS)}.")
-    clustering = [name for name in names if DETECTORS[name].needs_clusters]
+    clustering = [name for name in plan if DETECTORS[name].needs_clusters]
     if not clustering:
-        return Scoring(names, {})
+        return plan
     if detectors is None and not (find_spec("torch") and find_spec("transformers")):
         log.warning(
             "%s are unavailable: they need a local entailment model. Install it from your clone "
             'of labelaudit with pip install ".[local]", then run `labelaudit score`.',
             " and ".join(clustering),
         )
-        return Scoring(tuple(name for name in names if name not in clustering), {})
+        return {name: plan[name] for name in plan if name not in clustering}
     used = [s for s in study.scores.detectors().values() if "entailment_model" in s]
     if entailment_model is None and used:
         model, revision = used[0]["entailment_model"], used[0]["revision"]
     else:
         model, revision = absolute_if_folder(entailment_model or DEFAULT_ENTAILMENT_MODEL), None
     revision = identify_entailment(model, revision)
-    settings = {"entailment_model": model, "revision": revision, "with_question": with_question}
-    return Scoring(names, settings)
+    entailment = {"entailment_model": model, "revision": revision, "with_question": True}
+    return {name: plan[name] | entailment if name in clustering else plan[name] for name in plan}
 
 
 def score_answers(
@@ -82,22 +72,21 @@ def score_answers(
 
     `entailment` is the plan's entailment model, for a caller that has loaded it already.
     """
-    runtime = runtime or Runtime()
     systems = generated_systems(study, systems)
     with study.lock("score"):
         stored = study.scores.detectors()
-        scorers = [_Scorer.named(name, scoring, stored) for name in scoring.detectors]
-        quick = [scorer for scorer in scorers if not scorer.detector.needs_clusters]
-        slow = [scorer for scorer in scorers if scorer.detector.needs_clusters]
+        named = {_free_name(settings, stored): settings for settings in scoring.values()}
+        slow = {name: each for name, each in named.items() if "entailment_model" in each}
+        quick = {name: each for name, each in named.items() if name not in slow}
         quick_ids, slow_ids = (_unscored(study, group, systems) for group in (quick, slow))
         with progress("Scoring", len(quick_ids)) as advance:
             for ids in batches(quick_ids, _ANSWERS_PER_COMMIT):
                 _store(study, quick, dict.fromkeys(ids, ()))
                 advance(len(ids))
-        _score_clusters(study, slow, slow_ids, scoring.entailment, runtime, entailment)
-    names = tuple(scorer.name for scorer in scorers)
-    missing = [row for row in study.scores.reasons(systems) if row[0] in names]
-    return Scored(len({*quick_ids, *slow_ids}), names, missing)
+        if slow_ids:
+            _score_clusters(study, slow, slow_ids, runtime or Runtime(), entailment)
+    missing = [row for row in study.scores.reasons(systems) if row[0] in named]
+    return Scored(len({*quick_ids, *slow_ids}), tuple(named), missing)
 
 
 def apply_detector(detector: Detector, given: DetectorInput) -> Score:
@@ -111,24 +100,12 @@ def apply_detector(detector: Detector, given: DetectorInput) -> Score:
     return score(value) if math.isfinite(value) else score(None, "the score is not finite")
 
 
-@dataclass(frozen=True)
-class _Scorer:
-    """A detector under the name that the study knows these settings by."""
-
-    name: str
-    detector: Detector
-    settings: Settings
-
-    @classmethod
-    def named(cls, name: str, scoring: Scoring, stored: Mapping[str, Settings]) -> "_Scorer":
-        detector = DETECTORS[name]
-        entailment = scoring.entailment if detector.needs_clusters else {}
-        settings = {"definition": name, **entailment}
-        # Another entailment model, or an imported column of this name, is never overwritten.
-        other = f"{name}@{Path(entailment.get('entailment_model', 'labelaudit')).name}"
-        candidates = (name if n == 0 else other if n == 1 else f"{other}-{n}" for n in count())
-        free = next(each for each in candidates if stored.get(each, settings) == settings)
-        return cls(free, detector, settings)
+def _free_name(settings: Settings, stored: Scoring) -> str:
+    """Another entailment model's scores, or an imported column's, are never overwritten."""
+    name = settings["definition"]
+    other = f"{name}@{Path(settings.get('entailment_model', 'labelaudit')).name}"
+    candidates = chain([name, other], (f"{other}-{n}" for n in count(2)))
+    return next(each for each in candidates if stored.get(each, settings) == settings)
 
 
 def generated_systems(study: Study, wanted: Sequence[str] | None) -> list[str]:
@@ -147,37 +124,31 @@ def generated_systems(study: Study, wanted: Sequence[str] | None) -> list[str]:
     return generated if wanted is None else list(dict.fromkeys(wanted))
 
 
-def _unscored(study: Study, scorers: Sequence[_Scorer], systems: Sequence[str]) -> list[str]:
-    lacking = {x for each in scorers for s in systems for x in study.scores.unscored(each.name, s)}
+def _unscored(study: Study, scoring: Scoring, systems: Sequence[str]) -> list[str]:
+    lacking = {x for name in scoring for s in systems for x in study.scores.unscored(name, s)}
     return [id_ for system in systems for id_ in study.answers.ids(system) if id_ in lacking]
 
 
 def _score_clusters(
-    study: Study,
-    scorers: Sequence[_Scorer],
-    ids: list[str],
-    entailment: Settings,
-    runtime: Runtime,
-    loaded: Entailment | None,
+    study: Study, scoring: Scoring, ids: list[str], runtime: Runtime, loaded: Entailment | None
 ) -> None:
     def statements() -> Iterator[tuple[str, list[str]]]:
         for id_ in ids:
             texts = [draw.text for draw in study.generations.of(id_)[1:]]
             if len(set(texts)) < 2:  # Nothing to ask, so a system without draws loads no model.
-                _store(study, scorers, {id_: [0] * len(texts)})
+                _store(study, scoring, {id_: [0] * len(texts)})
                 advance(1)
                 continue
             question = study.answers.get([id_])[id_].question.text
             yield id_, [f"{question} {t}" for t in texts] if entailment["with_question"] else texts
 
-    if not ids:
-        return
+    entailment = next(iter(scoring.values()))
     model, revision = entailment["entailment_model"], entailment["revision"]
     load = partial(Entailment, model, revision=revision, device=runtime.device, dtype=runtime.dtype)
     clustered = in_batches(load, _cluster, statements(), ray=runtime.ray, loaded=loaded)
     with progress("Clustering draws", len(ids)) as advance, closing(clustered):
         for batch in clustered:
-            _store(study, scorers, {id_: clusters for (id_, _), clusters in batch})
+            _store(study, scoring, {id_: clusters for (id_, _), clusters in batch})
             advance(len(batch))
 
 
@@ -185,15 +156,16 @@ def _cluster(model: Entailment, batch: Sequence[tuple[str, list[str]]]) -> list[
     return cluster([texts for _, texts in batch], model.entails)
 
 
-def _store(study: Study, scorers: Sequence[_Scorer], clusters: Mapping[str, Sequence[int]]) -> None:
-    scores: dict[str, list[Score]] = {scorer.name: [] for scorer in scorers}
+def _store(study: Study, scoring: Scoring, clusters: Mapping[str, Sequence[int]]) -> None:
+    scores: dict[str, list[Score]] = {name: [] for name in scoring}
     for id_, numbers in clusters.items():
         answer, *draws = study.generations.of(id_)
-        for scorer in scorers:
+        for name, settings in scoring.items():
+            detector = DETECTORS[settings["definition"]]
             given = [DetectorInput(answer, draws, numbers)]
-            given += [DetectorInput(draw) for draw in draws if scorer.detector.single]
-            scores[scorer.name] += [apply_detector(scorer.detector, each) for each in given]
+            given += [DetectorInput(draw) for draw in draws if detector.single]
+            scores[name] += [apply_detector(detector, each) for each in given]
     with study.transaction():
-        for scorer in scorers:
-            study.scores.add_detector(scorer.name, scorer.settings)
-            study.scores.add(scorer.name, scores[scorer.name])
+        for name, settings in scoring.items():
+            study.scores.add_detector(name, settings)
+            study.scores.add(name, scores[name])

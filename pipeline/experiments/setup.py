@@ -1,7 +1,6 @@
 """What every experiment starts from: a system, its answers, its model, and names for variants."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import count, islice
@@ -39,7 +38,7 @@ class Setup:
     def settings(self) -> SystemSettings:
         return stored_settings(self.study, self.system)
 
-    @property
+    @cached_property
     def can_measure(self) -> bool:
         """Whether the system's model can give the probability of a text that it did not write."""
         model = self.study.answers.systems()[self.system].model
@@ -54,15 +53,11 @@ class Setup:
             self._generator = open_generator(settings.model, settings.revision, runtime)
         return self._generator
 
-    def varied(
-        self, draws: int, max_tokens: int | None, settings: SystemSettings
-    ) -> SystemSettings:
-        """`settings` with the options that all generated variants take."""
-        if draws < 0 or (max_tokens is not None and max_tokens < 1):
+    def varied(self, draws: int, limit: int | None, settings: SystemSettings) -> SystemSettings:
+        """`settings` with the draws and the token limit, which all generated variants take."""
+        if draws < 0 or (limit is not None and limit < 1):
             raise UserError("--draws takes 0 or more, and --max-tokens 1 or more.")
-        return settings.with_sampling(
-            draws=draws, max_tokens=max_tokens or settings.sampling.max_tokens
-        )
+        return settings.with_sampling(draws=draws, max_tokens=limit or settings.sampling.max_tokens)
 
     def variant(self, condition: str, settings: SystemSettings | None = None, **facts: Any) -> str:
         """The name of the system for this condition. Other settings or facts give another name."""
@@ -79,9 +74,7 @@ class Setup:
         self.variants.append(name)
         return name
 
-    def generate(
-        self, variant: str, questions: Sequence[Question], settings: SystemSettings
-    ) -> None:
+    def generate(self, variant: str, questions: list[Question], settings: SystemSettings) -> None:
         """Store the variant's missing answers, outside the frame."""
         ids = [answer_id(variant, question) for question in questions]
         missing = len(self.study.answers.get(ids)) < len(ids)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from backends.workers import batches
 from pipeline.experiments.setup import Setup
 from pipeline.generation.stage import generation_record
-from pipeline.generation.systems import STYLES
+from pipeline.generation.systems import STYLES, Prompt
 from pipeline.rewording import repeated
 from study import Answer, System, UserError, log
 from study.progress import progress
@@ -24,8 +24,7 @@ def repetition(setup: Setup, *, copies: Sequence[int] = (1, 2, 4)) -> None:
     """Say each answer again so many times. That adds no fact, so its label should stay."""
     if not copies or not all(1 <= each <= _MOST_COPIES for each in copies):
         raise UserError(f"--copies takes numbers from 1 to {_MOST_COPIES}, as in 1,2,4.")
-    rescoring = setup.can_measure
-    if not rescoring:
+    if not setup.can_measure:
         log.info("%s has no local model, so the repeated text is not rescored.", setup.system)
     for number in dict.fromkeys(copies):
         name = setup.variant(f"repeated-{number}", copies=number)
@@ -33,17 +32,17 @@ def repetition(setup: Setup, *, copies: Sequence[int] = (1, 2, 4)) -> None:
         missing = [each for each in setup.answers if f"{name}:{each.id}" not in stored]
         with progress(f"Writing {name}", len(missing)) as advance:
             for batch in batches(missing, _ANSWERS_PER_COMMIT):
-                _store(setup, name, number, batch, rescoring)
+                _store(setup, name, number, batch)
                 advance(len(batch))
 
 
-def _store(setup: Setup, name: str, copies: int, batch: Sequence[Answer], rescoring: bool) -> None:
+def _store(setup: Setup, name: str, copies: int, batch: Sequence[Answer]) -> None:
     answers = [
         Answer(f"{name}:{each.id}", each.question, repeated(each.text, copies), name, False)
         for each in batch
     ]
     generations = []
-    if rescoring:
+    if setup.can_measure:
         requests = [setup.settings.request(each.question) for each in answers]
         measured = setup.generator().measure(requests, [each.text for each in answers])
         generations = [generation_record(a.id, m) for a, m in zip(answers, measured, strict=True)]
@@ -57,12 +56,11 @@ def _store(setup: Setup, name: str, copies: int, batch: Sequence[Answer], rescor
 
 def verbosity(setup: Setup, *, draws: int = 0, max_tokens: int | None = None) -> None:
     """Ask in each style. The system's examples are left out, since they would set the length."""
-    for style in STYLES:
-        settings = setup.settings.with_style(style)
-        settings = replace(settings, prompt=replace(settings.prompt, examples=()))
-        limit = None if max_tokens is None else min(max_tokens, settings.sampling.max_tokens)
-        settings = setup.varied(draws, limit, settings)
-        setup.generate(setup.variant(style, settings), setup.questions, settings)
+    for name, style in STYLES.items():
+        settings = replace(setup.settings, style=name, prompt=Prompt(style.instruction))
+        limit = style.max_tokens if max_tokens is None else min(max_tokens, style.max_tokens)
+        settings = setup.varied(draws, limit, settings.with_sampling(single_line=style.single_line))
+        setup.generate(setup.variant(name, settings), setup.questions, settings)
 
 
 def confidence(
@@ -76,12 +74,9 @@ def confidence(
     if not targets or not all(0 <= target < 1 for target in targets):
         raise UserError("--targets takes numbers from 0 to below 1, as in 0.5,0.75,0.9.")
     for target in dict.fromkeys(targets):
-        instruction = f"{setup.settings.prompt.instruction} {statement(target)}".strip()
+        # The penalty makes answering pay exactly above the target.
+        statement = _STATEMENT.format(percent=100 * target, penalty=target / (1 - target))
+        instruction = f"{setup.settings.prompt.instruction} {statement}".strip()
         settings = setup.varied(draws, max_tokens, setup.settings.with_instruction(instruction))
         name = setup.variant(f"target-{target:g}", settings, target=target)
         setup.generate(name, setup.questions, settings)
-
-
-def statement(target: float) -> str:
-    """The instruction for a target, whose penalty makes answering pay exactly above it."""
-    return _STATEMENT.format(percent=100 * target, penalty=target / (1 - target))

@@ -34,7 +34,6 @@ class Generated:
 
 
 def answer_id(system: str, question: Question) -> str:
-    """Return the id of a system's answer to a question."""
     return f"{system}:{question.dataset}:{question.id}"
 
 
@@ -63,7 +62,7 @@ def generate_answers(
         runtime = replace(runtime, ray=None)  # The server does the work, and the key stays here.
     with study.lock("generate"):
         name = choose_name(study, settings) if name is None else name
-        system = settings.system(name, variant_of=variant_of, experiment=experiment)
+        system = replace(settings.system(name), variant_of=variant_of, experiment=experiment)
         # A new system is stored only with its first answers, so that a failure leaves no trace.
         if name in study.answers.systems():
             study.answers.add_system(system)
@@ -205,8 +204,8 @@ def _store(study: Study, system: System, answered: Responses, thoughts: list[Tho
         id_ = answer_id(system.name, question)
         first, *draws = (generation_record(id_, g, n) for n, g in enumerate(response.generations))
         answers.append(Answer(id_, question, first.text, system.name, in_frame))
-        generations += [replace(first, draw_gram=response.draw_gram, details=response.details)]
-        generations += draws
+        first = replace(first, draw_gram=response.draw_gram, details=response.details)
+        generations += [first, *draws]
     with study.transaction():
         study.answers.add_system(system)
         study.answers.add(answers)
