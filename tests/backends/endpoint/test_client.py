@@ -86,8 +86,10 @@ def test_a_prompt_that_is_too_long_fails_alone_and_adapts_nothing():
     with scripted_endpoint(in_turn(*[too_long] * 25, says("{}"))) as server:
         endpoint = connect(server, concurrency=1)
         replies = ask_many(endpoint, 26)
-    assert "context length" in replies[0].error
-    assert replies[25].error is None
+    # Waiting threads get the one slot in any order, so any request may be the last.
+    errors = [reply.error for reply in replies.values() if reply.error is not None]
+    assert (len(replies), len(errors)) == (26, 25)
+    assert all("context length" in error for error in errors)
     assert not endpoint.rejected
 
 
