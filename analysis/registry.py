@@ -8,8 +8,6 @@ from analysis.detectors import OF_ABSTAINING, OF_DETECTORS, OF_EXPERIMENTS, OF_L
 from analysis.evidence import Context
 from analysis.planning import plan
 from analysis.tables import (
-    Declaration,
-    Table,
     agreement,
     checks,
     choosing,
@@ -25,6 +23,7 @@ from analysis.tables import (
     validity,
 )
 from analysis.tables.needs import SCORES, SECOND_LABELER, SUMMED_UP
+from analysis.tables.table import Declaration, Table, declared_in
 from study import UserError
 
 TABLES: dict[str, Declaration] = {
@@ -37,12 +36,7 @@ TABLES: dict[str, Declaration] = {
     "confusion": validity.confusion,
     "confusion_classes": validity.confusion_classes,
     "grade_curve": validity.grade_curve,
-    "position": position.position,
-    "probes": probes.probes,
-    "judges": choosing.judges,
-    "bias": choosing.bias,
-    "routing": choosing.routing,
-    "leaderboard": leaderboard.leaderboard,
+    **declared_in(position, probes, choosing, leaderboard),
     "system_comparison": contrasts.system_comparison,
     "system_differences": contrasts.system_differences,
     "waves": corrected.waves,
@@ -60,11 +54,7 @@ TABLES: dict[str, Declaration] = {
     "annotator_confusion": agreement.annotator_confusion,
     "alt_test": agreement.alternative_annotator,
     "labeler_agreement": agreement.labeler_agreement,
-    "flags": design.flags,
-    "verdict_shares": design.verdict_shares,
-    "cells": design.cells,
-    "looks": design.looks,
-    "plan": plan.plan,
+    **declared_in(design, plan),
     **OF_DETECTORS,
     **OF_LABELERS,
     **OF_ABSTAINING,

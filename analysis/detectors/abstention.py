@@ -9,7 +9,7 @@ from math import isnan
 import numpy as np
 
 from analysis.detectors.groups import systems
-from analysis.detectors.views import Grading, Noted, Subset, View, view_rows
+from analysis.detectors.views import Estimates, Grading, Noted, Subset, View
 from analysis.estimators import Describes, Estimate, Figure, Figures, Floats
 from analysis.estimators.abstention import Reward, rates
 from analysis.estimators.linearised import Linear, effective_count, mean, of_shares
@@ -21,7 +21,7 @@ from study.records import CONSENSUS, GRADES
 USUAL_REWARDS = (Reward(), *map(Reward.at_target, (0.5, 0.75, 0.9)), Reward(1, 0.5, -1))
 _RATES = ("accuracy", "error_rate")
 _MOST_SYSTEMS_IN_PAIRS = 12
-_CURVE_POINTS = 20
+_CURVE = np.arange(1, 21) / 20
 
 UnitFigures = Callable[[Floats], Mapping[str, Floats]]
 """From class totals (.. x grade codes) to figures between 0 and 1."""
@@ -29,29 +29,25 @@ UnitFigures = Callable[[Floats], Mapping[str, Floats]]
 
 @declare("Right, wrong and abstained", keys=["labeler"], needs=[needs.JUDGE_OR_LABELS])
 def abstention(context: Context) -> Iterator[Row]:
-    for subset, labeler in _systems_and_judges(context):
-        describes = _describes(subset, labeler)
+    for subset, labeler, describes in _systems_and_judges(context):
         for metric, (estimate, notes) in class_figures(subset, labeler).items():
             yield row(metric, estimate, subset.group, notes, describes, labeler=labeler)
 
 
 @declare("Scores under each reward rule", keys=("labeler", "reward"), needs=[needs.JUDGE_OR_LABELS])
 def abstention_scores(context: Context) -> Iterator[Row]:
-    """The mean points per question under each reward rule."""
     rewards = {str(r): r for r in (*USUAL_REWARDS, *map(Reward.parse, context.options.rewards))}
 
     def scaled(totals: Floats) -> dict[str, Floats]:
         found = rates(totals)
         return {
-            name: (each.score(found["accuracy"], found["error_rate"]) - min(each.points))
-            / np.ptp(each.points)
-            for name, each in rewards.items()
+            name: (rule.score(found["accuracy"], found["error_rate"]) - min(rule)) / np.ptp(rule)
+            for name, rule in rewards.items()
         }
 
-    for subset, labeler in _systems_and_judges(context):
-        describes = _describes(subset, labeler)
+    for subset, labeler, describes in _systems_and_judges(context):
         for name, (share, notes) in class_figures(subset, labeler, scaled).items():
-            least, most = min(rewards[name].points), max(rewards[name].points)
+            least, most = min(rewards[name]), max(rewards[name])
             ends = (least + (most - least) * end for end in (share.value, share.low, share.high))
             keys = {"labeler": labeler, "reward": name}
             yield row("score", Estimate(*ends), subset.group, notes, describes, **keys)
@@ -65,19 +61,17 @@ def abstention_scores(context: Context) -> Iterator[Row]:
 )
 def abstention_crossings(context: Context) -> Iterator[Row]:
     """The cost of a wrong answer, beside +1 and 0, at which two systems swap places."""
-    grading, labelers = _judges(context)
-    groups = systems(context)
+    grading, groups = Grading(context, three_classes=True), systems(context)
     if len(groups) < 2:
         raise Unavailable("needs two systems or more")
-    found = {
-        (subset.group.name, labeler): class_figures(subset, labeler)
-        for subset, labeler in _systems_and_judges(context)
-    }
+    found: dict[str, dict[str, Noted]] = {group.name: {} for group in groups}
+    for subset, labeler, _ in _systems_and_judges(context):
+        found[subset.group.name][labeler] = class_figures(subset, labeler)
     most = len(groups) - 1 if len(groups) > _MOST_SYSTEMS_IN_PAIRS else None
     for baseline, group in islice(combinations(groups, 2), most):
         subset = grading.of(Group(group.name, baseline.members | group.members, group.keys))
-        for labeler in labelers:
-            ours, theirs = (found[each.name, labeler] for each in (group, baseline))
+        for labeler, ours in found[group.name].items():
+            theirs = found[baseline.name][labeler]
             leads = [ours[rate][0].value - theirs[rate][0].value for rate in _RATES]
             yield _crossing_row(subset.view(labeler), group, baseline, leads)
 
@@ -90,11 +84,10 @@ def abstention_crossings(context: Context) -> Iterator[Row]:
 )
 def refusals(context: Context) -> Iterator[Row]:
     """How many of each system's answers are refusals; from a sample, that is an estimate."""
-    for subset, labeler in _systems_and_judges(context):
+    for subset, labeler, describes in _systems_and_judges(context):
         grades = subset.grading.grades[labeler][subset.rows]
-        seen, graded = int((grades == REFUSE).sum()), int((grades >= 0).sum())
+        size, seen, graded = len(grades), int((grades == REFUSE).sum()), int((grades >= 0).sum())
         estimate, notes = class_figures(subset, labeler)["abstention_rate"]
-        size, describes = len(subset.rows), _describes(subset, labeler)
         if subset.grading.follows_sample(labeler) and graded < size:
             estimate = Estimate(estimate.value * size, estimate.low * size, estimate.high * size)
         elif graded:
@@ -117,21 +110,17 @@ def risk_coverage(context: Context) -> Iterator[Row]:
         for detector in subset.detectors:
             scores = context.data.scores[detector][subset.rows]
             scores, notes = scores[~np.isnan(scores)], subset.unscored(detector)
-            steps = np.arange(1, _CURVE_POINTS + 1) / _CURVE_POINTS
-            cuts = scores
-            if len(scores):
-                cuts = np.unique(np.quantile(scores, steps, method="inverted_cdf"))
+            cuts = np.quantile(scores, _CURVE, method="inverted_cdf") if len(scores) else scores
             for labeler in labelers or grading.labelers[:1]:
                 view = subset.view(labeler, detectors=[detector])
                 own = context.data.scores[detector][view.rows]
                 scored = view.joint * ~np.isnan(own)
-                given = scored * (view.grades[labeler] != REFUSE)
-                for cut in cuts:
-                    known = scored.any() and not view.withheld
-                    coverage = given @ (own <= cut) / scored.sum() if known else None
-                    keys = {"labeler": labeler, "threshold": cut, "coverage": coverage}
-                    figure = partial(_risk, detector, cut)
-                    yield from view_rows(view, ["risk"], figure, notes, detector=detector, **keys)
+                given = scored * (view.classes != REFUSE)
+                known = scored.any() and not view.withheld
+                for cut in np.unique(cuts):
+                    keys = {"detector": detector, "labeler": labeler, "threshold": cut}
+                    keys["coverage"] = given @ (own <= cut) / scored.sum() if known else None
+                    yield from view.table(["risk"], partial(_risk, detector, cut), notes, **keys)
 
 
 def class_figures(subset: Subset, labeler: str, figures: UnitFigures = rates) -> Noted:
@@ -140,10 +129,10 @@ def class_figures(subset: Subset, labeler: str, figures: UnitFigures = rates) ->
     grades, metrics = subset.grading.grades[labeler], list(figures(np.ones(len(GRADES))))
     more = []
     if subset.grading.follows_sample(labeler):
-        family = partial(_of_classes, figures)
-        inference = Inference(context, family, subset.group, encoding=context.encoded.rounded)
+        family, rounded = partial(_of_classes, figures), context.encoded.rounded
+        inference = Inference(context, family, subset.group, encoding=rounded)
         if labeler != CONSENSUS:
-            own = replace(context.encoded.rounded, truth=context.encoded.rounded.columns[labeler])
+            own = replace(rounded, truth=rounded.columns[labeler])
             inference = replace(inference, encoding=own, evidence=context.gold.drawn)
             more = view.notes[:1]
         found = {metric: inference.reported(metric) for metric in metrics}
@@ -154,21 +143,12 @@ def class_figures(subset: Subset, labeler: str, figures: UnitFigures = rates) ->
     return {name: (each, notes + more) for name, (each, notes) in found.items()}
 
 
-def _describes(subset: Subset, labeler: str) -> Describes:
-    """What a labeler's intervals hold for: the reader's choice, if it rests on the sample."""
-    sampled = subset.grading.follows_sample(labeler)
-    return subset.context.options.describe if sampled else "questions"
-
-
-def _judges(context: Context) -> tuple[Grading, list[str]]:
-    grading = Grading(context, three_classes=True)
-    return grading, [x for x in grading.labelers if x in (*context.roles.judges, CONSENSUS)]
-
-
-def _systems_and_judges(context: Context) -> Iterator[tuple[Subset, str]]:
-    grading, labelers = _judges(context)
+def _systems_and_judges(context: Context) -> Iterator[tuple[Subset, str, Describes]]:
+    """With what the intervals hold for: the reader's choice, if they rest on the sample."""
+    grading, chosen = Grading(context, three_classes=True), context.options.describe
     for subset in map(grading.of, systems(context)):
-        yield from ((subset, labeler) for labeler in labelers)
+        for name in (x for x in grading.labelers if x in (*context.roles.judges, CONSENSUS)):
+            yield subset, name, chosen if grading.follows_sample(name) else "questions"
 
 
 def _of_classes(figures: UnitFigures, classes: Floats) -> Figures:
@@ -181,8 +161,8 @@ def _of_classes(figures: UnitFigures, classes: Floats) -> Figures:
     return {name: Figure(one_hot.T, partial(formula, name), graded) for name in metrics}
 
 
-def _shares(figures: UnitFigures, view: View) -> dict[str, Estimate]:
-    grades = np.maximum(view.grades[view.labelers[0]], 0).astype(np.int64)
+def _shares(figures: UnitFigures, view: View) -> Estimates:
+    grades = np.maximum(view.classes, 0).astype(np.int64)
     found = of_shares(figures, grades, view.joint, len(GRADES))
     trials = {"accuracy_attempted": effective_count(view.joint * (grades != REFUSE))}
     return {
@@ -193,15 +173,15 @@ def _shares(figures: UnitFigures, view: View) -> dict[str, Estimate]:
 
 def _leads(group: Group, view: View) -> list[Linear]:
     """A system's accuracy and error rate, less those of the view's other system."""
-    grades, side = view.grades[view.labelers[0]], group.members[view.rows]
-    classes = (1.0 * (grades == code) for code in (CORRECT, INCORRECT))
+    side = group.members[view.rows]
+    classes = (1.0 * (view.classes == code) for code in (CORRECT, INCORRECT))
     return [mean(each, view.joint * side) - mean(each, view.joint * ~side) for each in classes]
 
 
 def _crossing_row(whole: View, group: Group, baseline: Group, leads: Sequence[float]) -> Row:
     """The row of two systems' crossing. `leads` come from the table `abstention`."""
 
-    def figure(view: View) -> dict[str, Estimate]:
+    def figure(view: View) -> Estimates:
         versions = zip(_leads(group, view), _leads(group, whole), leads, strict=True)
         accuracy, errors = (
             replace(each, value=lead + (each.value - plain.value)) for each, plain, lead in versions
@@ -227,8 +207,8 @@ def _crossing_row(whole: View, group: Group, baseline: Group, leads: Sequence[fl
     return row("penalty", penalty, group, notes, "questions", labeler=whole.labelers[0], **keys)
 
 
-def _risk(detector: str, threshold: float, view: View) -> dict[str, Estimate]:
-    grades, scores = view.grades[view.labelers[0]], view.subset.context.data.scores[detector]
-    given = view.joint * ((scores[view.rows] <= threshold) & (grades != REFUSE))
-    risk = mean(1.0 * (grades == INCORRECT), given)
+def _risk(detector: str, threshold: float, view: View) -> Estimates:
+    below = view.data.scores[detector][view.rows] <= threshold
+    given = view.joint * (below & (view.classes != REFUSE))
+    risk = mean(1.0 * (view.classes == INCORRECT), given)
     return {"risk": view.units.share_interval(risk, effective_count(given))}

@@ -1,28 +1,28 @@
 """The re-evaluation: each detector under each labeler, and what a change of labeler does to it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import combinations, product
 from math import nan
+from typing import Any
 
 import numpy as np
 import scipy
 
 from analysis.detectors.groups import by_system, by_system_and_dataset, systems
-from analysis.detectors.views import Grading, Subset, View, view_rows
-from analysis.estimators import Estimate, Evidence
-from analysis.estimators.linearised import Linear, UndefinedError
-from analysis.estimators.ranking import CHANCE, changes, dense_ranks
+from analysis.detectors.views import Estimates, Grading, Subset, View
+from analysis.estimators import Estimate, Evidence, UndefinedError, dense_ranks
+from analysis.estimators.ranking import CHANCE, changes
 from analysis.estimators.unweighted import scikit_learn
 from analysis.evidence import Context, Group
 from analysis.tables import VERSIONS, Row, Table, Unavailable, declare, needs, row
 from study import CONSENSUS
 from study.consensus import CORRECT, INCORRECT, REFUSAL_POLICIES, REFUSE
 
-MEASURES = ("auroc", "pr_auc")
-_IN_SCIKIT_LEARN = {"auroc": "roc_auc_score", "pr_auc": "average_precision_score"}
+MEASURES = {"auroc": "roc_auc_score", "pr_auc": "average_precision_score"}
+"""With their names in scikit-learn."""
 CHANGES = ("difference", "relative_to_first", "relative_to_second", "margin_lost")
 _BEHIND = ("answers", "hallucinations", "failures", *VERSIONS)
 declare_scored = partial(declare, needs=[needs.GRADED_SCORES])
@@ -52,7 +52,6 @@ def detectors(context: Context) -> Iterator[Row]:
     needs=[needs.ABSTAINS, needs.GRADED_SCORES],
 )
 def detector_refusals(context: Context) -> Iterator[Row]:
-    """The table `detectors` under each way of counting refusals."""
     three = Grading(context, three_classes=True)
     if not any((each[context.gold.population] == REFUSE).any() for each in three.grades.values()):
         raise Unavailable("no verdict or label is a refusal, so the three policies agree")
@@ -73,7 +72,7 @@ def detector_changes(context: Context) -> Iterator[Row]:
             keys = {"detector": detector, "labeler": second, "baseline": first}
             for measure in MEASURES:
                 figure, notes = partial(_change, measure, detector), subset.unscored(detector)
-                yield from view_rows(view, CHANGES, figure, notes, measure=measure, **keys)
+                yield from view.table(CHANGES, figure, notes, measure=measure, **keys)
 
 
 @declare(
@@ -87,7 +86,7 @@ def detector_ranks(context: Context) -> Iterator[Row]:
     for subset in subsets(context):
         for labeler in subset.grading.labelers:
             view = subset.view(labeler, detectors=subset.detectors)
-            ranked = list(_aurocs(view, subset.detectors))
+            ranked = list(_aurocs(view))
             places = view.measure(ranked, partial(_places, ranked))
             for detector in subset.detectors:
                 place, notes = places.get(detector, (Estimate(), ["undefined: it has no AUROC"]))
@@ -103,17 +102,18 @@ def detector_ranks(context: Context) -> Iterator[Row]:
     needs=[needs.detectors(3)],
 )
 def rank_correlation(context: Context) -> Iterator[Row]:
-    """How alike two labelers order the detectors."""
     statistics = {"spearman": scipy.stats.spearmanr, "kendall": scipy.stats.kendalltau}
     for subset in subsets(context):
-        found = {name: _values(subset, name) for name in subset.grading.labelers}
+        views = {x: subset.view(x, detectors=subset.detectors) for x in subset.grading.labelers}
+        found = {name: {} if view.withheld else _aurocs(view) for name, view in views.items()}
         for first, second in _labeler_pairs(subset.grading):
-            (a, of_a), (b, of_b) = found[first], found[second]
+            a, b = found[first], found[second]
             both = np.array([(a[name], b[name]) for name in a if name in b]).reshape(-1, 2)
             defined = len(both) >= 3 and bool(np.ptp(both, axis=0).all())
             notes = ["describes these detectors as they stand, so it has no interval"]
             if not defined:
-                notes = of_a + of_b or ["undefined: needs three detectors whose AUROCs differ"]
+                withheld = list(filter(None, (views[first].withheld, views[second].withheld)))
+                notes = withheld or ["undefined: needs three detectors whose AUROCs differ"]
             for metric, statistic in statistics.items():
                 value = Estimate(statistic(*both.T).statistic if defined else nan)
                 keys: Row = {"labeler": second, "baseline": first, "detectors": len(both)}
@@ -150,21 +150,17 @@ def subsets(context: Context) -> Iterator[Subset]:
 
 
 def detector_rows(
-    subset: Subset,
-    metrics: Sequence[str],
-    figure: Callable[[str, View], dict[str, Estimate]],
-    **keys: object,
+    subset: Subset, metrics: Collection[str], figure: Callable[[str, View], Estimates], **keys: Any
 ) -> Iterator[Row]:
     """The rows of `figure(detector, view)`, for each detector under each labeler."""
     for detector, labeler in product(subset.detectors, subset.grading.labelers):
         view, notes = subset.view(labeler, detectors=[detector]), subset.unscored(detector)
         named = {"detector": detector, "labeler": labeler, **keys}
-        yield from view_rows(view, metrics, partial(figure, detector), notes, **named)
+        yield from view.table(metrics, partial(figure, detector), notes, **named)
 
 
 def _measure_rows(subset: Subset) -> Iterator[Row]:
-    gold = subset.context.gold
-    failures = subset.context.data.task.failures or "failures"
+    gold, failures = subset.context.gold, subset.context.data.task.failures or "failures"
     for each in detector_rows(subset, MEASURES, both_measures):
         detector, labeler = each["detector"], each["labeler"]
         ranking = subset.view(labeler, detectors=[detector]).ranking(labeler, detector)
@@ -176,7 +172,7 @@ def _measure_rows(subset: Subset) -> Iterator[Row]:
         yield each
 
 
-def both_measures(detector: str, view: View) -> dict[str, Estimate]:
+def both_measures(detector: str, view: View) -> Estimates:
     ranking, units = view.ranking(view.labelers[0], detector), view.units
     return {"auroc": ranking.auroc_interval(units), "pr_auc": ranking.pr_auc_interval(units)}
 
@@ -189,10 +185,10 @@ def _plain(subset: Subset, detector: str, measure: str, evidence: Evidence) -> f
     wrong, ranks = 1.0 * (outcomes[rows] == INCORRECT), dense_ranks(scores[rows]).astype(float)
     if not ranks.any() or wrong.min() == wrong.max():
         return None
-    return round(scikit_learn(_IN_SCIKIT_LEARN[measure], wrong, ranks, np.ones(len(rows))), 12)
+    return round(scikit_learn(MEASURES[measure], wrong, ranks, np.ones(len(rows))), 12)
 
 
-def _change(measure: str, detector: str, view: View) -> dict[str, Estimate]:
+def _change(measure: str, detector: str, view: View) -> Estimates:
     a, b = (view.ranking(labeler, detector) for labeler in view.labelers)
     first, second = (a.auroc(), b.auroc()) if measure == "auroc" else (a.pr_auc(), b.pr_auc())
     chances = (CHANCE, CHANCE) if measure == "auroc" else (a.prevalence(), b.prevalence())
@@ -213,39 +209,29 @@ def _labeler_pairs(grading: Grading) -> list[tuple[str, str]]:
     return pairs
 
 
-def _aurocs(view: View, names: Sequence[str]) -> dict[str, Linear]:
+def _aurocs(view: View) -> dict[str, float]:
     """The AUROCs that exist."""
     found = {}
-    for name in names:
+    for name in view.subset.detectors:
         with suppress(UndefinedError):
-            found[name] = view.ranking(view.labelers[0], name).auroc()
+            found[name] = view.ranking(view.labelers[0], name).auroc().value
     return found
 
 
-def _values(subset: Subset, labeler: str) -> tuple[dict[str, float], list[str]]:
-    view = subset.view(labeler, detectors=subset.detectors)
-    if view.withheld:
-        return {}, [view.withheld]
-    return {name: each.value for name, each in _aurocs(view, subset.detectors).items()}, []
-
-
-def _places(names: Sequence[str], view: View) -> dict[str, Estimate]:
+def _places(names: Sequence[str], view: View) -> Estimates:
     found = {name: view.ranking(view.labelers[0], name).auroc() for name in names}
-    above, below = dict.fromkeys(names, 0), dict.fromkeys(names, 0)
+    best, worst = dict.fromkeys(names, 1.0), dict.fromkeys(names, float(len(names)))
     for a, b in combinations(names, 2):
         lead = view.units.interval(found[a] - found[b], tests=len(names) - 1)
         if lead.low > 1e-12 or lead.high < -1e-12:
             winner, loser = (a, b) if lead.value > 0 else (b, a)
-            above[loser] += 1
-            below[winner] += 1
-    places = scipy.stats.rankdata([-round(each.value, 12) for each in found.values()])
-    return {
-        name: Estimate(float(place), 1.0 + above[name], float(len(names) - below[name]))
-        for name, place in zip(names, places, strict=True)
-    }
+            best[loser] += 1
+            worst[winner] -= 1
+    places = scipy.stats.rankdata([-round(each.value, 12) for each in found.values()]).tolist()
+    return {x: Estimate(place, best[x], worst[x]) for x, place in zip(names, places, strict=True)}
 
 
-def _shots(few: Group, detector: str, view: View) -> dict[str, Estimate]:
+def _shots(few: Group, detector: str, view: View) -> Estimates:
     both, side = view.ranking(view.labelers[0], detector), few.members[view.rows]
     a, b = (replace(both, weights=both.weights * each) for each in (~side, side))
     return {

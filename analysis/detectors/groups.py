@@ -2,10 +2,8 @@
 
 from itertools import product
 
-import numpy as np
-import pandas as pd
-
 from analysis.evidence import ALL, Context, Group
+from analysis.evidence.groups import by_column
 
 
 def by_system_and_dataset(context: Context) -> list[Group]:
@@ -31,8 +29,5 @@ def by_system(context: Context) -> list[Group]:
 def systems(context: Context) -> list[Group]:
     """Each system under its own name, even if it is the only one, within the chosen subgroup."""
     whole = context.whole
-    codes, names = pd.factorize(context.data.answers["system"])
-    return [
-        Group(names[code], (codes == code) & whole.members, whole.keys | {"system": names[code]})
-        for code in np.unique(codes[context.gold.population & whole.members])
-    ]
+    found = by_column(context.data.answers, context.gold.population & whole.members, "system")
+    return [Group(x.name, x.members & whole.members, whole.keys | x.keys) for x in found]

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 
 from analysis.detectors.groups import by_system
 from analysis.detectors.length import correlations
-from analysis.detectors.views import Grading, View, view_rows
-from analysis.estimators import Estimate
-from analysis.estimators.linearised import UndefinedError, mean
-from analysis.estimators.ranking import Ranking, dense_ranks
+from analysis.detectors.views import Estimates, Grading, View
+from analysis.estimators import Estimate, Ranking, UndefinedError, dense_ranks
+from analysis.estimators.linearised import mean
 from analysis.estimators.validity import errors, validity
 from analysis.evidence import Context, Group, length_bands
 from analysis.tables import Inference, Row, Unavailable, declare, needs, row
@@ -31,15 +31,15 @@ _ROUGE_BANDS = 10
 )
 def rouge_by_length(context: Context) -> Iterator[Row]:
     """ROUGE's correlation with length, and its mean and flagged share in each length band."""
-    grading, scores = Grading(context), context.data.verdict_scores[ROUGE]
+    grading, scores = Grading(context), context.data.said[ROUGE].scores
     words = context.data.answers["words"].to_numpy()
     for subset in map(grading.of, by_system(context)):
         figure = partial(correlations, scores, words, dense_ranks(words[subset.rows]))
-        yield from view_rows(subset.view(ROUGE), ("pearson", "spearman"), figure, labeler=ROUGE)
+        yield from subset.view(ROUGE).table(("pearson", "spearman"), figure, labeler=ROUGE)
     for band in _bands(context, _ROUGE_BANDS):
         view = grading.of(band).view(ROUGE)
         keys: Row = {"labeler": ROUGE, "answers": len(view.subset.rows)}
-        yield from view_rows(view, ["mean_score"], _rouge_in_band, (), **keys)
+        yield from view.table(["mean_score"], _rouge_in_band, **keys)
         share, notes = flag_rate(context, ROUGE, band)
         yield row("flag_rate", share, band, notes, **keys)
 
@@ -48,16 +48,12 @@ def rouge_by_length(context: Context) -> Iterator[Row]:
 def length_by_label(context: Context) -> Iterator[Row]:
     """The mean number of words in the answers of each class."""
     grading, options = Grading(context, three_classes=True), context.scale.options
-    used = {
-        name: [code for code in range(len(options)) if code != REFUSE or (grades == code).any()]
-        for name, grades in grading.grades.items()
-    }
+    refusing = {name for name, grades in grading.grades.items() if (grades == REFUSE).any()}
     for subset in map(grading.of, by_system(context)):
-        for labeler, codes in used.items():
-            for code in codes:
-                figure = partial(_mean_words, code)
-                keys = {"labeler": labeler, "label": options[code].name}
-                yield from view_rows(subset.view(labeler), ["mean_words"], figure, (), **keys)
+        for labeler, (code, option) in product(grading.labelers, enumerate(options)):
+            if code != REFUSE or labeler in refusing:
+                view, figure = subset.view(labeler), partial(_mean_words, code)
+                yield from view.table(["mean_words"], figure, labeler=labeler, label=option.name)
 
 
 @declare(
@@ -90,7 +86,7 @@ def metric_labelers(context: Context) -> Iterator[Row]:
         for standard in (name for name in standards if name != labeler):
             view = subset.view(labeler, standard)
             keys: Row = {"labeler": labeler, "against": standard}
-            yield from view_rows(view, ["auroc"], _metric_auroc, (), **keys)
+            yield from view.table(["auroc"], _metric_auroc, **keys)
             if standard == CONSENSUS:
                 yield from Inference(context, validity, group, [labeler]).rows(**keys)
                 continue
@@ -100,27 +96,26 @@ def metric_labelers(context: Context) -> Iterator[Row]:
 
 
 def _bands(context: Context, bands: int) -> list[Group]:
-    members, words = context.whole.members, context.data.answers["words"].to_numpy()
-    found = length_bands(words, members & context.gold.population, bands)
-    return [Group(band.name, band.members & members, band.keys) for band in found]
+    words, inside = context.data.answers["words"], context.whole.members & context.gold.population
+    return [band.within(context.whole) for band in length_bands(words.to_numpy(), inside, bands)]
 
 
-def _rouge_in_band(view: View) -> dict[str, Estimate]:
-    scores = view.subset.context.data.verdict_scores[ROUGE][view.rows]
+def _rouge_in_band(view: View) -> Estimates:
+    scores = view.data.said[ROUGE].scores[view.rows]
     score = mean(np.nan_to_num(scores), view.joint * ~np.isnan(scores))
     return {"mean_score": view.units.interval(score, (0, 1))}
 
 
-def _mean_words(code: int, view: View) -> dict[str, Estimate]:
-    words = view.subset.context.data.answers["words"].to_numpy()[view.rows]
-    weights = view.joint * (view.grades[view.labelers[0]] == code)
+def _mean_words(code: int, view: View) -> Estimates:
+    words = view.data.answers["words"].to_numpy()[view.rows]
+    weights = view.joint * (view.classes == code)
     found = view.units.interval(mean(1.0 * words, weights), (0, np.inf))
     return {"mean_words": found if np.count_nonzero(weights) > 1 else Estimate(found.value)}
 
 
-def _metric_auroc(view: View) -> dict[str, Estimate]:
+def _metric_auroc(view: View) -> Estimates:
     metric, standard = view.labelers
-    scores = view.subset.context.data.verdict_scores[metric][view.rows]
+    scores = view.data.said[metric].scores[view.rows]
     if np.isnan(scores).all():
         raise UndefinedError(f"{metric} has no scores")
     # A labeler's score rises with correctness, so it ranks hallucinations from the bottom.

@@ -4,20 +4,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from analysis.detectors import evaluation
-from analysis.detectors.evaluation import declare_scored, detector_rows, subsets
+from analysis.detectors.evaluation import both_measures, declare_scored, detector_rows, subsets
 from analysis.detectors.groups import by_system
-from analysis.detectors.views import Grading, Subset, View, attempt, view_rows
-from analysis.estimators import Estimate, Floats, Ints
-from analysis.estimators.linearised import UndefinedError, Units
-from analysis.estimators.ranking import CHANCE, Ranking, dense_ranks, pearson, spearman
+from analysis.detectors.views import Estimates, Grading, Subset, View, attempt
+from analysis.estimators import Estimate, Floats, Ints, Ranking, UndefinedError, Units, dense_ranks
+from analysis.estimators.ranking import CHANCE, pearson, spearman
 from analysis.evidence import Context, Group, groups
-from analysis.tables import Row, declare, leaves_out, needs, row
-from analysis.tables.needs import Need, Unavailable
+from analysis.tables import Row, Unavailable, declare, leaves_out, needs, row
 from study.consensus import INCORRECT, REFUSE, apply_policy
 
 TOKENS = "len"
@@ -25,11 +23,11 @@ BASELINES = (TOKENS, "mean_len", "std_len", "len_words")
 _BANDS = 10
 """Within thirds, length alone would still rank the answers well."""
 _WITHIN = ("auroc", "auroc_within", "difference")
-_LENGTH = Need(
+_LENGTH = needs.Need(
     lambda context: context.data.detectors.keys() & BASELINES,
     "needs a length baseline: `labelaudit score STUDY --detectors len`",
 )
-_RIVAL = Need(
+_RIVAL = needs.Need(
     lambda context: context.data.detectors.keys() - BASELINES,
     "needs a detector that is not a length",
 )
@@ -68,7 +66,7 @@ def length_correlation(context: Context) -> Iterator[Row]:
         for detector in subset.detectors:
             figure = partial(correlations, context.data.scores[detector], lengths, ranks)
             notes, keys = subset.unscored(detector), {"detector": detector, "unit": unit}
-            yield from view_rows(subset.view(), ("pearson", "spearman"), figure, notes, **keys)
+            yield from subset.view().table(("pearson", "spearman"), figure, notes, **keys)
 
 
 @declare_scored("AUROC within length bands", keys=("detector", "labeler"), columns=["bands"])
@@ -85,13 +83,12 @@ def within_length(context: Context) -> Iterator[Row]:
 
 @declare_scored("AUROC in each length band", keys=("detector", "labeler"), across="labeler")
 def length_bands(context: Context) -> Iterator[Row]:
-    """AUROC in each length band on its own."""
     grading = Grading(context)
     bands = _bands(grading.of(context.whole))
     if not bands:
         raise Unavailable("the answers' lengths allow only one band")
     for band in bands:
-        yield from detector_rows(grading.of(band), ["auroc"], evaluation.both_measures)
+        yield from detector_rows(grading.of(band), ["auroc"], both_measures)
 
 
 @declare(
@@ -103,22 +100,22 @@ def length_bands(context: Context) -> Iterator[Row]:
 def within_question(context: Context) -> Iterator[Row]:
     """AUROC over all labelled draws, beside that over the pairs of draws for one question."""
     data, found = context.data, False
-    for labeler, verdicts in data.draw_verdicts.items():
-        for detector, scores in data.draw_scores.items():
-            if verdicts.empty or scores.empty:
-                continue
-            draws = verdicts.merge(scores, on=["row", "draw"])
-            for group in by_system(context):
-                inside = (group.members & context.gold.population)[draws["row"]]
-                if inside.any():
-                    found = True
-                    keys = {"detector": detector, "labeler": labeler}
-                    yield from _draw_rows(context, draws[inside], group, **keys)
+    for labeler, detector in product(data.draw_verdicts, data.draw_scores):
+        verdicts, scores = data.draw_verdicts[labeler], data.draw_scores[detector]
+        if verdicts.empty or scores.empty:
+            continue
+        draws = verdicts.merge(scores, on=["row", "draw"])
+        keys = {"detector": detector, "labeler": labeler}
+        for group in by_system(context):
+            inside = (group.members & context.gold.population)[draws["row"]]
+            if inside.any():
+                found = True
+                yield from _draw_rows(context, draws[inside], group, **keys)
     if not found:
         raise Unavailable("needs labelled draws: `labelaudit label STUDY --with local --draws`")
 
 
-def correlations(values: Floats, lengths: Ints, ranks: Ints, view: View) -> dict[str, Estimate]:
+def correlations(values: Floats, lengths: Ints, ranks: Ints, view: View) -> Estimates:
     """Pearson's and Spearman's correlation of values with lengths, whose `ranks` are given."""
     own = values[view.rows]
     weights = view.joint * ~np.isnan(own)
@@ -156,7 +153,7 @@ def _best_baseline(subset: Subset, labeler: str) -> tuple[str | None, bool]:
     return max(found, key=lambda each: each[0])[1:] if found else (None, False)
 
 
-def _lead(detector: str, baseline: str, backwards: bool, view: View) -> dict[str, Estimate]:
+def _lead(detector: str, baseline: str, backwards: bool, view: View) -> Estimates:
     [labeler] = view.labelers
     own = view.ranking(labeler, detector, baseline).auroc()
     length = view.ranking(labeler, baseline, detector).auroc()
@@ -164,11 +161,11 @@ def _lead(detector: str, baseline: str, backwards: bool, view: View) -> dict[str
     return {"difference": view.units.interval(own - length, (-1, 1))}
 
 
-def _within_bands(blocks: Ints, detector: str, view: View) -> dict[str, Estimate]:
+def _within_bands(blocks: Ints, detector: str, view: View) -> Estimates:
     return _within(view.ranking(view.labelers[0], detector), blocks[view.rows], view.units)
 
 
-def _within(ranking: Ranking, blocks: Ints, units: Units) -> dict[str, Estimate]:
+def _within(ranking: Ranking, blocks: Ints, units: Units) -> Estimates:
     overall, within = ranking.auroc(), ranking.auroc_within(blocks)
     compared = replace(ranking, weights=ranking.weights * ranking.in_mixed_block(blocks))
     return {
@@ -185,10 +182,10 @@ def _draw_rows(context: Context, draws: pd.DataFrame, group: Group, **keys: str)
     ranking = Ranking(dense_ranks(scores), grades == INCORRECT, 1.0 * usable)
     # Two systems' draws for one question differ in difficulty too, so only one answer's are paired.
     blocks, rows = pd.factorize(draws["row"])
-    asked = context.data.answers.iloc[rows].groupby(["dataset", "question_id"]).ngroup()
+    units = Units(dense_ranks(context.data.questions[rows])[blocks])
     notes = leaves_out((~usable).sum(), "draw", "score or class")
     mixed = len(np.unique(blocks[ranking.in_mixed_block(blocks)]))
-    found = attempt(_WITHIN, partial(_within, ranking, blocks, Units(asked.to_numpy()[blocks])))
+    found = attempt(_WITHIN, partial(_within, ranking, blocks, units))
     counts = {"draws": usable.sum(), "mixed_questions": mixed}
     for metric, (estimate, why) in found.items():
         yield row(metric, estimate, group, why + notes, "questions", **keys, **counts)

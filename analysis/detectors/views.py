@@ -1,6 +1,6 @@
 """A group's answers as some labelers see them: classes, weights and what a row must say of them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -10,24 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.estimators import Codes, Estimate, Evidence, Floats, Ints, Mask
+from analysis.estimators import Codes, Estimate, Evidence, Floats, Ints, Mask, Ranking, dense_ranks
 from analysis.estimators.linearised import UndefinedError, Units
-from analysis.estimators.ranking import Ranking, dense_ranks
 from analysis.evidence import Context, Group
-from analysis.tables import Row, row
-from analysis.tables.phrases import (
-    FEW_LABELS,
-    THIN,
-    UNSTATED,
-    may_be_tuned,
-    open_answers,
-    stand_in_notes,
-    unseen_only,
-)
+from analysis.tables import Row, leaves_out, phrases, row
 from study import CONSENSUS, count
 from study.consensus import CORRECT, INCORRECT, NONE, NOT_ASKED, REFUSE, apply_policy
 
-Measure = Callable[["View"], Mapping[str, Estimate]]
+Estimates = Mapping[str, Estimate]
+Measure = Callable[["View"], Estimates]
 Noted = dict[str, tuple[Estimate, list[str]]]
 
 
@@ -87,13 +78,9 @@ class Subset:
     @cached_property
     def detectors(self) -> list[str]:
         """Those that were run on any of these answers."""
-        data = self.context.data
-        return [
-            name
-            for name, scores in data.scores.items()
-            if not np.isnan(scores[self.rows]).all()
-            or self.members[data.undefined_scores[name]["row"].to_numpy(dtype=np.int64)].any()
-        ]
+        every = self.context.data.scores
+        scored = {name for name, each in every.items() if not np.isnan(each[self.rows]).all()}
+        return [name for name in every if name in scored or len(self._reasons(name))]
 
     def view(self, *labelers: str, detectors: Sequence[str] = ()) -> "View":
         """The answers that all these labelers graded, for figures of these detectors."""
@@ -101,14 +88,16 @@ class Subset:
 
     def unscored(self, detector: str) -> list[str]:
         """The note on the answers that have no score."""
-        data = self.context.data
-        missing = int(np.isnan(data.scores[detector][self.rows]).sum())
+        missing = int(np.isnan(self.context.data.scores[detector][self.rows]).sum())
         if not missing:
             return []
-        undefined = data.undefined_scores[detector]
-        reasons = undefined["reason"][self.members[undefined["row"].to_numpy(dtype=np.int64)]]
-        why = "".join(f" ({reason})" for reason in reasons.dropna().mode()[:1])
-        return [f"leaves out {count(missing, 'answer')} with no score from {detector}{why}"]
+        why = "".join(f" ({reason})" for reason in self._reasons(detector).dropna().mode()[:1])
+        return leaves_out(missing, "answer", f"score from {detector}{why}")
+
+    def _reasons(self, detector: str) -> pd.Series:
+        """Why a detector that was run on these answers has no score for some."""
+        undefined = self.context.data.undefined_scores[detector]
+        return undefined["reason"][self.members[undefined["row"].to_numpy(dtype=np.int64)]]
 
 
 class View:
@@ -122,12 +111,10 @@ class View:
         settled: frozenset[int] | None = None,
     ) -> None:
         """`settled` takes open answers in these cells as hallucinations, the others as correct."""
-        self.subset, self.labelers = subset, labelers
+        self.subset, self.labelers, self.data = subset, labelers, subset.context.data
         grading, context = subset.grading, subset.context
         self._on_sample = [name for name in labelers if weighted or grading.follows_sample(name)]
-        self._late = [
-            name for name in labelers if name in context.leakage.late and CONSENSUS in labelers
-        ]
+        self._late = [x for x in labelers if x in context.leakage.late and CONSENSUS in labelers]
         grades = {name: grading.grades[name] for name in labelers}
         if settled is not None:
             grades[CONSENSUS] = grades[CONSENSUS].copy()
@@ -147,14 +134,16 @@ class View:
             inside, strata = subset.members[evidence.rows], evidence.strata
             sampled = np.searchsorted(subset.rows, evidence.rows[inside])
             self.places = np.concatenate([whole, sampled])
-            sizes = np.bincount(strata[strata >= 0])
-            taken = np.bincount(strata[evidence.rows], minlength=len(sizes))
+            sizes, taken = evidence.by_stratum()
             questions = pd.factorize(subset.questions[self.places])[0]
             self.units = Units(questions, strata[evidence.rows[inside]], taken, sizes)
             self.joint = np.concatenate([0 * self.joint, weights[inside]])
         self.rows: Ints = subset.rows[self.places]
         self.grades = {name: each[self.rows] for name, each in grades.items()}
-        usable = {name: self._usable(each) for name, each in self.grades.items()}
+        usable = {
+            name: (each >= 0) & ((each != REFUSE) | grading.three_classes)
+            for name, each in self.grades.items()
+        }
         self.joint *= np.all(list(usable.values()), axis=0)
         full = [usable[name] for name in labelers if name not in self._on_sample]
         known = (np.arange(len(self.rows)) < len(whole)) * np.all(full, axis=0) * 1.0
@@ -163,9 +152,14 @@ class View:
         self.weights = {n: self.joint if n in self._on_sample else known for n in labelers}
         self._corner = cache(partial(View, subset, labelers, weighted))
 
+    @property
+    def classes(self) -> Codes:
+        """The first labeler's."""
+        return self.grades[self.labelers[0]]
+
     def ranking(self, labeler: str, detector: str, *also_scored: str) -> Ranking:
         """A detector's scores against a labeler's classes."""
-        weights, scores = self.weights[labeler], self.subset.context.data.scores
+        weights, scores = self.weights[labeler], self.data.scores
         for name in (detector, *also_scored):
             weights = weights * ~np.isnan(scores[name][self.rows])
         ranks = self.subset.ranks(detector)[self.places]
@@ -176,12 +170,19 @@ class View:
         sampled = len(self.units.strata) if doubted else 0
         return Ranking(ranks, self.grades[labeler] == INCORRECT, weights, sampled)
 
-    def measure(self, metrics: Sequence[str], figure: Measure) -> Noted:
+    def measure(self, metrics: Collection[str], figure: Measure) -> Noted:
         """A figure as the report may show it, with each metric's notes."""
         if self.withheld:
             return {metric: (Estimate(), [self.withheld]) for metric in metrics}
         found = attempt(metrics, partial(self._widened, figure))
         return {metric: (found[metric][0], found[metric][1] + self.notes) for metric in metrics}
+
+    def table(
+        self, metrics: Collection[str], figure: Measure, notes: Sequence[str] = (), **keys: Any
+    ) -> Iterator[Row]:
+        """The rows of a figure, whose intervals treat the questions as a sample."""
+        for metric, (estimate, own) in self.measure(metrics, figure).items():
+            yield row(metric, estimate, self.subset.group, [*own, *notes], "questions", **keys)
 
     @cached_property
     def notes(self) -> list[str]:
@@ -190,25 +191,21 @@ class View:
             grades = subset.grading.grades[name][subset.rows]
             if name != CONSENSUS and subset.grading.follows_sample(name):
                 notes.append(f"{name} was asked only about the sample, which is weighted")
-            elif name != CONSENSUS and (missing := int((grades < 0).sum())):
-                notes.append(f"leaves out {count(missing, 'answer')} with no verdict from {name}")
-            refused = 0 if subset.grading.three_classes else int((grades == REFUSE).sum())
-            if refused:
+            elif name != CONSENSUS:
+                notes += leaves_out(int((grades < 0).sum()), "answer", f"verdict from {name}")
+            if not subset.grading.three_classes and (refused := int((grades == REFUSE).sum())):
                 notes.append(f"leaves out {count(refused, 'refusal')} by {name}")
-        notes += [*self._stand_ins, *unseen_only(self._late)]
-        if self._on_sample and np.count_nonzero(self.joint) < FEW_LABELS:
-            notes.append(THIN)
+        notes += [*self._stand_ins, *phrases.unseen_only(self._late)]
+        if self._on_sample and np.count_nonzero(self.joint) < phrases.FEW_LABELS:
+            notes.append(phrases.THIN)
         if opened := int(subset.members[self._open].sum()):
-            notes.append(open_answers(opened))
+            notes.append(phrases.open_answers(opened))
         return notes
 
     @cached_property
     def _open(self) -> Ints:
         grades = self.subset.grading.grades
         return np.flatnonzero(grades[CONSENSUS] == NONE if CONSENSUS in self.labelers else [])
-
-    def _usable(self, grades: Codes) -> Mask:
-        return np.asarray((grades >= 0) & ((grades != REFUSE) | self.subset.grading.three_classes))
 
     def _sample(self, grades: Mapping[str, Codes]) -> Evidence:
         context = self.subset.context
@@ -233,24 +230,24 @@ class View:
         cells, strata = evidence.cells[evidence.rows], evidence.strata[evidence.rows]
         empty = np.setdiff1d(np.flatnonzero(evidence.sizes), cells)
         withheld = bool(np.isnan(weights).any()) or not len(weights)
-        partly = (np.isin(evidence.cells, cells) & ~np.isin(evidence.strata, strata)).any()
+        partly = bool((np.isin(evidence.cells, cells) & ~np.isin(evidence.strata, strata)).any())
         names = [evidence.names[cell] for cell in empty]
-        self._stand_ins = list(stand_in_notes(names, withheld=withheld, partly=bool(partly)))
+        self._stand_ins = list(phrases.stand_in_notes(names, withheld=withheld, partly=partly))
         if gold.selection == "unstated":
-            self.withheld = UNSTATED
+            self.withheld = phrases.UNSTATED
         elif late := self.subset.context.leakage.untestable(*self._late):
-            self.withheld = f"withheld, as {may_be_tuned(late)}"
+            self.withheld = f"withheld, as {phrases.may_be_tuned(late)}"
         elif withheld:
             self.withheld = self._stand_ins[0]
         return np.nan_to_num(weights, nan=1.0)
 
-    def _widened(self, figure: Measure) -> Mapping[str, Estimate]:
+    def _widened(self, figure: Measure) -> Estimates:
         """A figure whose interval spans each cell's open answers all passing, or all failing."""
         found, opened = figure(self), self._open[self.subset.members[self._open]]
         cells = np.unique(self.subset.context.gold.evidence.cells[opened])
 
         @cache
-        def at(failing: frozenset[int]) -> Mapping[str, Estimate]:
+        def at(failing: frozenset[int]) -> Estimates:
             try:
                 return figure(self._corner(failing))
             except UndefinedError:
@@ -268,15 +265,7 @@ class View:
         return {metric: widened(metric) for metric in found} if len(cells) else found
 
 
-def view_rows(
-    view: View, metrics: Sequence[str], figure: Measure, notes: Sequence[str] = (), **keys: Any
-) -> Iterator[Row]:
-    """The rows of a figure of a view, whose intervals treat the questions as a sample."""
-    for metric, (estimate, own) in view.measure(metrics, figure).items():
-        yield row(metric, estimate, view.subset.group, [*own, *notes], "questions", **keys)
-
-
-def attempt(metrics: Sequence[str], figure: Callable[[], Mapping[str, Estimate]]) -> Noted:
+def attempt(metrics: Collection[str], figure: Callable[[], Estimates]) -> Noted:
     """A figure's estimates with the notes on their gaps, or why it has none of `metrics`."""
     try:
         return {name: (each, gaps(each)) for name, each in figure().items()}

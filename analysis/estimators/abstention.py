@@ -1,8 +1,7 @@
 """Scores that tell a wrong answer from "I don't know" (Kalai et al., 2025)."""
 
-from dataclasses import dataclass
 from math import isfinite
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,8 +10,7 @@ from analysis.estimators.estimate import Floats, ratio
 Rate = TypeVar("Rate", float, Floats)
 
 
-@dataclass(frozen=True)
-class Reward:
+class Reward(NamedTuple):
     """The points for a correct answer, an abstention and a wrong answer."""
 
     correct: float = 1.0
@@ -37,11 +35,7 @@ class Reward:
         return cls(*points)
 
     def __str__(self) -> str:
-        return ",".join(f"{points + 0.0:.12g}" for points in self.points)
-
-    @property
-    def points(self) -> tuple[float, float, float]:
-        return self.correct, self.abstained, self.wrong
+        return ",".join(f"{points + 0.0:.12g}" for points in self)
 
     def score(self, accuracy: Rate, error_rate: Rate) -> Rate:
         """The mean points per question; the answers that are neither right nor wrong abstain.

@@ -8,22 +8,15 @@ from itertools import combinations, islice, permutations, product
 
 import numpy as np
 
-from analysis.estimators.estimate import Floats, Ints, ratio
+from analysis.estimators import Figure, Figures, Floats, Ints, mean, ratio, within
 from analysis.estimators.evidence import UNSEEN, Column
-from analysis.estimators.figures import (
-    COEFFICIENT,
-    Figure,
-    Figures,
-    beyond_chance,
-    combined,
-    kappa,
-    mean,
-    share,
-    within,
-)
+from analysis.estimators.figures import COEFFICIENT, beyond_chance, combined, kappa, share
 from analysis.estimators.unweighted import fleiss_kappa, krippendorff_alpha
 
 RaterPair = tuple[int, int]
+Shared = Mapping[RaterPair, int]
+"""How many answers each pair of raters both voted on."""
+Kappa = Callable[[Floats, Floats], Figure]
 _MOST_PATTERNS = 81
 _MOST_PANELS = 12
 
@@ -36,10 +29,7 @@ def cohen(votes: Floats) -> Figures:
 
 
 def mean_of_pairs(
-    votes: Floats,
-    shared: Mapping[RaterPair, int],
-    of_pair: Callable[[Floats, Floats], Figure] = kappa,
-    name: str = "mean_cohen_kappa",
+    votes: Floats, shared: Shared, of_pair: Kappa = kappa, name: str = "mean_cohen_kappa"
 ) -> Figures:
     """The mean of the pairs' kappas that exist, each weighted by the answers that it shares."""
     kappas = [of_pair(*votes[:, pair].T) for pair in shared]
@@ -52,12 +42,7 @@ def mean_of_pairs(
     return {name: combined(average, kappas, (voted,), COEFFICIENT)}
 
 
-def human_level(
-    votes: Floats,
-    said: Floats,
-    shared: Mapping[RaterPair, int],
-    of_pair: Callable[[Floats, Floats], Figure] = kappa,
-) -> Figures:
+def human_level(votes: Floats, said: Floats, shared: Shared, of_pair: Kappa = kappa) -> Figures:
     """A labeler's mean kappa with each rater, and the raters' with each other.
 
     Each rater weighs as much in the first as their pairs do in the second.
@@ -70,12 +55,7 @@ def human_level(
     return {"labeler_kappa": labeler, "annotator_kappa": raters, "difference": labeler - raters}
 
 
-def apart(
-    votes: Floats,
-    shared: Mapping[RaterPair, int],
-    rater: int,
-    of_pair: Callable[[Floats, Floats], Figure] = kappa,
-) -> Figures:
+def apart(votes: Floats, shared: Shared, rater: int, of_pair: Kappa = kappa) -> Figures:
     """The mean kappa of one rater's pairs, and that of the other pairs."""
     halves = ({p: n for p, n in shared.items() if (rater in p) == own} for own in (True, False))
     [own], [others] = (mean_of_pairs(votes, half, of_pair).values() for half in halves)
@@ -125,12 +105,9 @@ def _agreeing_pairs(counts: Floats) -> Figure:
 
 def _squared_shares(counts: Floats) -> Figure:
     """The sum over classes of their squared mean share of an answer's votes."""
-    shares, counted = (
-        counts / np.maximum(counts.sum(axis=1, keepdims=True), 1),
-        counts.sum(axis=1) > 0,
-    )
-    terms = np.vstack([counted, shares.T])
-    return Figure(terms, lambda sums: ratio((sums[1:] ** 2).sum(axis=0), sums[0] ** 2), (counted,))
+    cast = counts.sum(axis=1)
+    terms = np.vstack([cast > 0, counts.T / np.maximum(cast, 1)])
+    return Figure(terms, lambda sums: ratio((sums[1:] ** 2).sum(axis=0), sums[0] ** 2), (cast > 0,))
 
 
 def split_shares(votes: Floats) -> Floats:
@@ -141,8 +118,8 @@ def split_shares(votes: Floats) -> Floats:
     return ratio(cast**2 - same, cast * (cast - 1))
 
 
-def shared_answers(votes: Floats) -> dict[RaterPair, int]:
-    """How many answers each pair of raters both voted on, for the pairs that share any."""
+def shared_answers(votes: Floats) -> Shared:
+    """It leaves out the pairs that share none."""
     cast = ~np.isnan(votes)
     shared = cast.T.astype(np.float64) @ cast
     pairs = combinations(range(votes.shape[1]), 2)

@@ -49,12 +49,11 @@ def alt_test(votes: Floats, judge: Floats, epsilon: float, numeric: bool = False
     return found and replace(found, trivial=any(each and each.passes for each in constants))
 
 
-def _test(votes: Floats, judge: Floats, epsilon: float, numeric: bool = False) -> AltTest | None:
+def _test(votes: Floats, judge: Floats, epsilon: float, numeric: bool) -> AltTest | None:
     def fit(vote: Floats, others: Floats) -> Floats:
         gaps = others - vote[:, None]
-        return np.asarray(
-            -np.nansum(gaps**2, axis=1).round(9) if numeric else (gaps == 0).sum(axis=1)
-        )
+        fits = -np.nansum(gaps**2, axis=1).round(9) if numeric else (gaps == 0).sum(axis=1)
+        return np.asarray(fits)
 
     shared = ~np.isnan(judge) & ((~np.isnan(votes)).sum(axis=1) >= 2)
     annotators, items, advantage, p_values = [], [], [], []

@@ -37,48 +37,6 @@ class Clusters:
     fixed: bool
     """Whether the interval describes these answers alone, so that only their labels are unsure."""
 
-    @classmethod
-    def of(
-        cls,
-        evidence: Evidence,
-        part: Ints,
-        weights: Floats,
-        labels: Ints,
-        outcomes: Ints,
-        opened: Ints,
-    ) -> "Clusters | None":
-        """None unless the evidence has questions, or its answers have units.
-
-        `part` has each answer's part, and `weights` (parts x groups) the answers that a label
-        stands for. `labels` and `opened` are the rows of the labelled and of the open answers.
-        """
-        clusters = evidence.answers if evidence.questions is None else evidence.questions
-        if clusters is None:
-            return None
-        inside, few = part < len(weights), False
-        # Labels that were picked question by question are never independent.
-        if evidence.questions is not None and evidence.design_effect == 1:
-            answers = np.cumsum(inside) - 1 if evidence.answers is None else evidence.answers
-            few = too_few(clusters[inside], answers[inside])
-            clusters = np.maximum(answers, 0) if few else clusters
-        slots = slots_of(clusters)
-        width = int(slots[inside].max(initial=0)) + 1
-        sizes = np.bincount((part * width + slots)[inside], minlength=len(weights) * width)
-        own = part[labels]
-        weight = weights[own, 0 if evidence.groups is None else evidence.groups[labels]]
-        return cls(
-            sizes=(sizes * evidence.voters).reshape(-1, width).astype(np.float64),
-            part=own,
-            cluster=clusters[labels],
-            weight=weight * np.bincount(own)[own] / np.bincount(own, weight)[own],
-            alike=outcomes,
-            open_part=part[opened],
-            open_cluster=clusters[opened],
-            voters=evidence.voters,
-            few_questions=few,
-            fixed=evidence.questions is None,
-        )
-
     @cached_property
     def settled(self) -> "Clusters":
         """With a label, of any outcome, on each open answer."""
@@ -110,6 +68,42 @@ class Clusters:
         held, part = np.bincount(places, self.weight), pairs % max(parts, 1)
         squares, labels = (np.bincount(part, each, parts) for each in (held**2, held))
         return np.maximum(squares / np.maximum(labels, 1), 1)
+
+
+def clusters_of(
+    evidence: Evidence, part: Ints, weights: Floats, labels: Ints, outcomes: Ints, opened: Ints
+) -> Clusters | None:
+    """None unless the evidence has questions, or its answers have units.
+
+    `part` has each answer's part, and `weights` (parts x groups) the answers that a label
+    stands for. `labels` and `opened` are the rows of the labelled and of the open answers.
+    """
+    clusters = evidence.answers if evidence.questions is None else evidence.questions
+    if clusters is None:
+        return None
+    inside, few = part < len(weights), False
+    # Labels that were picked question by question are never independent.
+    if evidence.questions is not None and evidence.design_effect == 1:
+        answers = np.cumsum(inside) - 1 if evidence.answers is None else evidence.answers
+        few = too_few(clusters[inside], answers[inside])
+        clusters = np.maximum(answers, 0) if few else clusters
+    slots = slots_of(clusters)
+    width = int(slots[inside].max(initial=0)) + 1
+    sizes = np.bincount((part * width + slots)[inside], minlength=len(weights) * width)
+    own = part[labels]
+    weight = weights[own, 0 if evidence.groups is None else evidence.groups[labels]]
+    return Clusters(
+        sizes=(sizes * evidence.voters).reshape(-1, width).astype(np.float64),
+        part=own,
+        cluster=clusters[labels],
+        weight=weight * np.bincount(own)[own] / np.bincount(own, weight)[own],
+        alike=outcomes,
+        open_part=part[opened],
+        open_cluster=clusters[opened],
+        voters=evidence.voters,
+        few_questions=few,
+        fixed=evidence.questions is None,
+    )
 
 
 def too_few(questions: Ints, answers: Ints) -> bool:

@@ -30,11 +30,6 @@ class Completion(Replicates):
         doubted = np.floor(rng.random((len(parts), self._replicates)) * (left + 1))
         return Borrowing(parts, left - doubted, doubted)
 
-    @property
-    def margin(self) -> float:
-        """One answer's share."""
-        return 1 / int(self.tally.size.sum())
-
     def sums(self, terms: Floats) -> tuple[Floats, Shift]:
         def shift(part: int, category: int) -> Floats:
             before, after = (self._completed(part, doubt) for doubt in (None, category))
@@ -69,9 +64,8 @@ class Completion(Replicates):
     @cached_property
     def _undoubted(self) -> tuple[Ints, Floats]:
         drawn = [self._completed(part, None) for part in self._drawn_parts.tolist()]
-        categories, counts = zip(
-            (self._left[:0], np.zeros((0, self._replicates))), *drawn, strict=True
-        )
+        none = (self._left[:0], np.zeros((0, self._replicates)))
+        categories, counts = zip(none, *drawn, strict=True)
         return np.concatenate(categories), np.concatenate(counts)
 
     def _completed(self, part: int, doubt: int | None) -> tuple[Ints, Floats]:

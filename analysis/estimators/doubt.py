@@ -88,9 +88,9 @@ class Replicates(ABC):
     def borrowing(self) -> Borrowing: ...
 
     @property
-    @abstractmethod
     def margin(self) -> float:
-        """By how much intervals are widened."""
+        """By how much intervals are widened: one answer's share, or one unit's."""
+        return 1 / int(self.tally.size.sum())
 
     @abstractmethod
     def sums(self, terms: Floats) -> tuple[Floats, Shift]:
@@ -143,14 +143,12 @@ class Replicates(ABC):
         gained, lost = places.gained[:, None], places.lost[:, None]
         if categories.size * len(terms) <= _MOST_TRIED:
             after = sums[:, None, None] + gained * terms[:, categories] - lost * means[..., None]
-            return figure.formula(after.reshape(len(terms), categories.size)).reshape(
-                categories.shape
-            )
+            values = figure.formula(after.reshape(len(terms), categories.size))
+            return values.reshape(categories.shape)
         value = figure.formula(sums)
         slopes = np.nan_to_num(figure.formula(sums[:, None] + np.eye(len(sums))) - value)
-        return np.asarray(
-            value + gained * (slopes @ terms)[categories] - lost * (slopes @ means)[:, None]
-        )
+        own, average = (slopes @ terms)[categories], (slopes @ means)[:, None]
+        return np.asarray(value + gained * own - lost * average)
 
 
 def _product(terms: Floats, answers: Floats) -> Floats:

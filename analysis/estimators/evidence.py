@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from analysis.estimators.estimate import TAILS, Floats, Ints, Mask, ratio
 
 OPEN, UNSEEN = -1, -2
-SMALL_CELL = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +58,6 @@ class Column:
         """Those of `rows` that count: in a revealed column, the ones that were looked at."""
         return rows[self.codes[rows] >= OPEN] if self.revealed else rows
 
-    def at(self, rows: Ints) -> Floats:
-        """These answers' values, with NaN for none."""
-        values: Floats = self.levels[np.maximum(self.codes[rows], 0)]
-        values[self.codes[rows] < 0] = np.nan
-        return values
-
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -78,7 +71,7 @@ class Evidence:
     """Each answer's group, if the sample was also stratified by group."""
     sides: Ints | None = None
     """Per cell, a number. A small cell with no label takes the shares of those with the same."""
-    small_cell: float = SMALL_CELL
+    small_cell: float = 0.01
     """The share of the population below which a cell is small."""
     design_effect: float = 1.0
     """How many labels are worth one independent label."""
@@ -100,9 +93,8 @@ class Evidence:
     def of(self, rows: Ints) -> "Evidence":
         """A population that consists of these answers, none of which has been looked at."""
         groups, questions = (x if x is None else x[rows] for x in (self.groups, self.questions))
-        return replace(
-            self, cells=self.cells[rows], rows=rows[:0], groups=groups, questions=questions
-        )
+        cells = self.cells[rows]
+        return replace(self, cells=cells, rows=rows[:0], groups=groups, questions=questions)
 
     def of_units(self, answers: Ints) -> "Evidence":
         """The same population and sample as units, given each unit's answer."""
@@ -129,15 +121,17 @@ class Evidence:
         """Each answer's stratum, or a negative number outside the population."""
         return self.cells if self.groups is None else self.cells * self.width + self.groups
 
+    def by_stratum(self) -> tuple[Ints, Ints]:
+        """Each stratum's answers, and how many of them were looked at."""
+        size = np.bincount(self.strata[self.strata >= 0])
+        return size, np.bincount(self.strata[self.rows], minlength=len(size))
+
     def stand_ins(self, reached: Mask) -> Floats:
         """Per cell, the mix of `reached` cells whose labels speak for it; NaN where none may."""
-        mix = np.diag(np.where(reached, 1.0, np.nan))
-        mix[~reached] = np.nan
+        mix = np.where(reached[:, None], np.eye(len(reached)), np.nan)
         if self.sides is not None:
-            sides = self.sides[: len(reached)]
-            for cell in np.flatnonzero(
-                ~reached & (self.sizes < self.small_cell * self.sizes.sum())
-            ):
+            sides, small = self.sides[: len(reached)], self.small_cell * self.sizes.sum()
+            for cell in np.flatnonzero(~reached & (self.sizes < small)):
                 peers = reached & (sides == sides[cell])
                 weights = self.sizes * (peers if peers.any() or self.small_cell < 1 else reached)
                 mix[cell] = ratio(weights, weights.sum())
@@ -146,7 +140,8 @@ class Evidence:
     def weights(self) -> Floats:
         """How many answers each of `rows` stands for; NaN while a cell has nobody to stand in."""
         cells, strata = self.cells[self.rows], self.strata[self.rows]
-        own = np.bincount(self.strata[self.strata >= 0])[strata] / np.bincount(strata)[strata]
+        size, drawn = self.by_stratum()
+        own = size[strata] / drawn[strata]
         reached = np.bincount(cells, own, len(self.sizes))
         held = self.sizes > 0
         spoken_for = self.sizes[held] @ self.stand_ins(reached > 0)[held]
@@ -160,9 +155,8 @@ class Evidence:
         inside = self.cells >= 0
         if judged[inside].all():
             return False
-        size = np.bincount(self.strata[inside])
+        size, drawn = self.by_stratum()
         share = np.bincount(self.strata[inside], judged[inside]) / np.maximum(size, 1)
-        drawn = np.bincount(self.strata[self.rows], minlength=len(size))
         variance = drawn * share * (1 - share) * (size - drawn) / np.maximum(size - 1, 1)
         excess = judged[self.rows].sum() - drawn @ share
         return bool(excess - 0.5 > 2.33 * np.sqrt(variance.sum()))
@@ -173,8 +167,7 @@ class Evidence:
         It takes the answers of a cluster to be alike, which is the worst case (Kish, 1965).
         """
         inside = self.cells >= 0
-        size = np.bincount(self.strata[inside])
-        drawn = np.bincount(self.strata[self.rows], minlength=len(size))
+        size, drawn = self.by_stratum()
         chances = (drawn / np.maximum(size, 1))[self.strata[inside]]
         expected = ((np.bincount(clusters[inside], chances) ** 2).sum() - chances @ chances) / 2
         taken = np.bincount(clusters[self.rows])

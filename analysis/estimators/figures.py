@@ -14,7 +14,7 @@ from analysis.estimators.estimate import Floats, Mask, ratio
 from analysis.estimators.unweighted import scikit_learn
 
 Limits = tuple[float, float]
-COEFFICIENT = (-1.0, 1.0)
+COEFFICIENT, UNBOUNDED = (-1.0, 1.0), (-np.inf, np.inf)
 
 
 @dataclass(frozen=True, eq=False)

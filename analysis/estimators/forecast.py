@@ -6,11 +6,9 @@ from statistics import NormalDist
 
 import numpy as np
 
+from analysis.estimators import Family, Floats, Ints, Result, ratio
 from analysis.estimators.completion import Completion
 from analysis.estimators.doubt import Replicates
-from analysis.estimators.estimate import Floats, Ints, ratio
-from analysis.estimators.figures import Family
-from analysis.estimators.result import Result
 from analysis.estimators.reweighting import Reweighting, Weighed, random_weights
 from analysis.estimators.tally import Tally
 
@@ -50,7 +48,7 @@ def expected_widths(
         together = 0 if clusters.few_questions else shared * clusters.voters / expected.size
         effective = expected.effective / (1 + expected.effective * together)
         method, expected = _Expected, replace(expected, effective=effective)
-    result = Result.of(method(expected, 0, method.USUAL if few else _FEW_REPLICATES), family)
+    result = Result(method(expected, 0, method.USUAL if few else _FEW_REPLICATES), family)
     estimates = {metric: result[metric] for metric in result.figures}
     return {metric: each.high - each.low for metric, each in estimates.items()}
 

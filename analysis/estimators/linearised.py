@@ -14,6 +14,7 @@ import numpy as np
 import scipy
 
 from analysis.estimators.estimate import TAILS, Estimate, Floats, Ints, Z
+from analysis.estimators.figures import UNBOUNDED, Limits
 from analysis.estimators.unweighted import wilson
 
 _NEGLIGIBLE = 1e-12
@@ -46,8 +47,9 @@ class Linear:
         return Linear(self.value * factor, self.influence * factor, self.flips * factor)
 
 
-def mean(values: Floats, weights: Floats) -> Linear:
+def mean(values: Floats, weights: Floats | None = None) -> Linear:
     """The weighted mean. A value with weight zero may be anything finite."""
+    weights = np.ones(len(values)) if weights is None else weights
     total = weights.sum()
     if not total:
         raise UndefinedError("no answer to compute it on")
@@ -101,9 +103,7 @@ class Units:
     def variance(self, figure: Linear) -> float:
         return self._spread(figure)[0]
 
-    def interval(
-        self, figure: Linear, limits: tuple[float, float] = (-np.inf, np.inf), tests: int = 1
-    ) -> Estimate:
+    def interval(self, figure: Linear, limits: Limits = UNBOUNDED, tests: int = 1) -> Estimate:
         """A symmetric interval; with `tests`, one of so many that hold together (Bonferroni)."""
         half = self._half_width(figure, tests)
         low, high = np.clip([figure.value - half, figure.value + half], *limits).tolist()

@@ -11,11 +11,11 @@ import numpy as np
 
 from analysis.estimators.clusters import slots_of
 from analysis.estimators.estimate import Estimate, Floats, Ints, Mask, ratio
+from analysis.estimators.figures import UNBOUNDED
 from analysis.estimators.reweighting import random_weights
 
 POINTS, MEAN = 400 / np.log(10), 1000.0
 _REPLICATES, _MOST_STEPS = 1_000, 100
-_UNBOUNDED = (-np.inf, np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,26 +56,26 @@ class Ratings:
     seed: int = 0
 
     def rating(self, system: int) -> Estimate:
-        replicates = self._doubted(system)[..., system].ravel()
+        replicates = self._doubted(system)[..., system]
         return _estimate(self._strengths[0, system], replicates, POINTS, MEAN)
 
     def rank(self, system: int) -> Estimate:
         def ranks(strengths: Floats) -> Floats:
             return np.asarray(1.0 + (strengths > strengths[..., system, None] + 1e-9).sum(axis=-1))
 
-        return _estimate(ranks(self._strengths[0]), ranks(self._doubted(system)).ravel())
+        return _estimate(ranks(self._strengths[0]), ranks(self._doubted(system)))
 
     def win_rate(self, system: int) -> Estimate:
         wins, losses = self._wins[:, system].sum(axis=1), self._wins[:, :, system].sum(axis=1)
         more = self._doubt + self._open[system].sum()
         replicates = ratio([wins[1:] + more, wins[1:]], wins[1:] + losses[1:] + more)
-        return _estimate(ratio(wins[0], wins[0] + losses[0]), replicates.ravel())
+        return _estimate(ratio(wins[0], wins[0] + losses[0]), replicates)
 
     def excess(self, system: int, other: "Ratings") -> Estimate:
         """A system's rating in `other` minus this one, under the same weights."""
         theirs = other._strengths[:, system]
         replicates = theirs[1:] - self._doubted(system)[..., system]
-        return _estimate(theirs[0] - self._strengths[0, system], replicates.ravel(), POINTS)
+        return _estimate(theirs[0] - self._strengths[0, system], replicates, POINTS)
 
     @cached_property
     def bounded(self) -> bool:
@@ -174,5 +174,5 @@ def _reached(edges: Mask) -> Mask:
 
 
 def _estimate(value: Floats, replicates: Floats, unit: float = 1, zero: float = 0) -> Estimate:
-    ends = (np.round(zero + unit * each, 6) for each in (value, replicates))
-    return Estimate.from_replicates(float(next(ends)), next(ends), 0.0, _UNBOUNDED)
+    value, replicates = (np.round(zero + unit * each, 6) for each in (value, replicates))
+    return Estimate.from_replicates(float(value), replicates.ravel(), 0.0, UNBOUNDED)

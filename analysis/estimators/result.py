@@ -1,7 +1,7 @@
 """Population estimates: a family's figures of a tally, each with its interval."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from math import nan
 
 from analysis.estimators.completion import Completion
@@ -10,25 +10,17 @@ from analysis.estimators.estimate import TAILS, Estimate, Mask, ratio
 from analysis.estimators.evidence import Column, Evidence
 from analysis.estimators.figures import Family, Figure
 from analysis.estimators.reweighting import Rescaling, Reweighting
-from analysis.estimators.tally import Tally, tally
+from analysis.estimators.tally import tally
 
 _MOSTLY = 0.5
 
 
-@dataclass(frozen=True, eq=False)
 class Result:
     """Estimates by metric, and what they rest on."""
 
-    replicates: Replicates
-    figures: Mapping[str, Figure]
-
-    @classmethod
-    def of(cls, replicates: Replicates, family: Family) -> "Result":
-        return cls(replicates, family(*replicates.tally.values))
-
-    @property
-    def tally(self) -> Tally:
-        return self.replicates.tally
+    def __init__(self, replicates: Replicates, family: Family) -> None:
+        self.replicates, self.tally = replicates, replicates.tally
+        self.figures = family(*self.tally.values)
 
     def __getitem__(self, metric: str) -> Estimate:
         """The value is withheld while it would be a guess, and the interval stands."""
@@ -61,9 +53,8 @@ class Result:
         if not self.tally.borrowed.any():
             return False
         borrowed, totals = self.tally.totals(self.tally.borrowed), self.replicates.totals
-        return any(
-            ratio(borrowed @ base, totals @ base) > _MOSTLY for base in self.figures[metric].bases
-        )
+        bases = self.figures[metric].bases
+        return any(ratio(borrowed @ base, totals @ base) > _MOSTLY for base in bases)
 
 
 def infer(
@@ -84,5 +75,4 @@ def infer(
     method = of_these if evidence.questions is None else Reweighting
     # A rarer bound gets more replicates, so that as many lie beyond it.
     replicates = round((replicates or method.USUAL) * TAILS[0] / evidence.tail)
-    counts = tally(evidence, columns, among)
-    return Result.of(method(counts, seed, replicates, evidence.tail), family)
+    return Result(method(tally(evidence, columns, among), seed, replicates, evidence.tail), family)

@@ -8,6 +8,7 @@ A doubting label weighs as much as a typical labelled cluster of its part, and a
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from analysis.estimators.clusters import Clusters, slots_of
 from analysis.estimators.doubt import Borrowing, Places, Replicates, Shift, affordable
 from analysis.estimators.estimate import Floats, Ints
 from analysis.estimators.figures import Figure
+
+RowTerms = Callable[[Floats, Ints], Floats]
+"""From a figure's terms and each label's category to the rows' mean terms."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,18 +35,10 @@ class Weighed:
     doubt: Floats
     """Per replicate, the weight of a doubting cluster."""
     borrowing: Borrowing
-    terms: Callable[[Floats, Ints], Floats]
-    """From a figure's terms and each label's category to the rows' mean terms."""
+    terms: RowTerms
 
     @classmethod
-    def of(
-        cls,
-        sizes: Floats,
-        part: Ints,
-        weights: Floats,
-        terms: Callable[[Floats, Ints], Floats],
-        seed: int,
-    ) -> "Weighed":
+    def of(cls, sizes: Floats, part: Ints, weights: Floats, terms: RowTerms, seed: int) -> Self:
         """`part`, which rises, and `weights` (rows x replicates) are those of the rows."""
         starts = np.searchsorted(part, np.arange(len(sizes) + 1))
         held, labels = np.diff(starts) > 0, np.zeros_like(sizes)
@@ -78,8 +74,8 @@ class Reweighting(Replicates):
 
     @property
     def margin(self) -> float:
-        """One answer's share while a part has no label, as no replicate doubts all of that."""
-        return 1 / int(self.tally.size.sum()) if len(self.borrowing.parts) else 0.0
+        """For new questions, only while a part has no label: no replicate doubts all of that."""
+        return super().margin if self.clusters.fixed or len(self.borrowing.parts) else 0.0
 
     @property
     def clusters(self) -> Clusters:
@@ -137,11 +133,6 @@ class Rescaling(Reweighting):
         step = step / (self.tally.labelled + self.typical)
         return Places(self.tally.known, step, step, step > 0)
 
-    @property
-    def margin(self) -> float:
-        """One unit's share."""
-        return 1 / int(self.tally.size.sum())
-
     def doubted(self, figure: Figure, pull: Floats, categories: Ints) -> list[int]:
         return [at for at in super().doubted(figure, pull, categories) if self.places.allowed[at]]
 
@@ -165,16 +156,13 @@ def _weighed(clusters: Clusters, seed: int, replicates: int) -> Weighed:
     if by_slot:
         keys = clusters.part * width + slots
         _, first, row = np.unique(keys, return_index=True, return_inverse=True)
-    random = random_weights(seed, width, replicates)[
-        :, : affordable(replicates, len(first) + 3 * parts)
-    ]
+    kept = affordable(replicates, len(first) + 3 * parts)
+    random = random_weights(seed, width, replicates)[:, :kept]
 
     def terms(of_categories: Floats, categories: Ints) -> Floats:
         if not by_slot:
             return of_categories[:, categories[first]]
-        return np.array(
-            [np.bincount(row, weight * each[categories]) / held for each in of_categories]
-        )
+        return np.array([np.bincount(row, weight * x[categories]) / held for x in of_categories])
 
     if by_slot:
         held = np.bincount(row, weight)

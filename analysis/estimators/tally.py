@@ -13,7 +13,7 @@ from math import prod
 
 import numpy as np
 
-from analysis.estimators.clusters import Clusters
+from analysis.estimators.clusters import Clusters, clusters_of
 from analysis.estimators.estimate import Floats, Ints, Mask, ratio
 from analysis.estimators.evidence import OPEN, Column, Evidence
 
@@ -118,12 +118,8 @@ def tally(evidence: Evidence, columns: Sequence[Column], among: Mask | None = No
     rows = evidence.rows
     for column in revealed:
         rows = column.reached(rows)
-    outcomes = _Outcomes(revealed, rows)
-    parts, seen, opened = (
-        _Partition(evidence, known, among),
-        rows[~outcomes.open],
-        rows[outcomes.open],
-    )
+    outcomes, parts = _Outcomes(revealed, rows), _Partition(evidence, known, among)
+    seen, opened = rows[~outcomes.open], rows[outcomes.open]
     cell, number = parts.cell, len(parts.cell)
 
     def by_group(of: Ints, count: int) -> tuple[Ints, Ints]:
@@ -161,7 +157,7 @@ def tally(evidence: Evidence, columns: Sequence[Column], among: Mask | None = No
         open_part=parts.of[opened],
         open_choices=outcomes.choices[open_inside],
         outcomes=given,
-        clusters=Clusters.of(evidence, parts.of, ratio(size, labelled), labels, given, opened),
+        clusters=clusters_of(evidence, parts.of, ratio(size, labelled), labels, given, opened),
     )
 
 

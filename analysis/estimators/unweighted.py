@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from functools import lru_cache
-from math import nan
 from typing import Any
 
 import numpy as np
@@ -48,30 +47,30 @@ def fleiss_kappa(by_class: Floats, counts: Floats) -> float:
     """From each category's votes per class. All that count have the same number of votes."""
     from statsmodels.stats import inter_rater
 
-    return float(inter_rater.fleiss_kappa(_answers(by_class, counts)))
+    return float(inter_rater.fleiss_kappa(_answers(by_class, counts * by_class.any(axis=1))))
 
 
 def scipy_stats(first: Floats, second: Floats, function: str, counts: Floats) -> float:
     """A correlation of `scipy.stats`."""
     from scipy import stats
 
-    times = np.rint(counts * ~np.isnan(first + second)).astype(np.int64)
-    return float(getattr(stats, function)(*np.repeat([first, second], times, axis=1)).statistic)
+    both = (_answers(each, counts * ~np.isnan(first + second)) for each in (first, second))
+    return float(getattr(stats, function)(*both).statistic)
 
 
 def krippendorff_alpha(by_class: Floats, counts: Floats) -> float:
     """At the nominal level, from each category's votes per class."""
     import krippendorff
 
-    return float(krippendorff.alpha(None, _answers(by_class, counts), None, "nominal"))
+    answers = _answers(by_class, counts * by_class.any(axis=1))
+    return float(krippendorff.alpha(None, answers, None, "nominal"))
 
 
 def interval_alpha(votes: Floats, counts: Floats) -> float:
     """Krippendorff's alpha at the interval level, from each category's grades."""
     import krippendorff
 
-    times = np.rint(counts * ~np.isnan(votes).all(axis=1)).astype(np.int64)
-    return float(krippendorff.alpha(np.repeat(votes, times, axis=0).T))
+    return float(krippendorff.alpha(_answers(votes, counts * ~np.isnan(votes).all(axis=1)).T))
 
 
 def wilson(successes: float, trials: float) -> Estimate:
@@ -79,11 +78,10 @@ def wilson(successes: float, trials: float) -> Estimate:
     from statsmodels.stats.proportion import proportion_confint
 
     if not trials:
-        return Estimate(nan)
+        return Estimate()
     value, ends = successes / trials, proportion_confint(successes, trials, 1 - LEVEL, "wilson")
     return Estimate(value, min(float(ends[0]), value), max(float(ends[1]), value))
 
 
-def _answers(by_class: Floats, counts: Floats) -> Floats:
-    times = np.rint(counts * by_class.any(axis=1)).astype(np.int64)
-    return np.repeat(by_class, times, axis=0)
+def _answers(categories: Floats, counts: Floats) -> Floats:
+    return np.repeat(categories, np.rint(counts).astype(np.int64), axis=0)

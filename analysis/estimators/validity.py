@@ -12,8 +12,8 @@ from analysis.estimators.unweighted import of_class
 RATE = "hallucination_rate"
 
 
-def rate(truth: Floats) -> Figures:
-    return {RATE: mean(truth)}
+def rate(truth: Floats, name: str = RATE) -> Figures:
+    return {name: mean(truth)}
 
 
 def validity(truth: Floats, flags: Floats) -> Figures:

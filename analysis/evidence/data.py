@@ -10,27 +10,13 @@ import pandas as pd
 
 from analysis.estimators import Codes, Floats, Ints, Mask
 from analysis.estimators.estimate import TAILS
-from study import (
-    EXPERIMENT_TOPIC,
-    FIRST_WAVE,
-    QA,
-    RUN_TOPIC,
-    Annotator,
-    Design,
-    Level,
-    Settings,
-    Source,
-    StoredLabeler,
-    Study,
-    System,
-    Task,
-)
+from study import EXPERIMENT_TOPIC, FIRST_WAVE, QA, RUN_TOPIC, Design, Level, Source, Study, Task
 from study.consensus import Said
 from study.design.frame import Frame, no_sample
 from study.design.roles import default_judge
 from study.exporting import unsealed_notes
 from study.pulls import waiting_notice
-from study.records import BLANK_GROUP, SIDES, Usage
+from study.records import BLANK_GROUP, SIDES, Annotator, Settings, StoredLabeler, System, Usage
 from study.team import Queues
 from study.units import answer_labels, unit_rows
 
@@ -102,10 +88,6 @@ class StudyData:
     def verdicts(self) -> dict[str, Codes]:
         return {name: each.codes for name, each in self.said.items()}
 
-    @cached_property
-    def verdict_scores(self) -> dict[str, Floats]:
-        return {name: each.scores for name, each in self.said.items()}
-
     def on(self, criterion: str | None, level: Level | None = None) -> "StudyData":
         """The data of a criterion, by default at its own level."""
         data = [self, *self.further][self.task.place(criterion)]
@@ -161,7 +143,6 @@ class StudyData:
         with study.snapshot():
             columns = study.columns
             answers, queues = columns.answers(), Queues(study)
-            labels = queues.labels
             labelers, detectors = study.verdicts.labelers(), study.scores.detectors()
             common = cls(
                 answers=answers,
@@ -170,7 +151,7 @@ class StudyData:
                 said={},
                 task=study.task,
                 annotators=study.labels.annotators(),
-                labels=labels.assign(row=_rows(answers["id"], labels["id"])),
+                labels=queues.labels.assign(row=_rows(answers["id"], queues.labels["id"])),
                 frame=study.sample.frozen(),
                 sample=study.sample.drawn(),
                 notes=() if default_judge(labelers) else unsealed_notes(study).to_dict("records"),
@@ -188,25 +169,19 @@ class StudyData:
                 quoted=study.quoted,
                 runs=study.notes.all(RUN_TOPIC),
             )
-            first, *further = (
-                common._about(study, queues, each.name) for each in common.task.criteria
-            )
+            first, *further = (common._about(study, queues, name) for name in common.task.names)
         return replace(first, further=further)
 
     def _about(self, study: Study, queues: Queues, criterion: str) -> "StudyData":
         labelers = study.verdicts.labelers(criterion)
         labelers = dict(sorted(labelers.items(), key=lambda each: each[0] != self.task.baseline))
-        said = {name: study.columns.said(name, criterion) for name in labelers}
-        labels = self.labels[self.labels["criterion"] == criterion]
-        queues, asked = (
-            queues.on(criterion),
-            [x for x in labelers if "prompt" in labelers[x].settings],
-        )
+        labels, queues = self.labels[self.labels["criterion"] == criterion], queues.on(criterion)
+        asked = [name for name, each in labelers.items() if "prompt" in each.settings]
         data = replace(
             self,
             criterion=criterion,
             labelers=labelers,
-            said=said,
+            said={name: study.columns.said(name, criterion) for name in labelers},
             labels=labels,
             awaited={
                 source: np.flatnonzero(self.answers["id"].isin(queues.awaited(source)))

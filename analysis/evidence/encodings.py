@@ -40,15 +40,19 @@ class Encodings:
             positions = np.where(positions == REFUSE, CORRECT, positions)
         return self.gold.scale.flags(positions)
 
+    def worth(self, positions: Floats) -> Floats:
+        """What each adds to the mean grade or the win rate; with neither, 1 for a pass."""
+        if average := self.gold.scale.average:
+            return np.asarray(np.interp(positions, self.gold.scale.steps, average[1]))
+        return 1 - self.flag(positions)
+
     @cached_property
     def flags(self) -> dict[str, Codes]:
         """Per labeler and answer: 1 for a failure, 0 for a pass, negative for neither."""
         found = {}
         for name, said in self.data.said.items():
-            flags = self.flag(said.deciding)
-            found[name] = np.where(np.isnan(flags), said.codes.clip(max=NONE), flags).astype(
-                np.int8
-            )
+            flags, neither = self.flag(said.deciding), said.codes.clip(max=NONE)
+            found[name] = np.where(np.isnan(flags), neither, flags).astype(np.int8)
         return found
 
     @cached_property
@@ -56,15 +60,11 @@ class Encodings:
         """Labels and verdicts as flags. Under `exclude`, a refusal leaves the population."""
         levels = [0.0, 1.0, nan] if self.gold.refusals == "exclude" else [0.0, 1.0]
         truth = Column(self.gold.outcomes, np.array(levels), revealed=True)
-        encoding = self._encoding(
-            truth, {name: Column.of_flags(f) for name, f in self.flags.items()}
-        )
+        encoding = self._encoding(truth, {x: Column.of_flags(f) for x, f in self.flags.items()})
         if self.gold.refusals != "exclude":
             return encoding
         own = {name: Column(codes, truth.levels) for name, codes in self.data.verdicts.items()}
-        return replace(
-            encoding, own={name: self.as_known(name, each) for name, each in own.items()}
-        )
+        return replace(encoding, own=self._encoding(truth, own).own)
 
     def refused(self, labelers: Sequence[str]) -> Mask:
         """The answers that `exclude` leaves out as refusals by one of these labelers."""

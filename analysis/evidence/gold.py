@@ -13,7 +13,6 @@ from analysis.estimators.clusters import too_few
 from analysis.evidence.data import StudyData
 from study import Design, Scale, Source
 from study.consensus import NONE, NOT_ASKED, Refusals, resolve
-from study.design.cells import Cell
 from study.design.census import earlier_census
 from study.design.frame import Frame
 from study.design.votes import PLANNED
@@ -42,13 +41,9 @@ class GoldLabels:
         return self.data.design or Design()
 
     @cached_property
-    def cells(self) -> Sequence[Cell]:
-        return self.design.named_cells
-
-    @cached_property
     def waves(self) -> Ints:
         """Each answer's wave, or -1 outside the population."""
-        return np.asarray(np.array([*(cell.wave for cell in self.cells), -1])[self.drawn.cells])
+        return np.array([*(cell.wave for cell in self.design.named_cells), -1])[self.drawn.cells]
 
     @cached_property
     def questions(self) -> Ints | None:
@@ -70,9 +65,8 @@ class GoldLabels:
     @property
     def few_questions(self) -> bool:
         """Whether intervals are for new answers to these questions, as the questions are few."""
-        if self.questions is None:
-            return False
-        return too_few(self.questions[self.population], self.data.owners[self.population])
+        asked, inside = self.questions, self.population
+        return asked is not None and too_few(asked[inside], self.data.owners[inside])
 
     def _clustered(self, cells: Ints, rows: Ints, **more: Any) -> Evidence:
         answers = self.data.owners if self.data.level == "unit" else None
@@ -100,8 +94,7 @@ class GoldLabels:
         """The sample, labelled or not. Without one, the population is one cell."""
         data, rows = self.data, self.data.sample["row"].sort_values().to_numpy()
         if data.frame is None:
-            cells = np.where(self._unsampled, 0, -1)
-            return self._clustered(cells, rows, names=["all"])
+            return self._clustered(np.where(self._unsampled, 0, -1), rows, names=["all"])
         evidence = self.within(data.frame, rows)
         if data.frame.design.drawn == "uniform":
             # A uniform draw may miss a cell by chance, and no later label will fill it.
@@ -170,12 +163,8 @@ class GoldLabels:
     @cached_property
     def positions(self) -> Floats:
         """Each answer's consensus on the scale's own values, whatever the policy; NaN for none."""
-        found = (
-            resolve(self._deciding, "exclude", self.data.task)
-            if self.data.task.abstains
-            else self.consensus
-        )
-        positions = np.full(len(self.population), np.nan)
+        task, positions = self.data.task, np.full(len(self.population), np.nan)
+        found = resolve(self._deciding, "exclude", task) if task.abstains else self.consensus
         positions[self.consensus.index] = found["position"]
         return positions
 
@@ -324,15 +313,10 @@ class GoldLabels:
 
 def _breaks_ties(votes: Floats, rater: int) -> bool:
     """Whether a rater's answers are mostly, and far beyond chance, those that split the others."""
-    others = np.delete(votes, rater, axis=1)
-    split = np.fmax.reduce(others, axis=1, initial=-np.inf) > np.fmin.reduce(
-        others, axis=1, initial=np.inf
-    )
+    others, took = np.delete(votes, rater, axis=1), ~np.isnan(votes[:, rater])
+    highest = np.fmax.reduce(others, axis=1, initial=-np.inf)
+    split = (others < highest[:, None]).any(axis=1)
     agreed = ~split & ((~np.isnan(others)).sum(axis=1) > 1)
-    took = ~np.isnan(votes[:, rater])
     on_split, on_agreed = int(took[split].sum()), int(took[agreed].sum())
-    return (
-        on_split >= 3
-        and on_split > on_agreed
-        and bool(on_split * np.sum(agreed) > 4 * on_agreed * np.sum(split))
-    )
+    beyond_chance = bool(on_split * agreed.sum() > 4 * on_agreed * split.sum())
+    return on_split >= 3 and on_split > on_agreed and beyond_chance

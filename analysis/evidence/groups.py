@@ -1,6 +1,6 @@
 """The subgroups of a study: by system, dataset, the task's own columns, length and wave."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -14,7 +14,6 @@ from study import FIRST_WAVE
 from study.records import SIDES
 
 ALL = "all"
-_LENGTH_BANDS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +36,7 @@ class Subgroups:
     def every(self) -> list[Group]:
         gold, names = self.gold, [wave.name for wave in self.gold.design.waves]
         waves = [Group(name, gold.waves == at, {"wave": name}) for at, name in enumerate(names)]
-        several = waves if len(waves) > 1 else []
-        return _subgroups(gold.data, gold.population, several)
+        return _subgroups(gold.data, gold.population, waves if len(waves) > 1 else [])
 
     def by(self, column: str) -> list[Group]:
         return [group for group in self.every if column in group.keys]
@@ -54,14 +52,12 @@ class Subgroups:
     @cached_property
     def finished_waves(self) -> list[Group]:
         """In a study of several waves, those that have labels and wait for no more."""
-        waves = self.by("wave") if self.gold.design.later else []
-        counted = self.gold.evidence.rows
-        return [
-            x for x in waves if x.members[counted].any() and not x.members[self.gold.pending].any()
-        ]
+        waves, gold = self.by("wave") if self.gold.design.later else [], self.gold
+        labelled = (wave for wave in waves if wave.members[gold.evidence.rows].any())
+        return [wave for wave in labelled if not wave.members[gold.pending].any()]
 
 
-def _subgroups(data: StudyData, population: Mask, waves: Sequence[Group] = ()) -> list[Group]:
+def _subgroups(data: StudyData, population: Mask, waves: Sequence[Group]) -> list[Group]:
     """The groups of each column that divides the population, under names that differ.
 
     A pair belongs to both its contestants, whichever side they stand on.
@@ -71,9 +67,10 @@ def _subgroups(data: StudyData, population: Mask, waves: Sequence[Group] = ()) -
         Group(name, (first == place) | (second == place), {"contestant": name})
         for place, name in enumerate(contestants)
     ]
-    columns = ("system", "dataset", *task.groups)
-    columns = tuple(x for x in columns if not contestants or x not in ("system", *SIDES))
-    groups += [group for column in columns for group in _by_column(answers, population, column)]
+    for column in ("system", "dataset", *task.groups):
+        if not contestants or column not in ("system", *SIDES):
+            found = by_column(answers, population, column)
+            groups += found if len(found) > 1 else []
     if not task.paired:
         groups += length_bands(answers["words"].to_numpy(), population)
     for wave in waves:
@@ -82,15 +79,13 @@ def _subgroups(data: StudyData, population: Mask, waves: Sequence[Group] = ()) -
         keys = same[0].keys | wave.keys if same else wave.keys
         groups = [*(g for g in groups if g not in same[:1]), replace(wave, keys=keys)]
     names = [ALL, *(group.name for group in groups)]
-    return [
-        group
-        if names.count(group.name) == 1
-        else replace(group, name=f"{next(iter(group.keys))} {group.name}")
-        for group in groups
-    ]
+    for place, group in enumerate(groups):
+        if names.count(group.name) > 1:
+            groups[place] = replace(group, name=f"{next(iter(group.keys))} {group.name}")
+    return groups
 
 
-def length_bands(words: Ints, population: Mask, bands: int = _LENGTH_BANDS) -> list[Group]:
+def length_bands(words: Ints, population: Mask, bands: int = 3) -> list[Group]:
     """Bands of about equal size; none if the lengths allow only one."""
     lengths = words[population]
     if not len(lengths):
@@ -106,9 +101,6 @@ def length_bands(words: Ints, population: Mask, bands: int = _LENGTH_BANDS) -> l
     return groups if len(groups) > 1 else []
 
 
-def _by_column(answers: pd.DataFrame, population: Mask, column: str) -> Iterator[Group]:
+def by_column(answers: pd.DataFrame, population: Mask, column: str) -> list[Group]:
     codes, names = pd.factorize(answers[column])
-    present = np.unique(codes[population])
-    if len(present) > 1:
-        for code in present:
-            yield Group(names[code], codes == code, {column: names[code]})
+    return [Group(names[x], codes == x, {column: names[x]}) for x in np.unique(codes[population])]

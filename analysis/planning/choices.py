@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise, permutations, product
 from math import floor, isnan, nan
 from statistics import NormalDist
@@ -10,8 +11,8 @@ from analysis.estimators import Estimate
 from analysis.estimators.estimate import Z
 from analysis.evidence import Group
 from analysis.planning.plan import Plan
-from analysis.tables import MetricSet, Row, metric_sets, row
-from analysis.tables.inference import Inference, own_figures
+from analysis.tables import Inference, MetricSet, Row, metric_sets, row
+from analysis.tables.inference import own_figures
 from study.design.roles import allows_ties
 from study.design.votes import USUAL_OVERLAP, VOTE_PLANS
 
@@ -39,12 +40,12 @@ class Gaps:
 
     def named(self, metric: str) -> tuple[MetricSet, Group, Group] | None:
         """The difference that a user writes as SYSTEM-OTHER.METRIC."""
-        context, pairs = self.plan.context, permutations(self._systems, 2)
-        for metric_set, (group, other) in product(metric_sets.compared(context), pairs):
-            [name] = metric_set.metrics
-            names = (name, "rate") if name == context.data.task.rate else (name,)
-            if metric in (f"{group.name}-{other.name}.{each}" for each in names):
-                return metric_set, group, other
+        context, pairs = self.plan.context, list(permutations(self._systems, 2))
+        for metric_set in metric_sets.summing_up(context):
+            for name, (group, other) in product(metric_set.metrics, pairs):
+                names = (name, "rate") if name == context.data.task.rate else (name,)
+                if metric in (f"{group.name}-{other.name}.{each}" for each in names):
+                    return metric_set.only(name), group, other
         return None
 
     def of_neighbours(self) -> list[Row]:
@@ -52,7 +53,7 @@ class Gaps:
         wanted = metric_sets.of_population(self.plan.context)[-1:]
         if not wanted or len(self._systems) > _MOST_SYSTEMS:
             return []
-        ranked = sorted(self._systems, key=lambda group: self._value(wanted[0], group))
+        ranked = sorted(self._systems, key=partial(self._value, wanted[0]))
         rows = (self.row(wanted[0], group, other) for other, group in pairwise(ranked))
         return [each for each in rows if each["estimate"] or each["notes"]]
 
@@ -61,9 +62,8 @@ class Gaps:
     ) -> Row:
         """The budget, as `estimate`, that shows the gap; or that gives it this `width`."""
         [metric], plan = metric_set.metrics, self.plan
-        gap = self.difference or abs(
-            self._value(metric_set, group) - self._value(metric_set, other)
-        )
+        value = partial(self._value, metric_set)
+        gap = self.difference or abs(value(group) - value(other))
         wanted = _WIDTH_PER_GAP * gap if width is None else width
         figure = plan.expectation.difference(metric_set, group, other)
         budget = nan if isnan(wanted) else plan.budget_for(wanted, metric, [figure])
@@ -79,13 +79,12 @@ class Gaps:
         return groups if len(groups) > 1 else []
 
     def _value(self, metric_set: MetricSet, group: Group) -> float:
-        [metric], context, value = metric_set.metrics, self.plan.context, nan
-        if len(self.plan.labelled):
-            value = Inference.of(context, metric_set, group).result.point(metric)
-        own = own_figures(
-            context, metric_set, context.roles.judge or context.roles.baseline, group.members
-        )
-        return own.get(metric, nan) if isnan(value) else value
+        [metric], context = metric_set.metrics, self.plan.context
+        found, labeler = Inference.of(context, metric_set, group), context.roles.judge
+        if len(self.plan.labelled) and not isnan(value := found.result.point(metric)):
+            return value
+        own = own_figures(context, metric_set, labeler or context.roles.baseline, group.members)
+        return own.get(metric, nan)
 
 
 def in_words(gap: Row) -> str:

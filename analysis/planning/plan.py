@@ -1,5 +1,6 @@
 """`labelaudit plan`: what label budgets would buy, and what they would cost."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,8 +13,7 @@ from analysis.estimators import Estimate, Ints
 from analysis.estimators.agreement import split_shares
 from analysis.evidence import ALL, Context, Group
 from analysis.planning.expectation import Expectation, Foreseen
-from analysis.tables import Row, declare, row
-from analysis.tables.needs import WHOLE_STUDY, Unavailable
+from analysis.tables import Row, Unavailable, declare, needs, row
 from study import Design, UserError, count
 from study.design.allocation import allocate
 from study.design.frame import Frame
@@ -78,10 +78,7 @@ class Plan:
             return None
         while high < size and too_wide(high):
             low, high = high + 1, min(2 * high, size)
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if too_wide(middle) else (low, middle)
-        return high
+        return bisect_left(range(high), True, lo=low, key=lambda n: not too_wide(n))
 
     def out_of_reach(self, metric: str, figures: Sequence[Foreseen] = ()) -> str:
         """Why no budget is large enough."""
@@ -133,9 +130,8 @@ class Plan:
     @cached_property
     def _sizes(self) -> Ints:
         """Each answer's number of units, or 1."""
-        return np.bincount(
-            self._finest.data.owners, minlength=len(self.context.of_answers.data.answers)
-        )
+        answers = len(self.context.of_answers.data.answers)
+        return np.bincount(self._finest.data.owners, minlength=answers)
 
     def hours(self, budget: float) -> float:
         return self.judgments(budget) * self.seconds_per_label / 3600
@@ -202,17 +198,14 @@ class Plan:
     keys=("budget", "labeler"),
     columns=("judgments", "hours"),
     unprinted=["votes"],
-    needs=[WHOLE_STUDY],
+    needs=[needs.WHOLE_STUDY],
 )
 def plan(context: Context) -> Iterator[Row]:
-    data = context.data
-    baseline = default_baseline(data.task, data.labelers, context.roles.judge)
+    data, judge = context.data, context.roles.judge
+    baseline = default_baseline(data.task, data.labelers, judge)
     try:
-        frame = context.frame(
-            Design(judge=context.roles.judge, baseline=baseline, criterion=data.criterion)
-        )
+        frame = context.frame(Design(judge=judge, baseline=baseline, criterion=data.criterion))
     except UserError:
-        raise Unavailable(
-            "needs answers with their verdicts: `labelaudit import STUDY FILE`"
-        ) from None
+        why = "needs answers with their verdicts: `labelaudit import STUDY FILE`"
+        raise Unavailable(why) from None
     return Plan(context, frame).rows()

@@ -1,6 +1,5 @@
 """`labelaudit simulate`: how each design would fare on a fully labelled study."""
 
-import logging
 from dataclasses import replace
 from itertools import product
 from math import isnan
@@ -12,22 +11,15 @@ from analysis.estimators import Floats
 from analysis.estimators.agreement import split_shares
 from analysis.estimators.figures import paired
 from analysis.evidence import Context
-from analysis.planning.simulation import (
-    DESIGNS,
-    Estimand,
-    Performance,
-    Population,
-    Scenario,
-    Subject,
-)
+from analysis.planning import simulation
+from analysis.planning.simulation import DESIGNS, Estimand, Population, Scenario, Subject
 from analysis.tables import Row, Table, metric_sets, row
-from study import Annotator, Design, UserError, count
+from study import Annotator, Design, UserError, count, log
 from study.consensus import NOT_ASKED
 from study.design.frame import Frame, no_sample
 from study.design.votes import judgments
 from study.progress import progress
 
-_log = logging.getLogger("labelaudit")
 _COSTED = 100
 """The samples over which judgments are averaged."""
 _ANYONE = "anyone"
@@ -51,7 +43,7 @@ def labelled_population(context: Context, design: Design) -> Population:
         )
     unsettled, whole = np.unique(data.owners[members & (outcomes < 0)]), context.of_answers
     if len(unsettled):
-        _log.warning("Leaving out %s.", count(len(unsettled), "open answer"))
+        log.warning("Leaving out %s.", count(len(unsettled), "open answer"))
     answers = whole.data.answers.iloc[np.setdiff1d(data.owners[members], unsettled)]
     frame = Frame.cut(data.task, design, answers, whole.data.said)
     units = data.owners if context.level == "unit" else None
@@ -62,14 +54,12 @@ def estimands(context: Context, only_sample: tuple[str, ...] = ()) -> dict[Subje
     """The report's figures, by labeler, baseline, table and class."""
     baseline, labelers = context.roles.baseline, context.data.labelers
     if unknown := set(only_sample) - (set(labelers) - {baseline}):
-        raise UserError(
-            f"--only-sample takes a labeler other than {baseline}, not '{min(unknown)}'."
-        )
-    found: dict[Subject, Estimand] = {}
-    for place, metric_set in enumerate(metric_sets.of_population(context)):
-        found[None, None, metric_set.table, None, str(place)] = Estimand(
-            metric_set.family, [metric_set.encoding.truth]
-        )
+        name = min(unknown)
+        raise UserError(f"--only-sample takes a labeler other than {baseline}, not '{name}'.")
+    found: dict[Subject, Estimand] = {
+        (None, None, each.table, None, str(place)): Estimand(each.family, [each.encoding.truth])
+        for place, each in enumerate(metric_sets.of_population(context))
+    }
     # A refusal policy decides flags, and leaves the figures of the classes as they are.
     wanted = metric_sets.leading if context.data.task.abstains else metric_sets.of_labelers
     for name, metric_set in product(labelers, wanted(context)):
@@ -87,10 +77,8 @@ def to_sample(context: Context, design: Design) -> tuple[Context, Population]:
     """The study as a new sample by this design would find it, and its population."""
     population = labelled_population(context, design)
     # Each simulated sample is a new one, so no labeler has followed it.
-    everywhere = {
-        name: replace(said, asked_for=frozenset()) for name, said in context.data.said.items()
-    }
-    context = replace(context, data=replace(context.data, said=everywhere))
+    said = {name: replace(each, asked_for=frozenset()) for name, each in context.data.said.items()}
+    context = replace(context, data=replace(context.data, said=said))
     return by_single_votes(context, population) if design.votes == "one" else (context, population)
 
 
@@ -106,7 +94,7 @@ def simulation_tables(
     wanted = estimands(context, scenario.only_sample)
     designs = list(DESIGNS)
     if not population.strata.disagrees.any():
-        _log.warning("No judge disagrees with the baseline, so there is no disagreement design.")
+        log.warning("No judge disagrees with the baseline, so there is no disagreement design.")
         designs.remove("disagreement")
     figures: list[Row] = []
     differences: list[Row] = []
@@ -133,17 +121,15 @@ def simulation_tables(
     ]
 
 
-def _row(context: Context, metric: str, result: Performance, keys: Row) -> Row:
+def _row(context: Context, metric: str, result: simulation.Performance, keys: Row) -> Row:
     notes = []
     if isnan(result.truth):
         notes = ["undefined in this population"]
     elif result.undefined:
         notes = [f"undefined or withheld in {count(result.undefined, 'sample')}"]
     names = ("truth", "bias", "bias_error", "rmse", "coverage", "width")
-    measured = {name: getattr(result, name) for name in names}
-    return row(
-        metric, result.mean, context.whole, notes, context.options.describe, **keys, **measured
-    )
+    keys = keys | {name: getattr(result, name) for name in names}
+    return row(metric, result.mean, context.whole, notes, context.options.describe, **keys)
 
 
 def regular_votes(context: Context) -> Floats:

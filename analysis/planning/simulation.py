@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import nan
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +23,7 @@ Subject = tuple[str | None, ...]
 """The names that tell one estimand from the others."""
 
 
-@dataclass(frozen=True)
-class Estimand:
+class Estimand(NamedTuple):
     """What `infer` is asked for. The columns hold every answer's true values."""
 
     family: Family
@@ -34,6 +34,12 @@ class Estimand:
         """The estimand in a population that consists of these answers."""
         among = None if self.among is None else self.among[rows]
         return Estimand(self.family, [column.of(rows) for column in self.columns], among)
+
+    def unweighted(self) -> "Estimand":
+        return self._replace(columns=[column.as_outcome() for column in self.columns])
+
+
+Estimands = Mapping[Subject, Estimand]
 
 
 @dataclass(frozen=True)
@@ -47,11 +53,6 @@ class Scenario:
     """Labelers whose verdicts outside the sample are hidden."""
     questions: int | None = None
     """How many questions a run draws, if it draws them anew; by default, as many as there are."""
-
-    def within(self, answers: int) -> "Scenario":
-        """The scenario with no more labels than there are answers."""
-        n = min(self.n, answers)
-        return replace(self, n=n, add=min(self.add, answers - n))
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class Population:
 
     def simulate(
         self,
-        estimands: Mapping[Subject, Estimand],
+        estimands: Estimands,
         scenario: Scenario,
         design: str,
         runs: int,
@@ -119,7 +120,7 @@ class Population:
         census = self._counted(replace(self.evidence, rows=self._members, questions=None))
         truths = dict(_estimates(estimands, census, 0))
         if design != "two-arm":
-            estimands = {key: _unweighted(each) for key, each in estimands.items()}
+            estimands = {key: each.unweighted() for key, each in estimands.items()}
         for _ in range(runs):
             population, wanted = self._of_a_run(estimands, scenario, rng)
             drawn = population._counted(population._sample(scenario, design, rng))
@@ -129,11 +130,7 @@ class Population:
         return {key: Performance.of(truths[key].value, each) for key, each in results.items()}
 
     def looks(
-        self,
-        estimands: Mapping[Subject, Estimand],
-        scenario: Scenario,
-        rng: np.random.Generator,
-        seed: int,
+        self, estimands: Estimands, scenario: Scenario, rng: np.random.Generator, seed: int
     ) -> Iterator[tuple[int, list[Estimate]]]:
         """One round's answers and estimates at each look, and no estimate at a skipped one."""
         population, wanted = self._of_a_run(estimands, scenario, rng)
@@ -145,8 +142,8 @@ class Population:
             yield size, [each for _, each in found]
 
     def _of_a_run(
-        self, estimands: Mapping[Subject, Estimand], scenario: Scenario, rng: np.random.Generator
-    ) -> tuple["Population", Mapping[Subject, Estimand]]:
+        self, estimands: Estimands, scenario: Scenario, rng: np.random.Generator
+    ) -> tuple["Population", Estimands]:
         if self.evidence.questions is None:
             return self, estimands
         population, rows = self.anew(scenario.questions, rng)
@@ -158,7 +155,10 @@ class Population:
 
     def _sample(self, scenario: Scenario, design: str, rng: np.random.Generator) -> Evidence:
         evidence, size = self.evidence, len(self.strata.of)
-        places = DESIGNS[design](self.strata, scenario.within(size), rng)
+        # Questions that are drawn anew may have fewer answers than there are to be labels.
+        n = min(scenario.n, size)
+        scenario = replace(scenario, n=n, add=min(scenario.add, size - n))
+        places = DESIGNS[design](self.strata, scenario, rng)
         if self.voters > 1:
             places = places + size * (rng.permutation(len(places)) % self.voters)
         if design != "two-arm":
@@ -223,20 +223,11 @@ def _disagreement(strata: Strata, scenario: Scenario, rng: np.random.Generator) 
 DESIGNS = {"two-arm": _two_arm, "uniform": _uniform, "disagreement": _disagreement}
 
 
-def _unweighted(estimand: Estimand) -> Estimand:
-    return replace(estimand, columns=[column.as_outcome() for column in estimand.columns])
-
-
 def _estimates(
-    estimands: Mapping[Subject, Estimand],
-    evidence: Evidence,
-    seed: int,
-    replicates: int | None = REPLICATES,
+    estimands: Estimands, evidence: Evidence, seed: int, replicates: int | None = REPLICATES
 ) -> Iterator[tuple[tuple[Subject, str], Estimate]]:
-    for key, each in estimands.items():
-        result = infer(
-            evidence, each.family, each.columns, each.among, seed=seed, replicates=replicates
-        )
+    for key, (family, columns, among) in estimands.items():
+        result = infer(evidence, family, columns, among, seed=seed, replicates=replicates)
         yield from (((key, metric), result[metric]) for metric in result.figures)
 
 

@@ -12,14 +12,9 @@ from analysis.estimators.agreement import apart, shared_answers
 from analysis.estimators.alt_test import FEWEST_ANNOTATORS, FEWEST_ITEMS, alt_test
 from analysis.estimators.validity import validity
 from analysis.evidence import Context
-from analysis.tables import needs
+from analysis.tables import Inference, Row, Table, Unavailable, declare, may_be_tuned, needs, row
 from analysis.tables.caveats import figure_notes
-from analysis.tables.inference import Inference
-from analysis.tables.needs import Unavailable
 from analysis.tables.panel import Panel
-from analysis.tables.phrases import may_be_tuned
-from analysis.tables.rows import Row, row
-from analysis.tables.table import Table, declare
 
 _MOST_RATERS_IN_ALL_PAIRS = 6
 _MOST_RATERS_IN_BRIEF_PAIRS = 3
@@ -39,17 +34,11 @@ def _in_brief(table: Table) -> Table:
     return replace(table, rows=list(filter(wanted, rows)) or table.rows)
 
 
-_among_annotators = partial(
-    declare,
-    keys=["raters"],
-    across=None,
-    columns=("unweighted", "labels"),
-    unprinted=["tie_breaker"],
-    needs=[needs.ANNOTATORS],
-)
+_of_raters = partial(declare, keys=["raters"], columns=("unweighted", "labels"))
+_of_annotators = partial(_of_raters, across=None, unprinted=["tie_breaker"])
 
 
-@_among_annotators("Agreement between annotators", brief=_in_brief)
+@_of_annotators("Agreement between annotators", needs=[needs.ANNOTATORS], brief=_in_brief)
 def agreement(context: Context) -> Iterator[Row]:
     rows = list(_agreement_rows(Panel.of_annotators(context)))
     if context.scale.numeric and context.scale.failure:
@@ -60,7 +49,7 @@ def agreement(context: Context) -> Iterator[Row]:
     return iter(rows)
 
 
-@_among_annotators("Agreement on all classes", needs=[needs.CLASSES, needs.ANNOTATORS])
+@_of_annotators("Agreement on all classes", needs=[needs.CLASSES, needs.ANNOTATORS])
 def agreement_classes(context: Context) -> Iterator[Row]:
     return _agreement_rows(Panel.of_annotators(context, own=True))
 
@@ -83,19 +72,13 @@ def _agreement_rows(everyone: Panel) -> Iterator[Row]:
         marks = [f"{n} only broke ties, so this says nothing of the population" for n in breakers]
         if marks:
             yield from (each | {"tie_breaker": True} for each in everyone.pair_rows(pair, marks))
-    if len(raters) < 2:
-        return
     if len(pairs) > 1:
         yield panel.mean_kappa({pair: kappas[pair] for pair in pairs}, raters=raters)
-    yield from panel.rows_of_all()
+    if len(raters) > 1:
+        yield from panel.rows_of_all()
 
 
-@declare(
-    "Each annotator against the others",
-    keys=["annotator"],
-    columns=("unweighted", "labels"),
-    needs=[needs.ANNOTATORS],
-)
+@_of_raters("Each annotator against the others", keys=["annotator"], needs=[needs.ANNOTATORS])
 def annotators(context: Context) -> Iterator[Row]:
     """The mean of each annotator's pairwise kappas."""
     panel = Panel.of_annotators(context).without_tie_breakers()
@@ -150,21 +133,12 @@ def annotator_confusion(context: Context) -> Iterator[Row]:
     for a, b in shared_answers(votes):
         for (i, first), (j, second) in product(enumerate(names), repeat=2):
             answers = Estimate.exact(int(((codes[:, a] == i) & (codes[:, b] == j)).sum()))
-            raters = [panel.names[a], panel.names[b]]
-            yield row(
-                "answers", answers, group, (), "answers", raters=raters, first=first, second=second
-            )
+            keys = {"raters": [panel.names[a], panel.names[b]], "first": first, "second": second}
+            yield row("answers", answers, group, (), "answers", **keys)
 
 
-@declare(
-    "Agreement between labelers",
-    keys=["raters"],
-    columns=("unweighted", "labels"),
-    needs=[needs.SECOND_LABELER],
-    uses_labels=False,
-)
+@_of_raters("Agreement between labelers", needs=[needs.SECOND_LABELER], uses_labels=False)
 def labeler_agreement(context: Context) -> Iterator[Row]:
-    """Labeler against labeler. It needs no labels."""
     for names in combinations(context.encoded.flags, 2):
         yield from Panel.of_labelers(context, list(names)).pair_rows((0, 1))
 
@@ -209,13 +183,6 @@ def alternative_annotator(context: Context) -> Iterator[Row]:
             facts["recall"] = Inference(context, validity, group, [labeler]).result.point("recall")
         yield row("winning_rate", Estimate(test.winning_rate), group, [verdict], **facts, **keys)
         for place, annotator in enumerate(test.annotators):
-            yield row(
-                "advantage_probability",
-                Estimate(test.advantage[place]),
-                group,
-                annotator=panel.names[annotator],
-                passes=test.rejected[place],
-                **keys,
-                p_value=test.p_values[place],
-                labels=test.items[place],
-            )
+            facts = {"annotator": panel.names[annotator], "passes": test.rejected[place], **keys}
+            facts |= {"p_value": test.p_values[place], "labels": test.items[place]}
+            yield row("advantage_probability", Estimate(test.advantage[place]), group, **facts)

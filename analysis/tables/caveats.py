@@ -8,16 +8,7 @@ import numpy as np
 from analysis.estimators import Estimate, Floats, Result, mean
 from analysis.estimators.agreement import all_raters
 from analysis.evidence import Context, Group
-from analysis.tables.phrases import (
-    FEW_ANSWERS,
-    FEW_LABELS,
-    FEW_QUESTIONS,
-    THIN,
-    UNSTATED,
-    open_answers,
-    stand_in_notes,
-    unseen_only,
-)
+from analysis.tables import phrases
 from study import count
 from study.consensus import NONE, NOT_ASKED
 
@@ -49,40 +40,31 @@ def figure_notes(
     """
     tally, figure = result.tally, result.figures[metric]
     if context.gold.selection == "unstated" and not tally.complete:
-        return Estimate(), [UNSTATED]
+        return Estimate(), [phrases.UNSTATED]
     if not len(tally.size):
         return Estimate(), ["undefined: no answer has a verdict"]
     estimate, notes = result[metric], []
     if isnan(result.value(figure)) and not tally.withheld:
-        notes.append(f"undefined: {_undefined(context, metric)}")
+        excluded = context.options.refusals == "exclude"
+        why = "every label is a refusal" if excluded else "no answer to compute it on"
+        notes.append(f"undefined: {_UNDEFINED.get(metric, why)}")
     elif result.is_borrowed(metric) and not tally.withheld:
         notes.append("withheld, as most of it would be borrowed from other answers' labels")
     partly = bool(tally.borrowed[~tally.empty].any())
-    notes += stand_in_notes(tally.empty_cells, withheld=tally.withheld, partly=partly)
+    notes += phrases.stand_in_notes(tally.empty_cells, withheld=tally.withheld, partly=partly)
     if len(tally.open_part):
-        notes.append(open_answers(len(tally.open_part), context.level))
+        notes.append(phrases.open_answers(len(tally.open_part), context.level))
     new = context.options.describe == "questions" and tally.clusters
-    if result.labels_behind(metric) < FEW_LABELS and (new or not tally.complete):
-        notes.append(THIN if labels else FEW_ANSWERS)
+    if result.labels_behind(metric) < phrases.FEW_LABELS and (new or not tally.complete):
+        notes.append(phrases.THIN if labels else phrases.FEW_ANSWERS)
     if tally.clusters and tally.clusters.few_questions:
-        notes.append(FEW_QUESTIONS)
+        notes.append(phrases.FEW_QUESTIONS)
     if metric in _NEVER_SEEN and figure.limits == (0, 1) and estimate.low < estimate.value == 1:
         notes.append(f"{_NEVER_SEEN[metric]}, so go by the low bound")
-    if (
-        nominal
-        and metric in _COEFFICIENTS
-        and figure.limits == (-1, 1)
-        and not isnan(estimate.value)
-    ):
+    beyond_chance = nominal and metric in _COEFFICIENTS and figure.limits == (-1, 1)
+    if beyond_chance and not isnan(estimate.value):
         notes += _rare_class(result, estimate.value)
     return estimate, notes
-
-
-def _undefined(context: Context, metric: str) -> str:
-    excluded = context.options.refusals == "exclude"
-    return _UNDEFINED.get(
-        metric, "every label is a refusal" if excluded else "no answer to compute it on"
-    )
 
 
 def _rare_class(result: Result, coefficient: float) -> list[str]:
@@ -123,10 +105,9 @@ def labeler_notes(context: Context, labelers: Sequence[str], group: Group) -> It
     """Which answers and labels a figure of these labelers leaves out."""
     for labeler in labelers:
         yield from unjudged_notes(context, labeler, group)
-    yield from unseen_only([name for name in labelers if name in context.leakage.late])
-    for labeler in (
-        x for x in labelers if x not in (*context.leakage.late, *context.options.untuned)
-    ):
+    late = [name for name in labelers if name in context.leakage.late]
+    yield from phrases.unseen_only(late)
+    for labeler in (name for name in labelers if name not in (*late, *context.options.untuned)):
         if np.isin(context.data.seen.get(labeler, ()), context.gold.evidence.rows).any():
             yield f"{labeler} came after the labels, so its threshold may be tuned to them"
 

@@ -6,18 +6,8 @@ from functools import partial
 
 from analysis.estimators import Figures, Floats, mean, within
 from analysis.evidence import Context
-from analysis.tables import metric_sets, needs
-from analysis.tables.inference import Inference
-from analysis.tables.needs import Unavailable
+from analysis.tables import Inference, Row, Unavailable, declare, metric_sets, needs, row, validity
 from analysis.tables.phrases import may_be_tuned
-from analysis.tables.rows import Row, row
-from analysis.tables.table import declare
-from analysis.tables.validity import (
-    VALIDITY_COLUMNS,
-    comparison_rows,
-    figures_of_all,
-    validity_rows,
-)
 
 
 @declare("Shares of the classes", needs=[needs.WEIGHTED_LABELS])
@@ -40,16 +30,11 @@ def uniform_arm(context: Context) -> Iterator[Row]:
     arm = gold.pooled(gold.uniform(rows))
     if gold.selection != "sample" or not group.members[arm.rows].any():
         raise Unavailable("needs labels on a uniform arm")
-    for labeler, metric_set in figures_of_all(context):
+    for labeler, metric_set in metric_sets.of_all(context):
         said = {labeler: metric_set.encoding.columns[labeler].as_outcome()} if labeler else {}
         arm = gold.pooled(gold.uniform(said[labeler].reached(rows) if labeler else rows))
-        arm, encoding = (
-            replace(arm, voters=gold.evidence.voters),
-            replace(metric_set.encoding, columns=said),
-        )
-        found = Inference(
-            context, metric_set.family, group, list(said), evidence=arm, encoding=encoding
-        )
+        found = Inference.of(context, metric_set.reading(said), group, list(said))
+        found = replace(found, evidence=replace(arm, voters=gold.evidence.voters))
         yield from found.rows(["labels"], labeler=labeler)
 
 
@@ -62,15 +47,13 @@ def uniform_arm(context: Context) -> Iterator[Row]:
 def disagreements(context: Context) -> Iterator[Row]:
     judge, baseline = str(context.roles.judge), str(context.roles.baseline)
     for flag, cell in enumerate((f"{baseline}-only", "judge-only")):
-        family = partial(_who_is_right, flag)
-        found = Inference(context, family, context.whole, (judge, baseline))
+        found = Inference(context, partial(_who_is_right, flag), context.whole, (judge, baseline))
         for labeler, side in ((baseline, "baseline"), (judge, "judge")):
-            estimate, notes = found.reported(side)
-            if not found.result.holds_answers(side):
+            (estimate, notes), result = found.reported(side), found.result
+            if not result.holds_answers(side):
                 notes = ["undefined: the cell is empty"]
-            keys: Row = {"cell": cell, "labeler": labeler}
-            labels = found.result.labels_behind(side)
-            yield row("accuracy", estimate, context.whole, notes, **keys, labels=labels)
+            keys: Row = {"cell": cell, "labeler": labeler, "labels": result.labels_behind(side)}
+            yield row("accuracy", estimate, context.whole, notes, **keys)
 
 
 def _who_is_right(flag: int, truth: Floats, judge: Floats, baseline: Floats) -> Figures:
@@ -81,20 +64,18 @@ def _who_is_right(flag: int, truth: Floats, judge: Floats, baseline: Floats) -> 
 @declare(
     "Late labelers on labels that they cannot have seen",
     keys=("labeler", "baseline"),
-    columns=VALIDITY_COLUMNS,
+    columns=validity.VALIDITY_COLUMNS,
     unprinted=["class"],
     needs=[needs.WEIGHTED_LABELS],
 )
 def holdout(context: Context) -> Iterator[Row]:
-    """Labelers that were made after labels arrived, on the labels that they cannot have seen."""
     if not context.leakage.late:
         raise Unavailable("every labeler was made before the labels, so none can be tuned to them")
-    held = context.leakage.testable
-    if not held:
+    if not context.leakage.testable:
         raise Unavailable(may_be_tuned(list(context.leakage.late)))
     leading, group = metric_sets.leading(context), context.whole
-    for labeler in held:
-        for each in validity_rows(context, leading, labeler, group):
+    for labeler in context.leakage.testable:
+        for each in validity.validity_rows(context, leading, labeler, group):
             yield each | {"baseline": None}
         for pair in (each for each in context.roles.rivals if each[0] == labeler):
-            yield from comparison_rows(context, leading, pair, group)
+            yield from validity.comparison_rows(context, leading, pair, group)

@@ -6,18 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from analysis.estimators import Column, Estimate, Family, Figures, Floats, Mask
+from analysis.estimators import Column, Estimate, Figures, Floats, Mask, holm
 from analysis.estimators.bias import between_groups, in_pairs
 from analysis.estimators.figures import paired, share
-from analysis.estimators.multiple import holm
-from analysis.evidence import Context, Encoding
+from analysis.evidence import Context
 from analysis.evidence.confidence import SHARES, surest
-from analysis.tables import metric_sets, needs
+from analysis.tables import Inference, Row, Unavailable, declare, metric_sets, needs, row
 from analysis.tables.caveats import MOST_UNJUDGED, skips_too_many
-from analysis.tables.inference import Inference
-from analysis.tables.needs import Unavailable
-from analysis.tables.rows import Row, row
-from analysis.tables.table import declare
 from study.records import SIDES
 
 
@@ -42,12 +37,12 @@ def judges(context: Context) -> Iterator[Row]:
     fit.sort(key=lambda name: -kappas[name]["estimate"])
     gains = replace(metric_set, family=paired(metric_set.family))
     gaps = {x: Inference.of(context, gains, group, (x, fit[0])).reported(lead) for x in fit[1:]}
-    p_values = holm(np.array([gap.p_value if gap.value < 0 else 1 for gap, _ in gaps.values()]))
+    p_values = [1.0, *holm([gap.p_value if gap.value < 0 else 1.0 for gap, _ in gaps.values()])]
     for name in dict.fromkeys([*fit, *kappas]):
         keys: Row = {"labeler": name, "rank": None, "contender": None}
         notes = [f"unranked, as it gave no verdict on over {MOST_UNJUDGED:.0%}"] * (name in known)
         if name in fit:
-            p_value = round(float(np.r_[1, p_values][fit.index(name)]), 12)
+            p_value = p_values[fit.index(name)]
             rank = 1 + sum(kappas[x]["estimate"] > kappas[name]["estimate"] for x in fit)
             keys |= {"rank": rank, "contender": p_value >= 0.05, "p_value": p_value}
             notes = []
@@ -81,8 +76,7 @@ def _costs(context: Context, name: str, keys: Row) -> Iterator[Row]:
 )
 def bias(context: Context) -> Iterator[Row]:
     """A bias is `shown` after Holm's correction for a labeler's rows, if noise cannot make it."""
-    scale = context.scale
-    encoding = context.encoded.valued if scale.average else context.encoded.flagged
+    encoding = context.encoded.valued if context.scale.average else context.encoded.flagged
     for name in context.data.labelers:
         rows, tested = [], []
         for metric, side in _sides(context, name).items():
@@ -97,7 +91,7 @@ def bias(context: Context) -> Iterator[Row]:
             rows.append(row(metric, gap, context.whole, notes, labeler=name, **keys))
         if not rows:
             raise Unavailable("needs answers of different lengths, or --family")
-        for each, p_value in zip(rows, holm(np.array(tested)).round(12).tolist(), strict=True):
+        for each, p_value in zip(rows, holm(tested), strict=True):
             yield each | {"p_value": p_value, "shown": p_value < 0.05}
 
 
@@ -131,7 +125,7 @@ def _leaning(context: Context, truth: Floats, said: Floats, side: Floats) -> Fig
     scale = context.scale
     if not scale.average:
         return between_groups(1 - truth, 1 - said, side, 1.0)
-    truth, said = (np.interp(each, scale.steps, scale.average[1]) for each in (truth, said))
+    truth, said = map(context.encoded.worth, (truth, said))
     if scale.paired:
         return in_pairs(*(np.where(side == 1, each, 1 - each) for each in (truth, said)))
     return between_groups(truth - scale.steps[0], said - scale.steps[0], side, np.ptp(scale.steps))
@@ -147,7 +141,7 @@ def _leaning(context: Context, truth: Floats, said: Floats, side: Floats) -> Fig
 def routing(context: Context) -> Iterator[Row]:
     """With --max-error, a share `passes` if it and all smaller ones are shown to stay within it."""
     limit, found = context.options.max_error, False
-    encoding, family = _errors(context)
+    encoding, family = metric_sets.leading(context)[0].encoding, partial(_error, context)
     for name in context.data.labelers:
         if not (kept := surest(context.with_every_labeler(), name)):
             continue
@@ -166,16 +160,11 @@ def routing(context: Context) -> Iterator[Row]:
         if limit is not None:
             yield row("share", Estimate.exact(taken), context.whole, labeler=name, kept=None)
     if not found:
-        raise Unavailable(
-            "needs a labeler with scores, or a second labeler, to say where it is sure"
-        )
+        why = "needs a labeler with scores, or a second labeler, to say where it is sure"
+        raise Unavailable(why)
 
 
-def _errors(context: Context) -> tuple[Encoding, Family]:
+def _error(context: Context, truth: Floats, said: Floats, sure: Floats) -> Figures:
     """An error is a wrong flag; with none, another class, or a grade that is over one off."""
     slack = 1 + 1e-9 if context.scale.numeric and not context.scale.failure else 0
-
-    def error(truth: Floats, said: Floats, sure: Floats) -> Figures:
-        return {"error": share(abs(truth - said) > slack, ~np.isnan(truth + said) & (sure == 1))}
-
-    return metric_sets.leading(context)[0].encoding, error
+    return {"error": share(abs(truth - said) > slack, ~np.isnan(truth + said) & (sure == 1))}

@@ -7,13 +7,9 @@ from itertools import product
 from analysis.estimators import Mask
 from analysis.estimators.figures import overstated
 from analysis.evidence import ALL, Context, Group
-from analysis.tables import metric_sets, needs
-from analysis.tables.inference import Inference, own_result
-from analysis.tables.metric_sets import MetricSet
-from analysis.tables.needs import Unavailable
+from analysis.tables import Inference, MetricSet, Row, Unavailable, declare, metric_sets, needs, row
+from analysis.tables.inference import own_result
 from analysis.tables.phrases import UNAUDITED
-from analysis.tables.rows import Row, row
-from analysis.tables.table import declare
 
 UNFROZEN = "(after the draw)"
 
@@ -41,21 +37,14 @@ def corrected(context: Context) -> Iterator[Row]:
     needs=[needs.VERDICTS, needs.WEIGHTED_LABELS],
 )
 def corrected_differences(context: Context) -> Iterator[Row]:
-    """A labeler's own figure minus the people's, paired on the answers it judged."""
-    verdicts = {
-        n: codes for n, codes in context.data.verdicts.items() if n not in context.encoded.sampled
-    }
-    if not verdicts:
+    """They are paired on the answers that the labeler judged."""
+    labelers = [name for name in context.data.verdicts if name not in context.encoded.sampled]
+    if not labelers:
         raise Unavailable("needs a labeler that was asked about more than the sample")
-    for group, metric_set, labeler in product(
-        context.groups, metric_sets.summing_up(context), verdicts
-    ):
-        judged = replace(group, members=group.members & (verdicts[labeler] >= 0))
-        encoding = replace(metric_set.encoding, columns=metric_set.encoding.own)
-        found = Inference(
-            context, overstated(metric_set.family), judged, [labeler], encoding=encoding
-        )
-        yield from found.rows(["labels"], labeler=labeler)
+    for group, each, labeler in product(context.groups, metric_sets.summing_up(context), labelers):
+        judged = replace(group, members=group.members & (context.data.verdicts[labeler] >= 0))
+        gap = replace(each.reading(each.encoding.own), family=overstated(each.family))
+        yield from Inference.of(context, gap, judged, [labeler]).rows(["labels"], labeler=labeler)
 
 
 @declare("Waves", keys=["labeler"], columns=["answers"], unprinted=["audited"])

@@ -7,11 +7,9 @@ import numpy as np
 
 from analysis.estimators import Column, Estimate
 from analysis.evidence import Context, Group
-from analysis.tables import metric_sets, needs
+from analysis.tables import Row, declare, metric_sets, needs, row
 from analysis.tables.inference import own_result, verdict_rows
 from analysis.tables.phrases import UNAUDITED
-from analysis.tables.rows import Row, row
-from analysis.tables.table import declare
 from study import count
 from study.design.stopping import TAILS
 
@@ -24,7 +22,6 @@ from study.design.stopping import TAILS
     uses_labels=False,
 )
 def flags(context: Context) -> Iterator[Row]:
-    """The share of answers that each labeler flags."""
     for group in context.groups:
         for labeler, flagged in context.encoded.flags.items():
             counted = context.gold.population & group.members & ~context.encoded.refused([labeler])
@@ -48,21 +45,15 @@ def flag_rate(context: Context, labeler: str, group: Group) -> tuple[Estimate, l
     notes = [f"{labeler} has no verdict on {count(left_out, context.level)}"] if left_out else []
     if refusals := int(refused[inside].sum()):
         notes.append(f"leaves out {count(refusals, 'refusal')} by {labeler}")
-    [rate] = (
-        each
-        for each in metric_sets.of_population(context)
-        if each.encoding is context.encoded.flagged
-    )
-    return own_result(context, rate, labeler, inside)[context.data.task.rate], notes
+    found = own_result(context, metric_sets.failure_rate(context), labeler, inside)
+    return found[context.data.task.rate], notes
 
 
 @declare("What each labeler says", keys=["labeler"], needs=[needs.VERDICTS], uses_labels=False)
 def verdict_shares(context: Context) -> Iterator[Row]:
     """Each labeler's own mean grade or win rate, and its share of each class."""
     scale = context.scale
-    families = [
-        a.family for a in metric_sets.of_population(context) if a.encoding is context.encoded.valued
-    ]
+    families = [metric_sets.of_population(context)[-1].family] if scale.average else []
     if not scale.numeric:
         families.append(metric_sets.class_shares(context))
     for group, (labeler, said) in product(context.groups, context.data.said.items()):
@@ -83,20 +74,16 @@ def cells(context: Context) -> Iterator[Row]:
     gold, group, sample = context.gold, context.whole, context.data.sample
     of = np.where(group.members, gold.drawn.cells, -1)
     resolved = np.intersect1d(gold.evidence.rows, gold.consensus["consensus"].dropna().index)
-    for code in np.unique(of[of >= 0]):
+    for code, cell in enumerate(gold.design.named_cells):
         arms, size = sample["arm"][of[sample["row"]] == code], (of == code).sum()
-        yield row(
-            "weight",
-            Estimate.exact(size / len(arms)) if len(arms) else Estimate(),
-            group,
-            [] if len(arms) else ["undefined: none of these answers was drawn"],
-            "answers",
-            cell=gold.cells[code].name,
-            answers=size,
-            uniform=(arms == "uniform").sum(),
-            stratified=(arms == "stratified").sum(),
-            labels=(of[resolved] == code).sum(),
-        )
+        keys: Row = {"cell": cell.name, "answers": size}
+        keys |= {arm: (arms == arm).sum() for arm in ("uniform", "stratified")}
+        keys["labels"] = (of[resolved] == code).sum()
+        if len(arms):
+            yield row("weight", Estimate.exact(size / len(arms)), group, (), "answers", **keys)
+        elif size:
+            why = "undefined: none of these answers was drawn"
+            yield row("weight", Estimate(), group, [why], "answers", **keys)
 
 
 @declare(
@@ -112,9 +99,8 @@ def looks(context: Context) -> Iterator[Row]:
     assert rule
     taken = rule.taken(context.gold.source)
     planned = rule.sizes[: len(taken)] if taken and taken[-1].final else rule.sizes
-    for (place, test), (at, look) in product(
-        enumerate(rule.tests), zip_longest(range(len(planned)), taken)
-    ):
+    numbered = zip_longest(range(len(planned)), taken)
+    for (place, test), (at, look) in product(enumerate(rule.tests), numbered):
         own = look.figures[place] if look and look.figures else {}
         outcome = own.get("outcome", "skipped" if look else "to come")
         why = {"skipped": "a cell has no label", "to come": "awaits its labels"}

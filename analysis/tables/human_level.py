@@ -6,15 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from analysis.estimators.agreement import human_level as against_each
-from analysis.estimators.agreement import shared_answers, vote_column
+from analysis.estimators import agreement
 from analysis.evidence import Context
-from analysis.tables import needs
-from analysis.tables.inference import Inference
-from analysis.tables.needs import Unavailable
+from analysis.tables import Inference, Row, Unavailable, declare, needs
 from analysis.tables.panel import Panel
-from analysis.tables.rows import Row
-from analysis.tables.table import declare
 
 
 @declare(
@@ -41,17 +36,11 @@ def human_level_rows(context: Context, labeler: str) -> Iterator[Row]:
     sampled = np.isin(rows, gold.looked)
     if not sampled.any():
         raise Unavailable("no answer has two planned votes: draw the sample with --overlap")
-    column = vote_column(votes, rows, len(gold.population), panel.corners)
-    family = partial(
-        against_each,
-        shared=shared_answers(votes[sampled]),
-        of_pair=panel.of_pair,
-    )
-    encoding = replace(
-        context.encoded.flagged if panel.flags else context.encoded.valued, truth=column
-    )
+    column = agreement.vote_column(votes, rows, len(gold.population), panel.corners)
+    shared = agreement.shared_answers(votes[sampled])
+    family = partial(agreement.human_level, shared=shared, of_pair=panel.of_pair)
+    coded = context.encoded.flagged if panel.flags else context.encoded.valued
+    found = Inference(context, family, context.whole, [labeler])
     evidence = replace(panel.evidence, rows=rows[sampled])
-    found = Inference(
-        context, family, context.whole, [labeler], evidence=evidence, encoding=encoding
-    )
+    found = replace(found, evidence=evidence, encoding=replace(coded, truth=column))
     return found.rows(("unweighted", "census", "labels"), labeler=labeler)

@@ -1,6 +1,6 @@
 """A population figure as rows: its estimates, what stands beside them, and what they lean on."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isnan
@@ -42,41 +42,21 @@ class Inference:
     ) -> "Inference":
         return cls(context, metric_set.family, group, labelers, encoding=metric_set.encoding)
 
-    @classmethod
-    def of_each(
-        cls,
-        context: Context,
-        metric_sets: Iterable[MetricSet],
-        group: Group,
-        labelers: Sequence[str],
-    ) -> Iterator[tuple[MetricSet, "Inference"]]:
-        """An inference for each metric set. Neighbours with one encoding share their replicates."""
-        first = None
-        for metric_set in metric_sets:
-            if first is None or first.encoding is not metric_set.encoding:
-                first = cls.of(context, metric_set, group, labelers)
-                yield metric_set, first
-            else:
-                yield metric_set, first.of_family(metric_set.family)
-
     def of_family(self, family: Family) -> "Inference":
         return replace(self, family=family, like=self)
 
     @cached_property
     def result(self) -> Result:
         if self.like:
-            return Result.of(self.like.result.replicates, self.family)
+            return Result(self.like.result.replicates, self.family)
         return self._on(self.evidence or self.context.gold.evidence)
 
     def rows(self, beside: Sequence[str] = (), **keys: Any) -> Iterator[Row]:
         """A row a metric. `beside` names further keys, such as `census`, `answers` or `labels`."""
-        tally, sides = self.result.tally, self._sides
-        answers = tally.size.sum() // (self.evidence or self.context.gold.evidence).voters
+        sides = self._sides()
         for metric in self.result.figures:
             estimate, notes = self.reported(metric)
-            found = {"answers": answers, "labels": int(tally.labelled.sum())}
-            found |= {key: sides[key](metric) for key in beside if key in sides}
-            shown = {key: found[key] for key in beside if key in found}
+            shown: Row = {key: sides[key](metric) for key in beside if key in sides}
             yield row(metric, estimate, self.group, notes, **keys, **shown)
 
     def reported(self, metric: str) -> tuple[Estimate, list[str]]:
@@ -89,11 +69,9 @@ class Inference:
     @cached_property
     def _columns(self) -> list[Column]:
         encoding, late = self.encoding or self.context.encoded.flagged, self.context.leakage.late
+        columns = encoding.columns
         # Its verdicts on labels that it has seen must not split the cells: they are too good.
-        said = (
-            encoding.columns[name].as_outcome() if name in late else encoding.columns[name]
-            for name in self.labelers
-        )
+        said = (columns[x].as_outcome() if x in late else columns[x] for x in self.labelers)
         return [encoding.truth, *said, *self.more]
 
     @cached_property
@@ -122,14 +100,8 @@ class Inference:
     def _on(self, evidence: Evidence) -> Result:
         if self._unseen is not None:
             evidence = evidence.only(self._unseen[evidence.rows])
-        return infer(
-            evidence,
-            self.family,
-            self._columns,
-            self._among,
-            seed=self.context.seed,
-            replicates=self.replicates,
-        )
+        columns, among, seed = self._columns, self._among, self.context.seed
+        return infer(evidence, self.family, columns, among, seed=seed, replicates=self.replicates)
 
     @cached_property
     def _about_labelers(self) -> list[str]:
@@ -140,26 +112,26 @@ class Inference:
             notes.append("leaves out each wave that has no such label")
         return notes
 
-    @property
-    def _sides(self) -> dict[str, Any]:
-        sides = {
+    def _sides(self) -> dict[str, Callable[[str], object]]:
+        context, result = self.context, self.result
+        voters = (self.evidence or context.gold.evidence).voters
+        sides: dict[str, Callable[[str], object]] = {
+            "answers": lambda _: result.tally.size.sum() // voters,
+            "labels": lambda _: int(result.tally.labelled.sum()),
             "unbiased": self._is_unbiased,
-            "p_value": lambda metric: self.result[metric].p_value,
+            "p_value": lambda metric: result[metric].p_value,
         }
-        if self.context.skips_unweighted:
-            return sides
-        sides["unweighted"] = self.result.unweighted
-        whole = (
-            self.context.encoded.sampled.keys().isdisjoint(self.labelers) and self._unseen is None
-        )
-        if self.context.gold.census and whole:
-            return sides | {"census": lambda metric: self._census.unweighted(metric)}
+        if not context.skips_unweighted:
+            sides["unweighted"] = result.unweighted
+            everywhere = context.encoded.sampled.keys().isdisjoint(self.labelers)
+            if context.gold.census and everywhere and self._unseen is None:
+                sides["census"] = lambda metric: self._census.unweighted(metric)
         return sides
 
     @cached_property
     def _census(self) -> Result:
         if self.like:
-            return Result.of(self.like._census.replicates, self.family)
+            return Result(self.like._census.replicates, self.family)
         return self._on(self.context.gold.census or self.context.gold.evidence)
 
     def _is_unbiased(self, metric: str) -> bool:
@@ -197,12 +169,7 @@ def own_result(context: Context, metric_set: MetricSet, labeler: str, members: M
 
 
 def verdict_rows(
-    context: Context,
-    family: Family,
-    labeler: str,
-    columns: Sequence[Column],
-    group: Group,
-    **keys: Any,
+    context: Context, family: Family, labeler: str, columns: list[Column], group: Group, **keys: Any
 ) -> Iterator[Row]:
     """Figures of a labeler's own verdicts, which are weighted if it followed the sample."""
     gold, sampled = context.gold, context.encoded.sampled.get(labeler)

@@ -5,17 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from analysis.estimators import Estimate, Evidence, Floats, Mask
+from analysis.estimators import Estimate, Evidence, Floats, Mask, holm
 from analysis.estimators.clusters import too_few
-from analysis.estimators.multiple import holm
 from analysis.estimators.ratings import Battles, Ratings
 from analysis.evidence import Context
-from analysis.tables import needs
+from analysis.tables import Row, Table, Unavailable, declare, needs, row
 from analysis.tables.caveats import unjudged_notes
-from analysis.tables.needs import Unavailable
 from analysis.tables.phrases import UNSTATED, open_answers
-from analysis.tables.rows import Row, row
-from analysis.tables.table import Table, declare
 
 _MOST_SYSTEMS = 150
 APART = "no chain of battles connects it with most systems, so it has no rating or rank"
@@ -23,10 +19,8 @@ _UNBOUNDED = "some systems won or lost all their battles, so each is given one t
 
 
 def _in_brief(table: Table) -> Table:
-    whose = table.rows[0]["labeler"] if table.rows else None
-    return replace(
-        table, rows=[x for x in table.rows if x["labeler"] == whose], columns=["battles"]
-    )
+    first = table.where(lambda each: each["labeler"] == table.rows[0]["labeler"])
+    return replace(first, columns=["battles"])
 
 
 @declare(
@@ -76,8 +70,7 @@ def _battles(
     if evidence.questions is not None:
         clusters, unsure = evidence.questions[rows], np.ones(len(rows))
         clusters = rows if too_few(clusters, rows) else clusters
-    assert context.scale.average
-    worth = np.interp(positions[rows], context.scale.steps, context.scale.average[1])
+    worth = context.encoded.worth(positions[rows])
     return Battles(first[rows], second[rows], worth, weights, clusters, unsure)
 
 
@@ -99,7 +92,7 @@ def _rows(
         figures[system] = {"rating": ratings.rating(place), "rank": ratings.rank(place)}
         figures[system] |= {"difference": people.excess(place, ratings)} if people else {}
     tested = [x for x in figures if "difference" in figures[x]]
-    p_values = holm(np.array([figures[x]["difference"].p_value for x in tested])).round(12)
+    p_values = holm([figures[x]["difference"].p_value for x in tested])
     fought = np.bincount(np.r_[battles.first, battles.second], minlength=len(names))
     for system in sorted(figures, key=lambda x: figures[x].get("rank", Estimate(np.inf)).value):
         keys: Row = {"labeler": labeler, "system": names[system], "battles": fought[system]}
@@ -110,6 +103,5 @@ def _rows(
         found = dict.fromkeys(("rating", "win_rate", "rank"), Estimate()) | figures[system]
         for metric, estimate in (found | {"win_rate": everyone.win_rate(system)}).items():
             said = notes if metric == "win_rate" else rated
-            yield row(
-                metric, estimate, group, said if fought[system] else ["it has no battle"], **keys
-            )
+            said = said if fought[system] else ["it has no battle"]
+            yield row(metric, estimate, group, said, **keys)

@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 
-from analysis.estimators import Floats
+from analysis.estimators import Column, Floats
 from analysis.estimators.classes import one_class, validity_classes
 from analysis.estimators.figures import Family, Figures, mean, shares
 from analysis.estimators.grades import validity_scale
-from analysis.estimators.validity import validity
+from analysis.estimators.validity import rate, validity
 from analysis.evidence import Context, Encoding
 
 
@@ -41,15 +42,20 @@ class MetricSet:
     def only(self, metric: str) -> "MetricSet":
         return replace(self, family=lambda *columns: {metric: self.family(*columns)[metric]})
 
+    def reading(self, columns: Mapping[str, Column]) -> "MetricSet":
+        """With these columns for the labelers' verdicts."""
+        return replace(self, encoding=replace(self.encoding, columns=columns))
+
+
+def failure_rate(context: Context) -> MetricSet:
+    family = partial(rate, name=context.data.task.rate)
+    return MetricSet("population", context.encoded.flagged, family)
+
 
 def of_population(context: Context) -> list[MetricSet]:
     """The metric sets of a population: its rate of failures, its mean or its win rate."""
-    metric_sets, scale = [], context.scale
-    if scale.failure:
-        name = context.data.task.rate
-        metric_sets.append(
-            MetricSet("population", context.encoded.flagged, lambda truth: {name: mean(truth)})
-        )
+    scale = context.scale
+    metric_sets = [failure_rate(context)] if scale.failure else []
     if scale.average:
         family = partial(_average, scale.steps, *scale.average)
         metric_sets.append(MetricSet("population", context.encoded.valued, family))
@@ -67,29 +73,18 @@ def summing_up(context: Context) -> list[MetricSet]:
     ]
 
 
-def compared(context: Context) -> list[MetricSet]:
-    """A metric set for each figure of `summing_up`. These are what systems differ in."""
-    return [
-        metric_set.only(metric)
-        for metric_set in summing_up(context)
-        for metric in metric_set.metrics
-    ]
-
-
 def _average(steps: Floats, name: str, worths: Floats, truth: Floats) -> Figures:
     return {name: mean(np.interp(truth, steps, worths), (worths.min(), worths.max()))}
 
 
 def of_labelers(context: Context) -> list[MetricSet]:
     """The metric sets of a labeler against the consensus: on flags, and on the scale."""
-    scale = context.scale
-    metric_sets = (
-        [MetricSet("validity", context.encoded.flagged, validity)] if scale.failure else []
-    )
+    scale, encoded = context.scale, context.encoded
+    metric_sets = [MetricSet("validity", encoded.flagged, validity)] if scale.failure else []
     if scale.numeric:
         family = partial(validity_scale, span=float(np.ptp(scale.steps)))
-        return [*metric_sets, MetricSet("validity_scale", context.encoded.valued, family)]
-    on_classes = partial(MetricSet, "validity_classes", context.encoded.valued)
+        return [*metric_sets, MetricSet("validity_scale", encoded.valued, family)]
+    on_classes = partial(MetricSet, "validity_classes", encoded.valued)
     each = [
         on_classes(partial(one_class, place=place), {"class": option.name})
         for place, option in enumerate(scale.options)
@@ -101,3 +96,9 @@ def leading(context: Context) -> list[MetricSet]:
     """Those of `of_labelers` that sum a labeler up. No two have a metric in common."""
     metric_sets = [each for each in of_labelers(context) if not each.keys]
     return metric_sets if context.scale.numeric else metric_sets[:1]
+
+
+def of_all(context: Context) -> list[tuple[str | None, MetricSet]]:
+    """The population's, which are of no labeler, and each labeler's leading ones."""
+    own = product(context.data.labelers, leading(context))
+    return [*((None, each) for each in of_population(context)), *own]

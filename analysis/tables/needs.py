@@ -7,9 +7,7 @@ from analysis.evidence import ALL, Context
 from analysis.tables.phrases import UNSTATED
 from study import ROUGE
 
-ADD_ROUGE = "`labelaudit label STUDY --with rouge`"
 ADD_LABELER = "`labelaudit label STUDY --with LABELER`, or `import` with --verdicts"
-ADD_JUDGE = "`labelaudit label STUDY --with local`"
 
 
 class Unavailable(Exception):
@@ -81,13 +79,15 @@ GRADING = Need(
 )
 """Verdicts or labels, with refusals as a class."""
 WITH_ROUGE = Need(
-    lambda context: ROUGE in context.encoded.flags, f"needs the labeler rouge: {ADD_ROUGE}", FLAGS
+    lambda context: ROUGE in context.encoded.flags,
+    "needs the labeler rouge: `labelaudit label STUDY --with rouge`",
+    FLAGS,
 )
 BASELINE = Need(lambda context: context.roles.baseline, f"needs a baseline: {ADD_LABELER}")
 JUDGE = Need(lambda context: context.roles.judge, f"needs a judge: {ADD_LABELER}")
 JUDGE_OR_LABELS = Need(
     lambda context: context.roles.judges or LABELS.met(context),
-    f"needs labels, or a judge: {ADD_JUDGE}",
+    "needs labels, or a judge: `labelaudit label STUDY --with local`",
     ABSTAINS,
 )
 SECOND_LABELER = Need(

@@ -1,28 +1,19 @@
 """Raters' votes side by side, be they annotators or labelers, and the rows on how they agree."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from analysis.estimators import Estimate, Evidence, Floats, Ints, Mask, Result, infer
-from analysis.estimators.agreement import (
-    RaterPair,
-    all_raters,
-    cohen,
-    fleiss,
-    mean_of_pairs,
-    shared_answers,
-    vote_column,
-)
-from analysis.estimators.figures import Family, Figure, kappa, within
+from analysis.estimators import Estimate, Evidence, Floats, Ints, Mask, Result, agreement, infer
+from analysis.estimators.agreement import Kappa, RaterPair, Shared, mean_of_pairs, vote_column
+from analysis.estimators.figures import Family, kappa, within
 from analysis.estimators.grades import interval_alpha, pair_on_scale, weighted_kappa
 from analysis.evidence import Context
+from analysis.tables import Row, leaves_out, row
 from analysis.tables.caveats import figure_notes
-from analysis.tables.phrases import leaves_out
-from analysis.tables.rows import Row, row
 from study.consensus import REFUSE
 
 
@@ -51,7 +42,7 @@ class Panel:
     @classmethod
     def of_annotators(
         cls, context: Context, *, own: bool = False, rows: Ints | None = None
-    ) -> "Panel":
+    ) -> Self:
         """The annotators' votes: as flags if there are any, unless `own` asks for values.
 
         Agreement needs no consensus, so it uses answers that still wait for a vote too.
@@ -61,9 +52,8 @@ class Panel:
         given = votes = gold.votes(gold.raters, rows, deciding=flags)
         if flags:
             votes = within(context.encoded.flag(given), gold.outcomes[rows, None] != REFUSE)
-        evidence = (
-            replace(gold.drawn, rows=rows) if gold.selection == "sample" else gold.pooled(rows)
-        )
+        sampled = gold.selection == "sample"
+        evidence = replace(gold.drawn, rows=rows) if sampled else gold.pooled(rows)
         return cls(context, evidence, gold.raters, votes, ~np.isnan(given), flags)
 
     @classmethod
@@ -73,16 +63,11 @@ class Panel:
         if context.encoded.sampled.keys().isdisjoint(names):
             judged = np.all([context.gold.population, *(data.verdicts[n] >= 0 for n in names)], 0)
             evidence = context.gold.whole(judged)
-        said = [data.said[name] for name in names]
+        said, encoded = [data.said[name] for name in names], context.encoded
         rows, everywhere = evidence.rows, np.ones(len(data.answers), dtype=bool)
-        seen = np.column_stack(
-            [context.encoded.sampled.get(name, everywhere)[rows] for name in names]
-        )
+        seen = np.column_stack([encoded.sampled.get(name, everywhere)[rows] for name in names])
         votes = np.column_stack([(x.deciding if flags else x.positions)[rows] for x in said])
-        votes = within(
-            context.encoded.flag(votes) if flags else votes,
-            ~context.encoded.refused(names)[rows, None],
-        )
+        votes = within(encoded.flag(votes) if flags else votes, ~encoded.refused(names)[rows, None])
         return cls(context, evidence, names, votes, seen, flags)
 
     @property
@@ -96,22 +81,21 @@ class Panel:
         return steps[[0, -1]] if self.numeric else steps
 
     @property
-    def pairs(self) -> dict[RaterPair, int]:
-        return shared_answers(self.votes)
+    def pairs(self) -> Shared:
+        return agreement.shared_answers(self.votes)
 
-    def among(self, names: Sequence[str]) -> "Panel":
-        columns = [self.names.index(name) for name in names]
-        return replace(self, names=names, votes=self.votes[:, columns], cast=self.cast[:, columns])
+    def among(self, places: list[int]) -> "Panel":
+        names = [self.names[place] for place in places]
+        return replace(self, names=names, votes=self.votes[:, places], cast=self.cast[:, places])
 
     def without_tie_breakers(self) -> "Panel":
-        return self.among([n for n in self.names if n not in self.context.gold.tie_breakers])
+        breakers = self.context.gold.tie_breakers
+        return self.among([at for at, name in enumerate(self.names) if name not in breakers])
 
     def pair_rows(self, pair: RaterPair, marks: Sequence[str] = ()) -> list[Row]:
         """The kappa and the raw agreement of two raters."""
-        two = self.among([self.names[place] for place in pair])
-        return list(
-            two.rows(pair_on_scale if self.numeric else cohen, marks=marks, raters=two.names)
-        )
+        two, family = self.among([*pair]), pair_on_scale if self.numeric else agreement.cohen
+        return list(two.rows(family, marks=marks, raters=two.names))
 
     def rows_of_all(self) -> Iterator[Row]:
         raters, classes = list(self.names), len(self.corners)
@@ -119,8 +103,8 @@ class Panel:
             yield from self.rows(interval_alpha, raters=raters)
             return
         usual = 2 + int(np.bincount(self.cast.sum(axis=1), minlength=3)[2:].argmax())
-        yield from self.rows(partial(fleiss, classes=classes), votes=usual, raters=raters)
-        yield from self.rows(partial(all_raters, classes=classes), raters=raters)
+        yield from self.rows(partial(agreement.fleiss, classes=classes), votes=usual, raters=raters)
+        yield from self.rows(partial(agreement.all_raters, classes=classes), raters=raters)
 
     def rows(
         self, family: Family, *, votes: int | None = None, marks: Sequence[str] = (), **keys: Any
@@ -154,13 +138,12 @@ class Panel:
         return result, int((shared & members[self.evidence.rows]).sum())
 
     @property
-    def of_pair(self) -> Callable[[Floats, Floats], Figure]:
+    def of_pair(self) -> Kappa:
         return weighted_kappa if self.numeric else kappa
 
     def pair_point(self, pair: RaterPair) -> Row:
         """Two raters' kappa without its interval, for a mean."""
-        family = pair_on_scale if self.numeric else cohen
-        two = self.among([self.names[place] for place in pair])
+        two, family = self.among([*pair]), pair_on_scale if self.numeric else agreement.cohen
         unclustered = replace(two.evidence, questions=None, answers=None)
         result, labels = replace(two, evidence=unclustered).inferred(family)
         metric = next(iter(result.figures))

@@ -7,21 +7,14 @@ import numpy as np
 from analysis.estimators import Column, Floats
 from analysis.estimators.figures import Figures, mean, share, within
 from analysis.evidence import Context
-from analysis.tables import needs
+from analysis.tables import Row, Unavailable, declare, needs
 from analysis.tables.inference import verdict_rows
-from analysis.tables.needs import Unavailable
-from analysis.tables.rows import Row
-from analysis.tables.table import declare
 
 _A, _B = 0, 1
 
 
 @declare(
-    "Position bias",
-    keys=["labeler"],
-    columns=["judged"],
-    needs=[needs.PAIRS],
-    uses_labels=False,
+    "Position bias", keys=["labeler"], columns=["judged"], needs=[needs.PAIRS], uses_labels=False
 )
 def position(context: Context) -> Iterator[Row]:
     """How often each labeler's verdict flips with the order, on pairs judged in both."""
@@ -42,8 +35,5 @@ def position(context: Context) -> Iterator[Row]:
 
 def _bias(in_order: Floats, reverse: Floats) -> Figures:
     both = ~np.isnan(in_order + reverse)
-    for_first = np.mean([in_order == _A, reverse == _B], axis=0)
-    return {
-        "flip_rate": share(in_order != reverse, both),
-        "first_rate": mean(within(for_first, both)),
-    }
+    for_first = within(np.mean([in_order == _A, reverse == _B], axis=0), both)
+    return {"flip_rate": share(in_order != reverse, both), "first_rate": mean(for_first)}

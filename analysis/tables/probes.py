@@ -6,13 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from analysis.estimators import Column, Estimate, Floats, infer, mean
+from analysis.estimators import Column, Estimate, holm, infer, mean
 from analysis.estimators.evidence import OPEN
-from analysis.estimators.multiple import holm
 from analysis.evidence import Context
-from analysis.tables.needs import Unavailable
-from analysis.tables.rows import Row, row
-from analysis.tables.table import declare
+from analysis.tables import Row, Unavailable, declare, row
 from study import count
 from study.records import PROBES
 
@@ -35,8 +32,8 @@ def probes(context: Context) -> Iterator[Row]:
     for labeler in context.data.labelers:
         found = list(_of_a_labeler(context, labeler, asked[asked["labeler"] == labeler]))
         tested = [(each, p) for each, p in found if each["metric"] != "moves"]
-        for (each, _), p_value in zip(tested, holm(np.array([p for _, p in tested])), strict=True):
-            each["shown"] = bool(p_value < 0.05)
+        for (each, _), p_value in zip(tested, holm([p for _, p in tested]), strict=True):
+            each["shown"] = p_value < 0.05
         yield from (each for each, _ in found)
 
 
@@ -44,17 +41,11 @@ def _of_a_labeler(
     context: Context, labeler: str, asked: pd.DataFrame
 ) -> Iterator[tuple[Row, float]]:
     """Each row with its p-value. A reworded answer's shift is from the plain repetition."""
-    scale, said = context.scale, context.data.said[labeler]
+    scale, said, worth = context.scale, context.data.said[labeler], context.encoded.worth
     judged = (context.gold.population | context.gold.newcomers) & (said.codes >= 0)
     asked = asked[(judged & context.whole.members)[asked["row"]]].set_index("row")
     asked = asked.assign(position=scale.positions(asked["verdict"]))
     plain = asked.loc[asked["probe"] == PROBES[0], "position"]
-
-    def worth(positions: Floats) -> Floats:
-        if scale.average:
-            return np.asarray(np.interp(positions, scale.steps, scale.average[1]))
-        return 1 - context.encoded.flag(positions)
-
     span = float(np.ptp(worth(scale.steps)))
     for probe in (each for each in PROBES if (asked["probe"] == each).any()):
         own = asked[asked["probe"] == probe]

@@ -26,13 +26,10 @@ def summary(context: Context) -> dict[str, Any]:
     cast = gold.labels[gold.labels["row"].isin(looked)]
     framed = data.answers.loc[data.answers["in_frame"] & inside, "system"].unique()
     whole, answers = context.of_answers.data, data.answers_among
-    of_units = {
-        "units": int((gold.population & inside).sum()),
-        "labelled_units": len(looked),
-    }
+    of_units = {"units": int((gold.population & inside).sum()), "labelled_units": len(looked)}
     return (of_units if context.level == "unit" else {}) | {
         "task": data.task.name,
-        "criteria": [each.name for each in data.task.criteria],
+        "criteria": data.task.names,
         "criterion": context.criterion.name,
         "level": context.level,
         "answers": len(whole.answers),
@@ -112,8 +109,7 @@ def _about_labels(context: Context, facts: dict[str, Any]) -> Iterator[str]:
             "few to fix the consensus. They count as they stand, which biases the figures, most "
             "where failures are rare. Add the missing votes before you rely on them."
         )
-    looked = data.labels.loc[data.labels["source"] == gold.source, "row"].unique()
-    looked = looked.astype(np.int64)
+    looked = data.labels.loc[data.labels["source"] == gold.source, "row"].to_numpy(np.int64)
     outside = data.answers_among(looked[context.whole.members[looked]]) - facts["labelled"]
     if outside and gold.census is None:
         where = "sample" if data.design else "population"

@@ -1,7 +1,7 @@
 """What a table declares about itself, and the table once it is built."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from types import ModuleType
 
 from analysis.evidence import ALL, Context
@@ -78,17 +78,25 @@ class Table:
 
 @dataclass(frozen=True)
 class Declaration:
-    """All that the product knows of a table. `declare` makes one, and explains the fields."""
+    """All that the product knows of a table. It decorates the function that yields the rows."""
 
     title: str
-    build: Build
-    keys: Sequence[str]
-    across: str | None
-    columns: Sequence[str]
-    unprinted: Sequence[str]
-    needs: Sequence[Need]
-    uses_labels: bool
-    brief: Callable[[Table], Table]
+    _: KW_ONLY
+    keys: Sequence[str] = ()
+    """Unless these place them, `group` is the outermost key and `metric` the innermost."""
+    across: str | None = "metric"
+    columns: Sequence[str] = ()
+    unprinted: Sequence[str] = ()
+    """What only programs get."""
+    needs: Sequence[Need] = ()
+    uses_labels: bool = True
+    brief: Callable[[Table], Table] = lambda table: table
+    """It narrows the table for the front of a report."""
+    build: Build = lambda context: ()
+
+    def __call__(self, build: Build) -> "Declaration":
+        keys = self.keys if "group" in self.keys else ("group", *self.keys)
+        return replace(self, build=build, keys=keys if "metric" in keys else (*keys, "metric"))
 
     def applies(self, context: Context) -> bool:
         """Whether the study has all that the table declares a need of."""
@@ -105,42 +113,17 @@ class Declaration:
         try:
             for need in self.needs:
                 need.check(context)
-            rows = [
-                each | about | {"describes": each["describes"] or context.options.describe}
-                for each in self.build(context)
-            ]
+            rows = [each | about for each in self.build(context)]
         except Unavailable as why:
             return replace(empty, missing=with_path(str(why), quoted))
         for each in rows:
+            each["describes"] = each["describes"] or context.options.describe
             each["notes"] = [with_path(note, quoted) for note in each["notes"]]
         labelled = self.uses_labels and context.gold.selection != "none"
         return replace(empty, rows=rows, source=context.gold.source if labelled else None)
 
 
-def declare(
-    title: str,
-    *,
-    keys: Sequence[str] = (),
-    across: str | None = "metric",
-    columns: Sequence[str] = (),
-    unprinted: Sequence[str] = (),
-    needs: Sequence[Need] = (),
-    uses_labels: bool = True,
-    brief: Callable[[Table], Table] = lambda table: table,
-) -> Callable[[Build], Declaration]:
-    """Turn a function that yields rows into a table's declaration.
-
-    `keys`, `across` and `columns` are those of `Table`. Unless `keys` places them, `group` is
-    the outermost key and `metric` the innermost. Only programs get what is `unprinted`.
-    `brief` narrows the table for the front of a report.
-    """
-    if "group" not in keys:
-        keys = ("group", *keys)
-    if "metric" not in keys:
-        keys = (*keys, "metric")
-    return lambda build: Declaration(
-        title, build, keys, across, columns, unprinted, needs, uses_labels, brief
-    )
+declare = Declaration
 
 
 def declared_in(*modules: ModuleType) -> dict[str, Declaration]:

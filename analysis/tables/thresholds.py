@@ -8,11 +8,7 @@ import numpy as np
 from analysis.estimators import Column, Floats
 from analysis.estimators.validity import validity
 from analysis.evidence import Context
-from analysis.tables import needs
-from analysis.tables.inference import Inference
-from analysis.tables.needs import Unavailable
-from analysis.tables.rows import Row
-from analysis.tables.table import declare
+from analysis.tables import Inference, Row, Unavailable, declare, estimated, needs
 from study import Cutoff
 
 _STEPS = np.arange(21) / 20
@@ -31,7 +27,7 @@ def thresholds(context: Context) -> Iterator[Row]:
         raise Unavailable("needs a labeler with scores, such as `--verdicts 'COLUMN>=0.5'`")
     for labeler in scored:
         rows = list(_swept(context, labeler))
-        kappas = [row for row in rows if row["metric"] == "kappa" and row["estimate"] is not None]
+        kappas = estimated(row for row in rows if row["metric"] == "kappa")
         best = max(kappas, key=lambda row: row["estimate"])["threshold"] if kappas else None
         for each in rows:
             if each["threshold"] == best:

@@ -1,6 +1,6 @@
 """The headline tables: the population's figures, and each labeler against the consensus."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -12,13 +12,10 @@ from analysis.estimators.classes import confusion_entry, validity_classes
 from analysis.estimators.figures import paired
 from analysis.estimators.grades import by_band
 from analysis.evidence import Context, Group
-from analysis.tables import metric_sets, needs
+from analysis.tables import VERSIONS, Inference, MetricSet, Row, Table, declare, metric_sets, needs
 from analysis.tables.caveats import unjudged
-from analysis.tables.inference import Inference
-from analysis.tables.metric_sets import MetricSet
 from analysis.tables.needs import Need, Unavailable
-from analysis.tables.rows import VERSIONS, Row
-from analysis.tables.table import Declaration, Table, declare
+from analysis.tables.table import Declaration
 from study.consensus import REFUSAL_POLICIES
 
 VALIDITY_COLUMNS = (*VERSIONS, "judged", "failed", "labels")
@@ -45,11 +42,7 @@ def _against_consensus(name: str, about: str, need: Need, *keys: str) -> dict[st
     """The table of that name, and that of its paired differences."""
 
     def own(context: Context) -> list[MetricSet]:
-        return [
-            metric_set
-            for metric_set in metric_sets.of_labelers(context)
-            if metric_set.table == name
-        ]
+        return [each for each in metric_sets.of_labelers(context) if each.table == name]
 
     @declare(
         f"Labelers against the consensus{about}",
@@ -106,11 +99,9 @@ def confusion(context: Context) -> Iterator[Row]:
 )
 def confusion_classes(context: Context) -> Iterator[Row]:
     """The share of each consensus `class` and `verdict`; on a scale, nearest grades."""
-    options = list(enumerate(context.scale.options))
+    options, rounded = list(enumerate(context.scale.options)), context.encoded.rounded
     for labeler in context.data.labelers:
-        counted = Inference(
-            context, validity_classes, context.whole, [labeler], encoding=context.encoded.rounded
-        )
+        counted = Inference(context, validity_classes, context.whole, [labeler], encoding=rounded)
         for (i, true), (j, given) in product(options, options):
             found = counted.of_family(partial(confusion_entry, true=i, given=j))
             yield from _entries(found, labeler=labeler, verdict=given.name, **{"class": true.name})
@@ -126,11 +117,9 @@ def grade_curve(context: Context) -> Iterator[Row]:
     """The mean consensus at each grade of a labeler; on a wide scale, at each band."""
     steps = context.scale.steps
     centres = np.linspace(steps[0], steps[-1], min(len(steps), _MOST_BANDS))
+    family, valued = partial(by_band, centres=centres), context.encoded.valued
     for labeler in context.data.labelers:
-        family = partial(by_band, centres=centres)
-        found = Inference(
-            context, family, context.whole, [labeler], encoding=context.encoded.valued
-        )
+        found = Inference(context, family, context.whole, [labeler], encoding=valued)
         for each, grade in zip(found.rows(labeler=labeler), centres.tolist(), strict=True):
             if labels := found.result.labels_behind(each["metric"]):
                 yield each | {"metric": "mean", "grade": grade, "labels": labels}
@@ -177,15 +166,6 @@ def refusal_policies(context: Context) -> Iterator[Row]:
         yield from (each | {"refusals": refusals} for each in rows)
 
 
-def figures_of_all(context: Context) -> list[tuple[str | None, MetricSet]]:
-    """The population's figures, which are of no labeler, and each labeler's leading ones."""
-    of_labelers = product(context.data.labelers, metric_sets.leading(context))
-    return [
-        *((None, metric_set) for metric_set in metric_sets.of_population(context)),
-        *of_labelers,
-    ]
-
-
 def population_rows(context: Context, group: Group) -> Iterator[Row]:
     for metric_set in metric_sets.of_population(context):
         found = Inference.of(context, metric_set, group)
@@ -198,8 +178,8 @@ def validity_rows(
 ) -> Iterator[Row]:
     failed, unasked = unjudged(context, labeler, group)
     judged = (context.gold.population & group.members).sum() - failed - unasked
-    for metric_set, found in Inference.of_each(context, wanted, group, [labeler]):
-        keys: Row = {"labeler": labeler, **_class(metric_set), "judged": judged, "failed": failed}
+    for of_class, found in _inferences(context, wanted, group, [labeler]):
+        keys: Row = {"labeler": labeler, **of_class, "judged": judged, "failed": failed}
         yield from found.rows((*VERSIONS, "labels", "unbiased"), **keys)
 
 
@@ -207,9 +187,19 @@ def comparison_rows(
     context: Context, wanted: Sequence[MetricSet], pair: tuple[str, str], group: Group
 ) -> Iterator[Row]:
     gains = (replace(metric_set, family=paired(metric_set.family)) for metric_set in wanted)
-    for metric_set, found in Inference.of_each(context, gains, group, pair):
-        yield from found.rows(VERSIONS, labeler=pair[0], baseline=pair[1], **_class(metric_set))
+    for of_class, found in _inferences(context, gains, group, pair):
+        yield from found.rows(VERSIONS, labeler=pair[0], baseline=pair[1], **of_class)
 
 
-def _class(metric_set: MetricSet) -> Row:
-    return {"class": metric_set.keys.get("class")} if metric_set.table == "validity_classes" else {}
+def _inferences(
+    context: Context, wanted: Iterable[MetricSet], group: Group, labelers: Sequence[str]
+) -> Iterator[tuple[Row, Inference]]:
+    """Each one's key and inference. Neighbours with one encoding share their replicates."""
+    first = None
+    for each in wanted:
+        keys = {"class": each.keys.get("class")} if each.table == "validity_classes" else {}
+        if first is None or first.encoding is not each.encoding:
+            first = Inference.of(context, each, group, labelers)
+            yield keys, first
+        else:
+            yield keys, first.of_family(each.family)

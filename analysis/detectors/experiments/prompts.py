@@ -6,12 +6,11 @@ from functools import partial
 import numpy as np
 
 from analysis.detectors.experiments.variants import Variant, declare_variants, variants
-from analysis.estimators import Estimate, Floats, Mask
+from analysis.detectors.views import Estimates
+from analysis.estimators import Estimate, Floats, Mask, Ranking, UndefinedError, dense_ranks, wilson
 from analysis.estimators.abstention import Reward
-from analysis.estimators.linearised import UndefinedError, mean
+from analysis.estimators.linearised import mean
 from analysis.estimators.paired import share_change
-from analysis.estimators.ranking import Ranking, dense_ranks
-from analysis.estimators.unweighted import wilson
 from analysis.evidence import Context
 from analysis.tables import Row, leaves_out
 from study import count
@@ -67,13 +66,12 @@ def experiment_confidence(context: Context) -> Iterator[Row]:
 def experiment_detectors(context: Context) -> Iterator[Row]:
     """Each detector's mean score and AUROC on the answers to another prompt."""
     for variant in variants(context, "verbosity", "perturbation", "confidence"):
-        experiment = variant.facts["experiment"]
         for detector, scores in context.data.scores.items():
             scored = variant.only(~np.isnan(scores[variant.rows]))
             if not len(scored.rows):
                 continue
             notes = leaves_out(len(variant.rows) - len(scored.rows), "answer", "score")
-            keys = {"experiment": experiment, "detector": detector}
+            keys = {"experiment": variant.facts["experiment"], "detector": detector}
             figure = partial(_mean_score, scored, scores)
             yield from scored.table(["mean_score"], figure, notes, **keys, labeler=None)
             for labeler, pairs, more in scored.against(scored).judged():
@@ -97,7 +95,7 @@ def _effects(variant: Variant, baseline: str | None, **keys: str) -> Iterator[Ro
     cut_off = [f"the token limit cut off {count(cut, 'answer')}"] if cut else []
 
     def rows(pairs: Variant, metric: str, labeler: str | None, notes: list[str]) -> Iterator[Row]:
-        def figure() -> dict[str, Estimate]:
+        def figure() -> Estimates:
             if labeler is None:
                 found = _means(pairs, metric, 1.0 * data.answers["words"].to_numpy(), (0, np.inf))
             else:
@@ -115,7 +113,7 @@ def _effects(variant: Variant, baseline: str | None, **keys: str) -> Iterator[Ro
             yield from rows(pairs, "abstention_rate", labeler, notes)
 
 
-def _shares(pairs: Variant, metric: str, holds: Mask) -> dict[str, Estimate]:
+def _shares(pairs: Variant, metric: str, holds: Mask) -> Estimates:
     before, after = holds[pairs.before], holds[pairs.rows]
     if not len(after):
         raise UndefinedError("no question has both answers graded")
@@ -126,11 +124,8 @@ def _shares(pairs: Variant, metric: str, holds: Mask) -> dict[str, Estimate]:
     }
 
 
-def _means(
-    pairs: Variant, metric: str, values: Floats, limits: tuple[float, float]
-) -> dict[str, Estimate]:
-    units, weights = pairs.units, np.ones(len(pairs.rows))
-    before, after = (mean(values[rows], weights) for rows in (pairs.before, pairs.rows))
+def _means(pairs: Variant, metric: str, values: Floats, limits: tuple[float, float]) -> Estimates:
+    units, before, after = pairs.units, mean(values[pairs.before]), mean(values[pairs.rows])
     return {
         metric: units.interval(after, limits),
         f"{metric}_before": Estimate(before.value),
@@ -138,7 +133,7 @@ def _means(
     }
 
 
-def _under_target(pairs: Variant, labeler: str, target: float) -> dict[str, Estimate]:
+def _under_target(pairs: Variant, labeler: str, target: float) -> Estimates:
     grades, reward = pairs.context.data.verdicts[labeler], Reward.at_target(target)
     points = reward.score(1.0 * (grades == CORRECT), 1.0 * (grades == INCORRECT))
     before, after = (
@@ -153,12 +148,11 @@ def _under_target(pairs: Variant, labeler: str, target: float) -> dict[str, Esti
     }
 
 
-def _mean_score(variant: Variant, scores: Floats) -> dict[str, Estimate]:
-    figure = mean(scores[variant.rows], np.ones(len(variant.rows)))
-    return {"mean_score": variant.units.interval(figure)}
+def _mean_score(variant: Variant, scores: Floats) -> Estimates:
+    return {"mean_score": variant.units.interval(mean(scores[variant.rows]))}
 
 
-def _auroc(variant: Variant, scores: Floats, labeler: str) -> dict[str, Estimate]:
+def _auroc(variant: Variant, scores: Floats, labeler: str) -> Estimates:
     context = variant.context
     grades = apply_policy(context.data.verdicts[labeler][variant.rows], context.options.refusals)
     ranks, weights = dense_ranks(scores[variant.rows]), 1.0 * (grades != REFUSE)

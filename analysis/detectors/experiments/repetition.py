@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from analysis.detectors.experiments.variants import Variant, declare_variants, variants
-from analysis.estimators import Estimate, Floats, Ints, Mask
-from analysis.estimators.linearised import Units, mean
-from analysis.estimators.ranking import Ranking, dense_ranks
+from analysis.detectors.views import Estimates
+from analysis.estimators import Estimate, Floats, Ints, Mask, Ranking, dense_ranks
+from analysis.estimators.linearised import mean
 from analysis.evidence import Context
 from analysis.tables import Row, leaves_out
 from study.consensus import INCORRECT, REFUSE, apply_policy
@@ -21,10 +21,9 @@ def experiment_repetition(context: Context) -> Iterator[Row]:
         for labeler, pairs, notes in variant.judged():
             grades = apply_policy(context.data.verdicts[labeler], context.options.refusals)
             pairs = pairs.only((grades[pairs.rows] != REFUSE) & (grades[pairs.before] != REFUSE))
-            wrong, units = grades == INCORRECT, pairs.units
+            wrong = grades == INCORRECT
             keys = {"copies": variant.facts["copies"], "labeler": labeler}
-            figure = partial(_labels, wrong[pairs.before], wrong[pairs.rows], units)
-            metrics = ("hallucination_rate", "relabelled")
+            metrics, figure = ("hallucination_rate", "relabelled"), partial(_labels, pairs, wrong)
             yield from pairs.table(metrics, figure, notes, **keys, detector=None, scores=None)
             for detector, scores in context.data.scores.items():
                 for which, rows in (("original", pairs.before), ("rescored", pairs.rows)):
@@ -32,29 +31,27 @@ def experiment_repetition(context: Context) -> Iterator[Row]:
                     if not scored.any():
                         continue
                     said = notes + leaves_out((~scored).sum(), "answer", "score")
-                    figure = partial(_aurocs, pairs, units, scores, rows, wrong, 1.0 * scored)
+                    figure = partial(_aurocs, pairs, scores, rows, wrong, 1.0 * scored)
                     more = {"detector": detector, "scores": which}
                     yield from pairs.table(("auroc", "auroc_change"), figure, said, **keys, **more)
 
 
-def _labels(before: Mask, after: Mask, units: Units) -> dict[str, Estimate]:
-    shares = {
-        "hallucination_rate_before": before,
-        "hallucination_rate": after,
-        "relabelled": before != after,
-    }
+def _labels(pairs: Variant, wrong: Mask) -> Estimates:
+    def share(holds: Mask) -> Estimate:
+        return pairs.units.share_interval(mean(holds.astype(np.float64)), len(holds))
+
+    before, after = wrong[pairs.before], wrong[pairs.rows]
     return {
-        name: units.share_interval(mean(1.0 * each, np.ones(len(each))), len(each))
-        for name, each in shares.items()
+        "hallucination_rate_before": share(before),
+        "hallucination_rate": share(after),
+        "relabelled": share(before != after),
     }
 
 
-def _aurocs(
-    pairs: Variant, units: Units, scores: Floats, scored: Ints, wrong: Mask, weights: Floats
-) -> dict[str, Estimate]:
+def _aurocs(pairs: Variant, scores: Floats, rows: Ints, wrong: Mask, weights: Floats) -> Estimates:
     first = Ranking(dense_ranks(scores[pairs.before]), wrong[pairs.before], weights)
-    second = Ranking(dense_ranks(scores[scored]), wrong[pairs.rows], weights)
-    before, after = first.auroc(), second.auroc()
+    second = Ranking(dense_ranks(scores[rows]), wrong[pairs.rows], weights)
+    before, after, units = first.auroc(), second.auroc(), pairs.units
     return {
         "auroc_before": Estimate(before.value),
         "auroc": second.auroc_interval(units, after),

@@ -9,10 +9,9 @@ import pandas as pd
 
 from analysis.detectors.experiments.variants import not_run
 from analysis.detectors.views import Noted, gaps
-from analysis.estimators import Estimate
+from analysis.estimators import Estimate, Units, wilson
 from analysis.estimators.is_it_valid import is_it_valid
-from analysis.estimators.linearised import Units, mean
-from analysis.estimators.unweighted import wilson
+from analysis.estimators.linearised import mean
 from analysis.evidence import Context, Group
 from analysis.tables import Row, declare, row
 from study.consensus import INCORRECT, encode
@@ -28,20 +27,19 @@ _LIMITS = {"miscalibration": (0.0, 1.0), "bound": (-2.0, 2.0)}
 )
 def experiment_validity(context: Context) -> Iterator[Row]:
     families: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
-    for note in context.data.experiments.values():
-        if "family" in note:
+    notes, chosen = context.data.experiments, context.whole.keys.get("system")
+    for note in notes.values():
+        if "family" in note and chosen in (None, notes[note["variant"]]["system"]):
             families[note["variant"], note["family"]].append(note)
-    chosen = context.whole.keys.get("system")
-    systems = {variant: context.data.experiments[variant]["system"] for variant, _ in families}
-    shown = {key: items for key, items in families.items() if chosen in (None, systems[key[0]])}
-    if not shown:
+    if not families:
         raise not_run("validity")
-    for (variant, family), items in shown.items():
-        group = Group(systems[variant], context.whole.members, {"system": systems[variant]})
+    for (variant, family), items in families.items():
+        system = notes[variant]["system"]
+        group = Group(system, context.whole.members, {"system": system})
         keys = {"variant": variant, "family": family, "items": len(items)}
         keys["errors"] = len(items[0]["logprobs"]) - 1
-        for metric, (estimate, notes) in _figures(context, items).items():
-            yield row(metric, estimate, group, gaps(estimate) + notes, "questions", **keys)
+        for metric, (estimate, said) in _figures(context, items).items():
+            yield row(metric, estimate, group, gaps(estimate) + said, "questions", **keys)
 
 
 def _figures(context: Context, items: Sequence[dict[str, Any]]) -> Noted:
@@ -49,7 +47,7 @@ def _figures(context: Context, items: Sequence[dict[str, Any]]) -> Noted:
     reduced = is_it_valid(np.array([each["logprobs"] for each in items]))
     # The prompt saw the valid response and one error at random: the same half-and-half mixture.
     mistakes = (np.array([each["accepted"] for each in items]) != [True, False]).mean(axis=1)
-    reduced["prompt_classification_error"] = mean(mistakes, np.ones(size))
+    reduced["prompt_classification_error"] = mean(mistakes)
     found: Noted = {}
     for name, each in reduced.items():
         limits = _LIMITS.get(name)
@@ -66,9 +64,7 @@ def _free_error(context: Context, items: Sequence[dict[str, Any]]) -> tuple[Esti
     grades = encode(pd.Series([each["grade"] for each in items]))
     if items[0]["family"] == "own":
         rows = np.flatnonzero(data.answers["id"].isin([each["answer"] for each in items]))
-        graders = [
-            name for name in (context.roles.judge, *context.roles.judges, *data.labelers) if name
-        ]
+        graders = filter(None, (context.roles.judge, *context.roles.judges, *data.labelers))
         grader = next((name for name in graders if (data.verdicts[name][rows] >= 0).any()), None)
         if grader is not None:
             grades, notes = data.verdicts[grader][rows], [f"graded by {grader}"]

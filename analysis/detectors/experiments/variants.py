@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from analysis.detectors.views import attempt
-from analysis.estimators import Estimate, Ints, Mask
-from analysis.estimators.linearised import Units
+from analysis.detectors.views import Estimates, attempt
+from analysis.estimators import Estimate, Ints, Mask, Units, dense_ranks
 from analysis.evidence import Context, Group
-from analysis.tables import Row, Unavailable, leaves_out, row
-from analysis.tables.table import Build, Declaration, declare
+from analysis.tables import Declaration, Row, Unavailable, declare, leaves_out, row
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,10 @@ class Variant:
         places = pd.Index(other.before).get_indexer(self.before)
         return replace(self, before=other.rows[places]).only(places >= 0)
 
-    @property
+    @cached_property
     def units(self) -> Units:
         """The clusters for intervals, over pairs of an answer and its variant."""
-        answers = self.context.data.answers.iloc[self.rows]
-        return Units(answers.groupby(["dataset", "question_id"]).ngroup().to_numpy())
+        return Units(dense_ranks(self.context.data.questions[self.rows]))
 
     def judged(self) -> Iterator[tuple[str, "Variant", list[str]]]:
         """Each labeler that saw the variant, the pairs that it graded, and a note on the rest."""
@@ -48,11 +46,7 @@ class Variant:
                 yield labeler, self.only(both), notes
 
     def table(
-        self,
-        metrics: Sequence[str],
-        figure: Callable[[], Mapping[str, Estimate]],
-        notes: Sequence[str] = (),
-        **keys: Any,
+        self, metrics: Sequence[str], figure: Callable[[], Estimates], notes: list[str], **keys: Any
     ) -> Iterator[Row]:
         """The rows of a figure. A metric's entry `METRIC_before` becomes its key `before`."""
         found = attempt(metrics, figure)
@@ -66,9 +60,7 @@ class Variant:
             yield row(metric, estimate, group, [*own, *notes], "questions", **keys, **beside)
 
 
-def declare_variants(
-    title: str, keys: Sequence[str], columns: Sequence[str] = ()
-) -> Callable[[Build], Declaration]:
+def declare_variants(title: str, keys: Sequence[str], columns: Sequence[str] = ()) -> Declaration:
     """`declare` for a table of `Variant.table` rows. A variant is named for its condition."""
     return declare(
         title,
