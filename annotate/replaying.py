@@ -1,6 +1,5 @@
 """Submit ready-made labels through the real server, under accounts that are no person's."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -18,13 +17,12 @@ from annotate.label_studio.pushing import push_to
 from annotate.label_studio.tasks import read_tasks
 from annotate.server.access import exclusive, open_server, uses_own_server
 from annotate.server.client import Account, Client, Json
-from study import Label, Role, Source, Study, Task, UserError, count, team
+from study import Label, Role, Source, Study, Task, UserError, count, log, team
 from study.labels import joined_notes
 from study.progress import progress
 from study.task import not_asked
 from study.team import Member
 
-log = logging.getLogger("labelaudit")
 Form = dict[str, Label]
 """One annotator's labels of one answer, by the name of their control."""
 

@@ -1,21 +1,18 @@
 """Drawing a study's sample, topping it up, or recording one that was picked elsewhere."""
 
-import logging
 from collections.abc import Iterator
 from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
 
-from study import Design, Study, UserError
+from study import Design, Study, UserError, log
 from study.consensus import NOT_ASKED, preferred_source
 from study.design.census import earlier_census
 from study.design.frame import Frame, no_sample
 from study.design.roles import choose_design, next_design
 from study.files import listed
 from study.team import members, require_sample
-
-_log = logging.getLogger("labelaudit")
 
 
 def draw_sample(study: Study, n: int, *, force: bool = False, **settings: Any) -> pd.DataFrame:
@@ -30,7 +27,7 @@ def draw_sample(study: Study, n: int, *, force: bool = False, **settings: Any) -
         before, drawn = study.sample.frozen(), study.sample.drawn()
         same = before and before.design == frame.design and len(drawn) == n
         if before and same and np.array_equal(before.cells, frame.cells):
-            _log.info("The study already has this sample.")
+            log.info("The study already has this sample.")
             return _describe(frame, drawn)
         _check_replaceable(study, drawn, force)
         return store_sample(study, frame, frame.draw(n, no_sample()))
@@ -57,7 +54,7 @@ def top_up_sample(
             )
         # The allocation and the uniform arm build on the whole of the earlier batches.
         if reopened := study.sample.reopen(drawn["id"]):
-            _log.warning(f"{reopened:,} closed answers return to the queues, before the new ones.")
+            log.warning(f"{reopened:,} closed answers return to the queues, before the new ones.")
         sample = frame.draw(len(drawn) + add, drawn, holdout)
         if holdout:
             _warn_of_unsealed_cells(frame, sample)
@@ -152,7 +149,7 @@ def _cut(study: Study, design: Design, answers: pd.DataFrame) -> Frame:
     said = {x: study.columns.said_of_answers(x, design.criterion) for x in filter(None, names)}
     frame = Frame.cut(study.task, design, answers, said)
     if judge and (unasked := (said[judge].codes[frame.rows] == NOT_ASKED).sum()):
-        _log.warning(
+        log.warning(
             f"{judge} has not been asked about {unasked:,} answers. They stay in the population, "
             "in cells of their own, but intervals are narrower if it finishes before sampling."
         )
@@ -172,7 +169,7 @@ def _store(study: Study, frame: Frame, sample: pd.DataFrame) -> pd.DataFrame:
     study.sample.put(fields, set(keys[sample["overlap"]]))
     sealed = study.sample.sealed_ids() - set(drawn["id"])
     if known := len(sealed.intersection(study.labels.history().dropna(subset="label")["id"])):
-        _log.warning(
+        log.warning(
             f"{known:,} of the {len(sealed):,} newly sealed answers had labels already. Anyone "
             "could have read those, so they test no late labeler but a fitted one."
         )
@@ -182,7 +179,7 @@ def _store(study: Study, frame: Frame, sample: pd.DataFrame) -> pd.DataFrame:
 def _warn_of_unsealed_cells(frame: Frame, sample: pd.DataFrame) -> None:
     sealed = frame.cells[frame.places(sample[sample["holdout"]])]
     if len(bare := frame.cell_names[np.setdiff1d(frame.cells, sealed)]):
-        _log.warning(
+        log.warning(
             "No sealed answer lies in: %s. Figures on the holdout may be withheld until one does.",
             ", ".join(bare),
         )
@@ -205,7 +202,7 @@ def _check_replaceable(study: Study, drawn: pd.DataFrame, force: bool) -> None:
             f"{study.quoted} --add N`, or add --force to draw again all the same."
         )
     if len(drawn):
-        _log.warning("This replaces the earlier sample of %d answers.", len(drawn))
+        log.warning("This replaces the earlier sample of %d answers.", len(drawn))
 
 
 def _describe(frame: Frame, sample: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """Start and stop a round: on the managed Label Studio, or on the user's own."""
 
-import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -23,9 +22,8 @@ from annotate.server.access import (
 )
 from annotate.server.managed import ManagedServer
 from annotate.server.settings import Address, Credentials, checked_url, load_address, save_address
-from study import Study, UserError, pulls, team
+from study import Study, UserError, log, pulls, team
 
-log = logging.getLogger("labelaudit")
 CLOSED_SECONDS = 10.0
 """How long the server refuses labels for the last pull, beyond what a pull was seen to take."""
 

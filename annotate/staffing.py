@@ -1,6 +1,5 @@
 """Change the team in the middle of a round: add, replace or withdraw people, and refer answers."""
 
-import logging
 import shlex
 from dataclasses import dataclass, replace
 
@@ -17,12 +16,10 @@ from annotate.server.access import (
     uses_own_server,
 )
 from annotate.server.managed import ManagedServer
-from study import Label, Source, Study, UserError, team
+from study import Label, Source, Study, UserError, log, team
 from study.consensus import Refusals
 from study.files import listed
 from study.team import Member
-
-log = logging.getLogger("labelaudit")
 
 
 @dataclass(frozen=True)

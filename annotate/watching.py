@@ -22,9 +22,8 @@ from annotate.label_studio.pushing import push_to
 from annotate.server import environment, managed, process
 from annotate.server.access import TURN, open_server
 from annotate.server.managed import ManagedServer
-from study import FILE_NAME, BusyError, Study, UserError, pulls, team
+from study import FILE_NAME, BusyError, Study, UserError, log, pulls, team
 
-log = logging.getLogger("labelaudit")
 _HERE = Path()
 _LOCK = "watching"
 _PAUSE_SECONDS = 1.0

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import starmap
 from typing import Any
 
@@ -33,23 +33,14 @@ def answer_from_row(row: Sequence[Any]) -> Answer:
 class Answers(StudyPart):
     def add_system(self, system: System) -> None:
         """Add a system, or check that the stored one of that name is the same."""
-        with self._database.transaction():
-            stored = self.systems().get(system.name)
-            if stored is None:
-                row = asdict(system) | {"settings": to_json(system.settings)}
-                self._database.write(
-                    "INSERT INTO system VALUES (?, ?, ?, ?, ?, ?, ?)", [tuple(row.values())]
-                )
-                return
-        fix = "Give this one another name with --system."
+        row = asdict(system) | {"settings": to_json(system.settings)}
+        self._database.add("system", "INSERT OR IGNORE", **row)
+        stored, fix = self.systems()[system.name], "Give this one another name with --system."
         check_same_settings("system", system.name, _flat(stored), _flat(system), fix)
 
     def systems(self) -> dict[str, System]:
         rows = self._database.execute("SELECT * FROM system ORDER BY rowid")
-        return {
-            name: System(name, model, shots, style, variant_of, experiment, json.loads(settings))
-            for name, model, shots, style, variant_of, experiment, settings in rows
-        }
+        return {row[0]: replace(System(*row), settings=json.loads(row[-1])) for row in rows}
 
     def add(self, answers: Sequence[Answer]) -> int:
         """Add a batch and return how many were new. An id never changes its content."""
@@ -94,20 +85,16 @@ class Answers(StudyPart):
 
     def leave_out(self, answer_id: str) -> bool:
         """Take an answer out of the population, if it has no label and is in no sample's frame."""
-        return bool(
-            self._database.write(
-                "UPDATE answer SET in_frame = 0 WHERE id = ? AND NOT EXISTS (SELECT 1 FROM frame "
-                "WHERE answer = key) AND NOT EXISTS (SELECT 1 FROM label WHERE answer = key)",
-                [(answer_id,)],
-            )
+        sql = (
+            "UPDATE answer SET in_frame = 0 WHERE id = ? AND NOT EXISTS (SELECT 1 FROM frame "
+            "WHERE answer = key) AND NOT EXISTS (SELECT 1 FROM label WHERE answer = key)"
         )
+        return bool(self._database.write(sql, [(answer_id,)]))
 
     def set_in_frame(self, systems: Iterable[str]) -> None:
         """Let these systems' answers be sampled."""
-        self._database.write(
-            "UPDATE answer SET in_frame = 1 WHERE system = ? AND NOT in_frame",
-            [(system,) for system in systems],
-        )
+        sql = "UPDATE answer SET in_frame = 1 WHERE system = ? AND NOT in_frame"
+        self._database.write(sql, zip(systems))
 
     def get(self, ids: Iterable[str]) -> dict[str, Answer]:
         """The answers among `ids` that exist."""
@@ -146,9 +133,8 @@ class Answers(StudyPart):
         return map(answer_from_row, rows)
 
     def ids(self, system: str | None = None) -> list[str]:
-        return self._database.column(
-            "SELECT id FROM answer WHERE ?1 IS NULL OR system = ?1 ORDER BY key", (system,)
-        )
+        sql = "SELECT id FROM answer WHERE ?1 IS NULL OR system = ?1 ORDER BY key"
+        return self._database.column(sql, (system,))
 
     def count(self, *, in_frame: bool = False) -> int:
         """All answers, or with `in_frame` those that may be sampled."""
@@ -173,10 +159,8 @@ class Answers(StudyPart):
         return table.reindex(columns=names)
 
     def _add_names(self, systems: Iterable[str]) -> None:
-        self._database.write(
-            "INSERT OR IGNORE INTO system (name, settings) VALUES (?, '{}')",
-            [(name,) for name in dict.fromkeys(systems)],
-        )
+        sql = "INSERT OR IGNORE INTO system (name, settings) VALUES (?, '{}')"
+        self._database.write(sql, zip(dict.fromkeys(systems)))
 
 
 def _as_objects(units: str) -> str:

@@ -50,9 +50,8 @@ class Corrections:
                     "its labels over. Keep the units' ids and order, or leave out --keep-labels."
                 )
             for id_, before in stored.items():
-                self._keep_answer(
-                    before, "text" if id_ in reworded and not same_meaning else "answer"
-                )
+                is_new_text = id_ in reworded and not same_meaning
+                self._keep_answer(before, "text" if is_new_text else "answer")
             for table in _KEPT:
                 own = "AND json_extract(m.settings, '$.imported') IS NULL" if same_meaning else ""
                 among = "a.id IN (SELECT value FROM json_each(?))"
@@ -77,9 +76,8 @@ class Corrections:
         given = [labeler, self._database.task.place(criterion), to_json([x.key for x in verdicts])]
         with self._database.moment() as now:
             if self._remove("verdict", where, given, corrected=True):
-                self._database.execute(
-                    "UPDATE labeler SET moment = ? WHERE name = ?", (now, labeler)
-                )
+                sql = "UPDATE labeler SET moment = ? WHERE name = ?"
+                self._database.execute(sql, (now, labeler))
 
     def recognise_restored(self, labeler: str) -> None:
         """Let verdicts that were put back as they were count as if they had never been away."""
@@ -129,33 +127,26 @@ class Corrections:
 
     def retire(self, labeler: str) -> int:
         """Take a labeler out of the study, free its name, and return how many verdicts it had."""
-        execute = self._database.execute
         with self._database.transaction():
             stored = self._verdicts.labeler(labeler)
             if labeler == self._database.task.baseline:
                 raise UserError(f"{labeler} is the baseline that the task names, and has to stay.")
             count = self._remove("verdict", "m.name = ?", [labeler])
-            execute(
-                "INSERT INTO replaced (kind, name, before) VALUES ('labeler', ?, ?)",
-                (labeler, to_json(stored.settings)),
-            )
-            execute("DELETE FROM labeler WHERE name = ?", (labeler,))
+            before = to_json(stored.settings)
+            self._database.add("replaced", kind="labeler", name=labeler, before=before)
+            self._database.execute("DELETE FROM labeler WHERE name = ?", (labeler,))
         return count
 
     def changes(self) -> int:
         """A count that grows whenever an answer's text or the task gets a new version."""
         count = "SELECT coalesce(max(rowid), 0) FROM"
-        return int(
-            self._database.value(f"SELECT ({count} answer_version) + ({count} task_version)")
-        )
+        sql = f"SELECT ({count} answer_version) + ({count} task_version)"
+        return int(self._database.value(sql))
 
     def replaced_ids(self) -> set[str]:
         """The answers that have been replaced, be it only in their system or groups."""
-        rows = self._database.column(
-            "SELECT a.id FROM replaced r JOIN answer a ON a.key = r.answer "
-            "WHERE kind IN ('text', 'answer')"
-        )
-        return set(rows)
+        sql = "SELECT id FROM replaced JOIN answer ON key = answer WHERE kind IN ('text', 'answer')"
+        return set(self._database.column(sql))
 
     def table(self) -> pd.DataFrame:
         """`id, kind, name, criterion, before, replaced_at`, oldest first. `before` is JSON."""

@@ -77,7 +77,12 @@ class Database:
                 raise UserError(f"{file} is empty. Restore it from a copy, or import again.")
             if not version:
                 migrate(self._stored)
-            self._use(self._migrated_copy() if 0 < version < len(MIGRATIONS) else self._stored)
+            connection = self._stored
+            if 0 < version < len(MIGRATIONS):
+                connection = self._connect("")  # SQLite deletes a nameless one when it is closed.
+                self._stored.backup(connection)
+                migrate(connection)
+            self._use(connection)
             self.uid: str = self.value("SELECT uid FROM study")
         except sqlite3.DatabaseError as error:
             self.close()
@@ -100,6 +105,11 @@ class Database:
         """Run `sql` for each row, all or nothing, and return how many rows changed."""
         with self.transaction():
             return self._connection.executemany(sql, rows).rowcount
+
+    def add(self, table: str, verb: str = "INSERT", **row: object) -> bool:
+        """Write one row, and say whether that changed anything."""
+        sql = f"{verb} INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+        return bool(self.write(sql, [[*row.values()]]))
 
     def insert(self, table: str, keys: dict[str, int], ids: Sequence[str], parts: Parts) -> int:
         """Give each answer a row with these `keys` unless it has one, and return how many got one.
@@ -219,12 +229,6 @@ class Database:
         # FULL makes a commit survive a power cut: labels cannot be recomputed.
         for pragma in ("foreign_keys = ON", "synchronous = FULL", "cache_size = -262144"):
             self.execute(f"PRAGMA {pragma}")
-
-    def _migrated_copy(self) -> sqlite3.Connection:
-        copy = self._connect("")  # SQLite deletes a database with no name when it is closed.
-        self._stored.backup(copy)
-        migrate(copy)
-        return copy
 
     def _connect(self, address: str) -> sqlite3.Connection:
         connection = sqlite3.connect(address, timeout=BUSY_SECONDS, isolation_level=None, uri=True)

@@ -1,7 +1,6 @@
 """A study's records as tables."""
 
 import json
-import logging
 from collections.abc import Callable
 
 import pandas as pd
@@ -10,10 +9,9 @@ from study.errors import UserError
 from study.item_ids import ItemIds
 from study.labels import worded_notes
 from study.mistakes import mistakes_table
+from study.progress import log
 from study.store import Study
 from study.thinking import thinking_table
-
-_log = logging.getLogger("labelaudit")
 
 
 def _labels(study: Study) -> pd.DataFrame:
@@ -72,9 +70,8 @@ def _history(study: Study) -> pd.DataFrame:
         history = history.drop(columns="criterion")
     event = history["skipped"].astype(bool).map({True: "skip", False: "retraction"})
     event = event.mask((event == "retraction") & history["note"].notna(), "note")
-    return history.drop(columns="skipped").assign(
-        event=event.where(history["label"].isna(), "label")
-    )
+    event = event.where(history["label"].isna(), "label")
+    return history.drop(columns="skipped").assign(event=event)
 
 
 TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {
@@ -107,12 +104,12 @@ def export_table(
     source = "labels" if name == "mistakes" else name
     if with_sealed and _is_sealed(study, source, TABLES[source](study)).any():
         study.sample.unseal()
-        _log.warning("The holdout is now open, and no test of a labeler that is made from here on.")
+        log.warning("The holdout is now open, and no test of a labeler that is made from here on.")
     with study.snapshot():
         table = mistakes_table(study, labeler) if labeler else TABLES[name](study)
         sealed = _is_sealed(study, name, table)
     if sealed.any():
-        _log.info(
+        log.info(
             f"Left out {sealed.sum():,} sealed rows. --with-sealed opens the holdout for good."
         )
     return table[~sealed]

@@ -14,39 +14,13 @@ from study.records import Generation
 
 class Generations(StudyPart):
     def add(self, generations: Iterable[Generation]) -> None:
-        self._database.write(
-            f"INSERT INTO generation VALUES ({ANSWER_KEY}, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                (
-                    *(each.answer_id, each.draw, each.text, each.tokens, each.truncated),
-                    to_json(each.details),
-                    *map(_pack, (each.logprobs, each.token_gram, each.draw_gram)),
-                )
-                for each in generations
-            ),
-        )
+        sql = f"INSERT INTO generation VALUES ({ANSWER_KEY}, ?, ?, ?, ?, ?, ?, ?, ?)"
+        self._database.write(sql, map(_as_row, generations))
 
     def of(self, answer_id: str) -> list[Generation]:
         """The answer's generation and then its draws; empty for an imported answer."""
-        rows = self._database.execute(
-            "SELECT draw, text, tokens, truncated, details, logprobs, token_gram, draw_gram "
-            f"FROM generation WHERE answer = {ANSWER_KEY} ORDER BY draw",
-            (answer_id,),
-        )
-        return [
-            Generation(
-                answer_id,
-                draw,
-                text,
-                tokens,
-                _unpack(logprobs),
-                bool(truncated),
-                _unpack(token_gram),
-                _unpack(draw_gram),
-                json.loads(details),
-            )
-            for draw, text, tokens, truncated, details, logprobs, token_gram, draw_gram in rows
-        ]
+        sql = f"SELECT * FROM generation WHERE answer = {ANSWER_KEY} ORDER BY draw"
+        return [_from_row(answer_id, *row) for row in self._database.execute(sql, (answer_id,))]
 
     def systems(self) -> list[str]:
         """The systems that have generations, oldest first."""
@@ -57,12 +31,23 @@ class Generations(StudyPart):
 
     def truncated(self) -> dict[str, int]:
         """Per system, how many answers the token limit cut off."""
-        return dict(
-            self._database.execute(
-                "SELECT a.system, count(*) FROM generation g JOIN answer a ON a.key = g.answer "
-                "WHERE g.draw = 0 AND g.truncated GROUP BY a.system"
-            )
+        rows = self._database.execute(
+            "SELECT a.system, count(*) FROM generation g JOIN answer a ON a.key = g.answer "
+            "WHERE g.draw = 0 AND g.truncated GROUP BY a.system"
         )
+        return dict(rows)
+
+
+def _as_row(each: Generation) -> tuple[Any, ...]:
+    said = each.answer_id, each.draw, each.text, each.tokens, each.truncated, to_json(each.details)
+    return *said, *map(_pack, (each.logprobs, each.token_gram, each.draw_gram))
+
+
+def _from_row(answer_id: str, *row: Any) -> Generation:
+    _, draw, text, tokens, truncated, details, *arrays = row
+    logprobs, token_gram, draw_gram = map(_unpack, arrays)
+    rest = bool(truncated), token_gram, draw_gram, json.loads(details)
+    return Generation(answer_id, draw, text, tokens, logprobs, *rest)
 
 
 def _pack(array: NDArray[Any] | None) -> bytes | None:

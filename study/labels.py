@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -34,10 +35,7 @@ _INNER = ["answer", "place", "newest_text", "newest_task"]
 class Labels(StudyPart):
     def add_annotator(self, annotator: Annotator) -> None:
         """Add an annotator, or check that the stored one has the same source and role."""
-        self._database.write(
-            "INSERT OR IGNORE INTO annotator VALUES (?, ?, ?)",
-            [(annotator.name, annotator.source, annotator.role)],
-        )
+        self._database.add("annotator", "INSERT OR IGNORE", **asdict(annotator))
         stored = self.annotators()[annotator.name]
         if stored != annotator:
             raise UserError(
@@ -88,9 +86,8 @@ class Labels(StudyPart):
 
     def set_role(self, name: str, role: Role) -> None:
         """Correct a stored annotator's role. Unlike the source, it may be stated late."""
-        self._database.write(
-            "UPDATE annotator SET role = ?1 WHERE name = ?2 AND role != ?1", [(role, name)]
-        )
+        sql = "UPDATE annotator SET role = ?1 WHERE name = ?2 AND role != ?1"
+        self._database.write(sql, [(role, name)])
 
     def annotators(self) -> dict[str, Annotator]:
         """The annotators by name, oldest first."""
@@ -160,12 +157,8 @@ class Labels(StudyPart):
 
     def set_aside(self, origin: str, reason: str, content: Any) -> bool:
         """Keep an annotation that cannot count as a label. Returns whether it was new."""
-        return bool(
-            self._database.write(
-                "INSERT OR IGNORE INTO set_aside (origin, reason, content) VALUES (?, ?, ?)",
-                [(origin, reason, to_json(content))],
-            )
-        )
+        row = {"origin": origin, "reason": reason, "content": to_json(content)}
+        return self._database.add("set_aside", "INSERT OR IGNORE", **row)
 
     def aside(self) -> pd.DataFrame:
         """`origin, reason, content, arrived_at` of what was set aside."""
@@ -222,20 +215,12 @@ class Labels(StudyPart):
         if not (is_new or (time and time > datetime.fromisoformat(events[-1][3]))):
             return False
         given = label.given_at and f"{label.given_at.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
+        how = label.seconds, label.origin, given, *version, now, label.sides_swapped
         execute(
             "INSERT INTO label (answer, annotator, criterion, unit_id, label, skipped, note, "
             "seconds, origin, given_at, answer_version, task_version, moment, sides_swapped) "
             f"VALUES ({ANSWER_KEY}{', ?' * 13})",
-            (
-                *whose,
-                *state,
-                label.seconds,
-                label.origin,
-                given,
-                *version,
-                now,
-                label.sides_swapped,
-            ),
+            (*whose, *state, *how),
         )
         return bool(is_new)
 

@@ -39,8 +39,8 @@ class Leakage(StudyPart):
             shaped[name] = max(moments)
             seen = labels["visible"] < shaped[name]
             if "models" in settings:  # A fit has no author who could recall a label.
-                seen &= ~(
-                    (labels["sealed_at"] < shaped[name]) & (shaped[name] < labels["opened_at"])
+                seen &= (shaped[name] <= labels["sealed_at"]) | (
+                    labels["opened_at"] <= shaped[name]
                 )
             rows = [labels.loc[seen, "row"], self._learned(settings)]
             rows += [found[each] for each in members if shaped[each] < arrivals.max()]

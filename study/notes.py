@@ -15,17 +15,14 @@ class Notes(StudyPart):
         )
 
     def get(self, topic: str, key: str, default: Any = None) -> Any:
-        value = self._database.value(
-            "SELECT value FROM note WHERE topic = ? AND key = ?", (topic, key)
-        )
+        sql = "SELECT value FROM note WHERE topic = ? AND key = ?"
+        value = self._database.value(sql, (topic, key))
         return default if value is None else json.loads(value)
 
     def all(self, topic: str) -> dict[str, Any]:
         """A topic's values, in the order in which they were first put."""
-        rows = self._database.execute(
-            "SELECT key, value FROM note WHERE topic = ? ORDER BY rowid", (topic,)
-        )
-        return {key: json.loads(value) for key, value in rows}
+        sql = "SELECT key, value FROM note WHERE topic = ? ORDER BY rowid"
+        return {key: json.loads(value) for key, value in self._database.execute(sql, (topic,))}
 
     def remove(self, topic: str, key: str) -> None:
         self._database.write("DELETE FROM note WHERE topic = ? AND key = ?", [(topic, key)])

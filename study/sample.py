@@ -16,6 +16,8 @@ from study.design.stopping import Look, StoppingRule
 from study.records import Design, Wave
 from study.task import QA
 
+_SEALED = "holdout AND opened_at IS NULL"
+
 
 class Sample(StudyPart):
     def design(self) -> Design | None:
@@ -32,9 +34,8 @@ class Sample(StudyPart):
         fields["cells"] = tuple(cells) or declared_cells(QA)
         fields["later"] = tuple(Wave(**each) for each in fields.get("later", ()))
         if rule := fields.get("until"):
-            fields["until"] = StoppingRule(
-                **rule | {"looks": [Look(**each) for each in rule["looks"]]}
-            )
+            looks = [Look(**each) for each in rule.pop("looks")]
+            fields["until"] = StoppingRule(**rule, looks=looks)
         return Design(**fields)
 
     def freeze(self, design: Design, frame: Iterable[tuple[int, int, int]]) -> None:
@@ -47,11 +48,7 @@ class Sample(StudyPart):
     def extend(self, design: Design, frame: Iterable[tuple[int, int, int]]) -> None:
         """Store the design with a further wave, and the frame's answers that are new."""
         with self._database.transaction():
-            self._database.write(
-                "INSERT INTO design VALUES (1, ?) "
-                "ON CONFLICT DO UPDATE SET settings = excluded.settings",
-                [(to_json(asdict(design)),)],
-            )
+            self._database.execute("REPLACE INTO design VALUES (1, ?)", [to_json(asdict(design))])
             self._database.write("INSERT OR IGNORE INTO frame VALUES (?, ?, ?)", frame)
 
     def put(
@@ -84,9 +81,7 @@ class Sample(StudyPart):
     def unseal(self) -> None:
         """Open the holdout for good."""
         with self._database.moment() as now:
-            self._database.execute(
-                "UPDATE sampled SET opened_at = ? WHERE holdout AND opened_at IS NULL", [now]
-            )
+            self._database.execute(f"UPDATE sampled SET opened_at = ? WHERE {_SEALED}", [now])
 
     def reseal(self) -> None:
         """Make way for a new holdout, if the old one was opened."""
@@ -99,9 +94,7 @@ class Sample(StudyPart):
 
     def sealed_ids(self) -> set[str]:
         """The answers whose labels may not be shown."""
-        sql = (
-            "SELECT id FROM sampled JOIN answer ON key = answer WHERE holdout AND opened_at IS NULL"
-        )
+        sql = f"SELECT id FROM sampled JOIN answer ON key = answer WHERE {_SEALED}"
         return set(self._database.column(sql))
 
     def frozen(self) -> Frame | None:

@@ -232,11 +232,8 @@ class Preference(Scale):
 
     @property
     def options(self) -> tuple[Option, ...]:
-        return (
-            Option("A", "Answer A is better."),
-            Option("B", "Answer B is better."),
-            Option("tie", "Neither is better."),
-        )
+        sides = (Option(side, f"Answer {side} is better.") for side in "AB")
+        return (*sides, Option("tie", "Neither is better."))
 
     @property
     def average(self) -> tuple[str, Positions]:

@@ -13,10 +13,7 @@ from study.records import Score, Settings
 class Scores(StudyPart):
     def add_detector(self, name: str, settings: Settings) -> None:
         """Add a detector, or check that the stored one of that name has the same settings."""
-        self._database.write(
-            "INSERT OR IGNORE INTO detector (name, settings) VALUES (?, ?)",
-            [(name, to_json(settings))],
-        )
+        self._database.add("detector", "INSERT OR IGNORE", name=name, settings=to_json(settings))
         fix = "Use the stored settings, or give this one another name."
         check_same_settings("detector", name, self.detectors()[name], settings, fix)
 

@@ -7,8 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from study.errors import UserError
 from study.messages import Content
 from study.records import Answer, Ask, Level
@@ -179,11 +177,6 @@ class Task:
     def keys(self) -> list[str]:
         """The columns beside `id` that say what a verdict or a label is about."""
         return ["unit_id"] * bool(self.units) + ["criterion"] * (len(self.criteria) > 1)
-
-    def with_criteria(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A stored table, with names for the places in its column `criterion`."""
-        names = dict(enumerate(self.names))
-        return table.assign(criterion=table["criterion"].map(names))
 
     def checked(self, criterion: str | None, *values: Value | None) -> int:
         """A criterion's place, once these values are seen to be on its scale."""

@@ -126,7 +126,7 @@ class TaskChanges:
             self._verdicts.set_settings(each.name, settings)
 
     def _store(self, versions: Versions, task: Task, alike: dict[str, set[int]], now: int) -> None:
-        execute, number = self._database.execute, len(versions.tasks)
+        execute, add, number = self._database.execute, self._database.add, len(versions.tasks)
         joined = {name: min(found, default=number) for name, found in alike.items()}
         for version, each in enumerate(versions.tasks):
             meanings = {
@@ -137,16 +137,11 @@ class TaskChanges:
             row = (version, declared, json.dumps(meanings), each.moment, each.since)
             execute("REPLACE INTO task_version VALUES (?, ?, ?, ?, ?)", row)
         # Unsorted, since the order of the classes counts.
-        declaration = json.dumps(task.declaration)
-        execute(
-            "INSERT INTO task_version (version, declaration, meanings, moment) VALUES (?, ?, ?, ?)",
-            (number, declaration, json.dumps(joined), now),
-        )
-        execute(
-            "INSERT INTO replaced (kind, before) VALUES ('task', ?)",
-            [json.dumps(versions.tasks[-1].task.declaration, ensure_ascii=False)],
-        )
-        execute("UPDATE study SET task = ?", [declaration])
+        declared, meant = json.dumps(task.declaration), json.dumps(joined)
+        add("task_version", version=number, declaration=declared, meanings=meant, moment=now)
+        before = json.dumps(versions.tasks[-1].task.declaration, ensure_ascii=False)
+        add("replaced", kind="task", before=before)
+        execute("UPDATE study SET task = ?", [declared])
 
 
 def _equivalents(versions: Versions, new: Criterion, same_meaning: bool) -> set[int]:

@@ -53,16 +53,16 @@ class Verdicts(StudyPart):
         """Add a labeler, or check that the stored one of that name has the same settings."""
         with self._database.moment() as now:
             self.check(labeler)
-            self._database.write(
-                "INSERT OR IGNORE INTO labeler (name, kind, settings, moment) VALUES (?, ?, ?, ?)",
-                [(labeler.name, labeler.kind, to_json(labeler.settings), now)],
-            )
+            row = {
+                "name": labeler.name,
+                "kind": labeler.kind,
+                "settings": to_json(labeler.settings),
+            }
+            self._database.add("labeler", "INSERT OR IGNORE", **row, moment=now)
 
     def set_settings(self, labeler: str, settings: Settings) -> None:
-        self._database.write(
-            "UPDATE labeler SET settings = ? WHERE key = ?",
-            [(to_json(settings), self._key(labeler))],
-        )
+        sql = "UPDATE labeler SET settings = ? WHERE key = ?"
+        self._database.write(sql, [(to_json(settings), self._key(labeler))])
 
     def labelers(self, criterion: str | None = None) -> dict[str, StoredLabeler]:
         """The labelers by name, oldest first; given a criterion, those asked about it."""
@@ -145,11 +145,8 @@ class Verdicts(StudyPart):
         The caller may write between them. The labeler need not be stored yet.
         """
         # The sample goes in its random order, so that a run that is cut short is no biased one.
-        place = (
-            "(SELECT position + 1 FROM sampled WHERE answer = a.key)"
-            if scope.only_sample
-            else "a.key"
-        )
+        in_sample = "(SELECT position + 1 FROM sampled WHERE answer = a.key)"
+        place = in_sample if scope.only_sample else "a.key"
         after, whole = (0, 0), self._texts(scope) == _ANSWER_ITSELF
         while rows := self._select(
             f"{place}, g.step, g.draw, coalesce(g.text, a.text), g.unit_id, {ANSWER_COLUMNS}",
@@ -190,14 +187,11 @@ class Verdicts(StudyPart):
 
     def by_request(self, labeler: str, request: str) -> Verdict | None:
         """The verdict that an identical request got, if one did."""
-        return next(
-            self._read(
-                "labeler l CROSS JOIN verdict v CROSS JOIN answer a WHERE v.labeler = l.key "
-                "AND l.name = ? AND request = ? AND verdict IS NOT NULL",
-                (labeler, request),
-            ),
-            None,
+        source = (
+            "labeler l CROSS JOIN verdict v CROSS JOIN answer a WHERE v.labeler = l.key "
+            "AND l.name = ? AND request = ? AND verdict IS NOT NULL"
         )
+        return next(self._read(source, (labeler, request)), None)
 
     def get(
         self, labeler: str, ids: Iterable[str], criterion: str | None = None
@@ -227,7 +221,9 @@ class Verdicts(StudyPart):
             "JOIN labeler l ON l.key = v.labeler JOIN answer a ON a.key = v.answer "
             f"WHERE v.draw = 0 ORDER BY v.labeler, v.criterion, v.answer{place * bool(task.units)}"
         )
-        return task.with_criteria(table) if "criterion" in table else table
+        if "criterion" in table:
+            table["criterion"] = table["criterion"].map(dict(enumerate(task.names)))
+        return table
 
     def judged_ids(self, labeler: str, criterion: str) -> list[str]:
         """The answers in the frame that have a verdict of the labeler, or a unit with one."""

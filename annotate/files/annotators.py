@@ -1,6 +1,5 @@
 """Who gave the labels in a file: their names in the study, their sources and their roles."""
 
-import logging
 import shlex
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -8,9 +7,8 @@ from typing import TypeVar
 
 from annotate.files.layout import LabelLayout
 from annotate.files.reading import LabelRecord
-from study import ROLES, Annotator, Label, Role, Source, Study, UserError, files, team
+from study import ROLES, Annotator, Label, Role, Source, Study, UserError, files, log, team
 
-log = logging.getLogger("labelaudit")
 T = TypeVar("T", bound=str)
 
 

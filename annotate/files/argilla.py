@@ -1,12 +1,11 @@
 """Argilla's exports, which hold all the responses to a record in its one row."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
 
 from annotate.files.layout import EXTRAS
-from study import Task
+from study import Task, log
 from study.files import CellValue, FileRow, FileTable, column_key
 from study.files.values import unfolded
 
@@ -37,7 +36,7 @@ def by_annotator(table: FileTable, task: Task, stated: bool) -> FileTable:
     if not rows:
         return table
     if not any(row.cells["response_status"] for row in rows):
-        logging.getLogger("labelaudit").warning(
+        log.warning(
             f"{table.name} does not say which responses were discarded or are drafts, so all count."
             " Argilla's `records.to_datasets()` and `to_list(flatten=True)` keep that."
         )

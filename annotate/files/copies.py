@@ -1,11 +1,10 @@
 """Notices a set of labels that only repeats another annotator's, or a labeler's verdicts."""
 
-import logging
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from study import Study, Value
+from study import Study, Value, log
 
 Ballots = Mapping[tuple[str, str, str], Value]
 """Labels or verdicts, by answer, criterion and unit."""
@@ -66,7 +65,7 @@ def warn_of_copies(study: Study, names: Iterable[str]) -> None:
         else:
             continue
         command = shlex.join(["labelaudit", "annotate", "withdraw", str(study.folder), name])
-        logging.getLogger("labelaudit").warning(
+        log.warning(
             f"All {found[1]:,} labels of '{name}' that can be compared equal {whose}. If they "
             f"were copied, `{command}` takes them back."
         )

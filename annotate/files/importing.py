@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import starmap
@@ -26,12 +25,10 @@ from annotate.label_studio.current import (
     keep_aside,
 )
 from annotate.sampling import declare_sample
-from study import ROLES, SOURCES, Annotator, Label, Role, Source, Study, UserError, count
+from study import ROLES, SOURCES, Annotator, Label, Role, Source, Study, UserError, count, log
 from study.files import listed
 from study.labels import WITHDRAWN, joined_notes
 from study.versions import Slot
-
-log = logging.getLogger("labelaudit")
 
 
 @dataclass(frozen=True)

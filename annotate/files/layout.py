@@ -1,6 +1,5 @@
 """Find out which column of a label file holds what."""
 
-import logging
 import re
 import shlex
 from collections import defaultdict
@@ -9,7 +8,7 @@ from dataclasses import dataclass, field
 
 from annotate.files.copies import Ballots, repeated, verdicts_on
 from annotate.label_studio.screen import UNIT_COLUMNS, controls, named_controls
-from study import Study, Task, UserError, Value, files
+from study import Study, Task, UserError, Value, files, log
 from study.files import FileTable, Vocabulary, as_name, column_key
 from study.files.table import name_words
 from study.item_ids import ItemIds
@@ -25,7 +24,6 @@ EXTRAS = {
     "rejection": ["Reject"],  # Where a requester gives the reason, in a batch from MTurk.
     "time": ["updated_at", "arrived_at", "timestamp"],
 }
-log = logging.getLogger("labelaudit")
 # Words for a column that holds labels, but no one person's.
 _DERIVED = re.compile(
     r"consensus|majority|adjudicat|verdict|judge[sd]?\b|agreement"

@@ -17,12 +17,11 @@ from annotate.files.layout import (
 from annotate.label_studio import annotations
 from annotate.label_studio.current import OUTDATED, REJECTED, UNKNOWN_CHOICE, UNKNOWN_CRITERION
 from annotate.label_studio.screen import Control, controls
-from study import Label, Study, Task, UserError, files
+from study import Label, Study, Task, UserError, Value, files
 from study.files import CellValue, FileRow, FileTable, Vocabulary, as_name, column_key
 from study.files.numbers import TimeColumn
 from study.files.vocabulary import SKIPS, only_choice, vocabularies
 from study.item_ids import task_version_in
-from study.scales import Value
 
 _VOID = ("rejected", "discarded", "draft")
 _QUESTION = ("question", "question_text", "query", "user_input")

@@ -1,6 +1,5 @@
 """Compare arriving labels with those that stand in the study, and keep those that cannot count."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,12 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from study import Label, Study, Version, count
+from study import Label, Study, Version, count, log
 from study.files.values import as_moment
 from study.labels import joined_notes
 from study.versions import Slot, Versions
 
-log = logging.getLogger("labelaudit")
 WRONG_ACCOUNT = "made by another account"
 EDITED_BY_ANOTHER = "edited by another account"
 CHANGED_TEXT = "given on a task whose text was changed"

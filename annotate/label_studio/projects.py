@@ -1,15 +1,13 @@
 """Each member's project on the server, and how the study recognises it."""
 
 import hashlib
-import logging
 from dataclasses import dataclass
 
 from annotate.label_studio.form import label_config
 from annotate.server.client import Account, Json, ServerError
-from study import Study
+from study import Study, log
 from study.team import Member, members
 
-log = logging.getLogger("labelaudit")
 _TOPIC = "annotate.projects"
 _SETTINGS = {
     "description": "Your labelling queue. Press Label All Tasks, and leave the settings alone.",

@@ -1,6 +1,5 @@
 """Copy what annotators did on the server into the study, as often as anyone likes."""
 
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 
@@ -16,12 +15,11 @@ from annotate.label_studio.current import (
 from annotate.label_studio.projects import Project, find_project, project_holders
 from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.access import Server, exclusive, open_server, uses_own_server
-from study import Label, Study, UserError, pulls
+from study import Label, Study, UserError, log, pulls
 from study.files.values import as_moment
 from study.team import Member
 from study.versions import Slot, Versions
 
-log = logging.getLogger("labelaudit")
 _UNREPORTED = ("annotate", "unreported")
 _SERVER = "label-studio"
 """An origin goes on with the project's key, the task, the annotation and its time."""

@@ -1,6 +1,5 @@
 """Make each member's project hold their outstanding answers, once each, in the shared order."""
 
-import logging
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -16,10 +15,9 @@ from annotate.label_studio.pulling import Pulled, keep_unreported, store
 from annotate.label_studio.tasks import ServerTask, read_tasks
 from annotate.server.access import Server, exclusive, open_server
 from annotate.server.client import MissingError
-from study import Ask, Study, UserError, pulls, team
+from study import Ask, Study, UserError, log, pulls, team
 from study.team import Member, Queues
 
-log = logging.getLogger("labelaudit")
 BATCH = 5_000
 SETTLE_SECONDS = 30
 """How long an import whose reply never came is given to commit, before it is sent again."""

@@ -1,6 +1,5 @@
 """Label Studio's own Python environment: installed once, cached, and shared by all studies."""
 
-import logging
 import os
 import shutil
 import subprocess
@@ -12,7 +11,7 @@ import platformdirs
 from filelock import FileLock
 from uv import find_uv_bin
 
-from study import UserError
+from study import UserError, log
 
 VERSION = "1.23.2"
 DATABASE = "label_studio.sqlite3"
@@ -33,8 +32,6 @@ _SETTINGS = {
     "CONVERTER_DOWNLOAD_RESOURCES": "false",
     "SSRF_PROTECTION_ENABLED": "true",
 }
-
-log = logging.getLogger("labelaudit")
 
 
 def python() -> Path:

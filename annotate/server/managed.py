@@ -1,6 +1,5 @@
 """The Label Studio that we run for a study, with its data in the study's folder."""
 
-import logging
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -21,10 +20,8 @@ from annotate.server.settings import (
     random_secret,
     save_address,
 )
-from study import Study, UserError
+from study import Study, UserError, log
 from study.team import Member
-
-log = logging.getLogger("labelaudit")
 
 
 def data_folder(study: Study) -> Path:

@@ -1,16 +1,14 @@
 """The two labelers that a sample's cells are cut by: the judge under audit, and its baseline."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from study.design.votes import USUAL_OVERLAP
 from study.errors import UserError
+from study.progress import log
 from study.records import NO_JUDGE, Design, StoredLabeler
 from study.task import Task
-
-_log = logging.getLogger("labelaudit")
 
 
 def default_judge(labelers: Mapping[str, StoredLabeler]) -> str | None:
@@ -53,7 +51,7 @@ def choose_design(
     if judge is None:
         judge = default_judge(others)
         if sum(each.kind == "judge" for each in others.values()) > 1:
-            _log.info("The primary judge is %s. Choose another with --judge.", judge)
+            log.info("The primary judge is %s. Choose another with --judge.", judge)
     else:
         judge = _named(judge, list(others), "the primary judge", "--judge")
     if against is None:

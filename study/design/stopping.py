@@ -22,9 +22,9 @@ def look_sizes(queue: int) -> list[int]:
 
 def together(outcomes: Collection[Outcome]) -> Outcome:
     """All must pass, and one failure is enough."""
-    return (
-        "fails" if "fails" in outcomes else "passes" if {*outcomes} == {"passes"} else "undecided"
-    )
+    if "fails" in outcomes:
+        return "fails"
+    return "passes" if {*outcomes} == {"passes"} else "undecided"
 
 
 @dataclass(frozen=True)

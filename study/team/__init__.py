@@ -1,7 +1,7 @@
 """The team: its members, who gets which answer, adjudication and pace. It needs no server."""
 
 from study.team.adjudication import contested
-from study.team.queues import Queues, awaited, require_sample
+from study.team.queues import Queues, require_sample
 from study.team.roster import (
     Member,
     heir,

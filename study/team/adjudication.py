@@ -1,12 +1,8 @@
 """Which answers need a ruling."""
 
-import logging
-
-from study import Study, UserError
+from study import Study, UserError, log
 from study.consensus import Refusals, preferred_source, resolve
 from study.team.queues import Queues
-
-log = logging.getLogger("labelaudit")
 
 
 def contested(

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from study import Annotator, Answer, Study
-from study.messages import transcript
-from study.records import Role, Source, word_count
-from study.task import Task
+from study import Annotator, Answer, Role, Source, Study, Task, transcript, word_count
 from study.team.queues import Queues
 from study.team.roster import Member, members
 
@@ -81,10 +78,8 @@ def _progress(study: Study, queues: Queues, who: Annotator, member: Member | Non
 def _is_too_fast(study: Study, timed: pd.DataFrame) -> bool:
     if len(timed) < MIN_TIMED:
         return False
-    needed = {
-        answer.id: _words_to_read(study.task, answer) / MAX_WORDS_PER_SECOND
-        for answer in study.answers.get(timed["id"]).values()
-    }
+    answers = study.answers.get(timed["id"]).values()
+    needed = {x.id: _words_to_read(study.task, x) / MAX_WORDS_PER_SECOND for x in answers}
     hasty = timed["seconds"] < timed["id"].map(needed).clip(lower=MIN_SECONDS)
     return bool(hasty.mean() > 0.5)
 

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Hashable
 from copy import copy
 
-from study import Annotator, Ask, Design, Study, UserError, Value
+from study import Annotator, Ask, Design, Source, Study, UserError, Value
 from study.consensus import preferred_source
 from study.design.votes import PLANNED, asked, in_turn
-from study.records import Source
 from study.team.roster import Member, members
 
 
@@ -183,10 +182,6 @@ class Queues:
 
 def _takes_turns(member: Member) -> bool:
     return member.role == "annotator" and member.answers is None
-
-
-def awaited(study: Study, source: Source | None) -> set[str]:
-    return Queues(study).awaited(source)
 
 
 def require_sample(study: Study) -> None:

@@ -1,18 +1,15 @@
 """Who labels in this study."""
 
 import hashlib
-import logging
 import re
 import string
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 
-from study import Annotator, Study, UserError
+from study import Annotator, Role, Source, Study, UserError, log
 from study.files import column_key
-from study.records import Role, Source
 
-log = logging.getLogger("labelaudit")
 _TOPIC = "annotate.team"
 _HEIRS = "annotate.heirs"
 _NAME = re.compile(r"\w([\w .'-]{0,28}\w)?")

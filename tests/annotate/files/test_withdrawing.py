@@ -86,7 +86,7 @@ def test_nobody_waits_for_a_withdrawn_member(study, load, withdraw):
     load("bob")
     withdraw("ada")
     assert [each.name for each in team.people(study)] == ["bob"]
-    assert team.awaited(study, "human") == set()
+    assert team.Queues(study).awaited("human") == set()
     load("ada", "--source", "model")
     assert study.labels.annotators()["ada"].source == "model"
 

@@ -3,7 +3,7 @@
 import pytest
 
 from study import Label, team
-from study.team import Member, awaited
+from study.team import Member, Queues
 from tests.support.label_studio import fill
 
 
@@ -23,27 +23,27 @@ def test_an_answer_is_awaited_until_every_annotator_has_labelled_or_skipped_it(s
         study, ada, bob, Member("judy", role="adjudicator"), Member("tim", role="tie-breaker")
     )
     give(study, ada, ids)
-    assert awaited(study, "human") == set(ids)
+    assert Queues(study).awaited("human") == set(ids)
     give(study, bob, ids[:3])
     give(study, bob, ids[3:5], label=None)
-    assert awaited(study, "human") == set(ids[5:])
+    assert Queues(study).awaited("human") == set(ids[5:])
     study.labels.add([Label(ids[0], "ada", None)])
-    assert awaited(study, "human") == {ids[0], *ids[5:]}
+    assert Queues(study).awaited("human") == {ids[0], *ids[5:]}
 
 
 def test_nothing_is_awaited_where_the_labels_came_from_files(study, ids):
     team.save(study, Member("ada"))
     give(study, Member("outsider"), ids[:3])
-    assert awaited(study, "human") == set()
+    assert Queues(study).awaited("human") == set()
 
 
 def test_someone_who_left_owes_nothing_and_their_successor_owes_the_rest(study, ids):
     ada = Member("ada", active=False)
     team.save(study, ada)
     give(study, ada, ids[:3])
-    assert awaited(study, "human") == set()
+    assert Queues(study).awaited("human") == set()
     team.save(study, Member("dee", replaces=["ada"]))
-    assert awaited(study, "human") == set(ids[3:])
+    assert Queues(study).awaited("human") == set(ids[3:])
 
 
 def test_each_source_waits_for_its_own_members_and_their_own_queues(study, ids):
@@ -51,6 +51,6 @@ def test_each_source_waits_for_its_own_members_and_their_own_queues(study, ids):
     team.save(study, ada, bot)
     give(study, ada, ids[:6])
     give(study, bot, ids[:1])
-    assert awaited(study, "simulated") == set(ids[1:4])
-    assert awaited(study, "human") == set(ids[6:])
-    assert awaited(study, "model") == set()
+    assert Queues(study).awaited("simulated") == set(ids[1:4])
+    assert Queues(study).awaited("human") == set(ids[6:])
+    assert Queues(study).awaited("model") == set()
