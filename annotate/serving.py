@@ -150,8 +150,8 @@ def _open_round(study: Study, joining: list[team.Member]) -> list[Login]:
 
 def _may_hold_labels(study: Study) -> bool:
     """Whether the managed server was open since the last pull. Older releases left only a pid."""
-    has_pid = (managed.data_folder(study) / process.PID_FILE).exists()
-    return not uses_own_server(study) and (has_pid or pulls.open_hosting(study) == "managed")
+    was_open = managed.should_run(study) or pulls.open_hosting(study) == "managed"
+    return was_open and not uses_own_server(study)
 
 
 def _check_folder(study: Study, new_server: bool) -> None:
@@ -213,7 +213,7 @@ def _explain_absence(study: Study) -> None:
     reason = managed.why_not_running(study)
     if pulls.open_hosting(study):
         log.warning(_lost_folder(study))
-    elif (managed.data_folder(study) / process.PID_FILE).exists():
+    elif managed.should_run(study):
         log.warning(
             f"{reason} No process was ended. `labelaudit annotate up {study.quoted}` starts one."
         )

@@ -8,6 +8,7 @@ from annotate.label_studio.current import as_labels, current_labels
 from annotate.label_studio.projects import project_holders, project_numbers
 from annotate.label_studio.pulling import pull_from
 from annotate.label_studio.pushing import Login, push_to
+from annotate.server import managed
 from annotate.server.access import (
     exclusive,
     has_server,
@@ -127,8 +128,10 @@ def _enrol(study: Study, member: Member) -> list[Login]:
 
 
 def _retire(study: Study, member: Member) -> None:
-    if member in project_holders(study):  # Their last labels and their password are on the server.
-        with open_server(study) as server:
+    """Their last labels and their password are on the server, so a stopped one runs for that."""
+    stopped = not (uses_own_server(study) or managed.should_run(study))
+    if member in project_holders(study) and (managed.has_database(study) or not stopped):
+        with managed.briefly(study) if stopped else open_server(study) as server:
             if isinstance(server, ManagedServer):
                 server.account(member, reset=True)
             else:

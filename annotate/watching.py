@@ -75,15 +75,14 @@ class Watcher:
 
     def step(self, study: Study) -> bool:
         """Do what is due, and say whether the round goes on."""
-        data = managed.data_folder(study)
-        if not ((data / process.PID_FILE).exists() and managed.has_database(study)):
+        if not (managed.should_run(study) and managed.has_database(study)):
             return False
         if not managed.is_running(study):
             self.set_live(False)
             process.end(self.server)  # If its folder was replaced, it still holds the port.
             managed.start(study, None, None, None)
             self._queues.clear()
-        self.server = process.find(data)
+        self.server = process.find(managed.data_folder(study))
         with open_server(study) as server:
             if not isinstance(server, ManagedServer):
                 return False

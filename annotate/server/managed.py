@@ -36,13 +36,17 @@ def has_database(study: Study) -> bool:
     return (data_folder(study) / environment.DATABASE).exists()
 
 
+def should_run(study: Study) -> bool:
+    """Whether the server was started and not stopped in order. It may have crashed since."""
+    return (data_folder(study) / process.PID_FILE).exists()
+
+
 def why_not_running(study: Study) -> str:
     """A sentence on why the server is not running, which tells a crash from an orderly stop."""
-    pid_file = data_folder(study) / process.PID_FILE
-    if pid_file.exists():
+    if should_run(study):
         return (
-            f"The pid file {pid_file} is stale: that process is gone, or is not this study's "
-            "Label Studio, which has stopped without `down`."
+            f"The pid file {data_folder(study) / process.PID_FILE} is stale: that process is gone, "
+            "or is not this study's Label Studio, which has stopped without `down`."
         )
     return "This study's Label Studio is not running."
 
@@ -134,7 +138,7 @@ def start(study: Study, host: str | None, port: int | None, public_url: str | No
             if process.first_reply(data, server.marks, lambda: is_running(study)) is not None:
                 return
     environment.install()
-    if not running and (data / process.PID_FILE).exists():
+    if not running and should_run(study):
         log.warning("%s Starting it again, with the labels it holds.", why_not_running(study))
     log.info("Starting Label Studio at %s.", address.link)
     # Saved first: if this command is killed, `down` must still find the server.

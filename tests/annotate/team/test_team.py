@@ -45,6 +45,19 @@ def test_a_replacement_takes_over_the_rest_and_the_leaver_is_locked_out(served):
     assert [each.name for each in annotate.add_annotator(served, "leaver")] == ["leaver"]
 
 
+def test_someone_can_be_removed_while_the_server_is_down(served):
+    ids = fill(served)
+    login, _ = annotate.up(served, ["leaver", "ada"])
+    leaver = Visitor.of(login)
+    leaver.label(leaver.tasks()[0], "correct")
+    annotate.down(served, pull=False)
+    annotate.remove_annotator(served, "leaver")
+    assert labels_of(served) == {("leaver", ids[0]): "correct"}
+    assert not annotate.has_server(served)
+    assert [each.name for each in annotate.up(served)] == ["ada"]
+    assert not Visitor.of(login).logged_in
+
+
 def test_a_password_reset_ends_the_old_password_and_keeps_the_work(served):
     fill(served)
     (old,) = annotate.up(served, ["ada"])
