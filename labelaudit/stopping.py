@@ -27,7 +27,9 @@ def draw_until(study: Study, n: int, until: Sequence[str] = (), **settings: Any)
     rule = StoppingRule(list(dict.fromkeys(until)), look_sizes(n))
     with study.transaction():
         cells = draw_sample(study, n, until=rule, **settings)
-        read_tests(until, Audit(StudyData.read(study)))
+        audit = Audit(StudyData.read(study))
+        for test in read_tests(until, audit):
+            test.refuse_if_ambiguous(audit)
     log.info(f"The looks come after {', '.join(map(str, rule.sizes))} answers.")
     return cells
 

@@ -13,12 +13,13 @@ from analysis.audit import Audit
 from analysis.conclusions.fitness import Gap, gaps
 from analysis.conclusions.measures import known
 from analysis.conclusions.targets import Target, figures, find
-from analysis.tables import Row, joined
+from analysis.tables import Row, joined, metric_sets
 from study import UserError
 from study.design.stopping import DECIDED, TAILS, Look, Outcome, together
 
 _FORM = re.compile(r"\s*(.+?)\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*")
 _NEEDS = {"share": "needs --max-error", "cost": "needs --price", "self": "needs --family"}
+_GROUP = "group."
 _TESTS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 
 
@@ -41,15 +42,16 @@ class Requirement:
                 f"quotes, for the shell), not '{text}'."
             )
         name, sign, bar = parsed.groups()
-        found = [find(part.context, name, audit.labelers) for part in audit.parts]
-        for part in () if any(found) else audit.levels:
-            # The level may stand anywhere before the metric.
-            bare, named = re.subn(rf"(^|(?<=\.)){part.context.level}\.", "", name, count=1)
-            found += [find(part.context, bare, audit.labelers)] if named else []
-        requirement = cls(text, tuple(filter(None, found)), sign, float(bar))
-        if not requirement.targets:
+        found = _targets(name, audit)
+        if not found and name.startswith(_GROUP):
+            found = [each for each in _targets(name.removeprefix(_GROUP), audit) if each.groups]
+        if not found:
             raise _unknown(name, audit)
+        requirement = cls(text, tuple(found), sign, float(bar))
         requirement._refuse_if_foregone(name)
+        # A stored test keeps its meaning, whatever labelers join the study.
+        if not ((rule := audit.context.gold.design.until) and text in rule.tests):
+            requirement.refuse_if_ambiguous(audit)
         return requirement
 
     @property
@@ -128,6 +130,18 @@ class Requirement:
         outcome = together([self.outcome(row["low"], row["high"]) for row in rows])
         return Ruling(self, outcome, row=worst, tail=audit.context.data.tail)
 
+    def refuse_if_ambiguous(self, audit: Audit) -> None:
+        """Refuse a group's figure that would be read as that of the labeler of its name."""
+        text, target = self.text.strip(), self.targets[0]
+        shared = target.groups and set(target.groups) <= set(audit.labelers)
+        if shared and target.of_population and not text.startswith(_GROUP):
+            name, kappa = target.groups[0], metric_sets.leading(target.part(audit).context)[-1].lead
+            raise UserError(
+                f"In '{text}', {name} could be a group of answers, such as a system's, or the "
+                f"labeler. For the group, write '{_GROUP}{text}'. A labeler is tested against the "
+                f"labels, as in '{name}.{kappa}>=0.6'; the table corrected has its own figure."
+            )
+
     def _refuse_if_foregone(self, name: str) -> None:
         outcomes = {x.limits: {*map(self.passes, x.limits)} for x in self.targets}
         always = all(each == {True} for each in outcomes.values())
@@ -159,6 +173,15 @@ class Ruling:
     @property
     def met(self) -> bool:
         return self.outcome == "passes"
+
+
+def _targets(name: str, audit: Audit) -> list[Target]:
+    found = [find(part.context, name, audit.labelers) for part in audit.parts]
+    for part in () if any(found) else audit.levels:
+        # The level may stand anywhere before the metric.
+        bare, named = re.subn(rf"(^|(?<=\.)){part.context.level}\.", "", name, count=1)
+        found += [find(part.context, bare, audit.labelers)] if named else []
+    return list(filter(None, found))
 
 
 def _sized(row: Row) -> Row:

@@ -192,6 +192,24 @@ def test_it_tests_the_tables_bound_and_not_the_estimate(finished, name, table, m
     assert [require(finished, name + test).met for test in tests] == [True, True, False, False]
 
 
+def test_a_name_of_both_a_system_and_a_judge_must_say_which_it_means(cli, study):
+    truth = population(study, systems=["judge", "llama"] * 300)
+    until = ("sample", study.folder, "--n", 80, "--until")
+    assert "'group.judge.rate<=0.9'" in cli(*until, "judge.rate<=0.9", status=2).stderr
+    cli(*until, "llama.rate<=0.9")
+    labelled(study, truth)
+    with pytest.raises(UserError, match=r"'group\.judge\.rate<=0\.8'.*'judge\.kappa>=0\.6'"):
+        require(audit(study), "judge.rate<=0.8")
+    own = figure(study, "population", "hallucination_rate", group="judge")
+    for test in ("group.judge.rate<=0.8", "judge-llama.rate<0.8", "judge.judge.kappa>0", EASY):
+        assert require(audit(study), test).met
+    assert require(audit(study), "group.judge.rate<=0.8").row["high"] == own["high"]
+    with pytest.raises(UserError, match="knows no figure"):
+        require(audit(study), f"group.{EASY}")
+    add_judge(study, "llama", truth)
+    assert require(audit(study), "llama.rate<=0.9").met  # The stopping rule was there first.
+
+
 def test_any_two_labelers_can_be_compared_whatever_their_names(study):
     truth = population(study)
     add_judge(study, "gpt-4.1", noisy(truth, 0.05, 3))
