@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from analysis.audit import Audit
 from analysis.conclusions import PASSABLE, gaps, known
 from analysis.prose import wording
+from analysis.prose.reasons import marked
 from analysis.prose.wording import percent, ranged, whole_number
 from analysis.tables import Row, joined
 from analysis.tables.leaderboard import APART
@@ -29,7 +30,7 @@ def about_judges(audit: Audit) -> Iterator[str]:
     if not kappas:
         return
     best, *others = kappas
-    said = f"{best} has the highest {wording.kappa_name(kappas[best])}, {ranged(kappas[best])}"
+    said = f"{best} has the highest {wording.kappa_name(kappas[best])}, {marked(kappas[best])}"
     if others:
         verb = "are" if others[1:] else "is"
         said += f"; {listed(others)} {verb} not shown to be worse, with Holm's correction"
@@ -63,7 +64,8 @@ def about_routing(audit: Audit) -> Iterator[str]:
         )
     else:
         high = rows[0]["high"]
-        why = joined(rows[0]["notes"]) if high is None else f"it may err on {percent(high)}"
+        decimals = wording.decimals_beside([high], [limit]) - 2
+        why = joined(rows[0]["notes"]) if high is None else f"it may err on {high:.{decimals}%}"
         said += f" can take none of the {items}: on its surest half, {why}."
         if known(rows[-1:]) and rows[-1]["high"] <= limit:
             said += (

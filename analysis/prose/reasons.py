@@ -1,6 +1,6 @@
 """A conclusion, its reasons and the ruling on a requirement, put into words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from analysis.audit import Audit
@@ -77,6 +77,11 @@ def reasons(conclusion: Conclusion) -> list[str]:
     return list(map(conclusion.audit.with_path, [*said, *beyond(conclusion)]))
 
 
+def marked(row: Row, marks: Sequence[float] = (0, PASSABLE, GOOD)) -> str:
+    """A figure with enough digits to tell its bounds from the marks; by default, a kappa's."""
+    return ranged(row, wording.beside(row, *marks))
+
+
 def grounds(conclusion: Conclusion) -> Iterator[str]:
     """The kappas that the rule went by, and what it made of them."""
     context, judge = conclusion.context, conclusion.labeler
@@ -84,7 +89,7 @@ def grounds(conclusion: Conclusion) -> Iterator[str]:
     if among and conclusion.rating == "unclear_rubric":
         yield (
             f"The annotators agree with each other at a {wording.kappa_name(among)} of "
-            f"{ranged(among)}, which is shown to be under {PASSABLE}."
+            f"{marked(among)}, which is shown to be under {PASSABLE}."
         )
     if kappa is None:
         if not conclusion.gaps:
@@ -93,7 +98,7 @@ def grounds(conclusion: Conclusion) -> Iterator[str]:
     matches = "matches" if context.gold.alone else "agrees with"
     said = (
         f"{'So far, ' if conclusion.gaps else ''}{judge} {matches} {wording.people(context)} "
-        f"at a {wording.kappa_name(kappa)} of {ranged(kappa)}{_against_the_marks(conclusion)}."
+        f"at a {wording.kappa_name(kappa)} of {marked(kappa)}{_against_the_marks(conclusion)}."
     )
     clauses = []
     if gain := conclusion.against_the_baseline:
@@ -169,5 +174,7 @@ def ruling(found: Ruling, audit: Audit) -> str:
         notes.append("the answers that came after the draw are left out")
     if requirement.limits_a_size:
         notes.insert(0, "of its size, whichever way it leans")
-    said += f": the interval's {requirement.bound} bound is {row[requirement.bound]:z.4f}"
+    bound = row[requirement.bound]
+    decimals = wording.decimals_beside([bound], [requirement.bar], least=4)
+    said += f": the interval's {requirement.bound} bound is {bound:z.{decimals}f}"
     return audit.with_path(said + (f" ({joined(notes)})." if notes else "."))

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import product
 from typing import Any
 
 from analysis.estimators import Describes
@@ -83,6 +85,23 @@ def decimals_for(values: Iterable[Any]) -> int:
     return 1 if max(sizes, default=0) >= 20 else 3
 
 
+def decimals_beside(bounds: Iterable[float | None], bars: Iterable[float], least: int = 3) -> int:
+    """The decimals at which each bound is printed on its own side of each bar.
+
+    >>> decimals_beside([0.59996, 0.8], [0.4, 0.6]), decimals_beside([0.6, None], [0.6])
+    (5, 3)
+    """
+    apart = [(x, bar) for x, bar in product(bounds, bars) if x is not None and x != bar]
+    while least < 12 and any((round(x, least) - bar) * (x - bar) <= 0 for x, bar in apart):
+        least += 1
+    return least
+
+
+def beside(row: Row, *bars: float) -> Callable[[float], str]:
+    """The form for a figure whose interval a sentence holds against these bars."""
+    return partial(number, decimals=decimals_beside((row["low"], row["high"]), bars))
+
+
 def whole_number(value: float) -> str:
     return f"{value:z,.0f}"
 
@@ -141,7 +160,7 @@ def ranged(row: Row, form: Callable[[float], str] = number) -> str:
 
 
 def signed(row: Row) -> str:
-    return ("+" if row["estimate"] > 0 else "") + figure(row)
+    return ("+" if row["estimate"] > 0 else "") + figure(row, beside(row, 0))
 
 
 def distance(row: Row, *, in_grades: bool) -> str:

@@ -13,8 +13,8 @@ from analysis.prose.findings import findings
 from analysis.prose.labeler_findings import single_votes
 from analysis.prose.lead import lead
 from analysis.prose.methods import methods
+from analysis.prose.reasons import marked
 from analysis.prose.terms import TERMS
-from analysis.prose.wording import ranged
 from analysis.registry import TABLES
 from analysis.render.document import ranking, warnings_beside_stamp
 from analysis.render.html import fragment
@@ -66,19 +66,19 @@ def _cards(conclusion: Conclusion) -> Iterator[_Card]:
         yield (
             f"The conclusion on {judge}",
             wording.title(conclusion.rating),
-            f"Its {wording.kappa_name(kappa)} with the consensus is {ranged(kappa)}.",
+            f"Its {wording.kappa_name(kappa)} with the consensus is {marked(kappa)}.",
         )
     if (gap := conclusion.against_a_person) and conclusion.beside_a_person:
         yield (
             f"Is {judge} as good as {wording.person(context)}?",
             _AS_GOOD[conclusion.beside_a_person],
-            f"{wording.sentence(single_votes(conclusion))}. The gap is {ranged(gap)}.",
+            f"{wording.sentence(single_votes(conclusion))}. The gap is {marked(gap, [0])}.",
         )
     if gain := conclusion.against_the_baseline:
         yield (
             f"Is {judge} better than {gain['baseline']}?",
             ("Not shown either way", "Yes", "No, worse")[side(gain)],
-            f"Its kappa with the consensus, minus {gain['baseline']}'s, is {ranged(gain)}.",
+            f"Its kappa with the consensus, minus {gain['baseline']}'s, is {marked(gain, [0])}.",
         )
     if corrected := conclusion.corrected:
         figure, own, form = corrected.figure, corrected.own, wording.form_of(corrected.figure)

@@ -17,7 +17,15 @@ from annotate.sampling import draw_sample, extend_sample, top_up_sample
 from labelaudit.example import EXAMPLES
 from study import StoredLabeler, Verdict
 from tests.support import tasks
-from tests.support.populations import add_answers, add_judge, add_labels, audit, noisy, only
+from tests.support.populations import (
+    add_answers,
+    add_judge,
+    add_labels,
+    audit,
+    noisy,
+    only,
+    require,
+)
 
 TRUTH = noisy("c" * 2000, 0.5, seed=0)
 
@@ -33,6 +41,32 @@ def audited(study, judge, slips=(0,), n=500, **design):
     draw_sample(study, n, **design)
     label(study, slips=slips)
     return audit(study)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "said"),
+    [
+        (0.59996, 0.8, "(0.59996 to 0.80000), which is shown to reach 0.4, but not shown to reach"),
+        (0.3996, 0.8, "(0.3996 to 0.8000), which may lie on either side of 0.4"),
+        (0.2, 0.3996, "(0.2000 to 0.3996), which is shown to be under 0.4"),
+        (0.6, 0.8, "(0.600 to 0.800), which is shown to reach 0.6"),
+    ],
+)
+def test_a_bound_is_printed_on_its_own_side_of_a_mark(study, low, high, said):
+    found = audited(study, noisy(TRUTH, 0.1, 2), n=100)
+    [row] = found.rows("validity", labeler="judge", metric="kappa")
+    row |= {"low": low, "high": high}
+    assert said in concluded(found)[1]
+
+
+def test_a_bound_is_printed_on_its_own_side_of_a_requirements_bar(study):
+    found = audited(study, noisy(TRUTH, 0.1, 2), n=100)
+    low = require(found, "judge.kappa>=0.1").row["low"]
+    for bar in (f"{low:.4f}", f"{low + 1e-6:.6f}", f"{low - 1e-6:.6f}"):
+        ruling = require(found, f"judge.kappa>={bar}")
+        printed = float(re.search(r"bound is (0\.\d+)", ruling.message)[1])
+        assert printed != float(bar)
+        assert (printed > float(bar)) == ruling.met
 
 
 def concluded(found):
