@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from analysis.estimators import Ints
 from analysis.evidence import Context, Group
 from analysis.tables.caveats import MOST_UNJUDGED, skips_too_many
 from analysis.tables.phrases import STATE_IT, ways_to_test
@@ -111,12 +112,24 @@ def unfinished(context: Context, group: Group, what: str = "the round") -> Itera
     sampled = context.data.answers_among(np.union1d(counted, waiting))
     if pending := context.data.answers_among(waiting):
         done = f"{sampled - pending:,} of {count(sampled, 'sampled answer')} done"
-        remedy = f"finish {what}, or end it where it stands with `labelaudit sample STUDY --close`"
+        goal = _next_look(context, waiting) or f"finish {what}"
+        remedy = f"{goal}, or end it where it stands with `labelaudit sample STUDY --close`"
         yield Gap("round", f"{what} is unfinished, with {done}", remedy)
     elif not sampled:
         noun = "wave" if "wave" in group.keys else "group"
         remedy = "sample more, with `labelaudit sample STUDY --add N`"
         yield Gap("labels", f"the {noun} {group.name} has no label that counts", remedy)
+
+
+def _next_look(context: Context, waiting: Ints) -> str | None:
+    """How far to label while a stopping rule, which is about the first wave, is undecided."""
+    gold, rule = context.gold, context.gold.design.until
+    taken = rule.taken(gold.source) if rule else []
+    if not rule or (taken and taken[-1].final) or (gold.waves[waiting] > 0).all():
+        return None
+    look = f"look {len(taken) + 1} of {len(rule.sizes)}"
+    size = count(rule.sizes[len(taken)], "answer")
+    return f"take the round to the stopping rule's {look}, which needs {size}"
 
 
 def after_the_draw(context: Context, group: Group) -> Iterator[Gap]:

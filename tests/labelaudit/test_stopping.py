@@ -10,6 +10,7 @@ import labelaudit
 from analysis.estimators import Column, Evidence, infer, mean
 from analysis.estimators.forecast import normal_looks
 from analysis.estimators.reweighting import Reweighting
+from analysis.prose.lead import lead
 from labelaudit.stopping import draw_until, take_looks
 from study import Study, team
 from study.design.stopping import TAILS
@@ -87,6 +88,14 @@ def test_the_first_look_that_decides_ends_the_round(study, label, cli):
     assert f"low bound is {row['lower']:.4f} (one-sided at 0.5%" in " ".join(report.stderr.split())
     assert labelaudit.tables(study.folder).conclusions[0]["conclusion"] != "unaudited"
     assert "passes at look 1" in Dashboard(study.folder).open("sample").text
+
+
+def test_the_advice_names_the_next_look_while_the_rule_is_undecided(study, label):
+    draw_until(study, 400, ["judge.kappa>=0.79"])
+    for done, look in ((30, "look 1 of 5, which needs 50"), (60, "look 2 of 5, which needs 100")):
+        label(0, done)
+        assert look in lead(audit(study))[-1]
+        assert look in require(audit(study), "judge.kappa>=0.79").message
 
 
 def test_a_look_goes_by_the_start_of_the_queue_alone(study, truth, label):
