@@ -16,6 +16,7 @@ from study import DEFAULT_NAME
 NO_NAME = "-"
 """In the column of a key that does not apply to the line."""
 _MOST_BLANKS = 3
+_GOES_WITHOUT_SAYING = {"group": (ALL, DEFAULT_NAME), "metric": ("figure",)}
 
 
 @dataclass
@@ -81,7 +82,7 @@ def lay_out(table: Table) -> Grid:
             left_out.append((", ".join(titles), why))
     first = table.rows[0]
     down = [key for key in table.keys if key != table.across and _given(table.rows, key)]
-    said = [key for key in down if key != "group" or first[key] not in (ALL, DEFAULT_NAME)]
+    said = [key for key in down if first.get(key) not in _GOES_WITHOUT_SAYING.get(key, ())]
     names = [key for key in down if len(_split(table.rows, key)) > 1] or said
     if constant := [key for key in said if key not in names]:
         settings = (f"{wording.title(key)}: {wording.named(key, first[key])}" for key in constant)

@@ -98,6 +98,14 @@ def test_the_advice_names_the_next_look_while_the_rule_is_undecided(study, label
         assert look in require(audit(study), "judge.kappa>=0.79").message
 
 
+def test_the_table_of_looks_names_its_test_and_no_metric(study, label):
+    draw_until(study, 400, [EASY])
+    label(0, 50)
+    printed = labelaudit.tables(study.folder).report("text", "looks").partition("rule's looks")[2]
+    assert EASY in printed
+    assert "Metric" not in printed
+
+
 def test_a_look_goes_by_the_start_of_the_queue_alone(study, truth, label):
     draw_until(study, 400, [EASY])
     label(51, 400, said=noisy(truth, 0.9, 5))
