@@ -15,7 +15,7 @@ from backends.generation.protocol import Runtime
 from judge import contains_reference, is_refusal
 from pipeline.run_config import DatasetEntry, ModelEntry, PromptEntry, RunConfig
 from pipeline.running import run_grid
-from study import Grade, Label, Study, UserError, log
+from study import Grade, Label, Study, UserError, count, log
 
 QUESTIONS = Path(__file__).parent / "data" / "questions.jsonl"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -42,7 +42,7 @@ def run_demo(path: str | os.PathLike[str], *, limit: int | None = None, model: s
         if study.sample.design() is None:
             answers = study.answers.count()
             n = min(answers, max(round(_SAMPLED_SHARE * answers), 12))
-            log.info("[2/4] Sampling %d of the %d answers.", n, answers)
+            log.info("[2/4] Sampling %d of the %s.", n, count(answers, "answer"))
             draw_sample(study, n)
         log.info(
             "[3/4] Labelling in Label Studio. The three annotators are simulated: each accepts "

@@ -89,12 +89,10 @@ def _of_labels(context: Context, group: Group) -> Iterator[Gap]:
         yield Gap("labels", f"there are no {whose}labels yet", start)
         return
     if gold.selection == "unstated":
-        yield Gap(
-            "labels",
-            f"only {len(gold.looked):,} of the {count(int(gold.population.sum()), context.level)} "
-            "are labelled, and how they were picked is not stated",
-            f"say how they were picked, with {STATE_IT}",
-        )
+        only = f"only {len(gold.looked):,} of the {count(gold.population.sum(), context.level)}"
+        verb = "is" if len(gold.looked) == 1 else "are"
+        lacking = f"{only} {verb} labelled, and how they were picked is not stated"
+        yield Gap("labels", lacking, f"say how they were picked, with {STATE_IT}")
     else:
         yield from unfinished(context, group)
     if gold.source != "human" and context.options.source is None:

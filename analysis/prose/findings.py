@@ -84,7 +84,7 @@ def _before_labels(audit: Audit) -> Iterator[str]:
 def _population(audit: Audit) -> Iterator[str]:
     context, failures = audit.context, wording.failures(audit.context)
     for row in () if context.data.contestants[0] else audit.rows("population"):
-        items = f"the {row['answers']:,} {wording.items(context)}"
+        items = f"the {count(row['answers'], wording.item(context))}"
         lead = "An estimated " if has_interval(row) else ""
         # Under `exclude` the refusals leave the population, so its size is not the denominator.
         if audit.summary["refusals"] == "exclude":

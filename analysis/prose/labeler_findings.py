@@ -38,7 +38,7 @@ def judged_items(audit: Audit, name: str) -> str:
     row = next(row for each in _known(audit, name).values() for row in each.values())
     many_failed = row["failed"] >= _WORTH_SAYING * row["judged"]
     if (many_failed and name not in context.encoded.sampled) or _rests(audit, name, row["judged"]):
-        return f"the {row['judged']:,} {items} that it judged"
+        return f"the {count(row['judged'], wording.item(context))} that it judged"
     if unjudged_in_sample(context, name, context.whole):
         return f"{items} like those that it judged"
     return items

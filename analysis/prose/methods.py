@@ -127,12 +127,12 @@ def _sample(audit: Audit) -> Iterator[str]:
     for place, wave in enumerate(design.later, 1):
         names = [name for name in (wave.baseline, wave.judge) if name]
         yield (
-            f"Of the {(gold.waves == place).sum():,} later answers of the wave "
+            f"Of the {count((gold.waves == place).sum(), 'later answer')} of the wave "
             f"{wave.name}, we drew {(waves == place).sum():,} in two arms"
             + (f", by the verdicts of {listed(names)}." if names else ".")
         )
     if held := int(everything["holdout"].sum()):
-        yield f"Of these, {held:,} were set apart as a holdout."
+        yield f"Of these, {held:,} {'was' if held == 1 else 'were'} set apart as a holdout."
     shared = int(everything["overlap"].sum())
     overlap = f"; {shared:,}, picked at random in each cell, went to all" if shared else ""
     if design.votes in _VOTES:

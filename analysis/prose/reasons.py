@@ -8,6 +8,7 @@ from analysis.conclusions import GOOD, PASSABLE, Caution, Conclusion, Ruling, co
 from analysis.prose import wording
 from analysis.prose.wording import ranged, sentence
 from analysis.tables import Row, joined
+from study import count
 
 _AGAINST_CHANCE = {-1: ", and worse than chance", 0: ", and may be no better than chance"}
 _BESIDE_A_PERSON = {
@@ -165,7 +166,7 @@ def ruling(found: Ruling, audit: Audit) -> str:
     notes = [row["criterion"]] if len(audit.parts) > 1 else []
     notes += [*filter(None, [audit.stamp]), *row["notes"]]
     if look := found.look:
-        notes.insert(0, f"decided at look {look.number}, on {look.labels:,} answers")
+        notes.insert(0, f"decided at look {look.number}, on {count(look.labels, 'answer')}")
     if found.tail != audit.context.data.tail:
         notes.insert(0, f"one-sided at {found.tail:.1%}, by the stopping rule")
     if audit.summary["provisional"]:

@@ -243,8 +243,12 @@ def choices(table: Table) -> str:
     return joined(said)
 
 
+def item(context: Context) -> str:
+    return "pair" if context.scale.paired else context.level
+
+
 def items(context: Context) -> str:
-    return "pairs" if context.scale.paired else f"{context.level}s"
+    return f"{item(context)}s"
 
 
 def counted(context: Context) -> str:

@@ -219,7 +219,8 @@ def _stopping(
         raise UserError("A stopping rule's looks are within --n. Leave out --add.")
     design = replace(design, until=StoppingRule(until, ()))
     rows = list(simulated_stops(audit, read_tests(until, audit), design, scenario, draws))
-    title = f"{draws:,} rounds of up to {scenario.n:,}, {_HOLDING[audit.context.options.describe]}"
+    holding = _HOLDING[audit.context.options.describe]
+    title = f"{count(draws, 'round')} of up to {scenario.n:,}, {holding}"
     table = Table("simulation_stopping", title, rows, audit.context.gold.source)
     facts = {"judge": design.judge, "n": scenario.n, "draws": draws, "votes": design.votes}
     return Printout(audit.summary | facts, [table], [_heading(title, table), _stops(rows, "test")])

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import annotate
 import labelaudit
 from labelaudit.cli import options
-from labelaudit.cli.console import UNCHANGED, count, next_step, opened, say
+from labelaudit.cli.console import UNCHANGED, agreeing, count, next_step, opened, say
 from labelaudit.cli.options import StudyPath, Words, argument, flags_of, option, split, switch
 
 _FILE = "A long or wide label table, a returned sheet, or a Label Studio export."
@@ -111,7 +111,8 @@ def replay(
         done = annotate.replay(study, file, source=source, roles=roles, layout=layout)
     say(
         f"Submitted {count(done.submitted, 'label')} as {', '.join(done.annotators)}; "
-        f"{done.unchanged:,} were there already, and {done.outside:,} are outside the sample."
+        f"{agreeing(done.unchanged, 'was', 'were')} there already, and "
+        f"{agreeing(done.outside, 'is', 'are')} outside the sample."
     )
     next_step("annotate", "pull", path)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import annotate
-from labelaudit.cli.console import next_step, opened, say
+from labelaudit.cli.console import count, next_step, opened, say
 from labelaudit.cli.options import RefusalPolicy, StudyPath, argument, option, switch
 
 NAME = argument("NAME", "Someone on the team.")
@@ -55,9 +55,10 @@ def adjudicate(
         referral = annotate.adjudicate(
             study, adjudicator, disagreements=disagreements, wait=wait, refusals=refusals
         )
-    say(f"Sent {referral.sent:,} new answers to the adjudicator.")
-    if referral.waiting:
-        say(f"{referral.waiting:,} more wait for an annotator's label; --no-wait sends them now.")
+    say(f"Sent {count(referral.sent, 'new answer')} to the adjudicator.")
+    if more := referral.waiting:
+        waits, them = ("waits", "it") if more == 1 else ("wait", "them")
+        say(f"{more:,} more {waits} for an annotator's label; --no-wait sends {them} now.")
     if referral.sent or referral.logins:
         _welcome(path, referral.logins)
     else:
@@ -66,7 +67,7 @@ def adjudicate(
 
 def show_logins(logins: list["annotate.Login"]) -> None:
     for login in logins:
-        say(f"{login.name}: {login.outstanding:,} answers to label")
+        say(f"{login.name}: {count(login.outstanding, 'answer')} to label")
         say(f"  link      {login.link}")
         say(f"  email     {login.email}")
         if login.password:

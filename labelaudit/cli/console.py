@@ -34,6 +34,11 @@ def count(number: int, noun: str) -> str:
     return count(number, noun)
 
 
+def agreeing(number: int, one: str, several: str) -> str:
+    """A number with the words that agree with it, as in `agreeing(n, "was", "were")`."""
+    return f"{number:,} {one if number == 1 else several}"
+
+
 def say(text: str) -> None:
     from analysis.render.terminal import printable
 

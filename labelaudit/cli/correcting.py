@@ -1,6 +1,6 @@
 """`retire` and `exclude`, which take back what should not have been imported."""
 
-from labelaudit.cli.console import next_step, opened, say
+from labelaudit.cli.console import count, next_step, opened, say
 from labelaudit.cli.options import StudyPath, Words, argument, option, switch
 
 
@@ -8,9 +8,9 @@ def retire(path: StudyPath, labeler: str = argument("LABELER")) -> None:
     """Take a labeler, or an imported detector, out. `export STUDY replaced` keeps what it said."""
     with opened(path) as study:
         if labeler in study.scores.detectors().keys() - study.verdicts.labelers().keys():
-            had = f"{study.corrections.retire_detector(labeler):,} scores"
+            had = count(study.corrections.retire_detector(labeler), "score")
         else:
-            had = f"{study.corrections.retire(labeler):,} verdicts"
+            had = count(study.corrections.retire(labeler), "verdict")
     say(f"Retired {labeler}, with its {had}.")
     next_step("status", path)
 
@@ -35,7 +35,8 @@ def exclude(
         left, frame = study.answers.count(in_frame=True), study.sample.frozen()
     say(f"{'Put back' if undo else 'Excluded'} {len(chosen):,}; the population holds {left:,}.")
     if undo and frame and (later := left - len(frame.rows)) > 0:
-        say(f"{later:,} of them are in no sample's frame. They can become a wave.")
+        are, they = ("is", "It") if later == 1 else ("are", "They")
+        say(f"{later:,} of them {are} in no sample's frame. {they} can become a wave.")
         next_step("sample", path, "--extend", min(60, later), "--wave", "NAME")
     else:
         next_step("status", path)

@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from labelaudit.cli import options
-from labelaudit.cli.console import next_step, opened, say
+from labelaudit.cli.console import count, next_step, opened, say
 from labelaudit.cli.options import StudyPath, argument, flags_but, in_panel, option, switch
 
 _rewriting = partial(in_panel, "perturbation")
@@ -51,7 +51,7 @@ def experiment(
     with opened(path) as study:
         variants = run_experiment(study, runtime=options.runtime_from(context.params), **flags)
     for variant, (stored, new) in variants.items():
-        say(f"{variant}: {new:,} new answers, {stored - new:,} stored before")
+        say(f"{variant}: {count(new, 'new answer')}, {stored - new:,} stored before")
     next_step("report", path, "--tables", f"experiment_{name}")
 
 

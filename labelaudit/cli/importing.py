@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import typer
 
 from labelaudit.cli import options
-from labelaudit.cli.console import UNCHANGED, next_step, opened, say
+from labelaudit.cli.console import UNCHANGED, agreeing, count, next_step, opened, say
 from labelaudit.cli.options import StudyPath, Words, argument, flags_of, option, split, switch
 from labelaudit.cli.task import criterion_flags, of_task
 
@@ -159,12 +159,12 @@ def _describe(imported: "ImportedAnswers") -> Iterator[str]:
     layout = imported.layout
     if layout.holds == "answers":
         known = imported.known_answers
-        also = f"; {known:,} were in the study already" if known else ""
-        yield f"Imported {imported.new_answers:,} answers{also}."
+        also = f"; {agreeing(known, 'was', 'were')} in the study already" if known else ""
+        yield f"Imported {count(imported.new_answers, 'answer')}{also}."
     else:
-        yield f"Read {imported.rows:,} rows for answers in the study."
-    if imported.replaced:
-        yield f"Replaced {', '.join(f'{n:,} {what}' for what, n in imported.replaced.items())}."
+        yield f"Read {count(imported.rows, 'row')} for answers in the study."
+    if replaced := [count(n, what.removesuffix("s")) for what, n in imported.replaced.items()]:
+        yield f"Replaced {', '.join(replaced)}."
     yield f"  task: {layout.task.described}"
     yield from (f"  {role}: column {column!r}" for role, column in layout.columns.items())
     for use, columns in (("shown", layout.show), ("groups", layout.groups)):

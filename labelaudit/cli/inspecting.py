@@ -9,7 +9,7 @@ from typing import Literal
 import typer
 
 import labelaudit
-from labelaudit.cli.console import next_step, opened, say_table
+from labelaudit.cli.console import count, next_step, opened, say_table
 from labelaudit.cli.options import FORMAT, Form, SourceName, StudyPath, argument, option, switch
 
 TableName = Literal[
@@ -76,7 +76,7 @@ def export(
     if output is None:
         typer.echo(as_csv(rows), nl=False)
     else:
-        typer.echo(f"Wrote {len(rows):,} rows to {output}.", err=True)
+        typer.echo(f"Wrote {count(len(rows), 'row')} to {output}.", err=True)
 
 
 def dashboard(

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import typer
 
-from labelaudit.cli.console import next_step, opened, say, say_counts
+from labelaudit.cli.console import count, next_step, opened, say, say_counts
 from labelaudit.cli.options import StudyPath, Words, flags_but, flags_of, in_panel, option, switch
 
 _llm = partial(in_panel, "For openai:MODEL")
@@ -101,9 +101,9 @@ def probe(
 
     with opened(path) as study:
         done = probe_labeler(study, labeler, n, criterion, dry_run=dry_run, **asking)
-    if dry_run:
+    if not isinstance(done, int):
         say(str(done))
         typer.echo("Next: the same command without --dry-run", err=True)
     else:
-        say(f"{labeler}: {done:,} new verdicts, kept apart from the audited ones")
+        say(f"{labeler}: {count(done, 'new verdict')}, kept apart from the audited ones")
         next_step("report", path, "--tables", "probes")

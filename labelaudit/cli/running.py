@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from labelaudit.cli import options
-from labelaudit.cli.console import next_step, opened, say, say_counts
+from labelaudit.cli.console import count, next_step, opened, say, say_counts
 from labelaudit.cli.options import StudyPath, Words, flags_of, in_panel, runtime_from, split
 
 if TYPE_CHECKING:
@@ -138,13 +138,15 @@ def _grid(params: Mapping[str, Any]) -> "RunConfig":
 
 def _print_generated(systems: Sequence["Generated"]) -> None:
     for each in systems:
-        say(f"{each.system}: {each.added:,} new answers, {each.already_stored:,} stored before")
-        counts = [(count, f"not answered: {reason}") for reason, count in each.failed.items()]
+        new = count(each.added, "new answer")
+        say(f"{each.system}: {new}, {each.already_stored:,} stored before")
+        counts = [(n, f"not answered: {reason}") for reason, n in each.failed.items()]
         if each.truncated:
             counts.insert(0, (each.truncated, "cut off by the token limit (--max-tokens)"))
         say_counts(counts)
 
 
 def _print_scored(scored: "Scored") -> None:
-    say(f"{len(scored.detectors)} detectors: {scored.answers:,} answers newly scored")
-    say_counts((count, f"{name} unavailable: {reason}") for name, reason, count in scored.missing)
+    detectors, answers = count(len(scored.detectors), "detector"), count(scored.answers, "answer")
+    say(f"{detectors}: {answers} newly scored")
+    say_counts((n, f"{name} unavailable: {reason}") for name, reason, n in scored.missing)

@@ -7,7 +7,7 @@ import typer
 import annotate
 from analysis.render.flags import HOLD_FOR
 from labelaudit.cli import options
-from labelaudit.cli.console import next_step, opened, say
+from labelaudit.cli.console import agreeing, count, next_step, opened, say
 from labelaudit.cli.options import FORMAT, Form, StudyPath, Words, flags_of, option, switch
 
 if TYPE_CHECKING:
@@ -95,17 +95,19 @@ def sample(
     _check_flags(list(actions), list(settings))
     with opened(path) as study:
         if unseal:
-            typer.echo(f"Unsealed {unseal_holdout(study):,} answers.")
+            typer.echo(f"Unsealed {count(unseal_holdout(study), 'answer')}.")
             return next_step("dashboard", path)
         if close:
-            left, size = annotate.close_round(study), len(study.sample.drawn())
+            left = annotate.close_round(study)
+            sampled = count(len(study.sample.drawn()), "sampled answer")
             typer.echo(
-                f"Closed the round with {left:,} of the {size:,} sampled answers unfinished. "
+                f"Closed the round with {left:,} of the {sampled} unfinished. "
                 "An answer counts only with all its planned votes."
             )
             return next_step("report", path)
         if reopen:
-            typer.echo(f"{annotate.reopen_round(study):,} closed answers are back in the queues.")
+            back = agreeing(annotate.reopen_round(study), "closed answer is", "closed answers are")
+            typer.echo(f"{back} back in the queues.")
             return next_step("annotate", "up", path)
         if add is not None:
             cells = top_up_sample(study, add, **settings)
@@ -116,7 +118,7 @@ def sample(
             annotate.pull_if_possible(study)
             cells = draw_until(study, settings.pop("n", 200), **settings)
     typer.echo(columns(cells, weight="{:.2f}"))
-    typer.echo(f"Sampled {cells['drawn'].sum():,} of {cells['answers'].sum():,} answers.")
+    typer.echo(f"Sampled {cells['drawn'].sum():,} of {count(cells['answers'].sum(), 'answer')}.")
     return next_step("annotate", "up", path)
 
 

@@ -224,7 +224,7 @@ def test_a_question_that_an_endpoint_fails_on_is_asked_again_alone(cli, folder, 
     with scripted_endpoint(script) as server:
         assert "1  not answered" in cli(*command, *SMALL, "--base-url", server.url).stdout
     with scripted_endpoint(lambda _: says("3")) as server:
-        assert "1 new answers, 5 stored" in cli(*command, *SMALL, "--base-url", server.url).stdout
+        assert "1 new answer, 5 stored" in cli(*command, *SMALL, "--base-url", server.url).stdout
     assert len(server.requests) == 4
 
 

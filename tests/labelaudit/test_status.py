@@ -23,3 +23,14 @@ def test_simulate_and_plan_name_what_they_lack(cli, study):
     add_labels(study, x=population(study)[:100])
     assert "500 of 600" in cli("simulate", study.folder, status=2).stderr
     assert "assumed rates" in cli("plan", study.folder).stdout
+
+
+def test_one_of_anything_is_in_the_singular(cli, tmp_path):
+    path, file = tmp_path / "one", tmp_path / "one.csv"
+    file.write_text("id,question,answer,judge\na,Why?,Because,pass\n")
+    importing = ("import", path, file, "--task", "pass-fail", "--verdicts", "judge")
+    assert "Imported 1 answer.\n" in cli(*importing).stdout
+    assert "Imported 0 answers; 1 was in the study already." in cli(*importing).stdout
+    assert "Wrote 1 row to" in cli("export", path, "answers", "-o", tmp_path / "out.csv").stderr
+    assert "with its 1 verdict." in cli("retire", path, "judge").stdout
+    assert "Sampled 1 of 1 answer." in cli("sample", path, "--n", 1).stdout

@@ -244,7 +244,7 @@ def test_only_an_id_says_which_answer_a_changed_text_replaces(cli, load, folder,
     assert table(other, "answers")[:2].equals(before)
 
     header, row, _ = mended.splitlines()
-    assert "Replaced 1 answers" in load(f"id,{header}\n{before['id'][0]},{row}", "--replace").stdout
+    assert "Replaced 1 answer." in load(f"id,{header}\n{before['id'][0]},{row}", "--replace").stdout
     assert "Imported 0 " in load(mended).stdout
     with Study.open(folder) as study:
         first, _ = study.answers.each()
