@@ -108,9 +108,9 @@ class Audit:
     @property
     def notes(self) -> list[dict[str, str]]:
         """The annotators' notes within the reader's group, for a study that has no judge yet."""
-        context = self.context
-        ids = set(context.data.answers["id"][context.whole.members] if self._data.notes else ())
-        return [each for each in self._data.notes if each["id"] in ids]
+        context, notes = self.context, self._data.notes
+        ids = set(context.data.answers["id"][context.whole.members] if notes else ())
+        return [each for each in notes if each["id"] in ids]
 
     def with_path(self, text: str) -> str:
         """A text with the study's path in the commands that it suggests."""
@@ -129,16 +129,14 @@ class Audit:
     @cached_property
     def featured(self) -> list[str]:
         """The labelers in the tables. A short audit has those with a role, and up to ten judges."""
-        context = self.context
+        roles, labelers = self.context.roles, self.context.data.labelers
         if not self._short:
-            return list(context.data.labelers)
-        revised = (
-            other for name, other in context.roles.rivals if name == context.leakage.revision
-        )
-        names = (context.roles.judge, context.roles.baseline, context.leakage.revision, *revised)
-        first = list(dict.fromkeys(filter(None, (*names, *context.data.labelers))))[:_FEATURED]
-        judges = context.roles.judges if len(context.roles.judges) <= _MOST_JUDGES else []
-        return list(dict.fromkeys([*first, *judges]))
+            return list(labelers)
+        revision = self.context.leakage.revision
+        revised = (other for name, other in roles.rivals if name == revision)
+        names = dict.fromkeys((roles.judge, roles.baseline, revision, *revised, *labelers))
+        judges = roles.judges if len(roles.judges) <= _MOST_JUDGES else []
+        return list(dict.fromkeys([*filter(None, names)][:_FEATURED] + judges))
 
     def table(self, name: str, *, subgroups: bool = True) -> Table:
         """A table by name. Without `subgroups` their rows may be left out, which is quicker."""

@@ -139,7 +139,7 @@ class Context:
 
     def on_finished_waves(self) -> "Context":
         """The context without the waves that await labels, if others are finished."""
-        finished = self.subgroups.finished_waves if self.gold.design.later else []
+        finished = self.subgroups.finished_waves
         if not finished or "wave" in self.whole.keys or finished == self.subgroups.by("wave"):
             return self
         return replace(self.without_subgroups(), waves=finished)
@@ -147,10 +147,8 @@ class Context:
     def among(self, labelers: Sequence[str]) -> "Context":
         """A context for short tables, which hold only these labelers."""
         kept = {name: each for name, each in self.data.labelers.items() if name in labelers}
-        said, roles = {name: self.data.said[name] for name in kept}, self.roles
-        data = replace(
-            self.data, labelers=kept, said=said, judge=roles.judge, baseline=roles.baseline
-        )
+        data = replace(self.data, judge=self.roles.judge, baseline=self.roles.baseline)
+        data = replace(data, labelers=kept, said={name: data.said[name] for name in kept})
         return replace(self.without_subgroups(), data=data, short=True)
 
     def with_every_labeler(self) -> "Context":
