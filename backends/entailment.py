@@ -1,6 +1,5 @@
 """Asks a natural-language-inference model whether one text entails another."""
 
-import logging
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -12,10 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backends.encoder import by_length
-from backends.errors import BackendError
+from backends.errors import BackendError, log
 from backends.loading import choose_dtype, load_model, model_revision, read_config, release_memory
-
-log = logging.getLogger("labelaudit")
 
 DEFAULT_ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-small"
 CLASSES = ("entailment", "neutral", "contradiction")

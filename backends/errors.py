@@ -1,7 +1,10 @@
-"""Errors of models and endpoints that a user can mend."""
+"""Errors of models and endpoints that a user can mend, and the log of what they go on from."""
 
 import importlib
+import logging
 from types import ModuleType
+
+log = logging.getLogger("labelaudit")
 
 
 class BackendError(Exception):

@@ -6,7 +6,6 @@ import ctypes
 import gc
 import hashlib
 import json
-import logging
 import os
 import platform
 import shutil
@@ -19,12 +18,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from backends.errors import BackendError, require
+from backends.errors import BackendError, log, require
 
 if TYPE_CHECKING:
     import torch
 
-log = logging.getLogger("labelaudit")
 
 _WEIGHT_SUFFIXES = {".safetensors", ".bin"}
 _FINGERPRINT_BYTES = 1 << 16

@@ -14,9 +14,8 @@ from itertools import chain, islice
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlsplit
 
-from backends.errors import BackendError, require
+from backends.errors import BackendError, log, require
 
-log = logging.getLogger("labelaudit")
 Job = TypeVar("Job")
 JobResult = TypeVar("JobResult")
 
@@ -41,7 +40,7 @@ def batches(items: Iterable[Job], size: int) -> Iterator[list[Job]]:
 
 def in_batches(
     load: Callable[[], Any],
-    work: Callable[[Any, Sequence[Job]], Sequence[JobResult]],
+    work: Callable[[Any, list[Job]], Sequence[JobResult]],
     items: Iterable[Job],
     *,
     ray: str | None = None,

@@ -1,6 +1,5 @@
 """A client for OpenAI-compatible chat servers that is fit for long runs."""
 
-import logging
 import os
 import random
 import threading
@@ -15,12 +14,11 @@ from urllib.parse import parse_qsl, urlsplit
 from backends.endpoint.chat import ChatReply, ChatRequest, read_reply
 from backends.endpoint.faults import Fault
 from backends.endpoint.options import EndpointOptions
-from backends.errors import BackendError
+from backends.errors import BackendError, log
 
 if TYPE_CHECKING:
     import openai
 
-log = logging.getLogger("labelaudit")
 Ticket = TypeVar("Ticket")
 
 OPENAI_URL = "https://api.openai.com/v1"

@@ -1,13 +1,12 @@
 """Generates with a local model: on the tuned path while it proves right, else on the plain one."""
 
-import logging
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 
-from backends.errors import BackendError
+from backends.errors import BackendError, log
 from backends.generation.drafts import ChatCodec, Draft, Trace, choose_tokens, token_logprobs
 from backends.generation.protocol import (
     GeneratedText,
@@ -20,7 +19,6 @@ from backends.generation.tuned import TUNED_MODEL_TYPES, TunedDecoder
 from backends.loading import LoadedModel, is_out_of_memory, release_memory
 from backends.speedups import pack_linear_layers
 
-log = logging.getLogger("labelaudit")
 Decoded = TypeVar("Decoded")
 
 # A Gram matrix grows with the square of the length; past this limit only the answer's is kept.
@@ -48,7 +46,6 @@ class LocalGenerator:
 
     @property
     def tuned(self) -> bool:
-        """Whether the tuned path is in use."""
         return self._decoder is not self._plain
 
     def generate(self, requests: Sequence[KeyedPrompt], sampling: Sampling) -> list[Response]:
