@@ -117,7 +117,6 @@ def units_clash(answer: str, reference: str) -> bool:
 
 
 def normalise(text: str) -> str:
-    """The text as its `words`, joined by spaces."""
     return " ".join(words(text))
 
 

@@ -53,7 +53,6 @@ class Case(NamedTuple):
         return digest(self.question, self.references, self.answer, *more)
 
     def verdict(self, value: Value | None, score: float | None = None, **more: Any) -> Verdict:
-        """The record of a verdict on this case."""
         more |= {"draw": self.draw, "criterion": self.criterion, "unit_id": self.key[2]}
         return Verdict(self.answer_id, value, score, **more)
 

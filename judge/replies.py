@@ -11,8 +11,7 @@ import numpy as np
 from backends.endpoint.chat import Token
 from judge.thinking import next_thought
 from study import Positions, Task, UserError, Value, spelling
-from study.files.values import CellError
-from study.files.vocabulary import vocabularies
+from study.files import CellError, vocabularies
 
 Declared = tuple[Value | None, int]
 """What a word means, and where in the reply it begins."""

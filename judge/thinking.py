@@ -2,8 +2,7 @@
 
 import regex
 
-from study import Content, transcript
-from study.messages import is_chat, text_or_chat
+from study import Content, is_chat, text_or_chat, transcript
 
 _WORD = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reasoning|scratchpad)"
 _OPENS = rf"<{_WORD}>|\[THINK\]|\u25c1think\u25b7|<\|begin_of_thought\|>|<\|channel\|>analysis"

@@ -48,12 +48,10 @@ class DetectorInput:
 
 
 def length(given: DetectorInput) -> float:
-    """The answer's length."""
     return float(_tokens(given.answer))
 
 
 def mean_length(given: DetectorInput) -> float:
-    """The mean of the draws' lengths."""
     return float(np.mean([_tokens(draw) for draw in given.at_least(1)]))
 
 
@@ -69,7 +67,6 @@ def _tokens(generation: Generation) -> int:
 
 
 def mean_logprob(generation: Generation) -> float:
-    """Return the mean log-probability of a generation's tokens."""
     if generation.tokens == 0:
         raise NoScoreError("the answer is empty")
     if generation.logprobs is None:

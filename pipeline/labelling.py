@@ -15,12 +15,10 @@ from judge import Case, Labeler, LLMJudge, make_labeler
 from judge.protocol import Metric, digest
 from pipeline.asking_once import ask_once
 from pipeline.run_facts import RunFacts
-from study import Answer, StoredLabeler, Study, UserError, Verdict, log
+from study import EVERY_ANSWER, Answer, Parts, Scope, StoredLabeler, Study, UserError, Verdict, log
 from study.consensus import encode
-from study.database import Parts
 from study.progress import progress
 from study.records import ROUGE, AskedFor
-from study.verdicts import EVERY_ANSWER, Scope
 
 _BYTES_PER_TOKEN = 4
 _REASONS_SHOWN = 5
@@ -113,7 +111,7 @@ def label_study(study: Study, labeler: Labeler, scope: Scope = EVERY_ANSWER) -> 
         record = labeler_record(study, labeler, warn=True)
         new = sum(_label(study, labeler, record, scopes) for scopes in criteria)
     scopes = list(chain(*criteria))
-    verdicts, reasons = _tally(study, labeler, scopes)
+    verdicts, reasons = _tally(study, labeler.name, scopes)
     total = _coverage(study, labeler, scopes)[1]
     if reasons:
         log.warning(
@@ -181,28 +179,23 @@ def _criteria(study: Study, labeler: Labeler, scope: Scope) -> list[list[Scope]]
         if task.criterion(scope.criterion).name not in names:
             raise UserError(f"{labeler.name} judges only {', '.join(names)}. Make another.")
         names = [scope.criterion]
-    return [
-        [replace(each, criterion=name if task.place(name) else None) for each in scopes]
-        for name in names
-    ]
+    criteria = (name if task.place(name) else None for name in names)
+    return [[replace(each, criterion=criterion) for each in scopes] for criterion in criteria]
 
 
-def _tally(
-    study: Study, labeler: Labeler, scopes: list[Scope]
-) -> tuple[Counter[str], Counter[str]]:
+def _tally(study: Study, name: str, scopes: list[Scope]) -> tuple[Counter[str], Counter[str]]:
     """The count of each verdict, a grade by its nearest, and of each reason for none."""
     verdicts, reasons = Counter[str](), Counter[str]()
     for scope in scopes:
         criterion = study.task.criterion(scope.criterion)
-        scale = criterion.scale
         prefix = f"{criterion.name}: " if len(study.task.criteria) > 1 else ""
-        names = [prefix + option.name for option in scale.options]
+        names = [prefix + option.name for option in criterion.scale.options]
         verdicts.update(dict.fromkeys(names, 0))
-        for verdict, reason, count in study.verdicts.tally(labeler.name, scope):
+        for verdict, reason, count in study.verdicts.tally(name, scope):
             if verdict == "":
                 reasons[reason] += count
             else:
-                verdicts[names[encode(pd.Series([verdict]), scale)[0]]] += count
+                verdicts[names[encode(pd.Series([verdict]), criterion.scale)[0]]] += count
     return verdicts, reasons
 
 
@@ -216,11 +209,8 @@ def _scopes(study: Study, scope: Scope) -> list[Scope]:
         raise UserError("The study has no sample yet. Draw one with `labelaudit sample` first.")
     if not scope.draws:
         return [scope]
-    with_draws = [
-        system
-        for system in systems or known
-        if study.verdicts.coverage(ROUGE, replace(scope, systems=[system]))[1]
-    ]
+    own = {system: replace(scope, systems=[system]) for system in systems or known}
+    with_draws = [system for system in own if study.verdicts.coverage(ROUGE, own[system])[1]]
     if not with_draws:
         raise UserError(
             "These answers have no draws. Only `labelaudit generate` and `run` make them; "

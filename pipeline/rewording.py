@@ -3,10 +3,8 @@
 import re
 from collections.abc import Callable
 
-from judge import Case
-from judge.normalising import sentences
-from study import Content
-from study.messages import is_chat, transcript, turns
+from judge import Case, sentences
+from study import Content, is_chat, transcript, turns
 
 _FENCED = re.compile(r"(^ *(?:```|~~~).*?(?:^ *(?:```|~~~)|\Z))", re.DOTALL | re.MULTILINE)
 _CODE = re.compile(r"[{}\\]|\w\(|\s=\s|;$|^(\t| {2})(?![\s]*([-*+]|\d+[.)]) )", re.MULTILINE)

@@ -16,9 +16,8 @@ from pipeline.generation.systems import SystemSettings, as_begun, system_setting
 from pipeline.labelling import Labelled, add_rouge, label_study, labeler_record
 from pipeline.run_config import ModelEntry, PromptEntry, RunConfig
 from pipeline.scoring import Scored, plan_scoring, score_answers
-from study import NO_JUDGE, StoredLabeler, Study, UserError, log
+from study import NO_JUDGE, Scope, StoredLabeler, Study, UserError, log
 from study.design.roles import default_judge
-from study.verdicts import Scope
 
 CHOICES = "Give --judge local, openai:MODEL or none."
 

@@ -1,7 +1,8 @@
 """The study store and its records. Only this package knows SQL."""
 
+from study.database import Parts
 from study.errors import BusyError, UserError
-from study.messages import Content, Turn, transcript
+from study.messages import Content, Turn, is_chat, text_or_chat, transcript, turns
 from study.phrases import count, listed
 from study.progress import log
 from study.records import (
@@ -13,6 +14,7 @@ from study.records import (
     ROLES,
     ROUGE,
     RUN_TOPIC,
+    SIDES,
     SOURCES,
     Annotator,
     Answer,
@@ -39,3 +41,4 @@ from study.records import (
 from study.scales import Positions, Scale, Value, spelling
 from study.store import FILE_NAME, Study
 from study.task import QA, Criterion, Task
+from study.verdicts import EVERY_ANSWER, Scope

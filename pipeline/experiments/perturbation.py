@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from backends.endpoint.options import EndpointOptions
 from backends.generation.choice import complete, identify, open_generator
-from backends.generation.protocol import Generator, Runtime
+from backends.generation.protocol import Runtime
 from backends.workers import batches
 from judge import contains_reference, normalise, sentences
 from judge.protocol import digest
@@ -125,19 +125,11 @@ def _write(setup: Setup, model: str, runtime: Runtime) -> dict[str, dict[Questio
     stored = notes.all(_REWRITE_TOPIC)
     texts: dict[str, dict[QuestionKey, str]] = {}
     with ExitStack() as stack:
-
-        @cache
-        def generator() -> Generator:
-            if own:
-                return setup.generator()
-            return stack.enter_context(closing(open_generator(model, revision, runtime)))
-
+        load = partial(open_generator, model, revision, runtime)
+        generator = setup.generator if own else cache(lambda: stack.enter_context(closing(load())))
         for change, template in _PROMPTS.items():
-            prompts = {
-                q: template.format(question=q.text, reference=q.references[0])
-                for q in setup.questions
-                if q.references
-            }
+            some = (q for q in setup.questions if q.references)
+            prompts = {q: template.format(question=q.text, reference=q.references[0]) for q in some}
             keys = {q: digest(model, prompt) for q, prompt in prompts.items()}
             missing = [q for q in prompts if keys[q] not in stored]
             size = generator().batch_size if missing else 1
@@ -191,8 +183,5 @@ def _read(path: Path, questions: Sequence[Question]) -> Mapping[str, Mapping[Que
                 raise UserError(
                     f"{table.where(row, column)}: a second text for {shown(name)}. Keep one."
                 )
-    if unknown:
-        log.warning(
-            "%s: %d rows name a question that the system was not asked.", table.name, unknown
-        )
+    table.warn_of(unknown, "{} rows name a question that the system was not asked")
     return texts

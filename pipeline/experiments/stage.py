@@ -14,8 +14,7 @@ from pipeline.experiments.variants import confidence, repetition, verbosity
 from pipeline.labelling import add_rouge, label_study
 from pipeline.running import CHOICES, make_judge, usual_judge
 from pipeline.scoring import plan_scoring, score_answers
-from study import Study, UserError
-from study.verdicts import Scope
+from study import Scope, Study, UserError
 
 EXPERIMENTS: Mapping[str, Callable[..., None]] = {
     "repetition": repetition,

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from backends.errors import BackendError, require
 from backends.loading import explain_hub_error
@@ -20,21 +20,13 @@ Record = Mapping[str, Any]
 PublishedQuestion = tuple[str, str, Iterable[str]]
 """A question's id, text and references."""
 _ROLES = ("id", "question", "references", "dataset", "question_id")
-
-
-class HubFile(NamedTuple):
-    """Where a data set's validation split lies on the hub, and in a download of its repository."""
-
-    repository: str
-    path: str
-
-
 _SPLIT = "validation-00000-of-00001.parquet"
 DATASETS = {
-    "nq-open": HubFile("google-research-datasets/nq_open", f"nq_open/{_SPLIT}"),
-    "triviaqa": HubFile("mandarjoshi/trivia_qa", f"rc.nocontext/{_SPLIT}"),
-    "squad": HubFile("rajpurkar/squad_v2", f"squad_v2/{_SPLIT}"),
+    "nq-open": ("google-research-datasets/nq_open", f"nq_open/{_SPLIT}"),
+    "triviaqa": ("mandarjoshi/trivia_qa", f"rc.nocontext/{_SPLIT}"),
+    "squad": ("rajpurkar/squad_v2", f"squad_v2/{_SPLIT}"),
 }
+"""Each one's repository on the hub, and where its validation split lies in that."""
 _OTHER_NAMES = {"nq": "nq-open", "trivia-qa": "triviaqa", "squad-v2": "squad"}
 
 
@@ -63,9 +55,7 @@ def load_questions(
     elif dataset:
         questions = [replace(question, dataset=dataset) for question in questions]
     if subset_seed is not None:
-        questions.sort(
-            key=lambda each: hashlib.sha256(f"{subset_seed}\n{each.id}".encode()).digest()
-        )
+        questions.sort(key=lambda x: hashlib.sha256(f"{subset_seed}\n{x.id}".encode()).digest())
     return questions[:limit]
 
 
@@ -73,25 +63,25 @@ def _locate(source: str | Path) -> tuple[str | None, Path]:
     path = Path(source)
     if path.is_file():
         return None, path
-    for name, file in DATASETS.items():
-        if (path / file.path).is_file():
-            return name, path / file.path
+    for name, (_, file) in DATASETS.items():
+        if (path / file).is_file():
+            return name, path / file
     typed = str(source).lower().replace("_", "-")
-    for name, file in DATASETS.items():
-        if name == _OTHER_NAMES.get(typed, typed) or str(source) == file.repository:
-            return name, _download(file)
+    for name, (repository, file) in DATASETS.items():
+        if name == _OTHER_NAMES.get(typed, typed) or str(source) == repository:
+            return name, _download(repository, file)
     found = f"{source} is a folder" if path.is_dir() else f"There is no file {source}"
     raise UserError(f"{found}. Give a file of questions, or one of: {', '.join(DATASETS)}.")
 
 
-def _download(file: HubFile) -> Path:
+def _download(repository: str, file: str) -> Path:
     hub = require("huggingface_hub", extra="local")
     try:
-        return Path(hub.hf_hub_download(file.repository, file.path, repo_type="dataset"))
+        return Path(hub.hf_hub_download(repository, file, repo_type="dataset"))
     except (OSError, ValueError, hub.errors.HTTPError) as error:
         raise BackendError(
-            f"{explain_hub_error(file.repository, 'dataset', error)} "
-            f"Or download its file {file.path} and pass that to --questions."
+            f"{explain_hub_error(repository, 'dataset', error)} "
+            f"Or download its file {file} and pass that to --questions."
         ) from error
 
 

@@ -119,18 +119,14 @@ def keeping_dtype(study: Study, system: str, runtime: Runtime) -> Runtime:
     return replace(runtime, dtype=stored or runtime.dtype)
 
 
-def generation_record(answer_id: str, made: GeneratedText, draw: int = 0) -> Generation:
+def generation_record(id_: str, made: GeneratedText, draw: int = 0) -> Generation:
     """Turn a generator's output, such as that of `Generator.measure`, into the study's record."""
     logprobs = None if made.logprobs is None else made.logprobs.astype(np.float32)
-    return Generation(
-        answer_id, draw, made.text, made.token_count, logprobs, made.truncated, made.gram
-    )
+    return Generation(id_, draw, made.text, made.token_count, logprobs, made.truncated, made.gram)
 
 
-def _respond(
-    settings: SystemSettings, generator: Generator, questions: Sequence[Question]
-) -> list[Response]:
-    return generator.generate([settings.request(q) for q in questions], settings.sampling)
+def _respond(settings: SystemSettings, model: Generator, batch: list[Question]) -> list[Response]:
+    return model.generate([settings.request(question) for question in batch], settings.sampling)
 
 
 def _without_thinking(id_: str, response: Response) -> tuple[Response, list[Thought]]:

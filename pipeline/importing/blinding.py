@@ -2,12 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from itertools import islice
 
-from pipeline.importing.judges import JudgeColumns
-from pipeline.importing.options import ImportOptions, items
-from study import Task, UserError, spelling
+from pipeline.importing.layout import ImportLayout
+from pipeline.importing.options import items
+from study import UserError, spelling
 from study.files import CellValue, FileTable, vocabularies
 from study.files.numbers import MISSING
 from study.files.table import name_words
@@ -27,9 +27,10 @@ _MOST = 0.8
 """People's columns of labels have a few stray cells."""
 
 
-def holds_labels(table: FileTable, column: str, task: Task, mapping: Mapping[str, str]) -> bool:
+def holds_labels(layout: ImportLayout, column: str) -> bool:
     """Whether most of its cells are on the task's scales, or are codes such as 1 and 0."""
-    words = vocabularies(task, {key: x for key, x in mapping.items() if key != "*"}).values()
+    mapping = {word: meaning for word, meaning in layout.options.mapping.items() if word != "*"}
+    words = vocabularies(layout.task, mapping).values()
     known = _CODES | {word for each in words for word, x in each.words.items() if x is not None}
 
     def is_label(cell: CellValue) -> bool:
@@ -39,12 +40,12 @@ def holds_labels(table: FileTable, column: str, task: Task, mapping: Mapping[str
         key = spelling(str(cell))
         return key in known or any(key not in MISSING and each.takes(key) for each in words)
 
-    return _mostly(table, column, is_label)
+    return _mostly(layout.table, column, is_label)
 
 
 def answers_in_kind(table: FileTable, references: str, answers: str) -> bool:
     """Whether the answers give the same words as the references, as to yes-or-no questions."""
-    rows = list(islice(table.rows(), _CELLS_LOOKED_AT))
+    rows = list(table.head())
     given = {word for row in rows for word in _words_of(row.get(references))}
     texts = [_words_of(row.get(answers)) for row in rows]
     return len(rows) < 2 or 2 * sum(bool(given & {*x[:1], *x[-1:]}) for x in texts) >= len(rows)
@@ -56,23 +57,18 @@ def refuse_results(table: FileTable, shown: Collection[str], results: Collection
         if held := [x for x in results if f"{x}.".startswith((f"{column}.", f"{column}["))]:
             raise UserError(
                 f"In {table.name}, {held[0]!r} holds labels, or a labeler's verdicts, reasons or "
-                f"scores, and annotators would see it in {column!r}. "
-                "They must label blind, so show them "
-                "another column, or none. A study that shows it already cannot audit that labeler."
+                f"scores, and annotators would see it in {column!r}. They must label blind, so "
+                "show them another column, or none. A study that shows it already cannot audit "
+                "that labeler."
             )
 
 
-def refuse_suspects(
-    table: FileTable,
-    shown: Mapping[str, str],
-    task: Task,
-    judges: Sequence[JudgeColumns],
-    options: ImportOptions,
-) -> None:
+def refuse_suspects(layout: ImportLayout, shown: Mapping[str, str]) -> None:
     """Refuse a further column to show whose name or cells are those of verdicts or labels."""
-    judged = [name_words(x) for judge in judges for x in (judge.name, judge.source)]
+    table = layout.table
+    judged = [name_words(x) for judge in layout.judges for x in (judge.name, judge.source)]
     for name, column in shown.items():
-        if {name, column} & {*items(options.not_labels)}:
+        if {name, column} & {*items(layout.options.not_labels)}:
             continue
         words = name_words(column)
         explains = _REASON.search(words) and any(f" {x} " in f" {words} " for x in judged)
@@ -80,7 +76,7 @@ def refuse_suspects(
             explains
             or (_OF_A_JUDGE.search(words) and not _FOR_A_JUDGE.search(words))
             or (_RESULT.search(words) and _mostly(table, column, lambda x: len(_words_of(x)) < 4))
-            or holds_labels(table, column, task, options.mapping)
+            or holds_labels(layout, column)
         ):
             raise UserError(
                 f"In {table.name}, {column!r} looks like labels, or a judge's verdicts or reasons, "

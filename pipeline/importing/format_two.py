@@ -13,9 +13,8 @@ from pipeline.importing.layout import ImportLayout
 from pipeline.importing.row_reader import CellReaders, RowReader
 from study import Answer, Content, Study, Turn, UserError, count, log
 from study.database import to_json
-from study.files import CellValue, as_text
+from study.files import CellValue, Rows, as_text
 from study.files.contents import spelt_out
-from study.files.table import Rows
 from study.messages import Text, ToolCall, ToolResult, is_chat, passages, turns
 
 _TOPIC = "import.format-2"

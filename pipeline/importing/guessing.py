@@ -6,18 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 from pipeline.importing.judges import split_cutoff
 from pipeline.importing.options import ImportOptions, items, named
 from pipeline.importing.roles import answer_roles
-from study import Task, UserError, log
-from study.files import FileTable, Vocabulary, listed
+from study import Task, UserError, log, spelling
+from study.files import FileTable, Rows, Vocabulary, cells_in, listed
 from study.files.numbers import MISSING
-from study.files.table import Rows, cells_in
 from study.files.vocabulary import SKIPS, YES_AND_NO
-from study.scales import spelling
 from study.task import PRESETS
 
 Offer = dict[str, Any]
@@ -51,7 +48,7 @@ def fitting_preset(
     import then names any stray one.
     """
     verdicts = [x for x in items(options.verdicts) if not split_cutoff(x)[1]]
-    rows = list(islice(table.rows(), _ROWS_LOOKED_AT))
+    rows = list(table.head(_ROWS_LOOKED_AT))
     given, judged = (_values(table, rows, each, options.mapping) for each in (labels, verdicts))
     columns, scored = [*given.values(), *judged.values()], verdicts != items(options.verdicts)
     errors: dict[str, UserError] = {}

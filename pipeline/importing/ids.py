@@ -8,8 +8,7 @@ from itertools import repeat
 
 from pipeline.importing.layout import ImportLayout
 from study import Content, Question, UserError
-from study.files import CellError, CellValue, as_name, shown
-from study.files.table import Rows
+from study.files import CellError, CellValue, Rows, as_name, shown
 
 
 def question_id_for(text: str) -> str:

@@ -2,33 +2,16 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from pipeline.importing.layout import ImportLayout, JudgeColumns
 from pipeline.importing.options import ImportOptions, items, named
-from study import Cutoff, Task, UserError
-from study.files import FileTable, column_key, listed
+from study import Cutoff, UserError
+from study.files import column_key, listed
 
 _CUTOFF = re.compile(r"\s*(>=|<=|>|<)\s*([+-]?(?:\d{1,99}\.?\d*|\.\d+)(?:[eE][+-]?\d\d?)?)\s*$")
-
-
-@dataclass(frozen=True)
-class JudgeColumns:
-    """One labeler's columns, by the roles of a long table: `verdict`, `score`, `reason` and so on.
-
-    `criterion` is None where each row names its own. With a `cutoff`, the score is the verdict.
-    """
-
-    name: str
-    criterion: str | None
-    columns: Mapping[str, str]
-    cutoff: Cutoff | None = None
-
-    @property
-    def source(self) -> str:
-        """The column that `--verdicts` names."""
-        return next(iter(self.columns.values()))
 
 
 def split_cutoff(item: str) -> tuple[str, Cutoff | None]:
@@ -37,7 +20,7 @@ def split_cutoff(item: str) -> tuple[str, Cutoff | None]:
 
 
 def asked_judges(
-    options: ImportOptions, table: FileTable, task: Task, *, by_row: bool = False
+    layout: ImportLayout, options: ImportOptions, *, by_row: bool = False
 ) -> list[JudgeColumns]:
     """In a long table, what stands here for a column is a labeler's name in the file.
 
@@ -47,7 +30,7 @@ def asked_judges(
     plain = []
     for item in items(options.verdicts):
         # A column may itself be called "score>0.5".
-        literal = {item, item.partition("=")[2]} & {*table.header}
+        literal = {item, item.partition("=")[2]} & {*layout.table.header}
         rest, cutoff = (item, None) if literal else split_cutoff(item)
         [name] = named(rest)
         if cutoffs.setdefault(name, cutoff) != cutoff:
@@ -55,7 +38,7 @@ def asked_judges(
         plain.append(rest)
     sources = named(plain)
     further = {"reversed": named(options.swapped), "reason": named(options.reasons)}
-    if further["reversed"] and not task.paired:
+    if further["reversed"] and not layout.task.paired:
         raise UserError("--swapped is for pairs of answers. Import them with --task pairwise.")
     for flag, given in zip(("--swapped", "--reasons"), further.values(), strict=True):
         if strays := [name for name in given if name not in sources]:
@@ -65,7 +48,7 @@ def asked_judges(
             )
     judges = []
     for key, source in sources.items():
-        name, criterion = _name_and_criterion(key, source, task.names, by_row)
+        name, criterion = _name_and_criterion(key, source, layout.task.names, by_row)
         columns = {"score" if cutoffs[key] else "verdict": source}
         columns |= {role: given[key] for role, given in further.items() if key in given}
         judges.append(JudgeColumns(name, criterion, columns, cutoffs[key]))
@@ -90,17 +73,15 @@ def _name_and_criterion(
     )
 
 
-def asked_labels(
-    labels: Sequence[str], table: FileTable, task: Task, *, by_row: bool
-) -> list[JudgeColumns]:
+def asked_labels(layout: ImportLayout, labels: Sequence[str], by_row: bool) -> list[JudgeColumns]:
     """Each annotator's column, written as `--verdicts` writes a judge's."""
     try:
-        asked = asked_judges(ImportOptions(verdicts=labels), table, task, by_row=by_row)
+        asked = asked_judges(layout, ImportOptions(verdicts=labels), by_row=by_row)
     except UserError as error:
         raise UserError(str(error).replace("--verdicts", "--labels")) from None
     if any(each.cutoff for each in asked):
         raise UserError("--labels takes no threshold. Say what each value means with --map.")
-    found = [replace(x, columns={"verdict": table.column(x.source)}) for x in asked]
+    found = [replace(x, columns={"verdict": layout.table.column(x.source)}) for x in asked]
     if len({each.source for each in found}) < len(found):
         raise UserError("--labels names one column twice, which would count its labels twice.")
     return found

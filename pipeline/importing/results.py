@@ -8,10 +8,8 @@ from dataclasses import astuple, replace
 
 from pipeline.importing.layout import ImportLayout
 from pipeline.importing.verdict_reader import Ids
-from study import Cutoff, LabelerKind, Score, StoredLabeler, Study, UserError, Verdict
-from study.database import Parts
-from study.files.table import FileRow, Rows
-from study.verdicts import Scope
+from study import Cutoff, LabelerKind, Parts, Scope, Score, StoredLabeler, Study, UserError, Verdict
+from study.files import FileRow, Rows
 
 _IMPORTED = {"imported": True}
 _GIVEN = ("verdict", "score", "reply", "in_order", "reversed")
@@ -54,7 +52,7 @@ class Results:
         imported = "imported" in store.detectors()[name]
         parts: Parts = {"value": values, "reason": _reasons(values)}
         if not imported or store.add_new(name, ids, parts) < len(ids):
-            self._compare_scores(name, rows, list(map(Score, ids, *parts.values())))
+            self._compare_scores(name, imported, rows, list(map(Score, ids, *parts.values())))
         blank = values.count(None)
         counts = self.scores.setdefault(name, Counter())
         counts += Counter(scores=len(values) - blank, blank=blank)
@@ -83,9 +81,7 @@ class Results:
             store.add(name, new, overwrite=True)
             self._correct(name, criterion, corrected)
 
-    def _compare_scores(self, name: str, rows: Rows, scores: Sequence[Score]) -> None:
-        store = self._study.scores
-        imported = "imported" in store.detectors()[name]
+    def _compare_scores(self, name: str, imported: bool, rows: Rows, scores: list[Score]) -> None:
         stored = self._study.answers.scores(name, (each.answer_id for each in scores))
         corrected = []
         for row, each in zip(rows, scores, strict=True):
@@ -99,7 +95,7 @@ class Results:
             self._study.corrections.remove_scores(name, corrected)
             self.replaced["scores"] += len(corrected)
         if imported:
-            store.add(name, scores)
+            self._study.scores.add(name, scores)
 
     def _set_cutoff(self, labeler: StoredLabeler, criterion: str, cutoff: Cutoff) -> None:
         store, before = self._study.verdicts, labeler.cutoff(criterion)

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
 
 from pipeline.importing.blinding import answers_in_kind, holds_labels
-from pipeline.importing.options import ImportOptions
+from pipeline.importing.layout import ImportLayout
 from study import Task, UserError
 from study.files import USUAL_NAMES, FileTable, column_key, find_column, listed, recognise_columns
 
@@ -19,7 +18,6 @@ _LAST_RESORTS = (
     ("question", _CHAT_NAMES),
     ("context", ("source", "source_text", "document", "article", "knowledge", "evidence")),
 )
-_ROWS_LOOKED_AT = 200
 
 
 def answer_roles(task: Task) -> tuple[str, ...]:
@@ -27,13 +25,13 @@ def answer_roles(task: Task) -> tuple[str, ...]:
 
 
 def task_columns(
-    table: FileTable, task: Task, roles: Sequence[str], options: ImportOptions, taken: set[str]
+    layout: ImportLayout, roles: Sequence[str], taken: set[str]
 ) -> tuple[dict[str, str], list[str]]:
     """The columns for those of `roles` that the table has, and those passed over as references.
 
     A column such as `gold` may hold people's labels, which the annotators must not see.
     """
-    chosen, needed = options.columns, "references" in task.needs
+    table, chosen, needed = layout.table, layout.options.columns, "references" in layout.task.needs
     names = set(map(column_key, [*USUAL_NAMES["references"], "answers", "answer"]))
     guessable = "references" in roles and "references" not in chosen
     taken = taken | {table.column(chosen[role]) for role in chosen if role in roles}
@@ -42,11 +40,12 @@ def task_columns(
         for column in table.header
         if guessable and column_key(column) in names and column not in taken
         if not (needed and re.search("ref|answer", column_key(column)))  # `gold` may mean either.
-        if holds_labels(table, column, task, options.mapping)
+        if holds_labels(layout, column)
     ]
     # A column named `answer` stays free, since it may be the system's.
     plain = [column for column in labels if column_key(column) == "answer"]
-    found = _columns(table, task, roles, chosen, taken | ({*labels} - {*plain}))
+    recognise = text_columns if layout.task.plain else _columns_of_any_task
+    found = recognise(table, roles, chosen, taken | ({*labels} - {*plain}))
     if found.get("references") in plain:
         del found["references"]
     if needed and "references" not in found and "answer" in found:
@@ -56,11 +55,9 @@ def task_columns(
     return only(found, roles), [column for column in labels if column not in found.values()]
 
 
-def _columns(
-    table: FileTable, task: Task, roles: Sequence[str], chosen: Mapping[str, str], taken: set[str]
+def _columns_of_any_task(
+    table: FileTable, roles: Sequence[str], chosen: Mapping[str, str], taken: Iterable[str] = ()
 ) -> dict[str, str]:
-    if task.plain:
-        return text_columns(table, roles, chosen, taken)
     chosen, named = dict(chosen), {table.column(name) for name in chosen.values()}
     # In Alpaca's layout, `input` is the material that the instruction is about.
     free = {column.lower(): column for column in table.header if column not in {*taken, *named}}
@@ -111,5 +108,5 @@ def only(columns: Mapping[str, str], roles: Iterable[str]) -> dict[str, str]:
 
 def holds_prose(table: FileTable, column: str) -> bool:
     """Whether it holds texts, and not just names or numbers."""
-    texts = (str(row.get(column)) for row in islice(table.rows(), _ROWS_LOOKED_AT))
+    texts = (str(row.get(column)) for row in table.head())
     return any(len(text.split()) > 2 or (len(text) > 7 and not text.isascii()) for text in texts)

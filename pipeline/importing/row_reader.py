@@ -11,12 +11,11 @@ from judge.thinking import split_thinking
 from pipeline.importing.ids import RowIds, answer_id_for, question_id_for
 from pipeline.importing.layout import ImportLayout
 from pipeline.importing.roles import answer_roles
-from study import DEFAULT_NAME, Answer, Content, Question, Study, UserError, log, transcript
+from study import DEFAULT_NAME, SIDES, Answer, Content, Question, Study, UserError, log, transcript
 from study.files import USUAL_KEYS, CellError, CellValue, as_name, as_references, as_text, shown
 from study.files.contents import as_chat, as_content, message_text
 from study.files.table import FileRow, Rows, cells_in, column_key
 from study.messages import NOT_SHOWN, Turn, text_or_chat
-from study.records import SIDES
 from study.recurring import once_each
 from study.thinking import Thought
 

@@ -14,8 +14,7 @@ from pipeline.importing.answer_writer import AnswerWriter
 from pipeline.importing.format_two import FormatTwo
 from pipeline.importing.guessing import fitting_preset
 from pipeline.importing.ids import required_name
-from pipeline.importing.judges import JudgeColumns
-from pipeline.importing.layout import ImportLayout
+from pipeline.importing.layout import ImportLayout, JudgeColumns
 from pipeline.importing.opening import Data, lay_out, open_table
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.results import Results
@@ -26,8 +25,7 @@ from pipeline.importing.units import UnitReader
 from pipeline.importing.verdict_reader import Ids, VerdictReader
 from pipeline.labelling import RougeOfNewAnswers, add_rouge
 from study import ROUGE, Label, Study, UserError, log
-from study.files import as_name, listed, shown
-from study.files.table import Rows
+from study.files import Rows, as_name, listed, shown
 from study.progress import progress
 from study.thinking import keep_thoughts
 

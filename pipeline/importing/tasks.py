@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.importing.options import ImportOptions, items, named
-from study import Study, UserError
+from study import SIDES, Study, UserError
 from study.declaring import can_have_units, declare_task
 from study.files import read_text, read_toml
-from study.records import SIDES
 from study.task import PRESETS, Task, can_generate
 
 OFFER = (

@@ -4,24 +4,20 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
 
 from judge.normalising import statements
 from pipeline.importing.ids import required_name
 from pipeline.importing.layout import ImportLayout
 from pipeline.importing.options import ImportOptions
 from study import Answer, Content, Criterion, Study, Unit, UserError, count, log, transcript
-from study.files import CellError, CellValue, FileRow, FileTable, as_name, find_column, listed
-from study.files.contents import as_content
-from study.files.table import Rows
-from study.files.values import unfolded
+from study.files import FileRow, FileTable, Rows, as_content, find_column, listed
+from study.files.values import CellError, CellValue, as_name, unfolded
 from study.messages import is_chat, turns
 from study.task import not_asked
 from study.units import MOST_UNITS
 
 UNIT_ROLES = ("unit_id", "unit", "units")
 _TEXT_NAMES = ("unit", "unit_text", "claim", "claim_text")
-_ROWS_LOOKED_AT = 200
 
 
 def unit_columns(table: FileTable, options: ImportOptions) -> dict[str, str]:
@@ -34,7 +30,7 @@ def unit_columns(table: FileTable, options: ImportOptions) -> dict[str, str]:
         found = {"unit": find_column(table, "unit", _TEXT_NAMES)} | found
     if any(found.values()):
         return {role: column for role, column in found.items() if column}
-    for row in () if options.units else islice(table.rows(), _ROWS_LOOKED_AT):
+    for row in () if options.units else table.head():
         for column, cell in row.cells.items():
             held = unfolded(cell) if not isinstance(cell, str) or "unit" in cell else None
             first = held[0] if held and isinstance(held, list) else None

@@ -5,14 +5,12 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
 from judge.replies import Terms, read_verdict
-from pipeline.importing.judges import JudgeColumns, split_cutoff
-from pipeline.importing.layout import ImportLayout
-from study import Cutoff, Label, UserError, Value, spelling, transcript
-from study.database import Parts
-from study.files import CellError, CellValue, NumberColumn, as_name, listed, shown, vocabularies
-from study.files.contents import as_content
-from study.files.table import Rows, cells_in
-from study.files.vocabulary import SKIPS, only_choice
+from pipeline.importing.judges import split_cutoff
+from pipeline.importing.layout import ImportLayout, JudgeColumns
+from study import Cutoff, Label, Parts, UserError, Value, spelling, transcript
+from study.files import NumberColumn, Rows, as_content, cells_in, listed
+from study.files.values import CellError, CellValue, as_name, shown
+from study.files.vocabulary import SKIPS, only_choice, vocabularies
 
 Ids = Sequence[str]
 

@@ -5,11 +5,13 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from types import NoneType
 from typing import Any, NamedTuple, TypeVar
 
 from study.errors import UserError
 from study.files.values import CellError, CellValue, Number, shown, unfolded
+from study.progress import log
 from study.recurring import once_each
 
 Parsed = TypeVar("Parsed")
@@ -76,6 +78,19 @@ class FileTable:
     outer: dict[str, CellValue] = field(default_factory=dict)  # the JSON keys around the records
     # A workbook's format for a cell, where that shows it otherwise than it is read.
     number_format: Callable[[FileRow, str], str | None] | None = None
+
+    def has(self, *names: str) -> bool:
+        """Whether any of these is in the header, whatever its case and spacing."""
+        return bool({*map(column_key, names)} & {*map(column_key, self.header)})
+
+    def head(self, count: int = 200) -> Iterator[FileRow]:
+        """The first rows, by which to tell what a column holds."""
+        return islice(self.rows(), count)
+
+    def warn_of(self, count: int, what: str) -> None:
+        """Warn unless the count, which takes the place of `{}`, is 0."""
+        if count:
+            log.warning(f"{self.name}: {what.replace('{}', f'{count:,}')}.")
 
     def where(self, row: FileRow, column: str | None = None) -> str:
         place = f"{self.name}, {self.unit} {row.number}"

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pipeline.importing.judges import JudgeColumns, asked_judges, split_cutoff
+from pipeline.importing.judges import asked_judges, split_cutoff
+from pipeline.importing.layout import ImportLayout, JudgeColumns
 from pipeline.importing.options import ImportOptions, items, named
 from pipeline.importing.tasks import describes_a_task
 from pipeline.importing.tools import (
@@ -94,8 +95,7 @@ def _has_task(found: Log, table: FileTable, options: ImportOptions) -> bool:
         return True
     if any(split_cutoff(item)[1] for item in items(options.verdicts)):
         return False
-    names = set(map(column_key, USUAL_NAMES["references"]))
-    has_references = "references" in options.columns or names & set(map(column_key, table.header))
+    has_references = "references" in options.columns or table.has(*USUAL_NAMES["references"])
     flags = options.columns or options.scores or options.confidences or options.mapping
     return bool(has_references and (found.plain or flags))
 
@@ -119,11 +119,10 @@ def _tool_task(
     return replace(options, task={"name": tool, "criteria": criteria}, show=show)
 
 
-def tool_judges(
-    found: Log, table: FileTable, task: Task, options: ImportOptions
-) -> list[JudgeColumns]:
+def tool_judges(found: Log, layout: ImportLayout) -> list[JudgeColumns]:
     """The judges that `--verdicts` names, or else the tool's own on each of the task's criteria."""
-    metrics, criteria = found.metrics, {column_key(name): name for name in task.names}
+    metrics, options, task = found.metrics, layout.options, layout.task
+    criteria = {column_key(name): name for name in task.names}
     if not (options.verdicts or task.baseline) and any(each.default for each in metrics):
         fitting = [each.name for each in metrics if column_key(each.name) in criteria]
         if not fitting and len(criteria) > 1:
@@ -131,18 +130,16 @@ def tool_judges(
         every = [each.name for each in metrics if each.default]
         own = [f"{found.tool}.{criteria[column_key(name)]}={name}" for name in fitting]
         options = replace(options, verdicts=own or every)
-    judges = asked_judges(options, table, task)
-    mapped = any(meaning != "blank" for meaning in options.mapping.values())
-    return [_completed(judge, metrics, table, mapped) for judge in judges]
+    return [_completed(x, _find(metrics, x.source), layout) for x in asked_judges(layout, options)]
 
 
 def _completed(
-    judge: JudgeColumns, metrics: Sequence[ToolMetric], table: FileTable, mapped: bool
+    judge: JudgeColumns, metric: ToolMetric | None, layout: ImportLayout
 ) -> JudgeColumns:
     """A judge whose column is a metric's, with that metric's further columns."""
-    metric = _find(metrics, judge.source)
     if metric is None:
         return judge
+    mapped = any(meaning != "blank" for meaning in layout.options.mapping.values())
     stated = {role: judge.columns[role] for role in judge.columns.keys() - {"verdict", "score"}}
     if judge.cutoff or (mapped and "reply" not in metric.columns):  # The user says what passes.
         reason = {role: metric.columns[role] for role in metric.columns.keys() & {"reason"}}
@@ -150,8 +147,9 @@ def _completed(
         return replace(judge, columns={role: metric.name, **reason, **stated})
     if metric.assumed:
         log.warning(
-            f"{table.name} states no threshold for {metric.name}, so {metric.cutoff} passes. For "
-            f"another, pass --verdicts {shlex.quote(f'{metric.name}{metric.cutoff}')} with yours."
+            f"{layout.table.name} states no threshold for {metric.name}, so {metric.cutoff} "
+            f"passes. For another, pass --verdicts {shlex.quote(f'{metric.name}{metric.cutoff}')} "
+            "with yours."
         )
     return replace(judge, columns={**metric.columns, **stated}, cutoff=metric.cutoff)
 

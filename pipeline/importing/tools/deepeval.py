@@ -12,7 +12,7 @@ _LISTS = ("testCases", "conversationalTestCases")
 
 
 def unpack(table: FileTable, options: ImportOptions) -> Log | None:
-    if column_key(RECORD_KEY) in map(column_key, table.header):
+    if table.has(RECORD_KEY):
         cases = [row.cells for row in table.rows()]
         cases += [case for name in _LISTS for case in objects(table.outer.get(name))]
     elif {"testRunData", *_LISTS} & {*table.header}:

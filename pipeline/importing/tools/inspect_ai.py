@@ -3,9 +3,8 @@
 from functools import partial
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.logs import Choices, Log, LogRecords, identity, objects, warn_of
-from study.files import CellValue, FileRow, FileTable, as_name
-from study.files.contents import message_text
+from pipeline.importing.tools.logs import Choices, Log, LogRecords, identity, objects
+from study.files import CellValue, FileRow, FileTable, as_name, message_text
 
 _GRADES = {"C": "correct", "I": "incorrect"}
 _ROLES = ("id", "question", "references", "answer", "system", "dataset", "question_id")
@@ -15,9 +14,9 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     if "eval" not in table.outer or not {"input", "target", "epoch"} <= {*table.header}:
         return None
     failed = sum(map(_failed, table.rows()))
-    warn_of(table, failed, "left out {} samples that ended in an error or have no output")
+    table.warn_of(failed, "left out {} samples that ended in an error or have no output")
     invalid = sum(bool(row.get("invalidation")) for row in table.rows())
-    warn_of(table, invalid, "left out {} samples that were marked as invalid")
+    table.warn_of(invalid, "left out {} samples that were marked as invalid")
     long = any(map(_has_several_exchanges, table.rows()))
     return Log(partial(_records, table, options), evidence=["messages"] if long else [])
 
@@ -91,14 +90,13 @@ def _scores(scores: CellValue) -> dict[str, CellValue]:
     """A column for each scorer. The one named `answer` becomes `answer_score`."""
     columns: dict[str, CellValue] = {}
     for scorer, score in scores.items() if isinstance(scores, dict) else ():
-        if isinstance(score, dict) and (history := objects(score.get("history"))):
+        score = score if isinstance(score, dict) else {"value": score}
+        if history := objects(score.get("history")):
             # The first entry is the scorer's own, unless a person has added the whole score.
             by_hand = history[0].get("provenance") or "UNCHANGED" in history[0].values()
-            score = None if by_hand else history[0]
-        value = score.get("value") if isinstance(score, dict) else score
-        grade = _GRADES.get(value, value) if isinstance(value, str) else value
-        name = f"{scorer}_score" if scorer in _ROLES else scorer
-        columns[name] = grade
-        if isinstance(score, dict) and score.get("explanation"):
+            score = {} if by_hand else history[0]
+        name, value = f"{scorer}_score" if scorer in _ROLES else scorer, score.get("value")
+        columns[name] = _GRADES.get(value, value) if isinstance(value, str) else value
+        if score.get("explanation"):
             columns[f"{name}.reason"] = score["explanation"]
     return columns

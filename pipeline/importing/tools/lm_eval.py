@@ -8,7 +8,7 @@ from string import ascii_uppercase, digits
 from typing import Any
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.logs import Choices, Log, LogRecords, given, identity, warn_of
+from pipeline.importing.tools.logs import Choices, Log, LogRecords, given, identity
 from study import UserError
 from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, as_name, column_key, listed
 from study.files.values import unfolded
@@ -33,9 +33,9 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         unmatched += answer == _UNMATCHED
         places += _has_reference(row) and references in list(digits) and not {*digits} & {*answer}
         rows += 1
-    warn_of(table, unmatched, "took {} responses whole, since the filter found no answer in them")
+    table.warn_of(unmatched, "took {} responses whole, since the filter found no answer in them")
     if places == rows and "references" not in options.columns:
-        warn_of(table, places, _PLACES)
+        table.warn_of(places, _PLACES)
     return Log(partial(_records, table, options, kept_filter))
 
 

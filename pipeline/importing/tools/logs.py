@@ -10,7 +10,7 @@ from statistics import fmean
 from string import ascii_uppercase
 from typing import Any, NamedTuple, TypeVar
 
-from study import Cutoff, log
+from study import Cutoff
 from study.files import USUAL_KEYS, CellValue, FileTable, column_key
 
 Key = TypeVar("Key")
@@ -124,11 +124,6 @@ def given(**cells: CellValue) -> LogRecord:
 
 def objects(cell: CellValue) -> list[dict[str, Any]]:
     return [each for each in cell if isinstance(each, dict)] if isinstance(cell, list) else []
-
-
-def warn_of(table: FileTable, count: int, what: str) -> None:
-    if count:
-        log.warning(f"{table.name}: {what.replace('{}', f'{count:,}')}.")
 
 
 def _metric(name: str, results: list[Graded]) -> ToolMetric:

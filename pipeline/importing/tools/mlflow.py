@@ -8,16 +8,7 @@ from itertools import filterfalse
 from typing import Any
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.logs import (
-    Log,
-    LogRecord,
-    LogRecords,
-    ToolMetric,
-    given,
-    metric_names,
-    objects,
-    warn_of,
-)
+from pipeline.importing.tools.logs import Log, LogRecords, ToolMetric, given, metric_names, objects
 from pipeline.importing.tools.spans import Span, read_span, tool_use
 from study.files import CellValue, FileRow, FileTable
 from study.files.values import JSON, depth_exceeded, unfolded
@@ -40,7 +31,7 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     if not values or not (traced or "outputs" in table.header):
         return None
     crashed = sum(map(_crashed, table.rows()))
-    warn_of(table, crashed, "left out {} traces that ended in an error")
+    table.warn_of(crashed, "left out {} traces that ended in an error")
     cells, peoples = defaultdict[str, set[str]](set), set[str]()
     for row in table.rows():
         for column, (value, _) in _judged(row, values).items():
@@ -87,7 +78,7 @@ def _judged(row: FileRow, columns: Iterable[str]) -> dict[str, tuple[CellValue, 
     return found
 
 
-def _of_trace(row: FileRow) -> LogRecord:
+def _of_trace(row: FileRow) -> dict[str, CellValue]:
     cells = {
         role: next((cell for cell in map(row.get, places.split()) if cell is not None), None)
         for role, places in _PLACES.items()

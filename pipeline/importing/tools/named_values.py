@@ -1,15 +1,7 @@
 """Reads a long table with a name and a value in each row, such as Langfuse's scores."""
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.logs import (
-    Log,
-    LogRecord,
-    ToolMetric,
-    metric_name,
-    metric_names,
-    objects,
-    warn_of,
-)
+from pipeline.importing.tools.logs import Log, ToolMetric, metric_name, metric_names, objects
 from study import UserError
 from study.files import USUAL_NAMES, FileRow, FileTable, column_key, record_table
 from study.files.values import CellValue, as_moment, as_name, shown
@@ -40,7 +32,7 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     if not _is_long(table, columns, options):
         return None
     own = {*columns.values(), "id"}
-    records: dict[str, tuple[int, LogRecord]] = {}
+    records: dict[str, FileRow] = {}
     latest: dict[tuple[str, str], FileRow] = {}
     human = other = 0
     for row in table.rows():
@@ -51,19 +43,20 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
             other += 1
         else:
             rest = {name: cell for name, cell in row.cells.items() if name not in own}
-            records.setdefault(answer_id, (row.number, {**rest, "id": answer_id}))
+            records.setdefault(answer_id, FileRow(row.number, {**rest, "id": answer_id}))
             key = (answer_id, title)
             latest[key] = _later(table, columns, latest.get(key, row), row)
-    warn_of(table, human, "left out {} rows that are people's labels, for `annotate import`")
-    warn_of(table, other, f"left out {{}} rows without {columns['id']!r}")
-    warn_of(table, more, "Langfuse has further pages of scores. Fetch and import those too")
+    table.warn_of(human, "left out {} rows that are people's labels, for `annotate import`")
+    table.warn_of(other, f"left out {{}} rows without {columns['id']!r}")
+    table.warn_of(more, "Langfuse has further pages of scores. Fetch and import those too")
     names = metric_names({title: title for _, title in latest})
     words = {"true", "false"} & {word.lower() for word in options.mapping}
     for (answer_id, title), row in latest.items():
         name, value = names[title], _value(row, columns)
         if isinstance(value, bool) and not words:
             value = str(int(value))  # As Langfuse's earlier API has it, so that a threshold fits.
-        records[answer_id][1].update({name: value, f"{name}.reason": row.get(columns["reason"])})
+        reason = row.get(columns["reason"])
+        records[answer_id].cells.update({name: value, f"{name}.reason": reason})
     metrics = [
         ToolMetric(name, {"verdict": name, "reason": f"{name}.reason"}, default=False)
         for name in names.values()
@@ -83,12 +76,12 @@ def _as_scores(table: FileTable) -> tuple[FileTable, bool]:
     if rows == table.rows and not ("datatype" in keys and {"subject", "subjectkind"} & keys):
         return table, bool(more)
 
-    def flat(row: FileRow) -> tuple[int, LogRecord]:
+    def flat(row: FileRow) -> FileRow:
         kind, id_ = row.get("subject.kind"), row.get("subject.id")
         within = row.get("subject.traceId") or row.get("subject.trace_id")
         trace = id_ if kind == "trace" else within
         own = {"traceId": trace, "observationId": id_ if kind == "observation" else None}
-        return row.number, row.cells | own if kind else row.cells
+        return FileRow(row.number, row.cells | own) if kind else row
 
     return record_table(table.name, lambda: map(flat, rows()), table.unit), bool(more)
 
@@ -97,14 +90,13 @@ def _is_long(table: FileTable, columns: dict[str, str | None], options: ImportOp
     """An ordinary table may have a name and a score too, but then the flags name its columns."""
     if not (columns["id"] and columns["name"] and columns["value"]):
         return False
-    keys = {column_key(column) for column in table.header}
     asked = options.asked_columns()
-    if keys & {"labeler", "detector", "annotator"} or (asked and asked <= keys):
+    if table.has("labeler", "detector", "annotator") or (asked and all(map(table.has, asked))):
         return False
     if {column_key(metric_name(str(row.get(columns["name"])))) for row in table.rows()} & asked:
         return True
     ids = [str(row.get(columns["id"])) for row in table.rows()]
-    return "datatype" in keys or len(set(ids)) < len(ids)
+    return table.has("dataType") or len(set(ids)) < len(ids)
 
 
 def _value(row: FileRow, columns: dict[str, str | None]) -> CellValue:

@@ -1,7 +1,7 @@
 """Reads the output of OpenAI's Batch API, whose replies are answers or else a judge's verdicts."""
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.logs import Log, LogRecords, ToolMetric, given, objects, warn_of
+from pipeline.importing.tools.logs import Log, LogRecords, ToolMetric, given, objects
 from study import Turn
 from study.files import CellValue, FileRow, FileTable, as_name
 from study.files.chats import read_chat
@@ -30,7 +30,7 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         return None if _cut_off(row) and not (text or calls) else chat
 
     failed = sum(reply_in(row) is None for row in table.rows() if "body" not in row.cells)
-    warn_of(table, failed, "left out {} requests that failed, or were cut off before any answer")
+    table.warn_of(failed, "left out {} requests that failed, or were cut off before any answer")
 
     def records() -> LogRecords:
         for row in table.rows():

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.logs import Graded, Log, LogRecord, given, objects, warn_of
+from pipeline.importing.tools.logs import Graded, Log, LogRecord, given, objects
 from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, column_key
 
 _JUDGED = (
@@ -33,7 +33,7 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
     if not any("success" in row.cells for row in rows):
         return None
     answered = [row for row in rows if row.get("response.output") is not None]
-    warn_of(table, len(rows) - len(answered), "left out {} results without an output")
+    table.warn_of(len(rows) - len(answered), "left out {} results without an output")
     checks = [_checks(row) for row in answered]
     # Without a model's judgement among the assertions, their joint result is the judge.
     judged = any(each.default for results in checks for each in results)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pipeline.importing.options import ImportOptions
-from pipeline.importing.tools.logs import Log, LogRecord, given, objects, warn_of
+from pipeline.importing.tools.logs import Log, LogRecord, given, objects
 from study import UserError
 from study.files import FileRow, FileTable, column_key
 from study.files.chats import parsed, read_chat
@@ -54,7 +54,7 @@ class Span(NamedTuple):
 
 
 def unpack(table: FileTable, options: ImportOptions) -> Log | None:
-    if not {"resourcespans", "scopespans"} & {*map(column_key, table.header)}:
+    if not table.has("resourceSpans", "scopeSpans"):
         return None
     traces: dict[str, dict[str, Span]] = defaultdict(dict)
     for row in table.rows():
@@ -69,7 +69,7 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
             f"No span in {table.name} holds a model's messages. Record them with GenAI or "
             "OpenInference attributes, and with the capture of content switched on."
         )
-    warn_of(table, len(traces) - len(records), "left out {} traces that hold no messages")
+    table.warn_of(len(traces) - len(records), "left out {} traces that hold no messages")
     return Log(lambda: enumerate(records, 1))
 
 
