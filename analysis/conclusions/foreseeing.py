@@ -10,7 +10,6 @@ from analysis.audit import Audit
 from analysis.conclusions.requirements import Requirement
 from analysis.conclusions.targets import Target
 from analysis.estimators import Column, Estimate, contrasted
-from analysis.estimators.estimate import Z
 from analysis.estimators.figures import paired
 from analysis.estimators.forecast import normal_looks
 from analysis.evidence import Context
@@ -27,7 +26,7 @@ _MARGINS = (-0.2, -0.1, 0.0, 0.1, 0.2)
 
 
 def expected_stops(plan: Plan, test: Requirement, budget: int) -> Iterator[Row]:
-    """By the true value of a test's figure, from the widths that the plan expects at each look."""
+    """By the true value of a test's figure, from the bounds that the plan expects at each look."""
     context, expectation = plan.context, plan.expectation
     here = (context.criterion.name, context.level)
     target = next((x for x in test.targets if (x.criterion, x.level) == here), None)
@@ -40,10 +39,13 @@ def expected_stops(plan: Plan, test: Requirement, budget: int) -> Iterator[Row]:
     else:
         figure = expectation.of_labelers(_paired(target, metric_set), target.labelers, group)
     sizes, labels = np.array(look_sizes(budget)), plan.labels(budget)
-    widths = [expectation.widths(figure, labels * x / budget)[target.metric] for x in sizes]
-    for margin in _MARGINS if not np.isnan(widths).any() else ():
+    expected = [
+        expectation.estimates(figure, labels * size / budget, tail)[target.metric]
+        for size, tail in zip(sizes, TAILS, strict=True)
+    ]
+    for margin in _MARGINS if not any(isnan(x.value + x.low) for x in expected) else ():
         if target.limits[0] <= (truth := round(test.bar + margin, 9)) <= target.limits[1]:
-            sides, looks = normal_looks(margin, np.array(widths) / (2 * Z), np.array(TAILS))
+            sides, looks = normal_looks(margin, expected, np.array(TAILS))
             sides = sides if test.bound == "low" else -sides
             found = ((sides > 0).mean(), (sides < 0).mean(), sizes[looks].mean())
             yield from _rows(context, found, test=test.text, truth=truth, budget=budget)

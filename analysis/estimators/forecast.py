@@ -1,4 +1,4 @@
-"""The interval widths to expect, if the labels came out exactly at their expected shares."""
+"""The intervals to expect, if the labels came out exactly at their expected shares."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -6,9 +6,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from analysis.estimators import Family, Floats, Ints, Result, ratio
+from analysis.estimators import Estimate, Family, Floats, Ints, Result, ratio
 from analysis.estimators.completion import Completion
 from analysis.estimators.doubt import Replicates
+from analysis.estimators.estimate import TAILS
 from analysis.estimators.reweighting import Reweighting, Weighed, random_weights
 from analysis.estimators.tally import Tally
 
@@ -17,7 +18,7 @@ _POINTS, _FEW_REPLICATES = 8, 1_000
 """With more parts x outcomes, a part's shares are cut to so many points, and replicates too."""
 
 
-def expected_widths(
+def expected_estimates(
     unlabelled: Tally,
     family: Family,
     shares: Floats,
@@ -26,7 +27,8 @@ def expected_widths(
     labels: Ints,
     shared: float = 0.0,
     design_effect: float = 1.0,
-) -> dict[str, float]:
+    tail: float = TAILS[0],
+) -> dict[str, Estimate]:
     """`shares` is cells x outcomes; `cell`, `size` and `labels` have one entry per stratum.
 
     `shared` is the sum of a label's correlations with those of its question's other answers. It
@@ -48,22 +50,24 @@ def expected_widths(
         together = 0 if clusters.few_questions else shared * clusters.voters / expected.size
         effective = expected.effective / (1 + expected.effective * together)
         method, expected = _Expected, replace(expected, effective=effective)
-    result = Result(method(expected, 0, method.USUAL if few else _FEW_REPLICATES), family)
-    estimates = {metric: result[metric] for metric in result.figures}
-    return {metric: each.high - each.low for metric, each in estimates.items()}
+    replicates = round((method.USUAL if few else _FEW_REPLICATES) * TAILS[0] / tail)
+    result = Result(method(expected, 0, replicates, tail), family)
+    return {metric: result[metric] for metric in result.figures}
 
 
-def normal_looks(margin: float, errors: Floats, tails: Floats) -> tuple[Floats, Ints]:
+def normal_looks(margin: float, expected: list[Estimate], tails: Floats) -> tuple[Floats, Ints]:
     """Rounds whose truth is `margin` over a bar: the side that each shows, or 0, and its last look.
 
-    A look's estimate is normal with that standard error, and holds the labels of the ones before.
+    A look's estimate is normal, and holds the labels of the ones before. `expected` has its bounds
+    at the look's tail. They are lopsided on few labels, so the one toward the bar gives its error.
     """
+    z = np.array([NormalDist().inv_cdf(1 - tail) for tail in tails])
+    errors = [x.value - x.low if margin >= 0 else x.high - x.value for x in expected] / z
     variances = np.minimum.accumulate(errors**2)
     steps = np.random.default_rng(0).normal(size=(20_000, len(errors)))
     steps *= np.sqrt(-np.diff(variances, append=0))
     gaps = margin + np.cumsum(steps[:, ::-1], axis=1)[:, ::-1]
-    reach = np.sqrt(variances) * [NormalDist().inv_cdf(1 - tail) for tail in tails]
-    sides = np.sign(gaps) * (abs(gaps) > reach)
+    sides = np.sign(gaps) * (abs(gaps) > z * np.sqrt(variances))
     looks = np.where(sides.any(axis=1), abs(sides).argmax(axis=1), len(errors) - 1)
     return sides[np.arange(len(sides)), looks], looks
 

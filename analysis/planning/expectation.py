@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.estimators import Codes, Column, Evidence, Floats, Ints, Mask, contrasted, ratio
-from analysis.estimators.forecast import expected_widths
+from analysis.estimators.estimate import TAILS, Estimate
+from analysis.estimators.forecast import expected_estimates
 from analysis.estimators.tally import Tally, tally
 from analysis.evidence import Context, Group
 from analysis.tables import MetricSet, metric_sets
@@ -55,7 +56,12 @@ class Expectation:
         return cls(context, by_verdicts, labelled, answers=frame)
 
     def widths(self, figure: Foreseen, labels: Ints) -> dict[str, float]:
-        """Each metric's expected interval width, given so many labels in each stratum."""
+        return {metric: x.high - x.low for metric, x in self.estimates(figure, labels).items()}
+
+    def estimates(
+        self, figure: Foreseen, labels: Ints, tail: float = TAILS[0]
+    ) -> dict[str, Estimate]:
+        """Each metric's expected value and interval, given so many labels in each stratum."""
         cell, size, effect = self.frame.strata.cell, self.frame.strata.size, 1.0
         if self.answers:
             # A unit is as likely to be labelled as its answer.
@@ -64,8 +70,8 @@ class Expectation:
             (cell, stratum), size = np.unique([self.frame.cells, of], axis=1, return_counts=True)
             labels = size * (labels / strata.size)[stratum]
             effect += _CORRELATION * (np.bincount(owners)[owners].mean() - 1)
-        expected = (figure.counts, figure.metric_set.family, self._shares)
-        return expected_widths(*expected, cell, size * self.voters, labels, figure.shared, effect)
+        expected = (figure.counts, figure.metric_set.family, self._shares, cell, size * self.voters)
+        return expected_estimates(*expected, labels, figure.shared, effect, tail)
 
     @cached_property
     def figures(self) -> list[Foreseen]:

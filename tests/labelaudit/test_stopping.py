@@ -8,6 +8,7 @@ import pytest
 
 import labelaudit
 from analysis.estimators import Column, Evidence, infer, mean
+from analysis.estimators import Estimate
 from analysis.estimators.forecast import normal_looks
 from analysis.estimators.reweighting import Reweighting
 from analysis.prose.lead import lead
@@ -248,22 +249,25 @@ def test_every_kind_of_task_can_stop(tmp_path, monkeypatch, kind):
 
 
 def test_the_forecast_spends_no_more_than_the_looks_levels():
-    sides, _ = normal_looks(0, 1 / np.sqrt([50, 100, 200, 300, 400]), np.array(TAILS))
+    lopsided = [Estimate(0, -2 * x, x) for x in 1 / np.sqrt([50, 100, 200, 300, 400])]
+    sides, _ = normal_looks(0, lopsided, np.array(TAILS))
     assert max(TAILS) < (sides > 0).mean() < sum(TAILS)
+    assert max(TAILS) < (sides < 0).mean() < sum(TAILS)
 
 
-def test_plan_expects_about_the_labels_that_simulation_finds(study, truth, cli):
+@pytest.mark.parametrize("margin", [0.2, -0.2])
+def test_plan_expects_about_the_labels_that_simulation_finds(study, truth, cli, margin):
     def printed(*words):
         tables = json.loads(cli(*words, "--format", "json").stdout)["tables"]
         return pd.DataFrame(tables[next(name for name in tables if name.endswith("stopping"))])
 
     add_labels(study, ada=truth)
     [kappa] = audit(study).rows("validity", labeler="judge", metric="kappa")
-    flags = (study.folder, "--n", 400, "--until", f"judge.kappa>={kappa['estimate'] - 0.2:.3f}")
+    flags = (study.folder, "--n", 400, "--until", f"judge.kappa>={kappa['estimate'] - margin:.3f}")
     found = printed("simulate", *flags, "--draws", 30).set_index("metric")["estimate"]
     planned = printed("plan", *flags)
     planned = planned[np.isclose(planned["truth"], kappa["estimate"], atol=0.001)]
-    assert (found["passes"], found["fails"]) == (1, 0)
+    assert (found["passes"], found["fails"]) == (margin > 0, margin < 0)
     assert planned["estimate"].tolist() == pytest.approx(found.tolist(), rel=0.3, abs=0.01)
     cli("sample", *flags)
     assert "Stopping within 400" in cli("plan", study.folder).stdout
