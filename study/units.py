@@ -1,5 +1,6 @@
 """What an answer's units say of the answer: it fails if any does, and has their mean grade."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,6 +71,12 @@ def answer_consensus(scale: Scale, units: pd.DataFrame, owners: NDArray[np.int64
     found["flag"] = found["flag"].mask(found.pop("open") & (found["flag"] != 1))
     found = found.assign(position=position, consensus=scale.values(position).to_numpy())
     return found[of_answer.size() == sizes[found.index]]
+
+
+def own_unit_id(given: str, ids: Collection[str]) -> str:
+    """The one of `ids` that a file means: pandas writes 1 as 1.0 in a column that has blanks."""
+    spellings = (given, given.removesuffix(".0"), f"{given}.0")
+    return next((each for each in spellings if each in ids), given)
 
 
 def unit_rows(units: pd.DataFrame, named: pd.DataFrame) -> NDArray[np.int64]:

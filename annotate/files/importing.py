@@ -124,7 +124,9 @@ def read_label_file(
     if not records:
         raise UserError(f"{path.name} holds no labels. Check that it was saved after labelling.")
     items = Items(study, records)
-    records = under_study_names(study, records, layout, items.opaque)
+    records = under_study_names(
+        study, [*map(items.with_own_unit_id, records)], layout, items.opaque
+    )
     usable, aside = [], []
     for record in records:
         if is_future(time := record.label.given_at):

@@ -17,6 +17,7 @@ from annotate.label_studio.current import CHANGED_TEXT, OTHER_ORDER, UNKNOWN_ANS
 from study import Content, Study, UserError, transcript
 from study.item_ids import ItemIds
 from study.task import not_asked
+from study.units import own_unit_id
 
 OTHER_TEXT = "beside a text that is not that of its id"
 _SIDES = ("answer_a", "answer_b")
@@ -40,6 +41,13 @@ class Items:
         with_texts = {self.opaque.answer_id(x.item) for x in records if x.has_texts}
         self._answers = study.answers.get(with_texts)
         self._every: dict[tuple[str, ...], set[int]] = {}
+
+    def with_own_unit_id(self, record: LabelRecord) -> LabelRecord:
+        if not record.label.unit_id:
+            return record
+        answer_id = self.opaque.answer_id(record.item)
+        ids = self._versions.unit_ids(answer_id, self._versions.present(answer_id))
+        return record.saying(unit_id=own_unit_id(record.label.unit_id, ids))
 
     def problem(self, record: LabelRecord) -> str | None:
         if self.opaque.answer_id(record.item) not in self._known:

@@ -14,7 +14,7 @@ from study.files import FileRow, FileTable, Rows, as_content, find_column, liste
 from study.files.values import CellError, CellValue, as_name, unfolded
 from study.messages import is_chat, turns
 from study.task import not_asked
-from study.units import MOST_UNITS
+from study.units import MOST_UNITS, own_unit_id
 
 UNIT_ROLES = ("unit_id", "unit", "units")
 _TEXT_NAMES = ("unit", "unit_text", "claim", "claim_text")
@@ -92,9 +92,10 @@ class UnitReader:
             if column not in self._table.header or any(column in x.cells for x, _ in own):
                 found = [(each, id_, as_name(each.cells["unit_id"])) for each, id_ in own]
         found = [each for each in found if each[2] or each[0].get(column) not in (None, "")]
-        held = {(x.id, unit.id) for x in self._study.answers.get(ids).values() for unit in x.units}
+        held = {x.id: dict(x.units) for x in self._study.answers.get(ids).values()}
+        found = [(row, id_, own_unit_id(given, held[id_])) for row, id_, given in found]
         for row, id_, unit_id in found:
-            if (id_, unit_id) not in held:
+            if unit_id not in held[id_]:
                 raise UserError(f"{self._table.where(row)}: {not_asked(criterion, id_, unit_id)}")
         return [x[0] for x in found], [x[1] for x in found], [x[2] for x in found]
 

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 import labelaudit
-from analysis.estimators import Column, Evidence, infer, mean
-from analysis.estimators import Estimate
+from analysis.estimators import Column, Estimate, Evidence, infer, mean
 from analysis.estimators.forecast import normal_looks
 from analysis.estimators.reweighting import Reweighting
 from analysis.prose.lead import lead

@@ -135,3 +135,18 @@ def test_a_rehearsal_is_also_asked_only_for_the_unit_that_split(study, tmp_path,
     later = annotate.write_sheets(study, tmp_path / "2", format="csv")
     assert {x.annotator for x in later} <= {"bob", "cy", "adjudicator"}
     assert {each for x in later for each in read(x.path)["unit_id"]} == {"", "1.10"}
+
+
+@pytest.mark.parametrize(("stored", "given"), [("1", "1.0"), ("1.0", "1")])
+def test_a_units_number_may_gain_or_lose_its_point(cli, tmp_path, stored, given):
+    folder, file = tmp_path / "study", tmp_path / "file.csv"
+    file.write_text(f"id,answer,unit_id,unit\na,One. Ten.,{stored},One.\na,One. Ten.,10,Ten.\n")
+    cli("import", folder, file, "--task", "pass-fail")
+    file.write_text(f"id,unit_id,judge\na,{given},fail\na,10.0,pass\n")
+    cli("import", folder, file, "--verdicts", "judge")
+    cli("annotate", "import", folder, file, "--annotators", "judge", "--rename", "judge=ada")
+    with Study.open(folder) as study:
+        labels, verdicts = study.labels.current(), study.verdicts.table()
+    wanted = {stored: "fail", "10": "pass"}
+    assert labels.set_index("unit_id")["label"].to_dict() == wanted
+    assert verdicts.set_index("unit_id")["verdict"].to_dict() == wanted
