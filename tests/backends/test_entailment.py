@@ -63,7 +63,7 @@ def test_rounding_leaves_near_ties_and_probabilities_to_float32(tmp_path, saved)
     quick = Entailment(name, device="cpu", dtype="bfloat16")
     if not quick._rounding:
         pytest.skip("this CPU has no bfloat16 kernels")
-    rounded = quick._probabilities(pairs, rounded=True)
+    rounded = quick.probabilities(pairs, rounded=True)
     assert list(rounded.argmax(1) == 0) != list(exact.argmax(1) == 0) == quick.entails(pairs)
     np.testing.assert_allclose(quick.probabilities(pairs), exact, atol=1e-4)
     assert quick.entails([]) == []
