@@ -6,8 +6,7 @@ from itertools import cycle
 
 from analysis.audit import Audit
 from analysis.charts.style import PALETTE, SPARE, Chart
-from analysis.tables import Table, metric_sets
-from analysis.tables.rows import estimated
+from analysis.tables import Table, estimated, metric_sets
 
 Choose = Callable[[str, Sequence[str], str], str]
 """From what is asked, the options and the usual one, to the reader's."""

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from analysis.audit import Audit
-from analysis.tables import Row, joined, metric_sets
-from analysis.tables.rows import estimated
+from analysis.tables import Row, estimated, joined, metric_sets
 
 
 def side(row: Row, mark: float = 0.0, margin: float = 0.0) -> int:

@@ -73,10 +73,8 @@ class Session:
         if not len(sample):
             return False
         waited_for = sample.loc[~sample["closed"], "row"]
-        contexts = (part.context for part in parts)
-        lacking = (
-            len(x.gold.pending) or waited_for.isin(x.gold.short_of_votes).any() for x in contexts
-        )
+        golds = (part.context.gold for part in parts)
+        lacking = (len(x.pending) or waited_for.isin(x.short_of_votes).any() for x in golds)
         return any(lacking) or any(each.active and each.left for each in self.progress)
 
     @st.cache_resource(max_entries=1, show_spinner="Reading the answers", hash_funcs=_BY_REVISION)

@@ -7,9 +7,8 @@ from analysis.conclusions import PASSABLE, gaps, known
 from analysis.prose import wording
 from analysis.prose.reasons import marked
 from analysis.prose.wording import percent, ranged, whole_number
-from analysis.tables import Row, joined
+from analysis.tables import Row, estimated, joined
 from analysis.tables.leaderboard import APART
-from analysis.tables.rows import estimated
 from study import listed
 
 _MOST_NAMED = 3

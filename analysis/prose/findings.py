@@ -9,8 +9,7 @@ from analysis.prose.decisions import about_judges, about_misplaced, about_probes
 from analysis.prose.group_findings import about_systems, about_waves
 from analysis.prose.labeler_findings import about_labeler, about_order, beside_a_person
 from analysis.prose.wording import coefficient, figure, has_interval, number, percent, share
-from analysis.tables import Row, joined, may_be_tuned, metric_sets
-from analysis.tables.rows import estimated
+from analysis.tables import Row, estimated, joined, may_be_tuned, metric_sets
 from study import count, listed
 
 

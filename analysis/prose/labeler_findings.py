@@ -6,9 +6,8 @@ from analysis.audit import Audit
 from analysis.conclusions import Conclusion, Measures, side
 from analysis.prose import wording
 from analysis.prose.wording import coefficient, figure, has_interval, percent, share, signed
-from analysis.tables import Row, metric_sets
+from analysis.tables import Row, estimated, metric_sets
 from analysis.tables.caveats import unjudged_in_sample
-from analysis.tables.rows import estimated
 from study import count
 
 _WORTH_SAYING = 0.01

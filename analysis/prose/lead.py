@@ -10,9 +10,8 @@ from analysis.prose import reasons, wording
 from analysis.prose.decisions import about_routing, leader
 from analysis.prose.labeler_findings import judged_items
 from analysis.prose.wording import ranged, sentence
-from analysis.tables import Row, metric_sets
+from analysis.tables import Row, estimated, metric_sets
 from analysis.tables.caveats import unjudged
-from analysis.tables.rows import estimated
 from study import listed
 
 _MOST_NAMED = 6

@@ -18,7 +18,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-from study.progress import LISTENER, Advance
+from study.progress import LISTENER, Advance, log
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SECONDS_BETWEEN_LINES = 15
@@ -101,11 +101,10 @@ def _drop_output() -> None:
 @contextmanager
 def command(*mistakes: type[Exception]) -> Iterator[None]:
     """Show notices and progress, and turn `mistakes` into a message and exit status 2."""
-    logger, handler = logging.getLogger("labelaudit"), _Notices()
-    before = logger.level, logger.propagate
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
+    handler, level, propagated = _Notices(), log.level, log.propagate
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
     listening = LISTENER.set(_bar)
     if isinstance(sys.stdout, io.TextIOWrapper):  # The terminal may lack a letter.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -129,6 +128,6 @@ def command(*mistakes: type[Exception]) -> Iterator[None]:
         _fail(f"Cannot write {what}: {error.strerror}. Free some space, and run this again.")
     finally:
         LISTENER.reset(listening)
-        logger.removeHandler(handler)
-        logger.setLevel(before[0])
-        logger.propagate = before[1]
+        log.removeHandler(handler)
+        log.setLevel(level)
+        log.propagate = propagated
