@@ -76,7 +76,7 @@ def pull(path: StudyPath) -> None:
     next_step("report", path)
 
 
-def status(path: StudyPath, pull: bool = PULL, form: options.Form = options.FORMAT) -> None:
+def status(path: StudyPath, pull: bool = PULL, form: options.PrintAs = options.FORMAT) -> None:
     """Show each annotator's progress, pace and notes."""
     from study import log
     from study.exporting import unsealed_notes

@@ -10,7 +10,7 @@ import typer
 
 import labelaudit
 from labelaudit.cli.console import count, next_step, opened, say_table
-from labelaudit.cli.options import FORMAT, Form, SourceName, StudyPath, argument, option, switch
+from labelaudit.cli.options import FORMAT, PrintAs, SourceName, StudyPath, argument, option, switch
 
 TableName = Literal[
     "answers",
@@ -29,7 +29,7 @@ TableName = Literal[
 ]
 
 
-def status(path: StudyPath, form: Form = FORMAT) -> None:
+def status(path: StudyPath, form: PrintAs = FORMAT) -> None:
     """Show where the study stands."""
     from labelaudit.status import Status
 

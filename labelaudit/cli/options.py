@@ -11,7 +11,7 @@ from analysis.render.flags import StudyPath, Words, argument, flags_of, option, 
 if TYPE_CHECKING:
     from backends.generation.protocol import Runtime
 
-Form = Literal["text", "json"]
+PrintAs = Literal["text", "json"]
 SourceName = Literal["human", "model", "simulated"]
 RefusalPolicy = Literal["hallucination", "not-hallucination", "exclude"]
 

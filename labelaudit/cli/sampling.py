@@ -8,7 +8,7 @@ import annotate
 from analysis.render.flags import HOLD_FOR
 from labelaudit.cli import options
 from labelaudit.cli.console import agreeing, count, next_step, opened, say
-from labelaudit.cli.options import FORMAT, Form, StudyPath, Words, flags_of, option, switch
+from labelaudit.cli.options import FORMAT, PrintAs, StudyPath, Words, flags_of, option, switch
 
 if TYPE_CHECKING:
     from analysis.render.forecasts import Printout
@@ -59,7 +59,7 @@ def plan(
     describe: Literal["questions", "answers"] = DESCRIBE,
     level: Literal["unit", "answer"] | None = LEVEL,
     until: Words = UNTIL,
-    form: Form = FORMAT,
+    form: PrintAs = FORMAT,
 ) -> None:
     """Show the expected interval widths and annotator hours for a range of budgets."""
     from analysis.render.forecasts import plan_study
@@ -136,7 +136,7 @@ def simulate(
     describe: Literal["questions", "answers"] = DESCRIBE,
     level: Literal["unit", "answer"] | None = LEVEL,
     until: Words = UNTIL,
-    form: Form = FORMAT,
+    form: PrintAs = FORMAT,
 ) -> None:
     """On a fully labelled study, measure each design's bias, RMSE, coverage and width."""
     from analysis.evidence import Options

@@ -36,7 +36,7 @@ def task(
     criterion: str | None = option("The criterion that these flags change, or add."),
     keep_labels: bool = switch("Only the wording changes, so the labels stand.", "--keep-labels"),
     dry_run: bool = options.DRY_RUN,
-    form: options.Form = options.FORMAT,
+    form: options.PrintAs = options.FORMAT,
 ) -> None:
     """Show the task as a task file, or change its rubrics, scales and criteria."""
     from pipeline.importing import ImportOptions
