@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from study import Cutoff
 from study.files import USUAL_KEYS, CellValue, FileTable, column_key
 
-Key = TypeVar("Key")
+MetricKey = TypeVar("MetricKey")
 LogRecord = dict[str, CellValue]
 LogRecords = Iterator[tuple[int, LogRecord]]
 
@@ -42,7 +42,7 @@ def metric_name(title: str) -> str:
     return f"{name}_score" if column_key(name) in USUAL_KEYS else name
 
 
-def metric_names(titles: Mapping[Key, str]) -> dict[Key, str]:
+def metric_names(titles: Mapping[MetricKey, str]) -> dict[MetricKey, str]:
     """A name for each. Where two would get the same, the later ones are numbered."""
     names: dict[str, str] = {}
     for plain in map(metric_name, titles.values()):
