@@ -50,7 +50,8 @@ def write_sheets(
     folder = folder or study.folder / "sheets"
     with exclusive(study), study.transaction():
         # Those whose sheets came back as a model's or as simulated may still owe a third vote.
-        queues, members = Queues(study), team.members(study).values()
+        queues = Queues(study)
+        members = team.members(study).values() if queues.votes == "ties" else ()
         stand_ins = [x for x in members if x.active and x.replayed and not x.has_replay]
         owing = [x for x in stand_ins if queues.outstanding(x)]
         known = {member.name for member in (*team.people(study), *stand_ins)}

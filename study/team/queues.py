@@ -19,10 +19,10 @@ class Queues:
         self._closed = set(sample["id"][sample["closed"]])
         self._team = members(study)
         design = study.sample.design() or Design()
-        self._votes = design.votes
+        self.votes = design.votes
         self.ended_by_rule = bool(self._closed and design.until and design.until.decision("human"))
-        self.labels = study.labels.current() if self._votes == "all" else study.labels.in_turn()
-        self._divided = dict.fromkeys(sample["id"][~sample["overlap"] & (self._votes != "all")])
+        self.labels = study.labels.current() if self.votes == "all" else study.labels.in_turn()
+        self._divided = dict.fromkeys(sample["id"][~sample["overlap"] & (self.votes != "all")])
         """The answers that do not go to everyone."""
         self._task = study.task
         self._units = study.answers.units().groupby("id")["unit_id"].agg(list).to_dict()
@@ -77,7 +77,7 @@ class Queues:
             voters = voters or everyone  # Their own source is not known until they hand in.
         elif who.role == "annotator":
             voters = [x for x in voters if x == who or ballots[x].keys() >= {*every}][:2]
-            if self._votes != "ties" or answer_id not in self._divided or who in voters:
+            if self.votes != "ties" or answer_id not in self._divided or who in voters:
                 return every
         votes = [ballots[each] for each in voters if each != who]
         if len(votes) < (1 if who.role == "adjudicator" else 2):
@@ -144,10 +144,10 @@ class Queues:
                 queue = [
                     each
                     for each in queue
-                    if each not in voters or member.name in voters[each][: PLANNED[self._votes]]
+                    if each not in voters or member.name in voters[each][: PLANNED[self.votes]]
                 ]
             waiting |= (owed := set(queue) - seen)
-            if owed and self._votes == "one":
+            if owed and self.votes == "one":
                 # The figures would otherwise be mostly those of whoever is fastest.
                 waiting |= set(self.order[self.order.index(queue[-len(owed)]) :])
         return waiting
@@ -161,7 +161,7 @@ class Queues:
             team.sort(key=lambda member: min(places[n] for n in (member.name, *member.replaces)))
             names = [m.name for m in team if _takes_turns(m)]
             self._asked[source] = {
-                answer_id: asked(self._votes, in_turn(names, turn), self._given(source, answer_id))
+                answer_id: asked(self.votes, in_turn(names, turn), self._given(source, answer_id))
                 for turn, answer_id in enumerate(self._divided)
             }
         return self._asked.get(source, {})
