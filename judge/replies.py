@@ -3,8 +3,9 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
@@ -17,18 +18,28 @@ Declared = tuple[Value | None, int]
 """What a word means, and where in the reply it begins."""
 _AROUND_A_WORD = " \t\n*`\"':.,{}[]"
 _NEGLIGIBLE = 0.01
-_FIELDS = "verdict|grade|score|rating|label|judge?ment|decision|conclusion|result|evaluation|winner"
+_FIELDS = "verdict|grade|score|rating|label|judge?ment|decision|winner|preference|classification"
+_LOOSE_FIELDS = "conclusion|result|evaluation|assessment|outcome|choice|final[ _]+answer"
+"""A judge also writes these before its own solution of the question."""
 _OUT_OF = r" *(?:/|out of) *(?P<top>\d+)"
-_DENIAL = r"(?:not|n't|never|rather than|instead of)(?: (?:say|give|call it|choose|pick|be|an?))? "
+_DENIAL = (
+    r"(?:not|n['\u2019]t|never|neither|than|instead of)"
+    r"(?: (?:say|give|call|choose|pick|rate|deserve|merit|earn|get|be|it|an?))* [*`\"']*"
+)
+# An index such as x[[1]] and a citation such as [[1]](url) are no marks.
 _MARK = re.compile(
-    rf"(?P<denied>{_DENIAL})?\[\[ *(?P<word>[^\[\],\n]{{1,60}}?) *\]\](?:[*( ]*{_OUT_OF})?"
+    rf"(?P<denied>{_DENIAL})?(?<![\w\])])(?<!\w\()\[\[[* ]*(?P<word>[^\[\],\n]{{1,60}}?)[* ]*\]\]"
+    rf"(?!\(http)(?:[*( ]*{_OUT_OF})?(?P<unless>[*`\"']* (?:if|unless) )?",
+    re.ASCII | re.I,
 )
 _MAXIMUM = re.compile(
-    r"(max(imum)?|out.?of|scale|(total.)?possible|total)(.?(score|grade|rating|points|max))?$", re.I
+    r"max|scale|range|possible|out.?of|^total.?(score|grade|rating|points)?$", re.I
 )
+_STATED_TOP = re.compile(r"scale (?:of|from) \d+ ?(?:to|-) ?(\d+)|(\d+)-point scale", re.I)
+_COMMENT = r"(?: +[-\u2013\u2014(]|[.,:] ).*\w.*"
 _MARKUP = re.compile(
-    r"^ *#+ |(?<!`)`(?!`)|[*$\r\t\xa0\u2705\u274c]|\b_+|_+\b"
-    r"|\\(?:boxed|text)(?=\{)|(?<=[dt])\{|\}(?=[}$. ]*$)",
+    r"^ *#+ |(?<!`)`(?!`)|[*$\r\t\xa0\u2705\u274c\u2714\ufe0f]|\b_+|_+\b"
+    r"|\\[][()]|\\(?:boxed|text)(?=\{)|(?<=[dt])\{|\}(?=[}$.\\) ]*$)",
     re.M,
 )
 
@@ -54,7 +65,7 @@ class Terms:
     def meaning(self, word: str) -> Value | None:
         """What a word stands for, or "not" and a word; None if nothing."""
         with suppress(CellError):
-            return self._vocabulary(word)
+            return self._vocabulary(re.sub(r" *([<>=]+) *", r"\1", word))
         return self._denials.get(spelling(word))
 
     def chances(self, verdict: Value, tokens: Sequence[Token], at: int) -> Positions | None:
@@ -93,53 +104,81 @@ def read_verdict(reply: str, terms: Terms) -> tuple[Value | None, int | None]:
     while span := next_thought(text, end):
         start, end = span
         text = text[:start].ljust(end) + text[end:]
+    if _is_another_scale(terms, map("".join, _STATED_TOP.findall(text))):
+        return None, None
     name = "[ _]+".join(map(re.escape, terms.criterion.name.replace("_", " ").split()))
-    fields = f"(?:{_FIELDS}|final[ _]+answer|{name})"
+    fields = f"(?:(?P<firm>{_FIELDS}|{name})|{_LOOSE_FIELDS})"
     text, closing = _without_closing_object(text, fields, terms)
     marks = [_declared(mark, terms) for mark in _MARK.finditer(text)]
     text = _MARKUP.sub(lambda found: " " * len(found[0]), text).rstrip()
-    lines = {line.end(): _declared(line, terms) for line in _verdict_lines(text, fields)}
-    lines = {end: each for end, each in lines.items() if each[0] is not None}
-    found = closing or marks or ([lines[len(text)]] if len(text) in lines else [])
-    verdicts = {verdict for verdict, _ in (*closing, *marks, *lines.values())}
-    if not found or len(verdicts) > 1:
+    lines = _verdict_lines(text, fields, terms, r"(?(tag)\s*</(?P=tag)>)[ .!]*")
+    last = lines[-1] if lines and lines[-1].end() == len(text) else None
+    if closing or marks or (last and last["firm"]):
+        # A heading such as "Response A" is no match for a verdict that is declared as one.
+        lines = [line for line in lines if line["firm"] or line is last]
+    elif last and not _leads_elsewhere(text[: last.start()], fields):
+        lines += [line for line in _verdict_lines(text, fields, terms, _COMMENT) if line["firm"]]
+    else:
         return None, None
-    alone = len(found) == 1 and (closing or marks or len(lines) == 1)
-    return found[0] if alone else (found[0][0], None)
+    said = [_declared(line, terms) for line in lines]
+    if len({verdict for verdict, _ in (*closing, *marks, *said)}) > 1:
+        return None, None
+    found = closing or marks or said
+    return found[0] if len(found) == 1 else (found[0][0], None)
 
 
-def _verdict_lines(text: str, fields: str) -> Iterator[re.Match[str]]:
-    """The short lines that may be a verdict, after a label such as "Final score:" or alone."""
-    label = rf"(?:(?:so|my|the|final|overall),? +)*{fields}(?: +is\b)? *(?:[:=]|[-\u2013\u2014] )?"
+def _verdict_lines(text: str, fields: str, terms: Terms, rest: str) -> list[re.Match[str]]:
+    """The lines that are a verdict and that `rest`, after any label such as "Final score:"."""
+    label = rf"(?:- +)?(?:(?:so|my|the|final|overall|total),? +)*{fields}(?: *\(\d+-\d+\))?"
+    label = rf".*\[RESULT\]|{label}(?: +is\b)? *(?:[:=\uff1a]|[-\u2013\u2014] )?"
     word = rf"(?P<quote>[\"']?)(?P<word>[^\s,<>\"'][^\n,<>\"]{{0,60}}?)(?P=quote)(?:{_OUT_OF})?"
-    line = rf"^ *+(?:<(?P<tag>\w+)>)?(?:{label})? *+{word}(?(tag)</(?P=tag)>)[ .!]*$"
-    return re.finditer(line, text, re.I | re.M)
+    lines = re.finditer(rf"(?im)^ *+(?:<(?P<tag>\w+)>\s*)?(?:{label})? *+{word}{rest}$", text)
+    return [line for line in lines if _declared(line, terms)[0] is not None]
+
+
+def _leads_elsewhere(before: str, fields: str) -> bool:
+    """Whether a word after this text completes something else, as it does after "Errors found:"."""
+    line = before.rstrip().rpartition("\n")[2][-80:]
+    unfinished = re.search(r"(?i)(:|\b(is|are|not|only))$", line)
+    label = re.search(rf"(?i)(\w+ )?\b{fields}( +is)? *:?$", line)
+    ours = label and (label["firm"] or (label[1] or "").lower() in ("", "my ", "final "))
+    return bool(unfinished and not ours)
+
+
+def _is_another_scale(terms: Terms, tops: Iterable[str]) -> bool:
+    scale = terms.criterion.scale
+    return scale.numeric and any(terms.meaning(top) != scale.steps[-1] for top in tops)
 
 
 def _declared(found: re.Match[str], terms: Terms) -> Declared:
     on_the_scale = found["top"] in (None, terms.criterion.scale.options[-1].name)
-    meant = on_the_scale and not found.groupdict().get("denied")
+    meant = on_the_scale and not any(map(found.groupdict().get, ("denied", "unless")))
     return terms.meaning(found["word"]) if meant else None, found.start("word")
 
 
 def _without_closing_object(text: str, fields: str, terms: Terms) -> tuple[str, list[Declared]]:
     """The text before a JSON object that ends it, and that object's top-level `fields`."""
-    decode, scale, end = json.JSONDecoder(strict=False).raw_decode, terms.criterion.scale, 0
-    for line in re.finditer(r'(?m)^ *+(?:```(?:json)? *)?(?=\{\s*")', text):
+    decode, end = json.JSONDecoder(strict=False).raw_decode, 0
+    for line in re.finditer(r'(?im)^ *+(?:```(?:json)? *)?(?=\{\s*")', text):
         if (start := line.end()) < end:
             continue
         try:
             keys, end = decode(text, start)
         except (ValueError, RecursionError):
             return "", []  # In broken JSON, a field cannot be told from a nested one.
-        wanted, values = "verdict" if "verdict" in map(str.lower, keys) else fields, []
+        wanted = "verdict" if "verdict" in map(str.lower, keys) else f"(final_?|overall_?)?{fields}"
+        values = []
         for key in re.compile(rf'(?i)"{wanted}"\s*:\s*').finditer(text, start, end):
             with suppress(ValueError):
                 decode(text[start : key.end()] + "0}")  # Only a top-level key can close so.
-                at = key.end() + (text[key.end()] == '"')
-                values.append((terms.meaning(str(decode(text, key.end())[0])), at))
-        tops = (re.findall(r"[\d.]+", str(x))[-1:] for k, x in keys.items() if _MAXIMUM.match(k))
-        if scale.numeric and any(terms.meaning(x) != scale.steps[-1] for top in tops for x in top):
+                word, at = str(decode(text, key.end())[0]), key.end() + (text[key.end()] == '"')
+                value = terms.meaning(word.removeprefix("[[").removesuffix("]]"))
+                # Prose beside a grade, or a score beside a class, is no second verdict.
+                is_a_grade = terms.criterion.scale.numeric and word[:1].isdigit()
+                if value is not None or is_a_grade or wanted == "verdict":
+                    values.append((value, at))
+        tops = (re.findall(r"[\d.]+", str(x))[-1:] for k, x in keys.items() if _MAXIMUM.search(k))
+        if _is_another_scale(terms, chain.from_iterable(tops)):
             return "", []
         if values:
             return ("", []) if text[end:].strip("` \r\n") else (text[: line.start()], values)

@@ -183,6 +183,55 @@ def test_each_scale_is_read_in_its_own_words(task, reply, verdict):
     assert read(reply, task) == verdict
 
 
+@pytest.mark.parametrize(
+    ("task", "reply"),
+    [
+        (grades(1, 5), "Rating: 1 - it is wrong.\nSolving 2x=8 gives\nFinal Answer: $\\boxed{4}$"),
+        (grades(1, 5), "I rate it 1. The correct result is:\n\n$$\n\\boxed{4}\n$$"),
+        (grades(1, 5), "I rate this 5.\n\nErrors found:\n1"),
+        (grades(1, 5), "It returns np.array([[1]]) and x[[1]], and gets four of five."),
+        (grades(1, 5), "The docs [[1]](https://example.org) agree. Five stars."),
+        (grades(1, 5), "Rating: [[4]] (on a scale of 1 to 10)"),
+        (grades(1, 5), '{"score": 4, "max_possible_score": 10}'),
+        (grades(1, 5), '{"score": 4, "score_range": [0, 10]}'),
+        (grades(1, 5), '{"score": 7, "rating": 4}'),
+        (TASKS["pairs"], "Assistant A is better, as the right option is\nFinal Answer: B"),
+        (TASKS["pairs"], "The second is better than [[A]]."),
+        (QA, "INCORRECT: the sum is wrong.\n\nFormatting:\nCorrect"),
+        (QA, "The answer is not\ncorrect."),
+        (QA, "Not **[[correct]]**"),
+        (QA, "It isn\u2019t [[correct]]"),
+        (QA, "This would be [[correct]] if it gave the year."),
+    ],
+)
+def test_what_only_looks_like_the_verdict_is_not_read(task, reply):
+    assert read(reply, task) is None
+
+
+@pytest.mark.parametrize(
+    ("task", "reply", "verdict"),
+    [
+        (grades(1, 5), "Feedback: clear. [RESULT] 4", 4),
+        (grades(1, 5), "It is clear.\nTotal rating: 3", 3),
+        (grades(1, 5), "It is clear.\n- Fluency (1-5): 3", 3),
+        (grades(1, 5), "<reasoning>Clear.</reasoning>\n<score>\n4\n</score>", 4),
+        (grades(1, 5), "1. Clear.\n2. Short.\n\n4", 4),
+        (grades(1, 5), "Style\nScore: 4 - good\nTone\nScore: 2 - curt\n\nFinal score: 3", 3),
+        (grades(1, 5), "On a scale of 1 to 5, my rating is:\n\n4", 4),
+        (grades(1, 5), 'It uses x[["a"]].\nThe result is 3.\nRating: [[**5**]]', 5),
+        (grades(1, 5), '{"evaluation": "Clear and right.", "overall_score": 4}', 4),
+        (QA, '{"result": "incorrect", "score": 0.2}', "incorrect"),
+        (QA, "Conclusion:\nCorrect", "correct"),
+        (TASKS["pairs"], '{"final_verdict": "[[B]]"}', "B"),
+        (TASKS["pairs"], "**Response A**\nShort.\n\n**Response B**\nRight.\n\nVerdict: B", "B"),
+        (TASKS["pairs"], "Final Answer: B\n\nThe first gives that. [[A > B]]", "A"),
+        (TASKS["pairs"], "So\n\\[\n\\boxed{B}\n\\]", "B"),
+    ],
+)
+def test_a_declared_verdict_is_read_whatever_stands_before_it(task, reply, verdict):
+    assert read(reply, task) == verdict
+
+
 def test_a_prompts_own_words_are_read_through_the_map():
     mapping = {"PASS": "correct", "FAIL": "incorrect", "N/A": "blank"}
     replies = ("Verdict: PASS", "fail", '{"verdict": "N/A"}')
