@@ -155,11 +155,17 @@ def sentences(text: str) -> list[str]:
 def statements(answer: Content) -> list[str]:
     """The sentences that state something; of a chat, the assistant's.
 
-    >>> statements("Here is a summary:\\n1. It rained. Nobody came.")
-    ['It rained.', 'Nobody came.']
+    A bare number goes with the sentence before it.
+
+    >>> statements("Here is a summary:\\n1. It rained. Nobody came.\\nThe loss:\\n$450")
+    ['It rained.', 'Nobody came.', 'The loss: $450']
     """
     if is_chat(answer):
         answer = [turn["content"] for turn in answer if turn["role"] == "assistant"]
-    every = sentences(transcript(answer))
-    stating = [one for one in every if any(map(str.isalpha, one)) and not one.endswith(":")]
-    return stating or every
+    text, said = transcript(answer), list[str]()
+    for one in sentences(regex.sub(r"(?m)^ *\d+\. +(?=\P{Ll})", "", text)):
+        if any(map(str.isalpha, one)):
+            said.append(one)
+        elif any(map(str.isdigit, one)):
+            said[-1:] = [" ".join([*said[-1:], one])]
+    return [one for one in said if not one.endswith(":")] or sentences(text)

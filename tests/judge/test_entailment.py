@@ -55,6 +55,8 @@ def test_only_the_assistants_turns_make_claims():
     ]
     assert statements(chat) == ["It rains."]
     assert statements("42") == ["42"]
+    table = "It is due on Jan. 5. Sales:\n| Year | Sum |\n|---|---|\n| 2023 | 99 |"
+    assert statements(table) == ["It is due on Jan. 5.", "| Year | Sum | | 2023 | 99 |"]
 
 
 @pytest.mark.heavy
