@@ -134,6 +134,11 @@ def read_label_file(
                 f"{record.where}: the time {time:%Y-%m-%d %H:%M} is in the future, "
                 "and would block every later correction. Correct it, or this computer's clock."
             )
+        if not (record.item or record.account or record.label.label is None):
+            raise UserError(
+                f"{record.where} has a label but no id. Fill it in: of cells that are merged, "
+                "only the first holds it."
+            )
         if problem := items.problem(record) or record.problem:
             aside.append((record, problem))
         else:
@@ -150,6 +155,8 @@ def read_label_file(
             latest[key] = _later(latest[key], record) if key in latest else record
         else:
             aside.append((record, UNKNOWN_UNIT))
+    if any(problem == UNKNOWN_UNIT for _, problem in aside):
+        items.refuse_shifted_units(usable)
     if not latest:
         record, problem = aside[0]
         raise UserError(

@@ -45,9 +45,31 @@ class Items:
     def with_own_unit_id(self, record: LabelRecord) -> LabelRecord:
         if not record.label.unit_id:
             return record
+        return record.saying(unit_id=own_unit_id(record.label.unit_id, self._unit_ids(record)))
+
+    def refuse_shifted_units(self, records: Sequence[LabelRecord]) -> None:
+        """Refuse numbers that count from 0 where the study's do from 1, or the other way round."""
+        strays, labelled_ends = dict[int, LabelRecord](), set[int]()
+        for record in (each for each in records if each.label.unit_id):
+            ids, given = self._unit_ids(record), record.label.unit_id
+            for end in (0, -1) if ids and ids[0].isdecimal() and ids[-1].isdecimal() else ():
+                beyond = int(ids[end]) + (1 if end else -1)
+                if given == ids[end]:
+                    labelled_ends.add(end)
+                elif given not in ids and own_unit_id(given, [str(beyond)]) == str(beyond):
+                    strays.setdefault(end, record)
+        for end, record in strays.items():
+            if -1 - end not in labelled_ends:
+                ids = self._unit_ids(record)
+                raise UserError(
+                    f"{record.where} labels the unit {record.label.unit_id} of {record.item!r}, "
+                    f"whose units run from {ids[0]} to {ids[-1]}. The file seems to count from "
+                    "another number, so its labels would land on their neighbours. Renumber it."
+                )
+
+    def _unit_ids(self, record: LabelRecord) -> list[str]:
         answer_id = self.opaque.answer_id(record.item)
-        ids = self._versions.unit_ids(answer_id, self._versions.present(answer_id))
-        return record.saying(unit_id=own_unit_id(record.label.unit_id, ids))
+        return self._versions.unit_ids(answer_id, self._versions.present(answer_id))
 
     def problem(self, record: LabelRecord) -> str | None:
         if self.opaque.answer_id(record.item) not in self._known:

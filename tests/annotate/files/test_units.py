@@ -150,3 +150,25 @@ def test_a_units_number_may_gain_or_lose_its_point(cli, tmp_path, stored, given)
     wanted = {stored: "fail", "10": "pass"}
     assert labels.set_index("unit_id")["label"].to_dict() == wanted
     assert verdicts.set_index("unit_id")["verdict"].to_dict() == wanted
+
+
+@pytest.mark.parametrize(
+    ("numbers", "stored"), [("01", None), ("23", None), ("0", None), ("012", 2), ("123", 2)]
+)
+def test_units_that_are_counted_from_another_number_are_refused(cli, tmp_path, numbers, stored):
+    folder, file = tmp_path / "study", tmp_path / "file.csv"
+    file.write_text("id,answer\na,It rained. Nobody came.\n")
+    cli("import", folder, file, "--task", "pass-fail", "--units", "sentences")
+    file.write_text("id,unit_id,annotator,label\n" + "".join(f"a,{x},ada,pass\n" for x in numbers))
+    said = cli("annotate", "import", folder, file, status=0 if stored else 2).stderr
+    assert ("run from 1 to 2" in said) == (stored is None)
+    with Study.open(folder) as study:
+        assert study.labels.count() == (stored or 0)
+
+
+def test_merged_cells_of_ids_stop_the_import(study, tmp_path):
+    claims.fill(study, 1)
+    rows = pd.DataFrame({"id": "a0", "unit_id": claims.UNIT_IDS, "annotator": "ada", "true": "yes"})
+    rows.set_index(["id", "unit_id"]).to_excel(tmp_path / "labels.xlsx")
+    with pytest.raises(UserError, match="row 3 has a label but no id"):
+        annotate.import_labels(study, tmp_path / "labels.xlsx")
