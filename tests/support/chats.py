@@ -179,7 +179,101 @@ def opentelemetry(x):
     ]
 
 
+def bedrock(x):
+    uses = [{"toolUse": {"toolUseId": c.id, "name": c.name, "input": c.arguments}} for c in x.calls]
+    results = [
+        {"toolUseId": c.id, "content": [{"text": c.result}]}
+        | {"status": "error" if c.failed else "success"}
+        for c in x.calls
+    ]
+    return [
+        {"role": "user", "content": [{"text": x.asked}, {"cachePoint": {"type": "default"}}]},
+        {"role": "assistant", "content": [{"text": x.said}, *uses]},
+        {"role": "user", "content": [{"toolResult": each} for each in results]},
+        {"role": "assistant", "content": [{"text": x.reply}]},
+    ]
+
+
+def vercel(x):
+    calls = [
+        {"type": "tool-call", "toolCallId": c.id, "toolName": c.name, "input": c.arguments}
+        for c in x.calls
+    ]
+    results = [
+        {"type": "tool-result", "toolCallId": c.id, "toolName": c.name}
+        | {"output": {"type": "error-text" if c.failed else "text", "value": c.result}}
+        for c in x.calls
+    ]
+    return [
+        {"role": "user", "content": x.asked},
+        {"role": "assistant", "content": [{"type": "text", "text": x.said}, *calls]},
+        {"role": "tool", "content": results},
+        {"role": "assistant", "content": x.reply},
+    ]
+
+
+def pydantic_ai(x):
+    calls = [
+        {"part_kind": "tool-call", "tool_call_id": c.id, "tool_name": c.name, "args": c.arguments}
+        for c in x.calls
+    ]
+    results = [
+        {"part_kind": "tool-return", "tool_call_id": c.id, "tool_name": c.name}
+        | {"content": c.result, "outcome": "failed" if c.failed else "success"}
+        for c in x.calls
+    ]
+    return [
+        {"kind": "request", "parts": [{"part_kind": "user-prompt", "content": x.asked}]},
+        {"kind": "response", "parts": [{"part_kind": "text", "content": x.said}, *calls]},
+        {"kind": "request", "parts": results},
+        {"kind": "response", "parts": [{"part_kind": "text", "content": x.reply}]},
+    ]
+
+
+def vercel_ui(x):
+    uses = [
+        {"type": f"tool-{c.name}", "toolCallId": c.id, "input": c.arguments}
+        | {"state": "output-error" if c.failed else "output-available"}
+        | {"errorText" if c.failed else "output": c.result}
+        for c in x.calls
+    ]
+    said, reply = ({"type": "text", "text": text, "state": "done"} for text in (x.said, x.reply))
+    return [
+        {"id": "1", "role": "user", "parts": [{"type": "text", "text": x.asked}]},
+        {"id": "2", "role": "assistant", "parts": [{"type": "step-start"}, said, *uses, reply]},
+    ]
+
+
+def invocations(x):
+    """Version 4 of Vercel's SDK has no mark for a failure, so it takes `error`."""
+    return [
+        {"state": "result", "toolCallId": c.id, "toolName": c.name, "args": c.arguments}
+        | {"error" if c.failed else "result": c.result}
+        for c in x.calls
+    ]
+
+
+def vercel_4(x):
+    return [
+        {"role": "user", "content": x.asked, "createdAt": "2025-01-01T00:00:00Z"},
+        {"role": "assistant", "content": x.said},
+        {"role": "assistant", "content": x.reply, "toolInvocations": invocations(x)},
+    ]
+
+
+def vercel_4_parts(x):
+    uses = [{"type": "tool-invocation", "toolInvocation": each} for each in invocations(x)]
+    parts = [{"type": "text", "text": x.said}, *uses, {"type": "text", "text": x.reply}]
+    return [
+        {"role": "user", "content": x.asked, "parts": [{"type": "text", "text": x.asked}]},
+        {"role": "assistant", "content": x.said + x.reply, "parts": parts}
+        | {"toolInvocations": invocations(x)},
+    ]
+
+
 SHAPES = [
     *(openai_chat, responses, anthropic, gemini, langchain, langchain_to_dict, langchain_dumpd),
-    *(sharegpt, inspect, opentelemetry),
+    *(sharegpt, inspect, opentelemetry, bedrock, vercel, pydantic_ai),
 ]
+INTERLEAVED = [vercel_ui, vercel_4, vercel_4_parts]
+"""Shapes that hold each result with its call, and so do not say which calls were made together."""

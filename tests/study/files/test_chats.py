@@ -9,7 +9,19 @@ from hypothesis import strategies as st
 from study.files.contents import as_chat, as_content
 from study.files.values import JSON
 from study.messages import ToolCall, plain_text, turns
-from tests.support.chats import SHAPES, WEATHER, Call, Exchange, openai_chat
+from tests.support.chats import (
+    INTERLEAVED,
+    SHAPES,
+    WEATHER,
+    Call,
+    Exchange,
+    gemini,
+    langchain,
+    openai_chat,
+    opentelemetry,
+    pydantic_ai,
+    responses,
+)
 
 PIXELS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/" * 9
 
@@ -71,7 +83,7 @@ keys = st.sampled_from(["type", "text", "role", "error", "id", "n"])
 some_calls = st.builds(
     Call,
     st.sampled_from(["c1", "c2"]),  # Ids get reused, even within a turn.
-    st.sampled_from(["find", "book"]),
+    st.sampled_from(["find", "book", "deepThinking", "scheduleCall", "result", "call", "image"]),
     st.dictionaries(keys, values, max_size=3),
     texts,
     st.booleans(),
@@ -79,11 +91,13 @@ some_calls = st.builds(
 exchanges = st.builds(Exchange, texts, texts, st.lists(some_calls, min_size=1, max_size=3), texts)
 
 
-@settings(max_examples=150)
-@given(st.lists(st.tuples(st.sampled_from(SHAPES), exchanges), min_size=1, max_size=3))
+@settings(max_examples=200)
+@given(
+    st.lists(st.tuples(st.sampled_from(SHAPES + INTERLEAVED), exchanges), min_size=1, max_size=3)
+)
 def test_no_text_call_or_result_is_ever_lost(written):
     chat = read([item for shape, exchange in written for item in shape(exchange)])
-    spoken = [turn["content"] for turn in chat if turn["role"] != "tool"]
+    spoken = [turn["content"] for turn in chat if turn["role"] != "tool" and turn["content"]]
     assert spoken == [text for _, x in written for text in (x.asked, x.said, x.reply)]
     found = [
         Call(x.id, x.name, json.loads(x.arguments), x.result.content, x.result.is_error)
@@ -91,6 +105,96 @@ def test_no_text_call_or_result_is_ever_lost(written):
     ]
     assert found == [call for _, exchange in written for call in exchange.calls]
     assert read(chat) == chat
+
+
+# What a tool might return: like a vendor's block, but with a key of its own.
+lookalikes = st.builds(
+    lambda kind, usual, own: kind | usual | own,
+    st.sampled_from(["text", "file", "image", "document", "reasoning", "tool_result", "error"]).map(
+        lambda kind: {"type": kind}
+    )
+    | st.just({}),
+    st.dictionaries(
+        st.sampled_from(["text", "url", "data", "source", "mime_type", "file", "image"]),
+        texts | st.fixed_dictionaries({"data": texts}),
+        max_size=2,
+    ),
+    st.dictionaries(
+        st.sampled_from(["sender", "size", "id", "path"]),
+        texts | st.integers() | st.booleans(),
+        min_size=1,
+    ),
+)
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from([openai_chat, responses, gemini, langchain, opentelemetry, pydantic_ai])
+    | st.sampled_from(INTERLEAVED),
+    lookalikes | st.lists(lookalikes, min_size=1, max_size=2),
+)
+def test_a_tools_own_data_stays_whole(shape, data):
+    [call] = calls_of(read(shape(WEATHER._replace(calls=[Call("c", "find", {}, data)]))))
+    assert (json.loads(call.result.content), call.result.is_error) == (data, False)
+
+
+@settings(max_examples=100)
+@given(st.sampled_from([*SHAPES[:5], *INTERLEAVED]), st.data(), texts | st.lists(texts, min_size=1))
+def test_content_under_an_unknown_key_stays_and_is_nobodys_words(shape, data, content):
+    items = shape(WEATHER)
+    whole = read(items)
+    data.draw(st.sampled_from([x for x in items if "role" in x] or items))["notes"] = content
+    chat = read(items)
+    [aside] = [turn for turn in chat if turn["role"] == "other"]
+    assert json.loads(aside["content"]) == {"notes": content}
+    assert calls_of(chat) == calls_of(whole)
+    assert [x["content"] for x in chat if x is not aside and x["content"]] == [
+        x["content"] for x in whole if x["content"]
+    ]
+    assert read(chat) == chat
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"type": "file", "name": "a.txt", "url": "http://x"},
+        {"type": "image", "url": "http://x"},
+        {"type": "image", "name": "Cat", "source": {"site": "flickr"}},
+        {"type": "document", "title": "T", "source": "wiki", "content": "Body"},
+        {"type": "file", "filename": "a.txt", "mime_type": "text/plain", "content": "Body"},
+        [{"type": "document", "document": {"data": '{"t": 21}'}}],
+    ],
+)
+def test_a_result_that_only_resembles_an_attachment_stays_whole(data):
+    assert json.loads(read([{"role": "tool", "content": data}])[0]["content"]) == data
+
+
+def test_bookkeeping_and_opinions_of_a_message_are_not_shown():
+    message = {"role": "assistant", "content": "Hi"}
+    more = {"created_at": "noon", "user_id": "u", "weight": 1, "label": "bad", "annotations": []}
+    assert read([message | more]) == [message]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"content": [{"reasoningContent": {"reasoningText": {"text": "Hm", "signature": "s"}}}]},
+        {"content": [{"reasoningContent": {"redactedContent": "AAAA"}}], "reasoning": "Hm"},
+        {"parts": [{"type": "reasoning", "reasoning": "Hm", "details": []}], "reasoning": "Hm"},
+        {"content": "", "tool_plan": "Hm"},
+        {"content": "", "chain_of_thought": "Hm", "thought_signature": "s"},
+    ],
+)
+def test_reasoning_is_kept_apart(more):
+    turn = {"role": "assistant", "content": "", "reasoning_content": "Hm"}
+    assert read([{"role": "assistant", **more}]) == [turn]
+
+
+def test_pydantic_ais_instructions_stand_once_and_a_retry_is_an_error():
+    items = pydantic_ai(WEATHER)
+    items[0]["instructions"] = items[2]["instructions"] = "Be brief."
+    items[2]["parts"][1] |= {"part_kind": "retry-prompt", "outcome": None}
+    assert read(items) == read([{"role": "system", "content": "Be brief."}, *openai_chat(WEATHER)])
 
 
 @pytest.mark.parametrize(
@@ -154,6 +258,16 @@ def test_no_text_call_or_result_is_ever_lost(written):
             "assistant: Reasoning: Hm\nYes",
         ),
         ([said({"text": "Hm", "thought": True}, "Yes")], "assistant: Reasoning: Hm\nYes"),
+        (
+            [said({"type": "text", "text": "Yes", "citations": [{"url": "u"}]})],
+            'assistant: Yes\n\nother (assistant): {"citations": [{"url": "u"}]}',
+        ),
+        ([said({"type": "data-thinking", "data": 1})], '{"type": "data-thinking", "data": 1}'),
+        ([said({"document": {"name": "T", "source": {"text": "Body"}}})], "assistant: T\nBody"),
+        (
+            [{"role": "assistant", "content": "No", "parts": [{"type": "text", "text": "Not so"}]}],
+            "assistant: No\nNot so",
+        ),
     ],
 )
 def test_a_message_that_holds_something_never_becomes_empty(items, text):
@@ -175,6 +289,11 @@ def test_a_message_that_holds_something_never_becomes_empty(items, text):
         ({"type": "image", "base64": PIXELS, "mime_type": "image/png"}, "image"),
         ({"type": "image", "image": f"data:image/png;base64,{PIXELS}"}, "image"),
         ({"type": "blob", "modality": "image", "content": PIXELS}, "image"),
+        ({"image": {"format": "png", "source": {"bytes": "AAAA"}}}, "image"),
+        ({"document": {"format": "pdf", "name": "d", "source": {"bytes": "AAAA"}}}, "document d"),
+        ({"type": "file", "mediaType": "image/png", "url": "http://x"}, "image"),
+        ({"type": "image-url", "url": "http://x"}, "image"),
+        ({"kind": "binary", "media_type": "audio/wav", "data": "AA-_", "identifier": "a"}, "audio"),
     ],
 )
 @pytest.mark.parametrize("role", ["user", "tool"])
