@@ -6,9 +6,10 @@ A trace becomes one answer: the chat that its models saw and wrote, with its too
 import base64
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from judge.thinking import split_text
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.tools.logs import Log, LogRecord, given, objects
 from study import UserError
@@ -24,6 +25,7 @@ _OUTPUTS = ("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion"
 _MODELS = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name")
 _KINDS = ("openinference.span.kind", "gen_ai.operation.name")
 _WITH_ENDS = ("AGENT", "CHAIN", "LLM", "invoke_agent", "invoke_workflow")
+_CHECKS = ("GUARDRAIL", "EVALUATOR")
 # OpenInference repeats what an item is before each of its keys.
 _WRAPPER = re.compile(r"(?<=\d\.)(message|message_content|tool_call|document)\.")
 _RENAMED = {
@@ -62,14 +64,19 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         for raw in _within(_within(resources, "scopespans"), "spans"):
             span, trace = read_span(raw), _hex(_keyed(raw).get("traceid"))
             traces[trace][span.id or str(len(traces[trace]))] = span
-    every = (_record(trace, [*spans.values()]) for trace, spans in traces.items())
-    records = [record for record in every if record["answer"]]
+    kept = {trace: _without_checks(spans.values()) for trace, spans in traces.items()}
+    checked = sum(len(kept[trace]) < len(spans) for trace, spans in traces.items())
+    table.warn_of(checked, "left out what guardrails and evaluators did in {} traces")
+    every = [_record(trace, spans) for trace, spans in kept.items()]
+    failed = every.count(None)
+    table.warn_of(failed, "left out {} traces with no reply, as where a model's call failed")
+    records = [record for record in every if record and record["answer"]]
     if not records:
         raise UserError(
-            f"No span in {table.name} holds a model's messages. Record them with GenAI or "
-            "OpenInference attributes, and with the capture of content switched on."
+            f"No trace in {table.name} holds a model's reply. Record calls that succeed, with "
+            "GenAI or OpenInference attributes, and with the capture of content switched on."
         )
-    table.warn_of(len(traces) - len(records), "left out {} traces that hold no messages")
+    table.warn_of(len(every) - failed - len(records), "left out {} traces that hold no messages")
     return Log(lambda: enumerate(records, 1))
 
 
@@ -96,8 +103,18 @@ def tool_use(span: Span, id_: str, name: Any, arguments: Any, output: Any) -> li
     return [{"role": "assistant", "tool_calls": [call]}, result | {"content": said}]
 
 
-def _record(trace: str, spans: list[Span]) -> LogRecord:
+def _without_checks(spans: Iterable[Span]) -> list[Span]:
+    """The spans in order, less guardrails, evaluators and all under them, which no user sees."""
     spans = sorted(spans, key=lambda span: span.start)
+    kinds = (*_KINDS, "langfuse.observation.type", "traceloop.span.kind")
+    checks = {span.id for span in spans if str(span.get(*kinds)).upper() in _CHECKS} - {""}
+    while below := {span.id for span in spans if span.parent in checks} - checks:
+        checks |= below
+    return [span for span in spans if span.id not in checks]
+
+
+def _record(trace: str, spans: list[Span]) -> LogRecord | None:
+    """None for a trace that has messages but came to no reply."""
     talking = [span for span in spans if span.get(*_INPUTS, *_OUTPUTS)]
     # An agent's span repeats what the models under it were asked and said.
     parents, outer = {span.id: span.parent for span in spans}, set[str]()
@@ -106,13 +123,21 @@ def _record(trace: str, spans: list[Span]) -> LogRecord:
         while above and above not in outer:
             outer.add(above)
             above = parents.get(above, "")
-    chat = _conversation([span for span in talking if span.id not in outer])
+    calls = [span for span in talking if span.id not in outer]
+    chat = _conversation(calls)
     if application := next((span for span in spans if span.get(*_KINDS) in _WITH_ENDS), None):
         _add_ends(chat, application)
     _add_tools(chat, spans)
     found = (span.get("retrieval.documents", "gen_ai.retrieval.documents") for span in spans)
     documents = [x | {"metadata": parsed(x.get("metadata"))} for y in found for x in objects(y)]
-    model = next(filter(None, (span.get(*_MODELS) for span in reversed(talking))), None)
+    models = (span.get(*_MODELS) for span in sorted(talking, key=lambda x: x.error is None)[::-1])
+    model = next(filter(None, models), None)
+    replies = [time for time, turn in chat if turn["role"] == "assistant"]
+    if calls and calls[-1].error is not None:  # Only what was said after that failure is a reply.
+        said = (time for time, turn in chat if turn["role"] == "assistant" and turn.get("content"))
+        replies = [time for time in said if time >= calls[-1].end]
+    if chat and not replies:
+        return None
     answer = [message for _, message in sorted(chat, key=lambda each: each[0])]
     return {"id": trace, "answer": answer, **given(system=model, context=documents)}
 
@@ -151,15 +176,35 @@ def _messages(cell: Any, role: str) -> list[Any]:
 
 def _add_ends(chat: Timed, span: Span) -> None:
     """Add what the application was asked and replied, where its models' messages lack that."""
-    held = "\n".join(turn["content"] for _, turn in chat)
     ends = ((span.start, "user", "input", _INPUTS), (span.end, "assistant", "output", _OUTPUTS))
+    talked = any(turn["content"] for _, turn in chat)
     for time, role, side, names in ends:
         cell = span.get(*names, f"{side}.value")
-        if isinstance(cell, dict) and held:
-            continue  # The application's whole state, of which the chat is the readable part.
-        own = [x for x in read_chat(_messages(cell, role)) or () if x["content"] not in held]
+        if isinstance(cell, dict) and talked:  # The application's whole state, mostly the chat.
+            cell = cell[side] if isinstance(cell.get(side), str) else None
+        own = [x for x in read_chat(_messages(cell, role)) or () if x["content"]]
+        final = own.pop() if own and own[-1]["role"] == role == "assistant" else None
+        own = [x for x in own if not any(_quotes(turn, x) for _, turn in chat)]
+        if final and not _ends_with(chat, final["content"], span.end):
+            own.append(final)
         at = 0 if role == "user" else len(chat)
         chat[at:at] = [(time, turn) for turn in own]
+
+
+def _quotes(turn: Any, said: Any) -> bool:
+    """Whether a turn has the same speaker's words, which a prompt's template may surround."""
+    words, text = said["content"].strip(), turn["content"]
+    if turn["role"] != said["role"] or words not in text:
+        return False
+    return words == text or bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", text, re.ASCII))
+
+
+def _ends_with(chat: Timed, reply: str, end: int) -> bool:
+    """Whether the models' last words are this reply, either in all or by the time `end`."""
+    said = [(time, x["content"]) for time, x in chat if x["role"] == "assistant" and x["content"]]
+    said.sort(key=lambda each: each[0])
+    last = [*said[-1:], *[each for each in said if each[0] <= end][-1:]]
+    return split_text(reply)[0].strip() in (split_text(text)[0].strip() for _, text in last)
 
 
 def _add_tools(chat: Timed, spans: Sequence[Span]) -> None:

@@ -163,6 +163,29 @@ def test_a_batchs_calls_and_commentary(load, folder, tmp_path):
     assert judged(folder, "verdict") == [("pass", "pass"), ("pass", "fail")]
 
 
+def batch_body(id_, **body):
+    return {"custom_id": id_, "response": {"status_code": 200, "body": body}}
+
+
+def test_a_batch_of_completions(load, folder):
+    lines = [
+        {"custom_id": "a", "body": {"prompt": "Capital?"}},
+        batch_body("a", choices=[{"text": "Paris"}, {"text": "Lyon"}]),
+        batch_body("b", data=[{"embedding": [0.5]}]),
+    ]
+    warnings = load(lines, *PASS_FAIL).stderr
+    assert "left out 1 requests" in warnings
+    assert "only the first choice of 1" in warnings
+    assert shown(folder) == {"question": "Capital?", "answer": "Paris"}
+
+
+@pytest.mark.parametrize("asked", ["Capital?", [{"role": "user", "content": "Capital?"}]])
+def test_a_batchs_instructions_are_the_systems_turn(load, folder, asked):
+    request = {"custom_id": "a", "body": {"instructions": "In French.", "input": asked}}
+    load([request, responded(message("Paris", "final_answer"))], *PASS_FAIL)
+    assert shown(folder) == {"question": "system: In French.\n\nuser: Capital?", "answer": "Paris"}
+
+
 @pytest.mark.parametrize("name", ["otlp-genai.json", "otlp-openinference.json"])
 @pytest.mark.parametrize("a_span_a_line", [False, True])
 def test_a_trace_gives_the_messages_of_any_other_shape(load, folder, tmp_path, name, a_span_a_line):
@@ -185,7 +208,8 @@ def trace(*spans, id_="t1"):
     raw = [
         {"traceId": id_, "spanId": str(at), "attributes": attributes(cells)}
         | {"startTimeUnixNano": str(2 * at), "endTimeUnixNano": str(2 * at + 1 if at else 99)}
-        | {"parentSpanId": "0" if at else ""}
+        | {"parentSpanId": cells.get("parent", "0" if at else "")}
+        | {"status": {"code": 2} if "error.type" in cells else {}}
         for at, cells in enumerate(spans)
     ]
     return {"resourceSpans": [{"scopeSpans": [{"spans": raw}]}]}
@@ -209,6 +233,55 @@ def test_a_trace_with_a_retriever_and_a_tool_that_no_model_called(load, folder):
         "assistant: Done.",
     }
     assert "capture of content" in load(lines[1:], *PASS_FAIL, status=2).stderr
+
+
+KIND = "openinference.span.kind"
+
+
+def model_call(asked, reply=None, model="m"):
+    """With no reply, it failed."""
+    outcome = {"gen_ai.completion": reply} if reply else {"error.type": "429"}
+    return {KIND: "LLM", "llm.model_name": model, "gen_ai.prompt": asked, **outcome}
+
+
+@pytest.mark.parametrize(
+    ("asked", "replies", "output", "said"),
+    [
+        ("Yes or No?", ["Yes"], "No", ["Yes or No?", "Yes", "No"]),
+        ("Yes or No?", ["No", "Not sure"], "No", ["Yes or No?", "No", "Not sure", "No"]),
+        ("Yes or No?", ["Yes"], '{"output": "No"}', ["Yes or No?", "Yes", "No"]),
+        ("or No", ["<think>Hm</think>No\n"], "No", ["Yes or No?", "No"]),
+        ("Y", ["No"], "No", ["Y", "Yes or No?", "No"]),
+    ],
+)
+def test_a_trace_has_the_applications_own_ends(load, folder, asked, replies, output, said):
+    calls = [model_call("Yes or No?", reply) for reply in replies]
+    for call in calls[1:]:
+        del call["gen_ai.prompt"]
+    load([trace({KIND: "AGENT", "input.value": asked, "output.value": output}, *calls)], *PASS_FAIL)
+    assert [turn["content"] for turn in first_answer(folder)[0].fields["answer"]] == said
+
+
+@pytest.mark.parametrize("kind", ["GUARDRAIL", "EVALUATOR"])
+def test_what_checks_a_reply_is_no_part_of_the_chat(load, folder, kind):
+    check = [{KIND: kind}, {KIND: "CHAIN", "parent": "2"}, {KIND: "TOOL", "parent": "3"}]
+    check.append(model_call("Right?", "PASS", "guard") | {"parent": "3"})
+    result = load([trace({}, model_call("Q", "Paris"), *check)], *PASS_FAIL)
+    assert "guardrails and evaluators did in 1 traces" in result.stderr
+    assert shown(folder) == {"answer": "user: Q\n\nassistant: Paris"}
+    assert first_answer(folder)[0].system == "m"
+
+
+def test_a_trace_whose_last_call_failed_is_no_answer(load, folder):
+    history = [{"role": role, "content": "Hi"} for role in ("user", "assistant", "user")]
+    lines = [
+        trace({}, model_call("Q", model="busy"), model_call("Q", "Paris")),
+        trace(model_call("Q"), id_="t2"),
+        trace({}, model_call(json.dumps(history)), id_="t3"),
+    ]
+    assert "left out 2 traces with no reply" in load(lines, *PASS_FAIL).stderr
+    assert shown(folder) == {"answer": "user: Q\n\nassistant: Paris"}
+    assert first_answer(folder)[0].system == "m"
 
 
 @pytest.mark.parametrize("resent", [True, False])
