@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from annotate.files.layout import EXTRAS
-from study import Task, log
+from study import Task, UserError, log
 from study.files import CellValue, FileRow, FileTable, column_key
 from study.files.values import unfolded
 
@@ -27,7 +27,7 @@ def by_annotator(table: FileTable, task: Task, stated: bool) -> FileTable:
     rows, questions = list[FileRow](), dict[str, None]()
     for row in table.rows():
         users = defaultdict[str, dict[str, CellValue]](dict)
-        for question, value, user, status in _responses(row, flat):
+        for question, value, user, status in _responses(table, row, flat):
             users[str(user)] |= {question: value, "annotator": user, "response_status": status}
             questions[question] = None
         cells = {"id": row.get("external_id")} | {x: row.get(f"fields.{x}") for x in task.fields}
@@ -48,11 +48,16 @@ def by_annotator(table: FileTable, task: Task, stated: bool) -> FileTable:
     return FileTable(table.name, header, lambda: iter(rows), table.unit)
 
 
-def _responses(row: FileRow, flat: list[str]) -> Iterator[_Submission]:
+def _responses(table: FileTable, row: FileRow, flat: list[str]) -> Iterator[_Submission]:
     """Those in flattened columns, under `responses`, or as in Argilla 1 in a question's column."""
     for question in flat:
         cells = (unfolded(row.get(question + suffix)) or [] for suffix in _FLAT)
-        lists = (cell if isinstance(cell, list) else [cell] for cell in cells)
+        lists = [cell if isinstance(cell, list) else [cell] for cell in cells]
+        if len({len(each) for each in lists if each}) > 1:
+            raise UserError(
+                f"{table.where(row, question + _FLAT[0])} is no list with one response for each "
+                "user and status. Export the records again, as Parquet or JSON."
+            )
         yield from ((question, x, y, z) for x, y, z in zip_longest(*lists))
     nested = unfolded(row.get("responses"))
     for question, cell in (nested if isinstance(nested, dict) else row.cells).items():

@@ -45,8 +45,9 @@ class FileRow(NamedTuple):
         if column in self.cells:
             return self.cells[column]
         cell: CellValue = self.cells
-        for part in _INDEX.sub(r".\1", column).split("."):
-            cell = _inside(unfolded(cell), part)
+        path = _INDEX.sub(r".\1", column)
+        while path and cell is not None:
+            cell, path = _inside(unfolded(cell), path)
         return cell
 
 
@@ -62,10 +63,17 @@ def cells_in(rows: Rows, column: str | None) -> list[CellValue]:
         return [row.get(column) for row in rows]
 
 
-def _inside(cell: CellValue, part: str) -> CellValue:
-    if isinstance(cell, list) and re.fullmatch(r"-?[0-9]{1,9}", part):
-        return cell[int(part)] if -len(cell) <= int(part) < len(cell) else None
-    return cell.get(part) if isinstance(cell, dict) else None
+def _inside(cell: CellValue, path: str) -> tuple[CellValue, str]:
+    """What the start of a path names, and the rest of the path. A key may hold dots itself."""
+    if isinstance(cell, dict):
+        key = path
+        while key not in cell and "." in key:
+            key = key.rpartition(".")[0]
+        return cell.get(key), path[len(key) + 1 :]
+    index, _, rest = path.partition(".")
+    if isinstance(cell, list) and re.fullmatch(r"-?[0-9]{1,9}", index):
+        return cell[int(index)] if -len(cell) <= int(index) < len(cell) else None, rest
+    return None, rest
 
 
 @dataclass(frozen=True)
@@ -131,8 +139,8 @@ class FileTable:
         return found[0]
 
     def _reaches_inside(self, path: str) -> bool:
-        first = re.split(r"[.\[]", path)[0]
-        return first in self.header and any(row.get(path) is not None for row in self.rows())
+        inside = any(path.startswith((f"{name}.", f"{name}[")) for name in self.header)
+        return inside and any(row.get(path) is not None for row in self.rows())
 
 
 def listed(names: Iterable[str], most: int = 30) -> str:

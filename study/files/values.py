@@ -10,6 +10,7 @@ import tokenize
 import unicodedata
 from collections.abc import Mapping
 from decimal import Decimal
+from itertools import islice
 from typing import Any, TypeAlias
 
 from study.files import limits
@@ -35,6 +36,10 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _LIST = re.compile(
     r"""\[\s*(["'\u201c\u2018{\[]|\]$|-?\d[\d.]*\s*[,\]]|np\.str_)|\(\s*["'].*["'],?\s*\)$""", re.S
 )
+# As a reference, [4 2] may be a vector, so only `unfolded` takes these for lists.
+_ARRAY = re.compile(r"\[\s*(-?\d[\d.e+-]*\s|(True|False|None|nan|array|list|np|UUID)\b)")
+_CONSTANTS = {"True": True, "False": False, "None": None, "nan": None}
+_WRAPPING = re.compile(r"[-.,()]?|array|list|np|str_|(int|float)\d+|UUID")
 _R_VECTOR = re.compile(r'c\((".*"|-?[\d.]+(, -?[\d.]+)+)\)', re.S)
 _OBJECT = re.compile(r"""\{\s*["']\w+["']\s*:""")
 _NUMPY_ARRAY = re.compile(r"array\((\[[^\]]{0,9999}\])(?:,\s*dtype=\w+)?\)")
@@ -132,8 +137,9 @@ def shown(cell: CellValue) -> str:
 
 
 def unfolded(cell: CellValue) -> CellValue:
-    """The list or object that a text spells out as JSON or Python. Any other cell as it is."""
-    if not (isinstance(cell, str) and (_LIST.match(text := cell.strip()) or _OBJECT.match(text))):
+    """The list or object that a text spells out as JSON, Python or NumPy. Any other as it is."""
+    text = cell.strip() if isinstance(cell, str) else ""
+    if not (text and (_LIST.match(text) or _ARRAY.match(text) or _OBJECT.match(text))):
         return cell
     try:
         if not re.match(r"\[?\s*\{\s*'", text):
@@ -165,23 +171,34 @@ def _parse_list(text: str) -> CellValue:
 
 def _parse_python_list(text: str) -> CellValue:
     """A Python list's items, token by token: Python would read NumPy's ['a' 'b'] as ['ab']."""
-    items: list[CellValue] = []
+    lists: list[list[CellValue]] = [[]]  # Those that are open, inside one for the whole text.
     sign = ""
     try:
-        for token in tokenize.generate_tokens(io.StringIO(text).readline):
-            if token.type == tokenize.STRING:
-                items.append(as_cell(ast.literal_eval(token.string)))
-            elif token.type == tokenize.NUMBER:
-                items.append(sign + token.string)
-            elif token.string.strip() not in {"", "-", "np", ".", "str_", "None", *"[](),"}:
-                raise ValueError(token.string)
-            sign = "-" if token.string == "-" else ""
+        tokens = tokenize.generate_tokens(io.StringIO(text).readline)
+        for kind, word, *_ in tokens:
+            if kind == tokenize.STRING:
+                lists[-1].append(as_cell(ast.literal_eval(word)))
+            elif kind == tokenize.NUMBER:
+                lists[-1].append(sign + word)
+            elif word in _CONSTANTS:
+                lists[-1].append(_CONSTANTS[word])
+            elif word == "[":
+                lists.append([])
+            elif word == "]" and len(lists) > 1:
+                closed = lists.pop()
+                lists[-1].append(closed)
+            elif word == "dtype":
+                list(islice(tokens, 2))  # Skips `=` and the type.
+            elif not _WRAPPING.fullmatch(word.strip()):
+                raise ValueError(word)
+            sign = "-" if word == "-" else ""
     except (ValueError, SyntaxError, tokenize.TokenError):
         raise CellError(
             f"{shown(text)} starts like a list but is not one. "
             'Write it with straight quotes, like ["Paris", "Lyon"].'
         ) from None
-    return items
+    items = lists[0]
+    return items[0] if len(items) == 1 and isinstance(items[0], list) else items
 
 
 def depth_exceeded(value: object) -> bool:

@@ -120,8 +120,10 @@ class Vocabulary:
 
 
 def only_choice(cell: CellValue) -> CellValue:
-    """A cell's label, taken out of the list in which tools such as doccano keep it."""
-    chosen = unfolded(cell)
+    """A cell's label, taken out of a list such as doccano's, or out of MTurk's ticked boxes."""
+    chosen = {} if cell == "{}" else unfolded(cell)  # MTurk writes {} for no answer.
+    if isinstance(chosen, dict) and all(isinstance(each, bool) for each in chosen.values()):
+        chosen = [option for option, ticked in chosen.items() if ticked]
     if not isinstance(chosen, list):
         return cell
     if len(chosen) > 1:

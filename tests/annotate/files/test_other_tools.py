@@ -97,3 +97,56 @@ def test_label_studios_other_controls_are_read(study, tmp_path, form, task, key,
     layout = LabelLayout(words={"left": "A", "right": "B"} if task.paired else {})
     annotate.import_labels(filled(study, task), path, layout=layout)
     assert study.labels.current()["label"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        "[4 2 3]",
+        "[4. 2. 3.]",
+        "[np.int64(4), np.int64(2), np.int64(3)]",
+        "[['4'], ['2'], ['3']]",
+        "[array(['4'], dtype=object) array(['2'], dtype='<U1')\n array([3])]",
+    ],
+)
+def test_argillas_lists_as_numpy_spells_them(study, tmp_path, values):
+    annotate.import_labels(filled(study), spelt_out(tmp_path, values))
+    assert labels_of(study) == {("u1", "i1"): 4, ("u3", "i1"): 3}
+
+
+@pytest.mark.parametrize("values", ["[None 2 3]", "[nan  2.  3.]", "[[], ['2'], ['3']]"])
+def test_a_blank_response_keeps_its_place(study, tmp_path, values):
+    path = spelt_out(tmp_path, values)
+    annotate.import_labels(filled(study), path)
+    assert labels_of(study) == {("u3", "i1"): 3}
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [("[4 2]", "one response for each user"), ("[['4', '2'], ['3'], []]", "several labels")],
+)
+def test_a_response_never_goes_to_another_user(study, tmp_path, values, cause):
+    with pytest.raises(UserError, match=cause):
+        annotate.import_labels(filled(study), spelt_out(tmp_path, values))
+
+
+def spelt_out(folder, values):
+    record = {"id": "i1", "grade.responses": values, "grade.responses.users": "['u1' 'u2'\n 'u3']"}
+    record["grade.responses.status"] = "['submitted' 'discarded' 'submitted']"
+    pd.DataFrame([record]).to_csv(folder / "records.csv", index=False)
+    return folder / "records.csv"
+
+
+@pytest.mark.parametrize("path", ["Answer.taskAnswers.0.q.1", "Answer.taskAnswers[0].q.1"])
+@pytest.mark.parametrize(
+    "given", [(4, "{}"), ({"3": False, "4": True}, {"3": False, "4": False})], ids=["text", "radio"]
+)
+def test_a_crowd_forms_answers_are_in_a_column_with_a_dot_in_its_name(study, tmp_path, path, given):
+    rows = [
+        {"WorkerId": "W1", "Input.id": id_, "Answer.taskAnswers": json.dumps([{"q.1": each}])}
+        for id_, each in zip(RESPONSES, given, strict=False)
+    ]
+    pd.DataFrame(rows).to_csv(tmp_path / "batch.csv", index=False)
+    layout = LabelLayout(columns={**MTURK.columns, "label": path})
+    annotate.import_labels(filled(study), tmp_path / "batch.csv", layout=layout)
+    assert labels_of(study) == {("W1", "i1"): 4}
