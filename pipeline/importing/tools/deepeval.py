@@ -9,6 +9,7 @@ from study.files import CellValue, FileRow, FileTable, column_key
 RECORD_KEY = "metricsData"
 """It tells the list of test cases from a run's other lists."""
 _LISTS = ("testCases", "conversationalTestCases")
+_EVIDENCE = ("scenario", "user_description", "expected_context", "tools_called", "expected_tools")
 
 
 def unpack(table: FileTable, options: ImportOptions) -> Log | None:
@@ -23,11 +24,8 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         return None
     # A file has camelCase, and the objects that `evaluate` returns have snake_case.
     rows = (FileRow(0, {column_key(key): cell for key, cell in each.items()}) for each in cases)
-    graded = [
-        (number, _record(row), [_graded(each) for each in objects(row.get("metricsdata"))])
-        for number, row in enumerate(rows, 1)
-    ]
-    return Log.graded(graded, ("scenario", "expected_context", "tools_called", "expected_tools"))
+    graded = [(number, _record(row), _results(row)) for number, row in enumerate(rows, 1)]
+    return Log.graded(graded, _EVIDENCE)
 
 
 def _record(case: FileRow) -> LogRecord:
@@ -41,6 +39,7 @@ def _record(case: FileRow) -> LogRecord:
         context=found or case.get("context"),
         expected_context=found and case.get("context"),
         scenario=case.get("scenario"),
+        user_description=case.get("userdescription"),
         tools_called=_as_chat(case.get("toolscalled")),
         expected_tools=_as_chat(case.get("expectedtools")),
         references=case.get("expectedoutput") or case.get("expectedoutcome"),
@@ -50,6 +49,16 @@ def _record(case: FileRow) -> LogRecord:
 
 def _as_chat(calls: CellValue) -> CellValue:
     return calls and [{"role": "assistant", "tool_calls": calls}]
+
+
+def _results(case: FileRow) -> list[Graded]:
+    """A run's file keeps the verdict on a case's `Expectations` apart from its metrics."""
+    results = list(map(_graded, objects(case.get("metricsdata"))))
+    if isinstance(expected := case.get("expectationsdata"), dict):
+        verdicts = objects(expected.get("verdicts"))
+        rubric = "\n".join(f"{each.get('kind')}: {each.get('condition')}" for each in verdicts)
+        results.append(_graded(expected | {"name": "Expectations"})._replace(rubric=rubric))
+    return results
 
 
 def _graded(metric: dict[str, Any]) -> Graded:

@@ -96,6 +96,10 @@ def _scores(scores: CellValue) -> dict[str, CellValue]:
             by_hand = history[0].get("provenance") or "UNCHANGED" in history[0].values()
             score = {} if by_hand else history[0]
         name, value = f"{scorer}_score" if scorer in _ROLES else scorer, score.get("value")
+        # Earlier releases grade as incorrect where the grader's reply holds no grade.
+        ungraded = str(score.get("explanation")).startswith("Grade not found in model output")
+        if ungraded or score.get("reason") in ("grader_failed", "scoring_failed", "zeroed"):
+            value = None
         columns[name] = _GRADES.get(value, value) if isinstance(value, str) else value
         if score.get("explanation"):
             columns[f"{name}.reason"] = score["explanation"]

@@ -1,5 +1,7 @@
 """Reads a long table with a name and a value in each row, such as Langfuse's scores."""
 
+from collections import defaultdict
+
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.tools.logs import Log, ToolMetric, metric_name, metric_names, objects
 from study import UserError
@@ -33,7 +35,7 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         return None
     own = {*columns.values(), "id"}
     records: dict[str, FileRow] = {}
-    latest: dict[tuple[str, str], FileRow] = {}
+    scores = defaultdict[tuple[str, str], list[FileRow]](list)
     human = other = 0
     for row in table.rows():
         answer_id, title = (table.read(row, columns[role], as_name) for role in ("id", "name"))
@@ -44,8 +46,13 @@ def unpack(table: FileTable, options: ImportOptions) -> Log | None:
         else:
             rest = {name: cell for name, cell in row.cells.items() if name not in own}
             records.setdefault(answer_id, FileRow(row.number, {**rest, "id": answer_id}))
-            key = (answer_id, title)
-            latest[key] = _later(table, columns, latest.get(key, row), row)
+            scores[answer_id, title].append(row)
+    latest = {key: _counting(table, columns, rows) for key, rows in scores.items()}
+    table.warn_of(
+        sum(not row.cells for row in latest.values()),
+        "{} scores have no value, since their trace has several of that name that differ, on "
+        "different observations or from different sources, and none replaces the others",
+    )
     table.warn_of(human, "left out {} rows that are people's labels, for `annotate import`")
     table.warn_of(other, f"left out {{}} rows without {columns['id']!r}")
     table.warn_of(more, "Langfuse has further pages of scores. Fetch and import those too")
@@ -105,15 +112,24 @@ def _value(row: FileRow, columns: dict[str, str | None]) -> CellValue:
     return row.get(columns["word" if in_words else "value"])
 
 
-def _later(
-    table: FileTable, columns: dict[str, str | None], first: FileRow, second: FileRow
-) -> FileRow:
-    """Of two rows for one answer and name, the one that counts."""
-    if _value(first, columns) == _value(second, columns):
+def _counting(table: FileTable, columns: dict[str, str | None], rows: list[FileRow]) -> FileRow:
+    """The row that counts of those for one answer and name. It is empty if they contradict."""
+    series = defaultdict(list)
+    for row in rows:
+        series[str(row.get(columns["part"])), str(row.get(columns["source"]))].append(row)
+    first, *others = (_latest(table, columns, each) for each in series.values())
+    agreed = all(_value(each, columns) == _value(first, columns) for each in others)
+    return first if agreed else FileRow(first.number, {})
+
+
+def _latest(table: FileTable, columns: dict[str, str | None], rows: list[FileRow]) -> FileRow:
+    """Of rows that replace each other, the last. Those that may be the last must agree."""
+    times = [as_moment(row.get(columns["time"])) for row in rows]
+    last = max(filter(None, times), default=None)
+    first, *others = (row for row, time in zip(rows, times, strict=True) if time in (None, last))
+    second = next((x for x in others if _value(x, columns) != _value(first, columns)), None)
+    if second is None:
         return first
-    one, other = (as_moment(row.get(columns["time"])) for row in (first, second))
-    if one and other and one != other and first.get(columns["part"]) == second.get(columns["part"]):
-        return first if one > other else second
     raise UserError(
         f"{table.where(second)} and {table.unit} {first.number} give "
         f"{shown(second.get(columns['id']))} two values of {shown(second.get(columns['name']))}. "
