@@ -12,11 +12,12 @@ from study.task import QA, Task
 
 SKIPS = ("skip", "skipped")
 _ANY_OTHER = "*"
+_SIDE_NOUNS = ("answer", "response", "output", "model", "assistant")
 _SYNONYMS = {
     "refuse": ("refused", "refusal", "not attempted"),
-    "A": ("answer a", "response a", "output a", "model a", "a>b", "a>>b"),
-    "B": ("answer b", "response b", "output b", "model b", "b>a", "b>>a"),
-    "tie": ("equal", "tie (bothbad)", "a=b"),
+    "A": (*(f"{each} a" for each in _SIDE_NOUNS), "a>b", "a>>b", "b<a", "b<<a"),
+    "B": (*(f"{each} b" for each in _SIDE_NOUNS), "b>a", "b>>a", "a<b", "a<<b"),
+    "tie": ("equal", "tie (bothbad)", "a=b", "b=a"),
 }
 # These answer a question that the file does not state: "correct?" or "hallucinated?".
 YES_AND_NO = [("1", "0"), ("yes", "no"), ("true", "false"), ("y", "n"), ("pass", "fail")]
