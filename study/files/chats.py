@@ -46,6 +46,7 @@ _ABOUT = re.compile(
 # Bookkeeping, and others' opinions of a message, which would sway whoever labels it.
 _NO_CONTENT = re.compile(
     r".*(ids?|time(stamp)?|edat|signature|tokens|meta(data)?|label|rating|score|feedback|verdict)"
+    r"|.*(grade|judge?ment|critique|annotation|(?<!retri)eval(uation)?|comment)"
     r"|(provider|cache|stop|encrypted|contentfilter|toolcallchunk).*|model(name|version|provider)"
     r"|date|state|kind|object|lang(uage)?|logprobs|extras|extracontent|internal|parsed"
 )
@@ -164,7 +165,6 @@ def _messages(role: str, item: Any) -> Iterator[Message]:
             read += [*_OUTCOME, "response", "function"]
         more = keys.get("additionalkwargs")
         fields = item | (more if isinstance(more, dict) else {})
-        fields.pop("retrievalContext", None)  # DeepEval's reader makes that the context.
         if parts:
             parts += _aside(fields, *read)
         else:

@@ -33,6 +33,7 @@ def _record(case: FileRow) -> LogRecord:
     held = (turn.get("retrievalContext") for turn in turns)
     retrieved = [text for texts in held if isinstance(texts, list) for text in texts]
     found = case.get("retrievalcontext") or retrieved
+    turns = [{key: x for key, x in turn.items() if key != "retrievalContext"} for turn in turns]
     return {"answer": turns or case.get("actualoutput")} | given(
         name=case.get("name"),
         question=case.get("input"),

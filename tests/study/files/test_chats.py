@@ -334,3 +334,15 @@ def test_arguments_that_are_nested_too_deeply_stay_as_written():
         "arguments": "[" * 600 + "]" * 600,
     }
     assert calls_of(read([call]))[0].arguments == call["arguments"]
+
+
+@pytest.mark.parametrize("key", ["step_label", "human_eval", "critique", "annotation", "grade"])
+def test_an_opinion_of_a_turn_is_not_shown_with_it(key):
+    turn = {"role": "assistant", "content": "Paris"}
+    assert as_chat([turn | {key: "wrong"}]) == [turn]
+
+
+@pytest.mark.parametrize("key", ["retrievalContext", "retrieval"])
+def test_a_turns_retrieved_passages_are_kept(key):
+    turn = {"role": "assistant", "content": "Paris", key: ["It is Paris."]}
+    assert "It is Paris." in as_chat([turn])[-1]["content"]
