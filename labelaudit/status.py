@@ -38,7 +38,8 @@ class Status:
         yield "sample", ", ".join(self._sample()) or "not drawn"
         if rule := data.design and data.design.until:
             for look in rule.taken(facts["source"]):
-                yield f"look {look.number}", f"{count(look.labels, 'answer')}: {look.outcome}"
+                why = look.why_skipped and f", as {look.why_skipped}"
+                yield f"look {look.number}", f"{count(look.labels, 'answer')}: {look.outcome}{why}"
             yield "until", rule.state(facts["source"])
         given = self.study.labels.current().groupby("annotator")["label"].count()
         for name, each in data.annotators.items():

@@ -1,8 +1,11 @@
-"""Takes a stopping rule's looks as labels arrive, and ends the round at one that decides."""
+"""Keeps a stopping rule's looks up with the study, and the round closed while one decides.
 
-from collections.abc import Callable, Sequence
+The looks are a function of the study as it stands. Stored ones only spare the work of taking them.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 import pandas as pd
@@ -10,8 +13,7 @@ import pandas as pd
 import annotate
 from annotate.sampling import draw_sample
 from study import Study, UserError, log, team
-from study.consensus import preferred_source
-from study.design.stopping import StoppingRule, look_sizes
+from study.design.stopping import Look, StoppingRule, look_sizes
 
 Work = TypeVar("Work", bound=Callable[..., Any])
 
@@ -34,52 +36,69 @@ def draw_until(study: Study, n: int, until: Sequence[str] = (), **settings: Any)
     return cells
 
 
-def take_looks(study: Study) -> bool:
-    """Store the looks that are due, and return whether that changed the queues.
+def take_looks(study: Study, *, anew: bool = False) -> bool:
+    """Store the looks as they are now, and return whether that changed the queues.
 
+    Unless `anew`, only labels and the team have changed, so a look on the same labels is kept.
     Labels that are not people's get looks of their own, which end nobody's round.
     """
     design = study.sample.design()
     if not (design and design.until):
         return False
-    from analysis.conclusions.stopping import looks_so_far
-    from analysis.evidence import StudyData
-
     with study.transaction():
         design, queues = study.sample.design() or design, team.Queues(study)
-        rule, source = design.until, preferred_source(queues.labels)
-        if not (rule and source):
+        if not (rule := design.until):
             return False
-        taken, finished = rule.taken(source), queues.finished_start(source)
-        if finished < rule.sizes[len(taken) - bool(taken and taken[-1].final)]:
+        now = replace(rule, looks=list(_looks(study, rule, queues, () if anew else rule.looks)))
+        if now.looks == rule.looks:
             return False
-        data = StudyData.read(study)
-        try:
-            looks = looks_so_far(data, rule, source, finished)
-        except UserError as error:  # What a test names may have left the study.
-            log.warning(f"The stopping rule waits. {error}")
-            return False
-        if looks == taken:
-            return False
-        now = replace(rule, looks=[*(x for x in rule.looks if x.source != source), *looks])
         study.sample.extend(replace(design, until=now), [])
-        if overturned := rule.decision(source):
-            log.warning(f"A correction has overturned the decision of look {overturned.number}.")
-        log.info(now.state(source))
-        if source != "human" or not (overturned or now.decision(source)):
+        _announce(rule, now)
+        was, decided = bool(rule.decision("human")), bool(now.decision("human"))
+        # A round that was opened again after its decision stays open while it has one.
+        if was == decided and not queues.ended_by_rule:
             return False
         sample = study.sample.table()
         first = set(sample["id"][sample["wave"] == design.waves[0].name])
         study.sample.reopen(first)
-        if now.decision(source):
+        if decided:
             study.sample.close(first & queues.unfinished())
-        log.info("The round has ended." if now.decision(source) else "The round goes on.")
+        if was != decided:
+            log.info("The round has ended." if decided else "The round goes on.")
         return True
 
 
+def _looks(
+    study: Study, rule: StoppingRule, queues: team.Queues, kept: Sequence[Look]
+) -> Iterator[Look]:
+    """Each source's looks in order, until one is final or lacks its votes or evidence."""
+    from analysis.conclusions.stopping import take_look
+    from analysis.evidence import StudyData
+
+    data = cache(lambda: StudyData.read(study))
+    known = {(each.source, each.number, each.labels_hash): each for each in kept}
+    for source in queues.labels["source"].unique():
+        finished = queues.finished_start(source)
+        for at, size in enumerate(x for x in rule.sizes if x <= finished):
+            hashed = queues.labels_hash(source, size)
+            look = known.get((source, at + 1, hashed)) or take_look(data(), rule, source, at)
+            if look:
+                yield replace(look, labels_hash=hashed)
+            if not look or look.final:
+                break
+
+
+def _announce(before: StoppingRule, now: StoppingRule) -> None:
+    for source in dict.fromkeys(each.source for each in (*before.looks, *now.looks)):
+        if now.state(source) != before.state(source):
+            if look := before.decision(source):
+                log.warning(f"New evidence has overturned the decision of look {look.number}.")
+            log.info(now.state(source))
+
+
 def follow_rule(study: Study) -> None:
-    """Take the looks that are due, and bring any server's queues in line."""
-    if take_looks(study):
+    """Take the looks after any change to the study, and bring any server's queues in line."""
+    if take_looks(study, anew=True):
         try:
             annotate.update_server(study)
         except UserError as error:
@@ -87,7 +106,7 @@ def follow_rule(study: Study) -> None:
 
 
 def with_looks(work: Work, **more: Any) -> Work:
-    """A function that may change a study's labels, followed by the looks that are then due."""
+    """A function that may change a study's evidence, followed by the looks."""
 
     @wraps(work)
     def looking(study: Study, *given: Any, **named: Any) -> Any:

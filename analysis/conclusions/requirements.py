@@ -33,8 +33,11 @@ class Requirement:
     bar: float
 
     @classmethod
-    def parse(cls, text: str, audit: Audit) -> "Requirement":
-        """Read a test such as `gpt4.kappa>=0.6`, whose names must be those of the study."""
+    def parse(cls, text: str, audit: Audit, *, stored: bool = False) -> "Requirement":
+        """Read a test such as `gpt4.kappa>=0.6`, whose names must be those of the study.
+
+        A stopping rule's `stored` test keeps its meaning, whatever labelers join the study.
+        """
         parsed = _FORM.fullmatch(text)
         if not parsed:
             raise UserError(
@@ -49,8 +52,7 @@ class Requirement:
             raise _unknown(name, audit)
         requirement = cls(text, tuple(found), sign, float(bar))
         requirement._refuse_if_foregone(name)
-        # A stored test keeps its meaning, whatever labelers join the study.
-        if not ((rule := audit.context.gold.design.until) and text in rule.tests):
+        if not (stored or ((rule := audit.context.gold.design.until) and text in rule.tests)):
             requirement.refuse_if_ambiguous(audit)
         return requirement
 
@@ -104,7 +106,7 @@ class Requirement:
         and its figure of the same answers."""
         for text in tests:
             with suppress(UserError):  # The reader may have left out its criterion.
-                other = Requirement.parse(text, then)
+                other = Requirement.parse(text, then, stored=True)
                 for ours, theirs in product(self.targets, other.targets):
                     if other.bar == self.bar and _meaning(ours, audit) == _meaning(theirs, then):
                         targets = (replace(each, groups=theirs.groups) for each in self.targets)

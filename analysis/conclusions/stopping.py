@@ -29,36 +29,26 @@ def read_tests(tests: Sequence[str], audit: Audit) -> list[Requirement]:
     return found
 
 
-def looks_so_far(data: StudyData, rule: StoppingRule, source: Source, finished: int) -> list[Look]:
-    """A source's stored looks, and those that are due once the first `finished` answers are done.
-
-    The look that ended the rule is taken again, and gives way if a correction has overturned it.
-    """
-    looks = rule.taken(source)
-    while True:
-        again = bool(looks and looks[-1].final)
-        at = len(looks) - again
-        look = _look(data, rule, source, at) if rule.sizes[at] <= finished else None
-        if look is None or (again and look == looks[-1]):
-            return looks
-        looks[at:] = [look]
-        if look.final:
-            return looks
-
-
-def _look(data: StudyData, rule: StoppingRule, source: Source, at: int) -> Look | None:
-    """None while its evidence is not fit."""
+def take_look(data: StudyData, rule: StoppingRule, source: Source, at: int) -> Look | None:
+    """None while it waits for fit evidence. It is skipped if no later label could make that fit."""
     audit = Audit(data.at_look(TAILS[at], rule.sizes[at]), Options(source=source))
-    rulings = [each.measure(audit) for each in read_tests(rule.tests, audit)]
+    try:
+        rulings = [Requirement.parse(x, audit, stored=True).measure(audit) for x in rule.tests]
+    except UserError as error:  # What a test names may have left the study.
+        log.warning(f"The stopping rule waits. {str(error).replace('--require', '--until')}")
+        return None
     # A group may have no answer this early in the queue, which no later label would change.
     begun = {x.context.criterion.name for x in audit.parts if x.context.gold.selection != "none"}
     early = all(x.criterion in begun for each in rulings for x in each.requirement.targets)
-    if gaps := [x for each in rulings for x in each.gaps if not (early and x.about == "labels")]:
+    gaps = [x for each in rulings for x in each.gaps if not (early and x.about == "labels")]
+    which = (at + 1, rule.sizes[at], source)
+    if late := [x.lacking for x in gaps if x.about == "late"]:
+        return Look(*which, "skipped", why_skipped=late[0])
+    if gaps:
         log.warning(f"Look {at + 1} of the stopping rule waits, as {gaps[0].lacking}.")
         return None
-    which = (at + 1, rule.sizes[at], source)
     if not audit.context.gold.drawn.in_every_cell:
-        return Look(*which, "skipped")
+        return Look(*which, "skipped", why_skipped="a cell has no label")
     return Look(*which, together([x.outcome for x in rulings]), list(map(_figure, rulings)))
 
 

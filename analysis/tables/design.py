@@ -103,8 +103,8 @@ def looks(context: Context) -> Iterator[Row]:
     for (place, test), (at, look) in product(enumerate(rule.tests), numbered):
         own = look.figures[place] if look and look.figures else {}
         outcome = own.get("outcome", "skipped" if look else "to come")
-        why = {"skipped": "a cell has no label", "to come": "awaits its labels"}
-        notes = [] if "estimate" in own else [why.get(outcome, "no figure on these labels")]
+        why = (look.why_skipped or "no figure on these labels") if look else "awaits its labels"
+        notes = [] if "estimate" in own else [why]
         keys: Row = {"test": test, "look": at + 1, "labels": planned[at], "tail": TAILS[at]}
         keys |= {"lower": own.get("low"), "upper": own.get("high"), "outcome": outcome}
         if notes or (own["criterion"], own["level"]) == here:

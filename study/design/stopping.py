@@ -35,8 +35,11 @@ class Look:
     labels: int
     source: str
     outcome: Outcome
-    figures: Sequence[Mapping[str, Any]] = field(default=(), compare=False)
+    figures: list[Mapping[str, Any]] = field(default_factory=list)
     """For each test: its `outcome`, and any `estimate` with its `low` and `high` bound."""
+    why_skipped: str = ""
+    labels_hash: str = ""
+    """Of the labels that it was taken on."""
 
     @property
     def final(self) -> bool:
@@ -49,7 +52,7 @@ class StoppingRule:
     sizes: Sequence[int]
     """The answers at each look."""
     looks: Sequence[Look] = field(default=(), compare=False)
-    """Those that have been taken, in order."""
+    """Those that the study's present labels and verdicts give, in order."""
 
     def taken(self, source: str | None) -> list[Look]:
         return [each for each in self.looks if each.source == source]

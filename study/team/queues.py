@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable
 from copy import copy
 
+import pandas as pd
+
 from study import Annotator, Ask, Design, Source, Study, UserError, Value
 from study.consensus import preferred_source
 from study.design.votes import PLANNED, asked, in_turn
@@ -19,7 +21,7 @@ class Queues:
         self._closed = set(sample["id"][sample["closed"]])
         self._team = members(study)
         design = study.sample.design() or Design()
-        self.votes = design.votes
+        self.votes, self._has_rule = design.votes, bool(design.until)
         self.ended_by_rule = bool(self._closed and design.until and design.until.decision("human"))
         self.labels = study.labels.current() if self.votes == "all" else study.labels.in_turn()
         self._divided = dict.fromkeys(sample["id"][~sample["overlap"] & (self.votes != "all")])
@@ -126,17 +128,27 @@ class Queues:
         done = set(cast) - self.awaited(source, tie_breaks=True)
         return next((at for at, each in enumerate(self.order) if each not in done), len(self.order))
 
+    def labels_hash(self, source: Source, size: int) -> str:
+        """A hash of a source's labels on the first `size` answers of the queue."""
+        own = (self.labels["source"] == source) & self.labels["id"].isin(self.order[:size])
+        said = self.labels[own].filter(["id", "annotator", "role", *Ask._fields, "label", "turn"])
+        return str(pd.util.hash_pandas_object(said.astype(str), index=False).sum())
+
     def awaited(self, source: Source | None, *, tie_breaks: bool = False) -> set[str]:
         """The answers on which an annotator of that source still owes a planned label or skip.
 
-        If nobody on the team has begun, the labels came from files and no round is under way.
+        If nobody on the team has begun, the labels came from files, and no round is under way
+        unless a stopping rule follows it.
         A replay is a round of its own, which does not wait for the people.
         """
         team = [m for m in self._team.values() if (m.source, m.role) == (source, "annotator")]
         begun = {member.replayed for member in team if self._seen[member.name]}
         team = [member for member in team if member.replayed in begun]
-        if source is None or not team:
+        if source is None:
             return set()
+        if not team:
+            planned = self._has_rule and self.votes == "ties"
+            return self._short_of_votes(source, tie_breaks) if planned else set()
         waiting, voters = set[str](), self._voters(source)
         for member in (each for each in team if each.active):
             queue, seen = self.assigned(member), self._seen[member.name]
@@ -151,6 +163,20 @@ class Queues:
                 # The figures would otherwise be mostly those of whoever is fastest.
                 waiting |= set(self.order[self.order.index(queue[-len(owed)]) :])
         return waiting
+
+    def _short_of_votes(self, source: Source, tie_breaks: bool) -> set[str]:
+        """The begun answers that lack a vote, if the team is whoever has handed labels in."""
+        own = self.labels.query("source == @source and role != 'adjudicator'")
+        names = own["annotator"].unique().tolist() if tie_breaks else []
+        short = set[str]()
+        for answer_id, ballots in self._ballots.items():
+            for ask in self._every(answer_id):
+                cast = {x: y[ask] for x, y in ballots.items() if x.source == source and ask in y}
+                if cast and all(who.role != "adjudicator" for who in cast):
+                    given = {who.name: label for who, label in cast.items()}
+                    if len(given) < max(PLANNED[self.votes], len(asked(self.votes, names, given))):
+                        short.add(answer_id)
+        return short
 
     def _voters(self, source: Source) -> dict[str, list[str]]:
         """Who is asked about each answer that does not go to everyone."""

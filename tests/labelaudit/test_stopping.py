@@ -1,6 +1,7 @@
 """`--until`: the looks, the end of the round, and the report. The labels are simulated."""
 
 import json
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import labelaudit
 from analysis.estimators import Column, Estimate, Evidence, infer, mean
 from analysis.estimators.forecast import normal_looks
 from analysis.estimators.reweighting import Reweighting
+from analysis.evidence import StudyData
 from analysis.prose.lead import lead
 from labelaudit.stopping import draw_until, take_looks
 from study import Study, team
@@ -169,12 +171,131 @@ def test_a_look_waits_for_every_planned_vote(study, label):
 def test_a_correction_that_overturns_the_decision_lets_the_round_go_on(study, truth, label):
     draw_until(study, 400, [EASY])
     label(0, 50)
-    before = vars(study.sample.design().until.looks[0])
-    label(0, 1, said=noisy(truth, 1, 0))
-    assert vars(study.sample.design().until.looks[0]) == before
+    [before] = audit(study).rows("looks")
+    assert "overturned" not in label(0, 1, said=noisy(truth, 1, 0)).stderr
+    assert (looks(study), closed(study)) == ([(50, "passes")], 350)
+    [after] = audit(study).rows("looks")
+    assert before["lower"] > after["lower"] == require(audit(study), EASY).row["low"]
     assert "overturned" in label(0, 15, said=noisy(truth, 1, 0)).stderr
     assert (looks(study), closed(study)) == ([(50, "undecided")], 0)
     assert not require(audit(study), EASY).met
+
+
+@pytest.mark.parametrize("size", [100, 400])
+def test_files_in_any_order_give_the_looks_of_one_file(study, truth, size):
+    """Two annotators who answer at random outvote the third."""
+    draw_until(study, 400, ["judge.kappa>=0.6"])
+    ids, guesses = study.sample.drawn()["id"][:size], noisy(truth, 0.6, 3)
+    votes = {"ada": only(truth, ids), "bob": only(guesses, ids), "cy": only(guesses, ids)}
+
+    def after(*files):
+        with study.trial():
+            for each in files:
+                add_labels(study, **each)
+                take_looks(study)
+            return study.sample.design().until.looks, closed(study)
+
+    [look], shut = after(votes)
+    assert (look.outcome, shut) == ("fails", 400 - size)
+    for order in list(permutations(votes))[::2]:
+        assert after(*({name: votes[name]} for name in order)) == ([look], shut)
+
+
+def test_an_earlier_look_is_taken_again_when_its_labels_change(study, truth, label):
+    draw_until(study, 400, ["judge.kappa>=0.79"])
+    label(0, 100)
+    assert looks(study) == [(50, "undecided"), (100, "undecided")]
+    label(0, 50, said=noisy(truth, 1, 0))
+    assert (looks(study), closed(study)) == ([(50, "fails")], 300)
+
+
+def test_under_ties_a_look_waits_for_the_planned_votes_without_a_team(study, truth, label):
+    draw_until(study, 400, [EASY], votes="ties")
+    label(0, 400)
+    assert (looks(study), closed(study)) == ([], 0)
+    assert not require(audit(study), EASY).met
+    label(1, 50, who="bob")
+    label(0, 1, who="cy", said=noisy(truth, 1, 0))
+    assert looks(study) == []
+    label(0, 1, who="bob")
+    assert (looks(study), closed(study)) == ([(50, "passes")], 350)
+    assert require(audit(study), EASY).met
+
+
+def test_two_people_under_ties_wait_for_no_third(study, truth, label):
+    draw_until(study, 400, [EASY], votes="ties")
+    label(0, 50)
+    label(0, 1, who="bob", said=noisy(truth, 1, 0))
+    label(1, 50, who="bob")
+    assert looks(study) == [(50, "passes")]
+
+
+def test_corrected_verdicts_overturn_a_decision_and_later_labels_test_them(
+    study, truth, label, cli, tmp_path
+):
+    def verdicts(said, *flags):
+        study.answers.table()[["id"]].assign(j=said).to_csv(tmp_path / "v.csv", index=False)
+        cli("import", study.folder, tmp_path / "v.csv", "--verdicts", "j", *flags)
+
+    verdicts([GRADE[each] for each in truth])
+    draw_until(study, 400, ["j.kappa>=0.5"], judge="j")
+    label(0, 60)
+    assert (looks(study), closed(study)) == ([(50, "passes")], 340)
+    verdicts("correct", "--replace")
+    assert (looks(study), closed(study)) == ([(50, "skipped")], 0)
+    assert "skipped, as j may be tuned" in cli("status", study.folder).stdout
+    report = cli("report", study.folder, "--untuned", "j", "--require", "j.kappa>=0.5", status=1)
+    assert "passes at" not in " ".join(report.stdout.split())
+    label(60, 100)
+    assert looks(study) == [(50, "skipped"), (100, "fails")]
+
+
+@pytest.mark.parametrize("source", ["human", "simulated"])
+def test_a_decision_goes_with_its_labels(study, label, cli, source):
+    draw_until(study, 400, [EASY])
+    label(0, 50, "--source", source)
+    label(60, 61, who="bob")
+    cli("annotate", "withdraw", study.folder, "ada")
+    assert (looks(study), closed(study)) == ([], 0)
+
+
+def test_a_decision_waits_for_a_new_annotators_votes(study, label):
+    draw_until(study, 400, [EASY])
+    label(0, 50)
+    team.save(study, Member("ada"), Member("bob"))
+    assert take_looks(study)
+    assert (looks(study), closed(study)) == ([], 0)
+    label(0, 50, who="bob")
+    assert (looks(study), closed(study)) == ([(50, "passes")], 350)
+
+
+def test_a_labeler_named_like_a_tested_group_overturns_nothing(study, truth, label, cli, tmp_path):
+    draw_until(study, 400, ["first.rate<=0.7"])
+    label(0, 50)
+    study.answers.table()[["id"]].assign(first="correct").to_csv(tmp_path / "v.csv", index=False)
+    cli("import", study.folder, tmp_path / "v.csv", "--verdicts", "first")
+    assert (looks(study), closed(study)) == ([(50, "passes")], 350)
+    assert require(audit(study), "first.rate<=0.7").look.number == 1
+
+
+def test_labels_between_two_looks_cost_the_live_pull_no_reading(study, truth, label, monkeypatch):
+    draw_until(study, 400, ["judge.kappa>=0.79"])
+    label(0, 50)
+    add_labels(study, ada=only(truth, study.sample.drawn()["id"][50:99]))
+    monkeypatch.setattr(StudyData, "read", None)
+    revision = study.revision
+    assert not take_looks(study)
+    assert (looks(study), study.revision) == ([(50, "undecided")], revision)
+
+
+def test_a_correction_that_keeps_the_decision_leaves_a_reopened_round_open(
+    study, truth, label, cli
+):
+    draw_until(study, 400, [EASY])
+    label(0, 50)
+    cli("sample", study.folder, "--reopen")
+    label(0, 1, said=noisy(truth, 1, 0))
+    assert (looks(study), closed(study)) == ([(50, "passes")], 0)
 
 
 @pytest.mark.parametrize("flags", [["--reopen"], ["--add", 20]])
