@@ -1,7 +1,8 @@
 """Bradley-Terry ratings from weighted battles, with intervals by the doubting label.
 
 System i beats j with odds of 10 ** ((r_i - r_j) / 400), and a tie is half a win. The ratings are
-fitted again under each replicate's weights. A doubting battle then moves them by one Newton step.
+fitted again under each replicate's weights. A doubting battle then moves them by one Newton step,
+damped so that it is exact between two systems.
 """
 
 from dataclasses import astuple, dataclass
@@ -60,10 +61,18 @@ class Ratings:
         return _estimate(self._strengths[0, system], replicates, POINTS, MEAN)
 
     def rank(self, system: int) -> Estimate:
-        def ranks(strengths: Floats) -> Floats:
-            return np.asarray(1.0 + (strengths > strengths[..., system, None] + 1e-9).sum(axis=-1))
-
-        return _estimate(ranks(self._strengths[0]), ranks(self._doubted(system)))
+        """Another system may pass it by its own doubting battle, or by one between the two."""
+        strengths, inverse = self._fitted
+        leads, chances = strengths - strengths[:, [system]], _chances(strengths[0])[system]
+        variances = inverse[1:].diagonal(axis1=1, axis2=2)
+        reach = (variances + variances[:, [system]] - 2 * inverse[1:, system]) * self._doubt[
+            :, None
+        ]
+        lifted, sunk = (each - each[:, [system]] for each in self._doubted(system))
+        lifted = np.minimum(lifted, leads[1:] - np.log1p(reach * (1 - chances)))
+        sunk = np.maximum(sunk, leads[1:] + np.log1p(reach * chances))
+        value, *replicates = (1.0 + (x > 1e-9).sum(axis=-1) for x in (leads[0], lifted, sunk))
+        return _estimate(value, np.array(replicates))
 
     def win_rate(self, system: int) -> Estimate:
         wins, losses = self._wins[:, system].sum(axis=1), self._wins[:, :, system].sum(axis=1)
@@ -116,9 +125,12 @@ class Ratings:
     def _fitted(self) -> tuple[Floats, Floats]:
         wins = self._wins
         if not self.bounded:
-            # Each system gets about one tie, spread over its opponents.
+            # Each system gets about one tie, spread over its opponents. Its weight is random too,
+            # or else it would be all that ends the interval of a system that never lost.
             met = wins[0] + wins[0].T > 0
-            wins = wins + met * self.battles.weight.mean() / (2 * met.sum(axis=1).mean())
+            tie = met * self.battles.weight.mean() / (2 * met.sum(axis=1).mean())
+            varied = np.random.default_rng([self.seed, 2]).standard_exponential(_REPLICATES)
+            wins = wins + tie * np.r_[1, varied][:, None, None]
         start = _fit(wins[:1], np.zeros((1, self.systems)))[0]
         return _fit(wins, start.repeat(len(wins), axis=0))
 
@@ -140,7 +152,10 @@ class Ratings:
             added[:, np.abs(surprise * reach).argmax()] += self._doubt
             pull = -added * surprise
             pull[:, system] -= pull.sum(axis=1)
-            found.append(strengths[1:] + (inverse[1:] @ pull[..., None])[..., 0])
+            step = (inverse[1:] @ pull[..., None])[..., 0]
+            # m more wins on top of w raise the log odds by log(1 + m / w), and Newton says m / w.
+            gap = np.maximum(np.ptp(step, axis=1, keepdims=True), 1e-12)
+            found.append(strengths[1:] + step * np.log1p(gap) / gap)
         return np.array(found)
 
 
