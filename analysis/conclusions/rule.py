@@ -153,7 +153,7 @@ class Conclusion(Measures):
         for row in () if of_places else self.rows("corrected_differences"):
             if known([row]) and side(row, margin=margin if row["metric"] == "mean" else _MOST_BIAS):
                 yield Caution("bias", row)
-        if (first := self.figure("position", "first_rate")) and side(first, 0.5, _MOST_BIAS):
+        if (first := self.figure("position", "first_win_rate")) and side(first, 0.5, _MOST_BIAS):
             yield Caution("position", first)
         for row in self.rows("bias", shown=True):
             if side(row, margin=margin) and (of_places or row["metric"] != "position"):

@@ -24,7 +24,7 @@ _OF_A_LABELER = {
         "annotator_kappa": COEFFICIENT,
         "difference": (-2.0, 2.0),
     },
-    "position": {"flip_rate": _SHARE, "first_rate": _SHARE},
+    "position": {"flip_rate": _SHARE, "first_rate": _SHARE, "first_win_rate": _SHARE},
     "judges": {"difference": (-2.0, 2.0), "cost": (0.0, inf), "seconds": (0.0, inf)},
     "bias": dict.fromkeys(("length", "position", "self"), (-inf, inf)),
     "routing": {"share": _SHARE},

@@ -99,10 +99,10 @@ def single_votes(measures: Measures) -> str:
 
 def about_order(audit: Audit, name: str) -> Iterator[str]:
     rows = {row["metric"]: row for row in estimated(audit.rows("position", labeler=name))}
-    if len(rows) == 2:
+    if rows.keys() >= {"flip_rate", "first_win_rate"}:
         yield (
             f"With the sides swapped, {name} changes {share(rows['flip_rate'])} of its verdicts; "
-            f"{share(rows['first_rate'])} go to the side shown first."
+            f"the side shown first wins {share(rows['first_win_rate'])}."
         )
 
 

@@ -134,7 +134,7 @@ def caution(conclusion: Conclusion, found: Caution) -> str:
             figure = wording.population_figure(context, row["metric"])
             return f"{judge} is biased: by its verdicts alone, the {figure} is {off_by(row)}."
         case "position":
-            first = f"{ranged(row, wording.percent)} of its verdicts go to the side shown first"
+            first = f"the side shown first wins {ranged(row, wording.percent)} of its verdicts"
             return f"{judge} is biased by position: {first}."
         case "leaning":
             return wording.leaning(context, row)

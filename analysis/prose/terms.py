@@ -28,6 +28,7 @@ TERMS = {
     "cost": "that of 1,000 verdicts",
     "flip_rate": "the share of verdicts that change when the sides are swapped",
     "first_rate": "the share of verdicts for the side shown first",
+    "first_win_rate": "that share with a tie as one half, which is 0.5 if the order has no sway",
     "auroc": "the chance that a failure scores higher than a pass, where 0.5 is chance",
     "pr_auc": "precision averaged over all thresholds",
     "winning_rate": "the share of annotators against whom a labeler holds its own",

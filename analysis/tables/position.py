@@ -36,4 +36,9 @@ def position(context: Context) -> Iterator[Row]:
 def _bias(in_order: Floats, reverse: Floats) -> Figures:
     both = ~np.isnan(in_order + reverse)
     for_first = within(np.mean([in_order == _A, reverse == _B], axis=0), both)
-    return {"flip_rate": share(in_order != reverse, both), "first_rate": mean(for_first)}
+    for_second = np.mean([in_order == _B, reverse == _A], axis=0)
+    return {
+        "flip_rate": share(in_order != reverse, both),
+        "first_rate": mean(for_first),
+        "first_win_rate": mean((1 + for_first - for_second) / 2),
+    }

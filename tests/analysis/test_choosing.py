@@ -6,6 +6,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
+from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.multitest import multipletests
@@ -316,3 +318,24 @@ def test_two_contestants_have_no_contrast_of_sides(study):
     build(study, battles("pqA qpB pqB"), task="pairwise")
     with pytest.raises(UserError, match="knows no figure"):
         require(audit(study), "p-q.win_rate>0")
+
+
+@pytest.mark.parametrize("losses", [0, 1, 3])
+def test_the_rating_of_a_lopsided_system_has_the_binomials_bounds(study, losses):
+    build(study, battles("pqA " * (120 - losses) + "pqB " * losses), task="pairwise")
+    rank, rating = (figure(study, "leaderboard", x, system="p") for x in ("rank", "rating"))
+    assert (rank["low"], rank["high"]) == (1, 1)
+    exact = binomtest(120 - losses, 120).proportion_ci()
+    low, high = 1000 + 200 * logit([exact.low, exact.high]) / np.log(10)
+    assert rating["low"] == pytest.approx(low, abs=40)
+    assert rating["estimate"] + 90 < rating["high"] <= high + 30
+
+
+def test_a_judges_ties_are_no_bias_to_either_position(study):
+    said = ["A", "B", "tie"] * 100
+    rows = {"answer_a": list(map(str, range(300))), "answer_b": "b", "label": said}
+    options = {"task": "pairwise", "verdicts": ["j"], "swapped": ["j=again"]}
+    build(study, rows | {"j": said, "again": said}, **options)
+    assert figure(study, "position", "first_rate")["estimate"] == pytest.approx(1 / 3)
+    assert figure(study, "position", "first_win_rate")["estimate"] == pytest.approx(0.5)
+    assert "is reliable" in lead(audit(study))[0]
