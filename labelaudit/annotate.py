@@ -12,6 +12,7 @@ up = with_looks(annotate.up, on_change=take_looks)
 for _name in (
     *("pull", "pull_if_possible", "push", "down", "disconnect", "close_round", "adjudicate"),
     *("import_labels", "replay", "withdraw", "remove_annotator", "replace_annotator"),
+    *("add_annotator", "write_sheets"),
 ):
     globals()[_name] = with_looks(getattr(annotate, _name))
 del annotate, take_looks, with_looks

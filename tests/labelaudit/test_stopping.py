@@ -250,6 +250,18 @@ def test_corrected_verdicts_overturn_a_decision_and_later_labels_test_them(
     assert looks(study) == [(50, "skipped"), (100, "fails")]
 
 
+def test_a_correction_from_python_overturns_a_decision_too(study, truth, label):
+    def verdicts(said, **options):
+        rows = study.answers.table()[["id"]].assign(j=said)
+        labelaudit.import_answers(study, rows, labelaudit.ImportOptions(verdicts=["j"], **options))
+
+    verdicts([GRADE[each] for each in truth])
+    draw_until(study, 400, ["j.kappa>=0.5"], judge="j")
+    label(0, 60)
+    verdicts("correct", replace=True)
+    assert (looks(study), closed(study)) == ([(50, "skipped")], 0)
+
+
 @pytest.mark.parametrize("source", ["human", "simulated"])
 def test_a_decision_goes_with_its_labels(study, label, cli, source):
     draw_until(study, 400, [EASY])
