@@ -1,7 +1,7 @@
 """A study's tables as DataFrames."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -64,15 +64,16 @@ class Tables(Mapping[str, pd.DataFrame]):
         """What `labelaudit report --format FORMAT --tables TABLES` prints."""
         return render(self._audit, format, tables)
 
-    def require(self, *tests: str) -> None:
+    def require(self, *tests: str | Sequence[str]) -> None:
         """Raise an `AssertionError` unless each test, such as "gpt4.kappa>=0.6", is met.
 
         As with `--require`, the evidence must be fit, and the figure's whole interval must pass.
         """
         __tracebackhide__ = True  # pytest then points at the caller's line.
-        if not tests:
+        texts = pd.Series(tests, dtype=object).explode().dropna()
+        requirements = [Requirement.parse(str(text), self._audit) for text in texts]
+        if not requirements:
             raise UserError("`require` takes one or more tests, such as 'gpt4.kappa>=0.6'.")
-        requirements = [Requirement.parse(text, self._audit) for text in tests]
         rulings = sorted((x.check(self._audit) for x in requirements), key=attrgetter("met"))
         if not rulings[0].met:
             raise AssertionError(printable("\n".join(ruling(x, self._audit) for x in rulings)))

@@ -10,12 +10,13 @@ from analysis.audit import Audit
 from analysis.evidence import Options, StudyData
 from annotate.files.importing import as_label_file, import_labels
 from labelaudit.api import Tables
-from pipeline.importing import ImportOptions, import_answers
+from pipeline.importing import ImportedAnswers, ImportOptions, import_answers
 from pipeline.importing.guessing import TaskNeeded
 from pipeline.importing.opening import Data
 from pipeline.importing.options import items
 from pipeline.importing.stage import collector_paused
 from study import Role, Source, Study, UserError
+from study.design.roles import default_judge
 
 
 @dataclass(frozen=True)
@@ -35,23 +36,33 @@ class LabelledTable:
         study = Study.passing() if folder is None else Study.open(folder, create=True)
         with study, study.transaction():
             older = study.answers.count()
-            self._fill(study)
+            self.fill(study)
             if older:
                 self._refuse_others(study)
             yield study
 
     def read(self, study: Study) -> StudyData:
         """The study as arrays, with the stated judge as the one under audit."""
-        data, judge = StudyData.read(study), self.stated.get("judge")
-        if judge not in (None, *data.labelers):
-            raise UserError(f"--judge takes one of {', '.join(data.labelers)}, not '{judge}'.")
-        return replace(data, judge=judge) if judge else data
+        data, labelers = StudyData.read(study), study.verdicts.labelers()
+        if (judge := self.stated.get("judge")) is None:
+            return data
+        if judge not in labelers:
+            raise UserError(f"--judge takes one of {', '.join(labelers)}, not '{judge}'.")
+        kept = (data.design and data.design.judge) or default_judge(labelers) or judge
+        if kept != judge and not study.is_passing:
+            raise UserError(
+                f"The primary judge of {study.folder} is {kept}, so its reports would not be about "
+                f"{judge}. Leave out --study. A new folder can keep any judge of --verdicts."
+            )
+        return with_judge(data, judge)
 
-    def _fill(self, study: Study) -> None:
-        words = {str(value): str(meaning) for value, meaning in self.options.mapping.items()}
-        options = replace(self.options, mapping=words, dry_run=False)
-        labels = import_answers(study, self.data, options, labels=self.labels, guess=True).labels
-        if labels:
+    def fill(self, study: Study) -> ImportedAnswers:
+        """Import the answers and verdicts, and then the labels."""
+        options, judge = replace(self.options, dry_run=False), self.stated.get("judge")
+        done = import_answers(
+            study, self.data, options, labels=self.labels, guess=True, judge=judge
+        )
+        if labels := done.labels:
             given = as_label_file(study, "The table", list(labels), self.stated.get("source"))
             stated = dict(self.stated)
             if not stated.get("drawn"):
@@ -59,6 +70,7 @@ class LabelledTable:
             import_labels(study, given, **stated)
         elif self.stated.get("drawn"):
             raise UserError("--drawn describes labelled answers, and there are none.")
+        return done
 
     def _refuse_others(self, study: Study) -> None:
         """The report is of the table, so the study may hold nothing else."""
@@ -70,6 +82,13 @@ class LabelledTable:
                     "stays as it was. Name a new folder, or add to it with `labelaudit import` "
                     "and `labelaudit annotate import`."
                 )
+
+
+def with_judge(data: StudyData, judge: str | None) -> StudyData:
+    """The data with this judge under audit, on every criterion and at both levels."""
+    further = [with_judge(each, judge) for each in data.further]
+    units = data.units and with_judge(data.units, judge)
+    return replace(data, judge=judge, units=units, further=further)
 
 
 def _contents(study: Study) -> list[set[object]]:
@@ -102,6 +121,7 @@ def check(
             f"`check` has no keyword {min(unknown)!r}. Beside its own, it takes: "
             f"{', '.join(each.name for each in (*fields(ImportOptions), *fields(Options)))}."
         )
+    judge = None if judge is None else str(judge)
     stated = {"drawn": drawn, "judge": judge, "roles": roles, "source": source}
     table = LabelledTable(data, ImportOptions(verdicts=verdicts, **reading), items(labels), stated)
     with in_python(), collector_paused(), table.study(study) as filled:

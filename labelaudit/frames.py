@@ -1,20 +1,21 @@
 """Sampling from and estimating on a user's own DataFrame, through a study that is thrown away."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, replace
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from analysis.audit import Audit
-from analysis.estimators import Describes, Ints
+from analysis.estimators import Describes
 from analysis.evidence import Options, StudyData
 from annotate.sampling import draw_sample, store_sample
 from labelaudit.api import Tables
-from labelaudit.checking import LabelledTable, in_python
+from labelaudit.checking import LabelledTable, in_python, with_judge
 from pipeline.importing import ImportOptions
 from pipeline.importing.options import items
 from pipeline.importing.tasks import declared, describes_a_task
@@ -25,16 +26,18 @@ from study.design.cells import Cell
 from study.design.cutting import declared_cells
 from study.design.frame import SAMPLE_COLUMNS, Frame
 from study.design.roles import default_judge
+from study.files import USUAL_NAMES, column_key
 from study.task import QA
 
 _ADDED = ["cell", "arm", "weight", "position"]
 _SETTINGS = "sample_settings"
 _KEPT = ("seed", "judge", "baseline", "by", "disagreement_share", "criterion")
-_WITHOUT_TEXTS = {"needs": [], "fields": ["references"]}
+_WITHOUT_TEXTS = {"needs": [], "fields": ["question", "references"]}
+_ANSWER_KEYS = set(map(column_key, USUAL_NAMES["answer"]))
 
 
 def sample(
-    frame: pd.DataFrame,
+    frame: pd.DataFrame | Iterable[Mapping[str, Any]],
     n: int,
     *,
     judge: str | None = None,
@@ -50,23 +53,27 @@ def sample(
     and `reading` are fields of `ImportOptions`, such as `task`. Label the sampled rows in the order
     of `position`, and give the whole frame to `estimate`, which reads `sample_settings` in it.
     """
+    frame = _as_frame(frame)
+    if not all(isinstance(x, Real) and x % 1 == 0 for x in (n, seed)):
+        raise UserError(f"`n` and `seed` take whole numbers, not {n!r} and {seed!r}.")
+    n, seed = int(n), int(seed)
     if taken := [name for name in _ADDED if name in frame]:
         raise UserError(f"The frame already has the column '{taken[0]}'. Rename or drop it.")
-    options = ImportOptions(verdicts=[judge] if judge else [], mapping=mapping or {}, **reading)
-    with _study_of(frame, options, []) as study:
-        draw_sample(study, n, seed=int(seed), by=by, disagreement_share=float(disagreement_share))
+    options = ImportOptions(verdicts=items(judge), mapping=mapping or {}, **reading)
+    with _study_of(frame, options, []) as (study, ids):
+        draw_sample(study, n, seed=seed, by=by, disagreement_share=float(disagreement_share))
         population, drawn = study.sample.frozen(), study.sample.drawn()
     assert population is not None
     added, design = population.weighed(drawn).set_index("row"), population.design
     added = added.reindex(population.rows).assign(cell=population.cell_names[population.cells])
-    added = added.reindex(_answer_rows(frame))
+    added = added.reindex(_answer_rows(frame, ids))
     cells = {"cells": [*map(astuple, design.cells)]} if design.cells != declared_cells(QA) else {}
     added[_SETTINGS] = json.dumps({key: getattr(design, key) for key in _KEPT} | cells)
     return frame.assign(**{name: added[name].to_numpy() for name in (*_ADDED, _SETTINGS)})
 
 
 def estimate(
-    frame: pd.DataFrame,
+    frame: pd.DataFrame | Iterable[Mapping[str, Any]],
     labels: str | Sequence[str],
     *,
     judges: str | Sequence[str] = (),
@@ -83,42 +90,58 @@ def estimate(
     of verdicts, the primary judge first. If `sample` did not pick the labelled rows, say how they
     were `drawn`; otherwise only unweighted figures are given, unless every row is labelled.
     """
+    frame = _as_frame(frame)
     options, sampled = Options(refusals, source, describe=describe), {"arm", "cell"} <= {*frame}
     if sampled and drawn:
         raise UserError("`sample` picked these rows, so it is known how. Leave out `drawn`.")
     how = ImportOptions(verdicts=items(judges), mapping=mapping or {}, **reading)
-    with _study_of(frame, how, items(labels), source=source, drawn=drawn) as study:
+    with _study_of(frame, how, items(labels), source=source, drawn=drawn) as (study, ids):
         if sampled:
-            _restore_sample(study, frame[~pd.Series(_answer_rows(frame)).duplicated().to_numpy()])
+            _restore_sample(study, frame[~_answer_rows(frame, ids).duplicated()])
         data = StudyData.read(study)
     # The sample may have been drawn by another judge than the first one named here.
-    return Tables(Audit(replace(data, judge=default_judge(data.labelers)), options))
+    return Tables(Audit(with_judge(data, default_judge(data.labelers)), options))
 
 
-def _answer_rows(frame: pd.DataFrame) -> Ints:
-    """Each row's answer, numbered from 0. Those of one answer's units share its `id`."""
-    by_unit = {"id", "unit_id"} <= {*frame}
-    return np.asarray(pd.factorize(frame["id"])[0]) if by_unit else np.arange(len(frame))
+def _as_frame(given: object) -> pd.DataFrame:
+    if isinstance(given, pd.DataFrame):
+        return given
+    rows = list(given) if isinstance(given, Iterable) else []
+    if not rows or not all(isinstance(each, Mapping) for each in rows):
+        raise UserError("Give a DataFrame or a list of dicts, with a row for each answer or unit.")
+    return pd.DataFrame(map(dict, rows))
+
+
+def _answer_rows(frame: pd.DataFrame, ids: Sequence[str]) -> pd.Index:
+    """For each of the frame's rows, its answer's row in the study. `ids` are the importer's."""
+    if len(ids) != len(frame):
+        raise UserError(
+            "The frame is a tool's log, whose rows are not its answers. Import it into a study, "
+            "and use `labelaudit sample STUDY`."
+        )
+    return pd.Index(pd.factorize(pd.Index(ids))[0])
 
 
 @contextmanager
 def _study_of(
     frame: pd.DataFrame, options: ImportOptions, labels: list[str], **stated: Any
-) -> Iterator[Study]:
-    """A passing study whose answers are the frame's rows, in their order."""
-    frame = frame.reset_index(drop=True).drop(columns=[*_ADDED, _SETTINGS], errors="ignore")
-    frame = frame.assign(id=_answer_rows(frame))
-    labels = [x for x in labels if x not in frame or frame[x].replace("", None).notna().any()]
-    if not describes_a_task(options) and {ROUGE, "references"} & {*frame}:
+) -> Iterator[tuple[Study, Sequence[str]]]:
+    """A passing study of the frame, and the id of each row's answer."""
+    frame = frame.drop(columns=[*_ADDED, _SETTINGS], errors="ignore")
+    given = {str(name): cells for name, cells in frame.items() if str(name) in labels}
+    blank = [name for name, cells in given.items() if cells.replace("", None).isna().all()]
+    labels = [name for name in labels if name not in blank]
+    names = {str(name) for name in (*frame, *frame.index.names)}
+    if not describes_a_task(options) and {ROUGE, "references"} & names:
         options = replace(options, task=QA.name)
     task = declare_task(declared(options.task)) if options.task else None
-    if task and task.baseline == ROUGE and ROUGE in frame:
-        asked, judges = frame.get("question_id", frame.get("question")), [ROUGE, *options.verdicts]
-        kept = frame.filter(dict.fromkeys(["id", "system", "dataset", *judges, *labels]))
-        frame = kept.assign(question_id=asked, answer=frame.get("answer", ""))
-        options = replace(options, task={**task.declaration, **_WITHOUT_TEXTS}, verdicts=judges)
-    with in_python(), LabelledTable(frame, options, labels, stated).study() as study:
-        yield study
+    if task and task.baseline == ROUGE and ROUGE in names:
+        without_texts = {**task.declaration, **_WITHOUT_TEXTS}
+        options = replace(options, task=without_texts, verdicts=[ROUGE, *options.verdicts])
+        if "answer" not in options.columns and _ANSWER_KEYS.isdisjoint(map(column_key, names)):
+            frame = frame.assign(answer="")
+    with in_python(), Study.passing() as study, study.transaction():
+        yield study, LabelledTable(frame, options, labels, stated).fill(study).ids
 
 
 def _restore_sample(study: Study, frame: pd.DataFrame) -> None:

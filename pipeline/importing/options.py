@@ -2,12 +2,15 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Real
 from typing import Any, Literal
 
 from study import UserError
 from study.files import column_key
+
+_TEXTS = ("scale", "system", "dataset", "id_prefix", "sheet")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +53,18 @@ class ImportOptions:
     keep_labels: bool = False
     dry_run: bool = False
 
+    def __post_init__(self) -> None:
+        """Names and values become texts, as flags give them. In Python they may be numbers."""
+        for each in fields(self):
+            given = getattr(self, each.name)
+            if each.default == ():
+                given = tuple(items(given))
+            elif each.default_factory is dict:
+                given = _as_texts(each.name, {} if given is None else given)
+            elif each.name in _TEXTS and isinstance(given, Real):
+                given = str(given)
+            object.__setattr__(self, each.name, given)
+
     def asked_columns(self) -> set[str]:
         """The columns that the flags name beside the roles, each as its `column_key`."""
         lists = (self.verdicts, self.scores, self.confidences, self.show, self.groups)
@@ -57,8 +72,17 @@ class ImportOptions:
         return {column_key(_name_and_column(item)[1]) for item in asked}
 
 
-def items(given: Sequence[str] | str) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)
+def _as_texts(name: str, pairs: Any) -> dict[str, str]:
+    if not hasattr(pairs, "items"):
+        raise UserError(f"`{name}` takes a dict, not {pairs!r}.")
+    return {str(key): str(value) for key, value in pairs.items()}
+
+
+def items(given: object) -> list[str]:
+    """None, one or several names, as texts."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(map(str, given))
+    return [] if given is None else [str(given)]
 
 
 def named(given: Sequence[str] | str) -> dict[str, str]:

@@ -1,9 +1,10 @@
 """The import stage: one file goes into the study whole, or not at all."""
 
 import gc
+import os
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -46,6 +47,8 @@ class ImportedAnswers:
     """How many answers, verdicts and scores were corrected."""
     labels: Sequence[Label]
     """Those of the columns that were to be kept out of the study."""
+    ids: Sequence[str]
+    """For each row of a table of answers, the id of its answer."""
 
 
 def import_answers(
@@ -55,15 +58,19 @@ def import_answers(
     *,
     labels: Sequence[str] = (),
     guess: bool = False,
+    judge: str | None = None,
 ) -> ImportedAnswers:
     """Add a table of answers, or verdicts and scores for answers that the study has.
 
     The columns `labels` are kept out of the study, and returned. With `guess`, a task that no
-    option gives is the one preset that fits.
+    option gives is the one preset that fits. `judge` is stored before the table's other judges,
+    which makes it a new study's primary one.
     """
     options = options or ImportOptions()
     if options.keep_labels and not options.replace:
         raise UserError("--keep-labels goes with --replace.")
+    if not isinstance(source, Iterable | os.PathLike):
+        raise UserError(f"Give a DataFrame, a list of dicts or a file's path, not {source!r}.")
     opened = open_table(source, options, labels)
     with study.lock("import"), study.trial() if options.dry_run else study.transaction():
         stored = study.task if study.answers.count() else None
@@ -73,6 +80,7 @@ def import_answers(
             preset = fitting_preset(table, options, labels, lambda each: read(each).task)
             options = replace(options, task=preset)
         layout = read(options)
+        layout = replace(layout, judges=sorted(layout.judges, key=lambda x: x.name != judge))
         study.set_task(layout.task)
         imported = _Importer(study, layout).run(found.unused(table, layout.used()))
     if labels and not imported.labels:
@@ -110,10 +118,10 @@ class _Importer:
         # The labelers or detectors to take from a long table. None means all.
         self._sources = {*layout.scores.values(), *layout.confidences.values()}
         self._sources |= {judge.source for judge in layout.judges}
-        self._seen = _labels_seen(study)
-        # A table without references may bring the baseline's verdicts in their place.
+        self._seen, self._ids = _labels_seen(study), list[str]()
+        # Where the task needs no references, the table may bring the baseline's verdicts.
         given = {each.name: each.source for each in layout.judges}.get(layout.task.baseline or "")
-        brought = given and "references" not in layout.columns
+        brought = given and "references" not in layout.task.needs
         self._computes = layout.holds == "answers" and layout.task.baseline and not brought
         if given and self._computes:
             raise UserError(
@@ -135,7 +143,7 @@ class _Importer:
         replaced = +Counter(answers=answers.replaced, **results.replaced)
         counts = (results.verdicts, results.scores, replaced)
         labels = list(self._values.labels.values())
-        return ImportedAnswers(rows, answers.new, known, layout, unused, *counts, labels)
+        return ImportedAnswers(rows, answers.new, known, layout, unused, *counts, labels, self._ids)
 
     def _add(self, rows: Rows) -> None:
         layout, wanted = self._layout, self._detectors
@@ -154,6 +162,7 @@ class _Importer:
             answers = self._earlier.recognised(rows, scopes, self._reader.answers(rows, scopes))
             answers = self._units.added(rows, answers) if layout.task.units else answers
             ids, new = self._answers.add(rows, answers)
+            self._ids += ids
             keep_thoughts(self._study, self._reader.thoughts(ids))
             self._add_columns(rows, ids)
             if self._computes and new:

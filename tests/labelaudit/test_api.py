@@ -131,3 +131,97 @@ def test_a_frame_of_any_task_gives_the_sample_and_figures_of_its_study(
     found, expected = (x["population"]["estimate"] for x in (ours, labelaudit.tables(tmp_path)))
     assert found.tolist() == pytest.approx(expected.tolist(), nan_ok=True)
     assert found.notna().any()
+
+
+@pytest.fixture
+def claims():
+    """Forty answers of three units. Every fourth answer has one that fails."""
+    rows = pd.DataFrame({"id": [f"a{k // 3}" for k in range(120)], "unit_id": [*"xyz"] * 40})
+    words = ["pass" if k % 12 else "fail" for k in range(120)]
+    return rows.assign(answer=rows["id"], unit="A claim", h=words, j=words)
+
+
+@pytest.mark.parametrize(
+    ("names", "columns", "index"),
+    [
+        ({"id": "answer_id"}, {}, None),
+        ({"id": "run"}, {"id": "run"}, None),
+        ({"unit_id": "step"}, {"unit_id": "step"}, None),
+        ({"unit_id": "Unit ID"}, {}, None),
+        ({}, {}, "id"),
+        ({}, {}, ["id", "unit_id"]),
+    ],
+)
+def test_units_stay_with_their_answer_whatever_the_columns_are_called(
+    claims, names, columns, index
+):
+    claims = claims.sample(frac=1, random_state=0)
+    rows = claims.rename(columns=names)
+    rows = rows.set_index(index) if index else rows
+    tables = labelaudit.estimate(rows, "h", judges="j", columns=columns)
+    found = tables["population"].query("group == 'all' and level == 'answer'").iloc[0]
+    assert (found["estimate"], found["answers"]) == (0.25, 40)
+
+    sampled = labelaudit.sample(rows, 20, judge="j", columns=columns)
+    picked = sampled["position"].notna().to_numpy()
+    assert claims[picked].groupby("id").size().tolist() == [3] * 20
+    sampled["h"] = sampled["h"].where(picked)
+    tables = labelaudit.estimate(sampled[::-1], "h", judges="j", columns=columns)
+    found = tables["population"].query("group == 'all' and level == 'answer'").iloc[0]
+    assert (found["estimate"], found["labels"]) == (pytest.approx(0.25), 20)
+
+
+@pytest.mark.parametrize("rouge", [False, True])
+@pytest.mark.parametrize("name", ["id", "qid", "query", "index"])
+def test_questions_are_clusters_whatever_their_column_is_called(name, rouge):
+    good, bad = ("correct", "incorrect") if rouge else ("pass", "fail")
+    rows = pd.DataFrame({"question_id": [f"q{k // 10}" for k in range(120)]})
+    rows["h"] = [good if k // 10 % 3 else bad for k in range(120)]
+    rows = rows.assign(rouge=good) if rouge else rows.assign(answer=range(120))
+    rows = rows.set_index("question_id") if name == "index" else rows
+    columns = {"question_id": "id"} if name == "id" else {}
+    tables = labelaudit.estimate(rows.rename(columns={"question_id": name}), "h", columns=columns)
+    # Wilson's interval is [0.14, 0.61] for 4 of 12 questions, and [0.26, 0.42] for 40 of 120.
+    assert tables["population"].loc[0, ["low", "high"]].tolist() == pytest.approx(
+        [0.14, 0.61], abs=0.05
+    )
+
+
+def test_a_column_of_rouge_stands_beside_the_texts_and_other_columns():
+    rows = pd.DataFrame({"query": range(40), "gold": "Paris", "prediction": "Paris"})
+    rows = rows.assign(rouge=["correct", "incorrect"] * 20, topic=[*"aabb"] * 10)
+    sampled = labelaudit.sample(rows, 20, groups=["topic"], by="topic")
+    assert sampled["cell"].tolist() == ["rouge-passes", "rouge-flags"] * 20
+    assert sampled.groupby("topic")["weight"].sum().tolist() == pytest.approx([20, 20])
+
+
+def test_a_row_for_each_annotator_is_not_an_answer_each():
+    rows = pd.DataFrame({"id": range(20), "answer": "Text", "h": ["pass", "fail"] * 10})
+    long = pd.concat([rows.assign(annotator=name) for name in "xyz"])
+    found = labelaudit.estimate(long, "h")["population"].iloc[0]
+    assert (found["estimate"], found["answers"]) == (0.5, 20)
+
+
+def test_the_first_judge_named_is_the_primary_one_on_units_too(claims):
+    sampled = labelaudit.sample(claims.assign(k="pass"), 20, judge="j")
+    [conclusion] = labelaudit.estimate(sampled, "h", judges=["k", "j"]).conclusions
+    assert conclusion["labeler"] == "k"
+
+
+def test_a_list_of_dicts_serves_as_a_frame(claims):
+    records = claims.to_dict("records")
+    sampled = labelaudit.sample(records, 20, judge="j")
+    pd.testing.assert_frame_equal(sampled, labelaudit.sample(claims, 20, judge="j"))
+    assert labelaudit.estimate(records, "h")["population"]["estimate"][0] == pytest.approx(1 / 12)
+    for other in ("answers.csv", None, [], [1, 2]):
+        with pytest.raises(labelaudit.UserError, match="a DataFrame or a list of dicts"):
+            labelaudit.estimate(other, "h")
+    with pytest.raises(labelaudit.UserError, match="a list of dicts or a file's path"):
+        labelaudit.check(None)
+
+
+def test_the_size_of_a_sample_is_a_whole_number(claims):
+    assert labelaudit.sample(claims, 20.0, judge="j")["position"].max() == 19
+    for n in ("20", 20.5, None):
+        with pytest.raises(labelaudit.UserError, match="whole numbers"):
+            labelaudit.sample(claims, n, judge="j")

@@ -293,3 +293,39 @@ def test_choices_take_pythons_own_forms(frame):
     assert "cost" in set(tables["judges"]["metric"])
     with pytest.raises(labelaudit.UserError, match="--max-error takes a share"):
         labelaudit.check(rows, max_error="0.2", **options)
+
+
+def test_a_kept_study_keeps_its_judge(frame, tmp_path):
+    options = {"verdicts": ["other", "judge"], "labels": "human", "study": tmp_path}
+    rows = frame.assign(other="pass")
+    labelaudit.check(rows, judge="judge", **options)
+    assert labelaudit.tables(tmp_path).conclusions[0]["labeler"] == "judge"
+    with pytest.raises(labelaudit.UserError, match="would not be about other"):
+        labelaudit.check(rows, judge="other", **options)
+    assert labelaudit.check(rows, judge="judge", **options).study["judge"] == "judge"
+
+
+def test_names_and_classes_may_be_numbers(frame):
+    passes = (frame[["human", "judge"]] == "pass").astype(int).set_axis([0, 1], axis=1)
+    rows = passes.join(frame["answer"].rename(2))
+    options = {"columns": {"answer": 2}, "classes": np.array([0, 1]), "flag": 0}
+    for tables in (
+        labelaudit.check(rows, verdicts=[1], labels=[0], judge=1, **options),
+        labelaudit.check(rows, verdicts=1, labels=0, **options),
+        labelaudit.estimate(rows, 0, judges=1, **options),
+    ):
+        assert kappa(tables) == pytest.approx(cohen_kappa_score(rows[0], rows[1]))
+        assert tables["population"]["estimate"][0] == pytest.approx((rows[0] == 0).mean())
+    assert labelaudit.sample(rows, 20, judge=0, **options)["cell"].nunique() == 2
+    for wrong, said in (({"scale": 5}, "lowest and highest"), ({"columns": ["a=b"]}, "a dict")):
+        with pytest.raises(labelaudit.UserError, match=said):
+            labelaudit.check(frame, verdicts="judge", labels="human", **wrong)
+
+
+def test_requirements_may_come_as_a_list(frame):
+    tables = labelaudit.check(frame, verdicts="judge", labels="human")
+    tables.require(["judge.kappa>=0.01", "judge.recall>=0.01"])
+    with pytest.raises(AssertionError, match="recall"):
+        tables.require(["judge.kappa>=0.01", "judge.recall>=0.999"])
+    with pytest.raises(labelaudit.UserError, match="one or more tests"):
+        tables.require([])
