@@ -1,9 +1,11 @@
 """The findings to decide by: which judge, its biases, what it can take alone, and the ranking."""
 
+import shlex
 from collections.abc import Iterator
 
 from analysis.audit import Audit
 from analysis.conclusions import PASSABLE, gaps, known
+from analysis.evidence import Context, Options
 from analysis.prose import wording
 from analysis.prose.reasons import marked
 from analysis.prose.wording import percent, ranged, whole_number
@@ -59,7 +61,7 @@ def about_routing(audit: Audit) -> Iterator[str]:
     elif passed := [row for row in rows if row["passes"]]:
         yield (
             f"{said} can take the surest {passed[-1]['kept']:.0%} of the {items} that it judged. "
-            f"`labelaudit export STUDY uncertain --max-error {limit:g}` lists the rest."
+            f"`{_export_command(context, judge)}` lists the rest."
         )
     else:
         high = rows[0]["high"]
@@ -72,6 +74,21 @@ def about_routing(audit: Audit) -> Iterator[str]:
                 "from the surest half, which has fewer labels and may be no easier."
             )
         yield said
+
+
+def _export_command(context: Context, judge: str) -> str:
+    """`export uncertain`, with each of the reader's choices that bears on what it lists."""
+    options, words = context.options, ["--labeler", judge]
+    if len(context.data.task.criteria) > 1:
+        words += ["--criterion", context.criterion.name]
+    if context.level != context.criterion.level:
+        words += ["--level", context.level]
+    for name in ("group", "source", "refusals", "describe"):
+        if getattr(options, name) != getattr(Options, name):
+            words += [f"--{name}", getattr(options, name)]
+    for name in options.untuned:
+        words += ["--untuned", name]
+    return f"labelaudit export STUDY uncertain --max-error {options.max_error} {shlex.join(words)}"
 
 
 def about_probes(audit: Audit) -> Iterator[str]:

@@ -3,14 +3,16 @@
 import json
 import os
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import typer
 
 import labelaudit
+from labelaudit.cli import options
 from labelaudit.cli.console import count, next_step, opened, say_table
-from labelaudit.cli.options import FORMAT, PrintAs, SourceName, StudyPath, argument, option, switch
+from labelaudit.cli.options import FORMAT, PrintAs, StudyPath, argument, flags_of, option, switch
 
 TableName = Literal[
     "answers",
@@ -27,6 +29,7 @@ TableName = Literal[
     "mistakes",
     "uncertain",
 ]
+_of_report = partial(options.in_panel, "With uncertain, as for report")
 
 
 def status(path: StudyPath, form: PrintAs = FORMAT) -> None:
@@ -43,6 +46,20 @@ def status(path: StudyPath, form: PrintAs = FORMAT) -> None:
     next_step(*step)
 
 
+def _routing_flags(
+    max_error: float | None = _of_report("The error that the judge is allowed."),
+    criterion: str | None = _of_report("Only this criterion.", metavar="NAME"),
+    level: Literal["unit", "answer"] | None = _of_report("Whether it takes units or answers."),
+    group: str | None = _of_report("Only this group.", metavar="NAME"),
+    source: options.SourceName | None = _of_report("Whose labels count."),
+    refusals: options.RefusalPolicy | None = _of_report("How a refusal counts."),
+    describe: Literal["questions", "answers"] | None = _of_report("What intervals hold for."),
+    untuned: options.Words = _of_report("A late labeler that no label shaped.", metavar="NAME"),
+) -> dict[str, Any]:
+    """Those that are given, of the report's flags that bear on what a judge can take alone."""
+    return {name: value for name, value in locals().items() if value not in (None, [])}
+
+
 def export(
     path: StudyPath,
     table: TableName = argument("TABLE"),
@@ -53,22 +70,23 @@ def export(
         "--with-sealed/--without-sealed",
     ),
     labeler: str | None = option("With mistakes or uncertain: whose."),
-    max_error: float | None = option("With uncertain: the error that the judge is allowed."),
-    source: SourceName | None = option("With uncertain: whose labels count."),
+    routing: dict[str, Any] = flags_of(_routing_flags),
 ) -> None:
     """Write answers, verdicts, scores, sample, labels or other records, by default as CSV."""
     from study.exporting import export_table
     from study.files.writing import as_csv, save_table
 
     name = "history" if history and table == "labels" else table
-    if (table == "uncertain") != (max_error is not None):
+    if (table == "uncertain") != ("max_error" in routing):
         raise labelaudit.UserError("The table uncertain and --max-error E go together.")
+    if routing and table != "uncertain":
+        raise labelaudit.UserError(f"--{min(routing)} goes only with the table uncertain.")
     # A file that cannot be written leaves the holdout sealed.
     with opened(path) as study, study.transaction() if with_sealed else nullcontext():
         if table == "uncertain":
             from analysis.conclusions.routing import uncertain_answers
 
-            rows = uncertain_answers(study, labeler, max_error=max_error, source=source)
+            rows = uncertain_answers(study, labeler, **routing)
         else:
             rows = export_table(study, name, with_sealed=with_sealed, labeler=labeler)
         if output is not None:
