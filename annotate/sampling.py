@@ -14,6 +14,9 @@ from study.design.roles import choose_design, next_design
 from study.files import listed
 from study.team import members, require_sample
 
+_MOST_BLANK = 0.1
+"""Where labelled answers lack more of their other units, it is units that were picked."""
+
 
 def draw_sample(study: Study, n: int, *, force: bool = False, **settings: Any) -> pd.DataFrame:
     """Draw both arms, freeze the frame, and describe each stratum.
@@ -83,7 +86,7 @@ def extend_sample(study: Study, n: int, wave: str, **roles: str | None) -> pd.Da
 def declare_sample(
     study: Study, drawn: Literal["uniform", "stratified"], judge: str | None = None
 ) -> pd.DataFrame:
-    """Record that the labelled answers were picked at random, overall or within cells."""
+    """Record that the labelled answers were picked at random, overall or within each verdict."""
     with study.transaction():
         before = study.sample.design()
         topped_up = study.sample.drawn()["batch"].max() > 1
@@ -94,8 +97,18 @@ def declare_sample(
             )
         judge = judge or (before.judge if before else None)
         frame = _current_frame(study, drawn=drawn, judge=judge)
-        frame, sample = frame.declare(frame.answers["id"].isin(_labelled_ids(study)).to_numpy())
-        return store_sample(study, frame, sample)
+        picked = frame.answers["id"].isin(_labels(study)["id"]).to_numpy()
+        if _picked_by_unit(study):
+            if drawn == "stratified":
+                raise UserError(
+                    "--drawn stratified takes whole answers, picked at random within each verdict, "
+                    "but many of these are labelled only in part, as if single units were picked. "
+                    "Leave out --drawn for the judge's figures on units like the labelled ones, or "
+                    "draw whole answers with `labelaudit sample STUDY --n N`."
+                )
+            # Long answers are likelier to hold a picked unit, so those that do are no fair sample.
+            picked = np.ones_like(picked)
+        return store_sample(study, *frame.declare(picked))
 
 
 def store_sample(study: Study, frame: Frame, sample: pd.DataFrame) -> pd.DataFrame:
@@ -115,16 +128,23 @@ def unseal_holdout(study: Study) -> int:
 
 def _freeze_census(study: Study, answers: pd.DataFrame) -> None:
     """If an earlier batch of answers was labelled in full, make it the first wave."""
-    earlier = earlier_census(answers, answers["id"].isin(_labelled_ids(study)).to_numpy())
+    earlier = earlier_census(answers, answers["id"].isin(_labels(study)["id"]).to_numpy())
     if earlier is not None:
         frame = _cut(study, _design(study), answers[earlier])
         everything = frame.draw(len(frame.order), no_sample())
         store_sample(study, frame, everything.assign(batch=0, arm="uniform"))
 
 
-def _labelled_ids(study: Study) -> pd.Series:
+def _labels(study: Study) -> pd.DataFrame:
     labels = study.labels.current()
-    return labels.loc[labels["source"] == preferred_source(labels), "id"]
+    return labels[labels["source"] == preferred_source(labels)]
+
+
+def _picked_by_unit(study: Study) -> bool:
+    """Whether many units have no label or skip, though another unit of their answer has one."""
+    labelled = _labels(study).query("unit_id != ''").groupby("id")["unit_id"].nunique()
+    sizes = study.answers.units()["id"].value_counts()[labelled.index]
+    return bool((sizes - labelled).sum() > _MOST_BLANK * (sizes - 1).sum())
 
 
 def _frozen(study: Study) -> Frame:

@@ -73,6 +73,14 @@ def answer_consensus(scale: Scale, units: pd.DataFrame, owners: NDArray[np.int64
     return found[of_answer.size() == sizes[found.index]]
 
 
+def left_open(consensus: pd.DataFrame, rows: NDArray[np.int64]) -> pd.DataFrame:
+    """A consensus by row, in which those of `rows` that it lacks are open, with no votes."""
+    every = consensus.index.append(pd.Index(np.setdiff1d(rows, consensus.index)))
+    unvoted = {"votes": 0, "split": False, "adjudicated": False}
+    filled = {key: consensus[key].reindex(every, fill_value=x) for key, x in unvoted.items()}
+    return consensus.reindex(every).assign(**filled)
+
+
 def own_unit_id(given: str, ids: Collection[str]) -> str:
     """The one of `ids` that a file means: pandas writes 1 as 1.0 in a column that has blanks."""
     spellings = (given, given.removesuffix(".0"), f"{given}.0")

@@ -16,7 +16,7 @@ from study.design.frame import Frame, no_sample
 from study.design.roles import default_judge
 from study.exporting import unsealed_notes
 from study.pulls import waiting_notice
-from study.records import BLANK_GROUP, SIDES, Annotator, Settings, StoredLabeler, System, Usage
+from study.records import BLANK_GROUP, SIDES, Annotator, Ask, Settings, StoredLabeler, System, Usage
 from study.team import Queues
 from study.units import answer_labels, unit_rows
 
@@ -52,7 +52,9 @@ class StudyData:
     frame: Frame | None = None
     sample: pd.DataFrame = field(default_factory=no_sample)
     awaited: dict[Source, Ints] = field(default_factory=dict)
-    """The rows on which the team still owes a vote."""
+    """The rows on which the team still owes a vote, and has not begun to give it."""
+    unfinished: dict[Source, Ints] = field(default_factory=dict)
+    """Those, and the rows of the answers whose units a voter has labelled only in part."""
     seen: dict[str, Ints] = field(default_factory=dict)
     """For each labeler, the rows whose labels it could have seen."""
     notes: Sequence[dict[str, str]] = ()
@@ -177,21 +179,25 @@ class StudyData:
         labelers = dict(sorted(labelers.items(), key=lambda each: each[0] != self.task.baseline))
         labels, queues = self.labels[self.labels["criterion"] == criterion], queues.on(criterion)
         asked = [name for name, each in labelers.items() if "prompt" in each.settings]
+        by_unit = self.task.criterion(criterion).level == "unit"
+
+        def owed(queues: Queues) -> dict[Source, Ints]:
+            ids, sources = self.answers["id"], labels["source"].unique()
+            return {each: np.flatnonzero(ids.isin(queues.awaited(each))) for each in sources}
+
+        unfinished = owed(queues)
         data = replace(
             self,
             criterion=criterion,
             labelers=labelers,
             said={name: study.columns.said(name, criterion) for name in labelers},
             labels=labels,
-            awaited={
-                source: np.flatnonzero(self.answers["id"].isin(queues.awaited(source)))
-                for source in labels["source"].unique()
-            },
+            awaited=owed(_Begun(study).on(criterion)) if by_unit else unfinished,
+            unfinished=unfinished,
             seen=study.leakage.seen(criterion),
             probes=probes if len(probes := study.verdicts.probes(criterion)) else None,
             usage={x: usage for x in asked if (usage := study.verdicts.usage(x, criterion))},
         )
-        by_unit = self.task.criterion(criterion).level == "unit"
         return data._with_units(study.answers.units()) if by_unit else data
 
     def _with_units(self, units: pd.DataFrame) -> "StudyData":
@@ -206,17 +212,19 @@ class StudyData:
         labels = self.labels.assign(row=unit_rows(units, self.labels))
         sample = self.sample.merge(units["row"].rename_axis("unit").reset_index(), on="row")
         sample = sample.assign(row=sample.pop("unit"))
-        if self.design and self.design.drawn != "two-arm" and not (sample["batch"] > 1).any():
-            sample = sample[sample["row"].isin(labels["row"])].reset_index(drop=True)
+        frame = self.frame and self.frame.of_units(answers)
+        if frame and frame.design.drawn != "two-arm":
+            sample = _as_declared(frame, sample, labels)
         probes = self.probes
         by_unit = replace(
             self,
             probes=probes if probes is None else probes.assign(row=unit_rows(units, probes)),
             answers=answers,
             labels=labels,
-            frame=self.frame and self.frame.of_units(answers),
+            frame=frame,
             sample=sample,
             awaited={source: of_units(rows) for source, rows in self.awaited.items()},
+            unfinished={source: of_units(rows) for source, rows in self.unfinished.items()},
             seen={name: of_units(rows) for name, rows in self.seen.items()},
             # Detectors score whole answers.
             detectors={},
@@ -229,6 +237,27 @@ class StudyData:
         each = len(units) / max(len(np.unique(owners)), 1)
         usage = {name: Usage(*(each * x for x in own)) for name, own in self.usage.items()}
         return replace(self, units=by_unit, said=said, labels=labels, usage=usage)
+
+
+class _Begun(Queues):
+    """The queues if whoever has labelled some of an answer's units were done with it."""
+
+    def asks(self, who: Annotator, answer_id: str) -> list[Ask]:
+        return [x for x in super().asks(who, answer_id) if x in self._ballots[answer_id][who]]
+
+
+def _as_declared(frame: Frame, sample: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    """The units of a sample that was picked elsewhere. Until a top-up, no round awaits the blanks.
+
+    A uniform sample may be one of units, so it leaves them out.
+    """
+    first = frame.waves[frame.places(sample)] == 0
+    if (sample["batch"][first] > 1).any():
+        return sample
+    blank = first & ~sample["row"].isin(labels["row"])
+    if frame.design.drawn == "uniform":
+        return sample[~blank].reset_index(drop=True)
+    return sample.assign(closed=sample["closed"] | blank)
 
 
 def _rows(ids: pd.Series, wanted: pd.Series) -> Ints:

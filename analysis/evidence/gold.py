@@ -16,7 +16,7 @@ from study.consensus import NONE, NOT_ASKED, Refusals, resolve
 from study.design.census import earlier_census
 from study.design.frame import Frame
 from study.design.votes import PLANNED
-from study.units import answer_consensus
+from study.units import answer_consensus, left_open
 
 Selection = Literal["none", "sample", "census", "unstated"]
 """No labels that count; labels on a sample; on every answer; or on answers picked somehow."""
@@ -125,12 +125,23 @@ class GoldLabels:
 
     @cached_property
     def consensus(self) -> pd.DataFrame:
-        """Each labelled answer's consensus and its votes, indexed by row."""
-        if self._of_units:
-            owners = self._of_units.data.owners
-            return answer_consensus(self.scale, self._of_units.consensus, owners)
+        """Each labelled answer's consensus and its votes, indexed by row.
+
+        A blank unit of a sampled answer that was begun is open, as a skipped one is. To leave
+        such answers out would leave out the long ones.
+        """
+        owners, sampled = self.data.owners, self.data.sample["row"].to_numpy()
+        if units := self._of_units:
+            # A sample that was declared by the unit leaves out the blank ones; an answer cannot.
+            found, owners = units.consensus, units.data.owners
+            blank = np.isin(owners, sampled) & (len(found) > 0)
+            blank[units.data.sample["row"]] = False
+            return answer_consensus(self.scale, left_open(found, np.flatnonzero(blank)), owners)
         found = resolve(self._deciding, self.refusals, self.data.task)
-        return found.set_index(self._deciding["row"].unique().astype(np.int64))
+        found = found.set_index(self._deciding["row"].unique().astype(np.int64))
+        if self.data.level == "answer":
+            return found
+        return left_open(found, sampled[np.isin(owners[sampled], owners[found.index])])
 
     @cached_property
     def _of_units(self) -> "GoldLabels | None":
@@ -178,7 +189,9 @@ class GoldLabels:
 
     @property
     def everything_labelled(self) -> bool:
-        return len(self.consensus) == int(self.population.sum())
+        if self._of_units:
+            return self._of_units.everything_labelled
+        return bool(self.labels["row"].nunique() == self.population.sum())
 
     @cached_property
     def looked(self) -> Ints:
@@ -199,8 +212,12 @@ class GoldLabels:
     @cached_property
     def pending(self) -> Ints:
         """The sampled answers whose labels the round still waits for."""
+        if self._of_units:
+            return np.unique(self._of_units.data.owners[self._of_units.pending])
         sample, rule = self.data.sample, self.design.until
-        rows = np.setdiff1d(sample.loc[~sample["closed"], "row"], self.evidence.rows)
+        done = np.intersect1d(self.evidence.rows, self.labels["row"])
+        done = np.setdiff1d(done, self.data.unfinished.get(self.source or "human", done[:0]))
+        rows = np.setdiff1d(sample.loc[~sample["closed"], "row"], done)
         # A decision on other labels than people's closes no queue, but ends those labels' round.
         ended = self.source != "human" and rule and rule.decision(self.source)
         return rows[self.waves[rows] > 0] if ended else rows

@@ -12,7 +12,7 @@ from analysis.prose.labeler_findings import judged_items
 from analysis.prose.wording import ranged, sentence
 from analysis.tables import Row, estimated, metric_sets
 from analysis.tables.caveats import unjudged
-from study import listed
+from study import count, listed
 
 _MOST_NAMED = 6
 _TO_A_JUDGE = (
@@ -72,7 +72,10 @@ def _by_answer(audit: Audit, conclusion: Conclusion) -> Iterator[str]:
         clauses.append(f"the {wording.kappa_name(kappa)} of {measures.labeler} is {ranged(kappa)}")
     rules = ["fails if any unit does"] * bool(scale.failure) + ["has their mean"] * scale.numeric
     if clauses:
-        yield f"An answer {' and '.join(rules)}. Counted so, {', and '.join(clauses)}."
+        said = f"An answer {' and '.join(rules)}. Counted so, {', and '.join(clauses)}."
+        if opened := measures.audit.summary["open"]:
+            said += f" Go by the ranges, which alone allow for {count(opened, 'open answer')}."
+        yield said
 
 
 def _of_several(ranked: Sequence[Conclusion]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Cuts a population into cells by what the judge and the baseline said, on any scale."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from study.design.cells import Cell
 from study.design.strata import IntArray
 from study.errors import UserError
 from study.records import Design
-from study.scales import Scale
+from study.scales import MOST_OPTIONS, Scale
 from study.task import Task
 
 _MOST_BANDS = 5
@@ -79,6 +80,37 @@ def cut_cells(
         return Cell(name, spread, band, disagrees, one_in=4 * len(codes), least=2)
 
     return tuple(map(cell, codes.tolist())), places
+
+
+def split_by_verdict(
+    scale: Scale, cells: tuple[Cell, ...], places: IntArray, said: Said
+) -> tuple[tuple[Cell, ...], IntArray]:
+    """Finer cells, none of which holds two verdicts, and each row's place among them.
+
+    Grades that take too many values to be sampled one by one are cut at each half grade.
+    """
+    low = high = np.nan_to_num(said.positions, nan=np.inf)
+    if len(np.unique(low[said.codes >= 0])) > MOST_OPTIONS:
+        low, high = np.floor(2 * low) / 2, np.ceil(2 * high) / 2
+    flagged = scale.flags(said.deciding) == 1
+    keys = np.column_stack([places, low.round(9), high.round(9), flagged])
+    keys, finer = np.unique(keys, axis=0, return_inverse=True)
+
+    def cell(place: float, low: float, high: float, flagged: float) -> Cell:
+        whole, pieces = cells[int(place)], keys[keys[:, 0] == place]
+        if len(pieces) == 1:
+            return whole
+        if np.isinf(low):
+            name = "no-verdict"
+        elif scale.numeric:
+            name = f"{low:g}" if low == high else f"{low:g}..{high:g}"
+        else:
+            name = scale.options[int(low)].name
+        name += "-flagged" * bool(flagged and not pieces[:, 3].all())
+        one_in = whole.one_in and whole.one_in * len(pieces)
+        return replace(whole, name=f"{whole.name}/{name}", one_in=one_in)
+
+    return tuple(cell(*each) for each in keys), finer.ravel()
 
 
 def _calls(scale: Scale, said: Said | None, rows: IntArray) -> dict[str, NDArray[np.bool_]]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from study.consensus import Said
 from study.design.allocation import mark, select
-from study.design.cutting import cut_cells
+from study.design.cutting import cut_cells, split_by_verdict
 from study.design.strata import IntArray, Strata
 from study.errors import UserError
 from study.records import Design, Wave
@@ -56,6 +56,11 @@ class Frame:
                 "`labelaudit run STUDY ...`."
             )
         cells, places = cut_cells(task, design, rows, said)
+        judge = said.get(design.judge or design.baseline or "")
+        if design.drawn == "stratified" and judge:
+            # Whoever drew it may have taken another share of each verdict.
+            scale = task.criterion(design.criterion).scale
+            cells, places = split_by_verdict(scale, cells, places, judge.of_rows(rows))
         if design.until:
             # On the few labels of an early look, a large cell is in doubt however calm it is.
             cells = tuple(replace(cell, spread=0.5) for cell in cells)
