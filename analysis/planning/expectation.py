@@ -21,7 +21,7 @@ _SPREAD = 0.2
 """On a scale, a label's standard deviation around a verdict, as a share of the scale's span."""
 _PRIOR_LABELS = 2
 _CORRELATION = 0.2
-"""Between the labels of two answers to one question, once their cells are allowed for."""
+"""Between two labels on one question or one answer, once their cells are allowed for."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,17 @@ class Expectation:
     answers: Frame | None = None
     """Where `frame` holds units, in cells by their own verdicts, the frame that is sampled."""
 
+    def _for(self, labeler: str | None) -> "Expectation":
+        """A figure that names no labeler gains nothing from the verdicts on single units."""
+        return self if labeler else self._in_sampled_cells
+
+    @cached_property
+    def _in_sampled_cells(self) -> "Expectation":
+        if not self.answers:
+            return self
+        units = self.answers.of_units(self.context.data.answers)
+        return replace(self, frame=replace(units, design=replace(units.design, by=None)))
+
     @classmethod
     def of(cls, context: Context, frame: Frame, labelled: Ints) -> "Expectation":
         if context.level == "answer":
@@ -62,16 +73,32 @@ class Expectation:
         self, figure: Foreseen, labels: Ints, tail: float = TAILS[0]
     ) -> dict[str, Estimate]:
         """Each metric's expected value and interval, given so many labels in each stratum."""
-        cell, size, effect = self.frame.strata.cell, self.frame.strata.size, 1.0
+        own = self._for(figure.labeler)
+        cell, size, effect = own.frame.strata.cell, own.frame.strata.size, 1.0
         if self.answers:
             # A unit is as likely to be labelled as its answer.
             owners, strata = self.context.data.owners[self.frame.rows], self.answers.strata
             of = strata.of[np.searchsorted(self.answers.rows, owners)]
-            (cell, stratum), size = np.unique([self.frame.cells, of], axis=1, return_counts=True)
+            (cell, stratum), size = np.unique([own.frame.cells, of], axis=1, return_counts=True)
             labels = size * (labels / strata.size)[stratum]
-            effect += _CORRELATION * (np.bincount(owners)[owners].mean() - 1)
-        expected = (figure.counts, figure.metric_set.family, self._shares, cell, size * self.voters)
+            correlation = _CORRELATION if figure.labeler else own._unit_correlation
+            effect += correlation * (np.bincount(owners)[owners].mean() - 1)
+        expected = (figure.counts, figure.metric_set.family, own._shares, cell, size * self.voters)
         return expected_estimates(*expected, labels, figure.shared, effect, tail)
+
+    @cached_property
+    def _unit_correlation(self) -> float:
+        """That of the labels so far on two units of one answer, around their cells' means.
+
+        It is the assumed one at least, since a doubting label weighs as much as an answer anyway.
+        """
+        rows, gold = self.labelled, self.context.gold
+        cells, owners = self._population.cells[rows], self.context.data.owners[rows]
+        values = gold.scale.flags(gold.positions) if gold.scale.failure else gold.positions
+        residuals = values[rows] - pd.Series(values[rows]).groupby(cells).transform("mean")
+        squares, pairs = (residuals**2).sum(), (np.bincount(owners) ** 2).sum() - len(rows)
+        products = (np.bincount(owners, residuals) ** 2).sum() - squares
+        return float(np.fmax(ratio(products * len(rows), squares * pairs), _CORRELATION))
 
     @cached_property
     def figures(self) -> list[Foreseen]:
@@ -100,7 +127,8 @@ class Expectation:
     ) -> Foreseen:
         truth = Column(self._outcomes, self._levels(metric_set), revealed=True)
         shared = self._shared(np.ones(len(self._outcomes)))
-        return Foreseen(labeler, metric_set, tally(self._population, [truth, *more], among), shared)
+        counts = tally(self._for(labeler)._population, [truth, *more], among)
+        return Foreseen(labeler, metric_set, counts, shared)
 
     def _shared(self, signs: Floats) -> float:
         """The sum of a label's correlations within its question. `signs` say how answers count."""
