@@ -77,11 +77,13 @@ class Audit:
 
     @cached_property
     def of_labelled(self) -> "Audit":
-        """The audit that takes the labelled answers for all that there are."""
-        labelled = self.context.gold.labels["id"]
+        """The audit that takes the labelled answers, or units, for all that there are."""
+        labelled = self.context.data.answers.loc[self.context.gold.consensus.index]
 
         def narrowed(data: StudyData) -> StudyData:
-            answers = data.answers.assign(in_frame=data.answers["id"].isin(labelled))
+            keys = [key for key in ("id", "unit_id") if key in labelled and key in data.answers]
+            inside = data.answers.set_index(keys).index.isin(labelled.set_index(keys).index)
+            answers = data.answers.assign(in_frame=inside)
             units, further = data.units and narrowed(data.units), list(map(narrowed, data.further))
             return replace(data, answers=answers, units=units, further=further)
 

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import cohen_kappa_score
 
 import labelaudit
 from annotate.sampling import draw_sample, extend_sample, top_up_sample
@@ -175,3 +176,14 @@ def test_the_plan_expects_the_width_that_samples_of_alike_units_have(cli, tmp_pa
         rate = figure(labelaudit.estimate(drawn, "h", judges="j"), level="unit")
         widths.append(rate.high - rate.low)
     assert expected == pytest.approx(np.mean(widths), rel=0.15)
+
+
+@pytest.mark.parametrize("level", ["unit", "answer"])
+def test_the_lead_has_figures_like_the_labelled_ones_where_units_are_blank(units, level):
+    table = some_rows(units.assign(j=np.where(units.index % 3, units["h"], "pass")), 0.7)
+    fails = (table[["h", "j"]] == "fail").assign(blank=table["h"].isna())
+    fails = fails if level == "unit" else fails.groupby(table["id"]).any()
+    kappa = cohen_kappa_score(*fails.loc[~fails["blank"], ["h", "j"]].T.to_numpy())
+    lead = " ".join(json.loads(check(table, level=level).report("json"))["lead"])
+    assert f"On {level}s like the labelled ones" in lead
+    assert f"kappa of {kappa:.3f}" in lead
