@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from analysis.estimators import unweighted
-from analysis.estimators.estimate import Floats, ratio
+from analysis.estimators.estimate import Floats, Ints, ratio
 from analysis.estimators.figures import COEFFICIENT, Figure, Figures, mean, share, within
 
 _MOST_RANKED = 600
@@ -27,9 +27,13 @@ def validity_scale(truth: Floats, said: Floats, span: float) -> Figures:
     }
 
 
+def nearest_band(grades: Floats, centres: Floats) -> Ints:
+    return np.searchsorted((centres[1:] + centres[:-1]) / 2, grades, side="right")
+
+
 def by_band(truth: Floats, said: Floats, centres: Floats) -> Figures:
     """The mean true grade where the labeler's lies nearest to each of `centres`, by its place."""
-    band = np.searchsorted((centres[1:] + centres[:-1]) / 2, said, side="right")
+    band = nearest_band(said, centres)
     judged, ends = within(truth, ~np.isnan(said)), (centres[0], centres[-1])
     return {str(at): mean(within(judged, band == at), ends) for at in range(len(centres))}
 

@@ -10,7 +10,7 @@ import numpy as np
 from analysis.estimators import validity as families
 from analysis.estimators.classes import confusion_entry, validity_classes
 from analysis.estimators.figures import paired
-from analysis.estimators.grades import by_band
+from analysis.estimators.grades import by_band, nearest_band
 from analysis.evidence import Context, Group
 from analysis.tables import VERSIONS, Inference, MetricSet, Row, Table, declare, metric_sets, needs
 from analysis.tables.caveats import unjudged
@@ -119,7 +119,11 @@ def grade_curve(context: Context) -> Iterator[Row]:
     centres = np.linspace(steps[0], steps[-1], min(len(steps), _MOST_BANDS))
     family, valued = partial(by_band, centres=centres), context.encoded.valued
     for labeler in context.data.labelers:
-        found = Inference(context, family, context.whole, [labeler], encoding=valued)
+        said = valued.columns[labeler]
+        # Where its grades count as outcomes, a doubting label must be able to fall in any band.
+        corners = np.unique(nearest_band(said.levels, centres), return_index=True)[1]
+        encoding = replace(valued, columns={labeler: replace(said, corners=corners)})
+        found = Inference(context, family, context.whole, [labeler], encoding=encoding)
         for each, grade in zip(found.rows(labeler=labeler), centres.tolist(), strict=True):
             if labels := found.result.labels_behind(each["metric"]):
                 yield each | {"metric": "mean", "grade": grade, "labels": labels}

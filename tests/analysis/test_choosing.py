@@ -339,3 +339,13 @@ def test_a_judges_ties_are_no_bias_to_either_position(study):
     assert figure(study, "position", "first_rate")["estimate"] == pytest.approx(1 / 3)
     assert figure(study, "position", "first_win_rate")["estimate"] == pytest.approx(0.5)
     assert "is reliable" in lead(audit(study))[0]
+
+
+def test_a_middle_grade_with_two_equal_labels_has_a_wide_interval(study):
+    said = np.r_[2.1, 2.2, np.linspace(2.6, 4, 100)]
+    rows = {"answer": list(map(str, said)), "j": said, "label": [1, 1, *[3, 4] * 50]}
+    build(study, rows, scale="1..4", verdicts=["j"])
+    row = figure(study, "grade_curve", "mean", labeler="j", grade=2)
+    # With 0 of 2, the mid-p bound on a share of top grades is 1 - sqrt(0.05).
+    assert (row["estimate"], row["low"]) == (1, 1)
+    assert row["high"] == pytest.approx(1 + 3 * (1 - 0.05**0.5), abs=0.15)
