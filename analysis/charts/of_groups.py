@@ -22,7 +22,12 @@ def _corrected(source: ChartSource, table: Table) -> Picture:
     table = source.narrowed(table, "metric")
     named = [row | {"labeler": row["labeler"] or "corrected"} for row in table.rows]
     table = replace(table, rows=named, across="labeler", columns=())
-    return points(table, source.colours, down="group")
+    return points(table, source.colours, wording.sentence(_figure(source, table)), "group")
+
+
+def _figure(source: ChartSource, table: Table) -> str:
+    named = (wording.population_figure(source.context, row["metric"]) for row in table.rows)
+    return next(named, "figure")
 
 
 def leaderboard(source: ChartSource) -> Picture:
@@ -32,13 +37,14 @@ def leaderboard(source: ChartSource) -> Picture:
     whose = (None, source.choose("labeler", names, source.audit.judge) if names else None)
     rows = [x | {"labeler": x["labeler"] or "labels"} for x in table.rows if x["labeler"] in whose]
     table = replace(table, rows=rows, keys=("system", "labeler", "metric"), across="labeler")
-    return points(table.without("battles", "shown"), source.colours, down="system")
+    gap = any(row["metric"] == "difference" for row in rows)
+    title = f"The rating by {whose[1]} minus that by the labels" if gap else ""
+    return points(table.without("battles", "shown"), source.colours, title, "system", zero=gap)
 
 
 def system_differences(source: ChartSource) -> Picture:
     table = source.narrowed(source.shown("system_differences", subgroups=True), "metric")
-    named = (wording.population_figure(source.context, row["metric"]) for row in table.rows)
-    title = f"The gap in the {next(named, 'figure')}"
+    title = f"The gap in the {_figure(source, table)}"
     return points(table, {}, title, lambda r: f"{r['group']} minus {r['baseline']}", zero=True)
 
 

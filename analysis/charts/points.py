@@ -52,6 +52,9 @@ def points(
     apart = len({(row["band"], row["labeler"]) for row in rows}) > len(bands)
     x = alt.X("value:Q", title=f"{title}, with 95% intervals" if ends else title)
     x = x.scale(zero=zero, padding=16, nice=False).axis(tickCount=8)
+    if rows[0]["metric"] == "rank":
+        last = int(max((row["high"] or row["value"] for row in estimates), default=1))
+        x = x.axis(values=list(range(1, last + 1, 1 + last // 20)), format="d")
     keyed = legend and any(labelers) and down != "labeler"
     hue = colour("labeler", labelers, colours, legend=keyed)
     shared = x, y, hue, *([alt.YOffset("labeler:N").scale(domain=labelers)] if apart else [])
@@ -63,7 +66,11 @@ def points(
     tips = [whose, alt.Tooltip("version:N"), alt.Tooltip("value:Q", format=".3f")]
     dots = marks(estimates).mark_circle(size=80, opacity=1)
     others = marks(beside).mark_point(size=70, strokeWidth=1.4, opacity=1)
+    figures = ["estimate", *versions]
+    blank = [row for row in rows if all(row.get(key) is None for key in figures)]
+    missing = marks(blank).mark_text(text=wording.MISSING, align="left", x=4)
     drawn = layered(
+        missing.encode(*shared[1:]),
         marks([{"value": 0}] if zero else []).mark_rule(color=GREY).encode(x=x),
         marks(ends).mark_rule(strokeWidth=2).encode(*shared, x2=alt.X2("high:Q")),
         dots.encode(*shared, tooltip=[whose, alt.Tooltip("figure:N")]),

@@ -21,6 +21,8 @@ SPARE = ("#AA4499", "#999933", "#44AA99")
 _STAMP = {"color": PALETTE[0], "fontSize": 11, "fontWeight": "normal", "anchor": "end"}
 _CAPTION = _STAMP | {"color": INK, "anchor": "start", "orient": "bottom", "offset": 12}
 _WIDTH = 600
+_ROOM = {"left": 40, "right": 40, "top": 5, "bottom": 5}
+"""An SVG's text is set by the reader's machine, whose font may be a fifth wider than ours."""
 IN_LINES: dict[str, Any] = {
     "labelExpr": r"split(datum.label, '\n')",
     "ticks": False,
@@ -97,7 +99,7 @@ def drawn(
     spec = _drawable({"width": _WIDTH} | specification(chart, stamp, caption))
     if format == "pdf":
         return bytes(vl_convert.vegalite_to_pdf(spec, allowed_base_urls=[]))
-    return str(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])).encode()
+    return str(vl_convert.vegalite_to_svg(spec | {"padding": _ROOM}, allowed_base_urls=[])).encode()
 
 
 def _drawable(part: Any) -> Any:

@@ -8,6 +8,7 @@ from analysis.evidence import ALL
 from analysis.prose import wording
 from study import DEFAULT_NAME, ROUGE, Settings, StoredLabeler, count, listed
 from study.design.stopping import TAILS
+from study.records import SIDES
 
 _STATED = ("model", "revision", "threshold", "temperature", "seed", "members", "extra_body")
 _VOTES = {
@@ -62,6 +63,10 @@ def _labeler(labeler: StoredLabeler, run: Settings) -> str:
     )
 
 
+def _noun(audit: Audit) -> str:
+    return "pair" if audit.context.scale.paired else "answer"
+
+
 def _answers(audit: Audit) -> Iterator[str]:
     data, study = audit.context.data, audit.summary
     population = audit.context.gold.population
@@ -73,23 +78,30 @@ def _answers(audit: Audit) -> Iterator[str]:
         for x in systems
         if x.name != DEFAULT_NAME or x.model
     ]
+    given = listed(named) if named else ""
+    if contestants := data.contestants[0]:
+        playing = set(answers[[*SIDES]].to_numpy().ravel())
+        names = [name for name in contestants if name in playing]
+        given = f"{count(len(names), 'system')} ({listed(names)})"
+    noun = _noun(audit)
     yield (
-        f"We audited the labels of {count(study['population'], 'answer')} to "
+        f"We audited the labels of {count(study['population'], noun)} "
+        f"{'of answers to' if noun == 'pair' else 'to'} "
         f"{count(answers['question_id'].nunique(), 'question')}"
         + (f" from {listed(datasets)}" if datasets else "")
-        + (f", given by {listed(named)}." if named else ".")
+        + (f", given by {given}." if given else ".")
     )
     labelers = {n: each for p in audit.parts for n, each in p.context.data.labelers.items()}
     if labelers:
         graders = (_labeler(x, data.runs.get(f"labeler {x.name}", {})) for x in labelers.values())
-        yield f"The answers were graded by {listed(graders)}."
+        yield f"The {noun}s were graded by {listed(graders)}."
     if "units" in study:
         yield (
             f"Their {count(study['units'], 'unit')} were judged one by one. An answer fails if "
             "any of its units does, and on a scale takes their mean."
         )
     if study["group"] != ALL:
-        whole = count(data.answers_among(population), "answer")
+        whole = count(data.answers_among(population), noun)
         yield f"They are the group {study['group']}, of a study of {whole}."
 
 
@@ -100,7 +112,8 @@ def _sample(audit: Audit) -> Iterator[str]:
         return
     waves = gold.waves[sample["row"]]
     everything, sample = sample, sample[waves == 0]
-    size = count(len(sample), "answer")
+    noun = _noun(audit)
+    size = count(len(sample), noun)
     roles = [name for name in (design.baseline, design.judge) if name]
     cells = f"cells defined by the verdicts of {listed(roles)}" if roles else "the whole population"
     if len(audit.parts) > 1:
@@ -121,13 +134,13 @@ def _sample(audit: Audit) -> Iterator[str]:
     if rule := design.until:
         yield (
             f"We planned to stop at the first of five looks that decided, after "
-            f"{', '.join(map(str, rule.sizes))} answers, with one-sided bounds at "
+            f"{', '.join(map(str, rule.sizes))} {noun}s, with one-sided bounds at "
             f"{TAILS[0]:.1%} and for the last at {TAILS[-1]:.1%}. {rule.state(gold.source)}"
         )
     for place, wave in enumerate(design.later, 1):
         names = [name for name in (wave.baseline, wave.judge) if name]
         yield (
-            f"Of the {count((gold.waves == place).sum(), 'later answer')} of the wave "
+            f"Of the {count((gold.waves == place).sum(), f'later {noun}')} of the wave "
             f"{wave.name}, we drew {(waves == place).sum():,} in two arms"
             + (f", by the verdicts of {listed(names)}." if names else ".")
         )
@@ -136,9 +149,9 @@ def _sample(audit: Audit) -> Iterator[str]:
     shared = int(everything["overlap"].sum())
     overlap = f"; {shared:,}, picked at random in each cell, went to all" if shared else ""
     if design.votes in _VOTES:
-        yield f"Each answer went to {_VOTES[design.votes]}{overlap}."
+        yield f"Each {noun} went to {_VOTES[design.votes]}{overlap}."
     if audit.summary["group"] != ALL:
-        yield f"The group holds {audit.summary['sampled']:,} of the sampled answers."
+        yield f"The group holds {audit.summary['sampled']:,} of the sampled {noun}s."
 
 
 def _labels(audit: Audit) -> Iterator[str]:
@@ -153,14 +166,14 @@ def _labels(audit: Audit) -> Iterator[str]:
         values = "; ".join(f"{each.criterion.name}: {each.scale.described}" for each in contexts)
     if breakers := len(study["tie_breakers"]):
         who += f" ({breakers} of whom only broke ties)"
-    labels, answers = count(study["labels"], "label"), count(study["labelled"], "answer")
+    labels, answers = count(study["labels"], "label"), count(study["labelled"], _noun(audit))
     yield f"In all, {who} gave {labels} ({values}) to {answers}."
     if study["source"] != "human":
         yield "These are not human labels."
     if not all(each.gold.alone for each in contexts):
         yield _consensus(audit)
     elif study["open"]:
-        yield f"{count(study['open'], study['level'])} got a skip in place of a label."
+        yield f"{count(study['open'], wording.item(audit.context))} got a skip in place of a label."
     if study["refusals"]:
         refusals = wording.REFUSALS[study["refusals"]]
         failures = contexts[0].data.task.failures or "failures"
@@ -171,9 +184,9 @@ def _labels(audit: Audit) -> Iterator[str]:
 
 def _consensus(audit: Audit) -> str:
     study, contexts = audit.summary, [part.context for part in audit.parts]
-    alone = audit.context.gold.design.votes == "one"
+    alone, item = audit.context.gold.design.votes == "one", wording.item(audit.context)
     exceptions = [
-        f"{count(study[key], 'answer' if key == 'awaiting_votes' else study['level'])} {what}"
+        f"{count(study[key], _noun(audit) if key == 'awaiting_votes' else item)} {what}"
         for key, what in (
             ("adjudicated", "went to an adjudicator"),
             ("single_vote", "had a single vote"),
