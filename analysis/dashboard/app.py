@@ -13,6 +13,7 @@ from streamlit.navigation.page import StreamlitPage
 from analysis.audit import Audit
 from analysis.dashboard import address
 from analysis.dashboard.pages import PAGES
+from analysis.dashboard.pages.choosing import with_settings
 from analysis.dashboard.session import Session
 from analysis.evidence import ALL
 from analysis.prose.terms import TERMS
@@ -54,7 +55,7 @@ def main(arguments: Sequence[str], server: "RoundServer") -> None:
 
 
 def _show(folder: Path, path: str, routes: dict[str, StreamlitPage], server: "RoundServer") -> None:
-    session, page = Session.open(folder), PAGES[path]
+    session, page = with_settings(Session.open(folder)), PAGES[path]
     with st.sidebar:
         menu = st.container(key="menu", gap="xsmall")
         session = _choices(session)

@@ -13,12 +13,19 @@ from study import DEFAULT_NAME, Answer, Study, Verdict
 from study.labels import worded_notes
 from study.layout import lay_out, text_html
 
+_LONG = 2500
+"""The length of an answer's HTML that fills about a screen."""
 _Opinion = dict[str, str]
 """`who` said what, and `why`, which is HTML."""
 
 
-def answer_html(study: Study, context: Context, row: int, labeler: str | None) -> str:
-    """A row's answer or unit as HTML, with labels and verdicts. `labeler`'s verdict comes first."""
+def answer_html(
+    study: Study, context: Context, row: int, labeler: str | None, *, fold: bool = False
+) -> str:
+    """A row's answer or unit as HTML, with labels and verdicts. `labeler`'s verdict comes first.
+
+    With `fold`, a long answer, or the answer around a unit, starts folded.
+    """
     data, named = context.data, context.data.answers.iloc[row]
     answer, own = study.answers.get([named["id"]])[named["id"]], named.get("unit_id", "")
     verdicts, labels = (defaultdict[str, list[_Opinion]](list) for _ in range(2))
@@ -31,6 +38,7 @@ def answer_html(study: Study, context: Context, row: int, labeler: str | None) -
         labels[label["unit_id"]].append(_label(label))
     layout = lay_out(data.task, answer)
     units = dict(zip((each.id for each in answer.units), layout.units, strict=True))
+    long = sum(map(len, (layout.given, layout.judged, *layout.units))) > _LONG
     said = verdicts[own][:1]
     if data.units and labeler:  # The verdict on the answer follows from those on its units.
         value = context.scale.values(data.said[labeler].positions[[row]]).dropna()
@@ -41,6 +49,7 @@ def answer_html(study: Study, context: Context, row: int, labeler: str | None) -
         layout=layout,
         units=units,
         own=own,
+        folded=fold and (own or long),
         said=said,
         consensus=consensus_words(context, np.array([row]))[row],
         source=context.gold.source,

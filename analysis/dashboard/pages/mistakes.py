@@ -69,6 +69,10 @@ def _place(context: Context, rows: Ints, hidden: Mask) -> int:
     named = (answers["id"] == wanted).to_numpy()
     if "unit_id" in answers and not named.any():
         named = np.array(_names(answers)) == wanted
+    elif context.data.task.units and not named.any():  # A unit's name stands for its answer.
+        owners = (each for each in answers["id"] if wanted.startswith(f"{each}#"))
+        wanted = max(owners, key=len, default=wanted)
+        named = (answers["id"] == wanted).to_numpy()
     if named[rows].any():
         return int(named[rows].argmax())
     instead = ", so the first of the list is open." if len(rows) else "."
@@ -86,14 +90,15 @@ def hidden_answers(session: Session) -> Mask:
     data = session.audit.context.data
     sample, hidden = data.sample, np.zeros(len(data.answers), dtype=bool)
     if session.under_way:
-        st.info(
-            "The round is not over, so the sampled answers are hidden: an annotator who has seen "
-            "their verdicts no longer labels blind."
-        )
+        banner = st.empty()
         # Not in the address: whoever gets a link must choose for themselves.
         look = "I am not labelling: show the sampled answers"
         if not st.toggle(look, key="look", persist_state="session"):
             hidden[sample["row"]] = True
+            banner.info(
+                "The round is not over, so the sampled answers are hidden: an annotator who has "
+                "seen their verdicts no longer labels blind."
+            )
     if sealed := session.audit.summary["sealed"]:
         hidden[sample.loc[sample["holdout"], "row"]] = True
         unseal = session.audit.with_path("`labelaudit sample STUDY --unseal`")

@@ -5,6 +5,7 @@ import streamlit as st
 from analysis.dashboard import blocks
 from analysis.dashboard.session import Session
 from analysis.evidence import ALL
+from analysis.planning.plan import Plan
 from analysis.render.markdown import prose
 
 
@@ -26,8 +27,9 @@ def show(session: Session) -> None:
     scope = f"the wave {design.waves[-1].name}" if design and design.later else "the whole study"
     blocks.section(
         "What more labels would buy",
-        f"The expected width of the 95% interval, for {scope}. Hours are the annotators' "
-        "time together, for the answers not yet labelled.",
+        f"The expected width of the 95% interval, for {scope}. Judgments and hours are those of "
+        f"{Plan.annotators} annotators together, for the answers not yet labelled. "
+        + whole.audit.with_path("`labelaudit plan STUDY --annotators K` counts another team."),
     )
     if blocks.available(whole, "plan"):
         blocks.chart(whole, "plan", figures_open=True)

@@ -182,3 +182,48 @@ def test_sealed_answers_stay_hidden_until_they_are_unsealed(stages, cli, tmp_pat
     assert dashboard.open_answer not in sealed
     cli("sample", folder, "--unseal")
     assert (dashboard.run().matches, dashboard.open_answer) == (240, sealed[0])
+
+
+def one_missed_claim(study):
+    """The judge and ada fail a0 for different claims. Her note is on the one it missed."""
+    claims.fill(study, 1)
+    study.verdicts.add_labeler(StoredLabeler("judge"))
+    said = zip(claims.UNIT_IDS, ("no", "yes", "yes"), strict=True)
+    study.verdicts.add("judge", [Verdict("a0", value, unit_id=unit) for unit, value in said])
+    study.labels.add_annotator(Annotator("ada"))
+    given = zip(claims.UNIT_IDS, ("yes", "yes", "no"), (None, None, "Made up."), strict=True)
+    study.labels.add(Label("a0", "ada", x, note=note, unit_id=unit) for unit, x, note in given)
+    study.labels.add([Label("a0", "ada", "fine", criterion="style")])
+
+
+@pytest.mark.parametrize("address", [{}, {"level": "answer"}, {"criterion": "style"}])
+def test_a_note_on_a_unit_stands_beside_that_unit_and_its_verdicts(study, address):
+    one_missed_claim(study)
+    in_sight = Dashboard(study.folder, page="notes", **address).tables.partition("<details")[0]
+    assert "judge: <strong>yes</strong>" in in_sight
+    assert "Consensus: <strong>no</strong>" in in_sight
+    assert [f"Claim &lt;b&gt;{n}" in in_sight for n in range(3)] == [False, False, True]
+
+
+def test_a_search_of_notes_that_finds_none_says_how_many_there_are(study):
+    one_missed_claim(study)
+    dashboard = Dashboard(study.folder, page="notes")
+    dashboard.run(dashboard.app.text_input[0].set_value("absent"))
+    assert "No note matches, of 1." in dashboard.text
+
+
+@pytest.mark.parametrize(("sentences", "folded"), [(1, False), (400, True)])
+def test_only_a_long_answer_starts_folded_beside_its_note(study, sentences, folded):
+    study.answers.add([Answer("a", Question("q", "Why?", ("So.",)), "Because. " * sentences)])
+    study.labels.add_annotator(Annotator("ada"))
+    study.labels.add([Label("a", "ada", "correct", note="Terse.")])
+    assert ("Read the whole answer" in Dashboard(study.folder, page="notes").text) == folded
+
+
+def test_counting_whole_answers_opens_the_answer_of_the_open_unit(study):
+    claims.fill(study)
+    dashboard = mistakes(study.folder, answer="a1#007")
+    dashboard.run(dashboard.app.toggle("look").set_value(True))
+    assert "are hidden" not in dashboard.text
+    assert dashboard.run(dashboard.app.selectbox("level").set_value("answer")).open_answer == "a1"
+    assert not dashboard.app.warning

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from analysis.audit import Audit
+from analysis.dashboard import app
 from analysis.dashboard.pages import PAGES
 from analysis.evidence.data import StudyData
 from analysis.prose.lead import lead
@@ -209,3 +210,35 @@ def test_pace_and_systems_are_true_to_the_subgroup_in_their_header(study):
     long = Dashboard(study.folder, page="systems", group="7-9 words").text
     (estimate,) = re.findall(r"is: a (\d+)\.0%", long)
     assert f"\na0.{estimate}0" in long, "the chart has the figures of the sentence"
+
+
+def test_the_settings_on_choose_hold_across_pages_and_in_the_saved_report(stages, monkeypatch):
+    saved = []
+    monkeypatch.setattr(app, "_actions", lambda session, server: saved.append(session))
+    dashboard = Dashboard(stages["finished"], page="choose")
+    dashboard.run(dashboard.app.number_input("errors").set_value(20))
+    dashboard.run(dashboard.app.text_area("family").set_value("judge=bold"))
+    dashboard.run(dashboard.app.text_area("price").set_value("judge=1,2")).open("sample")
+    options = saved[-1].options
+    assert (options.prices, options.families) == ({"judge": (1, 2)}, {"judge": ["bold"]})
+    assert "For an error of at most 20%" in app._report(saved[-1])
+    assert dashboard.open("choose").app.number_input("errors").value == 20
+
+
+def test_a_wrong_setting_on_choose_is_left_out_and_can_be_mended(stages):
+    dashboard = Dashboard(stages["finished"], page="choose", price="nobody=1,2", errors="many")
+    assert "The price on Choose is not used" in dashboard.app.error[0].value
+    assert not dashboard.run(dashboard.app.text_area("price").set_value("")).app.error
+
+
+def test_choose_advises_no_probe_of_imported_verdicts(cli, tmp_path):
+    (tmp_path / "answers.csv").write_text("id,answer,judge\na,Yes,pass\nb,No,fail\n")
+    words = ("--task", "pass-fail", "--verdicts", "judge")
+    cli("import", tmp_path / "mine", tmp_path / "answers.csv", *words)
+    text = Dashboard(tmp_path / "mine", page="choose").text
+    assert "these verdicts were imported" in text
+    assert "labelaudit probe" not in text
+
+
+def test_the_sample_page_says_how_many_annotators_it_counts(stages):
+    assert "those of 3 annotators together" in Dashboard(stages["finished"], page="sample").text
