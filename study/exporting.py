@@ -21,12 +21,16 @@ def _labels(study: Study) -> pd.DataFrame:
 
 
 def _notes(study: Study) -> pd.DataFrame:
-    latest = study.labels.latest(outdated=True).dropna(subset="note")
-    said = ["id", "annotator", "note"]
-    notes = latest[[*said, "unit_id", "sides_swapped"]].drop_duplicates()
-    # A form's note is stored with each of its labels, and is about the whole answer.
-    notes = notes.assign(unit_id=notes["unit_id"].mask(notes.duplicated(said, keep=False), ""))
-    notes = notes.drop_duplicates().drop(columns=[] if study.task.units else "unit_id")
+    latest, said = study.labels.latest(outdated=True), ["id", "annotator", "note"]
+    notes = latest.dropna(subset="note")[[*said, "unit_id", "sides_swapped"]].drop_duplicates()
+    if not study.task.units:
+        return _with_sides(study, notes.drop(columns="unit_id"))
+    # A form's note is stored with the labels of all the units, and is about the whole answer.
+    units = latest["unit_id"].replace("", None)
+    labelled = units.groupby([latest[key] for key in said[:2]]).transform("nunique")[notes.index]
+    noted = units[notes.index].groupby([notes[key] for key in said]).transform("nunique")
+    whole = notes.duplicated(said, keep=False) & (noted == labelled)
+    notes = notes.assign(unit_id=notes["unit_id"].mask(whole, "")).drop_duplicates()
     return _with_sides(study, notes)
 
 

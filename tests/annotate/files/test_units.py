@@ -8,6 +8,7 @@ import pytest
 
 import annotate
 from study import Study, UserError
+from study.exporting import export_table
 from tests.support import claims
 from tests.support.claims import said
 
@@ -172,3 +173,10 @@ def test_merged_cells_of_ids_stop_the_import(study, tmp_path):
     rows.set_index(["id", "unit_id"]).to_excel(tmp_path / "labels.xlsx")
     with pytest.raises(UserError, match="row 3 has a label but no id"):
         annotate.import_labels(study, tmp_path / "labels.xlsx")
+
+
+@pytest.mark.parametrize(("last", "units"), [("", ["1.1", "1.10"]), ("unsure", [""])])
+def test_a_note_on_only_some_units_stays_with_them(study, load, last, units):
+    notes = zip(claims.UNIT_IDS, ["unsure", "unsure", last], strict=True)
+    load("id,unit_id,annotator,true,note\n" + "".join(f"a0,{x},ada,yes,{y}\n" for x, y in notes))
+    assert export_table(study, "notes")["unit_id"].tolist() == units
