@@ -14,10 +14,12 @@ _AGAIN = "Now give your final verdict alone, with no other word. It is one of: {
 
 @dataclass(eq=False)
 class Exchange:
-    """One conversation with the judge. `asked` fills in all but the first two fields."""
+    """One conversation with the judge. `asked` fills in all but the first three fields."""
 
     request: ChatRequest
     terms: Terms
+    judged: str
+    """The texts that the prompt shows, without its instructions."""
     reply: str | None = None
     """All that the judge said. None if the server turned the request down."""
     verdict: Value | None = None
@@ -37,7 +39,7 @@ class Exchange:
             self.reply = f"{earlier}\n\n[Asked again]\n{text}"
         elif text or not (reply.error or reply.finish_reason == "content_filter"):
             self.reply = text
-        verdict, at = read_verdict(text, self.terms)
+        verdict, at = read_verdict(text, self.terms, self.judged)
         if reason := _unusable(reply):
             self.reason = reason
         elif verdict is not None:

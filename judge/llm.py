@@ -123,8 +123,7 @@ class LLMJudge(Labeler):
 
         def exchanges() -> Iterator[Exchange]:
             for case in cases:
-                terms = self._terms_of(case)
-                orders = [self._exchange(prompt, terms) for prompt in self.prompts(case)]
+                orders = [self._exchange(prompt, case) for prompt in self.prompts(case)]
                 waiting.update(dict.fromkeys(orders, (case, orders)))
                 yield from orders
 
@@ -143,10 +142,11 @@ class LLMJudge(Labeler):
     def _terms_of(self, case: Case) -> Terms:
         return self._terms[self._task.criterion(case.criterion).name]
 
-    def _exchange(self, prompt: str, terms: Terms) -> Exchange:
+    def _exchange(self, prompt: str, case: Case) -> Exchange:
+        terms, judged = self._terms_of(case), self._template.material(case)
         form = schema(terms) if self.settings["structured"] else None
         messages = [{"role": "user", "content": prompt}]
-        return Exchange(replace(self._blank, messages=messages, schema=form), terms)
+        return Exchange(replace(self._blank, messages=messages, schema=form), terms, judged)
 
 
 def _fields(extra_body: str | Mapping[str, Any] | None) -> dict[str, Any]:

@@ -77,6 +77,10 @@ class Template:
         texts |= {each.name: _delimited(each) for each in self._exhibits(case, swapped=swapped)}
         return _placeholders(texts).sub(lambda found: texts[found[1]], self.text)
 
+    def material(self, case: Case) -> str:
+        """All of a case's texts as one."""
+        return html.unescape("\n".join(map(_delimited, self._exhibits(case))))
+
     def examples(self, terms: Terms, labelled: Iterable[tuple[Case, Value, str | None]]) -> str:
         """What goes before a prompt: labelled answers, with the fields that the template shows."""
         examples = []

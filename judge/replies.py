@@ -36,6 +36,7 @@ _MAXIMUM = re.compile(
     r"max|scale|range|possible|out.?of|^total.?(score|grade|rating|points)?$", re.I
 )
 _STATED_TOP = re.compile(r"scale (?:of|from) \d+ ?(?:to|-) ?(\d+)|(\d+)-point scale", re.I)
+_VALUE = r"(?: +is)?[\s*:=\"'`\\]*+(?P<word>.{1,60}?)(?=[\n\"'`\\,*/<\]}]|[.!](?!\d)|$)"
 _COMMENT = r"(?: +[-\u2013\u2014(]|[.,:] ).*\w.*"
 _MARKUP = re.compile(
     r"^ *#+ |(?<!`)`(?!`)|[*$\r\t\xa0\u2705\u274c\u2714\ufe0f]|\b_+|_+\b"
@@ -93,11 +94,11 @@ class Terms:
         return np.array([*mass.values()]) / total if token.alternatives and total >= 0.5 else None
 
 
-def read_verdict(reply: str, terms: Terms) -> tuple[Value | None, int | None]:
+def read_verdict(reply: str, terms: Terms, judged: str = "") -> tuple[Value | None, int | None]:
     """The verdict of a closing JSON object, of a closing line that holds no more, or of [[marks]].
 
-    Prose is never read, and a reply that declares two verdicts has none. The second value is where
-    the verdict's own word begins, if just one place is that.
+    Prose is never read. A reply has no verdict if it declares two, or may be quoting the `judged`
+    text. The second value is where the verdict's own word begins, if just one place is that.
     """
     # What is set aside is overwritten, so that every character keeps its place among the tokens.
     text, end = reply, 0
@@ -108,6 +109,7 @@ def read_verdict(reply: str, terms: Terms) -> tuple[Value | None, int | None]:
         return None, None
     name = "[ _]+".join(map(re.escape, terms.criterion.name.replace("_", " ").split()))
     fields = f"(?:(?P<firm>{_FIELDS}|{name})|{_LOOSE_FIELDS})"
+    quoted = _quoted_verdicts(text, judged, fields, terms)
     text, closing = _without_closing_object(text, fields, terms)
     marks = [_declared(mark, terms) for mark in _MARK.finditer(text)]
     text = _MARKUP.sub(lambda found: " " * len(found[0]), text).rstrip()
@@ -121,10 +123,23 @@ def read_verdict(reply: str, terms: Terms) -> tuple[Value | None, int | None]:
     else:
         return None, None
     said = [_declared(line, terms) for line in lines]
-    if len({verdict for verdict, _ in (*closing, *marks, *said)}) > 1:
+    verdicts = {verdict for verdict, _ in (*closing, *marks, *said)}
+    if len(verdicts) > 1 or verdicts & quoted:
         return None, None
     found = closing or marks or said
     return found[0] if len(found) == 1 else (found[0][0], None)
+
+
+def _quoted_verdicts(reply: str, judged: str, fields: str, terms: Terms) -> set[Value | None]:
+    """The verdicts that the judged text declares, and that the reply repeats amid other words."""
+    form = re.compile(rf"(?i)(\[\[|\[RESULT\]|{fields}){_VALUE}")
+    if not re.search(r"\w +\w", form.sub("", reply)):
+        return set()
+    ours, theirs = (
+        {(each[1].lower(), terms.meaning(each["word"])) for each in form.finditer(text)}
+        for text in (reply, judged)
+    )
+    return {verdict for _, verdict in ours & theirs}
 
 
 def _verdict_lines(text: str, fields: str, terms: Terms, rest: str) -> list[re.Match[str]]:
