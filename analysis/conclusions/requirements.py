@@ -14,6 +14,7 @@ from analysis.conclusions.fitness import Gap, gaps
 from analysis.conclusions.measures import known
 from analysis.conclusions.targets import Target, figures, find
 from analysis.tables import Row, joined, metric_sets
+from analysis.tables.phrases import MANY_OPEN
 from study import UserError
 from study.design.stopping import DECIDED, TAILS, Look, Outcome, together
 
@@ -121,7 +122,7 @@ class Requirement:
         for target in self.targets:
             part = target.part(audit)
             found = target.rows(part)
-            if absent := [joined(row["notes"]) for row in found if not known([row])]:
+            if absent := [joined(row["notes"]) for row in found if not _has_bounds(row)]:
                 return Ruling(self, missing=absent[0])
             if not found:
                 why = _NEEDS.get(target.metric) if part.table(target.table).rows else None
@@ -184,6 +185,10 @@ def _targets(name: str, audit: Audit) -> list[Target]:
         bare, named = re.subn(rf"(^|(?<=\.)){part.context.level}\.", "", name, count=1)
         found += [find(part.context, bare, audit.labelers)] if named else []
     return list(filter(None, found))
+
+
+def _has_bounds(row: Row) -> bool:
+    return bool(known([row]) or (MANY_OPEN in row["notes"] and row["low"] is not None))
 
 
 def _sized(row: Row) -> Row:

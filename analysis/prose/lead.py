@@ -72,10 +72,9 @@ def _by_answer(audit: Audit, conclusion: Conclusion) -> Iterator[str]:
         clauses.append(f"the {wording.kappa_name(kappa)} of {measures.labeler} is {ranged(kappa)}")
     rules = ["fails if any unit does"] * bool(scale.failure) + ["has their mean"] * scale.numeric
     if clauses:
-        said = f"An answer {' and '.join(rules)}. Counted so, {', and '.join(clauses)}."
-        if opened := measures.audit.summary["open"]:
-            said += f" Go by the ranges, which alone allow for {count(opened, 'open answer')}."
-        yield said
+        yield f"An answer {' and '.join(rules)}. Counted so, {', and '.join(clauses)}."
+    elif rules and (opened := measures.audit.summary["open"]):
+        yield f"Whole answers have ranges but no figures, with {count(opened, 'answer')} open."
 
 
 def _of_several(ranked: Sequence[Conclusion]) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """What a row says about the figure in it: why it is missing, or what it leans on."""
 
 from collections.abc import Iterator, Sequence
-from math import isnan
+from dataclasses import replace
+from math import isnan, nan
 
 import numpy as np
 
@@ -52,8 +53,14 @@ def figure_notes(
         notes.append("withheld, as most of it would be borrowed from other answers' labels")
     partly = bool(tally.borrowed[~tally.empty].any())
     notes += phrases.stand_in_notes(tally.empty_cells, withheld=tally.withheld, partly=partly)
-    if len(tally.open_part):
-        notes.append(phrases.open_answers(len(tally.open_part), context.level))
+    # One failing unit settles an answer, so the open ones are mostly those that pass. Past the
+    # root of the number looked at, leaving them out could move a share more than chance does.
+    opened = len(tally.open_part)
+    if context.data.units and opened**2 > opened + tally.labelled.sum():
+        estimate = replace(estimate, value=nan)
+        notes.append(phrases.MANY_OPEN)
+    elif opened:
+        notes.append(phrases.open_answers(opened, context.level))
     new = context.options.describe == "questions" and tally.clusters
     if result.labels_behind(metric) < phrases.FEW_LABELS and (new or not tally.complete):
         notes.append(phrases.THIN if labels else phrases.FEW_ANSWERS)

@@ -13,6 +13,7 @@ FEW_ANSWERS = f"rests on under {FEW_LABELS} answers"
 FEW_QUESTIONS = (
     f"with under {FEWEST_QUESTIONS} questions, the interval is for new answers to these questions"
 )
+MANY_OPEN = "only the interval stands, as so many answers have an open unit"
 UNAUDITED = "unaudited: the labeler's own figure, with no label from this wave to check it"
 STATE_IT = "`labelaudit annotate import STUDY FILE --drawn uniform` or `--drawn stratified`"
 UNSTATED = (

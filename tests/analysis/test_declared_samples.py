@@ -118,7 +118,9 @@ def test_units_picked_at_random_leave_their_answers_open(units, share):
     assert not rate.unbiased
     assert pd.isna(getattr(rate, "census", None))
     assert figure(tables, level="unit").estimate == pytest.approx((labelled["h"] == "fail").mean())
-    assert "Go by the ranges" in tables.report("markdown")
+    # Nearly all the answers that a few labels decide are those that fail.
+    assert pd.isna(rate.estimate)
+    assert "Whole answers have ranges but no figures" in tables.report("markdown")
 
 
 @pytest.mark.parametrize("team", [True, False])
