@@ -128,9 +128,10 @@ class Conclusion(Measures):
 
     @property
     def has_room(self) -> bool:
-        """Whether enough answers are unlabelled for `more_labels`, or else for any more."""
+        """Whether enough answers are left to sample for `more_labels`, or else for any more."""
         facts = self.audit.summary
-        return bool((self.more_labels or 1) <= facts["population"] - facts["labelled"])
+        taken = max(facts["sampled"], facts["labelled"])
+        return bool((self.more_labels or 1) <= facts["population"] - taken)
 
     @property
     def successor(self) -> Row | None:

@@ -93,6 +93,9 @@ def bias(context: Context) -> Iterator[Row]:
             raise Unavailable("needs answers of different lengths, or --family")
         for each, p_value in zip(rows, holm(tested), strict=True):
             yield each | {"p_value": p_value, "shown": p_value < 0.05}
+        if name in context.options.families and rows[-1]["metric"] != "self":
+            why = "undefined: it needs answers of the family beside those of other systems"
+            yield row("self", Estimate(), context.whole, [why], labeler=name)
 
 
 def _sides(context: Context, labeler: str) -> dict[str, Floats]:

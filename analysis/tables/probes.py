@@ -28,7 +28,8 @@ def probes(context: Context) -> Iterator[Row]:
     if context.data.units:
         raise Unavailable("the probes are about units")
     if asked is None or not context.whole.members[asked["row"]].any():
-        raise Unavailable("no labeler was asked again: `labelaudit probe STUDY --labeler NAME`")
+        how = "`labelaudit probe STUDY --labeler NAME` does that with one that `label` ran"
+        raise Unavailable(f"no labeler was asked again: {how}")
     for labeler in context.data.labelers:
         found = list(_of_a_labeler(context, labeler, asked[asked["labeler"] == labeler]))
         tested = [(each, p) for each, p in found if each["metric"] != "moves"]

@@ -349,3 +349,12 @@ def test_a_middle_grade_with_two_equal_labels_has_a_wide_interval(study):
     # With 0 of 2, the mid-p bound on a share of top grades is 1 - sqrt(0.05).
     assert (row["estimate"], row["low"]) == (1, 1)
     assert row["high"] == pytest.approx(1 + 3 * (1 - 0.05**0.5), abs=0.15)
+
+
+def test_a_family_of_every_system_gets_a_reason_in_place_of_a_figure(study):
+    labels = ["pass", "fail"] * 20
+    rows = {"answer": ["word " * (1 + k) for k in range(40)], "system": ["a", "b"] * 20}
+    build(study, rows | {"j": labels, "label": labels}, verdicts=["j"], task="pass-fail")
+    [own] = audit(study, family=("j=a,b",)).rows("bias", metric="self")
+    assert own["estimate"] is None
+    assert "other systems" in own["notes"][0]
