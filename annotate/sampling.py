@@ -11,7 +11,7 @@ from study.consensus import NOT_ASKED, preferred_source
 from study.design.census import earlier_census
 from study.design.frame import Frame, no_sample
 from study.design.roles import choose_design, next_design
-from study.files import listed
+from study.files import reprs
 from study.team import members, require_sample
 
 _MOST_BLANK = 0.1
@@ -217,7 +217,7 @@ def _check_replaceable(study: Study, drawn: pd.DataFrame, force: bool) -> None:
     holders = [name for name, each in members(study).items() if not each.withdrawn]
     if len(drawn) and holders and not force:
         raise UserError(
-            f"The study's sample is out with {listed(holders)}, on sheets or in queues, and a new "
+            f"The study's sample is out with {reprs(holders)}, on sheets or in queues, and a new "
             "draw would waste the labels that come back. Enlarge it with `labelaudit sample "
             f"{study.quoted} --add N`, or add --force to draw again all the same."
         )

@@ -19,7 +19,7 @@ from annotate.server.access import (
 from annotate.server.managed import ManagedServer
 from study import Label, Source, Study, UserError, log, team
 from study.consensus import Refusals
-from study.files import listed
+from study.files import reprs
 from study.team import Member
 
 
@@ -161,7 +161,7 @@ def _move(study: Study, name: str, to: str | None, source: Source | None) -> int
     who = known.get(name) or (member and member.annotator)
     if not who:
         raise UserError(
-            f"The study has no annotator '{name}'. Its annotators: {listed(known) or 'none'}."
+            f"The study has no annotator '{name}'. Its annotators: {reprs(known) or 'none'}."
         )
     if member:
         team.save(study, replace(member, active=False, withdrawn=True))
@@ -190,7 +190,7 @@ def _hand_over(study: Study, labels: list[Label], heir: str) -> None:
     labels = [x for x in labels if x.label is not None or slot(x) not in theirs]
     if clashes := [x for x in labels if theirs.get(slot(x), x.label) != x.label]:
         raise UserError(
-            f"'{heir}' has other labels for {listed(dict.fromkeys(x.answer_id for x in clashes))}, "
+            f"'{heir}' has other labels for {reprs(dict.fromkeys(x.answer_id for x in clashes))}, "
             "and nothing is overwritten. Choose another name, or withdraw theirs first."
         )
     study.labels.add(labels)

@@ -21,7 +21,7 @@ def checked_roles(roles: Mapping[str, Role] | None, labels: Iterable[Label]) -> 
         if name not in names:
             raise UserError(
                 f"'{name}' is given a role but has no labels here. Choose among: "
-                f"{files.listed(names)}."
+                f"{files.reprs(names)}."
             )
     return dict(roles or {})
 
@@ -36,10 +36,10 @@ def under_study_names(
     if layout.annotator and len(names) > 1:
         raise UserError(
             f"--annotator gives all labels to one person, but the file has those of "
-            f"{files.listed(names)}. Name each with --rename OLD=NEW."
+            f"{files.reprs(names)}. Name each with --rename OLD=NEW."
         )
     if unknown := [name for name in layout.rename if name not in names]:
-        log.warning("--rename: the file has no labels by %s.", files.listed(unknown))
+        log.warning("--rename: the file has no labels by %s.", files.reprs(unknown))
     owners, members, named = account_owners(study), team.members(study), []
     for record in records:
         in_file = record.label.annotator

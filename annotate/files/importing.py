@@ -26,7 +26,7 @@ from annotate.label_studio.current import (
 )
 from annotate.sampling import declare_sample
 from study import ROLES, SOURCES, Annotator, Label, Role, Source, Study, UserError, count, log
-from study.files import listed
+from study.files import reprs
 from study.labels import WITHDRAWN, joined_notes
 from study.versions import Slot
 
@@ -256,7 +256,7 @@ def _add(study: Study, file: LabelFile, again: bool) -> tuple[int, list[Unusable
     if outdated := [x.answer_id for key, x in labels.items() if key not in current]:
         log.warning(
             f"{file.name} has {count(len(outdated), 'label')} from before a text was replaced or "
-            f"the task was changed, on {listed(dict.fromkeys(outdated), most=5)}. Such labels do "
+            f"the task was changed, on {reprs(dict.fromkeys(outdated), most=5)}. Such labels do "
             "not count. If they were given anew since, add --relabelled."
         )
     return added, [as_unusable(versions, each) for each in late if each.label is not None]

@@ -124,7 +124,7 @@ def _criterion(
     if len(task.criteria) > 1 and not layout.criterion:
         raise UserError(
             f"{table.name} does not say which criterion its labels are on. Give it a column "
-            f"`criterion`, or a column for each of {files.listed(x.name for x in task.criteria)}, "
+            f"`criterion`, or a column for each of {files.reprs(x.name for x in task.criteria)}, "
             "or add --criterion NAME."
         )
     return task.criterion(layout.criterion).name
@@ -194,7 +194,7 @@ class LabelColumns:
         if not chosen:
             raise UserError(
                 f"{table.name} has no column for the label, and none that holds one annotator's. "
-                f"Its columns are {files.listed(table.header)}. Use --column label=COLUMN, or "
+                f"Its columns are {files.reprs(table.header)}. Use --column label=COLUMN, or "
                 "--annotators COLUMN,COLUMN for a column per annotator."
                 + next(iter(self._errors.values()), "")
             )
@@ -209,8 +209,8 @@ class LabelColumns:
             )
         if ignored := [column for column in candidates if column not in chosen]:
             log.warning(
-                f"{table.name}: took {files.listed(chosen)} as annotators, and left out "
-                f"{files.listed(ignored)}. --annotators says otherwise."
+                f"{table.name}: took {files.reprs(chosen)} as annotators, and left out "
+                f"{files.reprs(ignored)}. --annotators says otherwise."
             )
         return chosen
 
@@ -222,7 +222,7 @@ class LabelColumns:
             held = ", ".join(f"{len(self._held[x]):,} in {x!r}" for x in unread)
             flag = shlex.quote(f"label={unread[0]}")
             log.warning(
-                f"{self._table.name}: read the labels in {files.listed(read)}, and not the {held}. "
+                f"{self._table.name}: read the labels in {files.reprs(read)}, and not the {held}. "
                 f"To read those too, run this again with --column {flag}."
             )
 

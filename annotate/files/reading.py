@@ -270,6 +270,6 @@ def _controls(task: Task, table: FileTable, layout: LabelLayout, used: list[str]
     if control in used and (layout.criterion or len(ours) == 1):
         return {task.criterion(layout.criterion).name: control}
     raise UserError(
-        f"{table.name} has the controls {files.listed(used)}. Say which holds the labels with "
+        f"{table.name} has the controls {files.reprs(used)}. Say which holds the labels with "
         f"--column label=CONTROL{', and on what with --criterion NAME' if len(ours) > 1 else ''}."
     )

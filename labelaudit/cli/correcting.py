@@ -23,12 +23,12 @@ def exclude(
 ) -> None:
     """Take imported answers out of the population, before a sample is drawn."""
     from study import UserError
-    from study.files import listed
+    from study.files import reprs
 
     with opened(path) as study:
         of_system = study.answers.ids(system) if system else []
         if not (of_system if system else ids):
-            systems = listed(study.answers.systems())
+            systems = reprs(study.answers.systems())
             raise UserError(f"Name answers by their ids, or with --system one of {systems}.")
         chosen = list(dict.fromkeys([*(ids or ()), *of_system]))
         study.corrections.exclude(chosen, undo=undo)

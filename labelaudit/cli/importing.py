@@ -154,7 +154,7 @@ def example(
 
 
 def _describe(imported: "ImportedAnswers") -> Iterator[str]:
-    from study.files import listed
+    from study.files import reprs
 
     layout = imported.layout
     if layout.holds == "answers":
@@ -179,7 +179,7 @@ def _describe(imported: "ImportedAnswers") -> Iterator[str]:
     if layout.holds == "answers" and layout.task.baseline:
         yield f"  computed: labeler {layout.task.baseline}, detector len_words"
     if imported.unused:
-        yield f"Not used: {listed(imported.unused)}. --verdicts and --scores take columns."
+        yield f"Not used: {reprs(imported.unused)}. --verdicts and --scores take columns."
 
 
 def _counted(value: str, times: int) -> str:

@@ -10,7 +10,7 @@ from functools import cached_property
 from judge.thinking import spoken
 from pipeline.importing.layout import ImportLayout
 from study import Answer, Study, UserError, count, log, word_count
-from study.files.table import FileRow, Rows, listed
+from study.files.table import FileRow, Rows, reprs
 
 LENGTH = "len_words"
 _DOUBLES = "import.doubles"
@@ -68,7 +68,7 @@ class AnswerWriter:
         if self._made and self._options.replace and self._unmatched:
             log.warning(
                 f"{name} has no ids, so --replace cannot tell what {len(self._unmatched):,} rows "
-                f"with new texts correct, and added them: {listed(self._unmatched)}. If they are "
+                f"with new texts correct, and added them: {reprs(self._unmatched)}. If they are "
                 f"corrections, take them out with `labelaudit exclude {folder} ID..`, and give "
                 f"them the ids that `labelaudit export {folder} answers` lists."
             )
@@ -80,7 +80,7 @@ class AnswerWriter:
             )
             log.warning(
                 f"{count(len(self._labelled), 'label')} came with an older text of "
-                f"{listed(dict.fromkeys(self._labelled), most=5)}. {fate}"
+                f"{reprs(dict.fromkeys(self._labelled), most=5)}. {fate}"
             )
 
     def _compared(self, rows: Rows, answers: list[Answer]) -> tuple[list[Answer], list[Answer]]:

@@ -12,7 +12,7 @@ from pipeline.importing.judges import split_cutoff
 from pipeline.importing.options import ImportOptions, items, named
 from pipeline.importing.roles import answer_roles
 from study import Task, UserError, log, spelling
-from study.files import FileTable, Rows, Vocabulary, cells_in, listed
+from study.files import FileTable, Rows, Vocabulary, cells_in, reprs
 from study.files.numbers import MISSING
 from study.files.vocabulary import SKIPS, YES_AND_NO
 from study.task import PRESETS
@@ -73,7 +73,7 @@ def fitting_preset(
         log.info(f"{table.name} fits the task {task.described}.")
         return name
     if fitting:
-        why = f"{table.name} fits the tasks {listed(fitting)} alike. Say which it is:"
+        why = f"{table.name} fits the tasks {reprs(fitting)} alike. Say which it is:"
         raise TaskNeeded(why, [{"task": name} for name in fitting])
     if not (tasks := readable(each.name for each in presets)):
         # The preset that its values suit, or else the one that asks least, says what is wrong.
@@ -134,7 +134,7 @@ def _no_preset(
     classes = sorted({spelling(x): x for x, _ in reversed(values.most_common())}.values())
     if not 1 < len(classes) <= _MOST_CLASSES:
         return UserError(
-            f"{why} It has {listed(classes, most=5)}. Check the columns' names, or give the task "
+            f"{why} It has {reprs(classes, most=5)}. Check the columns' names, or give the task "
             "with --task, --classes A,B or --scale 1..5."
         )
     offer: Offer = {"classes": classes}
@@ -143,7 +143,7 @@ def _no_preset(
     offer |= {"flag": flagged} if flagged else {}
     known = set(map(spelling, classes))
     if strays := [x for each in verdicts.values() for x in each if spelling(x) not in known]:
-        advice += f", and verdicts such as {listed(strays[:1])} are none"
+        advice += f", and verdicts such as {reprs(strays[:1])} are none"
         offer["mapping"] = {"*": "blank"}
     return TaskNeeded(f"{why} If these are its classes{advice}:", [offer])
 

@@ -9,7 +9,7 @@ from typing import Any
 from pipeline.importing.layout import ImportLayout, JudgeColumns
 from pipeline.importing.options import ImportOptions, items, named
 from study import Cutoff, UserError
-from study.files import column_key, listed
+from study.files import column_key, reprs
 
 _CUTOFF = re.compile(r"\s*(>=|<=|>|<)\s*([+-]?(?:\d{1,99}\.?\d*|\.\d+)(?:[eE][+-]?\d\d?)?)\s*$")
 
@@ -68,7 +68,7 @@ def _name_and_criterion(
     if namesakes := [each for each in criteria if column_key(each) == column_key(source)]:
         return key, namesakes[0]
     raise UserError(
-        f"The task has the criteria {listed(criteria)}. Say which one {source!r} is about, as in "
+        f"The task has the criteria {reprs(criteria)}. Say which one {source!r} is about, as in "
         f"--verdicts {shlex.quote(f'NAME.{criteria[0]}={source}')}."
     )
 

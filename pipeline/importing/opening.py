@@ -18,7 +18,7 @@ from pipeline.importing.tools import RECORD_KEYS, tool_judges
 from pipeline.importing.tools.logs import Log
 from pipeline.importing.units import UNIT_ROLES, unit_columns, with_unit_keys
 from study import SIDES, Study, UserError, log
-from study.files import FileTable, column_key, frame_table, listed, read_table, record_table
+from study.files import FileTable, column_key, frame_table, read_table, record_table, reprs
 from study.files.column_roles import USUAL_NAMES, recognise_columns, require_columns
 from study.files.values import as_cell, as_name
 
@@ -180,7 +180,7 @@ def _require_texts(layout: ImportLayout, *, first: bool) -> None:
             if first and (layout.judges or layout.labels) and not task.needs:
                 return  # Verdicts and labels that were published without their texts.
             raise UserError(
-                f"{table.name} has ids but no answers. Its columns are {listed(table.header)}. "
+                f"{table.name} has ids but no answers. Its columns are {reprs(table.header)}. "
                 "Import the answers first, and then add columns to them with --verdicts COLUMN or "
                 "--scores COLUMN. If it does hold answers, pass --column ROLE=COLUMN for "
                 f"{', '.join(task.fields)}.{offer}"
@@ -196,7 +196,7 @@ def _require_texts(layout: ImportLayout, *, first: bool) -> None:
             )
         raise UserError(
             f"{table.name} has no column for the references. Its columns are "
-            f"{listed([*table.header, *table.nested])}. Say which to take with --column "
+            f"{reprs([*table.header, *table.nested])}. Say which to take with --column "
             f"references=COLUMN.{questions}{offer}"
         )
     require_columns(table, columns, (*task.needs, *answer_roles(task)))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pipeline.importing.blinding import answers_in_kind, holds_labels
 from pipeline.importing.layout import ImportLayout
 from study import Task, UserError
-from study.files import USUAL_NAMES, FileTable, column_key, find_column, listed, recognise_columns
+from study.files import USUAL_NAMES, FileTable, column_key, find_column, recognise_columns, reprs
 
 # These often hold a whole prompt, so they count only where no column is plainly the question.
 _PROMPT_NAMES = ("input", "inputs", "prompt", "instruction", "origin_prompt")
@@ -92,7 +92,7 @@ def text_columns(
         other = look("answer", [name for name in USUAL_NAMES["answer"] if name != "answer"])
         if plain and other and "references" in found:
             raise UserError(
-                f"In {table.name}, either of {listed([plain, other])} could hold the system's "
+                f"In {table.name}, either of {reprs([plain, other])} could hold the system's "
                 "answer. Choose one with --column answer=COLUMN."
             )
         if column := other or plain:

@@ -26,7 +26,7 @@ from pipeline.importing.units import UnitReader
 from pipeline.importing.verdict_reader import Ids, VerdictReader
 from pipeline.labelling import RougeOfNewAnswers, add_rouge
 from study import ROUGE, Label, Study, UserError, log
-from study.files import Rows, as_name, listed, shown
+from study.files import Rows, as_name, reprs, shown
 from study.progress import progress
 from study.thinking import keep_thoughts
 
@@ -84,7 +84,7 @@ def import_answers(
         study.set_task(layout.task)
         imported = _Importer(study, layout).run(found.unused(table, layout.used()))
     if labels and not imported.labels:
-        raise UserError(f"{table.name} has no label in {listed(labels)}. Check the columns' names.")
+        raise UserError(f"{table.name} has no label in {reprs(labels)}. Check the columns' names.")
     return imported
 
 

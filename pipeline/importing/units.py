@@ -10,7 +10,7 @@ from pipeline.importing.ids import required_name
 from pipeline.importing.layout import ImportLayout
 from pipeline.importing.options import ImportOptions
 from study import Answer, Content, Criterion, Study, Unit, UserError, count, log, transcript
-from study.files import FileRow, FileTable, Rows, as_content, find_column, listed
+from study.files import FileRow, FileTable, Rows, as_content, find_column, reprs
 from study.files.values import CellError, CellValue, as_name, unfolded
 from study.messages import is_chat, turns
 from study.task import not_asked
@@ -103,7 +103,7 @@ class UnitReader:
         if self._empty:
             log.warning(
                 f"{self._table.name}: {count(len(self._empty), 'answer')} with no unit, stored but "
-                f"left out of the population: {listed(self._empty, most=5)}."
+                f"left out of the population: {reprs(self._empty, most=5)}."
             )
 
     def _of(self, row: FileRow, answer: Answer) -> tuple[Unit, ...] | None:

@@ -8,7 +8,7 @@ from judge.replies import Terms, read_verdict
 from pipeline.importing.judges import split_cutoff
 from pipeline.importing.layout import ImportLayout, JudgeColumns
 from study import Cutoff, Label, Parts, UserError, Value, spelling, transcript
-from study.files import NumberColumn, Rows, as_content, cells_in, listed
+from study.files import NumberColumn, Rows, as_content, cells_in, reprs
 from study.files.values import CellError, CellValue, as_name, shown
 from study.files.vocabulary import SKIPS, only_choice, vocabularies
 
@@ -114,7 +114,7 @@ class VerdictReader:
         for name in self._words:
             if spelling(name) == spelling(as_name(cell)):
                 return name
-        raise CellError(f"{shown(cell)} is none of the task's criteria: {listed(self._words)}.")
+        raise CellError(f"{shown(cell)} is none of the task's criteria: {reprs(self._words)}.")
 
 
 def _as_cutoff(cell: CellValue) -> Cutoff | None:

@@ -22,6 +22,6 @@ from study.files.contents import as_content, message_text
 from study.files.json_records import record_table
 from study.files.numbers import NumberColumn
 from study.files.reading import frame_table, read_table, read_text, read_toml
-from study.files.table import FileRow, FileTable, Rows, cells_in, column_key, listed
+from study.files.table import FileRow, FileTable, Rows, cells_in, column_key, reprs
 from study.files.values import CellError, CellValue, as_name, as_references, as_text, shown
 from study.files.vocabulary import Vocabulary, parse_map, vocabularies

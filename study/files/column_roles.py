@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from study.errors import UserError
-from study.files.table import FileTable, column_key, listed
+from study.files.table import FileTable, column_key, reprs
 
 # Case, spaces and punctuation do not count. A role's own name wins over its other names.
 _NAMES = {
@@ -92,7 +92,7 @@ def find_column(
     matches = [c for c in matches if column_key(c) == column_key(role)] or matches
     if len(matches) > 1:
         raise UserError(
-            f"In {table.name}, each of {listed(matches)} could hold the {role}. "
+            f"In {table.name}, each of {reprs(matches)} could hold the {role}. "
             f"Choose one, for example --column {shlex.quote(f'{role}={matches[0]}')}."
         )
     return matches[0] if matches else None
@@ -103,5 +103,5 @@ def require_columns(table: FileTable, found: Collection[str], required: Iterable
         flags = " ".join(f"--column {role}=COLUMN" for role in missing)
         raise UserError(
             f"{table.name} has no column for the {' or the '.join(missing)}. Its columns are "
-            f"{listed([*table.header, *table.nested])}. Say which to take with {flags}."
+            f"{reprs([*table.header, *table.nested])}. Say which to take with {flags}."
         )

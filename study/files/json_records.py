@@ -16,7 +16,7 @@ from study.errors import UserError
 from study.files import limits
 from study.files.contents import as_chat
 from study.files.streams import BLOCK, bounded_lines, open_text
-from study.files.table import FileRow, FileTable, column_key, listed
+from study.files.table import FileRow, FileTable, column_key, reprs
 from study.files.values import JSON, as_cell, depth_exceeded, shown
 
 Records = Iterator[tuple[int, Any]]
@@ -115,7 +115,7 @@ def _unwrap(
         return [document], {}
     if len(best) > 1:
         raise UserError(
-            f"{name} holds several lists of records: {listed(best)}. Save each in its own file."
+            f"{name} holds several lists of records: {reprs(best)}. Save each in its own file."
         )
     return document[best[0]], {key: document[key] for key in document if key != best[0]}
 

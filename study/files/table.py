@@ -134,7 +134,7 @@ class FileTable:
         if len(found) != 1:
             problem = "several columns like" if found else "no column"
             raise UserError(
-                f"{self.name} has {problem} {name!r}. Choose among: {listed(found or columns)}."
+                f"{self.name} has {problem} {name!r}. Choose among: {reprs(found or columns)}."
             )
         return found[0]
 
@@ -143,7 +143,8 @@ class FileTable:
         return inside and any(row.get(path) is not None for row in self.rows())
 
 
-def listed(names: Iterable[str], most: int = 30) -> str:
+def reprs(names: Iterable[str], most: int = 30) -> str:
+    """A file's names for a message, each as `shown` gives it."""
     names = list(names)
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(shown(name) for name in names[:most]) + more

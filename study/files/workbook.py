@@ -17,7 +17,7 @@ from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from study.errors import UserError
 from study.files.headers import Lines, find_header, first_rows, grid_table
 from study.files.streams import open_bytes
-from study.files.table import FileTable, listed
+from study.files.table import FileTable, reprs
 from study.files.values import as_cell
 
 _ESCAPED = re.compile("_x([0-9A-Fa-f]{4})_")
@@ -44,7 +44,7 @@ def read_workbook(path: Path, sheet: str | None, expected: Collection[str]) -> F
     if sheet is None:
         sheet = _choose_sheet(path, [title for title in titles if titles[title]], expected)
     elif sheet not in titles:
-        raise UserError(f"{path.name} has no sheet {sheet!r}. Choose among: {listed(titles)}.")
+        raise UserError(f"{path.name} has no sheet {sheet!r}. Choose among: {reprs(titles)}.")
     otherwise: dict[tuple[int, int], str] = {}
     table = grid_table(path.name, partial(_lines, path, sheet, otherwise), expected)
     places = {name: place for place, name in enumerate(table.header)}
@@ -61,7 +61,7 @@ def _choose_sheet(path: Path, titles: list[str], expected: Collection[str]) -> s
     best = [title for title in titles if known[title] == max(known.values())]
     if len(best) != 1:
         raise UserError(
-            f"{path.name} has several sheets that could be the table: {listed(best)}. "
+            f"{path.name} has several sheets that could be the table: {reprs(best)}. "
             "Choose one with --sheet NAME."
         )
     return best[0]

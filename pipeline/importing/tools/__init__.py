@@ -23,7 +23,7 @@ from pipeline.importing.tools import (
 )
 from pipeline.importing.tools.logs import Log, ToolMetric, metric_name
 from study import Task, UserError, log
-from study.files import USUAL_NAMES, FileTable, column_key, listed, record_table
+from study.files import USUAL_NAMES, FileTable, column_key, record_table, reprs
 
 TOOLS = {
     "harness": lm_eval.unpack,
@@ -82,7 +82,7 @@ def _with_evidence(
         return table, replace(options, show=show, not_labels=not_labels)
     if hidden := [name for name in held if name not in stored.show]:
         log.warning(
-            f"{table.name} holds {listed(hidden)}, which this study's task does not show. For "
+            f"{table.name} holds {reprs(hidden)}, which this study's task does not show. For "
             "annotators to see all that the tool's graders saw, import it into a new study."
         )
     # An earlier file may have had evidence that no record of this one has.
@@ -163,6 +163,6 @@ def _defaults(metrics: Sequence[ToolMetric], table: FileTable) -> list[ToolMetri
     if defaults := [each for each in metrics if each.default]:
         return defaults
     raise UserError(
-        f"{table.name} does not say when an answer passes on {listed(x.name for x in metrics)}. "
+        f"{table.name} does not say when an answer passes on {reprs(x.name for x in metrics)}. "
         f"State it, as in --verdicts '{metrics[0].name}>=0.5', with <= where lower is better."
     )

@@ -10,7 +10,7 @@ from typing import Any
 from pipeline.importing.options import ImportOptions
 from pipeline.importing.tools.logs import Choices, Log, LogRecords, given, identity
 from study import UserError
-from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, as_name, column_key, listed
+from study.files import USUAL_NAMES, CellValue, FileRow, FileTable, as_name, column_key, reprs
 from study.files.values import unfolded
 
 _FILE = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT[\d.:-]+\.jsonl")
@@ -53,7 +53,7 @@ def _filter(table: FileTable, stated: str | None) -> str:
         return filters[0]
     if stated not in filters:
         raise UserError(
-            f"{table.name} logs its answers under the filters {listed(filters)}. "
+            f"{table.name} logs its answers under the filters {reprs(filters)}. "
             f"Choose one, for example --filter {shlex.quote(filters[0])}."
         )
     return str(stated)
