@@ -51,6 +51,23 @@ _annotate = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"labelaudit {version('labelaudit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, is_eager=True, help="Print the version."
+    ),
+) -> None:
+    pass
+
+
 def _add(group: typer.Typer, heading: str, *commands: Callable[..., None]) -> None:
     """Make each function a command of its name. The help lists them so, under the heading."""
     for command in commands:

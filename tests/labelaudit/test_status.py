@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from tests.support.populations import add_labels, only, population
 
 
@@ -34,3 +36,9 @@ def test_one_of_anything_is_in_the_singular(cli, tmp_path):
     assert "Wrote 1 row to" in cli("export", path, "answers", "-o", tmp_path / "out.csv").stderr
     assert "with its 1 verdict." in cli("retire", path, "judge").stdout
     assert "Sampled 1 of 1 answer." in cli("sample", path, "--n", 1).stdout
+
+
+def test_the_version_is_the_changelogs_newest(cli):
+    changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text()
+    newest = changelog.partition("\n## ")[2].split()[0]
+    assert cli("--version").stdout == f"labelaudit {newest}\n"
