@@ -52,15 +52,6 @@ class Clusters:
         )
 
     @cached_property
-    def unsure(self) -> Floats:
-        """Per part, the share of its answers to which chance applies, if the answers are `fixed`.
-
-        It is the root of the finite population correction, as in Rao and Wu's (1988) bootstrap.
-        """
-        labelled = np.bincount(self.part, minlength=len(self.sizes))
-        return np.asarray(np.sqrt(np.maximum(1 - labelled / self.sizes.sum(axis=1), 0)))
-
-    @cached_property
     def typical(self) -> Floats:
         """Per part, the weight of the labelled cluster that a typical label lies in; at least 1."""
         parts = len(self.sizes)
@@ -104,6 +95,14 @@ def clusters_of(
         few_questions=few,
         fixed=evidence.questions is None,
     )
+
+
+def unsure_share(labelled: Floats) -> Floats:
+    """The share of fixed answers to which chance applies, from the share that is labelled.
+
+    It is the root of the finite population correction, as in Rao and Wu's (1988) bootstrap.
+    """
+    return np.asarray(np.sqrt(np.maximum(1 - labelled, 0)))
 
 
 def too_few(questions: Ints, answers: Ints) -> bool:

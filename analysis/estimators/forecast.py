@@ -1,6 +1,6 @@
 """The intervals to expect, if the labels came out exactly at their expected shares."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
 
@@ -10,7 +10,7 @@ from analysis.estimators import Estimate, Family, Floats, Ints, Result, ratio
 from analysis.estimators.completion import Completion
 from analysis.estimators.doubt import Replicates
 from analysis.estimators.estimate import TAILS
-from analysis.estimators.reweighting import Reweighting, Weighed, random_weights
+from analysis.estimators.reweighting import Rescaling, Reweighting, Weighed, random_weights
 from analysis.estimators.tally import Tally
 
 _MOST_SHARES = 2_000
@@ -27,13 +27,15 @@ def expected_estimates(
     labels: Ints,
     shared: float = 0.0,
     design_effect: float = 1.0,
+    lots: Floats | None = None,
     tail: float = TAILS[0],
 ) -> dict[str, Estimate]:
     """`shares` is cells x outcomes; `cell`, `size` and `labels` have one entry per stratum.
 
     `shared` is the sum of a label's correlations with those of its question's other answers. It
     adds a variance to intervals for new questions that no further label takes away. `design_effect`
-    is how many labels are worth one, where an answer's units are labelled together.
+    is how many labels are worth one, where an answer's units are labelled together. `lots` has for
+    each cell how many of its units a typical answer brings.
     """
     sizes, labelled = np.bincount(cell, size), np.bincount(cell, labels)
     effective = ratio(sizes**2, np.bincount(cell, size**2 / np.maximum(labels, 1)))
@@ -45,13 +47,18 @@ def expected_estimates(
         shares=shares[unlabelled.cell] if few else _coarse(shares[unlabelled.cell]),
         borrowed=np.zeros_like(unlabelled.borrowed),
     )
-    method: type[Replicates] = Completion
-    if (clusters := expected.clusters) and not clusters.fixed:
-        together = 0 if clusters.few_questions else shared * clusters.voters / expected.size
+    clusters = expected.clusters
+    if clusters and not (clusters.fixed or clusters.few_questions):
+        together = shared * clusters.voters / expected.size
         effective = expected.effective / (1 + expected.effective * together)
-        method, expected = _Expected, replace(expected, effective=effective)
-    replicates = round((method.USUAL if few else _FEW_REPLICATES) * TAILS[0] / tail)
-    result = Result(method(expected, 0, replicates, tail), family)
+        expected = replace(expected, effective=effective)
+    usual = Reweighting.USUAL if clusters else Completion.USUAL
+    size_and_tail = round((usual if few else _FEW_REPLICATES) * TAILS[0] / tail), tail
+    replicates: Replicates = Completion(expected, 0, *size_and_tail)
+    if clusters:
+        method = _ExpectedOfThese if clusters.fixed else _Expected
+        replicates = method(expected, 0, *size_and_tail, 1 if lots is None else lots[expected.cell])
+    result = Result(replicates, family)
     return {metric: result[metric] for metric in result.figures}
 
 
@@ -72,24 +79,34 @@ def normal_looks(margin: float, expected: list[Estimate], tails: Floats) -> tupl
     return sides[np.arange(len(sides)), looks], looks
 
 
+@dataclass(frozen=True, eq=False)
 class _Expected(Reweighting):
     """The questions are weighed as they stand. The labels to come are `effective` lone ones."""
 
+    lots: Floats | float = 1.0
+    """Per part, the labels that come together. A doubting label weighs that much at least."""
+
     @cached_property
     def typical(self) -> Floats:
-        return np.asarray(np.fmax(ratio(self.tally.labelled, self.tally.effective), 1))
+        return np.asarray(np.fmax(ratio(self.tally.labelled, self.tally.effective), self.lots))
 
     @cached_property
     def weighed(self) -> Weighed:
-        tally, sizes, rng = self.tally, self.clusters.sizes, np.random.default_rng([self.seed, 2])
+        tally, clusters, rng = self.tally, self.clusters, np.random.default_rng([self.seed, 2])
         part, category, share = tally.entries
         held = tally.labelled[part] > 0
         part, category, share = part[held], category[held], share[held]
         labels, effective = tally.labelled[part, None], tally.effective[part, None]
         drawn = rng.standard_gamma(effective * share[:, None], (len(part), self.replicates))
-        sizes = sizes @ random_weights(self.seed, sizes.shape[1], self.replicates)
+        sizes = clusters.sizes @ random_weights(self.seed, clusters.sizes.shape[1], self.replicates)
+        if clusters.fixed:
+            sizes = np.outer(tally.unsure * tally.size, np.ones(self.replicates))
         weights = np.maximum(drawn * labels / effective, 1e-100)
         return Weighed.of(sizes, part, weights, lambda terms, _: terms[:, category], self.seed)
+
+
+class _ExpectedOfThese(_Expected, Rescaling):
+    """The same for the units of the study's own answers."""
 
 
 def _coarse(shares: Floats) -> Floats:

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from analysis.estimators.clusters import Clusters, slots_of
+from analysis.estimators.clusters import Clusters, slots_of, unsure_share
 from analysis.estimators.doubt import Borrowing, Places, Replicates, Shift, affordable
 from analysis.estimators.estimate import Floats, Ints
 from analysis.estimators.figures import Figure
@@ -129,7 +129,7 @@ class Rescaling(Reweighting):
 
     @cached_property
     def places(self) -> Places:
-        step = self.clusters.unsure * self.tally.size * self.typical
+        step = self.tally.unsure * self.tally.size * self.typical
         step = step / (self.tally.labelled + self.typical)
         return Places(self.tally.known, step, step, step > 0)
 
@@ -138,7 +138,7 @@ class Rescaling(Reweighting):
 
     def sums(self, terms: Floats) -> tuple[Floats, Shift]:
         varying, shift = super().sums(terms)
-        sure = self.tally.totals((1 - self.clusters.unsure) * self.tally.size)
+        sure = self.tally.totals((1 - self.tally.unsure) * self.tally.size)
         return varying + (terms @ sure)[:, None], shift
 
 
@@ -171,7 +171,8 @@ def _weighed(clusters: Clusters, seed: int, replicates: int) -> Weighed:
         table = np.bincount(row * width + slots, weight, len(first) * width).reshape(-1, width)
         sizes, weights = np.split(np.vstack([clusters.sizes, table]) @ random, [parts])
     if clusters.fixed:
-        sizes = np.outer(clusters.unsure * clusters.sizes.sum(axis=1), np.ones(random.shape[1]))
+        size, labelled = clusters.sizes.sum(axis=1), np.bincount(clusters.part, minlength=parts)
+        sizes = np.outer(unsure_share(labelled / size) * size, np.ones(random.shape[1]))
     return Weighed.of(sizes, clusters.part[first], weights, terms, seed)
 
 

@@ -13,7 +13,7 @@ from math import prod
 
 import numpy as np
 
-from analysis.estimators.clusters import Clusters, clusters_of
+from analysis.estimators.clusters import Clusters, clusters_of, unsure_share
 from analysis.estimators.estimate import Floats, Ints, Mask, ratio
 from analysis.estimators.evidence import OPEN, Column, Evidence
 
@@ -62,6 +62,10 @@ class Tally:
     def complete(self) -> bool:
         """Whether every answer is labelled."""
         return not (self.labelled < self.size).any()
+
+    @cached_property
+    def unsure(self) -> Floats:
+        return unsure_share(self.labelled / self.size)
 
     @property
     def combinations(self) -> int:

@@ -74,7 +74,7 @@ class Expectation:
     ) -> dict[str, Estimate]:
         """Each metric's expected value and interval, given so many labels in each stratum."""
         own = self._for(figure.labeler)
-        cell, size, effect = own.frame.strata.cell, own.frame.strata.size, 1.0
+        cell, size, effect, lots = own.frame.strata.cell, own.frame.strata.size, 1.0, None
         if self.answers:
             # A unit is as likely to be labelled as its answer.
             owners, strata = self.context.data.owners[self.frame.rows], self.answers.strata
@@ -83,8 +83,10 @@ class Expectation:
             labels = size * (labels / strata.size)[stratum]
             correlation = _CORRELATION if figure.labeler else own._unit_correlation
             effect += correlation * (np.bincount(owners)[owners].mean() - 1)
+            (held_in, _), held = np.unique([own.frame.cells, owners], axis=1, return_counts=True)
+            lots = ratio(np.bincount(held_in, held**2), np.bincount(held_in, held))
         expected = (figure.counts, figure.metric_set.family, own._shares, cell, size * self.voters)
-        return expected_estimates(*expected, labels, figure.shared, effect, tail)
+        return expected_estimates(*expected, labels, figure.shared, effect, lots, tail)
 
     @cached_property
     def _unit_correlation(self) -> float:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from analysis.estimators import Estimate, Evidence, Floats, Mask, holm
-from analysis.estimators.clusters import too_few
+from analysis.estimators.clusters import too_few, unsure_share
 from analysis.estimators.ratings import Battles, Ratings
 from analysis.evidence import Context
 from analysis.tables import Row, Table, Unavailable, declare, needs, row
@@ -66,7 +66,7 @@ def _battles(
     (_, first, second), weights = context.data.contestants, evidence.weights()
     fought = (first != second) & (np.minimum(first, second) >= 0) & context.whole.members & keep
     rows, weights = evidence.rows[fought[evidence.rows]], weights[fought[evidence.rows]]
-    clusters, unsure = rows, np.sqrt(np.maximum(1 - 1 / (weights * evidence.voters), 0))
+    clusters, unsure = rows, unsure_share(1 / (weights * evidence.voters))
     if evidence.questions is not None:
         clusters, unsure = evidence.questions[rows], np.ones(len(rows))
         clusters = rows if too_few(clusters, rows) else clusters

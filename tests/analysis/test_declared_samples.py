@@ -180,6 +180,22 @@ def test_the_plan_expects_the_width_that_samples_of_alike_units_have(cli, tmp_pa
     assert expected == pytest.approx(np.mean(widths), rel=0.15)
 
 
+@pytest.mark.parametrize("describe", ["questions", "answers"])
+def test_the_plan_expects_a_faultless_judge_to_be_doubted_by_whole_answers(cli, tmp_path, describe):
+    table = pd.DataFrame({"id": np.repeat(range(300), 12), "unit_id": np.tile(range(12), 300)})
+    said = np.where(np.random.default_rng(0).random(len(table)) < 0.2, "fail", "pass")
+    table = table.assign(answer=[f"x{k}" for k in table["id"]], unit="Claim", j=said, h=said)
+    check(table, study=tmp_path / "s")
+    flags = ("--n", 60, "--describe", describe, "--level", "unit", "--format", "json")
+    planned = json.loads(cli("plan", tmp_path / "s", *flags).stdout)["tables"]["plan"]
+    drawn = labelaudit.sample(table, 60, judge="j")
+    drawn["h"] = drawn["h"].where(drawn["position"].notna())
+    tables = labelaudit.estimate(drawn, "h", judges="j", describe=describe)
+    recall = figure(tables, "validity", level="unit", metric="recall")
+    [expected] = (x["estimate"] for x in planned if x["metric"] == "recall")
+    assert expected == pytest.approx(recall.high - recall.low, rel=0.2)
+
+
 @pytest.mark.parametrize("level", ["unit", "answer"])
 def test_the_lead_has_figures_like_the_labelled_ones_where_units_are_blank(units, level):
     table = some_rows(units.assign(j=np.where(units.index % 3, units["h"], "pass")), 0.7)
