@@ -113,7 +113,14 @@ class Watcher:
         versions = study.versions()
         for member in team.people(study):
             asks = partial(queues.asks, member.annotator)
-            queue = [(x, versions.present(x), asks(x)) for x in queues.offered(member)]
+            # An answer stays outstanding after its label if more units split while it was open.
+            given = queues.labels[queues.labels["annotator"] == member.name]
+            begun = (
+                given[given["id"].isin(queues.outstanding(member))].groupby("id")["label"].count()
+            )
+            queue = [
+                (x, versions.present(x), asks(x), begun.get(x, 0)) for x in queues.offered(member)
+            ]
             if member in holders and queue != self._queues.get(member.name):
                 push_to(study, server, [member])
                 self._queues[member.name] = queue

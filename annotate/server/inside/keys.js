@@ -15,21 +15,36 @@
   }
 
   // The choices for an answer's units can be an hour's work, so they outlast a reload or a skip.
-  const boxes = () => all(".audit .criterion input");
-  const ticked = () => boxes().map((box) => (box.checked ? box.name : null));
+  // They are kept by each control's name, since the form may gain a class meanwhile.
+  const controls = () => Htx.annotationStore.selected.names;
   const draft = () => `audit draft ${location.pathname} ${Htx.task.dataObj._check}`;
-  const keepDraft = () => current() && localStorage.setItem(draft(), JSON.stringify(ticked()));
+  const typed = (note) => [...note.regions.map((each) => each._value), note._value].join(" ").trim();
+  function keepDraft() {
+    if (!current()) return;
+    const choices = [...controls().values()].filter((each) => each.type === "choices");
+    const chosen = choices.map((each) => [each.name, each.selectedValues()]).filter(([, x]) => x.length);
+    const note = typed(controls().get("note"));
+    if (chosen.length || note) localStorage.setItem(draft(), JSON.stringify({ chosen, note }));
+  }
+  function restoreDraft() {
+    const { chosen, note } = JSON.parse(localStorage[draft()] ?? "{}");
+    if (!chosen || document.querySelector(".criterion :checked")) return;
+    for (const [name, values] of chosen) {
+      controls().get(name)?.setResult(values);
+      controls().get(name)?.updateResult();
+    }
+    if (!typed(controls().get("note"))) controls().get("note").setValue(note);
+    setTimeout(() => moveTo(document.querySelector(UNANSWERED)?.closest(".unit")));
+  }
+  for (const kind of ["click", "keydown", "input"]) addEventListener(kind, () => setTimeout(keepDraft), true);
+  addEventListener("pagehide", keepDraft); // A busy page may not have come to its timers yet.
   addEventListener("audit-labelled", () => localStorage.removeItem(draft()));
 
   // Every new form starts at its first unit that lacks a label.
   new MutationObserver(() => {
     if (current() || !units().length) return;
     moveTo(units()[0], false);
-    setTimeout(() => {
-      const kept = ticked().some(Boolean) ? [] : JSON.parse(localStorage[draft()] ?? "[]");
-      kept.forEach((name, at) => name && boxes()[at]?.name === name && boxes()[at].click());
-      if (kept.some(Boolean)) moveTo(document.querySelector(UNANSWERED)?.closest(".unit"));
-    });
+    setTimeout(restoreDraft);
   }).observe(document, { childList: true, subtree: true });
 
   // Label Studio would open a dialog.
@@ -48,14 +63,12 @@
     const box = hint.closest("label").querySelector("input");
     const others = all(UNANSWERED, unit).filter((each) => !each.contains(box));
     if (!box.checked) box.click();
-    keepDraft();
     if (!others.length) moveTo(units()[units().indexOf(unit) + 1]);
     return true;
   }
 
   addEventListener("click", (event) => {
     if (event.target.closest(SUBMIT) && !isComplete()) stop(event);
-    if (event.isTrusted && event.target.closest(".criterion")) setTimeout(keepDraft);
     if (event.isTrusted) moveTo(event.target.closest(".unit:has(.criterion)"), false);
   }, true);
 

@@ -20,6 +20,12 @@ from tests.support.label_studio import Visitor, exported
 from tests.support.own_server import own_server
 
 ALL_TRUE = {"1.1": "yes", "1.10": "yes", "007": "yes", "": "fine"}
+WITH_A_CLASS = """fields = ["question"]
+criteria = [
+    { name = "true", classes = ["yes", "no", "unsure"], flag = ["no"], level = "unit" },
+    { name = "style", classes = ["dull", "fine"] },
+]
+"""
 
 
 def result(chosen):
@@ -61,6 +67,41 @@ def test_a_third_vote_follows_the_units_that_split_while_they_change(served):
     (ruling,) = annotate.adjudicate(served, "dee", disagreements=True).logins
     assert [asked(served, each) for each in Visitor.of(ruling).tasks()] == [["true__1", "true__2"]]
     assert annotate.withdraw(served, name) == 2
+
+
+def test_a_third_vote_from_a_page_that_lacked_a_new_split_is_asked_for_the_rest(served):
+    claims.fill(served, 1, votes="ties")
+    logins = sorted(annotate.up(served, ["ada", "bob", "cy"]), key=lambda x: -x.outstanding)
+    (one, two, third), step = map(Visitor.of, logins), watching.Watcher(nullcontext).step
+    one.label(one.tasks()[0], result=ballot("yes", "yes", "yes"))
+    two.label(two.tasks()[0], result=ballot("no", "no", "yes"))
+    step(served)
+    third.label(third.tasks()[0], result=result({"true__1": "no"}))
+    step(served)
+    assert [asked(served, each) for each in third.tasks()] == [["true__0", "true__1"]] * 2
+
+
+def test_unsent_choices_and_the_note_return_to_their_places_under_a_new_class(
+    served, cli, tmp_path
+):
+    claims.fill(served, 1)
+    with browser_page(1280, 760) as page:
+        ada = AtScreen(page, annotate.up(served, ["ada"])[0])
+        ada.sees("Claim <b>0</b>", ".unit.current")
+        for key in "212w":
+            page.keyboard.press(key)
+        page.get_by_placeholder("Note (optional)").press_sequentially("A hard call.")
+        page.wait_for_function("Object.values(localStorage).join().includes('A hard call.')")
+        (tmp_path / "task.toml").write_text(WITH_A_CLASS)
+        cli("task", served.folder, tmp_path / "task.toml", "--keep-labels")
+        annotate.push(served)
+        ada.sees("unsure", ".unit.current")
+        expect(page.locator(".criterion :checked")).to_have_count(4)
+        page.keyboard.press("Control+Enter")
+        ada.sees("You have finished")
+    annotate.pull(served)
+    assert said(served, "ada", "a0") == ALL_TRUE | {"1.1": "no", "007": "no"}
+    assert set(served.labels.current()["note"]) == {"A hard call."}
 
 
 def test_units_are_labelled_by_keyboard_and_outlast_a_reload(served):
