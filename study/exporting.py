@@ -23,15 +23,19 @@ def _labels(study: Study) -> pd.DataFrame:
 def _notes(study: Study) -> pd.DataFrame:
     latest, said = study.labels.latest(outdated=True), ["id", "annotator", "note"]
     notes = latest.dropna(subset="note")[[*said, "unit_id", "sides_swapped"]].drop_duplicates()
-    if not study.task.units:
-        return _with_sides(study, notes.drop(columns="unit_id"))
+    if notes.empty or not study.task.units:
+        return _with_sides(study, notes if study.task.units else notes.drop(columns="unit_id"))
     # A form's note is stored with the labels of all the units, and is about the whole answer.
     units = latest["unit_id"].replace("", None)
-    labelled = units.groupby([latest[key] for key in said[:2]]).transform("nunique")[notes.index]
-    noted = units[notes.index].groupby([notes[key] for key in said]).transform("nunique")
-    whole = notes.duplicated(said, keep=False) & (noted == labelled)
-    notes = notes.assign(unit_id=notes["unit_id"].mask(whole, "")).drop_duplicates()
-    return _with_sides(study, notes)
+    labelled = units.groupby([latest[key] for key in said[:2]]).transform("nunique")
+    # A unit's own note may have been joined to it, so this goes line by line.
+    lines = notes.assign(note=notes["note"].str.split("\n"), unit=units, labelled=labelled)
+    lines = lines.explode("note").reset_index(names="event")
+    noted = lines.groupby(said)[["event", "unit"]].transform("nunique")
+    whole = (noted["event"] > 1) & (noted["unit"] == lines["labelled"])
+    lines = lines.assign(unit_id=lines["unit_id"].mask(whole, "")).groupby(["event", ~whole])
+    notes = lines.agg(dict.fromkeys(notes, "first") | {"note": "\n".join})
+    return _with_sides(study, notes.drop_duplicates().reset_index(drop=True))
 
 
 def unsealed_notes(study: Study) -> pd.DataFrame:

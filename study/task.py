@@ -216,8 +216,8 @@ def not_asked(criterion: Criterion, answer_id: str, unit_id: str) -> str:
     if unit_id:
         return f"{answer_id!r} has no unit {unit_id!r}. `labelaudit export STUDY answers` has them."
     return (
-        f"'{criterion.name}' is about each unit, so say in a column `unit_id` which of "
-        f'{answer_id!r} is meant. A task file can add a criterion with `level = "answer"`.'
+        f"'{criterion.name}' is about each unit, so it goes on a row whose `unit_id` names one of "
+        f'{answer_id!r}. A task file can add a criterion with `level = "answer"`.'
     )
 
 

@@ -243,7 +243,7 @@ def _add(study: Study, file: LabelFile, again: bool) -> tuple[int, list[Unusable
     added = study.labels.add(x for x in news if not versions.is_outdated(x))
     late = [x for x in news if versions.is_outdated(x) and study.labels.add([x])]
     after = current_labels(study)
-    if changed := sum(_state(old) not in (None, _state(after[key])) for key, old in before.items()):
+    if changed := sum(old.label not in (None, after[key].label) for key, old in before.items()):
         earlier = count(changed, "earlier label")
         log.warning(f"{file.name} changes {earlier}. The history keeps both.")
     current = {key: x for key, x in labels.items() if not versions.is_outdated(x)}

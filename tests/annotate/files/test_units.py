@@ -102,7 +102,7 @@ def test_any_shape_of_file_can_name_units(study, load, cli, text):
 
 
 def test_a_label_that_names_no_unit_stops_the_import(study, load):
-    with pytest.raises(UserError, match=r"row 3: .* column `unit_id`"):
+    with pytest.raises(UserError, match=r"row 3: .* whose `unit_id`"):
         load("id,unit_id,annotator,true\na0,007,ada,yes\na1,,ada,no\n")
     assert study.labels.current().empty
 
@@ -180,3 +180,12 @@ def test_a_note_on_only_some_units_stays_with_them(study, load, last, units):
     notes = zip(claims.UNIT_IDS, ["unsure", "unsure", last], strict=True)
     load("id,unit_id,annotator,true,note\n" + "".join(f"a0,{x},ada,yes,{y}\n" for x, y in notes))
     assert export_table(study, "notes")["unit_id"].tolist() == units
+
+
+def test_a_skips_note_stays_one_note_beside_later_ones_on_units(study, load, caplog):
+    load("id,unit_id,annotator,true,style,note\na0,,ada,skip,skip,too long\n")
+    notes = zip(claims.UNIT_IDS, ["odd", "", ""], strict=True)
+    load("id,unit_id,annotator,true,note\n" + "".join(f"a0,{x},ada,yes,{y}\n" for x, y in notes))
+    found = export_table(study, "notes")[["unit_id", "note"]].to_numpy().tolist()
+    assert sorted(found) == [["", "too long"], ["1.1", "odd"]]
+    assert "earlier label" not in caplog.text
