@@ -82,7 +82,10 @@ def fitting_preset(
     for task in suited:
         needs = " and ".join(task.needs or answer_roles(task))
         why += f" Its values suit {task.name}, which needs the {needs} (--column ROLE=COLUMN)."
-    raise _no_preset(why, tasks, given, judged)
+    error = _no_preset(why, tasks, given, judged)
+    for offer in error.offers if isinstance(error, TaskNeeded) else ():
+        offer |= {"mapping": {**options.mapping, **offer["mapping"]}} if "mapping" in offer else {}
+    raise error
 
 
 def _drop(record: object) -> bool:

@@ -38,7 +38,7 @@ class RowIds:
 
     def __init__(self, layout: ImportLayout) -> None:
         self._table, self._columns = layout.table, layout.columns
-        self._prefix = layout.options.id_prefix
+        self._prefix, self._has_labels = layout.options.id_prefix, bool(layout.labels)
         self._first_rows: dict[str, int] = {}
         self._repeats: dict[str, int] = {}
 
@@ -50,6 +50,8 @@ class RowIds:
             key = f"{scope}\x1f{given}" if scope else given
             if key in self._first_rows:
                 fix = "Give each row an id of its own, or remove one."
+                if self._has_labels and "annotator" not in self._columns:
+                    fix += " If a column says whose label each is, pass --column annotator=COLUMN."
                 if {"question", "answer"} <= self._columns.keys():
                     flag = shlex.quote(f"question_id={column}")
                     fix += f" If this column numbers the questions, pass --column {flag}."

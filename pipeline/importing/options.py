@@ -57,7 +57,9 @@ class ImportOptions:
         """Names and values become texts, as flags give them. In Python they may be numbers."""
         for each in fields(self):
             given = getattr(self, each.name)
-            if each.default == ():
+            if each.name == "classes" and isinstance(given, str):  # One class alone is no task.
+                given = tuple(filter(None, map(str.strip, given.split(","))))
+            elif each.default == ():
                 given = tuple(items(given))
             elif each.default_factory is dict:
                 given = _as_texts(each.name, {} if given is None else given)

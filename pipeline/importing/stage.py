@@ -23,6 +23,7 @@ from pipeline.importing.row_reader import BATCH_ROWS, RowReader
 from pipeline.importing.tasks import describes_a_task
 from pipeline.importing.tools import unpack_log
 from pipeline.importing.units import UnitReader
+from pipeline.importing.unnamed_votes import refuse_unnamed_votes
 from pipeline.importing.verdict_reader import Ids, VerdictReader
 from pipeline.labelling import RougeOfNewAnswers, add_rouge
 from study import ROUGE, Label, Study, UserError, log
@@ -80,6 +81,8 @@ def import_answers(
             preset = fitting_preset(table, options, labels, lambda each: read(each).task)
             options = replace(options, task=preset)
         layout = read(options)
+        if labels:
+            refuse_unnamed_votes(layout)
         layout = replace(layout, judges=sorted(layout.judges, key=lambda x: x.name != judge))
         study.set_task(layout.task)
         imported = _Importer(study, layout).run(found.unused(table, layout.used()))

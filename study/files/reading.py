@@ -96,7 +96,7 @@ def frame_table(frame: pd.DataFrame) -> FileTable:
     header = [str(column) for column in frame.columns]
     if len(set(header)) < len(header):
         raise UserError("The DataFrame has two columns of one name. Rename or drop one.")
-    # Widened, the 32-bit 0.7 would fall under a threshold of 0.7, which in a file it meets.
+    # By way of their digits, as `as_cell` explains.
     narrow = frame.select_dtypes(["float16", "float32"])
     frame = frame.astype(dict.fromkeys(narrow, "string")).astype(dict.fromkeys(narrow, float))
 
@@ -153,13 +153,26 @@ def _parquet_records(path: Path) -> Iterator[CellValue]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    def narrow_as(leaf: Any, kind: Any) -> Any:
+        """A type with `leaf` in place of each short float, which `as_cell` explains."""
+        if isinstance(kind, pa.StructType):
+            return pa.struct([each.with_type(narrow_as(leaf, each.type)) for each in kind])
+        if isinstance(kind, pa.ListType | pa.LargeListType):
+            inner = narrow_as(leaf, kind.value_type)
+            return kind if inner == kind.value_type else pa.large_list(inner)
+        return leaf if kind in (pa.float16(), pa.float32()) else kind
+
     try:
         with open_bytes(path) as stream:
             file = pq.ParquetFile(stream)
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             limits.check_file_size(path, sum(group.total_byte_size for group in groups))
             for batch in file.iter_batches(batch_size=2_000):
-                yield from map(as_cell, batch.to_pylist())
+                records = batch.to_struct_array()
+                digits, wide = (narrow_as(x, records.type) for x in (pa.string(), pa.float64()))
+                if wide != records.type:
+                    records = records.cast(digits).cast(wide)
+                yield from map(as_cell, records.to_pylist())
     except pa.ArrowException as error:
         raise OSError(str(error)) from None
 

@@ -66,6 +66,9 @@ def as_cell(value: object) -> CellValue:
         return {str(key): as_cell(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [as_cell(item) for item in value]
+    if hasattr(value, "astype") and str(getattr(value, "dtype", "")) in ("float16", "float32"):
+        # Widened bit by bit, the 32-bit 0.7 would fall under a threshold of 0.7.
+        value = value.astype(str).astype(float)
     if hasattr(value, "tolist"):
         return as_cell(value.tolist())
     return Number(value) if isinstance(value, int | Decimal) else str(value)

@@ -7,6 +7,8 @@ import tempfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
@@ -203,6 +205,45 @@ def test_an_interrupt_leaves_nothing(check, frame, tmp_path, monkeypatch, keepin
     monkeypatch.setattr(report.typer, "echo", interrupt)
     check(frame, *USUAL, *keeping, status=130)
     assert [each.name for each in tmp_path.iterdir()] == ["rows.csv"]
+
+
+@pytest.mark.parametrize("form", ["parquet", "nested", "dicts"])
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_a_short_float_meets_the_threshold_that_it_was_written_as(frame, tmp_path, form, dtype):
+    scores = np.where(frame["judge"] == "pass", 0.7, 0.2).astype(dtype)
+    columns = {"answer": frame["answer"], "human": frame["human"], "judge": scores}
+    given, column = tmp_path / "rows.parquet", "judge"
+    if form == "dicts":
+        given = [dict(zip(columns, x, strict=True)) for x in zip(*columns.values(), strict=True)]
+    elif form == "nested":
+        columns["judge"], column = pa.StructArray.from_arrays([scores], ["p"]), "judge.p"
+    pq.write_table(pa.table(columns), tmp_path / "rows.parquet")
+    tables = labelaudit.check(given, verdicts=f"judge={column}>=0.7", labels="human")
+    assert kappa(tables) == pytest.approx(cohen_kappa_score(frame["judge"], frame["human"]))
+
+
+@pytest.mark.parametrize("row_ids", [False, True])
+def test_votes_are_not_taken_for_answers(check, frame, row_ids):
+    votes = [frame, frame.assign(human=frame["judge"]), frame]
+    column = "annotator" if row_ids else "reviewer"
+    long = pd.concat(x.assign(**{column: name}) for x, name in zip(votes, "abc", strict=True))
+    long = long.drop(columns="id", errors="ignore")
+    given = long.assign(id=range(len(long))) if row_ids else long
+    message = check(given, *USUAL, status=2).stderr
+    assert ("the same 'id'" if row_ids else "--column annotator=reviewer") in message
+    options = {"verdicts": "judge", "labels": "human"}
+    named = labelaudit.check(long, columns={"annotator": column}, **options)
+    assert named.study["answers"] == len(frame)
+    group = message.split("--groups ")[1].split(".")[0]
+    assert labelaudit.check(given, groups=group, **options).study["answers"] == len(long)
+
+
+def test_an_offered_mapping_keeps_the_one_that_was_given(frame):
+    coded = frame.assign(judge=frame["judge"] == "pass", human=1 * (frame["human"] == "pass"))
+    with pytest.raises(labelaudit.UserError, match="'1': 'pass', '0': 'fail', 'true': 'pass'"):
+        labelaudit.check(coded, verdicts="judge", labels="human", mapping={1: "pass", 0: "fail"})
+    tables = labelaudit.check(frame, verdicts="judge", labels="human", classes="pass, fail")
+    assert tables.study["labelled"] == len(frame)
 
 
 def test_a_kept_study_takes_its_own_file_again_and_no_other(cli, check, frame):
