@@ -63,12 +63,13 @@ def sample(
     with _study_of(frame, options, []) as (study, ids):
         draw_sample(study, n, seed=seed, by=by, disagreement_share=float(disagreement_share))
         population, drawn = study.sample.frozen(), study.sample.drawn()
+        units = {"units": len(study.answers.units())} if study.task.units else {}
     assert population is not None
     added, design = population.weighed(drawn).set_index("row"), population.design
     added = added.reindex(population.rows).assign(cell=population.cell_names[population.cells])
     added = added.reindex(_answer_rows(frame, ids))
     cells = {"cells": [*map(astuple, design.cells)]} if design.cells != declared_cells(QA) else {}
-    added[_SETTINGS] = json.dumps({key: getattr(design, key) for key in _KEPT} | cells)
+    added[_SETTINGS] = json.dumps({key: getattr(design, key) for key in _KEPT} | cells | units)
     return frame.assign(**{name: added[name].to_numpy() for name in (*_ADDED, _SETTINGS)})
 
 
@@ -150,6 +151,9 @@ def _restore_sample(study: Study, frame: pd.DataFrame) -> None:
         raise UserError(f"The frame has lost the column '{missing[0]}', which `sample` added.")
     answers = study.columns.answers().query("in_frame")
     frame = frame.reset_index(drop=True).loc[answers.index]
+    numbers = {x: pd.to_numeric(frame[x], errors="coerce") for x in ("weight", "position")}
+    frame = frame.assign(**numbers).astype(dict.fromkeys(numbers, float))
+    units = len(study.answers.units())
     unknown = {"seed": None, "judge": default_judge(study.verdicts.labelers())}
     possible: list[Any] = [unknown | {"by": by} for by in (None, "system", "dataset")]
     if _SETTINGS in frame:
@@ -160,7 +164,7 @@ def _restore_sample(study: Study, frame: pd.DataFrame) -> None:
     for settings in possible:
         cells = tuple(Cell(*each) for each in settings.pop("cells", ())) or declared_cells(QA)
         places = pd.Index([cell.name for cell in cells]).get_indexer(frame["cell"])
-        if places.min() < 0:
+        if places.min() < 0 or settings.pop("units", units) != units:
             continue
         population = Frame(Design(**settings, cells=cells), answers, places, np.arange(len(frame)))
         if np.allclose(population.weighed(drawn)["weight"], picked["weight"], rtol=1e-6):

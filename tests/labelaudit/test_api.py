@@ -225,3 +225,17 @@ def test_the_size_of_a_sample_is_a_whole_number(claims):
     for n in ("20", 20.5, None):
         with pytest.raises(labelaudit.UserError, match="whole numbers"):
             labelaudit.sample(claims, n, judge="j")
+
+
+@pytest.mark.parametrize("reading", [{"dtype": str}, {"keep_default_na": False}])
+def test_a_saved_sample_gives_its_figures_and_may_lose_no_unit(reading):
+    rows = pd.DataFrame({"id": [k // 3 for k in range(120)], "unit_id": [1, 2, 3] * 40})
+    said = ["fail" if k % 5 == 0 else "pass" for k in range(120)]
+    rows = rows.assign(answer=rows["id"], unit="Claim", j=said, h=said[::-1])
+    drawn = labelaudit.sample(rows, 20, judge="j")
+    drawn["h"] = drawn["h"].where(drawn["position"].notna())
+    saved = pd.read_csv(io.StringIO(drawn.to_csv(index=False)), **reading)
+    found = (labelaudit.estimate(x, "h", judges="j")["population"] for x in (saved, drawn))
+    pd.testing.assert_frame_equal(*found)
+    with pytest.raises(labelaudit.UserError, match="every row"):
+        labelaudit.estimate(drawn.drop(index=4), "h", judges="j")
