@@ -21,6 +21,7 @@ _TOPIC = "import.format-2"
 """The migration leaves a note under this topic in a study that has such answers."""
 _TURN_KEYS = (("role", "content"), ("from", "value"), ("type", "content"))
 _SPEAKERS = {"human": "user", "gpt": "assistant", "ai": "assistant"}
+_ESCAPES = {code: f"_x{code:04X}_" for code in range(32) if code not in (9, 10)} | {13: ""}
 _PASSAGE_KEYS = ("text", "content", "page_content", "context")
 
 
@@ -40,7 +41,7 @@ class FormatTwo:
         """
         if not self._applies:
             return answers
-        earlier = self._earlier(rows, scopes)
+        earlier = self._earlier(self._as_read(rows), scopes)
         stored, found = self._study.answers.get(each.id for each in earlier if each), []
         for then, answer in zip(earlier, answers, strict=True):
             before = stored.get(then.id) if then else None
@@ -60,16 +61,25 @@ class FormatTwo:
         """Each row's answer as format 2 read it, for a file that repeats it beside verdicts."""
         with suppress(UserError):
             if self._applies:
-                return [*self._reader.answers_in(rows, role)]
+                return [*self._reader.answers_in(self._as_read(rows), role)]
         return [None] * len(rows)
 
     def warn(self) -> None:
         if self._kept:
             log.warning(
                 f"{self._name}: {count(len(self._kept), 'answer')} stay as labelaudit 0.1 read "
-                "them, with less of their chats or passages. --replace stores the whole where "
-                "text was lost, which outdates its labels; with --keep-labels, everywhere."
+                "them, with less of their chats, passages or texts. --replace stores the whole "
+                "where text was lost, which outdates its labels; with --keep-labels, everywhere."
             )
+
+    def _as_read(self, rows: Rows) -> Rows:
+        """Of a workbook, it dropped carriage returns, and left other control characters escaped."""
+        if ".xls" not in self._name.lower():
+            return rows
+        return [
+            row._replace(cells={x: str(y).translate(_ESCAPES) for x, y in row.cells.items()})
+            for row in rows
+        ]
 
     def _earlier(self, rows: Rows, scopes: Sequence[str]) -> list[Answer | None]:
         """Each row's answer as format 2 read it, or None where that would have refused the row."""

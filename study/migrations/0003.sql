@@ -204,6 +204,17 @@ AND annotator IN (SELECT key FROM note WHERE topic = 'annotate.team');
 ALTER TABLE new_label RENAME TO label;
 ALTER TABLE new_label_receipt RENAME TO label_receipt;
 ALTER TABLE new_replaced RENAME TO replaced;
+-- Whom `withdraw --to` gave someone's labels: they came next under that name, with no origin.
+INSERT INTO note
+SELECT 'annotate.heirs', gone.annotator, json_quote((
+    SELECT heir.annotator FROM label heir JOIN label own USING (answer, criterion, label)
+    WHERE heir.event > gone.event AND heir.origin IS NULL AND own.annotator = gone.annotator
+    ORDER BY heir.event
+))
+FROM (
+    SELECT annotator, max(event) AS event FROM label WHERE origin = 'withdrawn' GROUP BY annotator
+) gone;
+
 -- Chats and passages are now read more fully, so an import must know to look for the older reading.
 INSERT INTO note SELECT 'import.format-2', 'answers', count(*) FROM answer HAVING count(*) > 0;
 

@@ -1,6 +1,7 @@
 """Studies that releases wrote must open, whole, and go on. Their labels are simulated."""
 
 import functools
+import gzip
 import json
 import shutil
 import sqlite3
@@ -138,3 +139,24 @@ def test_a_released_judge_is_asked_only_about_answers_without_a_verdict(tmp_path
     distinct = {(answer.question.text, answer.text) for answer in lacking}
     assert len(server.requests) == len(distinct) == 5
     assert verdicts().to_dict() == before.fillna("refuse").to_dict()
+
+
+@pytest.fixture
+def from_a_workbook(tmp_path):
+    """Release 0.1 imported these files, and then moved the simulated labels from ada to bob."""
+    files = shutil.copytree(FOLDER / "older-workbook", tmp_path / "study")
+    (files / "study.sqlite").write_bytes(gzip.decompress((files / "study.sqlite.gz").read_bytes()))
+    return files
+
+
+@pytest.mark.parametrize("flags", [(), ("--replace",), ("--replace", "--keep-labels")])
+def test_a_workbook_with_control_characters_does_not_come_in_twice(from_a_workbook, cli, flags):
+    cli("import", from_a_workbook, from_a_workbook / "answers.xlsx", "--verdicts", "j", *flags)
+    with Study.open(from_a_workbook) as study:
+        assert (study.answers.count(), len(study.labels.current())) == (6, 6)
+        assert ("\r" in next(study.answers.each()).text) == ("--keep-labels" in flags)
+
+
+def test_labels_that_a_release_moved_are_refused_under_the_old_name(from_a_workbook, cli):
+    labels = (from_a_workbook / "labels.csv", "--source", "simulated")
+    assert "moved to 'bob'" in cli("annotate", "import", from_a_workbook, *labels, status=2).stderr
