@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from analysis.estimators import Column, Estimate, holm, infer, mean
+from analysis.estimators import Column, Estimate, Floats, Ints, Mask, holm, infer, mean
 from analysis.estimators.evidence import OPEN
 from analysis.evidence import Context
 from analysis.tables import Row, Unavailable, declare, row
@@ -47,34 +47,42 @@ def _of_a_labeler(
     asked = asked[(judged & context.whole.members)[asked["row"]]].set_index("row")
     asked = asked.assign(position=scale.positions(asked["verdict"]))
     plain = asked.loc[asked["probe"] == PROBES[0], "position"]
-    span = float(np.ptp(worth(scale.steps)))
+    ends = [worth(scale.steps).min(), worth(scale.steps).max()]
     for probe in (each for each in PROBES if (asked["probe"] == each).any()):
         own = asked[asked["probe"] == probe]
         rows, now = own.index.to_numpy(), own["position"].to_numpy()
         first, again = said.positions[rows], plain.reindex(rows).to_numpy()
         moves, repeats = (np.sign(abs(each - first)) for each in (now, again))
-        shift = worth(now) - worth(first if probe == PROBES[0] else again)
-        figures = {"moves": (moves, 0.0, 1.0)}
-        if not np.isnan(span) and not (scale.paired and probe == PROBES[0]):
-            figures["shift"] = (np.where(own["side_b"], -shift, shift), -span, span)
+        figures = {"moves": ([moves], [0.0, 1.0])}
+        if not np.isnan(ends).any() and not (scale.paired and probe == PROBES[0]):
+            both = map(worth, (now, first if probe == PROBES[0] else again))
+            figures["shift"] = ([np.where(own["side_b"], 1 - x, x) for x in both], ends)
         if probe != PROBES[0]:
-            figures["beyond"] = (moves - repeats, -1.0, 1.0)
-        for metric, (values, low, high) in figures.items():
-            everywhere = np.full(len(judged), np.nan)
-            everywhere[rows] = values
-            column = Column.of_values(everywhere, np.array(OPEN), np.array([low, high]))
+            figures["beyond"] = ([moves, repeats], [0.0, 1.0])
+        for metric, (sides, limits) in figures.items():
             notes, found = [], Estimate()
-            if lacking := int(np.isnan(values).sum()):
-                notes = [f"no verdict on {count(lacking, context.level)}: the interval allows any"]
+            if lacking := int(np.isnan(sum(sides)).sum()):
+                left_out = count(lacking, context.level)
+                notes = [f"leaves out {left_out} with no verdict, but the interval allows any"]
             if labeler in context.encoded.sampled:
                 notes.append(f"describes only the sampled answers, which {labeler} has judged")
-            if lacking < len(values):
-                evidence = context.gold.whole(judged & context.whole.members)
-                found = infer(
-                    replace(evidence, rows=np.sort(rows)),
-                    lambda x, ends=(low, high): {"mean": mean(x, ends)},
-                    [replace(column, revealed=True)],
-                    seed=context.seed,
-                )["mean"]
+            if lacking < len(rows):
+                found = _mean_difference(context, judged, rows, sides, limits)
             keys: Row = {"labeler": labeler, "probe": probe, "asked": len(rows), "shown": None}
             yield row(metric, found, context.whole, notes, **keys), found.p_value
+
+
+def _mean_difference(
+    context: Context, judged: Mask, rows: Ints, sides: list[Floats], ends: list[float]
+) -> Estimate:
+    """The mean of one side, less that of any second. A missing value may lie anywhere in `ends`."""
+    values, span = np.full((len(sides), len(judged)), np.nan), ends[1] - ends[0]
+    values[:, rows] = sides
+    columns = [Column.of_values(each, np.array(OPEN), np.array(ends)) for each in values]
+    limits = (-span, span) if sides[1:] else (ends[0], ends[1])
+    return infer(
+        replace(context.gold.whole(judged & context.whole.members), rows=np.sort(rows)),
+        lambda one, other=0.0: {"mean": mean(one - other, limits)},
+        [replace(each, revealed=True) for each in columns],
+        seed=context.seed,
+    )["mean"]

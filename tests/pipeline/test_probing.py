@@ -95,6 +95,18 @@ def test_a_judge_that_only_wavers_is_not_accused(study, answers, judge):
     assert found["unchanged", "shift"]["estimate"] == -0.2
 
 
+def test_a_missing_verdict_can_move_only_from_where_it_stood(study, answers, judge):
+    with scripted_endpoint(likes_length) as server:
+        probe = judge(server)
+        server.script = lambda x: says("") if len(shown(x).split()) > 12 else likes_length(x)
+        probe()
+    found = figures(study)
+    # Three in ten turn correct. The four in ten with no verdict were correct, and can only fall.
+    assert found["doubled", "shift"]["low"] < -0.1
+    assert found["doubled", "beyond"]["shown"]
+    assert found["doubled", "beyond"]["low"] > 0.2
+
+
 def test_a_rerun_asks_only_what_failed_or_is_new(study, answers, judge):
     with scripted_endpoint(likes_length) as server:
         probe = judge(server)
