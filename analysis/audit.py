@@ -90,8 +90,8 @@ class Audit:
         return Audit(narrowed(self._data), self._options, short=self._short)
 
     def at_look(self, tail: float, size: int | None = None) -> "Audit":
-        """The audit of `StudyData.at_look`. A `size` also lifts the reader's choice of a group."""
-        options = self._options if size is None else replace(self._options, group=ALL)
+        """The audit of `StudyData.at_look`. A `size` also lifts the choice of group and level."""
+        options = self._options if size is None else replace(self._options, group=ALL, level=None)
         return Audit(self._data.at_look(tail, size), options)
 
     @cached_property

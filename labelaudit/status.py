@@ -24,7 +24,7 @@ class Status:
         several = len(self.audit.parts) > 1
         parts = {f" on {x.summary['criterion']}" if several else "": x for x in self.audit.parts}
         yield "task", "; ".join(f"{x.name} ({x.scale.described})" for x in data.task.criteria)
-        answers = f"{total:,} from {count(len(data.systems), 'system')}"
+        answers = f"{total:,} from {count(len(facts['systems']), 'system')}"
         if total > facts["population"]:
             answers += f"; {total - facts['population']:,} outside the frame"
         yield "answers", answers
@@ -46,7 +46,8 @@ class Status:
             yield f"{each.role} {name}", f"{count(given.get(name, 0), 'label')} ({each.source})"
         for on, part in parts.items():
             own = part.summary
-            labelled = f"{count(own['labelled'], 'answer')}, {own['open']:,} open"
+            opened = count(own["open"], "unit") if own["level"] == "unit" else f"{own['open']:,}"
+            labelled = f"{count(own['labelled'], 'answer')}, {opened} open"
             if own["awaiting_votes"]:
                 labelled += f", {own['awaiting_votes']:,} waiting for a vote"
             yield f"labelled{on}", labelled if own["labelled"] else "none yet"

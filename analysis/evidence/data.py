@@ -54,7 +54,8 @@ class StudyData:
     awaited: dict[Source, Ints] = field(default_factory=dict)
     """The rows on which the team still owes a vote, and has not begun to give it."""
     unfinished: dict[Source, Ints] = field(default_factory=dict)
-    """Those, and the rows of the answers whose units a voter has labelled only in part."""
+    """Those, the rows of the answers whose units a voter has labelled only in part, and under a
+    stopping rule, whose looks wait for third votes, the rows that lack one."""
     seen: dict[str, Ints] = field(default_factory=dict)
     """For each labeler, the rows whose labels it could have seen."""
     notes: Sequence[dict[str, str]] = ()
@@ -181,18 +182,20 @@ class StudyData:
         asked = [name for name, each in labelers.items() if "prompt" in each.settings]
         by_unit = self.task.criterion(criterion).level == "unit"
 
-        def owed(queues: Queues) -> dict[Source, Ints]:
-            ids, sources = self.answers["id"], labels["source"].unique()
-            return {each: np.flatnonzero(ids.isin(queues.awaited(each))) for each in sources}
+        def owed(queues: Queues, tie_breaks: bool = False) -> dict[Source, Ints]:
+            found = {x: queues.awaited(x, tie_breaks=tie_breaks) for x in labels["source"].unique()}
+            return {x: np.flatnonzero(self.answers["id"].isin(ids)) for x, ids in found.items()}
 
-        unfinished = owed(queues)
+        has_rule = bool(self.design and self.design.until)
+        unfinished = owed(queues, tie_breaks=has_rule)
+        begun = _Begun(study).on(criterion) if by_unit else queues
         data = replace(
             self,
             criterion=criterion,
             labelers=labelers,
             said={name: study.columns.said(name, criterion) for name in labelers},
             labels=labels,
-            awaited=owed(_Begun(study).on(criterion)) if by_unit else unfinished,
+            awaited=owed(begun) if by_unit or has_rule else unfinished,
             unfinished=unfinished,
             seen=study.leakage.seen(criterion),
             probes=probes if len(probes := study.verdicts.probes(criterion)) else None,

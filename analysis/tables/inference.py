@@ -142,7 +142,7 @@ class Inference:
             and self.group.name == ALL
             and (context.level == "answer" or tally.complete)
             and context.gold.selection in ("sample", "census")
-            and not len(context.gold.provisional)
+            and not (len(context.gold.provisional) or context.gold.design.until)
             and not isnan(self._columns[0].levels.sum())
             and {*self.labelers} <= {context.roles.baseline, design and design.judge}
             and not any(each.revealed for each in self._columns[1:])

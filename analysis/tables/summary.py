@@ -170,8 +170,10 @@ def _about_round(context: Context, facts: dict[str, Any]) -> Iterator[str]:
                 "someone will not finish, see `labelaudit annotate replace` and `remove`."
             )
         yield said
-        done = np.flatnonzero(context.data.sample["row"].isin(counted.rows))
-        if (done >= len(done)).sum() > _OUT_OF_ORDER * len(done):
+        queue = context.data.sample["row"]
+        done = queue.isin(counted.rows)
+        waves = done.groupby(context.gold.waves[queue])
+        if (done & (waves.cumcount() >= waves.transform("sum"))).sum() > _OUT_OF_ORDER * done.sum():
             yield (
                 "The labels so far do not follow the queue's random order. Unless the answers "
                 "were taken at random, the estimates are biased until the round ends."

@@ -329,6 +329,38 @@ def test_a_later_wave_is_no_part_of_the_rule(study, label, cli):
     assert (looks(study), closed(study)) == ([(50, "passes")], 350)
     assert require(audit(study), "first.rate<=0.7").look.number == 1
     assert require(audit(study), "rate<=0.7").gaps
+    label(400, 410, said="c" * 640)
+    assert "random order" not in " ".join(audit(study).warnings)
+
+
+def test_no_figure_is_called_unbiased_under_a_rule(study, label):
+    draw_until(study, 400, [EASY])
+    label(0, 50)
+    assert {row["unbiased"] for row in audit(study).rows("validity")} == {False}
+
+
+def test_a_rule_waits_for_third_votes_and_so_does_its_test(study, truth, label):
+    draw_until(study, 400, [EASY], votes="ties")
+    label(0, 400)
+    label(0, 10, who="bob", said=noisy(truth, 1, 0))
+    label(10, 399, who="bob")
+    label(399, 400, who="cy")
+    assert looks(study) == []
+    assert "390 of 400" in require(audit(study), EASY).message
+
+
+def test_a_rule_about_units_is_no_rule_about_their_answers(study, cli):
+    rows = pd.DataFrame({"id": np.repeat(range(200), 2), "unit_id": [1, 2] * 200, "unit": "Claim"})
+    rows = rows.assign(answer=rows["id"], j=["pass", "pass", "pass", "fail"] * 100)
+    how = labelaudit.ImportOptions(task="pass-fail", verdicts="j")
+    labelaudit.import_answers(study, rows, how)
+    draw_until(study, 160, ["rate>=0.4"])
+    rows.assign(annotator="ada", label=rows["j"]).to_csv(study.folder / "l.csv")
+    cli("annotate", "import", study.folder, study.folder / "l.csv")
+    assert looks(study)[-1][1] == "fails"
+    chosen = require(audit(study, level="answer"), "rate>=0.4")
+    named = require(audit(study), "answer.rate>=0.4")
+    assert (chosen.row["low"], chosen.tail, chosen.look) == (named.row["low"], named.tail, None)
 
 
 def test_other_labels_than_peoples_end_nobodys_round(study, truth, label):
