@@ -10,6 +10,8 @@ from analysis.tables import Table
 
 
 def systems(source: ChartSource) -> Picture:
+    if source.context.data.contestants[0]:
+        return leaderboard(source, "win_rate")
     table = source.shown("corrected", subgroups=True)
     return _corrected(source, table.where(lambda row: "system" in row))
 
@@ -30,9 +32,9 @@ def _figure(source: ChartSource, table: Table) -> str:
     return next(named, "figure")
 
 
-def leaderboard(source: ChartSource) -> Picture:
+def leaderboard(source: ChartSource, metric: str = "rating") -> Picture:
     """The ratings, or the like, by the labels beside those by one labeler."""
-    table = source.narrowed(source.shown("leaderboard"), "metric", "rating")
+    table = source.narrowed(source.shown("leaderboard"), "metric", metric)
     names = list(filter(None, (row["labeler"] for row in table.rows)))
     whose = (None, source.choose("labeler", names, source.audit.judge) if names else None)
     rows = [x | {"labeler": x["labeler"] or "labels"} for x in table.rows if x["labeler"] in whose]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cache, cached_property, partial
 from math import isnan
 from typing import Any
@@ -210,11 +209,7 @@ class View:
     def _sample(self, grades: Mapping[str, Codes]) -> Evidence:
         context = self.subset.context
         evidence = context.gold.evidence if CONSENSUS in grades else context.gold.drawn
-        if context.gold.design.later:
-            # A wave that has no label yet must not withhold the figures of a group outside it.
-            held = np.isin(context.gold.waves, context.gold.waves[self.subset.rows])
-            evidence = evidence.only(held[evidence.rows])
-            evidence = replace(evidence, cells=np.where(held, evidence.cells, -1))
+        evidence = context.gold.in_waves_of(self.subset.rows, evidence)
         for name in self._on_sample:
             if name == CONSENSUS:
                 evidence = evidence.only(grades[name][evidence.rows] >= 0)

@@ -250,6 +250,13 @@ class GoldLabels:
         beyond = (arm["batch"] >= unfinished).groupby(waves).cummax()
         return np.intersect1d(rows, arm.loc[~beyond, "row"])
 
+    def in_waves_of(self, answers: Ints | Mask, evidence: Evidence) -> Evidence:
+        """The evidence without other waves, whose lack of labels must not withhold a figure."""
+        if not self.design.later:
+            return evidence
+        held = np.isin(self.waves, self.waves[answers])
+        return replace(evidence.only(held[evidence.rows]), cells=np.where(held, evidence.cells, -1))
+
     def pooled(self, rows: Ints) -> Evidence:
         """The evidence with each wave as one cell, for rows that need no weights within it."""
         names, effect = [wave.name for wave in self.design.waves], self.drawn.design_effect

@@ -207,10 +207,21 @@ def _next_step(conclusion: Conclusion, on: str) -> str:
         return "check each new batch, with `labelaudit sample STUDY --extend 60 --wave NAME`"
     more = conclusion.more_labels
     if more and conclusion.has_room:
-        return f"label more, with `labelaudit sample STUDY --add {more}`"
+        return f"label more, with `labelaudit sample STUDY {_top_up(conclusion, more)}`"
     if conclusion.has_room and conclusion.may_be_reliable:
         hope = f"more labels may show {judge} to be reliable{on} (`labelaudit plan STUDY`)"
         return f"report corrected figures; {hope}"
     read = f"`labelaudit export STUDY mistakes --labeler {shlex.quote(judge)}`"
     step = f"report only corrected figures, and read the mistakes{on} to improve {judge} ({read})"
     return f"the study has too few answers to settle it, so add more, or {step}" if more else step
+
+
+def _top_up(conclusion: Conclusion, more: int) -> str:
+    """Flags that bring about so many of the group's answers, from the last wave that has any."""
+    context, gold = conclusion.context, conclusion.context.gold
+    place = gold.waves[context.whole.members].max()
+    wave, among = gold.waves == place, context.data.answers_among
+    left = among(wave) - among(gold.drawn.rows[wave[gold.drawn.rows]])
+    size = min(round(more * among(wave) / among(wave & context.whole.members)), left) or more
+    name = shlex.quote(gold.design.waves[place].name)
+    return f"--add {size}" + f" --wave {name}" * bool(gold.design.later)

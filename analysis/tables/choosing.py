@@ -148,7 +148,7 @@ def routing(context: Context) -> Iterator[Row]:
     for name in context.data.labelers:
         if not (kept := surest(context.with_every_labeler(), name)):
             continue
-        taken, passes, found = 0.0, True, True
+        taken, passes, found, rows = 0.0, True, True, []
         for part, members in zip(SHARES, kept, strict=True):
             sure = Column.of_flags(members)
             # How sure it is of an answer whose label it has seen must not split the cells either.
@@ -159,9 +159,12 @@ def routing(context: Context) -> Iterator[Row]:
             if limit is not None:
                 passes = passes and each["high"] is not None and each["high"] <= limit
                 each["passes"], taken = passes, part if passes else taken
-            yield each
+            rows.append(each)
+        yield from rows
         if limit is not None:
-            yield row("share", Estimate.exact(taken), context.whole, labeler=name, kept=None)
+            known = taken or rows[0]["estimate"] is not None
+            most, notes = (Estimate.exact(taken), []) if known else (Estimate(), rows[0]["notes"])
+            yield row("share", most, context.whole, notes, labeler=name, kept=None)
     if not found:
         why = "needs a labeler with scores, or a second labeler, to say where it is sure"
         raise Unavailable(why)

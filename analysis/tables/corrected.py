@@ -26,7 +26,7 @@ def corrected(context: Context) -> Iterator[Row]:
     if context.with_subgroups and context.options.group != ALL and "system" not in groups[0].keys:
         systems = (each.within(context.whole) for each in context.subgroups.by("system"))
         groups += [each for each in systems if (each.members & context.gold.population).any()]
-    for group, metric_set in product(groups, metric_sets.summing_up(context)):
+    for group, metric_set in _with_figures(context, groups):
         yield from _rows(context, metric_set, group.members & context.gold.population, group, True)
 
 
@@ -41,7 +41,7 @@ def corrected_differences(context: Context) -> Iterator[Row]:
     labelers = [name for name in context.data.verdicts if name not in context.encoded.sampled]
     if not labelers:
         raise Unavailable("needs a labeler that was asked about more than the sample")
-    for group, each, labeler in product(context.groups, metric_sets.summing_up(context), labelers):
+    for (group, each), labeler in product(_with_figures(context, context.groups), labelers):
         judged = replace(group, members=group.members & (context.data.verdicts[labeler] >= 0))
         gap = replace(each.reading(each.encoding.own), family=overstated(each.family))
         yield from Inference.of(context, gap, judged, [labeler]).rows(["labels"], labeler=labeler)
@@ -59,6 +59,10 @@ def waves(context: Context) -> Iterator[Row]:
         if group.members.any():
             audited = bool(wave.members[gold.evidence.rows].any())
             yield from _rows(context, metric_set, group.members, group, audited)
+
+
+def _with_figures(context: Context, groups: list[Group]) -> Iterator[tuple[Group, MetricSet]]:
+    return ((group, x) for group in groups for x in metric_sets.summing_up(context, group))
 
 
 def _rows(

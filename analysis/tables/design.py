@@ -57,9 +57,11 @@ def verdict_shares(context: Context) -> Iterator[Row]:
     if not scale.numeric:
         families.append(metric_sets.class_shares(context))
     for group, (labeler, said) in product(context.groups, context.data.said.items()):
-        values = [Column.of_values(said.positions, said.codes, scale.steps)]
-        for family in families:
-            yield from verdict_rows(context, family, labeler, values, group)
+        values = Column.of_values(said.positions, said.codes, scale.steps)
+        turned = metric_sets.from_its_side(context, group, values)
+        for at, family in enumerate(families):
+            own = turned if scale.average and not at else values
+            yield from verdict_rows(context, family, labeler, [own], group)
 
 
 @declare(

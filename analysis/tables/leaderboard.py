@@ -63,6 +63,7 @@ def _battles(
     context: Context, evidence: Evidence, positions: Floats, keep: Mask | bool = True
 ) -> Battles:
     """The chosen group's battles among those looked at. A system cannot fight itself."""
+    evidence = context.gold.in_waves_of(context.whole.members, evidence)
     (_, first, second), weights = context.data.contestants, evidence.weights()
     fought = (first != second) & (np.minimum(first, second) >= 0) & context.whole.members & keep
     rows, weights = evidence.rows[fought[evidence.rows]], weights[fought[evidence.rows]]

@@ -12,7 +12,7 @@ from analysis.estimators.classes import one_class, validity_classes
 from analysis.estimators.figures import Family, Figures, mean, shares
 from analysis.estimators.grades import validity_scale
 from analysis.estimators.validity import rate, validity
-from analysis.evidence import Context, Encoding
+from analysis.evidence import Context, Encoding, Group
 
 
 @dataclass(frozen=True)
@@ -52,23 +52,40 @@ def failure_rate(context: Context) -> MetricSet:
     return MetricSet("population", context.encoded.flagged, family)
 
 
-def of_population(context: Context) -> list[MetricSet]:
+def of_population(context: Context, group: Group | None = None) -> list[MetricSet]:
     """The metric sets of a population: its rate of failures, its mean or its win rate."""
     scale = context.scale
     metric_sets = [failure_rate(context)] if scale.failure else []
     if scale.average:
-        family = partial(_average, scale.steps, *scale.average)
-        metric_sets.append(MetricSet("population", context.encoded.valued, family))
+        family, valued = partial(_average, scale.steps, *scale.average), context.encoded.valued
+        if context.data.contestants[0]:
+            turn = partial(from_its_side, context, group or context.whole)
+            said = {name: turn(each) for name, each in valued.columns.items()}
+            valued = Encoding(turn(valued.truth), said, said)
+        metric_sets.append(MetricSet("population", valued, family))
     return metric_sets
+
+
+def from_its_side(context: Context, group: Group, column: Column) -> Column:
+    """Preferences as if the group's contestant, if it has one, had always been side A."""
+    if (name := (context.whole.keys | group.keys).get("contestant")) is None:
+        return column
+    scale, (names, _, second) = context.scale, context.data.contestants
+    values, codes = [each.value for each in scale.options], column.codes
+    places = [values.index(scale.mirrored(each)) for each in values]
+    turned = np.array([*places, len(places)], dtype=codes.dtype)[codes.clip(0)]
+    return replace(
+        column, codes=np.where((second == names.index(name)) & (codes >= 0), turned, codes)
+    )
 
 
 def class_shares(context: Context) -> Family:
     return partial(shares, names=[option.name for option in context.scale.options])
 
 
-def summing_up(context: Context) -> list[MetricSet]:
+def summing_up(context: Context, group: Group | None = None) -> list[MetricSet]:
     """`of_population`, or where nothing is flagged or averaged, each class's share."""
-    return of_population(context) or [
+    return of_population(context, group) or [
         MetricSet("population", context.encoded.valued, class_shares(context))
     ]
 

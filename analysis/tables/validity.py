@@ -19,7 +19,6 @@ from analysis.tables.table import Declaration
 from study.consensus import REFUSAL_POLICIES
 
 VALIDITY_COLUMNS = (*VERSIONS, "judged", "failed", "labels")
-SIDE_A = "side A's, whoever stands there: `leaderboard` has the system's own"
 _MOST_BANDS = 11
 
 
@@ -171,10 +170,9 @@ def refusal_policies(context: Context) -> Iterator[Row]:
 
 
 def population_rows(context: Context, group: Group) -> Iterator[Row]:
-    for metric_set in metric_sets.of_population(context):
+    for metric_set in metric_sets.of_population(context, group):
         found = Inference.of(context, metric_set, group)
-        for each in found.rows((*VERSIONS, "answers", "labels", "unbiased")):
-            yield each | {"notes": each["notes"] + [SIDE_A] * ("contestant" in group.keys)}
+        yield from found.rows((*VERSIONS, "answers", "labels", "unbiased"))
 
 
 def validity_rows(

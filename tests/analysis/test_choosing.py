@@ -16,10 +16,19 @@ import labelaudit
 from analysis.prose.findings import findings
 from analysis.prose.lead import lead
 from analysis.prose.reasons import records
-from annotate.sampling import draw_sample
+from annotate.sampling import draw_sample, extend_sample
 from pipeline.importing import ImportOptions, import_answers
 from study import Annotator, Label, UserError
-from tests.support.populations import add_judge, audit, figure, noisy, population, require
+from tests.support.populations import (
+    add_answers,
+    add_judge,
+    audit,
+    figure,
+    noisy,
+    only,
+    population,
+    require,
+)
 from tests.support.populations import add_labels as label_letters
 from tests.support.scripted_endpoint import says, scripted_endpoint
 
@@ -312,6 +321,47 @@ def test_a_system_that_never_lost_has_a_finite_rating_and_an_honest_rank(study):
     json.dumps(
         labelaudit.tables(study.folder)["leaderboard"].dropna(axis=1).to_dict(), allow_nan=False
     )
+
+
+def test_a_wave_with_no_label_takes_nothing_from_the_first_and_routes_nothing(study):
+    rows = battles("pqA pqB qrA qrB prA rpB qpB pqA " * 10)
+    rows = rows.assign(j=rows["label"], k=rows["label"].where(rows.index % 5 > 0, "tie"))
+    build(study, rows[:60], task="pairwise", verdicts=["j", "k"])
+    draw_sample(study, 40)
+    before = audit(study, group="first").rows("leaderboard", labeler=None, metric="rating")
+    import_answers(study, rows[60:].drop(columns="label"), ImportOptions(verdicts=["j", "k"]))
+    extend_sample(study, 10, "march")
+    after = audit(study, group="first").rows("leaderboard", labeler=None, metric="rating")
+    assert len(after) == 3
+    assert [x["estimate"] for x in after] == pytest.approx([x["estimate"] for x in before])
+    [share] = audit(study, max_error=0.01).rows("routing", labeler="j", metric="share")
+    assert share["estimate"] is None
+
+
+def test_the_advised_top_up_brings_a_group_the_labels_that_it_needs(study):
+    truth = noisy("c" * 3000, 0.4, seed=0)
+    add_answers(study, noisy(truth, 0.4, 1), ["x", "y", "z"] * 1000, judge=noisy(truth, 0.25, 2))
+    draw_sample(study, 150)
+    label_letters(study, ann=only(truth, study.sample.drawn()["id"]))
+    found = audit(study, group="x")
+    assert f"--add {3 * records(found)[0]['more_labels']}`" in lead(found)[-1]
+
+
+@pytest.mark.parametrize("chosen", ["all", "q"])
+def test_the_win_rate_of_a_systems_group_is_the_systems_own(study, chosen):
+    rows = battles("pqA pqA qpB qpA qrB rqA qrB prB " * 10)
+    build(study, rows.assign(j=rows["label"].replace("B", "tie")), task="pairwise", verdicts="j")
+    found = audit(study, group=chosen)
+    for table, labeler, share in [
+        ("population", None, 1 / 7),
+        ("corrected", None, 1 / 7),
+        ("corrected", "j", 2.5 / 7),
+        ("verdict_shares", "j", 2.5 / 7),
+        ("corrected_differences", "j", 1.5 / 7),
+    ]:
+        own = figure(found, table, "win_rate", "q", labeler=labeler)
+        assert own["estimate"] == pytest.approx(share), table
+    assert require(audit(study, group="q"), "win_rate<=0.3").met
 
 
 def test_two_contestants_have_no_contrast_of_sides(study):
