@@ -18,24 +18,31 @@ Declared = tuple[Value | None, int]
 """What a word means, and where in the reply it begins."""
 _AROUND_A_WORD = " \t\n*`\"':.,{}[]"
 _NEGLIGIBLE = 0.01
-_FIELDS = "verdict|grade|score|rating|label|judge?ment|decision|winner|preference|classification"
+_FIELDS = (
+    "verdict|grade|score|rating|label|judge?ment|decision|winner|preference|classification|overall"
+)
 _LOOSE_FIELDS = "conclusion|result|evaluation|assessment|outcome|choice|final[ _]+answer"
 """A judge also writes these before its own solution of the question."""
 _OUT_OF = r" *(?:/|out of) *(?P<top>\d+)"
 _DENIAL = (
-    r"(?:not|n['\u2019]t|never|neither|than|instead of)"
+    r"(?:not|n['\u2019]t|never|neither|than|instead of|returns|prints|passage|source|document)"
     r"(?: (?:say|give|call|choose|pick|rate|deserve|merit|earn|get|be|it|an?))* [*`\"']*"
 )
 # An index such as x[[1]] and a citation such as [[1]](url) are no marks.
 _MARK = re.compile(
     rf"(?P<denied>{_DENIAL})?(?<![\w\])])(?<!\w\()\[\[[* ]*(?P<word>[^\[\],\n]{{1,60}}?)[* ]*\]\]"
-    rf"(?!\(http)(?:[*( ]*{_OUT_OF})?(?P<unless>[*`\"']* (?:if|unless) )?",
+    rf"(?!\(http)(?:[*( ]*{_OUT_OF})?"
+    r"(?P<unless>[*`\"']* (?:if|unless|is (?:wrong|worse|incorrect|not))\b)?",
     re.ASCII | re.I,
 )
 _MAXIMUM = re.compile(
     r"max|scale|range|possible|out.?of|^total.?(score|grade|rating|points)?$", re.I
 )
-_STATED_TOP = re.compile(r"scale (?:of|from) \d+ ?(?:to|-) ?(\d+)|(\d+)-point scale", re.I)
+_RANGE = r"\b\d{1,3} ?(?:to|[-\u2013]) ?"
+_STATED_TOP = re.compile(
+    rf"(?im)scale (?:of|from) {_RANGE}(\d+)|\b(\d+)-point scale|{_RANGE}(\d+) scale"
+    rf"|\((?:{_RANGE}|out of )(\d+)\)\**(?::|$)"
+)
 _VALUE = r"(?: +is)?[\s*:=\"'`\\]*+(?P<word>.{1,60}?)(?=[\n\"'`\\,*/<\]}]|[.!](?!\d)|$)"
 _COMMENT = r"(?: +[-\u2013\u2014(]|[.,:] ).*\w.*"
 _MARKUP = re.compile(
@@ -112,16 +119,20 @@ def read_verdict(reply: str, terms: Terms, judged: str = "") -> tuple[Value | No
     quoted = _quoted_verdicts(text, judged, fields, terms)
     text, closing = _without_closing_object(text, fields, terms)
     marks = [_declared(mark, terms) for mark in _MARK.finditer(text)]
-    text = _MARKUP.sub(lambda found: " " * len(found[0]), text).rstrip()
+    marked = (
+        text.replace("\u274c", "?") if terms.criterion.scale.paired else text
+    )  # A side's fault.
+    text = _MARKUP.sub(lambda found: " " * len(found[0]), marked).rstrip()
     lines = _verdict_lines(text, fields, terms, r"(?(tag)\s*</(?P=tag)>)[ .!]*")
     last = lines[-1] if lines and lines[-1].end() == len(text) else None
+    if not (closing or marks) and (not last or _leads_elsewhere(marked, last, fields)):
+        return None, None
     if closing or marks or (last and last["firm"]):
         # A heading such as "Response A" is no match for a verdict that is declared as one.
         lines = [line for line in lines if line["firm"] or line is last]
-    elif last and not _leads_elsewhere(text[: last.start()], fields):
+    # A line with a comment can contradict a verdict, unless that is the final one of several.
+    if not (closing or (last and last["firm"] and re.search("(?i)final|overall|total", last[0]))):
         lines += [line for line in _verdict_lines(text, fields, terms, _COMMENT) if line["firm"]]
-    else:
-        return None, None
     said = [_declared(line, terms) for line in lines]
     verdicts = {verdict for verdict, _ in (*closing, *marks, *said)}
     if len(verdicts) > 1 or verdicts & quoted:
@@ -144,20 +155,23 @@ def _quoted_verdicts(reply: str, judged: str, fields: str, terms: Terms) -> set[
 
 def _verdict_lines(text: str, fields: str, terms: Terms, rest: str) -> list[re.Match[str]]:
     """The lines that are a verdict and that `rest`, after any label such as "Final score:"."""
-    label = rf"(?:- +)?(?:(?:so|my|the|final|overall|total),? +)*{fields}(?: *\(\d+-\d+\))?"
+    label = rf"(?:- +|\d\. +)?(?:(?:so|my|the|final|overall|total),? +)*{fields}"
+    label += r"(?: *\((?:\d+-\d+|\w+(?:/\w+)+)\))?"
     label = rf".*\[RESULT\]|{label}(?: +is\b)? *(?:[:=\uff1a]|[-\u2013\u2014] )?"
     word = rf"(?P<quote>[\"']?)(?P<word>[^\s,<>\"'][^\n,<>\"]{{0,60}}?)(?P=quote)(?:{_OUT_OF})?"
     lines = re.finditer(rf"(?im)^ *+(?:<(?P<tag>\w+)>\s*)?(?:{label})? *+{word}{rest}$", text)
     return [line for line in lines if _declared(line, terms)[0] is not None]
 
 
-def _leads_elsewhere(before: str, fields: str) -> bool:
-    """Whether a word after this text completes something else, as it does after "Errors found:"."""
-    line = before.rstrip().rpartition("\n")[2][-80:]
-    unfinished = re.search(r"(?i)(:|\b(is|are|not|only))$", line)
+def _leads_elsewhere(text: str, last: re.Match[str], fields: str) -> bool:
+    """Whether the last line completes something else: "Errors found:", or the heading "Tone"."""
+    before, _, line = last.string[: last.start()].rstrip().rpartition("\n")
+    heading = re.match(r"\s*(#+ |\*\*[^*.!\n]+\*\*\s*\n)", text[len(before) :])
+    line = line[-80:]
+    unfinished = not last["firm"] and re.search(r"(?i)(:|\b(is|are|not|only))$", line)
     label = re.search(rf"(?i)(\w+ )?\b{fields}( +is)? *:?$", line)
     ours = label and (label["firm"] or (label[1] or "").lower() in ("", "my ", "final "))
-    return bool(unfinished and not ours)
+    return bool(line and (heading or unfinished) and not ours)
 
 
 def _is_another_scale(terms: Terms, tops: Iterable[str]) -> bool:
