@@ -70,9 +70,10 @@ _UNITS = regex.compile(
     r"(?P<unit>\p{Sc}) ?(?P<number>\d+(?:[.,]\d+)*)"
     r"|(?P<number>\d+(?:[.,]\d+)*) ?(?P<unit>[\p{Sc}%])"
 )
+_ANNOUNCES = regex.compile(r"(?i)((here|below|sure)\b.*|.*\bsummary\b.*|(\S+ ){0,2}\S*):")
 _SENTENCE_END = regex.compile(
-    r"(?<=[.!?][\"'\u201d)]?)(?<!\b(?:\p{Lu}|Mr|Mrs|Ms|Dr|St|Mt|Jr|Sr|No|vs)\.)\s+(?=[^\p{Ll}\s])"
-    r"|(?<=[\u3002\uff01\uff1f])|\n+"
+    r"(?<=[.!?][\"'\u201d)]?)(?<!\b(?:\p{Lu}|Mr|Mrs|Ms|Dr|St|Mt|Jr|Sr|No|vs|Fig|approx)\.)\s+"
+    r"(?=[^\p{Ll}\s])|(?<=[\u3002\uff01\uff1f\u0964][\u201d\u300d]?)(?![\u201d\u300d])|\n+"
 )
 
 
@@ -155,7 +156,7 @@ def sentences(text: str) -> list[str]:
 def statements(answer: Content) -> list[str]:
     """The sentences that state something; of a chat, the assistant's.
 
-    A bare number goes with the sentence before it.
+    A bare number goes with the sentence before it. A line that only announces a list is none.
 
     >>> statements("Here is a summary:\\n1. It rained. Nobody came.\\nThe loss:\\n$450")
     ['It rained.', 'Nobody came.', 'The loss: $450']
@@ -163,9 +164,9 @@ def statements(answer: Content) -> list[str]:
     if is_chat(answer):
         answer = [turn["content"] for turn in answer if turn["role"] == "assistant"]
     text, said = transcript(answer), list[str]()
-    for one in sentences(regex.sub(r"(?m)^ *\d+\. +(?=\P{Ll})", "", text)):
+    for one in sentences(regex.sub(r"(?m)^ *\d{1,2}\. +(?=\P{Ll})|^ *```\w*$", "", text)):
         if any(map(str.isalpha, one)):
             said.append(one)
         elif any(map(str.isdigit, one)):
             said[-1:] = [" ".join([*said[-1:], one])]
-    return [one for one in said if not one.endswith(":")] or sentences(text)
+    return [one for one in said if not _ANNOUNCES.fullmatch(one)] or sentences(text)

@@ -55,6 +55,9 @@ def test_only_the_assistants_turns_make_claims():
     ]
     assert statements(chat) == ["It rains."]
     assert statements("42") == ["42"]
+    listing = ["1969.", "It was banned in 1987 for these uses:", "- Pain, as Fig. 2 shows"]
+    assert statements("\n".join([*listing, "```"])) == listing
+    assert statements("Pros:\n他说：“好。”然后走了。") == ["他说：“好。”", "然后走了。"]
     table = "It is due on Jan. 5. Sales:\n| Year | Sum |\n|---|---|\n| 2023 | 99 |"
     assert statements(table) == ["It is due on Jan. 5.", "| Year | Sum | | 2023 | 99 |"]
 
