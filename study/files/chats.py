@@ -309,7 +309,7 @@ def _call(keys: Keys) -> Iterator[Part]:
     if given is None:
         given = _rest(keys, *_OUTCOME, "function", "description", "reasoning")
     yield ToolCall(id_, name, as_text(as_json(given) if isinstance(given, dict | list) else given))
-    if keys.keys() & {*_OUTCOME}:
+    if keys.keys() & {*_OUTCOME} or keys.get("status") in _FAILED:
         result = _result({key: keys[key] for key in keys.keys() & {*_OUTCOME, "status"}})
         yield ToolResult(id_, name, _BASE64.sub(_without_data, result.content), result.is_error)
 

@@ -23,8 +23,10 @@ Timed = list[tuple[int, Any]]
 _INPUTS = ("gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt")
 _OUTPUTS = ("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion")
 _MODELS = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name")
+_CALL_IDS = ("gen_ai.tool.call.id", "tool_call.id", "tool.id")
 _KINDS = ("openinference.span.kind", "gen_ai.operation.name")
 _WITH_ENDS = ("AGENT", "CHAIN", "LLM", "invoke_agent", "invoke_workflow")
+_END_KEYS = {"input": ["input"], "output": ["output", "answer", "result", "response"]}
 _CHECKS = ("GUARDRAIL", "EVALUATOR")
 # OpenInference repeats what an item is before each of its keys.
 _WRAPPER = re.compile(r"(?<=\d\.)(message|message_content|tool_call|document)\.")
@@ -181,7 +183,7 @@ def _add_ends(chat: Timed, span: Span) -> None:
     for time, role, side, names in ends:
         cell = span.get(*names, f"{side}.value")
         if isinstance(cell, dict) and talked:  # The application's whole state, mostly the chat.
-            cell = cell[side] if isinstance(cell.get(side), str) else None
+            cell = next((cell[x] for x in _END_KEYS[side] if isinstance(cell.get(x), str)), None)
         own = [x for x in read_chat(_messages(cell, role)) or () if x["content"]]
         final = own.pop() if own and own[-1]["role"] == role == "assistant" else None
         own = [x for x in own if not any(_quotes(turn, x) for _, turn in chat)]
@@ -211,28 +213,37 @@ def _add_tools(chat: Timed, spans: Sequence[Span]) -> None:
     """Add what only the tools' spans know: failures, and calls or results that no model saw."""
     calls = [(at, x) for at, (_, turn) in enumerate(chat) for x in turn.get("tool_calls", ())]
     results = [(at, turn) for at, (_, turn) in enumerate(chat) if turn["role"] == "tool"]
-    for span in spans:
-        if span.get(*_KINDS) not in ("TOOL", "execute_tool"):
-            continue
-        id_ = span.get("gen_ai.tool.call.id", "tool_call.id", "tool.id")
+    tools = [span for span in spans if span.get(*_KINDS) in ("TOOL", "execute_tool")]
+    for span in tools:
+        id_ = span.get(*_CALL_IDS)
         name = span.get("gen_ai.tool.name", "tool.name") or span.name
         arguments = span.get("gen_ai.tool.call.arguments", "input.value")
         output = span.attributes.get("gen_ai.tool.call.result", span.attributes.get("output.value"))
         asked, result = tool_use(span, id_ or span.id, name, arguments, output)
         fitting = [x for x in calls if x[1]["id"] == id_ or x[1]["function"]["name"] == name]
-        if not fitting:
-            chat += [(span.start, asked), (span.end, result)]
-            continue
-        at, call = found = min(
-            fitting,
-            key=lambda x: (x[1]["id"] != id_, parsed(x[1]["function"]["arguments"]) != arguments),
+        at, call = -1, asked["tool_calls"][0]
+        if fitting:
+            at, call = found = min(
+                fitting,
+                key=lambda x: (
+                    x[1]["id"] != id_,
+                    parsed(x[1]["function"]["arguments"]) != arguments,
+                ),
+            )
+            calls.remove(found)
+        else:
+            chat.append((span.start, asked))
+        # Of several attempts at one call, the model saw the last one's result.
+        retried = (
+            id_
+            and span.error is not None
+            and any(x.start > span.start and x.get(*_CALL_IDS) == id_ for x in tools)
         )
-        calls.remove(found)
         own = (x for x in results if x[0] > at and call["id"] in ("", x[1].get("tool_call_id")))
-        if seen := next(own, None):
+        if not retried and (seen := next(own, None)):
             results.remove(seen)
             seen[1]["is_error"] = seen[1].get("is_error") or result["is_error"]
-        elif result["content"] is not None:
+        elif result["content"] is not None or not fitting:
             chat.append((span.end, result | {"tool_call_id": call["id"], "name": name}))
 
 

@@ -250,6 +250,7 @@ def model_call(asked, reply=None, model="m"):
         ("Yes or No?", ["Yes"], "No", ["Yes or No?", "Yes", "No"]),
         ("Yes or No?", ["No", "Not sure"], "No", ["Yes or No?", "No", "Not sure", "No"]),
         ("Yes or No?", ["Yes"], '{"output": "No"}', ["Yes or No?", "Yes", "No"]),
+        ("Yes or No?", ["Yes"], '{"query": "?", "result": "No"}', ["Yes or No?", "Yes", "No"]),
         ("or No", ["<think>Hm</think>No\n"], "No", ["Yes or No?", "No"]),
         ("Y", ["No"], "No", ["Y", "Yes or No?", "No"]),
     ],
@@ -260,6 +261,30 @@ def test_a_trace_has_the_applications_own_ends(load, folder, asked, replies, out
         del call["gen_ai.prompt"]
     load([trace({KIND: "AGENT", "input.value": asked, "output.value": output}, *calls)], *PASS_FAIL)
     assert [turn["content"] for turn in first_answer(folder)[0].fields["answer"]] == said
+
+
+def test_a_retried_tool_keeps_its_failure_apart_from_its_result(load, folder):
+    call = {"role": "assistant", "tool_calls": [{"id": "a", "name": "w", "arguments": "{}"}]}
+    chat = [{"role": "user", "content": "Hi"}, call]
+    seen = [*chat, {"role": "tool", "tool_call_id": "a", "content": "21"}]
+    tool = {KIND: "TOOL", "tool.name": "w", "tool_call.id": "a", "input.value": "{}"}
+    spans = [
+        model_call("Hi", json.dumps([call])),
+        tool | {"error.type": "timeout", "output.value": "timed out"},
+        tool | {"output.value": "21"},
+        model_call(json.dumps(seen), "Warm."),
+    ]
+    load([trace({}, *spans)], *PASS_FAIL)
+    assert shown(folder)["answer"] == (
+        "user: Hi\n\nassistant: Call: w()\n  Error: timed out\n\n"
+        "assistant: Call: w()\n  Result: 21\n\nassistant: Warm."
+    )
+
+
+def test_a_servers_own_tool_that_failed_is_marked(load, folder):
+    search = {"type": "web_search_call", "id": "s", "status": "failed", "action": {"query": "x"}}
+    load([{"answer": [{"role": "user", "content": "Hi"}, search]}], *PASS_FAIL)
+    assert "\n  Error:" in shown(folder)["answer"]
 
 
 @pytest.mark.parametrize("kind", ["GUARDRAIL", "EVALUATOR"])
