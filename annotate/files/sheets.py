@@ -22,6 +22,7 @@ _WIDTHS = {"item_id": 18, "question": 45, "references": 35, "note": 30, "annotat
 _WIDTHS |= {"unit_id": 10}
 _TEXT_WIDTH, _LABEL_WIDTH = 60, 14
 _CELL_LIMIT = 32_000  # Excel refuses a longer text.
+_PIECE = 3_000  # About what the tallest row can show.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # The prefix keeps =1+1 text when someone edits the cell.
 _STYLE = {"text_wrap": True, "valign": "top", "quote_prefix": True}
@@ -137,7 +138,7 @@ def write_workbook(
 ) -> None:
     """Write a sheet. `widths` names its columns, and `menus` has the label columns' choices."""
     with path.open("wb") as file, Workbook(file) as book:
-        page = text_sheet(book, "labels")
+        page, pieces = text_sheet(book, "labels"), list[str]()
         page.freeze_panes(1, 0)
         plain, to_fill = book.add_format(_STYLE), book.add_format(_STYLE | {"bg_color": "#FFF8DC"})
         for at, (name, width) in enumerate(widths.items()):
@@ -147,11 +148,17 @@ def write_workbook(
                 page.data_validation(1, at, len(rows), at, _menu(book, at, menus[name]))
             for number, row in enumerate(rows, 1):
                 style = to_fill if name in menus and name in row else plain
-                page.write(number, at, _cell(row.get(name, "")), style)
+                if len(text := row.get(name, "")) > _CELL_LIMIT:
+                    where = f"[all of it is on the page 'long texts', from row {len(pieces) + 1}]"
+                    pieces += [*(text[x : x + _PIECE] for x in range(0, len(text), _PIECE)), ""]
+                    text = f"{text[:_PIECE]} {where}"
+                page.write(number, at, _cell(text), style)
 
-        page = text_sheet(book, "guidelines")
-        page.set_column(0, 0, 140)
-        page.write_column(0, 0, map(_cell, _plain_lines(guidelines)), plain)
+        for title, lines in (("guidelines", _plain_lines(guidelines)), ("long texts", pieces)):
+            if lines:
+                page = text_sheet(book, title)
+                page.set_column(0, 0, 140)
+                page.write_column(0, 0, map(_cell, lines), plain)
 
 
 def _menu(book: Workbook, column: int, options: list[str]) -> dict[str, object]:

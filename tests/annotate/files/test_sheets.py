@@ -125,3 +125,13 @@ def test_sheets_filled_in_by_a_model_keep_that_source(study, ids):
     assert [sheet.annotator for sheet in annotate.write_sheets(study, bob.path.parent / "2")] == [
         "bob"
     ]
+
+
+def test_a_text_too_long_for_a_cell_stands_whole_on_a_page_of_its_own(study):
+    text = " ".join(f"word{n}" for n in range(6000))
+    fill(study, count=2, sample=2, texts=[text, "short"])
+    [sheet] = annotate.write_sheets(study, annotators=["ada"])
+    book = fill_in(sheet.path, ["correct", "correct"])
+    assert "".join(cell.value or "" for cell in book["long texts"]["A"]) == text
+    assert any("'long texts', from row 1]" in cell.value for cell in book["labels"]["D"])
+    assert annotate.import_labels(study, sheet.path).added == 2
