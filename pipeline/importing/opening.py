@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -115,7 +116,7 @@ def _with_columns(
     if study and _names_stored_answers(layout, study):
         kept = only(layout.columns, ("id", "criterion", *answer_roles(task)))
         return replace(layout, holds="columns by id", columns=kept, show={}, groups={})
-    _require_texts(layout, first=study is None)
+    _require_texts(layout, study)
     if layout.withheld and "references" not in layout.columns:
         log.warning(f"{table.name}: {_withheld(layout)}")
     if study:
@@ -165,20 +166,28 @@ def _names_stored_answers(layout: ImportLayout, study: Study) -> bool:
         return False
     if not (layout.judges or layout.scores or layout.confidences):
         return False
-    if not {*task.needs, *task.show, *answer_roles(task)} <= held:
+    whole = {*task.needs, *task.show, *answer_roles(task)} <= held
+    if not (whole or _has_no_texts(study)):
         return True
-    ids = (layout.table.read(row, layout.columns["id"], as_name) for row in layout.table.rows())
-    return bool(study.answers.get([layout.options.id_prefix + next(ids, "")]))
+    rows = islice(layout.table.rows(), 1 if whole else None)
+    ids = (layout.table.read(row, layout.columns["id"], as_name) for row in rows)
+    return bool(study.answers.get(layout.options.id_prefix + each for each in ids))
 
 
-def _require_texts(layout: ImportLayout, *, first: bool) -> None:
-    table, task, columns = layout.table, layout.task, layout.columns
+def _has_no_texts(study: Study) -> bool:
+    """Whether its verdicts and labels were published without their texts."""
+    return not any(each.text or each.question.text for each in study.answers.each())
+
+
+def _require_texts(layout: ImportLayout, study: Study | None) -> None:
+    table, task, columns, first = layout.table, layout.task, layout.columns, study is None
     offer = f" {OFFER}" if first and not describes_a_task(layout.options) else ""
     if "id" in columns and not columns.keys() & {*task.fields, *_OPTIONAL}:
         unused = (column for column in table.header if column not in layout.used())
         if not any(holds_prose(table, column) for column in unused):
-            if first and (layout.judges or layout.labels) and not task.needs:
-                return  # Verdicts and labels that were published without their texts.
+            bare = (layout.judges or layout.labels) and not task.needs
+            if bare and (study is None or _has_no_texts(study)):
+                return
             raise UserError(
                 f"{table.name} has ids but no answers. Its columns are {reprs(table.header)}. "
                 "Import the answers first, and then add columns to them with --verdicts COLUMN or "
