@@ -61,7 +61,7 @@ class Target:
     @property
     def is_a_leaning(self) -> bool:
         """Whether it is a fault on either side of zero."""
-        return self.table == "bias" or (self.table, self.metric) == ("probes", "shift")
+        return self.table == "bias" or self.metric in ("bias", "shift")
 
     @property
     def at_any_level(self) -> bool:
@@ -83,7 +83,9 @@ class Target:
         """The answers that the figure describes: one group, or the two that it compares."""
         named, whole = context.subgroups.named, context.whole
         groups = [named[name] for name in self.groups]
-        if len(groups) == 2 and not whole.keys.keys().isdisjoint(groups[0].keys):
+        # The name of another system, say, takes the place of the one that the reader chose.
+        apart = len(groups) == 2 or not any((x.members & whole.members).any() for x in groups)
+        if groups and apart and not whole.keys.keys().isdisjoint(groups[0].keys):
             return groups
         return [group.within(whole) for group in groups] or [whole]
 

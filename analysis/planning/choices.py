@@ -76,7 +76,7 @@ class Gaps:
     def _systems(self) -> list[Group]:
         answers, names = self.plan.context.data.answers, self.plan.frame.answers["system"].unique()
         groups = [Group(x, (answers["system"] == x).to_numpy(), {"system": x}) for x in names]
-        return groups if len(groups) > 1 else []
+        return groups if len(groups) > 1 and not self.plan.context.data.contestants[0] else []
 
     def _value(self, metric_set: MetricSet, group: Group) -> float:
         [metric], context = metric_set.metrics, self.plan.context

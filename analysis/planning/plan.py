@@ -34,6 +34,8 @@ class Plan:
     annotators: int = 3
     seconds: float | None = None
     """Per label. By default the annotators' median so far, or failing that an assumed 20."""
+    wave: str | None = None
+    """The frame's name, where the study has other waves too."""
 
     def under(self, votes: Votes, overlap: float) -> "Plan":
         design = replace(self.frame.design, votes=votes, overlap=overlap)
@@ -49,7 +51,8 @@ class Plan:
         usual = [n for n in (*_BUDGETS, held, 2 * held, 4 * held) if self.least <= n < size]
         if size <= _BUDGETS[-1] or not usual:
             usual.append(size)
-        whole, describes = Group(ALL, self.context.gold.population), self.context.options.describe
+        describes, named = self.context.options.describe, {"wave": self.wave} if self.wave else {}
+        whole = Group(self.wave or ALL, self.context.gold.population, named)
         for budget in sorted(set(budgets or usual)):
             keys: Row = {"budget": budget, "votes": self.frame.design.votes}
             keys |= {"judgments": round(self.judgments(budget)), "hours": self.hours(budget)}
@@ -88,8 +91,9 @@ class Plan:
         if self.context.options.describe == "answers":
             return f"{narrowest}, as each has only one vote"
         questions = count(len(np.unique(self.context.of_answers.data.questions[rows])), "question")
+        whose = f"the wave {self.wave}" if self.wave else "the study"
         return (
-            f"the study has too few questions. It has {questions}, and {narrowest}. Add questions, "
+            f"{whose} has too few questions. It has {questions}, and {narrowest}. Add questions, "
             "or plan for these answers alone with --describe answers"
         )
 
@@ -168,10 +172,9 @@ class Plan:
         wanted = self.context.data.task.rate if wanted == "rate" else wanted or "precision"
         if wanted not in known:
             choices = ", ".join(dict.fromkeys(known))
-            raise UserError(
-                f"This study has no figure '{wanted}'. --metric takes: {choices}, or "
-                "SYSTEM-OTHER.METRIC for a figure of the population."
-            )
+            if not self.context.data.contestants[0]:
+                choices += ", or SYSTEM-OTHER.METRIC for a figure of the population"
+            raise UserError(f"This study has no figure '{wanted}'. --metric takes: {choices}.")
         return wanted
 
     @cached_property
@@ -208,4 +211,5 @@ def plan(context: Context) -> Iterator[Row]:
     except UserError:
         why = "needs answers with their verdicts: `labelaudit import STUDY FILE`"
         raise Unavailable(why) from None
-    return Plan(context, frame).rows()
+    later = context.gold.design.later
+    return Plan(context, frame, wave=later[-1].name if later else None).rows()

@@ -69,7 +69,8 @@ def plan_study(
     data = data.on(criterion or (data.design or Design()).criterion, level)
     context = Context(data, Options(describe=describe))
     ruled = settings | ({"until": StoppingRule(until, ())} if until and not data.design else {})
-    plan = Plan(context, _planned_frame(context.of_answers, wave, ruled), annotators, seconds)
+    frame, waves = _planned_frame(context.of_answers, wave, ruled), context.gold.design.later
+    plan = Plan(context, frame, annotators, seconds, wave or (waves[-1].name if waves else None))
     gaps = Gaps(plan, difference)
     if metric and (asked := gaps.named(metric)):
         to_see = [gaps.row(*asked, width)]
@@ -77,6 +78,11 @@ def plan_study(
     else:
         to_see, metric = gaps.of_neighbours(), plan.metric(metric)
         needed = None if width is None else plan.budget_for(width, metric)
+    if difference and not to_see:
+        raise UserError(
+            "--difference needs two systems, each with answers of its own. Of many, name two with "
+            "--metric SYSTEM-OTHER.METRIC."
+        )
     rows = list(plan.rows([*n, needed] if needed else n))
     held = len(plan.sample)
     budget = needed or (n[0] if n else min(max(200, 2 * held), rows[-1]["budget"]))
@@ -92,6 +98,7 @@ def plan_study(
         f"Hours of work left, for {count(annotators, 'annotator')} together at "
         f"{plan.seconds_per_label:.0f} seconds a label, with --votes {plan.frame.design.votes}.",
     ]
+    lines += [f"All of this is for the wave {plan.wave} alone."] * bool(plan.wave)
     if needed and width is not None:
         lines.append(f"A width of {width} for {metric} takes a sample of {needed:,}.")
     elif width is not None:
@@ -109,7 +116,9 @@ def plan_study(
         lines += [_stops(stops, "test", "truth")] if stops else []
         for test in (x.text for x in tests if x.text not in [each["test"] for each in stops]):
             lines.append(f"This plan has no forecast for '{test}'. See --criterion and --level.")
-        lines += [rule.state(context.gold.source)] if rule else []
+        if data.design:
+            late = "A stopping rule goes with a study's first draw, so this one cannot get it."
+            lines.append(rule.state(context.gold.source) if rule else late)
     facts = summary(context) | {"budget_for_width": needed}
     if facts["outside_frame"] and not wave:
         later = count(facts["outside_frame"], "answer")

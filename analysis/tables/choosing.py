@@ -77,9 +77,12 @@ def _costs(context: Context, name: str, keys: Row) -> Iterator[Row]:
 def bias(context: Context) -> Iterator[Row]:
     """A bias is `shown` after Holm's correction for a labeler's rows, if noise cannot make it."""
     encoding = context.encoded.valued if context.scale.average else context.encoded.flagged
-    for name in context.data.labelers:
+    possible = {name: _sides(context, name) for name in context.data.labelers}
+    if not (any(possible.values()) or context.options.families):
+        raise Unavailable("needs answers of different lengths, or --family")
+    for name, biases in possible.items():
         rows, tested = [], []
-        for metric, side in _sides(context, name).items():
+        for metric, side in biases.items():
             family, more = partial(_leaning, context), [Column.of_flags(side)]
             found = Inference(context, family, context.whole, [name], more, encoding=encoding)
             (gap, notes), (rest, _) = found.reported("bias"), found.reported("beyond_noise")
@@ -89,11 +92,9 @@ def bias(context: Context) -> Iterator[Row]:
             sides = () if np.isnan(gap.value) else ("own", "people", "beyond_noise")
             keys: Row = {key: found.result.point(key) for key in sides}
             rows.append(row(metric, gap, context.whole, notes, labeler=name, **keys))
-        if not rows:
-            raise Unavailable("needs answers of different lengths, or --family")
         for each, p_value in zip(rows, holm(tested), strict=True):
             yield each | {"p_value": p_value, "shown": p_value < 0.05}
-        if name in context.options.families and rows[-1]["metric"] != "self":
+        if name in context.options.families and "self" not in biases:
             why = "undefined: it needs answers of the family beside those of other systems"
             yield row("self", Estimate(), context.whole, [why], labeler=name)
 

@@ -8,8 +8,8 @@ import numpy as np
 from analysis.estimators import Estimate, Evidence, Floats, Mask, holm
 from analysis.estimators.clusters import too_few, unsure_share
 from analysis.estimators.ratings import Battles, Ratings
-from analysis.evidence import Context
-from analysis.tables import Row, Table, Unavailable, declare, needs, row
+from analysis.evidence import Context, Group
+from analysis.tables import Inference, Row, Table, Unavailable, declare, metric_sets, needs, row
 from analysis.tables.caveats import unjudged_notes
 from analysis.tables.phrases import UNSTATED, open_answers
 
@@ -84,7 +84,9 @@ def _rows(
     people: Ratings | None = None,
 ) -> Iterator[Row]:
     names, group = context.data.contestants[0], context.whole
-    everyone = ratings if ranked.all() else Ratings(battles, len(names), context.seed)
+    everyone = None
+    if labeler:
+        everyone = ratings if ranked.all() else Ratings(battles, len(names), context.seed)
     notes = list(unjudged_notes(context, labeler, group)) if labeler else []
     if unsettled := int(np.isnan(battles.worth).sum()):
         notes.append(open_answers(unsettled, "pair"))
@@ -102,7 +104,17 @@ def _rows(
             keys |= {"p_value": p_value, "shown": p_value < 0.05}
         rated = [APART] if not ranked[system] else notes + [_UNBOUNDED] * (not ratings.bounded)
         found = dict.fromkeys(("rating", "win_rate", "rank"), Estimate()) | figures[system]
-        for metric, estimate in (found | {"win_rate": everyone.win_rate(system)}).items():
+        won = everyone.win_rate(system) if everyone else _win_rate(context, system)
+        for metric, estimate in (found | {"win_rate": won}).items():
             said = notes if metric == "win_rate" else rated
             said = said if fought[system] else ["it has no battle"]
             yield row(metric, estimate, group, said, **keys)
+
+
+def _win_rate(context: Context, system: int) -> Estimate:
+    """By the labels, estimated as the table `population` does it for the system's group."""
+    names, first, second = context.data.contestants
+    fought = ((first == system) != (second == system)) & (np.minimum(first, second) >= 0)
+    group = Group(names[system], fought & context.whole.members, {"contestant": names[system]})
+    [metric_set] = metric_sets.of_population(context, group)
+    return Inference.of(context, metric_set, group).reported("win_rate")[0]

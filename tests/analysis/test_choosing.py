@@ -340,7 +340,7 @@ def test_a_wave_with_no_label_takes_nothing_from_the_first_and_routes_nothing(st
 
 def test_the_advised_top_up_brings_a_group_the_labels_that_it_needs(study):
     truth = noisy("c" * 3000, 0.4, seed=0)
-    add_answers(study, noisy(truth, 0.4, 1), ["x", "y", "z"] * 1000, judge=noisy(truth, 0.25, 2))
+    add_answers(study, noisy(truth, 0.4, 1), ["x", "y", "z"] * 1000, judge=noisy(truth, 0.21, 2))
     draw_sample(study, 150)
     label_letters(study, ann=only(truth, study.sample.drawn()["id"]))
     found = audit(study, group="x")
@@ -362,6 +362,44 @@ def test_the_win_rate_of_a_systems_group_is_the_systems_own(study, chosen):
         own = figure(found, table, "win_rate", "q", labeler=labeler)
         assert own["estimate"] == pytest.approx(share), table
     assert require(audit(study, group="q"), "win_rate<=0.3").met
+
+
+def test_a_sampled_systems_win_rate_is_one_figure_in_every_table(study):
+    rows = battles("pqA pqB qrA qrB prA rpB qpB pqA " * 20)
+    build(study, rows.assign(j=np.roll(rows["label"], 1)), task="pairwise", verdicts="j")
+    draw_sample(study, 50)
+    found = audit(study)
+    ranked = figure(found, "leaderboard", "win_rate", system="q", labeler=None)
+    grouped = figure(found, "population", "win_rate", "q")
+    assert [ranked[x] for x in ("estimate", "low")] == [grouped[x] for x in ("estimate", "low")]
+
+
+def test_a_judge_with_nothing_to_test_hides_no_others_bias(study):
+    rows = {"answer": "Text", "system": ["own", "other"] * 100, "label": ["fail"] * 200}
+    rows |= {"j": ["pass", "fail"] * 100, "k": ["fail"] * 200}
+    build(study, rows, task="pass-fail", verdicts=["j", "k"])
+    [own] = audit(study, family=["j=own"]).rows("bias")
+    assert (own["labeler"], own["metric"], own["estimate"]) == ("j", "self", 1)
+
+
+def test_a_cap_on_the_bias_of_grades_holds_either_way(study):
+    grades = np.tile([3, 4, 5], 40)
+    build(study, {"answer": "Text", "j": grades - 2, "label": grades}, scale="1..5", verdicts="j")
+    assert [require(audit(study), f"j.bias<={x}").met for x in (0.1, 2.5)] == [False, True]
+
+
+def test_a_batch_without_texts_makes_a_wave_that_plan_and_require_name(study, cli):
+    rows = pd.DataFrame({"id": range(120), "j": ["pass", "fail", "pass"] * 40}).astype(str)
+    build(study, rows[:80].assign(label=rows["j"]), task="pass-fail", verdicts="j")
+    draw_sample(study, 40)
+    with pytest.raises(UserError, match="no answer with the id '80'"):
+        import_answers(study, rows[79:], ImportOptions(verdicts="k=j"))
+    assert import_answers(study, rows[80:], ImportOptions(verdicts="j")).new_answers == 40
+    extend_sample(study, 20, "march")
+    assert "for the wave march alone" in cli("plan", study.folder).stdout
+    assert {row["group"] for row in audit(study).table("plan").rows} == {"march"}
+    assert require(audit(study, group="march"), "first.rate<=0.6").met
+    assert "--difference needs" in cli("plan", study.folder, "--difference", 0.1, status=2).stderr
 
 
 def test_two_contestants_have_no_contrast_of_sides(study):
