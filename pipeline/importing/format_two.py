@@ -21,7 +21,7 @@ _TOPIC = "import.format-2"
 """The migration leaves a note under this topic in a study that has such answers."""
 _TURN_KEYS = (("role", "content"), ("from", "value"), ("type", "content"))
 _SPEAKERS = {"human": "user", "gpt": "assistant", "ai": "assistant"}
-_ESCAPES = {code: f"_x{code:04X}_" for code in range(32) if code not in (9, 10)} | {13: ""}
+_ESCAPES = {code: f"_x{code:04X}_" for code in range(32) if code not in (9, 10)}
 _PASSAGE_KEYS = ("text", "content", "page_content", "context")
 
 
@@ -76,10 +76,11 @@ class FormatTwo:
         """Of a workbook, it dropped carriage returns, and left other control characters escaped."""
         if ".xls" not in self._name.lower():
             return rows
-        return [
-            row._replace(cells={x: str(y).translate(_ESCAPES) for x, y in row.cells.items()})
-            for row in rows
-        ]
+
+        def as_read(cell: CellValue) -> str:
+            return str(cell).translate(_ESCAPES).replace("_x000D_", "")
+
+        return [row._replace(cells={k: as_read(x) for k, x in row.cells.items()}) for row in rows]
 
     def _earlier(self, rows: Rows, scopes: Sequence[str]) -> list[Answer | None]:
         """Each row's answer as format 2 read it, or None where that would have refused the row."""
