@@ -149,12 +149,19 @@ def from_a_workbook(tmp_path):
     return files
 
 
-@pytest.mark.parametrize("flags", [(), ("--replace",), ("--replace", "--keep-labels")])
+@pytest.mark.parametrize("flags", [(), ("--replace", "--keep-labels")])
 def test_a_workbook_with_control_characters_does_not_come_in_twice(from_a_workbook, cli, flags):
     cli("import", from_a_workbook, from_a_workbook / "answers.xlsx", "--verdicts", "j", *flags)
     with Study.open(from_a_workbook) as study:
         assert (study.answers.count(), len(study.labels.current())) == (6, 6)
         assert ("\r" in next(study.answers.each()).text) == ("--keep-labels" in flags)
+
+
+def test_replace_alone_stores_the_workbooks_other_words_under_the_old_ids(from_a_workbook, cli):
+    cli("import", from_a_workbook, from_a_workbook / "answers.xlsx", "--verdicts", "j", "--replace")
+    with Study.open(from_a_workbook) as study:
+        outdated = study.labels.latest("bob", outdated=True)["outdated"]
+        assert (study.answers.count(), outdated.tolist()) == (6, [True] * 6)
 
 
 def test_labels_that_a_release_moved_are_refused_under_the_old_name(from_a_workbook, cli):
