@@ -137,7 +137,9 @@ def entailment(model: str = MODEL, *, threshold: float = 0.5, device: str | None
         for case in cases:
             windows = loaded().windows(transcript(case.fields.get("context", "")), WINDOW)
             answer = case.answer if case.unit else case.fields.get("answer", case.answer)
-            texts.append((windows, statements(answer)))
+            said = statements(answer)
+            # A list's lead-in is half a sentence, which would often be the least entailed.
+            texts.append((windows, [x for x in said if not x.endswith(":")] or said))
         found = iter(best_support(loaded(), list(filter(all, texts))))
         return [float(next(found)[:, ENTAILMENT].min()) if all(x) else math.nan for x in texts]
 
