@@ -72,8 +72,14 @@ class Requirement:
 
     def outcome(self, low: float, high: float) -> Outcome:
         """Whether an interval lies wholly on the wanted side of the bar, or wholly on the other."""
-        ends = {self.passes(low), self.passes(high)}
+        ends = set(map(self.passes, self._tested(low, high).values()))
         return "undecided" if len(ends) > 1 else "passes" if True in ends else "fails"
+
+    def _tested(self, low: float, high: float) -> dict[str, float]:
+        """An interval; or where a size is limited, that of the figure's distance from zero."""
+        if self.limits_a_size:
+            low, high = max(low, -high, 0.0), max(high, -low)
+        return {"low": low, "high": high}
 
     def gaps(self, audit: Audit) -> list[Gap]:
         found = []
@@ -127,7 +133,7 @@ class Requirement:
             if not found:
                 why = _NEEDS.get(target.metric) if part.table(target.table).rows else None
                 return Ruling(self, missing=why or part.table(target.table).why_empty)
-            found = list(map(_sized, found)) if self.limits_a_size else found
+            found = [row | self._tested(row["low"], row["high"]) for row in found]
             rows += [row | {"criterion": target.criterion, "level": target.level} for row in found]
         worst = (min if self.bound == "low" else max)(rows, key=lambda row: row[self.bound])
         outcome = together([self.outcome(row["low"], row["high"]) for row in rows])
@@ -189,12 +195,6 @@ def _targets(name: str, audit: Audit) -> list[Target]:
 
 def _has_bounds(row: Row) -> bool:
     return bool(known([row]) or (MANY_OPEN in row["notes"] and row["low"] is not None))
-
-
-def _sized(row: Row) -> Row:
-    """A row with the interval of its figure's distance from zero."""
-    low, high = row["low"], row["high"]
-    return row | {"low": max(low, -high, 0.0), "high": max(high, -low)}
 
 
 def _meaning(target: Target, audit: Audit) -> tuple[Target, list[bytes]]:

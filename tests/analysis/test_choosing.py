@@ -382,10 +382,15 @@ def test_a_judge_with_nothing_to_test_hides_no_others_bias(study):
     assert (own["labeler"], own["metric"], own["estimate"]) == ("j", "self", 1)
 
 
-def test_a_cap_on_the_bias_of_grades_holds_either_way(study):
+def test_a_cap_on_the_bias_of_grades_holds_either_way(study, cli):
     grades = np.tile([3, 4, 5], 40)
     build(study, {"answer": "Text", "j": grades - 2, "label": grades}, scale="1..5", verdicts="j")
     assert [require(audit(study), f"j.bias<={x}").met for x in (0.1, 2.5)] == [False, True]
+    flags = ("--n", 80, "--until", "j.bias<=0.1", "--draws", 5, "--format", "json")
+    stops = json.loads(cli("simulate", study.folder, *flags).stdout)["tables"][
+        "simulation_stopping"
+    ]
+    assert next(row["estimate"] for row in stops if row["metric"] == "passes") == 0
 
 
 def test_a_batch_without_texts_makes_a_wave_that_plan_and_require_name(study, cli):
