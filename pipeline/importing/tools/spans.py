@@ -14,7 +14,8 @@ from pipeline.importing.options import ImportOptions
 from pipeline.importing.tools.logs import Log, LogRecord, given, objects
 from study import UserError
 from study.files import FileRow, FileTable, column_key
-from study.files.chats import parsed, read_chat
+from study.files.blocks import parsed
+from study.files.chats import read_chat
 from study.files.values import Number
 
 Timed = list[tuple[int, Any]]
