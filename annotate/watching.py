@@ -111,17 +111,14 @@ class Watcher:
     def _push(self, study: Study, server: ManagedServer) -> None:
         queues, holders = team.Queues(study), project_holders(study)
         versions = study.versions()
-        for member in team.people(study):
+        for member in (each for each in team.people(study) if each in holders):
             asks = partial(queues.asks, member.annotator)
             # An answer stays outstanding after its label if more units split while it was open.
             given = queues.labels[queues.labels["annotator"] == member.name]
-            begun = (
-                given[given["id"].isin(queues.outstanding(member))].groupby("id")["label"].count()
-            )
-            queue = [
-                (x, versions.present(x), asks(x), begun.get(x, 0)) for x in queues.offered(member)
-            ]
-            if member in holders and queue != self._queues.get(member.name):
+            given = given[given["id"].isin(queues.outstanding(member))]
+            begun, offered = given.groupby("id")["label"].count(), queues.offered(member)
+            queue = [(x, versions.present(x), asks(x), begun.get(x, 0)) for x in offered]
+            if queue != self._queues.get(member.name):
                 push_to(study, server, [member])
                 self._queues[member.name] = queue
 

@@ -123,7 +123,8 @@ class LLMJudge(Labeler):
 
         def exchanges() -> Iterator[Exchange]:
             for case in cases:
-                orders = [self._exchange(prompt, case) for prompt in self.prompts(case)]
+                terms, judged = self._terms_of(case), self._template.material(case)
+                orders = [self._exchange(prompt, terms, judged) for prompt in self.prompts(case)]
                 waiting.update(dict.fromkeys(orders, (case, orders)))
                 yield from orders
 
@@ -142,8 +143,7 @@ class LLMJudge(Labeler):
     def _terms_of(self, case: Case) -> Terms:
         return self._terms[self._task.criterion(case.criterion).name]
 
-    def _exchange(self, prompt: str, case: Case) -> Exchange:
-        terms, judged = self._terms_of(case), self._template.material(case)
+    def _exchange(self, prompt: str, terms: Terms, judged: str) -> Exchange:
         form = schema(terms) if self.settings["structured"] else None
         messages = [{"role": "user", "content": prompt}]
         return Exchange(replace(self._blank, messages=messages, schema=form), terms, judged)

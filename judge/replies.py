@@ -119,9 +119,8 @@ def read_verdict(reply: str, terms: Terms, judged: str = "") -> tuple[Value | No
     quoted = _quoted_verdicts(text, judged, fields, terms)
     text, closing = _without_closing_object(text, fields, terms)
     marks = [_declared(mark, terms) for mark in _MARK.finditer(text)]
-    marked = (
-        text.replace("\u274c", "?") if terms.criterion.scale.paired else text
-    )  # A side's fault.
+    # Beside a side of a pair, a cross is no decoration: it marks the loser.
+    marked = text.replace("\u274c", "?") if terms.criterion.scale.paired else text
     text = _MARKUP.sub(lambda found: " " * len(found[0]), marked).rstrip()
     lines = _verdict_lines(text, fields, terms, r"(?(tag)\s*</(?P=tag)>)[ .!]*")
     last = lines[-1] if lines and lines[-1].end() == len(text) else None

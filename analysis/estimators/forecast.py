@@ -53,11 +53,13 @@ def expected_estimates(
         effective = expected.effective / (1 + expected.effective * together)
         expected = replace(expected, effective=effective)
     usual = Reweighting.USUAL if clusters else Completion.USUAL
-    size_and_tail = round((usual if few else _FEW_REPLICATES) * TAILS[0] / tail), tail
-    replicates: Replicates = Completion(expected, 0, *size_and_tail)
+    number = round((usual if few else _FEW_REPLICATES) * TAILS[0] / tail)
+    replicates: Replicates
     if clusters:
         method = _ExpectedOfThese if clusters.fixed else _Expected
-        replicates = method(expected, 0, *size_and_tail, 1 if lots is None else lots[expected.cell])
+        replicates = method(expected, 0, number, tail, 1 if lots is None else lots[expected.cell])
+    else:
+        replicates = Completion(expected, 0, number, tail)
     result = Result(replicates, family)
     return {metric: result[metric] for metric in result.figures}
 
@@ -98,9 +100,11 @@ class _Expected(Reweighting):
         part, category, share = part[held], category[held], share[held]
         labels, effective = tally.labelled[part, None], tally.effective[part, None]
         drawn = rng.standard_gamma(effective * share[:, None], (len(part), self.replicates))
-        sizes = clusters.sizes @ random_weights(self.seed, clusters.sizes.shape[1], self.replicates)
         if clusters.fixed:
             sizes = np.outer(tally.unsure * tally.size, np.ones(self.replicates))
+        else:
+            random = random_weights(self.seed, clusters.sizes.shape[1], self.replicates)
+            sizes = clusters.sizes @ random
         weights = np.maximum(drawn * labels / effective, 1e-100)
         return Weighed.of(sizes, part, weights, lambda terms, _: terms[:, category], self.seed)
 

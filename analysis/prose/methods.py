@@ -64,7 +64,7 @@ def _labeler(labeler: StoredLabeler, run: Settings) -> str:
 
 
 def _noun(audit: Audit) -> str:
-    return "pair" if audit.context.scale.paired else "answer"
+    return wording.item(audit.context.of_answers)
 
 
 def _answers(audit: Audit) -> Iterator[str]:

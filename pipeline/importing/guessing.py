@@ -82,10 +82,7 @@ def fitting_preset(
     for task in suited:
         needs = " and ".join(task.needs or answer_roles(task))
         why += f" Its values suit {task.name}, which needs the {needs} (--column ROLE=COLUMN)."
-    error = _no_preset(why, tasks, given, judged)
-    for offer in error.offers if isinstance(error, TaskNeeded) else ():
-        offer |= {"mapping": {**options.mapping, **offer["mapping"]}} if "mapping" in offer else {}
-    raise error
+    raise _no_preset(why, tasks, given, judged, options.mapping)
 
 
 def _drop(record: object) -> bool:
@@ -119,7 +116,9 @@ def _no_preset(
     tasks: Mapping[str, Task],
     labels: Mapping[str, Counter[str]],
     verdicts: Mapping[str, Counter[str]],
+    mapped: Mapping[str, str],
 ) -> UserError:
+    """A mapping that it offers keeps what the user has `mapped`."""
     columns = {**verdicts, **labels}
     values = sum(labels.values(), Counter[str]()) or sum(verdicts.values(), Counter[str]())
     grades = _numbers(values)
@@ -132,7 +131,7 @@ def _no_preset(
                 f"{why} If {column!r} holds scores, say which pass, as in --verdicts "
                 f"'{column}>=0.5'. For grades, give their ends, as in --scale 1..5."
             )
-    if offers := list(_with_codes(tasks, list(columns.values()))):
+    if offers := list(_with_codes(tasks, list(columns.values()), mapped)):
         return TaskNeeded(f"{why} Say what its codes mean:", offers)
     classes = sorted({spelling(x): x for x, _ in reversed(values.most_common())}.values())
     if not 1 < len(classes) <= _MOST_CLASSES:
@@ -147,11 +146,13 @@ def _no_preset(
     known = set(map(spelling, classes))
     if strays := [x for each in verdicts.values() for x in each if spelling(x) not in known]:
         advice += f", and verdicts such as {reprs(strays[:1])} are none"
-        offer["mapping"] = {"*": "blank"}
+        offer["mapping"] = {**mapped, "*": "blank"}
     return TaskNeeded(f"{why} If these are its classes{advice}:", [offer])
 
 
-def _with_codes(tasks: Mapping[str, Task], columns: Sequence[Counter[str]]) -> Iterator[Offer]:
+def _with_codes(
+    tasks: Mapping[str, Task], columns: Sequence[Counter[str]], mapped: Mapping[str, str]
+) -> Iterator[Offer]:
     """Each preset that would fit, under either meaning of codes such as 1 and 0."""
     words = {spelling(x) for each in columns for x in each}
     pairs = [pair for pair in YES_AND_NO if words & {*pair}]
@@ -163,7 +164,7 @@ def _with_codes(tasks: Mapping[str, Task], columns: Sequence[Counter[str]]) -> I
         if sides and codes and _fit(task, others):
             for meanings in (sides, sides[::-1]):
                 mapping = {x: y for pair in codes for x, y in zip(pair, meanings, strict=True)}
-                yield {"task": name, "mapping": mapping}
+                yield {"task": name, "mapping": {**mapped, **mapping}}
 
 
 def _numbers(values: Counter[str]) -> set[float]:
